@@ -1,0 +1,20 @@
+"""Teach a game character by example, inspect it, and ship it as one source file."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from npcbrain.brain.brain import Brain
+    from npcbrain.brain.decision import Decision
+    from npcbrain.brain.errors import UserError
+
+__all__ = ["Brain", "Decision", "UserError"]
+
+_HOMES = {"Brain": "brain.brain", "Decision": "brain.decision", "UserError": "brain.errors"}
+
+
+def __getattr__(name: str) -> Any:
+    # Resolved on first use, so that `npcbrain --help` does not wait for NumPy and pydantic.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'npcbrain' has no attribute {name!r}")
+    return getattr(import_module(f"npcbrain.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""The trained artefact: its record, rules, file format and NumPy inference."""

@@ -1,0 +1,93 @@
+"""One step of a net's own learning rule on one example: the reference for an export's `learn`.
+
+With `x` the features, every rule is plain: no momentum and no weight decay.
+
+squared        The delta rule on ½ Σ (target − output)².
+cross_entropy  The same, but the last layer's delta is just `target − output`.
+winner         Take the best unit of a wrong action. Unless the right unit leads it by more than
+               the margin, add `rate · x` to the right unit and take it from the wrong one.
+glvq           Take the nearest right and the nearest wrong prototype, at squared distances `near`
+               and `far`. With `s = sigmoid(steepness · (near − far) / (near + far))`, pull the
+               first by `rate · 4s(1 − s) · far / (near + far)` of its way to `x`, and push the
+               second away likewise with `near`. Their biases become −½‖w‖² again.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from npcbrain.brain.fields import Doubles, Floats
+from npcbrain.brain.heads import ActionsHead, AxesHead, RiskHead
+from npcbrain.brain.network import Network, activate
+from npcbrain.brain.record import Layer, Record
+
+GLVQ_EPSILON = 1e-6  # added to near + far, which is 0 when both prototypes lie on the example
+
+
+def unit_targets(record: Record, targets: ArrayLike) -> Floats:
+    """What the last layer should give, [rows, units], for action indices [rows], or for button
+    flags or axis values [rows, outputs]."""
+    head, given = record.head, np.asarray(targets)
+    if isinstance(head, RiskHead):
+        given = given[:, None] == head.accept
+    elif isinstance(head, ActionsHead):
+        given = given[:, None] == np.arange(head.units) // head.units_per_action
+    elif isinstance(head, AxesHead):
+        fields = [(a.min, a.max, a.offset, a.factor or 1.0) for a in head.axes]
+        low, high, offset, factor = np.array(fields, np.float32).T
+        given = (np.clip(given, low, high) - offset) / factor
+    return given.astype(np.float32)
+
+
+def learn(record: Record, state: Floats, target: ArrayLike, rate: float) -> Record:
+    """The record after one step. An example that holds a NaN teaches nothing."""
+    wanted = unit_targets(record, np.asarray(target)[None])[0].astype(np.float64)
+    if np.isnan(state).any() or np.isnan(wanted).any():
+        return record
+    network = Network(record)
+    features = network.encoder.features(state[None])[0]
+    if record.learning.rule in ("winner", "glvq"):
+        _compete(record, *network.layers[0], features, wanted > 0, rate)
+    else:
+        _propagate(record, network, features, wanted, rate)
+    layers = zip(network.layers, network.activations, strict=True)
+    return record.model_copy(
+        update={"layers": tuple(Layer.from_arrays(*arrays, kind) for arrays, kind in layers)}
+    )
+
+
+def _propagate(record: Record, network: Network, x: Doubles, wanted: Doubles, rate: float) -> None:
+    values = [x]
+    for (weights, bias), activation in zip(network.layers, network.activations, strict=True):
+        values.append(activate(weights @ values[-1] + bias, activation))
+    delta = wanted - values[-1]
+    if record.learning.rule == "squared" and network.activations[-1] == "sigmoid":
+        delta *= values[-1] * (1 - values[-1])
+    for depth in reversed(range(len(network.layers))):
+        (weights, bias), below = network.layers[depth], values[depth]
+        passed = weights.T @ delta  # through the weights as they were before this step
+        weights += rate * np.outer(delta, below)
+        bias += rate * delta
+        sigmoid = network.activations[depth - 1] == "sigmoid"
+        delta = passed * (below * (1 - below) if sigmoid else below > 0)
+
+
+def _compete(
+    record: Record, weights: Doubles, bias: Doubles, x: Doubles, right: ArrayLike, rate: float
+) -> None:
+    if np.all(right):
+        return
+    sums = weights @ x + bias
+    good = int(np.where(right, sums, -np.inf).argmax())
+    bad = int(np.where(right, -np.inf, sums).argmax())
+    if record.learning.rule == "winner":
+        if sums[good] - sums[bad] <= record.learning.margin:
+            for unit, step in ((good, rate), (bad, -rate)):
+                weights[unit] += step * x
+                bias[unit] += step
+        return
+    near, far = (float(((x - weights[unit]) ** 2).sum()) for unit in (good, bad))
+    total = near + far + GLVQ_EPSILON
+    s = activate(np.array(record.learning.steepness * (near - far) / total), "sigmoid")
+    for unit, distance in ((good, far), (bad, -near)):
+        weights[unit] += rate * 4 * s * (1 - s) * distance / total * (x - weights[unit])
+        bias[unit] = -0.5 * weights[unit] @ weights[unit]

@@ -1,0 +1,15 @@
+"""The stated limits. Input past one is refused before any real work starts."""
+
+MAX_TABLE_BYTES = 1 << 30  # all of a task's tables together
+MAX_WORKBOOK_BYTES = 1 << 28  # one workbook, unpacked
+MAX_CELLS = 100_000_000  # rows × columns, and rows × encoded inputs
+MAX_TASK_BYTES = 1 << 20
+MAX_BRAIN_BYTES = 1 << 26
+MAX_COLUMNS = 1024
+MAX_CATEGORIES = 256  # values of one input; also actions, buttons or axes of one task
+MAX_NAME_LENGTH = 200
+MAX_WEIGHTS = 1_000_000
+MAX_LAYERS = 64
+MAX_RULE_LENGTH = 1000
+MAX_RULE_DEPTH = 40
+MAX_EXAMPLES = 100_000  # distinct training rows kept beside a brain

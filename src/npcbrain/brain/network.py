@@ -1,0 +1,59 @@
+"""The forward pass in NumPy.
+
+Weights and raw inputs are float32; sums are float64, so that this is the reference against which
+an export's own rounding is judged.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from npcbrain.brain.fields import Doubles, Floats, float32
+from npcbrain.brain.heads import ActionsHead, RiskHead
+from npcbrain.brain.inputs import Encoder
+from npcbrain.brain.record import Activation, Record
+
+
+def activate(sums: Doubles, activation: Activation) -> Doubles:
+    """Along the last dimension."""
+    if activation == "sigmoid":
+        return np.asarray(np.exp(-np.logaddexp(0.0, -sums)))  # cannot overflow
+    if activation == "relu":
+        return np.maximum(sums, 0.0)
+    if activation == "softmax":
+        powers = np.exp(sums - sums.max(axis=-1, keepdims=True))
+        return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
+    return sums
+
+
+class Network:
+    def __init__(self, record: Record) -> None:
+        self.encoder = Encoder(record.inputs)
+        self.head = record.head
+        self.activations = [layer.activation for layer in record.layers]
+        self.layers: list[tuple[Doubles, Doubles]] = [
+            (weights.astype(np.float64), bias.astype(np.float64))
+            for weights, bias in (layer.arrays() for layer in record.layers)
+        ]
+
+    def logits(self, states: Floats) -> Doubles:
+        """[rows, inputs] with no NaN → [rows, outputs], before the last activation."""
+        values = self.encoder.features(states)
+        for (weights, bias), activation in zip(self.layers[:-1], self.activations, strict=False):
+            values = activate(values @ weights.T + bias, activation)
+        weights, bias = self.layers[-1]
+        return self.unit_logits(values @ weights.T + bias)
+
+    def unit_logits(self, sums: Doubles) -> Doubles:
+        """[..., units] → [..., outputs]."""
+        head = self.head
+        if isinstance(head, RiskHead):
+            signs = (-1.0, 1.0) if head.accept else (1.0, -1.0)
+            return (sums - float32(head.tolerance)) * signs
+        if isinstance(head, ActionsHead) and head.units_per_action > 1:
+            shape = (*sums.shape[:-1], len(head.actions), head.units_per_action)
+            return np.asarray(sums.reshape(shape).max(axis=-1))
+        return sums
+
+    def scores(self, logits: Doubles) -> Doubles:
+        return activate(logits, self.activations[-1])

@@ -1,0 +1,50 @@
+"""One in-range state in as few NumPy calls as possible, since each costs more than its arithmetic.
+
+The input scaling is folded into the first layer, and a hidden sigmoid becomes one call of tanh:
+sigmoid(z) = (1 + tanh(z / 2)) / 2, with the halves folded into the layers on either side.
+"""
+
+import numpy as np
+
+from npcbrain.brain.fields import Doubles, Floats
+from npcbrain.brain.heads import ActionsHead, RiskHead
+from npcbrain.brain.network import Network
+
+
+class Shortcut:
+    def __init__(self, network: Network) -> None:
+        encoder, head = network.encoder, network.head
+        self.encoder = encoder
+        self.categories = len(encoder.categories)
+        grouped = isinstance(head, ActionsHead) and head.units_per_action > 1
+        self.regroup = network.unit_logits if grouped or isinstance(head, RiskHead) else None
+        # The features that a layer expects are `scale * given + shift`.
+        scale, shift = encoder.factor, -encoder.offset * encoder.factor
+        folded = []
+        for (weights, bias), activation in zip(network.layers, network.activations, strict=True):
+            folded.append((weights * scale, bias + weights @ shift, activation == "sigmoid"))
+            half = 0.5 if activation == "sigmoid" else 0.0
+            scale, shift = np.full(len(bias), 1 - half), np.full(len(bias), half)
+        *hidden, (self.weights, self.bias, _) = folded
+        self.hidden = [
+            (weights / 2, bias / 2, None) if sigmoid else (weights, bias, np.zeros_like(bias))
+            for weights, bias, sigmoid in hidden
+        ]
+
+    def logits(self, state: Floats) -> Doubles | None:
+        """[inputs] → [outputs], or None if the state may be out of range."""
+        encoder = self.encoder
+        if np.fmin(np.fmax(state, encoder.low), encoder.high).tobytes() != state.tobytes():
+            return None
+        if self.categories:
+            spread = state[encoder.source]
+            hot = spread == encoder.code
+            if np.count_nonzero(hot & encoder.one_hot) != self.categories:
+                return None
+            state = np.where(encoder.one_hot, hot, spread)
+        values: Doubles = state.astype(np.float64)
+        for weights, bias, zeros in self.hidden:
+            values = weights.dot(values) + bias
+            values = np.tanh(values) if zeros is None else np.maximum(values, zeros)
+        sums: Doubles = self.weights.dot(values) + self.bias
+        return sums if self.regroup is None else self.regroup(sums)

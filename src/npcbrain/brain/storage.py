@@ -1,0 +1,64 @@
+"""Finding, reading and writing `brain.json`."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from npcbrain.brain.errors import UserError, explain_invalid
+from npcbrain.brain.files import write_atomically
+from npcbrain.brain.limits import MAX_BRAIN_BYTES
+from npcbrain.brain.record import FORMAT, VERSION, Record
+
+BRAIN_FILE = "brain.json"
+LATEST = "latest"
+
+
+def find_brain(path: str | os.PathLike[str]) -> Path:
+    """The brain file that a path means: itself, a run folder's, or that of the latest run."""
+    given = Path(path)
+    file = given / BRAIN_FILE if given.is_dir() or given.name == LATEST else given
+    if not file.exists() and file.parent.name == LATEST:
+        # Windows gives most users no symbolic links, so `latest` need not exist.
+        runs = file.parent.parent.glob(f"*/{file.name}")
+        file = max(runs, key=lambda run: run.stat().st_mtime_ns, default=file)
+    if not file.is_file():
+        raise UserError(
+            f"There is no brain at {given}. Give a {BRAIN_FILE}, or a run folder such as "
+            f"outputs/<task>/{LATEST}; `npcbrain train` makes one."
+        )
+    return file
+
+
+def read_record(file: Path) -> Record:
+    if file.stat().st_size > MAX_BRAIN_BYTES:
+        raise UserError(f"{file} is larger than a brain can be ({MAX_BRAIN_BYTES >> 20} MiB).")
+    damaged = f"{file} is damaged, or is not a brain"
+    fix = "Restore the file or train again."
+    try:
+        content = json.loads(file.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{damaged}: it is not valid JSON ({error}). {fix}") from None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise UserError(f'{damaged}: it lacks "format": "{FORMAT}". {fix}')
+    version = content.get("version")
+    if type(version) is not int:
+        raise UserError(f"{damaged}: it has no version number. {fix}")
+    if version > VERSION:
+        raise UserError(
+            f"{file} is a newer brain (format version {version}) than this npcbrain reads "
+            f"(up to {VERSION}). Upgrade npcbrain."
+        )
+    try:
+        return Record.model_validate(content)
+    except ValidationError as error:
+        raise UserError(f"{damaged}: {explain_invalid(error)}. {fix}") from None
+
+
+def write_record(record: Record, file: Path) -> None:
+    text = json.dumps(record.model_dump(exclude_none=True), indent=1, ensure_ascii=False)
+    # A row of numbers takes one line. Strings hold no raw line break, so they never match.
+    rows = re.compile(r"\[\n[-+0-9.e,\s]+\]")
+    write_atomically(file, rows.sub(lambda row: "".join(row[0].split()), text) + "\n")

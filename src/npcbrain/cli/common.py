@@ -1,0 +1,23 @@
+"""Arguments and output that commands share."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+BrainArgument = Annotated[
+    Path,
+    typer.Argument(metavar="BRAIN", help="A brain.json, its run folder, or outputs/<task>/latest."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(result, indent=2, ensure_ascii=False, allow_nan=False))
+
+
+def note(text: str) -> None:
+    """Progress and warnings go to stderr, so that stdout holds only the result."""
+    print(text, file=sys.stderr)

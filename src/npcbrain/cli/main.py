@@ -1,0 +1,63 @@
+"""The `npcbrain` command."""
+
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+import typer
+
+from npcbrain.brain.errors import UserError
+from npcbrain.cli.common import note
+
+COMMANDS = ("train", "init", "decide", "evaluate", "audit", "export")  # each a module's `command`
+GROUPS = ("duel", "arena")  # each a module's `app`
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Teach a game character by example, inspect it, and ship it as one source file.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # Rich's help page would double the start-up time.
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in COMMANDS + GROUPS:
+        try:
+            module = import_module(f"npcbrain.cli.{name}")
+        except ModuleNotFoundError:
+            continue
+        if name in GROUPS:
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(name)(module.command)
+    return app
+
+
+@contextmanager
+def friendly_errors() -> Iterator[None]:
+    """A user's mistake ends in one message and exit status 1, never in a traceback."""
+    try:
+        yield
+    except UserError as error:
+        note(f"error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        note(f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}")
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")  # A Windows pipe's default cannot hold all names.
+    with friendly_errors():
+        if arguments[:1] == ["train"]:  # Hydra parses these arguments itself.
+            import_module("npcbrain.cli.train").run(arguments[1:])
+        else:
+            build_app()(arguments, prog_name="npcbrain")

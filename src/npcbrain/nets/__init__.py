@@ -1,0 +1,1 @@
+"""The three nets, as plain torch modules."""

@@ -1,0 +1,1 @@
+"""Task descriptions, and the tables that teach them."""
