@@ -1,0 +1,1 @@
+"""What a brain does in every situation: the audit, explanations and the HTML report."""

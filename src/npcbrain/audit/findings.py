@@ -1,0 +1,190 @@
+"""An audit's result in words, for the terminal and for the report alike."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from npcbrain.audit.outcomes import decision_text, state_text, value_text
+from npcbrain.audit.space import PARTS
+from npcbrain.brain.errors import listing
+
+Level = Literal["ok", "note", "warn", "fail", "skip"]
+Result = dict[str, Any]
+
+
+class Line(NamedTuple):
+    text: str
+    state: dict[str, Any] | None = None
+
+
+@dataclass
+class Finding:
+    level: Level
+    title: str
+    summary: str
+    lines: list[Line] = field(default_factory=list)
+    more: int = 0  # cases that are counted but not listed
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def scope(result: Result) -> str:
+    """Which states were looked at."""
+    where = f" where {result['valid_when']}" if result["valid_when"] else ""
+    states = counted(result["states"], "state")
+    if result["exhaustive"]:
+        return f"Went through all {states}{where}."
+    size = result["combinations"]
+    why = "an input is a float" if size is None else "there are too many to go through"
+    probes = result.get("probes", 0)
+    also = f" Rules were also checked on {counted(probes, 'state')} of the table or at their edges."
+    return f"Sampled {states}{where}, because {why}." + (also if probes else "")
+
+
+def findings(result: Result) -> list[Finding]:
+    """The gravest first."""
+    found = [*map(_expectation, result["expectations"])]
+    if not result["states"]:
+        found.append(Finding("warn", "No states", "valid_when held in none, so check that rule"))
+    found += _table_findings(result) if result["table"] else [_NO_TABLE]
+    if result["kind"] != "axes":
+        found += _choice_findings(result)
+    if result["rivals"]:
+        summary = f"on which any of {counted(result['rivals'], 'rival net')} decides otherwise"
+        found.append(_states(result, "disagreements", "Disagreements", "warn", summary, _votes))
+    else:
+        found.append(Finding("skip", "Disagreements", "not checked; `audit --rivals 5` does it"))
+    return sorted(found, key=lambda one: ("fail", "warn", "note", "ok", "skip").index(one.level))
+
+
+def as_text(result: Result) -> str:
+    parts = [f"Audit of {result['name']}", scope(result), ""]
+    for finding in findings(result):
+        mark = "FAIL" if finding.level == "fail" else finding.level
+        parts.append(f"{mark:<5} {finding.title}: {finding.summary}")
+        for text, state in finding.lines:
+            parts.append(f"        {state_text(state)} → {text}" if state else f"        {text}")
+        if finding.more and finding.lines:
+            parts.append(f"        and {finding.more:,} more")
+    return "\n".join([*parts, "", "Passed." if result["passed"] else "Failed."])
+
+
+_NO_TABLE = Finding(
+    "skip", "The table", "not checked, because there is no examples.npz beside the brain"
+)
+
+
+def _states(
+    result: Result,
+    key: str,
+    title: str,
+    level: Level,
+    summary: str,
+    remark: Callable[[Result], str] = lambda case: "",
+) -> Finding:
+    count, cases = result[key], result["details"][key]
+    lines = [Line(decision_text(c["decision"]) + remark(c), c["state"]) for c in cases]
+    summary = f"{count:,} of {counted(result['states'], 'state')} {summary}"
+    return Finding(level if count else "ok", title, summary, lines, count - len(cases))
+
+
+def _expectation(check: Result) -> Finding:
+    wishes = [f"{word} {listing(check[word])}" for word in ("then", "never") if check[word]]
+    title = f"When {check['when']}, {', '.join(wishes)}"
+    states, cases = counted(check["states"], "state"), check["counter_examples"]
+    if not check["states"]:
+        return Finding("warn", title, "applies to no state, so nothing was checked")
+    if not check["broken"]:
+        return Finding("ok", title, f"holds in {states}")
+    lines = [Line(decision_text(case["decision"]), case["state"]) for case in cases]
+    summary = f"broken in {check['broken']:,} of {states}"
+    return Finding("fail", title, summary, lines, check["broken"] - len(cases))
+
+
+def _table_findings(result: Result) -> list[Finding]:
+    table, details = result["table"], result["details"]
+    unseen = "that the table never covers"
+    if not result["unseen_is_exact"]:
+        unseen = f"with no row nearby (in the same 1/{PARTS} of every wide range)"
+    if not table["complete"]:
+        unseen += ", judged by the sample of the table that was kept"
+    gaps = [Line(f"{gap['input']}: {_gap(gap)}") for gap in result["gaps"]]
+    torn = [
+        Line("; ".join(map(_table_row, case["rows"])), case["state"])
+        for case in details["contradictions"]
+    ]
+    wrong = [
+        Line(
+            f"{decision_text(case['decision'])}, but the table has {_table_row(case)}"
+            + ", which a rule forbids" * case["forbidden"],
+            case["state"],
+        )
+        for case in details["wrong_rows"]
+    ]
+    return [
+        _states(result, "unseen", "Unseen states", "warn", unseen),
+        Finding(
+            "warn" if gaps else "ok",
+            "Gaps in ranges",
+            f"{counted(len(gaps), 'input')} with values that no row has",
+            gaps,
+        ),
+        Finding(
+            "warn" if result["contradictions"] else "ok",
+            "Contradictions",
+            f"{counted(result['contradictions'], 'state')} whose rows disagree",
+            torn,
+            result["contradictions"] - len(torn),
+        ),
+        Finding(
+            "warn" if result["wrong_rows"] else "ok",
+            "Wrong rows",
+            f"{result['wrong_rows']:,} of {counted(table['training_rows'], 'training row')}",
+            wrong,
+            result["wrong_rows"] - sum(case["count"] for case in details["wrong_rows"]),
+        ),
+    ]
+
+
+def _choice_findings(result: Result) -> list[Finding]:
+    never = result["never_chosen"]
+    return [
+        _states(result, "illegal", "Impossible actions", "fail", "(illegal)"),
+        _states(
+            result,
+            "overruled",
+            "Overruled",
+            "note",
+            "in which a rule stopped the net",
+            lambda case: f" (the net wanted {decision_text(case['net'])})",
+        ),
+        _states(result, "close_calls", "Close calls", "warn", "won only narrowly", _scores),
+        Finding("warn" if never else "ok", "Never chosen", listing(never) or "none"),
+    ]
+
+
+def _gap(gap: Result) -> str:
+    if "values" in gap:
+        return listing(gap["values"])
+    return ", ".join(" to ".join(map(value_text, dict.fromkeys(ends))) for ends in gap["ranges"])
+
+
+def _table_row(row: Result) -> str:
+    repeats = f" ×{row['count']:,}" if row["count"] > 1 else ""
+    return f"{decision_text(row['table'])}{repeats} ({row['place']})"
+
+
+def _scores(case: Result) -> str:
+    best = sorted(case["scores"].items(), key=lambda item: -item[1])
+    shown = best[:2] if isinstance(case["decision"], str) else best
+    return f" ({listing((f'{name} {score:.2f}' for name, score in shown), 6)})"
+
+
+def _votes(case: Result) -> str:
+    votes = Counter(map(decision_text, case["rivals"])).most_common(3)
+    return f" (rivals: {'; '.join(f'{text} ×{n}' if n > 1 else text for text, n in votes)})"

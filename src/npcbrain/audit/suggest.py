@@ -1,0 +1,93 @@
+"""The states most worth a new row."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from npcbrain.audit.findings import counted
+from npcbrain.audit.outcomes import Outputs
+from npcbrain.audit.sweep import Sweep
+from npcbrain.brain.errors import UserError
+from npcbrain.brain.fields import Floats
+
+
+def pool_size(count: int) -> int:
+    """How many doubtful states a sweep should keep, to pick `count` that differ from each other."""
+    return max(2000, 10 * count) if count else 0
+
+
+def suggestions(sweep: Sweep, count: int) -> tuple[Floats, Outputs]:
+    """Up to `count` states, the best first, each with a first guess at its label.
+
+    Doubtful states come in crowds, and one row settles a crowd. So a state counts for less the
+    nearer it lies to one that is already picked.
+    """
+    pool, worth = sweep.doubts.states, sweep.doubts.priorities + 0.01
+    reach = max(1.0, 0.15 * pool.shape[1])  # two states farther apart than this are unrelated
+    room = np.ones(len(pool))
+    picked: list[int] = []
+    while len(picked) < count and room.any():
+        picked.append(int((worth * room).argmax()))
+        room = np.minimum(room, sweep.space.distances(pool, pool[picked[-1]]) / reach)
+    return pool[picked], _guesses(sweep, pool[picked])
+
+
+def _guesses(sweep: Sweep, states: Floats) -> Outputs:
+    """The brain's own decisions, as far as the task's expectations allow them."""
+    brain = sweep.brain
+    if brain.kind == "axes":
+        return brain.decide_many(states).outputs
+    allowed = np.ones((len(states), len(brain.output_names)), bool)
+    wanted = np.zeros_like(allowed)
+    for check in sweep.checks:
+        applies = check.expectation.when.holds(states)
+        allowed[applies] &= ~check.never
+        wanted[applies] |= check.then
+        if brain.kind == "actions" and check.then.any():
+            allowed[applies] &= check.then
+    made = brain.decide_many(states, allowed)
+    return made.outputs if brain.kind == "actions" else made.outputs | (wanted & made.permitted)
+
+
+def new_file(chosen: Path | None) -> Path:
+    """Never one that exists, since the user may have labelled it."""
+    if chosen and chosen.exists():
+        raise UserError(f"{chosen} exists, and may hold your labels. Remove it or change --out.")
+    if chosen and chosen.suffix.lower() not in (".csv", ".tsv", ".txt", ""):
+        raise UserError(f"Suggestions are written as text, so end {chosen} in .csv.")
+    numbered = (Path(f"suggestions-{number}.csv") for number in itertools.count(2))
+    return next(
+        f for f in itertools.chain([chosen or Path("suggestions.csv")], numbered) if not f.exists()
+    )
+
+
+def write_suggestions(sweep: Sweep, count: int, file: Path) -> dict[str, Any]:
+    from npcbrain.tasks.writing import layout_of, write_table  # loads polars
+
+    states, guesses = suggestions(sweep, count)
+    if len(states):
+        layout = layout_of(sweep.brain, sweep.examples)
+        write_table(file, sweep.brain.record, layout, states, guesses)
+    return {
+        "file": str(file) if len(states) else None,
+        "asked": count,
+        "rows": [
+            {"state": sweep.outcomes.state(state), "guess": sweep.outcomes.show(guess)}
+            for state, guess in zip(states, guesses, strict=True)
+        ],
+    }
+
+
+def suggestions_text(written: dict[str, Any]) -> str:
+    if not written["file"]:
+        return "No suggestions: the table covers every state."
+    rows = len(written["rows"])
+    fewer = " (there are no more)" if rows < written["asked"] else ""
+    return (
+        f"Wrote {counted(rows, 'state')}{fewer} to {written['file']}, the most useful first. "
+        "Their labels are only guesses: correct them, add the rows to your table and train again."
+    )

@@ -1,0 +1,204 @@
+"""The audit: one pass over a brain's states that gathers every finding in bounded memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from npcbrain.audit.coverage import Coverage, contradictions, examples_of, wrong_rows
+from npcbrain.audit.expectations import Check
+from npcbrain.audit.outcomes import CLOSE_MARGIN, Outcomes, Outputs, Shortlist
+from npcbrain.audit.rivals import kept_rivals
+from npcbrain.audit.space import MAX_STATES, SAMPLES, Space
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.decision import permitted_outputs
+from npcbrain.brain.examples import Examples
+from npcbrain.brain.fields import Flags, Floats
+
+SHOW = 20  # examples of each finding
+Progress = Callable[[int, int], None]  # states so far, and in all
+
+
+def audit(
+    brain: Brain,
+    *,
+    rivals: Sequence[Brain] | None = None,
+    limit: int = MAX_STATES,
+    samples: int = SAMPLES,
+    seed: int = 0,
+    show: int = SHOW,
+) -> dict[str, Any]:
+    """What `npcbrain audit --json` prints. `rivals` defaults to those in the run folder."""
+    space = Space(brain.record, limit, samples, seed)
+    rivals = kept_rivals(brain) if rivals is None else rivals
+    return Sweep(brain, space, examples_of(brain), rivals, show).run()
+
+
+class Sweep:
+    """After `run`, `doubts` holds up to `doubts` states that a new row would help most."""
+
+    def __init__(
+        self,
+        brain: Brain,
+        space: Space,
+        examples: Examples | None,
+        rivals: Sequence[Brain] = (),
+        show: int = SHOW,
+        doubts: int = 0,
+    ) -> None:
+        self.brain, self.space, self.examples, self.rivals = brain, space, examples, rivals
+        self.show = show
+        self.outcomes = Outcomes(brain)
+        self.coverage = Coverage(space, examples) if examples else None
+        self.checks = [Check(each, self.outcomes, show) for each in brain.record.expectations]
+        inputs = len(brain.input_names)
+        self.unseen, self.illegal, self.overruled, self.close, self.disputed = (
+            Shortlist(show, inputs) for _ in range(5)
+        )
+        self.doubts = Shortlist(doubts, inputs)
+        self.states = self.probed = 0
+        self.chosen = np.zeros(len(brain.output_names), np.int64)  # over the space
+        self.ever_chosen = np.zeros(len(brain.output_names), bool)  # over the probes too
+
+    def run(self, progress: Progress | None = None) -> dict[str, Any]:
+        for states, done in self.space.chunks():
+            self._survey(states)
+            if progress:
+                progress(done, self.space.total)
+        for states in self._probes():
+            self.probed += len(states)
+            broken = self._enforce(states, self.brain.decide_many(states).outputs)
+            self.doubts.add(states, broken & self._new(states), np.full(len(states), 4.0))
+        return self._result()
+
+    def _probes(self) -> Iterator[Floats]:
+        """An even sample misses the table's own states and the edges of rules. These do not."""
+        if self.space.exhaustive:
+            return
+        if self.examples:
+            yield self.examples.states[self.space.valid(self.examples.states)]
+        rows = min(self.space.samples // 10 + 1, 2_000_000 // len(self.space.low))
+        for check in self.checks:
+            yield np.unique(self.space.near(check.expectation.when, rows), axis=0)
+
+    def _new(self, states: Floats) -> Flags:
+        """Where a row could add something. In a sample, a cell with a row is not yet settled."""
+        if self.coverage and self.space.exact.all():
+            return self.coverage.unseen(states)
+        return np.ones(len(states), bool)
+
+    def _enforce(self, states: Floats, outputs: Outputs) -> Flags:
+        """Check the rules and the expectations; give the states that break an expectation."""
+        broken = np.zeros(len(states), bool)
+        if self.brain.kind != "axes":
+            taken = self.outcomes.taken(outputs)
+            self.ever_chosen |= taken.any(axis=0)
+            forbidden = taken & ~permitted_outputs(self.brain.record, states)
+            self.illegal.add(states, np.asarray(forbidden.any(axis=1)))
+            for check in self.checks:
+                broken |= check.add(states, taken)
+        return broken
+
+    def _survey(self, states: Floats) -> None:
+        outcomes, made = self.outcomes, self.brain.decide_many(states)
+        self.states += len(states)
+        broken = self._enforce(states, made.outputs)
+        if self.brain.kind != "axes":
+            self.chosen += outcomes.taken(made.outputs).sum(axis=0)
+        overruled = outcomes.differ(outcomes.unruled(made), made.outputs)
+        self.overruled.add(states, overruled)
+        margins = outcomes.margins(made)
+        self.close.add(states, margins < CLOSE_MARGIN, -margins)
+        dissent = np.zeros(len(states))
+        for rival in self.rivals:
+            votes = outcomes.differ(rival.decide_many(states).outputs, made.outputs)
+            dissent += votes / len(self.rivals)
+        self.disputed.add(states, dissent > 0, dissent)
+        # A state in which the rules leave no choice is of the least interest.
+        worth = 4.0 * broken + 2 * dissent + (1 - margins).clip(0, 1)
+        worth += (0.1 + 0.25 * overruled) * np.isfinite(margins)
+        if self.coverage:
+            self.coverage.ask(states)
+            unseen = self.coverage.unseen(states)
+            self.unseen.add(states, unseen, worth)
+            worth += 0.25 * unseen
+        if self.doubts.room:
+            self.doubts.add(states, self._new(states), worth)
+
+    def _result(self) -> dict[str, Any]:
+        brain, space, examples, outcomes = self.brain, self.space, self.examples, self.outcomes
+        discrete = brain.kind != "axes"
+        torn = contradictions(outcomes, examples, self.show) if examples else (None, [])
+        wrong = wrong_rows(outcomes, examples, self.show) if examples else (None, [])
+        expectations = [check.result() for check in self.checks]
+        broken = sum(result["broken"] > 0 for result in expectations)
+        names = np.array(brain.output_names, object)
+        return {
+            "name": brain.name,
+            "kind": brain.kind,
+            "passed": not (self.illegal.count or broken),
+            "exhaustive": space.exhaustive,
+            "combinations": space.size,
+            "valid_when": brain.record.valid_when.text if brain.record.valid_when else None,
+            "states": self.states,
+            "probes": self.probed,
+            "table": _about(examples) if examples else None,
+            "unseen": self.unseen.count if examples else None,
+            "unseen_is_exact": bool(space.exact.all()),
+            "gaps": self.coverage.gaps() if self.coverage else None,
+            "illegal": self.illegal.count,
+            "overruled": self.overruled.count,
+            "contradictions": torn[0],
+            "wrong_rows": wrong[0],
+            "chosen": dict(zip(names, self.chosen.tolist(), strict=True)) if discrete else None,
+            "never_chosen": names[~self.ever_chosen].tolist() if discrete else None,
+            "close_calls": self.close.count if discrete else None,
+            "rivals": len(self.rivals),
+            "disagreements": self.disputed.count if self.rivals else None,
+            "broken_expectations": broken,
+            "expectations": expectations,
+            "details": {
+                "unseen": outcomes.cases(self.unseen.states),
+                "illegal": outcomes.cases(self.illegal.states),
+                "overruled": self._overruled_cases(),
+                "contradictions": torn[1],
+                "wrong_rows": wrong[1],
+                "close_calls": self._close_cases(),
+                "disagreements": self._disputed_cases(),
+            },
+        }
+
+    def _overruled_cases(self) -> list[dict[str, Any]]:
+        states, outcomes = self.overruled.states, self.outcomes
+        wanted = outcomes.unruled(self.brain.decide_many(states))
+        pairs = zip(outcomes.cases(states), wanted, strict=True)
+        return [case | {"net": outcomes.show(output)} for case, output in pairs]
+
+    def _close_cases(self) -> list[dict[str, Any]]:
+        cases = self.outcomes.cases(self.close.states)
+        made = self.brain.decide_many(self.close.states)
+        for row, case in enumerate(cases):
+            names = np.array(self.brain.output_names, object)[made.permitted[row]]
+            case["margin"] = -float(self.close.priorities[row])
+            scores = made.scores[row, made.permitted[row]].tolist()
+            case["scores"] = dict(zip(names, scores, strict=True))
+        return cases
+
+    def _disputed_cases(self) -> list[dict[str, Any]]:
+        states, outcomes = self.disputed.states, self.outcomes
+        votes = [rival.decide_many(states).outputs for rival in self.rivals]
+        return [
+            case | {"rivals": [outcomes.show(outputs[row]) for outputs in votes]}
+            for row, case in enumerate(outcomes.cases(states))
+        ]
+
+
+def _about(examples: Examples) -> dict[str, Any]:
+    return {
+        "files": list(examples.file_names),
+        "rows": int(examples.counts.sum()),
+        "training_rows": int(examples.counts[~examples.held_out].sum()),
+        "complete": len(examples) >= examples.distinct,
+    }

@@ -1,0 +1,89 @@
+"""`npcbrain audit`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from npcbrain.cli.common import BrainArgument, JsonOption, note, print_json
+
+
+def command(
+    brain: BrainArgument,
+    suggest: Annotated[
+        int | None,
+        typer.Option(min=1, max=1000, metavar="N", help="Write the N states most worth labelling."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A new file for --suggest.  [default: suggestions.csv]"),
+    ] = None,
+    against: Annotated[
+        Path | None,
+        typer.Option(metavar="OLD", help="List the decisions changed since this brain."),
+    ] = None,
+    rivals: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=100, metavar="N", help="Train N rival nets, in place of the run's own."
+        ),
+    ] = None,
+    show: Annotated[
+        int, typer.Option(min=0, max=100_000, metavar="N", help="Examples of each finding.")
+    ] = 20,
+    samples: Annotated[
+        int | None,
+        typer.Option(min=1, max=20_000_000, metavar="N", help="Sample N states if there are more."),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="For the sample and the rival nets.")] = 0,
+    json: JsonOption = False,
+) -> None:
+    """Find what a brain never saw, gets wrong or only guesses.
+
+    It goes through every state, up to 20 million, and samples 200,000 beyond that or where an input
+    is a float. The exit status is 1 if an expectation is broken or an action is impossible.
+    """
+    from npcbrain.audit import changes, findings
+    from npcbrain.audit import suggest as suggesting
+    from npcbrain.audit.coverage import examples_of
+    from npcbrain.audit.rivals import kept_rivals, train_rivals
+    from npcbrain.audit.space import MAX_STATES, SAMPLES, Space
+    from npcbrain.audit.sweep import Sweep
+    from npcbrain.brain.brain import Brain
+    from npcbrain.brain.errors import UserError
+
+    if out and not suggest:
+        raise UserError("--out names the file for --suggest N, so give that too.")
+    file = suggesting.new_file(out) if suggest else None
+    loaded = Brain.load(brain)
+    examples = examples_of(loaded)
+    space = Space(loaded.record, samples or MAX_STATES, samples or SAMPLES, seed)
+    changed = None
+    if against:
+        changed = changes.changes(loaded, Brain.load(against), space, show, _progress)
+    others = kept_rivals(loaded) if rivals is None else []
+    if rivals:
+        if not examples:
+            raise UserError(f"Rival nets need the examples.npz that training left beside {brain}.")
+        note(f"Training {findings.counted(rivals, 'rival net')}…")
+        others = train_rivals(loaded, examples, rivals, seed)
+
+    sweep = Sweep(loaded, space, examples, others, show, suggesting.pool_size(suggest or 0))
+    result = sweep.run(_progress)
+    texts = [findings.as_text(result)]
+    if changed:
+        result["against"] = changed
+        texts.append(changes.changes_text(changed))
+    if suggest and file:
+        result["suggestions"] = suggesting.write_suggestions(sweep, suggest, file)
+        texts.append(suggesting.suggestions_text(result["suggestions"]))
+    print_json(result) if json else print("\n\n".join(texts))
+    if not result["passed"]:
+        raise typer.Exit(1)
+
+
+def _progress(done: int, total: int) -> None:
+    if sys.stderr.isatty():
+        line = f"{done:,} of {total:,} states" if done < total else ""
+        print(f"\r{line:<40}\r", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""The duel: a player against one NPC. Only `play` and `screen` need a display."""

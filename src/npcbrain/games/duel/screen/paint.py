@@ -1,0 +1,115 @@
+"""Colours and brushes. Shapes are drawn large and scaled down, which smooths their edges."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+import pygame
+from pygame import Surface
+
+Colour = tuple[int, int, int]
+
+NIGHT: Colour = (11, 14, 22)
+CARD: Colour = (20, 25, 38)
+RAISED: Colour = (31, 38, 56)
+LINE: Colour = (48, 58, 82)
+DIM: Colour = (134, 146, 172)
+INK: Colour = (234, 239, 248)
+PLAYER: Colour = (76, 201, 240)
+NPC: Colour = (255, 112, 88)
+ACTION_COLOURS: dict[str, Colour] = {
+    "shoot": (255, 183, 64),
+    "knife_attack": (255, 105, 150),
+    "reload": (62, 220, 160),
+    "flee": (160, 146, 255),
+}
+ZOOM = 4
+
+
+def mix(first: Colour, second: Colour, share: float) -> Colour:
+    red, green, blue = (round(a + (b - a) * share) for a, b in zip(first, second, strict=True))
+    return red, green, blue
+
+
+def point(place: complex) -> tuple[float, float]:
+    return place.real, place.imag
+
+
+def smooth(size: tuple[int, int], draw: Callable[[Surface], object], edge: Colour) -> Surface:
+    """`draw` paints at ZOOM times the size. Half-covered pixels tend to the colour `edge`."""
+    large = Surface((size[0] * ZOOM, size[1] * ZOOM), pygame.SRCALPHA)
+    large.fill((*edge, 0))
+    draw(large)
+    return pygame.transform.smoothscale(large, size)
+
+
+@lru_cache(256)
+def _box(size: tuple[int, int], colour: Colour, radius: int, border: Colour | None) -> Surface:
+    def draw(large: Surface) -> None:
+        pygame.draw.rect(large, colour, large.get_rect(), border_radius=radius * ZOOM)
+        if border:
+            pygame.draw.rect(large, border, large.get_rect(), ZOOM, radius * ZOOM)
+
+    return smooth(size, draw, border or colour)
+
+
+def box(
+    on: Surface, rect: pygame.Rect, colour: Colour, radius: int = 8, border: Colour | None = None
+) -> None:
+    on.blit(_box(rect.size, colour, radius, border), rect)
+
+
+@lru_cache(256)
+def _glow(colour: Colour, radius: int) -> Surface:
+    axis = np.linspace(-1, 1, 2 * radius)
+    strength = (1 - np.hypot(axis[:, None], axis)).clip(0) ** 2
+    return pygame.surfarray.make_surface((strength[..., None] * colour).astype(np.uint8))
+
+
+def glow(on: Surface, place: complex, colour: Colour, radius: int, strength: float = 1.0) -> None:
+    light = _glow(mix((0, 0, 0), colour, round(strength * 12) / 12), radius)
+    on.blit(light, light.get_rect(center=point(place)), special_flags=pygame.BLEND_RGB_ADD)
+
+
+@lru_cache(32)
+def _font(size: int) -> pygame.Font:
+    """The typeface that comes with pygame, so that the layout is the same everywhere."""
+    return pygame.Font(None, round(size * 1.45 * ZOOM))
+
+
+@lru_cache(1024)
+def _text(words: str, size: int, colour: Colour, width: int) -> Surface:
+    large = _font(size).render(words.replace("\0", ""), True, colour, None, width * ZOOM)
+    return pygame.transform.smoothscale_by(large, 1 / ZOOM)
+
+
+def text_width(words: str, size: int) -> int:
+    return _text(words, size, INK, 0).get_width()
+
+
+def text(
+    on: Surface,
+    words: str,
+    size: int,
+    colour: Colour = INK,
+    width: int = 0,
+    **anchor: tuple[float, float],
+) -> pygame.Rect:
+    """`anchor` is one of a rectangle's points, such as `midleft`. `width` wraps the lines."""
+    image = _text(words, size, colour, width)
+    return on.blit(image, image.get_rect(**anchor))
+
+
+def key_cap(on: Surface, label: str, midleft: tuple[int, int], colour: Colour = INK) -> pygame.Rect:
+    rect = pygame.Rect(0, 0, max(22, text_width(label, 12) + 14), 22)
+    rect.midleft = midleft
+    box(on, rect, RAISED, 5, mix(LINE, colour, 0.25))
+    text(on, label, 12, colour, center=(rect.centerx, rect.centery + 1))
+    return rect
+
+
+def forget() -> None:
+    """Fonts do not outlive `pygame.quit`."""
+    _font.cache_clear()
