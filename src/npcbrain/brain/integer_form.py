@@ -1,0 +1,241 @@
+"""A brain in whole numbers, with every scale taken from a worst-case bound on 32 bits."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from npcbrain.brain.errors import UserError, suggestion
+from npcbrain.brain.fields import Doubles, Indices, float32
+from npcbrain.brain.heads import AxesHead, Axis, ButtonsHead, RiskHead, output_rules
+from npcbrain.brain.inputs import Input
+from npcbrain.brain.integer_rules import INT_MAX, Term, decimal, whole_rule
+from npcbrain.brain.record import Activation, Record
+
+ONE = 4096  # what stands for 1.0 in scores, sigmoids, margins, temperatures and random numbers
+SUM_MAX = 2**30 - 1  # no sum or input passes it, so the difference of two fits as well
+_MOST_LEVELS = 2**14  # an input with more values than this is divided by a step
+_FINE, _COARSE = 4096, 100  # the values that a range has at a chosen scale: wanted, and at least
+
+
+@dataclass(frozen=True)
+class WholeInput:
+    """A number gives the feature `(clamp(x, min, max) - min) / step - centre`."""
+
+    scale: int  # the caller passes round(value * scale)
+    min: int
+    max: int
+    step: int
+    centre: int
+
+
+@dataclass(frozen=True)
+class WholeLayer:
+    weights: Indices  # [units, inputs]
+    bias: Indices  # [units]
+    activation: Activation
+    divisor: int  # sum / divisor is at the scale ONE, or for a relu at the next layer's own
+
+
+@dataclass(frozen=True)
+class WholeAxis:
+    """Its value is `clamp(offset + clamp(score, -reach, reach) * factor / ONE, min, max)`."""
+
+    scale: int
+    min: int
+    max: int
+    rest: int
+    offset: int
+    factor: int
+    reach: int
+
+
+@dataclass(frozen=True)
+class IntegerForm:
+    inputs: tuple[WholeInput, ...]
+    layers: tuple[WholeLayer, ...]
+    rules: tuple[Term | None, ...]  # per output
+    cuts: tuple[int, ...]  # per button, at the scale of the last sums
+    axes: tuple[WholeAxis, ...]
+
+
+def integer_form(record: Record, scales: Mapping[str, int] | None = None) -> IntegerForm:
+    """`scales` declares those of float inputs and axes by name; the others are chosen."""
+    declared = dict(scales or {})
+    head = record.head
+    axes = head.axes if isinstance(head, AxesHead) else ()
+    scalable = [spec.name for spec in record.inputs if spec.type == "float"]
+    scalable += [axis.name for axis in axes]
+    for name, scale in declared.items():
+        if name not in scalable:
+            hint = suggestion(name, scalable) if scalable else "This brain has none."
+            raise UserError(f"Only a float input or an axis has a scale, not {name!r}. {hint}")
+        if not (isinstance(scale, int) and 1 <= scale <= SUM_MAX):
+            raise UserError(f"The scale of {name!r} must be a whole number from 1 to {SUM_MAX:,}.")
+    inputs, rules = _inputs_and_rules(record, declared)
+    layers = _layers(record, inputs)
+    buttons = head.buttons if isinstance(head, ButtonsHead) else ()
+    cuts = (math.floor(button.cut * ONE * layers[-1].divisor) for button in buttons)
+    return IntegerForm(
+        inputs,
+        layers,
+        rules,
+        tuple(max(-INT_MAX, min(cut, INT_MAX)) for cut in cuts),
+        tuple(_axis(axis, declared.get(axis.name) or _scale(axis, _FINE)) for axis in axes),
+    )
+
+
+def _scale(spec: Input | Axis, levels: int) -> int:
+    """The lowest power of ten that gives the range so many values, as far as it fits."""
+    scale, size = 1, max(abs(spec.min), abs(spec.max), 1)
+    while ((spec.max - spec.min) or size) * scale < levels and size * scale * 10 < SUM_MAX:
+        scale *= 10
+    return scale
+
+
+def _range(spec: Input | Axis, scale: int) -> tuple[int, int]:
+    low, high = math.floor(decimal(spec.min) * scale), math.ceil(decimal(spec.max) * scale)
+    if max(-low, high) > SUM_MAX:
+        raise UserError(
+            f"At scale {scale:,}, the range of {spec.name!r} ({spec.min:g} to {spec.max:g}) does "
+            f"not fit the integer mode's ±{SUM_MAX:,}. Narrow the range, or lower the scale."
+        )
+    return low, high
+
+
+def _input(spec: Input, scale: int) -> WholeInput:
+    low, high = _range(spec, scale)
+    step = (high - low) // _MOST_LEVELS + 1
+    return WholeInput(scale, low, high, step, (high - low) // step // 2)
+
+
+def _inputs_and_rules(
+    record: Record, declared: Mapping[str, int]
+) -> tuple[tuple[WholeInput, ...], tuple[Term | None, ...]]:
+    specs = record.inputs
+    scales = [declared.get(s.name) or (_scale(s, _FINE) if s.type == "float" else 1) for s in specs]
+    while True:
+        inputs = tuple(map(_input, specs, scales))
+        reaches = [max(-whole.min, whole.max) for whole in inputs]
+        rules: list[Term | None] = []
+        for rule in output_rules(record.head):
+            try:
+                rules.append(whole_rule(rule.tree, scales, reaches) if rule else None)
+            except OverflowError:
+                break
+        else:
+            return inputs, tuple(rules)
+        assert rule is not None
+        # A product of inputs may fit once the finest of them is coarser.
+        read = sorted({node.index for node in rule.tree.walk() if node.index is not None})
+        free = [
+            i
+            for i in read
+            if specs[i].name not in declared and scales[i] > _scale(specs[i], _COARSE)
+        ]
+        if not free:
+            raise UserError(
+                f"In integer mode the rule {rule.text!r} could overflow 32 bits. Write it with "
+                "fewer products or decimals, or give its inputs a lower --scale."
+            )
+        scales[max(free, key=reaches.__getitem__)] //= 10
+
+
+def _features(record: Record, inputs: tuple[WholeInput, ...]) -> Doubles:
+    """Rows of one value per feature: `unit` and `shift`, such that the float net's feature is
+    `unit * whole + shift`; the lowest and highest whole value; and the most that a step hides."""
+    columns: list[tuple[float, ...]] = []
+    for spec, whole in zip(record.inputs, inputs, strict=True):
+        if spec.values:
+            columns += [(1, 0, 0, 1, 0)] * spec.width
+            continue
+        factor, hidden = float32(spec.factor), (whole.step - 1) / 2
+        middle = (whole.min + whole.centre * whole.step + hidden) / whole.scale
+        highest = (whole.max - whole.min) // whole.step - whole.centre
+        unit, shift = whole.step / whole.scale * factor, (middle - float32(spec.offset)) * factor
+        columns.append((unit, shift, -whole.centre, highest, hidden / whole.step))
+    return np.array(columns, np.float64).T
+
+
+def _extremes(
+    weights: Doubles, bias: Doubles, low: Doubles, high: Doubles
+) -> tuple[float, Doubles]:
+    """The largest size that any partial sum can have, in any order; and each unit's highest sum."""
+    ups = np.maximum(weights * low, weights * high).sum(axis=1)  # every range includes 0
+    downs = np.minimum(weights * low, weights * high).sum(axis=1)
+    size = max((ups + np.maximum(bias, 0)).max(), -(downs + np.minimum(bias, 0)).min())
+    return float(size), ups + bias
+
+
+def _layers(record: Record, inputs: tuple[WholeInput, ...]) -> tuple[WholeLayer, ...]:
+    unit, shift, low, high, hidden = _features(record, inputs)
+    typical = np.abs(unit) * np.maximum(-low, high) / 2  # the usual size of each float value
+    layers = []
+    for depth, layer in enumerate(record.layers):
+        original, bias = (array.astype(np.float64) for array in layer.arrays())
+        weights = original * unit * (high > low)
+        shifted = bias + (original * shift).sum(axis=1)
+        sizes = np.maximum(-low, high)
+        if isinstance(record.head, RiskHead):
+            shifted -= float32(record.head.tolerance) + (np.abs(weights) * hidden).sum(axis=1)
+        # Rounding moves each weight by at most a half, which `room` leaves space for.
+        room = SUM_MAX - 2 * (sizes.sum() + 1)
+        scale = room / max(_extremes(weights, shifted, low, high)[0], 1.0)
+        if scale < ONE:
+            raise UserError(
+                f"Layer {depth + 1} of {record.name} has sums too large for the integer mode's 32 "
+                "bits. Scale the inputs, or train a net with fewer or narrower layers."
+            )
+        divisor = int(scale // ONE)
+        scale = divisor * ONE
+        whole, whole_bias = np.rint(weights * scale), np.rint(shifted * scale)
+        if isinstance(record.head, RiskHead):
+            # Round down by all that rounding can add, so that a sum on the threshold refuses.
+            excess = (np.abs(whole - weights * scale) * sizes).sum(axis=1)
+            whole_bias = np.floor(shifted * scale - excess)
+        size, highest = _extremes(whole, whole_bias, low, high)
+        assert size <= SUM_MAX
+
+        low = np.zeros(layer.units)
+        if layer.activation == "relu":
+            typical = np.sqrt((((original * typical) ** 2).sum(axis=1) + bias**2) / 2)
+            highest = np.maximum(highest, 0)
+            following = record.layers[depth + 1].arrays()[0].astype(np.float64)
+            divisor = math.ceil(scale / _relu_scale(following, highest / scale, typical))
+            high = highest // divisor
+            # Division drops half a step on average; add it before.
+            whole_bias += min(divisor // 2, SUM_MAX - int(size))
+            high, unit = high + 1, np.full(layer.units, divisor / scale)
+        else:
+            high, unit, typical = low + ONE, low + 1 / ONE, low + 0.5
+        shift = low
+        arrays = whole.astype(np.int64), whole_bias.astype(np.int64)
+        layers.append(WholeLayer(*arrays, layer.activation, divisor))
+    return tuple(layers)
+
+
+def _relu_scale(following: Doubles, highest: Doubles, typical: Doubles) -> float:
+    """The next layer's bits are shared by its weights and these values. This is the scale of the
+    values at which the rounding of both does the same harm."""
+    size = _extremes(following, np.zeros(len(following)), highest * 0, highest)[0]
+    balance = math.sqrt((np.mean(following**2) + 1e-12) / (np.mean(typical**2) + 1e-12))
+    scale = math.sqrt(SUM_MAX / max(size, 1.0) * balance)
+    return max(min(scale, 2**22 / max(float(highest.sum()), 1.0)), 1.0)
+
+
+def _axis(axis: Axis, scale: int) -> WholeAxis:
+    low, high = _range(axis, scale)
+    rest, offset, factor = (
+        round(decimal(v) * scale) for v in (axis.rest, axis.offset, axis.factor)
+    )
+    # Beyond this score, the value is at one end of its range.
+    reach = max(abs(high - offset), abs(low - offset)) * ONE // max(abs(factor), 1) + 1
+    if max(reach * max(abs(factor), 1), abs(offset) * 2) > INT_MAX:
+        raise UserError(
+            f"At scale {scale:,}, the axis {axis.name!r} could overflow the integer mode's 32 "
+            "bits. Narrow its range, or lower the scale."
+        )
+    return WholeAxis(scale, low, high, rest, offset, factor, reach)

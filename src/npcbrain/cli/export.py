@@ -1,0 +1,63 @@
+"""`npcbrain export`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from npcbrain.cli.common import BrainArgument, JsonOption, note, print_json
+
+_TO = "Any of c, csharp, gdscript, lua, js, jass and onnx, with commas between; or all."
+_INTEGER = "Use whole numbers only, so that every machine and language agrees to the bit."
+_SCALE = "With --integer: a float input or axis is this many times its value. May be repeated."
+_LEARN = "Add `learn`, on weights that the game owns."
+_VERIFY = "Run each export in its own runtime, and compare it with Python."
+
+
+def command(
+    brain: BrainArgument,
+    to: Annotated[list[str], typer.Option(metavar="TARGETS", help=_TO)],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path(),
+    integer: Annotated[bool, typer.Option("--integer", help=_INTEGER)] = False,
+    scale: Annotated[list[str] | None, typer.Option(metavar="NAME=N", help=_SCALE)] = None,
+    learn: Annotated[bool, typer.Option("--learn", help=_LEARN)] = False,
+    verify: Annotated[bool, typer.Option("--verify", help=_VERIFY)] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a brain as one source file with no dependencies."""
+    from npcbrain.brain.errors import UserError
+    from npcbrain.brain.storage import find_brain, read_record
+    from npcbrain.export import check_targets, export
+    from npcbrain.export.summary import describe, summarise
+
+    targets = check_targets(to, integer=integer, learn=learn)
+    if not targets:
+        raise UserError(f"--to needs a target. {_TO}")
+    mode: dict[str, Any] = {"integer": integer, "learn": learn, "scales": _scales(scale or [])}
+    file = find_brain(brain)
+    record = read_record(file)
+    files = export(record, targets, out, **mode)
+    if verify:
+        note("Running the exports beside Python...")
+    summary = summarise(record, file, targets, files, verified=verify, **mode)
+    if as_json:
+        print_json(summary)
+    else:
+        print("\n".join(describe(summary)))
+    if failed := [v["target"] for v in summary.get("verify", []) if v["status"] == "failed"]:
+        note(f"error: Do not ship the {', '.join(failed)} export: it failed its verification.")
+        raise typer.Exit(1)
+
+
+def _scales(pairs: list[str]) -> dict[str, int]:
+    from npcbrain.brain.errors import UserError
+
+    scales = {}
+    for pair in pairs:
+        name, _, number = pair.rpartition("=")
+        if not (name and number.strip().isdecimal()):
+            raise UserError(
+                f"--scale takes a name and a whole number, like speed=100, not {pair!r}."
+            )
+        scales[name] = int(number)
+    return scales

@@ -1,0 +1,97 @@
+"""A brain as one source file with no dependencies, in each game language."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from npcbrain.brain.errors import UserError, listing, require_extra, suggestion
+from npcbrain.brain.files import write_atomically
+
+if TYPE_CHECKING:
+    from npcbrain.brain.record import Record
+
+__all__ = ["TARGETS", "check_targets", "export", "render"]
+
+TARGETS = ("c", "csharp", "gdscript", "lua", "js", "jass", "onnx")  # each a module's `files`
+LEARNING_TARGETS = ("c", "csharp", "gdscript", "lua", "js")
+INTEGER_TARGETS = (*LEARNING_TARGETS, "jass")
+_ALIASES = {
+    "c++": "c",
+    "cpp": "c",
+    "c#": "csharp",
+    "cs": "csharp",
+    "gd": "gdscript",
+    "javascript": "js",
+}
+
+
+def check_targets(
+    names: str | Iterable[str], *, integer: bool = False, learn: bool = False
+) -> list[str]:
+    """The targets that the names mean, each once, or a `UserError`.
+
+    A name may be a list such as "c,lua". "all" is every target that has the wanted mode.
+    """
+    if integer and learn:
+        raise UserError("An integer export cannot learn. Choose --integer or --learn.")
+    able = INTEGER_TARGETS if integer else LEARNING_TARGETS if learn else TARGETS
+    text = names if isinstance(names, str) else ",".join(map(str, names))
+    targets: list[str] = []
+    for name in text.lower().replace(",", " ").split():
+        targets += able if name == "all" else [_ALIASES.get(name, name)]
+    for target in targets:
+        if target not in TARGETS:
+            raise UserError(f"There is no export target {target!r}. {suggestion(target, TARGETS)}")
+        if target not in able:
+            mode = "--integer" if integer else "--learn"
+            raise UserError(f"The {target} export has no {mode}. These have: {listing(able)}.")
+    if "onnx" in targets:
+        require_extra("onnx", "onnx")
+    return list(dict.fromkeys(targets))
+
+
+def render(
+    record: Record,
+    target: str | Iterable[str],
+    *,
+    integer: bool = False,
+    learn: bool = False,
+    scales: Mapping[str, int] | None = None,
+) -> dict[str, str | bytes]:
+    """The content of each file, by its name. The same brain always gives the same bytes.
+
+    `scales` declares the integer mode's scale of float inputs and axes, by name.
+    """
+    from npcbrain.export.plan import Plan
+
+    targets = check_targets(target, integer=integer, learn=learn)
+    plan = Plan(record, integer=integer, learn=learn, scales=scales)
+    files: dict[str, str | bytes] = {}
+    for name in targets:
+        files |= import_module(f"npcbrain.export.{name}").files(plan)
+    if learn and targets:
+        files[f"{plan.symbol}.weights"] = plan.table.to_bytes()
+    return files
+
+
+def export(
+    record: Record,
+    targets: str | Iterable[str],
+    out: str | os.PathLike[str],
+    *,
+    integer: bool = False,
+    learn: bool = False,
+    scales: Mapping[str, int] | None = None,
+) -> list[Path]:
+    """Write the files into the folder `out`. If any target is refused, nothing is written."""
+    folder = Path(out)
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file. Name a folder for the exported files.")
+    files = render(record, targets, integer=integer, learn=learn, scales=scales)
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+    return [folder / name for name in files]

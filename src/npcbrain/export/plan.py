@@ -1,0 +1,194 @@
+"""All that the emitters need to know of one brain in one mode, worked out once."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from npcbrain.brain.errors import UserError
+from npcbrain.brain.heads import ChoiceHead, output_rules
+from npcbrain.brain.integer import IntegerBrain
+from npcbrain.brain.integer_rules import Term
+from npcbrain.brain.record import Activation, Record
+from npcbrain.brain.rules import Node
+from npcbrain.export import names
+from npcbrain.export.self_test import self_test_rows
+from npcbrain.export.table import Table
+
+_SINGULAR = {"actions": "action", "buttons": "button", "axes": "axis"}
+_RESERVED = ("COUNT", "NAMES")  # INPUT_COUNT and the like are ours
+
+
+@dataclass(frozen=True)
+class Constant:
+    identifier: str  # upper case, such as INPUT_HEALTH
+    value: int
+    name: str  # as the user wrote it
+    about: str = ""
+
+    @property
+    def note(self) -> str:
+        """For a comment beside it; empty where the identifier says it all."""
+        plain = self.identifier.endswith(f"_{self.name.upper()}")
+        return ": ".join(filter(None, ["" if plain else self.name, self.about]))
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A layer. All values lie in one array: the features, then each layer's units."""
+
+    number: int  # from 1
+    inputs: int
+    units: int
+    activation: Activation
+    divisor: int  # in integer mode
+    at: int  # of its biases in the table
+    source: int  # of its inputs among the values
+
+    @property
+    def target(self) -> int:
+        return self.source + self.inputs
+
+
+@dataclass(frozen=True)
+class Requirement:
+    index: int  # of the output
+    text: str
+    tree: Node | Term
+
+
+class Plan:
+    def __init__(
+        self,
+        record: Record,
+        *,
+        integer: bool = False,
+        learn: bool = False,
+        scales: Mapping[str, int] | None = None,
+    ) -> None:
+        if scales and not integer:
+            raise UserError("Only the integer mode has scales: add --integer.")
+        self.record, self.head = record, record.head
+        self.integer, self.learn = integer, learn
+        self.whole = IntegerBrain(record, scales) if integer else None
+        self.form = form = self.whole.form if self.whole else None
+        self.table = Table(record, form, stamped=learn)
+        self.symbol = names.symbol(record.name)
+        self.class_name = names.pascal(self.symbol) + "Brain"
+
+        self.kind = "actions" if isinstance(self.head, ChoiceHead) else self.head.kind
+        self.output_word = _SINGULAR[self.kind]
+        self.chooses = self.kind == "actions"
+        self.risk = self.head.kind == "risk"
+        self.group: int = getattr(self.head, "units_per_action", 1)
+        self.input_names = [spec.name for spec in record.inputs]
+        self.output_names = [output.name for output in self.head.outputs]
+        self.value_counts = [len(spec.values) for spec in record.inputs]  # 0 for a number
+        self.has_categories = any(self.value_counts)
+
+        self.stages: list[Stage] = []
+        source = 0
+        for depth, layer in enumerate(record.layers):
+            divisor = form.layers[depth].divisor if form else 1
+            sizes, at = (layer.inputs, layer.units), self.table.sections[depth].at
+            self.stages.append(Stage(depth + 1, *sizes, layer.activation, divisor, at, source))
+            source += layer.inputs
+        *self.hidden, self.last = self.stages
+        self.sizes = [self.stages[0].inputs, *(stage.units for stage in self.stages)]
+        self.hidden_activations = sorted({stage.activation for stage in self.hidden})
+        self.uses_sigmoid = any(stage.activation == "sigmoid" for stage in self.stages)
+
+        self.requirements = []
+        for index, rule in enumerate(output_rules(self.head)):
+            if rule:
+                tree = (form.rules[index] if form else None) or rule.tree
+                self.requirements.append(Requirement(index, rule.text, tree))
+        self.rule_ops = {node.op for rule in self.requirements for node in rule.tree.walk()}
+
+    @cached_property
+    def self_test(self) -> list[list[float]]:
+        """Rows of inputs, then the decision's outputs, then its scores."""
+        return self_test_rows(self.record, self.whole)
+
+    @property
+    def result_count(self) -> int:
+        """How many numbers a decision is."""
+        return 1 if self.chooses else len(self.output_names)
+
+    @cached_property
+    def input_constants(self) -> list[Constant]:
+        abouts = []
+        for index, spec in enumerate(self.record.inputs):
+            about = f"{spec.min:g} to {spec.max:g}"
+            if self.form and (scale := self.form.inputs[index].scale) > 1:
+                about += f", times {scale}"
+            abouts.append({"bool": "0 or 1", "category": "a value's index"}.get(spec.type, about))
+        return _constants("INPUT", list(enumerate(self.input_names)), abouts)
+
+    @cached_property
+    def output_constants(self) -> list[Constant]:
+        abouts = [""] * len(self.output_names)
+        for index, axis in enumerate(getattr(self.head, "axes", ())):
+            abouts[index] = f"{axis.min:g} to {axis.max:g}"
+            if self.form:
+                abouts[index] += f", times {self.form.axes[index].scale}"
+        if isinstance(self.head, ChoiceHead):
+            abouts[self.head.fallback] = "the fallback"
+        return _constants(self.output_word.upper(), list(enumerate(self.output_names)), abouts)
+
+    @cached_property
+    def value_constants(self) -> list[Constant]:
+        """Each value of each category."""
+        inputs = self.record.inputs
+        pairs = [(spec.name, pair) for spec in inputs for pair in enumerate(spec.values)]
+        wanted = (f"VALUE_{names.snake(owner)}_{names.snake(name)}" for owner, (_, name) in pairs)
+        identifiers = names.distinct((text.upper() for text in wanted), ["VALUE_COUNTS"])
+        return [Constant(text, *pair) for text, (_, pair) in zip(identifiers, pairs, strict=True)]
+
+    @cached_property
+    def scale_constants(self) -> list[Constant]:
+        """In integer mode, the scale of each float input and each axis."""
+        if not self.form:
+            return []
+        inputs = zip(self.record.inputs, self.form.inputs, strict=True)
+        pairs = [(whole.scale, spec.name) for spec, whole in inputs if spec.type == "float"]
+        return _constants("SCALE", pairs, [""] * len(pairs))
+
+    @cached_property
+    def axis_scale_constants(self) -> list[Constant]:
+        axes = self.form.axes if self.form else ()
+        pairs = [(axis.scale, name) for axis, name in zip(axes, self.output_names, strict=False)]
+        return _constants("OUTPUT_SCALE", pairs, [""] * len(pairs))
+
+    @property
+    def constant_groups(self) -> list[tuple[str, list[Constant]]]:
+        """Each group that has members, with a sentence on it."""
+        groups = [
+            ("The place of each input.", self.input_constants),
+            ("A category is passed as the index of its value.", self.value_constants),
+            ("A float input is passed times its scale, and rounded.", self.scale_constants),
+            (f"The index of each {self.output_word}.", self.output_constants),
+            ("An axis comes back times its scale.", self.axis_scale_constants),
+        ]
+        return [group for group in groups if group[1]]
+
+    @property
+    def example(self) -> list[str]:
+        """The inputs for the usage at the top of a file, of which a long list shows the first."""
+        inputs = [f"{x:.0f}" if x == int(x) else f"{x:g}" for x in self.self_test[0]]
+        inputs = inputs[: len(self.input_names)]
+        return inputs if len(inputs) <= 8 else [*inputs[:4], "..."]
+
+    @property
+    def description(self) -> str:
+        mode = ", in whole numbers" if self.integer else ""
+        return f"a {'-'.join(map(str, self.sizes))} net that decides on {self.kind}{mode}"
+
+
+def _constants(prefix: str, pairs: list[tuple[int, str]], abouts: list[str]) -> list[Constant]:
+    words = names.distinct((names.snake(name).upper() for _, name in pairs), _RESERVED)
+    return [
+        Constant(f"{prefix}_{word}", value, name, about)
+        for word, (value, name), about in zip(words, pairs, abouts, strict=True)
+    ]

@@ -1,0 +1,116 @@
+"""The one flat table that holds all of an export's numbers, laid out alike in every language.
+
+Each layer is a row of biases, then a row of weights per input, so that a loop over the units reads
+adjacent numbers. The input scaling and the head's numbers follow: they change with the weights
+when a brain is retrained, so they are loaded and saved with them.
+"""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from npcbrain.brain.heads import AxesHead, ButtonsHead, RiskHead
+from npcbrain.brain.integer_form import IntegerForm
+from npcbrain.brain.record import Layer, Record
+
+VERSION = 1  # of the layout, which games store in their saves
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    about: str
+    at: int  # where it starts in the table
+    rows: np.ndarray[Any, Any]  # [rows, columns] of float32 or int32
+
+    @property
+    def is_layer(self) -> bool:
+        return self.name.startswith("LAYER")
+
+
+class Table:
+    def __init__(self, record: Record, form: IntegerForm | None, *, stamped: bool) -> None:
+        """A stamped table ends in the layout's version and the brain's `shape`."""
+        self.sections: list[Section] = []
+        self.count = 0
+        self.shape = _shape(record)
+        parts = _whole_parts(form) if form else _float_parts(record)
+        stamp = [("STAMP", "the layout's version, and the brain's shape", [VERSION, self.shape])]
+        for name, about, numbers in [*parts, *(stamp if stamped else [])]:
+            rows = np.atleast_2d(np.asarray(numbers, np.int32 if form else np.float32))
+            self.sections.append(Section(name, about, self.count, rows))
+            self.count += rows.size
+
+    def numbers(self) -> np.ndarray[Any, Any]:
+        return np.concatenate([section.rows.ravel() for section in self.sections])
+
+    def to_bytes(self) -> bytes:
+        """The content of `<name>.weights`."""
+        return self.numbers().astype("<f4").tobytes()
+
+
+def with_layers(record: Record, numbers: Sequence[float] | np.ndarray[Any, Any]) -> Record:
+    """The record with the layers of a float table, such as one that has learned in a game."""
+    layers, at = [], 0
+    for layer in record.layers:
+        size = (layer.inputs + 1) * layer.units
+        rows = np.reshape(numbers[at : at + size], (-1, layer.units))
+        layers.append(Layer.from_arrays(rows[1:].T, rows[0], layer.activation))
+        at += size
+    return record.model_copy(update={"layers": tuple(layers)})
+
+
+def _shape(record: Record) -> int:
+    """Equal for brains whose tables can stand in for each other. 24 bits, so exact as a float."""
+    facts = [
+        [(spec.name, spec.values) for spec in record.inputs],
+        [record.head.kind, getattr(record.head, "accept", None)],
+        [output.name for output in record.head.outputs],
+        [(layer.units, layer.activation) for layer in record.layers],
+    ]
+    return zlib.crc32(json.dumps(facts).encode()) >> 8
+
+
+_Part = tuple[str, str, ArrayLike]
+
+
+def _layer(number: int, weights: ArrayLike, bias: ArrayLike) -> _Part:
+    rows = np.vstack([bias, np.transpose(weights)])
+    about = f"layer {number}: the biases, then a row of weights for each of {len(rows) - 1} inputs"
+    return f"LAYER{number}", about, rows
+
+
+def _columns(owner: str, parts: Sequence[object], fields: str) -> Iterator[_Part]:
+    for field in fields.split():
+        numbers = [getattr(part, field) for part in parts]
+        yield f"{owner}_{field}".upper(), f"each {owner}'s {field}", numbers
+
+
+def _float_parts(record: Record) -> Iterator[_Part]:
+    for number, layer in enumerate(record.layers, 1):
+        yield _layer(number, *layer.arrays())
+    yield from _columns("input", record.inputs, "min max offset factor")
+    head = record.head
+    if isinstance(head, RiskHead):
+        yield "TOLERANCE", "how far above the threshold the sum must be", [head.tolerance]
+    elif isinstance(head, ButtonsHead):
+        yield "BUTTON_CUT", "the sum above which each button is down", [b.cut for b in head.buttons]
+    elif isinstance(head, AxesHead):
+        yield from _columns("axis", head.axes, "min max rest offset factor")
+
+
+def _whole_parts(form: IntegerForm) -> Iterator[_Part]:
+    for number, layer in enumerate(form.layers, 1):
+        yield _layer(number, layer.weights, layer.bias)
+    yield from _columns("input", form.inputs, "min max step centre")
+    if form.cuts:
+        yield "BUTTON_CUT", "the sum above which each button is down", form.cuts
+    if form.axes:
+        yield from _columns("axis", form.axes, "min max rest offset factor reach")

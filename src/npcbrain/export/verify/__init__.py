@@ -1,0 +1,77 @@
+"""Running exports in their real runtimes, against Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from npcbrain.brain.record import Record
+from npcbrain.export import check_targets
+from npcbrain.export.plan import Plan
+from npcbrain.export.verify.judge import judge
+from npcbrain.export.verify.runtimes import RUNTIMES, RunError, Runtime
+from npcbrain.export.verify.states import probe_states
+from npcbrain.export.verify.trial import make_trial
+
+__all__ = ["Verdict", "verify"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    target: str
+    status: Literal["passed", "failed", "not run"]
+    detail: str  # what was compared, what differed, or why nothing could be run
+    runtime: str | None = None
+    states: int = 0
+    near_ties: int = 0  # decisions that differ where rounding can explain it
+
+
+def verify(
+    record: Record,
+    targets: str | Iterable[str],
+    *,
+    integer: bool = False,
+    learn: bool = False,
+    scales: Mapping[str, int] | None = None,
+    examples: ArrayLike | None = None,
+) -> list[Verdict]:
+    """Run each target in the first of its runtimes that is installed.
+
+    `examples` are further states to try, [rows, inputs], such as the training rows.
+    """
+    names = check_targets(targets, integer=integer, learn=learn)
+    plan = Plan(record, integer=integer, learn=learn, scales=scales)
+    states = probe_states(record)
+    if examples is not None:
+        states = np.vstack([states, np.asarray(examples)[:10_000]])
+    verdicts = []
+    for target in names:
+        candidates = [runtime for runtime in RUNTIMES if runtime.target == target]
+        runtime = next((runtime for runtime in candidates if not runtime.missing()), None)
+        if runtime:
+            verdicts.append(_verdict(runtime, plan, states))
+        else:
+            verdicts.append(Verdict(target, "not run", candidates[0].missing() or ""))
+    return verdicts
+
+
+def _verdict(runtime: Runtime, plan: Plan, states: ArrayLike) -> Verdict:
+    trial = make_trial(plan, runtime.target, states)
+    try:
+        [answers] = runtime.run([trial])
+    except RunError as error:
+        return Verdict(runtime.target, "failed", str(error), runtime.name)
+    faults, ties = judge(trial, answers)
+    count = len(trial.states)
+    if faults:
+        return Verdict(runtime.target, "failed", " ".join(faults), runtime.name, count, ties)
+    detail = f"{count:,} states {'bit for bit ' if plan.integer else ''}as in Python"
+    if ties:
+        detail += f", but for {ties:,} near ties"
+    if plan.learn:
+        detail += f", and {len(trial.lessons)} steps of learning"
+    return Verdict(runtime.target, "passed", detail, runtime.name, count, ties)

@@ -1,0 +1,102 @@
+"""Every runtime that an export can be run in."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from npcbrain.brain.files import write_atomically
+from npcbrain.export.plan import Plan
+from npcbrain.export.verify import programs
+from npcbrain.export.verify.programs import RunError
+from npcbrain.export.verify.trial import Answers, Trial, read_answers
+
+__all__ = ["RUNTIMES", "RunError", "Runtime"]
+
+_Start = Callable[[Path, Sequence[Plan]], None]
+
+
+@dataclass(frozen=True)
+class Runtime:
+    name: str
+    target: str
+    start: _Start
+    programs: tuple[str, ...] = ()  # each needed on PATH; "a|b" is either
+    module: str | None = None  # needed in Python; the extra of the target's name installs it
+    advice: str = ""
+
+    def missing(self) -> str | None:
+        """Why it cannot run here, if it cannot."""
+        if self.module and not find_spec(self.module):
+            fix = f'In the npcbrain folder, run: pip install ".[{self.target}]"'
+            return f"{self.module} is not installed. {fix}"
+        for choice in self.programs:
+            if not any(map(shutil.which, choice.split("|"))):
+                return f"{choice.replace('|', ' or ')} is not on PATH. {self.advice}".strip()
+        return None
+
+    def run(self, trials: list[Trial]) -> list[Answers]:
+        """All in one process, so the brains need different names."""
+        plans = [trial.plan for trial in trials]
+        with tempfile.TemporaryDirectory(prefix="npcbrain-") as name:
+            folder = Path(name)
+            for plan in plans:
+                files = import_module(f"npcbrain.export.{self.target}").files(plan)
+                for file, content in files.items():
+                    write_atomically(folder / file, content)
+            np.concatenate([trial.stream() for trial in trials]).tofile(folder / "in.bin")
+            self.start(folder, plans)
+            stream = np.fromfile(folder / "out.bin")
+        try:
+            return read_answers(trials, stream, crowd=self.target in ("c", "csharp"))
+        except ValueError:
+            raise RunError(f"{self.name} gave the wrong number of answers.") from None
+
+
+def c_runtime(name: str, command: str, launcher: str = "") -> Runtime:
+    compiler = command.split()
+    start = partial(programs.run_c, compiler, launcher.split())
+    needed = (compiler[0], *launcher.split())
+    return Runtime(name, "c", start, needed, advice="Install gcc or clang.")
+
+
+def _in_process(module: str, *arguments: str) -> _Start:
+    def start(folder: Path, plans: Sequence[Plan]) -> None:
+        import_module(f"npcbrain.export.verify.{module}").run(folder, plans, *arguments)
+
+    return start
+
+
+def _lua(name: str, version: str) -> Runtime:
+    return Runtime(name, "lua", _in_process("in_lua", version), module="lupa")
+
+
+_CSHARP = "Install the .NET SDK or Mono."
+RUNTIMES = (
+    c_runtime("gcc", "gcc -std=c99 -O2"),
+    c_runtime("clang", "clang -std=c99 -O2"),
+    c_runtime("g++", "g++ -x c++ -std=c++11 -O1"),
+    c_runtime("gcc on aarch64", "aarch64-linux-gnu-gcc -std=gnu99 -O2 -static", "qemu-aarch64"),
+    Runtime(".NET", "csharp", programs.run_dotnet, ("dotnet",), advice=_CSHARP),
+    Runtime("Mono", "csharp", programs.run_mono, ("mcs", "mono"), advice=_CSHARP),
+    Runtime(
+        "Godot 4",
+        "gdscript",
+        programs.run_godot,
+        ("|".join(programs.GODOT_NAMES),),
+        advice="Put Godot 4 there under one of these names.",
+    ),
+    *(_lua(f"Lua 5.{minor}", f"lua5{minor}") for minor in (4, 3, 2, 1)),
+    _lua("LuaJIT", "luajit21"),
+    Runtime("Node.js", "js", programs.run_node, ("node",), advice="Install Node.js."),
+    Runtime("the JASS simulator", "jass", _in_process("in_jass")),
+    Runtime("onnxruntime", "onnx", _in_process("in_onnx"), module="onnxruntime"),
+)
