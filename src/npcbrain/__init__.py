@@ -7,10 +7,16 @@ if TYPE_CHECKING:
     from npcbrain.brain.brain import Brain
     from npcbrain.brain.decision import Decision
     from npcbrain.brain.errors import UserError
+    from npcbrain.cli.config import train
 
-__all__ = ["Brain", "Decision", "UserError"]
+__all__ = ["Brain", "Decision", "UserError", "train"]
 
-_HOMES = {"Brain": "brain.brain", "Decision": "brain.decision", "UserError": "brain.errors"}
+_HOMES = {
+    "Brain": "brain.brain",
+    "Decision": "brain.decision",
+    "UserError": "brain.errors",
+    "train": "cli.config",
+}
 
 
 def __getattr__(name: str) -> Any:

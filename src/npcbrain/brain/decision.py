@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, shortest
-from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead, RiskHead, output_rules
+from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, float32, shortest
+from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead, Head, RiskHead, output_rules
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
 
@@ -46,6 +46,19 @@ def best_actions(head: ChoiceHead, logits: Doubles, allowed: Flags | bool = True
     return np.asarray(open_logits.argmax(axis=1))
 
 
+def choose(
+    head: Head, logits: Doubles, scores: Doubles, allowed: Flags | bool
+) -> np.ndarray[Any, Any]:
+    """The outputs, before any fallback."""
+    if isinstance(head, AxesHead):
+        fields = [(axis.min, axis.max, axis.offset, axis.factor) for axis in head.axes]
+        low, high, offset, factor = np.array(fields, np.float32).T
+        return np.asarray(np.clip(offset + scores * factor, low, high))
+    if isinstance(head, ButtonsHead):
+        return (logits > [button.cut for button in head.buttons]) & allowed
+    return best_actions(head, logits, allowed)
+
+
 def decide_states(
     record: Record, network: Network, states: Floats, mask: Flags | None
 ) -> Decisions:
@@ -60,16 +73,13 @@ def decide_states(
     allowed = permitted if mask is None else permitted & mask
     fell_back = ~in_range if record.out_of_range == "fallback" else broken
 
-    outputs: np.ndarray[Any, Any]
-    if isinstance(head, AxesHead):
-        fields = [(a.min, a.max, a.rest, a.offset, a.factor) for a in head.axes]
-        low, high, rest, offset, factor = np.array(fields, np.float32).T
-        outputs = np.where(fell_back[:, None], rest, np.clip(offset + scores * factor, low, high))
-    elif isinstance(head, ButtonsHead):
-        outputs = (logits > [button.cut for button in head.buttons]) & allowed & ~fell_back[:, None]
-    else:
+    outputs = choose(head, logits, scores, allowed)
+    if isinstance(head, ChoiceHead):
         fell_back = fell_back | ~allowed.any(axis=1)
-        outputs = np.where(fell_back, head.fallback, best_actions(head, logits, allowed))
+        outputs[fell_back] = head.fallback
+    else:
+        rest = [float32(axis.rest) for axis in head.axes] if isinstance(head, AxesHead) else False
+        outputs[fell_back] = rest
     return Decisions(outputs, logits, scores, permitted, in_range, np.asarray(fell_back))
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from npcbrain.brain.fields import Doubles, Floats, float32
-from npcbrain.brain.heads import ActionsHead, RiskHead
+from npcbrain.brain.heads import ActionsHead, Head, RiskHead
 from npcbrain.brain.inputs import Encoder
 from npcbrain.brain.record import Activation, Record
 
@@ -23,6 +23,17 @@ def activate(sums: Doubles, activation: Activation) -> Doubles:
     if activation == "softmax":
         powers = np.exp(sums - sums.max(axis=-1, keepdims=True))
         return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
+    return sums
+
+
+def output_logits(head: Head, sums: Doubles) -> Doubles:
+    """The last layer's sums [..., units] → [..., outputs]."""
+    if isinstance(head, RiskHead):
+        signs = (-1.0, 1.0) if head.accept else (1.0, -1.0)
+        return (sums - float32(head.tolerance)) * signs
+    if isinstance(head, ActionsHead) and head.units_per_action > 1:
+        shape = (*sums.shape[:-1], len(head.actions), head.units_per_action)
+        return np.asarray(sums.reshape(shape).max(axis=-1))
     return sums
 
 
@@ -42,18 +53,7 @@ class Network:
         for (weights, bias), activation in zip(self.layers[:-1], self.activations, strict=False):
             values = activate(values @ weights.T + bias, activation)
         weights, bias = self.layers[-1]
-        return self.unit_logits(values @ weights.T + bias)
-
-    def unit_logits(self, sums: Doubles) -> Doubles:
-        """[..., units] → [..., outputs]."""
-        head = self.head
-        if isinstance(head, RiskHead):
-            signs = (-1.0, 1.0) if head.accept else (1.0, -1.0)
-            return (sums - float32(head.tolerance)) * signs
-        if isinstance(head, ActionsHead) and head.units_per_action > 1:
-            shape = (*sums.shape[:-1], len(head.actions), head.units_per_action)
-            return np.asarray(sums.reshape(shape).max(axis=-1))
-        return sums
+        return output_logits(self.head, values @ weights.T + bias)
 
     def scores(self, logits: Doubles) -> Doubles:
         return activate(logits, self.activations[-1])

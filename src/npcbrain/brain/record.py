@@ -88,6 +88,13 @@ class Expectation(Part):
     never: tuple[Name, ...] = ()
 
 
+class TableLayout(Part):
+    """What it takes to read more tables like the one that taught the brain."""
+
+    target: Name | None = None  # the column of action names; None where each output has its own
+    columns: tuple[Name, ...] = ()  # names that the task gave to a table with no usable header
+
+
 class Record(Part):
     format: Literal["npcbrain"] = "npcbrain"
     version: Literal[1] = 1
@@ -98,6 +105,7 @@ class Record(Part):
     out_of_range: Literal["clamp", "fallback"] = "clamp"
     valid_when: Rule | None = None
     expectations: tuple[Expectation, ...] = ()
+    table: TableLayout = Field(default_factory=TableLayout)
     learning: Learning
     # How it was trained, so that it can be trained again. Decisions never depend on it.
     settings: dict[str, Any] = Field(default_factory=dict)

@@ -8,7 +8,7 @@ import numpy as np
 
 from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.heads import ActionsHead, RiskHead
-from npcbrain.brain.network import Network
+from npcbrain.brain.network import Network, output_logits
 
 
 class Shortcut:
@@ -17,7 +17,7 @@ class Shortcut:
         self.encoder = encoder
         self.categories = len(encoder.categories)
         grouped = isinstance(head, ActionsHead) and head.units_per_action > 1
-        self.regroup = network.unit_logits if grouped or isinstance(head, RiskHead) else None
+        self.regroup = head if grouped or isinstance(head, RiskHead) else None
         # The features that a layer expects are `scale * given + shift`.
         scale, shift = encoder.factor, -encoder.offset * encoder.factor
         folded = []
@@ -47,4 +47,4 @@ class Shortcut:
             values = weights.dot(values) + bias
             values = np.tanh(values) if zeros is None else np.maximum(values, zeros)
         sums: Doubles = self.weights.dot(values) + self.bias
-        return sums if self.regroup is None else self.regroup(sums)
+        return sums if self.regroup is None else output_logits(self.regroup, sums)

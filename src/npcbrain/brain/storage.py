@@ -16,20 +16,24 @@ BRAIN_FILE = "brain.json"
 LATEST = "latest"
 
 
-def find_brain(path: str | os.PathLike[str]) -> Path:
-    """The brain file that a path means: itself, a run folder's, or that of the latest run."""
+def find_run_file(path: str | os.PathLike[str], name: str, what: str) -> Path:
+    """The file that a path means: itself, a run folder's `name`, or that of the latest run."""
     given = Path(path)
-    file = given / BRAIN_FILE if given.is_dir() or given.name == LATEST else given
+    file = given / name if given.is_dir() or given.name == LATEST else given
     if not file.exists() and file.parent.name == LATEST:
         # Windows gives most users no symbolic links, so `latest` need not exist.
         runs = file.parent.parent.glob(f"*/{file.name}")
         file = max(runs, key=lambda run: run.stat().st_mtime_ns, default=file)
     if not file.is_file():
         raise UserError(
-            f"There is no brain at {given}. Give a {BRAIN_FILE}, or a run folder such as "
+            f"There is no {what} at {given}. Give a {name}, or a run folder such as "
             f"outputs/<task>/{LATEST}; `npcbrain train` makes one."
         )
     return file
+
+
+def find_brain(path: str | os.PathLike[str]) -> Path:
+    return find_run_file(path, BRAIN_FILE, "brain")
 
 
 def read_record(file: Path) -> Record:

@@ -1,0 +1,52 @@
+# Every value here and under model/ can be overridden on the command line: train.lr=0.1
+defaults:
+  - _self_
+  - model: mlp
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+task_name: ???  # its folder under outputs/; set by the task file, the table or task=NAME
+seed: 0
+export: []      # languages to export to when training ends, such as [c,lua]
+
+model:
+  name: ???
+  hidden: []            # units of each hidden layer; null picks them on the validation rows
+  activation: sigmoid   # of the hidden layers: sigmoid or relu
+  loss: squared         # squared or cross_entropy
+  init: null            # starting weights: per layer, a row per unit with its bias last
+  units_per_action: 1   # competitive: more than 1 makes them prototypes (GLVQ)
+  margin: 1.0           # competitive: by how much the right unit must win
+  steepness: 10.0       # competitive: how closely GLVQ keeps to the borders between actions
+  weights: null         # risk: one per input, set by hand, so that nothing is learned
+  threshold: null       # risk: set by hand, together with the weights
+
+train:
+  lr: null              # null takes the model's usual rate, and lowers it if the run diverges
+  schedule: cosine      # cosine lets the rate fall to 0 over the epochs; or constant
+  batch_size: 1         # 1 is the classic update after each example
+  momentum: 0.0
+  weight_decay: 0.0     # null picks it on the validation rows
+  l1: 0.0               # a penalty on the first layer, which drops useless inputs; null picks it
+  epochs: null          # null goes by the size of the table
+  restarts: null        # the most starts from new random weights; null goes by the table
+  early_stop: true
+  patience: null        # epochs without progress before an early stop; null goes by the epochs
+  validation: 0.2       # the share of rows held out
+  retrain: true         # after validating, train once more on all rows
+  engine: auto          # auto, fused, autograd or stacked
+
+trainer:
+  accelerator: auto     # auto, cpu or gpu
+  devices: 1
+
+hydra:
+  output_subdir: null
+  job:
+    name: train
+    chdir: false
+  run:
+    dir: outputs/${task_name}/${now:%Y-%m-%d_%H-%M-%S-%f}
+  sweep:
+    dir: outputs/${task_name}/sweep_${now:%Y-%m-%d_%H-%M-%S}
+    subdir: ${hydra.job.num}

@@ -1,0 +1,12 @@
+# @package _global_
+# The same module with today's habits. It picks its size and regularisation by validation.
+model:
+  name: mlp
+  hidden: null
+  activation: relu
+  loss: cross_entropy
+train:
+  batch_size: 32
+  momentum: 0.9
+  weight_decay: null
+  l1: null

@@ -1,0 +1,140 @@
+"""The arguments of `npcbrain train`: the task's are taken here, and the rest go to Hydra.
+
+Hydra's grammar trips on spaces, commas and Chinese, all common in paths and column names.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import npcbrain.conf
+from npcbrain.brain.errors import UserError, suggestion
+from npcbrain.brain.storage import find_run_file
+from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, parse_yaml
+
+BUILT_IN_TASKS = Path(npcbrain.conf.__file__).parent / "task"
+DEFAULT_TASK = "npc_decision"
+_OVERRIDE = re.compile(r"[+~]{0,2}[A-Za-z_][\w/@-]*(\.[^=]+)?=.*", re.DOTALL)
+_FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", "--info", "-i")
+_FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
+_SETTING = re.compile(r"seed|export|model|(model|train|trainer)\.\w+")
+
+
+@dataclass(frozen=True)
+class Request:
+    task: Task
+    overrides: list[str]  # for Hydra: the task's own settings, and then the user's
+    flags: list[str]  # Hydra's own, such as --multirun
+    checkpoint: Path | None = None
+    built_in: str | None = None
+
+
+def _key(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+
+
+def quoted(text: str) -> str:
+    """As one string in Hydra's grammar, in which a backslash matters only before a quote."""
+    return "'" + re.sub(r"(\\*)('|$)", lambda m: m[1] * 2 + (m[2] and "\\'"), text) + "'"
+
+
+def task_changes(arguments: Sequence[str]) -> dict[str, Any]:
+    """From `task.target=action` and `task.ignore=[time,id]`."""
+    changes = {}
+    for argument in arguments:
+        value = argument.partition("=")[2]
+        listed = value.startswith(("[", "{"))
+        changes[_key(argument).removeprefix("task.")] = (
+            parse_yaml(value, argument) if listed else _unquoted(value)
+        )
+    return changes
+
+
+def _value_text(value: Any, origin: str, depth: int = 0) -> str:
+    if isinstance(value, list) and depth < 3 and len(value) <= 2048 >> 3 * depth:
+        return "[" + ",".join(_value_text(item, origin, depth + 1) for item in value) + "]"
+    if not isinstance(value, str) or not re.fullmatch(r"[\w.+-]*", value, re.ASCII):
+        raise UserError(f"In {origin}, a setting must be a number, a word or a list of them.")
+    return value or "null"
+
+
+def _as_overrides(settings: Mapping[str, Any], origin: str) -> Iterator[str]:
+    """A file's settings are data: they cannot reach Hydra's own, or its interpolations."""
+    for group, entry in settings.items():
+        nested = {f"{group}.{k}": v for k, v in entry.items()} if isinstance(entry, dict) else None
+        for key, value in (nested or {group: entry}).items():
+            if not _SETTING.fullmatch(key):
+                raise UserError(
+                    f"In {origin}, {key!r} is no setting. Use seed, export, model, model.*, train.* "
+                    "or trainer.*."
+                )
+            yield f"{'model' if key == 'model.name' else key}={_value_text(value, origin)}"
+
+
+def _built_in(name: str) -> Path:
+    names = sorted(path.stem for path in BUILT_IN_TASKS.glob("*.yaml"))
+    if name not in names:
+        raise UserError(
+            f"There is no built-in task {name!r}. {suggestion(name, names)} A run or sweep has one "
+            "task. For your own, give its file: npcbrain train my_task.yaml"
+        )
+    return BUILT_IN_TASKS / f"{name}.yaml"
+
+
+def parse_request(arguments: Sequence[str]) -> Request:
+    files, flags, given, for_task = [], [], [], []
+    named: dict[str, str] = {}
+    for previous, argument in zip(["", *arguments], arguments, strict=False):
+        key, value = _key(argument), _unquoted(argument.partition("=")[2])
+        if argument.startswith("-") or previous in _FLAGS_WITH_VALUE:
+            flags.append(argument)
+        elif not _OVERRIDE.fullmatch(argument) or (
+            len(argument) < 255 and Path(argument).is_file()
+        ):
+            files.append(Path(argument))
+        elif key in ("task", "resume"):
+            named[key] = value
+        elif key.startswith("task."):
+            for_task.append(argument)
+        else:
+            given.append(f"{key}={quoted(value)}" if key in _FOLDER_KEYS else argument)
+
+    changes, checkpoint, built_in = task_changes(for_task), None, None
+    tables = [file for file in files if file.suffix.lower() not in TASK_SUFFIXES]
+    sources = [file for file in files if file not in tables]
+    if len(sources) > 1:
+        raise UserError(f"Give one task file, not both {sources[0]} and {sources[1]}.")
+    if "resume" in named:
+        checkpoint = find_run_file(named["resume"], "last.ckpt", "checkpoint").resolve()
+        sources = sources or [checkpoint.with_name("task.yaml")]
+    elif not sources and ("task" in named or not tables):
+        built_in = named.get("task", DEFAULT_TASK)
+        sources = [_built_in(built_in)]
+    if tables and (sources or len(tables) > 1):
+        changes["data"] = [str(table.absolute()) for table in tables]
+    elif "data" in changes:  # On the command line, a path is relative to where the user stands.
+        listed = [changes["data"]] if isinstance(changes["data"], str) else changes["data"]
+        changes["data"] = [str(Path(str(entry)).absolute()) for entry in listed]
+    task = load_task((sources or tables)[0], changes)
+
+    own = list(_as_overrides(task.settings, task.origin))
+    if checkpoint:
+        config = checkpoint.with_name("config.yaml")
+        saved = parse_yaml(config.read_bytes(), str(config))
+        own = list(_as_overrides({k: v for k, v in saved.items() if k != "task_name"}, str(config)))
+        own.append(f"hydra.run.dir={quoted(str(checkpoint.parent))}")
+    chosen = [override for override in given if _key(override) == "model"]
+    if chosen and chosen[0] not in own:  # The task's settings were meant for its own model.
+        own = [override for override in own if not override.startswith(("model", "train."))]
+    keys = set(map(_key, given))
+    own = [override for override in own if _key(override) not in keys]
+    overrides = [f"task_name={quoted(folder_name(task.name))}", *own, *given]
+    return Request(task, overrides, flags, checkpoint, built_in)

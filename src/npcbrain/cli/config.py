@@ -1,0 +1,65 @@
+"""Hydra at the edge: from overrides to settings, and from settings to a run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from hydra import compose, initialize_config_module
+from hydra.core.utils import setup_globals
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from npcbrain.brain.errors import UserError
+from npcbrain.cli.arguments import parse_request, quoted
+from npcbrain.export import check_targets
+from npcbrain.tasks.dataset import load_dataset
+from npcbrain.training.settings import MODELS, Settings, make_settings
+
+if TYPE_CHECKING:
+    from npcbrain.training.run import Run
+
+
+@contextmanager
+def hydra_errors() -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:
+        reason = str(error).strip().splitlines()[0].rstrip(".")
+        fix = "`npcbrain train --help` lists the settings."
+        if isinstance(error, MissingConfigException) and "model/" in reason:
+            fix = f"The models are {', '.join(MODELS)}."
+        raise UserError(f"An override is wrong: {reason}. {fix}") from None
+
+
+def settings_from(config: DictConfig) -> Settings:
+    settings = make_settings(cast("dict[str, Any]", OmegaConf.to_container(config, resolve=True)))
+    if settings.export:
+        check_targets(settings.export)
+    return settings
+
+
+def train(
+    file: str | os.PathLike[str] | None = None,
+    overrides: Sequence[str] = (),
+    out: str | os.PathLike[str] | None = None,
+) -> Run:
+    """`npcbrain train FILE OVERRIDES` as a function that prints nothing. `out` is the run folder."""
+    arguments = [] if file is None else [os.fspath(file)]
+    arguments += [] if out is None else [f"hydra.run.dir={quoted(os.fspath(out))}"]
+    request = parse_request([*arguments, *overrides])
+    setup_globals()
+    with hydra_errors(), initialize_config_module("npcbrain.conf", version_base="1.3"):
+        config = compose("config", request.overrides, return_hydra_config=True)
+        folder = Path(config.hydra.run.dir)
+        settings = settings_from(
+            OmegaConf.masked_copy(config, [str(k) for k in config if k != "hydra"])
+        )
+    dataset = load_dataset(request.task)
+    from npcbrain.training import run
+
+    return run.train(dataset, settings, folder, request.checkpoint)

@@ -1,0 +1,98 @@
+"""`npcbrain decide`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from npcbrain.brain.errors import UserError
+from npcbrain.cli.common import BrainArgument, JsonOption, note, print_json
+
+if TYPE_CHECKING:
+    from npcbrain import Brain, Decision
+
+
+def command(
+    brain: BrainArgument,
+    inputs: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="The state.")
+    ] = None,
+    table: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Decide for each row, one line per row.")
+    ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show the nearest examples, and what would change it.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what a brain does in one state, or in each row of a table."""
+    from npcbrain import Brain
+
+    loaded = Brain.load(brain)
+    if table is not None:
+        if inputs or explain:
+            raise UserError("--table goes with neither NAME=VALUE nor --explain. Use one of them.")
+        _decide_table(loaded, table, as_json)
+        return
+    state = _parse_state(loaded, inputs or [])
+    decision = loaded.decide(state)
+    result, text = decision.as_dict(), _describe(loaded, decision)
+    if explain:
+        from npcbrain.audit import explain as explaining
+
+        result["explanation"] = explaining.explain(loaded, loaded.raw_state(state))
+        text += "\n\n" + explaining.describe(result["explanation"])
+    if as_json:
+        print_json(result)
+    else:
+        print(text)
+
+
+def _parse_state(brain: "Brain", pairs: list[str]) -> dict[str, str]:
+    state: dict[str, str] = {}
+    for pair in pairs:
+        if "=" not in pair:
+            raise UserError(f"Write {pair!r} as NAME=VALUE, such as {brain.input_names[0]}=1.")
+        # A name may itself hold an equals sign.
+        known = [name for name in brain.input_names if pair.startswith(f"{name}=")]
+        name = max(known, key=len) if known else pair.partition("=")[0]
+        if name in state:
+            raise UserError(f"The input {name!r} is given twice.")
+        state[name] = pair[len(name) + 1 :]
+    return state
+
+
+def _describe(brain: "Brain", decision: "Decision") -> str:
+    if brain.kind == "actions":
+        lines = [f"action: {decision.action}"]
+    elif brain.kind == "buttons":
+        down = [name for name, pressed in decision.buttons.items() if pressed]
+        lines = [f"buttons: {', '.join(down) or 'none'}"]
+    else:
+        lines = ["axes: " + ", ".join(f"{k}={v:.6g}" for k, v in decision.axes.items())]
+    lines[0] += " (the fallback)" * decision.fell_back
+    width = max(map(len, brain.output_names))
+    lines += ["scores:", *(f"  {k:<{width}} {v:7.3f}" for k, v in decision.scores.items())]
+    lines.append(f"in_range: {str(decision.in_range).lower()}")
+    lines.append(f"forbidden: {', '.join(decision.forbidden) or 'none'}")
+    return "\n".join(lines)
+
+
+def _decide_table(brain: "Brain", path: Path, as_json: bool) -> None:
+    from npcbrain.brain.fields import shortest
+    from npcbrain.brain.scoring import taken
+    from npcbrain.tasks.states import open_table, states_of
+
+    table = open_table(brain.record, path)
+    states = states_of(brain.record, table)
+    for warning in table.warnings:
+        note(f"warning: {warning}")
+    if as_json:
+        print_json([brain.decide(state).as_dict() for state in states])
+        return
+    outputs = taken(brain, states).tolist()
+    if brain.kind == "actions":
+        print("\n".join(brain.output_names[index] for index in outputs))
+    else:
+        number = int if brain.kind == "buttons" else shortest
+        print("\n".join(",".join(str(number(value)) for value in row) for row in outputs))

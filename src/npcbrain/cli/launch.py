@@ -1,0 +1,94 @@
+"""The Hydra app behind `npcbrain train`: one run, or a sweep of them."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from npcbrain.brain.errors import UserError
+from npcbrain.cli.arguments import Request, parse_request
+from npcbrain.cli.common import note, print_json
+from npcbrain.cli.config import hydra_errors, settings_from
+from npcbrain.cli.summary import shell_path, summary
+from npcbrain.tasks.dataset import load_dataset
+
+SWEEP_CALLBACK = "+hydra.callbacks.table._target_=npcbrain.cli.sweep.SweepTable"
+
+
+def launch(arguments: list[str], as_json: bool) -> None:
+    request = parse_request(arguments)
+    overrides = request.overrides
+    if {"-m", "--multirun"} & set(request.flags):
+        overrides = [*overrides, SWEEP_CALLBACK, f"+hydra.callbacks.table.as_json={as_json}"]
+
+    @hydra.main(config_path="pkg://npcbrain.conf", config_name="config", version_base="1.3")
+    def job(config: DictConfig) -> dict[str, str] | None:
+        return _run_job(request, config, as_json)
+
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves errors to us.
+    original, sys.argv = sys.argv, [sys.argv[0], *request.flags, *overrides]
+    try:
+        with hydra_errors():
+            job()
+    finally:
+        sys.argv = original
+
+
+def _run_job(request: Request, config: DictConfig, as_json: bool) -> dict[str, str] | None:
+    """In a sweep, this may run in another process, and one run's failure does not end the rest."""
+    runtime = HydraConfig.get()
+    folder = Path(runtime.runtime.output_dir)
+    sweeping = runtime.mode == RunMode.MULTIRUN
+    try:
+        _train(request, config, folder, "quiet" if sweeping else "json" if as_json else "summary")
+    except UserError as error:
+        if not sweeping:
+            with suppress(OSError):  # Hydra made the folder. If it is empty, it goes again.
+                folder.rmdir()
+                if folder.parent.name == config.task_name:
+                    folder.parent.rmdir()
+            raise
+        return {"folder": str(folder), "error": str(error)}
+    except KeyboardInterrupt:
+        resumable = (folder / "last.ckpt").exists()
+        note("\nStopped." + f" Go on with: npcbrain train resume={shell_path(folder)}" * resumable)
+        raise
+    return {"folder": str(folder)} if sweeping else None
+
+
+def _train(request: Request, config: DictConfig, folder: Path, output: str) -> None:
+    settings = settings_from(config)
+    dataset = load_dataset(request.task)  # before torch loads, so that a bad table fails at once
+    if dataset.inferred and output != "quiet":
+        note("\n  ".join([f"Read {len(dataset):,} rows, and inferred:", *dataset.inferred]))
+    # The libraries make a million lasting objects, which the collector would scan again and again.
+    gc.disable()
+    from npcbrain.training import worked_example
+    from npcbrain.training.run import train
+
+    gc.freeze()
+    gc.enable()
+    run = train(dataset, settings, folder, request.checkpoint, progress=output != "quiet")
+    if output == "quiet":
+        note(f"Finished {shell_path(folder)}")
+        return
+    for warning in run.metrics["warnings"]:
+        note(f"warning: {warning}")
+    if output == "json":
+        print_json({"folder": str(folder)} | run.metrics)
+    elif (
+        request.built_in == "worked_example"
+        and run.metrics["net"] == "2-2-1"
+        and settings.model.init
+    ):
+        print(worked_example.comparison(run.brain.record))
+    else:
+        print(summary(run, dataset))

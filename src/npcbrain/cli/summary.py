@@ -1,0 +1,120 @@
+"""The few lines that end a training run."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from npcbrain.brain.errors import listing
+from npcbrain.brain.heads import RiskHead
+from npcbrain.brain.inputs import Encoder
+from npcbrain.brain.record import Record
+from npcbrain.brain.storage import LATEST
+
+if TYPE_CHECKING:
+    from npcbrain.tasks.dataset import Dataset
+    from npcbrain.training.run import Run
+
+
+def _shell(text: str) -> str:
+    return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
+
+
+def shell_path(path: Path) -> str:
+    """Short, and ready to paste."""
+    return _shell(str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path))
+
+
+def figure(scores: dict[str, Any], balanced: bool = True) -> str:
+    if "r2" in scores:
+        return "R² undefined" if scores["r2"] is None else f"R² {scores['r2']:.3f}"
+    text = f"accuracy {scores['accuracy']:.1%}"
+    return f"{text}, balanced accuracy {scores['balanced_accuracy']:.1%}" if balanced else text
+
+
+def risk_in_words(record: Record, head: RiskHead) -> list[str]:
+    """In the game's own units: the scaling is folded into the weights and the threshold."""
+    encoder = Encoder(record.inputs)
+    (scaled,), (bias,) = record.layers[0].arrays()
+    weights = scaled * encoder.factor
+    threshold = float(np.dot(weights, encoder.offset) - bias)
+    names = [
+        f"{spec.name} is {value}" if spec.values else spec.name
+        for spec in record.inputs
+        for value in spec.values or [""]
+    ]
+    accept, other = head.actions[head.accept].name, head.actions[1 - head.accept].name
+    return [
+        f"It takes {accept!r} when the weighted sum is above the threshold {threshold:.4g}, "
+        f"and {other!r} otherwise:",
+        *(f"  {name} has weight {weight:.4g}" for name, weight in zip(names, weights, strict=True)),
+    ]
+
+
+def _scores(metrics: dict[str, Any]) -> list[tuple[str, str]]:
+    train, validation, plain = metrics["train"], metrics["validation"], metrics["baselines"]
+    if not train:
+        return []
+    balanced = bool(validation or metrics["weighted"])
+    trained = figure(train, balanced)
+    if not validation and train["accuracy"] is not None:
+        right = round(train["accuracy"] * train["rows"])
+        trained = f"{right:,} of {train['rows']:,} rows fitted, {trained}"
+    constant = "the average" if "r2" in train else "most frequent action"
+    lines = [("training", trained)]
+    if validation:
+        after = "; the brain then learned from all rows" if metrics["retrained"] else ""
+        lines += [("validation", figure(validation)), ("", f"({metrics['split']}{after})")]
+    lines += [
+        ("baselines", f"{constant}: {figure(plain['most_frequent'], balanced)}"),
+        ("", f"best single column ({plain['best_column']['column']}): "
+             f"{figure(plain['best_column'], balanced)}"),
+    ]  # fmt: skip
+    if metrics["weighted"]:
+        boosts = listing(f"{name} ×{boost:.3g}" for name, boost in metrics["weighted"].items())
+        lines.append(("weighted", f"rare ones count more: {boosts}"))
+    return lines
+
+
+def summary(run: Run, dataset: Dataset) -> str:
+    metrics, record = run.metrics, run.brain.record
+    title = f"Trained {record.name}: {metrics['model']} {metrics['net']}, {metrics['hardware']}"
+    lines = _scores(metrics)
+    if metrics["updates"]:
+        starts = f"{metrics['starts']} start{'s' * (metrics['starts'] != 1)}"
+        course = f"{metrics['loss_before']:.4g} -> {metrics['loss_after']:.4g}"
+        lines.append(("loss", f"{course} ({starts}, {metrics['updates']:,} updates)"))
+    else:
+        title = f"Set {record.name} by hand"
+    if metrics["search"]:
+        train = record.settings["train"]
+        picked = f"weight decay {train['weight_decay']:g}, l1 {train['l1']:g}"
+        lines.append(("picked", f"{metrics['net']}, {picked}, of {len(metrics['search'])} tried"))
+    lines.append(("saved in", shell_path(run.folder)))
+    text = [title, *(f"  {label:<11}{value}" for label, value in lines)]
+    if isinstance(record.head, RiskHead):
+        text += ["", *risk_in_words(record, record.head)]
+
+    latest = run.folder.with_name(LATEST)
+    brain = shell_path(latest if latest.resolve() == run.folder.resolve() else run.folder)
+    example = dataset.states[0] if len(dataset) else [spec.min for spec in record.inputs]
+    pairs = zip(record.inputs, example, strict=True)
+    state = " ".join(_shell(f"{spec.name}={spec.display(value)}") for spec, value in pairs)
+    if len(state) > 80:
+        state = f"--table {shell_path(dataset.table.paths[0])}"
+    return "\n".join(
+        [
+            *text,
+            "",
+            "Next:",
+            f"  npcbrain decide {brain} {state}",
+            f"  npcbrain audit {brain}",
+            f"  npcbrain export {brain} --to c --out game --verify",
+            f"  tensorboard --logdir {brain}    (or open report.html there)",
+        ]
+    )

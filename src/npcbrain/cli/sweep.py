@@ -1,0 +1,74 @@
+"""The table that ends a sweep."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from hydra.core.utils import JobReturn, JobStatus
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig
+
+from npcbrain.brain.files import write_atomically
+from npcbrain.cli.common import print_json
+from npcbrain.cli.summary import figure, shell_path
+from npcbrain.tasks.baselines import headline
+
+_JOB_FILE = "job.json"
+
+
+class SweepTable(Callback):
+    """Jobs may run in other processes, so each leaves its result in its folder."""
+
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+
+    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        for stale in Path(config.hydra.sweep.dir).glob(f"*/{_JOB_FILE}"):
+            stale.unlink()
+
+    def on_job_end(self, config: DictConfig, job_return: JobReturn, **_: Any) -> None:
+        if job_return.status == JobStatus.COMPLETED:
+            job = {"number": config.hydra.job.num, "overrides": list(job_return.overrides or ())}
+            result = job_return.return_value
+            write_atomically(Path(result["folder"]) / _JOB_FILE, json.dumps(job | result))
+
+    def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
+        files = Path(config.hydra.sweep.dir).glob(f"*/{_JOB_FILE}")
+        jobs = sorted((json.loads(file.read_bytes()) for file in files), key=lambda j: j["number"])
+        shared = set.intersection(*(set(job["overrides"]) for job in jobs)) if jobs else set()
+        for job in jobs:
+            job["overrides"] = [item for item in job["overrides"] if item not in shared]
+            if "error" not in job:
+                metrics = json.loads((Path(job["folder"]) / "metrics.json").read_bytes())
+                job["side"] = "validation" if metrics["validation"] else "train"
+                job["score"] = headline(metrics[job["side"]], bool(metrics["weighted"]))
+                job["figure"] = figure(metrics[job["side"]], bool(metrics["weighted"]))
+                job |= {"net": metrics["net"], "loss": metrics["loss_after"]}
+        done = [job for job in jobs if "error" not in job]
+        # A score on rows that were trained on says less than any on held-out rows.
+        best = max(done, key=lambda j: (j["side"] != "train", j["score"], -j["loss"]), default=None)
+        brain = best and Path(best["folder"]) / "brain.json"
+        if self.as_json:
+            print_json({"runs": jobs, "best": brain and str(brain)})
+        else:
+            _print_table(jobs)
+            print(f"\nBest brain: {shell_path(brain)}" if brain else "\nNo run made a brain.")
+        if not brain:
+            raise SystemExit(1)
+
+
+def _print_table(jobs: list[dict[str, Any]]) -> None:
+    rows = [("run", "settings", "net", "final loss", "score")]
+    for job in jobs:
+        start = (str(job["number"]), " ".join(job["overrides"]))
+        if "error" in job:
+            rows.append((*start, "", "", f"failed: {job['error']}"))
+        else:
+            rows.append(
+                (*start, job["net"], f"{job['loss']:.4f}", f"{job['side']} {job['figure']}")
+            )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -1,0 +1,77 @@
+"""What a brain has to beat: always doing the same, and looking at one column only."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from npcbrain.brain.fields import Floats, Indices
+from npcbrain.brain.scoring import score_outputs
+from npcbrain.tasks.dataset import Dataset
+
+Array = np.ndarray[Any, Any]
+_BINS = 32
+_MOST_ROWS = 50_000
+
+
+def headline(scores: dict[str, Any], balanced: bool) -> float:
+    """The one figure by which two results are compared."""
+    key = "r2" if "r2" in scores else "balanced_accuracy" if balanced else "accuracy"
+    return float(scores[key] or 0.0)
+
+
+def _look_up(dataset: Dataset, weights: Floats, train: Indices, bins: Array, asked: Array) -> Array:
+    """The usual answer of the training rows in each bin; in an empty bin, that of all of them."""
+    targets, size = dataset.targets[train], int(max(bins.max(), asked.max())) + 1
+    if targets.ndim == 1:
+        kinds = len(dataset.head.outputs)
+        sums = np.bincount(bins * kinds + targets, weights[train], size * kinds).reshape(
+            size, kinds
+        )
+    else:
+        sums = np.array([np.bincount(bins, weights[train] * t, size) for t in targets.T]).T
+    totals = np.bincount(bins, weights[train], size)[:, None]
+    means = np.where(totals > 0, sums / np.maximum(totals, 1e-30), sums.sum(axis=0) / totals.sum())
+    if dataset.roles.kind == "axes":
+        return np.asarray(means[asked])
+    return np.asarray((means.argmax(axis=1) if targets.ndim == 1 else means > 0.5)[asked])
+
+
+def _bins(column: Floats, train: Indices, asked: Indices, discrete: bool) -> tuple[Array, Array]:
+    """A bin per value where they are few, or else bins of about equally many rows."""
+    values = np.unique(column[train])
+    count = int(np.clip(len(train) ** 0.5, 2, _BINS))
+    if discrete or len(values) <= max(count, 8):
+        edges = (values[1:].astype(np.float64) + values[:-1]) / 2
+    else:
+        edges = np.quantile(column[train], np.arange(1, count) / count)
+    return np.searchsorted(edges, column[train]), np.searchsorted(edges, column[asked])
+
+
+def baselines(
+    dataset: Dataset, weights: Floats, pairs: list[tuple[Indices, Indices]], balanced: bool
+) -> dict[str, dict[str, Any]]:
+    """Fitted and scored on the same (training, scored) rows as the brain.
+
+    `weights` are those that the net trained with, so that a rare action counts here as well.
+    """
+    pairs = [(train[:: -(-len(train) // _MOST_ROWS)], asked) for train, asked in pairs]
+    wanted = np.concatenate([dataset.targets[asked] for _, asked in pairs])
+
+    def scored(column: Floats, discrete: bool, weights: Floats) -> dict[str, Any]:
+        answers = [
+            _look_up(dataset, weights, train, *_bins(column, train, asked, discrete))
+            for train, asked in pairs
+        ]
+        scores = score_outputs(dataset.head, wanted, np.concatenate(answers))
+        return {k: scores[k] for k in ("accuracy", "balanced_accuracy", "r2") if k in scores}
+
+    by_column = [
+        {"column": spec.name} | scored(column, bool(spec.values), weights)
+        for spec, column in zip(dataset.inputs, dataset.states.T, strict=True)
+    ]
+    return {
+        "most_frequent": scored(np.zeros(len(dataset), np.float32), True, dataset.weights),
+        "best_column": max(by_column, key=lambda scores: headline(scores, balanced)),
+    }

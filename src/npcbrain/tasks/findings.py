@@ -1,0 +1,125 @@
+"""What is worth knowing about a table before any net is trained."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from npcbrain.brain.errors import UserError, listing
+from npcbrain.brain.examples import Examples
+from npcbrain.brain.fields import Flags, Indices, shortest
+from npcbrain.brain.limits import MAX_EXAMPLES
+from npcbrain.tasks.dataset import Dataset
+from npcbrain.tasks.splits import group_rows
+
+_SHOWN = 5
+_TELLING_ROWS = 20  # With fewer, two columns may well be equal by chance.
+
+
+def describe_state(dataset: Dataset, row: int) -> str:
+    pairs = zip(dataset.inputs, dataset.states[row], strict=True)
+    return listing((f"{spec.name}={spec.display(value)}" for spec, value in pairs), 8)
+
+
+def describe_output(dataset: Dataset, output: Any) -> str:
+    names = [each.name for each in dataset.head.outputs]
+    if dataset.roles.kind == "actions":
+        return names[output]
+    if dataset.roles.kind == "axes":
+        return listing(f"{n}={shortest(value):g}" for n, value in zip(names, output, strict=True))
+    return "+".join(name for name, down in zip(names, output, strict=True) if down) or "no button"
+
+
+def check_targets(dataset: Dataset) -> list[str]:
+    """Refuses a table with nothing to learn, and warns of outputs that never change."""
+    targets, names = dataset.targets, [output.name for output in dataset.head.outputs]
+    constant = (targets == targets[0]).all(axis=0)
+    if constant.all() and (len(names) == 1 or not dataset.task.actions):
+        raise UserError(
+            f"{dataset.table.paths[0]}: the target {listing(dataset.roles.targets)} is constant: it "
+            f"never changes from {describe_output(dataset, targets[0])}, so there is nothing to "
+            "learn. Record some variety, or name the right column with task.target=COLUMN (several "
+            "with task.buttons=[A,B] or task.axes=[A,B])."
+        )
+    if targets.ndim == 1:
+        unused = [name for index, name in enumerate(names) if not (targets == index).any()]
+        return [f"No row takes {listing(unused)}, so the brain cannot learn when to."] * bool(
+            unused
+        )
+    fixed = [name for name, still in zip(names, constant, strict=True) if still]
+    return [f"These targets are constant in the table: {listing(fixed)}."] * bool(fixed)
+
+
+def check_inputs(dataset: Dataset) -> list[str]:
+    """Warns of inputs that give the answer away, or that only tell rows apart."""
+    if len(dataset) < _TELLING_ROWS:
+        return []
+    names = [output.name for output in dataset.head.outputs]
+    targets, copies, ids = dataset.targets, [], []
+    if targets.ndim == 1:
+        columns = {dataset.roles.targets[0]: targets}
+        if not dataset.roles.labelled:
+            columns = {name: targets == index for index, name in enumerate(names)}
+    else:
+        columns = dict(zip(names, targets.T, strict=True))
+    varying = {name: column for name, column in columns.items() if (column != column[0]).any()}
+    for spec, values in zip(dataset.inputs, dataset.states.T, strict=True):
+        for name, column in varying.items():
+            if np.array_equal(values[:256], column[:256]) and np.array_equal(values, column):
+                copies.append(f"{spec.name} copies {name}")
+        if len(spec.values) > len(dataset) / 2 or (np.diff(values) == 1).all():
+            ids.append(spec.name)
+    fix = "with `ignore:` in the task, or task.ignore=[NAME]."
+    leak = (
+        f"An input copies a target: {listing(copies)}. Unless the game knows it before it decides, "
+        f"the scores flatter the brain; leave it out {fix}"
+    )
+    numbering = f"{listing(ids)} looks like an id or a note, not an input. Leave it out {fix}"
+    return [leak] * bool(copies) + [numbering] * bool(ids)
+
+
+def pair_rows(dataset: Dataset, groups: Indices) -> Indices:
+    """Like `groups`, but rows must agree in their target too."""
+    return group_rows(np.column_stack([groups, dataset.targets]))
+
+
+def contradictions(dataset: Dataset, groups: Indices, pairs: Indices) -> tuple[int, list[str]]:
+    """How many states have more than one answer, and a warning that shows the first few."""
+    if dataset.roles.kind == "axes":  # A hand never holds a stick the same way twice.
+        return 0, []
+    firsts = np.unique(pairs, return_index=True)[1]
+    torn = np.flatnonzero(np.bincount(groups[firsts]) > 1)
+    lines = []
+    for group in torn[:_SHOWN]:
+        rows = firsts[groups[firsts] == group]
+        answers = [
+            f"{describe_output(dataset, dataset.targets[row])} ({dataset.table.short_place(row)})"
+            for row in rows
+        ]
+        lines.append(f"\n  {describe_state(dataset, rows[0])}: {' but '.join(answers[:4])}")
+    warning = (
+        f"Rows contradict each other in {len(torn):,} state{'s' * (len(torn) != 1)} "
+        f"({np.isin(groups, torn).sum():,} rows), where a brain can follow only one side:"
+    )
+    return len(torn), [warning + "".join(lines)] * bool(len(torn))
+
+
+def distinct_examples(dataset: Dataset, pairs: Indices, held_out: Flags) -> Examples:
+    """All distinct rows, or an even sample of them past the cap."""
+    firsts = np.unique(pairs, return_index=True)[1]
+    kept = np.unique(np.linspace(0, len(firsts) - 1, min(len(firsts), MAX_EXAMPLES)).round())
+    rows, table = firsts[kept.astype(np.int64)], dataset.table
+    return Examples(
+        states=dataset.states[rows],
+        targets=dataset.targets[rows],
+        counts=np.bincount(pairs)[pairs[rows]],
+        weights=np.bincount(pairs, dataset.weights)[pairs[rows]].astype(np.float32),
+        files=table.files[rows],
+        lines=table.lines[rows],
+        held_out=np.bincount(pairs, ~held_out)[pairs[rows]] == 0,
+        file_names=tuple(path.name for path in table.paths),
+        columns=tuple(table.names),
+        label_column=dataset.layout.target and table.own_name(dataset.layout.target),
+        distinct=len(firsts),
+    )

@@ -1,0 +1,217 @@
+"""A task file: what a character perceives and does, and which tables teach it. It is only data."""
+
+from __future__ import annotations
+
+import glob
+import re
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from npcbrain.brain.errors import UserError, explain_invalid
+from npcbrain.brain.fields import Name, Number, Part
+from npcbrain.brain.inputs import InputType
+from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_TASK_BYTES
+
+VERSION = 1
+TASK_SUFFIXES = (".yaml", ".yml")
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _as_mapping(value: Any) -> Any:
+    """`[a, b]` is short for `{a: {}, b: {}}`."""
+    value = _as_list(value)
+    if isinstance(value, list | tuple) and all(isinstance(name, str) for name in value):
+        return {name: {} for name in value}
+    return value
+
+
+Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
+Listed = BeforeValidator(_as_mapping)
+Scale = Literal["auto", "none"]
+
+
+class _Entry(Part):
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_default(cls, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: item for key, item in value.items() if item not in (None, "", "null", "~")}
+        return {} if value in (None, "", "null", "~") else value
+
+
+class _Range(_Entry):
+    min: Number | None = None
+    max: Number | None = None
+
+    @model_validator(mode="after")
+    def _check_order(self) -> _Range:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"min {self.min:g} is above max {self.max:g}")
+        return self
+
+
+class TaskInput(_Range):
+    type: InputType | None = None
+    values: Names = Field(default=(), max_length=MAX_CATEGORIES)
+    scale: Scale | None = None
+
+    @model_validator(mode="after")
+    def _check_type(self) -> TaskInput:
+        if self.values and self.type not in (None, "category"):
+            raise ValueError("only a category has `values`")
+        if (self.values or self.type == "category") and (self.min, self.max) != (None, None):
+            raise ValueError("a category has no `min` or `max`")
+        if len(set(self.values)) < len(self.values):
+            raise ValueError("a value is listed twice")
+        return self
+
+
+class TaskAction(_Entry):
+    requires: str | None = None
+
+
+class TaskButton(TaskAction):
+    threshold: float = Field(default=0.5, gt=0, lt=1)
+
+
+class TaskAxis(_Range):
+    rest: Number | None = None
+
+
+class TaskExpectation(_Entry):
+    when: str
+    then: Names = ()
+    never: Names = ()
+
+    @model_validator(mode="after")
+    def _check(self) -> TaskExpectation:
+        if not self.then and not self.never:
+            raise ValueError("an expectation needs `then` or `never`")
+        return self
+
+
+class Task(_Entry):
+    """Whatever is left out is inferred from the table."""
+
+    version: Literal[1] = 1
+    name: Name
+    data: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()  # paths or globs
+    sheet: str | None = None
+    header: bool | None = None
+    columns: Names = ()
+    ignore: Names = ()
+    weight: Name | None = None
+    inputs: Annotated[dict[Name, TaskInput], Listed] = Field({}, max_length=MAX_COLUMNS)
+    target: Names = ()
+    kind: Literal["actions", "buttons", "axes"] | None = None
+    actions: Annotated[dict[Name, TaskAction], Listed] = Field({}, max_length=MAX_CATEGORIES)
+    buttons: Annotated[dict[Name, TaskButton], Listed] = Field({}, max_length=MAX_CATEGORIES)
+    axes: Annotated[dict[Name, TaskAxis], Listed] = Field({}, max_length=MAX_CATEGORIES)
+    fallback: Name | None = None
+    accept: Name | None = None
+    out_of_range: Literal["clamp", "fallback"] = "clamp"
+    scale: Scale = "auto"
+    balance: Literal["auto", "none"] = "auto"
+    split: Literal["auto", "rows", "time", "files", "none"] = "auto"
+    valid_when: str | None = None
+    expectations: tuple[TaskExpectation, ...] = ()
+    settings: dict[str, Any] = Field({})
+    folder: Path = Field(Path(), exclude=True)  # what `data` is relative to
+    origin: str = Field("the task", exclude=True)  # how messages name it
+
+    @model_validator(mode="after")
+    def _check_outputs(self) -> Task:
+        given = {kind for kind in ("actions", "buttons", "axes") if getattr(self, kind)}
+        if len(given | {self.kind} - {None}) > 1:
+            raise ValueError("a task has only one of `actions`, `buttons` and `axes`")
+        return self
+
+    def paths(self) -> list[Path]:
+        """The tables, with each glob's matches in order of name."""
+        found: list[Path] = []
+        for entry in self.data:
+            path = self.folder / Path(entry).expanduser()
+            pattern = Path(glob.escape(str(self.folder))) / Path(entry).expanduser()
+            matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(pattern))))  # noqa: PTH207
+            if not matches:
+                raise UserError(f"There is no file {path}, which {self.origin} names as its data.")
+            if folders := [match for match in matches if match.is_dir()]:
+                raise UserError(f'{folders[0]} is a folder. Name its tables: "{folders[0]}/*.csv".')
+            found += matches
+        return list(dict.fromkeys(found))
+
+
+def folder_name(task_name: str) -> str:
+    """A task's name as one harmless part of a path."""
+    return re.sub(r"[^\w. -]", "_", task_name)[:60].strip(". ") or "task"
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Every scalar stays text until the schema types it, so an action may be called `no`."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key.value, str) and key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"{key.value!r} appears twice", key.start_mark
+                )
+            seen.add(str(key.value) if isinstance(key.value, str) else None)
+        return super().construct_mapping(node, deep)
+
+
+def parse_yaml(text: str | bytes, origin: str) -> Any:
+    try:
+        return yaml.load(text, _TextLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UserError(f"{origin}{line} is not valid YAML: {error.problem}.") from None
+    except yaml.YAMLError:
+        raise UserError(f"{origin} is not UTF-8 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise UserError(f"{origin} nests too deeply to be a task.") from None
+
+
+def make_task(fields: Mapping[str, Any], folder: Path = Path(), origin: str = "the task") -> Task:
+    version = str(fields.get("version") or VERSION)
+    if version.isdecimal() and int(version) > VERSION:
+        raise UserError(f"{origin} is a newer task (version {version}). Upgrade npcbrain.")
+    try:
+        known = {"version": VERSION if version == "1" else version}
+        return Task.model_validate({**fields, **known, "folder": folder, "origin": origin})
+    except ValidationError as error:
+        raise UserError(f"In {origin}, {explain_invalid(error)}.") from None
+
+
+def load_task(path: Path, changes: Mapping[str, Any] | None = None) -> Task:
+    """From a task file, or from a bare table. `changes` maps dotted field names to values."""
+    fields: Any = {"data": [str(path)]}
+    folder, origin = Path(), "the command"
+    if path.suffix.lower() in TASK_SUFFIXES:
+        if not path.is_file():
+            raise UserError(f"There is no file {path}.")
+        if path.stat().st_size > MAX_TASK_BYTES:
+            raise UserError(f"{path} is past the limit for a task, {MAX_TASK_BYTES >> 20} MiB.")
+        fields, folder, origin = parse_yaml(path.read_bytes(), str(path)), path.parent, str(path)
+        if not isinstance(fields, dict):
+            raise UserError(f"{path} is no task. `npcbrain init TABLE` writes one to start from.")
+    pattern = not path.exists() and any(sign in path.stem for sign in "*?[")
+    fields.setdefault("name", (path.resolve().parent.name if pattern else path.stem) or "brain")
+    for key, value in (changes or {}).items():
+        *parents, last = key.split(".")
+        place = fields
+        for parent in parents:
+            inner = _as_mapping(place.get(parent) or {})
+            if not isinstance(inner, dict):
+                raise UserError(f"task.{key} cannot be set, since {parent} has no fields.")
+            place[parent] = dict(inner)
+            place = place[parent]
+        place[last] = value
+    return make_task(fields, folder, origin)

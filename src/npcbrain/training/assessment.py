@@ -1,0 +1,118 @@
+"""The figures and warnings of a finished run: the content of `metrics.json`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.errors import listing
+from npcbrain.brain.fields import Indices
+from npcbrain.brain.scoring import score_outputs, taken, wrong_rows
+from npcbrain.tasks.baselines import baselines, headline
+from npcbrain.tasks.dataset import Dataset
+from npcbrain.tasks.findings import describe_output, describe_state
+from npcbrain.training.lesson import Lesson
+from npcbrain.training.models import to_brain
+from npcbrain.training.plan import Outcome
+
+_NAMED_ROWS = 10
+_LISTED_ROWS = 1000
+
+
+def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> dict[str, Any]:
+    """Scores come from the brain itself, as a game would run it, and not from the torch module."""
+    head, rows = brain.record.head, outcome.job.rows
+    if not len(rows):  # a risk neuron that was set by hand, with no table
+        nothing = (
+            "train_accuracy",
+            "loss_before",
+            "loss_after",
+            "train",
+            "validation",
+            "baselines",
+        )
+        return dict.fromkeys(nothing) | {"search": [], "curves": {}, "warnings": []}
+    outputs = taken(brain, dataset.states)[rows]
+    train = score_outputs(head, dataset.targets[rows], outputs)
+    warnings, unfitted = [], []
+    if not outcome.validated and dataset.roles.kind != "axes":
+        wrong = np.flatnonzero(wrong_rows(dataset.targets, outputs))
+        unfitted = [dataset.table.short_place(row) for row in wrong[:_LISTED_ROWS]]
+        warnings += [_name_unfitted(dataset, outcome, wrong, outputs)] if len(wrong) else []
+
+    pairs, answers, validation = [], [], None
+    for job, attempt in outcome.validated:
+        assert job.held_out is not None
+        pairs.append((job.rows, job.held_out))
+        blind = to_brain(lesson, job.settings, attempt.layers)
+        answers.append(taken(blind, dataset.states[job.held_out]))
+    if pairs:
+        held = np.concatenate([held for _, held in pairs])
+        validation = score_outputs(head, dataset.targets[held], np.concatenate(answers))
+
+    weighted = {
+        n: round(float(b), 2)
+        for n, b in zip(brain.output_names, lesson.boosts, strict=True)
+        if b != 1
+    }
+    plain = baselines(dataset, lesson.weights, pairs or [(rows, rows)], bool(weighted))
+    own = headline(validation or train, bool(weighted))
+    constant = "the average" if dataset.roles.kind == "axes" else "the most frequent action"
+    rivals = {
+        "most_frequent": f"always taking {constant}",
+        "best_column": f"the column {plain['best_column']['column']!r} alone",
+    }
+    if beaten := [
+        text for key, text in rivals.items() if own <= headline(plain[key], bool(weighted))
+    ]:
+        advice = "The table may need more rows, or inputs that explain the choice."
+        if own == 1:
+            advice = "That baseline is already perfect, so the other inputs may not matter."
+        warnings.append(
+            f"The brain does not beat the baseline of {' or of '.join(beaten)}. {advice}"
+        )
+    shown = outcome.validated[0][1] if outcome.validated else outcome.attempt
+    return {
+        "train_accuracy": train["accuracy"],
+        "validation_accuracy": validation and validation["accuracy"],
+        "balanced_accuracy": (validation or train)["balanced_accuracy"],
+        "loss_before": outcome.attempt.loss_before,
+        "loss_after": outcome.attempt.train.loss,
+        "starts": outcome.starts,
+        "epochs": outcome.attempt.epoch,
+        "retrained": bool(pairs) and outcome.job.held_out is None,
+        "train": train,
+        "validation": validation,
+        "baselines": plain,
+        "weighted": weighted,
+        "unfitted": unfitted,
+        "search": outcome.search,
+        "curves": shown.curves,
+        "warnings": warnings,
+    }
+
+
+def _name_unfitted(dataset: Dataset, outcome: Outcome, wrong: Indices, outputs: Any) -> str:
+    lines = [
+        f"\n  {dataset.table.short_place(row)}: {describe_state(dataset, row)}: the table says "
+        f"{describe_output(dataset, dataset.targets[row])}, the brain "
+        f"{describe_output(dataset, outputs[row])}"
+        for row in wrong[:_NAMED_ROWS]
+    ]
+    if len(wrong) > _NAMED_ROWS:
+        lines.append(
+            f"\n  also lines {listing(dataset.table.lines[wrong[_NAMED_ROWS:]][:500], 20)}"
+        )
+    advice = "Try more hidden units (model.hidden=[32]) or more epochs (train.epochs=)."
+    if outcome.attempt.fits(outcome.job):
+        advice = "Other rows contradict them: mend the table."
+    elif outcome.job.settings.model.weights is not None:
+        advice = "Change the weights or the threshold, or leave them out to have them learned."
+    elif outcome.job.settings.model.name in ("competitive", "risk"):
+        advice = "One layer draws only straight borders: try model=mlp."
+    return (
+        f"The table could not be fitted: {len(wrong):,} of {len(dataset):,} rows are wrong after "
+        f"{outcome.starts} start{'s' * (outcome.starts != 1)}. {advice}{''.join(lines)}"
+    )

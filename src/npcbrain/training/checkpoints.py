@@ -1,0 +1,61 @@
+"""Checkpoints that hold a whole run: the net in training, and every attempt before it."""
+
+from __future__ import annotations
+
+import io
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning import Callback, Trainer
+from lightning.pytorch.plugins.io import TorchCheckpointIO
+
+from npcbrain.brain.errors import UserError
+from npcbrain.brain.files import write_atomically
+
+CHECKPOINT_FILE = "last.ckpt"
+VERSION = 1
+_PAUSE = 2.0  # seconds between checkpoints, at least
+
+
+class AtomicCheckpoints(TorchCheckpointIO):
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, *_: Any, **__: Any) -> None:
+        buffer = io.BytesIO()
+        torch.save(checkpoint, buffer)
+        write_atomically(Path(path), buffer.getvalue())
+
+
+class Keeper(Callback):
+    """Saves after a round, which is where a resumed run continues exactly as it would have."""
+
+    def __init__(self, file: Path, fingerprint: str, journal: list[Any]) -> None:
+        self.file, self.fingerprint, self.journal = file, fingerprint, journal
+        self.saved_at = -_PAUSE
+
+    def after_round(self, trainer: Trainer, trainee: Any) -> None:
+        due = time.monotonic() - self.saved_at >= _PAUSE
+        # All processes must take part in a save, so under DDP their clocks cannot decide it.
+        if due or trainer.world_size > 1 or (trainee.finished and not trainee.job.trial):
+            trainer.save_checkpoint(self.file)
+            self.saved_at = time.monotonic()
+
+    def on_save_checkpoint(self, trainer: Trainer, _: Any, checkpoint: dict[str, Any]) -> None:
+        run = {"version": VERSION, "fingerprint": self.fingerprint, "journal": self.journal}
+        checkpoint["npcbrain"] = run
+
+
+def read_checkpoint(file: Path, fingerprint: str) -> list[Any]:
+    """The journal of the fits that came before the one in the checkpoint."""
+    try:
+        run = torch.load(file, map_location="cpu", weights_only=True)["npcbrain"]
+    except Exception:  # torch raises nearly anything for a file that is not its own
+        raise UserError(f"{file} is damaged, or is no checkpoint. Train again.") from None
+    if run["version"] > VERSION:
+        raise UserError(f"{file} was written by a newer npcbrain. Upgrade npcbrain.")
+    if run["fingerprint"] != fingerprint:
+        raise UserError(
+            f"{file} cannot be resumed, because the table or a setting has changed since. Only "
+            "train.epochs, export and trainer.* may differ. Train again without resume."
+        )
+    return list(run["journal"])

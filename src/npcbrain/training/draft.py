@@ -1,0 +1,136 @@
+"""A brain's record before it has weights: the scaling, the head and the learning rule."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from npcbrain.brain.errors import UserError, listing
+from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, Floats, fold, shortest
+from npcbrain.brain.heads import ActionsHead, AxesHead, Head, RiskHead
+from npcbrain.brain.inputs import Input
+from npcbrain.brain.record import Activation, Learning, LearningRule, Record
+from npcbrain.nets.risk import rounding_tolerance
+from npcbrain.tasks.dataset import Dataset, entry_for, find_output
+from npcbrain.training.settings import ModelSettings, Settings
+
+# For one example at a time with no momentum, as a game would learn.
+_RATES = {"squared": 0.5, "cross_entropy": 0.01, "winner": 0.05, "glvq": 0.1}
+_LINEAR_RATE = 0.005  # Nothing bounds a linear output's error.
+_ACCEPTING = ("1", "accept", "acceptable", *(word for word, on in BOOLEAN_WORDS.items() if on))
+
+
+def _spread(numbers: np.ndarray[Any, Any]) -> tuple[float, float]:
+    """The mean and the deviation, which is raised where a rare value would become a huge one."""
+    numbers = numbers.astype(np.float64)
+    return float(numbers.mean()), max(float(numbers.std()), float(np.ptp(numbers)) / 20)
+
+
+def scaled_inputs(
+    inputs: Sequence[Input], states: Floats, raw: Collection[str]
+) -> tuple[Input, ...]:
+    """Numbers get mean 0 and deviation 1, and flags become ±1, but for the inputs named `raw`."""
+    scaled = []
+    for spec, numbers in zip(inputs, states.T, strict=True):
+        if spec.values or spec.name in raw:
+            offset, factor = 0.0, 1.0
+        elif spec.type == "bool" and np.ptp(numbers):
+            offset, factor = 0.5, 2.0
+        else:
+            offset, deviation = _spread(numbers)
+            deviation = deviation or (spec.max - spec.min) / 2
+            factor = min(1 / deviation, FLOAT32_MAX) if deviation else 0.0
+        scaled.append(
+            spec.model_copy(update={"offset": shortest(offset), "factor": shortest(factor)})
+        )
+    return tuple(scaled)
+
+
+def rule_and_output(kind: str, model: ModelSettings) -> tuple[LearningRule, Activation]:
+    """The learning rule, and the activation of the last layer."""
+    if model.name == "competitive":
+        return "winner" if model.units_per_action == 1 else "glvq", "linear"
+    if model.name == "risk" or model.loss == "squared":
+        return "squared", "sigmoid"
+    if kind == "axes":
+        return "squared", "linear"
+    return "cross_entropy", "softmax" if kind == "actions" else "sigmoid"
+
+
+def make_draft(dataset: Dataset, settings: Settings) -> Record:
+    task, model = dataset.task, settings.model
+    head = _fit_head(dataset, model)
+    rule, output = rule_and_output(head.kind, model)
+    raw = [
+        spec.name
+        for spec in dataset.inputs
+        if (getattr(entry_for(task.inputs, spec.name), "scale", None) or task.scale) == "none"
+        # A risk neuron's weights are meant to be read: each is what one enemy counts for.
+        or (model.name == "risk" and (spec.type == "bool" or model.weights is not None))
+    ]
+    return Record.model_construct(
+        name=task.name,
+        model=model.name,
+        inputs=scaled_inputs(dataset.inputs, dataset.states, raw),
+        head=head,
+        out_of_range=task.out_of_range,
+        valid_when=dataset.valid_when,
+        expectations=dataset.expectations,
+        table=dataset.layout,
+        learning=Learning(
+            rule=rule,
+            rate=_LINEAR_RATE if (rule, output) == ("squared", "linear") else _RATES[rule],
+            margin=model.margin if rule == "winner" else 0,
+            steepness=model.steepness if rule == "glvq" else 0,
+        ),
+        layers=(),
+    )
+
+
+def _fit_head(dataset: Dataset, model: ModelSettings) -> Head:
+    head = dataset.head
+    if not isinstance(head, ActionsHead):
+        if model.name in ("competitive", "risk"):
+            raise UserError(
+                f"model={model.name} chooses one action, but this task has {head.kind}. "
+                "Use model=mlp or model=bpn."
+            )
+        if not isinstance(head, AxesHead):
+            return head
+        axes = []
+        for axis, numbers in zip(head.axes, dataset.targets.T, strict=True):
+            offset, factor = _spread(numbers)
+            if rule_and_output("axes", model)[1] == "sigmoid":
+                offset, factor = axis.min, min(axis.max - axis.min, FLOAT32_MAX)
+            mapping = {"offset": shortest(offset), "factor": shortest(factor)}
+            axes.append(axis.model_copy(update=mapping))
+        return AxesHead(axes=tuple(axes))
+    if model.name != "risk":
+        return head.model_copy(update={"units_per_action": model.units_per_action})
+
+    task, names = dataset.task, [action.name for action in head.actions]
+    if len(names) != 2:
+        raise UserError(
+            f"model=risk chooses between two actions, but this task has {len(names)}: "
+            f"{listing(names)}. Use model=competitive or model=mlp."
+        )
+    obvious = [index for index, name in enumerate(names) if fold(name) in _ACCEPTING]
+    if task.accept:
+        accept = find_output(task, "accept", task.accept, names)
+    elif len(obvious) == 1:
+        accept = obvious[0]
+    elif task.fallback or model.weights is None:  # Learned weights suit either choice.
+        accept = 1 - head.fallback
+    else:
+        raise UserError(
+            f"Which of {listing(names)} is taken above the threshold? "
+            "Say so with `accept:` in the task, or task.accept=NAME."
+        )
+    reach = [1 if s.values else max(-s.min, s.max) for s in dataset.inputs for _ in range(s.width)]
+    terms = [weight * most for weight, most in zip(model.weights or (), reach, strict=False)]
+    tolerance = shortest(min(rounding_tolerance(terms, model.threshold or 0), FLOAT32_MAX))
+    return RiskHead(
+        actions=head.actions, fallback=head.fallback, accept=accept, tolerance=tolerance
+    )

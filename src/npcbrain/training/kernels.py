@@ -1,0 +1,354 @@
+"""The compiled loops of the fused path. Autograd is their reference.
+
+All weights lie in one flat array. A layer is [padded inputs][padded units] and then its bias, with
+both sizes padded by zeros to whole vectors, so the inner loops run across units with no remainder.
+`plan` has a row per layer, with the columns named below.
+
+`lesson` is (features [rows, inputs], targets [kinds, padded units], which [rows] into targets,
+row weights [rows], gains [2, padded units] for targets of 0 and of 1). `order` is [epochs, rows].
+"""
+
+from typing import Any
+
+import numpy as np
+
+from npcbrain.brain.learning import GLVQ_EPSILON
+from npcbrain.training.simd import (
+    LANES,
+    at,
+    exp,
+    fma,
+    kernel,
+    load,
+    maximum,
+    part,
+    pointer,
+    prefetch,
+    sigmoid,
+    splat,
+    store,
+    total,
+    where_positive,
+)
+
+INPUTS, UNITS, WIDE_INPUTS, WIDE_UNITS, WEIGHTS, BIAS, VALUES = range(7)
+LINEAR, SIGMOID, RELU, SOFTMAX = range(4)
+TILE = 8  # rows per tile of a product: enough independent sums to keep the multipliers busy
+L1_SMOOTHING = 1e-4  # |w| is rounded off within this distance of 0
+_AHEAD = 8  # rows are fetched this far ahead, since a shuffled table does not fit in the cache
+
+
+@kernel
+def shuffle(order: Any, key: Any, first_epoch: int, rows: Any) -> None:
+    """Fills each line of `order` with `rows`, in an order that `key` and its epoch fix."""
+    for epoch in range(order.shape[0]):
+        state = key + np.uint64(first_epoch + epoch) * np.uint64(0xD1342543DE82EF95)
+        for i in range(order.shape[1]):
+            state += np.uint64(0x9E3779B97F4A7C15)  # SplitMix64
+            bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+            bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+            j = ((bits >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
+            order[epoch, i] = order[epoch, j]
+            order[epoch, j] = rows[i]
+
+
+@part
+def _activate(sums: Any, activation: int) -> Any:
+    if activation == SIGMOID:
+        return sigmoid(sums)
+    return maximum(sums, splat(0.0)) if activation == RELU else sums
+
+
+@part
+def _slope(delta: Any, value: Any, activation: int) -> Any:
+    if activation == SIGMOID:
+        return delta * (value - value * value)
+    return where_positive(value, delta) if activation == RELU else delta
+
+
+@part
+def _sums(x: Any, weights: Any, bias: Any, inputs: int, wide: int) -> Any:
+    """One vector of units, in four partial sums that do not wait for each other."""
+    a, b, c, d = bias, splat(0.0), splat(0.0), splat(0.0)
+    i = 0
+    while i + 4 <= inputs:
+        a = fma(splat(x[i]), load(weights, i * wide), a)
+        b = fma(splat(x[i + 1]), load(weights, (i + 1) * wide), b)
+        c = fma(splat(x[i + 2]), load(weights, (i + 2) * wide), c)
+        d = fma(splat(x[i + 3]), load(weights, (i + 3) * wide), d)
+        i += 4
+    while i < inputs:
+        a = fma(splat(x[i]), load(weights, i * wide), a)
+        i += 1
+    return (a + b) + (c + d)
+
+
+@part
+def _softmax(values: Any, units: int, wide: int) -> None:
+    top = values[0]
+    for j in range(1, units):
+        top = max(top, values[j])
+    summed = splat(0.0)
+    for j in range(0, wide, LANES):
+        powers = exp(load(values, j) - splat(top))  # The padding's bias is hugely negative.
+        store(values, j, powers)
+        summed = summed + powers
+    share = splat(np.float32(1.0) / total(summed))
+    for j in range(0, wide, LANES):
+        store(values, j, load(values, j) * share)
+
+
+@part
+def _output_delta(
+    delta: Any, values: Any, wanted: Any, gains: Any, wide: int, scale: float, slope: int
+) -> None:
+    for j in range(0, wide, LANES):
+        target, value, off = load(wanted, j), load(values, j), load(gains, j)
+        gain = fma(target, load(gains, wide + j) - off, off) * splat(scale)
+        store(delta, j, _slope((target - value) * gain, value, slope))
+
+
+@part
+def _fetch(rows: Any, row: int, inputs: int) -> None:
+    for i in range(0, inputs + LANES - 1, LANES):
+        prefetch(at(rows, row * inputs + i))
+
+
+@kernel
+def by_example(
+    packed: Any, plan: Any, kinds: Any, lesson: Any, order: Any, rates: Any, scratch: Any
+) -> None:
+    """The classic delta rule: an update after each example. `scratch` is [2, all padded units]."""
+    features, targets, which, row_weights, gains = lesson
+    hidden, output, output_slope = kinds
+    rows, w = pointer(features), pointer(packed)
+    values = pointer(scratch)
+    deltas = at(values, scratch.shape[1])
+    last = plan.shape[0] - 1
+    count, width = order.shape[1], features.shape[1]
+    far = features.size > 1 << 18
+    for epoch in range(order.shape[0]):
+        for step in range(count):
+            row = order[epoch, step]
+            if far and step + _AHEAD < count:
+                _fetch(rows, order[epoch, step + _AHEAD], width)
+            x = at(rows, row * width)
+            for layer in range(last + 1):
+                wide, out = plan[layer, WIDE_UNITS], at(values, plan[layer, VALUES])
+                activation = output if layer == last else hidden
+                for j in range(0, wide, LANES):
+                    bias = load(w, plan[layer, BIAS] + j)
+                    sums = _sums(
+                        x, at(w, plan[layer, WEIGHTS] + j), bias, plan[layer, INPUTS], wide
+                    )
+                    store(out, j, _activate(sums, activation))
+                x = out
+            wide = plan[last, WIDE_UNITS]
+            if output == SOFTMAX:
+                _softmax(x, plan[last, UNITS], wide)
+            wanted = at(pointer(targets), which[row] * wide)
+            scale = rates[epoch] * row_weights[row]  # The deltas carry the learning rate.
+            delta = at(deltas, plan[last, VALUES])
+            _output_delta(delta, x, wanted, pointer(gains), wide, scale, output_slope)
+
+            for layer in range(last, -1, -1):
+                inputs, wide = plan[layer, INPUTS], plan[layer, WIDE_UNITS]
+                weights, bias_at = at(w, plan[layer, WEIGHTS]), at(w, plan[layer, BIAS])
+                delta = at(deltas, plan[layer, VALUES])
+                x = at(rows, row * width)
+                if layer:
+                    x = at(values, plan[layer - 1, VALUES])
+                    below = at(deltas, plan[layer - 1, VALUES])
+                    for i in range(inputs):  # through the weights as they were before this update
+                        passed = load(weights, i * wide) * load(delta, 0)
+                        for j in range(LANES, wide, LANES):
+                            passed = fma(load(weights, i * wide + j), load(delta, j), passed)
+                        below[i] = total(passed)
+                    for i in range(0, inputs, LANES):
+                        store(below, i, _slope(load(below, i), load(x, i), hidden))
+                for j in range(0, wide, LANES):
+                    change = load(delta, j)
+                    store(bias_at, j, load(bias_at, j) + change)
+                    for i in range(inputs):
+                        place = i * wide + j
+                        store(weights, place, fma(splat(x[i]), change, load(weights, place)))
+
+
+@part
+def _product(out: Any, a: Any, down: int, along: int, b: Any, shape: Any) -> None:
+    """out[m, n] = Σ a[m * down + k * along] * b[k, n], for whole tiles of m and vectors of n."""
+    rows, depth, wide = shape
+    for m in range(0, rows, TILE):
+        for n in range(0, wide, LANES):
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)
+            for k in range(depth):
+                column, line = at(a, m * down + k * along), load(b, k * wide + n)
+                s0 = fma(splat(column[0]), line, s0)
+                s1 = fma(splat(column[down]), line, s1)
+                s2 = fma(splat(column[2 * down]), line, s2)
+                s3 = fma(splat(column[3 * down]), line, s3)
+                s4 = fma(splat(column[4 * down]), line, s4)
+                s5 = fma(splat(column[5 * down]), line, s5)
+                s6 = fma(splat(column[6 * down]), line, s6)
+                s7 = fma(splat(column[7 * down]), line, s7)
+            corner = at(out, m * wide + n)
+            store(corner, 0, s0)
+            store(corner, wide, s1)
+            store(corner, 2 * wide, s2)
+            store(corner, 3 * wide, s3)
+            store(corner, 4 * wide, s4)
+            store(corner, 5 * wide, s5)
+            store(corner, 6 * wide, s6)
+            store(corner, 7 * wide, s7)
+
+
+@part
+def _descend(w: Any, velocity: Any, downhill: Any, count: int, step: Any) -> None:
+    """One step of `torch.optim.SGD`, with the L1 penalty's slope added to the gradient."""
+    rate, momentum, decay, l1 = step
+    for i in range(0, count, LANES):
+        weight = load(w, i)
+        gradient = weight * splat(decay) - load(downhill, i)
+        if l1:
+            size = maximum(maximum(weight, splat(0.0) - weight), splat(L1_SMOOTHING))
+            gradient = fma(weight / size, splat(l1), gradient)
+        speed = fma(load(velocity, i), splat(momentum), gradient)
+        store(velocity, i, speed)
+        store(w, i, fma(speed, splat(-rate), weight))
+
+
+@kernel
+def by_batch(
+    packed: Any, plan: Any, kinds: Any, lesson: Any, order: Any, rates: Any, work: Any, sgd: Any
+) -> None:
+    """Mini-batches, with momentum, weight decay and an L1 penalty on the first layer.
+
+    `work` is (the batch's features [padded rows, padded inputs], its values and its deltas
+    [2, padded rows × all padded units], room for one layer, and the velocity of `packed`).
+    """
+    features, targets, which, row_weights, gains = lesson
+    hidden, output, output_slope = kinds
+    batch, scratch, room, velocity = work
+    size, momentum, decay, l1 = sgd
+    rows, w, spare = pointer(features), pointer(packed), pointer(room)
+    first, values = pointer(batch), pointer(scratch)
+    deltas = at(values, scratch.shape[1])
+    last, tall, width = plan.shape[0] - 1, batch.shape[0], features.shape[1]
+    none = np.float32(0.0)
+    for epoch in range(order.shape[0]):
+        for start in range(0, order.shape[1], size):
+            count = min(size, order.shape[1] - start)
+            for m in range(count):
+                source, row = (
+                    at(rows, order[epoch, start + m] * width),
+                    at(first, m * batch.shape[1]),
+                )
+                for i in range(width):
+                    row[i] = source[i]
+                if start + size + m < order.shape[1]:
+                    _fetch(rows, order[epoch, start + size + m], width)
+            x = first
+            for layer in range(last + 1):
+                wide, out = plan[layer, WIDE_UNITS], at(values, tall * plan[layer, VALUES])
+                shape = (count, plan[layer, INPUTS], wide)
+                _product(out, x, plan[layer, WIDE_INPUTS], 1, at(w, plan[layer, WEIGHTS]), shape)
+                activation = output if layer == last else hidden
+                for j in range(0, wide, LANES):
+                    bias = load(w, plan[layer, BIAS] + j)
+                    for place in range(j, count * wide, wide):
+                        store(out, place, _activate(load(out, place) + bias, activation))
+                x = out
+            wide = plan[last, WIDE_UNITS]
+            for m in range(count):
+                index = order[epoch, start + m]
+                if output == SOFTMAX:
+                    _softmax(at(x, m * wide), plan[last, UNITS], wide)
+                delta = at(deltas, tall * plan[last, VALUES] + m * wide)
+                wanted = at(pointer(targets), which[index] * wide)
+                scale = row_weights[index] / np.float32(count)
+                _output_delta(
+                    delta, at(x, m * wide), wanted, pointer(gains), wide, scale, output_slope
+                )
+
+            for layer in range(last, -1, -1):
+                inputs, units = plan[layer, INPUTS], plan[layer, UNITS]
+                across, wide = plan[layer, WIDE_INPUTS], plan[layer, WIDE_UNITS]
+                weights = at(w, plan[layer, WEIGHTS])
+                delta = at(deltas, tall * plan[layer, VALUES])
+                x = first
+                if layer:
+                    x = at(values, tall * plan[layer - 1, VALUES])
+                    below = at(deltas, tall * plan[layer - 1, VALUES])
+                    for block in range(0, across, LANES):  # transposed in blocks, for the cache
+                        for j in range(units):
+                            for i in range(LANES):
+                                spare[j * across + block + i] = weights[(block + i) * wide + j]
+                    _product(below, delta, wide, 1, spare, (count, units, across))
+                    for place in range(0, count * across, LANES):
+                        store(below, place, _slope(load(below, place), load(x, place), hidden))
+                _product(spare, x, 1, across, delta, (inputs, count, wide))
+                step = (rates[epoch], momentum, decay, none if layer else l1)
+                speeds = at(pointer(velocity), plan[layer, WEIGHTS])
+                _descend(weights, speeds, spare, inputs * wide, step)
+                for j in range(0, wide, LANES):
+                    summed = splat(0.0)
+                    for m in range(count):
+                        summed = summed + load(delta, m * wide + j)
+                    store(spare, j, summed)
+                speeds = at(pointer(velocity), plan[layer, BIAS])
+                step = (rates[epoch], momentum, none, none)
+                _descend(at(w, plan[layer, BIAS]), speeds, spare, wide, step)
+
+
+@part
+def _best(sums: Any, start: int, stop: int, best: int) -> int:
+    """The first unit with the largest sum, among a range and `best` (-1 for none)."""
+    top = sums[best] if best >= 0 else np.float32(-np.inf)
+    for unit in range(start, stop):
+        if sums[unit] > top or best < 0:
+            best, top = unit, sums[unit]
+    return best
+
+
+@kernel
+def compete(
+    packed: Any, plan: Any, rule: Any, lesson: Any, order: Any, rates: Any, scratch: Any
+) -> None:
+    """Winner-take-all with one unit per action, and GLVQ with several."""
+    features, _, which, row_weights, _ = lesson
+    per_action, margin, steepness = rule
+    inputs, units, wide = plan[0, INPUTS], plan[0, UNITS], plan[0, WIDE_UNITS]
+    w, sums = pointer(packed), pointer(scratch)
+    bias = at(w, plan[0, BIAS])
+    for epoch in range(order.shape[0]):
+        for step in range(order.shape[1]):
+            row = order[epoch, step]
+            if step + _AHEAD < order.shape[1]:
+                _fetch(pointer(features), order[epoch, step + _AHEAD], inputs)
+            x = at(pointer(features), row * inputs)
+            for j in range(0, wide, LANES):
+                store(sums, j, _sums(x, at(w, j), load(bias, j), inputs, wide))
+            own = which[row] * per_action
+            good = _best(sums, own, own + per_action, -1)
+            bad = _best(sums, own + per_action, units, _best(sums, 0, own, -1))
+            rate = rates[epoch] * row_weights[row]
+            if per_action == 1:
+                if margin + sums[bad] - sums[good] >= 0:
+                    for i in range(inputs):
+                        w[i * wide + good] += rate * x[i]
+                        w[i * wide + bad] -= rate * x[i]
+                    bias[good] += rate
+                    bias[bad] -= rate
+                continue
+            near = far = 0.0
+            for i in range(inputs):
+                near += (x[i] - w[i * wide + good]) ** 2
+                far += (x[i] - w[i * wide + bad]) ** 2
+            both = near + far + GLVQ_EPSILON
+            s = 1 / (1 + np.exp(-steepness * (near - far) / both))
+            for unit, distance in ((good, far), (bad, -near)):
+                pull, length = rate * 4 * s * (1 - s) * distance / both, 0.0
+                for i in range(inputs):
+                    w[i * wide + unit] += pull * (x[i] - w[i * wide + unit])
+                    length += w[i * wide + unit] ** 2
+                bias[unit] = -0.5 * length

@@ -1,0 +1,139 @@
+"""A table as a net learns it, and the measure of how well it has."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from npcbrain.brain.decision import choose, permitted_outputs
+from npcbrain.brain.fields import Floats, Indices
+from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead
+from npcbrain.brain.inputs import Encoder
+from npcbrain.brain.learning import unit_targets
+from npcbrain.brain.network import activate, output_logits
+from npcbrain.brain.record import Activation, Record
+from npcbrain.brain.scoring import wrong_rows
+from npcbrain.nets import bpn, competitive
+from npcbrain.tasks.balance import action_weights, button_gains
+
+Array = np.ndarray[Any, Any]
+_CHUNK_ROWS = 1 << 14
+
+
+@dataclass(frozen=True)
+class Measure:
+    loss: float  # the weighted mean per row
+    error: float  # the weighted share of wrong rows; for axes, the loss again
+    net_error: float  # the same if no rule helped
+    accuracy: float | None  # the plain share of right rows
+
+
+class Lesson:
+    def __init__(
+        self,
+        draft: Record,
+        output: Activation,
+        states: Floats,
+        labels: Array,
+        weights: Floats,
+        balance: bool,
+    ) -> None:
+        """`labels` are action indices [rows], or button flags or axis values [rows, outputs]."""
+        self.draft, self.output, self.rule = draft, output, draft.learning.rule
+        self.labels = labels
+        encoder = Encoder(draft.inputs)
+        self.features = np.empty((len(states), len(encoder.source)), np.float32)
+        for start in range(0, len(states), _CHUNK_ROWS):
+            chunk = slice(start, start + _CHUNK_ROWS)
+            self.features[chunk] = encoder.features(states[chunk])
+        self.permitted = permitted_outputs(draft, states)
+
+        # A row's unit targets are `targets[which[row]]`, so one-hot rows are stored only once.
+        head = draft.head
+        chooses = isinstance(head, ChoiceHead)
+        self.which = (labels if chooses else np.arange(len(labels))).astype(np.int32)
+        self.targets = unit_targets(draft, np.arange(len(head.outputs)) if chooses else labels)
+        self.gains = np.ones((2, head.units), np.float32)  # of a unit's error at targets 0 and 1
+        self.boosts = np.ones(len(head.outputs))  # what balancing multiplies each output by
+        if balance and chooses:
+            self.boosts = action_weights(labels, weights, len(head.outputs))
+            weights = weights * self.boosts[labels]
+        elif balance and isinstance(head, ButtonsHead):
+            self.gains = button_gains(labels, weights).astype(np.float32)
+            self.boosts = self.gains[1] / self.gains[0]
+        self.weights = (weights / (weights.mean() if len(weights) else 1)).astype(np.float32)
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def row_losses(self, sums: Tensor, features: Tensor, targets: Tensor, gains: Tensor) -> Tensor:
+        """The last layer's sums [..., units] → [...]."""
+        learning = self.draft.learning
+        if self.rule == "winner":
+            return competitive.winner_loss(sums, targets, learning.margin)
+        if self.rule == "glvq":
+            return competitive.glvq_loss(sums, features, targets, learning.steepness)
+        gain = gains[0] + targets * (gains[1] - gains[0])
+        if self.rule == "squared":
+            return bpn.half_sum_of_squares(bpn.activate(sums, self.output), targets, gain)
+        return bpn.cross_entropy(sums, targets, gain, self.output)
+
+    def outputs(self, sums: Array, rows: Indices, ruled: bool = True) -> Array:
+        """What the finished brain would decide."""
+        head = self.draft.head
+        logits = output_logits(head, sums)
+        scores = activate(logits, self.output) if isinstance(head, AxesHead) else logits
+        return choose(head, logits, scores, self.permitted[rows] if ruled else True)
+
+    def measure(self, sums: Tensor, rows: Indices) -> Measure:
+        """`sums` is [rows, units], on the CPU."""
+        weights = self.weights[rows].astype(np.float64)
+        weights /= weights.sum()
+        arrays = (self.features[rows], self.targets[self.which[rows]], self.gains)
+        loss = float(weights @ self.row_losses(sums, *map(torch.from_numpy, arrays)).numpy())
+        if isinstance(self.draft.head, AxesHead):
+            return Measure(loss, loss, loss, None)
+        labels = self.labels[rows]
+        outputs = self.outputs(sums.numpy(), rows)
+        wrong = wrong_rows(labels, outputs)
+        unaided = wrong
+        if not self.permitted[rows].all():
+            unaided = wrong_rows(labels, self.outputs(sums.numpy(), rows, ruled=False))
+        if isinstance(self.draft.head, ButtonsHead):  # Each button counts, and a rare one more.
+            costs = np.where(labels, self.gains[1], self.gains[0])
+            error = float(weights @ (costs * (labels != outputs)).mean(axis=1))
+            return Measure(loss, error, error, float(1 - wrong.mean()))
+        return Measure(
+            loss, float(weights @ wrong), float(weights @ unaided), float(1 - wrong.mean())
+        )
+
+    def pool(self, measures: Sequence[Measure], parts: Sequence[Indices]) -> Measure:
+        """The measure of all rows, from those of its parts."""
+        shares = [self.weights[rows].sum(dtype=np.float64) for rows in parts]
+        means = np.average([(m.loss, m.error, m.net_error) for m in measures], 0, shares).tolist()
+        accuracy = float(np.average([m.accuracy or 0 for m in measures], 0, list(map(len, parts))))
+        return Measure(
+            means[0], means[1], means[2], None if measures[0].accuracy is None else accuracy
+        )
+
+    def least_error(self, groups: Indices) -> float:
+        """What contradictions leave wrong at best. `groups` numbers each row's distinct state."""
+        weights = self.weights.astype(np.float64) / self.weights.sum(dtype=np.float64)
+        if isinstance(self.draft.head, AxesHead):
+            return 0.0
+        if isinstance(self.draft.head, ButtonsHead):
+            down = [np.bincount(groups, weights * column) for column in self.labels.T]
+            pressed = np.array(down).T  # [states, buttons]
+            released = np.bincount(groups, weights)[:, None] - pressed
+            costs = np.minimum(pressed * self.gains[1], released * self.gains[0])
+            return float(costs.mean(axis=1).sum())
+        kinds = len(self.targets)
+        pairs, pair_of_row = np.unique(groups * kinds + self.labels, return_inverse=True)
+        best = np.zeros(groups.max() + 1)
+        np.maximum.at(best, pairs // kinds, np.bincount(pair_of_row, weights))
+        return float(1 - best.sum())

@@ -1,0 +1,115 @@
+"""Building a net with its starting weights, and turning a trained one into a brain."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.errors import UserError
+from npcbrain.brain.fields import Doubles, Indices
+from npcbrain.brain.limits import MAX_WEIGHTS
+from npcbrain.brain.record import Layer, Record
+from npcbrain.nets.bpn import BPN
+from npcbrain.nets.competitive import CompetitiveNet
+from npcbrain.nets.risk import RiskNeuron
+from npcbrain.training.lesson import Lesson
+from npcbrain.training.settings import Settings
+
+Net = BPN | CompetitiveNet | RiskNeuron
+Dense = list[tuple[Tensor, Tensor]]
+_SAMPLE_ROWS = 2000  # per action, to place its prototypes
+
+
+def layer_sizes(lesson: Lesson, settings: Settings) -> list[int]:
+    return [lesson.features.shape[1], *(settings.model.hidden or ()), lesson.draft.head.units]
+
+
+def count_weights(sizes: Sequence[int]) -> int:
+    return sum((inputs + 1) * units for inputs, units in pairwise(sizes))
+
+
+def check_size(sizes: Sequence[int]) -> None:
+    if count_weights(sizes) > MAX_WEIGHTS:
+        raise UserError(
+            f"A net of {'-'.join(map(str, sizes))} has {count_weights(sizes):,} weights; the limit "
+            f"is {MAX_WEIGHTS:,}. Lower model.hidden or model.units_per_action."
+        )
+
+
+def build_net(lesson: Lesson, settings: Settings, layers: Dense) -> Net:
+    model, sizes = settings.model, layer_sizes(lesson, settings)
+    net: Net
+    if model.name == "risk":
+        net = RiskNeuron(sizes[0])
+    elif model.name == "competitive":
+        net = CompetitiveNet(sizes[0], len(lesson.targets), model.units_per_action)
+    else:
+        with torch.random.fork_rng(devices=[]):  # nn.Linear draws from the caller's generator.
+            net = BPN(sizes, model.activation, lesson.output)
+    net.load_dense(layers)
+    return net
+
+
+def starting_weights(
+    lesson: Lesson, settings: Settings, rows: Indices, random: np.random.Generator
+) -> Dense:
+    """Drawn by NumPy, so that they are the same on every device and torch version."""
+    model, sizes = settings.model, layer_sizes(lesson, settings)
+    shapes = [(units, inputs + 1) for inputs, units in pairwise(sizes)]  # with the bias last
+    given = model.init if model.weights is None else [[(*model.weights, -(model.threshold or 0))]]
+    if given is not None:
+        if [[len(row) for row in layer] for layer in given] != [[c] * r for r, c in shapes]:
+            wanted = f"model.weights needs {sizes[0]} numbers, one per input (and category value)"
+            if model.weights is None:
+                wanted = f"model.init needs these (rows, numbers) per layer, bias last: {shapes}"
+            raise UserError(f"{wanted}.")
+        blocks = [np.array(layer) for layer in given]
+    elif lesson.rule == "glvq":
+        prototypes = _prototypes(lesson, rows, model.units_per_action, random)
+        blocks = [np.column_stack([prototypes, -0.5 * (prototypes**2).sum(axis=1)])]
+    else:
+        blocks = [random.uniform(-0.5, 0.5, shape) for shape in shapes]
+        if model.name in ("competitive", "risk"):
+            blocks[0] *= 0.02
+        elif model.activation == "relu":  # A variance of 1 / inputs keeps the sums' size steady.
+            blocks = [block * (12 / block.shape[1]) ** 0.5 for block in blocks]
+        # An input that never varies teaches nothing, so it must not sway a decision by chance.
+        blocks[0][:, :-1] *= np.ptp(lesson.features, axis=0) > 0
+    tensors = [torch.tensor(block, dtype=torch.float32) for block in blocks]
+    return [(block[:, :-1], block[:, -1]) for block in tensors]
+
+
+def _prototypes(lesson: Lesson, rows: Indices, count: int, random: np.random.Generator) -> Doubles:
+    """[actions × count, features]: a few rounds of k-means within each action."""
+    found = []
+    for action in range(len(lesson.targets)):
+        own = random.permutation(rows[lesson.labels[rows] == action])[:_SAMPLE_ROWS]
+        points = np.unique(lesson.features[own], axis=0).astype(np.float64)
+        if not len(points):  # No row takes this action: put it beyond them all.
+            points = 3.0 * np.abs(lesson.features).max(axis=0, keepdims=True) + 3
+        centres = np.resize(random.permutation(points), (count, points.shape[1]))
+        for _ in range(10):
+            nearest = (points @ centres.T - 0.5 * (centres**2).sum(axis=1)).argmax(axis=1)
+            for unit in np.unique(nearest):
+                centres[unit] = points[nearest == unit].mean(axis=0)
+        found.append(centres + random.normal(0, 1e-3, centres.shape))  # Copies must not tie.
+    return np.concatenate(found)
+
+
+def to_brain(lesson: Lesson, settings: Settings, layers: Dense) -> Brain:
+    activations = [settings.model.activation] * (len(layers) - 1) + [lesson.output]
+    kept = settings.model_dump(mode="json", include={"seed", "model", "train"})
+    del kept["train"]["engine"]  # The engines give the same brain, but for rounding.
+    finished = {
+        "layers": tuple(
+            Layer.from_arrays(weights.numpy(), bias.numpy(), activation)
+            for (weights, bias), activation in zip(layers, activations, strict=True)
+        ),
+        "settings": kept,
+    }
+    return Brain(Record.model_validate(dict(lesson.draft) | finished))

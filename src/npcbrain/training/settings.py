@@ -1,0 +1,104 @@
+"""How to train. The defaults, and what each setting means, stand in `conf/`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from npcbrain.brain.errors import UserError, explain_invalid
+from npcbrain.brain.fields import Number, Part
+from npcbrain.brain.limits import MAX_LAYERS
+
+MODELS = ("bpn", "mlp", "competitive", "risk")
+MAX_RESTARTS = 10_000
+
+_OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, int | str) else value)
+_Size = Annotated[int, Field(ge=1)]
+_Penalty = Annotated[Number, Field(ge=0)]
+
+
+class ModelSettings(Part):
+    name: Literal["bpn", "mlp", "competitive", "risk"]
+    hidden: Annotated[tuple[_Size, ...], _OneOrMore, Field(max_length=MAX_LAYERS - 1)] | None
+    activation: Literal["sigmoid", "relu"]
+    loss: Literal["squared", "cross_entropy"]
+    init: tuple[tuple[tuple[Number, ...], ...], ...] | None
+    units_per_action: _Size
+    margin: _Penalty
+    steepness: Number = Field(gt=0)
+    weights: tuple[Number, ...] | None
+    threshold: Number | None
+
+    @model_validator(mode="after")
+    def _check(self) -> ModelSettings:
+        if self.hidden != () and self.name in ("competitive", "risk"):
+            raise ValueError(f"model={self.name} has no hidden layers; leave model.hidden out")
+        if self.units_per_action > 1 and self.name != "competitive":
+            raise ValueError("model.units_per_action needs model=competitive")
+        if (self.weights is None) != (self.threshold is None):
+            raise ValueError("set model.weights and model.threshold together")
+        if self.weights is not None and self.name != "risk":
+            raise ValueError("model.weights and model.threshold need model=risk")
+        return self
+
+
+class TrainSettings(Part):
+    lr: Annotated[Number, Field(gt=0)] | None
+    schedule: Literal["cosine", "constant"]
+    batch_size: _Size
+    momentum: float = Field(ge=0, lt=1)
+    weight_decay: _Penalty | None
+    l1: _Penalty | None
+    epochs: Annotated[int, Field(ge=1, le=10**12)] | None
+    restarts: Annotated[int, Field(ge=0, le=MAX_RESTARTS)] | None
+    early_stop: bool
+    patience: _Size | None
+    validation: float = Field(ge=0, le=0.5)
+    retrain: bool
+    engine: Literal["auto", "fused", "autograd", "stacked"]
+
+    @property
+    def is_plain(self) -> bool:
+        """The classic update after each example, with nothing added."""
+        return self.batch_size == 1 and not (self.momentum or self.weight_decay or self.l1)
+
+
+class TrainerSettings(Part):
+    accelerator: Literal["auto", "cpu", "gpu", "cuda"]
+    devices: _Size
+
+
+class Settings(Part):
+    seed: int = Field(ge=0)
+    export: Annotated[tuple[str, ...], _OneOrMore]
+    model: ModelSettings
+    train: TrainSettings
+    trainer: TrainerSettings
+
+    def changed(self, **changes: Any) -> Settings:
+        """A copy with some of the `model` and `train` settings replaced."""
+        own = {key: changes.pop(key) for key in ModelSettings.model_fields if key in changes}
+        model, train = self.model.model_copy(update=own), self.train.model_copy(update=changes)
+        return self.model_copy(update={"model": model, "train": train})
+
+
+def make_settings(config: Mapping[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate({k: v for k, v in config.items() if k != "task_name"})
+    except ValidationError as error:
+        raise UserError(f"A setting is wrong. {explain_invalid(error)}.") from None
+
+
+def preset(name: str, *changes: Mapping[str, Any]) -> Settings:
+    """A model's defaults without Hydra, under nested changes such as `{"train": {"lr": 0.1}}`."""
+    conf = files("npcbrain.conf")
+    config = yaml.safe_load((conf / "config.yaml").read_bytes())
+    del config["defaults"], config["hydra"]
+    for change in (yaml.safe_load((conf / "model" / f"{name}.yaml").read_bytes()), *changes):
+        for key, value in change.items():
+            config[key] = config[key] | value if isinstance(value, dict) else value
+    return make_settings(config)

@@ -1,0 +1,39 @@
+"""Many nets of one shape as one model. One tiny net cannot fill a GPU, but thousands can."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from npcbrain.training.models import Dense, Net
+
+
+class Stack(nn.Module):
+    """Each parameter gains a first dimension: the net that it belongs to."""
+
+    def __init__(self, nets: Sequence[Net]) -> None:
+        super().__init__()
+        stacked, _ = torch.func.stack_module_state(list(nets))
+        self.names = list(stacked)
+        self.stacked = nn.ParameterList(nn.Parameter(value.detach()) for value in stacked.values())
+        self.nets = list(
+            nets
+        )  # A plain list, so their own parameters are neither moved nor trained.
+
+    def _one(self, values: list[Tensor], x: Tensor, logits: bool) -> Tensor:
+        parameters = dict(zip(self.names, values, strict=True))
+        result: Tensor = torch.func.functional_call(self.nets[0], parameters, (x, logits))
+        return result
+
+    def forward(self, x: Tensor, logits: bool = False) -> Tensor:
+        """[nets, rows, inputs] → [nets, rows, units]: each net sees its own rows."""
+        result: Tensor = torch.vmap(self._one, in_dims=(0, 0, None))(list(self.stacked), x, logits)
+        return result
+
+    def each_dense(self) -> list[Dense]:
+        """Every net's layers, on the CPU."""
+        values = [value.detach().cpu() for value in self.stacked]
+        for index, net in enumerate(self.nets):
+            for parameter, value in zip(net.parameters(), values, strict=True):
+                parameter.detach().copy_(value[index])
+        return [net.dense() for net in self.nets]
