@@ -76,7 +76,7 @@ class IntegerBrain:
         return np.asarray(np.clip(np.rint(scaled), -INT_MAX, INT_MAX), np.int64)
 
     def decide_many(self, states: ArrayLike, allowed: ArrayLike = True) -> IntegerDecisions:
-        """`states` is [rows, inputs] of whole numbers; `allowed` is [outputs] or one such per row."""
+        """`states` is [rows, inputs] of whole numbers; `allowed` is [outputs] or per row."""
         record, form, head = self.record, self.form, self.record.head
         rows = np.asarray(states)
         if rows.ndim != 2 or rows.shape[1] != len(form.inputs) or rows.dtype.kind not in "iub":
@@ -146,7 +146,7 @@ class IntegerBrain:
             values = sigmoid(z) if layer.activation == "sigmoid" else np.maximum(z, 0)
         sums, head = values @ last.weights.T + last.bias, self.record.head
         if isinstance(head, RiskHead):
-            return sums * ((-1, 1) if head.accept else (1, -1))
+            return np.hstack([-sums, sums] if head.accept else [sums, -sums])
         count = len(head.outputs)
         return np.asarray(sums.reshape(len(rows), count, head.units // count).max(axis=2))
 

@@ -65,7 +65,8 @@ def whole_rule(node: Node, scales: Sequence[int], reaches: Sequence[int]) -> Ter
     """
     if node.op in LOGIC:
         return Term(node.op, tuple(whole_rule(arg, scales, reaches) for arg in node.args))
-    (left, right), op = (_scaled(arg, scales) for arg in node.args), node.op
+    left, right = (_scaled(arg, scales) for arg in node.args)
+    op: str = node.op
     if left[0].op == "number":
         left, right, op = right, left, _MIRRORED[op]
     if left[0].op == "number":

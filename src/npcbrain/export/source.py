@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -111,11 +112,12 @@ def wrapped(items: Iterable[object], indent: str = "    ") -> str:
 def _prose(text: str, prefix: str) -> str:
     """Paragraphs as comment lines. An indented paragraph is code, and keeps its lines."""
     lines: list[str] = []
-    for paragraph in filter(str.strip, text.strip("\n").split("\n\n")):
-        code = paragraph.strip("\n").startswith(" ")
-        room = _WIDTH - len(prefix.expandtabs(4))
-        own = paragraph.strip("\n").split("\n")
-        lines += [*(own if code else textwrap.wrap(paragraph, room, break_on_hyphens=False)), ""]
+    for paragraph in re.split(r"\n\n+", text.strip("\n")):
+        if paragraph.startswith(" "):
+            lines += paragraph.split("\n")
+        else:
+            lines += textwrap.wrap(paragraph, _WIDTH - len(prefix), break_on_hyphens=False)
+        lines.append("")
     return "\n".join((prefix + line).rstrip() for line in lines[:-1]) + "\n"
 
 

@@ -58,7 +58,7 @@ def describe(summary: dict[str, Any]) -> Iterator[str]:
     for file, size in summary["files"].items():
         yield f"{file}  ({size / 1000:,.1f} kB)"
     if count := summary.get("jass_operations"):
-        yield f"jass: a decision takes at most {count:,} of a thread's {OPERATION_LIMIT:,} operations"
+        yield f"jass: at most {count:,} operations a decision; a thread has {OPERATION_LIMIT:,}"
     for key, what in (("scales", "pass"), ("axis_scales", "you get")):
         if scales := summary.get(key):
             yield f"integer: {what} " + ", ".join(f"{name} × {n}" for name, n in scales.items())

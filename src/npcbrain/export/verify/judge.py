@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions, vary
@@ -37,7 +39,7 @@ def judge(trial: Trial, answers: Answers) -> tuple[list[str], int]:
     plain, made = _decide(trial, plan.record, None), _decide(trial, record, trial.allowed)
     ties = np.zeros(len(trial.states), bool)
 
-    def check(what: str, got: Doubles, wanted: Doubles, right: Flags) -> None:
+    def check(what: str, got: Doubles, wanted: NDArray[Any], right: Flags) -> None:
         wrong = np.flatnonzero(~right.reshape(len(right), -1).all(axis=1))
         if len(wrong):
             row = wrong[0]
@@ -101,7 +103,7 @@ def _compare(
         current, *rest = (int(x) if plan.integer else x for x in options[row].tolist())
         wanted[row] = choose(int(wanted[row, 0]), *lists, int(current), *rest)
     if isinstance(made, Decisions):
-        for row in np.flatnonzero((got != wanted)[:, 0] & ~made.fell_back):
+        for row in np.flatnonzero((got != wanted)[:, 0] & ~made.fell_back).tolist():
             excused[row] = got[row, 0] in _near_choices(made, row, open_[row], options[row])
     return wanted, got == wanted, excused
 

@@ -11,6 +11,7 @@ one with all options and the learned weights: its outputs, scores, forbidden, in
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -114,3 +115,12 @@ def read_answers(trials: list[Trial], stream: Doubles, *, crowd: bool) -> list[A
     if at != len(stream):
         raise ValueError("the answers are too long")
     return answers
+
+
+def read_cases(plans: Sequence[Plan], stream: Doubles) -> Iterator[list[Doubles]]:
+    """For a driver in Python, where nothing learns: the states, masks and options of each."""
+    for plan in plans:
+        inputs, outputs = len(plan.input_names), len(plan.output_names)
+        end = 2 + int(stream[1]) * (inputs + outputs + 4)
+        yield np.hsplit(stream[2:end].reshape(-1, inputs + outputs + 4), [inputs, inputs + outputs])
+        stream = stream[end:]

@@ -1,0 +1,201 @@
+"""ONNX: one file at opset 15, with no If, Loop or integer product, so that Unity's Sentis reads it."""
+
+from __future__ import annotations
+
+import json
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from npcbrain.brain.heads import ChoiceHead, RiskHead
+from npcbrain.brain.inputs import Encoder
+from npcbrain.brain.integer_rules import Term
+from npcbrain.brain.rules import Node
+from npcbrain.export.plan import Plan
+
+OPSET = 15
+IR_VERSION = 8
+_FLOAT, _BOOL, _INT64 = TensorProto.FLOAT, TensorProto.BOOL, TensorProto.INT64
+_OPERATORS = {
+    "+": "Add",
+    "-": "Sub",
+    "*": "Mul",
+    "<": "Less",
+    "<=": "LessOrEqual",
+    ">": "Greater",
+    ">=": "GreaterOrEqual",
+    "==": "Equal",
+    "and": "And",
+    "or": "Or",
+}
+
+
+class _Graph:
+    """Builds the nodes. A tensor is known by its name, and holds a row for each character."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+        self.parts = {section.name: section.rows for section in plan.table.sections}
+
+    def constant(self, value: ArrayLike, dtype: DTypeLike = np.float32, name: str = "") -> str:
+        name = name or f"constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value, dtype), name))
+        return name
+
+    def part(self, name: str) -> str:
+        name_taken = any(constant.name == name.lower() for constant in self.constants)
+        return name.lower() if name_taken else self.constant(self.parts[name], name=name.lower())
+
+    def op(self, kind: str, *inputs: str, name: str = "", **attributes: Any) -> str:
+        name = name or f"{kind.lower()}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))
+        return name
+
+    def columns(self, tensor: str, indices: ArrayLike) -> str:
+        return self.op("Gather", tensor, self.constant(indices, np.int64), axis=1)
+
+    def anywhere(self, flags: str) -> str:
+        """[rows, n] → [rows, 1]."""
+        most = self.op("ReduceMax", self.op("Cast", flags, to=_FLOAT), axes=[1])
+        return self.op("Cast", most, to=_BOOL)
+
+    def flat(self, column: str, name: str) -> None:
+        self.op("Squeeze", column, self.constant([1], np.int64), name=name)
+
+    def clamp(self, tensor: str, owner: str) -> str:
+        raised = self.op("Max", tensor, self.part(f"{owner}_MIN"))
+        return self.op("Min", raised, self.part(f"{owner}_MAX"))
+
+    def encode(self) -> tuple[str, str, str]:
+        """The features; and [rows, 1] each, whether a row is out of range and whether it has NaN."""
+        is_nan = self.op("IsNaN", "inputs")
+        held = self.clamp(self.op("Where", is_nan, self.part("INPUT_MIN"), "inputs"), "INPUT")
+        shifted = self.op("Sub", held, self.part("INPUT_OFFSET"))
+        features = self.op("Mul", shifted, self.part("INPUT_FACTOR"))
+        if self.plan.has_categories:
+            encoder = Encoder(self.plan.record.inputs)
+            raw = self.columns("inputs", encoder.source)
+            hot = self.op("Cast", self.op("Equal", raw, self.constant(encoder.code)), to=_FLOAT)
+            one_hot = self.constant(encoder.one_hot, bool)
+            features = self.op("Where", one_hot, hot, self.columns(features, encoder.source))
+            is_category = self.constant(self.plan.value_counts, bool)
+            held = self.op("Where", is_category, self.op("Floor", held), held)
+        changed = self.op("Not", self.op("Equal", held, "inputs"))
+        return features, self.anywhere(changed), self.anywhere(is_nan)
+
+    def logits(self, values: str) -> str:
+        plan, head = self.plan, self.plan.head
+        for stage in plan.stages:
+            rows, name = self.parts[f"LAYER{stage.number}"], f"layer{stage.number}"
+            weights = self.constant(rows[1:], name=f"{name}_weights")
+            values = self.op("Gemm", values, weights, self.constant(rows[0], name=f"{name}_bias"))
+            if stage is not plan.last:
+                values = self.op(stage.activation.capitalize(), values)
+        if isinstance(head, RiskHead):
+            above = self.op("Sub", values, self.part("TOLERANCE"))
+            return self.op("Mul", above, self.constant([-1, 1] if head.accept else [1, -1]))
+        if plan.group > 1:
+            shape = self.constant([-1, len(plan.output_names), plan.group], np.int64)
+            return self.op("ReduceMax", self.op("Reshape", values, shape), axes=[2], keepdims=0)
+        return values
+
+    def condition(self, node: Node | Term) -> str:
+        if node.index is not None:
+            return self.columns("inputs", [node.index])
+        if node.value is not None:
+            return self.constant(node.value)
+        args = [self.condition(arg) for arg in node.args]
+        if node.op in ("not", "!="):
+            return self.op("Not", self.op("Equal", *args) if node.op == "!=" else args[0])
+        return reduce(lambda left, right: self.op(_OPERATORS[node.op], left, right), args)
+
+    def open_outputs(self, has_nan: str) -> str:
+        """Adds the output `forbidden`, and returns [rows, outputs] of those that may be taken."""
+        never = self.op("And", has_nan, self.constant(False, bool))  # It gives each its rows.
+        flags = [never] * len(self.plan.output_names)
+        for rule in self.plan.requirements:
+            flags[rule.index] = self.op("Or", never, self.op("Not", self.condition(rule.tree)))
+        self.op("Concat", *flags, axis=1, name="forbidden")
+        self.constant(np.ones((1, len(flags))), name="allowed")
+        return self.op("And", self.op("Not", "forbidden"), self.op("Cast", "allowed", to=_BOOL))
+
+    def build(self) -> None:
+        plan, head = self.plan, self.plan.head
+        features, outside, has_nan = self.encode()
+        logits = scores = self.logits(features)
+        if plan.last.activation != "linear":
+            scores = self.op(plan.last.activation.capitalize(), logits)
+        self.op("Where", has_nan, self.constant(0), scores, name="scores")
+        falls = outside if plan.record.out_of_range == "fallback" else has_nan
+        if isinstance(head, ChoiceHead):
+            open_ = self.open_outputs(has_nan)
+            falls = self.op("Or", falls, self.op("Not", self.anywhere(open_)))
+            ranked = self.op("Where", open_, logits, self.constant(np.finfo(np.float32).min))
+            refusal_is_last = int(isinstance(head, RiskHead) and head.accept == 0)
+            best = self.op("ArgMax", ranked, axis=1, select_last_index=refusal_is_last)
+            self.flat(
+                self.op("Where", falls, self.constant(head.fallback, np.int64), best), "action"
+            )
+        elif plan.kind == "buttons":
+            open_ = self.op("And", self.open_outputs(has_nan), self.op("Not", falls))
+            self.op(
+                "And", open_, self.op("Greater", logits, self.part("BUTTON_CUT")), name="buttons"
+            )
+        else:
+            scaled = self.op("Mul", "scores", self.part("AXIS_FACTOR"))
+            values = self.clamp(self.op("Add", scaled, self.part("AXIS_OFFSET")), "AXIS")
+            self.op("Where", falls, self.part("AXIS_REST"), values, name="axes")
+        self.flat(self.op("Not", outside), "in_range")
+        self.flat(falls, "fell_back")
+
+
+def files(plan: Plan) -> dict[str, bytes]:
+    built = _Graph(plan)
+    built.build()
+    count, wide = len(plan.input_names), ["rows", len(plan.output_names)]
+    result = {
+        "actions": ("action", _INT64, ["rows"]),
+        "buttons": ("buttons", _BOOL, wide),
+        "axes": ("axes", _FLOAT, wide),
+    }[plan.kind]
+    inputs: list[Any] = [("inputs", _FLOAT, ["rows", count], "Raw game values; see `input_names`.")]
+    outputs: list[Any] = [result, ("scores", _FLOAT, wide)]
+    if plan.kind != "axes":
+        inputs.append(("allowed", _FLOAT, ["masks", wide[1]], "Optional: 0 rules an output out."))
+        outputs.append(("forbidden", _BOOL, wide))
+    outputs += [("in_range", _BOOL, ["rows"]), ("fell_back", _BOOL, ["rows"])]
+    graph = helper.make_graph(
+        built.nodes,
+        plan.symbol,
+        [helper.make_tensor_value_info(*spec) for spec in inputs],
+        [helper.make_tensor_value_info(*spec) for spec in outputs],
+        built.constants,
+    )
+    model = helper.make_model(
+        graph,
+        ir_version=IR_VERSION,
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        producer_name="npcbrain",
+        doc_string=f"{plan.record.name}: {plan.description}, with its ranges, rules and fallback. "
+        f"Feed `inputs` and read `{result[0]}`. This model is yours, with no licence or credit.",
+    )
+    end = count + plan.result_count
+    about = {
+        "input_names": plan.input_names,
+        f"{plan.output_word}_names": plan.output_names,
+        "categories": {spec.name: spec.values for spec in plan.record.inputs if spec.values},
+        "self_test": {
+            "inputs": [row[:count] for row in plan.self_test],
+            result[0]: [
+                int(row[count]) if plan.chooses else row[count:end] for row in plan.self_test
+            ],
+            "scores": [row[end:] for row in plan.self_test],
+        },
+    }
+    helper.set_model_props(model, {key: json.dumps(value) for key, value in about.items()})
+    return {f"{plan.symbol}.onnx": model.SerializeToString()}

@@ -1,0 +1,46 @@
+"""ONNX's driver, on onnxruntime."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from npcbrain.brain.fields import Doubles
+from npcbrain.export.plan import Plan
+from npcbrain.export.verify.programs import RunError
+from npcbrain.export.verify.trial import read_cases
+
+
+def run(folder: Path, plans: Sequence[Plan]) -> None:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3  # It warns that the mask, which has a default, is no constant.
+    answers = []
+    for plan, cases in zip(plans, read_cases(plans, np.fromfile(folder / "in.bin")), strict=True):
+        try:
+            session = onnxruntime.InferenceSession(folder / f"{plan.symbol}.onnx", options)
+        except Exception as error:  # Its errors have no narrower common class.
+            raise RunError(str(error)) from None
+        answers.append(_answer(plan, session, *cases[:2]))
+    np.concatenate(answers).tofile(folder / "out.bin")
+
+
+def _answer(plan: Plan, session: Any, states: Doubles, allowed: Doubles) -> Doubles:
+    result = "action" if plan.chooses else plan.kind
+    test = json.loads(session.get_modelmeta().custom_metadata_map["self_test"])
+    got = session.run([result, "scores"], {"inputs": np.array(test["inputs"], np.float32)})
+    pairs = zip(got, (test[result], test["scores"]), strict=True)
+    passed = all(np.allclose(have, wanted, rtol=0.001, atol=0.001) for have, wanted in pairs)
+
+    with np.errstate(over="ignore"):
+        feed = {"inputs": states.astype(np.float32)}
+    [plain] = session.run([result], feed)
+    if plan.kind == "axes":
+        varied, scores, *flags = session.run(None, feed)
+        rest = [varied, scores, 0 * scores, *flags]
+    else:
+        rest = session.run(None, feed | {"allowed": allowed.astype(np.float32)})
+    return np.concatenate([[passed], np.column_stack([plain, *rest]).ravel()], dtype=np.float64)
