@@ -8,15 +8,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
-import npcbrain.conf
 from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.brain.storage import find_run_file
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, parse_yaml
 
-BUILT_IN_TASKS = Path(npcbrain.conf.__file__).parent / "task"
+BUILT_IN_TASKS = Path(str(resources.files("npcbrain.conf"))) / "task"
 DEFAULT_TASK = "npc_decision"
 _OVERRIDE = re.compile(r"[+~]{0,2}[A-Za-z_][\w/@-]*(\.[^=]+)?=.*", re.DOTALL)
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", "--info", "-i")
@@ -73,8 +73,8 @@ def _as_overrides(settings: Mapping[str, Any], origin: str) -> Iterator[str]:
         for key, value in (nested or {group: entry}).items():
             if not _SETTING.fullmatch(key):
                 raise UserError(
-                    f"In {origin}, {key!r} is no setting. Use seed, export, model, model.*, train.* "
-                    "or trainer.*."
+                    f"In {origin}, {key!r} is no setting. Use seed, export, model, model.*, "
+                    "train.* or trainer.*."
                 )
             yield f"{'model' if key == 'model.name' else key}={_value_text(value, origin)}"
 

@@ -48,7 +48,7 @@ def train(
     overrides: Sequence[str] = (),
     out: str | os.PathLike[str] | None = None,
 ) -> Run:
-    """`npcbrain train FILE OVERRIDES` as a function that prints nothing. `out` is the run folder."""
+    """`npcbrain train FILE OVERRIDES` as a silent function. `out` is the run folder."""
     arguments = [] if file is None else [os.fspath(file)]
     arguments += [] if out is None else [f"hydra.run.dir={quoted(os.fspath(out))}"]
     request = parse_request([*arguments, *overrides])

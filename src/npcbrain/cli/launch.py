@@ -80,15 +80,12 @@ def _train(request: Request, config: DictConfig, folder: Path, output: str) -> N
     if output == "quiet":
         note(f"Finished {shell_path(folder)}")
         return
-    for warning in run.metrics["warnings"]:
+    worked = request.built_in == "worked_example" and run.metrics["net"] == "2-2-1"
+    for warning in [] if worked else run.metrics["warnings"]:
         note(f"warning: {warning}")
     if output == "json":
         print_json({"folder": str(folder)} | run.metrics)
-    elif (
-        request.built_in == "worked_example"
-        and run.metrics["net"] == "2-2-1"
-        and settings.model.init
-    ):
+    elif worked and settings.model.init:
         print(worked_example.comparison(run.brain.record))
     else:
         print(summary(run, dataset))

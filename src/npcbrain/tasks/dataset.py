@@ -243,7 +243,8 @@ def _choose_fallback(task: Task, actions: list[Action], counts: Indices) -> int:
 def _check_rules(
     table: Table, roles: Roles, head: Head, states: Floats, targets: np.ndarray[Any, Any]
 ) -> None:
-    for index, (output, rule) in enumerate(zip(head.outputs, output_rules(head), strict=True)):
+    for index, rule in enumerate(output_rules(head)):
+        output = head.outputs[index]
         if rule:
             chosen = targets == index if targets.ndim == 1 else targets[:, index]
             if (forbidden := chosen & ~rule.holds(states)).any():

@@ -25,7 +25,7 @@ def describe_state(dataset: Dataset, row: int) -> str:
 def describe_output(dataset: Dataset, output: Any) -> str:
     names = [each.name for each in dataset.head.outputs]
     if dataset.roles.kind == "actions":
-        return names[output]
+        return names[int(output)]
     if dataset.roles.kind == "axes":
         return listing(f"{n}={shortest(value):g}" for n, value in zip(names, output, strict=True))
     return "+".join(name for name, down in zip(names, output, strict=True) if down) or "no button"
@@ -37,8 +37,8 @@ def check_targets(dataset: Dataset) -> list[str]:
     constant = (targets == targets[0]).all(axis=0)
     if constant.all() and (len(names) == 1 or not dataset.task.actions):
         raise UserError(
-            f"{dataset.table.paths[0]}: the target {listing(dataset.roles.targets)} is constant: it "
-            f"never changes from {describe_output(dataset, targets[0])}, so there is nothing to "
+            f"{dataset.table.paths[0]}: the target {listing(dataset.roles.targets)} is constant: "
+            f"it never changes from {describe_output(dataset, targets[0])}, so there is nothing to "
             "learn. Record some variety, or name the right column with task.target=COLUMN (several "
             "with task.buttons=[A,B] or task.axes=[A,B])."
         )

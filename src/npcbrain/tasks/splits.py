@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from npcbrain.brain.fields import Floats, Indices, fold
 from npcbrain.tasks.dataset import Dataset
 
 SMALL_TABLE = 100  # Up to this many distinct states are a designer's table, and are all learned.
+FULL_TABLE = 1000
 _CLOCK = re.compile(r"(^|[^a-z])(time|timer|timestamp|frame|tick|step|t|时间|帧)($|[^a-z])")
 
 
@@ -73,11 +75,21 @@ def looks_recorded(dataset: Dataset, distinct: int) -> bool:
     return bool(smooth) and 3 * sum(smooth) >= len(smooth) and not listed and not by_action
 
 
+def _is_designed(dataset: Dataset, distinct: int) -> bool:
+    """Small, or a list of (nearly) all states, which leaves nothing to generalise to."""
+    if distinct <= SMALL_TABLE:
+        return True
+    if not distinct == len(dataset) <= FULL_TABLE:
+        return False
+    levels = [len(np.unique(column)) for column in dataset.states.T]
+    return max(levels) < distinct / 2 and distinct >= 0.9 * math.prod(levels)
+
+
 def make_split(dataset: Dataset, groups: Indices, share: float, seed: int) -> Split:
     """`groups` numbers each row's distinct state."""
     method: str = dataset.task.split
     rows, distinct = len(dataset), int(groups.max(initial=-1)) + 1
-    if method == "none" or not share or (method == "auto" and distinct <= SMALL_TABLE):
+    if method == "none" or not share or (method == "auto" and _is_designed(dataset, distinct)):
         return Split("none", [])
     files = dataset.table.files
     sizes = np.bincount(files)

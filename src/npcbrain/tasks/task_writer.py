@@ -68,7 +68,7 @@ def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
         "# Train it with: npcbrain train THIS_FILE",
         f"version: {VERSION}",
         f"name: {_text(task.name)}",
-        f"data: {_text(data[0] if len(data) == 1 else data)}  # relative to this file; or a list or glob",
+        f"data: {_text(data[0] if len(data) == 1 else data)}  # from this file's folder",
         *(f"{key}: {_text(given[key])}" for key in ("sheet", "header", "columns") if key in given),
         "",
         "# The game passes the inputs in this order. Types: bool, int, float, category.",
@@ -83,9 +83,7 @@ def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
     if kind == "axes":
         lines += ["# Continuous controls. `rest` is taken when the brain cannot decide."]
     else:
-        lines += [
-            f"# Say when one is possible, and it is never taken otherwise: {{requires: {first} > 0}}"
-        ]
+        lines += [f"# A rule says when one is possible at all: {{requires: {first} > 0}}"]
     lines += [f"{kind}:", *block(outputs)]
     if isinstance(head, ChoiceHead):
         fallback = _text(head.actions[head.fallback].name)

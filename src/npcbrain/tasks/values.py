@@ -1,4 +1,4 @@
-"""A column as numbers, flags or labels. A cell that is none gets its file, line and column named."""
+"""A column as numbers, flags or labels. A faulty cell is named by file, line and column."""
 
 from __future__ import annotations
 
@@ -180,5 +180,5 @@ def one_hot(table: Table, names: Sequence[str]) -> Indices:
         marked = [name for name, on in zip(names, block[row], strict=True) if on]
         fault = f"{len(marked)} actions ({listing(marked)})" if marked else "no action"
         refuse(table, (marked or names)[0], bad, f"the row has {fault}. "
-               f"Mark exactly one of {listing(names)}; for any number at once, use `buttons`.")  # fmt: skip
+               f"Mark exactly one of {listing(names)}, or use `buttons`.")  # fmt: skip
     return np.asarray(block.argmax(axis=1))

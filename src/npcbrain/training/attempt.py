@@ -106,4 +106,5 @@ class Attempt:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Attempt:
         validation = plain["validation"] and Measure(**plain["validation"])
-        return cls(**plain | {"train": Measure(**plain["train"]), "validation": validation})
+        measures: dict[str, Any] = {"train": Measure(**plain["train"]), "validation": validation}
+        return cls(**plain | measures)

@@ -64,7 +64,8 @@ class Board(Callback):
         if self.writer:
             self.writer.close()
 
-    on_exception = on_train_end
+    def on_exception(self, *_: Any) -> None:
+        self.on_train_end()
 
 
 def write_result(folder: Path, net: Net, settings: Settings, metrics: dict[str, Any]) -> None:
@@ -97,7 +98,7 @@ def write_result(folder: Path, net: Net, settings: Settings, metrics: dict[str, 
 
 
 def confusion_picture(names: list[str], counts: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    """RGB [height, width, 3]. Drawn directly, since a plotting library takes longer than the NPC."""
+    """RGB [height, width, 3]. Drawn directly: a plotting library would outlast the training."""
     cell = int(np.clip(900 // len(names), 4, 72))
     font = ImageFont.load_default(min(16, max(cell // 3, 9)))
     # The built-in font has only Latin letters, so every name comes with its number.

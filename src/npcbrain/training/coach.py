@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 from lightning import Callback, Trainer
-from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 
 from npcbrain.training.attempt import Attempt, Job
 from npcbrain.training.board import Board
@@ -58,7 +58,7 @@ class Coach:
         return choose_hardware(job.settings, count_weights(sizes), nets, job.trial)
 
     def each(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Attempt]]:
-        """Jobs that differ only in their start: all at once, or one by one as they are asked for."""
+        """Jobs that differ only in their start: all at once, or one by one on demand."""
         hardware = self.hardware_for(jobs[0], len(jobs))
         for group in [jobs] if hardware.engine == "stacked" else [[job] for job in jobs]:
             if len(self.journal) < len(self.replay):

@@ -14,6 +14,8 @@ from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Activation, Learning, LearningRule, Record
 from npcbrain.nets.risk import rounding_tolerance
 from npcbrain.tasks.dataset import Dataset, entry_for, find_output
+from npcbrain.training.lesson import Lesson
+from npcbrain.training.models import check_size
 from npcbrain.training.settings import ModelSettings, Settings
 
 # For one example at a time with no momentum, as a game would learn.
@@ -57,6 +59,14 @@ def rule_and_output(kind: str, model: ModelSettings) -> tuple[LearningRule, Acti
     if kind == "axes":
         return "squared", "linear"
     return "cross_entropy", "softmax" if kind == "actions" else "sigmoid"
+
+
+def make_lesson(dataset: Dataset, settings: Settings) -> Lesson:
+    draft, model = make_draft(dataset, settings), settings.model
+    check_size([sum(spec.width for spec in draft.inputs), *(model.hidden or ()), draft.head.units])
+    output = rule_and_output(draft.head.kind, model)[1]
+    balance = dataset.task.balance == "auto" and len(dataset) > 0
+    return Lesson(draft, output, dataset.states, dataset.targets, dataset.weights, balance)
 
 
 def make_draft(dataset: Dataset, settings: Settings) -> Record:

@@ -36,7 +36,7 @@ def check_gpu(settings: Settings) -> None:
             reason += " (this torch is a CPU-only build)"
         raise UserError(
             f"trainer.accelerator=gpu asks for {trainer.devices} GPU{'s' * (trainer.devices > 1)}, "
-            f"but {reason}. Use trainer.accelerator=cpu, or install a CUDA build of torch and a driver."
+            f"but {reason}. Use trainer.accelerator=cpu, or install CUDA and its torch."
         )
 
 

@@ -62,7 +62,7 @@ class Lesson:
         self.boosts = np.ones(len(head.outputs))  # what balancing multiplies each output by
         if balance and chooses:
             self.boosts = action_weights(labels, weights, len(head.outputs))
-            weights = weights * self.boosts[labels]
+            weights = (weights * self.boosts[labels]).astype(np.float32)
         elif balance and isinstance(head, ButtonsHead):
             self.gains = button_gains(labels, weights).astype(np.float32)
             self.boosts = self.gains[1] / self.gains[0]

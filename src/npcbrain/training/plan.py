@@ -155,7 +155,7 @@ def _search(
                 )
         return tried[candidate][0]
 
-    best = recipes.search(lesson, given, len(pairs[0][0]), cost)
+    best = recipes.search(given, len(pairs[0][0]), cost)
     if cost(best) == np.inf:
         raise Diverged("Training diverged with every setting that was tried. Lower train.lr.")
     return best, tried[best][1], log

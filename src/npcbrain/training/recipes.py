@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,10 @@ from npcbrain.training.lesson import Lesson, Measure
 from npcbrain.training.models import Dense
 from npcbrain.training.settings import Settings
 
-_WEIGHT_DECAYS = (1e-5, 1e-4, 1e-3, 1e-2)
-_L1_PENALTIES = (0.0, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2)
+_WEIGHT_DECAYS = (1e-5, 1e-4, 1e-3, 5e-3)
+_L1_PENALTIES = (0.0, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 6e-2)
+_CHEAP_ROWS = 2000
+_WORTHWHILE = 1e-4  # A smaller gain in cost is no reason to walk on.
 
 
 def open_settings(settings: Settings) -> list[str]:
@@ -30,8 +32,12 @@ def describe(settings: Settings) -> str:
 def _sizes(rows: int) -> list[tuple[int, ...]]:
     """From small to large. The search starts with the middle one."""
     if rows < 500:
-        return [(8,), (32,), (64, 64)]
+        return [(8,), (32,), (32, 32)]
     return [(32,), (64, 64), (128, 128)] if rows < 8000 else [(64,), (128, 128), (256, 128)]
+
+
+def _usual(rows: int) -> dict[str, Any]:
+    return {"hidden": _sizes(rows)[1], "weight_decay": 1e-3 if rows < 500 else 1e-4, "l1": 0.0}
 
 
 def complete(
@@ -39,7 +45,7 @@ def complete(
 ) -> Settings:
     """Fills in all that is still open, for training on that many rows."""
     model, train = settings.model, settings.train
-    usual: dict[str, Any] = {"hidden": _sizes(rows)[1], "weight_decay": 1e-4, "l1": 0.0}
+    usual = _usual(rows) | ({"weight_decay": 1e-4} if in_full else {})
     changes = {name: usual[name] for name in open_settings(settings)}
     # A small table gets many epochs and a large one few, so the time grows slower than the rows.
     epochs = int(np.clip(8000 / rows**0.55, 5, 2000))
@@ -76,19 +82,29 @@ def cost(validation: Measure) -> float:
     return validation.error + 0.1 * validation.loss
 
 
-def search(
-    lesson: Lesson, given: Settings, rows: int, cost_of: Callable[[Settings], float]
-) -> Settings:
-    """Walks along each open setting for as long as that helps."""
-    ladders: dict[str, Any] = {"l1": _L1_PENALTIES, "weight_decay": _WEIGHT_DECAYS}
-    ladders["hidden"] = _sizes(rows)
-    steps = dict.fromkeys(open_settings(given), 1)
-
-    def candidate(places: dict[str, int]) -> Settings:
-        return given.changed(**{name: ladders[name][place] for name, place in places.items()})
-
-    for name in steps:
-        steps[name] = min(
-            range(len(ladders[name])), key=lambda p: cost_of(candidate(steps | {name: p}))
-        )
-    return candidate(steps)
+def search(given: Settings, rows: int, cost_of: Callable[[Settings], float]) -> Settings:
+    """Tries one open setting after the other, each time from the best so far."""
+    ladders: dict[str, Sequence[Any]] = {
+        "l1": _L1_PENALTIES,
+        "hidden": _sizes(rows),
+        "weight_decay": _WEIGHT_DECAYS,
+    }
+    usual = _usual(rows)
+    best = given.changed(**{name: usual[name] for name in open_settings(given)})
+    # The best penalty depends on the net's size, so it is looked at again in the end.
+    for turn, name in enumerate([*ladders, "l1"]):
+        if name not in open_settings(given):
+            continue
+        candidates = [best.changed(**{name: value}) for value in ladders[name]]
+        if turn == 0 and rows < _CHEAP_ROWS:  # With noisy labels, the cost has more than one dip.
+            best = min(candidates, key=cost_of)
+            continue
+        start = candidates.index(best)
+        for side in (candidates[start + 1 :], candidates[:start][::-1]):
+            for candidate in side:
+                if cost_of(best) <= cost_of(candidate) + _WORTHWHILE:
+                    break
+                best = candidate
+            if best != candidates[start]:
+                break
+    return best

@@ -74,7 +74,7 @@ def ensemble(
     weights: ArrayLike | None = None,
     accelerator: str = "auto",
 ) -> list[Brain]:
-    """Like `refit`, but `count` brains of one start each. A GPU trains them as one stacked model."""
+    """Like `refit`, but `count` brains of one start each. A GPU trains them as one stack."""
     lesson, given = _prepare(brain, states, targets, weights, seed)
     rows = np.arange(len(lesson))
     trainer = given.trainer.model_copy(update={"accelerator": accelerator})

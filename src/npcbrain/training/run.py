@@ -24,11 +24,11 @@ from npcbrain.tasks.task_writer import task_text
 from npcbrain.training.assessment import assess
 from npcbrain.training.board import BOARD_FOLDER, write_result
 from npcbrain.training.coach import Coach
-from npcbrain.training.draft import make_draft, rule_and_output
+from npcbrain.training.draft import make_lesson
 from npcbrain.training.hardware import check_gpu
 from npcbrain.training.history import mark_latest, renumbered
 from npcbrain.training.lesson import Lesson
-from npcbrain.training.models import build_net, check_size, layer_sizes, to_brain
+from npcbrain.training.models import build_net, layer_sizes, to_brain
 from npcbrain.training.plan import run_plan, set_by_hand
 from npcbrain.training.settings import Settings
 
@@ -57,11 +57,7 @@ def train(
     warnings = list(dataset.table.warnings)
     if model.init is None and model.weights is None:
         warnings += findings.check_targets(dataset) + findings.check_inputs(dataset)
-    draft = make_draft(dataset, settings)
-    check_size([sum(spec.width for spec in draft.inputs), *(model.hidden or ()), draft.head.units])
-    output = rule_and_output(draft.head.kind, model)[1]
-    balance = task.balance == "auto" and len(dataset) > 0
-    lesson = Lesson(draft, output, dataset.states, dataset.targets, dataset.weights, balance)
+    lesson = make_lesson(dataset, settings)
     groups = group_rows(dataset.states)
     split = make_split(dataset, groups, settings.train.validation, settings.seed)
 
@@ -113,7 +109,7 @@ def _fingerprint(lesson: Lesson, settings: Settings) -> str:
     free: Any = {"export": True, "trainer": True, "train": {"epochs"}}
     digest = hashlib.sha256(settings.model_dump_json(exclude=free).encode())
     for array in (lesson.features, lesson.targets, lesson.which, lesson.weights):
-        digest.update(np.ascontiguousarray(array))
+        digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
 
 

@@ -22,7 +22,7 @@ _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
+class _VectorType(types.Type):
     pass
 
 
@@ -53,14 +53,16 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any)
     return builder.call(function, arguments, **options)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def pointer(_: Any, array: Any) -> Any:
+def _pointer(_: Any, array: Any) -> Any:
     """The start of a contiguous float32 array, which must outlive the pointer."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return context.make_array(array)(context, builder, values[0]).data
 
     return Pointer(array), generate
+
+
+pointer: Any = intrinsic(_pointer)
 
 
 @_primitive(Pointer, Pointer, types.int64)
@@ -141,7 +143,7 @@ _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 
 # For the parts of a kernel: no Python entry point, no checks for division by zero.
-part: Callable[[Build], Any] = njit(
+part: Callable[[Build], Any] = njit(  # type: ignore[call-overload]
     no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, error_model="numpy"
 )
 kernel: Callable[[Build], Any] = njit(cache=True, nogil=True, error_model="numpy")

@@ -1,0 +1,1 @@
+"""Measurements beside peers. `scripts/bench` runs them."""

@@ -1,0 +1,37 @@
+"""Picks a benchmark by name."""
+
+import argparse
+from importlib import import_module
+
+from npcbrain.cli.main import friendly_errors
+
+BENCHMARKS = {
+    "speed": "training and inference together; the default",
+    "training": "updates per second beside FANN, Brain.decide beside torch, start-up times",
+    "inference": "the exports, beside FANN and onnxruntime",
+    "accuracy": "test accuracy beside scikit-learn; needs --data DIR",
+    "integer": "the integer mode's agreement with the float brain; needs --data DIR",
+    "seeds": "how many of 200 seeds fit the NPC",
+    "scale": "time and memory for up to a million rows",
+    "gpu": "4,096 stacked nets on a GPU, beside one CPU core",
+}
+_MODULES = {"speed": ["training", "inference"], "integer": ["inference_integer"]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench",
+        epilog="\n".join(f"{name:<11}{about}" for name, about in BENCHMARKS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("name", nargs="?", default="speed", choices=BENCHMARKS)
+    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="for the benchmark")
+    options = parser.parse_args()
+    with friendly_errors():
+        for turn, module in enumerate(_MODULES.get(options.name, [options.name])):
+            import_module(f"benchmarks.{module}").main([] if turn else options.arguments)
+            print()
+
+
+if __name__ == "__main__":
+    main()
