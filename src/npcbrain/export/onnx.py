@@ -1,4 +1,4 @@
-"""ONNX: one file at opset 15, with no If, Loop or integer product, so that Unity's Sentis reads it."""
+"""ONNX: one file at opset 15, with no If, Loop or integer product, as Unity's Sentis asks."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ class _Graph:
         return self.op("Min", raised, self.part(f"{owner}_MAX"))
 
     def encode(self) -> tuple[str, str, str]:
-        """The features; and [rows, 1] each, whether a row is out of range and whether it has NaN."""
+        """The features; then, each [rows, 1], whether a row is out of range, and has NaN."""
         is_nan = self.op("IsNaN", "inputs")
         held = self.clamp(self.op("Where", is_nan, self.part("INPUT_MIN"), "inputs"), "INPUT")
         shifted = self.op("Sub", held, self.part("INPUT_OFFSET"))

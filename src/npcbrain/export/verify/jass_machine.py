@@ -30,7 +30,7 @@ class _Frame:
     returns: str
     variables: dict[str, Value] = field(default_factory=dict)
     result: Value | None = None
-    left_loop: Flags | None = None
+    left_loop: Flags = field(default_factory=lambda: np.zeros((), bool))
 
 
 class Machine:
