@@ -34,8 +34,8 @@ def keep_rivals(folder: Path, rivals: Sequence[Brain]) -> None:
 
 def kept_rivals(brain: Brain) -> list[Brain]:
     files = sorted((brain.path.parent / FOLDER).glob("rival-*.json")) if brain.path else []
-    return [
-        rival
-        for rival in map(Brain.load, files)
-        if (rival.record.inputs, rival.output_names) == (brain.record.inputs, brain.output_names)
-    ]
+    return [rival for rival in map(Brain.load, files) if _names(rival) == _names(brain)]
+
+
+def _names(brain: Brain) -> object:
+    return brain.kind, brain.output_names, [(s.name, s.values) for s in brain.record.inputs]

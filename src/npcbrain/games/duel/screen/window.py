@@ -62,13 +62,13 @@ def play(game: Game, tell: Callable[[str], None]) -> None:
         pygame.font.init()
         if pygame.display.get_driver() == "offscreen":  # what SDL falls back on
             raise pygame.error("there is no display")
+        pygame.display.set_caption("npcbrain duel")
         pygame.display.set_icon(sprites.heart(NPC))
         screen = pygame.display.set_mode(SIZE, pygame.SCALED | pygame.RESIZABLE)
     except pygame.error as error:
         raise UserError(
             f"Cannot open a window: {error}. `npcbrain duel simulate` needs none."
         ) from None
-    pygame.display.set_caption("npcbrain duel")
     view, clock, told, owed = View(), pygame.Clock(), 0, 0.0
     tapped: set[int] = set()
     try:
