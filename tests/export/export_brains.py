@@ -1,6 +1,7 @@
 """Brains with random weights, of every kind that a record can hold."""
 
 from itertools import pairwise
+from random import Random
 
 import numpy as np
 
@@ -128,3 +129,75 @@ def every_kind():
 
 def renamed(record, name):
     return record.model_copy(update={"name": name})
+
+
+HOSTILE_NAMES = (
+    *("class", "end", "type", "Equals", "count", "names", "__proto__", "Action", "1st", "+"),
+    *("move left", "move-left", "Move_Left", "move_left_2", "血量", "café", "😀", 'say "hi"'),
+    *("back\\", "*/ x /*", "]] --[[", "// x", "//! import", "# x", "??/", "%s {0} ${x} {{ x }}"),
+    *("</script><!--", "two\nlines", "tab\tand\u2028break", "it's", "[/codeblock]", "\u202eflip"),
+)
+
+
+def hostile(name="*/ 敌人 --]]\n#"):
+    """Every name is an input, a category's value and an action, and some stand in a rule."""
+    inputs = (*map(flag, HOSTILE_NAMES), category("Values", *HOSTILE_NAMES))
+    rules = dict.fromkeys(HOSTILE_NAMES)
+    rules["class"] = "`*/ x /*` or `血量` and not `back\\`"
+    rules["end"] = "`two\nlines` and Values != '??/'"
+    return brain(name, inputs, actions(rules, inputs), [(4, "sigmoid")])
+
+
+def random_brain(seed):
+    """Its inputs, rules, head and layers are all drawn."""
+    random = Random(seed)
+    inputs = tuple(_random_input(random, f"x{i}") for i in range(random.randint(1, 7)))
+    rules = {f"a{k}": _random_rule(random, inputs, 2) for k in range(random.randint(0, 5))}
+    pairs = [*rules.items(), ("idle", None)]
+    rules = dict(random.sample(pairs, len(pairs)))
+    hidden = [
+        (random.choice([1, 2, 3, 8, 13, 33]), random.choice(["sigmoid", "relu"]))
+        for _ in range(random.randint(0, 3))
+    ]
+    risky = {"go": _random_rule(random, inputs, 1), "stay": None}
+    controls = axes(**{name: (-random.random(), random.choice([0, 1, 90])) for name in rules})
+    buttons = outputs(Button, rules, inputs, threshold=random.uniform(0.1, 0.9))
+    net = random.choice(
+        [
+            (actions(rules, inputs), hidden),
+            (actions(rules, inputs), hidden, "softmax", "cross_entropy"),
+            (actions(rules, inputs), (), "linear", "winner"),
+            (actions(rules, inputs, units_per_action=random.randint(1, 4)), (), "linear", "glvq"),
+            (actions(risky, inputs, RiskHead, accept=random.randint(0, 1)),),
+            (ButtonsHead(buttons=buttons), hidden),
+            (controls, hidden, random.choice(["sigmoid", "linear"])),
+        ]
+    )
+    policy = random.choice(["clamp", "fallback"])
+    return brain(f"random{seed}", inputs, *net, seed=seed, out_of_range=policy)
+
+
+def _random_input(random, name):
+    low = random.choice([-40, -1, 0, 0, 3])
+    return random.choice(
+        [
+            flag(name),
+            number(name, low, low + random.randint(0, 9), "int"),
+            number(name, round(low * random.random(), 2), 3 + round(random.expovariate(0.1), 1)),
+            category(name, *"abcde"[: random.randint(1, 5)]),
+        ]
+    )
+
+
+def _random_rule(random, inputs, depth):
+    if depth and random.random() < 0.5:
+        left, right = (_random_rule(random, inputs, depth - 1) for _ in range(2))
+        return f"{random.choice(['', 'not '])}({left} {random.choice(['and', 'or'])} {right})"
+    spec = random.choice(inputs)
+    if spec.values:
+        return f"{spec.name} {random.choice(['==', '!='])} {random.choice(spec.values)}"
+    terms = [other.name for other in inputs if not other.values] + ["0", "1", "0.1", "-2.5"]
+    left = spec.name
+    if random.random() < 0.5:
+        left += f" {random.choice('+-*')} {random.choice(terms)}"
+    return f"{left} {random.choice(['<', '<=', '>', '>=', '==', '!='])} {random.choice(terms)}"

@@ -64,13 +64,15 @@ def whole_rule(node: Node, scales: Sequence[int], reaches: Sequence[int]) -> Ter
     Raises `OverflowError` if the rule can pass 32 bits within those ranges.
     """
     if node.op in LOGIC:
-        return Term(node.op, tuple(whole_rule(arg, scales, reaches) for arg in node.args))
+        return _joined(node.op, [whole_rule(arg, scales, reaches) for arg in node.args])
     left, right = (_scaled(arg, scales) for arg in node.args)
     op: str = node.op
     if left[0].op == "number":
         left, right, op = right, left, _MIRRORED[op]
     if left[0].op == "number":
         return _settled(COMPARISONS[op](_fraction(left), _fraction(right)))
+    if left == right:
+        return _settled(COMPARISONS[op](0, 0))
     if right[0].op == "number":
         comparison = _against_constant(op, left[0], _fraction(right) * left[1])
     else:
@@ -125,6 +127,17 @@ def _times(term: Term, factor: int) -> Term:
 
 def _settled(holds: bool) -> Term:
     return Term("true" if holds else "false")
+
+
+def _joined(op: str, args: list[Term]) -> Term:
+    """Without its settled conditions, of which compilers warn."""
+    if op == "not":
+        return Term(op, (args[0],)) if args[0].args else _settled(args[0].op == "false")
+    decisive = _settled(op == "or")
+    if decisive in args:
+        return decisive
+    unsettled = tuple(arg for arg in args if arg.args) or (_settled(op == "and"),)
+    return Term(op, unsettled) if len(unsettled) > 1 else unsettled[0]
 
 
 def _against_constant(op: str, term: Term, constant: Fraction) -> Term:

@@ -4,11 +4,13 @@ exports and `in.bin`, and leaves `out.bin` there."""
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from npcbrain.export.plan import Plan
@@ -31,6 +33,16 @@ _PROJECT = """<Project Sdk="Microsoft.NET.Sdk">
 </Project>
 """
 _NO_PACKAGES = "<configuration><packageSources><clear /></packageSources></configuration>\n"
+# Each of these warnings becomes an error.
+_GODOT_WARNINGS = (
+    *("untyped_declaration", "unused_variable", "unused_local_constant", "unused_parameter"),
+    *("unused_private_class_variable", "shadowed_variable", "shadowed_variable_base_class"),
+    *("shadowed_global_identifier", "integer_division", "narrowing_conversion", "unreachable_code"),
+    *("incompatible_ternary", "confusable_local_declaration", "static_called_on_instance"),
+)
+GODOT_PROJECT = "config_version=5\n[debug]\n" + "".join(
+    f"gdscript/warnings/{warning}=2\n" for warning in _GODOT_WARNINGS
+)
 
 
 class RunError(Exception):
@@ -56,6 +68,14 @@ def call(command: Sequence[str], folder: Path, **environment: str) -> str:
     if done.returncode:
         raise RunError(f"{command[0]} ended with status {done.returncode}:\n{done.stdout[:3000]}")
     return done.stdout
+
+
+def prints(pattern: str, *command: str) -> bool:
+    """Whether a line of the command's output starts with the pattern."""
+    try:
+        return bool(re.search(f"^{pattern}", call(command, Path()), re.MULTILINE))
+    except RunError:
+        return False
 
 
 def driver(name: str, plans: Sequence[Plan]) -> str:
@@ -113,15 +133,26 @@ def run_node(folder: Path, plans: Sequence[Plan]) -> None:
     call(["node", _write_driver("driver.mjs", folder, plans)], folder)
 
 
+def run_lua(program: str, folder: Path, plans: Sequence[Plan]) -> None:
+    numbers = np.fromfile(folder / "in.bin").tolist()
+    (folder / "in.txt").write_text("".join(f"{x!r}".removesuffix(".0") + "\n" for x in numbers))
+    _write_driver("driver.lua", folder, plans)
+    call([program, _write_driver("standalone.lua", folder, plans)], folder)
+    np.loadtxt(folder / "out.txt").tofile(folder / "out.bin")
+
+
+def godot_program() -> str:
+    return next(filter(shutil.which, GODOT_NAMES))
+
+
 def call_godot(arguments: Sequence[str], folder: Path) -> str:
     """Godot exits with 0 after an error in a script, so the script must end by printing `done`."""
-    program = next(filter(None, map(shutil.which, GODOT_NAMES)))
-    printed = call([program, "--headless", "--path", str(folder), *arguments], folder)
+    printed = call([godot_program(), "--headless", "--path", str(folder), *arguments], folder)
     if "SCRIPT ERROR" in printed or "done" not in printed.splitlines():
         raise RunError(f"Godot 4 did not finish:\n{printed[:3000]}")
     return printed
 
 
 def run_godot(folder: Path, plans: Sequence[Plan]) -> None:
-    (folder / "project.godot").write_text("config_version=5\n")
+    (folder / "project.godot").write_text(GODOT_PROJECT)
     call_godot(["--quit-after", "1", "--script", _write_driver("driver.gd", folder, plans)], folder)

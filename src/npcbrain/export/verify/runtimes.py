@@ -32,6 +32,7 @@ class Runtime:
     programs: tuple[str, ...] = ()  # each needed on PATH; "a|b" is either
     module: str | None = None  # needed in Python; the extra of the target's name installs it
     advice: str = ""
+    unfit: Callable[[], str | None] = lambda: None  # why the program of that name will not do
 
     def missing(self) -> str | None:
         """Why it cannot run here, if it cannot."""
@@ -41,7 +42,7 @@ class Runtime:
         for choice in self.programs:
             if not any(map(shutil.which, choice.split("|"))):
                 return f"{choice.replace('|', ' or ')} is not on PATH. {self.advice}".strip()
-        return None
+        return self.unfit()
 
     def run(self, trials: list[Trial]) -> list[Answers]:
         """All in one process, so the brains need different names."""
@@ -79,13 +80,33 @@ def _lua(name: str, version: str) -> Runtime:
     return Runtime(name, "lua", _in_process("in_lua", version), module="lupa")
 
 
+def lua_program(name: str, program: str) -> Runtime:
+    return Runtime(name, "lua", partial(programs.run_lua, program), (program,))
+
+
 _CSHARP = "Install the .NET SDK or Mono."
+
+
+def _dotnet_unfit() -> str | None:
+    has_sdk = programs.prints(r"([5-9]|\d\d)\.", "dotnet", "--list-sdks")
+    return None if has_sdk else f"dotnet has no SDK of version 5 or later. {_CSHARP}"
+
+
+def _godot_unfit() -> str | None:
+    program = programs.godot_program()
+    is_four = programs.prints(r"4\.", program, "--version")
+    return None if is_four else f"{program} is not Godot 4. Put Godot 4 on PATH as godot4."
+
+
+# `--verify` uses the first of each target that is installed.
 RUNTIMES = (
     c_runtime("gcc", "gcc -std=c99 -O2"),
     c_runtime("clang", "clang -std=c99 -O2"),
     c_runtime("g++", "g++ -x c++ -std=c++11 -O1"),
     c_runtime("gcc on aarch64", "aarch64-linux-gnu-gcc -std=gnu99 -O2 -static", "qemu-aarch64"),
-    Runtime(".NET", "csharp", programs.run_dotnet, ("dotnet",), advice=_CSHARP),
+    Runtime(
+        ".NET", "csharp", programs.run_dotnet, ("dotnet",), advice=_CSHARP, unfit=_dotnet_unfit
+    ),
     Runtime("Mono", "csharp", programs.run_mono, ("mcs", "mono"), advice=_CSHARP),
     Runtime(
         "Godot 4",
@@ -93,9 +114,11 @@ RUNTIMES = (
         programs.run_godot,
         ("|".join(programs.GODOT_NAMES),),
         advice="Put Godot 4 there under one of these names.",
+        unfit=_godot_unfit,
     ),
     *(_lua(f"Lua 5.{minor}", f"lua5{minor}") for minor in (4, 3, 2, 1)),
     _lua("LuaJIT", "luajit21"),
+    *(lua_program(program, program) for program in ("lua", "luajit")),
     Runtime("Node.js", "js", programs.run_node, ("node",), advice="Install Node.js."),
     Runtime("the JASS simulator", "jass", _in_process("in_jass")),
     Runtime("onnxruntime", "onnx", _in_process("in_onnx"), module="onnxruntime"),

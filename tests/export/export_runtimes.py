@@ -1,0 +1,61 @@
+"""The runtimes that the tests use, and what happens when one is missing."""
+
+import os
+import shutil
+from functools import partial
+
+import pytest
+
+from npcbrain.export.plan import Plan
+from npcbrain.export.verify import programs
+from npcbrain.export.verify.judge import judge
+from npcbrain.export.verify.runtimes import RUNTIMES, Runtime, c_runtime, lua_program
+from npcbrain.export.verify.states import probe_states
+from npcbrain.export.verify.trial import make_trial
+
+# Builds that a game may well have, and in which careless code goes wrong.
+UNUSUAL = (
+    c_runtime("gcc with sanitizers", "gcc -fsanitize=address,undefined -fno-sanitize-recover=all"),
+    c_runtime("gcc on the x87", "gcc -O1 -mfpmath=387"),
+    c_runtime("gcc for this processor", "gcc -O3 -march=native"),
+    Runtime(
+        "Mono with doubles",
+        "csharp",
+        partial(programs.run_mono, flags=["-O=-float32"]),
+        ("mcs", "mono"),
+    ),
+    lua_program("Lua with 32 bits", "lua32"),
+)
+BY_NAME = {runtime.name: runtime for runtime in (*RUNTIMES, *UNUSUAL)}
+# lupa brings the Lua versions; the plain programs are for users who lack it.
+USUAL = [runtime.name for runtime in RUNTIMES if runtime.name not in ("lua", "luajit")]
+SOURCES = ["gcc", "Mono", "Godot 4", "Lua 5.4", "Node.js"]  # one of each language that can learn
+
+
+def lacking(reason):
+    if os.environ.get("NPCBRAIN_REQUIRE_RUNTIMES") == "1":
+        pytest.fail(f"{reason} Run .ci/install-runtimes.")
+    pytest.skip(reason)
+
+
+def runtime(name):
+    if reason := BY_NAME[name].missing():
+        if name == "Godot 4":
+            pytest.skip(f"GDSCRIPT WAS NOT RUN: {reason}")
+        lacking(reason)
+    return BY_NAME[name]
+
+
+def program(name):
+    return shutil.which(name) or lacking(f"{name} is not on PATH.")
+
+
+def trial(record, target, count=200, **mode):
+    return make_trial(Plan(record, **mode), target, probe_states(record, count))
+
+
+def faults(name, trials):
+    """What the runtime answers differently from Python, by the name of the brain."""
+    answers = runtime(name).run(trials)
+    found = {t.plan.record.name: judge(t, a)[0] for t, a in zip(trials, answers, strict=True)}
+    return {brain: sentences for brain, sentences in found.items() if sentences}

@@ -1,0 +1,58 @@
+"""Every export, run in its real runtime, against Python.
+
+A trial holds the states within the ranges (all of them, for the NPC), then range edges, the
+neighbours of each rule's constants, infinities and NaN; with masks, margins and temperatures.
+"""
+
+import numpy as np
+import pytest
+from export_brains import every_kind, hostile, npc, plain, random_brain, renamed
+from export_runtimes import BY_NAME, UNUSUAL, USUAL, faults, trial
+
+from npcbrain.export import INTEGER_TARGETS, LEARNING_TARGETS
+
+NAMES = [*USUAL, *(runtime.name for runtime in UNUSUAL)]
+
+
+def large():
+    return plain("large", 24, [(32, "sigmoid")], 4)
+
+
+def brains(seeds):
+    return [*every_kind(), hostile(), *map(random_brain, seeds)]
+
+
+def own_seeds(name):
+    """Each runtime meets other random brains, so that together they meet many."""
+    return range(3 * NAMES.index(name), 3 * NAMES.index(name) + 3)
+
+
+def test_the_trials_hold_every_small_state_10000_large_ones_edges_and_nan():
+    states = trial(npc(), "c").states
+    inside = (states == np.floor(states)) & (states >= 0) & (states <= [2, 1, 1, 2])
+    assert len(np.unique(states[inside.all(axis=1)], axis=0)) == 36
+    assert np.isnan(states).any(axis=0).all()
+    assert {-1, 3, np.inf, np.nextafter(np.float32(2), np.float32(3))} <= set(states[:, 3])
+    assert len(np.unique(trial(large(), "c", 10_000).states[:10_000], axis=0)) == 10_000
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_float_exports_decide_and_learn_as_python_does(name):
+    target = BY_NAME[name].target
+    learn = target in LEARNING_TARGETS
+    trials = [trial(record, target, learn=learn) for record in brains(own_seeds(name))]
+    trials += [trial(npc("fixed"), target), trial(large(), target, 10_000)]
+    assert faults(name, trials) == {}
+
+
+@pytest.mark.parametrize("name", [n for n in NAMES if BY_NAME[n].target in INTEGER_TARGETS])
+def test_integer_exports_match_python_bit_for_bit(name):
+    target = BY_NAME[name].target
+    trials = [trial(record, target, integer=True) for record in brains(own_seeds(name))]
+    assert faults(name, [*trials, trial(large(), target, 10_000, integer=True)]) == {}
+
+
+@pytest.mark.parametrize("name", ["g++", "Mono", "Godot 4", "Lua 5.1", "Node.js"])
+def test_each_kind_also_builds_without_learn(name):
+    trials = [trial(renamed(r, f"{r.name} fixed"), BY_NAME[name].target, 30) for r in every_kind()]
+    assert faults(name, trials) == {}
