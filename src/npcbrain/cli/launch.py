@@ -29,9 +29,15 @@ def launch(arguments: list[str], as_json: bool) -> None:
     if {"-m", "--multirun"} & set(request.flags):
         overrides = [*overrides, SWEEP_CALLBACK, f"+hydra.callbacks.table.as_json={as_json}"]
 
+    failures: list[UserError | OSError] = []
+
     @hydra.main(config_path="pkg://npcbrain.conf", config_name="config", version_base="1.3")
     def job(config: DictConfig) -> dict[str, str] | None:
-        return _run_job(request, config, as_json)
+        try:
+            return _run_job(request, config, as_json)
+        except (UserError, OSError) as error:  # Hydra would add a message of its own.
+            failures.append(error)
+            return None
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves errors to us.
     original, sys.argv = sys.argv, [sys.argv[0], *request.flags, *overrides]
@@ -40,6 +46,8 @@ def launch(arguments: list[str], as_json: bool) -> None:
             job()
     finally:
         sys.argv = original
+    if failures:
+        raise failures[0]
 
 
 def _run_job(request: Request, config: DictConfig, as_json: bool) -> dict[str, str] | None:
@@ -49,7 +57,7 @@ def _run_job(request: Request, config: DictConfig, as_json: bool) -> dict[str, s
     sweeping = runtime.mode == RunMode.MULTIRUN
     try:
         _train(request, config, folder, "quiet" if sweeping else "json" if as_json else "summary")
-    except UserError as error:
+    except (UserError, OSError) as error:
         if not sweeping:
             with suppress(OSError):  # Hydra made the folder. If it is empty, it goes again.
                 folder.rmdir()

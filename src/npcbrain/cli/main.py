@@ -25,10 +25,7 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in COMMANDS + GROUPS:
-        try:
-            module = import_module(f"npcbrain.cli.{name}")
-        except ModuleNotFoundError:
-            continue
+        module = import_module(f"npcbrain.cli.{name}")
         if name in GROUPS:
             app.add_typer(module.app, name=name)
         else:

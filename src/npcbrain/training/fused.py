@@ -55,7 +55,9 @@ class Fused:
         targets, gains = (
             np.pad(a, ((0, 0), (0, wide - units))) for a in (lesson.targets, lesson.gains)
         )
-        self.lesson = (lesson.features, targets, lesson.which, lesson.weights, gains)
+        # The kernels read through pointers, so each array must lie row by row.
+        arrays = (lesson.features, targets, lesson.which, lesson.weights, gains)
+        self.lesson = tuple(map(np.ascontiguousarray, arrays))
 
     def _views(self) -> list[tuple[torch.Tensor, torch.Tensor]]:
         """Each layer's weights and bias inside `packed`, shaped as the module has them."""
