@@ -14,14 +14,15 @@ class ProgressBar(Callback):
 
     def on_train_start(self, trainer: Trainer, trainee: Any) -> None:
         if trainer.is_global_zero:
-            pause = 0.1 if sys.stderr.isatty() else 2.0  # A log file gets fewer updates.
+            live = sys.stderr.isatty()
+            pause = 0.1 if live else 2.0  # A log file gets fewer updates, and none for a short fit.
             self.bar = tqdm(
                 desc=trainee.job.label,
                 total=trainee.job.epochs,
                 initial=trainee.epoch,
-                leave=False,
+                leave=not live,  # A log cannot be wiped, so its line is ended.
                 mininterval=pause,
-                delay=0 if sys.stderr.isatty() else pause,
+                delay=0 if live else pause,
                 miniters=0,
                 bar_format="{desc} {percentage:3.0f}%|{bar:24}| epoch {n:.0f}/{total} "
                 "[{elapsed}<{remaining}{postfix}]",
