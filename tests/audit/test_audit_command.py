@@ -53,6 +53,19 @@ expectations:
     assert "broken in 1 of 4 states\n        health 1, knife 1, gun 1, ammo 1 → flee" in text
 
 
+def test_expectations_from_a_file_need_no_retraining(tmp_path, capsys):
+    file = tmp_path / "guard.yaml"
+    file.write_text("expectations:\n  - {when: health == 2 and gun and ammo > 0, then: Shoot}")
+    assert run(capsys, "audit", SAMPLE, "--expect", file)[0] == 0
+    file.write_text("expectations:\n  - {when: gun and ammo == 1, never: flee}")
+    status, result, _ = run(capsys, "audit", SAMPLE, "--expect", file, "--json")
+    assert (status, result["expectations"][0]["broken"]) == (1, 1)
+    for wish, fault in (("{when: gun, then: flea}", "'flee'"), ("{when: gnu, then: flee}", "gnu")):
+        file.write_text(f"expectations: [{wish}]")
+        status, _, error = run(capsys, "audit", SAMPLE, "--expect", file)
+        assert (status, "guard.yaml, expectation 1" in error, fault in error) == (1, True, True)
+
+
 def test_suggest_label_train_and_compare(task, capsys):
     table = task.with_suffix(".csv")
     table.write_text(table.read_text().replace(",", ";"))
@@ -81,8 +94,19 @@ def test_suggestions_never_replace_a_file(task, capsys):
     assert Path("suggestions.csv").read_text() == "my labels"
 
 
-def test_rivals_disagree_only_where_the_table_is_silent(capsys):
-    details = run(capsys, "audit", SAMPLE, "--rivals", 12, "--json")[1]["details"]
+def test_rivals_that_version_1_kept_are_found(tmp_path, capsys):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    (folder / "rivals").mkdir(exist_ok=True)
+    shutil.copy(SAMPLE / "brain.json", folder / "rivals" / "rival-1.json")
+    assert run(capsys, "audit", folder, "--json")[1]["rivals"] >= 1
+
+
+def test_rivals_disagree_only_where_the_table_is_silent(tmp_path, capsys):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    result = run(capsys, "audit", folder, "--rivals", 12, "--report", "--json")[1]
+    assert run(capsys, "audit", folder, "--json")[1] == result  # They were kept.
+    assert "where rival nets disagree" in (folder / "report.html").read_text("utf-8")
+    details = result["details"]
     disputed = [case["state"] for case in details["disagreements"]]
     assert disputed
     assert all(state in [case["state"] for case in details["unseen"]] for state in disputed)

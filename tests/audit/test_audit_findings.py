@@ -12,6 +12,7 @@ from made_brains import KINDS, category, in_run, make_brain, real, whole
 from npcbrain import Brain, UserError
 from npcbrain.audit import space
 from npcbrain.audit.changes import changes
+from npcbrain.audit.coverage import examples_of
 from npcbrain.audit.findings import as_text
 from npcbrain.audit.suggest import suggestions
 from npcbrain.audit.sweep import Sweep, audit
@@ -77,7 +78,7 @@ def test_every_kind_of_brain_is_audited(tmp_path, kind, inputs, with_table):
         (0, 0) if with_table else (None,) * 2
     )
     assert ("Went through all 90" if inputs is FINITE else "Sampled 2,000") in as_text(result)
-    assert ("no examples.npz" in as_text(result)) != with_table
+    assert ("no training rows" in as_text(result)) != with_table
 
 
 def test_an_impossible_action_fails_the_audit():
@@ -182,6 +183,20 @@ def test_the_same_brain_in_another_order_has_not_changed(kind):
     assert changes(new, make_brain(inputs, kind, "abc", weights=weights))["changed"] > 0
 
 
+def test_a_sample_does_not_miss_a_change_in_a_state_of_the_table(tmp_path):
+    new = in_run(tmp_path, threshold(0.500002), [[0.500001], [0.500001], [0.9]], [0, 1, 1])
+    result = changes(new, threshold(0.5), space.Space(new.record, samples=500))
+    assert (result["changed"], result["table"]["changed"], result["table"]["states"]) == (0, 1, 2)
+
+
+def test_a_forbidden_favourite_does_not_make_the_others_a_close_call():
+    options = {"weights": np.zeros((3, 1)), "requires": "x > 0"}
+    for bias, close in (([30, 5, 0], 0), ([30, 0.1, 0], 1)):
+        record = make_brain([whole("x", 1)], bias=bias, **options).record
+        layers = (record.layers[0].model_copy(update={"activation": "softmax"}),)
+        assert audit(Brain(record.model_copy(update={"layers": layers})))["close_calls"] == close
+
+
 def test_brains_of_different_tasks_are_not_compared():
     with pytest.raises(UserError, match="only the old one has the input 'tool'"):
         changes(make_brain(FINITE[:1]), make_brain(FINITE))
@@ -204,3 +219,23 @@ def test_suggestions_lie_apart_along_the_boundary_and_respect_expectations():
     sweep.run()
     (state,), (guess,) = suggestions(sweep, 1)
     assert (state[0] > 0.9, guess) == (True, 0)
+
+
+def test_in_a_wide_space_suggestions_resemble_the_recorded_rows(tmp_path):
+    inputs = [real(f"x{n}") for n in range(8)]
+    rows = np.linspace(0, 1, 200)[:, None].repeat(8, axis=1)  # In play, all inputs move together.
+    brain = in_run(tmp_path, threshold(0.5, inputs=inputs), rows, (rows[:, 0] > 0.5).astype(int))
+    sweep = Sweep(brain, space.Space(brain.record, samples=2000), examples_of(brain), doubts=2000)
+    assert "No table fills so wide a space" in as_text(sweep.run())
+    states, _ = suggestions(sweep, 5)
+    assert np.ptp(states, axis=1).max() < 0.002
+    assert states[0, 0] == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_state_that_has_a_row_is_never_suggested(tmp_path):
+    wish = {"when": "x >= 0", "then": ("low",)}
+    made = threshold(-1, inputs=[whole("x", 99)], expectations=[wish])
+    brain = in_run(tmp_path, made, [[x] for x in range(0, 100, 2)], [1] * 50)
+    sweep = Sweep(brain, space.Space(brain.record, 10, 2000), examples_of(brain), doubts=5000)
+    sweep.run()
+    assert sorted(suggestions(sweep, 100)[0][:, 0]) == list(range(1, 100, 2))

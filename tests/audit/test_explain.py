@@ -57,5 +57,5 @@ def test_nearness_is_measured_in_shares_of_each_range(tmp_path):
 def test_any_state_of_any_brain_is_explained(kind, state):
     brain = make_brain([real("x", -5, 5), category("tool", "axe", "bow")], kind)
     explanation = explain(brain, np.float32(state))
-    assert "no examples.npz" in describe(json.loads(json.dumps(explanation, allow_nan=False)))
+    assert "unknown" in describe(json.loads(json.dumps(explanation, allow_nan=False)))
     assert all(change["decision"] != explanation["decision"] for change in explanation["changes"])

@@ -40,11 +40,11 @@ def test_an_appended_row_follows_the_tables_layout(tmp_path, old, added):
     assert (len(dataset), len(dataset.inputs), dataset.targets[-1]) == (3, 2, 1)
 
 
-def test_other_columns_stay_empty_and_a_weight_is_one(tmp_path):
+def test_other_columns_stay_empty_and_a_weight_is_the_usual_one(tmp_path):
     file = tmp_path / "rows.csv"
     file.write_text("note,x,tool,w,go,stay\nfirst,1,axe,3,1,0\n")
     append_rows(file, RECORD, *NEW, weight="w")
-    assert file.read_text().endswith("\n,2.5,long bow,1,0,1\n")
+    assert file.read_text().endswith("\n,2.5,long bow,3,0,1\n")
 
 
 @pytest.mark.parametrize("old", ["x,tool,do\n1,axe,go\n2,axe,go\n3,axe,go\n4,a", "y,do\n1,go\n"])

@@ -48,6 +48,28 @@ def test_a_correction_that_contradicts_a_row_wins_now_and_in_the_next_sitting(tm
     assert len((tmp_path / "table.csv").read_text().splitlines()) == 19
 
 
+def test_a_correction_tells_how_many_other_states_changed(tmp_path):
+    npc = Npc.load()
+    taught, note = teach(npc, Lessons(npc, tmp_path), (1, 1, 0, 2), "flee")
+    moved = [s for s in LIVING if taught.brain.decide(s).index != npc.brain.decide(s).index]
+    assert (1, 1, 0, 2) in moved
+    assert (f"changed in {len(moved) - 1} other" in note) == (len(moved) > 1)
+    assert ("other state" in note) == (len(moved) > 1)
+
+
+def test_a_recording_that_cannot_be_saved_is_kept_and_tried_again(tmp_path):
+    file = tmp_path / "play.csv"
+    game = Game(Npc.load(), 0, recording=Recording(file))
+    file.write_text("half a he")
+    while not game.score:
+        game.pick("flee")
+        game.tick(Controls())
+    assert "Not saved yet" in game.notes[-1]
+    file.unlink()
+    game.close()
+    assert len(file.read_text().splitlines()) == 1 + game.recording.rows > 1
+
+
 def test_a_brain_from_the_users_table_appends_to_that_table(tmp_path):
     table = tmp_path / "guard.csv"
     table.write_text("Distance;do\n1,5;flee\n3,5;flee\n12,5;shoot\n16,5;shoot\n")

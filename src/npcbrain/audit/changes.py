@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from npcbrain.audit.coverage import examples_of, state_groups
 from npcbrain.audit.findings import counted, scope
 from npcbrain.audit.outcomes import Outcomes, Outputs, Shortlist, decision_text, state_text
 from npcbrain.audit.space import Space
@@ -64,12 +66,31 @@ def changes(
     show: int = SHOW,
     progress: Progress | None = None,
 ) -> dict[str, Any]:
-    """Over the new brain's states. An axis has changed when it moved by a tenth of its range."""
-    space = space or Space(new.record)
-    older, outcomes = _Older(old, new), Outcomes(new)
+    """Over the new brain's states. An axis has changed when it moved by a tenth of its range.
+
+    A sample misses the states that are known to occur, so then `table` has the same for those.
+    """
+    space, older = space or Space(new.record), _Older(old, new)
+    in_table = None
+    if not space.exhaustive and (examples := examples_of(new)):
+        firsts = np.sort(np.unique(state_groups(examples.states), return_index=True)[1])
+        in_table = _compare(new, older, [examples.states[firsts]], show)
+
+    def chunks() -> Iterator[Floats]:
+        for states, done in space.chunks():
+            yield states
+            if progress:
+                progress(done, space.total)
+
+    found = _compare(new, older, chunks(), show)
+    return {"old": str(old.path or old.name), **space.about(), **found, "table": in_table}
+
+
+def _compare(new: Brain, older: _Older, chunks: Iterable[Floats], show: int) -> dict[str, Any]:
+    old, outcomes = older.old, Outcomes(new)
     changed, total = Shortlist(show, len(new.input_names)), 0
     moves: Counter[tuple[str, str]] = Counter()
-    for states, done in space.chunks():
+    for states in chunks:
         before, now = older.decide(states), new.decide_many(states).outputs
         differs = outcomes.differ(older.renumbered(before), now)
         changed.add(states, differs)
@@ -80,14 +101,8 @@ def changes(
             for pair in np.flatnonzero(pairs).tolist():
                 move = old.output_names[pair // width], new.output_names[pair % width]
                 moves[move] += int(pairs[pair])
-        if progress:
-            progress(done, space.total)
     cases = zip(outcomes.cases(changed.states), older.decide(changed.states), strict=True)
     return {
-        "old": str(old.path or old.name),
-        "exhaustive": space.exhaustive,
-        "combinations": space.size,
-        "valid_when": new.record.valid_when.text if new.record.valid_when else None,
         "states": total,
         "changed": changed.count,
         "moves": [{"old": a, "new": b, "states": n} for (a, b), n in moves.most_common()],
@@ -99,15 +114,20 @@ def changes(
 
 
 def changes_text(result: dict[str, Any]) -> str:
-    parts = [
-        f"Against {result['old']}: the decision changed in {result['changed']:,} of "
-        f"{counted(result['states'], 'state')}. {scope(result)}"
-    ]
-    for move in result["moves"][:SHOW]:
-        parts.append(f"  {move['old']} → {move['new']}: {counted(move['states'], 'state')}")
-    for case in result["changes"]:
-        old, new = decision_text(case["old"]), decision_text(case["new"])
-        parts.append(f"        {state_text(case['state'])}: was {old}, now {new}")
-    if more := result["changed"] - len(result["changes"]):
-        parts.append(f"        and {more:,} more; --show N lists them")
+    parts = [f"Against {result['old']}", scope(result), *_lines(result, "")]
+    if result["table"]:
+        parts += _lines(result["table"], " that the table holds")
     return "\n".join(parts)
+
+
+def _lines(found: dict[str, Any], which: str) -> list[str]:
+    states = counted(found["states"], "state")
+    lines = [f"The decision changed in {found['changed']:,} of {states}{which}."]
+    for move in found["moves"][:SHOW]:
+        lines.append(f"  {move['old']} → {move['new']}: {counted(move['states'], 'state')}")
+    for case in found["changes"]:
+        old, new = decision_text(case["old"]), decision_text(case["new"])
+        lines.append(f"        {state_text(case['state'])}: was {old}, now {new}")
+    if more := found["changed"] - len(found["changes"]):
+        lines.append(f"        and {more:,} more; --show N lists them")
+    return lines

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from npcbrain.audit.outcomes import Outcomes
-from npcbrain.audit.space import PARTS, Space
+from npcbrain.audit.space import PARTS, Space, row_hashes
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import permitted_outputs
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Flags, Floats, Indices
+
+_DESIGNED_ROWS = 100  # Up to so many, a person chose the rows to span the ranges.
 
 
 def examples_of(brain: Brain) -> Examples | None:
@@ -26,6 +28,16 @@ def state_groups(states: Floats) -> Indices:
     return np.unique(whole_rows, return_inverse=True)[1]
 
 
+def _bits(states: Floats) -> Indices:
+    """[rows]: a hash that is equal for equal states."""
+    bits = (states + np.float32(0)).view(np.int32).astype(np.int64)
+    return row_hashes(bits ^ (bits >> 16))  # A whole number's low bits are all 0.
+
+
+def _among(keys: Indices, ordered: Indices) -> Flags:
+    return np.asarray(ordered[np.searchsorted(ordered, keys).clip(max=len(ordered) - 1)] == keys)
+
+
 class Coverage:
     """Which cells of the space hold a row of the table."""
 
@@ -34,11 +46,21 @@ class Coverage:
         self._keys = np.unique(space.keys(examples.states))
         self.cells = space.cells(examples.states)  # [rows, inputs]
         self._asked = [np.zeros(count, bool) for count in space.cell_counts]
+        self._rows = np.unique(_bits(examples.states))
+        # Play keeps to a sliver of so wide a space, and an even sample is unlike any of it.
+        self.sparse = bool(
+            not space.exhaustive
+            and len(examples) > _DESIGNED_ROWS
+            and np.log(space.cell_counts).sum() > np.log(1000 * len(examples))
+        )
 
     def unseen(self, states: Floats) -> Flags:
-        keys = self.space.keys(states)
-        places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
-        return np.asarray(self._keys[places] != keys)
+        """No row is in the same cell."""
+        return ~_among(self.space.keys(states), self._keys)
+
+    def unlabelled(self, states: Floats) -> Flags:
+        """No row has this very state."""
+        return ~_among(_bits(states), self._rows)
 
     def ask(self, states: Floats) -> None:
         """Note valid states, so that `gaps` leaves out values that the game never asks about."""

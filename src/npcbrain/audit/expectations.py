@@ -2,13 +2,40 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from npcbrain.audit.outcomes import Outcomes, Shortlist
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Flags, Floats
 from npcbrain.brain.record import Expectation
+from npcbrain.brain.rule_parser import parse_rule
+
+
+def expecting(brain: Brain, file: Path) -> Brain:
+    """The same brain with the expectations of a task file in place of its own."""
+    from npcbrain.tasks.task import load_task  # loads YAML
+
+    entries = load_task(file).expectations
+    if not entries:
+        raise UserError(f"{file} has no `expectations`. Name a task file (.yaml) that does.")
+    if brain.kind == "axes":
+        raise UserError(f"Expectations name actions or buttons, and {brain.name} has axes.")
+    found = []
+    for number, entry in enumerate(entries, 1):
+        try:
+            then, never = (
+                tuple(brain.output_names[brain.output_index(name)] for name in names)
+                for names in (entry.then, entry.never)
+            )
+            when = parse_rule(entry.when, brain.record.inputs)
+        except UserError as error:
+            raise UserError(f"In {file}, expectation {number}: {error}") from None
+        found.append(Expectation(when=when, then=then, never=never))
+    return Brain(brain.record.model_copy(update={"expectations": tuple(found)}), brain.path)
 
 
 class Check:

@@ -35,7 +35,7 @@ def explain(brain: Brain, state: Floats) -> dict[str, Any]:
 
 def describe(explanation: dict[str, Any]) -> str:
     if explanation["nearest"] is None:
-        parts = ["Nearest training rows: unknown, as there is no examples.npz beside the brain."]
+        parts = ["Nearest training rows: unknown, as none (examples.npz) lie beside the brain."]
     else:
         parts = ["Nearest training rows:"]
         for row in explanation["nearest"]:

@@ -39,10 +39,9 @@ def scope(result: Result) -> str:
     states = counted(result["states"], "state")
     if result["exhaustive"]:
         return f"Went through all {states}{where}."
-    size = result["combinations"]
-    why = "an input is a float" if size is None else "there are too many to go through"
+    why = "an input is a float" if result["continuous"] else "there are too many to go through"
     probes = result.get("probes", 0)
-    also = f" Rules were also checked on {counted(probes, 'state')} of the table or at their edges."
+    also = f" Also checked the rules in {probes:,} more, from the table or the expectations."
     return f"Sampled {states}{where}, because {why}." + (also if probes else "")
 
 
@@ -58,7 +57,8 @@ def findings(result: Result) -> list[Finding]:
         summary = f"on which any of {counted(result['rivals'], 'rival net')} decides otherwise"
         found.append(_states(result, "disagreements", "Disagreements", "warn", summary, _votes))
     else:
-        found.append(Finding("skip", "Disagreements", "not checked; `audit --rivals 5` does it"))
+        how = "; `npcbrain audit BRAIN --rivals 5` trains some" if result["table"] else ""
+        found.append(Finding("skip", "Disagreements", f"no rival nets to compare with{how}"))
     return sorted(found, key=lambda one: ("fail", "warn", "note", "ok", "skip").index(one.level))
 
 
@@ -75,7 +75,7 @@ def as_text(result: Result) -> str:
 
 
 _NO_TABLE = Finding(
-    "skip", "The table", "not checked, because there is no examples.npz beside the brain"
+    "skip", "The table", "not checked: no training rows (examples.npz) lie beside the brain"
 )
 
 
@@ -113,6 +113,10 @@ def _table_findings(result: Result) -> list[Finding]:
         unseen = f"with no row nearby (in the same 1/{PARTS} of every wide range)"
     if not table["complete"]:
         unseen += ", judged by the sample of the table that was kept"
+    never_met = _states(result, "unseen", "Unseen states", "warn", unseen)
+    if result["sparse"]:
+        summary = f"{never_met.summary}. No table fills so wide a space: see the gaps in ranges"
+        never_met = Finding("note", never_met.title, summary)
     gaps = [Line(f"{gap['input']}: {_gap(gap)}") for gap in result["gaps"]]
     torn = [
         Line("; ".join(map(_table_row, case["rows"])), case["state"])
@@ -127,7 +131,7 @@ def _table_findings(result: Result) -> list[Finding]:
         for case in details["wrong_rows"]
     ]
     return [
-        _states(result, "unseen", "Unseen states", "warn", unseen),
+        never_met,
         Finding(
             "warn" if gaps else "ok",
             "Gaps in ranges",
@@ -154,7 +158,7 @@ def _table_findings(result: Result) -> list[Finding]:
 def _choice_findings(result: Result) -> list[Finding]:
     never = result["never_chosen"]
     return [
-        _states(result, "illegal", "Impossible actions", "fail", "(illegal)"),
+        _states(result, "illegal", "Impossible actions", "fail", "with an illegal choice"),
         _states(
             result,
             "overruled",

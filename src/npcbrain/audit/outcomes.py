@@ -14,6 +14,7 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions, best_actions
 from npcbrain.brain.fields import Doubles, Flags, Floats, shortest
 from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead
+from npcbrain.brain.network import activate
 
 Outputs = np.ndarray[Any, Any]  # action indices [rows], or [rows, buttons or axes]
 Shown = str | list[str] | dict[str, float]  # an action, the buttons that are down, or the axes
@@ -55,14 +56,30 @@ class Outcomes:
         if isinstance(self.head, ChoiceHead):
             return self._leads(made) / self._usual_lead
         if isinstance(self.head, ButtonsHead):
-            gaps = 2 * np.abs(made.scores - [button.threshold for button in self.head.buttons])
-            return np.asarray(np.where(made.permitted, gaps, np.inf).min(axis=1))
+            return np.asarray(self.button_margins(made).min(axis=1))
         return np.full(len(made.outputs), np.inf)
 
+    def open_scores(self, made: Decisions) -> Doubles:
+        """[rows, outputs], -inf where a rule forbids it.
+
+        A softmax is shared out among the others, which a forbidden favourite would leave all at 0.
+        """
+        scores = made.scores
+        if self.brain.record.layers[-1].activation == "softmax" and not made.permitted.all():
+            scores = activate(np.where(made.permitted, made.logits, -np.inf), "softmax")
+        return np.where(made.permitted, scores, -np.inf)
+
+    def button_margins(self, made: Decisions) -> Doubles:
+        """[rows, buttons]."""
+        assert isinstance(self.head, ButtonsHead)
+        thresholds = [button.threshold for button in self.head.buttons]
+        return np.asarray(2 * np.abs(self.open_scores(made) - thresholds))
+
     def _leads(self, made: Decisions) -> Doubles:
-        rows, others = np.arange(len(made.outputs)), np.where(made.permitted, made.scores, -np.inf)
-        others[rows, made.outputs] = -np.inf
-        return np.asarray(made.scores[rows, made.outputs] - others.max(axis=1))
+        rows, scores = np.arange(len(made.outputs)), self.open_scores(made)
+        won = scores[rows, made.outputs]
+        scores[rows, made.outputs] = -np.inf
+        return np.asarray(won - scores.max(axis=1))
 
     @cached_property
     def _usual_lead(self) -> float:

@@ -12,15 +12,18 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Examples
 
 FOLDER = "rivals"
+_FITTED_ROWS = 100  # Training fits a table of up to so many rows in full, with restarts.
 
 
 def train_rivals(brain: Brain, examples: Examples, count: int, seed: int = 0) -> list[Brain]:
-    from npcbrain.training.refit import refit  # loads torch
+    from npcbrain.training.refit import ensemble, refit  # loads torch
 
     rows = ~examples.held_out
     states, targets, weights = examples.states[rows], examples.targets[rows], examples.weights[rows]
     # Far from the small seeds that people train with, so that no rival is the brain itself.
     first = 1_000_003 + seed * count
+    if len(states) > _FITTED_ROWS:
+        return ensemble(brain, states, targets, count, seed=first, weights=weights)
     return [refit(brain, states, targets, seed=first + n, weights=weights) for n in range(count)]
 
 
@@ -33,7 +36,8 @@ def keep_rivals(folder: Path, rivals: Sequence[Brain]) -> None:
 
 
 def kept_rivals(brain: Brain) -> list[Brain]:
-    files = sorted((brain.path.parent / FOLDER).glob("rival-*.json")) if brain.path else []
+    found = (brain.path.parent / FOLDER).glob("rival-*.json") if brain.path else ()
+    files = sorted(found, key=lambda file: (len(file.name), file.name))  # 9 before 10
     return [rival for rival in map(Brain.load, files) if _names(rival) == _names(brain)]
 
 

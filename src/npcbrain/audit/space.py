@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ SAMPLES = 200_000
 PARTS = 10  # a sampled input's range is cut into so many cells
 _FEW_VALUES = 32  # up to so many whole values, a sampled input keeps one cell for each
 _CHUNK_VALUES = 1 << 18  # states × (inputs + outputs) in memory at once
+_STRANGERS = 16  # rows among which `between` takes the nearest
 _WHOLE_LIMIT = 1 << 24  # past it, float32 skips whole numbers
 
 
@@ -32,6 +34,12 @@ def value_count(spec: Input) -> int | None:
 
 def first_value(spec: Input) -> float:
     return spec.min if spec.min == spec.max or not value_count(spec) else math.ceil(spec.min)
+
+
+def row_hashes(numbers: Indices) -> NDArray[np.int64]:
+    """[rows, columns] → [rows]."""
+    factors = np.random.default_rng(0).integers(1 << 63, size=numbers.shape[1]) | 1
+    return np.asarray(numbers @ factors)
 
 
 class Space:
@@ -58,6 +66,17 @@ class Space:
     def total(self) -> int:
         """How many states `chunks` considers."""
         return self.size if self.exhaustive and self.size else self.samples
+
+    def about(self) -> dict[str, Any]:
+        """Which states these are, ready for JSON."""
+        specs = self.record.inputs
+        continuous = any(spec.type == "float" and spec.min < spec.max for spec in specs)
+        return {
+            "exhaustive": self.exhaustive,
+            "continuous": continuous,
+            "combinations": self.size,
+            "valid_when": self.record.valid_when.text if self.record.valid_when else None,
+        }
 
     def chunks(self) -> Iterator[tuple[Floats, int]]:
         """Valid states [rows, inputs] in bounded pieces, each with the count considered so far."""
@@ -86,7 +105,28 @@ class Space:
         shares = random.random((rows, len(self.low)))
         counts = np.array([count or 0 for count in self.counts])
         steps = np.where(counts, np.floor(shares * counts), shares * self.span)
-        return np.clip(self.low + steps, self.low, self.high).astype(np.float32)
+        return self._rounded(self.low.astype(np.float64) + steps)
+
+    def _rounded(self, states: Doubles) -> Floats:
+        """A float keeps three or four digits of its range, as a person would write it."""
+        scale = np.where(self.whole, 1.0, 10 ** (3 - np.floor(np.log10(self.span))))
+        top = np.where(self.whole, np.maximum(np.floor(self.high), self.low), self.high)
+        return np.asarray(np.clip(np.round(states * scale) / scale, self.low, top), np.float32)
+
+    def between(self, known: Floats, rows: int) -> Floats:
+        """Valid states that each lie between a known one and another that is like it."""
+        random = np.random.default_rng(self.seed)
+        first = known[random.integers(len(known), size=rows)]
+        second, least = first.copy(), np.full(rows, np.inf)
+        for _ in range(_STRANGERS):
+            other = known[random.integers(len(known), size=rows)]
+            distances = self.distances(other, first)
+            nearer = (distances > 0) & (distances < least)
+            second[nearer], least[nearer] = other[nearer], distances[nearer]
+        shares = random.random((rows, 1))
+        shares = np.where(self.categories, random.random(first.shape) < shares, shares)
+        states = self._rounded((1 - shares) * first + shares * second)
+        return states[self.valid(states)]
 
     def near(self, rule: Rule, rows: int) -> Floats:
         """Valid states on, beside and between the numbers in a rule, which chance would miss."""
@@ -121,8 +161,7 @@ class Space:
 
     def keys(self, states: Floats) -> NDArray[np.int64]:
         """[rows]: a 64-bit hash that is equal for states in the same cells."""
-        factors = np.random.default_rng(0).integers(1 << 63, size=len(self.low)) | 1
-        return np.asarray(self.cells(states) @ factors)
+        return row_hashes(self.cells(states))
 
     def distances(self, states: Floats, state: Floats) -> Doubles:
         """[rows]: the sum over the inputs of their difference as a share of their range.

@@ -84,7 +84,7 @@ def write_suggestions(sweep: Sweep, count: int, file: Path) -> dict[str, Any]:
 
 def suggestions_text(written: dict[str, Any]) -> str:
     if not written["file"]:
-        return "No suggestions: the table covers every state."
+        return "No suggestions: the table has a row for every state."
     rows = len(written["rows"])
     fewer = " (there are no more)" if rows < written["asked"] else ""
     return (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,12 +13,13 @@ from npcbrain.audit.outcomes import CLOSE_MARGIN, Outcomes, Outputs, Shortlist
 from npcbrain.audit.rivals import kept_rivals
 from npcbrain.audit.space import MAX_STATES, SAMPLES, Space
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.decision import permitted_outputs
+from npcbrain.brain.decision import Decisions, permitted_outputs
 from npcbrain.brain.examples import Examples
-from npcbrain.brain.fields import Flags, Floats
+from npcbrain.brain.fields import Doubles, Flags, Floats
 
 SHOW = 20  # examples of each finding
 Progress = Callable[[int, int], None]  # states so far, and in all
+_BROKEN_WORTH = 4.0  # A state that breaks an expectation comes before any that is only in doubt.
 
 
 def audit(
@@ -34,6 +35,20 @@ def audit(
     space = Space(brain.record, limit, samples, seed)
     rivals = kept_rivals(brain) if rivals is None else rivals
     return Sweep(brain, space, examples_of(brain), rivals, show).run()
+
+
+class _Doubt(NamedTuple):
+    """Each is [rows]."""
+
+    overruled: Flags
+    margins: Doubles
+    dissent: Doubles  # the share of the rivals that decide otherwise
+
+    @property
+    def worth(self) -> Doubles:
+        """Of a label. A state in which the rules leave no choice is of the least interest."""
+        choice = (0.1 + 0.25 * self.overruled) * np.isfinite(self.margins)
+        return np.asarray(2 * self.dissent + (1 - self.margins).clip(0, 1) + choice)
 
 
 class Sweep:
@@ -52,12 +67,14 @@ class Sweep:
         self.show = show
         self.outcomes = Outcomes(brain)
         self.coverage = Coverage(space, examples) if examples else None
+        self.sparse = bool(self.coverage and self.coverage.sparse)
         self.checks = [Check(each, self.outcomes, show) for each in brain.record.expectations]
         inputs = len(brain.input_names)
         self.unseen, self.illegal, self.overruled, self.close, self.disputed = (
             Shortlist(show, inputs) for _ in range(5)
         )
         self.doubts = Shortlist(doubts, inputs)
+        self._probe_rows = min(space.samples // 10 + 1, 2_000_000 // inputs)
         self.states = self.probed = 0
         self.chosen = np.zeros(len(brain.output_names), np.int64)  # over the space
         self.ever_chosen = np.zeros(len(brain.output_names), bool)  # over the probes too
@@ -70,7 +87,10 @@ class Sweep:
         for states in self._probes():
             self.probed += len(states)
             broken = self._enforce(states, self.brain.decide_many(states).outputs)
-            self.doubts.add(states, broken & self._new(states), np.full(len(states), 4.0))
+            self._doubt(states, np.full(len(states), _BROKEN_WORTH), broken)
+        if self.sparse and self.examples and self.doubts.room:
+            states = self.space.between(self.examples.states, self._probe_rows)
+            self._doubt(states, self._weigh(states, self.brain.decide_many(states)).worth)
         return self._result()
 
     def _probes(self) -> Iterator[Floats]:
@@ -79,15 +99,13 @@ class Sweep:
             return
         if self.examples:
             yield self.examples.states[self.space.valid(self.examples.states)]
-        rows = min(self.space.samples // 10 + 1, 2_000_000 // len(self.space.low))
         for check in self.checks:
-            yield np.unique(self.space.near(check.expectation.when, rows), axis=0)
+            yield np.unique(self.space.near(check.expectation.when, self._probe_rows), axis=0)
 
-    def _new(self, states: Floats) -> Flags:
-        """Where a row could add something. In a sample, a cell with a row is not yet settled."""
-        if self.coverage and self.space.exact.all():
-            return self.coverage.unseen(states)
-        return np.ones(len(states), bool)
+    def _doubt(self, states: Floats, worth: Doubles, among: Flags | None = None) -> None:
+        if self.doubts.room:
+            new = self.coverage.unlabelled(states) if self.coverage else np.ones(len(states), bool)
+            self.doubts.add(states, new if among is None else new & among, worth)
 
     def _enforce(self, states: Floats, outputs: Outputs) -> Flags:
         """Check the rules and the expectations; give the states that break an expectation."""
@@ -101,31 +119,32 @@ class Sweep:
                 broken |= check.add(states, taken)
         return broken
 
-    def _survey(self, states: Floats) -> None:
-        outcomes, made = self.outcomes, self.brain.decide_many(states)
-        self.states += len(states)
-        broken = self._enforce(states, made.outputs)
-        if self.brain.kind != "axes":
-            self.chosen += outcomes.taken(made.outputs).sum(axis=0)
-        overruled = outcomes.differ(outcomes.unruled(made), made.outputs)
-        self.overruled.add(states, overruled)
-        margins = outcomes.margins(made)
-        self.close.add(states, margins < CLOSE_MARGIN, -margins)
+    def _weigh(self, states: Floats, made: Decisions) -> _Doubt:
+        outcomes = self.outcomes
         dissent = np.zeros(len(states))
         for rival in self.rivals:
             votes = outcomes.differ(rival.decide_many(states).outputs, made.outputs)
             dissent += votes / len(self.rivals)
-        self.disputed.add(states, dissent > 0, dissent)
-        # A state in which the rules leave no choice is of the least interest.
-        worth = 4.0 * broken + 2 * dissent + (1 - margins).clip(0, 1)
-        worth += (0.1 + 0.25 * overruled) * np.isfinite(margins)
+        overruled = outcomes.differ(outcomes.unruled(made), made.outputs)
+        return _Doubt(overruled, outcomes.margins(made), dissent)
+
+    def _survey(self, states: Floats) -> None:
+        made = self.brain.decide_many(states)
+        self.states += len(states)
+        broken = self._enforce(states, made.outputs)
+        if self.brain.kind != "axes":
+            self.chosen += self.outcomes.taken(made.outputs).sum(axis=0)
+        doubt = self._weigh(states, made)
+        self.overruled.add(states, doubt.overruled)
+        self.close.add(states, doubt.margins < CLOSE_MARGIN, -doubt.margins)
+        self.disputed.add(states, doubt.dissent > 0, doubt.dissent)
+        worth = _BROKEN_WORTH * broken + doubt.worth
         if self.coverage:
             self.coverage.ask(states)
             unseen = self.coverage.unseen(states)
             self.unseen.add(states, unseen, worth)
-            worth += 0.25 * unseen
-        if self.doubts.room:
-            self.doubts.add(states, self._new(states), worth)
+            worth += 0.25 * unseen * (np.isfinite(doubt.margins) | (self.brain.kind == "axes"))
+        self._doubt(states, worth, broken if self.sparse else None)
 
     def _result(self) -> dict[str, Any]:
         brain, space, examples, outcomes = self.brain, self.space, self.examples, self.outcomes
@@ -139,14 +158,13 @@ class Sweep:
             "name": brain.name,
             "kind": brain.kind,
             "passed": not (self.illegal.count or broken),
-            "exhaustive": space.exhaustive,
-            "combinations": space.size,
-            "valid_when": brain.record.valid_when.text if brain.record.valid_when else None,
+            **space.about(),
             "states": self.states,
             "probes": self.probed,
             "table": _about(examples) if examples else None,
             "unseen": self.unseen.count if examples else None,
             "unseen_is_exact": bool(space.exact.all()),
+            "sparse": self.sparse,
             "gaps": self.coverage.gaps() if self.coverage else None,
             "illegal": self.illegal.count,
             "overruled": self.overruled.count,
@@ -179,11 +197,15 @@ class Sweep:
     def _close_cases(self) -> list[dict[str, Any]]:
         cases = self.outcomes.cases(self.close.states)
         made = self.brain.decide_many(self.close.states)
+        names, scores = np.array(self.brain.output_names, object), self.outcomes.open_scores(made)
+        listed = made.permitted
+        if self.brain.kind == "buttons":
+            listed = self.outcomes.button_margins(made) < CLOSE_MARGIN
         for row, case in enumerate(cases):
-            names = np.array(self.brain.output_names, object)[made.permitted[row]]
             case["margin"] = -float(self.close.priorities[row])
-            scores = made.scores[row, made.permitted[row]].tolist()
-            case["scores"] = dict(zip(names, scores, strict=True))
+            case["scores"] = dict(
+                zip(names[listed[row]], scores[row, listed[row]].tolist(), strict=True)
+            )
         return cases
 
     def _disputed_cases(self) -> list[dict[str, Any]]:

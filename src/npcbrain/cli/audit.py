@@ -23,12 +23,19 @@ def command(
         Path | None,
         typer.Option(metavar="OLD", help="List the decisions changed since this brain."),
     ] = None,
+    expect: Annotated[
+        Path | None,
+        typer.Option(metavar="TASK", help="Check this file's expectations, with no retraining."),
+    ] = None,
     rivals: Annotated[
         int | None,
         typer.Option(
             min=0, max=100, metavar="N", help="Train N rival nets, in place of the run's own."
         ),
     ] = None,
+    report: Annotated[
+        bool, typer.Option("--report", help="Write report.html again, and keep the rival nets.")
+    ] = False,
     show: Annotated[
         int, typer.Option(min=0, max=100_000, metavar="N", help="Examples of each finding.")
     ] = 20,
@@ -47,6 +54,7 @@ def command(
     from npcbrain.audit import changes, findings
     from npcbrain.audit import suggest as suggesting
     from npcbrain.audit.coverage import examples_of
+    from npcbrain.audit.expectations import expecting
     from npcbrain.audit.rivals import kept_rivals, train_rivals
     from npcbrain.audit.space import MAX_STATES, SAMPLES, Space
     from npcbrain.audit.sweep import Sweep
@@ -57,6 +65,8 @@ def command(
         raise UserError("--out names the file for --suggest N, so give that too.")
     file = suggesting.new_file(out) if suggest else None
     loaded = Brain.load(brain)
+    if expect:
+        loaded = expecting(loaded, expect)
     examples = examples_of(loaded)
     space = Space(loaded.record, samples or MAX_STATES, samples or SAMPLES, seed)
     changed = None
@@ -78,6 +88,10 @@ def command(
     if suggest and file:
         result["suggestions"] = suggesting.write_suggestions(sweep, suggest, file)
         texts.append(suggesting.suggestions_text(result["suggestions"]))
+    if report:
+        from npcbrain.audit.report import report_on
+
+        note(f"Wrote {report_on(loaded, others)}.")
     print_json(result) if json else print("\n\n".join(texts))
     if not result["passed"]:
         raise typer.Exit(1)

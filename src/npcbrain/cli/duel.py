@@ -30,8 +30,9 @@ def play(
         typer.Option(metavar="FILE", help="The table for corrections, if not the brain's own."),
     ] = None,
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="Where the corrected NPC is kept.")
-    ] = Path("my_npc"),
+        Path | None,
+        typer.Option(metavar="DIR", help="For the corrected NPC.  [default: my_npc, or my_<name>]"),
+    ] = None,
     record: Annotated[
         Path | None,
         typer.Option(
@@ -48,30 +49,35 @@ def play(
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     require_extra("pygame", "games")
     from npcbrain.games.duel.game import Game
-    from npcbrain.games.duel.lessons import Lessons, Recording
+    from npcbrain.games.duel.lessons import MY_NPC, Lessons, Recording, usual_folder
     from npcbrain.games.duel.npc import Npc
     from npcbrain.games.duel.players import scripted_players
     from npcbrain.games.duel.screen import window
 
-    if table if record else player:
+    if (table and record) or (player and not record):
         raise UserError("--player goes with --record, and --table without it.")
-    if brain is None and (out / BRAIN_FILE).exists():
-        brain = out
+    if brain is None and ((out or MY_NPC) / BRAIN_FILE).exists():
+        brain = out = out or MY_NPC
         note(f"Going on with your corrected NPC in {out}. Another --out starts afresh.")
     npc = Npc.load(brain)
     if record:
         recording = Recording(record)
         window.play(Game(npc, seed, recording=recording, players=scripted_players(player)), note)
-        if recording.rows:
+        if not recording.rows:
+            print("Nothing was recorded, since no action was chosen.")
+        else:
             print(f"Saved {recording.rows:,} rows to {record}.")
             print(f"Learn them with: npcbrain train {recording.task_file}")
         return
+    out = out or usual_folder(npc.brain)
     game = Game(npc, seed, lessons=(lessons := Lessons(npc, out, table)))
     note(f"Corrections will go to {lessons.table}.")
     window.play(game, note)
     print(f"You {game.score['player']}, NPC {game.score['npc']}, draws {game.score['draw']}.")
     if game.npc is not npc:
-        print(f"The corrected NPC is in {out}. See what it learned with: npcbrain audit {out}")
+        print(f"The corrected NPC is in {out}.")
+        print(f"Play on with:        npcbrain duel play {out}")
+        print(f"See what it learned: npcbrain audit {out} --report")
 
 
 @app.command()
@@ -95,7 +101,7 @@ def teach(
     seed: SeedOption = 0,
     trials: Annotated[
         int, typer.Option(min=0, max=1000, help="Runs of labelling at random to compare with.")
-    ] = 10,
+    ] = 5,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder for the brain and its table.")
     ] = None,
@@ -108,7 +114,7 @@ def teach(
     from npcbrain.games.duel import teach as teaching
     from npcbrain.games.duel.lessons import save_taught
 
-    if out and out.exists() and any(out.iterdir()):
+    if out and out.exists() and (out.is_file() or any(out.iterdir())):
         raise UserError(f"{out} is not empty. Give --out a new folder.")
     note("Teaching…")
     taught, result = teaching.teach(seed, trials)

@@ -26,11 +26,18 @@ _HERE = Path(__file__).parent
 _MOST_STATES = 20_000
 _MOST_PRODUCTS = 500_000_000  # states × weights
 _SHOW = 10
+_TELLING_GAP = 0.02  # between plain and balanced accuracy, past which both are shown
 
 
 def write_report(folder: Path, rivals: Sequence[Brain] = ()) -> Path:
     """For the run in `folder`. The rivals are kept there too, for `npcbrain audit` to use."""
-    brain = Brain.load(folder)
+    return report_on(Brain.load(folder), rivals)
+
+
+def report_on(brain: Brain, rivals: Sequence[Brain] = ()) -> Path:
+    """The same for a brain that is loaded, beside its file."""
+    assert brain.path
+    folder = brain.path.parent
     keep_rivals(folder, rivals)
     metrics = folder / "metrics.json"
     page = render_page(brain, json.loads(metrics.read_bytes()) if metrics.exists() else {}, rivals)
@@ -86,7 +93,11 @@ def _tiles(metrics: dict[str, Any], result: dict[str, Any]) -> list[tuple[str, s
     for key, rows in (("train", "training"), ("validation", "held-out")):
         score = metrics.get(key) or {}
         if score.get("accuracy") is not None:
-            caption = f"right on {findings.counted(score['rows'], f'{rows} row')}"
+            right = "all buttons right" if result["kind"] == "buttons" else "right"
+            caption = f"{right} on {findings.counted(score['rows'], f'{rows} row')}"
+            balanced = score.get("balanced_accuracy")
+            if balanced is not None and abs(balanced - score["accuracy"]) > _TELLING_GAP:
+                caption += f"; balanced {charts.percent(balanced)}"
             tiles.append((charts.percent(score["accuracy"]), caption, ""))
         elif score.get("r2") is not None:
             tiles.append((f"{score['r2']:.3f}", f"R² on {score['rows']:,} {rows} rows", ""))
@@ -97,6 +108,7 @@ def _tiles(metrics: dict[str, Any], result: dict[str, Any]) -> list[tuple[str, s
         ("disagreements", "where rival nets disagree", "warn"),
         ("illegal", "impossible actions", "fail"),
     ):
-        if result[key] is not None and (key != "illegal" or result["kind"] != "axes"):
+        vacuous = {"unseen": result["sparse"], "illegal": result["kind"] == "axes"}.get(key)
+        if result[key] is not None and not vacuous:
             tiles.append((f"{result[key]:,}", caption, level if result[key] else "ok"))
     return tiles

@@ -16,7 +16,10 @@ const share = (value, low, high) => (high > low ? (value - low) / (high - low) :
 
 function valueText(input, value) {
   if (input.type === "bool") return value ? "yes" : "no";
-  return input.values[value] ?? short(value);
+  if (input.values.length) return input.values[value];
+  // Three digits of the range, so that a value near 0 takes no more room than the others.
+  const decimals = 2 - Math.floor(Math.log10(input.max - input.min || 1));
+  return Number.isInteger(value) ? String(value) : String(+value.toFixed(Math.min(Math.max(decimals, 0), 40)));
 }
 
 // An action's number, or the array of buttons or axes.
@@ -27,7 +30,7 @@ function decide(inputs) {
 
 const controls = data.inputs.map((input, place) => {
   const label = add(byId("inputs"), "label");
-  add(label, "span", { textContent: input.name });
+  add(label, "span", { textContent: input.name, title: input.name });
   const step = input.type === "float" ? "any" : 1;
   const control = input.values.length
     ? add(label, "select")
@@ -73,10 +76,13 @@ function update() {
   } else if (brain.KIND === "buttons") {
     decision.textContent = brain.OUTPUTS.filter((_, n) => decided[n]).join(" + ") || "no button";
   }
+  decision.className = decision.textContent.length > 24 ? "long" : "";
   const scale = [Math.min(0, ...scores), Math.max(1, ...scores)];
   bars.forEach((bar, index) => {
     const axis = data.axes[index];
     const value = axis ? decided[index] : scores[index];
+    // A long list scrolls, so there the best come first.
+    if (!axis && bars.length > 8) bar.style.order = scores.filter((other) => other > value).length;
     bar.className = forbidden[index] ? "forbidden" : "";
     bar.style.setProperty("--share", `${100 * share(value, ...(axis ?? scale))}%`);
     bar.lastChild.textContent = axis ? short(value) : value.toFixed(2);
@@ -133,7 +139,7 @@ function makeMap({ places, bins, stepped, detail, seen, dots }) {
     const probe = [...state];
     const output = Number(shown.value);
     const rows = x.n === y.n ? 1 : y.steps;
-    const met = new Set();
+    const met = new Set(dots.map((dot) => dot.at(-1)));
     for (let i = 0; i < x.steps; i++) {
       for (let j = 0; j < rows; j++) {
         probe[y.place] = y.value((j + 0.5) / rows);
@@ -155,16 +161,16 @@ function makeMap({ places, bins, stepped, detail, seen, dots }) {
       entry.append(text);
     };
     if (met.size) return [...met].sort((a, b) => a - b).forEach((n) => key(data.colours[n], brain.OUTPUTS[n]));
-    const [least, most] = data.axes[output]?.map(short) ?? ["up", "down"];
+    const [least, most] = data.axes[output]?.map(short) ?? ["released", "pressed"];
     key(`color-mix(in srgb, ${data.colours[output]} 12%, transparent)`, least);
     key(data.colours[output], most);
   }
 
-  function drawTable(x, y, paper) {
+  function drawTable(x, y, paper, ink) {
     const tile = new OffscreenCanvas(14, 14).getContext("2d");
-    Object.assign(tile, { fillStyle: paper, strokeStyle: paper, lineWidth: 4, globalAlpha: 0.3 });
+    Object.assign(tile, { fillStyle: paper, strokeStyle: ink, lineWidth: 1.5, globalAlpha: 0.35 });
     tile.fillRect(0, 0, 14, 14);
-    tile.globalAlpha = 0.7;
+    tile.globalAlpha = 0.22;
     tile.stroke(new Path2D("M-7 7L7-7M-7 21L21-7M7 21L21 7"));
     pen.fillStyle = pen.createPattern(tile.canvas, "repeat");
     const flags = seen[`${Math.min(x.n, y.n)},${Math.max(x.n, y.n)}`];
@@ -204,7 +210,7 @@ function makeMap({ places, bins, stepped, detail, seen, dots }) {
     const theme = getComputedStyle(canvas.closest("section"));
     pen.clearRect(0, 0, width, height);
     drawDecisions(x, y);
-    if (seen) drawTable(x, y, theme.backgroundColor);
+    if (seen) drawTable(x, y, theme.backgroundColor, theme.color);
     const here = ({ at, input, place }) => at(share(state[place], input.min, input.max));
     circle(here(x), x.n === y.n ? 0.5 : here(y), 14);
     Object.assign(pen, { strokeStyle: theme.color, lineWidth: 5 }).stroke();

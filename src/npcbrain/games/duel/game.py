@@ -78,8 +78,11 @@ class Game:
         if match.winner:
             self.score[match.winner] += 1
             self.phase = "over"
-            if self.recording:
-                self.recording.save()
+            try:
+                if self.recording:
+                    self.recording.save()
+            except (UserError, OSError) as error:  # such as a spreadsheet that holds the file
+                self.notes.append(f"Not saved yet, and tried again after the next match: {error}")
         elif match.decision_due:
             changed = match.state != self.state
             self._decide()

@@ -5,13 +5,18 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 import yaml
 
 from npcbrain import conf
+from npcbrain.audit.changes import changes
 from npcbrain.audit.coverage import examples_of, state_groups
+from npcbrain.audit.findings import counted
+from npcbrain.audit.rivals import keep_rivals
+from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.examples import Examples
@@ -25,7 +30,7 @@ from npcbrain.tasks import values
 from npcbrain.tasks.sheet import WORKBOOK_SUFFIXES
 from npcbrain.tasks.states import open_table, read_labelled, states_of, targets_of
 from npcbrain.tasks.table import Table
-from npcbrain.tasks.task import TASK_SUFFIXES, Task, load_task
+from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task
 from npcbrain.tasks.writing import (
     TASK_FILE,
     Layout,
@@ -37,7 +42,14 @@ from npcbrain.tasks.writing import (
 
 CONF = Path(conf.__file__).resolve().parent
 BUILT_IN_TASK = CONF / "task" / "npc_decision.yaml"
+MY_NPC = Path("my_npc")
 TABLE_FILE = "table.csv"
+_MOST_COMPARED = 100_000  # states, to tell what else a correction changed
+
+
+def usual_folder(brain: Brain) -> Path:
+    """Where a brain's corrected form is kept, unless the user names a place."""
+    return MY_NPC if brain.name == BUILT_IN_TASK.stem else Path(f"my_{folder_name(brain.name)}")
 
 
 def _is_built_in(table: Path) -> bool:
@@ -97,6 +109,7 @@ def save_npc(folder: Path, brain: Brain, task: Task | None, table: Table) -> Bra
     file = folder / TASK_FILE
     if not file.exists() or _own_table(load_task(file)) != table.paths[0].resolve():
         _write_task(file, brain, task, table.paths[0])
+    keep_rivals(folder, ())  # They learned the table as it was.
     brain.save(folder / BRAIN_FILE)
     return Brain(brain.record, folder / BRAIN_FILE)
 
@@ -110,6 +123,16 @@ def _own_table(task: Task | None) -> Path | None:
     if len(paths) == 1 and _is_text(paths[0]) and not _is_built_in(paths[0]):
         return paths[0].resolve()
     return None
+
+
+def _side_effects(new: Brain, old: Brain, corrected: Floats) -> str:
+    """The net starts afresh, so its guesses in states that have no row may change too."""
+    space = Space(new.record, _MOST_COMPARED)
+    if not space.exhaustive:
+        return ""
+    here = new.decide(corrected).index != old.decide(corrected).index
+    others = changes(new, old, space, show=0)["changed"] - here
+    return f", and changed in {counted(others, 'other state')}" if others > 0 else ""
 
 
 class Lessons:
@@ -186,7 +209,7 @@ class Lessons:
         note = f"Added line {table.lines[-1]} to {self.table.name}"
         if npc.action(signals) != action:
             return npc, f"{note}, but the net could not learn it. Try a larger one."
-        note += f". It now chooses {action} here."
+        note += f". It now chooses {action} here{_side_effects(taught, brain, state)}."
         if (against := table.lines[(groups == groups[-1]) & ~kept]).size:
             note += f" Line {against[0]} says otherwise: delete it before `npcbrain train`."
         return npc, note
@@ -203,6 +226,8 @@ class Recording:
         self._unsaved: list[tuple[State, int]] = []
         if file.exists():
             read_labelled(self._brain.record, file)  # Refuse it now, not after the play.
+        file.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=file.parent).close()  # The same for a folder that takes no file.
 
     def add(self, state: State, action: str) -> None:
         self._unsaved.append((state, self._brain.output_index(action)))
@@ -220,7 +245,9 @@ class Recording:
             write_table(self.file, record, Layout.plain(record), states, targets)
         self._unsaved.clear()
         if not self.task_file.exists():
-            _write_task(self.task_file, self._brain, load_task(BUILT_IN_TASK), self.file)
+            # Under a name of its own, so that its runs stay apart from the built-in task's.
+            task = load_task(BUILT_IN_TASK, {"name": self.file.stem})
+            _write_task(self.task_file, self._brain, task, self.file)
 
 
 def save_taught(folder: Path, brain: Brain, states: Floats, targets: Indices) -> None:

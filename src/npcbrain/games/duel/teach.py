@@ -38,7 +38,7 @@ def teacher(observation: Sequence[int]) -> int:
     return ACTIONS.index(action)
 
 
-def teach(seed: int = 0, trials: int = 10) -> tuple[Taught, dict[str, Any]]:
+def teach(seed: int = 0, trials: int = 5) -> tuple[Taught, dict[str, Any]]:
     """The taught brain, and what `npcbrain duel teach --json` prints."""
     taught = dagger(
         DuelEnv(),

@@ -74,7 +74,9 @@ def play(game: Game, tell: Callable[[str], None]) -> None:
     try:
         while _read_keys(game, tapped):
             # A slow machine draws fewer frames, and the game keeps its speed.
-            owed = min(owed + clock.tick(60) * rules.TICKS_PER_SECOND / 1000, 5)
+            # A still picture needs few, which leaves the processor to the retraining.
+            frames = {"playing": 60, "over": 60, "learning": 4}.get(game.phase, 20)
+            owed = min(owed + clock.tick(frames) * rules.TICKS_PER_SECOND / 1000, 5)
             while owed >= 0.5:
                 view.tick(game, _controls(tapped))
                 tapped.clear()

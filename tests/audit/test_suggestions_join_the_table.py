@@ -1,0 +1,69 @@
+"""Suggested rows train together with the user's table, pasted below it or as a second file."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from made_brains import run
+
+import npcbrain
+from npcbrain.tasks.dataset import load_dataset
+from npcbrain.tasks.task import load_task
+
+LAYOUTS = {
+    "german-excel": ("Weite;Waffe;tun\r\n0,5;Axt;geh\r\n8,5;Bogen;steh\r\n3;Axt;steh\r\n", ""),
+    "tabs-and-decimal-commas": ("x\tdo\n1,5\tgo\n8,5\tstay\n3\tstay\n", ""),
+    "semicolons-and-points": ("x;do\n1.5;go\n8.5;stay\n3;stay\n", ""),
+    "no-header": ("1.5 3 0\n2.5 9 1\n7 4 1\n", ""),
+    "no-header-only-words": ("axe,near,go\nbow,far,stay\nnet,near,go\n", "header: false"),
+    "faulty-header": ("a,b\n1,2,go\n9,1,stay\n5,5,go\n", "columns: [x, y, do]"),
+    "target-first": ("do,x,y\ngo,1,2\nstay,9,1\ngo,5,5\n", "target: do"),
+    "ignored": ("time,x,note,do\n1,1,hi,go\n2,9,,stay\n3,5,,go\n", "ignore: [time, note]"),
+    "weights": ("x,w,do\n1,500,go\n9,900,stay\n5,700,go\n", "weight: w"),
+    "row-counter": (",x,do\n0,1,go\n1,9,stay\n2,5,go\n", ""),
+    "blank-columns": ("x,,do,\n1,,go,\n9,,stay,\n5,,go,\n", ""),
+    "title": ("My guard\n\nx,y,do\n1,2,go\n9,1,stay\n5,5,go\n", ""),
+    "buttons": ("x,a,b\n1,True,True\n9,False,False\n5,True,False\n", "buttons: [a, b]"),
+    "axes": ("x , s , t\n1 , 0.5 , 1\n9 , -0.5 , 0\n5 , 0 , 1\n", "axes: [s, t]"),
+    "chinese": ("\ufeff血,武器,行动\n1,刀,逃\n9,=枪,<b>射</b>\n5,刀,逃\n", ""),
+}
+
+
+def suggest(capsys, table, fields, count):
+    """Gives the task's file, and the suggested states as raw values."""
+    task = Path("task.yaml")
+    task.write_text(f"data: {table}\n{fields}\n")
+    brain = npcbrain.train(task, ["train.epochs=5", "train.restarts=1"], "run").brain
+    result = run(capsys, "audit", "run", "--suggest", count, "--samples", 2000, "--json")[1]
+    states = [brain.raw_state(row["state"]) for row in result["suggestions"]["rows"]]
+    assert len(states) == count
+    return task, np.array(states)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_any_text_layout(tmp_path, monkeypatch, capsys, layout):
+    monkeypatch.chdir(tmp_path)
+    table, (text, fields) = Path("rows.csv"), LAYOUTS[layout]
+    table.write_bytes(text.encode())
+    task, states = suggest(capsys, table, fields, 2)
+    before = load_dataset(load_task(task))
+    both = load_dataset(load_task(task, {"data": ["rows.csv", "suggestions.csv"]}))
+    lines = Path("suggestions.csv").read_bytes().splitlines(keepends=True)
+    table.write_bytes(text.encode() + b"".join(lines[-2:]))
+    for after in (both, load_dataset(load_task(task))):
+        assert np.array_equal(after.states, np.r_[before.states, states])
+        assert after.roles == before.roles
+        assert after.weights[-1] == np.median(before.weights)
+    if layout == "buttons":
+        assert set(lines[-1].decode().strip().split(",")[1:]) <= {"True", "False"}
+
+
+@pytest.mark.parametrize("file", ["rows.xlsx", "rows.parquet"])
+def test_a_table_that_is_not_text(tmp_path, monkeypatch, capsys, file):
+    monkeypatch.chdir(tmp_path)
+    frame = pl.DataFrame({"x": [1.5, 9.0, 4.0], "armed": [True, False, True], "do": list("aba")})
+    (frame.write_excel if file.endswith("xlsx") else frame.write_parquet)(file)
+    task, states = suggest(capsys, file, "", 1)
+    both = load_dataset(load_task(task, {"data": [file, "suggestions.csv"]}))
+    assert np.array_equal(both.states[3:], states)
