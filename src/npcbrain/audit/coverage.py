@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.outcomes import Outcomes
+from npcbrain.audit.outcomes import Outcomes, Outputs
 from npcbrain.audit.space import PARTS, Space, row_hashes
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import permitted_outputs
@@ -124,11 +124,11 @@ def contradictions(
 
 
 def wrong_rows(
-    outcomes: Outcomes, examples: Examples, show: int
+    outcomes: Outcomes, examples: Examples, decided: Outputs, show: int
 ) -> tuple[int, list[dict[str, Any]]]:
     """How many training rows, repeats included, the brain gets wrong, and the most repeated."""
     brain = outcomes.brain
-    wrong = outcomes.differ(brain.decide_many(examples.states).outputs, examples.targets)
+    wrong = outcomes.differ(decided, examples.targets)
     rows = np.flatnonzero(wrong & ~examples.held_out)
     shown = rows[np.argsort(-examples.counts[rows], kind="stable")][:show]
     states = examples.states[shown]

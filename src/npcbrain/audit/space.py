@@ -36,6 +36,12 @@ def first_value(spec: Input) -> float:
     return spec.min if spec.min == spec.max or not value_count(spec) else math.ceil(spec.min)
 
 
+def rounded(values: Doubles, low: Doubles, high: Doubles) -> Floats:
+    """[rows, columns], to four digits of each column's range, as a person would write them."""
+    scale = 10 ** (3 - np.floor(np.log10(np.maximum(high - low, 1e-30))))
+    return np.asarray(np.clip(np.round(values * scale) / scale, low, high), np.float32)
+
+
 def row_hashes(numbers: Indices) -> NDArray[np.int64]:
     """[rows, columns] → [rows]."""
     factors = np.random.default_rng(0).integers(1 << 63, size=numbers.shape[1]) | 1
@@ -108,10 +114,9 @@ class Space:
         return self._rounded(self.low.astype(np.float64) + steps)
 
     def _rounded(self, states: Doubles) -> Floats:
-        """A float keeps three or four digits of its range, as a person would write it."""
-        scale = np.where(self.whole, 1.0, 10 ** (3 - np.floor(np.log10(self.span))))
-        top = np.where(self.whole, np.maximum(np.floor(self.high), self.low), self.high)
-        return np.asarray(np.clip(np.round(states * scale) / scale, self.low, top), np.float32)
+        low, high = self.low.astype(np.float64), self.high.astype(np.float64)
+        wholes = np.round(states).clip(low, np.maximum(np.floor(high), low))
+        return np.where(self.whole, wholes, rounded(states, low, high)).astype(np.float32)
 
     def between(self, known: Floats, rows: int) -> Floats:
         """Valid states that each lie between a known one and another that is like it."""

@@ -10,9 +10,11 @@ import numpy as np
 
 from npcbrain.audit.findings import counted
 from npcbrain.audit.outcomes import Outputs
+from npcbrain.audit.space import rounded
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Floats
+from npcbrain.brain.heads import AxesHead
 
 
 def pool_size(count: int) -> int:
@@ -39,8 +41,9 @@ def suggestions(sweep: Sweep, count: int) -> tuple[Floats, Outputs]:
 def _guesses(sweep: Sweep, states: Floats) -> Outputs:
     """The brain's own decisions, as far as the task's expectations allow them."""
     brain = sweep.brain
-    if brain.kind == "axes":
-        return brain.decide_many(states).outputs
+    if isinstance(head := brain.record.head, AxesHead):
+        low, high = np.array([(axis.min, axis.max) for axis in head.axes]).T
+        return rounded(brain.decide_many(states).outputs, low, high)
     allowed = np.ones((len(states), len(brain.output_names)), bool)
     wanted = np.zeros_like(allowed)
     for check in sweep.checks:

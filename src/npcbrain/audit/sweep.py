@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,23 +85,31 @@ class Sweep:
             self._survey(states)
             if progress:
                 progress(done, self.space.total)
-        for states in self._probes():
+        for states, outputs in self._probes():
             self.probed += len(states)
-            broken = self._enforce(states, self.brain.decide_many(states).outputs)
+            broken = self._enforce(states, outputs)
             self._doubt(states, np.full(len(states), _BROKEN_WORTH), broken)
         if self.sparse and self.examples and self.doubts.room:
             states = self.space.between(self.examples.states, self._probe_rows)
             self._doubt(states, self._weigh(states, self.brain.decide_many(states)).worth)
         return self._result()
 
-    def _probes(self) -> Iterator[Floats]:
+    @cached_property
+    def on_table(self) -> Outputs:
+        """The brain's decision for each of the examples."""
+        assert self.examples
+        return self.brain.decide_many(self.examples.states).outputs
+
+    def _probes(self) -> Iterator[tuple[Floats, Outputs]]:
         """An even sample misses the table's own states and the edges of rules. These do not."""
-        if self.space.exhaustive:
+        if self.space.exhaustive or self.brain.kind == "axes":  # Axes have no rules.
             return
         if self.examples:
-            yield self.examples.states[self.space.valid(self.examples.states)]
+            valid = self.space.valid(self.examples.states)
+            yield self.examples.states[valid], self.on_table[valid]
         for check in self.checks:
-            yield np.unique(self.space.near(check.expectation.when, self._probe_rows), axis=0)
+            states = np.unique(self.space.near(check.expectation.when, self._probe_rows), axis=0)
+            yield states, self.brain.decide_many(states).outputs
 
     def _doubt(self, states: Floats, worth: Doubles, among: Flags | None = None) -> None:
         if self.doubts.room:
@@ -150,7 +159,7 @@ class Sweep:
         brain, space, examples, outcomes = self.brain, self.space, self.examples, self.outcomes
         discrete = brain.kind != "axes"
         torn = contradictions(outcomes, examples, self.show) if examples else (None, [])
-        wrong = wrong_rows(outcomes, examples, self.show) if examples else (None, [])
+        wrong = wrong_rows(outcomes, examples, self.on_table, self.show) if examples else (None, [])
         expectations = [check.result() for check in self.checks]
         broken = sum(result["broken"] > 0 for result in expectations)
         names = np.array(brain.output_names, object)

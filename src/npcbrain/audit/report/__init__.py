@@ -55,9 +55,15 @@ def render_page(brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] =
     start = policy.first_state(sweep, table is not None)
     source = next(text for name, text in render(record, "js").items() if name.endswith(".mjs"))
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.FileSystemLoader(_HERE),
+        # Compiling the page takes longer than all the rest of a small report.
+        bytecode_cache=jinja2.FileSystemBytecodeCache(pattern="npcbrain-%s.cache"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    return environment.from_string(_asset("page.html")).render(
+    return environment.get_template("page.html").render(
         record=record,
         metrics=metrics,
         result=result,

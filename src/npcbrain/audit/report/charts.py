@@ -10,7 +10,7 @@ import numpy as np
 from npcbrain.audit.report.policy import colour
 from npcbrain.brain.fields import Doubles
 
-LEFT, RIGHT, TOP, BOTTOM = 46, 346, 10, 180  # of the plot, in a picture of 360 by 204
+LEFT, RIGHT, TOP, BOTTOM = 46, 346, 10, 226  # of the plot, in a picture of 360 by 250
 _MOST_POINTS = 300
 _MOST_CONFUSED = 30  # actions in the matrix
 _SERIES = {"train": "training", "validation": "held out"}

@@ -17,8 +17,8 @@ const share = (value, low, high) => (high > low ? (value - low) / (high - low) :
 function valueText(input, value) {
   if (input.type === "bool") return value ? "yes" : "no";
   if (input.values.length) return input.values[value];
-  // Three digits of the range, so that a value near 0 takes no more room than the others.
-  const decimals = 2 - Math.floor(Math.log10(input.max - input.min || 1));
+  // Four digits of the range, so that a value near 0 takes no more room than the others.
+  const decimals = 3 - Math.floor(Math.log10(input.max - input.min || 1));
   return Number.isInteger(value) ? String(value) : String(+value.toFixed(Math.min(Math.max(decimals, 0), 40)));
 }
 

@@ -69,7 +69,7 @@ def table(sweep: Sweep) -> dict[str, Any] | None:
     for check in sweep.checks:
         broken |= check.breaks(states, outcomes.taken(outputs))
     if examples := sweep.examples:
-        wrong = outcomes.differ(brain.decide_many(examples.states).outputs, examples.targets)
+        wrong = outcomes.differ(sweep.on_table, examples.targets)
         broken |= np.isin(space.keys(states), space.keys(examples.states[wrong]))
     labels = [decision_text(outcomes.show(output)) for output in outputs]
     names = brain.output_names if brain.kind == "actions" else itertools.compress(labels, valid)
