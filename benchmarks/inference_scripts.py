@@ -1,5 +1,5 @@
-"""Time per decision in C#, Lua, JavaScript and GDScript. Each program times its own loop over 64
-states, and reports the fastest of its rounds in nanoseconds."""
+"""Time per decision in Lua, JavaScript and GDScript. Each program times its own loop over 64
+states for half a second, and reports the fastest of its rounds in nanoseconds."""
 
 from __future__ import annotations
 
@@ -10,52 +10,16 @@ from pathlib import Path
 
 from npcbrain.export.verify import programs
 
-_CSHARP = """
-using System;
-using System.Diagnostics;
-
-static class Program
-{
-    static double Fastest(int decisions, Action work)
-    {
-        double best = double.MaxValue;
-        for (var all = Stopwatch.StartNew(); all.ElapsedMilliseconds < 1500;)
-        {
-            long start = Stopwatch.GetTimestamp();
-            work();
-            best = Math.Min(best, (Stopwatch.GetTimestamp() - start) * 1e9 / Stopwatch.Frequency);
-        }
-        return best / decisions;
-    }
-
-    static void Main(string[] arguments)
-    {
-        const int Crowd = 4096, Width = NetBrain.InputCount;
-        var brain = new NetBrain();
-        var random = new Random(0);
-        var inputs = new float[Crowd * Width];
-        for (int i = 0; i < inputs.Length; i++) inputs[i] = (float)random.NextDouble() * 2 - 1;
-        var states = new float[64][];
-        for (int row = 0; row < 64; row++)
-            Array.Copy(inputs, row * Width, states[row] = new float[Width], 0, Width);
-        var actions = new NetBrain.Action[Crowd];
-        double time = arguments[0] == "crowd"
-            ? Fastest(Crowd, () => brain.DecideCrowd(inputs, Crowd, actions))
-            : Fastest(256, () => { for (int i = 0; i < 256; i++) brain.Decide(states[i % 64]); });
-        Console.WriteLine(time.ToString(System.Globalization.CultureInfo.InvariantCulture));
-    }
-}
-"""
 _JS = """
 import { INPUTS, decide } from "./net.mjs";
 const states = Array.from({ length: 64 }, () => INPUTS.map(() => Math.random() * 2 - 1));
 let best = Infinity;
-for (const end = performance.now() + 1000; performance.now() < end; ) {
+for (const end = performance.now() + 500; performance.now() < end; ) {
   const start = performance.now();
-  for (let i = 0; i < 1024; i++) decide(states[i % 64]);
+  for (let i = 0; i < 256; i++) decide(states[i % 64]);
   best = Math.min(best, performance.now() - start);
 }
-console.log((best * 1e6) / 1024);
+console.log((best * 1e6) / 256);
 """
 _LUA = """
 local brain, states, best = ..., {}, math.huge
@@ -63,13 +27,13 @@ for row = 1, 64 do
     states[row] = {}
     for i = 1, #brain.INPUTS do states[row][i] = math.random() * 2 - 1 end
 end
-local finish = os.clock() + 1
+local finish = os.clock() + 0.5
 while os.clock() < finish do
     local start = os.clock()
-    for i = 1, 1024 do brain.decide(states[i % 64 + 1]) end
+    for i = 1, 256 do brain.decide(states[i % 64 + 1]) end
     best = math.min(best, os.clock() - start)
 end
-return best * 1e9 / 1024
+return best * 1e9 / 256
 """
 _GDSCRIPT = """
 extends SceneTree
@@ -80,7 +44,7 @@ func _init() -> void:
     for row in 64:
         states.append(PackedFloat32Array(Brain.INPUT_NAMES.map(func(_n): return randf() * 2 - 1)))
     var best := INF
-    var finish := Time.get_ticks_usec() + 1000000
+    var finish := Time.get_ticks_usec() + 500000
     while Time.get_ticks_usec() < finish:
         var start := Time.get_ticks_usec()
         for state in states:
@@ -88,13 +52,6 @@ func _init() -> void:
         best = minf(best, Time.get_ticks_usec() - start)
     print(best * 1000 / 64, "\\ndone")
 """
-
-
-def csharp(build: Callable[[Path], list[str]], folder: Path, *modes: str) -> list[float]:
-    """One figure for each mode, which is "single" or "crowd"."""
-    (folder / "Program.cs").write_text(_CSHARP)
-    command = build(folder)
-    return [float(programs.call([*command, mode], folder)) for mode in modes]
 
 
 def _lua(version: str, folder: Path) -> float:
@@ -116,8 +73,6 @@ def _godot(folder: Path) -> float:
 
 # By the name of the runtime. Each takes a folder that holds the exports of a brain called "net".
 TIMERS: dict[str, Callable[[Path], float]] = {
-    ".NET": lambda folder: csharp(programs.build_dotnet, folder, "single")[0],
-    "Mono": lambda folder: csharp(programs.build_mono, folder, "single")[0],
     "Node.js": _node,
     "LuaJIT": partial(_lua, "luajit21"),
     "Lua 5.4": partial(_lua, "lua54"),

@@ -8,6 +8,7 @@ import typer
 from npcbrain.cli.common import BrainArgument, JsonOption, note, print_json
 
 _TO = "Any of c, csharp, gdscript, lua, js, jass and onnx, with commas between; or all."
+_NAME = "What the files and identifiers are named after. The default is the task's name."
 _INTEGER = "Use whole numbers only, so that every machine and language agrees to the bit."
 _SCALE = "With --integer: a float input or axis is this many times its value. May be repeated."
 _LEARN = "Add `learn`, on weights that the game owns."
@@ -18,6 +19,7 @@ def command(
     brain: BrainArgument,
     to: Annotated[list[str], typer.Option(metavar="TARGETS", help=_TO)],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path(),
+    name: Annotated[str | None, typer.Option(metavar="NAME", help=_NAME)] = None,
     integer: Annotated[bool, typer.Option("--integer", help=_INTEGER)] = False,
     scale: Annotated[list[str] | None, typer.Option(metavar="NAME=N", help=_SCALE)] = None,
     learn: Annotated[bool, typer.Option("--learn", help=_LEARN)] = False,
@@ -26,6 +28,7 @@ def command(
 ) -> None:
     """Write a brain as one source file with no dependencies."""
     from npcbrain.brain.errors import UserError
+    from npcbrain.brain.limits import MAX_NAME_LENGTH
     from npcbrain.brain.storage import find_brain, read_record
     from npcbrain.export import check_targets, export
     from npcbrain.export.summary import describe, summarise
@@ -36,6 +39,10 @@ def command(
     mode: dict[str, Any] = {"integer": integer, "learn": learn, "scales": _scales(scale or [])}
     file = find_brain(brain)
     record = read_record(file)
+    if name is not None:
+        if not 0 < len(name) <= MAX_NAME_LENGTH:
+            raise UserError(f"--name needs from 1 to {MAX_NAME_LENGTH} characters.")
+        record = record.model_copy(update={"name": name})
     files = export(record, targets, out, **mode)
     if verify:
         note("Running the exports beside Python...")

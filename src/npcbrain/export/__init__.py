@@ -19,6 +19,7 @@ __all__ = ["TARGETS", "check_targets", "export", "render"]
 TARGETS = ("c", "csharp", "gdscript", "lua", "js", "jass", "onnx")  # each a module's `files`
 LEARNING_TARGETS = ("c", "csharp", "gdscript", "lua", "js")
 INTEGER_TARGETS = (*LEARNING_TARGETS, "jass")
+MARK = "Made by npcbrain"  # near the top of every export; a file without it is never replaced
 _ALIASES = {
     "c++": "c",
     "cpp": "c",
@@ -92,6 +93,20 @@ def export(
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Name a folder for the exported files.")
     files = render(record, targets, integer=integer, learn=learn, scales=scales)
+    for name in files:
+        _require_ours(folder / name)
     for name, content in files.items():
         write_atomically(folder / name, content)
     return [folder / name for name in files]
+
+
+def _require_ours(file: Path) -> None:
+    """A brain called `enemy` must not replace the game's own enemy.lua."""
+    if file.suffix != ".weights" and file.is_file():
+        with file.open("rb") as stream:
+            head = stream.read(4096)
+        if head.strip() and MARK.encode() not in head:
+            raise UserError(
+                f"{file} was not made by npcbrain, so nothing was written. Give the export another "
+                "name with --name, or another folder with --out, or delete that file."
+            )

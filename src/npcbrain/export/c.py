@@ -7,7 +7,6 @@ from npcbrain.export.source import Language, fill, is_short, short
 _VECTOR = 4  # floats in the narrowest vector register, of SSE2 or NEON
 _BLOCK = 32  # sums that fit the registers together
 _LANES = 32  # characters that a crowd works on side by side
-_CROWD_VALUES = 1024  # of one character; more, and the lanes would take over 128 KiB of stack
 
 
 def _string(text: str) -> str:
@@ -41,7 +40,7 @@ def files(plan: Plan) -> dict[str, str]:
         string=_string,
         real=lambda value: f"{short(value)}f",
         constant=_constant,
-        input="inputs[{}]".format,
+        input=lambda index: f"inputs[{prefix.upper()}_{plan.input_constants[index].identifier}]",
         rounded=prefix + "_rounded({})",
         clamped=prefix + "_clamp({}, {}, {})",
     )
@@ -55,6 +54,6 @@ def files(plan: Plan) -> dict[str, str]:
         blocks=_blocks,
         spans=_spans,
         spare=_VECTOR - 1,
-        lanes=_LANES if sum(plan.sizes) <= _CROWD_VALUES else 0,
+        lanes=_LANES if plan.fits_lanes else 0,
     )
     return {f"{prefix}.h": header}

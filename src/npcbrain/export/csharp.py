@@ -13,16 +13,6 @@ def _real(value: float) -> str:
     return short(value).removesuffix(".0") + "f"
 
 
-CSHARP = Language(
-    string=lambda text: names.quoted(text, names.utf16_escape, ascii_only=True),
-    real=_real,
-    constant=_real,
-    input="inputs[first + {}]".format,
-    rounded="(float)({})",  # Mono may otherwise go on with a double.
-    clamped="Clamp({}, {}, {})",
-)
-
-
 def _members(owner: str, texts: Sequence[str]) -> list[str]:
     """Keywords are all in lower case, so none of these is one."""
     wanted = (f"_{text}" if text[0].isdigit() else text for text in map(names.pascal, texts))
@@ -30,5 +20,15 @@ def _members(owner: str, texts: Sequence[str]) -> list[str]:
 
 
 def files(plan: Plan) -> dict[str, str]:
-    source = fill("csharp/class.cs.j2", plan, CSHARP, members=_members)
+    inputs = _members("Input", plan.input_names)
+    language = Language(
+        string=lambda text: names.quoted(text, names.utf16_escape, ascii_only=True),
+        real=_real,
+        constant=_real,
+        input=lambda index: f"inputs[first + Input.{inputs[index]}]",
+        rounded="(float)({})",  # Mono may otherwise go on with a double.
+        clamped="Clamp({}, {}, {})",
+    )
+    lanes = plan.fits_lanes and not plan.integer
+    source = fill("csharp/class.cs.j2", plan, language, members=_members, lanes=lanes)
     return {f"{plan.class_name}.cs": source}

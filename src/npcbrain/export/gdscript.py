@@ -10,18 +10,16 @@ def _constant(value: float) -> str:
     return short(value) if is_short(value) else f"_float32({short(value)})"
 
 
-GDSCRIPT = Language(
-    string=lambda text: names.quoted(text, lambda c: f"\\U{ord(c):06x}"),
-    real=short,
-    constant=_constant,
-    input="inputs[{}]".format,
-    rounded="_float32({})",
-    clamped="clampi({}, {}, {})",
-    and_="and",
-    or_="or",
-    not_="not ",
-)
-
-
 def files(plan: Plan) -> dict[str, str]:
-    return {f"{plan.symbol}.gd": fill("gdscript/class.gd.j2", plan, GDSCRIPT)}
+    language = Language(
+        string=lambda text: names.quoted(text, lambda c: f"\\U{ord(c):06x}"),
+        real=short,
+        constant=_constant,
+        input=lambda index: f"inputs[{plan.input_constants[index].identifier}]",
+        rounded="_float32({})",
+        clamped="clampi({}, {}, {})",
+        and_="and",
+        or_="or",
+        not_="not ",
+    )
+    return {f"{plan.symbol}.gd": fill("gdscript/class.gd.j2", plan, language)}

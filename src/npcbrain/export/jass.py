@@ -98,7 +98,7 @@ def files(plan: Plan) -> dict[str, str]:
         string=_string,
         real=real,
         constant=real,
-        input=f"{prefix}_inputs[{{}}]".format,
+        input=lambda index: f"{prefix}_inputs[{prefix}_{plan.input_constants[index].identifier}]",
         rounded="{}",
         clamped=prefix + "_Clamp({}, {}, {})",
         and_="and",

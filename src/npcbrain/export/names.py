@@ -5,6 +5,13 @@ import unicodedata
 from collections.abc import Callable, Iterable
 
 _LONGEST = 48  # characters of an identifier that come from one name
+# Such a file would hide a standard C header, or be hidden by a standard Lua module.
+_LIBRARY_NAMES = {
+    *("assert", "complex", "ctype", "errno", "features", "float", "limits", "locale", "math"),
+    *("memory", "signal", "stdbool", "stddef", "stdint", "stdio", "stdlib", "string", "strings"),
+    *("threads", "time", "bit", "coroutine", "debug", "io", "jit", "love", "os", "package"),
+    *("table", "utf8"),
+}
 
 
 def words(name: str) -> list[str]:
@@ -27,7 +34,7 @@ def pascal(name: str) -> str:
 def symbol(name: str) -> str:
     """A brain's name as the start of an identifier, and as its files' name."""
     text = snake(name)
-    return f"brain_{text}" if text[0].isdigit() else text
+    return f"brain_{text}" if text[0].isdigit() or text.lower() in _LIBRARY_NAMES else text
 
 
 def distinct(identifiers: Iterable[str], reserved: Iterable[str] = ()) -> list[str]:

@@ -14,6 +14,7 @@ from npcbrain.brain.heads import ChoiceHead, RiskHead
 from npcbrain.brain.inputs import Encoder
 from npcbrain.brain.integer_rules import Term
 from npcbrain.brain.rules import Node
+from npcbrain.export import MARK
 from npcbrain.export.plan import Plan
 
 OPSET = 15
@@ -182,7 +183,7 @@ def files(plan: Plan) -> dict[str, bytes]:
         opset_imports=[helper.make_opsetid("", OPSET)],
         producer_name="npcbrain",
         doc_string=f"{plan.record.name}: {plan.description}, with its ranges, rules and fallback. "
-        f"Feed `inputs` and read `{result[0]}`. This model is yours, with no licence or credit.",
+        f"Feed `inputs` and read `{result[0]}`. {MARK}, and yours, with no licence or credit.",
     )
     end = count + plan.result_count
     about = {

@@ -112,6 +112,11 @@ class Plan:
         return self_test_rows(self.record, self.whole)
 
     @property
+    def fits_lanes(self) -> bool:
+        """Whether a crowd may keep the values of 32 characters on the stack: 128 KiB at most."""
+        return len(self.input_names) + sum(self.sizes) <= 1024
+
+    @property
     def result_count(self) -> int:
         """How many numbers a decision is."""
         return 1 if self.chooses else len(self.output_names)

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 
 from npcbrain.brain import integer, integer_form, learning
 from npcbrain.brain.fields import float32
 from npcbrain.brain.integer_rules import Term
 from npcbrain.brain.rules import ARITHMETIC, COMPARISONS, Node
-from npcbrain.export import names, table
+from npcbrain.export import MARK, names, table
 from npcbrain.export.plan import Plan
 
 _WIDTH = 100
@@ -125,6 +125,7 @@ def _prose(text: str, prefix: str) -> str:
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        bytecode_cache=FileSystemBytecodeCache(pattern="npcbrain-%s.cache"),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -137,6 +138,7 @@ def _environment() -> Environment:
         "each": lambda items, spell: map(spell, items),
     }
     environment.globals |= {
+        "MARK": MARK,
         "ONE": integer_form.ONE,
         "TAIL": integer.TAIL,
         "TAIL_STEP": integer.TAIL_STEP,
