@@ -1,0 +1,87 @@
+"""All that the bot knows of a game: its fixed map, and a protocol of five methods."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import dist
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from npcbrain.bot.commands import Command, Order, Place
+
+Table = NDArray[np.float64]
+
+
+class Region(NamedTuple):
+    """A round part of the map."""
+
+    name: str
+    kind: str  # the bot farms in a "camp" and hides in a "forest"; other kinds are free text
+    place: Place
+    radius: float
+    height: float
+    importance: int
+
+
+class Offer(NamedTuple):
+    """A skill or an item that a hero could take, and what it would add to that hero."""
+
+    number: int  # the target of the command that takes it
+    name: str
+    health: float
+    attack: float
+    price: float = 0.0
+    refund: float = 0.0  # for what is traded in to make room
+
+    @property
+    def cost(self) -> float:
+        return self.price - self.refund
+
+
+@dataclass(frozen=True)
+class World:
+    """What every player knows before the match."""
+
+    size: Place
+    homes: tuple[Place, Place]  # where each side heals and respawns
+    regions: tuple[Region, ...]
+    kinds: tuple[str, ...]  # the name of each kind of hero
+    items: tuple[str, ...]
+    columns: Mapping[str, Sequence[str]]  # of the tables "heroes", "buildings" and "waves"
+    _found: dict[Place, Region] = field(default_factory=dict, repr=False, compare=False)
+
+    def region_at(self, place: Place) -> Region:
+        """The region whose edge is nearest, or that a place is deepest inside."""
+        cell = (round(place[0]), round(place[1]))
+        if cell not in self._found:
+            self._found[cell] = min(self.regions, key=lambda r: dist(cell, r.place) - r.radius)
+        return self._found[cell]
+
+    def places(self, importance: int) -> list[Region]:
+        """The importance table read in reverse."""
+        return [region for region in self.regions if region.importance == importance]
+
+
+class Game(Protocol):
+    """What a game provides. Only the referee and the players' queues ever call it."""
+
+    @property
+    def world(self) -> World: ...
+
+    def clock(self) -> float:
+        """Seconds since the match began."""
+
+    def read(self, table: str) -> Table:
+        """The true "heroes", "buildings" or "waves", one per row. A hero's id is its row."""
+
+    def offers(self, hero: int, order: Order) -> Sequence[Offer]:
+        """The skills (LEARN) or items (BUY) that a hero has room for, affordable or not."""
+
+    def start(self, hero: int, command: Command) -> None:
+        """Make a hero carry out a command that the referee has allowed."""
+
+    def progress(self) -> Sequence[Sequence[float]]:
+        """For each hero: the percentage of its order that is done, and 1 if it has ended."""

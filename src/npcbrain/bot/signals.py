@@ -1,0 +1,172 @@
+"""The signal table: what a human could see, mapped to the game's own data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from npcbrain.bot.commands import Place
+from npcbrain.bot.game import Table, World
+from npcbrain.brain.errors import UserError
+
+
+class Signal(BaseModel):
+    """One line of the signal table."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    source: str | None = None  # the game's column; the signal's own name unless given
+    enemy: Literal["always", "in_sight", "never"] = "always"
+
+
+class Hero(NamedTuple):
+    """The signals that the command centre needs of a hero. One that is withheld is NaN."""
+
+    id: int
+    side: int
+    kind: int
+    alive: float
+    in_sight: float  # of the side that looks
+    x: float
+    y: float
+    z: float
+    health: float
+    max_health: float
+    reach: float
+    speed: float
+    gold: float
+    skill_points: float
+    base_health: float
+    base_attack: float
+    skill_health: float
+    skill_attack: float
+    item_health: float
+    item_attack: float
+    allied_creeps: float  # near the hero
+    enemy_creeps: float
+
+    @property
+    def place(self) -> Place:
+        return self.x, self.y
+
+    @property
+    def fitness(self) -> float:
+        return self.health / self.max_health
+
+    @property
+    def attack(self) -> float:
+        """Damage per second."""
+        return self.base_attack + self.skill_attack + self.item_attack
+
+    @property
+    def life(self) -> float:
+        """The damage that it can still take, armour included."""
+        return (self.base_health + self.skill_health + self.item_health) * self.fitness
+
+
+class Building(NamedTuple):
+    id: int  # the target of a command that attacks it
+    side: int
+    lane: int  # -1 for one that closes every lane
+    x: float
+    y: float
+    health: float
+    attack: float
+    reach: float
+    exposed: float  # 1 once it can be damaged
+    besiegers: float  # the other side's creeps at it
+
+    @property
+    def place(self) -> Place:
+        return self.x, self.y
+
+
+Unit = TypeVar("Unit", Hero, Building)
+
+
+class Wave(NamedTuple):
+    """The front of one side's creeps in a lane."""
+
+    side: int
+    lane: int
+    x: float
+    y: float
+    size: float
+
+
+class Notice(NamedTuple):
+    """A fight, as far as one side can see it."""
+
+    place: Place
+    extent: float  # from its middle to the farthest fighter
+    allies: tuple[int, ...]
+    enemies: tuple[int, ...]
+
+
+@dataclass(slots=True)
+class View:
+    """Everything that the referee hands to one side."""
+
+    side: int
+    time: float
+    names: Sequence[str]
+    signals: Table  # [hero, name]: the fields of Hero, then whatever else the table lists
+    heroes: list[Hero]
+    allies: list[Hero]  # alive
+    enemies: list[Hero]  # alive, in sight or not
+    buildings: list[Building]  # standing
+    waves: list[Wave]  # own
+    notices: list[Notice]
+
+    def numbers(self, side: int) -> tuple[int, int]:
+        """How many players a side has, and how many living heroes."""
+        heroes = [hero for hero in self.heroes if hero.side == side]
+        return len(heroes), sum(bool(hero.alive) for hero in heroes)
+
+
+class SignalTable:
+    """Turns the game's tables into signals, and withholds what a side cannot see."""
+
+    def __init__(self, world: World, listed: Mapping[str, Signal]) -> None:
+        self.names = [*Hero._fields, *(name for name in listed if name not in Hero._fields)]
+        self._columns = {
+            "heroes": _find(world, "heroes", [listed[name].source or name for name in self.names]),
+            "buildings": _find(world, "buildings", Building._fields),
+            "waves": _find(world, "waves", Wave._fields),
+        }
+        shown = np.array([listed[name].enemy for name in self.names])
+        # Rows to multiply by: for an own hero, an enemy in sight, and an enemy out of sight.
+        withheld = [np.zeros(len(shown), bool), shown == "never", shown != "always"]
+        self._masks = np.where(withheld, np.nan, 1.0)
+
+    def select(self, table: str, data: Table) -> Table:
+        """The columns of one of the game's tables that are signals."""
+        return data.take(self._columns[table], axis=1)
+
+    def perceive(self, side: int, signals: Table, heroes: Sequence[Hero]) -> Table:
+        """The heroes' true signals as `side` gets them."""
+        masks = [0 if hero.side == side else 1 if hero.in_sight else 2 for hero in heroes]
+        perceived = signals * self._masks.take(masks, axis=0)
+        # Whether the enemy sees us would give away where the enemy is.
+        perceived[:, Hero._fields.index("in_sight")] = [mask < 2 for mask in masks]
+        return perceived
+
+
+def as_records(kind: type[Unit], signals: Table) -> list[Unit]:
+    """Rows as named tuples, whose first three fields are whole numbers."""
+    rows = signals[:, : len(kind._fields)].tolist()
+    for row in rows:
+        row[0], row[1], row[2] = int(row[0]), int(row[1]), int(row[2])
+    return [tuple.__new__(kind, row) for row in rows]  # `_make` costs twice as much
+
+
+def _find(world: World, table: str, sources: Sequence[str]) -> np.typing.NDArray[np.intp]:
+    columns = list(world.columns[table])
+    for source in sources:
+        if source not in columns:
+            raise UserError(f"The game's {table} have no column {source!r}: {', '.join(columns)}.")
+    return np.array([columns.index(source) for source in sources])

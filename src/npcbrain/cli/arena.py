@@ -1,0 +1,223 @@
+"""`npcbrain arena`."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from npcbrain.cli.common import JsonOption, note, print_json
+
+if TYPE_CHECKING:
+    from npcbrain.games.arena.pilot import Pilot
+    from npcbrain.games.arena.replay import Playback, Recording
+    from npcbrain.games.arena.series import Series
+
+app = typer.Typer(
+    help="A five-against-five game in which the DotA-style bot plays, learns and is measured.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+Item = TypeVar("Item")
+Bot = Annotated[str, typer.Option(metavar="BOT", help="learned, scripted or random.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same games.")]
+Games = Annotated[int, typer.Option(min=1, max=100_000)]
+Jobs = Annotated[int, typer.Option(min=0, max=256, help="Processes; 0 means one per core.")]
+Brains = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="Your own brains for bot a, such as outputs. The rest stay as shipped."
+    ),
+]
+Data = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Data files that take the place of the shipped ones."),
+]
+Save = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Keep a replay.")]
+Game = Annotated[int, typer.Option(min=0, help="Which game of `arena match` with this seed.")]
+
+
+@app.command()
+def match(
+    a: Bot = "learned",
+    b: Bot = "scripted",
+    games: Games = 100,
+    seed: Seed = 0,
+    brains: Brains = None,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NET", help="Let the script answer for this net of bot a. Repeatable."
+        ),
+    ] = None,
+    personality: Annotated[
+        float | None, typer.Option(help="Of bot a: 0 is timid, 1 is reckless.")
+    ] = None,
+    data: Data = None,
+    jobs: Jobs = 0,
+    json: JsonOption = False,
+) -> None:
+    """Paired games with sides swapped: who wins, with a 95% interval."""
+    from npcbrain.games.arena.series import as_text, summarise
+    from npcbrain.games.arena.workers import simulate
+
+    series = _series(
+        a, b, seed, data, brains, scripted=tuple(without or ()), personality=personality
+    )
+    if games % 2:
+        note("With an odd number of games, the last has no return game.")
+    outcomes = _counted(simulate(series.play, range(games), jobs), games, "games")
+    summary = summarise(series, list(outcomes))
+    print_json(summary) if json else print(as_text(summary))
+
+
+@app.command()
+def watch(
+    a: Bot = "learned",
+    b: Bot = "scripted",
+    seed: Seed = 0,
+    game: Game = 0,
+    brains: Brains = None,
+    data: Data = None,
+    save: Save = None,
+    window: Annotated[bool, typer.Option(help="Without it, just play to the end.")] = True,
+) -> None:
+    """Watch one match: the map, either side's fog, and what any hero has in mind."""
+    from npcbrain.games.arena.replay import Recording
+
+    live = _series(a, b, seed, data, brains).match(game)
+    _run(Recording(live, (b, a) if game % 2 else (a, b)), save, window)
+
+
+@app.command()
+def play(
+    hero: Annotated[str | None, typer.Option(metavar="NAME", help="The hero to play.")] = None,
+    a: Annotated[str, typer.Option("--allies", metavar="BOT")] = "learned",
+    b: Annotated[str, typer.Option("--enemies", metavar="BOT")] = "scripted",
+    seed: Seed = 0,
+    rows: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where your choices are added as training rows.")
+    ] = Path("my_play"),
+    brains: Brains = None,
+    data: Data = None,
+    save: Save = None,
+) -> None:
+    """Take one hero yourself. Your skill, item and tactic choices become training rows."""
+    from npcbrain.games.arena.lessons import Notebook
+    from npcbrain.games.arena.pilot import Pilot
+    from npcbrain.games.arena.replay import Recording
+
+    live = _series(a, b, seed, data, brains).with_human(hero)
+    notebook = Notebook(rows)
+    _run(Recording(live, (f"you and {a}", b)), save, True, Pilot(live, notebook))
+    for question, count in notebook.added.items():
+        if count:
+            print(f"Added {count:,} to the rows of {notebook.path(question)}.")
+
+
+@app.command()
+def replay(
+    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    window: Annotated[bool, typer.Option(help="Without it, only check the replay.")] = True,
+) -> None:
+    """Check that a replay reproduces its match, and show it."""
+    from npcbrain.games.arena.replay import Playback, Replay, check_replay
+
+    saved = Replay.load(file)
+    print(check_replay(saved, file).verdict())
+    if window:
+        _show(Playback(saved), None)
+
+
+@app.command()
+def label(
+    tasks: Annotated[
+        list[str] | None, typer.Argument(metavar="[TASK]...", help="All five unless named.")
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR")] = Path("arena_tasks"),
+    teacher: Annotated[
+        str, typer.Option(metavar="BOT", help="Whose games are labelled.")
+    ] = "learned",
+    games: Games = 20,
+    tries: Annotated[int, typer.Option(min=1, max=1000, help="Roll-outs of each tactic.")] = 1,
+    seed: Seed = 0,
+    force: Annotated[bool, typer.Option("--force", help="Replace files in DIR.")] = False,
+    brains: Brains = None,
+    data: Data = None,
+    jobs: Jobs = 0,
+    json: JsonOption = False,
+) -> None:
+    """Make the nets' tables and task files by simulation. The task `strength` fits F instead."""
+    from npcbrain.games.arena.labelling.run import label_games
+
+    series = _series(teacher, teacher, seed, data, brains)
+    report = label_games(series, tasks or [], games, tries, out, force, jobs, _counted)
+    if json:
+        return print_json(report)
+    for name, facts in report.items():
+        print(f"{facts['file']}: from {facts['samples']:,} samples of {name}.")
+    return None
+
+
+@app.command()
+def tune(
+    out: Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="A bots.yaml.")],
+    rounds: Annotated[int, typer.Option(min=1, max=10_000, help="Of 80 games each.")] = 30,
+    seed: Seed = 0,
+    data: Data = None,
+    jobs: Jobs = 0,
+) -> None:
+    """Tune the scripted bot by self-play. Do this whenever the arena's rules change."""
+    from npcbrain.games.arena import tuning
+    from npcbrain.games.arena.board import Board
+    from npcbrain.games.arena.rulebook import load_rulebook
+
+    board = Board(load_rulebook(data))
+    for settings in _counted(tuning.tune(board, rounds, seed, jobs), rounds, "rounds"):
+        tuning.save(settings, out)
+    print(f"Saved the settings in {out}.")
+
+
+def _series(
+    a: str, b: str, seed: int, data: Path | None, brains: Path | None, **changes: Any
+) -> "Series":
+    from npcbrain.games.arena.board import Board
+    from npcbrain.games.arena.contestant import Contestant
+    from npcbrain.games.arena.rulebook import load_rulebook
+    from npcbrain.games.arena.series import Series
+
+    rules = load_rulebook(data)
+    first = Contestant(a, rules.bots, brains, **changes)
+    return Series(Board(rules), first, Contestant(b, rules.bots), seed)
+
+
+def _counted(items: Iterable[Item], total: int, unit: str) -> Iterator[Item]:
+    for done, item in enumerate(items, 1):
+        if done * 10 // total > (done - 1) * 10 // total:
+            note(f"{done:,} of {total:,} {unit}")
+        yield item
+
+
+def _show(show: "Recording | Playback", pilot: "Pilot | None") -> None:
+    from npcbrain.brain.errors import require_extra
+
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    require_extra("pygame", "games")
+    from npcbrain.games.arena.screen.window import open_window
+
+    open_window(show, pilot)
+
+
+def _run(live: "Recording", save: Path | None, window: bool, pilot: "Pilot | None" = None) -> None:
+    try:
+        if window:
+            _show(live, pilot)
+        while not window and not live.over:
+            live.tick()
+    finally:
+        if save and live.arena.tick:
+            live.replay().save(save)
+            note(f"Saved the replay in {save}.")
+    print(live.arena.verdict())

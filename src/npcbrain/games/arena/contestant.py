@@ -1,0 +1,55 @@
+"""The three bots, and the ways in which a measurement varies them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from random import Random
+
+from npcbrain.bot import Doctrine, random_judgement
+from npcbrain.bot.learned import QUESTIONS, Nets
+from npcbrain.brain.errors import UserError, suggestion
+from npcbrain.games.arena.match import Bot
+from npcbrain.games.arena.rulebook import Bots
+
+BRAINS = Path(__file__).with_name("brains")
+KINDS = ("learned", "scripted", "random")
+
+
+@dataclass(frozen=True)
+class Contestant:
+    """All three kinds share the perception, queue, referee and doctrine. Only answers differ."""
+
+    kind: str
+    settings: Bots
+    brains: Path | None = None  # these take the place of the shipped ones
+    scripted: tuple[str, ...] = ()  # the questions that the script answers instead
+    personality: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise UserError(f"There is no bot {self.kind!r}. {suggestion(self.kind, KINDS)}")
+        for question in self.scripted:
+            if question not in QUESTIONS:
+                raise UserError(f"There is no net {question!r}. {suggestion(question, QUESTIONS)}")
+        if self.personality is not None and not 0 <= self.personality <= 1:
+            raise UserError(f"A personality lies between 0 and 1, and {self.personality} does not.")
+        if self.brains and self.kind != "learned":
+            raise UserError(f"The {self.kind} bot uses no brains. Choose the bot `learned`.")
+
+    @cached_property
+    def nets(self) -> Nets:
+        return Nets.load(*filter(None, (self.brains, BRAINS)))
+
+    def bot(self, seed: int | str) -> Bot:
+        script = judgement = self.settings.script.judgement()
+        if self.kind == "learned":
+            judgement = self.nets.judgement()
+        elif self.kind == "random":
+            judgement = random_judgement(Random(f"bot {seed}"))
+        judgement = replace(judgement, **{name: getattr(script, name) for name in self.scripted})
+        doctrine: Doctrine = self.settings.doctrine
+        if self.personality is not None:
+            doctrine = doctrine.model_copy(update={"personality": self.personality})
+        return Bot(judgement, doctrine)

@@ -1,0 +1,129 @@
+"""Playing one match while taking samples of the five questions and finding their answers."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+from random import Random
+
+from npcbrain.bot import Judgement, Offer, Order, Tactic
+from npcbrain.bot.encounter import Encounter
+from npcbrain.bot.growth import Growth
+from npcbrain.bot.odds import Odds
+from npcbrain.games.arena.labelling.growth import label_growth
+from npcbrain.games.arena.labelling.rollout import SURE, SavedMatch, roll_out
+from npcbrain.games.arena.rulebook import HEROES, TEAM
+from npcbrain.games.arena.series import Series
+
+Row = dict[str, float | str]
+Samples = dict[str, list[Row]]  # by question
+
+# A net must also learn the states that its teacher avoids, so the players sometimes stray.
+BOLD_SHARE = 0.2  # of risks, taken whatever the teacher thinks
+STRAY_SHARE = 0.25  # of skills and items, picked by dice
+LABELLED_SHARE = 0.15  # of skill and item choices
+ENCOUNTER_SHARE = 0.12  # of the beats of fights; every tactic chosen in one is labelled
+TRIP_SECONDS = 20
+FIGHT_SECONDS = 10
+
+
+class Observer:
+    """Stands between the command centres of one match and their judgement."""
+
+    def __init__(self, series: Series, game: int, wanted: Collection[str], tries: int = 1) -> None:
+        self.wanted, self.tries = wanted, tries  # tries: roll-outs of each tactic per encounter
+        self.match = series.match(game)
+        self.samples: Samples = defaultdict(list)
+        name = f"{series.seed}/{game}"
+        self._straying, self._sampling = Random(f"stray {name}"), Random(f"sample {name}")
+        self._teachers = [team.centres[0].judgement for team in self.match.teams]
+        self._trips: list[tuple[int, int, Odds]] = []  # beat, hero, odds
+        self._fights: list[tuple[int, Encounter, Row]] = []  # beat, fight, pattern
+        self._fitness: list[list[float]] = []  # [beat, hero], -1 when dead
+        for hero, centre in self.match.centres.items():
+            teacher = centre.judgement
+            centre.judgement = replace(
+                teacher,
+                explore_risk=partial(self._explore, teacher, hero),
+                battle_risk=partial(self._battle, teacher),
+                skill_choice=partial(self._grow, teacher),
+                item_choice=partial(self._grow, teacher),
+                tactic_choice=partial(self._tactic, teacher),
+            )
+
+    def run(self) -> Samples:
+        match = self.match
+        while not match.over:
+            heroes = match.arena.units[:HEROES]
+            self._fitness.append(
+                (heroes["health"] / heroes["max_health"] + heroes["alive"] - 1).tolist()
+            )
+            save = self._sampling.random() < ENCOUNTER_SHARE and "tactic_choice" in self.wanted
+            save = save and any(match.referee.view(side).notices for side in (0, 1))
+            saved, known = SavedMatch(match) if save else None, len(self._fights)
+            match.beat()
+            if saved:
+                for _, fight, pattern in self._fights[known:]:
+                    self._try_tactics(saved, fight, pattern)
+        self._judge_trips()
+        self._judge_fights()
+        return {question: self.samples[question] for question in self.wanted}
+
+    def _explore(self, teacher: Judgement, hero: int, odds: Odds) -> float:
+        if self._straying.random() >= BOLD_SHARE:
+            return teacher.explore_risk(odds)
+        self._trips.append((len(self._fitness) - 1, hero, odds))
+        return SURE
+
+    def _battle(self, teacher: Judgement, odds: Odds) -> float:
+        return SURE if self._straying.random() < BOLD_SHARE else teacher.battle_risk(odds)
+
+    def _grow(self, teacher: Judgement, growth: Growth) -> Offer:
+        learning = growth.order == Order.LEARN
+        question = "skill_choice" if learning else "item_choice"
+        dice = Random(self._sampling.getrandbits(32))
+        if dice.random() < LABELLED_SHARE and question in self.wanted and len(growth.offers) > 1:
+            action, gain = label_growth(self.match.arena, growth, dice)
+            self.samples[question].append({**growth.pattern(), "choice": action, "gain": gain})
+        if self._straying.random() < STRAY_SHARE:
+            return self._straying.choice(growth.offers)
+        return teacher.skill_choice(growth) if learning else teacher.item_choice(growth)
+
+    def _tactic(self, teacher: Judgement, fight: Encounter) -> Tactic:
+        tactic = teacher.tactic_choice(fight)
+        pattern: Row = {**fight.pattern(), "taken": tactic.value}
+        self._fights.append((len(self._fitness) - 1, fight, pattern))
+        return tactic
+
+    def _try_tactics(self, saved: SavedMatch, fight: Encounter, row: Row) -> None:
+        dice = [f"{fight.view.time}/{attempt}" for attempt in range(self.tries)]
+        for tactic in fight.possible():
+            gains = [roll_out(saved, self._teachers, fight.me.id, tactic, d) for d in dice]
+            row[f"gain_{tactic.value}"] = sum(gains) / len(gains)
+        self.samples["tactic_choice"].append(row)
+
+    def _judge_trips(self) -> None:
+        """A trip went well if the hero was alive all through the time after it set out."""
+        for beat, hero, odds in self._trips:
+            later = self._fitness[beat : beat + TRIP_SECONDS + 1]
+            if len(later) > TRIP_SECONDS:
+                outcome = "survived" if all(row[hero] >= 0 for row in later) else "died"
+                self.samples["explore_risk"].append({**odds.pattern(), "outcome": outcome})
+
+    def _judge_fights(self) -> None:
+        """A fight was won if the enemy lost more health in it. A death costs a full bar more."""
+        for beat, fight, _ in self._fights:
+            during = self._fitness[beat : beat + FIGHT_SECONDS + 1]
+            losses = [0.0, 0.0]
+            for hero in (fight.me, *fight.allies, *fight.enemies):
+                losses[hero.id // TEAM] += during[0][hero.id] - min(row[hero.id] for row in during)
+            ours, theirs = losses[fight.me.side], losses[1 - fight.me.side]
+            if max(ours, theirs) > 0.5:  # less is only a stand-off
+                outcome = "won" if theirs > ours else "lost"
+                self.samples["battle_risk"].append({**fight.odds.pattern(), "outcome": outcome})
+
+
+def observe(series: Series, wanted: Collection[str], tries: int, game: int) -> Samples:
+    return Observer(series, game, wanted, tries).run()
