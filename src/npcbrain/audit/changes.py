@@ -31,9 +31,9 @@ class _Older:
         for column, spec in enumerate(old.record.inputs):
             place = find_name(spec.name, new.input_names)
             if place is None:
-                raise UserError(
-                    f"{fault}: only the old one has the input {spec.name!r}. Swap them."
-                )
+                swap = all(find_name(n, old.input_names) is not None for n in new.input_names)
+                fix = "Swap them." if swap else "Name a brain of the same task."
+                raise UserError(f"{fault}: only the old one has the input {spec.name!r}. {fix}")
             self.places.append(place)
             values = new.record.inputs[place].values
             if bool(values) != bool(spec.values):

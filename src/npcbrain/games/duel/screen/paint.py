@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache
+from unicodedata import east_asian_width
 
 import numpy as np
 import pygame
@@ -74,14 +75,20 @@ def glow(on: Surface, place: complex, colour: Colour, radius: int, strength: flo
 
 
 @lru_cache(32)
-def _font(size: int) -> pygame.Font:
-    """The typeface that comes with pygame, so that the layout is the same everywhere."""
+def _font(size: int, east_asian: bool) -> pygame.Font:
+    """The typeface that comes with pygame, so that the layout is the same everywhere.
+
+    It has no Chinese, so a name in such a script takes one of the system's.
+    """
+    if east_asian:
+        return pygame.font.SysFont("notosanscjksc,microsoftyahei,pingfangsc", size * ZOOM, True)
     return pygame.Font(None, round(size * 1.45 * ZOOM))
 
 
 @lru_cache(1024)
 def _text(words: str, size: int, colour: Colour, width: int) -> Surface:
-    large = _font(size).render(words.replace("\0", ""), True, colour, None, width * ZOOM)
+    font = _font(size, any(east_asian_width(letter) == "W" for letter in words))
+    large = font.render(words.replace("\0", ""), True, colour, None, width * ZOOM)
     return pygame.transform.smoothscale_by(large, 1 / ZOOM)
 
 
