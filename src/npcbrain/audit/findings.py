@@ -111,9 +111,8 @@ def _table_findings(result: Result) -> list[Finding]:
     unseen = "that the table never covers"
     if not result["unseen_is_exact"]:
         unseen = f"with no row nearby (in the same 1/{PARTS} of every wide range)"
-    if not table["complete"]:
-        unseen += ", judged by the sample of the table that was kept"
-    never_met = _states(result, "unseen", "Unseen states", "warn", unseen)
+    partly = "" if table["complete"] else ", judged by the sample of the table that was kept"
+    never_met = _states(result, "unseen", "Unseen states", "warn", unseen + partly)
     if result["sparse"]:
         summary = f"{never_met.summary}. No table fills so wide a space: see the gaps in ranges"
         never_met = Finding("note", never_met.title, summary)
@@ -135,20 +134,20 @@ def _table_findings(result: Result) -> list[Finding]:
         Finding(
             "warn" if gaps else "ok",
             "Gaps in ranges",
-            f"{counted(len(gaps), 'input')} with values that no row has",
+            f"{counted(len(gaps), 'input')} with values that no row has{partly}",
             gaps,
         ),
         Finding(
             "warn" if result["contradictions"] else "ok",
             "Contradictions",
-            f"{counted(result['contradictions'], 'state')} whose rows disagree",
+            f"{counted(result['contradictions'], 'state')} whose rows disagree{partly}",
             torn,
             result["contradictions"] - len(torn),
         ),
         Finding(
             "warn" if result["wrong_rows"] else "ok",
             "Wrong rows",
-            f"{result['wrong_rows']:,} of {counted(table['training_rows'], 'training row')}",
+            f"{result['wrong_rows']:,} of {counted(table['training_rows'], 'training row')}{partly}",
             wrong,
             result["wrong_rows"] - sum(case["count"] for case in details["wrong_rows"]),
         ),
