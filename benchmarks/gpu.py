@@ -45,9 +45,11 @@ def main(argv: list[str]) -> None:
         runs = [timed_run(table, [*plain, f"train.epochs={epochs}"]) for epochs in (1, 40, 8000)]
         core = (runs[2][1]["updates"] - runs[1][1]["updates"]) / (runs[2][0] - runs[1][0])
         stacked_seconds(table, 2, 1, options.accelerator)  # start-up
-        # Both runs check their nets four times, so the difference is four epochs of updates.
-        short, long = (stacked_seconds(table, options.nets, n, options.accelerator) for n in (4, 8))
-    stack = options.nets * ROWS * 4 / (long - short)
+        # Both runs check their nets four times, so the difference is 20 epochs of updates.
+        short, long = (
+            stacked_seconds(table, options.nets, n, options.accelerator) for n in (4, 24)
+        )
+    stack = options.nets * ROWS * 20 / (long - short)
     device = "CPU" if options.accelerator == "cpu" else torch.cuda.get_device_name()
     print(f"one CPU core, fused: {core:,.0f} updates per second")
     print(

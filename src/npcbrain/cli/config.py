@@ -33,6 +33,8 @@ def hydra_errors() -> Iterator[None]:
         fix = "`npcbrain train --help` lists the settings."
         if isinstance(error, MissingConfigException) and "model/" in reason:
             fix = f"The models are {', '.join(MODELS)}."
+        elif reason.startswith("Ambiguous value"):
+            fix = "Write a list in [brackets], or add --multirun to try each value."
         raise UserError(f"An override is wrong: {reason}. {fix}") from None
 
 

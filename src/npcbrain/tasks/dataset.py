@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.errors import UserError, listing, suggestion
-from npcbrain.brain.fields import Floats, Indices, find_name, shortest
+from npcbrain.brain.fields import BOOLEAN_WORDS, Floats, Indices, find_name, shortest
 from npcbrain.brain.heads import (
     Action,
     ActionsHead,
@@ -30,6 +30,8 @@ from npcbrain.tasks.cells import Column
 from npcbrain.tasks.roles import Roles, assign_roles
 from npcbrain.tasks.table import Hints, Table, read_tables
 from npcbrain.tasks.task import Task, TaskAction, TaskAxis, TaskButton, TaskInput
+
+_FLAG_WORDS = {"0", "1", *BOOLEAN_WORDS}
 
 
 @dataclass
@@ -81,6 +83,8 @@ def load_dataset(task: Task) -> Dataset:
     if not (task.actions or task.buttons or task.axes):
         source = f" in column {roles.targets[0]}" if roles.labelled else ", one column each"
         inferred.append(f"{roles.kind}{source}: {listing(names, 30)}")
+        if not task.target and len(roles.targets) == 1:
+            inferred += _other_controls(inputs[-1], roles.targets[0], head)
     if isinstance(head, ActionsHead) and not task.fallback:
         inferred.append(f"fallback: {names[head.fallback]}")
     if task.fallback and roles.kind != "actions":
@@ -97,6 +101,17 @@ def load_dataset(task: Task) -> Dataset:
         dataset.states, dataset.targets, dataset.weights = states[on], targets[on], weights[on]
         table.files, table.lines = table.files[on], table.lines[on]
     return dataset
+
+
+def _other_controls(last_input: Input, target: str, head: Head) -> list[str]:
+    """A table cannot show where its controls begin, so a hint is given where there may be more."""
+    if isinstance(head, AxesHead) and last_input.type == "float":
+        kind = "axes"
+    elif last_input.type == "bool" and {a.name.lower() for a in head.outputs} <= _FLAG_WORDS:
+        kind = "buttons"
+    else:
+        return []
+    return [f"(if more columns are controls, name them: task.{kind}=[{last_input.name},{target}])"]
 
 
 def describe_input(spec: Input) -> str:

@@ -117,7 +117,16 @@ def make_split(dataset: Dataset, groups: Indices, share: float, seed: int) -> Sp
             f"`split: {method}` needs at least two {'files' if method == 'files' else 'states'}. "
             "Add more, or use `split: none`."
         )
-    return Split(method, folds)
+    # A part that lacks an action says nothing about it, so one that has more of them comes first.
+    return Split(method, sorted(folds, key=lambda fold: -_testable(dataset, fold)))
+
+
+def _testable(dataset: Dataset, fold: Indices) -> int:
+    """How many actions or buttons are taken both inside the fold and outside it."""
+    inside, outside = dataset.targets[fold], np.delete(dataset.targets, fold, axis=0)
+    if dataset.roles.kind == "buttons":
+        return int((inside.any(axis=0) & outside.any(axis=0)).sum())
+    return len(np.intersect1d(inside, outside)) if dataset.roles.kind == "actions" else 0
 
 
 def _deal(sizes: Indices, order: Indices, count: int) -> Indices:

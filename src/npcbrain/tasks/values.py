@@ -105,7 +105,8 @@ def infer_type(table: Table, name: str) -> InputType:
         # Such as 2, 3, 4 and "more": few numbers, and words that are too common to be slips.
         common = worded >= max(3, len(table) / 10)
         few = len(np.unique(values)) <= _MOST_NUMBERED_VALUES
-        if few and (common or 2 * worded >= len(table)):
+        only_words = not len(values) and not any(fold(w) in BOOLEAN_WORDS for w in column.words)
+        if only_words or (few and (common or 2 * worded >= len(table))):
             return "category"
     if np.isin(values, (0, 1)).all():
         return "bool"

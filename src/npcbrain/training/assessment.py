@@ -40,8 +40,7 @@ def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> 
     if not outcome.validated and dataset.roles.kind != "axes":
         wrong = np.flatnonzero(wrong_rows(dataset.targets, outputs))
         unfitted = [dataset.table.short_place(row) for row in wrong[:_LISTED_ROWS]]
-        # The same risk may end well or badly, so a risk neuron is not expected to fit every row.
-        by_chance = brain.record.model == "risk" and outcome.attempt.fits(outcome.job)
+        by_chance = outcome.job.least_error is None and outcome.attempt.updates > 0
         if len(wrong) and not by_chance:
             warnings.append(_name_unfitted(dataset, outcome, wrong, outputs))
 

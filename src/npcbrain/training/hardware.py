@@ -11,7 +11,8 @@ from npcbrain.training.settings import Settings
 
 # A step through Lightning takes about a millisecond whatever its size. In that time the fused
 # kernel learns about this many rows × weights, so a GPU only pays for larger steps.
-GPU_STEP_WORK = 20_000_000
+# The stacked rule is taken to need a tenth of that time. Neither was measured on a GPU.
+GPU_STEP_WORK, GPU_RULE_WORK = 20_000_000, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ def choose_hardware(settings: Settings, weights: int, nets: int, trial: bool = F
     devices = 1 if trial else trainer.devices  # Starting processes would outlast a trial.
     gpu, remark = trainer.accelerator in ("gpu", "cuda"), ""
     if trainer.accelerator == "auto" and torch.cuda.device_count() >= devices:
-        gpu = engine != "fused" and weights * train.batch_size * nets >= GPU_STEP_WORK
+        enough = GPU_RULE_WORK if nets > 1 and settings.suits_stacked_rule else GPU_STEP_WORK
+        gpu = engine != "fused" and weights * train.batch_size * nets >= enough
         remark = "" if gpu else ", which is faster than the GPU for so small a net"
     obstacle = None
     if gpu:

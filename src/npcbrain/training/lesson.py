@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,13 +11,12 @@ import torch
 from torch import Tensor
 
 from npcbrain.brain.decision import choose, permitted_outputs
-from npcbrain.brain.fields import Floats, Indices
+from npcbrain.brain.fields import Flags, Floats, Indices
 from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead
 from npcbrain.brain.inputs import Encoder
 from npcbrain.brain.learning import unit_targets
-from npcbrain.brain.network import activate, output_logits
+from npcbrain.brain.network import output_logits
 from npcbrain.brain.record import Activation, Record
-from npcbrain.brain.scoring import wrong_rows
 from npcbrain.nets import bpn, competitive
 from npcbrain.tasks.balance import action_weights, button_gains
 
@@ -83,34 +82,41 @@ class Lesson:
             return bpn.half_sum_of_squares(bpn.activate(sums, self.output), targets, gain)
         return bpn.cross_entropy(sums, targets, gain, self.output)
 
-    def outputs(self, sums: Array, rows: Indices, ruled: bool = True) -> Array:
-        """What the finished brain would decide."""
-        head = self.draft.head
-        logits = output_logits(head, sums)
-        scores = activate(logits, self.output) if isinstance(head, AxesHead) else logits
-        return choose(head, logits, scores, self.permitted[rows] if ruled else True)
+    def _errors(self, sums: Array, rows: Indices) -> list[Array]:
+        """[nets, rows] each: a row's error, the same if no rule helped, and whether it is wrong."""
+        head, labels = self.draft.head, self.labels[rows]
+        logits = output_logits(head, sums).reshape(-1, len(head.outputs))
 
-    def measure(self, sums: Tensor, rows: Indices) -> Measure:
-        """`sums` is [rows, units], on the CPU."""
-        weights = self.weights[rows].astype(np.float64)
-        weights /= weights.sum()
-        arrays = (self.features[rows], self.targets[self.which[rows]], self.gains)
-        loss = float(weights @ self.row_losses(sums, *map(torch.from_numpy, arrays)).numpy())
-        if isinstance(self.draft.head, AxesHead):
-            return Measure(loss, loss, loss, None)
-        labels = self.labels[rows]
-        outputs = self.outputs(sums.numpy(), rows)
-        wrong = wrong_rows(labels, outputs)
-        unaided = wrong
-        if not self.permitted[rows].all():
-            unaided = wrong_rows(labels, self.outputs(sums.numpy(), rows, ruled=False))
-        if isinstance(self.draft.head, ButtonsHead):  # Each button counts, and a rare one more.
-            costs = np.where(labels, self.gains[1], self.gains[0])
-            error = float(weights @ (costs * (labels != outputs)).mean(axis=1))
-            return Measure(loss, error, error, float(1 - wrong.mean()))
-        return Measure(
-            loss, float(weights @ wrong), float(weights @ unaided), float(1 - wrong.mean())
-        )
+        def missed(allowed: Flags | bool) -> Array:
+            outputs = choose(head, logits, logits, allowed)
+            return np.asarray(outputs.reshape(len(sums), *labels.shape) != labels)
+
+        permitted = self.permitted[rows]
+        unaided = missed(True)
+        wrong = unaided if permitted.all() else missed(np.tile(permitted, (len(sums), 1)))
+        if isinstance(head, ButtonsHead):  # Each button counts, and a rare one more.
+            error = (wrong * np.where(labels, self.gains[1], self.gains[0])).mean(axis=2)
+            return [error, error, wrong.any(axis=2)]
+        return [wrong, unaided, wrong]
+
+    @torch.no_grad()
+    def measure(
+        self, sums_of: Callable[[Indices], Tensor], rows: Indices, step: int
+    ) -> list[Measure]:
+        """One per net. `sums_of` gives [nets, rows, units] on the CPU, `step` rows at a time."""
+        axes, parts = isinstance(self.draft.head, AxesHead), []
+        for start in range(0, len(rows), step):
+            chunk = rows[start : start + step]
+            sums, weights = sums_of(chunk), self.weights[chunk].astype(np.float64)
+            arrays = (self.features[chunk], self.targets[self.which[chunk]], self.gains)
+            losses = self.row_losses(sums, *map(torch.from_numpy, arrays)).numpy()
+            error, unaided, wrong = [losses] * 3 if axes else self._errors(sums.numpy(), chunk)
+            parts.append([losses @ weights, error @ weights, unaided @ weights, wrong.sum(axis=1)])
+        totals = [self.weights[rows].sum(dtype=np.float64)] * 3 + [len(rows)]
+        return [
+            Measure(loss, error, unaided, None if axes else 1 - wrong)
+            for loss, error, unaided, wrong in (np.sum(parts, axis=0).T / totals).tolist()
+        ]
 
     def pool(self, measures: Sequence[Measure], parts: Sequence[Indices]) -> Measure:
         """The measure of all rows, from those of its parts."""

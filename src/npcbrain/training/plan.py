@@ -84,6 +84,9 @@ def _fit_in_full(coach: Coach, given: Settings, groups: Indices, slowdown: int) 
     lesson = coach.lesson
     rows, least = np.arange(len(lesson)), lesson.least_error(groups)
     settings = recipes.complete(lesson, given, len(rows), slowdown, in_full=True)
+    if settings.model.name == "risk" and least > 1e-9:
+        # The same risk ended both well and badly, so the aim is the right chance, not every row.
+        return _best_start(coach, [Job("start 1", settings, 0, rows)])
     starts = _starts(settings, recipes.usual_starts(lesson, len(rows), in_full=True))
     jobs = [Job(f"start {n + 1}", settings, n, rows, least_error=least) for n in starts]
     return _best_start(coach, jobs)
@@ -169,5 +172,6 @@ def set_by_hand(lesson: Lesson, settings: Settings) -> Outcome:
     measure = Measure(0.0, 0.0, 0.0, None)
     if len(rows):
         net = build_net(lesson, settings, layers)
-        measure = lesson.measure(net(torch.from_numpy(lesson.features), logits=True).detach(), rows)
+        sums = net(torch.from_numpy(lesson.features), logits=True).detach()
+        (measure,) = lesson.measure(lambda _: sums[None], rows, len(rows))
     return Outcome(job, Attempt(layers, measure, None, measure.loss), starts=1)

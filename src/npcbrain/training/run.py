@@ -12,6 +12,7 @@ import numpy as np
 import yaml
 
 from npcbrain.audit.report import write_report
+from npcbrain.audit.rivals import train_rivals
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically
@@ -19,7 +20,7 @@ from npcbrain.brain.storage import BRAIN_FILE
 from npcbrain.export import export
 from npcbrain.tasks import findings
 from npcbrain.tasks.dataset import Dataset
-from npcbrain.tasks.splits import group_rows, make_split
+from npcbrain.tasks.splits import SMALL_TABLE, group_rows, make_split
 from npcbrain.tasks.task_writer import task_text
 from npcbrain.training.assessment import assess
 from npcbrain.training.board import BOARD_FOLDER, write_result
@@ -33,6 +34,7 @@ from npcbrain.training.plan import run_plan, set_by_hand
 from npcbrain.training.settings import Settings
 
 METRICS_FILE, CONFIG_FILE, TASK_FILE = "metrics.json", "config.yaml", "task.yaml"
+_RIVALS, _RIVAL_WEIGHTS = 3, 5000
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ def train(
 
     held_out = np.ones(len(dataset), bool)
     held_out[outcome.job.rows] = False
-    findings.distinct_examples(dataset, pairs, held_out).save(folder)
+    examples = findings.distinct_examples(dataset, pairs, held_out)
+    examples.save(folder)
     write_atomically(
         folder / METRICS_FILE, json.dumps(metrics, indent=1, ensure_ascii=False) + "\n"
     )
@@ -98,7 +101,11 @@ def train(
     mark_latest(folder, task.name)
     if len(dataset):
         write_result(folder, build_net(lesson, chosen, layers), chosen, metrics)
-    write_report(folder)
+    # Where the fused kernel fitted a designer's table, rivals for the audit cost next to nothing.
+    cheap = coach.hardware.engine == "fused" and brain.record.weight_count <= _RIVAL_WEIGHTS
+    fitted = len(examples) <= SMALL_TABLE and outcome.attempt.fits(outcome.job)
+    wanted = cheap and fitted and model.init is None
+    write_report(folder, train_rivals(brain, examples, _RIVALS, settings.seed) if wanted else ())
     if settings.export:
         export(brain.record, settings.export, folder)
     return Run(folder, brain, metrics)

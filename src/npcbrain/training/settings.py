@@ -79,6 +79,12 @@ class Settings(Part):
     train: TrainSettings
     trainer: TrainerSettings
 
+    @property
+    def suits_stacked_rule(self) -> bool:
+        """Whether a stack can learn by the written-out delta rule, in place of autograd."""
+        alone = self.trainer.devices == 1
+        return alone and self.train.is_plain and self.model.name in ("bpn", "mlp")
+
     def changed(self, **changes: Any) -> Settings:
         """A copy with some of the `model` and `train` settings replaced."""
         own = {key: changes.pop(key) for key in ModelSettings.model_fields if key in changes}

@@ -16,9 +16,8 @@ class Stack(nn.Module):
         stacked, _ = torch.func.stack_module_state(list(nets))
         self.names = list(stacked)
         self.stacked = nn.ParameterList(nn.Parameter(value.detach()) for value in stacked.values())
-        self.nets = list(
-            nets
-        )  # A plain list, so their own parameters are neither moved nor trained.
+        # A plain list, so their own parameters are neither moved nor trained.
+        self.nets = list(nets)
 
     def _one(self, values: list[Tensor], x: Tensor, logits: bool) -> Tensor:
         parameters = dict(zip(self.names, values, strict=True))

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from lightning import LightningModule, Trainer
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from npcbrain.brain.fields import Indices
@@ -21,9 +22,10 @@ from npcbrain.training.kernels import L1_SMOOTHING, shuffle
 from npcbrain.training.lesson import Lesson, Measure
 from npcbrain.training.models import Dense, build_net, count_weights, layer_sizes, starting_weights
 from npcbrain.training.stack import Stack
+from npcbrain.training.stacked_rule import StackedRule
 
 _CHECKS, _TRIAL_CHECKS = 40, 4  # rounds per attempt, where the caps below allow
-_ROUND_ROWS = 1 << 22  # caps a round's shuffled order at 16 MB
+_SHUFFLED_ROWS = 1 << 22  # caps the order that is shuffled at one time at 16 MB
 _ROUND_STEPS = 1000  # about a second of autograd
 _STEP_WORK = 1 << 32  # rows × weights per fused step, so that Ctrl-C is heard within a second
 _CHECKED_ROWS = 8192  # of the training rows, for the curves
@@ -51,7 +53,8 @@ class Trainee(LightningModule):
         ]
         self.net = Stack(nets) if engine == "stacked" else nets[0]
         self.fused = Fused(nets[0], lesson, settings) if engine == "fused" else None
-        self.automatic_optimization = self.fused is None
+        self.by_rule = engine == "stacked" and settings.suits_stacked_rule
+        self.automatic_optimization = not (self.fused or self.by_rule)
         for name in ("features", "targets", "which", "weights", "gains"):
             self.register_buffer(name, torch.from_numpy(getattr(lesson, name)), persistent=False)
         self.keys = [np.uint64(each.random(1).integers(1 << 63)) for each in jobs]
@@ -65,12 +68,16 @@ class Trainee(LightningModule):
         self.widest = max(sizes)
         self.chunk = max(1, _STEP_WORK // count_weights(sizes) // self.batch) * self.batch
         caps = [-(-job.epochs // (_TRIAL_CHECKS if job.trial else _CHECKS))]
-        caps.append(_ROUND_ROWS // (rows * len(jobs)))
-        caps.append(self.chunk // rows if self.fused else _ROUND_STEPS // self.batches)
+        self.shuffled_epochs = max(1, _SHUFFLED_ROWS // (rows * len(jobs)))
+        if not self.by_rule:  # which shuffles for each step, and not once for the round
+            caps.append(self.shuffled_epochs)
+            caps.append(self.chunk // rows if self.fused else _ROUND_STEPS // self.batches)
         if settings.train.early_stop and not job.trial:
             caps.append((settings.train.patience or 1) // 4)
         self.round_epochs = max(1, min(caps))
         self.steps = -(-rows // self.chunk) if self.fused else self.round_epochs * self.batches
+        if self.by_rule:
+            self.steps = -(-self.round_epochs // self.shuffled_epochs)
 
         self.checked = job.rows
         if rows > _CHECKED_ROWS and job.least_error is None:
@@ -97,7 +104,7 @@ class Trainee(LightningModule):
         return result
 
     def train_dataloader(self) -> range:
-        """A step needs only its number: the round's order of rows is on the device already."""
+        """A step needs only its number: the table is on the device already."""
         return range(self.steps)
 
     def configure_optimizers(self) -> torch.optim.SGD:
@@ -113,24 +120,41 @@ class Trainee(LightningModule):
         dimensions = 3 if isinstance(self.net, Stack) else 2
         return [parameter for parameter in self.net.parameters() if parameter.ndim == dimensions]
 
+    def _shuffled(self, first_epoch: int, epochs: int) -> NDArray[np.int32]:
+        """[nets, epochs, rows]. It depends on neither the engine nor the length of a round."""
+        rows = self.job.rows.astype(np.int32)
+        orders = np.empty((len(self.jobs), epochs, len(rows)), np.int32)
+        for order, key in zip(orders, self.keys, strict=True):
+            shuffle(order, key, first_epoch, rows)
+        return orders
+
+    def on_train_start(self) -> None:
+        self.rule = StackedRule(self) if self.by_rule else None
+
     def on_train_epoch_start(self) -> None:
-        rows = self.job.rows
         count = min(self.round_epochs, self.job.epochs - self.epoch)
         self.rates = self.job.rates(self.epoch, count)
-        self.order = np.empty((len(self.jobs), count, len(rows)), np.int32)
-        for order, key in zip(self.order, self.keys, strict=True):
-            shuffle(order, key, self.epoch, rows.astype(np.int32))
-        self.device_order = torch.from_numpy(self.order).to(self.device)
+        if not self.rule:
+            self.order = self._shuffled(self.epoch, count)
+            self.device_order = torch.from_numpy(self.order).to(self.device)
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> int | None:
-        past_the_end = not self.fused and batch_idx >= len(self.rates) * self.batches
-        return -1 if past_the_end else None  # The last round may be shorter than the others.
+        done = batch_idx * self.shuffled_epochs if self.rule else batch_idx // self.batches
+        return -1 if done >= len(self.rates) else None  # The last round may be a shorter one.
 
     def training_step(self, batch: Any, batch_idx: int) -> Tensor | None:
         if self.fused:
             start = batch_idx * self.chunk
             self.fused.run(self.order[0, :, start : start + self.chunk], self.rates)
-            return None
+        elif self.rule:
+            start = batch_idx * self.shuffled_epochs
+            rates = self.rates[start : start + self.shuffled_epochs]
+            self.rule.run(self._shuffled(self.epoch + start, len(rates)), rates)
+        else:
+            return self._batch_loss(batch_idx)
+        return None
+
+    def _batch_loss(self, batch_idx: int) -> Tensor:
         epoch, number = divmod(batch_idx, self.batches)
         for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = float(self.rates[epoch])
@@ -166,19 +190,17 @@ class Trainee(LightningModule):
         validation = [None] * len(each) if held_out is None else self._measure(held_out)
         return list(zip(layers, self._measure(self.checked), validation, strict=True))
 
-    @torch.no_grad()
     def _measure(self, rows: Indices) -> list[Measure]:
         """One per net. The rows go through in chunks, which bounds the memory."""
-        nets, parts, shares = len(self.jobs), [], []
-        step = max(1, _CHUNK_VALUES // (nets * self.widest))
-        for start in range(0, len(rows), step):
-            chunk = rows[start : start + step]
+        nets = len(self.jobs)
+
+        def sums_of(chunk: Indices) -> Tensor:
             x = self.features[torch.from_numpy(chunk).to(self.features.device)]
             x = x.expand(nets, -1, -1) if isinstance(self.net, Stack) else x
-            sums = self.net(x, logits=True).cpu().reshape(nets, len(chunk), -1)
-            parts.append([self.lesson.measure(each, chunk) for each in sums])
-            shares.append(chunk)
-        return [self.lesson.pool(measures, shares) for measures in zip(*parts, strict=True)]
+            sums: Tensor = self.net(x, logits=True)
+            return sums.cpu().reshape(nets, len(chunk), -1)
+
+        return self.lesson.measure(sums_of, rows, max(1, _CHUNK_VALUES // (nets * self.widest)))
 
     def get_extra_state(self) -> dict[str, Any]:
         """Part of the state dict, so it reaches checkpoints and comes back from DDP's processes."""

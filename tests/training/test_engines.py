@@ -1,0 +1,140 @@
+"""Autograd with `torch.optim.SGD` is the reference for every other way to update weights."""
+
+import numpy as np
+import pytest
+import torch
+from lessons import fit, flat, prepare, random_dataset
+
+from npcbrain import UserError
+from npcbrain.training import trainee
+from npcbrain.training.attempt import Job
+from npcbrain.training.hardware import choose_hardware
+from npcbrain.training.kernels import shuffle
+from npcbrain.training.models import starting_weights, to_brain
+from npcbrain.training.settings import preset
+
+# Sizes on both sides of the kernels' 16 lanes, and batches that do not divide the 50 rows.
+RELU = {"hidden": [19, 7]}
+BATCHES = {"batch_size": 12, "weight_decay": 1e-3, "l1": 0.0}
+CASES = {
+    "bpn": ("actions", "bpn", {}, {}),
+    "bpn, three hidden layers": ("actions", "bpn", {"hidden": [17, 5, 33]}, {}),
+    "bpn, no hidden layer": ("axes", "bpn", {"hidden": []}, {}),
+    "bpn, buttons": ("buttons", "bpn", {}, {}),
+    "mlp": ("actions", "mlp", RELU, BATCHES),
+    "mlp, buttons": ("buttons", "mlp", RELU, BATCHES),
+    "mlp, axes": ("axes", "mlp", {"hidden": [19], "activation": "sigmoid"}, BATCHES | {"lr": 0.01}),
+    "relu, by example": ("actions", "bpn", {"activation": "relu", "loss": "cross_entropy"}, {}),
+    "winner-take-all": ("actions", "competitive", {}, {}),
+    "glvq": ("actions", "competitive", {"units_per_action": 6}, {}),
+    "risk": ("two actions", "risk", {}, {}),
+}
+
+
+def case(folder, name, **train):
+    kind, model, shape, own = CASES[name]
+    return prepare(random_dataset(folder, kind), model, shape, **own | train)
+
+
+def start_of(lesson, settings):
+    job = Job("test", settings, 0, np.arange(len(lesson)))
+    return starting_weights(lesson, settings, job.rows, job.random(0))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_fused_and_autograd_agree_after_a_thousand_updates(tmp_path, name):
+    lesson, settings = case(tmp_path, name, epochs=200 if name.startswith("mlp") else 20)
+    (fused,), (reference,) = (
+        fit(lesson, settings.changed(engine=e)) for e in ("fused", "autograd")
+    )
+    assert fused.updates == reference.updates == 1000
+    assert np.abs(flat(reference.layers) - flat(start_of(lesson, settings))).max() > 0.1
+    assert flat(fused.layers) == pytest.approx(flat(reference.layers), rel=1e-4, abs=2e-5)
+
+
+def test_fused_and_autograd_agree_on_the_l1_penalty(tmp_path):
+    # Its slope flips as a weight passes 0, which magnifies rounding, so this run is a short one.
+    lesson, settings = case(tmp_path, "mlp", epochs=3, l1=0.01)
+    (fused,), (reference,) = (
+        fit(lesson, settings.changed(engine=e)) for e in ("fused", "autograd")
+    )
+    (unpenalised,) = fit(lesson, settings.changed(l1=0.0))
+    assert flat(fused.layers) == pytest.approx(flat(reference.layers), abs=1e-4)
+    assert np.abs(flat(fused.layers) - flat(unpenalised.layers)).max() > 5e-3
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_stack_learns_what_its_nets_learn_one_by_one(tmp_path, name):
+    lesson, settings = case(tmp_path, name, epochs=2)
+    stacked, singly = (
+        fit(lesson, settings.changed(engine=e), range(3)) for e in ("stacked", "fused")
+    )
+    for ours, wanted in zip(stacked, singly, strict=True):
+        assert flat(ours.layers) == pytest.approx(flat(wanted.layers), abs=1e-5)
+    assert not np.allclose(flat(stacked[0].layers), flat(stacked[1].layers))
+
+
+def test_a_stack_whose_rounds_take_several_steps(tmp_path, monkeypatch):
+    monkeypatch.setattr(trainee, "_SHUFFLED_ROWS", 2 * 50 * 2)  # two epochs of two nets
+    monkeypatch.setattr(trainee, "_CHECKS", 3)  # rounds of 5, 5 and 3 epochs
+    lesson, settings = case(tmp_path, "bpn", epochs=13)
+    stacked, singly = (
+        fit(lesson, settings.changed(engine=e), (0, 1)) for e in ("stacked", "fused")
+    )
+    assert flat(stacked[1].layers) == pytest.approx(flat(singly[1].layers), abs=1e-4)
+    assert stacked[1].train.loss == pytest.approx(singly[1].train.loss, rel=1e-3)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_learning_in_the_game_is_one_step_of_sgd(tmp_path, name):
+    kind, model, shape, _ = CASES[name]
+    dataset = random_dataset(tmp_path, kind)
+    dataset.weights[:] = 1
+    dataset.task = dataset.task.model_copy(update={"balance": "none"})
+    plain = {"batch_size": 1, "momentum": 0, "weight_decay": 0, "l1": 0, "schedule": "constant"}
+    lesson, settings = prepare(dataset, model, shape, epochs=1, lr=0.05, engine="autograd", **plain)
+    job, order = Job("test", settings, 0, np.arange(len(lesson))), np.empty((1, 50), np.int32)
+    shuffle(order, np.uint64(job.random(1).integers(1 << 63)), 0, job.rows.astype(np.int32))
+    brain = to_brain(lesson, settings, start_of(lesson, settings))
+    for row in order[0]:
+        brain = brain.after_learning(dataset.states[row], dataset.targets[row], 0.05)
+    ours = flat(layer.arrays() for layer in brain.record.layers)
+    assert ours == pytest.approx(flat(fit(lesson, settings)[0].layers), abs=2e-5)
+
+
+def test_every_order_of_rows_is_as_likely():
+    order = np.empty((6000, 3), np.int32)
+    shuffle(order, np.uint64(0), 0, np.array([4, 7, 9], np.int32))
+    orders, counts = np.unique(order, axis=0, return_counts=True)
+    assert np.sort(orders).tolist() == [[4, 7, 9]] * 6
+    assert counts == pytest.approx(1000, abs=120)  # four standard deviations
+
+
+def test_auto_takes_a_gpu_only_where_it_pays_and_says_so(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    small = choose_hardware(preset("bpn"), weights=76, nets=30)
+    assert (small.accelerator, small.engine) == ("cpu", "fused")
+    assert "faster than the GPU" in small.describe()
+    large = choose_hardware(preset("mlp"), weights=932, nets=4096)
+    assert (large.accelerator, large.engine) == ("cuda", "stacked")
+
+
+def test_a_missing_gpu_and_a_fused_ddp_are_refused(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    with pytest.raises(UserError, match="no CUDA GPU was found"):
+        choose_hardware(preset("bpn", {"trainer": {"accelerator": "gpu"}}), 76, 1)
+    shared = {"trainer": {"devices": 2}, "train": {"engine": "fused"}}
+    with pytest.raises(UserError, match="makes no gradients"):
+        choose_hardware(preset("bpn", shared), 76, 1)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("starts", [1, 3], ids=["one net", "a stack"])
+@pytest.mark.parametrize("name", CASES)
+def test_cuda_learns_what_the_cpu_does(tmp_path, name, starts):
+    on_cpu, on_gpu = (
+        fit(*case(tmp_path, name, epochs=2, accelerator=where), range(starts))
+        for where in ("cpu", "gpu")
+    )
+    for ours, wanted in zip(on_gpu, on_cpu, strict=True):
+        assert flat(ours.layers) == pytest.approx(flat(wanted.layers), abs=1e-4)
