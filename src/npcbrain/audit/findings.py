@@ -116,6 +116,7 @@ def _table_findings(result: Result) -> list[Finding]:
     if result["sparse"]:
         summary = f"{never_met.summary}. No table fills so wide a space: see the gaps in ranges"
         never_met = Finding("note", never_met.title, summary)
+    training_rows = counted(table["training_rows"], "training row")
     gaps = [Line(f"{gap['input']}: {_gap(gap)}") for gap in result["gaps"]]
     torn = [
         Line("; ".join(map(_table_row, case["rows"])), case["state"])
@@ -147,7 +148,7 @@ def _table_findings(result: Result) -> list[Finding]:
         Finding(
             "warn" if result["wrong_rows"] else "ok",
             "Wrong rows",
-            f"{result['wrong_rows']:,} of {counted(table['training_rows'], 'training row')}{partly}",
+            f"{result['wrong_rows']:,} of {training_rows}{partly}",
             wrong,
             result["wrong_rows"] - sum(case["count"] for case in details["wrong_rows"]),
         ),
