@@ -100,6 +100,12 @@ def test_the_kind_of_output_is_inferred_from_the_targets(read):
     assert "task.buttons=[a,b]" in "".join(read("ignore: steer", table).inferred)
 
 
+def test_an_action_column_that_is_not_the_last_is_pointed_out(read):
+    assert not read().table.warnings
+    (warning,) = read(table="Action,ammo\nflee,0\nshoot,2\n").table.warnings
+    assert "task.target=Action" in warning
+
+
 def test_a_dash_for_no_key_is_an_action_however_rare_the_others(read):
     dataset = read(table="x,key\n" + "1,-\n" * 40 + "2,jump\n")
     assert names(dataset.head.actions) == ["-", "jump"]

@@ -17,6 +17,7 @@ from npcbrain.tasks.task import Task
 
 Kind = Literal["actions", "buttons", "axes"]
 _MOST_NUMBERED_ACTIONS = 32  # an integer target with more values than this is a quantity
+_TARGET_NAMES = ("action", "decision", "label", "动作")
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,12 @@ def assign_roles(task: Task, table: Table) -> Roles:
         targets = expand(table, task.actions)
     elif free:
         targets = _closing_block(table, free) or free[-1:]
+        likelier = [name for name in free if fold(name) in _TARGET_NAMES]
+        if likelier and likelier[-1] not in targets:
+            table.warnings.append(
+                f"The target is taken from the end of the table ({listing(targets)}), so "
+                f"{likelier[0]!r} is an input. If it is the target, say task.target={likelier[0]}."
+            )
     else:
         raise UserError(f"{table.paths[0]} has no column left for the action. Add one.")
     kind = kind or _infer_kind(table, targets)

@@ -96,7 +96,7 @@ class Lesson:
         wrong = unaided if permitted.all() else missed(np.tile(permitted, (len(sums), 1)))
         if isinstance(head, ButtonsHead):  # Each button counts, and a rare one more.
             error = (wrong * np.where(labels, self.gains[1], self.gains[0])).mean(axis=2)
-            return [error, error, wrong.any(axis=2)]
+            return [error, error, np.asarray(wrong.any(axis=2))]
         return [wrong, unaided, wrong]
 
     @torch.no_grad()
