@@ -1,5 +1,7 @@
 """The `npcbrain` command."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Iterator
@@ -49,7 +51,12 @@ def friendly_errors() -> Iterator[None]:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # The process is ours. A short command is mostly imports, whose objects all live to the
+        # end, so collecting them early or at exit would cost a fifth of its time for nothing.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")  # A Windows pipe's default cannot hold all names.
