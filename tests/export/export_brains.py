@@ -1,6 +1,7 @@
 """Brains with random weights, of every kind that a record can hold."""
 
-from itertools import pairwise
+from itertools import pairwise, product
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -17,6 +18,15 @@ from npcbrain.brain.heads import (
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Layer, Learning, Record
 from npcbrain.brain.rule_parser import parse_rule
+from npcbrain.brain.storage import read_record
+
+SAMPLES = Path(__file__).parents[1] / "samples/v1"
+SAMPLE = SAMPLES / "npc_decision"
+NPC_STATES = list(product(range(3), range(2), range(2), range(3)))
+
+
+def trained_npc():
+    return read_record(SAMPLE / "brain.json")
 
 
 def number(name, low, high, kind="float"):
@@ -125,6 +135,13 @@ def every_kind():
         brain("axes", mixed, controls, [(7, "sigmoid")]),
         brain("linear_axes", NPC_INPUTS, controls, [(3, "relu")], "linear", **strict),
     ]
+
+
+def with_weights(record, *layers):
+    """Each layer is rows of a unit's weights and then its bias."""
+    arrays = zip(map(np.array, layers), record.layers, strict=True)
+    made = tuple(Layer.from_arrays(a[:, :-1], a[:, -1], old.activation) for a, old in arrays)
+    return record.model_copy(update={"layers": made})
 
 
 def renamed(record, name):

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from export_brains import every_kind, hostile, npc, plain, random_brain, renamed
 from export_runtimes import BY_NAME, UNUSUAL, USUAL, faults, trial
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from npcbrain.export import INTEGER_TARGETS, LEARNING_TARGETS
 
@@ -56,3 +58,13 @@ def test_integer_exports_match_python_bit_for_bit(name):
 def test_each_kind_also_builds_without_learn(name):
     trials = [trial(renamed(r, f"{r.name} fixed"), BY_NAME[name].target, 30) for r in every_kind()]
     assert faults(name, trials) == {}
+
+
+@pytest.mark.parametrize("name", ["LuaJIT", "the JASS simulator", "onnxruntime"])
+@settings(max_examples=20)
+@given(seed=st.integers(100, 10**6), integer=st.booleans())
+def test_any_brain_decides_as_in_python(name, seed, integer):
+    """These runtimes need no build, so they can meet many more."""
+    target = BY_NAME[name].target
+    made = trial(random_brain(seed), target, 50, integer=integer and target in INTEGER_TARGETS)
+    assert faults(name, [made]) == {}

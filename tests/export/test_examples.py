@@ -1,0 +1,84 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from export_brains import SAMPLE, trained_npc
+from export_runtimes import lacking, program, runtime
+
+import npcbrain
+from npcbrain import Brain
+from npcbrain.export import render
+from npcbrain.export.verify import programs
+from npcbrain.export.verify.programs import GERMAN, call
+from npcbrain.tasks.states import read_labelled
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def require_the_npcs_play(recording):
+    """Every recorded decision is Python's, and each action was taken."""
+    states, taken = read_labelled(trained_npc(), recording)
+    assert len(states) > 200
+    assert (Brain(trained_npc()).decide_many(states).outputs == taken).all()
+    assert set(taken) == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize(
+    ("folder", "target"), [("godot", "gdscript"), ("love", "lua"), ("unity", "csharp")]
+)
+def test_the_examples_hold_todays_export(folder, target):
+    [(name, text)] = render(trained_npc(), target).items()
+    fix = f"npcbrain export {os.path.relpath(SAMPLE)} --to {target} --out examples/{folder}"
+    assert (EXAMPLES / folder / name).read_text(encoding="utf-8") == text, f"Run: {fix}"
+
+
+def test_the_godot_project_plays_and_records(tmp_path, monkeypatch):
+    runtime("Godot 4")
+    for name, value in (GERMAN | {"XDG_DATA_HOME": str(tmp_path)}).items():
+        monkeypatch.setenv(name, value)
+    project = shutil.copytree(EXAMPLES / "godot", tmp_path / "project")
+    (project / "override.cfg").write_text(programs.GODOT_PROJECT)
+    arguments = ["--fixed-fps", "60", "--quit-after", "4000", "--", "--autoplay"]
+    printed = programs.call_godot(arguments, project)
+    require_the_npcs_play(Path(printed.split("Recording to ")[1].splitlines()[0]))
+
+
+def test_the_love_game_plays_and_its_recording_trains_a_brain_that_plays_too(tmp_path, command):
+    game = shutil.copytree(EXAMPLES / "love", tmp_path / "game")
+    play = [program("love"), str(game), "--headless"]
+    assert "done" in call(play, tmp_path, XDG_DATA_HOME=str(tmp_path), **GERMAN).splitlines()
+    recording = (tmp_path / "recording.csv").rename(tmp_path / "taught.csv")
+    require_the_npcs_play(recording)
+
+    npcbrain.train(recording, ["model=bpn"], tmp_path / "run")
+    command("export", "run", "--to", "lua", "--name", "npc_decision", "--out", game)
+    call(play, tmp_path, XDG_DATA_HOME=str(tmp_path))
+    assert (tmp_path / "recording.csv").read_text() == recording.read_text()
+
+
+def test_the_lua_recorder_writes_a_point_under_a_decimal_comma(tmp_path):
+    shutil.copy(EXAMPLES / "love/recorder.lua", tmp_path)
+    code = """if not os.setlocale("de_DE.UTF-8") then return end
+    require("recorder")("floats.csv", {"a", "b"}, {1 / 2, -4937 / 4}, "go")
+    print(1 / 2)"""
+    printed = call([program("lua32"), "-e", code], tmp_path)
+    if not printed:
+        lacking("The locale de_DE.UTF-8 is missing.")
+    assert printed == "0,5\n"
+    assert (tmp_path / "floats.csv").read_text() == "a,b,action\n0.5,-1234.25,go\n"
+
+
+def test_the_unity_component_shoots_stabs_flees_and_records(tmp_path):
+    runtime("Mono")
+    shutil.copytree(EXAMPLES / "unity", tmp_path, dirs_exist_ok=True)
+    shutil.copy(Path(__file__).with_name("unity_stand_in.cs"), tmp_path)
+    printed = call(programs.build_mono(tmp_path), tmp_path, **GERMAN)
+    gunner, stabber, unarmed = (list(map(int, line.split())) for line in printed.splitlines())
+    # Shots, stabs and the last place; the player stands at 10.
+    assert gunner[0] > 2 and gunner[1] == 0
+    assert stabber[0] == 0 and stabber[1] > 2 and stabber[2] == 9
+    assert unarmed[:2] == [0, 0] and unarmed[2] < -20
+    states, taught = read_labelled(trained_npc(), tmp_path / "recording.csv")
+    assert (states[1:].tolist(), taught.tolist()) == ([[2, 1, 0, 0], [2, 0, 0, 0]], [0, 1, 2])
+    assert (tmp_path / "floats.csv").read_text() == "a,b,action\n0.5,-1234.25,german\n"

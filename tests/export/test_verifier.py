@@ -1,0 +1,87 @@
+"""The checks themselves must be able to fail."""
+
+from dataclasses import replace
+
+import pytest
+from export_brains import NPC_INPUTS, actions, brain, every_kind, trained_npc, with_weights
+from export_runtimes import faults, runtime, trial
+
+from npcbrain.export import lua
+from npcbrain.export.verify.jass_machine import Machine
+from npcbrain.export.verify.jass_parser import JassError
+from npcbrain.export.verify.judge import judge
+
+
+@pytest.mark.parametrize(
+    ("mode", "right", "wrong", "complaint"),
+    [
+        ({}, "> logits[best]", "< logits[best]", "Decisions differ"),
+        ({}, "1 / (1 + exp(-z))", "1 / (1.001 + exp(-z))", "Scores differ"),
+        ({}, "local sum = w[j]", "local sum = 0", "self-test failed"),
+        ({}, "sound = false", "sound = true", "fell_back flags differ"),
+        ({}, "in_range = false", "in_range = true", "in_range flags differ"),
+        ({}, "if not allowed then", "if true then", "with options differ"),
+        ({}, "<= margin", "<= 2 * margin", "with options differ"),
+        ({}, "/ temperature", "* temperature", "with options differ"),
+        ({"integer": True}, "part + 2048", "part + 2000", "Scores differ"),
+        ({"learn": True}, "passed * x * (1 - x)", "passed * x", "a weight is off"),
+    ],
+)
+def test_a_planted_fault_is_found(monkeypatch, mode, right, wrong, complaint):
+    made = trial(trained_npc(), "lua", **mode)
+    [(name, text)] = lua.files(made.plan).items()
+    assert right in text
+    monkeypatch.setattr(lua, "files", lambda plan: {name: text.replace(right, wrong)})
+    assert complaint in " ".join(faults("Lua 5.4", [made])["npc_decision"])
+
+
+@pytest.mark.parametrize(("gap", "excused"), [(1e-5, True), (1e-3, False)])
+def test_only_a_near_tie_is_excused(gap, excused):
+    record = brain("close", NPC_INPUTS, actions({"a": None, "b": None}, NPC_INPUTS))
+    made = trial(with_weights(record, [[0, 0, 0, 0, gap], [0, 0, 0, 0, 0]]), "lua")
+    [answers] = runtime("Lua 5.4").run([made])
+    second = replace(answers, plain=1.0 - answers.fell_back[:, None].clip(0, 1))
+    complaints, ties = judge(made, second)
+    assert (not complaints, ties > 0) == (excused, excused)
+
+
+def test_a_wrong_axis_or_button_is_found():
+    trials = [trial(record, "lua") for record in every_kind() if record.name in ("axes", "buttons")]
+    for made, answers in zip(trials, runtime("Lua 5.4").run(trials), strict=True):
+        answers.plain[5, 0] += 0.01 if made.plan.kind == "axes" else 1
+        assert "Decisions differ in 1 of" in judge(made, answers)[0][0]
+
+
+def jass(returns, *lines):
+    head = f"globals\ninteger array a\nendglobals\nfunction F takes nothing returns {returns}"
+    return Machine("\n".join([head, *lines, "endfunction"]), 1).call("F").item()
+
+
+def test_the_jass_simulator_computes_as_the_game_does():
+    assert jass("integer", "return -7 / 2") == -3
+    assert jass("boolean", "return 1.0 == 1.0005")
+    assert jass("real", "return 16777216.0 + 1.0") == 2**24
+
+
+@pytest.mark.parametrize(
+    ("returns", "body", "message"),
+    [
+        ("integer", "return 2147483647 + 1", "overflowed"),
+        ("integer", "return 1 / 0", "division by zero"),
+        ("integer", "return a[8192]", "outside the array"),
+        ("integer", "return 010", "no literal"),
+        ("integer", "return 7 % 2", "'%'"),
+        ("integer", "return G()", "not declared"),
+        ("integer", "local integer type = 0", "is taken"),
+        ("integer", "local integer x_ = 0", "no name"),
+        ("integer", "set a[0] = 1\nlocal integer x = 0", "'local'"),
+        ("real", "return 1e5", "no literal"),
+        ("real", "return 0.0123456789", "no literal"),
+        ("real", "return 1", "returns real"),
+        ("integer", f"loop\nset a[0] = {' + '.join('1' * 200)}\nendloop", "died at 300,000"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_the_jass_simulator_refuses_what_the_game_would(returns, body, message):
+    with pytest.raises(JassError, match=message):
+        jass(returns, body)
