@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -15,6 +16,20 @@ from npcbrain.cli.common import note
 
 COMMANDS = ("train", "init", "decide", "evaluate", "audit", "export")  # each a module's `command`
 GROUPS = ("duel", "arena")  # each a module's `app`
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"npcbrain {import_module('importlib.metadata').version('npcbrain')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def build_app() -> typer.Typer:
@@ -26,6 +41,7 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,  # Rich's help page would double the start-up time.
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+    app.callback()(_options)
     for name in COMMANDS + GROUPS:
         module = import_module(f"npcbrain.cli.{name}")
         if name in GROUPS:

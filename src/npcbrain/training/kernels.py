@@ -15,6 +15,7 @@ import numpy as np
 from npcbrain.brain.learning import GLVQ_EPSILON
 from npcbrain.training.simd import (
     LANES,
+    WHOLE_REGISTERS,
     at,
     exp,
     fma,
@@ -33,7 +34,9 @@ from npcbrain.training.simd import (
 
 INPUTS, UNITS, WIDE_INPUTS, WIDE_UNITS, WEIGHTS, BIAS, VALUES = range(7)
 LINEAR, SIGMOID, RELU, SOFTMAX = range(4)
-TILE = 8  # rows per tile of a product: enough independent sums to keep the multipliers busy
+# Rows per tile of a product: enough independent sums to keep the multipliers busy, and few enough
+# to stay in registers.
+TILE = 8 if WHOLE_REGISTERS else 4
 L1_SMOOTHING = 1e-4  # |w| is rounded off within this distance of 0
 _AHEAD = 8  # rows are fetched this far ahead, since a shuffled table does not fit in the cache
 
@@ -187,19 +190,21 @@ def _product(out: Any, a: Any, down: int, along: int, b: Any, shape: Any) -> Non
                 s1 = fma(splat(column[down]), line, s1)
                 s2 = fma(splat(column[2 * down]), line, s2)
                 s3 = fma(splat(column[3 * down]), line, s3)
-                s4 = fma(splat(column[4 * down]), line, s4)
-                s5 = fma(splat(column[5 * down]), line, s5)
-                s6 = fma(splat(column[6 * down]), line, s6)
-                s7 = fma(splat(column[7 * down]), line, s7)
+                if TILE == 8:
+                    s4 = fma(splat(column[4 * down]), line, s4)
+                    s5 = fma(splat(column[5 * down]), line, s5)
+                    s6 = fma(splat(column[6 * down]), line, s6)
+                    s7 = fma(splat(column[7 * down]), line, s7)
             corner = at(out, m * wide + n)
             store(corner, 0, s0)
             store(corner, wide, s1)
             store(corner, 2 * wide, s2)
             store(corner, 3 * wide, s3)
-            store(corner, 4 * wide, s4)
-            store(corner, 5 * wide, s5)
-            store(corner, 6 * wide, s6)
-            store(corner, 7 * wide, s7)
+            if TILE == 8:
+                store(corner, 4 * wide, s4)
+                store(corner, 5 * wide, s5)
+                store(corner, 6 * wide, s6)
+                store(corner, 7 * wide, s7)
 
 
 @part
