@@ -77,12 +77,26 @@ class Scout:
 
     def _go(self, errand: str, place: Place, importance: int | None = None) -> Destination:
         region = self.world.region_at(place)
-        place = click(self.world, place)
         # On a long way it must not stop for every creep.
-        order = Order.ADVANCE if dist(self.me.place, place) < NEAR else Order.MOVE
-        command = Command(order, None, place, LOOK_AGAIN, f"to {region.name}", errand)
+        near = dist(self.me.place, place) < NEAR
+        order, stage = (Order.ADVANCE, place) if near else (Order.MOVE, self._past_towers(place))
+        stage = click(self.world, stage)
+        command = Command(order, None, stage, LOOK_AGAIN, f"to {region.name}", errand)
         importance = region.importance if importance is None else importance
         return Destination(errand, place, region.height, importance, [command])
+
+    def _past_towers(self, goal: Place) -> Place:
+        """The goal, or first a place beside an enemy building whose fire the way would cross."""
+        here, stride = self.me.place, LOOK_AGAIN * self.me.speed
+        for tower in self.view.buildings:
+            clear = tower.reach + 1
+            if tower.side != self.me.side and dist(here, tower.place) < stride + clear:
+                x, y = towards(here, goal, stride)
+                span = dist((x, y), tower.place)
+                if 0 < span < clear < dist(goal, tower.place):
+                    outwards = (clear + 1) / span
+                    return tower.x + (x - tower.x) * outwards, tower.y + (y - tower.y) * outwards
+        return goal
 
     def _defences(self) -> Iterator[Destination]:
         me, seen = self.me, [enemy.place for enemy in self.view.enemies if enemy.in_sight]

@@ -13,6 +13,7 @@ from npcbrain.bot.judgement import Judgement
 from npcbrain.bot.odds import Odds
 
 SLOPE = 4.0  # margin per unit of log strength ratio: twice as strong is a 94% chance
+RANGED = 4.0  # a hero with a longer reach shoots
 
 
 class Script(BaseModel):
@@ -20,7 +21,8 @@ class Script(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    health_per_attack: PositiveFloat = 14.0  # in a well-built hero
+    health_per_attack: PositiveFloat = 14.0  # in a well-built hero who fights hand to hand
+    ranged_health_per_attack: PositiveFloat = 14.0
     balance: float = 1.0  # how firmly it keeps to that; 0 is F alone
     explore_ratio: PositiveFloat = 0.25  # against all the unseen enemies that could be there
     join_ratio: PositiveFloat = 0.9
@@ -58,7 +60,8 @@ class Script(BaseModel):
         Gains compound, so without that a hero ends all health or all attack, and loses to dice.
         """
         me, formula = growth.me, growth.memory.formula
-        shortage = me.life / me.fitness / me.attack / self.health_per_attack
+        ideal = self.ranged_health_per_attack if me.reach > RANGED else self.health_per_attack
+        shortage = me.life / me.fitness / me.attack / ideal
 
         def gain(offer: Offer) -> float:
             health, attack = formula.gains(growth.order, offer)

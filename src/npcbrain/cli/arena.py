@@ -1,6 +1,7 @@
 """`npcbrain arena`."""
 
 import os
+import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -105,6 +106,7 @@ def play(
     save: Save = None,
 ) -> None:
     """Take one hero yourself. Your skill, item and tactic choices become training rows."""
+    from npcbrain.cli.arguments import BUILT_IN_TASKS
     from npcbrain.games.arena.lessons import Notebook
     from npcbrain.games.arena.pilot import Pilot
     from npcbrain.games.arena.replay import Recording
@@ -114,7 +116,9 @@ def play(
     _run(Recording(live, (f"you and {a}", b)), save, True, Pilot(live, notebook))
     for question, count in notebook.added.items():
         if count:
-            print(f"Added {count:,} to the rows of {notebook.path(question)}.")
+            tables = [str(BUILT_IN_TASKS / f"{question}.csv"), str(notebook.path(question))]
+            print(f"Added {count:,} to the rows of {tables[1]}. To train on these and the shipped:")
+            print(f"  npcbrain train task={question} {shlex.join(tables)}")
 
 
 @app.command()
@@ -158,6 +162,9 @@ def label(
         return print_json(report)
     for name, facts in report.items():
         print(f"{facts['file']}: from {facts['samples']:,} samples of {name}.")
+        for tactic, best in facts.get("best", {}).items():
+            own, pooled = best["by_roll_outs"], best["pooled"]
+            print(f"  {tactic:8} best in {own:5.1%} by their own roll-outs, {pooled:5.1%} pooled")
     return None
 
 

@@ -161,15 +161,16 @@ class Playback:
             self._orders[tick].append((hero, Command(order, target, place, timer)))
         for tick, hero, mind in replay.minds:
             self._changes[tick].append((hero, mind))
-        self._give_orders()
 
     @property
     def over(self) -> bool:
         return self.arena.tick >= self.replay.ticks or self.arena.winner != PLAYING
 
     def tick(self) -> None:
-        self.arena.advance(1)
         self._give_orders()
+        self.arena.advance(1)
+        if self.over:  # a person may have bought something in the last moment
+            self._give_orders()
         for hero, mind in self._changes[self.arena.tick]:
             self.minds[hero] = mind
 

@@ -33,12 +33,16 @@ def write_tasks(games: Iterable[Samples], rulebook: Rulebook, folder: Path) -> d
     for question, rows in samples.items():
         report[question] = {"file": str(folder / f"{question}.csv"), "samples": len(rows)}
         if question == "tactic_choice":
-            gains = _numbers(rows, lessons.GAINS)
-            best = np.bincount(np.nanargmax(gains, axis=1), minlength=len(Tactic)) / len(rows)
-            report[question]["best_roll_out"] = {
-                t.value: s for t, s in zip(Tactic, best.tolist(), strict=True)
-            }
+            winners = np.nanargmax(_numbers(rows, lessons.GAINS), axis=1)
             rows = _tactic_rows(rows)
+            chosen = Counter(row["choice"] for row in rows)
+            report[question]["best"] = {
+                tactic.value: {
+                    "by_roll_outs": float(np.mean(winners == index)),
+                    "pooled": chosen[tactic.value] / len(rows),
+                }
+                for index, tactic in enumerate(Tactic)
+            }
         elif question.endswith("_risk"):
             rows = _risk_rows(rows)
         else:

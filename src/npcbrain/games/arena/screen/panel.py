@@ -58,8 +58,8 @@ class Panel:
         for side, box in enumerate(_grid(36, 2, 2, 18)):
             total = sum(self._strength(hero, fog) for hero in range(side * TEAM, (side + 1) * TEAM))
             name = f"{arena.board.rulebook.map.sides[side]}: {self.show.players[side]}"
-            pen.text(name, SIDES[side], midleft=box.midleft)
-            pen.text(f"strength {total:.0f}", FAINT, 16, midright=box.midright)
+            pen.text(name[:24], SIDES[side], midleft=(box.left + 6, box.centery))
+            pen.text(f"{total:.0f}", FAINT, midright=(box.right - 6, box.centery))
         for index, box in enumerate(_grid(56, HEROES, 2, 21)):
             hero = index % 2 * TEAM + index // 2
             unit = arena.units[hero]

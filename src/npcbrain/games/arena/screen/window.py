@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from math import dist
-
 import pygame
 from pygame import Event, Rect, Surface
 
 from npcbrain.bot import Order, Tactic
 from npcbrain.brain.errors import UserError
-from npcbrain.games.arena.pilot import POINTER, Pilot
+from npcbrain.games.arena.pilot import Pilot
 from npcbrain.games.arena.replay import Playback, Recording
 from npcbrain.games.arena.rulebook import HEROES, SKILLS
 from npcbrain.games.arena.screen.field import PIXELS, Field
 from npcbrain.games.arena.screen.panel import INNER, LEFT, TACTIC_KEYS, WIDTH, Panel
 from npcbrain.games.arena.screen.pen import FAINT, INK, PAPER, WARNING, Pen
-from npcbrain.games.arena.state import HERO, TICK
+from npcbrain.games.arena.state import TICK
 
 SIZE = (PIXELS + WIDTH, PIXELS)
 SPEEDS = (0.5, 1, 2, 4, 8, 16, 32)
-WATCH_HELP = ("Space pause   + − speed   F fog   Tab or click: hero   Esc quit",)
+WATCH_HELP = (
+    "Large circles are heroes, small ones creeps, and squares buildings.",
+    "Space pause   + − speed   F fog   Tab or click: hero   Esc quit",
+)
 PLAY_HELP = (
     "Right click: attack or walk   A + click: advance   Shift: queue it",
     "B recall   S stop   Space pause   + − speed   Tab hero   Esc quit",
@@ -49,6 +50,7 @@ class Viewer:
         if not self.paused:
             self._owed += min(seconds, 0.1) * self.speed  # a slow machine slows the game down
         while self._owed >= TICK and not self.show.over:
+            self.field.remember()
             self.show.tick()
             self._owed -= TICK
 
@@ -63,7 +65,7 @@ class Viewer:
     def draw(self) -> None:
         pen, arena = self.pen, self.show.arena
         pen.surface.fill(PAPER)
-        self.field.draw(self.fog, self.chosen)
+        self.field.draw(self.fog, self.chosen, min(1.0, self._owed / TICK))
         self.panel.draw(self.chosen, self.fog)
         sides = arena.board.rulebook.map.sides
         minutes, seconds = divmod(int(arena.clock()), 60)
@@ -103,18 +105,19 @@ class Viewer:
                 self.pilot.stop()
 
     def _click(self, pixel: tuple[int, int], right: bool) -> None:
-        place = self.field.place(pixel)
+        place, hero = self.field.place(pixel), self.field.hero_at(pixel)
         if pixel[0] >= PIXELS:
             for box, action in self.panel.buttons:
                 if box.collidepoint(pixel):
                     action()
         elif self.pilot and (right or self._advancing):
             deferred = bool(pygame.key.get_mods() & pygame.KMOD_SHIFT)
+            if hero is not None:  # its token may have been pushed aside
+                unit = self.show.arena.units[hero]
+                place = float(unit["x"]), float(unit["y"])
             self.pilot.point(place, fighting=self._advancing, deferred=deferred)
-        else:
-            for unit in self.field.shown(self.fog):
-                if unit["role"] == HERO and dist(place, (unit["x"], unit["y"])) <= POINTER:
-                    self.chosen = int(unit["id"])
+        elif hero is not None:
+            self.chosen = hero
         self._advancing = False
 
 
