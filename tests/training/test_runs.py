@@ -163,6 +163,24 @@ def test_a_bare_table_gets_a_net_that_generalises_past_its_useless_inputs(table)
     assert (run.brain.decide_many(states).outputs == (x * y <= 0)).mean() > 0.93
 
 
+def test_inputs_that_only_mislead_are_dropped(table):
+    random = np.random.default_rng(0)
+    states = random.normal(size=(200, 24))
+    action = states[:, 3] * states[:, 7] + 0.3 * random.normal(size=200) > 0
+    brain = table("model.hidden=[32]", **{f"x{n}": states[:, n] for n in range(24)}, y=action).brain
+    used = np.flatnonzero(brain.record.layers[0].arrays()[0].any(axis=0)).tolist()
+    assert used == brain.record.settings["train"]["keep"]
+    assert {3, 7} <= set(used) and len(used) <= 5
+
+
+def test_pure_noise_does_not_validate_above_chance(table):
+    random = np.random.default_rng(0)
+    columns = {f"x{n}": column for n, column in enumerate(random.normal(size=(100, 200)))}
+    run = table("model.hidden=[8]", "train.epochs=40", **columns, y=np.arange(200) % 2)
+    assert any(trial["inputs"] < 100 for trial in run.metrics["search"])
+    assert run.metrics["validation_accuracy"] < 0.62  # 3.4 standard deviations
+
+
 def test_a_net_that_is_no_better_than_a_baseline_says_so(table):
     x, y = points(300)
     warnings = table(*ONE_NET, x=x, y=y.round(), action=y.round()).metrics["warnings"]

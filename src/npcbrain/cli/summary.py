@@ -95,6 +95,9 @@ def summary(run: Run, dataset: Dataset) -> str:
         train = record.settings["train"]
         picked = f"weight decay {train['weight_decay']:g}, l1 {train['l1']:g}"
         lines.append(("picked", f"{metrics['net']}, {picked}, of {len(metrics['search'])} tried"))
+        if train["keep"]:
+            names = listing(record.inputs[index].name for index in train["keep"])
+            lines.append(("", f"it does best with only these inputs: {names}"))
     lines.append(("saved in", shell_path(run.folder)))
     text = [title, *(f"  {label:<11}{value}" for label, value in lines)]
     if isinstance(record.head, RiskHead):

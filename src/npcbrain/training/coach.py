@@ -74,7 +74,7 @@ class Coach:
         job = jobs[0]
         work = count_weights(layer_sizes(self.lesson, job.settings)) * job.settings.train.batch_size
         with _calm(one_thread=hardware.engine == "fused" or work * len(jobs) < _THREADED_WORK):
-            trainee = Trainee(self.lesson, jobs, hardware.engine)
+            trainee = Trainee(self.lesson.keeping(job.settings.train.keep), jobs, hardware.engine)
             resume, self.resume = self.resume, None
             if resume:
                 saved = torch.load(resume, map_location="cpu", weights_only=True)

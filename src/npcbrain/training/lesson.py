@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ import torch
 from torch import Tensor
 
 from npcbrain.brain.decision import choose, permitted_outputs
+from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Flags, Floats, Indices
 from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead
 from npcbrain.brain.inputs import Encoder
@@ -46,6 +48,7 @@ class Lesson:
         self.draft, self.output, self.rule = draft, output, draft.learning.rule
         self.labels = labels
         encoder = Encoder(draft.inputs)
+        self.source = encoder.source  # [features]: the input that each comes from
         self.features = np.empty((len(states), len(encoder.source)), np.float32)
         for start in range(0, len(states), _CHUNK_ROWS):
             chunk = slice(start, start + _CHUNK_ROWS)
@@ -69,6 +72,16 @@ class Lesson:
 
     def __len__(self) -> int:
         return len(self.features)
+
+    def keeping(self, inputs: Sequence[int] | None) -> Lesson:
+        """The other inputs become 0, so their weights start at 0 and stay there."""
+        if inputs is None:
+            return self
+        if max(inputs) >= len(self.draft.inputs):
+            raise UserError(f"train.keep counts the inputs from 0 to {len(self.draft.inputs) - 1}.")
+        narrowed = copy(self)
+        narrowed.features = self.features * np.isin(self.source, inputs)
+        return narrowed
 
     def row_losses(self, sums: Tensor, features: Tensor, targets: Tensor, gains: Tensor) -> Tensor:
         """The last layer's sums [..., units] → [...]."""

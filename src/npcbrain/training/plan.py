@@ -15,14 +15,13 @@ from npcbrain.training.attempt import Attempt, Job
 from npcbrain.training.coach import Coach
 from npcbrain.training.lesson import Lesson, Measure
 from npcbrain.training.models import build_net, starting_weights
+from npcbrain.training.search import Result, Search
 from npcbrain.training.settings import Settings
 
 _SEARCH_ROWS = 20_000  # A larger table is searched on a sample.
 _RETRAIN_ROWS = 100_000  # Past this, the held-out rows would add too little to be worth the time.
 _ALL_FOLDS_ROWS = 2_000  # A smaller table's single fold is too noisy to choose by.
 _MOST_HELD_OUT = 50_000
-
-Result = tuple[Job, Attempt]
 
 
 class Diverged(UserError):
@@ -107,11 +106,17 @@ def _validate(coach: Coach, given: Settings, folds: list[Indices], slowdown: int
     search: list[dict[str, Any]] = []
     if recipes.open_settings(given):
         small = [(sample(train, _SEARCH_ROWS), sample(held, _SEARCH_ROWS)) for train, held in pairs]
-        given, validated, search = _search(coach, given, small, slowdown)
+        trials = Search(coach, small, slowdown)
+        given, validated = trials.run(given)
+        search = trials.log
+        if any(attempt.stopped == "diverged" for _, attempt in validated):
+            raise Diverged("Training diverged with every setting that was tried. Lower train.lr.")
     if not validated or not retrain or len(pairs[0][0]) > _SEARCH_ROWS:
         train, held = pairs[0]
         settings = recipes.complete(lesson, given, len(train), slowdown)
         name = "validated" if retrain else "start"
+        if validated:  # Its inputs were picked with no sight of these held-out rows.
+            settings = settings.changed(keep=validated[0][0].settings.train.keep)
         jobs = [Job(f"{name} {n + 1}", settings, n, train, held) for n in _starts(settings, 1)]
         outcome = _best_start(coach, jobs)
         validated = [(outcome.job, outcome.attempt)]
@@ -126,42 +131,6 @@ def _validate(coach: Coach, given: Settings, folds: list[Indices], slowdown: int
         outcome = _best_start(coach, [Job(f"start {n + 1}", settings, n, rows) for n in starts])
     outcome.validated, outcome.search = validated, search
     return outcome
-
-
-def _search(
-    coach: Coach, given: Settings, pairs: list[tuple[Indices, Indices]], slowdown: int
-) -> tuple[Settings, list[Result], list[dict[str, Any]]]:
-    """Tries one open setting after the other, each time from the best so far."""
-    lesson = coach.lesson
-    tried: dict[Settings, tuple[float, list[Result]]] = {}
-    log: list[dict[str, Any]] = []
-
-    def cost(candidate: Settings) -> float:
-        if candidate not in tried:
-            label = f"trial {len(tried) + 1} {recipes.describe(candidate)}"
-            results: list[Result] = []
-            for fold, (train, held) in enumerate(pairs):
-                settings = recipes.complete(lesson, candidate, len(train), slowdown)
-                results += coach.each([Job(label, settings, fold, train, held, trial=True)])
-            measures = [attempt.validation for _, attempt in results if attempt.validation]
-            pooled = lesson.pool(measures, [held for _, held in pairs])
-            diverged = any(attempt.stopped == "diverged" for _, attempt in results)
-            tried[candidate] = (np.inf if diverged else recipes.cost(pooled), results)
-            if not diverged:
-                model, train_settings = candidate.model, candidate.train
-                log.append(
-                    {
-                        "hidden": list(model.hidden or ()),
-                        "weight_decay": train_settings.weight_decay,
-                    }
-                    | {"l1": train_settings.l1, "loss": pooled.loss, "accuracy": pooled.accuracy}
-                )
-        return tried[candidate][0]
-
-    best = recipes.search(given, len(pairs[0][0]), cost)
-    if cost(best) == np.inf:
-        raise Diverged("Training diverged with every setting that was tried. Lower train.lr.")
-    return best, tried[best][1], log
 
 
 def set_by_hand(lesson: Lesson, settings: Settings) -> Outcome:

@@ -53,6 +53,7 @@ class TrainSettings(Part):
     momentum: float = Field(ge=0, lt=1)
     weight_decay: _Penalty | None
     l1: _Penalty | None
+    keep: Annotated[tuple[Annotated[int, Field(ge=0)], ...], _OneOrMore, Field(min_length=1)] | None
     epochs: Annotated[int, Field(ge=1, le=10**12)] | None
     restarts: Annotated[int, Field(ge=0, le=MAX_RESTARTS)] | None
     early_stop: bool
