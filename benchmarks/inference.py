@@ -70,9 +70,9 @@ def random_net(sizes: tuple[int, int, int]) -> Record:
 
 def clocked(work: Callable[..., object], *arguments: object) -> _Pass:
     def one_pass() -> float:
-        start = time.perf_counter_ns()
+        start = time.thread_time_ns()
         work(*arguments)
-        return time.perf_counter_ns() - start
+        return time.thread_time_ns() - start
 
     return one_pass
 

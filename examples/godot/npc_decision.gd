@@ -15,8 +15,8 @@ extends RefCounted
 ## score wins. If none is allowed, or an input is NaN, the fallback is taken, which is flee. A
 ## decision allocates nothing.
 ##
-## For that, keep the inputs in a PackedFloat32Array of your own. One instance serves any number of
-## characters on one thread.
+## Keep the inputs in a PackedFloat32Array of your own, since a literal is a new array each time.
+## One instance serves any number of characters on one thread.
 
 # The place of each input.
 const INPUT_HEALTH := 0  # 0 to 2
@@ -88,7 +88,6 @@ var _logits := PackedFloat64Array()  # the scores before the last activation
 var _has_nan := false
 var _open: Array[bool] = []
 var _shares := PackedFloat64Array()
-var _single := PackedFloat32Array([0.0])
 
 
 func _init() -> void:
@@ -205,12 +204,6 @@ func _forbid(inputs: PackedFloat32Array) -> void:
 	forbidden[ACTION_KNIFE_ATTACK] = not (inputs[INPUT_KNIFE] != 0.0)
 	# reload requires gun and ammo == 0
 	forbidden[ACTION_RELOAD] = not (inputs[INPUT_GUN] != 0.0 and inputs[INPUT_AMMO] == 0.0)
-
-
-# Rules work on 32-bit floats in every language.
-func _float32(x: float) -> float:
-	_single[0] = x
-	return _single[0]
 
 
 func _draw(best: int, temperature: float, random: float) -> int:

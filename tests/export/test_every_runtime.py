@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from npcbrain.export import INTEGER_TARGETS, LEARNING_TARGETS
 
 NAMES = [*USUAL, *(runtime.name for runtime in UNUSUAL)]
+FLOATS_ONLY = ("onnxruntime", "gcc on the x87", "Mono with doubles")
 
 
 def large():
@@ -47,7 +48,7 @@ def test_float_exports_decide_and_learn_as_python_does(name):
     assert faults(name, trials) == {}
 
 
-@pytest.mark.parametrize("name", [n for n in NAMES if BY_NAME[n].target in INTEGER_TARGETS])
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in FLOATS_ONLY])
 def test_integer_exports_match_python_bit_for_bit(name):
     target = BY_NAME[name].target
     trials = [trial(record, target, integer=True) for record in brains(own_seeds(name))]

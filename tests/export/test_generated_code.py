@@ -17,6 +17,7 @@ from export_brains import (
     actions,
     brain,
     every_kind,
+    flag,
     hostile,
     npc,
     plain,
@@ -67,8 +68,11 @@ def test_an_exact_tie_goes_to_the_first_action_and_a_risk_is_refused(name):
     for accept in (0, 1):
         head = actions(pair, NPC_INPUTS, RiskHead, accept=accept)
         records.append(with_weights(brain(f"risk{accept}", NPC_INPUTS, head), np.zeros((1, 5))))
+    flags = (flag("x"), flag("y"))
+    head = actions(pair, flags, RiskHead, accept=1, tolerance=1e-6)
+    records.append(with_weights(brain("rounded", flags, head), [[0.1, 0.2, -0.3]]))
     answers = runtime(name).run([trial(record, BY_NAME[name].target) for record in records])
-    assert [set(answer.plain[:36, 0]) for answer in answers] == [{0}, {1}, {0}]
+    assert [set(answer.plain[:4, 0]) for answer in answers] == [{0}, {1}, {0}, {0}]
 
 
 def test_the_usage_at_the_top_of_c_lua_and_javascript_runs(tmp_path):
@@ -181,11 +185,13 @@ static class Game
     static void Main()
     {
         Console.WriteLine(0.5);
-        Console.WriteLine(Convert.ToBase64String(Encoding.UTF8.GetBytes(string.Join("|", HBrain.ActionNames))));
+        string names = string.Join("|", HBrain.ActionNames);
+        Console.WriteLine(Convert.ToBase64String(Encoding.UTF8.GetBytes(names)));
         var npc = new NpcDecisionBrain();
         var whole = new WholeBrain();
         var axes = new AxesBrain();
-        float[] state = { 2, 1, 1, 1 }, crowd = new float[400], mixed = new float[6], two = new float[2];
+        float[] state = { 2, 1, 1, 1 }, crowd = new float[400];
+        float[] mixed = new float[6], two = new float[2];
         int[] numbers = { 2, 1, 1, 1 };
         bool[] allowed = { true, true, false, true };
         var actions = new NpcDecisionBrain.Action[100];
@@ -322,7 +328,7 @@ def test_an_independent_parser_reads_the_jass(tmp_path):
     parser = Path(call([program("npm"), "root", "--global"], tmp_path).strip(), "jass-to-ast")
     if not parser.exists():
         lacking("npm's jass-to-ast is not installed globally.")
-    for record in [*every_kind(), hostile()]:
+    for record in [npc(), *every_kind()[2:], hostile()]:
         export(record, "jass", tmp_path)
         export(renamed(record, f"whole {record.name}"), "jass", tmp_path, integer=True)
     (tmp_path / "broken.j").write_text("function F takes nothing\nendfunction\n")

@@ -14,7 +14,15 @@ from npcbrain.brain.files import write_atomically
 if TYPE_CHECKING:
     from npcbrain.brain.record import Record
 
-__all__ = ["TARGETS", "check_targets", "export", "render"]
+__all__ = [
+    "INTEGER_TARGETS",
+    "LEARNING_TARGETS",
+    "MARK",
+    "TARGETS",
+    "check_targets",
+    "export",
+    "render",
+]
 
 TARGETS = ("c", "csharp", "gdscript", "lua", "js", "jass", "onnx")  # each a module's `files`
 LEARNING_TARGETS = ("c", "csharp", "gdscript", "lua", "js")

@@ -51,7 +51,7 @@ class Machine:
     def call(self, name: str, *arguments: ArrayLike) -> Value:
         """In a fresh thread."""
         kinds = [_DTYPES[parameter.type] for parameter in self.functions[name].parameters]
-        values = [np.asarray(value, kind) for value, kind in zip(arguments, kinds, strict=True)]
+        values: list[Value] = list(map(np.asarray, arguments, kinds))
         self.operations, self._cost = self.operations * 0, 0
         with np.errstate(all="ignore"):
             return np.broadcast_to(self._invoke(name, values, self.everyone), self.everyone.shape)

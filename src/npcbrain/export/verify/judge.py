@@ -98,7 +98,7 @@ def _compare(
 
     options = trial.options * varied
     choose = plan.whole.vary if plan.whole else vary
-    for row in np.flatnonzero(options[:, 1:3].any(axis=1) & ~made.fell_back):
+    for row in np.flatnonzero(options[:, 1:3].any(axis=1) & ~made.fell_back).tolist():
         lists = made.logits[row].tolist(), made.scores[row].tolist(), open_[row].tolist()
         current, *rest = (int(x) if plan.integer else x for x in options[row].tolist())
         wanted[row] = choose(int(wanted[row, 0]), *lists, int(current), *rest)
