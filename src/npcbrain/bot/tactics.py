@@ -67,11 +67,10 @@ def _ambush(fight: Encounter) -> list[Command]:
     """Slip out of sight, wait, and strike the lone enemy."""
     assert fight.lone
     hideout = fight.hideout() or towards(fight.me.place, fight.refuge(), fight.me.speed)
-    return [
-        _walk(fight, hideout, 2, "slip out of sight"),
-        Command(Order.HIDE, None, None, 1, "lie in wait"),
-        _hit(fight, fight.lone, 3),
-    ]
+    strike = [Command(Order.HIDE, None, None, 1, "lie in wait"), _hit(fight, fight.lone, 3)]
+    if dist(fight.me.place, hideout) < 1:
+        return strike
+    return [_walk(fight, hideout, 2, "slip out of sight"), *strike]
 
 
 def _support(fight: Encounter) -> list[Command]:

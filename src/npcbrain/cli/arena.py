@@ -142,8 +142,9 @@ def label(
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR")] = Path("arena_tasks"),
     teacher: Annotated[
-        str, typer.Option(metavar="BOT", help="Whose games are labelled.")
+        str, typer.Option(metavar="BOT", help="Whose choices are labelled.")
     ] = "learned",
+    opponent: Bot = "scripted",
     games: Games = 20,
     tries: Annotated[int, typer.Option(min=1, max=1000, help="Roll-outs of each tactic.")] = 1,
     seed: Seed = 0,
@@ -156,7 +157,7 @@ def label(
     """Make the nets' tables and task files by simulation. The task `strength` fits F instead."""
     from npcbrain.games.arena.labelling.run import label_games
 
-    series = _series(teacher, teacher, seed, data, brains)
+    series = _series(teacher, opponent, seed, data, brains)
     report = label_games(series, tasks or [], games, tries, out, force, jobs, _counted)
     if json:
         return print_json(report)

@@ -31,19 +31,30 @@ INPUTS: dict[str, tuple[str, ...]] = {
 }
 GAINS = tuple(f"gain_{tactic.value}" for tactic in Tactic)
 _NOTES = {"skill_choice": ("gain",), "item_choice": ("gain",), "tactic_choice": GAINS}
-_OUTCOMES = {"explore_risk": ("died", "survived"), "battle_risk": ("lost", "won")}
+_OUTCOMES = {"explore_risk": ("caught", "safe"), "battle_risk": ("lost", "won")}
+_SETTINGS = {
+    "tactic_choice": {
+        "model": "competitive",
+        "model.units_per_action": 8,
+        "model.steepness": 20,
+        "train.epochs": 600,
+    },
+}
 _ABOUT = {
     "explore_risk": "Is a trip safe? beats_N is 1 if the hero is stronger than the Nth weakest of\n"
     "the unseen enemies that could be there, or if there are fewer. A row's weight counts the\n"
-    "trips that ended so, with each death counted several times.",
+    "trips that ended so, and being caught and killed counts ten times.",
     "battle_risk": "Will a fight be won? beats_N is 1 if our strength per enemy is above that of\n"
     "the Nth weakest enemy there, or if there are fewer. A row's weight counts the fights.",
-    "skill_choice": "Which of its five skills should a hero raise? `gain` is how far the chosen\n"
-    "one led the average skill in staged fights.",
+    "skill_choice": "Which of its five skills should a hero raise? The choice is the best in\n"
+    "staged fights, once similar states are pooled. `gain` is its lead over the average skill in\n"
+    "this state's own fights, in percent of a health bar.",
     "item_choice": "Which item should a hero buy? `budget` is the price of the dearest that it\n"
-    "can pay for. `gain` is how far the chosen one led the average item in staged fights.",
+    "can pay for. The choice is the best in staged fights, once similar states are pooled. `gain`\n"
+    "is its lead over the average item in this state's own fights, in percent of a health bar.",
     "tactic_choice": "Which tactic fits a fight? Each gain_ column is what that tactic's own\n"
-    "roll-out won, in gold. The choice is the best once similar encounters are pooled.",
+    "roll-out won, in gold. The choice is the best once similar encounters are pooled, with a\n"
+    "small head start for the tactic that was played.",
 }
 
 
@@ -82,10 +93,10 @@ def task_text(question: str, rulebook: Rulebook) -> str:
         "target": target(question),
         "weight": "weight",
         "ignore": list(_NOTES.get(question, ())),
-        "actions": _actions(question, rulebook),
+        "actions": actions(question, rulebook),
         "balance": "none",
         "split": "none" if risk else "rows",
-        "settings": {"model": "risk" if risk else "competitive"},
+        "settings": _SETTINGS.get(question, {"model": "risk" if risk else "competitive"}),
     }
     if risk:
         task |= {"accept": _OUTCOMES[question][1], "scale": "none"}
@@ -94,7 +105,7 @@ def task_text(question: str, rulebook: Rulebook) -> str:
     return comment + yaml.safe_dump(task, sort_keys=False, default_flow_style=None, width=100)
 
 
-def _actions(question: str, rulebook: Rulebook) -> dict[str, dict[str, str]]:
+def actions(question: str, rulebook: Rulebook) -> dict[str, dict[str, str]]:
     """Each action with its rule. One is left without a rule, since a brain needs a fallback."""
     if question in _OUTCOMES:
         return {name: {} for name in _OUTCOMES[question]}

@@ -22,6 +22,9 @@ HERO, BUILDING, BEAST, CREEP = 0, 1, 2, 3  # roles; the units lie in this order
 NEUTRAL = 2  # the beasts' side
 NOBODY = -1
 DRAW, PLAYING = 2, -1  # in place of the winning side
+# A staged fight has no waves, and the fall of a side's last hero ends it. In a BRAWL the heroes
+# behave as players do: they gang up on the weakest, and run when about to die.
+TO_THE_DEATH, BRAWL = 1, 2
 
 
 def _floats(names: str) -> np.dtype[np.void]:
@@ -50,7 +53,7 @@ CLOCK = np.dtype(
         ("winner", np.int64),
         ("first_beast", np.int64),
         ("first_creep", np.int64),
-        ("skirmish", np.int64),  # 1: no waves, and the fall of a side's last hero ends it
+        ("skirmish", np.int64),  # 0 in a match
     ]
 )
 

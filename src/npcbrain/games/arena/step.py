@@ -18,6 +18,7 @@ from npcbrain.bot import Order
 from npcbrain.games.arena.rulebook import HEROES
 from npcbrain.games.arena.state import (
     BEAT,
+    BRAWL,
     BUILDING,
     CREEP,
     DRAW,
@@ -32,6 +33,7 @@ from npcbrain.games.arena.state import (
 
 STAND, MOVE, ATTACK, ADVANCE, HIDE, GUARD, RECALL = (int(order) for order in list(Order)[:7])
 ARRIVED = 0.4  # a walk stops this far short of its goal
+FLEE_SECONDS, FLEE_HEALTH = 2.5, 0.25  # in a brawl, a hero runs when it has less of either
 LEASH = 6.0  # a creep is at a waypoint within this distance, even if a fight drew it aside
 
 # The helpers allocate nothing, so they do without reference counts, which cost more than they do.
@@ -251,6 +253,34 @@ def _obey(units: Records, law: Record, clock: Record, hero: Record) -> None:
 
 
 @helper
+def _life(unit: Record, law: Record) -> float:
+    return float(unit.health * (1 + law.armour_worth * unit.armour))
+
+
+@helper
+def _brawl(units: Records, law: Record, hero: Record) -> None:
+    """A hero's thought in a staged fight. The place of its order is its refuge."""
+    attack = 0.0
+    for ally in units[:HEROES]:
+        if ally.alive and ally.side == hero.side and ally.order != MOVE:
+            attack += ally.damage * ally.rate
+    fire, soonest = 1e-9, 1e9
+    hero.order, hero.ended = STAND, 0
+    for enemy in units[:HEROES]:
+        if enemy.alive and enemy.side != hero.side and not (enemy.order == MOVE and enemy.ended):
+            span = _apart(hero, enemy.x, enemy.y)
+            if span <= enemy.reach + enemy.speed and enemy.order != MOVE:
+                fire += enemy.damage * enemy.rate
+            seconds = 2 * max(0.0, span - hero.reach) / hero.speed + _life(enemy, law) / attack
+            if seconds < soonest:
+                soonest, hero.order, hero.order_target = seconds, ATTACK, enemy.id
+    lasts = _life(hero, law) / fire
+    losing = lasts < FLEE_SECONDS or hero.health < FLEE_HEALTH * hero.max_health
+    if losing and soonest > min(lasts, 2 * FLEE_SECONDS):
+        hero.order = MOVE
+
+
+@helper
 def _march(units: Records, law: Record, clock: Record, paths: Records, unit: Record) -> None:
     """One tick of a creep, a building or a beast."""
     if _retarget(units, clock, unit, law.notice if unit.speed else unit.reach):
@@ -419,6 +449,10 @@ def run(
         now = clock.tick * TICK
         if not clock.skirmish:
             _spawn(units, law, clock, paths, recruits)
+        elif clock.skirmish == BRAWL and clock.tick % BEAT == 0:
+            for hero in units[:HEROES]:
+                if hero.alive and hero.order != MOVE:
+                    _brawl(units, law, hero)
         for unit in units:
             if unit.alive and unit.role != HERO:
                 _march(units, law, clock, paths, unit)

@@ -1,4 +1,4 @@
-"""Which skill or item helps most, as staged fights show."""
+"""What each skill or item gains a hero, as staged fights show."""
 
 from __future__ import annotations
 
@@ -11,31 +11,28 @@ from npcbrain.bot.growth import Growth
 from npcbrain.games.arena.arena import Arena
 from npcbrain.games.arena.labelling.skirmish import Skirmish, draw_fighters
 from npcbrain.games.arena.rulebook import TEAM
+from npcbrain.games.arena.state import BRAWL
 
-FIRST_FIGHTS = 12  # for every offer
-FINALISTS = 3
-FINAL_FIGHTS = 24  # more, for the best few
+# Whether a fight is uneven, and which side runs from the start. Many fights of a real match are
+# chases; without them, speed and reach seem worth a third to a half of what whole games show.
+KINDS = [(False, None), (False, None), (True, None), (True, None), (False, 0), (False, 1)]
+ROUNDS = 4
 
 
-def label_growth(arena: Arena, growth: Growth, dice: Random) -> tuple[str, float]:
-    """The best offer's action, and its lead in fight margin over the average offer.
+def try_offers(arena: Arena, growth: Growth, dice: Random) -> dict[str, float]:
+    """By action, the mean margin of the hero's side with that offer, in percent of a health bar.
 
     Every offer is tried in the same fights with the same dice, so that only the offer differs.
     """
-    hero, offers = growth.me.id, growth.offers
-    sheets = []
-    for offer in offers:
+    hero, sheets = growth.me.id, []
+    for offer in growth.offers:
         trial = arena.copy()
         trial.start(hero, Command(growth.order, offer.number))
         sheets.append(trial.sheet(hero))
-
-    def fight(rivals: list[int], fights: int) -> np.typing.NDArray[np.float64]:
-        staged = (Skirmish(arena, draw_fighters(dice, hero), dice) for _ in range(fights))
-        margins = [[s.margin(hero // TEAM, hero, sheets[i]) for i in rivals] for s in staged]
-        return np.array(margins)
-
-    first = fight(list(range(len(offers))), FIRST_FIGHTS)
-    finalists = np.argsort(-first.mean(axis=0), kind="stable")[:FINALISTS].tolist()
-    final = np.concatenate([first[:, finalists], fight(finalists, FINAL_FIGHTS)]).mean(axis=0)
-    best = finalists[int(final.argmax())]
-    return growth.action(offers[best]), float(max(0.0, first[:, best].mean() - first.mean()))
+    fights = [
+        Skirmish(arena, draw_fighters(dice, hero, uneven), dice, BRAWL, fleeing)
+        for uneven, fleeing in KINDS * ROUNDS
+    ]
+    margins = [[fight.margin(hero // TEAM, hero, sheet) for sheet in sheets] for fight in fights]
+    gains = (100 * np.mean(margins, axis=0)).tolist()
+    return dict(zip(map(growth.action, growth.offers), gains, strict=True))

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
+from math import dist
 from random import Random
 
 from npcbrain.bot import Judgement, Offer, Order, Tactic
-from npcbrain.bot.encounter import Encounter
+from npcbrain.bot.encounter import ALONE, Encounter
 from npcbrain.bot.growth import Growth
 from npcbrain.bot.odds import Odds
-from npcbrain.games.arena.labelling.growth import label_growth
+from npcbrain.games.arena.labelling.growth import try_offers
 from npcbrain.games.arena.labelling.rollout import SURE, SavedMatch, roll_out
 from npcbrain.games.arena.rulebook import HEROES, TEAM
 from npcbrain.games.arena.series import Series
@@ -22,15 +23,16 @@ Samples = dict[str, list[Row]]  # by question
 
 # A net must also learn the states that its teacher avoids, so the players sometimes stray.
 BOLD_SHARE = 0.2  # of risks, taken whatever the teacher thinks
-STRAY_SHARE = 0.25  # of skills and items, picked by dice
-LABELLED_SHARE = 0.15  # of skill and item choices
-ENCOUNTER_SHARE = 0.12  # of the beats of fights; every tactic chosen in one is labelled
+STRAY_SHARE = 0.2  # of skills and items, picked by dice
+SCRIPTED_SHARE = 0.35  # of heroes, who grow by the script all through a match
+LABELLED_SHARE = 0.7  # of skill and item choices
+ENCOUNTER_SHARE = 0.2  # of the beats of fights; every tactic chosen in one is labelled
 TRIP_SECONDS = 20
 FIGHT_SECONDS = 10
 
 
 class Observer:
-    """Stands between the command centres of one match and their judgement."""
+    """Stands between bot a's command centres in one match and their judgement."""
 
     def __init__(self, series: Series, game: int, wanted: Collection[str], tries: int = 1) -> None:
         self.wanted, self.tries = wanted, tries  # tries: roll-outs of each tactic per encounter
@@ -42,14 +44,19 @@ class Observer:
         self._trips: list[tuple[int, int, Odds]] = []  # beat, hero, odds
         self._fights: list[tuple[int, Encounter, Row]] = []  # beat, fight, pattern
         self._fitness: list[list[float]] = []  # [beat, hero], -1 when dead
-        for hero, centre in self.match.centres.items():
-            teacher = centre.judgement
+        self._places: list[list[tuple[float, float, float]]] = []  # [beat, hero, (x, y, seen)]
+        self._growing = "skill_choice" in wanted or "item_choice" in wanted
+        self._side = game % 2  # bot a's
+        for centre in self.match.teams[self._side].centres:
+            hero, teacher = centre.player.hero, centre.judgement
+            by_script = self._straying.random() < SCRIPTED_SHARE and self._growing
+            grower = series.a.settings.script.judgement() if by_script else teacher
             centre.judgement = replace(
                 teacher,
                 explore_risk=partial(self._explore, teacher, hero),
                 battle_risk=partial(self._battle, teacher),
-                skill_choice=partial(self._grow, teacher),
-                item_choice=partial(self._grow, teacher),
+                skill_choice=partial(self._grow, grower),
+                item_choice=partial(self._grow, grower),
                 tactic_choice=partial(self._tactic, teacher),
             )
 
@@ -60,8 +67,9 @@ class Observer:
             self._fitness.append(
                 (heroes["health"] / heroes["max_health"] + heroes["alive"] - 1).tolist()
             )
+            self._places.append(heroes[["x", "y", "seen"]].tolist())
             save = self._sampling.random() < ENCOUNTER_SHARE and "tactic_choice" in self.wanted
-            save = save and any(match.referee.view(side).notices for side in (0, 1))
+            save = save and bool(match.referee.view(self._side).notices)
             saved, known = SavedMatch(match) if save else None, len(self._fights)
             match.beat()
             if saved:
@@ -71,23 +79,27 @@ class Observer:
         self._judge_fights()
         return {question: self.samples[question] for question in self.wanted}
 
+    def _strays(self, question: str, share: float) -> bool:
+        return question in self.wanted and self._straying.random() < share
+
     def _explore(self, teacher: Judgement, hero: int, odds: Odds) -> float:
-        if self._straying.random() >= BOLD_SHARE:
+        if not self._strays("explore_risk", BOLD_SHARE):
             return teacher.explore_risk(odds)
         self._trips.append((len(self._fitness) - 1, hero, odds))
         return SURE
 
     def _battle(self, teacher: Judgement, odds: Odds) -> float:
-        return SURE if self._straying.random() < BOLD_SHARE else teacher.battle_risk(odds)
+        return SURE if self._strays("battle_risk", BOLD_SHARE) else teacher.battle_risk(odds)
 
     def _grow(self, teacher: Judgement, growth: Growth) -> Offer:
         learning = growth.order == Order.LEARN
         question = "skill_choice" if learning else "item_choice"
         dice = Random(self._sampling.getrandbits(32))
         if dice.random() < LABELLED_SHARE and question in self.wanted and len(growth.offers) > 1:
-            action, gain = label_growth(self.match.arena, growth, dice)
-            self.samples[question].append({**growth.pattern(), "choice": action, "gain": gain})
-        if self._straying.random() < STRAY_SHARE:
+            gains = try_offers(self.match.arena, growth, dice)
+            named = {f"gain_{action}": gain for action, gain in gains.items()}
+            self.samples[question].append({**growth.pattern(), **named})
+        if self._strays(question, STRAY_SHARE):
             return self._straying.choice(growth.offers)
         return teacher.skill_choice(growth) if learning else teacher.item_choice(growth)
 
@@ -105,11 +117,18 @@ class Observer:
         self.samples["tactic_choice"].append(row)
 
     def _judge_trips(self) -> None:
-        """A trip went well if the hero was alive all through the time after it set out."""
+        """A trip went badly if the hero soon died near an enemy who was unseen when it set out."""
         for beat, hero, odds in self._trips:
             later = self._fitness[beat : beat + TRIP_SECONDS + 1]
             if len(later) > TRIP_SECONDS:
-                outcome = "survived" if all(row[hero] >= 0 for row in later) else "died"
+                death = next((beat + n for n, row in enumerate(later) if row[hero] < 0), None)
+                caught = death is not None and any(
+                    other // TEAM != hero // TEAM
+                    and not self._places[beat][other][2]
+                    and dist(place[:2], self._places[death][hero][:2]) <= ALONE
+                    for other, place in enumerate(self._places[death])
+                )
+                outcome = "caught" if caught else "safe"
                 self.samples["explore_risk"].append({**odds.pattern(), "outcome": outcome})
 
     def _judge_fights(self) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,7 +33,7 @@ def label_games(
     jobs: int,
     progress: Progress,
 ) -> dict[str, Any]:
-    """Bot a of the series plays itself. Returns, by task, its file and what went into it."""
+    """Label the choices of the series' bot a. Returns, by task, its file and what went into it."""
     known = (*QUESTIONS, STRENGTH)
     for task in tasks:
         if task not in known:
@@ -46,7 +45,7 @@ def label_games(
                 f"{path} exists, and may hold your edits. Use --force or another --out."
             )
     folder.mkdir(parents=True, exist_ok=True)
-    series, report = replace(series, b=series.a), {}
+    report: dict[str, Any] = {}
     if STRENGTH in tasks:
         tasks.remove(STRENGTH)
         staged = simulate(partial(stage_fights, series), range(games), jobs)
