@@ -39,7 +39,7 @@ class Nets:
     @classmethod
     def load(cls, *folders: str | os.PathLike[str]) -> Nets:
         """Take each brain from the first folder that has NAME.json, NAME/ or NAME/latest."""
-        brains = {}
+        brains: dict[str, Brain] = {}
         for folder in map(Path, reversed(folders)):
             found = {}
             for name in QUESTIONS:

@@ -31,7 +31,7 @@ class Strength(BaseModel):
     @staticmethod
     def terms(hero: Hero, side: int) -> tuple[float, ...]:
         """F's arguments as `side` knows them: an enemy's gold counts as 0."""
-        return hero.gold if hero.side == side else 0.0, *hero[_GAINS]
+        return hero.gold if hero.side == side else 0.0, *tuple(hero)[_GAINS]
 
     def of(self, terms: tuple[float, ...]) -> float:
         return sum(map(float.__mul__, vars(self).values(), terms))

@@ -117,6 +117,9 @@ class Recording:
 
     def tick(self) -> None:
         self.match.tick()
+        self.read_minds()
+
+    def read_minds(self) -> None:
         for hero in range(HEROES):
             mind = self._read_mind(hero)
             if mind != self.minds[hero]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from pygame import Rect
@@ -10,7 +10,7 @@ from pygame import Rect
 from npcbrain.bot import Order, Strength, Tactic
 from npcbrain.games.arena.pilot import Pilot
 from npcbrain.games.arena.replay import Playback, Recording
-from npcbrain.games.arena.rulebook import HEROES, TEAM
+from npcbrain.games.arena.rulebook import HEROES, TEAM, Effect
 from npcbrain.games.arena.screen.field import PIXELS
 from npcbrain.games.arena.screen.pen import FAINT, GOOD, INK, SIDES, WARNING, Pen, spoken
 
@@ -21,7 +21,7 @@ TACTIC_KEYS = "QWERTYU"
 
 
 class Panel:
-    """Drawing also lays out `buttons`: what a click on each card does."""
+    """Drawing also lays out `buttons`: what a click on each card does, and `hints`."""
 
     def __init__(
         self,
@@ -33,9 +33,10 @@ class Panel:
         self.show, self.pilot, self.pen, self._choose = show, pilot, pen, choose
         self.arena = show.arena
         self.buttons: list[tuple[Rect, Callable[[], None]]] = []
+        self.hints: list[tuple[Rect, str]] = []
 
     def draw(self, chosen: int, fog: int | None) -> None:
-        self.buttons = []
+        self.buttons, self.hints = [], []
         self._teams(chosen, fog)
         # A person may look at an enemy's skills and items, but not into its mind or purse.
         private = self.pilot is not None and chosen // TEAM != self.pilot.side
@@ -128,6 +129,7 @@ class Panel:
             zip(kind.skills.items(), boxes, strict=True)
         ):
             self.pen.card(box, points > 0)
+            self.hints.append((box, f"{spoken(name)}: {_described(effect)} per rank"))
             rank = unit[f"rank_{number + 1}"]
             self.pen.text(f"{spoken(name)} {rank:.0f}", INK, 16, center=(box.centerx, box.top + 11))
             what = spoken(next(iter(effect))).replace(" bonus", " %")
@@ -146,6 +148,7 @@ class Panel:
         for number, (name, item) in enumerate(items.items()):
             box, held = boxes[number % rows * 3 + number // rows], arena.bags[hero, number]
             self.pen.card(box, held > 0)
+            self.hints.append((box, f"{spoken(name)}: {_described(item.effects)}"))
             colour = WARNING if number in affordable else INK if held else FAINT
             label = spoken(name) + f" ×{held:.0f}" * int(held > 1)
             self.pen.text(label, colour, 16, midleft=(box.left + 6, box.centery))
@@ -155,6 +158,10 @@ class Panel:
 
     def _heading(self, words: str, y: int) -> None:
         self.pen.text(words, FAINT, 16, midleft=(LEFT, y))
+
+
+def _described(effects: Mapping[Effect, float]) -> str:
+    return ", ".join(f"{spoken(name)} +{amount:g}" for name, amount in effects.items())
 
 
 def _grid(top: int, count: int, columns: int, height: int) -> Iterator[Rect]:

@@ -41,6 +41,7 @@ class Viewer:
         self.speed: float = 1 if pilot else 4
         self.paused = False
         self._advancing = False  # A was pressed, and waits for a click
+        self._pointer = (0, 0)
         self._owed = 0.0  # game seconds
 
     def choose(self, hero: int) -> None:
@@ -60,6 +61,10 @@ class Viewer:
             self._key(event.key)
         elif event.type == pygame.MOUSEBUTTONDOWN and event.button in (1, 3):
             self._click(event.pos, right=event.button == 3)
+        elif event.type == pygame.MOUSEMOTION:
+            self._pointer = event.pos
+        if self.pilot and isinstance(self.show, Recording):  # orders given in a pause show at once
+            self.show.read_minds()
         return event.type != pygame.QUIT and getattr(event, "key", None) != pygame.K_ESCAPE
 
     def draw(self) -> None:
@@ -73,8 +78,11 @@ class Viewer:
         pace = "paused" if self.paused else f"speed ×{self.speed:g}"
         sight = "no fog" if self.fog is None else f"as {sides[self.fog]} sees it"
         pen.text(f"{pace}, {sight}", FAINT, midright=(LEFT + INNER, 19))
+        for box, hint in self.panel.hints:
+            if box.collidepoint(self._pointer):
+                pen.text(hint, INK, 16, midleft=(LEFT, 688))
         if self.pilot:
-            pen.text(self.pilot.message, WARNING, midleft=(LEFT, 698))
+            pen.text(self.pilot.message, WARNING, midleft=(LEFT, 706))
         for line, words in enumerate(reversed(PLAY_HELP if self.pilot else WATCH_HELP)):
             pen.text(words, FAINT, 16, midleft=(LEFT, PIXELS - 16 - 18 * line))
         if self.show.over:

@@ -1,0 +1,53 @@
+"""The five brains are ordinary brains of ordinary tasks."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from npcbrain import Brain, UserError
+from npcbrain.bot import Nets
+from npcbrain.bot.learned import QUESTIONS
+from npcbrain.cli.arguments import BUILT_IN_TASKS
+from npcbrain.games.arena import lessons
+from npcbrain.games.arena.contestant import BRAINS
+from npcbrain.games.arena.rulebook import load_rulebook
+
+SAMPLES = Path(__file__).parents[1] / "samples/v1"
+
+
+@pytest.mark.parametrize("task", QUESTIONS)
+def test_it_exports_to_jass_within_the_budget_and_audits_clean(command, task):
+    brain = BRAINS / f"{task}.json"
+    command("export", brain, "--to", "jass", "--verify", "--out", "maps")
+    assert Path(f"maps/{task}.j").exists()
+    assert command("audit", brain, "--json").json["illegal"] == 0
+
+
+@pytest.mark.parametrize("task", QUESTIONS)
+def test_the_built_in_task_is_the_one_that_labelling_writes(task):
+    written = lessons.task_text(task, load_rulebook())
+    assert (BUILT_IN_TASKS / f"{task}.yaml").read_text("utf-8") == written
+    assert Brain.load(BRAINS / f"{task}.json").input_names == lessons.INPUTS[task]
+
+
+@pytest.mark.parametrize("task", ["explore_risk", "battle_risk"])
+def test_a_risk_is_acceptable_against_weaker_enemies_and_not_against_five_stronger(task):
+    brain = Brain.load(BRAINS / f"{task}.json")
+    assert [brain.decide([bit] * 5).index for bit in (0, 1)] == [0, 1]
+
+
+def test_rows_recorded_in_the_first_format_train_with_the_shipped_ones(command):
+    tables = BUILT_IN_TASKS / "tactic_choice.csv", SAMPLES / "arena_play/tactic_choice.csv"
+    command("train", "task=tactic_choice", *tables, "train.epochs=2", "train.restarts=1")
+    assert Nets.load("outputs", BRAINS).brains["tactic_choice"].path.is_relative_to("outputs")
+    for task in lessons.Notebook.TASKS:
+        table = SAMPLES / f"arena_play/{task}.csv"
+        rows = command("evaluate", BRAINS / f"{task}.json", table, "--json").json["rows"]
+        assert rows == len(table.read_text().splitlines()) - 1
+
+
+def test_a_brain_of_the_wrong_kind_is_refused(tmp_path):
+    shutil.copy(BRAINS / "item_choice.json", tmp_path / "battle_risk.json")
+    with pytest.raises(UserError, match="battle_risk must be a risk neuron"):
+        Nets.load(tmp_path, BRAINS)
