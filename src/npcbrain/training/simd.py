@@ -9,17 +9,18 @@ Numba's cache does not notice a change to this file: delete `__pycache__` after 
 
 import math
 import operator
+import os
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import njit, types
-from numba.core import cgutils, codegen, config
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
 # Whether the kernels are compiled for registers that hold a whole vector.
-WHOLE_REGISTERS = "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features())
+WHOLE_REGISTERS = "+avx512f" in os.getenv("NUMBA_CPU_FEATURES", codegen.get_host_cpu_features())
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)
 
