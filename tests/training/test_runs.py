@@ -198,8 +198,11 @@ def test_a_rare_action_is_weighted_so_that_it_is_taken(table):
 
 def test_a_heavy_row_outvotes_light_ones_and_a_constant_input_is_harmless(table):
     columns = {"x": [0, 0, 0, 1], "fps": [30] * 4, "w": [1, 1, 5, 1], "y": [*"aaba"]}
-    brain = table("task.weight=w", **columns).brain
-    assert [brain.decide(x=x, fps=60).action for x in (0, 1)] == ["b", "a"]
+    run = table("task.weight=w", **columns)
+    assert [run.brain.decide(x=x, fps=60).action for x in (0, 1)] == ["b", "a"]
+    ours, baseline = run.metrics["train"], run.metrics["baselines"]["most_frequent"]
+    assert (ours["accuracy"], ours["weighted_accuracy"]) == pytest.approx((2 / 4, 6 / 8))
+    assert baseline["weighted_accuracy"] == pytest.approx(5 / 8)
 
 
 @pytest.mark.parametrize("model", [ONE_NET, ["model=bpn"]], ids=["mlp", "bpn"])

@@ -30,11 +30,17 @@ def wrong_rows(targets: Array, outputs: Array) -> Flags:
     return np.asarray((targets != outputs).reshape(len(targets), -1).any(axis=1))
 
 
-def score_outputs(head: Head, targets: Array, outputs: Array) -> dict[str, Any]:
+def score_outputs(
+    head: Head, targets: Array, outputs: Array, weights: Floats | None = None
+) -> dict[str, Any]:
+    """Where the rows' `weights` differ, there is a `weighted_accuracy` too."""
     names = [output.name for output in head.outputs]
     if isinstance(head, AxesHead):
         return {"rows": len(targets)} | _score_axes(names, targets, outputs)
-    result = {"rows": len(targets), "accuracy": float(1 - wrong_rows(targets, outputs).mean())}
+    wrong = wrong_rows(targets, outputs)
+    result = {"rows": len(targets), "accuracy": float(1 - wrong.mean())}
+    if weights is not None and np.ptp(weights):
+        result["weighted_accuracy"] = float(1 - np.average(wrong, weights=weights.astype(float)))
     if isinstance(head, ChoiceHead):
         confusion = confusion_matrix(targets, outputs, len(names))
         result["balanced_accuracy"] = _mean_recall(confusion)

@@ -34,6 +34,8 @@ def figure(scores: dict[str, Any], balanced: bool = True) -> str:
     if "r2" in scores:
         return "R² undefined" if scores["r2"] is None else f"R² {scores['r2']:.3f}"
     text = f"accuracy {scores['accuracy']:.1%}"
+    if "weighted_accuracy" in scores:
+        text += f" ({scores['weighted_accuracy']:.1%} by weight)"
     return f"{text}, balanced accuracy {scores['balanced_accuracy']:.1%}" if balanced else text
 
 

@@ -17,7 +17,8 @@ _MOST_ROWS = 50_000
 
 def headline(scores: dict[str, Any], balanced: bool) -> float:
     """The one figure by which two results are compared."""
-    key = "r2" if "r2" in scores else "balanced_accuracy" if balanced else "accuracy"
+    plain = "weighted_accuracy" if "weighted_accuracy" in scores else "accuracy"
+    key = "r2" if "r2" in scores else "balanced_accuracy" if balanced else plain
     return float(scores[key] or 0.0)
 
 
@@ -57,15 +58,16 @@ def baselines(
     `weights` are those that the net trained with, so that a rare action counts here as well.
     """
     pairs = [(train[:: -(-len(train) // _MOST_ROWS)], asked) for train, asked in pairs]
-    wanted = np.concatenate([dataset.targets[asked] for _, asked in pairs])
+    rows = np.concatenate([asked for _, asked in pairs])
+    wanted, counts = dataset.targets[rows], dataset.weights[rows]
 
     def scored(column: Floats, discrete: bool, weights: Floats) -> dict[str, Any]:
         answers = [
             _look_up(dataset, weights, train, *_bins(column, train, asked, discrete))
             for train, asked in pairs
         ]
-        scores = score_outputs(dataset.head, wanted, np.concatenate(answers))
-        return {k: scores[k] for k in ("accuracy", "balanced_accuracy", "r2") if k in scores}
+        scores = score_outputs(dataset.head, wanted, np.concatenate(answers), counts)
+        return {k: value for k, value in scores.items() if k.endswith(("accuracy", "r2"))}
 
     by_column = [
         {"column": spec.name} | scored(column, bool(spec.values), weights)

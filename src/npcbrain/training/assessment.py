@@ -35,7 +35,7 @@ def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> 
         )
         return dict.fromkeys(nothing) | {"search": [], "curves": {}, "warnings": []}
     outputs = taken(brain, dataset.states)[rows]
-    train = score_outputs(head, dataset.targets[rows], outputs)
+    train = score_outputs(head, dataset.targets[rows], outputs, dataset.weights[rows])
     warnings, unfitted = [], []
     if not outcome.validated and dataset.roles.kind != "axes":
         wrong = np.flatnonzero(wrong_rows(dataset.targets, outputs))
@@ -52,7 +52,8 @@ def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> 
         answers.append(taken(blind, dataset.states[job.held_out]))
     if pairs:
         held = np.concatenate([held for _, held in pairs])
-        validation = score_outputs(head, dataset.targets[held], np.concatenate(answers))
+        given = np.concatenate(answers)
+        validation = score_outputs(head, dataset.targets[held], given, dataset.weights[held])
 
     weighted = {
         n: round(float(b), 2)

@@ -104,6 +104,8 @@ def _tiles(metrics: dict[str, Any], result: dict[str, Any]) -> list[tuple[str, s
             balanced = score.get("balanced_accuracy")
             if balanced is not None and abs(balanced - score["accuracy"]) > _TELLING_GAP:
                 caption += f"; balanced {charts.percent(balanced)}"
+            if "weighted_accuracy" in score:
+                caption += f"; by weight {charts.percent(score['weighted_accuracy'])}"
             tiles.append((charts.percent(score["accuracy"]), caption, ""))
         elif score.get("r2") is not None:
             tiles.append((f"{score['r2']:.3f}", f"R² on {score['rows']:,} {rows} rows", ""))
