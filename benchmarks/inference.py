@@ -69,10 +69,11 @@ def random_net(sizes: tuple[int, int, int]) -> Record:
 
 
 def clocked(work: Callable[..., object], *arguments: object) -> _Pass:
+    # Not CPU time: a virtual machine's can stand still for a pass, and the fastest pass counts.
     def one_pass() -> float:
-        start = time.thread_time_ns()
+        start = time.perf_counter_ns()
         work(*arguments)
-        return time.thread_time_ns() - start
+        return time.perf_counter_ns() - start
 
     return one_pass
 

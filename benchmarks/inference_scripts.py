@@ -3,6 +3,7 @@ states for half a second, and reports the fastest of its rounds in nanoseconds."
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -22,16 +23,17 @@ for (const end = performance.now() + 500; performance.now() < end; ) {
 console.log((best * 1e6) / 256);
 """
 _LUA = """
-local brain, states, best = ..., {}, math.huge
+local brain, clock = ...
+local states, best = {}, math.huge
 for row = 1, 64 do
     states[row] = {}
     for i = 1, #brain.INPUTS do states[row][i] = math.random() * 2 - 1 end
 end
-local finish = os.clock() + 0.5
-while os.clock() < finish do
-    local start = os.clock()
+local finish = clock() + 0.5
+while clock() < finish do
+    local start = clock()
     for i = 1, 256 do brain.decide(states[i % 64 + 1]) end
-    best = math.min(best, os.clock() - start)
+    best = math.min(best, clock() - start)
 end
 return best * 1e9 / 256
 """
@@ -56,7 +58,8 @@ func _init() -> void:
 
 def _lua(version: str, folder: Path) -> float:
     lua = import_module(f"lupa.{version}").LuaRuntime()
-    return float(lua.execute(_LUA, lua.execute((folder / "net.lua").read_bytes())))
+    brain = lua.execute((folder / "net.lua").read_bytes())
+    return float(lua.execute(_LUA, brain, time.perf_counter))  # Lua's own clock is CPU time.
 
 
 def _node(folder: Path) -> float:
