@@ -137,6 +137,13 @@ def every_kind():
     ]
 
 
+def widened(record):
+    """With enough weights that its crowd gets the code for 512-bit vectors."""
+    hidden = [(90, "sigmoid"), (7, "relu")]
+    net = hidden, record.layers[-1].activation, record.learning.rule
+    return brain(record.name, record.inputs, record.head, *net, out_of_range=record.out_of_range)
+
+
 def with_weights(record, *layers):
     """Each layer is rows of a unit's weights and then its bias."""
     arrays = zip(map(np.array, layers), record.layers, strict=True)

@@ -6,7 +6,7 @@ neighbours of each rule's constants, infinities and NaN; with masks, margins and
 
 import numpy as np
 import pytest
-from export_brains import every_kind, hostile, npc, plain, random_brain, renamed
+from export_brains import every_kind, hostile, npc, plain, random_brain, renamed, widened
 from export_runtimes import BY_NAME, UNUSUAL, USUAL, faults, trial
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -58,6 +58,18 @@ def test_integer_exports_match_python_bit_for_bit(name):
 @pytest.mark.parametrize("name", ["g++", "Mono", "Godot 4", "Lua 5.1", "Node.js"])
 def test_each_kind_also_builds_without_learn(name):
     trials = [trial(renamed(r, f"{r.name} fixed"), BY_NAME[name].target, 30) for r in every_kind()]
+    assert faults(name, trials) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "avx512"), [("gcc for this processor", "1"), (".NET", "1"), (".NET", "0")]
+)
+def test_the_crowd_of_a_heavy_net_is_right_at_either_vector_width(name, avx512, monkeypatch):
+    monkeypatch.setenv("DOTNET_EnableAVX512", avx512)
+    with_hidden_layers = [record for record in every_kind() if len(record.layers) > 1]
+    records = [large(), *map(widened, with_hidden_layers)]
+    trials = [trial(record, BY_NAME[name].target) for record in records]
+    assert all(made.plan.is_heavy for made in trials)
     assert faults(name, trials) == {}
 
 

@@ -113,8 +113,13 @@ class Plan:
 
     @property
     def fits_lanes(self) -> bool:
-        """Whether a crowd may keep the values of 32 characters on the stack: 128 KiB at most."""
+        """Whether a crowd may keep the values of 48 characters on the stack: 192 KiB at most."""
         return len(self.input_names) + sum(self.sizes) <= 1024
+
+    @property
+    def is_heavy(self) -> bool:
+        """Whether a crowd's time goes into products, so that 512-bit vectors earn their code."""
+        return sum(stage.inputs * stage.units for stage in self.stages) >= 512
 
     @property
     def result_count(self) -> int:
