@@ -39,7 +39,7 @@ PARTS = {
     "languages": "one decision",
     "sizes": "size",
 }
-SECONDS, TURN_SECONDS = 0.6, 0.01  # of each contestant: in all, and at a stretch
+SECONDS, TURN_SECONDS = 3.0, 0.01  # of each contestant: in all, and at a stretch
 CSHARP_BUILDS = {".NET": programs.build_dotnet, "Mono": programs.build_mono}
 SINGLE_FLAGS = ("-O2", "-DWITH_FANN", "-lfloatfann", "-lm")
 CROWD_FLAGS = ("-O3", "-march=native")

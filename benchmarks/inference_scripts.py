@@ -1,5 +1,5 @@
 """Time per decision in Lua, JavaScript and GDScript. Each program times its own loop over 64
-states for half a second, and reports the fastest of its rounds in nanoseconds."""
+states for three seconds, and reports the fastest of its rounds in nanoseconds."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _JS = """
 import { INPUTS, decide } from "./net.mjs";
 const states = Array.from({ length: 64 }, () => INPUTS.map(() => Math.random() * 2 - 1));
 let best = Infinity;
-for (const end = performance.now() + 500; performance.now() < end; ) {
+for (const end = performance.now() + 3000; performance.now() < end; ) {
   const start = performance.now();
   for (let i = 0; i < 256; i++) decide(states[i % 64]);
   best = Math.min(best, performance.now() - start);
@@ -29,7 +29,7 @@ for row = 1, 64 do
     states[row] = {}
     for i = 1, #brain.INPUTS do states[row][i] = math.random() * 2 - 1 end
 end
-local finish = clock() + 0.5
+local finish = clock() + 3
 while clock() < finish do
     local start = clock()
     for i = 1, 256 do brain.decide(states[i % 64 + 1]) end
@@ -46,7 +46,7 @@ func _init() -> void:
     for row in 64:
         states.append(PackedFloat32Array(Brain.INPUT_NAMES.map(func(_n): return randf() * 2 - 1)))
     var best := INF
-    var finish := Time.get_ticks_usec() + 500000
+    var finish := Time.get_ticks_usec() + 3000000
     while Time.get_ticks_usec() < finish:
         var start := Time.get_ticks_usec()
         for state in states:
