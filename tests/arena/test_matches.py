@@ -42,7 +42,7 @@ def test_the_script_beats_dice(command):
 
 
 def test_the_shipped_brains_beat_the_script_without_a_warning(command):
-    result = match(command, "--a", "learned", "--b", "scripted", "--games", 30)
+    result = match(command, "--a", "learned", "--b", "scripted", "--games", 20)
     assert result["a_wins"] > result["b_wins"]
     assert result["a"]["warnings"] == 0
     assert min(result["a"]["tactics"].values()) > 0

@@ -41,23 +41,40 @@ def start_of(lesson, settings):
     return starting_weights(lesson, settings, job.rows, job.random(0))
 
 
+def by_both_engines(lesson, settings):
+    return (fit(lesson, settings.changed(engine=e))[0] for e in ("fused", "autograd"))
+
+
+# A ReLU's slope jumps at 0. In a long run some sum comes within rounding of 0, and then the engines
+# may take different slopes for one update. So long runs of such nets are given sigmoids, and the
+# ReLU itself is compared in short ones.
+KINKED = ("mlp", "mlp, buttons", "relu, by example")
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_fused_and_autograd_agree_after_a_thousand_updates(tmp_path, name):
-    lesson, settings = case(tmp_path, name, epochs=200 if name.startswith("mlp") else 20)
-    (fused,), (reference,) = (
-        fit(lesson, settings.changed(engine=e)) for e in ("fused", "autograd")
-    )
+    kind, model, shape, own = CASES[name]
+    smooth = shape | {"activation": "sigmoid"} if name in KINKED else shape
+    epochs = 200 if model == "mlp" else 20
+    lesson, settings = prepare(random_dataset(tmp_path, kind), model, smooth, epochs=epochs, **own)
+    fused, reference = by_both_engines(lesson, settings)
     assert fused.updates == reference.updates == 1000
     assert np.abs(flat(reference.layers) - flat(start_of(lesson, settings))).max() > 0.1
     assert flat(fused.layers) == pytest.approx(flat(reference.layers), rel=1e-4, abs=2e-5)
 
 
+@pytest.mark.parametrize("name", KINKED)
+def test_fused_and_autograd_agree_on_relu(tmp_path, name):
+    lesson, settings = case(tmp_path, name, epochs=10 if name.startswith("mlp") else 1)
+    fused, reference = by_both_engines(lesson, settings)
+    assert np.abs(flat(reference.layers) - flat(start_of(lesson, settings))).max() > 0.1
+    assert flat(fused.layers) == pytest.approx(flat(reference.layers), abs=5e-6)
+
+
 def test_fused_and_autograd_agree_on_the_l1_penalty(tmp_path):
     # Its slope flips as a weight passes 0, which magnifies rounding, so this run is a short one.
     lesson, settings = case(tmp_path, "mlp", epochs=3, l1=0.01)
-    (fused,), (reference,) = (
-        fit(lesson, settings.changed(engine=e)) for e in ("fused", "autograd")
-    )
+    fused, reference = by_both_engines(lesson, settings)
     (unpenalised,) = fit(lesson, settings.changed(l1=0.0))
     assert flat(fused.layers) == pytest.approx(flat(reference.layers), abs=1e-4)
     assert np.abs(flat(fused.layers) - flat(unpenalised.layers)).max() > 5e-3
