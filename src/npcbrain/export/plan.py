@@ -119,7 +119,7 @@ class Plan:
     @property
     def is_heavy(self) -> bool:
         """Whether a crowd's time goes into products, so that 512-bit vectors earn their code."""
-        return sum(stage.inputs * stage.units for stage in self.stages) >= 512
+        return self.record.weight_count >= 512
 
     @property
     def result_count(self) -> int:
