@@ -23,6 +23,7 @@ from export_brains import (
     plain,
     renamed,
     trained_npc,
+    widened,
     with_weights,
 )
 from export_runtimes import BY_NAME, SOURCES, lacking, program, runtime, trial
@@ -190,6 +191,8 @@ static class Game
         var npc = new NpcDecisionBrain();
         var whole = new WholeBrain();
         var axes = new AxesBrain();
+        var heavy = new HeavyBrain();
+        var chosen = new HeavyBrain.Action[100];
         float[] state = { 2, 1, 1, 1 }, crowd = new float[400];
         float[] mixed = new float[6], two = new float[2];
         int[] numbers = { 2, 1, 1, 1 };
@@ -199,6 +202,7 @@ static class Game
         {
             npc.Decide(state, allowed, NpcDecisionBrain.Action.Flee, 0.1f, 1, 0.5f);
             npc.DecideCrowd(crowd, 100, actions);
+            heavy.DecideCrowd(crowd, 100, chosen);
             npc.Learn(state, NpcDecisionBrain.Action.Shoot);
             whole.Decide(numbers, allowed, WholeBrain.Action.Flee, 9, 4096, 2000);
             axes.Decide(mixed, two);
@@ -217,6 +221,7 @@ def test_csharp_under_a_german_locale_allocates_nothing_and_keeps_names(tmp_path
     export(npc("whole"), "csharp", tmp_path, integer=True)
     export(hostile("h"), "csharp", tmp_path)
     export(every_kind()[6], "csharp", tmp_path)
+    export(widened(npc("heavy")), "csharp", tmp_path)
     (tmp_path / "Game.cs").write_text(CSHARP_GAME.replace("USAGE", usage(source.read_text(), "//")))
     build = programs.build_dotnet if name == ".NET" else programs.build_mono
     half, names, garbage, control = call(build(tmp_path), tmp_path, **GERMAN).split()

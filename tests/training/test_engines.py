@@ -31,8 +31,9 @@ CASES = {
 }
 
 
-def case(folder, name, **train):
+def case(folder, name, smooth=False, **train):
     kind, model, shape, own = CASES[name]
+    shape = shape | {"activation": "sigmoid"} if smooth else shape
     return prepare(random_dataset(folder, kind), model, shape, **own | train)
 
 
@@ -53,10 +54,8 @@ KINKED = ("mlp", "mlp, buttons", "relu, by example")
 
 @pytest.mark.parametrize("name", CASES)
 def test_fused_and_autograd_agree_after_a_thousand_updates(tmp_path, name):
-    kind, model, shape, own = CASES[name]
-    smooth = shape | {"activation": "sigmoid"} if name in KINKED else shape
-    epochs = 200 if model == "mlp" else 20
-    lesson, settings = prepare(random_dataset(tmp_path, kind), model, smooth, epochs=epochs, **own)
+    epochs = 200 if name.startswith("mlp") else 20
+    lesson, settings = case(tmp_path, name, smooth=name in KINKED, epochs=epochs)
     fused, reference = by_both_engines(lesson, settings)
     assert fused.updates == reference.updates == 1000
     assert np.abs(flat(reference.layers) - flat(start_of(lesson, settings))).max() > 0.1
