@@ -48,7 +48,7 @@ class Examples:
         about = {key: value for key, value in vars(self).items() if key not in arrays}
         buffer = io.BytesIO()
         text = json.dumps({"version": VERSION, **about})
-        np.savez_compressed(buffer, allow_pickle=False, about=text, **arrays)
+        np.savez_compressed(buffer, about=text, **arrays)
         write_atomically(folder / EXAMPLES_FILE, buffer.getvalue())
 
     @classmethod
