@@ -135,3 +135,18 @@ def test_a_constant_target_and_a_copied_one_are_named(read):
     rows = "".join(f"{n % 7},{n % 3 == 0},{n % 3 == 0},{n % 2 == 0}\n" for n in range(30))
     (warning,) = findings.check_inputs(read("buttons: [p1_*]", "x,p2_a,p1_a,p1_b\n" + rows))
     assert "p2_a copies p1_a" in warning
+
+
+@pytest.mark.parametrize("fix_ranges", [True, False])
+def test_a_threshold_that_the_task_sets_is_written_and_no_other(read, tmp_path, fix_ranges):
+    dataset = read("buttons: {a: {threshold: 0.5}, b: {}}", "x,a,b\n1,1,1\n2,0,0\n")
+    assert [button.threshold for button in dataset.head.buttons] == [0.5, 0.5]
+    (tmp_path / "again.yaml").write_text(task_text(dataset, ["moves.csv"], fix_ranges))
+    again = load_task(tmp_path / "again.yaml")
+    assert [button.threshold for button in again.buttons.values()] == [0.5, None]
+
+
+def test_a_constant_input_is_named_in_a_table_of_two_rows(read):
+    (warning,) = findings.table_warnings(read(table="x,map,foe,do\n1,3,orc,go\n2,3,orc,stay\n"))
+    assert "constant in the table" in warning
+    assert "map=3, foe=orc." in warning

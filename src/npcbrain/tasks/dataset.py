@@ -191,7 +191,8 @@ def _read_outputs(
         for name in roles.targets:
             entry = entry_for(task.buttons, name) or TaskButton()
             requires = _rule(task, f"buttons.{name}", entry.requires, inputs)
-            buttons.append(Button(name=name, requires=requires, threshold=entry.threshold))
+            given = entry.model_dump(include={"threshold"}, exclude_none=True)
+            buttons.append(Button(name=name, requires=requires, **given))
         pressed = np.column_stack([values.flags(table, name) for name in roles.targets])
         return ButtonsHead(buttons=tuple(buttons)), pressed
     if roles.kind == "axes":

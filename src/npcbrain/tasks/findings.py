@@ -14,6 +14,7 @@ from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.splits import group_rows
 
 _SHOWN = 5
+_IGNORE = "with `ignore:` in the task, or task.ignore=[NAME]."
 _TELLING_ROWS = 20  # With fewer, two columns may well be equal by chance.
 
 
@@ -29,6 +30,13 @@ def describe_output(dataset: Dataset, output: Any) -> str:
     if dataset.roles.kind == "axes":
         return listing(f"{n}={shortest(value):g}" for n, value in zip(names, output, strict=True))
     return "+".join(name for name, down in zip(names, output, strict=True) if down) or "no button"
+
+
+def table_warnings(dataset: Dataset) -> list[str]:
+    """All that the reader, the targets and the inputs give cause for."""
+    if not len(dataset):
+        return list(dataset.table.warnings)
+    return dataset.table.warnings + check_targets(dataset) + check_inputs(dataset)
 
 
 def check_targets(dataset: Dataset) -> list[str]:
@@ -52,7 +60,23 @@ def check_targets(dataset: Dataset) -> list[str]:
 
 
 def check_inputs(dataset: Dataset) -> list[str]:
-    """Warns of inputs that give the answer away, or that only tell rows apart."""
+    """Warns of inputs that never change, give the answer away, or only tell rows apart."""
+    return _constant_inputs(dataset) + _telltale_inputs(dataset)
+
+
+def _constant_inputs(dataset: Dataset) -> list[str]:
+    if len(dataset) < 2:
+        return []
+    columns = zip(dataset.inputs, dataset.states.min(0), dataset.states.max(0), strict=True)
+    fixed = [f"{spec.name}={spec.display(low)}" for spec, low, high in columns if low == high]
+    warning = (
+        f"These inputs are constant in the table, so the brain cannot learn what they mean: "
+        f"{listing(fixed)}. Add rows where they differ, or leave them out {_IGNORE}"
+    )
+    return [warning] * bool(fixed)
+
+
+def _telltale_inputs(dataset: Dataset) -> list[str]:
     if len(dataset) < _TELLING_ROWS:
         return []
     names = [output.name for output in dataset.head.outputs]
@@ -70,12 +94,11 @@ def check_inputs(dataset: Dataset) -> list[str]:
                 copies.append(f"{spec.name} copies {name}")
         if len(spec.values) > len(dataset) / 2 or (np.diff(values) == 1).all():
             ids.append(spec.name)
-    fix = "with `ignore:` in the task, or task.ignore=[NAME]."
     leak = (
         f"An input copies a target: {listing(copies)}. Unless the game knows it before it decides, "
-        f"the scores flatter the brain; leave it out {fix}"
+        f"the scores flatter the brain; leave it out {_IGNORE}"
     )
-    numbering = f"{listing(ids)} looks like an id or a note, not an input. Leave it out {fix}"
+    numbering = f"{listing(ids)} looks like an id or a note, not an input. Leave it out {_IGNORE}"
     return [leak] * bool(copies) + [numbering] * bool(ids)
 
 

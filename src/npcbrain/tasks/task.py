@@ -78,7 +78,7 @@ class TaskAction(_Entry):
 
 
 class TaskButton(TaskAction):
-    threshold: float = Field(default=0.5, gt=0, lt=1)
+    threshold: float | None = Field(default=None, gt=0, lt=1)  # None: training fits it
 
 
 class TaskAxis(_Range):
