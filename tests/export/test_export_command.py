@@ -8,8 +8,8 @@ import pytest
 from export_brains import NPC_STATES, SAMPLE, every_kind, hostile, npc, plain
 from export_runtimes import program, runtime
 
-from npcbrain import Brain
-from npcbrain.export import TARGETS, c, render
+from npcbrain import Brain, UserError
+from npcbrain.export import TARGETS, c, jass, render
 from npcbrain.export.verify.programs import call
 
 GAME = """
@@ -148,6 +148,14 @@ def test_a_net_too_large_for_jass_is_refused_with_its_estimate(command):
     refusal = command("export", "brain.json", "--to", "c,jass", "--out", "out", fails=True).err
     assert "operations, and a thread dies at 300,000" in refusal
     assert not Path("out").exists()
+
+
+def test_jass_fits_says_what_the_export_does_on_both_sides_of_the_limit():
+    below, above = (plain("wide", 100, [(width, "relu")], 4) for width in (270, 280))
+    assert jass.fits(below) and render(below, "jass")
+    assert not jass.fits(above)
+    with pytest.raises(UserError, match="a thread dies"):
+        render(above, "jass")
 
 
 def test_a_brain_named_after_a_standard_header_does_not_hide_it(command, tmp_path):

@@ -12,6 +12,7 @@ import numpy as np
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import float32
 from npcbrain.brain.integer import TAIL
+from npcbrain.brain.record import Record
 from npcbrain.export import names
 from npcbrain.export.plan import Plan, Stage
 from npcbrain.export.source import Language, fill
@@ -81,10 +82,20 @@ def operations(plan: Plan) -> int:
     return count + len(plan.output_names) * (300 + 3 * sigmoid)
 
 
-def files(plan: Plan) -> dict[str, str]:
+def _estimate(plan: Plan) -> int:
+    """`operations`, or a lower bound if that is already too many: a large net is never spelled."""
     weights = sum(np.count_nonzero(s.rows) for s in plan.table.sections if s.is_layer)
-    # The first bound refuses a large net before any of it is written out.
-    count = 9 * weights if 9 * weights > OPERATION_LIMIT else operations(plan)
+    return 9 * weights if 9 * weights > OPERATION_LIMIT else operations(plan)
+
+
+def fits(record: Record) -> bool:
+    """Whether the float export is small enough. The weights' values count a little: one of 0 is
+    free, and one below 0.001 costs more than the others."""
+    return _estimate(Plan(record)) <= OPERATION_LIMIT
+
+
+def files(plan: Plan) -> dict[str, str]:
+    count = _estimate(plan)
     if count > OPERATION_LIMIT:
         raise UserError(
             f"In JASS a decision of {plan.record.name} would take about {count:,} operations, and "
