@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from npcbrain.audit.outcomes import Outcomes, Outputs
-from npcbrain.audit.space import PARTS, Space, row_hashes
+from npcbrain.audit.space import PARTS, Space, state_hashes
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import permitted_outputs
 from npcbrain.brain.examples import Examples
@@ -28,12 +28,6 @@ def state_groups(states: Floats) -> Indices:
     return np.unique(whole_rows, return_inverse=True)[1]
 
 
-def _bits(states: Floats) -> Indices:
-    """[rows]: a hash that is equal for equal states."""
-    bits = (states + np.float32(0)).view(np.int32).astype(np.int64)
-    return row_hashes(bits ^ (bits >> 16))  # A whole number's low bits are all 0.
-
-
 def _among(keys: Indices, ordered: Indices) -> Flags:
     return np.asarray(ordered[np.searchsorted(ordered, keys).clip(max=len(ordered) - 1)] == keys)
 
@@ -46,7 +40,7 @@ class Coverage:
         self._keys = np.unique(space.keys(examples.states))
         self.cells = space.cells(examples.states)  # [rows, inputs]
         self._asked = [np.zeros(count, bool) for count in space.cell_counts]
-        self._rows = np.unique(_bits(examples.states))
+        self._rows = np.unique(state_hashes(examples.states))
         # Play keeps to a sliver of so wide a space, and an even sample is unlike any of it.
         self.sparse = bool(
             not space.exhaustive
@@ -60,7 +54,7 @@ class Coverage:
 
     def unlabelled(self, states: Floats) -> Flags:
         """No row has this very state."""
-        return ~_among(_bits(states), self._rows)
+        return ~_among(state_hashes(states), self._rows)
 
     def ask(self, states: Floats) -> None:
         """Note valid states, so that `gaps` leaves out values that the game never asks about."""

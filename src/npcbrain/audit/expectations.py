@@ -2,17 +2,60 @@
 
 from __future__ import annotations
 
+import itertools
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.outcomes import Outcomes, Shortlist
+from npcbrain.audit.branches import Unmet
+from npcbrain.audit.findings import counted, expectation_title
+from npcbrain.audit.outcomes import Outcomes, Shortlist, decision_text, state_text
+from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Flags, Floats
 from npcbrain.brain.record import Expectation
 from npcbrain.brain.rule_parser import parse_rule
+
+_QUICK_STATES = 2_000_000  # the most that a training run goes through one by one
+
+
+def expectation_warnings(brain: Brain, known: Floats | None = None) -> list[str]:
+    """A sentence for each expectation that is broken, or that could not be checked in full.
+
+    It reads no file. It asks in the same states as the audit, given the table's as `known`
+    [rows, inputs], except that it samples where there are millions.
+    """
+    if not brain.record.expectations:
+        return []
+    space, outcomes = Space(brain.record, _QUICK_STATES), Outcomes(brain)
+    checks = [Check(each, outcomes, 1) for each in brain.record.expectations]
+    unmet = Unmet(brain.record, space.exhaustive)
+    table = [] if known is None or space.exhaustive else [known[space.valid(known)]]
+    for states in itertools.chain((s for s, _ in space.chunks()), table, space.probes()):
+        states = states[np.any([check.expectation.when.holds(states) for check in checks], axis=0)]
+        taken = outcomes.taken(brain.decide_many(states).outputs)
+        unmet.add(states)
+        for check in checks:
+            check.add(states, taken)
+    noun = "state" if space.exhaustive else "sampled state"
+    warnings, missed = [], [each for each in unmet.result() if each["kind"] == "expectation"]
+    for result in (check.result() for check in checks):
+        subject = f'The expectation "{expectation_title(result)}"'
+        parts = [each["branch"] for each in missed if each["rule"] == result["when"]]
+        if result["broken"]:
+            (case,) = result["counter_examples"]
+            states = counted(result["states"], noun)
+            warnings.append(
+                f"{subject} is broken in {result['broken']:,} of {states}, "
+                f"such as {state_text(case['state'])} → {decision_text(case['decision'])}."
+            )
+        elif not result["states"]:
+            warnings.append(f"{subject} applies to no {noun}, so nothing was checked.")
+        elif parts:
+            warnings.append(f"{subject} met no state where {' or '.join(parts)}.")
+    return warnings
 
 
 def expecting(brain: Brain, file: Path) -> Brain:

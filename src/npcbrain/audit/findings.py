@@ -41,7 +41,7 @@ def scope(result: Result) -> str:
         return f"Went through all {states}{where}."
     why = "an input is a float" if result["continuous"] else "there are too many to go through"
     probes = result.get("probes", 0)
-    also = f" Also checked the rules in {probes:,} more, from the table or the expectations."
+    also = f" Also checked the rules in {probes:,} more, from the table or the rules."
     return f"Sampled {states}{where}, because {why}." + (also if probes else "")
 
 
@@ -50,6 +50,15 @@ def findings(result: Result) -> list[Finding]:
     found = [*map(_expectation, result["expectations"])]
     if not result["states"]:
         found.append(Finding("warn", "No states", "valid_when held in none, so check that rule"))
+    # A whole expectation or `valid_when` that never held has its own finding, above.
+    unmet = [u for u in result.get("unmet", ()) if u["branch"] or u["kind"] == "requires"]
+    if unmet:
+        summary = f"{counted(len(unmet), 'condition')} held in no sampled state, and went unchecked"
+        found.append(Finding("warn", "Never met", summary, [Line(unmet_text(u)) for u in unmet]))
+    if branches := result.get("branches"):
+        lines = [Line(f"{b['branch']}: {counted(b['states'], 'state')}") for b in branches]
+        met = f"{sum(b['states'] > 0 for b in branches)} of {len(branches)} were sampled"
+        found.append(Finding("note", "Branches of valid_when", met, lines))
     found += _table_findings(result) if result["table"] else [_NO_TABLE]
     if result["kind"] != "axes":
         found += _choice_findings(result)
@@ -71,7 +80,25 @@ def as_text(result: Result) -> str:
             parts.append(f"        {state_text(state)} → {text}" if state else f"        {text}")
         if finding.more and finding.lines:
             parts.append(f"        and {finding.more:,} more")
-    return "\n".join([*parts, "", "Passed." if result["passed"] else "Failed."])
+    return "\n".join([*parts, "", f"{verdict(result)}."])
+
+
+def verdict(result: Result, passed: str = "Passed", failed: str = "Failed") -> str:
+    """A pass says what it does not cover."""
+    if not result["passed"]:
+        return failed
+    unmet = len(result.get("unmet", ()))
+    return f"{passed}, but never met {counted(unmet, 'condition')}" if unmet else passed
+
+
+def unmet_text(unmet: Result) -> str:
+    where = {"expectation": "the expectation when"}.get(unmet["kind"], unmet["kind"])
+    return (f"{unmet['branch']}, in " if unmet["branch"] else "") + f"{where} {unmet['rule']}"
+
+
+def expectation_title(check: Result) -> str:
+    wishes = [f"{word} {listing(check[word])}" for word in ("then", "never") if check[word]]
+    return f"When {check['when']}, {', '.join(wishes)}"
 
 
 _NO_TABLE = Finding(
@@ -94,8 +121,7 @@ def _states(
 
 
 def _expectation(check: Result) -> Finding:
-    wishes = [f"{word} {listing(check[word])}" for word in ("then", "never") if check[word]]
-    title = f"When {check['when']}, {', '.join(wishes)}"
+    title = expectation_title(check)
     states, cases = counted(check["states"], "state"), check["counter_examples"]
     if not check["states"]:
         return Finding("warn", title, "applies to no state, so nothing was checked")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.space import Space
+from npcbrain.audit.space import Space, distinct
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions, best_actions
 from npcbrain.brain.fields import Doubles, Flags, Floats, shortest
@@ -140,12 +140,13 @@ class Shortlist:
         self.priorities: Doubles = np.empty(0)
 
     def add(self, states: Floats, chosen: Flags, priorities: Doubles | None = None) -> None:
-        """Among equals, the first to come stay."""
+        """Among equals, the first to come stay. A state that is drawn twice is kept once."""
         self.count += int(np.count_nonzero(chosen))
         priorities = np.zeros(len(states)) if priorities is None else priorities
         if len(self.states) == self.room:
             chosen = chosen & (priorities > self.priorities.min(initial=np.inf))
         merged = np.concatenate([self.priorities, priorities[chosen]])
-        order = np.argsort(-merged, kind="stable")[: self.room]
-        self.states = np.concatenate([self.states, states[chosen]])[order]
-        self.priorities = merged[order]
+        states = np.concatenate([self.states, states[chosen]])
+        firsts = distinct(states)
+        order = firsts[np.argsort(-merged[firsts], kind="stable")[: self.room]]
+        self.states, self.priorities = states[order], merged[order]

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from npcbrain.audit.branches import branches, holds, plain
+from npcbrain.audit.solver import rounded, solve
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
+from npcbrain.brain.heads import output_rules
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Record
-from npcbrain.brain.rules import Rule
+from npcbrain.brain.rules import Node, Rule
 
 MAX_STATES = 20_000_000  # the most that are gone through one by one
 SAMPLES = 200_000
@@ -20,6 +24,8 @@ PARTS = 10  # a sampled input's range is cut into so many cells
 _FEW_VALUES = 32  # up to so many whole values, a sampled input keeps one cell for each
 _CHUNK_VALUES = 1 << 18  # states × (inputs + outputs) in memory at once
 _STRANGERS = 16  # rows among which `between` takes the nearest
+_NARROW = 0.05  # A branch that holds in a smaller share of the states gets a sample of its own.
+_LEAST_AIMED = 48  # states aimed at one branch, however small the sample
 _WHOLE_LIMIT = 1 << 24  # past it, float32 skips whole numbers
 
 
@@ -36,16 +42,21 @@ def first_value(spec: Input) -> float:
     return spec.min if spec.min == spec.max or not value_count(spec) else math.ceil(spec.min)
 
 
-def rounded(values: Doubles, low: Doubles, high: Doubles) -> Floats:
-    """[rows, columns], to four digits of each column's range, as a person would write them."""
-    scale = 10 ** (3 - np.floor(np.log10(np.maximum(high - low, 1e-30))))
-    return np.asarray(np.clip(np.round(values * scale) / scale, low, high), np.float32)
-
-
 def row_hashes(numbers: Indices) -> NDArray[np.int64]:
     """[rows, columns] → [rows]."""
     factors = np.random.default_rng(0).integers(1 << 63, size=numbers.shape[1]) | 1
     return np.asarray(numbers @ factors)
+
+
+def state_hashes(states: Floats) -> NDArray[np.int64]:
+    """[rows]: equal for equal states."""
+    bits = (states + np.float32(0)).view(np.int32).astype(np.int64)
+    return row_hashes(bits ^ (bits >> 16))  # A whole number's low bits are all 0.
+
+
+def distinct(states: Floats) -> Indices:
+    """The rows at which each state first stands, in their order."""
+    return np.sort(np.unique(state_hashes(states), return_index=True)[1])
 
 
 class Space:
@@ -67,6 +78,7 @@ class Space:
             count is not None and (self.exhaustive or count <= _FEW_VALUES) for count in self.counts
         ]
         self.cell_counts = np.where(self.exact, [count or 0 for count in self.counts], PARTS)
+        self.probe_rows = min(samples // 10 + 1, 2_000_000 // len(self.low))
 
     @property
     def total(self) -> int:
@@ -88,13 +100,31 @@ class Space:
         """Valid states [rows, inputs] in bounded pieces, each with the count considered so far."""
         step = max(_CHUNK_VALUES // (len(self.low) + len(self.record.head.outputs)), 1)
         random = np.random.default_rng(self.seed)
-        for start in range(0, self.total, step):
-            stop = min(start + step, self.total)
+        total, aimed = self.total, self._in_narrow_branches
+        for start in range(len(aimed), total, step):
+            stop = min(start + step, total)
             if self.exhaustive:
                 states = self.numbered(np.arange(start, stop))
             else:
-                states = self._draw(random, stop - start)
+                states = np.concatenate([aimed, self._draw(random, stop - start)])
+                aimed = aimed[:0]
             yield states[self.valid(states)], stop
+
+    @cached_property
+    def _in_narrow_branches(self) -> Floats:
+        """Distinct states in the branches of `valid_when` that an even sample would miss."""
+        found, rule = [np.empty((0, len(self.low)), np.float32)], self.record.valid_when
+        if rule and not self.exhaustive:
+            random = np.random.default_rng(self.seed + 1)
+            trial = self._draw(random, 500)
+            narrow = [each for each in branches(rule.tree) if holds(each, trial).mean() < _NARROW]
+            for branch in narrow:
+                rows = max(self.probe_rows // len(narrow), _LEAST_AIMED)
+                found.append(solve(self, branch, self._draw(random, rows), random))
+        # The branches take turns, so that each keeps its share of at most half the sample.
+        turns = np.concatenate([np.arange(len(states)) for states in found])
+        states = np.concatenate(found)[turns.argsort(kind="stable")]
+        return states[distinct(states)[: self.samples // 2]]
 
     def numbered(self, numbers: Indices) -> Floats:
         """The states of a finite space by their numbers. The last input changes fastest."""
@@ -133,30 +163,34 @@ class Space:
         states = self._rounded((1 - shares) * first + shares * second)
         return states[self.valid(states)]
 
+    def probes(self) -> Iterator[Floats]:
+        """What a sample needs besides: each expectation, and both sides of each `requires`."""
+        if self.exhaustive:
+            return
+        for expectation in self.record.expectations:
+            yield self.near(expectation.when, self.probe_rows)
+        rules = {rule.text: rule for rule in output_rules(self.record.head) if rule}
+        for rule in rules.values():
+            for side in (rule.tree, plain(rule.tree, negated=True)):
+                yield self._meeting(side, self.probe_rows // (4 * len(rules)))
+
     def near(self, rule: Rule, rows: int) -> Floats:
-        """Valid states on, beside and between the numbers in a rule, which chance would miss."""
-        random = np.random.default_rng(self.seed)
-        states = self._draw(random, rows)
-        trees = [rule.tree, *([self.record.valid_when.tree] if self.record.valid_when else [])]
-        marks: dict[int, list[float]] = {}
-        for comparison in (node for tree in trees for node in tree.walk() if node.is_condition):
-            if not comparison.args[0].is_condition:
-                numbers = [n.value for n in comparison.walk() if n.value is not None]
-                for place in (n.index for n in comparison.walk() if n.index is not None):
-                    marks.setdefault(place, []).extend(numbers)
-        for place, numbers in marks.items():
-            low, high = self.low[place], self.high[place]
-            edges = np.unique(np.array([low, high, *numbers], np.float32).clip(low, high))
-            gaps = random.integers(len(edges), size=rows)
-            lengths = np.diff(edges.astype(np.float64), append=high)
-            between = edges[gaps] + random.random(rows) * lengths[gaps]
-            beside = np.concatenate([edges, np.nextafter(edges, low), np.nextafter(edges, high)])
-            if self.whole[place]:
-                beside, between = np.r_[np.floor(beside), np.ceil(beside)], np.round(between)
-                high = max(np.floor(high), low)
-            picked = np.where(random.random(rows) < 0.5, random.choice(beside, rows), between)
-            states[:, place] = picked.clip(low, high)
-        return states[self.valid(states)]
+        """Distinct valid states in each branch of a rule, many at its edges or a range's end."""
+        return self._meeting(rule.tree, rows)
+
+    def _meeting(self, condition: Node, rows: int) -> Floats:
+        random, valid_when = np.random.default_rng(self.seed), self.record.valid_when
+        ways = branches(condition, *([valid_when.tree] if valid_when else []))
+        ends, found = np.array([self.low, self.high], np.float64), []
+        ends = np.where(self.whole, self._rounded(ends), ends).astype(np.float32)
+        for branch in ways:
+            states = self._draw(random, max(rows // len(ways), _LEAST_AIMED))
+            # From no value of a state at an end of its range, to all of them.
+            at_end = random.random(states.shape) < random.uniform(-0.5, 1, (len(states), 1))
+            states = np.where(at_end, np.where(random.random(states.shape) < 0.5, *ends), states)
+            found.append(solve(self, branch, states, random, restless=0.5))
+        states = np.concatenate(found)
+        return states[distinct(states)]
 
     def cells(self, states: Floats) -> Indices:
         """[rows, inputs] → the cell of each value. One out of range counts where it is clamped."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from npcbrain.audit.findings import counted
 from npcbrain.audit.outcomes import Outputs
-from npcbrain.audit.space import rounded
+from npcbrain.audit.solver import rounded
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Floats

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from npcbrain.audit.branches import Unmet, alternatives, holds
 from npcbrain.audit.coverage import Coverage, contradictions, examples_of, wrong_rows
 from npcbrain.audit.expectations import Check
 from npcbrain.audit.outcomes import CLOSE_MARGIN, Outcomes, Outputs, Shortlist
@@ -75,7 +76,10 @@ class Sweep:
             Shortlist(show, inputs) for _ in range(5)
         )
         self.doubts = Shortlist(doubts, inputs)
-        self._probe_rows = min(space.samples // 10 + 1, 2_000_000 // inputs)
+        self.unmet = Unmet(brain.record, space.exhaustive)
+        sampled_when = None if space.exhaustive else brain.record.valid_when
+        self._branches = alternatives(sampled_when, brain.record.inputs)
+        self._in_branches = np.zeros(len(self._branches), np.int64)
         self.states = self.probed = 0
         self.chosen = np.zeros(len(brain.output_names), np.int64)  # over the space
         self.ever_chosen = np.zeros(len(brain.output_names), bool)  # over the probes too
@@ -90,7 +94,7 @@ class Sweep:
             broken = self._enforce(states, outputs)
             self._doubt(states, np.full(len(states), _BROKEN_WORTH), broken)
         if self.sparse and self.examples and self.doubts.room:
-            states = self.space.between(self.examples.states, self._probe_rows)
+            states = self.space.between(self.examples.states, self.space.probe_rows)
             self._doubt(states, self._weigh(states, self.brain.decide_many(states)).worth)
         return self._result()
 
@@ -107,8 +111,7 @@ class Sweep:
         if self.examples:
             valid = self.space.valid(self.examples.states)
             yield self.examples.states[valid], self.on_table[valid]
-        for check in self.checks:
-            states = np.unique(self.space.near(check.expectation.when, self._probe_rows), axis=0)
+        for states in self.space.probes():
             yield states, self.brain.decide_many(states).outputs
 
     def _doubt(self, states: Floats, worth: Doubles, among: Flags | None = None) -> None:
@@ -119,6 +122,7 @@ class Sweep:
     def _enforce(self, states: Floats, outputs: Outputs) -> Flags:
         """Check the rules and the expectations; give the states that break an expectation."""
         broken = np.zeros(len(states), bool)
+        self.unmet.add(states)
         if self.brain.kind != "axes":
             taken = self.outcomes.taken(outputs)
             self.ever_chosen |= taken.any(axis=0)
@@ -140,6 +144,8 @@ class Sweep:
     def _survey(self, states: Floats) -> None:
         made = self.brain.decide_many(states)
         self.states += len(states)
+        for number, (_, conditions) in enumerate(self._branches):
+            self._in_branches[number] += np.count_nonzero(holds(conditions, states))
         broken = self._enforce(states, made.outputs)
         if self.brain.kind != "axes":
             self.chosen += self.outcomes.taken(made.outputs).sum(axis=0)
@@ -170,6 +176,10 @@ class Sweep:
             **space.about(),
             "states": self.states,
             "probes": self.probed,
+            "branches": [
+                {"branch": text, "states": int(count)}
+                for (text, _), count in zip(self._branches, self._in_branches, strict=True)
+            ],
             "table": _about(examples) if examples else None,
             "unseen": self.unseen.count if examples else None,
             "unseen_is_exact": bool(space.exact.all()),
@@ -186,6 +196,7 @@ class Sweep:
             "disagreements": self.disputed.count if self.rivals else None,
             "broken_expectations": broken,
             "expectations": expectations,
+            "unmet": self.unmet.result(),
             "details": {
                 "unseen": outcomes.cases(self.unseen.states),
                 "illegal": outcomes.cases(self.illegal.states),
