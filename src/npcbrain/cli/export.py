@@ -47,6 +47,8 @@ def command(
     if verify:
         note("Running the exports beside Python...")
     summary = summarise(record, file, targets, files, verified=verify, **mode)
+    for warning in summary["warnings"]:
+        note(f"warning: {warning}")
     if as_json:
         print_json(summary)
     else:

@@ -22,6 +22,7 @@ __all__ = [
     "check_targets",
     "export",
     "render",
+    "warnings",
 ]
 
 TARGETS = ("c", "csharp", "gdscript", "lua", "js", "jass", "onnx")  # each a module's `files`
@@ -106,6 +107,26 @@ def export(
     for name, content in files.items():
         write_atomically(folder / name, content)
     return [folder / name for name in files]
+
+
+def warnings(record: Record, targets: str | Iterable[str]) -> list[str]:
+    """What the user should hear about these exports: the names in them that are deprecated."""
+    from npcbrain.export import csharp
+    from npcbrain.export.plan import Plan
+
+    wanted, plan, found = check_targets(targets), Plan(record), []
+    # The other targets take names as strings.
+    for spelled_alike, constants in (
+        (("c", "gdscript", "jass"), plan.renamed_constants),
+        (("csharp",), csharp.renamed_constants(plan)),
+    ):
+        if constants and (languages := [name for name in spelled_alike if name in wanted]):
+            changes = [f"{c.identifier} for {c.deprecated} ({c.name!r})" for c in constants]
+            found.append(
+                f"In {listing(languages)}, names that hide a sign are deprecated, and keep their "
+                f"values. Use {listing(changes)}."
+            )
+    return found
 
 
 def _require_ours(file: Path) -> None:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 _LONGEST = 48  # characters of an identifier that come from one name
 # Such a file would hide a standard C header, or be hidden by a standard Lua module.
@@ -25,6 +26,10 @@ def words(name: str) -> list[str]:
 
 def snake(name: str) -> str:
     return "_".join(words(name))[:_LONGEST].rstrip("_")
+
+
+def upper(name: str) -> str:
+    return snake(name).upper()
 
 
 def pascal(name: str) -> str:
@@ -51,6 +56,24 @@ def distinct(identifiers: Iterable[str], reserved: Iterable[str] = ()) -> list[s
         taken.add(free)
         claimed.add(free)
         result.append(free)
+    return result
+
+
+class Identifier(NamedTuple):
+    text: str
+    deprecated: str  # what it was called when signs were dropped; empty if that is the same
+
+
+def renamed(
+    old: Sequence[str], new: Sequence[str], reserved: Sequence[str] = ()
+) -> list[Identifier]:
+    """Distinct identifiers from two spellings of the same names. Each old one keeps its meaning."""
+    kept = distinct(old, reserved)
+    changed = [index for index, text in enumerate(new) if text != old[index]]
+    result = [Identifier(text, "") for text in kept]
+    fresh = distinct((new[index] for index in changed), [*reserved, *kept])
+    for index, text in zip(changed, fresh, strict=True):
+        result[index] = Identifier(text, kept[index])
     return result
 
 

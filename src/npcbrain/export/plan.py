@@ -14,6 +14,7 @@ from npcbrain.brain.record import Activation, Record
 from npcbrain.brain.rules import Node
 from npcbrain.export import names
 from npcbrain.export.self_test import self_test_rows
+from npcbrain.export.signs import spoken
 from npcbrain.export.table import Table
 
 _SINGULAR = {"actions": "action", "buttons": "button", "axes": "axis"}
@@ -26,6 +27,7 @@ class Constant:
     value: int
     name: str  # as the user wrote it
     about: str = ""
+    deprecated: str = ""  # an earlier identifier of the same value
 
     @property
     def note(self) -> str:
@@ -150,11 +152,18 @@ class Plan:
     @cached_property
     def value_constants(self) -> list[Constant]:
         """Each value of each category."""
-        inputs = self.record.inputs
-        pairs = [(spec.name, pair) for spec in inputs for pair in enumerate(spec.values)]
-        wanted = (f"VALUE_{names.snake(owner)}_{names.snake(name)}" for owner, (_, name) in pairs)
-        identifiers = names.distinct((text.upper() for text in wanted), ["VALUE_COUNTS"])
-        return [Constant(text, *pair) for text, (_, pair) in zip(identifiers, pairs, strict=True)]
+        categories = [spec for spec in self.record.inputs if spec.values]
+        owners = spoken([spec.name for spec in categories], names.upper)
+        pairs, old, new = [], [], []
+        for spec, owner in zip(categories, owners, strict=True):
+            for value, text in enumerate(spoken(spec.values, names.upper)):
+                pairs.append((value, spec.values[value]))
+                old.append(f"VALUE_{names.upper(spec.name)}_{names.upper(spec.values[value])}")
+                new.append(f"VALUE_{names.upper(owner)}_{names.upper(text)}")
+        return [
+            Constant(identifier.text, *pair, deprecated=identifier.deprecated)
+            for identifier, pair in zip(names.renamed(old, new), pairs, strict=True)
+        ]
 
     @cached_property
     def scale_constants(self) -> list[Constant]:
@@ -184,6 +193,10 @@ class Plan:
         return [group for group in groups if group[1]]
 
     @property
+    def renamed_constants(self) -> list[Constant]:
+        return [c for _, constants in self.constant_groups for c in constants if c.deprecated]
+
+    @property
     def example(self) -> list[str]:
         """The inputs for the usage at the top of a file, of which a long list shows the first."""
         inputs = [f"{x:.0f}" if x == int(x) else f"{x:g}" for x in self.self_test[0]]
@@ -197,8 +210,13 @@ class Plan:
 
 
 def _constants(prefix: str, pairs: list[tuple[int, str]], abouts: list[str]) -> list[Constant]:
-    words = names.distinct((names.snake(name).upper() for _, name in pairs), _RESERVED)
+    written = [name for _, name in pairs]
+    old, new = (
+        [f"{prefix}_{names.upper(text)}" for text in texts]
+        for texts in (written, spoken(written, names.upper))
+    )
+    identifiers = names.renamed(old, new, [f"{prefix}_{word}" for word in _RESERVED])
     return [
-        Constant(f"{prefix}_{word}", value, name, about)
-        for word, (value, name), about in zip(words, pairs, abouts, strict=True)
+        Constant(identifier.text, value, name, about, identifier.deprecated)
+        for identifier, (value, name), about in zip(identifiers, pairs, abouts, strict=True)
     ]

@@ -9,6 +9,7 @@ from typing import Any
 
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.record import Record
+from npcbrain.export import warnings
 from npcbrain.export.agreement import agreement
 from npcbrain.export.jass import OPERATION_LIMIT, operations
 from npcbrain.export.plan import Plan
@@ -29,6 +30,7 @@ def summarise(
 ) -> dict[str, Any]:
     """As `--json` prints it."""
     summary: dict[str, Any] = {"files": {str(file): file.stat().st_size for file in files}}
+    summary["warnings"] = warnings(record, targets)
     if not (verified or integer or "jass" in targets):
         return summary
     plan = Plan(record, integer=integer, learn=learn, scales=scales)
