@@ -12,6 +12,7 @@ export: []      # languages to export to when training ends, such as [c,lua]
 model:
   name: ???
   hidden: []            # units of each hidden layer; null picks them on the validation rows
+  max_weights: null     # the most weights and biases that the net may have
   activation: sigmoid   # of the hidden layers: sigmoid or relu
   loss: squared         # squared or cross_entropy
   init: null            # starting weights: per layer, a row per unit with its bias last
@@ -26,6 +27,7 @@ train:
   schedule: cosine      # cosine lets the rate fall to 0 over the epochs; or constant
   batch_size: 1         # 1 is the classic update after each example
   momentum: 0.0
+  clip: null            # a batch's gradient is cut to this length; the classic update never is
   weight_decay: 0.0     # null picks it on the validation rows
   l1: 0.0               # a penalty on the first layer, which drops useless inputs; null picks it
   keep: null            # the only inputs that the net uses, counted from 0; picked along with l1

@@ -79,6 +79,25 @@ def test_fused_and_autograd_agree_on_the_l1_penalty(tmp_path):
     assert np.abs(flat(fused.layers) - flat(unpenalised.layers)).max() > 5e-3
 
 
+def test_every_engine_clips_as_torch_does(tmp_path):
+    plain = {"batch_size": 50, "momentum": 0.0, "weight_decay": 0.0, "lr": 1.0}
+    lesson, settings = case(tmp_path, "mlp", epochs=1, clip=0.01, **plain)
+    start = flat(start_of(lesson, settings))
+    free = torch.tensor(flat(fit(lesson, settings.changed(clip=None))[0].layers) - start)
+    holder = torch.zeros_like(free)
+    holder.grad = free
+    assert torch.nn.utils.clip_grad_norm_(holder, 0.01) > 0.1
+    for engine in ("fused", "autograd", "stacked"):
+        first, _ = fit(lesson, settings.changed(engine=engine), (0, 1))
+        assert flat(first.layers) - start == pytest.approx(holder.grad.numpy(), abs=2e-7)
+
+
+def test_ddp_has_no_table_to_broadcast(tmp_path):
+    lesson, settings = case(tmp_path, "mlp", epochs=1)
+    job = Job("test", settings, 0, np.arange(len(lesson)))
+    assert not list(trainee.Trainee(lesson, [job], "autograd").buffers())
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_a_stack_learns_what_its_nets_learn_one_by_one(tmp_path, name):
     lesson, settings = case(tmp_path, name, epochs=2)

@@ -121,11 +121,12 @@ def test_a_resumed_run_ends_as_if_it_had_never_stopped(table, monkeypatch, overr
     x, y = points(150)
     whole = table(*overrides, x=x, y=y, action=x * y > 0)
     whole.brain.path.unlink()
-    begun, begin = [], Trainee.on_train_epoch_start
+    begun, stopped, begin = [], [], Trainee.on_train_epoch_start
 
     def interrupted(trainee):
-        begun.append(trainee.epoch)
-        if len(begun) == rounds + 1:
+        begun.extend([] if trainee.warming_up and trainee.epoch else [trainee.epoch])
+        if len(begun) == rounds + 1 and not stopped:
+            stopped.append(True)
             raise KeyboardInterrupt
         begin(trainee)
 

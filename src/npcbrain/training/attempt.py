@@ -70,7 +70,13 @@ class Attempt:
                     self.curves.setdefault(f"{name}_{key}", []).append(getattr(measure, key))
 
     def observe(
-        self, job: Job, epoch: int, layers: Dense, train: Measure, validation: Measure | None
+        self,
+        job: Job,
+        epoch: int,
+        layers: Dense,
+        train: Measure,
+        validation: Measure | None,
+        judge: bool = True,
     ) -> None:
         settings = job.settings.train
         self.updates += (epoch - self.epoch) * -(-len(job.rows) // settings.batch_size)
@@ -81,6 +87,8 @@ class Attempt:
             self.stopped = "diverged"
             return
         self.plot(train, validation)
+        if not judge:
+            return
 
         now, kept = validation or train, self.validation or self.train
         better = (now.error, now.loss) <= (kept.error, kept.loss)

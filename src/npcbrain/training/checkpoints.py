@@ -34,6 +34,8 @@ class Keeper(Callback):
         self.saved_at = -_PAUSE
 
     def after_round(self, trainer: Trainer, trainee: Any) -> None:
+        if trainee.warming_up:
+            return
         due = time.monotonic() - self.saved_at >= _PAUSE
         # All processes must take part in a save, so under DDP their clocks cannot decide it.
         if due or trainer.world_size > 1 or (trainee.finished and not trainee.job.trial):

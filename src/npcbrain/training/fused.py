@@ -96,6 +96,8 @@ class Fused:
             tall = _padded(size, kernels.TILE)
             across, wide = self.plan[:, kernels.WIDE_INPUTS], self.plan[:, kernels.WIDE_UNITS]
             batch, scratch = _zeros(tall, across[0]), _zeros(2, tall * self.all_units)
-            work = (batch, scratch, _zeros((across * wide).max()), self.velocity)
-            sgd = (size, *np.array([train.momentum, train.weight_decay, train.l1], np.float32))
+            room, downhill = _zeros((across * wide).max()), _zeros(len(self.packed))
+            work = (batch, scratch, room, downhill, self.velocity)
+            numbers = [train.momentum, train.weight_decay, train.l1, train.clip or np.inf]
+            sgd = (size, *np.array(numbers, np.float32))
             kernels.by_batch(self.packed, self.plan, self.kinds, *given, work, sgd)

@@ -210,10 +210,10 @@ def _product(out: Any, a: Any, down: int, along: int, b: Any, shape: Any) -> Non
 @part
 def _descend(w: Any, velocity: Any, downhill: Any, count: int, step: Any) -> None:
     """One step of `torch.optim.SGD`, with the L1 penalty's slope added to the gradient."""
-    rate, momentum, decay, l1 = step
+    rate, momentum, decay, l1, shrink = step
     for i in range(0, count, LANES):
         weight = load(w, i)
-        gradient = weight * splat(decay) - load(downhill, i)
+        gradient = weight * splat(decay) - load(downhill, i) * splat(shrink)
         if l1:
             size = maximum(maximum(weight, splat(0.0) - weight), splat(L1_SMOOTHING))
             gradient = fma(weight / size, splat(l1), gradient)
@@ -222,23 +222,33 @@ def _descend(w: Any, velocity: Any, downhill: Any, count: int, step: Any) -> Non
         store(w, i, fma(speed, splat(-rate), weight))
 
 
+@part
+def _squares(values: Any, count: int) -> Any:
+    summed = splat(0.0)
+    for i in range(0, count, LANES):
+        summed = fma(load(values, i), load(values, i), summed)
+    return total(summed)
+
+
 @kernel
 def by_batch(
     packed: Any, plan: Any, kinds: Any, lesson: Any, order: Any, rates: Any, work: Any, sgd: Any
 ) -> None:
-    """Mini-batches, with momentum, weight decay and an L1 penalty on the first layer.
+    """Mini-batches, with clipping, momentum, weight decay and an L1 penalty on the first layer.
 
     `work` is (the batch's features [padded rows, padded inputs], its values and its deltas
-    [2, padded rows × all padded units], room for one layer, and the velocity of `packed`).
+    [2, padded rows × all padded units], room for one layer, and two arrays like `packed`: the
+    way downhill, and the velocity).
     """
     features, targets, which, row_weights, gains = lesson
     hidden, output, output_slope = kinds
-    batch, scratch, room, velocity = work
-    size, momentum, decay, l1 = sgd
+    batch, scratch, room, downhill, velocity = work
+    size, momentum, decay, l1, clip = sgd
     rows, w, spare = pointer(features), pointer(packed), pointer(room)
     first, values = pointer(batch), pointer(scratch)
     deltas = at(values, scratch.shape[1])
     last, tall, width = plan.shape[0] - 1, batch.shape[0], features.shape[1]
+    down, speeds = pointer(downhill), pointer(velocity)
     none = np.float32(0.0)
     for epoch in range(order.shape[0]):
         for start in range(0, order.shape[1], size):
@@ -291,18 +301,26 @@ def by_batch(
                     _product(below, delta, wide, 1, spare, (count, units, across))
                     for place in range(0, count * across, LANES):
                         store(below, place, _slope(load(below, place), load(x, place), hidden))
-                _product(spare, x, 1, across, delta, (inputs, count, wide))
-                step = (rates[epoch], momentum, decay, none if layer else l1)
-                speeds = at(pointer(velocity), plan[layer, WEIGHTS])
-                _descend(weights, speeds, spare, inputs * wide, step)
+                _product(at(down, plan[layer, WEIGHTS]), x, 1, across, delta, (inputs, count, wide))
                 for j in range(0, wide, LANES):
                     summed = splat(0.0)
                     for m in range(count):
                         summed = summed + load(delta, m * wide + j)
-                    store(spare, j, summed)
-                speeds = at(pointer(velocity), plan[layer, BIAS])
-                step = (rates[epoch], momentum, none, none)
-                _descend(at(w, plan[layer, BIAS]), speeds, spare, wide, step)
+                    store(down, plan[layer, BIAS] + j, summed)
+
+            length = none
+            for layer in range(last + 1):  # Padded inputs are left out: they may hold anything.
+                wide = plan[layer, WIDE_UNITS]
+                length += _squares(at(down, plan[layer, WEIGHTS]), plan[layer, INPUTS] * wide)
+                length += _squares(at(down, plan[layer, BIAS]), wide)
+            shrink = clip / np.sqrt(length) if length > clip * clip else np.float32(1.0)
+            for layer in range(last + 1):
+                place, wide = plan[layer, WEIGHTS], plan[layer, WIDE_UNITS]
+                step = (rates[epoch], momentum, decay, none if layer else l1, shrink)
+                used = plan[layer, INPUTS] * wide
+                _descend(at(w, place), at(speeds, place), at(down, place), used, step)
+                place, step = plan[layer, BIAS], (rates[epoch], momentum, none, none, shrink)
+                _descend(at(w, place), at(speeds, place), at(down, place), wide, step)
 
 
 @part

@@ -32,6 +32,7 @@ class ModelSettings(Part):
     steepness: Number = Field(gt=0)
     weights: tuple[Number, ...] | None
     threshold: Number | None
+    max_weights: _Size | None = None
 
     @model_validator(mode="after")
     def _check(self) -> ModelSettings:
@@ -61,10 +62,11 @@ class TrainSettings(Part):
     validation: float = Field(ge=0, le=0.5)
     retrain: bool
     engine: Literal["auto", "fused", "autograd", "stacked"]
+    clip: Annotated[Number, Field(gt=0)] | None = None
 
     @property
     def is_plain(self) -> bool:
-        """The classic update after each example, with nothing added."""
+        """The classic update after each example, with nothing added. It is never clipped."""
         return self.batch_size == 1 and not (self.momentum or self.weight_decay or self.l1)
 
 

@@ -30,12 +30,15 @@ _ROUND_STEPS = 1000  # about a second of autograd
 _STEP_WORK = 1 << 32  # rows × weights per fused step, so that Ctrl-C is heard within a second
 _CHECKED_ROWS = 8192  # of the training rows, for the curves
 _CHUNK_VALUES = 1 << 22
+_TABLE = ("features", "targets", "which", "weights", "gains")
 
 
 class Trainee(LightningModule):
     """Trains one job, or with the stacked engine several that differ only in their start."""
 
-    features: Tensor  # The table stays on the device, so a step needs nothing from the host.
+    # The table stays on the device, so a step needs nothing from the host. These are no buffers,
+    # which DDP would broadcast at every step.
+    features: Tensor
     targets: Tensor
     which: Tensor
     weights: Tensor
@@ -55,8 +58,7 @@ class Trainee(LightningModule):
         self.fused = Fused(nets[0], lesson, settings) if engine == "fused" else None
         self.by_rule = engine == "stacked" and settings.suits_stacked_rule
         self.automatic_optimization = not (self.fused or self.by_rule)
-        for name in ("features", "targets", "which", "weights", "gains"):
-            self.register_buffer(name, torch.from_numpy(getattr(lesson, name)), persistent=False)
+        self._place_table()
         self.keys = [np.uint64(each.random(1).integers(1 << 63)) for each in jobs]
         self.epoch = 0
         # Called once a round is judged. Lightning calls a callback's own hook before that.
@@ -88,6 +90,17 @@ class Trainee(LightningModule):
         ]
         for attempt in self.attempts:
             attempt.plot(attempt.train, attempt.validation)
+
+    def _place_table(self) -> None:
+        for name in _TABLE:
+            setattr(self, name, torch.from_numpy(getattr(self.lesson, name)).to(self.device))
+
+    @property
+    def warming_up(self) -> bool:
+        """Most of a curve's fall is within the first round, so where the curve is shown, that round
+        is cut at epochs 1, 2, 4 and so on. The net is only plotted there, and not judged."""
+        shown = bool(self.watchers) and not (self.job.trial and self.job.start)
+        return shown and self.epoch < min(self.round_epochs, self.job.epochs)
 
     @property
     def finished(self) -> bool:
@@ -129,10 +142,13 @@ class Trainee(LightningModule):
         return orders
 
     def on_train_start(self) -> None:
+        self._place_table()
         self.rule = StackedRule(self) if self.by_rule else None
 
     def on_train_epoch_start(self) -> None:
         count = min(self.round_epochs, self.job.epochs - self.epoch)
+        if self.warming_up:
+            count = min(count, max(self.epoch, 1), self.round_epochs - self.epoch)
         self.rates = self.job.rates(self.epoch, count)
         if not self.rule:
             self.order = self._shuffled(self.epoch, count)
@@ -165,20 +181,26 @@ class Trainee(LightningModule):
         rows = rows if isinstance(self.net, Stack) else rows[0]
         x, targets = self.features[rows], self.targets[self.which[rows]]
         losses = self.lesson.row_losses(self.net(x, logits=True), x, targets, self.gains)
-        loss = (self.weights[rows] * losses).sum() * (processes / whole.shape[1])
-        if l1 := self.job.settings.train.l1:
-            first = self._matrices()[0]
-            size = nn.functional.smooth_l1_loss(
-                first, torch.zeros_like(first), reduction="sum", beta=L1_SMOOTHING
-            )
-            loss = loss + l1 * size
-        return loss
+        return (self.weights[rows] * losses).sum() * (processes / whole.shape[1])
+
+    @torch.no_grad()
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        """Lightning's own clipping would take a stack for one net, and cut the penalty too."""
+        train, nets = self.job.settings.train, len(self.jobs)
+        if train.clip and not train.is_plain:
+            gradients = [p.grad.view(nets, -1) for p in self.net.parameters() if p.grad is not None]
+            shrink = (train.clip / torch.cat(gradients, 1).norm(dim=1, keepdim=True)).clamp(max=1)
+            for gradient in gradients:
+                gradient *= shrink
+        first = self._matrices()[0]
+        if train.l1 and first.grad is not None:
+            first.grad += train.l1 * (first / L1_SMOOTHING).clamp(-1, 1)
 
     def on_train_epoch_end(self) -> None:
         self.epoch += len(self.rates)
         for job, attempt, seen in zip(self.jobs, self.attempts, self._examine(), strict=True):
             if not attempt.stopped:
-                attempt.observe(job, self.epoch, *seen)
+                attempt.observe(job, self.epoch, *seen, judge=not self.warming_up)
         self.trainer.should_stop = self.finished
         for watcher in self.watchers:
             watcher(self.trainer, self)
