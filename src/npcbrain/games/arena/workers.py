@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+_MOST_ON_WINDOWS = 61  # Python refuses a larger pool there.
 _job: Callable[[Any], Any]  # of this worker process
 
 
 def simulate(job: Callable[[int], Result], numbers: Sequence[int], jobs: int) -> Iterator[Result]:
     """`job` of each number, in order. `jobs` processes share the work; 0 means one per core."""
     jobs = min(jobs or os.cpu_count() or 1, len(numbers))
+    if sys.platform == "win32":
+        jobs = min(jobs, _MOST_ON_WINDOWS)
     if jobs <= 1:
         yield from map(job, numbers)
         return
