@@ -6,6 +6,8 @@ const Brain := preload("npc_decision.gd")
 const Recorder := preload("recorder.gd")
 
 const RECORDING := "user://recording.csv"
+# What the game can do. A retrained brain may know fewer of them, and in another order.
+const ACTIONS: Array[String] = ["shoot", "knife_attack", "reload", "flee"]
 const FIELD := Rect2(20, 60, 600, 300)
 const SUPPLY := Vector2(560, 100)
 const LOADOUTS: Array[Vector2i] = [Vector2i(0, 1), Vector2i(1, 0), Vector2i(1, 1)]  # knife, gun
@@ -15,7 +17,7 @@ const THINKING_TIME := 0.25
 
 var brain := Brain.new()
 var state := PackedFloat32Array([0, 0, 0, 0])  # the NPC's, as its brain takes it
-var action := Brain.ACTION_FLEE
+var action := "flee"
 var npc := Vector2.ZERO
 var player := Vector2(120, 210)
 var lives := 0  # that the NPC has begun
@@ -28,7 +30,8 @@ var player_attacked := -INF
 
 
 func _ready() -> void:
-	assert(brain.self_test())
+	if not brain.self_test():  # not in assert(), which a release build leaves out
+		push_error("This build does not decide as the trained brain did.")
 	print("Recording to ", ProjectSettings.globalize_path(RECORDING))
 	_spawn()
 
@@ -47,33 +50,43 @@ func _physics_process(delta: float) -> void:
 
 
 func _think() -> void:
-	action = brain.decide(state)
+	action = Brain.ACTION_NAMES[brain.decide(state)]
 	var taught := autoplay
-	for k in Brain.ACTION_COUNT:
-		if Input.is_physical_key_pressed((KEY_1 + k) as Key) and not brain.forbidden[k]:
-			action = k
+	for k in ACTIONS.size():
+		if Input.is_physical_key_pressed((KEY_1 + k) as Key) and not _is_forbidden(ACTIONS[k]):
+			action = ACTIONS[k]
 			taught = true
 	if taught:
-		Recorder.record(RECORDING, Brain.INPUT_NAMES, state, Brain.ACTION_NAMES[action])
+		Recorder.record(RECORDING, Brain.INPUT_NAMES, state, action)
+
+
+func _is_forbidden(choice: String) -> bool:
+	var k := Brain.ACTION_NAMES.find(choice)
+	return k >= 0 and brain.forbidden[k]
+
+
+func _score(choice: String) -> float:
+	var k := Brain.ACTION_NAMES.find(choice)
+	return brain.scores[k] if k >= 0 else 0.0
 
 
 func _act(delta: float) -> void:
 	var rested := time - npc_attacked > 1.0
 	match action:
-		Brain.ACTION_SHOOT:
+		"shoot":
 			if rested and state[Brain.INPUT_AMMO] > 0:
 				state[Brain.INPUT_AMMO] -= 1
 				_hit_player()
-		Brain.ACTION_KNIFE_ATTACK:
+		"knife_attack":
 			if npc.distance_to(player) > REACH:
 				npc = npc.move_toward(player, SPEED * delta)
 			elif rested:
 				_hit_player()
-		Brain.ACTION_RELOAD:
+		"reload":
 			npc = npc.move_toward(SUPPLY, SPEED * delta)
 			if npc == SUPPLY:
 				state[Brain.INPUT_AMMO] = 2
-		Brain.ACTION_FLEE:
+		"flee":
 			npc += player.direction_to(npc) * SPEED * delta
 			npc = npc.clamp(FIELD.position, FIELD.end)
 
@@ -113,12 +126,12 @@ func _draw() -> void:
 		draw_line(npc, player, Color.WHITE, 2)
 	draw_circle(player, 10, Color.SKY_BLUE)
 	draw_circle(npc, 10, Color.TOMATO)
-	_write(npc + Vector2(-20, -16), Brain.ACTION_NAMES[action])
+	_write(npc + Vector2(-20, -16), action)
 	for i in Brain.INPUT_COUNT:
 		_write(Vector2(20 + 150 * i, 22), "%s: %d" % [Brain.INPUT_NAMES[i], state[i]])
-	for k in Brain.ACTION_COUNT:
-		var text := "[%d] %s %.2f" % [k + 1, Brain.ACTION_NAMES[k], brain.scores[k]]
-		_write(Vector2(20 + 150 * k, 42), text, Color.DIM_GRAY if brain.forbidden[k] else Color.WHITE)
+	for k in ACTIONS.size():
+		var text := "[%d] %s %.2f" % [k + 1, ACTIONS[k], _score(ACTIONS[k])]
+		_write(Vector2(20 + 150 * k, 42), text, Color.DIM_GRAY if _is_forbidden(ACTIONS[k]) else Color.WHITE)
 	var help := "Arrows move, Space shoots. Hold 1 to 4 to teach the NPC. It has hit you %d times."
 	_write(Vector2(20, 390), help % hits_taken)
 

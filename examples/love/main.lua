@@ -83,7 +83,7 @@ local function play(step)
 end
 
 function love.load()
-    assert(brain.self_test())
+    if not brain.self_test() then error("This build does not decide as the trained brain did.") end
     print("Recording to " .. RECORDING)
     spawn()
     while FLAGS["--headless"] and time < 60 do love.update(1 / 60) end

@@ -22,7 +22,8 @@ public class Npc : MonoBehaviour
 
     void Start()
     {
-        Debug.Assert(Brain.SelfTest(), "This build does not decide as the trained brain did.");
+        // Not in Debug.Assert, which a release build leaves out.
+        if (!Brain.SelfTest()) Debug.LogError("This build does not decide as the trained brain did.");
     }
 
     void Update()

@@ -1,19 +1,22 @@
 import os
+import re
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
-from export_brains import SAMPLE, trained_npc
+from export_brains import NPC_INPUTS, SAMPLE, actions, brain, trained_npc
 from export_runtimes import lacking, program, runtime
 
 import npcbrain
 from npcbrain import Brain
-from npcbrain.export import render
+from npcbrain.export import export, render
 from npcbrain.export.verify import programs
 from npcbrain.export.verify.programs import GERMAN, call
 from npcbrain.tasks.states import read_labelled
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+TARGETS = {"godot": "gdscript", "love": "lua", "unity": "csharp"}
 
 
 def require_the_npcs_play(recording):
@@ -24,24 +27,67 @@ def require_the_npcs_play(recording):
     assert set(taken) == {0, 1, 2, 3}
 
 
-@pytest.mark.parametrize(
-    ("folder", "target"), [("godot", "gdscript"), ("love", "lua"), ("unity", "csharp")]
-)
+@pytest.mark.parametrize(("folder", "target"), TARGETS.items())
 def test_the_examples_hold_todays_export(folder, target):
     [(name, text)] = render(trained_npc(), target).items()
     fix = f"npcbrain export {os.path.relpath(SAMPLE)} --to {target} --out examples/{folder}"
     assert (EXAMPLES / folder / name).read_text(encoding="utf-8") == text, f"Run: {fix}"
 
 
-def test_the_godot_project_plays_and_records(tmp_path, monkeypatch):
+@pytest.fixture
+def play_godot(tmp_path, monkeypatch):
+    """Plays a copy in examples/godot under the current folder, and gives its new recording."""
     runtime("Godot 4")
     for name, value in (GERMAN | {"XDG_DATA_HOME": str(tmp_path)}).items():
         monkeypatch.setenv(name, value)
-    project = shutil.copytree(EXAMPLES / "godot", tmp_path / "project")
+    project = shutil.copytree(EXAMPLES, tmp_path / "examples") / "godot"
     (project / "override.cfg").write_text(programs.GODOT_PROJECT)
-    arguments = ["--fixed-fps", "60", "--quit-after", "4000", "--", "--autoplay"]
-    printed = programs.call_godot(arguments, project)
-    require_the_npcs_play(Path(printed.split("Recording to ")[1].splitlines()[0]))
+
+    def play():
+        for earlier in tmp_path.rglob("recording.csv"):
+            earlier.unlink()
+        arguments = ["--fixed-fps", "60", "--quit-after", "4000", "--", "--autoplay"]
+        printed = programs.call_godot(arguments, project)
+        assert "does not decide as" not in printed
+        return Path(printed.split("Recording to ")[1].splitlines()[0])
+
+    return play
+
+
+def test_the_readme_retrains_godots_npc_with_its_rules_though_an_action_was_never_shown(
+    play_godot, command
+):
+    recording = play_godot()
+    require_the_npcs_play(recording)
+    rows = recording.read_text().splitlines(keepends=True)
+    recording.write_text("".join(row for row in rows if "reload" not in row))
+
+    readme = (EXAMPLES / "README.md").read_text(encoding="utf-8")
+    for line in re.findall(r"^    npcbrain (.*)", readme, re.MULTILINE):
+        command(*shlex.split(line.replace("RECORDING", recording.as_posix())))
+    retrained = Brain.load("outputs/npc_decision/latest").record
+    assert retrained.head.outputs == trained_npc().head.outputs
+    assert retrained.head.fallback == trained_npc().head.fallback
+    for folder, target in TARGETS.items():
+        [(name, text)] = render(retrained, target).items()
+        assert Path("examples", folder, name).read_text(encoding="utf-8") == text
+    states, taken = read_labelled(retrained, play_godot())
+    assert (Brain(retrained).decide_many(states).outputs == taken).all()
+
+
+def test_the_godot_scene_plays_with_a_brain_that_lacks_actions(play_godot, tmp_path):
+    record = brain("npc_decision", NPC_INPUTS, actions({"reload": None, "shoot": None}, ()))
+    export(record, "gdscript", tmp_path / "examples/godot")
+    states, taken = read_labelled(record, play_godot())
+    assert len(states) > 200
+    assert (Brain(record).decide_many(states).outputs == taken).all()
+
+
+@pytest.mark.parametrize("file", ["godot/main.gd", "love/main.lua", "unity/Npc.cs"])
+def test_the_self_test_is_in_no_assertion_which_a_release_build_would_drop(file):
+    source = (EXAMPLES / file).read_text(encoding="utf-8")
+    [before] = re.findall(r"(.*)self_?test\(", source, re.IGNORECASE)
+    assert before.split()[0] == "if"
 
 
 def test_the_love_game_plays_and_its_recording_trains_a_brain_that_plays_too(tmp_path, command):

@@ -18,7 +18,7 @@ namespace UnityEngine
     public static class Application { public static string persistentDataPath = "."; }
     public static class Debug
     {
-        public static void Assert(bool holds, string message) { if (!holds) throw new Exception(message); }
+        public static void LogError(string message) { throw new Exception(message); }
     }
 }
 
