@@ -26,9 +26,12 @@ UNUSUAL = (
     ),
     lua_program("Lua with 32 bits", "lua32"),
 )
-BY_NAME = {runtime.name: runtime for runtime in (*RUNTIMES, *UNUSUAL)}
+BY_NAME = {
+    "Sentis's form" if runtime.target == "sentis" else runtime.name: runtime
+    for runtime in (*RUNTIMES, *UNUSUAL)
+}
 # lupa brings the Lua versions; the plain programs are for users who lack it.
-USUAL = [runtime.name for runtime in RUNTIMES if runtime.name not in ("lua", "luajit")]
+USUAL = [r.name for r in RUNTIMES if r.name not in ("lua", "luajit") and r.target != "sentis"]
 SOURCES = ["gcc", "Mono", "Godot 4", "Lua 5.4", "Node.js"]  # one of each language that can learn
 
 

@@ -5,6 +5,7 @@ import os
 import re
 from base64 import b64decode
 from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import quote
 
@@ -26,7 +27,7 @@ from export_brains import (
     widened,
     with_weights,
 )
-from export_runtimes import BY_NAME, SOURCES, lacking, program, runtime, trial
+from export_runtimes import BY_NAME, SOURCES, faults, lacking, program, runtime, trial
 
 from npcbrain import Brain, UserError
 from npcbrain.brain.heads import RiskHead
@@ -356,3 +357,60 @@ def test_onnx_keeps_to_what_sentis_documents():
         assert not {"If", "Loop", "Scan", "MatMulInteger"} & {n.op_type for n in model.graph.node}
     about = {entry.key: json.loads(entry.value) for entry in model.metadata_props}
     assert about["action_names"] == list(HOSTILE_NAMES)
+
+
+def test_the_form_for_sentis_has_a_mask_that_its_importer_keeps():
+    runtime("onnxruntime")
+    onnx = import_module("onnx")
+
+    def imported_inputs(target):
+        """Unity's importer skips an input that has an initializer."""
+        [content] = render(trained_npc(), target).values()
+        onnx.checker.check_model(content, full_check=True)
+        graph = onnx.load_from_string(content).graph
+        return {given.name for given in graph.input} - {kept.name for kept in graph.initializer}
+
+    assert imported_inputs("sentis") == {"inputs", "allowed"}
+    assert imported_inputs("onnx") == {"inputs"}
+    assert list(render(trained_npc(), "onnx,sentis")) == [
+        "npc_decision.onnx",
+        "npc_decision_sentis.onnx",
+    ]
+    assert faults("Sentis's form", [trial(record, "sentis") for record in every_kind()]) == {}
+
+
+@pytest.mark.parametrize("compiler", ["gcc -std=c99", "g++ -x c++ -std=c++11"])
+def test_the_c_in_the_docs_compiles_and_runs(tmp_path, compiler):
+    export(trained_npc(), "c", tmp_path)
+    page = (Path(__file__).parents[2] / "docs/engines.md").read_text(encoding="utf-8")
+    [(include, body)] = re.findall(r"```c\n(.*?)\n(.*?)```", page, re.DOTALL)
+    ending = "return action != NPC_DECISION_ACTION_SHOOT || !report.in_range;"
+    (tmp_path / "game.c").write_text(f"{include}\nint main(void) {{{body}{ending}}}\n")
+    name, *flags = compiler.split()
+    assert call([program(name), *flags, *C_WARNINGS, "game.c"], tmp_path) == ""
+    call(["./a.out"], tmp_path)
+
+
+def test_c_has_no_silent_conversion_of_which_msvc_warns(tmp_path):
+    """A bool beside a number (C4804, C4805), or a computed int as a float (C4244). gcc and clang
+    have no such warnings, so clang's syntax tree is searched."""
+    files = [f for r in every_kind() for f in export(r, "c", tmp_path, learn=True)]
+    for record in every_kind():
+        files += export(renamed(record, f"whole {record.name}"), "c", tmp_path, integer=True)
+    includes = "".join(f'#include "{file.name}"\n' for file in files if file.suffix == ".h")
+    control = "float control(int x) { return x | (x > 1); }\n"
+    (tmp_path / "all.cpp").write_text(includes + control)
+    tree = call([program("clang"), "-fsyntax-only", "-Xclang", "-ast-dump", "all.cpp"], tmp_path)
+    nodes = re.findall(r"^([| `]*-)(.*)", tree, re.MULTILINE)
+    found, operands = [], {}  # by depth: whether each operand of an open operator was a bool
+    for (indent, node), (_, below) in pairwise(nodes):
+        depth = len(indent)
+        silent = node.startswith("ImplicitCastExpr") and "explicit_cast" not in node
+        if silent and "<IntegralToFloating>" in node and not re.match("IntegerLiteral", below):
+            found.append(node)
+        if (seen := operands.get(depth - 2)) is not None:
+            seen.append(silent and "<IntegralCast>" in node and "'bool'" in below)
+            found += [node] * (sorted(seen) == [False, True])
+        is_operator = re.match("(Binary|CompoundAssign)Operator (?!.* '=')", node)
+        operands[depth] = [] if is_operator else None
+    assert len(found) == 2, found  # the control's

@@ -28,6 +28,7 @@ __all__ = [
 TARGETS = ("c", "csharp", "gdscript", "lua", "js", "jass", "onnx")  # each a module's `files`
 LEARNING_TARGETS = ("c", "csharp", "gdscript", "lua", "js")
 INTEGER_TARGETS = (*LEARNING_TARGETS, "jass")
+_ON_REQUEST = ("sentis",)  # other forms of a target, which "all" leaves out
 MARK = "Made by npcbrain"  # near the top of every export; a file without it is never replaced
 _ALIASES = {
     "c++": "c",
@@ -54,12 +55,12 @@ def check_targets(
     for name in text.lower().replace(",", " ").split():
         targets += able if name == "all" else [_ALIASES.get(name, name)]
     for target in targets:
-        if target not in TARGETS:
-            raise UserError(f"There is no export target {target!r}. {suggestion(target, TARGETS)}")
-        if target not in able:
+        if target not in (known := TARGETS + _ON_REQUEST):
+            raise UserError(f"There is no export target {target!r}. {suggestion(target, known)}")
+        if (integer or learn) and target not in able:
             mode = "--integer" if integer else "--learn"
             raise UserError(f"The {target} export has no {mode}. These have: {listing(able)}.")
-    if "onnx" in targets:
+    if {"onnx", "sentis"} & set(targets):
         require_extra("onnx", "onnx")
     return list(dict.fromkeys(targets))
 
@@ -114,7 +115,9 @@ def warnings(record: Record, targets: str | Iterable[str]) -> list[str]:
     from npcbrain.export import csharp
     from npcbrain.export.plan import Plan
 
-    wanted, plan, found = check_targets(targets), Plan(record), []
+    if not (wanted := check_targets(targets)):
+        return []
+    plan, found = Plan(record), []
     # The other targets take names as strings.
     for spelled_alike, constants in (
         (("c", "gdscript", "jass"), plan.renamed_constants),

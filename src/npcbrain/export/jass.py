@@ -84,7 +84,7 @@ def operations(plan: Plan) -> int:
 
 def _estimate(plan: Plan) -> int:
     """`operations`, or a lower bound if that is already too many: a large net is never spelled."""
-    weights = sum(np.count_nonzero(s.rows) for s in plan.table.sections if s.is_layer)
+    weights = sum(int(np.count_nonzero(s.rows)) for s in plan.table.sections if s.is_layer)
     return 9 * weights if 9 * weights > OPERATION_LIMIT else operations(plan)
 
 

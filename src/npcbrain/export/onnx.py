@@ -37,8 +37,8 @@ _OPERATORS = {
 class _Graph:
     """Builds the nodes. A tensor is known by its name, and holds a row for each character."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, plan: Plan, mask_has_default: bool) -> None:
+        self.plan, self.mask_has_default = plan, mask_has_default
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
         self.parts = {section.name: section.rows for section in plan.table.sections}
@@ -122,6 +122,10 @@ class _Graph:
         for rule in self.plan.requirements:
             flags[rule.index] = self.op("Or", never, self.op("Not", self.condition(rule.tree)))
         self.op("Concat", *flags, axis=1, name="forbidden")
+        if not self.mask_has_default:
+            # No cast: Sentis holds flags as integers, and would make 0 of 0.5.
+            masked = self.op("Equal", "allowed", self.constant(0))
+            return self.op("Not", self.op("Or", "forbidden", masked))
         self.constant(np.ones((1, len(flags))), name="allowed")
         return self.op("And", self.op("Not", "forbidden"), self.op("Cast", "allowed", to=_BOOL))
 
@@ -156,7 +160,11 @@ class _Graph:
 
 
 def files(plan: Plan) -> dict[str, bytes]:
-    built = _Graph(plan)
+    return {f"{plan.symbol}.onnx": model(plan, mask_has_default=True)}
+
+
+def model(plan: Plan, *, mask_has_default: bool) -> bytes:
+    built = _Graph(plan, mask_has_default)
     built.build()
     count, wide = len(plan.input_names), ["rows", len(plan.output_names)]
     result = {
@@ -167,7 +175,8 @@ def files(plan: Plan) -> dict[str, bytes]:
     inputs: list[Any] = [("inputs", _FLOAT, ["rows", count], "Raw game values; see `input_names`.")]
     outputs: list[Any] = [result, ("scores", _FLOAT, wide)]
     if plan.kind != "axes":
-        inputs.append(("allowed", _FLOAT, ["masks", wide[1]], "Optional: 0 rules an output out."))
+        need = "Optional" if mask_has_default else "Required"
+        inputs.append(("allowed", _FLOAT, ["masks", wide[1]], f"{need}: 0 rules an output out."))
         outputs.append(("forbidden", _BOOL, wide))
     outputs += [("in_range", _BOOL, ["rows"]), ("fell_back", _BOOL, ["rows"])]
     graph = helper.make_graph(
@@ -177,7 +186,7 @@ def files(plan: Plan) -> dict[str, bytes]:
         [helper.make_tensor_value_info(*spec) for spec in outputs],
         built.constants,
     )
-    model = helper.make_model(
+    whole = helper.make_model(
         graph,
         ir_version=IR_VERSION,
         opset_imports=[helper.make_opsetid("", OPSET)],
@@ -198,5 +207,5 @@ def files(plan: Plan) -> dict[str, bytes]:
             "scores": [row[end:] for row in plan.self_test],
         },
     }
-    helper.set_model_props(model, {key: json.dumps(value) for key, value in about.items()})
-    return {f"{plan.symbol}.onnx": model.SerializeToString()}
+    helper.set_model_props(whole, {key: json.dumps(value) for key, value in about.items()})
+    return bytes(whole.SerializeToString())

@@ -14,14 +14,14 @@ from npcbrain.export.verify.programs import RunError
 from npcbrain.export.verify.trial import read_cases
 
 
-def run(folder: Path, plans: Sequence[Plan]) -> None:
+def run(folder: Path, plans: Sequence[Plan], suffix: str = "") -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3  # It warns that the mask, which has a default, is no constant.
     answers = []
     for plan, cases in zip(plans, read_cases(plans, np.fromfile(folder / "in.bin")), strict=True):
         try:
-            session = onnxruntime.InferenceSession(folder / f"{plan.symbol}.onnx", options)
+            session = onnxruntime.InferenceSession(folder / f"{plan.symbol}{suffix}.onnx", options)
         except Exception as error:  # Its errors have no narrower common class.
             raise RunError(str(error)) from None
         answers.append(_answer(plan, session, *cases[:2]))
@@ -31,12 +31,14 @@ def run(folder: Path, plans: Sequence[Plan]) -> None:
 def _answer(plan: Plan, session: Any, states: Doubles, allowed: Doubles) -> Doubles:
     result = "action" if plan.chooses else plan.kind
     test = json.loads(session.get_modelmeta().custom_metadata_map["self_test"])
-    got = session.run([result, "scores"], {"inputs": np.array(test["inputs"], np.float32)})
+    required = {tensor.name for tensor in session.get_inputs()}  # none that has a default
+    feed = {"allowed": np.ones_like(allowed[:1], np.float32)} if "allowed" in required else {}
+    got = session.run([result, "scores"], feed | {"inputs": np.array(test["inputs"], np.float32)})
     pairs = zip(got, (test[result], test["scores"]), strict=True)
     passed = all(np.allclose(have, wanted, rtol=0.001, atol=0.001) for have, wanted in pairs)
 
     with np.errstate(over="ignore"):
-        feed = {"inputs": states.astype(np.float32)}
+        feed |= {"inputs": states.astype(np.float32)}
     [plain] = session.run([result], feed)
     if plan.kind == "axes":
         varied, scores, *flags = session.run(None, feed)

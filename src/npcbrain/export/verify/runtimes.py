@@ -22,6 +22,7 @@ from npcbrain.export.verify.trial import Answers, Trial, read_answers
 __all__ = ["RUNTIMES", "RunError", "Runtime"]
 
 _Start = Callable[[Path, Sequence[Plan]], None]
+_EXTRAS = {"lupa": "lua", "onnxruntime": "onnx"}  # that install each module
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,14 @@ class Runtime:
     target: str
     start: _Start
     programs: tuple[str, ...] = ()  # each needed on PATH; "a|b" is either
-    module: str | None = None  # needed in Python; the extra of the target's name installs it
+    module: str | None = None  # needed in Python
     advice: str = ""
     unfit: Callable[[], str | None] = lambda: None  # why the program of that name will not do
 
     def missing(self) -> str | None:
         """Why it cannot run here, if it cannot."""
         if self.module and not find_spec(self.module):
-            fix = f'In the npcbrain folder, run: pip install ".[{self.target}]"'
+            fix = f'In the npcbrain folder, run: pip install ".[{_EXTRAS[self.module]}]"'
             return f"{self.module} is not installed. {fix}"
         for choice in self.programs:
             if not any(map(shutil.which, choice.split("|"))):
@@ -122,4 +123,5 @@ RUNTIMES = (
     Runtime("Node.js", "js", programs.run_node, ("node",), advice="Install Node.js."),
     Runtime("the JASS simulator", "jass", _in_process("in_jass")),
     Runtime("onnxruntime", "onnx", _in_process("in_onnx"), module="onnxruntime"),
+    Runtime("onnxruntime", "sentis", _in_process("in_onnx", "_sentis"), module="onnxruntime"),
 )

@@ -65,7 +65,7 @@ def make_trial(plan: Plan, target: str, states: ArrayLike) -> Trial:
     count, outputs = len(rows), len(plan.output_names)
     allowed = (random.random((count, outputs)) < 0.6) | (random.random((count, 1)) < 0.5)
     options = np.zeros((count, 4))
-    if plan.chooses and target != "onnx":
+    if plan.chooses and target not in ("onnx", "sentis"):
         drawn = random.uniform([0, 0, 0.25, 0], [outputs, 1, 4, 1], (count, 4))
         drawn[:, 1:3] *= random.random((count, 2)) < 0.3
         scaled = np.floor(drawn[:, 1:] * ONE) if plan.integer else drawn[:, 1:].astype(np.float32)
