@@ -1,5 +1,6 @@
-"""The report, opened from its file in Chromium."""
+"""The report, opened from its file in Chromium, and once in Firefox."""
 
+import itertools
 import json
 import os
 import shutil
@@ -7,26 +8,44 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from firefox_driver import firefox
 from made_brains import KINDS, category, in_run, make_brain, real, whole
 from playwright.sync_api import sync_playwright
 
 from npcbrain import Brain
 from npcbrain.audit.outcomes import decision_text
 from npcbrain.audit.report import write_report
+from npcbrain.audit.report.colours import colour
 from npcbrain.audit.rivals import kept_rivals
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "v1" / "npc_decision"
 TRAP = "</script><img src=x onerror='document.title=1'><!--\"{{7*7}}&amp;"
 
 
+CONTROLS = "#inputs :is([type=text], select)"
+LONG = "cast_the_very_long_spell_of_the_ancient_wizards_number_"
+
+
+def check(name, argument=None):
+    """A JavaScript expression that calls one of `page_checks.js`."""
+    source = Path(__file__).with_name("page_checks.js").read_text("utf-8")
+    return f"(() => {{ {source} return {name}({json.dumps(argument)}); }})()"
+
+
+def program(name):
+    if not (path := shutil.which(name)):
+        required = os.environ.get("NPCBRAIN_REQUIRE_RUNTIMES") == "1"
+        (pytest.fail if required else pytest.skip)(f"{name} is not on PATH")
+    return path
+
+
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium")
-    if not program:
-        required = os.environ.get("NPCBRAIN_REQUIRE_RUNTIMES") == "1"
-        (pytest.fail if required else pytest.skip)("chromium is not on PATH")
+    chromium = program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking"]
+        )
 
 
 @pytest.fixture
@@ -48,11 +67,18 @@ def show(browser):
 
 
 def set_inputs(page, state):
-    for control, value in zip(page.locator("#inputs :is(input, select)").all(), state, strict=True):
-        if control.evaluate("control => control.tagName") == "SELECT":
-            control.select_option(index=value)
-        else:
-            control.fill(str(value))
+    page.eval_on_selector_all(
+        CONTROLS,
+        """(controls, state) => controls.forEach((control, place) => {
+            control.value = state[place];
+            for (const kind of ["input", "change"]) control.dispatchEvent(new Event(kind));
+        })""",
+        list(map(str, state)),
+    )
+
+
+def inputs_shown(page):
+    return page.eval_on_selector_all(CONTROLS, "controls => controls.map(each => each.value)")
 
 
 def test_the_npcs_table_agrees_with_python_and_with_the_exported_code(tmp_path, show):
@@ -115,9 +141,17 @@ def test_the_playground_and_the_map_of_every_kind_of_brain(tmp_path, show, kind)
     page.select_option("#across", label="x")
     page.select_option("#up", label="n")
     width = page.locator("#map").bounding_box()["width"]
-    page.click("#map", position={"x": width / 4, "y": 12})
-    x, _, n = page.eval_on_selector_all("#inputs :is(input, select)", "cs => cs.map(c => +c.value)")
+    page.click("#map", position={"x": 10 + (width - 20) / 4, "y": 22})
+    x, _, n = map(float, inputs_shown(page))
     assert (x, n) == (pytest.approx(-1, abs=0.02), 4)
+    for key in ("ArrowRight", "ArrowDown"):
+        page.keyboard.press(key)
+    assert list(map(float, inputs_shown(page))) == pytest.approx([x + 0.1, 0, 3])
+    page.focus("#up")
+    page.keyboard.press("Tab")
+    if kind in ("buttons", "axes"):
+        page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.id") == "map"
 
 
 @pytest.mark.parametrize("number", [whole, lambda name, high: real(name, 0, high)])
@@ -127,9 +161,12 @@ def test_names_that_hold_html_stay_text(tmp_path, show, number):
     brain = make_brain(inputs, names=(TRAP, "<b>"), name=TRAP, expectations=[wish])
     in_run(tmp_path, brain, [[0, 0], [0, 0]], [0, 1])
     score = {"rows": 2, "accuracy": 0.5, "names": [TRAP, "<b>"], "confusion": [[1, 0], [1, 0]]}
-    metrics = {"train": score, "warnings": [TRAP], "net": TRAP}
+    metrics = {"train": score, "warnings": [TRAP], "net": TRAP, "validation": score, "split": TRAP}
+    metrics["baselines"] = {"best_column": {"column": TRAP, "accuracy": 0.5}}
     (tmp_path / "metrics.json").write_text(json.dumps(metrics))
     page = show(tmp_path)
+    page.fill("#paste", json.dumps({f"n{TRAP}": 1, "__proto__": f"<img>{TRAP}"}))
+    assert f"<img>{TRAP}" in page.inner_text("#pasted")
     assert page.locator("img").count() == 0
     assert page.title().startswith(TRAP)
     assert page.inner_text("h1") == page.inner_text(".warning") == TRAP
@@ -151,6 +188,168 @@ def test_names_that_hold_html_stay_text(tmp_path, show, number):
 def test_a_brain_of_one_input_with_nothing_beside_it(tmp_path, show, inputs, valid_when):
     make_brain(inputs, valid_when=valid_when).save(tmp_path / "brain.json")
     assert show(tmp_path).inner_text("#decision") in ("a", "b", "c")
+
+
+@pytest.mark.parametrize("policy", ["clamp", "fallback"])
+def test_typed_values_are_decided_as_in_python_and_keep_their_digits(tmp_path, show, policy):
+    inputs = [real("x", -2, 2), whole("gold", 2_000_000_000)]
+    made = make_brain(inputs, weights=[[1, 0], [-1, 0], [0, 0]], valid_when="x + 0.1 != 0.4")
+    brain = Brain(made.record.model_copy(update={"out_of_range": policy}))
+    brain.save(tmp_path / "brain.json")
+    page = show(tmp_path)
+    for x, gold in ((1.2345678, 16777215), (0.3, 0), (90, 5), (-1e39, 5), ("nan", 1), (2, -1)):
+        set_inputs(page, [x, gold])
+        decision = brain.decide([x, gold])
+        assert inputs_shown(page)[1] == str(gold)
+        assert page.inner_text("#decision") == decision.action
+        assert page.locator("#status b").all_inner_texts() == [
+            f"in_range: {decision.in_range}".lower(),
+            f"fell_back: {decision.fell_back}".lower(),
+            f"valid_when: {x != 0.3}".lower(),
+        ]
+    set_inputs(page, [1.2345678, 123456789])
+    assert inputs_shown(page) == ["1.2345678", "123456789"]
+    assert page.locator("#inputs small").all_inner_texts() == ["", "123456792 as a 32-bit float"]
+    page.fill("#input-0", "1..2")
+    assert page.inner_text("#input-0-remark") == "needs a number; still 1.2345678"
+
+
+def test_a_state_is_pasted_as_logs_write_it(tmp_path, show):
+    inputs = [real("pos.x", 0, 9), real("pos.y", 0, 9), category("my tool", "axe", "long bow")]
+    in_run(tmp_path, make_brain([*inputs, whole("hp", 9)]), [[0, 0, 0, 0]], [0])
+    page = show(tmp_path)
+
+    def paste(text):
+        script = """([text, controls]) => {
+            const box = document.getElementById("paste");
+            for (box.value of ["0,0,axe,0", text]) box.dispatchEvent(new Event("input"));
+            return [[...document.querySelectorAll(controls)].map(each => each.value),
+                    document.getElementById("pasted").textContent];
+        }"""
+        return tuple(page.evaluate(script, [text, CONTROLS]))
+
+    for text in (
+        "1.5,-20,long bow,7",
+        '1.5 , -20 , "Long Bow" , 7\n',
+        "1,5;-20;long bow;7",
+        "150%\t-2e1\tlong bow\t7\t0\t1\t0",  # a whole row of the table
+        '1.5 -20 "long bow" 7',
+        '"(1.5, -20)",long bow,7,0,1,0',
+        "hp,time,my tool,pos.y,pos.x\n7,12:30,long bow,-20 m,1.5",
+        '[1.5, -20, "long bow", 7]',
+        '{"t": 3, "pos": {"x": 1.5, "y": -20}, "my tool": "long bow", "hp": 7},',
+        '{"pos": [1.5, -20], "my tool": "long bow", "hp": 7}',
+        "{'pos.x': 1.5, 'pos.y': -20, 'my tool': 'long bow', 'hp': 7}",
+        "[12:30:01] max_hp=9 HP=7 pos=Vector2(1.5, -20) my tool=long bow",
+        "pos.x: 1,5\npos.y: -20f\nmy tool: long bow\nhp: 7",
+        "pos.x 1.5, pos.y -20, my tool long bow, hp 7 → a",
+    ):
+        assert paste(text) == (["1.5", "-20", "1", "7"], "Read 4 of 4 inputs."), text
+    values, message = paste("hp=3 my tool=wand")
+    assert values == ["0", "0", "-1", "3"]
+    assert "Unchanged: pos.x, pos.y. my tool has no value “wand”" in message
+    assert "in_range: false my tool" in page.inner_text("#status")
+    for text in ("1,2,axe", "1,,axe,3", "hp=lots pos.x=1", "hp=1,200", "{"):
+        values, message = paste(text)
+        assert (values, message[:9]) == (["0"] * 4, "Not read."), text
+
+
+def test_a_table_of_864_states_is_one_stop_for_the_keyboard(tmp_path, show):
+    inputs = [whole(name, high) for name, high in zip("vwxyz", (5, 5, 3, 2, 1), strict=True)]
+    make_brain(inputs, valid_when="not (w == 1 and z == 1)").save(tmp_path / "brain.json")
+    page = show(tmp_path)
+    page.locator(".cell").first.click()
+    for key in ("ArrowUp", "ArrowRight", "ArrowDown"):  # The last steps over a hole.
+        page.keyboard.press(key)
+    assert inputs_shown(page) == ["0", "2", "0", "0", "1"]
+    page.focus(".verdict")
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.ariaCurrent") == "true"
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.closest('section').id") == "playground"
+
+
+def test_a_button_has_its_own_colour_in_the_table(tmp_path, show):
+    brain = make_brain([whole("x", 2)], "buttons", weights=[[0], [2], [2]], bias=[-1, -3, -1])
+    brain.save(tmp_path / "brain.json")
+    page = show(tmp_path)
+    paints = page.eval_on_selector_all(".cell", "cells => cells.map(cell => cell.style.cssText)")
+    assert [[n for n in range(3) if colour(n) in paint] for paint in paints] == [[], [2], [1, 2]]
+    for part in (".legend i", "#scores div"):
+        fills = page.eval_on_selector_all(part, "all => all.map(each => each.style.cssText)")
+        assert all(colour(n) in fills[n] for n in range(3))
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_hatching_leaves_an_axis_its_shade(tmp_path, show, scheme):
+    brain = make_brain([real("x"), real("y")], "axes", ("a",), weights=[[0, 0]], bias=[1])
+    states = list(itertools.product(np.linspace(0, 0.4, 30), np.linspace(0, 1, 40)))
+    page = show(in_run(tmp_path, brain, states, np.zeros((len(states), 1))).path.parent)
+    page.emulate_media(color_scheme=scheme)
+    page.select_option("#across", label="x")
+    seen, unseen = (np.array(page.evaluate(check("meanColour", [x, 0.2, 42]))) for x in (0.1, 0.9))
+    assert (seen[:, 1].max(), unseen[:, 1].max()) == (0, 66)  # Only the second is hatched.
+    assert np.abs(seen[:, 0] - unseen[:, 0]).max() < 0.5
+
+
+def test_a_dot_at_the_end_of_both_ranges_is_whole(tmp_path, show):
+    brain = make_brain([real("x"), real("y")], weights=np.zeros((3, 2)), bias=[1, 0, 0])
+    in_run(tmp_path, brain, [[0.5, 0.5], [0.4, 0.4], [0, 1], [1, 0], [0.6, 0.6]], [0, 0, 1, 1, 0])
+    page = show(tmp_path)
+    beyond = page.evaluate(  # the pixel outside the plot that touches its top left corner
+        "[...document.getElementById('map').getContext('2d').getImageData(9, 9, 1, 1).data]"
+    )
+    assert "#" + bytes(beyond[:3]).hex() == colour(1)
+
+
+def crowded_run(folder):
+    """Long and Chinese names, wide numbers, 14 actions, and a finding of every level."""
+    names = (*(f"{LONG}{n}" for n in range(13)), "攻击敌人")
+    terrain = category("地形", *(f"{LONG}terrain_{n}" for n in range(18)))
+    inputs = [real(f"{LONG}x", 1e8, 2e8), real(f"{LONG}y", 0, 1e-4), terrain, real("k", 1, 1)]
+    wish = {"when": f"{LONG}y >= 0", "never": names}
+    brain = make_brain(inputs, names=names, expectations=[wish], requires=f"{LONG}y > 1")
+    in_run(folder, brain, [[1e8, 0, 0, 1], [2e8, 1e-4, 3, 1]], [0, 1])
+    confusion = (np.eye(14, dtype=int)[[0, 2, 1, *range(3, 14)]] * 12_000).tolist()
+    score = {"rows": 168_000, "accuracy": 0.5, "names": names, "confusion": confusion}
+    curves = {"epoch": [0, 20_000], "train_loss": [1, 0.5], "validation_loss": [1, 0.7]}
+    metrics = {"train": score, "validation": score, "retrained": True, "curves": curves}
+    (folder / "metrics.json").write_text(json.dumps(metrics | {"warnings": ["A warning."]}))
+    return folder
+
+
+def test_long_names_are_whole_and_nothing_collides(tmp_path, show):
+    page = show(crowded_run(tmp_path))
+    for width in (1280, 380):
+        page.set_viewport_size({"width": width, "height": 800})
+        for across, up in ((f"{LONG}x", "地形"), ("地形", f"{LONG}y")):
+            page.select_option("#across", label=across)
+            page.select_option("#up", label=up)
+            assert page.evaluate(check("layoutFaults")) == []
+
+
+def test_all_text_has_a_contrast_of_4_5_in_both_schemes(tmp_path, show):
+    page = show(crowded_run(tmp_path))
+    page.fill("#input-0", "-1")
+    page.fill("#input-1", "what")
+    assert {"FAIL", "WARN", "NOTE", "OK", "SKIP"} == set(page.locator(".level").all_inner_texts())
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        ratio, element = page.evaluate(check("worstContrast"))
+        assert ratio >= 4.5, element
+
+
+def test_the_playground_and_the_map_in_firefox(tmp_path):
+    report = write_report(crowded_run(tmp_path))
+    with firefox(program("firefox-esr"), tmp_path / "profile") as send:
+        send("Navigate", url=report.as_uri())
+        (box,) = send("FindElement", using="css selector", value="[data-ready] #paste").values()
+        send("ElementSendKeys", id=box, text="123456792, 5, what, 1")
+        script = "return ['decision', 'status'].map(id => document.getElementById(id).textContent)"
+        action, status = send("ExecuteScript", script=script)
+        assert action == Brain.load(tmp_path).decide([123456792, 5, -1, 1]).action
+        assert status.startswith(f"in_range: false {LONG}y, 地形")
+        assert send("ExecuteScript", script="return " + check("layoutFaults")) == []
 
 
 def test_a_new_run_in_the_same_folder_replaces_the_rivals(tmp_path):

@@ -46,9 +46,9 @@ def expectation_warnings(brain: Brain, known: Floats | None = None) -> list[str]
         parts = [each["branch"] for each in missed if each["rule"] == result["when"]]
         if result["broken"]:
             (case,) = result["counter_examples"]
-            states = counted(result["states"], noun)
+            asked = counted(result["states"], noun)
             warnings.append(
-                f"{subject} is broken in {result['broken']:,} of {states}, "
+                f"{subject} is broken in {result['broken']:,} of {asked}, "
                 f"such as {state_text(case['state'])} → {decision_text(case['decision'])}."
             )
         elif not result["states"]:

@@ -59,6 +59,8 @@ def findings(result: Result) -> list[Finding]:
         lines = [Line(f"{b['branch']}: {counted(b['states'], 'state')}") for b in branches]
         met = f"{sum(b['states'] > 0 for b in branches)} of {len(branches)} were sampled"
         found.append(Finding("note", "Branches of valid_when", met, lines))
+    if ignored := result.get("ignored_inputs"):
+        found.append(Finding("note", "Ignored inputs", listing(ignored, 30)))
     found += _table_findings(result) if result["table"] else [_NO_TABLE]
     if result["kind"] != "axes":
         found += _choice_findings(result)

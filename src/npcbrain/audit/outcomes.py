@@ -115,7 +115,13 @@ class Outcomes:
 
 
 def value_text(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+    """With every digit that its float32 has."""
+    return str(shortest(value)).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def amount_text(value: float) -> str:
+    """An axis's value: three digits, and never fewer than three decimals."""
+    return f"{value:.3g}" if abs(value) < 1 else value_text(round(float(value), 3))
 
 
 def state_text(state: Mapping[str, Any], most: int = 12) -> str:
@@ -126,7 +132,7 @@ def state_text(state: Mapping[str, Any], most: int = 12) -> str:
 
 def decision_text(shown: Shown) -> str:
     if isinstance(shown, dict):
-        return ", ".join(f"{name} {value:.3g}" for name, value in shown.items())
+        return ", ".join(f"{name} {amount_text(value)}" for name, value in shown.items())
     return shown if isinstance(shown, str) else " + ".join(shown) or "no button"
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from npcbrain.audit.branches import Unmet, alternatives, holds
 from npcbrain.audit.coverage import Coverage, contradictions, examples_of, wrong_rows
 from npcbrain.audit.expectations import Check
+from npcbrain.audit.influence import ignored_inputs
 from npcbrain.audit.outcomes import CLOSE_MARGIN, Outcomes, Outputs, Shortlist
 from npcbrain.audit.rivals import kept_rivals
 from npcbrain.audit.space import MAX_STATES, SAMPLES, Space
@@ -191,6 +192,7 @@ class Sweep:
             "wrong_rows": wrong[0],
             "chosen": dict(zip(names, self.chosen.tolist(), strict=True)) if discrete else None,
             "never_chosen": names[~self.ever_chosen].tolist() if discrete else None,
+            "ignored_inputs": ignored_inputs(brain.record),
             "close_calls": self.close.count if discrete else None,
             "rivals": len(self.rivals),
             "disagreements": self.disputed.count if self.rivals else None,

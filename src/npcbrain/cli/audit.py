@@ -68,6 +68,10 @@ def command(
     if expect:
         loaded = expecting(loaded, expect)
     examples = examples_of(loaded)
+    if report:
+        from npcbrain.audit.report import metrics, report_on
+
+        metrics.metrics_of(loaded)  # A damaged file is refused before the long work.
     space = Space(loaded.record, samples or MAX_STATES, samples or SAMPLES, seed)
     changed = None
     if against:
@@ -89,8 +93,6 @@ def command(
         result["suggestions"] = suggesting.write_suggestions(sweep, suggest, file)
         texts.append(suggesting.suggestions_text(result["suggestions"]))
     if report:
-        from npcbrain.audit.report import report_on
-
         note(f"Wrote {report_on(loaded, others)}.")
     print_json(result) if json else print("\n\n".join(texts))
     if not result["passed"]:

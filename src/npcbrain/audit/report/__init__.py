@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,15 @@ import jinja2
 from npcbrain.audit import findings
 from npcbrain.audit.coverage import examples_of
 from npcbrain.audit.outcomes import state_text
-from npcbrain.audit.report import charts, policy
+from npcbrain.audit.report import charts, policy, scores
+from npcbrain.audit.report.colours import colour
+from npcbrain.audit.report.metrics import METRICS_FILE, metrics_of
 from npcbrain.audit.rivals import keep_rivals
 from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.files import write_atomically
+from npcbrain.brain.heads import ChoiceHead, output_rules
 from npcbrain.export import render
 
 REPORT_FILE = "report.html"
@@ -26,7 +29,9 @@ _HERE = Path(__file__).parent
 _MOST_STATES = 20_000
 _MOST_PRODUCTS = 500_000_000  # states × weights
 _SHOW = 10
-_TELLING_GAP = 0.02  # between plain and balanced accuracy, past which both are shown
+_NAMED_INPUTS = 12  # of a state in a finding
+# One module, in this order: each part uses only those before it.
+_SCRIPTS = ("values.js", "pasting.js", "map.js", "playground.js", "table.js")
 
 
 def write_report(folder: Path, rivals: Sequence[Brain] = ()) -> Path:
@@ -38,9 +43,8 @@ def report_on(brain: Brain, rivals: Sequence[Brain] = ()) -> Path:
     """The same for a brain that is loaded, beside its file."""
     assert brain.path
     folder = brain.path.parent
+    page = render_page(brain, metrics_of(brain), rivals)
     keep_rivals(folder, rivals)
-    metrics = folder / "metrics.json"
-    page = render_page(brain, json.loads(metrics.read_bytes()) if metrics.exists() else {}, rivals)
     write_atomically(folder / REPORT_FILE, page)
     return folder / REPORT_FILE
 
@@ -52,8 +56,7 @@ def render_page(brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] =
     sweep = Sweep(brain, Space(record, states, states), examples_of(brain), rivals, _SHOW)
     result = sweep.run()
     table = policy.table(sweep)
-    start = policy.first_state(sweep, table is not None)
-    source = next(text for name, text in render(record, "js").items() if name.endswith(".mjs"))
+    heeded, shuffled_rows = policy.shuffled(sweep, states)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
         # Compiling the page takes longer than all the rest of a small report.
@@ -68,25 +71,87 @@ def render_page(brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] =
         metrics=metrics,
         result=result,
         scope=findings.scope(result),
+        verdict=findings.verdict(
+            result, f"✓ {'Audit' if result['exhaustive'] else 'Sample'} passed", "✕ Audit failed"
+        ),
+        warnings=_stale(metrics, result) + metrics.get("warnings", []),
         findings=findings.findings(result),
         tiles=_tiles(metrics, result),
         table=table,
-        charts=charts.curves(metrics.get("curves") or {}),
-        scores=charts.scores(metrics),
-        colour=policy.colour,
+        uses=policy.input_uses(sweep, heeded),
+        shuffled_rows=shuffled_rows,
+        comparison=scores.comparison(metrics),
+        by_output=[scores.by_output(*each) for each in scores.scored(metrics)],
+        charts=charts.run_curves(metrics),
+        colour=colour,
+        percent=scores.percent,
         state_text=state_text,
+        told_apart=_told_apart,
         raw=lambda state: json.dumps(brain.raw_state(state).tolist()),
         style=_asset("page.css"),
-        script=_asset("page.js"),
-        data={
-            "source": source,
-            "inputs": policy.inputs(sweep.space),
-            "start": start.tolist(),
-            "colours": [policy.colour(index) for index in range(len(brain.output_names))],
-            "axes": [[axis.min, axis.max] for axis in getattr(record.head, "axes", ())],
-            "map": None if table else policy.map_data(sweep, states),
+        script="\n".join(map(_asset, _SCRIPTS)),
+        data=_playground(sweep, metrics)
+        | {
+            # As text, since JSON has no NaN or infinity.
+            "start": json.dumps(policy.first_state(sweep, table is not None).tolist()),
+            "map": None if table else policy.map_data(sweep, states, heeded),
         },
     )
+
+
+def _playground(sweep: Sweep, metrics: dict[str, Any]) -> dict[str, Any]:
+    """The exported code, and what the page must know beside it."""
+    record = sweep.brain.record
+    head, valid_when = record.head, record.valid_when
+    return {
+        "source": next(
+            text for file, text in render(record, "js").items() if file.endswith(".mjs")
+        ),
+        "inputs": policy.inputs(sweep.space),
+        "columns": sweep.examples.columns if sweep.examples else [],
+        "colours": [colour(index) for index in range(len(head.outputs))],
+        "axes": [[axis.min, axis.max] for axis in getattr(head, "axes", ())],
+        "thresholds": [button.threshold for button in getattr(head, "buttons", ())],
+        "fitted": list(metrics.get("thresholds") or ()),
+        "requires": [rule and rule.text for rule in output_rules(head)],
+        "fallback": head.actions[head.fallback].name
+        if isinstance(head, ChoiceHead)
+        else {"buttons": "no button", "axes": "every axis at rest"}[head.kind],
+        "clamps": record.out_of_range == "clamp",
+        "validWhen": valid_when and valid_when.model_dump(exclude_none=True),
+    }
+
+
+def _stale(metrics: dict[str, Any], result: dict[str, Any]) -> list[str]:
+    """A brain that has learned since, or was copied in, did not earn the scores beside it."""
+    train, table = metrics.get("train") or {}, result["table"]
+    if train.get("accuracy") is None or not table or table["rows"] != train["rows"]:
+        return []
+    wrong = round((1 - train["accuracy"]) * train["rows"])
+    if wrong == result["wrong_rows"] or not table["complete"]:
+        return []
+    return [
+        f"The scores and curves are those of another net: {METRICS_FILE} counts "
+        f"{findings.counted(wrong, 'wrong training row')}, and this brain has "
+        f"{result['wrong_rows']:,}."
+    ]
+
+
+def _told_apart(states: Sequence[Mapping[str, Any] | None]) -> list[str]:
+    """Of many inputs only some are named: first those that keep two states from looking alike."""
+    given = [state for state in states if state]
+    names = list(given[0]) if given else []
+    telling: list[str] = []
+    kinds = 1
+    for name in names:
+        more = len({tuple(state[n] for n in [*telling, name]) for state in given})
+        if more > kinds:
+            telling, kinds = [*telling, name], more
+    shown = set(list(dict.fromkeys(telling + names))[:_NAMED_INPUTS])
+    order = sorted(names, key=lambda name: name not in shown)
+    return [
+        state_text({n: state[n] for n in order}, _NAMED_INPUTS) if state else "" for state in states
+    ]
 
 
 def _asset(name: str) -> str:
@@ -95,20 +160,7 @@ def _asset(name: str) -> str:
 
 def _tiles(metrics: dict[str, Any], result: dict[str, Any]) -> list[tuple[str, str, str]]:
     """The headline figures: value, caption and level."""
-    tiles = []
-    for key, rows in (("train", "training"), ("validation", "held-out")):
-        score = metrics.get(key) or {}
-        if score.get("accuracy") is not None:
-            right = "all buttons right" if result["kind"] == "buttons" else "right"
-            caption = f"{right} on {findings.counted(score['rows'], f'{rows} row')}"
-            balanced = score.get("balanced_accuracy")
-            if balanced is not None and abs(balanced - score["accuracy"]) > _TELLING_GAP:
-                caption += f"; balanced {charts.percent(balanced)}"
-            if "weighted_accuracy" in score:
-                caption += f"; by weight {charts.percent(score['weighted_accuracy'])}"
-            tiles.append((charts.percent(score["accuracy"]), caption, ""))
-        elif score.get("r2") is not None:
-            tiles.append((f"{score['r2']:.3f}", f"R² on {score['rows']:,} {rows} rows", ""))
+    tiles = [(value, caption, "") for value, caption in scores.score_tiles(metrics)]
     how = "states, all checked" if result["exhaustive"] else "states sampled"
     tiles.append((f"{result['states']:,}", how, ""))
     for key, caption, level in (

@@ -1,4 +1,4 @@
-"""The geometry of the report's curves, and its tables of scores."""
+"""The geometry of the report's curves."""
 
 from __future__ import annotations
 
@@ -7,20 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.report.policy import colour
+from npcbrain.audit.report.scores import SAVED, Metrics, by_output, scored, validated_nets
+from npcbrain.audit.report.scores import percent as percent
 from npcbrain.brain.fields import Doubles
 
-LEFT, RIGHT, TOP, BOTTOM = 46, 346, 10, 226  # of the plot, in a picture of 360 by 250
+LEFT, RIGHT, TOP, BOTTOM = 52, 332, 10, 226  # of the plot, in a picture of 360 by 250
 _MOST_POINTS = 300
-_MOST_CONFUSED = 30  # actions in the matrix
+_LARGEST = 1e30  # A point past it would leave no room for the others.
 _SERIES = {"train": "training", "validation": "held out"}
-_COLUMNS = {"precision": "precision", "recall": "recall", "f1": "F1"}
-_COLUMNS |= {"mae": "mean error", "rmse": "RMS error", "r2": "R²"}
 
 
-def percent(share: float) -> str:
-    """Never rounded up to a perfect score."""
-    return "100%" if share == 1 else f"{min(share, 0.999):.1%}"
+def run_curves(metrics: Metrics) -> list[dict[str, Any]]:
+    """The charts of the saved brain, then those of a validation net, each with its `net`."""
+    other = bool(metrics.get("validation") and metrics.get("retrained"))
+    first = "first validation net" if validated_nets(metrics) > 1 else "validation net"
+    histories = {
+        SAVED: metrics.get("saved_curves"),
+        first if other else SAVED: metrics.get("curves"),
+    }
+    return [chart | {"net": net} for net, h in histories.items() for chart in curves(h or {})]
 
 
 def curves(history: dict[str, list[float | None]]) -> list[dict[str, Any]]:
@@ -30,7 +35,8 @@ def curves(history: dict[str, list[float | None]]) -> list[dict[str, Any]]:
         lines = {}
         for key, name in _SERIES.items():
             values = np.array(history.get(f"{key}_{measure}", []), np.float64)
-            known = np.flatnonzero(np.isfinite(values))
+            at = epochs[: len(values)]
+            known = np.flatnonzero((np.abs(values) < _LARGEST) & (at >= 0) & (at < _LARGEST))
             if len(known):
                 known = known[np.unique(np.linspace(0, len(known) - 1, _MOST_POINTS).astype(int))]
                 lines[name] = epochs[known], values[known]
@@ -76,42 +82,12 @@ def _chart(measure: str, lines: dict[str, tuple[Doubles, Doubles]]) -> dict[str,
 
 def _ticks(low: float, high: float) -> Doubles:
     """Round numbers that enclose the range."""
-    high = high if high > low else low + 1
+    high = high if high > low + 1 / _LARGEST else low + 1
     size = 10.0 ** math.floor(math.log10((high - low) / 5))
     step = next(size * factor for factor in (1, 2, 5, 10) if size * factor * 5 >= high - low)
     return np.arange(math.floor(low / step), math.ceil(high / step) + 1, dtype=np.float64) * step
 
 
-def scores(metrics: dict[str, Any]) -> dict[str, Any] | None:
-    """On the held-out rows if there are any: the confusion matrix, or a row per button or axis."""
-    key = "validation" if metrics.get("validation") else "train"
-    score = metrics.get(key)
-    if not score or not score["rows"]:
-        return None
-    about = {"rows": f"{score['rows']:,} {'training' if key == 'train' else 'held-out'} rows"}
-    if "confusion" not in score:
-        outputs = score.get("buttons") or score["axes"]
-        keys = [key for key in _COLUMNS if key in next(iter(outputs.values()))]
-        return about | {
-            "columns": [_COLUMNS[key] for key in keys],
-            "outputs": {
-                name: ["–" if row[key] is None else f"{row[key]:.3g}" for key in keys]
-                for name, row in outputs.items()
-            },
-        }
-    counts = np.array(score["confusion"])
-    slips = counts - np.diag(counts.diagonal())
-    worst = np.argsort(-slips.sum(axis=0) - slips.sum(axis=1), kind="stable")
-    kept = np.sort(worst[:_MOST_CONFUSED]).tolist()
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return about | {
-        "left_out": len(counts) - len(kept),
-        "matrix": [
-            {
-                "name": score["names"][row],
-                "colour": colour(row),
-                "cells": [(int(counts[row, n]), round(15 + 70 * shares[row, n])) for n in kept],
-            }
-            for row in kept
-        ],
-    }
+def scores(metrics: Metrics) -> dict[str, Any] | None:
+    """`by_output` for the held-out rows, or where there are none for the training rows."""
+    return by_output(*nets[-1]) if (nets := scored(metrics)) else None

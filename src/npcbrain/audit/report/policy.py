@@ -8,20 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from npcbrain.audit.influence import influence, read_by_net, read_by_rules
 from npcbrain.audit.outcomes import decision_text, state_text
+from npcbrain.audit.report.colours import colour as colour
+from npcbrain.audit.report.colours import paint
 from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import Sweep
-from npcbrain.brain.fields import Floats
+from npcbrain.brain.fields import Doubles, Floats
 
-_PALETTE = ("#f59e0b", "#ec4f8b", "#14b886", "#8172f2", "#2ea3e6", "#e5532f", "#86b817", "#c055d6")
 _MOST_ROWS, _MOST_COLUMNS, _LABELLED_COLUMNS = 72, 36, 6
 _MAP_INPUTS = 12  # offered as the map's axes
 _MAP_BINS = 20  # of a wide range, when marking where the table has rows
 _MAP_DOTS = 400
-
-
-def colour(index: int) -> str:
-    return _PALETTE[index] if index < len(_PALETTE) else f"hsl({index * 137.5 % 360:.0f} 55% 55%)"
+_NEGLIGIBLE = 0.001  # an influence below it counts as none
 
 
 def inputs(space: Space) -> list[dict[str, Any]]:
@@ -37,11 +36,16 @@ def inputs(space: Space) -> list[dict[str, Any]]:
     ]
 
 
+def _known(sweep: Sweep) -> Floats:
+    """The table's states, or where there is no table some of the space."""
+    return sweep.examples.states if sweep.examples else next(sweep.space.chunks())[0]
+
+
 def first_state(sweep: Sweep, tabled: bool) -> Floats:
     """Where the playground starts: in a table at a doubtful state, in a map at a typical one."""
     if tabled and len(sweep.unseen.states):
         return np.asarray(sweep.unseen.states[0])
-    states = sweep.examples.states[:5000] if sweep.examples else next(sweep.space.chunks())[0]
+    states = _known(sweep)[:5000]
     if not len(states):
         return sweep.space.low
     return np.asarray(states[sweep.space.distances(states, np.median(states, axis=0)).argmin()])
@@ -72,8 +76,7 @@ def table(sweep: Sweep) -> dict[str, Any] | None:
         wrong = outcomes.differ(sweep.on_table, examples.targets)
         broken |= np.isin(space.keys(states), space.keys(examples.states[wrong]))
     labels = [decision_text(outcomes.show(output)) for output in outputs]
-    names = brain.output_names if brain.kind == "actions" else itertools.compress(labels, valid)
-    legend = {name: colour(index) for index, name in enumerate(dict.fromkeys(names))}
+    taken = outcomes.taken(outputs)
 
     def cell(number: int) -> dict[str, Any] | None:
         if not valid[number]:
@@ -83,6 +86,7 @@ def table(sweep: Sweep) -> dict[str, Any] | None:
         return {
             "state": str(states[number].tolist()),
             "label": labels[number],
+            "paint": paint(np.flatnonzero(taken[number]).tolist()),
             "title": "; ".join([title, *(word for word, f in remarks.items() if f[number])]),
             "unseen": unseen[number],
             "mark": "✕" if broken[number] else "?" if disputed[number] else "",
@@ -101,7 +105,8 @@ def table(sweep: Sweep) -> dict[str, Any] | None:
             for row, numbers in enumerate(grid)
         ],
         "labelled": grid.shape[1] <= _LABELLED_COLUMNS,
-        "legend": legend,
+        "legend": {name: colour(index) for index, name in enumerate(brain.output_names)},
+        "idle": (valid & ~taken.any(axis=1)).any(),
         "disputed": (disputed & valid & ~broken).any(),
         "broken": (broken & valid).any(),
     }
@@ -123,10 +128,12 @@ def _headings(sweep: Sweep, states: Floats, places: range) -> list[dict[int, tup
     return levels
 
 
-def map_data(sweep: Sweep, budget: int) -> dict[str, Any]:
+def map_data(sweep: Sweep, budget: int, heeded: Doubles | None = None) -> dict[str, Any]:
     """The page draws the map with the exported code. This is what it needs to know beside that."""
     space, examples = sweep.space, sweep.examples
-    places = _by_influence(sweep, budget)[:_MAP_INPUTS]
+    heeded = shuffled(sweep, budget)[0] if heeded is None else heeded
+    places = np.argsort(np.where(space.low == space.high, 1, -heeded), kind="stable").tolist()
+    places = places[:_MAP_INPUTS]
     # One bin per value where there are few.
     few = space.categories | [
         count is not None and count <= 2 * _MAP_BINS for count in space.counts
@@ -141,7 +148,8 @@ def map_data(sweep: Sweep, budget: int) -> dict[str, Any]:
         "dots": [],
     }
     if examples:
-        shares = ((examples.states[:, places] - space.low[places]) / space.span[places]).clip(0, 1)
+        steps = examples.states[:, places] - space.low[places].astype(np.float64)
+        shares = np.nan_to_num(steps / space.span[places]).clip(0, 1)
         cells = np.where(few[places], np.round(shares * (np.array(bins) - 1)), shares * bins)
         cells = np.minimum(cells.astype(np.int64), np.array(bins) - 1)
         data["seen"] = {}
@@ -154,16 +162,23 @@ def map_data(sweep: Sweep, budget: int) -> dict[str, Any]:
     return data
 
 
-def _by_influence(sweep: Sweep, budget: int) -> list[int]:
-    """The inputs, by how often shuffling one changes the decision."""
-    random, brain = np.random.default_rng(0), sweep.brain
-    states = sweep.examples.states if sweep.examples else next(sweep.space.chunks())[0]
-    inputs = states.shape[1]
-    states = states[random.permutation(len(states))[: max(min(budget // inputs, 300), 4)]]
-    decided, changed = brain.decide_many(states).outputs, np.zeros(inputs)
-    for place in range(inputs):
-        shuffled = states.copy()
-        shuffled[:, place] = np.roll(states[:, place], 1)
-        changed[place] = sweep.outcomes.differ(brain.decide_many(shuffled).outputs, decided).sum()
-    changed[sweep.space.low == sweep.space.high] = -1
-    return [int(place) for place in np.argsort(-changed, kind="stable")]
+def shuffled(sweep: Sweep, budget: int) -> tuple[Doubles, int]:
+    """Each input's influence, and the number of states that it was measured in."""
+    rows = int(np.clip(budget // len(sweep.space.low), 20, 1000))
+    return influence(sweep.outcomes, _known(sweep), rows), rows
+
+
+def input_uses(sweep: Sweep, heeded: Doubles) -> list[dict[str, Any]]:
+    """The inputs, the most heeded first, with a remark where the figure would not say it all."""
+    record, known = sweep.brain.record, _known(sweep)
+    net, rules = read_by_net(record), read_by_rules(record)
+    constant = (known == known[:1]).all(axis=0) & bool(sweep.examples)
+    remarks = np.select(
+        [~net & ~rules, ~net, constant, heeded < _NEGLIGIBLE],
+        ["ignored", "only rules read it", "constant in the table", "ignored in practice"],
+        "",
+    )
+    return [
+        {"name": record.inputs[place].name, "share": heeded[place], "remark": str(remarks[place])}
+        for place in np.lexsort((~(net | rules), -heeded))
+    ]

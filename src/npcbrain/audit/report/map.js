@@ -1,0 +1,196 @@
+// The map of two inputs. `state` is the playground's, and `changed` is called when the map moves it.
+function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) {
+  const canvas = byId("map");
+  const pen = canvas.getContext("2d", { willReadFrequently: true });
+  const MARGIN = 10; // CSS pixels around the plot, so that a dot at a range's end is whole
+  let plot, labelled; // the plot's place in the canvas's own pixels; what the labels were made for
+  const [across, up, shown] = ["across", "up", "shown"].map(byId);
+  for (const select of [across, up]) {
+    places.forEach((place, n) => select.add(new Option(data.inputs[place].name, n)));
+  }
+  brain.OUTPUTS.forEach((name, n) => shown.add(new Option(name, n)));
+  up.value = Math.min(1, places.length - 1);
+  across.onchange = up.onchange = shown.onchange = changed;
+
+  // An axis of the map: shares from 0 to 1 on one side, the input's values on the other.
+  function axis(select) {
+    const n = Number(select.value);
+    const input = data.inputs[places[n]];
+    const steps = stepped[n] ? bins[n] : detail;
+    return {
+      n, input, steps, place: places[n],
+      at: (fraction) => (stepped[n] ? (fraction * (steps - 1) + 0.5) / steps : fraction),
+      value: (at) => (stepped[n] ? input.min + clamp(Math.floor(at * steps), 0, steps - 1) : valueAt(input, at)),
+    };
+  }
+
+  // Labels are never cut. They wrap or stand upright, and then thin out until no two touch.
+  function label(row, { n, input, steps, value }, sideways) {
+    const count = stepped[n] ? steps : 5;
+    const slot = (canvas.clientWidth - 2 * MARGIN) / count;
+    for (let stride = 1; stride <= count; stride++) {
+      row.textContent = "";
+      for (let tick = 0; tick < count; tick += stride) {
+        const at = stepped[n] ? (tick + 0.5) / count : tick / (count - 1);
+        const textContent = valueText(input, value(at));
+        const upright = sideways && input.values.length && slot < 70 && textContent.length * 8 > slot;
+        const span = add(row, "span");
+        add(span, "span", { textContent, className: upright ? "upright" : "" });
+        span.style.setProperty("--at", at);
+        span.style.setProperty("--anchor", at % 1 ? 0.5 : at);
+        if (sideways && input.values.length && !upright) span.style.maxWidth = `${slot * stride - 8}px`;
+      }
+      const boxes = [...row.children].map((span) => span.getBoundingClientRect());
+      const apart = (box, next) => (sideways ? box.right + 4 <= next.left : next.bottom <= box.top);
+      if (boxes.slice(1).every((next, k) => apart(boxes[k], next))) return;
+    }
+  }
+
+  // Left, top, width and height of cell (i, j), in a grid whose origin is the bottom left corner.
+  function cell(i, j, columns, rows) {
+    const [left, right] = [i, i + 1].map((edge) => Math.round(plot.edge + (edge * plot.width) / columns));
+    const [bottom, top] = [j, j + 1].map((edge) => Math.round(plot.edge + plot.height * (1 - edge / rows)));
+    return [left, top, right - left, bottom - top];
+  }
+
+  // From a trace of `#rrggbb` on the paper's `rgb(r, g, b)`, in 256 steps to the colour itself.
+  function shadesOf(colour, paper) {
+    const [from, to] = [paper.match(/\d+/g).map(Number), colour.match(/\w\w/g).map((hex) => parseInt(hex, 16))];
+    const mixed = (part) => from.map((value, c) => Math.round(value + part * (to[c] - value)));
+    return Array.from({ length: 256 }, (_, level) => `rgb(${mixed(0.15 + (0.85 * level) / 255)})`);
+  }
+
+  function drawDecisions(x, y, paper, blank) {
+    const probe = [...state];
+    const output = Number(shown.value);
+    const chooses = brain.KIND === "actions";
+    const rows = x.n === y.n ? 1 : y.steps;
+    const met = new Set(dots.map((dot) => dot.at(-1)));
+    const ends = (data.axes[output] ?? [0, 1]).map(Math.fround);
+    const shades = shadesOf(data.colours[output], paper);
+    let anyInvalid = false;
+    const ys = Array.from({ length: rows }, (_, j) => y.value((j + 0.5) / rows));
+    for (let i = 0; i < x.steps; i++) {
+      const value = x.value((i + 0.5) / x.steps);
+      let painted; // Each cell is filled up to the top, so only a change of colour costs a fill.
+      for (let j = 0; j < rows; j++) {
+        probe[y.place] = ys[j];
+        probe[x.place] = value;
+        const [decided, valid] = [decide(probe), isValid(probe)];
+        if (chooses && valid) met.add(decided);
+        anyInvalid ||= !valid;
+        const fill = !valid ? blank : chooses ? data.colours[decided] : shades[Math.round(255 * share(+decided[output], ...ends))];
+        if (fill === painted) continue;
+        pen.fillStyle = painted = fill;
+        const [left, top, width, height] = cell(i, j, x.steps, rows);
+        pen.fillRect(left, Math.round(plot.edge), width, top + height - Math.round(plot.edge));
+      }
+    }
+    const legend = Object.assign(byId("map-legend"), { textContent: "" });
+    const key = (colour, text) => {
+      const entry = add(legend, "span");
+      add(entry, "i", {}, colour);
+      entry.append(text);
+    };
+    const [name, faint, strong] = [brain.OUTPUTS[output], shades[0], shades[255]];
+    if (chooses) {
+      [...met].sort((a, b) => a - b).forEach((n) => key(data.colours[n], brain.OUTPUTS[n]));
+    } else if (brain.KIND === "buttons") {
+      key(strong, `${name} pressed`);
+      key(faint, "released");
+    } else {
+      const [least, most] = data.axes[output].map(numberText);
+      const scale = add(legend, "span", { textContent: `${name}: ${least}` });
+      add(scale, "i", { className: "scale" }, `linear-gradient(90deg, ${faint}, ${strong})`);
+      scale.append(most);
+    }
+    if (anyInvalid) key(blank, "outside valid_when");
+  }
+
+  // A shade is a value, so the hatching must leave it be. Each line has a faint opposite line on
+  // either side: their mean is the shade, and the rest of the area is untouched.
+  function hatch(x, y) {
+    const image = pen.getImageData(0, 0, canvas.width, canvas.height);
+    const wave = [1, 1, -2, -2, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0];
+    // By a channel's value: as deep as stays within 0 to 255, for a dark line or on dark a light one.
+    const depth = (value) => Math.floor(Math.min(22, value / 2, 255 - value));
+    const dark = matchMedia("(prefers-color-scheme: dark)").matches;
+    const depths = Int8Array.from({ length: 256 }, (_, value) => (dark ? -depth(255 - value) : depth(value)));
+    const thickness = Math.max(Math.round(plot.scale), 1);
+    const flags = seen[`${Math.min(x.n, y.n)},${Math.max(x.n, y.n)}`];
+    const rows = x.n === y.n ? 1 : bins[y.n];
+    const pixels = image.data;
+    for (let i = 0; i < bins[x.n]; i++) {
+      for (let j = 0; j < rows; j++) {
+        if (flags[x.n < y.n ? i * rows + j : (x.n === y.n ? i : j) * bins[x.n] + i] === "1") continue;
+        const [left, top, width, height] = cell(i, j, bins[x.n], rows);
+        for (let row = top; row < top + height; row++) {
+          for (let column = left, at = 4 * (row * image.width + left); column < left + width; column++, at += 4) {
+            const shift = wave[Math.floor((row + column) / thickness) % wave.length];
+            for (let c = at; shift && c < at + 3; c++) pixels[c] += shift * depths[pixels[c]];
+          }
+        }
+      }
+    }
+    pen.putImageData(image, 0, 0);
+  }
+
+  function circle(x, y, radius, strokeStyle, lineWidth) {
+    pen.beginPath();
+    pen.arc(plot.edge + x * plot.width, plot.edge + (1 - y) * plot.height, radius * plot.scale, 0, 2 * Math.PI);
+    Object.assign(pen, { strokeStyle, lineWidth: lineWidth * plot.scale }).stroke();
+  }
+
+  function drawRows(x, y, paper) {
+    // Rows with one value would hide each other, so they are spread over its step.
+    const jittered = (side, dot, turn) =>
+      side.at(dot[side.n]) + (stepped[side.n] ? (((turn % 1) - 0.5) * 0.7) / side.steps : 0);
+    dots.forEach((dot, n) => {
+      circle(jittered(x, dot, n * 0.7549), x.n === y.n ? 0.5 : jittered(y, dot, n * 0.5698), 2.75, paper, 2.5);
+      Object.assign(pen, { fillStyle: data.colours[dot.at(-1)] }).fill();
+    });
+  }
+
+  canvas.onclick = ({ offsetX, offsetY }) => {
+    const [x, y] = [axis(across), axis(up)];
+    state[y.place] = y.value(1 - share(offsetY, MARGIN, canvas.clientHeight - MARGIN));
+    state[x.place] = x.value(share(offsetX, MARGIN, canvas.clientWidth - MARGIN));
+    changed();
+  };
+
+  canvas.onkeydown = (event) => {
+    const move = { ArrowLeft: [across, -1], ArrowRight: [across, 1], ArrowDown: [up, -1], ArrowUp: [up, 1] }[event.key];
+    if (!move || event.altKey) return;
+    event.preventDefault();
+    const { input, place } = axis(move[0]);
+    state[place] = nudged(input, state[place], move[1]);
+    changed();
+  };
+
+  return () => {
+    const [x, y] = [axis(across), axis(up)];
+    const wanted = [x.n, y.n, canvas.parentNode.clientWidth].join();
+    if (wanted !== labelled) {
+      labelled = wanted;
+      byId("across-name").textContent = `${x.input.name} →`;
+      byId("up-name").textContent = x.n === y.n ? "" : `↑ ${y.input.name}`;
+      byId("up-ticks").textContent = "";
+      if (x.n !== y.n) label(byId("up-ticks"), y, false);
+      label(byId("across-ticks"), x, true);
+    }
+    const scale = devicePixelRatio;
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.max(Math.round(side * scale), 1));
+    const edge = MARGIN * scale;
+    plot = { scale, edge, width: width - 2 * edge, height: height - 2 * edge };
+    Object.assign(canvas, { width, height });
+    const { backgroundColor: paper, color: ink, borderTopColor: blank } = getComputedStyle(byId("policy"));
+    Object.assign(pen, { fillStyle: paper }).fillRect(0, 0, width, height);
+    drawDecisions(x, y, paper, blank);
+    if (seen) hatch(x, y);
+    drawRows(x, y, paper);
+    // A number out of range is marked at its end. NaN and an unknown category have no place.
+    const here = ({ at, input, place }) =>
+      input.values.length && !(state[place] in input.values) ? NaN : at(clamp(share(state[place], input.min, input.max), 0, 1));
+    for (const [colour, line] of [[paper, 5], [ink, 2.5]]) circle(here(x), x.n === y.n ? 0.5 : here(y), 7, colour, line);
+  };
+}

@@ -1,0 +1,79 @@
+"""Reading a run's `metrics.json`: the part of it that the report shows, checked."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_validator
+
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.errors import UserError, explain_invalid
+
+METRICS_FILE = "metrics.json"
+Count = Annotated[int, Field(ge=0, le=1 << 53)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Figures(BaseModel):
+    accuracy: Share | None = None
+    balanced_accuracy: Share | None = None
+    weighted_accuracy: Share | None = None
+    r2: float | None = None
+    column: str | None = None  # the one that a baseline looks at
+
+
+class _Score(_Figures):
+    rows: Count
+    names: list[str] | None = None
+    confusion: list[list[Count]] | None = None
+    buttons: dict[str, dict[str, float | None]] | None = None
+    axes: dict[str, dict[str, float | None]] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> _Score:
+        sides = {len(self.confusion or ()), *map(len, self.confusion or ())}
+        if sides != {len(self.names or ())}:
+            raise ValueError("the confusion matrix needs a row and a column for each name")
+        return self
+
+
+class _Metrics(BaseModel):
+    net: str = ""
+    rows: Count | None = None
+    updates: NonNegativeInt = 0
+    split: str | None = None
+    retrained: bool = False
+    validated_nets: NonNegativeInt | None = None
+    train: _Score | None = None
+    validation: _Score | None = None
+    baselines: dict[str, _Figures] | None = None
+    weighted: dict[str, float] | None = None
+    thresholds: dict[str, float] | None = None
+    curves: dict[str, list[float | None]] | None = None
+    saved_curves: dict[str, list[float | None]] | None = None
+    warnings: list[str] = []
+
+    @model_validator(mode="after")
+    def _check(self) -> _Metrics:
+        for curves in filter(None, (self.curves, self.saved_curves)):
+            if max(map(len, curves.values())) > len(curves.get("epoch", ())):
+                raise ValueError("a curve has more points than there are epochs")
+        return self
+
+
+def metrics_of(brain: Brain) -> dict[str, Any]:
+    """Empty for a brain that has no run folder around it. A key with no value is left out."""
+    file = brain.path.with_name(METRICS_FILE) if brain.path else None
+    if not file or not file.exists():
+        return {}
+    try:
+        metrics = _Metrics.model_validate_json(file.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        raise UserError(
+            f"{file} is damaged: {explain_invalid(error)}. Restore it, delete it or train again."
+        ) from None
+    for score in filter(None, (metrics.train, metrics.validation)):
+        names = score.names or score.buttons or score.axes
+        if names and tuple(names) != brain.output_names:
+            raise UserError(f"{file} belongs to another brain. Delete it or train again.")
+    return metrics.model_dump(exclude_none=True)

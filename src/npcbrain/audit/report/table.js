@@ -1,0 +1,39 @@
+// Cells and findings load their state. The whole table is one stop for the keyboard.
+const triers = [...document.querySelectorAll("[data-state]")].map((button) => {
+  const own = readState(button.dataset.state);
+  button.onclick = () => {
+    state.splice(0, state.length, ...own);
+    update();
+  };
+  return { button, own };
+});
+
+// [row][column], with null where `valid_when` leaves a hole.
+const grid = [...document.querySelectorAll(".policy tbody tr")].map((row) =>
+  [...row.querySelectorAll("td")].map((place) => place.firstElementChild));
+const cells = grid.flat().filter(Boolean);
+
+watchers.push(() => {
+  for (const { button, own } of triers) {
+    button.ariaCurrent = own.every((value, place) => value === Math.fround(state[place]));
+  }
+  const stop = cells.find((cell) => cell.ariaCurrent === "true") ?? cells[0];
+  for (const cell of cells) cell.tabIndex = cell === stop ? 0 : -1;
+});
+
+document.querySelector(".policy")?.addEventListener("keydown", (event) => {
+  const row = grid.find((each) => each.includes(event.target));
+  const column = grid.map((each) => each[row.indexOf(event.target)]);
+  const beside = (line, step) => line.filter(Boolean)[line.filter(Boolean).indexOf(event.target) + step];
+  const moves = {
+    ArrowLeft: beside(row, -1), ArrowRight: beside(row, 1), ArrowUp: beside(column, -1), ArrowDown: beside(column, 1),
+    Home: row.find(Boolean), End: row.findLast(Boolean),
+  };
+  if (!(event.key in moves) || event.altKey) return;
+  event.preventDefault();
+  moves[event.key]?.focus();
+  moves[event.key]?.click();
+});
+
+update();
+document.body.dataset.ready = "true";

@@ -1,0 +1,159 @@
+"""What the report's text says of a run: which net, which rows, and which inputs."""
+
+import html
+import itertools
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from made_brains import category, in_run, make_brain, real, run, whole
+
+from npcbrain import Brain
+from npcbrain.audit.outcomes import decision_text, state_text
+from npcbrain.audit.report import render_page, write_report
+from npcbrain.audit.report.colours import colour
+from npcbrain.audit.sweep import audit
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "v1" / "npc_decision"
+CURVES = {"epoch": [0, 1], "train_loss": [1.0, 0.5]}
+
+
+def cards(page):
+    """The words of each card, its heading first."""
+    sections = re.findall(r"<section.*?</section>", page, re.DOTALL)
+    return [html.unescape(" ".join(re.sub(r"<.*?>", " ", s).split())) for s in sections]
+
+
+def card(page, heading):
+    (found,) = [text for text in cards(page) if text.startswith(heading)]
+    return found
+
+
+def pressing(rows, recall):
+    return {"rows": rows, "accuracy": 0.9, "buttons": {"jump": {"pressed": 20, "recall": recall}}}
+
+
+@pytest.fixture(scope="module")
+def never_jumps():
+    return make_brain([real("x")], "buttons", ("jump",), weights=[[0]], bias=[-1])
+
+
+def test_a_recall_and_never_chosen_are_each_given_to_their_own_net(never_jumps):
+    metrics = {"train": pressing(250, 0.0), "validation": pressing(50, 0.35), "curves": CURVES}
+    page = render_page(never_jumps, metrics | {"retrained": True, "saved_curves": CURVES})
+    assert "Never chosen jump" in card(page, "Audit saved brain")
+    assert card(page, "Each output saved brain On the 250 rows that it learned").endswith(" 0.0%")
+    assert card(page, "Each output validation net On 50 rows that it never saw").endswith("35.0%")
+    assert card(page, "Loss saved brain")
+    assert card(page, "Loss validation net")
+
+
+def test_a_validated_net_that_was_saved_is_the_only_net(never_jumps):
+    metrics = {"train": pressing(200, 0.0), "validation": pressing(50, 0.0), "curves": CURVES}
+    page = render_page(never_jumps, metrics | {"retrained": False, "validated_nets": 1})
+    assert card(page, "Each output saved brain On 50 rows that it never saw")
+    assert card(page, "Loss saved brain")
+    assert not [text for text in cards(page) if "validation net" in text]
+
+
+@pytest.mark.parametrize(
+    "nets", [{"validated_nets": 5}, {"split": "250 rows held out, a part at a time in 5 turns"}]
+)
+def test_rows_that_were_held_out_in_turns_are_not_counted_twice(never_jumps, nets):
+    metrics = {"train": pressing(250, 0.0), "validation": pressing(250, 0.3), "curves": CURVES}
+    page = render_page(never_jumps, metrics | nets | {"rows": 250, "retrained": True})
+    assert "5 validation nets on the same 250 rows in 5 parts" in card(page, "Scores")
+    assert "learned about 200 rows, and was scored on 50 others" in card(page, "Scores")
+    assert card(page, "Loss first validation net")
+
+
+def test_the_baselines_stand_beside_the_brain(tmp_path):
+    page = write_report(shutil.copytree(SAMPLE, tmp_path / "run")).read_text("utf-8")
+    assert card(page, "Scores").endswith(
+        "saved brain on the 16 rows that it learned 100% 100% "
+        "baseline: the most frequent choice on the same rows 37.5% 25.0% "
+        "baseline: gun alone on the same rows 62.5% 50.0%"
+    )
+    assert "another net" not in page
+
+
+def test_scores_beside_a_brain_that_has_changed_are_not_taken_for_its_own(tmp_path):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    brain = Brain.load(folder)
+    for _ in range(100):
+        brain = brain.after_learning([2, 0, 1, 1], "flee", 2.0)
+    brain.save(folder / "brain.json")
+    assert "those of another net" in card(write_report(folder).read_text("utf-8"), "Audit")
+
+
+def test_ignored_inputs_are_told_from_those_that_only_seem_so(tmp_path):
+    numbers = [real(name) for name in ("used", "faint", "stuck", "ruled")]
+    inputs = [*numbers, real("fixed", 1, 1), category("tool", "axe", "bow")]
+    weights = [[4, 1e-7, 1, 0, 1, 0, 0], [0] * 7, [0] * 7]
+    brain = make_brain(inputs, weights=weights, bias=[-3, 0, -1], requires="ruled > 0.5")
+    states = [[a, b, 0, c, 1, b] for a, b, c in itertools.product((0, 1), repeat=3)]
+    brain = in_run(tmp_path, brain, states, [0] * 8)
+    assert audit(brain, samples=100)["ignored_inputs"] == ["fixed", "tool"]
+    assert re.search(
+        r"used 2\d\.\d% .*faint ignored in practice 0% stuck constant in the table 0% "
+        r"fixed ignored 0% tool ignored 0%$",
+        text := card(render_page(brain, {}), "What it looks at"),
+    )
+    assert "ruled only rules read it 2" in text
+
+
+def test_states_that_differ_only_in_a_late_input_do_not_look_alike(tmp_path):
+    brain = make_brain([whole(f"x{n}", 9) for n in range(20)], weights=np.zeros((3, 20)))
+    wrong = (brain.decide([0] * 20).index + 1) % 3
+    brain = in_run(tmp_path, brain, [[0] * 19 + [n] for n in (7, 8)], [wrong] * 2)
+    text = card(render_page(brain, {}), "Audit")
+    assert all(f"x10 0, x19 {n}, …" in text for n in (7, 8))
+
+
+def test_large_numbers_keep_their_digits():
+    assert state_text({"x": 1234567.5, "y": 0.1}) == "x 1234567.5, y 0.1"
+    assert decision_text({"rpm": 12345.678, "steer": 0.123456}) == "rpm 12345.678, steer 0.123"
+
+
+def test_no_two_outputs_look_alike():
+    colours = np.array([list(bytes.fromhex(colour(n)[1:])) for n in range(256)])
+    assert len(np.unique(colours, axis=0)) == 256
+    assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(colours[:16], 2)) > 60
+
+
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [
+        ("metrics.json", b""),
+        ("metrics.json", b'{"train": {"rows": 1'),
+        ("metrics.json", b"\xff\xfe\0"),
+        ("metrics.json", b"null"),
+        ("metrics.json", b"[" * 100_000),
+        ("metrics.json", b'{"train": {"accuracy": 1}}'),
+        ("metrics.json", b'{"train": {"rows": 1, "names": ["a"], "confusion": [[1, 2]]}}'),
+        ("metrics.json", b'{"train": {"rows": 1, "names": ["other"], "confusion": [[1]]}}'),
+        ("metrics.json", b'{"curves": {"epoch": [0], "train_loss": [1, 2]}}'),
+        ("metrics.json", b'{"warnings": [1]}'),
+        ("rivals/rival-1.json", b""),
+        ("rivals/rival-1.json", b'{"format": "npcbrain", "version": 1}'),
+        ("task.yaml", b"data: ["),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_damaged_file_of_a_run_is_named(tmp_path, capsys, file, content):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    (folder / "rivals").mkdir(exist_ok=True)
+    (folder / file).write_bytes(content)
+    out = tmp_path / "new.csv"
+    status, _, error = run(capsys, "audit", folder, "--report", "--suggest", 1, "--out", out)
+    assert (status, Path(file).name in error, out.exists()) == (1, True, False)
+
+
+def test_curves_that_ran_away_are_still_drawn(tmp_path):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    curves = {"epoch": [0, 1, 2, 3, 4], "train_loss": [1, None, float("nan"), 1e308, 2]}
+    (folder / "metrics.json").write_text(json.dumps({"curves": curves}))
+    assert '<polyline points="52,118 332,10"/>' in write_report(folder).read_text("utf-8")
