@@ -34,7 +34,7 @@ def peer_features(record: Record, train: Floats, states: Floats) -> Doubles:
 
 
 def measure(train: Path, test: Path, seed: int, overrides: list[str]) -> tuple[float, ...]:
-    """Our accuracy and seconds, then the peer's."""
+    """Our accuracy, seconds and weights, then the peer's accuracy and seconds."""
     with tempfile.TemporaryDirectory() as folder:
         began = time.process_time()
         brain = npcbrain.train(train, [f"seed={seed}", *overrides], folder).brain
@@ -43,7 +43,7 @@ def measure(train: Path, test: Path, seed: int, overrides: list[str]) -> tuple[f
     states, targets = read_labelled(brain.record, test)
     ours = score(brain, states, targets)["accuracy"]
     if overrides:
-        return ours, seconds
+        return ours, seconds, brain.record.weight_count
     began = time.process_time()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # It rarely converges within its default 200 epochs.
@@ -54,6 +54,7 @@ def measure(train: Path, test: Path, seed: int, overrides: list[str]) -> tuple[f
     return (
         ours,
         seconds,
+        brain.record.weight_count,
         peer.score(peer_features(brain.record, seen, states), targets),
         peer_seconds,
     )
@@ -78,12 +79,13 @@ def main(argv: list[str]) -> None:
     cases += [(f"{n}, competitive, 20 units", n, PROTOTYPES) for n, _, _ in cases if n == "letter"]
     if not cases:
         parser.error(f"{options.data} holds no such NAME.train.csv")
-    print("| table | npcbrain, % | each seed | CPU s | scikit-learn, % | CPU s |")
-    print("|---|---|---|---|---|---|")
+    print("| table | npcbrain, % | each seed | weights | CPU s | scikit-learn, % | CPU s |")
+    print("|---|---|---|---|---|---|---|")
     for label, name, overrides in cases:
         test = tables[name].with_name(f"{name}.test.csv")
         runs = [measure(tables[name], test, seed, overrides) for seed in range(options.seeds)]
-        ours, seconds, *peer = map(statistics.median, zip(*runs, strict=True))
+        ours, seconds, weights, *peer = map(statistics.median, zip(*runs, strict=True))
         each = ", ".join(f"{100 * run[0]:.1f}" for run in runs)
         beside = f"{100 * peer[0]:.1f} | {peer[1]:.1f}" if peer else " | "
-        print(f"| {label} | {100 * ours:.1f} | {each} | {seconds:.1f} | {beside} |", flush=True)
+        own = f"{100 * ours:.1f} | {each} | {weights:,.0f} | {seconds:.1f}"
+        print(f"| {label} | {own} | {beside} |", flush=True)

@@ -31,6 +31,7 @@ train:
   weight_decay: 0.0     # null picks it on the validation rows
   l1: 0.0               # a penalty on the first layer, which drops useless inputs; null picks it
   keep: null            # the only inputs that the net uses, counted from 0; picked along with l1
+  shrink: 1.0           # picks the smallest net within this many standard errors of the best
   epochs: null          # null goes by the size of the table
   restarts: null        # the most starts from new random weights; null goes by the table
   early_stop: true

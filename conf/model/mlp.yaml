@@ -8,6 +8,6 @@ model:
 train:
   batch_size: 32
   momentum: 0.9
-  clip: 2.0
+  clip: 4.0
   weight_decay: null
   l1: null

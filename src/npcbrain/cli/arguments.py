@@ -12,9 +12,12 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.brain.storage import find_run_file
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, parse_yaml
+from npcbrain.training.settings import added_settings, make_settings
 
 BUILT_IN_TASKS = Path(str(resources.files("npcbrain.conf"))) / "task"
 DEFAULT_TASK = "npc_decision"
@@ -79,6 +82,18 @@ def _as_overrides(settings: Mapping[str, Any], origin: str) -> Iterator[str]:
             yield f"{'model' if key == 'model.name' else key}={_value_text(value, origin)}"
 
 
+def _saved_overrides(config: Path) -> list[str]:
+    """A run's settings. Those that were added since it began are off."""
+    saved = parse_yaml(config.read_bytes(), str(config))
+    try:
+        make_settings(yaml.safe_load(config.read_bytes()))
+    except (UserError, AttributeError, yaml.YAMLError) as error:
+        cause = f" {error}" if isinstance(error, UserError) else ""
+        raise UserError(f"{config} is damaged.{cause} Restore it, or train again.") from None
+    own = list(_as_overrides({k: v for k, v in saved.items() if k != "task_name"}, str(config)))
+    return own + [f"{key}=null" for key in added_settings() if key not in map(_key, own)]
+
+
 def _built_in(name: str) -> Path:
     names = sorted(path.stem for path in BUILT_IN_TASKS.glob("*.yaml"))
     if name not in names:
@@ -127,9 +142,7 @@ def parse_request(arguments: Sequence[str]) -> Request:
 
     own = list(_as_overrides(task.settings, task.origin))
     if checkpoint:
-        config = checkpoint.with_name("config.yaml")
-        saved = parse_yaml(config.read_bytes(), str(config))
-        own = list(_as_overrides({k: v for k, v in saved.items() if k != "task_name"}, str(config)))
+        own = _saved_overrides(checkpoint.with_name("config.yaml"))
         own.append(f"hydra.run.dir={quoted(str(checkpoint.parent))}")
     chosen = [override for override in given if _key(override) == "model"]
     if chosen and chosen[0] not in own:  # The task's settings were meant for its own model.

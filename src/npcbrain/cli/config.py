@@ -18,6 +18,7 @@ from npcbrain.brain.errors import UserError
 from npcbrain.cli.arguments import parse_request, quoted
 from npcbrain.export import check_targets
 from npcbrain.tasks.dataset import load_dataset
+from npcbrain.training.run_folder import claimed
 from npcbrain.training.settings import MODELS, Settings, make_settings
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ def train(
             OmegaConf.masked_copy(config, [str(k) for k in config if k != "hydra"])
         )
     dataset = load_dataset(request.task)
-    from npcbrain.training import run
+    with claimed(folder):
+        from npcbrain.training import run
 
-    return run.train(dataset, settings, folder, request.checkpoint)
+        return run.train(dataset, settings, folder, request.checkpoint)

@@ -35,6 +35,7 @@ def command(
     from npcbrain.brain.storage import find_brain, read_record
     from npcbrain.export import check_targets, export
     from npcbrain.export.summary import describe, summarise
+    from npcbrain.tasks.sources import staleness
 
     targets = check_targets(to, integer=integer, learn=learn)
     if not targets:
@@ -50,6 +51,7 @@ def command(
     if verify:
         note("Running the exports beside Python...")
     summary = summarise(record, file, targets, files, verified=verify, **mode)
+    summary["warnings"] += staleness(file)
     for warning in summary["warnings"]:
         note(f"warning: {warning}")
     if as_json:

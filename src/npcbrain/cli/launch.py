@@ -19,6 +19,7 @@ from npcbrain.cli.common import note, print_json
 from npcbrain.cli.config import hydra_errors, settings_from
 from npcbrain.cli.summary import shell_path, summary
 from npcbrain.tasks.dataset import load_dataset
+from npcbrain.training.run_folder import CHECKPOINT_FILE, claimed
 
 SWEEP_CALLBACK = "+hydra.callbacks.table._target_=npcbrain.cli.sweep.SweepTable"
 
@@ -56,7 +57,9 @@ def _run_job(request: Request, config: DictConfig, as_json: bool) -> dict[str, s
     folder = Path(runtime.runtime.output_dir)
     sweeping = runtime.mode == RunMode.MULTIRUN
     try:
-        _train(request, config, folder, "quiet" if sweeping else "json" if as_json else "summary")
+        output = "quiet" if sweeping else "json" if as_json else "summary"
+        with claimed(folder):
+            _train(request, config, folder, output)
     except (UserError, OSError) as error:
         if not sweeping:
             with suppress(OSError):  # Hydra made the folder. If it is empty, it goes again.
@@ -66,7 +69,7 @@ def _run_job(request: Request, config: DictConfig, as_json: bool) -> dict[str, s
             raise
         return {"folder": str(folder), "error": str(error)}
     except KeyboardInterrupt:
-        resumable = (folder / "last.ckpt").exists()
+        resumable = (folder / CHECKPOINT_FILE).exists()
         note("\nStopped." + f" Go on with: npcbrain train resume={shell_path(folder)}" * resumable)
         raise
     return {"folder": str(folder)} if sweeping else None

@@ -77,6 +77,8 @@ def _scores(metrics: dict[str, Any]) -> list[tuple[str, str]]:
         ("", f"best single column ({plain['best_column']['column']}): "
              f"{figure(plain['best_column'], balanced)}"),
     ]  # fmt: skip
+    if moved := {name: at for name, at in metrics["thresholds"].items() if at != 0.5}:
+        lines.append(("thresholds", listing(f"{name} {at:g}" for name, at in moved.items())))
     if metrics["weighted"]:
         boosts = listing(f"{name} ×{boost:.3g}" for name, boost in metrics["weighted"].items())
         lines.append(("weighted", f"rare ones count more: {boosts}"))
@@ -105,7 +107,7 @@ def summary(run: Run, dataset: Dataset) -> str:
     if isinstance(record.head, RiskHead):
         text += ["", *risk_in_words(record, record.head)]
 
-    latest = run.folder.with_name(LATEST)
+    latest = run.folder.parent / LATEST
     brain = shell_path(latest if latest.resolve() == run.folder.resolve() else run.folder)
     example = dataset.states[0] if len(dataset) else [spec.min for spec in record.inputs]
     pairs = zip(record.inputs, example, strict=True)

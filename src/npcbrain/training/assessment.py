@@ -19,6 +19,7 @@ from npcbrain.training.plan import Outcome
 
 _NAMED_ROWS = 10
 _LISTED_ROWS = 1000
+_OFTEN = 10  # rows
 
 
 def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> dict[str, Any]:
@@ -34,7 +35,8 @@ def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> 
             "baselines",
         )
         return dict.fromkeys(nothing) | {"search": [], "curves": {}, "warnings": []}
-    outputs = taken(brain, dataset.states)[rows]
+    everywhere = taken(brain, dataset.states)
+    outputs = everywhere[rows]
     train = score_outputs(head, dataset.targets[rows], outputs, dataset.weights[rows])
     warnings, unfitted = [], []
     if not outcome.validated and dataset.roles.kind != "axes":
@@ -76,6 +78,13 @@ def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> 
         warnings.append(
             f"The brain does not beat the baseline of {' or of '.join(beaten)}. {advice}"
         )
+    if outcome.final_fit_discarded:
+        warnings.append(
+            "The final fit on all rows came out worse than the validated net, so that net is the "
+            f"one saved. It learned from {len(rows):,} of the {len(dataset):,} rows."
+        )
+    warnings += _never_taken(dataset, everywhere)
+    retrained = bool(pairs) and outcome.job.held_out is None
     shown = outcome.validated[0][1] if outcome.validated else outcome.attempt
     return {
         "train_accuracy": train["accuracy"],
@@ -85,7 +94,8 @@ def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> 
         "loss_after": outcome.attempt.train.loss,
         "starts": outcome.starts,
         "epochs": outcome.attempt.epoch,
-        "retrained": bool(pairs) and outcome.job.held_out is None,
+        "retrained": retrained,
+        "validated_nets": len(pairs),
         "train": train,
         "validation": validation,
         "baselines": plain,
@@ -93,8 +103,29 @@ def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> 
         "unfitted": unfitted,
         "search": outcome.search,
         "curves": shown.curves,
+        "saved_curves": outcome.attempt.curves if retrained else None,
         "warnings": warnings,
     }
+
+
+def _never_taken(dataset: Dataset, outputs: Any) -> list[str]:
+    """A warning of the outputs that the table shows often enough, and the brain never gives."""
+    names, kind = [output.name for output in dataset.head.outputs], dataset.roles.kind
+    if kind == "axes":
+        still = (np.ptp(outputs, axis=0) == 0) & (np.ptp(dataset.targets, axis=0) > 0)
+        fixed = [names[index] for index in np.flatnonzero(still)]
+        return [f"The brain gives one value for {listing(fixed)} on every row."] * bool(fixed)
+    wanted, given = (
+        np.bincount(each, minlength=len(names)) if kind == "actions" else each.sum(axis=0)
+        for each in (dataset.targets, outputs)
+    )
+    missing = np.flatnonzero((given == 0) & (wanted >= _OFTEN))
+    shares = listing(f"{names[i]} ({wanted[i] / len(dataset):.1%} of the rows)" for i in missing)
+    advice = "The inputs may not tell when to."
+    if kind == "actions" and sorted(names) == ["0", "1"]:
+        advice += f" As a button it gets a fitted threshold: task.buttons={dataset.layout.target}"
+    verb = "takes" if kind == "actions" else "presses"
+    return [f"On the table's rows, the brain never {verb} {shares}. {advice}"] * bool(len(missing))
 
 
 def _name_unfitted(dataset: Dataset, outcome: Outcome, wrong: Indices, outputs: Any) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import time
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,29 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically
 
-CHECKPOINT_FILE = "last.ckpt"
 VERSION = 1
 _PAUSE = 2.0  # seconds between checkpoints, at least
 
 
+def load(file: Path) -> dict[str, Any]:
+    """torch checks no checksum, so it is given a copy of what `zipfile` has read and checked."""
+    content, copy = io.BytesIO(file.read_bytes()), io.BytesIO()
+    try:
+        with zipfile.ZipFile(content) as stored, zipfile.ZipFile(copy, "w") as checked:
+            for name in stored.namelist():
+                checked.writestr(name, stored.read(name))
+        copy.seek(0)
+        checkpoint: dict[str, Any] = torch.load(copy, map_location="cpu", weights_only=True)
+        checkpoint["npcbrain"]
+    except Exception:  # Both raise nearly anything for a file that is not their own.
+        raise UserError(f"{file} is damaged, or is no checkpoint. Train again.") from None
+    return checkpoint
+
+
 class AtomicCheckpoints(TorchCheckpointIO):
+    def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
+        return load(Path(path))
+
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, *_: Any, **__: Any) -> None:
         buffer = io.BytesIO()
         torch.save(checkpoint, buffer)
@@ -49,10 +67,7 @@ class Keeper(Callback):
 
 def read_checkpoint(file: Path, fingerprint: str) -> list[Any]:
     """The journal of the fits that came before the one in the checkpoint."""
-    try:
-        run = torch.load(file, map_location="cpu", weights_only=True)["npcbrain"]
-    except Exception:  # torch raises nearly anything for a file that is not its own
-        raise UserError(f"{file} is damaged, or is no checkpoint. Train again.") from None
+    run = load(file)["npcbrain"]
     if run["version"] > VERSION:
         raise UserError(f"{file} was written by a newer npcbrain. Upgrade npcbrain.")
     if run["fingerprint"] != fingerprint:

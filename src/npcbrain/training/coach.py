@@ -17,16 +17,12 @@ from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 
 from npcbrain.training.attempt import Attempt, Job
 from npcbrain.training.board import Board
-from npcbrain.training.checkpoints import (
-    CHECKPOINT_FILE,
-    AtomicCheckpoints,
-    Keeper,
-    read_checkpoint,
-)
+from npcbrain.training.checkpoints import AtomicCheckpoints, Keeper, load, read_checkpoint
 from npcbrain.training.hardware import Hardware, choose_hardware
 from npcbrain.training.lesson import Lesson
 from npcbrain.training.models import check_size, count_weights, layer_sizes
 from npcbrain.training.progress import ProgressBar
+from npcbrain.training.run_folder import CHECKPOINT_FILE
 from npcbrain.training.trainee import Trainee
 
 _THREADED_WORK = 1 << 22  # rows × weights per step, below which torch's threads only get in the way
@@ -54,7 +50,7 @@ class Coach:
 
     def hardware_for(self, job: Job, nets: int) -> Hardware:
         sizes = layer_sizes(self.lesson, job.settings)
-        check_size(sizes)
+        check_size(sizes, job.settings.model.max_weights)
         return choose_hardware(job.settings, count_weights(sizes), nets, job.trial)
 
     def each(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Attempt]]:
@@ -77,8 +73,7 @@ class Coach:
             trainee = Trainee(self.lesson.keeping(job.settings.train.keep), jobs, hardware.engine)
             resume, self.resume = self.resume, None
             if resume:
-                saved = torch.load(resume, map_location="cpu", weights_only=True)
-                trainee.load_state_dict(saved["state_dict"])
+                trainee.load_state_dict(load(resume)["state_dict"])
             if trainee.finished:
                 return trainee.attempts
             callbacks: list[Callback] = [ProgressBar()] if self.progress else []

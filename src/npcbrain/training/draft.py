@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from typing import Any
-
-import numpy as np
-
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, Floats, fold, shortest
+from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, fold, shortest
 from npcbrain.brain.heads import ActionsHead, AxesHead, Head, RiskHead
-from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Activation, Learning, LearningRule, Record
 from npcbrain.nets.risk import rounding_tolerance
-from npcbrain.tasks.dataset import Dataset, entry_for, find_output
+from npcbrain.tasks.dataset import Dataset, find_output
+from npcbrain.tasks.scaling import (
+    mean_and_deviation,
+    narrowed_inputs,
+    scaled_inputs,
+    unscaled_names,
+)
 from npcbrain.training.lesson import Lesson
 from npcbrain.training.models import check_size
 from npcbrain.training.settings import ModelSettings, Settings
@@ -22,32 +22,6 @@ from npcbrain.training.settings import ModelSettings, Settings
 _RATES = {"squared": 0.5, "cross_entropy": 0.01, "winner": 0.05, "glvq": 0.1}
 _LINEAR_RATE = 0.005  # Nothing bounds a linear output's error.
 _ACCEPTING = ("1", "accept", "acceptable", *(word for word, on in BOOLEAN_WORDS.items() if on))
-
-
-def _spread(numbers: np.ndarray[Any, Any]) -> tuple[float, float]:
-    """The mean and the deviation, which is raised where a rare value would become a huge one."""
-    numbers = numbers.astype(np.float64)
-    return float(numbers.mean()), max(float(numbers.std()), float(np.ptp(numbers)) / 20)
-
-
-def scaled_inputs(
-    inputs: Sequence[Input], states: Floats, raw: Collection[str]
-) -> tuple[Input, ...]:
-    """Numbers get mean 0 and deviation 1, and flags become ±1, but for the inputs named `raw`."""
-    scaled = []
-    for spec, numbers in zip(inputs, states.T, strict=True):
-        if spec.values or spec.name in raw:
-            offset, factor = 0.0, 1.0
-        elif spec.type == "bool" and np.ptp(numbers):
-            offset, factor = 0.5, 2.0
-        else:
-            offset, deviation = _spread(numbers)
-            deviation = deviation or (spec.max - spec.min) / 2
-            factor = min(1 / deviation, FLOAT32_MAX) if deviation else 0.0
-        scaled.append(
-            spec.model_copy(update={"offset": shortest(offset), "factor": shortest(factor)})
-        )
-    return tuple(scaled)
 
 
 def rule_and_output(kind: str, model: ModelSettings) -> tuple[LearningRule, Activation]:
@@ -63,7 +37,9 @@ def rule_and_output(kind: str, model: ModelSettings) -> tuple[LearningRule, Acti
 
 def make_lesson(dataset: Dataset, settings: Settings) -> Lesson:
     draft, model = make_draft(dataset, settings), settings.model
-    check_size([sum(spec.width for spec in draft.inputs), *(model.hidden or ()), draft.head.units])
+    hidden = (1,) if model.hidden is None else model.hidden  # the least that a search could pick
+    sizes = [sum(spec.width for spec in draft.inputs), *hidden, draft.head.units]
+    check_size(sizes, model.max_weights)
     output = rule_and_output(draft.head.kind, model)[1]
     balance = dataset.task.balance == "auto" and len(dataset) > 0
     return Lesson(draft, output, dataset.states, dataset.targets, dataset.weights, balance)
@@ -73,17 +49,15 @@ def make_draft(dataset: Dataset, settings: Settings) -> Record:
     task, model = dataset.task, settings.model
     head = _fit_head(dataset, model)
     rule, output = rule_and_output(head.kind, model)
-    raw = [
-        spec.name
-        for spec in dataset.inputs
-        if (getattr(entry_for(task.inputs, spec.name), "scale", None) or task.scale) == "none"
-        # A risk neuron's weights are meant to be read: each is what one enemy counts for.
-        or (model.name == "risk" and (spec.type == "bool" or model.weights is not None))
-    ]
+    inputs, raw = dataset.inputs, unscaled_names(dataset)
+    if model.name == "risk":  # Its weights are meant to be read: each is what one enemy counts for.
+        raw += [s.name for s in inputs if s.type == "bool" or model.weights is not None]
+    if model.weights is None:
+        inputs = narrowed_inputs(dataset)[0]
     return Record.model_construct(
         name=task.name,
         model=model.name,
-        inputs=scaled_inputs(dataset.inputs, dataset.states, raw),
+        inputs=scaled_inputs(inputs, dataset.states, raw),
         head=head,
         out_of_range=task.out_of_range,
         valid_when=dataset.valid_when,
@@ -111,7 +85,7 @@ def _fit_head(dataset: Dataset, model: ModelSettings) -> Head:
             return head
         axes = []
         for axis, numbers in zip(head.axes, dataset.targets.T, strict=True):
-            offset, factor = _spread(numbers)
+            offset, factor = mean_and_deviation(numbers)
             if rule_and_output("axes", model)[1] == "sigmoid":
                 offset, factor = axis.min, min(axis.max - axis.min, FLOAT32_MAX)
             mapping = {"offset": shortest(offset), "factor": shortest(factor)}

@@ -33,6 +33,11 @@ class Measure:
     net_error: float  # the same if no rule helped
     accuracy: float | None  # the plain share of right rows
 
+    @property
+    def cost(self) -> float:
+        """The error is what counts, but it moves in coarse steps, which the loss smooths."""
+        return self.error + 0.1 * self.loss
+
 
 class Lesson:
     def __init__(

@@ -17,12 +17,13 @@ from npcbrain.brain.record import Layer, Record
 from npcbrain.nets.bpn import BPN
 from npcbrain.nets.competitive import CompetitiveNet
 from npcbrain.nets.risk import RiskNeuron
-from npcbrain.training.lesson import Lesson
+from npcbrain.training.lesson import Lesson, Measure
 from npcbrain.training.settings import Settings
 
 Net = BPN | CompetitiveNet | RiskNeuron
 Dense = list[tuple[Tensor, Tensor]]
 _SAMPLE_ROWS = 2000  # per action, to place its prototypes
+_MEASURED_ROWS = 4096  # at one time
 
 
 def layer_sizes(lesson: Lesson, settings: Settings) -> list[int]:
@@ -33,11 +34,15 @@ def count_weights(sizes: Sequence[int]) -> int:
     return sum((inputs + 1) * units for inputs, units in pairwise(sizes))
 
 
-def check_size(sizes: Sequence[int]) -> None:
+def check_size(sizes: Sequence[int], most: int | None = None) -> None:
+    """`most` is the setting `model.max_weights`."""
+    size = f"A net of {'-'.join(map(str, sizes))} has {count_weights(sizes):,} weights"
+    fix = "Lower model.hidden or model.units_per_action"
     if count_weights(sizes) > MAX_WEIGHTS:
+        raise UserError(f"{size}; the limit is {MAX_WEIGHTS:,}. {fix}.")
+    if most and count_weights(sizes) > most:
         raise UserError(
-            f"A net of {'-'.join(map(str, sizes))} has {count_weights(sizes):,} weights; the limit "
-            f"is {MAX_WEIGHTS:,}. Lower model.hidden or model.units_per_action."
+            f"{size}, which is past model.max_weights={most}. {fix}, use fewer inputs, or raise it."
         )
 
 
@@ -113,3 +118,13 @@ def to_brain(lesson: Lesson, settings: Settings, layers: Dense) -> Brain:
         "settings": kept,
     }
     return Brain(Record.model_validate(dict(lesson.draft) | finished))
+
+
+def measure_net(lesson: Lesson, settings: Settings, layers: Dense, rows: Indices) -> Measure:
+    net = build_net(lesson, settings, layers)
+
+    def sums_of(chunk: Indices) -> Tensor:
+        sums: Tensor = net(torch.from_numpy(lesson.features[chunk]), logits=True)
+        return sums[None]
+
+    return lesson.measure(sums_of, rows, _MEASURED_ROWS)[0]

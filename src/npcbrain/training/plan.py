@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import torch
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Indices
@@ -14,7 +13,7 @@ from npcbrain.training import recipes
 from npcbrain.training.attempt import Attempt, Job
 from npcbrain.training.coach import Coach
 from npcbrain.training.lesson import Lesson, Measure
-from npcbrain.training.models import build_net, starting_weights
+from npcbrain.training.models import measure_net, starting_weights
 from npcbrain.training.search import Result, Search
 from npcbrain.training.settings import Settings
 
@@ -35,6 +34,7 @@ class Outcome:
     starts: int
     validated: list[Result] = field(default_factory=list)  # nets that never saw their held-out rows
     search: list[dict[str, Any]] = field(default_factory=list)
+    final_fit_discarded: bool = False
 
 
 def run_plan(coach: Coach, settings: Settings, folds: list[Indices], groups: Indices) -> Outcome:
@@ -129,6 +129,14 @@ def _validate(coach: Coach, given: Settings, folds: list[Indices], slowdown: int
             settings = settings.changed(epochs=max(attempt.kept_epoch for _, attempt in validated))
         starts = _starts(settings, recipes.usual_starts(lesson, len(rows)))
         outcome = _best_start(coach, [Job(f"start {n + 1}", settings, n, rows) for n in starts])
+        # The final net has seen every row, so on all rows it must beat one that has not.
+        judged = sample(rows, _MOST_HELD_OUT)
+        final, proven = (
+            measure_net(lesson, job.settings, attempt.layers, judged).cost
+            for job, attempt in [(outcome.job, outcome.attempt), validated[0]]
+        )
+        if proven < final:
+            outcome = Outcome(*validated[0], starts=1, final_fit_discarded=True)
     outcome.validated, outcome.search = validated, search
     return outcome
 
@@ -138,9 +146,5 @@ def set_by_hand(lesson: Lesson, settings: Settings) -> Outcome:
     rows = np.arange(len(lesson))
     job = Job("by hand", settings, 0, rows)
     layers = starting_weights(lesson, settings, rows, job.random(0))
-    measure = Measure(0.0, 0.0, 0.0, None)
-    if len(rows):
-        net = build_net(lesson, settings, layers)
-        sums = net(torch.from_numpy(lesson.features), logits=True).detach()
-        (measure,) = lesson.measure(lambda _: sums[None], rows, len(rows))
+    measure = measure_net(lesson, settings, layers, rows) if len(rows) else Measure(0, 0, 0, None)
     return Outcome(job, Attempt(layers, measure, None, measure.loss), starts=1)

@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import torch
 
 from npcbrain.brain.heads import AxesHead
+from npcbrain.brain.limits import MAX_WEIGHTS
+from npcbrain.export import jass
 from npcbrain.training.lesson import Lesson
-from npcbrain.training.models import Dense
+from npcbrain.training.models import Dense, count_weights, layer_sizes, to_brain
 from npcbrain.training.settings import Settings
+
+Hidden = tuple[int, ...]
+_SIZES: tuple[Hidden, ...] = (
+    *((units,) for units in (1, 2, 4, 8, 16, 32, 64)),
+    *((units, units) for units in (16, 32, 64, 128)),
+    (256, 128),
+)
 
 
 def open_settings(settings: Settings) -> list[str]:
@@ -18,16 +29,46 @@ def open_settings(settings: Settings) -> list[str]:
     return [name for name, value in values.items() if value is None]
 
 
-def hidden_sizes(rows: int) -> list[tuple[int, ...]]:
-    """From small to large. The search starts with the middle one."""
-    if rows < 500:
-        return [(8,), (32,), (32, 32)]
-    return [(32,), (64, 64), (128, 128)] if rows < 8000 else [(64,), (128, 128), (256, 128)]
+def weights_with(lesson: Lesson, settings: Settings, hidden: Hidden) -> int:
+    return count_weights(layer_sizes(lesson, settings.changed(hidden=hidden)))
 
 
-def usual_settings(rows: int) -> dict[str, Any]:
+def allowed_sizes(lesson: Lesson, settings: Settings) -> list[Hidden]:
+    """All that may be picked, from the fewest weights to the most."""
+    sizes = sorted(_SIZES, key=lambda hidden: weights_with(lesson, settings, hidden))
+    most = min(settings.model.max_weights or MAX_WEIGHTS, MAX_WEIGHTS)
+    # Where none is allowed, the smallest goes on to be refused with its count.
+    return [each for each in sizes if weights_with(lesson, settings, each) <= most] or sizes[:1]
+
+
+def fitting_jass(lesson: Lesson, settings: Settings) -> Settings:
+    """With `model.max_weights` lowered, so that any size that is picked can be exported to JASS."""
+    most = None
+    for hidden in allowed_sizes(lesson, settings):
+        sized = settings.changed(hidden=hidden)
+        # A tiny weight costs twice the operations of another, and decay makes many of them.
+        layers = [
+            (torch.full((units, inputs), 1e-14), torch.full((units,), 1e-14))
+            for inputs, units in pairwise(layer_sizes(lesson, sized))
+        ]
+        if not jass.fits(to_brain(lesson, sized, layers).record):
+            break
+        most = weights_with(lesson, settings, hidden)
+    return settings.changed(max_weights=most) if most else settings
+
+
+def hidden_sizes(lesson: Lesson, settings: Settings, rows: int) -> list[Hidden]:
+    """A small, a usual and a large one. The largest that is allowed stands in for any other."""
+    usual: list[Hidden] = [(8,), (32,), (32, 32)]
+    if rows >= 500:
+        usual = [(32,), (64, 64), (128, 128)] if rows < 8000 else [(64,), (128, 128), (256, 128)]
+    allowed = allowed_sizes(lesson, settings)
+    return [hidden if hidden in allowed else allowed[-1] for hidden in usual]
+
+
+def usual_settings(lesson: Lesson, settings: Settings, rows: int) -> dict[str, Any]:
     return {
-        "hidden": hidden_sizes(rows)[1],
+        "hidden": hidden_sizes(lesson, settings, rows)[1],
         "weight_decay": 1e-3 if rows < 500 else 1e-4,
         "l1": 0.0,
     }
@@ -38,7 +79,7 @@ def complete(
 ) -> Settings:
     """Fills in all that is still open, for training on that many rows."""
     model, train = settings.model, settings.train
-    usual = usual_settings(rows) | ({"weight_decay": 1e-4} if in_full else {})
+    usual = usual_settings(lesson, settings, rows) | ({"weight_decay": 1e-4} if in_full else {})
     changes = {name: usual[name] for name in open_settings(settings)}
     # A small table gets many epochs and a large one few, so the time grows slower than the rows.
     epochs = int(np.clip(8000 / rows**0.55, 5, 2000))

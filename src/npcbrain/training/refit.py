@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.heads import ActionsHead
+from npcbrain.tasks.scaling import scaled_inputs
 from npcbrain.tasks.splits import group_rows
 from npcbrain.training import recipes
 from npcbrain.training.attempt import Job
 from npcbrain.training.coach import Coach
-from npcbrain.training.draft import scaled_inputs
 from npcbrain.training.lesson import Lesson
 from npcbrain.training.models import to_brain
 from npcbrain.training.plan import run_plan

@@ -11,6 +11,7 @@ from npcbrain.brain.fields import Doubles, Indices
 from npcbrain.training import recipes
 from npcbrain.training.attempt import Attempt, Job
 from npcbrain.training.coach import Coach
+from npcbrain.training.models import measure_net
 from npcbrain.training.settings import Settings
 
 Result = tuple[Job, Attempt]
@@ -21,6 +22,12 @@ _STRONG_L1 = 3e-3  # A table that wants more than this has inputs that only misl
 _KEPT_COUNTS = (1, 2, 3, 5, 8, 13, 21)
 _CHEAP_ROWS = 2000
 _WORTHWHILE = 1e-4  # A smaller gain in cost is no reason to walk on.
+_NEGLIGIBLE = 1e-3  # A smaller loss is no reason for a larger net, however surely it is measured.
+_BLOCKS = 30
+
+
+def _failed(results: list[Result]) -> bool:
+    return any(attempt.stopped == "diverged" for _, attempt in results)
 
 
 class Search:
@@ -34,7 +41,47 @@ class Search:
 
     def run(self, given: Settings) -> tuple[Settings, list[Result]]:
         """The best settings, and the nets that proved them."""
-        best = self._climb(given)
+        best, results = self._drop_inputs(given, self._climb(given))
+        if given.model.hidden is None and given.train.shrink is not None and not _failed(results):
+            results = self._shrink(results, given.train.shrink)
+            best = best.changed(hidden=results[0][0].settings.model.hidden)
+        return best, results
+
+    def _shrink(self, best: list[Result], errors: float) -> list[Result]:
+        """The smallest net that is worse than the best by at most so many standard errors."""
+        asked = next(key for key, (_, results) in self.tried.items() if results is best)
+        settings, kept = asked[0], best
+        sizes = recipes.allowed_sizes(self.coach.lesson, settings)
+        costs, shares = self._block_costs(best)
+        misses = 0
+        for hidden in reversed(sizes[: sizes.index(settings.model.hidden or ())]):
+            results = self._trial([each.changed(hidden=hidden) for each in asked])[1]
+            if not _failed(results):
+                # Both nets met the same rows, so the noise is that of their difference.
+                losses = self._block_costs(results)[0] - costs
+                loss = shares @ losses
+                noise = np.linalg.norm(shares * (losses - loss))
+                if loss <= max(errors * noise, _NEGLIGIBLE * bool(errors)):
+                    kept, misses = results, 0
+                    continue
+            misses += 1
+            if misses == 2:  # One layer may fail where two narrower ones do not.
+                break
+        return kept
+
+    def _block_costs(self, results: list[Result]) -> tuple[Doubles, Doubles]:
+        """[blocks] each: the cost of a stretch of held-out rows, and its share of their weight.
+
+        Neighbouring rows of a recording are alike, so row by row the noise would seem too small.
+        """
+        lesson, costs, shares = self.coach.lesson, [], []
+        for (job, attempt), (_, held) in zip(results, self.pairs, strict=True):
+            for block in np.array_split(held, min(len(held), -(-_BLOCKS // len(results)))):
+                costs.append(measure_net(lesson, job.settings, attempt.layers, block).cost)
+                shares.append(lesson.weights[block].sum(dtype=np.float64))
+        return np.array(costs), np.array(shares) / np.sum(shares)
+
+    def _drop_inputs(self, given: Settings, best: Settings) -> tuple[Settings, list[Result]]:
         cost, results = self._trial([best] * len(self.pairs))
         misled = given.train.l1 is None and (best.train.l1 or 0) > _STRONG_L1
         if not misled or given.train.keep or cost == np.inf:
@@ -57,12 +104,14 @@ class Search:
 
     def _climb(self, given: Settings) -> Settings:
         """Tries one open setting after the other, each time from the best so far."""
+        lesson = self.coach.lesson
         ladders: dict[str, Sequence[Any]] = {
             "l1": _L1_PENALTIES,
-            "hidden": recipes.hidden_sizes(self.rows),
+            "hidden": list(dict.fromkeys(recipes.hidden_sizes(lesson, given, self.rows))),
             "weight_decay": _WEIGHT_DECAYS,
         }
-        usual, open_ = recipes.usual_settings(self.rows), recipes.open_settings(given)
+        usual = recipes.usual_settings(lesson, given, self.rows)
+        open_ = recipes.open_settings(given)
         best = given.changed(**{name: usual[name] for name in open_})
 
         def cost_of(candidate: Settings) -> float:
@@ -106,11 +155,10 @@ class Search:
             settings = recipes.complete(lesson, candidate, len(rows), self.slowdown)
             results += self.coach.each([Job(label, settings, start, rows, held, trial=True)])
         cost = np.inf
-        if not any(attempt.stopped == "diverged" for _, attempt in results):
+        if not _failed(results):
             measures = [attempt.validation for _, attempt in results if attempt.validation]
             pooled = lesson.pool(measures, [held for _, held in self.pairs])
-            # The error is what counts, but it moves in coarse steps, which the loss smooths.
-            cost = pooled.error + 0.1 * pooled.loss
+            cost = pooled.cost
             inputs = len(train.keep or lesson.draft.inputs)
             tried = {"hidden": list(hidden), "weight_decay": train.weight_decay, "l1": train.l1}
             self.log.append(

@@ -1,4 +1,8 @@
-"""How to train. The defaults, and what each setting means, stand in `conf/`."""
+"""How to train. The defaults, and what each setting means, stand in `conf/`.
+
+A setting that is added after a release has a default here too: None, which must mean what was done
+before it existed. A run that was stored without it then resumes as it began.
+"""
 
 from __future__ import annotations
 
@@ -63,6 +67,7 @@ class TrainSettings(Part):
     retrain: bool
     engine: Literal["auto", "fused", "autograd", "stacked"]
     clip: Annotated[Number, Field(gt=0)] | None = None
+    shrink: Annotated[Number, Field(ge=0)] | None = None
 
     @property
     def is_plain(self) -> bool:
@@ -111,3 +116,9 @@ def preset(name: str, *changes: Mapping[str, Any]) -> Settings:
         for key, value in change.items():
             config[key] = config[key] | value if isinstance(value, dict) else value
     return make_settings(config)
+
+
+def added_settings() -> list[str]:
+    """Those that a stored run may lack, such as `train.clip`."""
+    groups = {"model": ModelSettings.model_fields, "train": TrainSettings.model_fields}
+    return [f"{g}.{name}" for g in groups for name, f in groups[g].items() if not f.is_required()]

@@ -1,0 +1,117 @@
+"""What TensorBoard shows of the finished brain."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw, ImageFont
+from torch.utils.tensorboard import SummaryWriter
+from torch.utils.tensorboard.summary import hparams
+
+from npcbrain.training.board import run_name, write_curves
+from npcbrain.training.lesson import Lesson
+from npcbrain.training.models import build_net
+from npcbrain.training.plan import Outcome
+from npcbrain.training.run_folder import BOARD_FOLDER
+
+
+def _used_settings(lesson: Lesson, outcome: Outcome, metrics: dict[str, Any]) -> dict[str, Any]:
+    """Those that had a say in the brain, with what was picked in place of what was left open."""
+    settings = outcome.job.settings
+    model, train = settings.model, settings.train
+    values = {
+        f"{group}.{key}": value if isinstance(value, int | float | str | None) else str(value)
+        for group in ("model", "train")
+        for key, value in getattr(settings, group).model_dump(mode="json").items()
+    } | {"model.loss": lesson.rule, "train.engine": metrics["engine"]}
+    used = {
+        "model.init": False,
+        "model.activation": model.hidden,
+        "model.hidden": model.name in ("bpn", "mlp"),
+        "model.units_per_action": model.name == "competitive",
+        "model.margin": lesson.rule == "winner",
+        "model.steepness": lesson.rule == "glvq",
+        "train.clip": not train.is_plain,
+        "train.patience": train.early_stop,
+        "train.shrink": len({str(trial["hidden"]) for trial in outcome.search}) > 1,
+        "train.validation": outcome.validated,
+        "train.retrain": outcome.validated,
+    }
+    trained = model.weights is None
+    return {"task": metrics["task"], "kept": outcome.job.label, "seed": settings.seed} | {
+        key: value
+        for key, value in values.items()
+        if value is not None and used.get(key, True) and (trained or key.startswith("model."))
+    }
+
+
+def write_result(folder: Path, lesson: Lesson, outcome: Outcome, metrics: dict[str, Any]) -> None:
+    """The run `brain`: the kept net's curves, graph and settings, and the confusion matrix."""
+    side = "validation" if metrics["validation"] else "train"
+    scores = metrics[side]
+    net = build_net(lesson, outcome.job.settings, outcome.attempt.layers)
+    with SummaryWriter(folder / BOARD_FOLDER / "brain") as writer:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            writer.add_graph(torch.nn.Sequential(net), torch.zeros(1, lesson.features.shape[1]))
+        write_curves(writer, outcome.attempt, 0)
+        kept = f"`{run_name(outcome.job)}`, at epoch {outcome.attempt.kept_epoch:,}"
+        writer.add_text("kept", f"The saved brain is the net of {kept}.")
+        # The first summary would fix one list of scores for all runs that are open. Without it,
+        # TensorBoard shows each run's own.
+        for summary in hparams(_used_settings(lesson, outcome, metrics), {})[1:]:
+            writer._get_file_writer().add_summary(summary)
+        for key in ("accuracy", "balanced_accuracy", "r2"):
+            if scores.get(key) is not None:
+                writer.add_scalar(f"result/{side}_{key}", scores[key], 0)
+        if "confusion" in scores:
+            names, counts = scores["names"], np.array(scores["confusion"])
+            writer.add_image(
+                f"confusion/{side}", confusion_picture(names, counts), dataformats="HWC"
+            )
+            writer.add_text(f"confusion/{side}", confusion_text(names, counts))
+
+
+def confusion_text(names: list[str], counts: np.ndarray[Any, Any]) -> str:
+    """Markdown, which the browser draws in any script. As entities, names stay text."""
+    labels = [
+        f"{number} " + re.sub(r"[^\w ]|_", lambda sign: f"&#{ord(sign[0])};", name)
+        for number, name in enumerate(names)
+    ]
+    rows = [["the table's action ↓ the brain's →", *labels], ["---", *["---:"] * len(names)]]
+    rows += [[label, *map(str, row)] for label, row in zip(labels, counts.tolist(), strict=True)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def confusion_picture(names: list[str], counts: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """RGB [height, width, 3]. Drawn directly: a plotting library would outlast the training."""
+    cell = int(np.clip(900 // len(names), 4, 72))
+    font = ImageFont.load_default(min(16, max(cell // 3, 9)))
+    # The built-in font has only ASCII, so every name comes with its number in the text's table.
+    labels = [
+        f"{i} {name[:18] if name.isascii() else '(see the Text tab)'}"
+        for i, name in enumerate(names)
+    ]
+    left, top = int(max(map(font.getlength, labels))) + 20, 56
+    size = (max(left + cell * len(names) + 10, 400), top + cell * len(names) + 10)
+    image = Image.new("RGB", size, "white")
+    draw = ImageDraw.Draw(image)
+    draw.text((10, 6), "rows: the table's action; columns: the brain's", "black", font)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    for (row, column), share in np.ndenumerate(shares):
+        x, y = left + column * cell, top + row * cell
+        colour = tuple(int(243 + share * (tone - 243)) for tone in (30, 90, 170))
+        draw.rectangle((x, y, x + cell - 2, y + cell - 2), colour)
+        middle = cell // 2
+        if cell >= 24 and counts[row, column]:
+            ink = "white" if share > 0.5 else "black"
+            draw.text((x + middle, y + middle), str(counts[row, column]), ink, font, "mm")
+        if cell >= 12 and row == column:
+            draw.text((10, y + middle), labels[row], "black", font, "lm")
+            draw.text((x + middle, top - 12), str(column), "black", font, "mm")
+    return np.asarray(image)

@@ -1,0 +1,109 @@
+"""A run's folder: whether it may be written, which is the latest, and what came before it."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.errors import UserError, listing
+from npcbrain.brain.examples import EXAMPLES_FILE
+from npcbrain.brain.storage import BRAIN_FILE, LATEST, read_record
+from npcbrain.export import MARK
+from npcbrain.tasks.task import folder_name
+
+METRICS_FILE, CONFIG_FILE, TASK_FILE = "metrics.json", "config.yaml", "task.yaml"
+CHECKPOINT_FILE, BOARD_FOLDER, _REPORT_FILE = "last.ckpt", "tensorboard", "report.html"
+_WRITTEN = (TASK_FILE, CONFIG_FILE, METRICS_FILE, _REPORT_FILE, CHECKPOINT_FILE, EXAMPLES_FILE)
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Refuses a folder whose files are not a run's, or in which another run is under way."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock", timeout=0)  # The system frees it if the run is killed.
+    try:
+        lock.acquire()
+    except Timeout:
+        raise UserError(
+            f"Another training is writing to {folder}. Wait for it, or name another hydra.run.dir."
+        ) from None
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(folder)) from None
+    try:
+        if foreign := _foreign_files(folder):
+            raise UserError(
+                f"{folder} is no run folder, and training there would overwrite "
+                f"{listing(foreign)}. Name a new or empty folder with hydra.run.dir."
+            )
+        yield
+    except OSError as error:  # TensorBoard's writer names no file when the disk is full.
+        error.filename = error.filename or str(folder)
+        raise
+    finally:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
+
+
+def _foreign_files(folder: Path) -> list[str]:
+    config = folder / CONFIG_FILE  # It is the first that a run writes.
+    if config.is_file() and all(k in config.read_bytes() for k in (b"task_name:", b"\ntrainer:")):
+        return []
+    found = [name for name in (*_WRITTEN, BOARD_FOLDER) if (folder / name).exists()]
+    try:
+        if (folder / BRAIN_FILE).exists():
+            read_record(folder / BRAIN_FILE)
+    except UserError:
+        found.append(BRAIN_FILE)
+    return found
+
+
+def mark_latest(folder: Path, task_name: str) -> list[str]:
+    """Links `outputs/<task>/latest` to this run, if it lies there. Warns if that stays stale."""
+    if folder.parts[-3:-1] != ("outputs", folder_name(task_name)) or folder.name == LATEST:
+        return []
+    link = folder.with_name(LATEST)
+    # Windows cannot rename onto a link to a folder, and lets few users make one. While there is
+    # none, `find_brain` looks for the newest run.
+    with suppress(OSError):
+        if link.is_symlink():
+            link.unlink()
+        link.symlink_to(folder.name, target_is_directory=True)
+    stale = link.exists() and link.resolve() != folder.resolve()
+    return [f"{link} could not be replaced, and still holds another run. Delete it."] * stale
+
+
+def stale_exports(folder: Path, fresh: Collection[Path]) -> list[str]:
+    """A warning of the exports that an earlier run left in this folder."""
+    ours = {*_WRITTEN, BRAIN_FILE, *(file.name for file in fresh)}
+    stale = []
+    for file in sorted(folder.iterdir()):
+        if file.is_file() and file.name not in ours and not file.name.startswith("."):
+            with file.open("rb") as stream:
+                stale += [file.name] * (MARK.encode() in stream.read(4096))
+    warning = f"In {folder}, {listing(stale)} came from an earlier brain. Export again."
+    return [warning] * bool(stale)
+
+
+def _numbering(brain: Brain) -> dict[str, tuple[str, ...]]:
+    categories = {f"values of {s.name}": s.values for s in brain.record.inputs if s.values}
+    return {"inputs": brain.input_names, brain.kind: brain.output_names} | categories
+
+
+def renumbered(folder: Path, brain: Brain) -> list[str]:
+    """Game code that passes or reads numbers would go wrong in silence, so a change is told."""
+    earlier = folder if (folder / BRAIN_FILE).exists() else folder.parent / LATEST
+    try:
+        previous = Brain.load(earlier)
+    except UserError:
+        return []
+    before, now = _numbering(previous), _numbering(brain)
+    return [
+        f"The {what} differ from the previous run: they were {listing(before[what], 30)} and are "
+        f"now {listing(names, 30)}. Code that uses their numbers must change; a task file "
+        "(`npcbrain init`) fixes their order."
+        for what, names in now.items()
+        if previous.name == brain.name and before.get(what, names) != names
+    ]

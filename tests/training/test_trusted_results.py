@@ -1,0 +1,158 @@
+"""What a run reports is what it saves, and what it saves is of use."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import matthews_corrcoef
+
+import npcbrain
+from npcbrain import UserError
+from npcbrain.training import plan
+from npcbrain.training.thresholds import fit_threshold
+
+ONE_NET = ["model.hidden=[16]", "train.weight_decay=1e-4", "train.l1=0", "train.restarts=1"]
+SIZE_ONLY = ["train.weight_decay=1e-4", "train.l1=0", "train.restarts=1", "train.epochs=20"]
+
+
+@pytest.fixture
+def table(tmp_path):
+    def train(*overrides, **columns):
+        if columns:
+            pl.DataFrame(columns).write_csv(tmp_path / "rows.csv")
+        return npcbrain.train(tmp_path / "rows.csv", overrides, tmp_path / "run")
+
+    return train
+
+
+def said(run, words):
+    return [warning for warning in run.metrics["warnings"] if words in warning]
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_heavy_rare_row_with_a_large_feature_does_not_kill_the_net(tmp_path, seed):
+    net = ["model.hidden=[128,128]", "train.weight_decay=1e-3", "train.l1=3e-4", f"seed={seed}"]
+    run = npcbrain.train(Path(__file__).with_name("dead_brain.csv"), net, tmp_path)
+    assert run.metrics["train"]["balanced_accuracy"] > 0.3  # One answer gives 1/16.
+
+
+def test_a_final_fit_that_is_worse_than_the_validated_net_is_not_saved(table, monkeypatch):
+    x, y = np.random.default_rng(0).uniform(-1, 1, (2, 2500))
+    sound = table(*ONE_NET, "train.epochs=10", x=x, y=y, action=x * y > 0)
+    assert sound.metrics["retrained"] and sound.metrics["saved_curves"]["train_loss"]
+    best_start = plan._best_start
+
+    def collapsing(coach, jobs):
+        outcome = best_start(coach, jobs)
+        if outcome.job.held_out is None:
+            outcome.attempt.layers[-1][0].zero_()
+        return outcome
+
+    monkeypatch.setattr(plan, "_best_start", collapsing)
+    run = table(*ONE_NET, "train.epochs=10")
+    assert said(run, "came out worse") and not run.metrics["retrained"]
+    assert run.metrics["train"]["rows"] == 2000
+    assert (run.brain.decide_many(np.column_stack([x, y])).outputs == (x * y > 0)).mean() > 0.9
+
+
+def ray_rows(far, rows=400, seed=0):
+    random = np.random.default_rng(seed)
+    distance, health = random.uniform(0, 30, rows), random.random(rows)
+    distance[random.random(rows) < 0.2] = far
+    action = np.where(abs(distance) > 30, "patrol", np.where(distance < 8, "melee", "shoot"))
+    return {"dist": distance, "hp": health, "action": np.where(health < 0.3, "flee", action)}
+
+
+@pytest.mark.parametrize("far", [3.4028235e38, 9999, -1e6])
+def test_a_huge_stand_in_does_not_flatten_its_input(table, far):
+    run = table(*ONE_NET, **ray_rows(far))
+    assert said(run, "The input dist")
+    fresh = ray_rows(far, 2000, seed=1)
+    taken = run.brain.decide_many(np.column_stack([fresh["dist"], fresh["hp"]])).outputs
+    assert (np.array(run.brain.output_names)[taken] == fresh["action"]).mean() > 0.95
+
+
+@pytest.mark.parametrize("border", [0.5, 200], ids=["among the usual values", "in the tail"])
+def test_a_heavy_tail_keeps_the_border_that_matters(table, border):
+    gold = np.random.default_rng(0).lognormal(0, 3, 3000)
+    run = table(*ONE_NET, gold=gold, action=np.where(gold > border, "buy", "wait"))
+    assert said(run, "The input gold") and run.metrics["balanced_accuracy"] > 0.96
+    assert [run.brain.decide([border * by]).action for by in (0.5, 2, 1e9)] == [
+        "wait",
+        "buy",
+        "buy",
+    ]
+
+
+def test_a_range_is_left_whole_where_clamping_would_change_an_answer(table):
+    run = table(*ONE_NET, "task.out_of_range=fallback", **ray_rows(9999))
+    assert said(run, "Cap it") and run.brain.record.inputs[0].max == 9999
+    run = table(gold=[0, 1, 2, 3, 4, 5000, 9000], action=[*"aaaaabc"])
+    assert said(run, "Cap it") and run.metrics["train_accuracy"] == 1
+
+
+def test_a_button_that_is_never_likely_is_still_pressed_where_it_is_likeliest(table):
+    random = np.random.default_rng(0)
+    x, y = random.uniform(0, 1, (2, 4000))
+    kick, dice = random.random(4000) < np.where(x > 0.7, 0.4, 0.03), random.random(4000) < 0.14
+    buttons = "task.buttons=[kick,dice,walk]"
+    run = table(*ONE_NET, "train.epochs=20", buttons, x=x, y=y, kick=kick, dice=dice, walk=y > 0.5)
+    assert [run.brain.decide([at, 0.2]).buttons["kick"] for at in (0.3, 0.9)] == [False, True]
+    assert run.metrics["validation"]["buttons"]["kick"]["recall"] > 0.7
+    saved = {button.name: button.threshold for button in run.brain.record.head.buttons}
+    assert saved == run.metrics["thresholds"] and saved["dice"] == 0.5
+    assert said(run, "never presses dice")
+    run = table(*ONE_NET, "train.epochs=20", buttons, "task.buttons.kick.threshold=0.5")
+    assert run.brain.record.head.buttons[0].threshold == 0.5
+    assert run.metrics["validation"]["buttons"]["kick"]["recall"] < 0.2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_threshold_is_within_noise_of_the_best_by_scikit_learn(seed):
+    random = np.random.default_rng(seed)
+    scores, weights = random.beta(1, 3 + seed, 5000), random.uniform(0.5, 1, 5000)
+    pressed = random.random(5000) < scores
+
+    def correlation(at):
+        return matthews_corrcoef(pressed, scores > at, sample_weight=weights)
+
+    best = max(map(correlation, np.arange(5, 70, 5) / 100))
+    assert correlation(fit_threshold(scores, pressed, weights)) > best - 5000**-0.5
+
+
+def test_the_search_takes_a_small_net_where_a_large_one_is_no_better(table):
+    random = np.random.default_rng(0)
+    x, y = random.uniform(-1, 1, (2, 2500))
+    run = table(*SIZE_ONLY, x=x, y=y, action=x + random.normal(0, 0.3, 2500) > y)
+    assert run.brain.record.weight_count < 50 and run.metrics["validation_accuracy"] > 0.85
+    assert table(*SIZE_ONLY, "train.shrink=null").brain.record.weight_count > 150
+    run = table(*SIZE_ONLY, x=x, y=y, action=np.sin(6 * x) * np.sin(6 * y) > 0)
+    assert len(run.brain.record.layers) == 3
+
+
+def test_max_weights_bounds_every_net_that_is_tried(table):
+    x, y = np.random.default_rng(0).uniform(-1, 1, (2, 2500))
+    run = table(*SIZE_ONLY, "model.max_weights=100", x=x, y=y, action=x * y > 0)
+    assert max(trial["hidden"] for trial in run.metrics["search"]) == [16]  # 82 weights
+    assert table("model.max_weights=30", "task.split=none", *SIZE_ONLY).metrics["net"] == "2-4-2"
+    for overrides in (["model.max_weights=100", "model.hidden=[32]"], ["model.max_weights=6"]):
+        with pytest.raises(UserError, match=r"past model\.max_weights"):
+            table(*overrides)
+
+
+def test_for_jass_only_nets_that_fit_are_tried(table):
+    states = np.random.default_rng(0).normal(size=(1000, 200))
+    columns = {f"x{n}": column for n, column in enumerate(states)}
+    quick = ["train.epochs=2", "train.validation=0.5"]
+    run = table(*SIZE_ONLY, *quick, "export=[jass]", **columns, action=states[0] > 0)
+    assert list(run.folder.glob("*.j")) and max(t["hidden"] for t in run.metrics["search"]) <= [8]
+    again = npcbrain.train(None, [f"resume={run.folder}", "export=[]"])
+    assert again.brain.record == run.brain.record
+
+
+def test_a_broken_expectation_and_a_constant_input_are_told(table):
+    expectation = "task.expectations=[{when: x > 1, then: a}, {when: x < 1, then: a}]"
+    run = table(expectation, x=[0, 1, 2], fps=[30] * 3, action=[*"aab"])
+    (broken,) = said(run, "The expectation")
+    assert "x > 1" in broken and "is broken" in broken and said(run, "fps=30")
