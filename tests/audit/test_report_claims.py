@@ -65,9 +65,17 @@ def test_a_validated_net_that_was_saved_is_the_only_net(never_jumps):
 def test_rows_that_were_held_out_in_turns_are_not_counted_twice(never_jumps, nets):
     metrics = {"train": pressing(250, 0.0), "validation": pressing(250, 0.3), "curves": CURVES}
     page = render_page(never_jumps, metrics | nets | {"rows": 250, "retrained": True})
-    assert "5 validation nets on the same 250 rows in 5 parts" in card(page, "Scores")
+    assert "5 validation nets on the same 250 rows, held out a part" in card(page, "Scores")
     assert "learned about 200 rows, and was scored on 50 others" in card(page, "Scores")
     assert card(page, "Loss first validation net")
+
+
+def test_a_final_fit_that_was_thrown_away_leaves_one_of_the_validation_nets(never_jumps):
+    metrics = {"train": pressing(200, 0.0), "validation": pressing(250, 0.3), "curves": CURVES}
+    page = render_page(never_jumps, metrics | {"retrained": False, "validated_nets": 5})
+    assert "The saved brain is one of the validation nets" in card(page, "Scores")
+    assert card(page, "Each output 5 validation nets On 250 rows")
+    assert card(page, "Loss saved brain")
 
 
 def test_the_baselines_stand_beside_the_brain(tmp_path):
@@ -98,7 +106,7 @@ def test_ignored_inputs_are_told_from_those_that_only_seem_so(tmp_path):
     brain = in_run(tmp_path, brain, states, [0] * 8)
     assert audit(brain, samples=100)["ignored_inputs"] == ["fixed", "tool"]
     assert re.search(
-        r"used 2\d\.\d% .*faint ignored in practice 0% stuck constant in the table 0% "
+        r"used 2\d\.\d% .*faint ignored in these tries 0% stuck constant in the table 0% "
         r"fixed ignored 0% tool ignored 0%$",
         text := card(render_page(brain, {}), "What it looks at"),
     )

@@ -40,21 +40,27 @@ def program(name):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    chromium = program("chromium")
+def tab():
+    """One page for all tests, since a new one costs more than most of them."""
+    chromium, flags = program("chromium"), ["--disable-background-networking", "--disable-gpu"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-background-networking"]
+        page, faults = (
+            playwright.chromium.launch(executable_path=chromium, args=flags).new_page(),
+            [],
         )
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("request", lambda r: r.url.startswith(("file:", "blob:")) or faults.append(r.url))
+        yield page, faults
 
 
 @pytest.fixture
-def show(browser):
+def show(tab):
     """Opens a folder's report. It must make no request and raise no error."""
-    page, faults = browser.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda r: r.url.startswith(("file:", "blob:")) or faults.append(r.url))
+    page, faults = tab
+    faults.clear()
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.emulate_media(color_scheme="light")
 
     def open_report(folder):
         page.goto(write_report(folder).as_uri())
@@ -62,7 +68,6 @@ def show(browser):
         return page
 
     yield open_report
-    page.close()
     assert not faults
 
 
@@ -231,7 +236,7 @@ def test_a_state_is_pasted_as_logs_write_it(tmp_path, show):
     for text in (
         "1.5,-20,long bow,7",
         '1.5 , -20 , "Long Bow" , 7\n',
-        "1,5;-20;long bow;7",
+        "1,500;-20;long bow;7",
         "150%\t-2e1\tlong bow\t7\t0\t1\t0",  # a whole row of the table
         '1.5 -20 "long bow" 7',
         '"(1.5, -20)",long bow,7,0,1,0',

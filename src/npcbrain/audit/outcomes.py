@@ -121,7 +121,7 @@ def value_text(value: Any) -> str:
 
 def amount_text(value: float) -> str:
     """An axis's value: three digits, and never fewer than three decimals."""
-    return f"{value:.3g}" if abs(value) < 1 else value_text(round(float(value), 3))
+    return value_text(round(float(value), 3)) if 1 <= abs(value) < 1e38 else f"{value:.3g}"
 
 
 def state_text(state: Mapping[str, Any], most: int = 12) -> str:

@@ -69,9 +69,11 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     const ends = (data.axes[output] ?? [0, 1]).map(Math.fround);
     const shades = shadesOf(data.colours[output], paper);
     let anyInvalid = false;
-    const ys = Array.from({ length: rows }, (_, j) => y.value((j + 0.5) / rows));
+    // The outer cells stand for the range's very ends, where a rule such as `t == 0` holds.
+    const middle = (k, count) => (k === 0 ? 0 : k === count - 1 ? 1 : (k + 0.5) / count);
+    const ys = Array.from({ length: rows }, (_, j) => y.value(middle(j, rows)));
     for (let i = 0; i < x.steps; i++) {
-      const value = x.value((i + 0.5) / x.steps);
+      const value = x.value(middle(i, x.steps));
       let painted; // Each cell is filled up to the top, so only a change of colour costs a fill.
       for (let j = 0; j < rows; j++) {
         probe[y.place] = ys[j];
@@ -172,8 +174,8 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     const wanted = [x.n, y.n, canvas.parentNode.clientWidth].join();
     if (wanted !== labelled) {
       labelled = wanted;
-      byId("across-name").textContent = `${x.input.name} →`;
-      byId("up-name").textContent = x.n === y.n ? "" : `↑ ${y.input.name}`;
+      byId("across-name").textContent = `${x.input.name}\u00a0→`;
+      byId("up-name").textContent = x.n === y.n ? "" : `↑\u00a0${y.input.name}`;
       byId("up-ticks").textContent = "";
       if (x.n !== y.n) label(byId("up-ticks"), y, false);
       label(byId("across-ticks"), x, true);

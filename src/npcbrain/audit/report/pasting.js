@@ -55,7 +55,8 @@ function fromRow(text) {
   const outside = lines[0].replace(new RegExp(`${QUOTED}|${VECTOR}`, "g"), "");
   const mark = ["\t", ";", "|", ","].find((each) => outside.includes(each)) ?? " ";
   const cell = new RegExp(`(?<=^|[${mark}])(?: *(?:${QUOTED}|${VECTOR}) *(?=[${mark}]|$)|[^${mark}]*)`, "g");
-  const [first, second] = lines.map((line) => line.match(cell).map(unquoted).filter((each) => each || mark !== " "));
+  const plain = (each) => (mark === ";" ? unquoted(each).replace(/^(-?\d+),(\d+)$/, "$1.$2") : unquoted(each));
+  const [first, second] = lines.slice(0, 2).map((line) => line.match(cell).map(plain).filter((each) => each || mark !== " "));
   const headed = second && first.some((name) => findName(name, [...NAMES, ...data.columns]) >= 0);
   return headed ? fromCells(second, first) : fromCells(first);
 }

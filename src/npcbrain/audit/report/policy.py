@@ -175,7 +175,7 @@ def input_uses(sweep: Sweep, heeded: Doubles) -> list[dict[str, Any]]:
     constant = (known == known[:1]).all(axis=0) & bool(sweep.examples)
     remarks = np.select(
         [~net & ~rules, ~net, constant, heeded < _NEGLIGIBLE],
-        ["ignored", "only rules read it", "constant in the table", "ignored in practice"],
+        ["ignored", "only rules read it", "constant in the table", "ignored in these tries"],
         "",
     )
     return [

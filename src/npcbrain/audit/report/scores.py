@@ -47,7 +47,7 @@ def scored(metrics: Metrics) -> list[Scored]:
         nets, rows = validated_nets(metrics), counted(held["rows"], "row")
         if nets > 1:
             same = "the same " if train and train["rows"] == held["rows"] else ""
-            parts = f"{same}{rows} in {nets} parts, each hidden from the net that is scored on it"
+            parts = f"{same}{rows}, held out a part at a time"
             found.append(Scored(f"{nets} validation nets", parts, held))
         else:
             net = "validation net" if metrics.get("retrained") else SAVED
