@@ -17,6 +17,7 @@ from npcbrain.brain.files import write_atomically
 
 VERSION = 1
 _PAUSE = 2.0  # seconds between checkpoints, at least
+_DAMAGED = "is damaged, or is no checkpoint. Train again."
 
 
 def load(file: Path) -> dict[str, Any]:
@@ -28,9 +29,8 @@ def load(file: Path) -> dict[str, Any]:
                 checked.writestr(name, stored.read(name))
         copy.seek(0)
         checkpoint: dict[str, Any] = torch.load(copy, map_location="cpu", weights_only=True)
-        checkpoint["npcbrain"]
     except Exception:  # Both raise nearly anything for a file that is not their own.
-        raise UserError(f"{file} is damaged, or is no checkpoint. Train again.") from None
+        raise UserError(f"{file} {_DAMAGED}") from None
     return checkpoint
 
 
@@ -67,7 +67,10 @@ class Keeper(Callback):
 
 def read_checkpoint(file: Path, fingerprint: str) -> list[Any]:
     """The journal of the fits that came before the one in the checkpoint."""
-    run = load(file)["npcbrain"]
+    checkpoint = load(file)
+    if not isinstance(checkpoint, dict) or "npcbrain" not in checkpoint:
+        raise UserError(f"{file} {_DAMAGED}")
+    run = checkpoint["npcbrain"]
     if run["version"] > VERSION:
         raise UserError(f"{file} was written by a newer npcbrain. Upgrade npcbrain.")
     if run["fingerprint"] != fingerprint:
