@@ -66,7 +66,7 @@ def test_rows_that_were_held_out_in_turns_are_not_counted_twice(never_jumps, net
     metrics = {"train": pressing(250, 0.0), "validation": pressing(250, 0.3), "curves": CURVES}
     page = render_page(never_jumps, metrics | nets | {"rows": 250, "retrained": True})
     assert "5 validation nets on the same 250 rows, held out a part" in card(page, "Scores")
-    assert "learned about 200 rows, and was scored on 50 others" in card(page, "Scores")
+    assert "learned about 200 rows, and was scored on the rest" in card(page, "Scores")
     assert card(page, "Loss first validation net")
 
 
@@ -76,6 +76,14 @@ def test_a_final_fit_that_was_thrown_away_leaves_one_of_the_validation_nets(neve
     assert "The saved brain is one of the validation nets" in card(page, "Scores")
     assert card(page, "Each output 5 validation nets On 250 rows")
     assert card(page, "Loss saved brain")
+
+
+def test_an_accuracy_curve_is_not_taken_for_that_of_the_fitted_thresholds(never_jumps):
+    metrics = {"train": pressing(200, 0.0), "validation": pressing(50, 0.0)}
+    metrics |= {"curves": CURVES | {"train_accuracy": [0.5, 0.9]}, "thresholds": {"jump": 0.2}}
+    page = render_page(never_jumps, metrics)
+    assert "before thresholds were fitted" in card(page, "Accuracy")
+    assert "thresholds were fitted on the held-out rows" in card(page, "Scores")
 
 
 def test_the_baselines_stand_beside_the_brain(tmp_path):

@@ -64,9 +64,9 @@ def story(metrics: Metrics) -> str:
     held, rows = metrics["validation"]["rows"], metrics.get("rows")
     if nets > 1 and held == rows:
         part = round(rows / nets)
-        split += (
-            f"So each net learned about {rows - part:,} rows, and was scored on {part:,} others. "
-        )
+        split += f"So each net learned about {rows - part:,} rows, and was scored on the rest. "
+    if metrics.get("thresholds"):
+        split += "The buttons' thresholds were fitted on the held-out rows. "
     if metrics.get("retrained"):
         return (
             f"{split}The saved brain was then trained afresh on all rows, so it has no held-out "
