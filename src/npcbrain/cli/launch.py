@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 from contextlib import suppress
@@ -15,6 +14,7 @@ from omegaconf import DictConfig
 
 from npcbrain.brain.errors import UserError
 from npcbrain.cli.arguments import Request, parse_request
+from npcbrain.cli.collector import lasting_imports
 from npcbrain.cli.common import note, print_json
 from npcbrain.cli.config import hydra_errors, settings_from
 from npcbrain.cli.summary import shell_path, summary
@@ -80,13 +80,10 @@ def _train(request: Request, config: DictConfig, folder: Path, output: str) -> N
     dataset = load_dataset(request.task)  # before torch loads, so that a bad table fails at once
     if dataset.inferred and output != "quiet":
         note("\n  ".join([f"Read {len(dataset):,} rows, and inferred:", *dataset.inferred]))
-    # The libraries make a million lasting objects, which the collector would scan again and again.
-    gc.disable()
-    from npcbrain.training import worked_example
-    from npcbrain.training.run import train
+    with lasting_imports():
+        from npcbrain.training import worked_example
+        from npcbrain.training.run import train
 
-    gc.freeze()
-    gc.enable()
     run = train(dataset, settings, folder, request.checkpoint, progress=output != "quiet")
     if output == "quiet":
         note(f"Finished {shell_path(folder)}")

@@ -1,7 +1,5 @@
 """The `npcbrain` command."""
 
-import atexit
-import gc
 import io
 import sys
 from collections.abc import Iterator
@@ -12,6 +10,7 @@ from typing import Annotated
 import typer
 
 from npcbrain.brain.errors import UserError
+from npcbrain.cli.collector import spare_the_collector
 from npcbrain.cli.common import note
 
 COMMANDS = ("train", "init", "decide", "evaluate", "audit", "export")  # each a module's `command`
@@ -69,10 +68,7 @@ def friendly_errors() -> Iterator[None]:
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         arguments = sys.argv[1:]
-        # The process is ours. A short command is mostly imports, whose objects all live to the
-        # end, so collecting them early or at exit would cost a fifth of its time for nothing.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+        spare_the_collector()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")  # A Windows pipe's default cannot hold all names.

@@ -1,0 +1,45 @@
+"""Keeps Python's garbage collector off the libraries' objects, which all live to the end."""
+
+import atexit
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+
+
+def spare_the_collector() -> None:
+    """For a process that is ours. A short command is mostly imports, so collecting their objects
+    early or at exit would cost a fifth of its time for nothing."""
+    gc.set_threshold(100_000)
+    _skip_the_last_collection()
+
+
+@contextmanager
+def lasting_imports() -> Iterator[None]:
+    """torch and Lightning make a million objects, which would be scanned again and again."""
+    _skip_the_last_collection()  # A sweep's worker process has not passed through `main`.
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@cache
+def _skip_the_last_collection() -> None:
+    """Once, and before the libraries load, so that these run after the libraries' own handlers."""
+    atexit.register(gc.freeze)
+    atexit.register(_drop_leak_reports)
+
+
+def _drop_leak_reports() -> None:
+    """An extension made with nanobind, such as the triton that torch imports, ends by listing the
+    objects that were left on purpose. Python has no switch for that, and collecting them takes two
+    seconds, so native code loses its stderr from here on. Python keeps its own."""
+    if any(metaclass.__module__ == "nanobind" for metaclass in type.__subclasses__(type)):
+        with suppress(OSError):  # There may be no stderr.
+            sys.stderr = os.fdopen(os.dup(2), "w", 1, encoding="utf-8", errors="backslashreplace")
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
