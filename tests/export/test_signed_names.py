@@ -160,3 +160,10 @@ def test_export_warns_in_each_languages_spelling(command):
     assert result.err == f"warning: {upper}\nwarning: {csharp}\n"
     assert Path("n.h").exists()
     assert warnings(hostile(), "lua,js") == []  # They take names as strings.
+
+
+def test_train_gives_the_warning_when_it_exports(command):
+    Path("steer.csv").write_text("side,steer\n-3,-1\n-2,-1\n0,0\n2,1\n3,1\n")
+    said = command("train", "steer.csv", "model=bpn", "export=[c]", "hydra.run.dir=run").err
+    assert "ACTION_MINUS_1 for ACTION_1 ('-1')" in said
+    assert "STEER_ACTION_PLUS_1 = 2" in Path("run/steer.h").read_text()
