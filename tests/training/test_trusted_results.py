@@ -102,7 +102,7 @@ def test_a_button_that_is_never_likely_is_still_pressed_where_it_is_likeliest(ta
     assert run.metrics["validation"]["buttons"]["kick"]["recall"] > 0.7
     saved = {button.name: button.threshold for button in run.brain.record.head.buttons}
     assert saved == run.metrics["thresholds"] and saved["dice"] == 0.5
-    assert said(run, "never presses dice")
+    assert said(run, "never presses dice") and not said(run, "does not beat")
     run = table(*ONE_NET, "train.epochs=20", buttons, "task.buttons.kick.threshold=0.5")
     assert run.brain.record.head.buttons[0].threshold == 0.5
     assert run.metrics["validation"]["buttons"]["kick"]["recall"] < 0.2

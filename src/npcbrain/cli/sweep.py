@@ -43,8 +43,9 @@ class SweepTable(Callback):
             if "error" not in job:
                 metrics = json.loads((Path(job["folder"]) / "metrics.json").read_bytes())
                 job["side"] = "validation" if metrics["validation"] else "train"
-                job["score"] = headline(metrics[job["side"]], bool(metrics["weighted"]))
-                job["figure"] = figure(metrics[job["side"]], bool(metrics["weighted"]))
+                balanced = bool(metrics["weighted"] or metrics["thresholds"])
+                job["score"] = headline(metrics[job["side"]], balanced)
+                job["figure"] = figure(metrics[job["side"]], balanced)
                 job |= {"net": metrics["net"], "loss": metrics["loss_after"]}
         done = [job for job in jobs if "error" not in job]
         # A score on rows that were trained on says less than any on held-out rows.

@@ -62,16 +62,16 @@ def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> 
         for n, b in zip(brain.output_names, lesson.boosts, strict=True)
         if b != 1
     }
-    plain = baselines(dataset, lesson.weights, pairs or [(rows, rows)], bool(weighted))
-    own = headline(validation or train, bool(weighted))
+    # Both weighting and a moved threshold give up plain accuracy for balanced accuracy.
+    balanced = bool(weighted) or any(getattr(o, "threshold", 0.5) != 0.5 for o in head.outputs)
+    plain = baselines(dataset, lesson.weights, pairs or [(rows, rows)], balanced)
+    own = headline(validation or train, balanced)
     constant = "the average" if dataset.roles.kind == "axes" else "the most frequent action"
     rivals = {
         "most_frequent": f"always taking {constant}",
         "best_column": f"the column {plain['best_column']['column']!r} alone",
     }
-    if beaten := [
-        text for key, text in rivals.items() if own <= headline(plain[key], bool(weighted))
-    ]:
+    if beaten := [text for key, text in rivals.items() if own <= headline(plain[key], balanced)]:
         advice = "The table may need more rows, or inputs that explain the choice."
         if own == 1:
             advice = "That baseline is already perfect, so the other inputs may not matter."
