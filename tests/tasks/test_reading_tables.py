@@ -26,16 +26,6 @@ TARGETS = [0, 2, 1, 2, 0]
 HEADER, _, BODY = CLEAN.partition("\n")
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="moves.csv", **changes):
-        if content is not None:
-            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return load_dataset(load_task(tmp_path / name, changes))
-
-    return read
-
-
 def assert_clean(dataset):
     assert dataset.states.tolist() == STATES
     assert dataset.targets.tolist() == TARGETS
@@ -153,7 +143,7 @@ def test_blocks_join_up_and_lines_count_through_them(read, monkeypatch):
         ("a,b\n1,2,3\n4,5,6\n", "line 1: the header has 2 names, but the rows have 3"),
         (CLEAN.replace("foe", "armed"), "2 columns are called 'armed'"),
         (CLEAN.replace("flee", '"flee'), "line 4 opens a quote"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode("utf-16-le"), "not UTF-8.*task.encoding="),
         ("距离,动作\n1,跑\n".encode("gbk"), "not UTF-8"),
         (HEADER, "no rows"),
         ("", "no rows"),

@@ -2,6 +2,8 @@
 
 MAX_TABLE_BYTES = 1 << 30  # all of a task's tables together
 MAX_WORKBOOK_BYTES = 1 << 28  # one workbook, unpacked
+MAX_SHEET_CELLS = 20_000_000  # the rectangle from A1 to the last filled row and column
+MAX_NESTING = 32  # lists and objects within each other, in JSON
 MAX_CELLS = 100_000_000  # rows × columns, and rows × encoded inputs
 MAX_TASK_BYTES = 1 << 20
 MAX_BRAIN_BYTES = 1 << 26

@@ -93,6 +93,8 @@ class TableLayout(Part):
 
     target: Name | None = None  # the column of action names; None where each output has its own
     columns: tuple[Name, ...] = ()  # names that the task gave to a table with no usable header
+    encoding: Name | None = None  # as the task named it
+    units: dict[Name, Name] | None = None  # by column, where the table wrote its numbers with one
 
 
 class Record(Part):

@@ -54,7 +54,7 @@ def task_changes(arguments: Sequence[str]) -> dict[str, Any]:
     changes = {}
     for argument in arguments:
         value = argument.partition("=")[2]
-        listed = value.startswith(("[", "{"))
+        listed = value.startswith(("[", "{")) or value in ('"null"', "'null'")
         changes[_key(argument).removeprefix("task.")] = (
             parse_yaml(value, argument) if listed else _unquoted(value)
         )

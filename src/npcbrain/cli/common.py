@@ -11,6 +11,11 @@ BrainArgument = Annotated[
     Path,
     typer.Argument(metavar="BRAIN", help="A brain.json, its run folder, or outputs/<task>/latest."),
 ]
+EncodingOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The table's encoding. Default: that of the brain's table."),
+]
+SheetOption = Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 

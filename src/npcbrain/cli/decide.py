@@ -1,12 +1,20 @@
 """`npcbrain decide`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from npcbrain.brain.errors import UserError
-from npcbrain.cli.common import BrainArgument, JsonOption, note, print_json
+from npcbrain.cli.common import (
+    BrainArgument,
+    EncodingOption,
+    JsonOption,
+    SheetOption,
+    note,
+    print_json,
+)
 
 if TYPE_CHECKING:
     from npcbrain import Brain, Decision
@@ -24,6 +32,8 @@ def command(
         bool, typer.Option("--explain", help="Show the nearest examples, and what would change it.")
     ] = False,
     as_json: JsonOption = False,
+    encoding: EncodingOption = None,
+    sheet: SheetOption = None,
 ) -> None:
     """Show what a brain does in one state, or in each row of a table."""
     from npcbrain import Brain
@@ -32,7 +42,7 @@ def command(
     if table is not None:
         if inputs or explain:
             raise UserError("--table goes with neither NAME=VALUE nor --explain. Use one of them.")
-        _decide_table(loaded, table, as_json)
+        _decide_table(loaded, table, as_json, encoding, sheet)
         return
     state = _parse_state(loaded, inputs or [])
     decision = loaded.decide(state)
@@ -58,8 +68,19 @@ def _parse_state(brain: "Brain", pairs: list[str]) -> dict[str, str]:
         name = max(known, key=len) if known else pair.partition("=")[0]
         if name in state:
             raise UserError(f"The input {name!r} is given twice.")
-        state[name] = pair[len(name) + 1 :]
+        state[name] = _without_unit(brain, name, pair[len(name) + 1 :])
     return state
+
+
+def _without_unit(brain: "Brain", name: str, text: str) -> str:
+    """`90%` or `5 m`, where the brain's table had it so."""
+    from npcbrain.tasks.spelling import PARTS_OF_ONE
+
+    unit = (brain.record.table.units or {}).get(name)
+    if unit and unit in text.lower():
+        with suppress(ValueError):
+            return repr(float(text.lower().replace(unit, "")) / PARTS_OF_ONE.get(unit, 1))
+    return text
 
 
 def _describe(brain: "Brain", decision: "Decision") -> str:
@@ -78,14 +99,16 @@ def _describe(brain: "Brain", decision: "Decision") -> str:
     return "\n".join(lines)
 
 
-def _decide_table(brain: "Brain", path: Path, as_json: bool) -> None:
+def _decide_table(
+    brain: "Brain", path: Path, as_json: bool, encoding: str | None, sheet: str | None
+) -> None:
     from npcbrain.brain.fields import shortest
     from npcbrain.brain.scoring import taken
-    from npcbrain.tasks.states import open_table, states_of
+    from npcbrain.tasks.states import open_table, states_of, unfamiliar_rows
 
-    table = open_table(brain.record, path)
+    table = open_table(brain.record, path, encoding, sheet)
     states = states_of(brain.record, table)
-    for warning in table.warnings:
+    for warning in table.warnings + unfamiliar_rows(brain.record, table, states):
         note(f"warning: {warning}")
     if as_json:
         print_json([brain.decide(state).as_dict() for state in states])

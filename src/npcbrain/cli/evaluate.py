@@ -5,23 +5,33 @@ from typing import Annotated, Any
 
 import typer
 
-from npcbrain.cli.common import BrainArgument, JsonOption, note, print_json
+from npcbrain.cli.common import (
+    BrainArgument,
+    EncodingOption,
+    JsonOption,
+    SheetOption,
+    note,
+    print_json,
+)
 
 
 def command(
     brain: BrainArgument,
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="States with the right answers.")],
     as_json: JsonOption = False,
+    encoding: EncodingOption = None,
+    sheet: SheetOption = None,
 ) -> None:
     """Score a brain against a table."""
     from npcbrain import Brain
     from npcbrain.brain.scoring import score
-    from npcbrain.tasks.states import open_table, states_of, targets_of
+    from npcbrain.tasks.states import open_table, states_of, targets_of, unfamiliar_rows
 
     loaded = Brain.load(brain)
-    rows = open_table(loaded.record, table)
-    scores = score(loaded, states_of(loaded.record, rows), targets_of(loaded.record, rows))
-    for warning in rows.warnings:
+    rows = open_table(loaded.record, table, encoding, sheet)
+    states = states_of(loaded.record, rows)
+    scores = score(loaded, states, targets_of(loaded.record, rows))
+    for warning in rows.warnings + unfamiliar_rows(loaded.record, rows, states):
         note(f"warning: {warning}")
     if as_json:
         print_json(scores)

@@ -27,7 +27,9 @@ def command(
     from npcbrain.brain.files import write_atomically
     from npcbrain.cli.arguments import parse_request
     from npcbrain.cli.summary import shell_path
+    from npcbrain.tasks import findings
     from npcbrain.tasks.dataset import load_dataset
+    from npcbrain.tasks.splits import group_rows
     from npcbrain.tasks.task import TASK_SUFFIXES, folder_name
     from npcbrain.tasks.task_writer import task_text
 
@@ -36,6 +38,11 @@ def command(
     if request.built_in and not out:
         raise UserError("Name the table to write a task for: npcbrain init moves.csv")
     dataset = load_dataset(task)
+    if dataset.inferred:
+        note("\n  ".join([f"Read {len(dataset):,} rows, and inferred:", *dataset.inferred]))
+    groups = group_rows(dataset.states)
+    warnings = findings.table_warnings(dataset)
+    warnings += findings.contradictions(dataset, groups, findings.pair_rows(dataset, groups))[1]
     out = out or dataset.table.paths[0].with_name(f"{folder_name(task.name)}.yaml")
     if out.suffix.lower() not in TASK_SUFFIXES:
         raise UserError(f"A task file's name ends in .yaml, and {out} does not.")
@@ -47,7 +54,7 @@ def command(
         Path(os.path.relpath(p, home) if p.anchor == home.anchor else p).as_posix() for p in paths
     ]
     write_atomically(out, task_text(dataset, data, fix_ranges=True))
-    for warning in dataset.table.warnings:
+    for warning in warnings:
         note(f"warning: {warning}")
     print(
         f"Wrote {out}. Check its ranges and add rules, then run: npcbrain train {shell_path(out)}"

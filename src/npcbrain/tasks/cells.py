@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from npcbrain.brain.fields import Doubles
+from npcbrain.brain.fields import Doubles, Flags
 
 NO_WORD = -1
+_ESCAPE = re.compile(r"^'(?=[-=+@#%/;])")
 
 
 @dataclass(frozen=True)
@@ -21,18 +23,67 @@ class Column:
     codes: NDArray[np.int32]  # [rows]: an index into `words`, or NO_WORD; empty if all are numbers
     words: list[str]  # an empty cell is the word ""
     doubt: tuple[int, str] | None = None  # a row whose mark may group thousands, and its text
+    # [rows]: the length of a number that is padded with zeros, as 007 is, or 0; empty if none is
+    padding: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
+    nominal: bool = False  # the file says that its numbers are names
+    group: str = ""  # the list or vector that it is a part of
+    form: str = ""  # how that vector is written in one cell: "({}, {})"
+    fault: str = ""  # why it cannot be read, which matters only if it is used
+
+    @classmethod
+    def faulty(cls, rows: int, fault: str) -> Column:
+        return cls(np.full(rows, np.nan), np.zeros(rows, np.int32), ["?"], fault=fault)
 
     def all_codes(self) -> NDArray[np.int32]:
         return self.codes if len(self.codes) else np.full(len(self.numbers), NO_WORD, np.int32)
+
+    def all_padding(self) -> NDArray[np.uint8]:
+        return self.padding if len(self.padding) else np.zeros(len(self.numbers), np.uint8)
 
     @property
     def is_blank(self) -> bool:
         return self.words == [""] and bool(np.isnan(self.numbers).all())
 
+    def blanks(self) -> Flags:
+        if "" not in self.words:
+            return np.zeros(len(self.numbers), bool)
+        return np.asarray(self.codes == self.words.index(""))
+
+    def counts(self) -> NDArray[np.intp]:
+        """[words]: how many rows hold each."""
+        return np.bincount(self.codes[self.codes != NO_WORD], minlength=len(self.words))
+
+    def word(self, row: int) -> str | None:
+        """None for a number."""
+        return self.words[self.codes[row]] if self.words and self.codes[row] != NO_WORD else None
+
+    def spread(self, meanings: Any) -> Doubles:
+        """[rows]: the numbers, and in place of each word its entry in `meanings` [words]."""
+        if not self.words:
+            return self.numbers
+        return np.where(self.codes == NO_WORD, self.numbers, np.asarray(meanings)[self.codes])
+
+    def keep(self, rows: Flags) -> Column:
+        """Those rows alone. Words that only the others held are forgotten."""
+        codes = self.all_codes()[rows]
+        used = np.unique(codes[codes != NO_WORD])
+        renumbered = np.full(len(self.words) + 1, NO_WORD, np.int32)
+        renumbered[used] = np.arange(len(used))
+        doubt = self.doubt
+        return replace(
+            self,
+            numbers=self.numbers[rows],
+            codes=renumbered[codes if len(used) else codes[:0]],
+            words=[self.words[code] for code in used],
+            doubt=(int(rows[: doubt[0]].sum()), doubt[1]) if doubt and rows[doubt[0]] else None,
+            padding=self.padding[rows] if len(self.padding) else self.padding,
+        )
+
 
 def clean(text: str) -> str:
-    """Spacing is evened out, and the apostrophe that keeps `=x` from being a formula is dropped."""
-    return re.sub(r"^'(?=[-=+@])", "", unicodedata.normalize("NFC", " ".join(text.split())))
+    """Spacing is evened out, and the apostrophe that keeps `=x` or `#x` a value is dropped."""
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    return _ESCAPE.sub("", text) if text.startswith("'") else text
 
 
 def join_columns(parts: list[Column]) -> Column:
@@ -42,50 +93,58 @@ def join_columns(parts: list[Column]) -> Column:
     words: dict[str, int] = {}
     doubt, rows = None, 0
     codes = []
+    worded, padded = any(part.words for part in parts), any(len(part.padding) for part in parts)
     for part in parts:
-        if any(other.words for other in parts):
+        if worded:
             renumbered = [words.setdefault(word, len(words)) for word in part.words]
             codes.append(np.array([*renumbered, NO_WORD], np.int32)[part.all_codes()])
         if part.doubt and not doubt:
             doubt = (rows + part.doubt[0], part.doubt[1])
         rows += len(part.numbers)
-    numbers = np.concatenate([part.numbers for part in parts])
-    return Column(numbers, np.concatenate(codes or [np.empty(0, np.int32)]), list(words), doubt)
+    return replace(
+        parts[0],
+        numbers=np.concatenate([part.numbers for part in parts]),
+        codes=np.concatenate(codes or [np.empty(0, np.int32)]),
+        words=list(words),
+        doubt=doubt,
+        padding=np.concatenate([p.all_padding() for p in parts]) if padded else parts[0].padding,
+        nominal=any(part.nominal for part in parts),
+        fault=max(part.fault for part in parts),
+    )
 
 
 class ColumnBuilder:
-    """Takes `0.5` and `0,5` alike. Whether `1,234` is a decimal depends on the rest of the file."""
+    """Takes `0.5` and `0,5` alike. Whether `1,234` is a decimal depends on the rest of the file.
 
-    def __init__(self, width: int, usual_mark: str) -> None:
+    `separator` is the file's, or None where numbers are stored as numbers.
+    """
+
+    def __init__(self, width: int, usual_mark: str, separator: str | None = None) -> None:
         self.parts: list[list[Column]] = [[] for _ in range(width)]
         self.rows = 0
-        self.usual_mark = usual_mark
+        self.usual_mark, self.separator = usual_mark, separator
         self.sure: set[str] = set()  # marks seen where they can only be a decimal mark
         self.unsure: dict[tuple[int, str], tuple[int, str]] = {}  # (column, mark) → (row, text)
+        self.suspect: set[int] = set()  # columns where even the usual mark seems to group
 
     def add(self, cells: pl.Series) -> None:
         """`cells` holds whole rows, one after the other."""
         width = len(self.parts)
         texts = cells.str.strip_chars()
         parsed = texts.cast(pl.Float64, strict=False)
-        if parsed.has_nulls():
+        if parsed.has_nulls() and texts.str.contains("[,−]").any():
             plain = texts.str.replace(",", ".", literal=True).str.replace("−", "-", literal=True)
             parsed = plain.cast(pl.Float64, strict=False)
         numeric = parsed.is_finite().fill_null(False)
         for mark in {",", "."} - self.sure:
-            marked = numeric & texts.str.contains(mark, literal=True)
-            if not marked.any():
-                continue
-            if not texts.filter(marked).str.contains(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$").all():
-                self.sure.add(mark)
-                continue
-            for place in marked.arg_true().to_list():
-                row, column = divmod(place, width)
-                if (column, mark) not in self.unsure:
-                    self.unsure[column, mark] = (self.rows + row, texts[place])
+            self._weigh(mark, texts, numeric)
 
         numbers = parsed.to_numpy().reshape(-1, width)
         worded = ~numeric.to_numpy().reshape(-1, width)
+        padded = texts.str.contains(r"^0[0-9]{1,14}$")
+        lengths = np.zeros((0, width), np.uint8)
+        if padded.any():
+            lengths = (texts.str.len_bytes() * padded).cast(pl.UInt8).to_numpy().reshape(-1, width)
         for column, parts in enumerate(self.parts):
             values = np.where(worded[:, column], np.nan, numbers[:, column])
             rows = np.flatnonzero(worded[:, column])
@@ -96,8 +155,29 @@ class ColumnBuilder:
                 distinct = found.unique(maintain_order=True)
                 merged = [words.setdefault(clean(word), len(words)) for word in distinct]
                 codes[rows] = np.array(merged)[found.cast(pl.Enum(distinct)).to_physical()]
-            parts.append(Column(values, codes, list(words)))
+            padding = lengths[: None if lengths[:, column].any() else 0, column].copy()
+            parts.append(Column(values, codes, list(words), padding=padding))
         self.rows += len(numbers)
+
+    def _weigh(self, mark: str, texts: pl.Series, numeric: pl.Series) -> None:
+        """Notes whether `mark` is shown to be a decimal mark, or where it may group thousands."""
+        width = len(self.parts)
+        marked = numeric & texts.str.contains(mark, literal=True)
+        if not marked.any():
+            return
+        if not texts.filter(marked).str.contains(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$").all():
+            self.sure.add(mark)
+            return
+        places = marked.to_numpy().reshape(-1, width)
+        for column in np.flatnonzero(places.any(axis=0)).tolist():
+            row = int(places[:, column].argmax())
+            self.unsure.setdefault((column, mark), (self.rows + row, texts[row * width + column]))
+            own = texts.gather_every(width, column)
+            # Commas and semicolons tell the locale, and then only 1.200 beside 900 is suspect:
+            # whatever writes decimals with closing zeros writes 900.000.
+            told = self.separator in (",", ";") and not own.str.contains(r"[.,]\d\d0$").any()
+            if self.separator and not told and own.str.contains(r"^[-+]?[1-9]\d{0,2}$").any():
+                self.suspect.add(column)
 
     @property
     def decimal_marks(self) -> set[str]:
@@ -108,7 +188,13 @@ class ColumnBuilder:
         for index, parts in enumerate(self.parts):
             whole = join_columns(parts)
             parts.clear()
-            doubts = (self.unsure.get((index, mark)) for mark in {",", "."} - self.decimal_marks)
-            doubt = next(filter(None, doubts), None)
-            columns.append(Column(whole.numbers, whole.codes, whole.words, doubt))
+            trusted = self.sure if index in self.suspect else self.decimal_marks
+            doubts = (self.unsure.get((index, mark)) for mark in {",", "."} - trusted)
+            columns.append(replace(whole, doubt=next(filter(None, doubts), None)))
         return columns
+
+
+def column_of(texts: pl.Series, usual_mark: str = ".", separator: str | None = None) -> Column:
+    builder = ColumnBuilder(1, usual_mark, separator)
+    builder.add(texts.fill_null(""))
+    return builder.finish()[0]

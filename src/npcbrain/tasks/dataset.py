@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
@@ -28,7 +29,8 @@ from npcbrain.brain.rules import Rule
 from npcbrain.tasks import values
 from npcbrain.tasks.cells import Column
 from npcbrain.tasks.roles import Roles, assign_roles
-from npcbrain.tasks.table import Hints, Table, read_tables
+from npcbrain.tasks.spelling import PARTS_OF_ONE, is_target_name, is_value
+from npcbrain.tasks.table import Table, read_tables
 from npcbrain.tasks.task import Task, TaskAction, TaskAxis, TaskButton, TaskInput
 
 _FLAG_WORDS = {"0", "1", *BOOLEAN_WORDS}
@@ -64,7 +66,7 @@ def load_dataset(task: Task) -> Dataset:
         spec, states[:, index] = _read_input(table, name, entry)
         inputs.append(spec)
         if not (spec.declared and (entry.type or entry.values)):
-            inferred.append(f"input {name}: {describe_input(spec)}")
+            inferred.append(f"input {name}: {describe_input(spec)}{_unit_note(table, spec)}")
     features = sum(spec.width for spec in inputs)
     if len(table) * features > MAX_CELLS:
         raise UserError(
@@ -85,6 +87,8 @@ def load_dataset(task: Task) -> Dataset:
         inferred.append(f"{roles.kind}{source}: {listing(names, 30)}")
         if not task.target and len(roles.targets) == 1:
             inferred += _other_controls(inputs[-1], roles.targets[0], head)
+        if offer := offer_of_target(task, roles, inputs, names):
+            inferred.append(f"({offer})")
     if isinstance(head, ActionsHead) and not task.fallback:
         inferred.append(f"fallback: {names[head.fallback]}")
     if task.fallback and roles.kind != "actions":
@@ -92,8 +96,15 @@ def load_dataset(task: Task) -> Dataset:
     _check_rules(table, roles, head, states, targets)
     expectations = _read_expectations(task, inputs, names, roles)
     valid_when = _rule(task, "valid_when", task.valid_when, inputs)
-    layout = TableLayout(target=roles.targets[0] if roles.labelled else None, columns=task.columns)
-    table.columns = []
+    measured = [spec.name for spec in inputs if not spec.values]
+    measured += roles.targets * (roles.kind == "axes")
+    layout = TableLayout(
+        target=roles.targets[0] if roles.labelled else None,
+        columns=task.columns,
+        encoding=task.encoding,
+        units={name: found.unit for name in measured if (found := table.quantities(name))} or None,
+    )
+    table.release()
     dataset = Dataset(task, tuple(inputs), head, valid_when, expectations, layout, states, targets,
                       weights, table, roles, inferred)  # fmt: skip
     if not weights.all():  # A weight of 0 switches a row off.
@@ -114,6 +125,27 @@ def _other_controls(last_input: Input, target: str, head: Head) -> list[str]:
     return [f"(if more columns are controls, name them: task.{kind}=[{last_input.name},{target}])"]
 
 
+def offer_of_target(task: Task, roles: Roles, inputs: Sequence[Input], outputs: list[str]) -> str:
+    """Where the table ends in numbers and has one column of words, that may be the target."""
+    worded = [spec.name for spec in inputs if spec.values]
+    given = task.target or task.actions or task.buttons or task.axes
+    named = any(is_target_name(name.partition(".")[0]) for name in roles.targets)
+    if given or named or len(worded) != 1:
+        return ""
+    if roles.labelled and not all(is_value(name.lower()) for name in outputs):
+        return ""
+    value = f'"{worded[0]}"' if " " in worded[0] else worded[0]
+    return f"if the words in {worded[0]} are the actions, say task.target={value}"
+
+
+def _unit_note(table: Table, spec: Input) -> str:
+    found = None if spec.values else table.quantities(spec.name)
+    if not found:
+        return ""
+    whole = PARTS_OF_ONE.get(found.unit)
+    return f", where {whole:g}{found.unit} is 1" if whole else f", in {found.unit}"
+
+
 def describe_input(spec: Input) -> str:
     if spec.values:
         return f"category of {listing(spec.values)}"
@@ -122,8 +154,7 @@ def describe_input(spec: Input) -> str:
 
 def _open(task: Task) -> Table:
     if task.data:
-        known = [*task.inputs, *task.target] if task.inputs else []
-        return read_tables(task.paths(), Hints(task.columns, known, task.header, task.sheet))
+        return read_tables(task.paths(), task.hints())
     # A risk neuron that is set by hand needs no table, if the task leaves nothing to infer.
     described = all(
         entry.values or entry.type == "bool" or (entry.type and None not in (entry.min, entry.max))
@@ -193,7 +224,7 @@ def _read_outputs(
             requires = _rule(task, f"buttons.{name}", entry.requires, inputs)
             given = entry.model_dump(include={"threshold"}, exclude_none=True)
             buttons.append(Button(name=name, requires=requires, **given))
-        pressed = np.column_stack([values.flags(table, name) for name in roles.targets])
+        pressed = np.column_stack([values.marks(table, name) for name in roles.targets])
         return ButtonsHead(buttons=tuple(buttons)), pressed
     if roles.kind == "axes":
         pairs = [_read_axis(task, table, name, weights) for name in roles.targets]

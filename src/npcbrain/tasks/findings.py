@@ -10,7 +10,8 @@ from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Flags, Indices, shortest
 from npcbrain.brain.limits import MAX_EXAMPLES
-from npcbrain.tasks.dataset import Dataset
+from npcbrain.tasks.dataset import Dataset, offer_of_target
+from npcbrain.tasks.hindsight import later_inputs
 from npcbrain.tasks.splits import group_rows
 
 _SHOWN = 5
@@ -44,11 +45,12 @@ def check_targets(dataset: Dataset) -> list[str]:
     targets, names = dataset.targets, [output.name for output in dataset.head.outputs]
     constant = (targets == targets[0]).all(axis=0)
     if constant.all() and (len(names) == 1 or not dataset.task.actions):
+        offer = offer_of_target(dataset.task, dataset.roles, dataset.inputs, names)
         raise UserError(
             f"{dataset.table.paths[0]}: the target {listing(dataset.roles.targets)} is constant: "
             f"it never changes from {describe_output(dataset, targets[0])}, so there is nothing to "
             "learn. Record some variety, or name the right column with task.target=COLUMN (several "
-            "with task.buttons=[A,B] or task.axes=[A,B])."
+            "with task.buttons=[A,B] or task.axes=[A,B])." + f" Here, {offer}." * bool(offer)
         )
     if targets.ndim == 1:
         unused = [name for index, name in enumerate(names) if not (targets == index).any()]
@@ -61,7 +63,13 @@ def check_targets(dataset: Dataset) -> list[str]:
 
 def check_inputs(dataset: Dataset) -> list[str]:
     """Warns of inputs that never change, give the answer away, or only tell rows apart."""
-    return _constant_inputs(dataset) + _telltale_inputs(dataset)
+    later = later_inputs(dataset)
+    hindsight = (
+        f"These inputs seem to follow the decision: {listing(later)}. A game does not know them "
+        "when it decides, so the scores flatter the brain. Leave them out with `ignore:` in the "
+        f"task, or task.ignore=[{','.join(later)}]."
+    )
+    return _constant_inputs(dataset) + _telltale_inputs(dataset) + [hindsight] * bool(later)
 
 
 def _constant_inputs(dataset: Dataset) -> list[str]:

@@ -1,20 +1,46 @@
 """Telling titles, the header and the data apart, from a table's first rows."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
+from itertools import pairwise
 
-from npcbrain.brain.fields import BOOLEAN_WORDS, fold
-from npcbrain.tasks.sheet import NUMBER
+from npcbrain.brain.fields import fold
+from npcbrain.tasks.spelling import MISSING, NUMBER, is_commented, is_target_name, is_value
 
 _MOST_TITLE_ROWS = 30
-
-
-def _is_value(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell)) or cell in BOOLEAN_WORDS
+_TELLING_ROWS = 20  # Among so many, a value of the first row would come again.
 
 
 def _filled(row: list[str]) -> int:
     return sum(map(bool, row))
+
+
+def _folded(sample: list[list[str]]) -> list[list[str]]:
+    return [[fold(cell) for cell in row] for row in sample]
+
+
+def _cells(rows: list[list[str]], place: int) -> list[str]:
+    return [row[place] for row in rows if place < len(row) and row[place]]
+
+
+def numeric_places(rows: list[list[str]]) -> list[int]:
+    """The columns in which most rows have a number of some kind."""
+    shares = Counter(n for row in rows for n, cell in enumerate(row) if is_value(fold(cell)))
+    return sorted(place for place, count in shares.items() if 2 * count > len(rows))
+
+
+def named_row(sample: list[list[str]], known: Collection[str]) -> int | None:
+    """The index of the row that holds most of the `known` names."""
+    # A vector's parts, such as pos.x, stand under one name.
+    names = {fold(name) for name in known}
+    words = {name for name in names if not is_value(name)}
+    for index, row in enumerate(_folded(sample[:_MOST_TITLE_ROWS])):
+        cells = set(row)
+        found = sum(name in cells or name.rpartition(".")[0] in cells - {""} for name in words)
+        if 2 * found > len(words) or (len(names) > 1 and names <= cells):
+            return index
+    return None
 
 
 def find_header(sample: list[list[str]], known: Collection[str]) -> tuple[int | None, int]:
@@ -22,37 +48,93 @@ def find_header(sample: list[list[str]], known: Collection[str]) -> tuple[int | 
 
     `known` are names that the task or the brain expects in the header.
     """
-    rows = [[fold(cell) for cell in row] for row in sample]
+    if (named := named_row(sample, known)) is not None:
+        return named, named + 1
+    rows = _folded(sample)
     top = rows[:_MOST_TITLE_ROWS]
-    names = {fold(name) for name in known if not _is_value(fold(name))}
-    for index, row in enumerate(top):
-        if names and 2 * len(names.intersection(row)) > len(names):
-            return index, index + 1
-
-    body = rows[len(rows) // 2 :]
+    body = _body(rows)
     # The widest of the usual counts: a sparse column of notes may make two of them common.
     usual = Counter(map(_filled, reversed(body))).most_common(1)[0][0]
-    shares = Counter(place for row in body for place, cell in enumerate(row) if _is_value(cell))
-    numeric = [place for place, count in shares.items() if 2 * count > len(body)]
+    numeric = numeric_places(body)
+    unnamed = bool(known) and all(re.fullmatch(r"column\d+", name) for name in known)
     doubtful = None  # a row of names that is shorter than the data: a title or a faulty header
     for index, row in enumerate(top):
-        values = sum(_is_value(row[place]) for place in numeric if place < len(row))
+        below = rows[index + 1 :]
+        values = sum(is_value(cell) for n in numeric for cell in row[n : n + 1])
         if 2 * _filled(row) <= usual or (_filled(row) == 1 < usual):
             continue
-        if 2 * values > len(numeric):
-            return doubtful, index
+        if 2 * values > len(numeric) or _is_example_with_gaps(row, below, numeric):
+            return (index, index + 1) if _has_numbers_for_names(row, below) else (doubtful, index)
         if _filled(row) < usual:
             # A first column with no name is a row counter, as data frames write it.
             if not row[0] and _filled(row) == usual - 1 and len(row) >= usual:
                 return index, index + 1
             doubtful = None if row[0].startswith("#") else index
-        elif _is_title(row, rows[index + 1 :], numeric, usual):
+        elif _is_title(row, below, numeric, usual):
             continue
-        elif numeric or not _recurs(row, rows[index + 1 :]):
+        elif numeric or not (unnamed or _recurs(row, below)):
             return index, index + 1
         else:
             return doubtful, index
     return (None, 0) if doubtful is None else (doubtful, doubtful + 1)
+
+
+def _body(rows: list[list[str]]) -> list[list[str]]:
+    """Rows that are surely data: in the second half, and neither comments nor closing notes."""
+    rows = [row for row in rows if not is_commented(row[0])] or rows
+    usual = sorted(map(_filled, rows))[len(rows) * 2 // 3]
+    rows = [row for row in rows if 2 * _filled(row) > usual]
+    return rows[len(rows) // 2 :]
+
+
+def doubt_about_header(sample: list[list[str]], at: int | None, start: int) -> str | None:
+    """What to tell the user where the first row could be a header as well as an example."""
+    rows = _folded(sample)
+    row, below = rows[start if at is None else at], rows[(start if at is None else at) + 1 :]
+    again = _recurring(row, below)
+    if at is not None:
+        sure = len(below) >= _TELLING_ROWS and not again
+        if sure or any(map(is_target_name, row)) or numeric_places(_body(rows)):
+            return None
+        return "was taken for the header. If it is an example, say task.header=false"
+    words = [place for place, cell in enumerate(row) if cell and not is_value(cell)]
+    lone = words and len(below) >= _TELLING_ROWS and not again.intersection(words)
+    few = all(2 * len(set(_cells(below, place))) < len(below) for place in words)
+    counting = len(row) > 3 and row == list(map(str, range(len(row))))
+    if (lone and few) or counting:
+        return "was taken for an example. If it is the header, say task.header=true"
+    return None
+
+
+def _is_example_with_gaps(row: list[str], below: list[list[str]], numeric: list[int]) -> bool:
+    """No name stands above a column of numbers, and something shows that it is an example."""
+    cells = [row[place] for place in numeric if place < len(row)]
+    if not cells or any(c and not is_value(c) and not MISSING.fullmatch(c) for c in cells):
+        return False
+    return any(map(is_value, cells)) or bool(_recurring(row, below))
+
+
+def _has_numbers_for_names(row: list[str], below: list[list[str]]) -> bool:
+    """Columns may be named for angles or places, as in `-45,0,45,action` or `0,1,2,3`."""
+    places = [place for place, cell in enumerate(row) if NUMBER.fullmatch(cell)]
+    words = [place for place, cell in enumerate(row) if cell and not is_value(cell)]
+    if len(set(row)) < len(row) or _recurring(row, below).intersection(words) or not below:
+        return False
+    if any(is_target_name(row[place]) for place in words):
+        return True
+    numbers = [float(row[place].replace(",", ".").replace("−", "-")) for place in places]
+    steps = {after > before for before, after in pairwise(numbers)}
+    if len(steps) != 1 or (not words and numbers != list(range(len(places)))):
+        return False
+    # Names that rise or fall in order must also be unlike the cells below them.
+    numeric = numeric_places(below)
+    unlike = [
+        place not in numeric
+        or (row[place].lstrip("-+").isdigit() and all("." in c for c in _cells(below, place)))
+        for place in places
+    ]
+    named = any(place in numeric and not MISSING.fullmatch(row[place]) for place in words)
+    return named or 2 * sum(unlike) > len(unlike) or (not words and unlike[-1] and len(places) > 2)
 
 
 def _is_title(row: list[str], below: list[list[str]], numeric: list[int], usual: int) -> bool:
@@ -60,17 +142,16 @@ def _is_title(row: list[str], below: list[list[str]], numeric: list[int], usual:
     if not below or len(row) == len(below[-1]) or not numeric:
         return False
     return any(
-        _filled(other) == usual and not any(map(_is_value, other))
+        _filled(other) == usual and not any(map(is_value, other)) and other != row
         for other in below[:_MOST_TITLE_ROWS]
     )
 
 
-def _recurs(row: list[str], below: list[list[str]]) -> bool:
-    """Where all cells are words: values come again in their column, and names do not."""
+def _recurring(row: list[str], below: list[list[str]]) -> set[int]:
+    """The places whose cell comes again in its column. Values do, and names do not."""
     others = [other for other in below if other != row] or below
-    again = sum(
-        any(other[place : place + 1] == [cell] for other in others)
-        for place, cell in enumerate(row)
-        if cell
-    )
-    return 2 * again >= _filled(row)
+    return {place for place, cell in enumerate(row) if cell in _cells(others, place)}
+
+
+def _recurs(row: list[str], below: list[list[str]]) -> bool:
+    return 2 * len(_recurring(row, below)) >= _filled(row)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -12,12 +13,12 @@ import numpy as np
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import fold
 from npcbrain.tasks import values
+from npcbrain.tasks.spelling import is_target_name
 from npcbrain.tasks.table import Table
 from npcbrain.tasks.task import Task
 
 Kind = Literal["actions", "buttons", "axes"]
 _MOST_NUMBERED_ACTIONS = 32  # an integer target with more values than this is a quantity
-_TARGET_NAMES = ("action", "decision", "label", "动作")
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,11 @@ class Roles:
 
 
 def expand(table: Table, names: Iterable[str]) -> list[str]:
-    """Names keep the task's spelling, and a pattern such as `p1_*` gives the columns it matches."""
+    """Names keep the task's spelling. `p1_*` gives the columns it matches, and `pos` its parts."""
     found = []
     for name in names:
         matches = [own for own in table.names if fnmatchcase(fold(own), fold(name))]
+        matches = matches or table.parts(name)
         if table.has(name) or not matches:
             table.own_name(name)  # refuses an unknown name
             matches = [name]
@@ -42,14 +44,16 @@ def expand(table: Table, names: Iterable[str]) -> list[str]:
 
 
 def assign_roles(task: Task, table: Table) -> Roles:
-    ignored = [name for name in task.ignore if table.has(name) or not task.inputs]
+    ignored = [
+        name for name in task.ignore if table.has(name) or table.parts(name) or not task.inputs
+    ]
     aside = expand(table, [*ignored, *filter(None, [task.weight])])
     inputs = expand(table, task.inputs)
     if task.ignore and inputs:
         left_out = set(map(table.own_name, aside))
         inputs = [name for name in inputs if table.own_name(name) not in left_out]
     taken = set(map(table.own_name, [*aside, *inputs]))
-    free = [name for name in table.names if name not in taken]
+    free = [name for name in table.names if name not in taken and name not in table.aside]
 
     kind = task.kind or next((k for k in ("actions", "buttons", "axes") if getattr(task, k)), None)
     if task.buttons or task.axes:
@@ -59,13 +63,7 @@ def assign_roles(task: Task, table: Table) -> Roles:
     elif sum(map(table.has, task.actions)) > len(task.actions) / 2:
         targets = expand(table, task.actions)
     elif free:
-        targets = _closing_block(table, free) or free[-1:]
-        likelier = [name for name in free if fold(name) in _TARGET_NAMES]
-        if likelier and likelier[-1] not in targets:
-            table.warnings.append(
-                f"The target is taken from the end of the table ({listing(targets)}), so "
-                f"{likelier[0]!r} is an input. If it is the target, say task.target={likelier[0]}."
-            )
+        targets = _default_targets(table, free)
     else:
         raise UserError(f"{table.paths[0]} has no column left for the action. Add one.")
     kind = kind or _infer_kind(table, targets)
@@ -75,29 +73,61 @@ def assign_roles(task: Task, table: Table) -> Roles:
         raise UserError(f"In {task.origin}, {both[0]!r} is both an input and a target.")
     inputs = inputs or [name for name in free if name not in own_targets]
     if not inputs:
-        raise UserError(
-            f"{table.paths[0]} has no input columns beside {listing(targets)}. Separate its "
-            "columns with commas, semicolons, tabs or spaces."
-        )
+        fix = "Separate its columns with commas, semicolons, tabs or spaces."
+        if table.separator is None:
+            fix = "Add what the character perceives, or name the target with task.target=COLUMN."
+        raise UserError(f"{table.paths[0]} has no input columns beside {listing(targets)}. {fix}")
+    if not task.inputs:
+        table.warnings += [
+            f"The column {name!r} holds {what}, and was left out."
+            for name, what in table.aside.items()
+            if name not in taken | own_targets
+        ]
     used = own_targets | set(map(table.own_name, inputs))
     set_aside = [name for name in table.names if name not in used]
     return Roles(kind, inputs, targets, kind == "actions" and len(targets) == 1, set_aside)
+
+
+def _default_targets(table: Table, free: list[str]) -> list[str]:
+    """The end of the table. In JSON, whose keys have no order, one called `action` goes first."""
+    named: dict[str, list[str]] = {}  # `action` → itself, or its parts
+    for name in free:
+        keys = name.split(".")
+        depth = next((n for n, key in enumerate(keys, start=1) if is_target_name(key)), 0)
+        earlier = any(re.match(r"prev|last|next|old", fold(key)) for key in keys[:depth])
+        if depth and not earlier:
+            named.setdefault(".".join(keys[:depth]), []).append(name)
+    likely = min(reversed(named), key=lambda name: name.count("."), default="")
+    if likely and (table.keyed or (free[-1] in named[likely] and free[-1] != likely)):
+        return named[likely]
+    groups = {name: column.group for name, column in zip(table.names, table.columns, strict=True)}
+    if group := groups[free[-1]]:
+        targets = [name for name in free if groups[name] == group]
+    else:
+        targets = _closing_block(table, free) or free[-1:]
+    if likely and named[likely][-1] not in targets:
+        table.warnings.append(
+            f"The target is taken from the end of the table ({listing(targets)}), so "
+            f"{likely!r} is an input. If it is the target, say task.target={likely}."
+        )
+    return targets
 
 
 def _closing_block(table: Table, names: list[str]) -> list[str]:
     """The last 0/1 columns, if they mark exactly one action in each row."""
     marks = np.zeros(len(table))
     nearly: list[str] = []  # a block that would do so but for a few slips
-    best = 0.8
+    best, last = 0.8, marks
     for count, name in enumerate(reversed(names[1:]), start=1):
-        if name in table.lacking or values.infer_type(table, name) != "bool":
+        if name in table.lacking or (ticks := values.as_marks(table.column(name))) is None:
             break
-        marks += values.flags(table, name)
+        marks += ticks
+        last = ticks if count == 1 else last
         exact = float((marks == 1).mean())
         if count > 1 and exact == 1:
             return names[-count:]
         # One-hot inputs before a rare yes/no target look much the same, and are no mistake.
-        if count > 2 and exact > best and not (marks - values.flags(table, names[-1]) == 1).all():
+        if count > 2 and exact > best and not (marks - last == 1).all():
             nearly, best = names[-count:], exact
     if nearly:
         try:
@@ -110,12 +140,22 @@ def _closing_block(table: Table, names: list[str]) -> list[str]:
 
 
 def _infer_kind(table: Table, targets: list[str]) -> Kind:
-    types = {values.infer_type(table, name) for name in targets}
     if len(targets) == 1:
-        numbers = table.column(targets[0]).numbers
-        many = types == {"int"} and len(np.unique(numbers)) > _MOST_NUMBERED_ACTIONS
-        return "axes" if many or types == {"float"} else "actions"
-    if types != {"bool"}:
-        return "axes"
-    marks = np.sum([values.flags(table, name) for name in targets], axis=0)
-    return "actions" if (marks == 1).all() else "buttons"
+        kind, column = values.infer_type(table, targets[0]), table.column(targets[0])
+        quantities = table.quantities(targets[0])
+        numbers = (quantities.column if quantities else column).numbers
+        many = kind == "int" and len(np.unique(numbers)) > _MOST_NUMBERED_ACTIONS
+        return "axes" if (many and not len(column.padding)) or kind == "float" else "actions"
+    ticks = [
+        found for name in targets if (found := values.as_marks(table.column(name))) is not None
+    ]
+    if len(ticks) == len(targets):
+        return "actions" if (np.sum(ticks, axis=0) == 1).all() else "buttons"
+    types = {name: values.infer_type(table, name) for name in targets}
+    if worded := [name for name in targets if types[name] == "category"]:
+        raise UserError(
+            f"{table.paths[0]}: a brain has one set of actions, so the column of names "
+            f"{worded[0]!r} cannot be one of several targets ({listing(targets)}). Train a brain "
+            f"for each, as with task.target={worded[0]}, and leave the others out with task.ignore."
+        )
+    return "buttons" if set(types.values()) == {"bool"} else "axes"

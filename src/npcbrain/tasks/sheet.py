@@ -1,40 +1,35 @@
-"""Rows of text cells from a text file or a workbook, each with its line number."""
+"""Rows of text cells from a text file, each with its line number."""
 
 from __future__ import annotations
 
 import csv
-import logging
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from npcbrain.brain.errors import UserError, suggestion
-from npcbrain.brain.fields import find_name
-from npcbrain.brain.limits import MAX_WORKBOOK_BYTES
+from npcbrain.brain.errors import UserError
+from npcbrain.tasks.formats.workbook import WORKBOOK_SUFFIXES, workbook_rows
+from npcbrain.tasks.grid import Row
+from npcbrain.tasks.spelling import CLOSING, NUMBER, OPENING, PARTS, is_commented
+from npcbrain.tasks.text import lines_of, read_text
 
-Row = tuple[int, list[str]]  # the line number, from 1, and the cells
+__all__ = [
+    "NUMBER",
+    "SEPARATORS",
+    "WORKBOOK_SUFFIXES",
+    "Row",
+    "find_separator",
+    "rows_of",
+    "separator_of",
+    "text_rows",
+    "workbook_rows",
+]
 
-NUMBER = re.compile(r"[-+−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
 SEPARATORS = "\t;|, "  # in the order that settles a tie
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _LONGEST_LINE = 1 << 20
-
-
-def _lines(path: Path) -> Iterator[str]:
-    """Lines may end in LF, CR LF, CR CR LF or CR."""
-    with path.open(encoding="utf-8-sig", newline="\n") as file:
-        try:
-            for chunk in file:
-                if "\0" in chunk:
-                    raise UnicodeError
-                yield from chunk.rstrip("\r\n").split("\r")
-        except UnicodeError:
-            raise UserError(
-                f'{path} is not UTF-8 text. Save it as "CSV UTF-8", or as an .xlsx workbook.'
-            ) from None
+_BRACKETED = re.compile(rf"(?<![\w.(\[{{<]){OPENING}{PARTS}{CLOSING}")
 
 
 def _split(lines: Iterable[str], separator: str, strict: bool) -> Iterator[Row]:
@@ -42,12 +37,36 @@ def _split(lines: Iterable[str], separator: str, strict: bool) -> Iterator[Row]:
         lines = (" ".join(line.split()) for line in lines)
     reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
     start = 1
-    for cells in reader:
-        if strict and reader.line_num > start and cells[-1].endswith("\n"):
-            raise csv.Error(f'line {start} opens a quote (") that is never closed')
-        if any(map(str.strip, cells)):
-            yield start, cells
-        start = reader.line_num + 1
+    try:
+        for cells in reader:
+            if reader.line_num > start and strict:
+                _check_line_breaks(cells, separator, start, reader.line_num)
+            if cells and (cells[0].strip() or any(map(str.strip, cells))):
+                yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" not in str(error):
+            raise
+        raise csv.Error(f'line {start} has a huge cell, or opens a quote (") too many') from None
+
+
+def _check_line_breaks(cells: list[str], separator: str, start: int, end: int) -> None:
+    """A cell may hold line breaks, but one that holds whole rows comes of a stray quote."""
+    if cells[-1].endswith("\n"):
+        raise csv.Error(f'line {start} opens a quote (") that is never closed')
+    gaps = len(cells) - 1  # the separators of one row
+    for cell in cells:
+        first, *others = cell.split("\n")
+        if not others:
+            continue
+        # Two broken rows leave one row's separators between their quotes. Prose has a space after
+        # its commas, and those are not counted.
+        inside = len(re.findall(rf"{re.escape(separator)}(?! )", cell))
+        exact = (first + others[-1]).count(separator) == gaps
+        if separator == " ":
+            inside = 0
+        if gaps and (inside >= gaps or (exact and (gaps > 1 or separator != " "))):
+            raise csv.Error(f'line {start} opens a quote (") that only line {end} closes')
 
 
 def _tidiness(lines: list[str], separator: str) -> float:
@@ -65,63 +84,51 @@ def _tidiness(lines: list[str], separator: str) -> float:
     return tidy / len(cells) * (widths.total() + max(widths.values())) / (2 * len(rows))
 
 
-def find_separator(path: Path) -> str:
-    lines = list(islice(filter(str.strip, _lines(path)), 100))
+def _sample(text: str) -> list[str]:
+    return list(islice(filter(str.strip, lines_of(text)), 100))
+
+
+def separator_of(path: Path, text: str) -> str:
+    lines = _sample(text)
     if max(map(len, lines), default=0) > _LONGEST_LINE:
         raise UserError(f"{path} has a line of over a million characters, so it is no table.")
+    # A semicolon at the start of a line may be the separator after an empty cell.
+    plain = [line for line in lines if line[0] == ";" or not is_commented(line)]
+    lines = [_BRACKETED.sub("0", line) for line in (plain if len(plain) > 2 else lines)]
     scores = {mark: _tidiness(lines, mark) for mark in SEPARATORS}
+    # Vectors without brackets, as in `1.5, 2.5;go`, split tidily too, but not like their header.
+    for mark in SEPARATORS[:3]:
+        if len(lines) > 1 and len({line.count(mark) for line in lines}) == 1 and mark in lines[0]:
+            scores[mark] = max(scores[mark], 0.99)
     best = max(SEPARATORS, key=scores.__getitem__)
     return best if scores[best] else ","
 
 
-def text_rows(path: Path, separator: str) -> Iterator[Row]:
+def _with_vectors_quoted(text: str, separator: str) -> Iterator[str]:
+    """Games print `(1.0, 2.0)` into a line as it is, though it holds the separator."""
+    gap = re.escape(separator) + r"\t" * (separator == " ")
+    opening = OPENING.replace(" ?", "") if separator == " " else OPENING
+    bare = re.compile(rf'"[^"]*"|(?<![^{gap}])( *{opening}{PARTS}{CLOSING})(?= *(?:[{gap}]|$))')
+    if not any(separator in found for line in _sample(text) for found in bare.findall(line)):
+        return lines_of(text)
+
+    def quoted(match: re.Match[str]) -> str:
+        return '"' + match[1].replace('"', '""') + '"' if match[1] else match[0]
+
+    return (bare.sub(quoted, line) for line in lines_of(text))
+
+
+def rows_of(path: Path, text: str, separator: str) -> Iterator[Row]:
     """Blank rows are left out."""
     try:
-        yield from _split(_lines(path), separator, strict=True)
+        yield from _split(_with_vectors_quoted(text, separator), separator, strict=True)
     except csv.Error as error:
         raise UserError(f"{path}: {error}. Check that its quotes come in pairs.") from None
 
 
-def workbook_rows(path: Path, sheet: str | None, warnings: list[str]) -> Iterator[Row]:
-    """The named sheet, or else the first that holds anything. Blank rows are left out."""
-    import fastexcel
-    import polars as pl
+def find_separator(path: Path, encoding: str | None = None) -> str:
+    return separator_of(path, read_text(path, encoding, []))
 
-    logging.getLogger("fastexcel").setLevel(logging.ERROR)  # It remarks on each empty column.
-    try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                    raise UserError(
-                        f"{path} unpacks to more than {MAX_WORKBOOK_BYTES >> 20} MiB, the limit "
-                        "for a workbook. Save it as CSV."
-                    )
-        book = fastexcel.read_excel(path)
-        names = book.sheet_names
-        if sheet is None:
-            filled = [name for name in names if book.load_sheet(name, n_rows=1).width] or names
-            sheet = filled[0]
-            if len(filled) > 1:
-                warnings.append(
-                    f"{path.name} has {len(filled)} sheets, and only {sheet!r} was read. "
-                    "Choose another with task.sheet=NAME."
-                )
-        index = find_name(sheet, names)
-        if index is None:
-            raise UserError(f"{path} has no sheet {sheet!r}. {suggestion(sheet, names)}")
-        # As text, numbers keep only nine decimals, so the sheet is read as numbers too.
-        texts = book.load_sheet(index, header_row=None, skip_rows=0, dtypes="string").to_polars()
-        numbers = book.load_sheet(index, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
-        reason = str(error).splitlines()[0]
-        raise UserError(f"{path} is not a readable workbook ({reason}). Save it again.") from None
-    cells = texts.select(
-        pl.when(text.cast(pl.Float64, strict=False).is_not_null() & (number != number.round()))
-        .then(number.cast(pl.String))
-        .otherwise(text.fill_null(""))
-        .alias(text.name)
-        for text, number in zip(texts, numbers, strict=True)
-    )
-    for line, row in enumerate(cells.iter_rows(), start=1):
-        if any(map(str.strip, row)):
-            yield line, list(row)
+
+def text_rows(path: Path, separator: str, encoding: str | None = None) -> Iterator[Row]:
+    return rows_of(path, read_text(path, encoding, []), separator)

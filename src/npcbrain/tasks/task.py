@@ -15,6 +15,7 @@ from npcbrain.brain.errors import UserError, explain_invalid
 from npcbrain.brain.fields import Name, Number, Part
 from npcbrain.brain.inputs import InputType
 from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_TASK_BYTES
+from npcbrain.tasks.hints import Hints
 
 VERSION = 1
 TASK_SUFFIXES = (".yaml", ".yml")
@@ -37,13 +38,22 @@ Listed = BeforeValidator(_as_mapping)
 Scale = Literal["auto", "none"]
 
 
+class _Quoted(str):
+    """Text that is a name even if it reads "null": a file's, or one in quotes."""
+
+
+def _is_blank(value: Any) -> bool:
+    return value in (None, "", "null", "~") and not isinstance(value, _Quoted)
+
+
 class _Entry(Part):
     @model_validator(mode="before")
     @classmethod
     def _blank_means_default(cls, value: Any) -> Any:
         if isinstance(value, Mapping):
-            return {key: item for key, item in value.items() if item not in (None, "", "null", "~")}
-        return {} if value in (None, "", "null", "~") else value
+            given = {key: item for key, item in value.items() if not _is_blank(item)}
+            return {k: str(item) if isinstance(item, str) else item for k, item in given.items()}
+        return {} if _is_blank(value) else value
 
 
 class _Range(_Entry):
@@ -104,6 +114,7 @@ class Task(_Entry):
     name: Name
     data: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()  # paths or globs
     sheet: str | None = None
+    encoding: str | None = None
     header: bool | None = None
     columns: Names = ()
     ignore: Names = ()
@@ -130,8 +141,19 @@ class Task(_Entry):
     def _check_outputs(self) -> Task:
         given = {kind for kind in ("actions", "buttons", "axes") if getattr(self, kind)}
         if len(given | {self.kind} - {None}) > 1:
-            raise ValueError("a task has only one of `actions`, `buttons` and `axes`")
+            raise ValueError(
+                "a task has only one of `actions`, `buttons` and `axes`; train a brain for each"
+            )
         return self
+
+    def hints(self) -> Hints:
+        categories = [n for n, entry in self.inputs.items() if entry.type == "category"]
+        labels = [*self.actions, *(v for entry in self.inputs.values() for v in entry.values)]
+        known = [*self.inputs, *self.target] if self.inputs else []
+        return Hints(
+            self.columns, known, self.header, self.sheet, self.encoding, labels,
+            verbatim=[*categories, *self.ignore],
+        )  # fmt: skip
 
     def paths(self) -> list[Path]:
         """The tables, with each glob's matches in order of name."""
@@ -155,6 +177,10 @@ def folder_name(task_name: str) -> str:
 
 class _TextLoader(yaml.BaseLoader):
     """Every scalar stays text until the schema types it, so an action may be called `no`."""
+
+    def construct_scalar(self, node: yaml.ScalarNode) -> str:
+        text = str(super().construct_scalar(node))
+        return _Quoted(text) if node.style and text in ("null", "~") else text
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
@@ -203,7 +229,8 @@ def load_task(path: Path, changes: Mapping[str, Any] | None = None) -> Task:
         if not isinstance(fields, dict):
             raise UserError(f"{path} is no task. `npcbrain init TABLE` writes one to start from.")
     pattern = not path.exists() and any(sign in path.stem for sign in "*?[")
-    fields.setdefault("name", (path.resolve().parent.name if pattern else path.stem) or "brain")
+    stem = path.resolve().parent.name if pattern else path.stem
+    fields.setdefault("name", _Quoted(stem or "brain"))
     for key, value in (changes or {}).items():
         *parents, last = key.split(".")
         place = fields

@@ -12,6 +12,7 @@ from npcbrain.brain.inputs import Input
 from npcbrain.tasks.dataset import Dataset, entry_for
 from npcbrain.tasks.task import VERSION
 
+_READING = ("sheet", "encoding", "header", "columns")
 _RESERVED = re.compile(r"null|true|false|yes|no|on|off|y|n", re.IGNORECASE)
 
 
@@ -69,7 +70,7 @@ def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
         f"version: {VERSION}",
         f"name: {_text(task.name)}",
         f"data: {_text(data[0] if len(data) == 1 else data)}  # from this file's folder",
-        *(f"{key}: {_text(given[key])}" for key in ("sheet", "header", "columns") if key in given),
+        *(f"{key}: {_text(given[key])}" for key in _READING if key in given),
         "",
         "# The game passes the inputs in this order. Types: bool, int, float, category.",
         "# Widen min and max to all that can happen in the game: other values are clamped.",

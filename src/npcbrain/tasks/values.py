@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import NoReturn
 
 import numpy as np
@@ -21,12 +22,13 @@ from npcbrain.brain.fields import (
 from npcbrain.brain.inputs import InputType
 from npcbrain.brain.limits import MAX_CATEGORIES, MAX_NAME_LENGTH
 from npcbrain.tasks.cells import NO_WORD, Column
+from npcbrain.tasks.spelling import MISSING, PARTS_OF_ONE
 from npcbrain.tasks.table import Table
 
-# Marks for a missing value, and numbers with a unit or grouped digits: neither is a category.
-_MISSING = re.compile(r"n/?a|[-+]?nan|[-+]?inf(inity)?|null|nil|\?|-+|#.*", re.IGNORECASE)
+# Numbers with grouped digits, or with a unit that the others lack, are no category.
 _DRESSED_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d .,'’]*(%|[$€£¥]|f|m?s|px|°)?\)?")
 _MOST_NUMBERED_VALUES = 12
+_TICKS = ("x", "×", "✓", "✔", "√")
 
 
 def refuse(table: Table, name: str, rows: Flags, fault: str) -> NoReturn:
@@ -49,16 +51,23 @@ def _filled(table: Table, name: str) -> Column:
 def numbers(table: Table, name: str, fix: str = "Mend the cell.", nan: bool = False) -> Doubles:
     """True/False and yes/no count as 1 and 0. With `nan`, the words NaN and inf pass too."""
     column = _filled(table, name)
+    if quantities := table.quantities(name):
+        if quantities.others.any():
+            row = int(quantities.others.argmax())
+            cell = column.word(row) or f"{column.numbers[row]:g}"
+            fault = f"{cell[:60]!r} is not in {quantities.unit!r}, as most of the column is."
+            refuse(table, name, quantities.others, f"{fault} Give all its cells one unit.")
+        column = quantities.column
     if column.doubt:
         row, text = column.doubt
         raise UserError(
             f"{table.place(row, name)}: {text!r} may be a decimal or may group thousands. "
-            "Save the numbers without thousands separators."
+            "Save the numbers without thousands separators, or with four decimals."
         )
     values = column.numbers
     if column.words:
         meanings = [BOOLEAN_WORDS.get(fold(word), np.nan) for word in column.words]
-        values = np.where(column.codes == NO_WORD, values, np.array(meanings)[column.codes])
+        values = column.spread(meanings)
         bad = np.isnan(values)
         for code, word in enumerate(column.words if nan else []):
             if re.fullmatch(r"[-+]?(nan|inf|infinity)", fold(word)):
@@ -79,6 +88,22 @@ def flags(table: Table, name: str) -> Flags:
     return np.asarray(values == 1)
 
 
+def as_marks(column: Column) -> Doubles | None:
+    """[rows] of 0 and 1, if the column holds only flags, ticks and blanks."""
+    meanings = BOOLEAN_WORDS | {"": 0.0} | dict.fromkeys(_TICKS * ("" in column.words), 1.0)
+    values = column.spread([meanings.get(fold(word), np.nan) for word in column.words])
+    return values if ((values == 0) | (values == 1)).all() else None
+
+
+def marks(table: Table, name: str, checked: bool = False) -> Flags:
+    """A target's flags. A blank is 0 where no 0 is written, or the row is `checked` as a whole."""
+    column = table.column(name)
+    values = as_marks(column)
+    if values is None or not (checked or (column.blanks() == (values == 0)).all()):
+        return flags(table, name)
+    return np.asarray(values == 1)
+
+
 def within(table: Table, name: str, low: float | None, high: float | None) -> Doubles:
     """Numbers that keep to a declared range, compared as float32 like everywhere else."""
     values = numbers(table, name)
@@ -93,30 +118,44 @@ def within(table: Table, name: str, low: float | None, high: float | None) -> Do
 def infer_type(table: Table, name: str) -> InputType:
     """A faulty cell among numbers stays a fault: it does not turn the column into a category."""
     column = table.column(name)
+    if quantities := table.quantities(name):
+        column = quantities.column
     values = column.numbers[~np.isnan(column.numbers)] if column.words else column.numbers
-    counts = np.bincount(column.codes[column.codes != NO_WORD], minlength=len(column.words))
-    worded = sum(
-        count
-        for word, count in zip(column.words, counts.tolist(), strict=True)
+    words = {
+        word
+        for word in column.words
         if word and fold(word) not in BOOLEAN_WORDS
-        if not (_MISSING.fullmatch(word) or _DRESSED_NUMBER.fullmatch(word))
-    )
-    if worded:
+        if not (MISSING.fullmatch(word) or _DRESSED_NUMBER.fullmatch(word))
+    }
+    if words and not quantities:
         # Such as 2, 3, 4 and "more": few numbers, and words that are too common to be slips.
+        worded = int(column.counts()[[word in words for word in column.words]].sum())
         common = worded >= max(3, len(table) / 10)
         few = len(np.unique(values)) <= _MOST_NUMBERED_VALUES
-        only_words = not len(values) and not any(fold(w) in BOOLEAN_WORDS for w in column.words)
+        flagged = any(fold(word) in BOOLEAN_WORDS for word in column.words)
+        only_words = not len(values) and not (flagged and all(map(_is_misspelt_flag, words)))
         if only_words or (few and (common or 2 * worded >= len(table))):
             return "category"
+    if column.nominal and not (np.isin(values, (0, 1)).all() and not words):
+        return "category"
+    if quantities:
+        return "float" if quantities.unit in PARTS_OF_ONE or (values % 1).any() else "int"
     if np.isin(values, (0, 1)).all():
         return "bool"
     return "int" if (values == np.floor(values)).all() else "float"
 
 
+def _is_misspelt_flag(word: str) -> bool:
+    """`maybe` beside yes and no is a third value, and `yse` or `n` is a slip."""
+    folded = fold(word)
+    started = any(flag.startswith(folded) for flag in BOOLEAN_WORDS)
+    return started or (folded != "none" and bool(get_close_matches(folded, BOOLEAN_WORDS, 1, 0.65)))
+
+
 def natural(label: str) -> tuple[int, float, str]:
     """A sort key that puts 2 before 10, and that letter case does not change."""
     if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", label):
-        return (0, float(label), "")
+        return (0, float(label), label)
     return (1, 0.0, fold(label))
 
 
@@ -124,7 +163,10 @@ def labels(table: Table, name: str, most: int = MAX_CATEGORIES) -> tuple[list[st
     """The distinct values as spelled, and each row's index into them."""
     column = _filled(table, name)
     codes = column.all_codes().astype(np.int64)
-    distinct, inverse = np.unique(column.numbers[codes == NO_WORD], return_inverse=True)
+    numbered = column.numbers[codes == NO_WORD]
+    if len(column.padding):  # 01 and 001 are two names, told apart by an imaginary part
+        numbered = numbered + 1j * column.padding[codes == NO_WORD]
+    distinct, inverse = np.unique(numbered, return_inverse=True)
     count = len(distinct) + len({fold(word) for word in column.words})
     if count > most:
         raise UserError(
@@ -133,7 +175,7 @@ def labels(table: Table, name: str, most: int = MAX_CATEGORIES) -> tuple[list[st
             "(`ignore:` in the task, or task.ignore=NAME)."
         )
     codes[codes == NO_WORD] = inverse + len(column.words)
-    return column.words + [f"{value + 0.0:.15g}" for value in distinct], codes
+    return column.words + [f"{v.real + 0.0:.15g}".zfill(int(v.imag)) for v in distinct], codes
 
 
 def sorted_labels(table: Table, name: str) -> list[str]:
@@ -175,7 +217,7 @@ def indices(table: Table, name: str, known: Sequence[str], fix: str | None) -> I
 
 def one_hot(table: Table, names: Sequence[str]) -> Indices:
     """Each row's action, from one 0/1 column per action."""
-    block = np.column_stack([flags(table, name) for name in names])
+    block = np.column_stack([marks(table, name, checked=True) for name in names])
     if (bad := block.sum(axis=1) != 1).any():
         row = int(bad.argmax())
         marked = [name for name, on in zip(names, block[row], strict=True) if on]

@@ -6,7 +6,9 @@ import csv
 import io
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,10 +24,13 @@ from npcbrain.brain.heads import ChoiceHead
 from npcbrain.brain.record import Record
 from npcbrain.tasks import values
 from npcbrain.tasks.cells import Column, clean
-from npcbrain.tasks.sheet import NUMBER, text_rows
+from npcbrain.tasks.grid import NoRows
+from npcbrain.tasks.sheet import rows_of
+from npcbrain.tasks.spelling import NUMBER, PARTS_OF_ONE, is_commented
 from npcbrain.tasks.states import open_table, states_of, targets_of
-from npcbrain.tasks.table import Hints, Table, read_table
+from npcbrain.tasks.table import Table, read_table
 from npcbrain.tasks.task import Task, load_task
+from npcbrain.tasks.text import decode, read_text
 
 TASK_FILE = "task.yaml"
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")  # which a reader may take for 1234
@@ -43,6 +48,9 @@ class Layout:
     decimal_comma: bool = False
     has_header: bool = True
     line_end: str = "\n"
+    units: Mapping[str, str] = field(default_factory=dict)  # by column, as in "{} m"
+    # By column of vectors: the names of its parts, and how they are written, as in "({}, {})".
+    vectors: Mapping[str, tuple[list[str], str]] = field(default_factory=dict)
 
     @classmethod
     def plain(cls, record: Record) -> Layout:
@@ -58,23 +66,35 @@ class Layout:
         if isinstance(record.head, ChoiceHead) and not (label and table.has(label)):
             inputs = {table.own_name(spec.name) for spec in record.inputs}
             one_each = all(table.has(action.name) for action in record.head.actions)
-            label = None if one_each else [name for name in table.names if name not in inputs][-1]
+            others = [name for name in table.names if name not in {*inputs, *table.aside}]
+            label = None if one_each else others[-1]
         constants = {}
         if weight and table.has(weight):
             weights = np.sort(values.numbers(table, weight))
             weights = weights[weights > 0]
             constants[weight] = weights[len(weights) // 2].item() if len(weights) else 1
         words = dict(zip(table.names, map(_flag_words, table.columns), strict=True))
-        layout = cls(tuple(table.names), label, constants, words)
+        numbers = [spec.name for spec in record.inputs if not spec.values]
+        numbers += [axis.name for axis in record.head.outputs] * (record.head.kind == "axes")
+        units = {table.own_name(n): q.form for n in numbers if (q := table.quantities(n))}
+        vectors: dict[str, tuple[list[str], str]] = {}
+        cells = []
+        for name, column in zip(table.names, table.columns, strict=True):
+            cells.append(column.group if column.form else name)
+            if column.form:
+                vectors.setdefault(column.group, ([], column.form))[0].append(name)
+        layout = cls(
+            tuple(dict.fromkeys(cells)), label, constants, words, units=units, vectors=vectors
+        )
         return layout._as_text_of(table, table.separator) if table.separator else layout
 
     def _as_text_of(self, table: Table, separator: str) -> Layout:
         path, columns, number = table.paths[0], self.columns, None
-        with path.open("rb") as file:
-            line_end = "\r\n" if file.readline().endswith(b"\r\n") else "\n"
+        text = read_text(path, table.encoding, [])
+        line_end = "\r\n" if text[: text.find("\n") + 1].endswith("\r\n") else "\n"
         above = last = list(columns)
-        for line, cells in text_rows(path, separator):
-            if line < table.lines[0] and table.has_header:
+        for line, cells in rows_of(path, text, separator):
+            if line < table.lines[0] and table.has_header and not is_commented(cells[0]):
                 above = cells
             elif line == table.lines[-1]:
                 last = cells
@@ -117,8 +137,7 @@ def layout_of(brain: Brain, examples: Examples | None) -> Layout:
     weight = task.weight if task else None
     try:
         if task and task.data:
-            hints = Hints(task.columns, [*task.inputs, *task.target], task.header, task.sheet)
-            table = read_table(task.paths()[0], hints)
+            table = _first_table(task)
             targets_of(brain.record, table)
             if all(map(table.has, brain.input_names)):
                 return Layout.of(table, brain.record, weight)
@@ -127,6 +146,14 @@ def layout_of(brain: Brain, examples: Examples | None) -> Layout:
     if examples:
         return Layout(examples.columns, examples.label_column, {weight: 1} if weight else {})
     return Layout.plain(brain.record)
+
+
+def _first_table(task: Task) -> Table:
+    *others, last = task.paths()
+    for path in others:
+        with suppress(NoRows):
+            return read_table(path, task.hints())
+    return read_table(last, task.hints())
 
 
 def write_table(
@@ -145,12 +172,17 @@ def append_rows(
     table = open_table(record, path)
     targets_of(record, table)  # refuses a table of another task
     if table.separator is None:
-        raise UserError(f"Rows cannot be added to {path}, which is not text. Save it as CSV.")
+        raise UserError(f"Rows cannot be added to {path}, only to a table such as CSV.")
     layout = Layout.of(table, record, weight)
     rows = _rows(record, layout, states, targets)
-    old = path.read_bytes()
-    gap = "" if old.endswith((b"\n", b"\r")) else layout.line_end
-    content = old + (gap + _text(rows, layout)).encode()
+    text, codec = decode(path, table.encoding)
+    gap = "" if text.endswith(("\n", "\r")) else layout.line_end
+    try:
+        content = path.read_bytes() + codec.encode(gap + _text(rows, layout))[0]
+    except UnicodeError:
+        raise UserError(
+            f"The new rows cannot be written in {path}'s encoding. Save it as UTF-8."
+        ) from None
     longer = _read_back(record, path, content)
     if longer is None or not np.array_equal(states_of(record, longer)[len(table) :], states):
         raise UserError(
@@ -188,28 +220,51 @@ def _rows(record: Record, layout: Layout, states: Floats, targets: Targets) -> l
         filled[name] = [int(value) if value % 1 == 0 else value] * len(states)
     # Other columns stay empty, except where an empty cell could not be told from none.
     blank = "0" if layout.separator == " " or not layout.has_header else ""
-    rows = [[blank if name else "" for name in layout.columns] for _ in states]
+    columns = [part for n in layout.columns for part in layout.vectors.get(n, ([n], ""))[0]]
+    cells = [[blank if name else ""] * len(states) for name in columns]  # [columns][rows]
     for name, column in filled.items():
-        if (place := find_name(clean(name), layout.columns)) is None:
-            place = find_name(name, layout.columns)
+        if (place := find_name(clean(name), columns)) is None:
+            place = find_name(name, columns)
         if place is not None:
-            words = layout.flag_words.get(layout.columns[place], {})
-            for row, value in zip(rows, column, strict=True):
-                row[place] = _cell(words.get(value, value), layout)
+            words, form = (
+                layout.flag_words.get(columns[place], {}),
+                layout.units.get(columns[place]),
+            )
+            cells[place] = [
+                _quantity(value, form, layout) if form else _cell(words.get(value, value), layout)
+                for value in column
+            ]
+    for parts, form in layout.vectors.values():
+        # One mark throughout: the file's vectors need not have its decimal comma.
+        start = columns.index(parts[0])
+        by_row = zip(*cells[start : start + len(parts)], strict=True)
+        joined = [form.format(*(c.replace(",", ".") or "0" for c in row)) for row in by_row]
+        cells[start : start + len(parts)], columns[start : start + len(parts)] = [joined], [""]
+    rows = [list(row) for row in zip(*cells, strict=True)]
     if layout.next_number is not None:
         for count, row in enumerate(rows, layout.next_number):
             row[0] = str(count)
     return rows
 
 
+def _quantity(value: float, form: str, layout: Layout) -> str:
+    scaled = Decimal(str(value)) * int(PARTS_OF_ONE.get(form[-1], 1))
+    return form.format(_number(f"{scaled.normalize():f}", layout))
+
+
+def _number(text: str, layout: Layout) -> str:
+    if (layout.decimal_comma or layout.separator != ",") and _LIKE_THOUSANDS.fullmatch(text):
+        text += "0"
+    return text.replace(".", ",") if layout.decimal_comma else text
+
+
 def _cell(value: str | float, layout: Layout) -> str:
     if not isinstance(value, str):
-        text = str(value)
-        if (layout.decimal_comma or layout.separator == ";") and _LIKE_THOUSANDS.fullmatch(text):
-            text += "0"
-        return text.replace(".", ",") if layout.decimal_comma else text
-    # A spreadsheet would run this as a formula. The table reader drops the apostrophe.
-    return f"'{value}" if re.match(r"\s*[-=+@]", value) and not NUMBER.fullmatch(value) else value
+        return _number(str(value), layout)
+    # A spreadsheet would run this as a formula, or the table reader skip it as a comment. The
+    # reader drops the apostrophe.
+    risky = re.match(r"\s*[-=+@]", value) or is_commented(value)
+    return f"'{value}" if risky and not NUMBER.fullmatch(value) else value
 
 
 def _text(rows: list[list[str]], layout: Layout) -> str:

@@ -27,9 +27,8 @@ from npcbrain.brain.storage import BRAIN_FILE
 from npcbrain.games.duel.npc import BUILT_IN, Npc
 from npcbrain.games.duel.rules import State
 from npcbrain.tasks import values
-from npcbrain.tasks.sheet import WORKBOOK_SUFFIXES
 from npcbrain.tasks.states import open_table, read_labelled, states_of, targets_of
-from npcbrain.tasks.table import Table
+from npcbrain.tasks.table import Table, is_delimited
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task
 from npcbrain.tasks.writing import (
     TASK_FILE,
@@ -58,7 +57,7 @@ def _is_built_in(table: Path) -> bool:
 
 
 def _is_text(table: Path) -> bool:
-    return table.suffix.lower() not in (*WORKBOOK_SUFFIXES, *TASK_SUFFIXES, ".parquet", ".pq")
+    return is_delimited(table) and table.suffix.lower() not in TASK_SUFFIXES
 
 
 def _require_writable(table: Path) -> None:

@@ -1,0 +1,230 @@
+"""JSON and JSON Lines.
+
+Polars reads the records, against a schema from one pass of `json`. Its own inference would
+shuffle an object of over 32 keys, and it names no line when it fails.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from npcbrain.brain.errors import UserError, listing, suggestion
+from npcbrain.brain.limits import MAX_COLUMNS, MAX_NESTING
+from npcbrain.tasks.formats.frames import add_frame, unreadable
+from npcbrain.tasks.grid import Grid, check_size, cut_off
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_SPACE = r"\s|(?://|\#|```)[^\r\n]*|/\*.*?\*/"  # with comments
+_GAP = re.compile(rf"(?:,|{_SPACE})*", re.DOTALL)
+_START = re.compile(r'\s*\[?\s*\{\s*"[^"\n]*"\s*:')
+_NOT_FINITE = re.compile(r'("(?:[^"\\]|\\.)*")|(NaN|-?Infinity)')
+_Record = tuple[int, Any, str]  # its line, its value, and its text if that is one as it stands
+
+
+def looks_like_json(text: str) -> bool:
+    return bool(_START.match(text))
+
+
+def read_json(path: Path, text: str, sheet: str | None, warnings: list[str]) -> Grid:
+    shape, texts = _Shape(path), io.BytesIO()
+    lines: list[int] = []
+    try:
+        for line, value, source in _records(path, text, sheet, warnings):
+            shape.add(value, len(lines))
+            if not source or "\n" in source or "\r" in source:
+                source = json.dumps(value)
+            if "NaN" in source or "Infinity" in source:  # Python writes them, and JSON has neither.
+                source = _NOT_FINITE.sub(lambda found: found[1] or f'"{found[2]}"', source)
+            texts.write(f"{source}\n".encode())
+            lines.append(line)
+        check_size(path, len(lines), len(shape.fields))
+        grid = Grid([], [], np.array(lines, np.int64), keyed=True)
+        if (np.diff(grid.lines) <= 0).any():
+            grid.lines, grid.unit = np.arange(1, len(lines) + 1), "record"
+        if schema := shape.schema(shape.root, ()):
+            texts.seek(0)
+            add_frame(path, grid, pl.read_ndjson(texts, schema=schema))
+    except RecursionError:
+        raise shape.too_deep() from None
+    except pl.exceptions.PolarsError as error:
+        raise UserError(f"{path} is not readable JSON ({str(error).splitlines()[0]}).") from None
+    for keys, row in shape.clashes.items():
+        name = ".".join(keys)
+        reason = f"{name!r} changes between a value, a list and an object. Give it one shape"
+        grid.names.insert(0, name)
+        grid.columns.insert(0, unreadable(path, grid, row, name, reason))
+    check_size(path, len(lines) if grid.columns else 0, 1)
+    return grid
+
+
+class _Shape:
+    """All keys in their order: a dict for an object, [item] for a list, and `str` for a value."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.root: dict[str, Any] = {}
+        self.fields: set[tuple[str, ...]] = set()
+        self.clashes: dict[tuple[str, ...], int] = {}  # keys → the row where their shape changes
+
+    def add(self, record: dict[str, Any], row: int) -> None:
+        self._merge(self.root, record, (), row, 0)
+
+    def _merge(self, shape: Any, value: Any, keys: tuple[str, ...], row: int, depth: int) -> Any:
+        kind = type(value)
+        if value is None or (kind in (dict, list) and not value):  # Lua writes {} for [] too.
+            return shape
+        if depth > MAX_NESTING:
+            raise self.too_deep()
+        fresh: Any = {} if kind is dict else [None] if kind is list else str
+        shape = fresh if shape is None else shape
+        if type(shape) is not type(fresh):
+            self.clashes.setdefault(keys, row)
+        elif kind is dict:
+            for key, item in value.items():
+                known = shape.get(key)
+                if known is str and type(item) is not dict and type(item) is not list:
+                    continue
+                if known is None:
+                    self.fields.add((*keys, key))
+                    if len(self.fields) > 2 * MAX_COLUMNS:  # Objects count too, besides columns.
+                        check_size(self.path, 1, len(self.fields))
+                shape[key] = self._merge(known, item, (*keys, key), row, depth + 1)
+        elif kind is list:
+            for item in value:
+                if shape[0] is not str or type(item) is dict or type(item) is list:
+                    shape[0] = self._merge(shape[0], item, keys, row, depth + 1)
+        return shape
+
+    def schema(self, shape: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+        """Values are read as text, so that they follow the same rules as in any other table."""
+        parts = {key: part for key, part in shape.items() if (*keys, key) not in self.clashes}
+        return {key: self._type(part, (*keys, key)) for key, part in parts.items() if part}
+
+    def _type(self, shape: Any, keys: tuple[str, ...]) -> Any:
+        if isinstance(shape, list):
+            return pl.List(self._type(shape[0], keys))
+        fields = isinstance(shape, dict) and self.schema(shape, keys)
+        return pl.Struct(fields) if fields else pl.String
+
+    def too_deep(self) -> UserError:
+        return UserError(f"{self.path} nests more than {MAX_NESTING} deep, which is the limit.")
+
+
+def _records(path: Path, text: str, sheet: str | None, warnings: list[str]) -> Iterator[_Record]:
+    """The examples, each as an object."""
+    values = _values(path, text, warnings)
+    top = list(islice(values, 2))
+    if len(top) == 1:
+        line, whole, _ = top[0]
+        if rows := _rows_within(path, whole, sheet, warnings):
+            values, top = ((line, row, "") for row in rows[2:]), [(line, r, "") for r in rows[:2]]
+    names: list[str] = []
+    if len(top) == 2 and _all(top[0][1], str) and not _all(top[1][1], str):
+        names = top.pop(0)[1]
+    for line, value, source in chain(top, values):
+        if isinstance(value, dict):
+            yield line, value, source
+        elif _all(value, dict):  # an episode
+            yield from ((line, step, "") for step in value)
+        elif isinstance(value, list):
+            keys = [*names, *(f"column{n + 1}" for n in range(len(names), len(value)))]
+            yield line, dict(zip(keys, value, strict=False)), ""
+        else:
+            raise UserError(
+                f"{path}, line {line}: {str(value)[:40]!r} is no example. Write each as an object, "
+                'such as {"health": 0.5, "action": "flee"}.'
+            )
+
+
+def _all(value: Any, kind: type) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(v, kind) for v in value)
+
+
+def _skip(text: str, place: int) -> int:
+    gap = _GAP.match(text, place)
+    return gap.end() if gap else place
+
+
+def _values(path: Path, text: str, warnings: list[str]) -> Iterator[_Record]:
+    """Values that follow each other, or the items of a list, which a game may have left open."""
+    decode = json.JSONDecoder().raw_decode
+    place = _skip(text, 0)
+    listed = text.startswith("[", place) and text.startswith(("{", "]"), _skip(text, place + 1))
+    line, counted, line_end = 1, 0, "\n" if "\n" in text else "\r"
+    place, found = place + listed, False
+    while (place := _skip(text, place)) < len(text):
+        if listed and text[place] == "]":  # Another list may follow, where logs were joined.
+            place = _skip(text, place + 1)
+            place += text.startswith("[", place)
+            continue
+        line, counted = line + text.count(line_end, counted, place), place
+        try:
+            value, end = decode(text, place)
+        except json.JSONDecodeError as error:
+            rest = text[error.pos :].strip()
+            if not re.search(r"[\r\n}\]]", rest) and (found or line_end not in text[place:]):
+                warnings.append(cut_off(path, line, "its JSON is not closed"))
+                return
+            # A line that stops short is only noticed on the next one.
+            early = text[place : error.pos].strip().count(line_end) == 0
+            where = line if early else line + text.count(line_end, place, error.pos)
+            raise UserError(f"{path}, line {where} is not valid JSON: {error.msg}.") from None
+        except ValueError:
+            raise UserError(f"{path}, line {line} has a number that is too long.") from None
+        yield line, value, text[place:end]
+        place, found = end, True
+
+
+def _rows_within(path: Path, whole: Any, sheet: str | None, warnings: list[str]) -> list[Any]:
+    """The examples of a file that is one value: a list under some key, or a list per column."""
+    if not isinstance(whole, dict):
+        return whole if isinstance(whole, list) else []
+    if _all(whole.get("columns"), str) and _all(whole.get("data"), list):
+        return [dict(zip(whole["columns"], row, strict=False)) for row in whole["data"]]
+    parts = list(whole.values())
+    if _all(parts, dict) and all(key.isdecimal() for key in whole):
+        return parts
+    if _all(parts, dict) and all(key.isdecimal() for part in parts for key in part):
+        return [{name: part.get(key) for name, part in whole.items()} for key in parts[0]]
+    lists = dict(_lists(whole, ""))
+    if sheet is not None:
+        if sheet not in lists:
+            raise UserError(f"{path} has no list {sheet!r}. {suggestion(sheet, lists)}")
+        return lists[sheet]
+    longest = max(lists, key=lambda name: len(lists[name]), default="")
+    if not longest:
+        return []
+    rows = lists[longest]
+    columns = {name: items for name, items in lists.items() if len(items) == len(rows)}
+    if len(columns) > 1 and not all(_all(items, dict) for items in columns.values()):
+        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    elif _all(rows, dict) or _all(rows, list):
+        columns = {longest: rows}
+    elif len(lists) > 1:
+        lengths = listing(f"{name} has {len(items):,}" for name, items in lists.items())
+        raise UserError(f"{path}: its lists differ in length: {lengths}. Give each one per row.")
+    else:
+        return []
+    if others := [name for name in lists if name not in columns]:
+        warnings.append(
+            f"{path.name}: the rows were read from {listing(columns)}, and not from "
+            f"{listing(others)}. Choose another list with task.sheet=NAME."
+        )
+    return rows
+
+
+def _lists(whole: dict[str, Any], prefix: str) -> Iterator[tuple[str, list[Any]]]:
+    for key, value in whole.items():
+        if isinstance(value, dict):
+            yield from _lists(value, f"{prefix}{key}.")
+        elif isinstance(value, list) and value:
+            yield prefix + key, value

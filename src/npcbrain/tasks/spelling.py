@@ -1,0 +1,48 @@
+"""How people and games spell numbers, vectors, gaps, comments and targets.
+
+The patterns that are plain strings also serve as polars' regular expressions.
+"""
+
+import re
+
+from npcbrain.brain.fields import BOOLEAN_WORDS, fold
+
+NUMBER = re.compile(r"[-+−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
+MISSING = re.compile(r"n/?a|[-+]?nan|[-+]?inf(inity)?|null|nil|\?|-+|#.*", re.IGNORECASE)
+
+# A sign, a currency, the number and its unit: -$5, 90 %, 3.5 m/s², 12米
+QUANTITY = (
+    r"([-+−]?)((?:[A-Z]{0,2}[$€£¥₩₽₹])?) ?"
+    r"([-+−]?(?:[0-9]+(?:[.,][0-9]+)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?) ?"
+    r"((?:[%‰°℃℉$€£¥₩₽₹㎡′″'\x22]|[^\W\d_]+(?: [^\W\d_]+)?)(?:[/·]?[^\W\d_]+)*(?:\^?[23]|[²³.])?)?"
+)
+PARTS_OF_ONE = {"%": 100.0, "‰": 1000.0}
+
+COMPONENT = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+LABEL = r"""["']?[A-Za-z]+["']? ?[=:] ?"""
+OPENING, CLOSING = r"(?:[A-Za-z_][\w.]* ?)?[(\[{<]+ *", r",? *[)\]}>]+"
+PARTS = rf"(?:{LABEL})?{COMPONENT}f?(?:(?: *[,;|] *| +)(?:{LABEL})?{COMPONENT}f?)+"
+# (1, 2), [1 2], Vector2(1, 2), {X:1 Y:2}, or X=1 Y=2
+VECTOR = rf"{OPENING}{PARTS}{CLOSING}|{LABEL}{COMPONENT}(?:,? {LABEL}{COMPONENT})+"
+
+COMMENT_MARKS = ("#", "//", "%", "--", ";", "/*")
+# Values that start like a comment: a lone sign, a spreadsheet's error, a colour.
+_NO_COMMENT = re.compile(r"[#%;/*-]{1,2}|#N/A|#NV|#[A-Z/0]+[!?]|#{3,}|#[0-9a-fA-F]{6,8}")
+_AMOUNT = re.compile(f"{QUANTITY}|{VECTOR}")
+_TARGET_NAMES = ("action", "decision", "label", "动作")
+
+
+def is_value(cell: str) -> bool:
+    """Whether a folded cell holds a number of some kind, and so is no name and no note."""
+    if NUMBER.fullmatch(cell) or cell in BOOLEAN_WORDS:
+        return True
+    return len(cell) < 2000 and bool(_AMOUNT.fullmatch(cell))
+
+
+def is_commented(cell: str) -> bool:
+    """Whether a row's first cell switches the row off."""
+    return cell.startswith(COMMENT_MARKS) and not _NO_COMMENT.fullmatch(cell.strip())
+
+
+def is_target_name(name: str) -> bool:
+    return fold(name).removesuffix("s") in _TARGET_NAMES
