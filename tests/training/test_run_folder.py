@@ -189,8 +189,11 @@ def test_tensorboard_shows_the_kept_start_and_only_settings_that_were_used(tmp_p
     assert shown.hparams["model.loss"].string_value == "squared"
     assert not {"model.margin", "model.steepness", "train.validation"} & set(shown.hparams)
     kept = shown.hparams["kept"].string_value.replace(" ", "_")
-    start = EventAccumulator(str(run.folder / "tensorboard" / kept)).Reload()
-    curve = [(point.step, point.value) for point in board.Scalars("loss/train")]
+    start, marked = (
+        EventAccumulator(str(run.folder / "tensorboard" / name)).Reload()
+        for name in (kept, f"kept_{kept}")
+    )
+    curve = [(point.step, point.value) for point in marked.Scalars("loss/train")]
     assert curve == [(point.step, point.value) for point in start.Scalars("loss/train")]
     assert [step for step, _ in curve[:6]] == [0, 1, 2, 4, 8, 16]
     assert json.loads((run.folder / "metrics.json").read_bytes())["validated_nets"] == 0

@@ -51,15 +51,18 @@ def _used_settings(lesson: Lesson, outcome: Outcome, metrics: dict[str, Any]) ->
 
 
 def write_result(folder: Path, lesson: Lesson, outcome: Outcome, metrics: dict[str, Any]) -> None:
-    """The run `brain`: the kept net's curves, graph and settings, and the confusion matrix."""
+    """The saved net's curves once more, and the run `brain`: graph, settings and scores."""
     side = "validation" if metrics["validation"] else "train"
     scores = metrics[side]
     net = build_net(lesson, outcome.job.settings, outcome.attempt.layers)
+    for earlier in (folder / BOARD_FOLDER).glob("kept_*/events.out.tfevents.*"):
+        earlier.unlink()  # A resumed run may keep another start.
+    with SummaryWriter(folder / BOARD_FOLDER / f"kept_{run_name(outcome.job)}") as writer:
+        write_curves(writer, outcome.attempt, 0)
     with SummaryWriter(folder / BOARD_FOLDER / "brain") as writer:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             writer.add_graph(torch.nn.Sequential(net), torch.zeros(1, lesson.features.shape[1]))
-        write_curves(writer, outcome.attempt, 0)
         kept = f"`{run_name(outcome.job)}`, at epoch {outcome.attempt.kept_epoch:,}"
         writer.add_text("kept", f"The saved brain is the net of {kept}.")
         # The first summary would fix one list of scores for all runs that are open. Without it,

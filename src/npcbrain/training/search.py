@@ -24,6 +24,7 @@ _CHEAP_ROWS = 2000
 _WORTHWHILE = 1e-4  # A smaller gain in cost is no reason to walk on.
 _NEGLIGIBLE = 1e-3  # A smaller loss is no reason for a larger net, however surely it is measured.
 _BLOCKS = 30
+_LEAST_UNITS = 4  # Fewer would save a few bytes, and leave no room to learn a correction.
 
 
 def _failed(results: list[Result]) -> bool:
@@ -54,7 +55,8 @@ class Search:
         sizes = recipes.allowed_sizes(self.coach.lesson, settings)
         costs, shares = self._block_costs(best)
         misses = 0
-        for hidden in reversed(sizes[: sizes.index(settings.model.hidden or ())]):
+        smaller = sizes[: sizes.index(settings.model.hidden or ())]
+        for hidden in (each for each in reversed(smaller) if each[0] >= _LEAST_UNITS):
             results = self._trial([each.changed(hidden=hidden) for each in asked])[1]
             if not _failed(results):
                 # Both nets met the same rows, so the noise is that of their difference.
