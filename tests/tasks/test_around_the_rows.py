@@ -36,6 +36,10 @@ FORMS = {
     "a note with a value": (CLEAN + "\nVersion:,3,,\n", "a note"),
     "a heading between": (between("Second level,,,"), "line 4: left out as a note"),
     "a row of units": (HEADER + ",points,m,\n" + BODY, "line 2: left out as a note"),
+    "a full row of units": (HEADER + "name,points,m,name\n" + BODY, "line 2: left out as a note"),
+    "a rule below the header": (HEADER + "-,-,-,-\n" + BODY, "line 2: left out as a note"),
+    "a title as wide as a row": ("by Ann, level two, hard mode, v3\n" + CLEAN, ""),
+    "most rows switched off": (CLEAN + "#elf,1,1,attack\n" * 6, "lines 7, 8"),
     "a code fence": ("```csv\n" + CLEAN + "```\n", "a note"),
     "a note beside a row": (CLEAN.replace("3,flee", "3,flee,,too weak"), "line 3"),
     "a comment after a row": (CLEAN.replace("3,flee", "3,flee # too weak"), "line 3"),
@@ -98,7 +102,13 @@ def test_a_declared_value_is_never_a_comment(read):
 
 @pytest.mark.parametrize(
     ("header", "target"),
-    [("-45,0,45,action", "left"), ("-45,0,45,turn", "left"), ("0,1,2,3", "left"), ("0,1,2,3", "1")],
+    [
+        ("-45,0,45,action", "left"),
+        ("5m,10m,2nd,move", "left"),
+        ("-45,0,45,turn", "left"),
+        ("0,1,2,3", "left"),
+        ("0,1,2,3", "1"),
+    ],
 )
 def test_numbers_as_names(read, header, target):
     dataset = read(f"{header}\n1.5,2.5,3.5,{target}\n3.5,2.5,1.5,{target * 2}\n")

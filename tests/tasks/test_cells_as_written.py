@@ -94,6 +94,20 @@ def test_a_vector_in_a_cell_is_several_inputs(read, form, separator):
     assert np.array_equal(dataset.states, np.float32(vectors))
 
 
+@pytest.mark.parametrize(
+    "form", ["(({}, {}), ({}, {}))", "array([{}., {}., {}., {}.], dtype=float32)", "{} {} {} {}"]
+)
+def test_vectors_as_python_prints_them(read, form):
+    text = table(form.format(1, 2, 3, 4), form.format(0, 0, 1, 1), separator="\t")
+    assert read(text).states.tolist() == [[1, 2, 3, 4], [0, 0, 1, 1]]
+
+
+@pytest.mark.parametrize("slip", ["orc.", "ｏｒｃ"])
+def test_values_that_look_alike_are_pointed_out(read, slip):
+    (warning,) = findings.table_warnings(read(table("orc", "elf", slip)))
+    assert f"'orc' and {slip!r} in v" in warning
+
+
 def test_a_vector_with_decimal_commas(read):
     assert read(table("(1,5, 2,0)", "(0,0, -1,0)")).states.tolist() == [[1.5, 2], [0, -1]]
 
@@ -101,6 +115,16 @@ def test_a_vector_with_decimal_commas(read):
 def test_a_vector_at_the_end_is_the_whole_target(read):
     assert names(read("x;go\n1;(0.5, 1)\n2;(0, 0)\n").head.axes) == ["go.x", "go.y"]
     assert read("x;action\n1;[0, 1]\n2;[1, 0]\n").targets.tolist() == [1, 0]
+
+
+def test_a_task_may_name_a_vector_for_all_its_parts(read):
+    dataset = read(table("(1, 2)", "(3, 4)"), inputs={"v": {"min": -9, "max": 9}})
+    assert [(s.name, s.min, s.max) for s in dataset.inputs] == [("v.x", -9, 9), ("v.y", -9, 9)]
+
+
+@pytest.mark.parametrize("cell", ["(" + "123, " * 60, "5 " + "a" * 60 + "!"])
+def test_a_long_cell_that_is_nearly_a_value_does_not_hang_the_reader(read, cell):
+    assert len(read(table("a", "b", cell[:150]))) == 3
 
 
 def test_a_declared_category_keeps_units_and_vectors_as_names(read):

@@ -86,6 +86,22 @@ def test_a_log_that_stops_within_a_row(read, name):
     assert "the last row is cut off" in warning
 
 
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ('{"version": 2}\n' + LINES, "line 1: left out as a heading"),
+        (json.dumps([{"id": 1, "steps": ROWS[:1]}, {"id": 2, "steps": ROWS[1:]}]), "'steps'"),
+        (json.dumps({"players": [{"id": 1}], "rows": ROWS}), "not from players"),
+    ],
+    ids=["heading", "episodes", "two lists"],
+)
+def test_json_that_holds_more_than_its_rows(read, text, told):
+    dataset = read(text, "log.json")
+    assert_rows(dataset)
+    (warning,) = dataset.table.warnings
+    assert told in warning
+
+
 def test_nested_values_become_columns_and_a_one_hot_list_is_one_target(read):
     rows = [
         {"me": {"at": [n, -n], "armed": n > 0}, "rats": [{"x": 2 * n}], "keys": hot}

@@ -169,8 +169,12 @@ def _open(task: Task) -> Table:
 
 
 def entry_for(entries: dict[str, Any], name: str) -> Any:
-    """The task's entry for a column: its own, or that of the first pattern that matches it."""
-    patterns = (entry for key, entry in entries.items() if fnmatchcase(name.lower(), key.lower()))
+    """The task's entry for a column: its own, or that of the first pattern or vector it is in."""
+    patterns = (
+        entry
+        for key, entry in entries.items()
+        if fnmatchcase(name.lower(), key.lower()) or name.lower().startswith(f"{key.lower()}.")
+    )
     return entries.get(name) or next(patterns, None)
 
 

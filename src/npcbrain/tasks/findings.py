@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import unicodedata
 from typing import Any
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.examples import Examples
-from npcbrain.brain.fields import Flags, Indices, shortest
+from npcbrain.brain.fields import Flags, Indices, fold, shortest
 from npcbrain.brain.limits import MAX_EXAMPLES
 from npcbrain.tasks.dataset import Dataset, offer_of_target
 from npcbrain.tasks.hindsight import later_inputs
@@ -69,7 +70,26 @@ def check_inputs(dataset: Dataset) -> list[str]:
         "when it decides, so the scores flatter the brain. Leave them out with `ignore:` in the "
         f"task, or task.ignore=[{','.join(later)}]."
     )
-    return _constant_inputs(dataset) + _telltale_inputs(dataset) + [hindsight] * bool(later)
+    found = _constant_inputs(dataset) + _telltale_inputs(dataset) + _lookalikes(dataset)
+    return found + [hindsight] * bool(later)
+
+
+def _lookalikes(dataset: Dataset) -> list[str]:
+    """`flee.` or full-width letters beside `flee`, unless the task declares both."""
+    columns = {spec.name: spec.values for spec in dataset.inputs if not spec.declared}
+    if dataset.roles.labelled and not dataset.task.actions:
+        columns[dataset.roles.targets[0]] = tuple(each.name for each in dataset.head.outputs)
+    pairs = []
+    for column, labels in columns.items():
+        firsts: dict[str, str] = {}
+        for label in labels:
+            core = fold(unicodedata.normalize("NFKC", label)).strip(".,;。'\"\u200b")
+            if core and firsts.setdefault(core, label) != label:
+                pairs.append(f"{firsts[core]!r} and {label!r} in {column}")
+    warning = (
+        f"These count as different values: {listing(pairs)}. If they are one, spell them alike."
+    )
+    return [warning] * bool(pairs)
 
 
 def _constant_inputs(dataset: Dataset) -> list[str]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from itertools import pairwise
 
-from npcbrain.brain.fields import fold
+from npcbrain.brain.fields import BOOLEAN_WORDS, fold
 from npcbrain.tasks.spelling import MISSING, NUMBER, is_commented, is_target_name, is_value
 
 _MOST_TITLE_ROWS = 30
@@ -60,10 +60,10 @@ def find_header(sample: list[list[str]], known: Collection[str]) -> tuple[int | 
     doubtful = None  # a row of names that is shorter than the data: a title or a faulty header
     for index, row in enumerate(top):
         below = rows[index + 1 :]
-        values = sum(is_value(cell) for n in numeric for cell in row[n : n + 1])
+        values = sum(_fits(cell, _cells(body, n)) for n in numeric for cell in row[n : n + 1])
         if 2 * _filled(row) <= usual or (_filled(row) == 1 < usual):
             continue
-        if 2 * values > len(numeric) or _is_example_with_gaps(row, below, numeric):
+        if 2 * values > len(numeric) or _is_example_with_gaps(row, below, numeric, values):
             return (index, index + 1) if _has_numbers_for_names(row, below) else (doubtful, index)
         if _filled(row) < usual:
             # A first column with no name is a row counter, as data frames write it.
@@ -101,17 +101,46 @@ def doubt_about_header(sample: list[list[str]], at: int | None, start: int) -> s
     lone = words and len(below) >= _TELLING_ROWS and not again.intersection(words)
     few = all(2 * len(set(_cells(below, place))) < len(below) for place in words)
     counting = len(row) > 3 and row == list(map(str, range(len(row))))
-    if (lone and few) or counting:
+    ladder = words and _is_ladder(row) and not again.intersection(words)
+    if (lone and few) or counting or ladder:
         return "was taken for an example. If it is the header, say task.header=true"
     return None
 
 
-def _is_example_with_gaps(row: list[str], below: list[list[str]], numeric: list[int]) -> bool:
+def _fits(cell: str, column: list[str]) -> bool:
+    """`5m` is a value above others with a unit, and a name above plain numbers."""
+    if NUMBER.fullmatch(cell) or cell in BOOLEAN_WORDS:
+        return True
+    return is_value(cell) and not all(map(NUMBER.fullmatch, column))
+
+
+def _is_example_with_gaps(
+    row: list[str], below: list[list[str]], numeric: list[int], values: int
+) -> bool:
     """No name stands above a column of numbers, and something shows that it is an example."""
     cells = [row[place] for place in numeric if place < len(row)]
-    if not cells or any(c and not is_value(c) and not MISSING.fullmatch(c) for c in cells):
-        return False
-    return any(map(is_value, cells)) or bool(_recurring(row, below))
+    gaps = sum(not cell or bool(MISSING.fullmatch(cell)) for cell in cells)
+    return 0 < len(cells) == gaps + values and bool(values or _recurring(row, below))
+
+
+def _is_ladder(row: list[str]) -> bool:
+    """Whether it has three or more numbers, in even steps."""
+    numbers = _numbers(row)
+    steps = {round(after - before, 9) for before, after in pairwise(numbers)}
+    return len(numbers) > 2 and len(steps) == 1 and steps != {0}
+
+
+def _numbers(cells: list[str]) -> list[float]:
+    return [float(c.replace(",", ".").replace("−", "-")) for c in cells if NUMBER.fullmatch(c)]
+
+
+def _stands_out(cell: str, column: list[str], by_size: bool) -> bool:
+    """Whether a number is unlike those below it: whole above fractions, or outside their range."""
+    (own,), others = _numbers([cell]), _numbers(column)
+    if 2 * len(others) <= len(column):
+        return not any(map(is_value, column))
+    whole = cell.lstrip("-+").isdigit() and all(re.search("[.,]", other) for other in column)
+    return whole or (by_size and not min(others) <= own <= max(others))
 
 
 def _has_numbers_for_names(row: list[str], below: list[list[str]]) -> bool:
@@ -122,25 +151,29 @@ def _has_numbers_for_names(row: list[str], below: list[list[str]]) -> bool:
         return False
     if any(is_target_name(row[place]) for place in words):
         return True
-    numbers = [float(row[place].replace(",", ".").replace("−", "-")) for place in places]
+    numbers = _numbers(row)
     steps = {after > before for before, after in pairwise(numbers)}
     if len(steps) != 1 or (not words and numbers != list(range(len(places)))):
         return False
     # Names that rise or fall in order must also be unlike the cells below them.
     numeric = numeric_places(below)
-    unlike = [
-        place not in numeric
-        or (row[place].lstrip("-+").isdigit() and all("." in c for c in _cells(below, place)))
-        for place in places
-    ]
+    by_size = bool(words) and _is_ladder(row) and len(below) > 3
+    unlike = [_stands_out(row[place], _cells(below, place), by_size) for place in places]
     named = any(place in numeric and not MISSING.fullmatch(row[place]) for place in words)
     return named or 2 * sum(unlike) > len(unlike) or (not words and unlike[-1] and len(places) > 2)
 
 
 def _is_title(row: list[str], below: list[list[str]], numeric: list[int], usual: int) -> bool:
-    """In a file that spaces separate, a title splits into words. The header then follows it."""
-    if not below or len(row) == len(below[-1]) or not numeric:
+    """A title may split into as many cells as a row has, or more. The header then follows it."""
+    if not below or not numeric:
         return False
+    if len(row) == len(below[-1]):
+        # Two rows of words: a title or groups, and then names; or names, and then their units.
+        second = below[0]
+        if any(map(is_value, second)) or _filled(second) < usual or len(set(second)) < len(second):
+            return False
+        named = any(map(is_target_name, second)) and not any(map(is_target_name, row))
+        return named or len(set(row)) < len(row)
     return any(
         _filled(other) == usual and not any(map(is_value, other)) and other != row
         for other in below[:_MOST_TITLE_ROWS]

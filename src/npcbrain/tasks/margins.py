@@ -103,7 +103,7 @@ def drop_totals(path: Path, grid: Grid, labels: Collection[str], warnings: list[
         beyond = len(near) > 2 and signs["beyond"] >= (1 if apart else 2)
         if labelled[row] and misplaced:
             kept[row] = False
-        elif misplaced or (beyond and (apart or len(near) > 3)):
+        elif misplaced or (beyond and (apart or len(near) + signs["beyond"] > 5)):
             kept[row] = not _sums_up(amounts, row, kept & (np.arange(rows) < row), misplaced)
     warnings += left_out(path, grid.lines[~kept].tolist(), "a row of totals")
     grid.keep(kept)

@@ -1,24 +1,27 @@
 """How people and games spell numbers, vectors, gaps, comments and targets.
 
-The patterns that are plain strings also serve as polars' regular expressions.
+The patterns that are plain strings also serve as polars' regular expressions. Each must match a
+text in one way only, or Python's engine takes exponential time to refuse a long cell.
 """
 
 import re
 
 from npcbrain.brain.fields import BOOLEAN_WORDS, fold
 
-NUMBER = re.compile(r"[-+−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
+NUMBER = re.compile(r"[-+−]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
 MISSING = re.compile(r"n/?a|[-+]?nan|[-+]?inf(inity)?|null|nil|\?|-+|#.*", re.IGNORECASE)
+GROUPED = r"[-+]?[0-9]{1,3}(?:[ ,.'’][0-9]{3})+(?:[.,][0-9]+)?"  # 1 234,5 is one number
 
 # A sign, a currency, the number and its unit: -$5, 90 %, 3.5 m/s², 12米
 QUANTITY = (
     r"([-+−]?)((?:[A-Z]{0,2}[$€£¥₩₽₹])?) ?"
     r"([-+−]?(?:[0-9]+(?:[.,][0-9]+)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?) ?"
-    r"((?:[%‰°℃℉$€£¥₩₽₹㎡′″'\x22]|[^\W\d_]+(?: [^\W\d_]+)?)(?:[/·]?[^\W\d_]+)*(?:\^?[23]|[²³.])?)?"
+    r"((?:[%‰°℃℉$€£¥₩₽₹㎡′″'\x22][^\W\d_]*|[^\W\d_]+(?: [^\W\d_]+)?)"
+    r"(?:[/·][^\W\d_]+)*(?:\^?[23]|[²³.])?)?"
 )
 PARTS_OF_ONE = {"%": 100.0, "‰": 1000.0}
 
-COMPONENT = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+COMPONENT = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 LABEL = r"""["']?[A-Za-z]+["']? ?[=:] ?"""
 OPENING, CLOSING = r"(?:[A-Za-z_][\w.]* ?)?[(\[{<]+ *", r",? *[)\]}>]+"
 PARTS = rf"(?:{LABEL})?{COMPONENT}f?(?:(?: *[,;|] *| +)(?:{LABEL})?{COMPONENT}f?)+"

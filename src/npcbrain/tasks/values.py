@@ -22,7 +22,7 @@ from npcbrain.brain.fields import (
 from npcbrain.brain.inputs import InputType
 from npcbrain.brain.limits import MAX_CATEGORIES, MAX_NAME_LENGTH
 from npcbrain.tasks.cells import NO_WORD, Column
-from npcbrain.tasks.spelling import MISSING, PARTS_OF_ONE
+from npcbrain.tasks.spelling import GROUPED, MISSING, PARTS_OF_ONE
 from npcbrain.tasks.table import Table
 
 # Numbers with grouped digits, or with a unit that the others lack, are no category.
@@ -55,7 +55,7 @@ def numbers(table: Table, name: str, fix: str = "Mend the cell.", nan: bool = Fa
         if quantities.others.any():
             row = int(quantities.others.argmax())
             cell = column.word(row) or f"{column.numbers[row]:g}"
-            fault = f"{cell[:60]!r} is not in {quantities.unit!r}, as most of the column is."
+            fault = f"{cell[:60]!r} is not in {quantities.unit!r}, as other cells are."
             refuse(table, name, quantities.others, f"{fault} Give all its cells one unit.")
         column = quantities.column
     if column.doubt:
@@ -75,6 +75,8 @@ def numbers(table: Table, name: str, fix: str = "Mend the cell.", nan: bool = Fa
                 bad &= column.codes != code
         if bad.any():
             word = column.words[column.codes[bad.argmax()]]
+            if re.fullmatch(GROUPED, word):
+                fix = "Save the numbers without thousands separators."
             refuse(table, name, bad, f"{word[:60]!r} is not a plain number. {fix}")
     if (huge := np.isfinite(values) & (np.abs(values) > FLOAT32_MAX)).any():
         refuse(table, name, huge, "the number is too large for a 32-bit float.")

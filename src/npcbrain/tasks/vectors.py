@@ -11,11 +11,10 @@ import polars as pl
 
 from npcbrain.brain.limits import MAX_COLUMNS
 from npcbrain.tasks.cells import NO_WORD, Column
-from npcbrain.tasks.spelling import COMPONENT, LABEL, PARTS, VECTOR, is_target_name
+from npcbrain.tasks.spelling import COMPONENT, GROUPED, LABEL, PARTS, VECTOR, is_target_name
 
 _TYPE_NAME = r"^[A-Za-z_][\w.]* ?[(\[{<]"  # which may hold a digit, as Vector3 does
 _WITH_COMMA = r"[-+]?[0-9]+(?:,[0-9]+)?(?:[eE][-+]?[0-9]+)?"
-_GROUPED = r"^[-+]?[0-9]{1,3}(?:[ ,.][0-9]{3})+(?:[.,][0-9]+)?$"  # 1 234,5 is one number
 
 
 def split_vector(name: str, column: Column, place: Callable[[int], str]) -> dict[str, Column]:
@@ -23,13 +22,14 @@ def split_vector(name: str, column: Column, place: Callable[[int], str]) -> dict
     words = pl.Series(column.words, dtype=pl.String)
     if not len(words) or column.fault or column.nominal:
         return {name: column}
-    found = words.str.contains(f"^(?:{VECTOR})$").to_numpy()
-    if 2 * column.counts()[found].sum() <= len(column.numbers):
-        # Without brackets, 2 3 6 may be a move's name, so only fractions or commas tell.
-        found = (words.str.contains(f"^{PARTS}$") & ~words.str.contains(_GROUPED)).to_numpy()
-        telling = words.str.contains(r"\.|, .*, ").any() and not is_target_name(name)
-        if not (found.all() and telling and np.isnan(column.numbers).all()):
-            return {name: column}
+    if not words.head(100).str.contains(r"^[(\[{<]|[0-9].*[ ,;|].*[0-9]").any():
+        return {name: column}
+    words = _simplified(words)
+    found = words.str.contains(rf"^(?:{VECTOR}|\[ *{COMPONENT} *\])$").to_numpy()
+    bracketed = 2 * column.counts()[found].sum() > len(column.numbers)
+    if not bracketed and not (np.isnan(column.numbers).all() and _are_bare_vectors(name, words)):
+        return {name: column}
+    found = found | (not bracketed)
     inner = words.str.replace(_TYPE_NAME, "")
     # Where commas are decimal marks, a space or a semicolon parts the numbers: (1,5, 2,0).
     vectors = inner.filter(found)
@@ -51,7 +51,7 @@ def split_vector(name: str, column: Column, place: Callable[[int], str]) -> dict
         )
         return {name: replace(column, fault=fault)}
 
-    example, start = column.words[0], len(column.words[0]) - len(inner[0])
+    example, start = words[0], len(words[0]) - len(inner[0])
     escaped = [re.sub(r"[{}]", r"\g<0>\g<0>", text) for text in (example[:start], inner[0])]
     form = escaped[0] + re.sub(pattern, "{}", escaped[1])
     split = {}
@@ -62,6 +62,22 @@ def split_vector(name: str, column: Column, place: Callable[[int], str]) -> dict
             by_word[column.codes], np.zeros(0, np.int32), [], group=name, form=form
         )
     return split
+
+
+def _simplified(words: pl.Series) -> pl.Series:
+    """Without NumPy's dtype, and with flags as numbers and nested vectors as one."""
+    words = words.str.replace(r", ?dtype=[\w.]+", "")
+    words = words.str.replace_all(r"(?i)\btrue\b", "1").str.replace_all(r"(?i)\bfalse\b", "0")
+    return words.str.replace_all(r"[)\]]+,? ?[(\[]+", ", ")
+
+
+def _are_bare_vectors(name: str, words: pl.Series) -> bool:
+    """Without brackets, `2 3 6` may be a move's name, and `1|2` two keys."""
+    if is_target_name(name) or not words.str.contains(f"^{PARTS}$").all():
+        return False
+    sizes = words.str.count_matches(COMPONENT)
+    telling = words.str.contains(r"\.|, ").any() or (sizes.n_unique() == 1 and sizes[0] > 2)
+    return bool(telling) and not words.str.contains(f"^{GROUPED}$").all()
 
 
 def _part_names(name: str, example: str, size: int) -> list[str]:

@@ -161,8 +161,11 @@ def write_table(
 ) -> None:
     header = [[_cell(name, layout) for name in layout.columns]] * layout.has_header
     text = _text([*header, *_rows(record, layout, states, targets)], layout)
-    # Excel takes a file for UTF-8 only if it starts with a byte order mark.
-    write_atomically(path, text if text.isascii() else "\ufeff" + text)
+    # Excel takes a file for UTF-8 only if it starts with a byte order mark, and so does a task
+    # that names another encoding.
+    write_atomically(
+        path, text if text.isascii() and not record.table.encoding else "\ufeff" + text
+    )
 
 
 def append_rows(

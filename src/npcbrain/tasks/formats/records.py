@@ -20,7 +20,8 @@ import polars as pl
 from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.limits import MAX_COLUMNS, MAX_NESTING
 from npcbrain.tasks.formats.frames import add_frame, unreadable
-from npcbrain.tasks.grid import Grid, check_size, cut_off
+from npcbrain.tasks.grid import Grid, check_size, cut_off, left_out
+from npcbrain.tasks.spelling import is_target_name
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _SPACE = r"\s|(?://|\#|```)[^\r\n]*|/\*.*?\*/"  # with comments
@@ -55,7 +56,7 @@ def read_json(path: Path, text: str, sheet: str | None, warnings: list[str]) -> 
             add_frame(path, grid, pl.read_ndjson(texts, schema=schema))
     except RecursionError:
         raise shape.too_deep() from None
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, UnicodeError) as error:
         raise UserError(f"{path} is not readable JSON ({str(error).splitlines()[0]}).") from None
     for keys, row in shape.clashes.items():
         name = ".".join(keys)
@@ -130,8 +131,15 @@ def _records(path: Path, text: str, sheet: str | None, warnings: list[str]) -> I
     names: list[str] = []
     if len(top) == 2 and _all(top[0][1], str) and not _all(top[1][1], str):
         names = top.pop(0)[1]
+    elif len(top) == 2 and _share_no_key(top[0][1], top[1][1]):
+        warnings += left_out(path, [top.pop(0)[0]], "a heading: the next has none of its keys")
+    steps = _steps_key(top[0][1]) if top else None
+    if steps:
+        warnings.append(f"{path.name}: the rows were read from each record's list {steps!r}.")
     for line, value, source in chain(top, values):
-        if isinstance(value, dict):
+        if steps and isinstance(value, dict) and _all(value.get(steps) or [{}], dict):
+            yield from ((line, step, "") for step in value.get(steps) or ())
+        elif isinstance(value, dict):
             yield line, value, source
         elif _all(value, dict):  # an episode
             yield from ((line, step, "") for step in value)
@@ -143,6 +151,19 @@ def _records(path: Path, text: str, sheet: str | None, warnings: list[str]) -> I
                 f"{path}, line {line}: {str(value)[:40]!r} is no example. Write each as an object, "
                 'such as {"health": 0.5, "action": "flee"}.'
             )
+
+
+def _share_no_key(one: Any, other: Any) -> bool:
+    return _all([one, other], dict) and one.keys().isdisjoint(other)
+
+
+def _steps_key(record: Any) -> str | None:
+    """Where a record is a whole episode: the key of the list whose items have the actions."""
+    if not isinstance(record, dict) or any(map(is_target_name, record)):
+        return None
+    lists = {key: items[0] for key, items in record.items() if _all(items, dict)}
+    keys = (key for key in lists if re.search(r"(?i)step|frame|row|sample|tick|transit|traj", key))
+    return next((key for key in keys if any(map(is_target_name, lists[key]))), None)
 
 
 def _all(value: Any, kind: type) -> bool:

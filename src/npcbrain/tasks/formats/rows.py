@@ -18,6 +18,7 @@ from npcbrain.tasks.spelling import COMMENT_MARKS, MISSING, is_commented, is_val
 
 _SAMPLE_ROWS = 200
 _MARK = re.compile(r"^(#+|//+|%+|--+|;+) *")
+_RULE = re.compile(r"[-=_*~:]+|```\w*")  # or the fence of a code block
 _COMMA_HINT = (
     " If its numbers have decimal commas (0,5), the comma is both the separator and the "
     "decimal mark, which cannot be undone: save it with semicolons, or with decimal points."
@@ -109,8 +110,11 @@ class _Sieve:
         self.path, self.header, self.labels = path, header, set(map(fold, hints.labels))
         plain = [row for row in data if not is_commented(row[1][0])]
         wide = [cells for _, cells in data if len(cells) == len(header or data[-1][1])]
-        # Where most rows start with a mark, as in `#1`, it is a part of their value.
-        self.marks_are_values = 2 * sum(is_commented(cells[0]) for cells in wide) > len(wide)
+        # A mark is a part of the value where most rows have it, and are unlike the rest without it.
+        marked = [fold(_MARK.sub("", cells[0])) for cells in wide if is_commented(cells[0])]
+        firsts = {fold(cells[0]) for _, cells in plain}
+        alike = firsts.intersection(marked) or (firsts and all(map(is_value, {*firsts, *marked})))
+        self.marks_are_values = 2 * len(marked) > len(wide) and not alike
         data = data if self.marks_are_values or not plain else plain
         rows = [cells for _, cells in data]
         widths = Counter(map(len, rows))
@@ -128,13 +132,14 @@ class _Sieve:
         self.seen = Counter((n, fold(cell)) for cells in rows for n, cell in enumerate(cells))
         # With decimal commas, no number has a point, and rows have more fields than they should.
         self.decimal_commas = separator == "," and not any("." in c for _, r in data for c in r)
+        self.first_line = data[0][0] if header else 0  # which may give the columns' units
         self.commented: list[int] = []
         self.notes: list[int] = []
         self.beside: list[int] = []
         self.short: Row | None = None
 
     def examples(self, rows: Iterable[Row]) -> Iterator[Row]:
-        header, width, blanks = self.header, self.width, self.usual_blanks
+        header, width, blanks, first = self.header, self.width, self.usual_blanks, self.first_line
         # The header comes again where logs were joined. Its first cell tells that cheaply.
         names = [fold(name) for name in header]
         starts = {form for h in header[:1] for form in (h, fold(h), h.upper(), h.title())}
@@ -142,7 +147,7 @@ class _Sieve:
             cells = row[1]
             if cells[0] in starts and [fold(cell) for cell in cells] == names:
                 continue
-            odd = len(cells) != width or cells.count("") > blanks
+            odd = len(cells) != width or cells.count("") > blanks or row[0] == first
             if odd or cells[0].startswith(COMMENT_MARKS) or self.short:
                 if fitted := self._fit(*row):
                     yield row[0], fitted
@@ -180,13 +185,14 @@ class _Sieve:
             return cells[0].rstrip().endswith(":") and 2 * _filled(cells) <= self.width
         filled = [(place, fold(cell)) for place, cell in enumerate(cells) if cell.strip()]
         for place, cell in filled:
-            familiar = place not in self.numeric and self.seen[place, cell] > 1
+            familiar = self.seen[place, cell] > 1 and (place not in self.numeric or len(filled) > 1)
             if familiar or cell in self.labels or is_value(cell):
                 return False
-        if any(place in self.numeric and not MISSING.fullmatch(cell) for place, cell in filled):
+        words = [cell for place, cell in filled if place in self.numeric]
+        if len(cells) == len(filled) == self.width and len(words) < 2:
+            return False  # A whole row with one slip, or with a value such as `many`.
+        if not all(map(MISSING.fullmatch, words)) or all(_RULE.fullmatch(c) for _, c in filled):
             return True
-        if len(filled) == 1 and re.fullmatch(r"[-=_*~`]{3,}\w*", filled[0][1]):
-            return True  # a rule, or the fence of a code block
         # Among words, a lone one may be a row that lacks its other cells. A sentence is not.
         return len(filled) == 1 and filled[0][1].count(" ") > (self.width < 3)
 
