@@ -1,7 +1,10 @@
 """Teach a game character by example, inspect it, and ship it as one source file."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from npcbrain import aliases
 
 if TYPE_CHECKING:
     from npcbrain.brain.brain import Brain
@@ -18,9 +21,12 @@ _HOMES = {
     "train": "cli.config",
 }
 
+# First, or a moved package's modules would be loaded a second time under their old names.
+sys.meta_path.insert(0, aliases.Finder())
+
 
 def __getattr__(name: str) -> Any:
     # Resolved on first use, so that `npcbrain --help` does not wait for NumPy and pydantic.
     if name not in _HOMES:
-        raise AttributeError(f"module 'npcbrain' has no attribute {name!r}")
+        return aliases.submodule(__name__, name)
     return getattr(import_module(f"npcbrain.{_HOMES[name]}"), name)

@@ -1,6 +1,7 @@
 """What a released version stored must open whole for ever. Never rewrite these samples."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -47,3 +48,62 @@ def test_a_stored_task_still_describes_its_brain_and_examples(folder):
     examples = Examples.beside(brain.path, brain.record)
     assert examples.states.tolist() == dataset.states.tolist()
     assert examples.targets.tolist() == dataset.targets.tolist()
+
+
+@pytest.fixture
+def copy(command):
+    """The first release's samples, in the current folder."""
+    shutil.copytree(SAMPLES / "v1", ".", dirs_exist_ok=True)
+
+
+# What the first release's audit found: unseen, overruled, wrong rows, close calls, disagreements.
+@pytest.mark.parametrize(
+    ("name", "table", "found"),
+    [
+        ("run", "run/npc.csv", [8, 0, 0, 0, 1]),
+        ("searched", "searched/moves.csv", [523, 0, 2, 8, None]),
+        ("sweep/0", "run/npc.csv", [8, 2, 0, 0, None]),
+        ("duel/my_npc", "duel/my_npc/table.csv", [7, 3, 0, 0, None]),
+        ("duel/taught", "duel/taught/table.csv", [12, 4, 0, 1, None]),
+    ],
+)
+def test_a_stored_folder_is_audited_as_it_was(command, copy, name, table, found):
+    result = command("audit", name, "--json").json
+    keys = ("unseen", "overruled", "wrong_rows", "close_calls", "disagreements")
+    assert [result[key] for key in keys] == found
+    scores = command("evaluate", name, table, "--json").json
+    assert round((1 - scores["accuracy"]) * scores["rows"]) == result["wrong_rows"]
+    stored = json.loads(Path(name, "brain.json").read_bytes())
+    Brain.load(name).save("again.json")
+    assert json.loads(Path("again.json").read_bytes()).items() >= stored.items()
+
+
+def test_a_stored_runs_report_is_written_again_with_its_scores_and_curves(command, copy):
+    command("audit", "searched", "--report", "--rivals", 1)
+    page = Path("searched/report.html").read_text("utf-8")
+    for part in ("93.1%", "55.4%", "130 rows held out at random", "<polyline"):
+        assert part in page
+    assert Brain.load("searched/rivals/rival-1.json").decide([1, 0, 0, 0]).action == "flee"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "rows", "net"),
+    [
+        (["run/task.yaml", "run/npc.csv", "run/suggestions.csv"], 19, "4-8-4"),
+        (["searched/moves.yaml", "model=bpn"], 130, "5-8-4"),
+        (["duel/my_npc/task.yaml"], 17, "4-8-4"),
+        (["duel/play.yaml"], 35, "4-8-4"),
+        (["arena_tasks/battle_risk.yaml"], 21, "5-1"),
+    ],
+)
+def test_a_task_and_a_table_that_the_release_wrote_train(command, copy, arguments, rows, net):
+    metrics = command("train", *arguments, "train.epochs=1", "train.restarts=1", "--json").json
+    assert (metrics["rows"], metrics["net"]) == (rows, net)
+
+
+def test_the_arenas_stored_data_files_play(command, copy):
+    combat = Path("arena_data/combat.yaml")
+    combat.write_text(combat.read_text().replace("time_limit: 1500", "time_limit: 60"))
+    arguments = ["--data", "arena_data", "--games", 1, "--jobs", 1, "--json"]
+    result = command("arena", "match", *arguments).json
+    assert (result["timeouts"], result["mean_minutes"]) == (1, 1)

@@ -1,0 +1,60 @@
+"""Old module paths that keep working after a move. docs/api.md lists those that are promised."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
+
+#: Old path → new path. A package takes its modules along, unless they have entries of their own.
+MOVED: dict[str, str] = {}
+
+
+def submodule(package: str, name: str) -> ModuleType:
+    """A package's `__getattr__`, so that `npcbrain.old.name` needs no import of its own."""
+    path = f"{package}.{name}"
+    try:
+        if not name.startswith("_"):
+            return import_module(path)
+    except ModuleNotFoundError as error:
+        if error.name not in (path, _new_path(path)):
+            raise
+    raise AttributeError(f"module {package!r} has no attribute {name!r}")
+
+
+def _new_path(path: str) -> str | None:
+    old = max((old for old in MOVED if f"{path}.".startswith(f"{old}.")), key=len, default=None)
+    return old and MOVED[old] + path.removeprefix(old)
+
+
+class _AliasLoader(SourceFileLoader):
+    """Its `path` is the new module's name. importlib.abc's `Loader` would slow every start."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        # The import system hands out what it finds here afterwards, so both paths are one module.
+        sys.modules[self.name] = import_module(self.path)
+
+
+class _ParentLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = partial(submodule, self.name)
+        super().exec_module(module)
+
+
+class Finder:
+    """Answers for the old paths, and for the packages that they lay in."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if new := _new_path(name):
+            return ModuleSpec(name, _AliasLoader(name, new))
+        if any(old.startswith(f"{name}.") for old in MOVED):
+            spec = PathFinder.find_spec(name, path)
+            if spec and isinstance(spec.loader, SourceFileLoader):
+                spec.loader = _ParentLoader(name, spec.loader.path)
+                return spec
+        return None
