@@ -86,13 +86,25 @@ def test_totals_below_marked_actions_do_not_change_the_target(read, gap):
         "tile,hp,do\n.,1,x\n#,2,y\n%,3,y\n--,4,x\n.,2,y\n",
         "colour,hp,do\nnone,1,x\n#ff0000,2,y\nnone,3,y\n",
         "ammo,do\n1,x\n2,y\n1,y\nmax,x\nmax,x\nmax,y\n",
+        "hp,do\n1,average\n0,average\n1,low\n2,max\n",
         "hp,do\n1,attack_left\n2,flee\n3,attack",
         "hp,do\n1,Spell #1\n2,flee\n3,flee\n",
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_examples_that_only_look_like_something_else_are_kept(read, text):
     assert len(read(text)) == len(text.replace("\n\n", "\n").splitlines()) - 1
+
+
+def test_a_name_may_start_with_a_comments_mark(read):
+    assert read("#foes,% hp,do\n1,5,a\n2,6,b\n").table.names == ["#foes", "% hp", "do"]
+
+
+def test_a_note_beside_a_column_that_was_filled_down(read):
+    text = (
+        (CLEAN + "Recorded by Ann,,,\n").replace("\n", ",ok\n").replace("action,ok", "action,state")
+    )
+    assert len(read(text, target="action")) == 5
 
 
 def test_a_declared_value_is_never_a_comment(read):

@@ -42,7 +42,14 @@ def test_numbers_that_share_a_unit(read, cells, numbers):
 
 @pytest.mark.parametrize(
     "cells",
-    [["5A", "2B", "6C"], ["1st", "2nd"], ["2", "5more", "5more"], ["1v1", "2v2"]],
+    [
+        ["5A", "2B", "6C"],
+        ["1st", "2nd"],
+        ["2", "5more", "5more"],
+        ["1v1", "2v2"],
+        ["9mm", "9mm", "12ga"],
+        ["1h", "2h", "2h", "bow", "bow"],
+    ],
 )
 def test_names_that_start_with_a_digit_stay_names(read, cells):
     assert set(read(table(*cells)).inputs[0].values) == set(cells)

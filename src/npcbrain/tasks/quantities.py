@@ -56,9 +56,12 @@ def read_quantities(
     example = int(own.argmax())
     form = column.words[example].replace(parts["number"][example].lstrip("+-−"), "{}", 1)
     form = form.replace("-", "").replace("+", "").replace("−", "")
-    if not _USUAL_UNIT.fullmatch(unit):
-        many = parts["number"].n_unique() > 12 or parts["number"].str.contains(r"[.,]").any()
-        if " " not in form and (own.sum() < 2 or (others.any() and not many)):
+    many = parts["number"].n_unique() > 12 or parts["number"].str.contains(r"[.,]").any()
+    if " " not in form and not many and unit not in PARTS_OF_ONE:
+        # A few whole numbers with letters on them may be names: 9mm and 12ga; 1h, 2h and bow.
+        odd = not all(map(_USUAL_UNIT.fullmatch, units["unit"]))
+        unnumbered = worded - int(units["count"].sum())
+        if (odd and (own.sum() < 2 or others.any())) or unnumbered >= max(2, worded / 10):
             return None
     read = column_of(parts["number"], mark, separator)
     amounts = np.where(own, read.numbers / PARTS_OF_ONE.get(unit, 1.0), np.nan)

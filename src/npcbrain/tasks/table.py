@@ -26,6 +26,7 @@ from npcbrain.tasks.hints import Hints
 from npcbrain.tasks.quantities import Quantities, read_quantities
 from npcbrain.tasks.sheet import rows_of, separator_of
 from npcbrain.tasks.text import read_text
+from npcbrain.tasks.totals import drop_totals
 from npcbrain.tasks.vectors import split_vector
 
 __all__ = ["Hints", "Table", "is_delimited", "read_table", "read_tables"]
@@ -208,7 +209,7 @@ def _read_grid(path: Path, hints: Hints, warnings: list[str]) -> tuple[Grid, str
         if not text.endswith(("\n", "\r")):
             margins.drop_cut_word(path, grid, hints.labels, warnings)
         margins.drop_remarks(path, grid, hints.labels, warnings)
-    margins.drop_totals(path, grid, hints.labels, warnings)
+    drop_totals(path, grid, hints.labels, warnings)
     return grid, separator
 
 

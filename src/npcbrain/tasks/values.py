@@ -56,7 +56,8 @@ def numbers(table: Table, name: str, fix: str = "Mend the cell.", nan: bool = Fa
             row = int(quantities.others.argmax())
             cell = column.word(row) or f"{column.numbers[row]:g}"
             fault = f"{cell[:60]!r} is not in {quantities.unit!r}, as other cells are."
-            refuse(table, name, quantities.others, f"{fault} Give all its cells one unit.")
+            fix = "Give all its cells one unit, or the input `type: category` in a task."
+            refuse(table, name, quantities.others, f"{fault} {fix}")
         column = quantities.column
     if column.doubt:
         row, text = column.doubt

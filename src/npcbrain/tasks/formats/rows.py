@@ -72,11 +72,18 @@ def _sample(rows: Iterator[Row], hints: Hints) -> list[Row]:
     if sample[0][1][0] == "#" and len(sample[0][1]) > len(sample[-1][1]):
         comments.append(sample.pop(0))
     cells = [row for _, row in sample]
-    if not comments or not cells or find_header(cells, hints.known)[0] is not None:
+    if not comments or not cells:
         return sample
     line, names = comments[-1]
-    names = names[1:] if _MARK.fullmatch(names[0]) else [_MARK.sub("", names[0]), *names[1:]]
-    if len(names) == len(cells[0]) and find_header([names, *cells], hints.known)[0] == 0:
+    # A mark that touches its word, as in `#enemies`, is a part of the name.
+    names = (
+        names[1:] if _MARK.fullmatch(names[0]) else [re.sub("^(#+|//) ", "", names[0]), *names[1:]]
+    )
+    expected = named_row([names], hints.known) == 0 and named_row(cells, hints.known) is None
+    if not expected and find_header(cells, hints.known)[0] is not None:
+        return sample
+    bare = [_MARK.sub("", cell) for cell in names]
+    if len(names) == len(cells[0]) and (expected or find_header([bare, *cells], ())[0] == 0):
         return [(line, names), *sample]
     return [row for row in comments if len(row[1]) == len(cells[0])] + sample
 
@@ -127,6 +134,7 @@ class _Sieve:
         self.model_line = next(line for line, cells in data if len(cells) == self.width)
         rows = [cells for cells in rows if len(cells) == self.width]
         self.used = max(n + 1 for cells in rows for n, cell in enumerate(cells) if cell.strip())
+        self.sampled = len(rows)
         self.usual_blanks = min(cells.count("") for cells in rows)
         self.numeric = set(numeric_places([c for c in rows if _filled(c) > 1] or rows))
         self.seen = Counter((n, fold(cell)) for cells in rows for n, cell in enumerate(cells))
@@ -184,12 +192,14 @@ class _Sieve:
         if any(is_value(fold(cells[place])) for place in self.numeric if place < len(cells)):
             return cells[0].rstrip().endswith(":") and 2 * _filled(cells) <= self.width
         filled = [(place, fold(cell)) for place, cell in enumerate(cells) if cell.strip()]
+        # A word that every row has was filled down the column, and tells nothing.
+        filled = [pair for pair in filled if self.seen[pair] < self.sampled] or filled
         for place, cell in filled:
             familiar = self.seen[place, cell] > 1 and (place not in self.numeric or len(filled) > 1)
             if familiar or cell in self.labels or is_value(cell):
                 return False
         words = [cell for place, cell in filled if place in self.numeric]
-        if len(cells) == len(filled) == self.width and len(words) < 2:
+        if len(cells) == _filled(cells) == self.width and len(words) < 2:
             return False  # A whole row with one slip, or with a value such as `many`.
         if not all(map(MISSING.fullmatch, words)) or all(_RULE.fullmatch(c) for _, c in filled):
             return True
