@@ -77,3 +77,6 @@ def test_init_says_what_train_would(command):
     Path("b.csv").write_text("x,gust\n1,0.3\n2,0.3\n")
     assert "gust is constant" in command("init", "b.csv", fails=True).err
     assert not Path("b.yaml").exists()
+    rows = "".join(f"{n % 30 + 0.5},{n % 30 < 9}\n" for n in range(90))
+    Path("c.csv").write_text(f"ray,do\n{rows}3e38,False\n")
+    assert "The input ray is mostly" in command("init", "c.csv").err
