@@ -11,11 +11,11 @@ from benchmarks.workloads import ONE_PLAIN_RUN, ROWS, timed_run, write_table
 from npcbrain.brain.errors import UserError
 from npcbrain.tasks.dataset import load_dataset
 from npcbrain.tasks.task import load_task
-from npcbrain.training.attempt import Job
-from npcbrain.training.coach import Coach
-from npcbrain.training.draft import make_lesson
-from npcbrain.training.recipes import complete
+from npcbrain.training.defaults import complete
+from npcbrain.training.fit import Fitter
 from npcbrain.training.settings import preset
+from npcbrain.training.spec import FitSpec
+from npcbrain.training.untrained import make_data
 
 
 def stacked_seconds(table: Path, nets: int, epochs: int, accelerator: str) -> float:
@@ -23,11 +23,13 @@ def stacked_seconds(table: Path, nets: int, epochs: int, accelerator: str) -> fl
     train = {"epochs": epochs, "early_stop": False, "engine": "stacked"}
     changes = {"model": {"hidden": [32]}, "train": train, "trainer": {"accelerator": accelerator}}
     given = preset("bpn", changes)
-    lesson = make_lesson(dataset, given)
-    settings, rows = complete(lesson, given, ROWS), torch.arange(ROWS).numpy()
-    jobs = [Job("stack", settings, start, rows, trial=True, ensemble=True) for start in range(nets)]
+    data = make_data(dataset, given)
+    settings, rows = complete(data, given, ROWS), torch.arange(ROWS).numpy()
+    specs = [
+        FitSpec("stack", settings, start, rows, trial=True, ensemble=True) for start in range(nets)
+    ]
     began = time.perf_counter()
-    list(Coach(lesson).each(jobs))
+    list(Fitter(data).fit(specs))
     return time.perf_counter() - began
 
 

@@ -3,15 +3,16 @@
 import numpy as np
 import pytest
 import torch
-from lessons import fit, flat, prepare, random_dataset
+from random_tables import fit, flat, prepare, random_dataset
 
 from npcbrain import UserError
-from npcbrain.training import trainee
-from npcbrain.training.attempt import Job
-from npcbrain.training.hardware import choose_hardware
-from npcbrain.training.kernels import shuffle
+from npcbrain.training import module
+from npcbrain.training.engines import engine, make_engine
+from npcbrain.training.engines.hardware import choose_hardware
+from npcbrain.training.engines.kernels import shuffle
 from npcbrain.training.models import starting_weights, to_brain
 from npcbrain.training.settings import preset
+from npcbrain.training.spec import FitSpec
 
 # Sizes on both sides of the kernels' 16 lanes, and batches that do not divide the 50 rows.
 RELU = {"hidden": [19, 7]}
@@ -37,13 +38,13 @@ def case(folder, name, smooth=False, **train):
     return prepare(random_dataset(folder, kind), model, shape, **own | train)
 
 
-def start_of(lesson, settings):
-    job = Job("test", settings, 0, np.arange(len(lesson)))
-    return starting_weights(lesson, settings, job.rows, job.random(0))
+def start_of(data, settings):
+    spec = FitSpec("test", settings, 0, np.arange(len(data)))
+    return starting_weights(data, settings, spec.rows, spec.random(0))
 
 
-def by_both_engines(lesson, settings):
-    return (fit(lesson, settings.changed(engine=e))[0] for e in ("fused", "autograd"))
+def by_both_engines(data, settings):
+    return (fit(data, settings.changed(engine=e))[0] for e in ("fused", "autograd"))
 
 
 # A ReLU's slope jumps at 0. In a long run some sum comes within rounding of 0, and then the engines
@@ -55,54 +56,54 @@ KINKED = ("mlp", "mlp, buttons", "relu, by example")
 @pytest.mark.parametrize("name", CASES)
 def test_fused_and_autograd_agree_after_a_thousand_updates(tmp_path, name):
     epochs = 200 if name.startswith("mlp") else 20
-    lesson, settings = case(tmp_path, name, smooth=name in KINKED, epochs=epochs)
-    fused, reference = by_both_engines(lesson, settings)
+    data, settings = case(tmp_path, name, smooth=name in KINKED, epochs=epochs)
+    fused, reference = by_both_engines(data, settings)
     assert fused.updates == reference.updates == 1000
-    assert np.abs(flat(reference.layers) - flat(start_of(lesson, settings))).max() > 0.1
+    assert np.abs(flat(reference.layers) - flat(start_of(data, settings))).max() > 0.1
     assert flat(fused.layers) == pytest.approx(flat(reference.layers), rel=1e-4, abs=2e-5)
 
 
 @pytest.mark.parametrize("name", KINKED)
 def test_fused_and_autograd_agree_on_relu(tmp_path, name):
-    lesson, settings = case(tmp_path, name, epochs=10 if name.startswith("mlp") else 1)
-    fused, reference = by_both_engines(lesson, settings)
-    assert np.abs(flat(reference.layers) - flat(start_of(lesson, settings))).max() > 0.1
+    data, settings = case(tmp_path, name, epochs=10 if name.startswith("mlp") else 1)
+    fused, reference = by_both_engines(data, settings)
+    assert np.abs(flat(reference.layers) - flat(start_of(data, settings))).max() > 0.1
     assert flat(fused.layers) == pytest.approx(flat(reference.layers), abs=5e-6)
 
 
 def test_fused_and_autograd_agree_on_the_l1_penalty(tmp_path):
     # Its slope flips as a weight passes 0, which magnifies rounding, so this run is a short one.
-    lesson, settings = case(tmp_path, "mlp", epochs=3, l1=0.01)
-    fused, reference = by_both_engines(lesson, settings)
-    (unpenalised,) = fit(lesson, settings.changed(l1=0.0))
+    data, settings = case(tmp_path, "mlp", epochs=3, l1=0.01)
+    fused, reference = by_both_engines(data, settings)
+    (unpenalised,) = fit(data, settings.changed(l1=0.0))
     assert flat(fused.layers) == pytest.approx(flat(reference.layers), abs=1e-4)
     assert np.abs(flat(fused.layers) - flat(unpenalised.layers)).max() > 5e-3
 
 
 def test_every_engine_clips_as_torch_does(tmp_path):
     plain = {"batch_size": 50, "momentum": 0.0, "weight_decay": 0.0, "lr": 1.0}
-    lesson, settings = case(tmp_path, "mlp", epochs=1, clip=0.01, **plain)
-    start = flat(start_of(lesson, settings))
-    free = torch.tensor(flat(fit(lesson, settings.changed(clip=None))[0].layers) - start)
+    data, settings = case(tmp_path, "mlp", epochs=1, clip=0.01, **plain)
+    start = flat(start_of(data, settings))
+    free = torch.tensor(flat(fit(data, settings.changed(clip=None))[0].layers) - start)
     holder = torch.zeros_like(free)
     holder.grad = free
     assert torch.nn.utils.clip_grad_norm_(holder, 0.01) > 0.1
-    for engine in ("fused", "autograd", "stacked"):
-        first, _ = fit(lesson, settings.changed(engine=engine), (0, 1))
+    for name in ("fused", "autograd", "stacked"):
+        first, _ = fit(data, settings.changed(engine=name), (0, 1))
         assert flat(first.layers) - start == pytest.approx(holder.grad.numpy(), abs=2e-7)
 
 
 def test_ddp_has_no_table_to_broadcast(tmp_path):
-    lesson, settings = case(tmp_path, "mlp", epochs=1)
-    job = Job("test", settings, 0, np.arange(len(lesson)))
-    assert not list(trainee.Trainee(lesson, [job], "autograd").buffers())
+    data, settings = case(tmp_path, "mlp", epochs=1)
+    spec = FitSpec("test", settings, 0, np.arange(len(data)))
+    assert not list(module.BrainModule(make_engine("autograd", data, [spec])).buffers())
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_stack_learns_what_its_nets_learn_one_by_one(tmp_path, name):
-    lesson, settings = case(tmp_path, name, epochs=2)
+    data, settings = case(tmp_path, name, epochs=2)
     stacked, singly = (
-        fit(lesson, settings.changed(engine=e), range(3)) for e in ("stacked", "fused")
+        fit(data, settings.changed(engine=e), range(3)) for e in ("stacked", "fused")
     )
     for ours, wanted in zip(stacked, singly, strict=True):
         assert flat(ours.layers) == pytest.approx(flat(wanted.layers), abs=1e-5)
@@ -110,12 +111,10 @@ def test_a_stack_learns_what_its_nets_learn_one_by_one(tmp_path, name):
 
 
 def test_a_stack_whose_rounds_take_several_steps(tmp_path, monkeypatch):
-    monkeypatch.setattr(trainee, "_SHUFFLED_ROWS", 2 * 50 * 2)  # two epochs of two nets
-    monkeypatch.setattr(trainee, "_CHECKS", 3)  # rounds of 5, 5 and 3 epochs
-    lesson, settings = case(tmp_path, "bpn", epochs=13)
-    stacked, singly = (
-        fit(lesson, settings.changed(engine=e), (0, 1)) for e in ("stacked", "fused")
-    )
+    monkeypatch.setattr(engine, "_SHUFFLED_ROWS", 2 * 50 * 2)  # two epochs of two nets
+    monkeypatch.setattr(module, "_ROUNDS", 3)  # rounds of 5, 5 and 3 epochs
+    data, settings = case(tmp_path, "bpn", epochs=13)
+    stacked, singly = (fit(data, settings.changed(engine=e), (0, 1)) for e in ("stacked", "fused"))
     assert flat(stacked[1].layers) == pytest.approx(flat(singly[1].layers), abs=1e-4)
     assert stacked[1].train.loss == pytest.approx(singly[1].train.loss, rel=1e-3)
 
@@ -127,14 +126,14 @@ def test_learning_in_the_game_is_one_step_of_sgd(tmp_path, name):
     dataset.weights[:] = 1
     dataset.task = dataset.task.model_copy(update={"balance": "none"})
     plain = {"batch_size": 1, "momentum": 0, "weight_decay": 0, "l1": 0, "schedule": "constant"}
-    lesson, settings = prepare(dataset, model, shape, epochs=1, lr=0.05, engine="autograd", **plain)
-    job, order = Job("test", settings, 0, np.arange(len(lesson))), np.empty((1, 50), np.int32)
-    shuffle(order, np.uint64(job.random(1).integers(1 << 63)), 0, job.rows.astype(np.int32))
-    brain = to_brain(lesson, settings, start_of(lesson, settings))
+    data, settings = prepare(dataset, model, shape, epochs=1, lr=0.05, engine="autograd", **plain)
+    spec, order = FitSpec("test", settings, 0, np.arange(len(data))), np.empty((1, 50), np.int32)
+    shuffle(order, np.uint64(spec.random(1).integers(1 << 63)), 0, spec.rows.astype(np.int32))
+    brain = to_brain(data, settings, start_of(data, settings))
     for row in order[0]:
         brain = brain.after_learning(dataset.states[row], dataset.targets[row], 0.05)
     ours = flat(layer.arrays() for layer in brain.record.layers)
-    assert ours == pytest.approx(flat(fit(lesson, settings)[0].layers), abs=2e-5)
+    assert ours == pytest.approx(flat(fit(data, settings)[0].layers), abs=2e-5)
 
 
 def test_every_order_of_rows_is_as_likely():
@@ -149,7 +148,7 @@ def test_auto_takes_a_gpu_only_where_it_pays_and_says_so(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     small = choose_hardware(preset("bpn"), weights=76, nets=30)
     assert (small.accelerator, small.engine) == ("cpu", "fused")
-    assert "faster than the GPU" in small.describe()
+    assert "trainer.accelerator=gpu" in small.describe()
     large = choose_hardware(preset("mlp"), weights=932, nets=4096)
     assert (large.accelerator, large.engine) == ("cuda", "stacked")
 

@@ -11,7 +11,7 @@ import npcbrain
 from npcbrain.nets.bpn import BPN, half_sum_of_squares
 from npcbrain.nets.competitive import CompetitiveNet, winner_loss
 from npcbrain.nets.risk import RiskNeuron
-from npcbrain.training import worked_example
+from npcbrain.training.reporting import worked_example
 
 # M. Tim Jones, AI Application Programming, 2nd ed.: the first pass, δ5 to δ3, the new weights and
 # the second pass.

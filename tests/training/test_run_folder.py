@@ -19,7 +19,7 @@ from npcbrain import Brain, UserError
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.files import write_atomically
 from npcbrain.training import checkpoints
-from npcbrain.training.board_result import confusion_text
+from npcbrain.training.reporting.summary import confusion_text
 from npcbrain.training.run_folder import claimed, mark_latest
 
 SAMPLES = Path(__file__).parents[1] / "samples/v1"

@@ -10,8 +10,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import npcbrain
 from npcbrain import Brain, UserError
 from npcbrain.training import checkpoints
+from npcbrain.training.module import BrainModule
 from npcbrain.training.refit import ensemble, refit
-from npcbrain.training.trainee import Trainee
 
 ONE_NET = ["model.hidden=[16]", "train.weight_decay=1e-4", "train.l1=0", "train.restarts=1"]
 
@@ -121,17 +121,17 @@ def test_a_resumed_run_ends_as_if_it_had_never_stopped(table, monkeypatch, overr
     x, y = points(150)
     whole = table(*overrides, x=x, y=y, action=x * y > 0)
     whole.brain.path.unlink()
-    begun, stopped, begin = [], [], Trainee.on_train_epoch_start
+    begun, stopped, begin = [], [], BrainModule.on_train_epoch_start
 
-    def interrupted(trainee):
-        begun.extend([] if trainee.warming_up and trainee.epoch else [trainee.epoch])
+    def interrupted(module):
+        begun.extend([] if module.in_first_round and module.epoch else [module.epoch])
         if len(begun) == rounds + 1 and not stopped:
             stopped.append(True)
             raise KeyboardInterrupt
-        begin(trainee)
+        begin(module)
 
     monkeypatch.setattr(checkpoints, "_PAUSE", 0)
-    monkeypatch.setattr(Trainee, "on_train_epoch_start", interrupted)
+    monkeypatch.setattr(BrainModule, "on_train_epoch_start", interrupted)
     with pytest.raises(KeyboardInterrupt):
         table(*overrides)
     assert not whole.brain.path.exists()
@@ -228,3 +228,32 @@ def test_prototypes_draw_borders_that_one_unit_cannot(table):
 def test_a_net_past_the_limit_is_refused(npc):
     with pytest.raises(UserError, match="the limit is 1,000,000"):
         npc("model.hidden=[100000,100000]")
+
+
+def test_refitting_keeps_to_balance_none_also_for_a_brain_that_does_not_note_it(table):
+    x, y = points(3000)
+    flap = (x > 0.9) & (np.random.default_rng(1).random(3000) < 0.3)
+    states, quick = np.column_stack([x, y]), [*ONE_NET, "train.epochs=5"]
+    for balance, taken in (("auto", "1"), ("none", "0")):
+        brain = table(*quick, f"task.balance={balance}", x=x, y=y, flap=flap.astype(int)).brain
+        silent = {key: value for key, value in brain.record.settings.items() if key != "task"}
+        older = Brain(brain.record.model_copy(update={"settings": silent}), brain.path)
+        for teacher in (Brain(brain.record), older):
+            assert ensemble(teacher, states, flap, 1)[0].decide(x=0.95, y=0).action == taken
+
+
+def test_refitting_passes_over_settings_that_it_does_not_know(npc_run, npc_table):
+    rows, record = np.loadtxt(npc_table, delimiter=",", skiprows=1), npc_run.brain.record
+    states, targets = rows[:, :4], rows[:, 4:].argmax(axis=1)
+    train = record.settings["train"] | {"warm_up": 3, "patience": "long", "momentum": [1]}
+    newer = record.settings | {"train": train, "repair": {"rounds": 2}, "note": "hello"}
+    brain = Brain(record.model_copy(update={"settings": newer}))
+    assert refit(brain, states, targets).record == refit(npc_run.brain, states, targets).record
+
+
+def test_an_ensemble_that_diverges_says_so(npc):
+    record = npc("model=mlp").brain.record
+    wild = record.settings | {"train": record.settings["train"] | {"lr": 1e9}}
+    brain = Brain(record.model_copy(update={"settings": wild}))
+    with pytest.raises(UserError, match="diverged"):
+        ensemble(brain, np.eye(4), np.arange(4), 2)

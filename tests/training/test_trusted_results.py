@@ -9,7 +9,7 @@ from sklearn.metrics import matthews_corrcoef
 
 import npcbrain
 from npcbrain import UserError
-from npcbrain.training import plan
+from npcbrain.training import selection
 from npcbrain.training.thresholds import fit_threshold
 
 ONE_NET = ["model.hidden=[16]", "train.weight_decay=1e-4", "train.l1=0", "train.restarts=1"]
@@ -41,15 +41,15 @@ def test_a_final_fit_that_is_worse_than_the_validated_net_is_not_saved(table, mo
     x, y = np.random.default_rng(0).uniform(-1, 1, (2, 2500))
     sound = table(*ONE_NET, "train.epochs=10", x=x, y=y, action=x * y > 0)
     assert sound.metrics["retrained"] and sound.metrics["saved_curves"]["train_loss"]
-    best_start = plan._best_start
+    best_start = selection._best_start
 
-    def collapsing(coach, jobs):
-        outcome = best_start(coach, jobs)
-        if outcome.job.held_out is None:
-            outcome.attempt.layers[-1][0].zero_()
-        return outcome
+    def collapsing(fitter, specs):
+        selected = best_start(fitter, specs)
+        if selected.spec.held_out is None:
+            selected.history.layers[-1][0].zero_()
+        return selected
 
-    monkeypatch.setattr(plan, "_best_start", collapsing)
+    monkeypatch.setattr(selection, "_best_start", collapsing)
     run = table(*ONE_NET, "train.epochs=10")
     assert said(run, "came out worse") and not run.metrics["retrained"]
     assert run.metrics["train"]["rows"] == 2000

@@ -9,22 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.examples import Examples
 
 FOLDER = "rivals"
-_FITTED_ROWS = 100  # Training fits a table of up to so many rows in full, with restarts.
-
-
-def train_rivals(brain: Brain, examples: Examples, count: int, seed: int = 0) -> list[Brain]:
-    from npcbrain.training.refit import ensemble, refit  # loads torch
-
-    rows = ~examples.held_out
-    states, targets, weights = examples.states[rows], examples.targets[rows], examples.weights[rows]
-    # Far from the small seeds that people train with, so that no rival is the brain itself.
-    first = 1_000_003 + seed * count
-    if len(states) > _FITTED_ROWS:
-        return ensemble(brain, states, targets, count, seed=first, weights=weights)
-    return [refit(brain, states, targets, seed=first + n, weights=weights) for n in range(count)]
 
 
 def keep_rivals(folder: Path, rivals: Sequence[Brain]) -> None:

@@ -55,7 +55,7 @@ def command(
     from npcbrain.audit import suggest as suggesting
     from npcbrain.audit.coverage import examples_of
     from npcbrain.audit.expectations import expecting
-    from npcbrain.audit.rivals import kept_rivals, train_rivals
+    from npcbrain.audit.rivals import kept_rivals
     from npcbrain.audit.space import MAX_STATES, SAMPLES, Space
     from npcbrain.audit.sweep import Sweep
     from npcbrain.brain.brain import Brain
@@ -81,6 +81,8 @@ def command(
         if not examples:
             raise UserError(f"Rival nets need the examples.npz that training left beside {brain}.")
         note(f"Training {findings.counted(rivals, 'rival net')}…")
+        from npcbrain.training.refit import train_rivals  # loads torch
+
         others = train_rivals(loaded, examples, rivals, seed)
 
     sweep = Sweep(loaded, space, examples, others, show, suggesting.pool_size(suggest or 0))

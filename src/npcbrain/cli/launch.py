@@ -81,7 +81,7 @@ def _train(request: Request, config: DictConfig, folder: Path, output: str) -> N
     if dataset.inferred and output != "quiet":
         note("\n  ".join([f"Read {len(dataset):,} rows, and inferred:", *dataset.inferred]))
     with lasting_imports():
-        from npcbrain.training import worked_example
+        from npcbrain.training.reporting import worked_example
         from npcbrain.training.run import train
 
     run = train(dataset, settings, folder, request.checkpoint, progress=output != "quiet")

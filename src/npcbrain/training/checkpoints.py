@@ -1,4 +1,4 @@
-"""Checkpoints that hold a whole run: the net in training, and every attempt before it."""
+"""Checkpoints that hold a whole run: the net in training, and the results of the fits before it."""
 
 from __future__ import annotations
 
@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from lightning import Callback, Trainer
+from lightning import Trainer
+from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically
+from npcbrain.training.run_folder import CHECKPOINT_FILE
 
 VERSION = 1
 _PAUSE = 2.0  # seconds between checkpoints, at least
@@ -34,7 +36,9 @@ def load(file: Path) -> dict[str, Any]:
     return checkpoint
 
 
-class AtomicCheckpoints(TorchCheckpointIO):
+class AtomicCheckpointIO(TorchCheckpointIO):
+    """Lightning's own writes in the temporary folder, from where a move may not be one step."""
+
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
         return load(Path(path))
 
@@ -44,29 +48,32 @@ class AtomicCheckpoints(TorchCheckpointIO):
         write_atomically(Path(path), buffer.getvalue())
 
 
-class Keeper(Callback):
+class RunCheckpoint(ModelCheckpoint):
     """Saves after a round, which is where a resumed run continues exactly as it would have."""
 
-    def __init__(self, file: Path, fingerprint: str, journal: list[Any]) -> None:
-        self.file, self.fingerprint, self.journal = file, fingerprint, journal
+    def __init__(self, folder: Path, fingerprint: str, earlier: list[Any]) -> None:
+        name = Path(CHECKPOINT_FILE).stem
+        super().__init__(folder, name, save_on_train_epoch_end=True, enable_version_counter=False)
+        self.run = {"version": VERSION, "fingerprint": fingerprint, "journal": earlier}
         self.saved_at = -_PAUSE
 
-    def after_round(self, trainer: Trainer, trainee: Any) -> None:
-        if trainee.warming_up:
-            return
-        due = time.monotonic() - self.saved_at >= _PAUSE
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        super().on_train_start(trainer, module)
+        self._last_global_step_saved = 0  # It serves every fit of a run, and each counts anew.
+
+    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
         # All processes must take part in a save, so under DDP their clocks cannot decide it.
-        if due or trainer.world_size > 1 or (trainee.finished and not trainee.job.trial):
-            trainer.save_checkpoint(self.file)
+        due = time.monotonic() - self.saved_at >= _PAUSE or trainer.world_size > 1
+        if (due or (module.finished and not module.spec.trial)) and not module.in_first_round:
+            super().on_train_epoch_end(trainer, module)
             self.saved_at = time.monotonic()
 
     def on_save_checkpoint(self, trainer: Trainer, _: Any, checkpoint: dict[str, Any]) -> None:
-        run = {"version": VERSION, "fingerprint": self.fingerprint, "journal": self.journal}
-        checkpoint["npcbrain"] = run
+        checkpoint["npcbrain"] = self.run
 
 
-def read_checkpoint(file: Path, fingerprint: str) -> list[Any]:
-    """The journal of the fits that came before the one in the checkpoint."""
+def earlier_fits(file: Path, fingerprint: str) -> list[Any]:
+    """The histories of the fits that came before the one in the checkpoint."""
     checkpoint = load(file)
     if not isinstance(checkpoint, dict) or "npcbrain" not in checkpoint:
         raise UserError(f"{file} {_DAMAGED}")

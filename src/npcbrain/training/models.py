@@ -17,7 +17,7 @@ from npcbrain.brain.record import Layer, Record
 from npcbrain.nets.bpn import BPN
 from npcbrain.nets.competitive import CompetitiveNet
 from npcbrain.nets.risk import RiskNeuron
-from npcbrain.training.lesson import Lesson, Measure
+from npcbrain.training.data import Metrics, TrainingData
 from npcbrain.training.settings import Settings
 
 Net = BPN | CompetitiveNet | RiskNeuron
@@ -26,8 +26,8 @@ _SAMPLE_ROWS = 2000  # per action, to place its prototypes
 _MEASURED_ROWS = 4096  # at one time
 
 
-def layer_sizes(lesson: Lesson, settings: Settings) -> list[int]:
-    return [lesson.features.shape[1], *(settings.model.hidden or ()), lesson.draft.head.units]
+def layer_sizes(data: TrainingData, settings: Settings) -> list[int]:
+    return [data.features.shape[1], *(settings.model.hidden or ()), data.record.head.units]
 
 
 def count_weights(sizes: Sequence[int]) -> int:
@@ -46,25 +46,25 @@ def check_size(sizes: Sequence[int], most: int | None = None) -> None:
         )
 
 
-def build_net(lesson: Lesson, settings: Settings, layers: Dense) -> Net:
-    model, sizes = settings.model, layer_sizes(lesson, settings)
+def build_net(data: TrainingData, settings: Settings, layers: Dense) -> Net:
+    model, sizes = settings.model, layer_sizes(data, settings)
     net: Net
     if model.name == "risk":
         net = RiskNeuron(sizes[0])
     elif model.name == "competitive":
-        net = CompetitiveNet(sizes[0], len(lesson.targets), model.units_per_action)
+        net = CompetitiveNet(sizes[0], len(data.targets), model.units_per_action)
     else:
         with torch.random.fork_rng(devices=[]):  # nn.Linear draws from the caller's generator.
-            net = BPN(sizes, model.activation, lesson.output)
+            net = BPN(sizes, model.activation, data.output)
     net.load_dense(layers)
     return net
 
 
 def starting_weights(
-    lesson: Lesson, settings: Settings, rows: Indices, random: np.random.Generator
+    data: TrainingData, settings: Settings, rows: Indices, random: np.random.Generator
 ) -> Dense:
     """Drawn by NumPy, so that they are the same on every device and torch version."""
-    model, sizes = settings.model, layer_sizes(lesson, settings)
+    model, sizes = settings.model, layer_sizes(data, settings)
     shapes = [(units, inputs + 1) for inputs, units in pairwise(sizes)]  # with the bias last
     given = model.init if model.weights is None else [[(*model.weights, -(model.threshold or 0))]]
     if given is not None:
@@ -74,8 +74,8 @@ def starting_weights(
                 wanted = f"model.init needs these (rows, numbers) per layer, bias last: {shapes}"
             raise UserError(f"{wanted}.")
         blocks = [np.array(layer) for layer in given]
-    elif lesson.rule == "glvq":
-        prototypes = _prototypes(lesson, rows, model.units_per_action, random)
+    elif data.rule == "glvq":
+        prototypes = _prototypes(data, rows, model.units_per_action, random)
         blocks = [np.column_stack([prototypes, -0.5 * (prototypes**2).sum(axis=1)])]
     else:
         blocks = [random.uniform(-0.5, 0.5, shape) for shape in shapes]
@@ -84,19 +84,21 @@ def starting_weights(
         elif model.activation == "relu":  # A variance of 1 / inputs keeps the sums' size steady.
             blocks = [block * (12 / block.shape[1]) ** 0.5 for block in blocks]
         # An input that never varies teaches nothing, so it must not sway a decision by chance.
-        blocks[0][:, :-1] *= np.ptp(lesson.features, axis=0) > 0
+        blocks[0][:, :-1] *= np.ptp(data.features, axis=0) > 0
     tensors = [torch.tensor(block, dtype=torch.float32) for block in blocks]
     return [(block[:, :-1], block[:, -1]) for block in tensors]
 
 
-def _prototypes(lesson: Lesson, rows: Indices, count: int, random: np.random.Generator) -> Doubles:
+def _prototypes(
+    data: TrainingData, rows: Indices, count: int, random: np.random.Generator
+) -> Doubles:
     """[actions × count, features]: a few rounds of k-means within each action."""
     found = []
-    for action in range(len(lesson.targets)):
-        own = random.permutation(rows[lesson.labels[rows] == action])[:_SAMPLE_ROWS]
-        points = np.unique(lesson.features[own], axis=0).astype(np.float64)
+    for action in range(len(data.targets)):
+        own = random.permutation(rows[data.labels[rows] == action])[:_SAMPLE_ROWS]
+        points = np.unique(data.features[own], axis=0).astype(np.float64)
         if not len(points):  # No row takes this action: put it beyond them all.
-            points = 3.0 * np.abs(lesson.features).max(axis=0, keepdims=True) + 3
+            points = 3.0 * np.abs(data.features).max(axis=0, keepdims=True) + 3
         centres = np.resize(random.permutation(points), (count, points.shape[1]))
         for _ in range(10):
             nearest = (points @ centres.T - 0.5 * (centres**2).sum(axis=1)).argmax(axis=1)
@@ -106,10 +108,11 @@ def _prototypes(lesson: Lesson, rows: Indices, count: int, random: np.random.Gen
     return np.concatenate(found)
 
 
-def to_brain(lesson: Lesson, settings: Settings, layers: Dense) -> Brain:
-    activations = [settings.model.activation] * (len(layers) - 1) + [lesson.output]
+def to_brain(data: TrainingData, settings: Settings, layers: Dense) -> Brain:
+    activations = [settings.model.activation] * (len(layers) - 1) + [data.output]
     kept = settings.model_dump(mode="json", include={"seed", "model", "train"})
     del kept["train"]["engine"]  # The engines give the same brain, but for rounding.
+    kept["task"] = {"balance": "auto" if data.balance else "none"}  # for training it afresh
     finished = {
         "layers": tuple(
             Layer.from_arrays(weights.numpy(), bias.numpy(), activation)
@@ -117,14 +120,14 @@ def to_brain(lesson: Lesson, settings: Settings, layers: Dense) -> Brain:
         ),
         "settings": kept,
     }
-    return Brain(Record.model_validate(dict(lesson.draft) | finished))
+    return Brain(Record.model_validate(dict(data.record) | finished))
 
 
-def measure_net(lesson: Lesson, settings: Settings, layers: Dense, rows: Indices) -> Measure:
-    net = build_net(lesson, settings, layers)
+def evaluate_net(data: TrainingData, settings: Settings, layers: Dense, rows: Indices) -> Metrics:
+    net = build_net(data, settings, layers)
 
     def sums_of(chunk: Indices) -> Tensor:
-        sums: Tensor = net(torch.from_numpy(lesson.features[chunk]), logits=True)
+        sums: Tensor = net(torch.from_numpy(data.features[chunk]), logits=True)
         return sums[None]
 
-    return lesson.measure(sums_of, rows, _MEASURED_ROWS)[0]
+    return data.evaluate(sums_of, rows, _MEASURED_ROWS)[0]

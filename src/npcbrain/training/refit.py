@@ -6,26 +6,40 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from npcbrain.brain.brain import Brain
+from npcbrain.brain.examples import Examples
 from npcbrain.brain.heads import ActionsHead
 from npcbrain.tasks.scaling import scaled_inputs
-from npcbrain.tasks.splits import group_rows
-from npcbrain.training import recipes
-from npcbrain.training.attempt import Job
-from npcbrain.training.coach import Coach
-from npcbrain.training.lesson import Lesson
+from npcbrain.tasks.splits import SMALL_TABLE, group_rows
+from npcbrain.tasks.task import load_task
+from npcbrain.training import defaults
+from npcbrain.training.data import TrainingData
+from npcbrain.training.fit import Fitter
 from npcbrain.training.models import to_brain
-from npcbrain.training.plan import run_plan
-from npcbrain.training.settings import MODELS, Settings, preset
+from npcbrain.training.run_folder import TASK_FILE
+from npcbrain.training.selection import select
+from npcbrain.training.settings import MODELS, Settings, stored_settings
+from npcbrain.training.spec import FitSpec
+
+
+def _balances(brain: Brain) -> bool:
+    """As its task said. A brain whose settings do not tell may have that task beside it."""
+    noted = brain.record.settings.get("task")
+    if isinstance(noted, dict):
+        return noted.get("balance") != "none"
+    task = brain.path and brain.path.with_name(TASK_FILE)
+    return not (task and task.is_file() and load_task(task).balance == "none")
 
 
 def _prepare(
     brain: Brain, states: ArrayLike, targets: ArrayLike, weights: ArrayLike | None, seed: int
-) -> tuple[Lesson, Settings]:
+) -> tuple[TrainingData, Settings]:
     record = brain.record
     raw = np.asarray(states, np.float32)
     head, last = record.head, record.layers[-1]
     name = record.model if record.model in MODELS else "mlp"
     shape = {
+        "name": name,
+        "max_weights": None,
         "hidden": [layer.units for layer in record.layers[:-1]],
         "loss": "squared"
         if (record.learning.rule, last.activation) == ("squared", "sigmoid")
@@ -37,12 +51,14 @@ def _prepare(
     } | ({"activation": record.layers[0].activation} if len(record.layers) > 1 else {})
     # The number of rows may have changed, and these go by it.
     train = {"epochs": None, "patience": None}
-    settings = preset(name, record.settings, {"seed": seed, "model": shape, "train": train})
+    settings = stored_settings(
+        name, record.settings, {"seed": seed, "model": shape, "train": train}
+    )
     unscaled = [spec.name for spec in record.inputs if (spec.offset, spec.factor) == (0, 1)]
-    draft = record.model_copy(update={"inputs": scaled_inputs(record.inputs, raw, unscaled)})
+    rescaled = record.model_copy(update={"inputs": scaled_inputs(record.inputs, raw, unscaled)})
     counts = np.ones(len(raw), np.float32) if weights is None else np.asarray(weights, np.float32)
     labels = np.asarray(targets, {"actions": np.int64, "buttons": bool}.get(brain.kind, np.float32))
-    return Lesson(draft, last.activation, raw, labels, counts, balance=True), settings
+    return TrainingData(rescaled, last.activation, raw, labels, counts, _balances(brain)), settings
 
 
 def refit(
@@ -58,10 +74,10 @@ def refit(
     `states` is [rows, inputs] of raw values; `targets` is action indices [rows], or
     [rows, buttons or axes].
     """
-    lesson, settings = _prepare(brain, states, targets, weights, seed)
-    groups = group_rows(lesson.features)
-    outcome = run_plan(Coach(lesson), settings, [], groups)
-    return to_brain(lesson, outcome.job.settings, outcome.attempt.layers)
+    data, settings = _prepare(brain, states, targets, weights, seed)
+    groups = group_rows(data.features)
+    selected = select(Fitter(data), settings, [], groups)
+    return to_brain(data, selected.spec.settings, selected.history.layers)
 
 
 def ensemble(
@@ -75,9 +91,20 @@ def ensemble(
     accelerator: str = "auto",
 ) -> list[Brain]:
     """Like `refit`, but `count` brains of one start each. A GPU trains them as one stack."""
-    lesson, given = _prepare(brain, states, targets, weights, seed)
-    rows = np.arange(len(lesson))
+    data, given = _prepare(brain, states, targets, weights, seed)
+    rows = np.arange(len(data))
     trainer = given.trainer.model_copy(update={"accelerator": accelerator})
-    settings = recipes.complete(lesson, given, len(rows)).model_copy(update={"trainer": trainer})
-    jobs = [Job("ensemble", settings, start, rows, ensemble=True) for start in range(count)]
-    return [to_brain(lesson, settings, attempt.layers) for _, attempt in Coach(lesson).each(jobs)]
+    settings = defaults.complete(data, given, len(rows)).model_copy(update={"trainer": trainer})
+    specs = [FitSpec("ensemble", settings, start, rows, ensemble=True) for start in range(count)]
+    return [to_brain(data, settings, fit.check().history.layers) for fit in Fitter(data).fit(specs)]
+
+
+def train_rivals(brain: Brain, examples: Examples, count: int, seed: int = 0) -> list[Brain]:
+    """Nets for the audit to compare a brain with: on the same rows, from other random starts."""
+    rows = ~examples.held_out
+    states, targets, weights = examples.states[rows], examples.targets[rows], examples.weights[rows]
+    # Far from the small seeds that people train with, so that no rival is the brain itself.
+    first = 1_000_003 + seed * count
+    if len(states) > SMALL_TABLE:  # A smaller one is fitted in full, with restarts.
+        return ensemble(brain, states, targets, count, seed=first, weights=weights)
+    return [refit(brain, states, targets, seed=first + n, weights=weights) for n in range(count)]

@@ -1,5 +1,6 @@
 """A run's folder: whether it may be written, which is the latest, and what came before it."""
 
+import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ from npcbrain.export import MARK
 from npcbrain.tasks.task import folder_name
 
 METRICS_FILE, CONFIG_FILE, TASK_FILE = "metrics.json", "config.yaml", "task.yaml"
-CHECKPOINT_FILE, BOARD_FOLDER, _REPORT_FILE = "last.ckpt", "tensorboard", "report.html"
+CHECKPOINT_FILE, TENSORBOARD_FOLDER, _REPORT_FILE = "last.ckpt", "tensorboard", "report.html"
 _WRITTEN = (TASK_FILE, CONFIG_FILE, METRICS_FILE, _REPORT_FILE, CHECKPOINT_FILE, EXAMPLES_FILE)
 
 
@@ -51,13 +52,19 @@ def _foreign_files(folder: Path) -> list[str]:
     config = folder / CONFIG_FILE  # It is the first that a run writes.
     if config.is_file() and all(k in config.read_bytes() for k in (b"task_name:", b"\ntrainer:")):
         return []
-    found = [name for name in (*_WRITTEN, BOARD_FOLDER) if (folder / name).exists()]
+    found = [name for name in (*_WRITTEN, TENSORBOARD_FOLDER) if (folder / name).exists()]
     try:
         if (folder / BRAIN_FILE).exists():
             read_record(folder / BRAIN_FILE)
     except UserError:
         found.append(BRAIN_FILE)
     return found
+
+
+def clear(folder: Path) -> None:
+    """An earlier run's checkpoint would be resumed, and its curves drawn over this one's."""
+    (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
+    shutil.rmtree(folder / TENSORBOARD_FOLDER, ignore_errors=True)
 
 
 def mark_latest(folder: Path, task_name: str) -> list[str]:

@@ -107,15 +107,30 @@ def make_settings(config: Mapping[str, Any]) -> Settings:
         raise UserError(f"A setting is wrong. {explain_invalid(error)}.") from None
 
 
-def preset(name: str, *changes: Mapping[str, Any]) -> Settings:
-    """A model's defaults without Hydra, under nested changes such as `{"train": {"lr": 0.1}}`."""
+def _merged(name: str, *changes: Mapping[str, Any]) -> dict[str, Any]:
     conf = files("npcbrain.conf")
-    config = yaml.safe_load((conf / "config.yaml").read_bytes())
-    del config["defaults"], config["hydra"]
+    config: dict[str, Any] = yaml.safe_load((conf / "config.yaml").read_bytes())
+    del config["defaults"], config["hydra"], config["task_name"]
     for change in (yaml.safe_load((conf / "model" / f"{name}.yaml").read_bytes()), *changes):
         for key, value in change.items():
             config[key] = config[key] | value if isinstance(value, dict) else value
-    return make_settings(config)
+    return config
+
+
+def preset(name: str, *changes: Mapping[str, Any]) -> Settings:
+    """A model's defaults without Hydra, under nested changes such as `{"train": {"lr": 0.1}}`."""
+    return make_settings(_merged(name, *changes))
+
+
+def stored_settings(name: str, stored: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
+    """From a brain's `settings`, which are free notes: what this version cannot use is left out."""
+    usable = {g: dict(stored[g]) for g in ("model", "train") if isinstance(stored.get(g), dict)}
+    try:
+        Settings.model_validate(_merged(name, usable, changes))
+    except ValidationError as error:
+        for group, *keys in (fault["loc"] for fault in error.errors()):
+            usable.get(str(group), {}).pop(keys[0] if keys else None, None)
+    return preset(name, usable, changes)
 
 
 def added_settings() -> list[str]:

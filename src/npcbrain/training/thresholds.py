@@ -7,9 +7,10 @@ import numpy as np
 from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.brain.heads import ButtonsHead
 from npcbrain.tasks.dataset import Dataset, entry_for
-from npcbrain.training.lesson import Lesson
+from npcbrain.training.data import TrainingData
+from npcbrain.training.fit import Fit
 from npcbrain.training.models import to_brain
-from npcbrain.training.plan import Outcome
+from npcbrain.training.selection import Selection
 
 _CANDIDATES = np.concatenate([np.arange(1, 10) / 1000, np.arange(1, 100) / 100])
 _MOST_ROWS = 100_000
@@ -34,31 +35,33 @@ def fit_threshold(scores: Doubles, pressed: Flags, weights: Floats) -> float:
     return float(near_best[len(near_best) // 2])
 
 
-def fitted_thresholds(dataset: Dataset, lesson: Lesson, outcome: Outcome) -> dict[str, float]:
+def fitted_thresholds(
+    dataset: Dataset, data: TrainingData, selected: Selection
+) -> dict[str, float]:
     """Of the buttons whose task sets none: on the held-out rows, or on all where there are none."""
-    head = lesson.draft.head
+    head = data.record.head
     if not isinstance(head, ButtonsHead):
         return {}
     parts, scores = [], []
-    for job, attempt in outcome.validated or [(outcome.job, outcome.attempt)]:
-        part = job.rows if job.held_out is None else job.held_out
+    for spec, history in selected.validated or [Fit(selected.spec, selected.history)]:
+        part = spec.rows if spec.held_out is None else spec.held_out
         parts.append(part[:: -(-len(part) // _MOST_ROWS)])
-        net = to_brain(lesson, job.settings, attempt.layers)
+        net = to_brain(data, spec.settings, history.layers)
         scores.append(net.decide_many(dataset.states[parts[-1]]).scores)
     rows, thresholds = np.concatenate(parts), {}
     for index, (button, own) in enumerate(zip(head.buttons, np.concatenate(scores).T, strict=True)):
         if getattr(entry_for(dataset.task.buttons, button.name), "threshold", None) is None:
-            free = lesson.permitted[rows, index]  # Elsewhere its rule decides.
+            free = data.permitted[rows, index]  # Elsewhere its rule decides.
             pressed, weights = dataset.targets[rows[free], index], dataset.weights[rows[free]]
             thresholds[button.name] = fit_threshold(own[free], pressed, weights)
     return thresholds
 
 
-def set_thresholds(lesson: Lesson, thresholds: dict[str, float]) -> None:
-    head = lesson.draft.head
+def set_thresholds(data: TrainingData, thresholds: dict[str, float]) -> None:
+    head = data.record.head
     if isinstance(head, ButtonsHead):
         buttons = tuple(
             button.model_copy(update={"threshold": thresholds.get(button.name, button.threshold)})
             for button in head.buttons
         )
-        lesson.draft = lesson.draft.model_copy(update={"head": ButtonsHead(buttons=buttons)})
+        data.record = data.record.model_copy(update={"head": ButtonsHead(buttons=buttons)})

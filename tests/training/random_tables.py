@@ -6,11 +6,11 @@ import torch
 
 from npcbrain.tasks.dataset import load_dataset
 from npcbrain.tasks.task import load_task
-from npcbrain.training.attempt import Job
-from npcbrain.training.coach import Coach
-from npcbrain.training.draft import make_lesson
-from npcbrain.training.recipes import complete
+from npcbrain.training.defaults import complete
+from npcbrain.training.fit import Fitter
 from npcbrain.training.settings import preset
+from npcbrain.training.spec import FitSpec
+from npcbrain.training.untrained import make_data
 
 
 def random_dataset(folder, kind, rows=50, inputs=4):
@@ -33,13 +33,13 @@ def prepare(dataset, name, model=None, accelerator="cpu", **train):
     train = {"early_stop": False} | train
     changes = {"model": model or {}, "train": train, "trainer": {"accelerator": accelerator}}
     settings = preset(name, changes)
-    lesson = make_lesson(dataset, settings)
-    return lesson, complete(lesson, settings, len(lesson))
+    data = make_data(dataset, settings)
+    return data, complete(data, settings, len(data))
 
 
-def fit(lesson, settings, starts=(0,)):
-    jobs = [Job("test", settings, n, np.arange(len(lesson)), ensemble=True) for n in starts]
-    return [attempt for _, attempt in Coach(lesson).each(jobs)]
+def fit(data, settings, starts=(0,)):
+    specs = [FitSpec("test", settings, n, np.arange(len(data)), ensemble=True) for n in starts]
+    return [history for _, history in Fitter(data).fit(specs)]
 
 
 def flat(layers):

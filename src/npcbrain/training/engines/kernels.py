@@ -2,9 +2,9 @@
 
 All weights lie in one flat array. A layer is [padded inputs][padded units] and then its bias, with
 both sizes padded by zeros to whole vectors, so the inner loops run across units with no remainder.
-`plan` has a row per layer, with the columns named below.
+`layout` has a row per layer, with the columns named below.
 
-`lesson` is (features [rows, inputs], targets [kinds, padded units], which [rows] into targets,
+`table` is (features [rows, inputs], targets [kinds, padded units], which [rows] into targets,
 row weights [rows], gains [2, padded units] for targets of 0 and of 1). `order` is [epochs, rows].
 """
 
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.learning import GLVQ_EPSILON
-from npcbrain.training.simd import (
+from npcbrain.training.engines.simd import (
     LANES,
     WHOLE_REGISTERS,
     at,
@@ -119,15 +119,15 @@ def _fetch(rows: Any, row: int, inputs: int) -> None:
 
 @kernel
 def by_example(
-    packed: Any, plan: Any, kinds: Any, lesson: Any, order: Any, rates: Any, scratch: Any
+    packed: Any, layout: Any, kinds: Any, table: Any, order: Any, rates: Any, scratch: Any
 ) -> None:
     """The classic delta rule: an update after each example. `scratch` is [2, all padded units]."""
-    features, targets, which, row_weights, gains = lesson
+    features, targets, which, row_weights, gains = table
     hidden, output, output_slope = kinds
     rows, w = pointer(features), pointer(packed)
     values = pointer(scratch)
     deltas = at(values, scratch.shape[1])
-    last = plan.shape[0] - 1
+    last = layout.shape[0] - 1
     count, width = order.shape[1], features.shape[1]
     far = features.size > 1 << 18
     for epoch in range(order.shape[0]):
@@ -137,31 +137,31 @@ def by_example(
                 _fetch(rows, order[epoch, step + _AHEAD], width)
             x = at(rows, row * width)
             for layer in range(last + 1):
-                wide, out = plan[layer, WIDE_UNITS], at(values, plan[layer, VALUES])
+                wide, out = layout[layer, WIDE_UNITS], at(values, layout[layer, VALUES])
                 activation = output if layer == last else hidden
                 for j in range(0, wide, LANES):
-                    bias = load(w, plan[layer, BIAS] + j)
+                    bias = load(w, layout[layer, BIAS] + j)
                     sums = _sums(
-                        x, at(w, plan[layer, WEIGHTS] + j), bias, plan[layer, INPUTS], wide
+                        x, at(w, layout[layer, WEIGHTS] + j), bias, layout[layer, INPUTS], wide
                     )
                     store(out, j, _activate(sums, activation))
                 x = out
-            wide = plan[last, WIDE_UNITS]
+            wide = layout[last, WIDE_UNITS]
             if output == SOFTMAX:
-                _softmax(x, plan[last, UNITS], wide)
+                _softmax(x, layout[last, UNITS], wide)
             wanted = at(pointer(targets), which[row] * wide)
             scale = rates[epoch] * row_weights[row]  # The deltas carry the learning rate.
-            delta = at(deltas, plan[last, VALUES])
+            delta = at(deltas, layout[last, VALUES])
             _output_delta(delta, x, wanted, pointer(gains), wide, scale, output_slope)
 
             for layer in range(last, -1, -1):
-                inputs, wide = plan[layer, INPUTS], plan[layer, WIDE_UNITS]
-                weights, bias_at = at(w, plan[layer, WEIGHTS]), at(w, plan[layer, BIAS])
-                delta = at(deltas, plan[layer, VALUES])
+                inputs, wide = layout[layer, INPUTS], layout[layer, WIDE_UNITS]
+                weights, bias_at = at(w, layout[layer, WEIGHTS]), at(w, layout[layer, BIAS])
+                delta = at(deltas, layout[layer, VALUES])
                 x = at(rows, row * width)
                 if layer:
-                    x = at(values, plan[layer - 1, VALUES])
-                    below = at(deltas, plan[layer - 1, VALUES])
+                    x = at(values, layout[layer - 1, VALUES])
+                    below = at(deltas, layout[layer - 1, VALUES])
                     for i in range(inputs):  # through the weights as they were before this update
                         passed = load(weights, i * wide) * load(delta, 0)
                         for j in range(LANES, wide, LANES):
@@ -232,7 +232,7 @@ def _squares(values: Any, count: int) -> Any:
 
 @kernel
 def by_batch(
-    packed: Any, plan: Any, kinds: Any, lesson: Any, order: Any, rates: Any, work: Any, sgd: Any
+    packed: Any, layout: Any, kinds: Any, table: Any, order: Any, rates: Any, work: Any, sgd: Any
 ) -> None:
     """Mini-batches, with clipping, momentum, weight decay and an L1 penalty on the first layer.
 
@@ -240,14 +240,14 @@ def by_batch(
     [2, padded rows × all padded units], room for one layer, and two arrays like `packed`: the
     way downhill, and the velocity).
     """
-    features, targets, which, row_weights, gains = lesson
+    features, targets, which, row_weights, gains = table
     hidden, output, output_slope = kinds
     batch, scratch, room, downhill, velocity = work
     size, momentum, decay, l1, clip = sgd
     rows, w, spare = pointer(features), pointer(packed), pointer(room)
     first, values = pointer(batch), pointer(scratch)
     deltas = at(values, scratch.shape[1])
-    last, tall, width = plan.shape[0] - 1, batch.shape[0], features.shape[1]
+    last, tall, width = layout.shape[0] - 1, batch.shape[0], features.shape[1]
     down, speeds = pointer(downhill), pointer(velocity)
     none = np.float32(0.0)
     for epoch in range(order.shape[0]):
@@ -264,21 +264,23 @@ def by_batch(
                     _fetch(rows, order[epoch, start + size + m], width)
             x = first
             for layer in range(last + 1):
-                wide, out = plan[layer, WIDE_UNITS], at(values, tall * plan[layer, VALUES])
-                shape = (count, plan[layer, INPUTS], wide)
-                _product(out, x, plan[layer, WIDE_INPUTS], 1, at(w, plan[layer, WEIGHTS]), shape)
+                wide, out = layout[layer, WIDE_UNITS], at(values, tall * layout[layer, VALUES])
+                shape = (count, layout[layer, INPUTS], wide)
+                _product(
+                    out, x, layout[layer, WIDE_INPUTS], 1, at(w, layout[layer, WEIGHTS]), shape
+                )
                 activation = output if layer == last else hidden
                 for j in range(0, wide, LANES):
-                    bias = load(w, plan[layer, BIAS] + j)
+                    bias = load(w, layout[layer, BIAS] + j)
                     for place in range(j, count * wide, wide):
                         store(out, place, _activate(load(out, place) + bias, activation))
                 x = out
-            wide = plan[last, WIDE_UNITS]
+            wide = layout[last, WIDE_UNITS]
             for m in range(count):
                 index = order[epoch, start + m]
                 if output == SOFTMAX:
-                    _softmax(at(x, m * wide), plan[last, UNITS], wide)
-                delta = at(deltas, tall * plan[last, VALUES] + m * wide)
+                    _softmax(at(x, m * wide), layout[last, UNITS], wide)
+                delta = at(deltas, tall * layout[last, VALUES] + m * wide)
                 wanted = at(pointer(targets), which[index] * wide)
                 scale = row_weights[index] / np.float32(count)
                 _output_delta(
@@ -286,14 +288,14 @@ def by_batch(
                 )
 
             for layer in range(last, -1, -1):
-                inputs, units = plan[layer, INPUTS], plan[layer, UNITS]
-                across, wide = plan[layer, WIDE_INPUTS], plan[layer, WIDE_UNITS]
-                weights = at(w, plan[layer, WEIGHTS])
-                delta = at(deltas, tall * plan[layer, VALUES])
+                inputs, units = layout[layer, INPUTS], layout[layer, UNITS]
+                across, wide = layout[layer, WIDE_INPUTS], layout[layer, WIDE_UNITS]
+                weights = at(w, layout[layer, WEIGHTS])
+                delta = at(deltas, tall * layout[layer, VALUES])
                 x = first
                 if layer:
-                    x = at(values, tall * plan[layer - 1, VALUES])
-                    below = at(deltas, tall * plan[layer - 1, VALUES])
+                    x = at(values, tall * layout[layer - 1, VALUES])
+                    below = at(deltas, tall * layout[layer - 1, VALUES])
                     for block in range(0, across, LANES):  # transposed in blocks, for the cache
                         for j in range(units):
                             for i in range(LANES):
@@ -301,25 +303,27 @@ def by_batch(
                     _product(below, delta, wide, 1, spare, (count, units, across))
                     for place in range(0, count * across, LANES):
                         store(below, place, _slope(load(below, place), load(x, place), hidden))
-                _product(at(down, plan[layer, WEIGHTS]), x, 1, across, delta, (inputs, count, wide))
+                _product(
+                    at(down, layout[layer, WEIGHTS]), x, 1, across, delta, (inputs, count, wide)
+                )
                 for j in range(0, wide, LANES):
                     summed = splat(0.0)
                     for m in range(count):
                         summed = summed + load(delta, m * wide + j)
-                    store(down, plan[layer, BIAS] + j, summed)
+                    store(down, layout[layer, BIAS] + j, summed)
 
             length = none
             for layer in range(last + 1):  # Padded inputs are left out: they may hold anything.
-                wide = plan[layer, WIDE_UNITS]
-                length += _squares(at(down, plan[layer, WEIGHTS]), plan[layer, INPUTS] * wide)
-                length += _squares(at(down, plan[layer, BIAS]), wide)
+                wide = layout[layer, WIDE_UNITS]
+                length += _squares(at(down, layout[layer, WEIGHTS]), layout[layer, INPUTS] * wide)
+                length += _squares(at(down, layout[layer, BIAS]), wide)
             shrink = clip / np.sqrt(length) if length > clip * clip else np.float32(1.0)
             for layer in range(last + 1):
-                place, wide = plan[layer, WEIGHTS], plan[layer, WIDE_UNITS]
+                place, wide = layout[layer, WEIGHTS], layout[layer, WIDE_UNITS]
                 step = (rates[epoch], momentum, decay, none if layer else l1, shrink)
-                used = plan[layer, INPUTS] * wide
+                used = layout[layer, INPUTS] * wide
                 _descend(at(w, place), at(speeds, place), at(down, place), used, step)
-                place, step = plan[layer, BIAS], (rates[epoch], momentum, none, none, shrink)
+                place, step = layout[layer, BIAS], (rates[epoch], momentum, none, none, shrink)
                 _descend(at(w, place), at(speeds, place), at(down, place), wide, step)
 
 
@@ -335,14 +339,14 @@ def _best(sums: Any, start: int, stop: int, best: int) -> int:
 
 @kernel
 def compete(
-    packed: Any, plan: Any, rule: Any, lesson: Any, order: Any, rates: Any, scratch: Any
+    packed: Any, layout: Any, rule: Any, table: Any, order: Any, rates: Any, scratch: Any
 ) -> None:
     """Winner-take-all with one unit per action, and GLVQ with several."""
-    features, _, which, row_weights, _ = lesson
+    features, _, which, row_weights, _ = table
     per_action, margin, steepness = rule
-    inputs, units, wide = plan[0, INPUTS], plan[0, UNITS], plan[0, WIDE_UNITS]
+    inputs, units, wide = layout[0, INPUTS], layout[0, UNITS], layout[0, WIDE_UNITS]
     w, sums = pointer(packed), pointer(scratch)
-    bias = at(w, plan[0, BIAS])
+    bias = at(w, layout[0, BIAS])
     for epoch in range(order.shape[0]):
         for step in range(order.shape[1]):
             row = order[epoch, step]

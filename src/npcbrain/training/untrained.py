@@ -1,4 +1,4 @@
-"""A brain's record before it has weights: the scaling, the head and the learning rule."""
+"""A brain's record before it has weights (its scaling, head and learning rule), and its data."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from npcbrain.tasks.scaling import (
     scaled_inputs,
     unscaled_names,
 )
-from npcbrain.training.lesson import Lesson
+from npcbrain.training.data import TrainingData
 from npcbrain.training.models import check_size
 from npcbrain.training.settings import ModelSettings, Settings
 
@@ -35,17 +35,17 @@ def rule_and_output(kind: str, model: ModelSettings) -> tuple[LearningRule, Acti
     return "cross_entropy", "softmax" if kind == "actions" else "sigmoid"
 
 
-def make_lesson(dataset: Dataset, settings: Settings) -> Lesson:
-    draft, model = make_draft(dataset, settings), settings.model
+def make_data(dataset: Dataset, settings: Settings) -> TrainingData:
+    record, model = untrained_record(dataset, settings), settings.model
     hidden = (1,) if model.hidden is None else model.hidden  # the least that a search could pick
-    sizes = [sum(spec.width for spec in draft.inputs), *hidden, draft.head.units]
+    sizes = [sum(spec.width for spec in record.inputs), *hidden, record.head.units]
     check_size(sizes, model.max_weights)
-    output = rule_and_output(draft.head.kind, model)[1]
-    balance = dataset.task.balance == "auto" and len(dataset) > 0
-    return Lesson(draft, output, dataset.states, dataset.targets, dataset.weights, balance)
+    output = rule_and_output(record.head.kind, model)[1]
+    balance = dataset.task.balance == "auto"
+    return TrainingData(record, output, dataset.states, dataset.targets, dataset.weights, balance)
 
 
-def make_draft(dataset: Dataset, settings: Settings) -> Record:
+def untrained_record(dataset: Dataset, settings: Settings) -> Record:
     task, model = dataset.task, settings.model
     head = _fit_head(dataset, model)
     rule, output = rule_and_output(head.kind, model)

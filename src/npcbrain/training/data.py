@@ -1,4 +1,4 @@
-"""A table as a net learns it, and the measure of how well it has."""
+"""A table as a net learns it, with its losses and metrics."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _CHUNK_ROWS = 1 << 14
 
 
 @dataclass(frozen=True)
-class Measure:
+class Metrics:
     loss: float  # the weighted mean per row
     error: float  # the weighted share of wrong rows; for axes, the loss again
     net_error: float  # the same if no rule helped
@@ -39,10 +39,10 @@ class Measure:
         return self.error + 0.1 * self.loss
 
 
-class Lesson:
+class TrainingData:
     def __init__(
         self,
-        draft: Record,
+        record: Record,
         output: Activation,
         states: Floats,
         labels: Array,
@@ -50,23 +50,24 @@ class Lesson:
         balance: bool,
     ) -> None:
         """`labels` are action indices [rows], or button flags or axis values [rows, outputs]."""
-        self.draft, self.output, self.rule = draft, output, draft.learning.rule
-        self.labels = labels
-        encoder = Encoder(draft.inputs)
+        self.record, self.output, self.rule = record, output, record.learning.rule
+        self.labels, self.balance = labels, balance
+        encoder = Encoder(record.inputs)
         self.source = encoder.source  # [features]: the input that each comes from
         self.features = np.empty((len(states), len(encoder.source)), np.float32)
         for start in range(0, len(states), _CHUNK_ROWS):
             chunk = slice(start, start + _CHUNK_ROWS)
             self.features[chunk] = encoder.features(states[chunk])
-        self.permitted = permitted_outputs(draft, states)
+        self.permitted = permitted_outputs(record, states)
 
         # A row's unit targets are `targets[which[row]]`, so one-hot rows are stored only once.
-        head = draft.head
+        head = record.head
         chooses = isinstance(head, ChoiceHead)
         self.which = (labels if chooses else np.arange(len(labels))).astype(np.int32)
-        self.targets = unit_targets(draft, np.arange(len(head.outputs)) if chooses else labels)
+        self.targets = unit_targets(record, np.arange(len(head.outputs)) if chooses else labels)
         self.gains = np.ones((2, head.units), np.float32)  # of a unit's error at targets 0 and 1
         self.boosts = np.ones(len(head.outputs))  # what balancing multiplies each output by
+        balance = balance and len(labels) > 0
         if balance and chooses:
             self.boosts = action_weights(labels, weights, len(head.outputs))
             weights = (weights * self.boosts[labels]).astype(np.float32)
@@ -78,19 +79,21 @@ class Lesson:
     def __len__(self) -> int:
         return len(self.features)
 
-    def keeping(self, inputs: Sequence[int] | None) -> Lesson:
+    def keeping(self, inputs: Sequence[int] | None) -> TrainingData:
         """The other inputs become 0, so their weights start at 0 and stay there."""
         if inputs is None:
             return self
-        if max(inputs) >= len(self.draft.inputs):
-            raise UserError(f"train.keep counts the inputs from 0 to {len(self.draft.inputs) - 1}.")
+        if max(inputs) >= len(self.record.inputs):
+            raise UserError(
+                f"train.keep counts the inputs from 0 to {len(self.record.inputs) - 1}."
+            )
         narrowed = copy(self)
         narrowed.features = self.features * np.isin(self.source, inputs)
         return narrowed
 
     def row_losses(self, sums: Tensor, features: Tensor, targets: Tensor, gains: Tensor) -> Tensor:
         """The last layer's sums [..., units] → [...]."""
-        learning = self.draft.learning
+        learning = self.record.learning
         if self.rule == "winner":
             return competitive.winner_loss(sums, targets, learning.margin)
         if self.rule == "glvq":
@@ -102,7 +105,7 @@ class Lesson:
 
     def _errors(self, sums: Array, rows: Indices) -> list[Array]:
         """[nets, rows] each: a row's error, the same if no rule helped, and whether it is wrong."""
-        head, labels = self.draft.head, self.labels[rows]
+        head, labels = self.record.head, self.labels[rows]
         logits = output_logits(head, sums).reshape(-1, len(head.outputs))
 
         def missed(allowed: Flags | bool) -> Array:
@@ -118,11 +121,11 @@ class Lesson:
         return [wrong, unaided, wrong]
 
     @torch.no_grad()
-    def measure(
+    def evaluate(
         self, sums_of: Callable[[Indices], Tensor], rows: Indices, step: int
-    ) -> list[Measure]:
+    ) -> list[Metrics]:
         """One per net. `sums_of` gives [nets, rows, units] on the CPU, `step` rows at a time."""
-        axes, parts = isinstance(self.draft.head, AxesHead), []
+        axes, parts = isinstance(self.record.head, AxesHead), []
         for start in range(0, len(rows), step):
             chunk = rows[start : start + step]
             sums, weights = sums_of(chunk), self.weights[chunk].astype(np.float64)
@@ -132,25 +135,25 @@ class Lesson:
             parts.append([losses @ weights, error @ weights, unaided @ weights, wrong.sum(axis=1)])
         totals = [self.weights[rows].sum(dtype=np.float64)] * 3 + [len(rows)]
         return [
-            Measure(loss, error, unaided, None if axes else 1 - wrong)
+            Metrics(loss, error, unaided, None if axes else 1 - wrong)
             for loss, error, unaided, wrong in (np.sum(parts, axis=0).T / totals).tolist()
         ]
 
-    def pool(self, measures: Sequence[Measure], parts: Sequence[Indices]) -> Measure:
+    def pool(self, measures: Sequence[Metrics], parts: Sequence[Indices]) -> Metrics:
         """The measure of all rows, from those of its parts."""
         shares = [self.weights[rows].sum(dtype=np.float64) for rows in parts]
         means = np.average([(m.loss, m.error, m.net_error) for m in measures], 0, shares).tolist()
         accuracy = float(np.average([m.accuracy or 0 for m in measures], 0, list(map(len, parts))))
-        return Measure(
+        return Metrics(
             means[0], means[1], means[2], None if measures[0].accuracy is None else accuracy
         )
 
     def least_error(self, groups: Indices) -> float:
         """What contradictions leave wrong at best. `groups` numbers each row's distinct state."""
         weights = self.weights.astype(np.float64) / self.weights.sum(dtype=np.float64)
-        if isinstance(self.draft.head, AxesHead):
+        if isinstance(self.record.head, AxesHead):
             return 0.0
-        if isinstance(self.draft.head, ButtonsHead):
+        if isinstance(self.record.head, ButtonsHead):
             down = [np.bincount(groups, weights * column) for column in self.labels.T]
             pressed = np.array(down).T  # [states, buttons]
             released = np.bincount(groups, weights)[:, None] - pressed

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from npcbrain.training.data import TrainingData
+from npcbrain.training.engines.autograd import Autograd
 from npcbrain.training.models import Dense, Net
+from npcbrain.training.spec import FitSpec
 
 
 class Stack(nn.Module):
@@ -29,10 +32,24 @@ class Stack(nn.Module):
         result: Tensor = torch.vmap(self._one, in_dims=(0, 0, None))(list(self.stacked), x, logits)
         return result
 
-    def each_dense(self) -> list[Dense]:
-        """Every net's layers, on the CPU."""
-        values = [value.detach().cpu() for value in self.stacked]
+
+class Stacked(Autograd):
+    """Autograd on a stack."""
+
+    def __init__(self, data: TrainingData, specs: Sequence[FitSpec]) -> None:
+        super().__init__(data, specs)
+        self.model = Stack(self.nets)
+
+    def matrices(self) -> list[nn.Parameter]:
+        return [parameter for parameter in self.model.parameters() if parameter.ndim == 3]
+
+    def sums(self, x: Tensor) -> Tensor:
+        sums: Tensor = self.model(x, logits=True)
+        return sums
+
+    def dense(self) -> list[Dense]:
+        values = [value.detach().cpu() for value in self.model.parameters()]
         for index, net in enumerate(self.nets):
             for parameter, value in zip(net.parameters(), values, strict=True):
                 parameter.detach().copy_(value[index])
-        return [net.dense() for net in self.nets]
+        return super().dense()

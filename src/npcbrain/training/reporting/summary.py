@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shutil
 import warnings
 from pathlib import Path
 from typing import Any
@@ -10,64 +11,68 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image, ImageDraw, ImageFont
-from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
-from npcbrain.training.board import run_name, write_curves
-from npcbrain.training.lesson import Lesson
+from npcbrain.training.data import TrainingData
 from npcbrain.training.models import build_net
-from npcbrain.training.plan import Outcome
-from npcbrain.training.run_folder import BOARD_FOLDER
+from npcbrain.training.reporting.curves import log_curves, named_logger, run_name
+from npcbrain.training.run_folder import TENSORBOARD_FOLDER
+from npcbrain.training.selection import Selection
 
 
-def _used_settings(lesson: Lesson, outcome: Outcome, metrics: dict[str, Any]) -> dict[str, Any]:
+def _used_settings(
+    data: TrainingData, selected: Selection, metrics: dict[str, Any]
+) -> dict[str, Any]:
     """Those that had a say in the brain, with what was picked in place of what was left open."""
-    settings = outcome.job.settings
+    settings = selected.spec.settings
     model, train = settings.model, settings.train
     values = {
         f"{group}.{key}": value if isinstance(value, int | float | str | None) else str(value)
         for group in ("model", "train")
         for key, value in getattr(settings, group).model_dump(mode="json").items()
-    } | {"model.loss": lesson.rule, "train.engine": metrics["engine"]}
+    } | {"model.loss": data.rule, "train.engine": metrics["engine"]}
     used = {
         "model.init": False,
         "model.activation": model.hidden,
         "model.hidden": model.name in ("bpn", "mlp"),
         "model.units_per_action": model.name == "competitive",
-        "model.margin": lesson.rule == "winner",
-        "model.steepness": lesson.rule == "glvq",
+        "model.margin": data.rule == "winner",
+        "model.steepness": data.rule == "glvq",
         "train.clip": not train.is_plain,
         "train.patience": train.early_stop,
-        "train.shrink": len({str(trial["hidden"]) for trial in outcome.search}) > 1,
-        "train.validation": outcome.validated,
-        "train.retrain": outcome.validated,
+        "train.shrink": len({str(trial["hidden"]) for trial in selected.search}) > 1,
+        "train.validation": selected.validated,
+        "train.retrain": selected.validated,
     }
     trained = model.weights is None
-    return {"task": metrics["task"], "kept": outcome.job.label, "seed": settings.seed} | {
+    return {"task": metrics["task"], "kept": selected.spec.label, "seed": settings.seed} | {
         key: value
         for key, value in values.items()
         if value is not None and used.get(key, True) and (trained or key.startswith("model."))
     }
 
 
-def write_result(folder: Path, lesson: Lesson, outcome: Outcome, metrics: dict[str, Any]) -> None:
+def write_summary(
+    folder: Path, data: TrainingData, selected: Selection, metrics: dict[str, Any]
+) -> None:
     """The saved net's curves once more, and the run `brain`: graph, settings and scores."""
     side = "validation" if metrics["validation"] else "train"
     scores = metrics[side]
-    net = build_net(lesson, outcome.job.settings, outcome.attempt.layers)
-    for earlier in (folder / BOARD_FOLDER).glob("kept_*/events.out.tfevents.*"):
-        earlier.unlink()  # A resumed run may keep another start.
-    with SummaryWriter(folder / BOARD_FOLDER / f"kept_{run_name(outcome.job)}") as writer:
-        write_curves(writer, outcome.attempt, 0)
-    with SummaryWriter(folder / BOARD_FOLDER / "brain") as writer:
+    net = build_net(data, selected.spec.settings, selected.history.layers)
+    for earlier in (folder / TENSORBOARD_FOLDER).glob("kept_*"):
+        shutil.rmtree(earlier)  # A resumed run may keep another start.
+    logger = named_logger(folder, f"kept_{run_name(selected.spec)}")
+    log_curves(logger, selected.history)
+    logger.finalize("success")
+    with named_logger(folder, "brain").experiment as writer:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            writer.add_graph(torch.nn.Sequential(net), torch.zeros(1, lesson.features.shape[1]))
-        kept = f"`{run_name(outcome.job)}`, at epoch {outcome.attempt.kept_epoch:,}"
+            writer.add_graph(torch.nn.Sequential(net), torch.zeros(1, data.features.shape[1]))
+        kept = f"`{run_name(selected.spec)}`, at epoch {selected.history.kept_epoch:,}"
         writer.add_text("kept", f"The saved brain is the net of {kept}.")
-        # The first summary would fix one list of scores for all runs that are open. Without it,
-        # TensorBoard shows each run's own.
-        for summary in hparams(_used_settings(lesson, outcome, metrics), {})[1:]:
+        # The first summary, which `log_hyperparams` writes too, would fix one list of scores for
+        # all runs that are open. Without it, TensorBoard shows each run's own.
+        for summary in hparams(_used_settings(data, selected, metrics), {})[1:]:
             writer._get_file_writer().add_summary(summary)
         for key in ("accuracy", "balanced_accuracy", "r2"):
             if scores.get(key) is not None:

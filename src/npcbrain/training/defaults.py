@@ -11,7 +11,7 @@ import torch
 from npcbrain.brain.heads import AxesHead
 from npcbrain.brain.limits import MAX_WEIGHTS
 from npcbrain.export import jass
-from npcbrain.training.lesson import Lesson
+from npcbrain.training.data import TrainingData
 from npcbrain.training.models import Dense, count_weights, layer_sizes, to_brain
 from npcbrain.training.settings import Settings
 
@@ -29,57 +29,57 @@ def open_settings(settings: Settings) -> list[str]:
     return [name for name, value in values.items() if value is None]
 
 
-def weights_with(lesson: Lesson, settings: Settings, hidden: Hidden) -> int:
-    return count_weights(layer_sizes(lesson, settings.changed(hidden=hidden)))
+def weights_with(data: TrainingData, settings: Settings, hidden: Hidden) -> int:
+    return count_weights(layer_sizes(data, settings.changed(hidden=hidden)))
 
 
-def allowed_sizes(lesson: Lesson, settings: Settings) -> list[Hidden]:
+def allowed_sizes(data: TrainingData, settings: Settings) -> list[Hidden]:
     """All that may be picked, from the fewest weights to the most."""
-    sizes = sorted(_SIZES, key=lambda hidden: weights_with(lesson, settings, hidden))
+    sizes = sorted(_SIZES, key=lambda hidden: weights_with(data, settings, hidden))
     most = min(settings.model.max_weights or MAX_WEIGHTS, MAX_WEIGHTS)
     # Where none is allowed, the smallest goes on to be refused with its count.
-    return [each for each in sizes if weights_with(lesson, settings, each) <= most] or sizes[:1]
+    return [each for each in sizes if weights_with(data, settings, each) <= most] or sizes[:1]
 
 
-def fitting_jass(lesson: Lesson, settings: Settings) -> Settings:
+def fitting_jass(data: TrainingData, settings: Settings) -> Settings:
     """With `model.max_weights` lowered, so that any size that is picked can be exported to JASS."""
     most = None
-    for hidden in allowed_sizes(lesson, settings):
+    for hidden in allowed_sizes(data, settings):
         sized = settings.changed(hidden=hidden)
         # A tiny weight costs twice the operations of another, and decay makes many of them.
         layers = [
             (torch.full((units, inputs), 1e-14), torch.full((units,), 1e-14))
-            for inputs, units in pairwise(layer_sizes(lesson, sized))
+            for inputs, units in pairwise(layer_sizes(data, sized))
         ]
-        if not jass.fits(to_brain(lesson, sized, layers).record):
+        if not jass.fits(to_brain(data, sized, layers).record):
             break
-        most = weights_with(lesson, settings, hidden)
+        most = weights_with(data, settings, hidden)
     return settings.changed(max_weights=most) if most else settings
 
 
-def hidden_sizes(lesson: Lesson, settings: Settings, rows: int) -> list[Hidden]:
+def hidden_sizes(data: TrainingData, settings: Settings, rows: int) -> list[Hidden]:
     """A small, a usual and a large one. The largest that is allowed stands in for any other."""
     usual: list[Hidden] = [(8,), (32,), (32, 32)]
     if rows >= 500:
         usual = [(32,), (64, 64), (128, 128)] if rows < 8000 else [(64,), (128, 128), (256, 128)]
-    allowed = allowed_sizes(lesson, settings)
+    allowed = allowed_sizes(data, settings)
     return [hidden if hidden in allowed else allowed[-1] for hidden in usual]
 
 
-def usual_settings(lesson: Lesson, settings: Settings, rows: int) -> dict[str, Any]:
+def usual_settings(data: TrainingData, settings: Settings, rows: int) -> dict[str, Any]:
     return {
-        "hidden": hidden_sizes(lesson, settings, rows)[1],
+        "hidden": hidden_sizes(data, settings, rows)[1],
         "weight_decay": 1e-3 if rows < 500 else 1e-4,
         "l1": 0.0,
     }
 
 
 def complete(
-    lesson: Lesson, settings: Settings, rows: int, slowdown: int = 1, in_full: bool = False
+    data: TrainingData, settings: Settings, rows: int, slowdown: int = 1, in_full: bool = False
 ) -> Settings:
     """Fills in all that is still open, for training on that many rows."""
     model, train = settings.model, settings.train
-    usual = usual_settings(lesson, settings, rows) | ({"weight_decay": 1e-4} if in_full else {})
+    usual = usual_settings(data, settings, rows) | ({"weight_decay": 1e-4} if in_full else {})
     changes = {name: usual[name] for name in open_settings(settings)}
     # A small table gets many epochs and a large one few, so the time grows slower than the rows.
     epochs = int(np.clip(8000 / rows**0.55, 5, 2000))
@@ -89,15 +89,15 @@ def complete(
     changes["patience"] = train.patience or max(
         epochs // (4 if train.schedule == "constant" else 1), 8
     )
-    rate = lesson.draft.learning.rate
+    rate = data.record.learning.rate
     if model.activation == "relu" and model.name in ("bpn", "mlp"):
-        rate = (0.1 if lesson.output == "linear" else 0.5) * min(train.batch_size / 32, 1)
+        rate = (0.1 if data.output == "linear" else 0.5) * min(train.batch_size / 32, 1)
     changes["lr"] = train.lr or round(rate * (1 - train.momentum) / slowdown, 9)
     return settings.changed(**changes)
 
 
-def usual_starts(lesson: Lesson, rows: int, in_full: bool = False) -> int:
-    if in_full and not isinstance(lesson.draft.head, AxesHead):
+def usual_starts(data: TrainingData, rows: int, in_full: bool = False) -> int:
+    if in_full and not isinstance(data.record.head, AxesHead):
         return int(np.clip(30_000 // rows, 2, 30))
     return 3 if rows <= 2000 else 1
 

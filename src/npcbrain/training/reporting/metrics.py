@@ -13,18 +13,20 @@ from npcbrain.brain.scoring import score_outputs, taken, wrong_rows
 from npcbrain.tasks.baselines import baselines, headline
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.findings import describe_output, describe_state
-from npcbrain.training.lesson import Lesson
+from npcbrain.training.data import TrainingData
 from npcbrain.training.models import to_brain
-from npcbrain.training.plan import Outcome
+from npcbrain.training.selection import Selection
 
 _NAMED_ROWS = 10
 _LISTED_ROWS = 1000
 _OFTEN = 10  # rows
 
 
-def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> dict[str, Any]:
+def assess(
+    dataset: Dataset, data: TrainingData, selected: Selection, brain: Brain
+) -> dict[str, Any]:
     """Scores come from the brain itself, as a game would run it, and not from the torch module."""
-    head, rows = brain.record.head, outcome.job.rows
+    head, rows = brain.record.head, selected.spec.rows
     if not len(rows):  # a risk neuron that was set by hand, with no table
         nothing = (
             "train_accuracy",
@@ -39,19 +41,19 @@ def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> 
     outputs = everywhere[rows]
     train = score_outputs(head, dataset.targets[rows], outputs, dataset.weights[rows])
     warnings, unfitted = [], []
-    if not outcome.validated and dataset.roles.kind != "axes":
+    if not selected.validated and dataset.roles.kind != "axes":
         wrong = np.flatnonzero(wrong_rows(dataset.targets, outputs))
         unfitted = [dataset.table.short_place(row) for row in wrong[:_LISTED_ROWS]]
-        by_chance = outcome.job.least_error is None and outcome.attempt.updates > 0
+        by_chance = selected.spec.least_error is None and selected.history.updates > 0
         if len(wrong) and not by_chance:
-            warnings.append(_name_unfitted(dataset, outcome, wrong, outputs))
+            warnings.append(_name_unfitted(dataset, selected, wrong, outputs))
 
     pairs, answers, validation = [], [], None
-    for job, attempt in outcome.validated:
-        assert job.held_out is not None
-        pairs.append((job.rows, job.held_out))
-        blind = to_brain(lesson, job.settings, attempt.layers)
-        answers.append(taken(blind, dataset.states[job.held_out]))
+    for spec, history in selected.validated:
+        assert spec.held_out is not None
+        pairs.append((spec.rows, spec.held_out))
+        blind = to_brain(data, spec.settings, history.layers)
+        answers.append(taken(blind, dataset.states[spec.held_out]))
     if pairs:
         held = np.concatenate([held for _, held in pairs])
         given = np.concatenate(answers)
@@ -59,12 +61,12 @@ def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> 
 
     weighted = {
         n: round(float(b), 2)
-        for n, b in zip(brain.output_names, lesson.boosts, strict=True)
+        for n, b in zip(brain.output_names, data.boosts, strict=True)
         if b != 1
     }
     # Both weighting and a moved threshold give up plain accuracy for balanced accuracy.
     balanced = bool(weighted) or any(getattr(o, "threshold", 0.5) != 0.5 for o in head.outputs)
-    plain = baselines(dataset, lesson.weights, pairs or [(rows, rows)], balanced)
+    plain = baselines(dataset, data.weights, pairs or [(rows, rows)], balanced)
     own = headline(validation or train, balanced)
     constant = "the average" if dataset.roles.kind == "axes" else "the most frequent action"
     rivals = {
@@ -78,22 +80,22 @@ def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> 
         warnings.append(
             f"The brain does not beat the baseline of {' or of '.join(beaten)}. {advice}"
         )
-    if outcome.final_fit_discarded:
+    if selected.final_fit_discarded:
         warnings.append(
             "The final fit on all rows came out worse than the validated net, so that net is the "
             f"one saved. It learned from {len(rows):,} of the {len(dataset):,} rows."
         )
     warnings += _never_taken(dataset, everywhere)
-    retrained = bool(pairs) and outcome.job.held_out is None
-    shown = outcome.validated[0][1] if outcome.validated else outcome.attempt
+    retrained = bool(pairs) and selected.spec.held_out is None
+    shown = selected.validated[0].history if selected.validated else selected.history
     return {
         "train_accuracy": train["accuracy"],
         "validation_accuracy": validation and validation["accuracy"],
         "balanced_accuracy": (validation or train)["balanced_accuracy"],
-        "loss_before": outcome.attempt.loss_before,
-        "loss_after": outcome.attempt.train.loss,
-        "starts": outcome.starts,
-        "epochs": outcome.attempt.epoch,
+        "loss_before": selected.history.loss_before,
+        "loss_after": selected.history.train.loss,
+        "starts": selected.starts,
+        "epochs": selected.history.epoch,
         "retrained": retrained,
         "validated_nets": len(pairs),
         "train": train,
@@ -101,9 +103,9 @@ def assess(dataset: Dataset, lesson: Lesson, outcome: Outcome, brain: Brain) -> 
         "baselines": plain,
         "weighted": weighted,
         "unfitted": unfitted,
-        "search": outcome.search,
+        "search": selected.search,
         "curves": shown.curves,
-        "saved_curves": outcome.attempt.curves if retrained else None,
+        "saved_curves": selected.history.curves if retrained else None,
         "warnings": warnings,
     }
 
@@ -128,7 +130,7 @@ def _never_taken(dataset: Dataset, outputs: Any) -> list[str]:
     return [f"On the table's rows, the brain never {verb} {shares}. {advice}"] * bool(len(missing))
 
 
-def _name_unfitted(dataset: Dataset, outcome: Outcome, wrong: Indices, outputs: Any) -> str:
+def _name_unfitted(dataset: Dataset, selected: Selection, wrong: Indices, outputs: Any) -> str:
     lines = [
         f"\n  {dataset.table.short_place(row)}: {describe_state(dataset, row)}: the table says "
         f"{describe_output(dataset, dataset.targets[row])}, the brain "
@@ -140,13 +142,13 @@ def _name_unfitted(dataset: Dataset, outcome: Outcome, wrong: Indices, outputs: 
             f"\n  also lines {listing(dataset.table.lines[wrong[_NAMED_ROWS:]][:500], 20)}"
         )
     advice = "Try more hidden units (model.hidden=[32]) or more epochs (train.epochs=)."
-    if outcome.attempt.fits(outcome.job):
+    if selected.history.fits(selected.spec):
         advice = "Other rows contradict them: mend the table."
-    elif outcome.job.settings.model.weights is not None:
+    elif selected.spec.settings.model.weights is not None:
         advice = "Change the weights or the threshold, or leave them out to have them learned."
-    elif outcome.job.settings.model.name in ("competitive", "risk"):
+    elif selected.spec.settings.model.name in ("competitive", "risk"):
         advice = "One layer draws only straight borders: try model=mlp."
     return (
         f"The table could not be fitted: {len(wrong):,} of {len(dataset):,} rows are wrong after "
-        f"{outcome.starts} start{'s' * (outcome.starts != 1)}. {advice}{''.join(lines)}"
+        f"{selected.starts} start{'s' * (selected.starts != 1)}. {advice}{''.join(lines)}"
     )

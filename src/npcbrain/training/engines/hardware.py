@@ -1,4 +1,4 @@
-"""Which device and which engine train a job."""
+"""Which device and which engine train a net."""
 
 from __future__ import annotations
 
@@ -50,7 +50,11 @@ def choose_hardware(settings: Settings, weights: int, nets: int, trial: bool = F
     if trainer.accelerator == "auto" and torch.cuda.device_count() >= devices:
         enough = GPU_RULE_WORK if nets > 1 and settings.suits_stacked_rule else GPU_STEP_WORK
         gpu = engine != "fused" and weights * train.batch_size * nets >= enough
-        remark = "" if gpu else ", which is faster than the GPU for so small a net"
+        remark = (
+            ""
+            if gpu or engine == "fused"
+            else ", since the net is small (trainer.accelerator=gpu takes the GPU)"
+        )
     obstacle = None
     if gpu:
         obstacle = "runs on the CPU only"

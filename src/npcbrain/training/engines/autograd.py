@@ -1,0 +1,49 @@
+"""The reference engine: a loss per batch, torch's autograd, and `torch.optim.SGD`."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+from npcbrain.training.engines.engine import Engine
+from npcbrain.training.engines.kernels import L1_SMOOTHING
+
+_ROUND_STEPS = 1000  # about a second
+
+
+class Autograd(Engine):
+    def most_epochs(self) -> int:
+        return min(self.shuffled_epochs, _ROUND_STEPS // self.steps(1))
+
+    def steps(self, epochs: int) -> int:
+        return epochs * -(-len(self.spec.rows) // self.settings.train.batch_size)
+
+    def begin_round(self, first_epoch: int, epochs: int) -> None:
+        super().begin_round(first_epoch, epochs)
+        self.order = torch.from_numpy(self.shuffled(first_epoch, epochs)).to(self.features.device)
+
+    def step(self, index: int) -> Tensor | None:
+        (epoch, number), size = divmod(index, self.steps(1)), self.settings.train.batch_size
+        for group in self.optimizer.param_groups:
+            group["lr"] = float(self.rates[epoch])
+        batch = self.order[:, epoch, number * size : (number + 1) * size]  # [nets, rows]
+        # Under DDP the processes share each batch, so their number does not change the result.
+        rows = batch[:, self.rank :: self.processes]
+        x, targets = self.features[rows], self.targets[self.which[rows]]
+        losses = self.data.row_losses(self.sums(x), x, targets, self.gains)
+        return (self.weights[rows] * losses).sum() * (self.processes / batch.shape[1])
+
+    @torch.no_grad()
+    def adjust_gradients(self) -> None:
+        """Clipping, then the L1 penalty. Lightning's own clipping would take a stack for one net,
+        and cut the penalty too."""
+        train, nets = self.settings.train, len(self.nets)
+        if train.clip and not train.is_plain:
+            parameters = self.model.parameters()
+            gradients = [p.grad.view(nets, -1) for p in parameters if p.grad is not None]
+            shrink = (train.clip / torch.cat(gradients, 1).norm(dim=1, keepdim=True)).clamp(max=1)
+            for gradient in gradients:
+                gradient *= shrink
+        first = self.matrices()[0]
+        if train.l1 and first.grad is not None:
+            first.grad += train.l1 * (first / L1_SMOOTHING).clamp(-1, 1)

@@ -1,0 +1,63 @@
+"""What TensorBoard shows of each fit as it goes."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from lightning import Callback, Trainer
+from lightning.pytorch.loggers import TensorBoardLogger
+
+from npcbrain.training.history import History
+from npcbrain.training.run_folder import TENSORBOARD_FOLDER
+from npcbrain.training.spec import FitSpec
+
+_HISTOGRAMS = 8  # per fit
+
+
+def run_name(spec: FitSpec) -> str:
+    return re.sub(r"[^\w.-]+", "_", spec.label)
+
+
+def named_logger(folder: Path, name: str) -> TensorBoardLogger:
+    return TensorBoardLogger(folder / TENSORBOARD_FOLDER, "", name, default_hp_metric=False)
+
+
+def make_logger(folder: Path | None, spec: FitSpec) -> TensorBoardLogger | None:
+    """Of a search's trial, only the first fold is logged."""
+    return (
+        named_logger(folder, run_name(spec)) if folder and not (spec.trial and spec.start) else None
+    )
+
+
+def log_curves(logger: TensorBoardLogger, history: History, first: int = 0) -> None:
+    """From the point `first` on. The curve `train_loss` has the tag `loss/train`."""
+    curves = {"/".join(key.split("_")[::-1]): points for key, points in history.curves.items()}
+    for index, epoch in list(enumerate(curves.pop("epoch")))[first:]:
+        logger.log_metrics({tag: points[index] for tag, points in curves.items()}, int(epoch))
+
+
+class LogCurves(Callback):
+    """Of a stack, it follows the first net."""
+
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        self.logged = len(module.histories[0].curves["epoch"]) if module.epoch else 0
+        self.next_histogram = module.epoch
+
+    def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
+        """A callback's hook at a round's end would come before the module has evaluated it."""
+        logger, history = trainer.logger, module.histories[0]
+        if not isinstance(logger, TensorBoardLogger) or history.stopped == "diverged":
+            return
+        log_curves(logger, history, self.logged)
+        self.logged = len(history.curves["epoch"])
+        if not module.spec.trial and (module.epoch >= self.next_histogram or module.finished):
+            for number, layer in enumerate(history.layers, start=1):
+                for name, values in zip(("weights", "bias"), layer, strict=True):
+                    tag = f"layer{number}/{name}"
+                    logger.experiment.add_histogram(tag, values, module.epoch, bins="sqrt")
+            self.next_histogram = module.epoch + module.spec.epochs / _HISTOGRAMS
+
+    def on_train_end(self, trainer: Trainer, module: Any) -> None:
+        self.on_train_epoch_start(trainer, module)
