@@ -13,6 +13,7 @@ from npcbrain.brain.fields import Flags, Indices, fold, shortest
 from npcbrain.brain.limits import MAX_EXAMPLES
 from npcbrain.tasks.dataset import Dataset, offer_of_target
 from npcbrain.tasks.hindsight import later_inputs
+from npcbrain.tasks.scaling import narrowed_inputs
 from npcbrain.tasks.splits import group_rows
 
 _SHOWN = 5
@@ -38,7 +39,8 @@ def table_warnings(dataset: Dataset) -> list[str]:
     """All that the reader, the targets and the inputs give cause for."""
     if not len(dataset):
         return list(dataset.table.warnings)
-    return dataset.table.warnings + check_targets(dataset) + check_inputs(dataset)
+    _, far_out = narrowed_inputs(dataset)
+    return dataset.table.warnings + check_targets(dataset) + check_inputs(dataset) + far_out
 
 
 def check_targets(dataset: Dataset) -> list[str]:

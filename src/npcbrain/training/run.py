@@ -22,7 +22,6 @@ from npcbrain.export import check_targets, export
 from npcbrain.export import warnings as export_warnings
 from npcbrain.tasks import findings
 from npcbrain.tasks.dataset import Dataset
-from npcbrain.tasks.scaling import narrowed_inputs
 from npcbrain.tasks.sources import describe_sources
 from npcbrain.tasks.splits import SMALL_TABLE, group_rows, make_split
 from npcbrain.tasks.task_writer import task_text
@@ -35,11 +34,9 @@ from npcbrain.training.refit import train_rivals
 from npcbrain.training.reporting.metrics import assess
 from npcbrain.training.reporting.summary import write_summary
 from npcbrain.training.run_folder import (
-    CHECKPOINT_FILE,
     CONFIG_FILE,
     METRICS_FILE,
     TASK_FILE,
-    TENSORBOARD_FOLDER,
     clear,
     mark_latest,
     renumbered,
