@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+import yaml
 from sklearn.metrics import matthews_corrcoef
 
 import npcbrain
@@ -156,3 +157,10 @@ def test_a_broken_expectation_and_a_constant_input_are_told(table):
     run = table(expectation, x=[0, 1, 2], fps=[30] * 3, action=[*"aab"])
     (broken,) = said(run, "The expectation")
     assert "x > 1" in broken and "is broken" in broken and said(run, "fps=30")
+
+
+def test_init_tells_of_a_far_out_value_and_leaves_that_range_open(command):
+    pl.DataFrame(ray_rows(400)).write_csv("rays.csv")
+    assert "The input dist" in command("init", "rays.csv").err
+    inputs = yaml.safe_load(Path("rays.yaml").read_bytes())["inputs"]
+    assert inputs["dist"] == {"type": "float"} and "max" in inputs["hp"]

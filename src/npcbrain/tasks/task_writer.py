@@ -2,37 +2,45 @@
 
 from __future__ import annotations
 
-import json
-import re
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
+
+import yaml
 
 from npcbrain.brain.heads import AxesHead, ChoiceHead
 from npcbrain.brain.inputs import Input
 from npcbrain.tasks.dataset import Dataset, entry_for
+from npcbrain.tasks.scaling import narrowed_inputs
 from npcbrain.tasks.task import VERSION
 
 _READING = ("sheet", "encoding", "header", "columns")
-_RESERVED = re.compile(r"null|true|false|yes|no|on|off|y|n", re.IGNORECASE)
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        """Only double quotes keep a line break on one line."""
+        return self.represent_scalar(
+            "tag:yaml.org,2002:str", data, None if data.isprintable() else '"'
+        )
+
+    def represent_float(self, data: float) -> yaml.ScalarNode:
+        whole = data.is_integer() and abs(data) < 1e15
+        return self.represent_int(int(data)) if whole else super().represent_float(data)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+_Dumper.add_representer(float, _Dumper.represent_float)
 
 
 def _text(value: Any) -> str:
-    """One line of YAML. Whatever is not a plain word is quoted, so that a name stays text."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_text(k)}: {_text(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_text, value)) + "]"
-    if isinstance(value, float):
-        return str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(value)
-    if isinstance(value, str):
-        if re.fullmatch(r"[^\W\d][\w./-]*", value) and not _RESERVED.fullmatch(value):
-            return value
-        escaped = (
-            c if c.isprintable() else f"\\U{ord(c):08x}"
-            for c in json.dumps(value, ensure_ascii=False)
-        )
-        return "".join(escaped)
-    return json.dumps(value)
+    """One line of YAML. It is dumped inside a list, which is then cut off again."""
+    options: dict[str, Any] = {"allow_unicode": True, "sort_keys": False, "width": math.inf}
+    text: str = yaml.dump([value], Dumper=_Dumper, default_flow_style=True, **options)
+    return text[1:-2]
 
 
 def _input(spec: Input, dataset: Dataset, fix_ranges: bool) -> dict[str, Any]:
@@ -49,6 +57,8 @@ def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
     """With `fix_ranges`, the ranges and values that the table shows become declared ones."""
     task, head, kind = dataset.task, dataset.head, dataset.roles.kind
     given = task.model_dump(exclude_defaults=True)
+    # Declared, a range with far-out values would be taken as meant.
+    narrowed = narrowed_inputs(dataset)[0] if fix_ranges else dataset.inputs
 
     def block(entries: Iterable[tuple[str, Any]]) -> list[str]:
         return [f"  {_text(name)}: {_text(entry)}" for name, entry in entries]
@@ -76,7 +86,10 @@ def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
         "# Widen min and max to all that can happen in the game: other values are clamped.",
         "# Delete a line to leave that column out.",
         "inputs:",
-        *block((spec.name, _input(spec, dataset, fix_ranges)) for spec in dataset.inputs),
+        *block(
+            (spec.name, _input(spec, dataset, fix_ranges and spec == used))
+            for spec, used in zip(dataset.inputs, narrowed, strict=True)
+        ),
         "",
     ]
     if dataset.layout.target:
