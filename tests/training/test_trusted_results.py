@@ -11,7 +11,7 @@ from sklearn.metrics import matthews_corrcoef
 import npcbrain
 from npcbrain import UserError
 from npcbrain.training import selection
-from npcbrain.training.thresholds import fit_threshold
+from npcbrain.training.thresholds import Presses, fit_threshold
 
 ONE_NET = ["model.hidden=[16]", "train.weight_decay=1e-4", "train.l1=0", "train.restarts=1"]
 SIZE_ONLY = ["train.weight_decay=1e-4", "train.l1=0", "train.restarts=1", "train.epochs=20"]
@@ -119,7 +119,14 @@ def test_a_threshold_is_within_noise_of_the_best_by_scikit_learn(seed):
         return matthews_corrcoef(pressed, scores > at, sample_weight=weights)
 
     best = max(map(correlation, np.arange(5, 70, 5) / 100))
-    assert correlation(fit_threshold(scores, pressed, weights)) > best - 5000**-0.5
+    rows = Presses(scores, pressed, weights)
+    assert correlation(fit_threshold(rows, rows)) > best - 1.1 * 5000**-0.5
+
+
+def test_a_threshold_that_only_makes_up_for_the_validated_nets_bias_is_not_taken():
+    scores, weights = np.random.default_rng(0).random(2000), np.ones(2000)
+    saved, biased = (Presses(each, scores > 0.5, weights) for each in (scores, scores / 10))
+    assert (fit_threshold(biased, biased), fit_threshold(biased, saved)) == (0.05, 0.5)
 
 
 def test_the_search_takes_a_small_net_where_a_large_one_is_no_better(table):

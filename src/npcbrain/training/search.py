@@ -21,7 +21,8 @@ _STRONG_L1 = 3e-3  # A table that wants more than this has inputs that only misl
 _KEPT_COUNTS = (1, 2, 3, 5, 8, 13, 21)
 _CHEAP_ROWS = 2000
 _WORTHWHILE = 1e-4  # A smaller gain in cost is no reason to walk on.
-_NEGLIGIBLE = 1e-3  # A smaller loss is no reason for a larger net, however surely it is measured.
+# Less is no reason for a larger net, however surely it is measured; more is, however roughly.
+_NOISE_RANGE = (0.001, 0.01)
 _BLOCKS = 30
 _LEAST_UNITS = 4  # Fewer would save a few bytes, and leave no room to learn a correction.
 
@@ -59,10 +60,10 @@ class Search:
             results = self._trial([each.changed(hidden=hidden) for each in asked])[1]
             if not _failed(results):
                 # Both nets met the same rows, so the noise is that of their difference.
-                losses = self._block_costs(results)[0] - costs
+                losses = self._block_costs(results)[0] - costs  # [blocks, 2]
                 loss = shares @ losses
-                noise = np.linalg.norm(shares * (losses - loss))
-                if loss <= max(errors * noise, _NEGLIGIBLE * bool(errors)):
+                noise = np.linalg.norm(shares[:, None] * (losses - loss), axis=0)
+                if (loss <= errors * np.clip(noise, *_NOISE_RANGE)).all():
                     kept, misses = results, 0
                     continue
             misses += 1
@@ -71,14 +72,15 @@ class Search:
         return kept
 
     def _block_costs(self, results: list[Fit]) -> tuple[Doubles, Doubles]:
-        """[blocks] each: the cost of a stretch of held-out rows, and its share of their weight.
+        """Per stretch of the held-out rows: its cost and its error, and its share of their weight.
 
         Neighbouring rows of a recording are alike, so row by row the noise would seem too small.
         """
         data, costs, shares = self.fitter.data, [], []
         for (spec, history), (_, held) in zip(results, self.pairs, strict=True):
             for block in np.array_split(held, min(len(held), -(-_BLOCKS // len(results)))):
-                costs.append(evaluate_net(data, spec.settings, history.layers, block).cost)
+                metrics = evaluate_net(data, spec.settings, history.layers, block)
+                costs.append((metrics.cost, metrics.error))
                 shares.append(data.weights[block].sum(dtype=np.float64))
         return np.array(costs), np.array(shares) / np.sum(shares)
 

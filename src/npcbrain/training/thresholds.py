@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
-from npcbrain.brain.fields import Doubles, Flags, Floats
+from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
 from npcbrain.brain.heads import ButtonsHead
 from npcbrain.tasks.dataset import Dataset, entry_for
 from npcbrain.training.data import TrainingData
@@ -13,48 +16,93 @@ from npcbrain.training.models import to_brain
 from npcbrain.training.selection import Selection
 
 _CANDIDATES = np.concatenate([np.arange(1, 10) / 1000, np.arange(1, 100) / 100])
+_HALF = _CANDIDATES == 0.5
 _MOST_ROWS = 100_000
 _SURE = 3.5  # standard errors by which the best of the candidates must beat chance
 
 
-def fit_threshold(scores: Doubles, pressed: Flags, weights: Floats) -> float:
-    """[rows] each. It maximises the Matthews correlation, which neither always nor never pressing
-    can raise, and leaves 0.5 where that is within noise of the best."""
-    passed = np.searchsorted(_CANDIDATES, scores)  # how many candidates lie below each score
-    hits, extras = (
-        np.bincount(passed, weights * side, len(_CANDIDATES) + 1)[::-1].cumsum()[::-1]
-        for side in (pressed, ~pressed)
-    )
-    (down, up), hits, extras = (hits[0], extras[0]), hits[1:], extras[1:]
-    spread = np.sqrt(down * up * (hits + extras) * np.maximum(down + up - hits - extras, 0))
-    correlation = (hits * up - extras * down) / np.where(spread, spread, np.inf)
-    best, noise = correlation.max(), 1 / np.sqrt(max(len(scores), 1))
-    near_best = _CANDIDATES[correlation >= best - noise * (1 - best**2) - 1e-9]
-    if best < _SURE * noise or 0.5 in near_best:
+class Presses(NamedTuple):
+    """One button: [rows] each, in the table's order."""
+
+    scores: Doubles
+    pressed: Flags
+    weights: Floats
+
+    def rates_and_correlations(self) -> tuple[Doubles, Doubles]:
+        """[candidates] each: how often it is pressed, beside the table; and the Matthews
+        correlation with the table, which neither always nor never pressing can raise."""
+        passed = np.searchsorted(_CANDIDATES, self.scores)  # how many candidates lie below each
+        hits, extras = (
+            np.bincount(passed, self.weights * side, len(_CANDIDATES) + 1)[::-1].cumsum()[::-1]
+            for side in (self.pressed, ~self.pressed)
+        )
+        (down, up), hits, extras = (hits[0], extras[0]), hits[1:], extras[1:]
+        spread = np.sqrt(down * up * (hits + extras) * np.maximum(down + up - hits - extras, 0))
+        correlations = (hits * up - extras * down) / np.where(spread, spread, np.inf)
+        return (hits + extras) / (down or np.inf), correlations
+
+    def noise(self) -> float:
+        """Of a correlation near 0. A button is held for many frames, which then count as fewer
+        rows (Bartlett's formula)."""
+        centred = [each - each.mean() for each in (self.scores, self.pressed * 1.0)]
+        alike = np.prod([np.clip(x[1:] @ x[:-1] / (x @ x), 0, 0.999) for x in centred])
+        return float(np.sqrt((1 + alike) / (1 - alike) / len(self.scores)))
+
+
+def fit_threshold(held_out: Presses, saved: Presses) -> float:
+    """`saved` is the saved net on all rows, where no threshold may do worse than 0.5 does.
+
+    Of those within noise of the best on the held-out rows it takes 0.5, unless that presses too
+    seldom; or else the one that presses most nearly as often as the table.
+    """
+    rates, own = saved.rates_and_correlations()
+    correlations = np.where(own >= own[_HALF], held_out.rates_and_correlations()[1], -1)
+    best = correlations.max()
+    if best * len(held_out.scores) ** 0.5 < _SURE:
         return 0.5
-    return float(near_best[len(near_best) // 2])
+    near_best = (correlations >= best - (1 - best**2) * held_out.noise() - 1e-9) & (
+        correlations > 0
+    )
+    if near_best[_HALF] and rates[_HALF] > 0.5:
+        return 0.5
+    misses = np.where(near_best, np.abs(rates - 1), np.inf)
+    closest = _CANDIDATES[misses == misses.min()]
+    return float(closest[len(closest) // 2])
 
 
 def fitted_thresholds(
     dataset: Dataset, data: TrainingData, selected: Selection
 ) -> dict[str, float]:
-    """Of the buttons whose task sets none: on the held-out rows, or on all where there are none."""
+    """Of the buttons whose task sets none. Where no rows are held out, all stand in for them."""
     head = data.record.head
     if not isinstance(head, ButtonsHead):
         return {}
-    parts, scores = [], []
-    for spec, history in selected.validated or [Fit(selected.spec, selected.history)]:
-        part = spec.rows if spec.held_out is None else spec.held_out
-        parts.append(part[:: -(-len(part) // _MOST_ROWS)])
-        net = to_brain(data, spec.settings, history.layers)
-        scores.append(net.decide_many(dataset.states[parts[-1]]).scores)
-    rows, thresholds = np.concatenate(parts), {}
-    for index, (button, own) in enumerate(zip(head.buttons, np.concatenate(scores).T, strict=True)):
-        if getattr(entry_for(dataset.task.buttons, button.name), "threshold", None) is None:
-            free = data.permitted[rows, index]  # Elsewhere its rule decides.
-            pressed, weights = dataset.targets[rows[free], index], dataset.weights[rows[free]]
-            thresholds[button.name] = fit_threshold(own[free], pressed, weights)
-    return thresholds
+
+    def presses(parts: Sequence[tuple[Fit, Indices]]) -> list[Presses]:
+        """Per button, on the rows where its rule lets the net decide."""
+        parts = [(fit, rows[:: -(-len(rows) // _MOST_ROWS)]) for fit, rows in parts]
+        scores = [
+            to_brain(data, spec.settings, history.layers).decide_many(dataset.states[rows]).scores
+            for (spec, history), rows in parts
+        ]
+        rows = np.concatenate([rows for _, rows in parts])
+        columns = (np.concatenate(scores).T, dataset.targets[rows].T, data.permitted[rows].T)
+        return [
+            Presses(own[free], pressed[free], dataset.weights[rows][free])
+            for own, pressed, free in zip(*columns, strict=True)
+        ]
+
+    saved = presses([(Fit(selected.spec, selected.history), np.arange(len(dataset)))])
+    unseen = [
+        (fit, fit.spec.held_out) for fit in selected.validated if fit.spec.held_out is not None
+    ]
+    return {
+        button.name: fit_threshold(*pair)
+        for button, *pair in zip(
+            head.buttons, presses(unseen) if unseen else saved, saved, strict=True
+        )
+        if getattr(entry_for(dataset.task.buttons, button.name), "threshold", None) is None
+    }
 
 
 def set_thresholds(data: TrainingData, thresholds: dict[str, float]) -> None:
