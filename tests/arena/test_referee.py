@@ -34,7 +34,7 @@ def test_a_side_sees_its_own_gold_and_an_enemys_numbers_but_not_its_gold():
     assert (view.heroes[RANGER].health, view.heroes[RANGER].place) == (200, (43, 43))
     assert view.signals[WITCH, view.names.index("armour")] == 1  # far away, in the fog
     scene.set(WITCH, alive=0)
-    assert scene.referee.view(0).numbers(1) == (5, 4)
+    assert len(scene.referee.view(0).enemies) == 4
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 import npcbrain
 from npcbrain.nets.bpn import BPN, half_sum_of_squares
 from npcbrain.nets.competitive import CompetitiveNet, winner_loss
-from npcbrain.nets.risk import RiskNeuron
 from npcbrain.training.reporting import worked_example
 
 # M. Tim Jones, AI Application Programming, 2nd ed.: the first pass, δ5 to δ3, the new weights and
@@ -75,7 +74,7 @@ def test_with_several_units_the_nearest_prototype_wins():
     torch.manual_seed(0)
     net, prototypes, x = CompetitiveNet(4, 3, 5), torch.randn(15, 4), torch.randn(200, 4)
     net.load_dense([(prototypes, torch.zeros(15))])
-    assert net.winner(x).tolist() == (torch.cdist(x, prototypes).argmin(dim=1) // 5).tolist()
+    assert net(x).argmax(dim=1).tolist() == torch.cdist(x, prototypes).argmin(dim=1).tolist()
 
 
 @pytest.mark.parametrize(
@@ -87,8 +86,6 @@ def test_a_risk_is_acceptable_strictly_above_the_threshold(tmp_path, weights, th
     assert Fraction(threshold) in sums
     wanted = [total > Fraction(threshold) for total in sums]
 
-    neuron = RiskNeuron.by_hand(list(map(float, weights.split())), float(threshold))
-    assert neuron.acceptable(torch.tensor(ALL_32).float()).tolist() == wanted
     inputs = ", ".join(f"enemy{n}: {{type: bool}}" for n in range(5))
     (tmp_path / "risk.yaml").write_text(f"inputs: {{{inputs}}}\nactions: [go, stay]\naccept: go")
     by_hand = [f"model.weights=[{weights.replace(' ', ',')}]", f"model.threshold={threshold}"]

@@ -122,11 +122,6 @@ class View:
     waves: list[Wave]  # own
     notices: list[Notice]
 
-    def numbers(self, side: int) -> tuple[int, int]:
-        """How many players a side has, and how many living heroes."""
-        heroes = [hero for hero in self.heroes if hero.side == side]
-        return len(heroes), sum(bool(hero.alive) for hero in heroes)
-
 
 class SignalTable:
     """Turns the game's tables into signals, and withholds what a side cannot see."""

@@ -28,10 +28,6 @@ class CompetitiveNet(nn.Module):
         """[rows, inputs] → [rows, units]. The sums are the scores, so `logits` changes nothing."""
         return x @ self.weight.T + self._bias()
 
-    def winner(self, x: Tensor) -> Tensor:
-        """[rows, inputs] → action indices [rows]."""
-        return self.forward(x).argmax(dim=-1) // self.units_per_action
-
     def dense(self) -> list[tuple[Tensor, Tensor]]:
         return [(self.weight.detach(), self._bias().detach())]
 

@@ -16,23 +16,11 @@ class RiskNeuron(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(1, inputs))
         self.threshold = nn.Parameter(torch.zeros(1))
-        self.tolerance = 0.0
-
-    @classmethod
-    def by_hand(cls, weights: Sequence[float], threshold: float) -> "RiskNeuron":
-        neuron = cls(len(weights))
-        neuron.load_dense([(torch.tensor([weights]), torch.tensor([-threshold]))])
-        neuron.tolerance = rounding_tolerance(weights, threshold)
-        return neuron
 
     def forward(self, x: Tensor, logits: bool = False) -> Tensor:
         """[rows, inputs] → [rows, 1]: the chance of winning, or with `logits`, sum − threshold."""
         excess = x @ self.weight.T - self.threshold
         return excess if logits else torch.sigmoid(excess)
-
-    def acceptable(self, x: Tensor) -> Tensor:
-        """[rows, inputs] → flags [rows]."""
-        return self.forward(x, logits=True)[..., 0] > self.tolerance
 
     def dense(self) -> list[tuple[Tensor, Tensor]]:
         return [(self.weight.detach(), -self.threshold.detach())]

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.report.scores import SAVED, Metrics, by_output, scored, validated_nets
-from npcbrain.audit.report.scores import percent as percent
+from npcbrain.audit.report.scores import SAVED, Metrics, validated_nets
 from npcbrain.brain.fields import Doubles
 
 LEFT, RIGHT, TOP, BOTTOM = 52, 332, 10, 226  # of the plot, in a picture of 360 by 250
@@ -86,8 +85,3 @@ def _ticks(low: float, high: float) -> Doubles:
     size = 10.0 ** math.floor(math.log10((high - low) / 5))
     step = next(size * factor for factor in (1, 2, 5, 10) if size * factor * 5 >= high - low)
     return np.arange(math.floor(low / step), math.ceil(high / step) + 1, dtype=np.float64) * step
-
-
-def scores(metrics: Metrics) -> dict[str, Any] | None:
-    """`by_output` for the held-out rows, or where there are none for the training rows."""
-    return by_output(*nets[-1]) if (nets := scored(metrics)) else None
