@@ -17,7 +17,7 @@ import npcbrain
 from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.record import Record
 from npcbrain.brain.scoring import score
-from npcbrain.tasks.states import read_labelled
+from npcbrain.tasks.tables.states import read_labelled
 
 PROTOTYPES = ["model=competitive", "model.units_per_action=20"]
 

@@ -15,7 +15,7 @@ from npcbrain.brain.integer import IntegerBrain
 from npcbrain.export.agreement import agreement
 from npcbrain.export.plan import Plan
 from npcbrain.export.verify.states import inside_states
-from npcbrain.tasks.states import read_states
+from npcbrain.tasks.tables.states import read_states
 
 
 def _trained(task: str, run: Path) -> Brain:

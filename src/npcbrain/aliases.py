@@ -10,7 +10,29 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
 #: Old path → new path. A package takes its modules along, unless they have entries of their own.
-MOVED: dict[str, str] = {}
+MOVED: dict[str, str] = {
+    "npcbrain.tasks.cells": "npcbrain.tasks.tables.cells",
+    "npcbrain.tasks.header": "npcbrain.tasks.tables.header",
+    "npcbrain.tasks.sheet": "npcbrain.tasks.tables.sheet",
+    "npcbrain.tasks.table": "npcbrain.tasks.tables.table",
+    "npcbrain.tasks.values": "npcbrain.tasks.tables.values",
+    "npcbrain.tasks.writing": "npcbrain.tasks.tables.writing",
+    "npcbrain.tasks.states": "npcbrain.tasks.tables.states",
+    "npcbrain.bot.referee": "npcbrain.bot.rules.referee",
+    "npcbrain.bot.law": "npcbrain.bot.rules.law",
+    "npcbrain.bot.signals": "npcbrain.bot.perception.signals",
+    "npcbrain.bot.memory": "npcbrain.bot.perception.memory",
+    "npcbrain.bot.encounter": "npcbrain.bot.perception.encounter",
+    "npcbrain.bot.odds": "npcbrain.bot.perception.odds",
+    "npcbrain.bot.growth": "npcbrain.bot.perception.growth",
+    "npcbrain.bot.centre": "npcbrain.bot.policy.centre",
+    "npcbrain.bot.doctrine": "npcbrain.bot.policy.doctrine",
+    "npcbrain.bot.exploring": "npcbrain.bot.policy.exploring",
+    "npcbrain.bot.judgement": "npcbrain.bot.policy.judgement",
+    "npcbrain.bot.learned": "npcbrain.bot.policy.learned",
+    "npcbrain.bot.scripted": "npcbrain.bot.policy.scripted",
+    "npcbrain.bot.tactics": "npcbrain.bot.policy.tactics",
+}
 
 
 def submodule(package: str, name: str) -> ModuleType:

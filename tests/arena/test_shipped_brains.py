@@ -7,7 +7,7 @@ import pytest
 
 from npcbrain import Brain, UserError
 from npcbrain.bot import Nets
-from npcbrain.bot.learned import QUESTIONS
+from npcbrain.bot.policy.learned import QUESTIONS
 from npcbrain.cli.arguments import BUILT_IN_TASKS
 from npcbrain.games.arena import lessons
 from npcbrain.games.arena.contestant import BRAINS

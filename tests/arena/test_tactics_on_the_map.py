@@ -6,7 +6,7 @@ import pytest
 from staging import GUNNER, PYROMANCER, RANGER, REAVER, STALKER, WARDEN, WITCH, Scene
 
 from npcbrain.bot import Command, Order, Tactic
-from npcbrain.bot.tactics import commands_for
+from npcbrain.bot.policy.tactics import commands_for
 
 
 def use(scene, hero, tactic):

@@ -8,9 +8,9 @@ from made_brains import category, make_brain, real, whole
 
 from npcbrain import UserError
 from npcbrain.tasks.dataset import load_dataset
-from npcbrain.tasks.states import read_labelled
+from npcbrain.tasks.tables.states import read_labelled
+from npcbrain.tasks.tables.writing import Layout, append_rows, write_table
 from npcbrain.tasks.task import load_task
-from npcbrain.tasks.writing import Layout, append_rows, write_table
 
 RECORD = make_brain(
     [real("x", 0, 9), category("tool", "axe", "long bow")], names=("go", "stay")

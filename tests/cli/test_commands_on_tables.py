@@ -7,9 +7,9 @@ import pytest
 
 from npcbrain import Brain
 from npcbrain.tasks.dataset import load_dataset
-from npcbrain.tasks.states import read_labelled
+from npcbrain.tasks.tables.states import read_labelled
+from npcbrain.tasks.tables.writing import append_rows
 from npcbrain.tasks.task import load_task
-from npcbrain.tasks.writing import append_rows
 
 QUICK = ["train.epochs=5", "train.restarts=1", "hydra.run.dir=run"]
 DRESSED = "pos,hp,dist,foe,action\n(1.5, 2),90%,5 m,Kröte,geh\n(4, -1),20%,8.5 m,orc,flieh\n"

@@ -13,7 +13,7 @@ from npcbrain import Brain
 from npcbrain.export import export, render
 from npcbrain.export.verify import programs
 from npcbrain.export.verify.programs import GERMAN, call
-from npcbrain.tasks.states import read_labelled
+from npcbrain.tasks.tables.states import read_labelled
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TARGETS = {"godot": "gdscript", "love": "lua", "unity": "csharp"}

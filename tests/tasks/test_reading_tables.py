@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from npcbrain import UserError
-from npcbrain.tasks import table as tables
 from npcbrain.tasks.dataset import load_dataset
+from npcbrain.tasks.tables import table as tables
 from npcbrain.tasks.task import load_task
 
 CLEAN = """\

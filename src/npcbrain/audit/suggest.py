@@ -69,7 +69,7 @@ def new_file(chosen: Path | None) -> Path:
 
 
 def write_suggestions(sweep: Sweep, count: int, file: Path) -> dict[str, Any]:
-    from npcbrain.tasks.writing import layout_of, write_table  # loads polars
+    from npcbrain.tasks.tables.writing import layout_of, write_table  # loads polars
 
     states, guesses = suggestions(sweep, count)
     if len(states):

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from npcbrain.bot.commands import INSTANT, Command, CommandQueue, Order
 from npcbrain.bot.game import Game, Offer
-from npcbrain.bot.law import Veto
-from npcbrain.bot.referee import Referee
+from npcbrain.bot.rules.law import Veto
+from npcbrain.bot.rules.referee import Referee
 
 STAND_BY = Command(Order.STAND, description="stand by")
 

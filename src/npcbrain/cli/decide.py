@@ -74,7 +74,7 @@ def _parse_state(brain: "Brain", pairs: list[str]) -> dict[str, str]:
 
 def _without_unit(brain: "Brain", name: str, text: str) -> str:
     """`90%` or `5 m`, where the brain's table had it so."""
-    from npcbrain.tasks.spelling import PARTS_OF_ONE
+    from npcbrain.tasks.tables.spelling import PARTS_OF_ONE
 
     unit = (brain.record.table.units or {}).get(name)
     if unit and unit in text.lower():
@@ -104,7 +104,7 @@ def _decide_table(
 ) -> None:
     from npcbrain.brain.fields import shortest
     from npcbrain.brain.scoring import taken
-    from npcbrain.tasks.states import open_table, states_of, unfamiliar_rows
+    from npcbrain.tasks.tables.states import open_table, states_of, unfamiliar_rows
 
     table = open_table(brain.record, path, encoding, sheet)
     states = states_of(brain.record, table)

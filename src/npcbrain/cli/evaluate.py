@@ -25,7 +25,7 @@ def command(
     """Score a brain against a table."""
     from npcbrain import Brain
     from npcbrain.brain.scoring import score
-    from npcbrain.tasks.states import open_table, states_of, targets_of, unfamiliar_rows
+    from npcbrain.tasks.tables.states import open_table, states_of, targets_of, unfamiliar_rows
 
     loaded = Brain.load(brain)
     rows = open_table(loaded.record, table, encoding, sheet)

@@ -26,11 +26,11 @@ from npcbrain.brain.limits import MAX_CATEGORIES, MAX_CELLS
 from npcbrain.brain.record import Expectation, TableLayout
 from npcbrain.brain.rule_parser import parse_rule
 from npcbrain.brain.rules import Rule
-from npcbrain.tasks import values
-from npcbrain.tasks.cells import Column
 from npcbrain.tasks.roles import Roles, assign_roles
-from npcbrain.tasks.spelling import PARTS_OF_ONE, is_target_name, is_value
-from npcbrain.tasks.table import Table, read_tables
+from npcbrain.tasks.tables import values
+from npcbrain.tasks.tables.cells import Column
+from npcbrain.tasks.tables.spelling import PARTS_OF_ONE, is_target_name, is_value
+from npcbrain.tasks.tables.table import Table, read_tables
 from npcbrain.tasks.task import Task, TaskAction, TaskAxis, TaskButton, TaskInput
 
 _FLAG_WORDS = {"0", "1", *BOOLEAN_WORDS}

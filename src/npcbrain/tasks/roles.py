@@ -12,9 +12,9 @@ import numpy as np
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import fold
-from npcbrain.tasks import values
-from npcbrain.tasks.spelling import is_target_name
-from npcbrain.tasks.table import Table
+from npcbrain.tasks.tables import values
+from npcbrain.tasks.tables.spelling import is_target_name
+from npcbrain.tasks.tables.table import Table
 from npcbrain.tasks.task import Task
 
 Kind = Literal["actions", "buttons", "axes"]

@@ -15,7 +15,7 @@ from npcbrain.brain.errors import UserError, explain_invalid
 from npcbrain.brain.fields import Name, Number, Part
 from npcbrain.brain.inputs import InputType
 from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_TASK_BYTES
-from npcbrain.tasks.hints import Hints
+from npcbrain.tasks.tables.hints import Hints
 
 VERSION = 1
 TASK_SUFFIXES = (".yaml", ".yml")

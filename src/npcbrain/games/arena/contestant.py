@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 
 from npcbrain.bot import Doctrine, random_judgement
-from npcbrain.bot.learned import QUESTIONS, Nets
+from npcbrain.bot.policy.learned import QUESTIONS, Nets
 from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.games.arena.match import Bot
 from npcbrain.games.arena.rulebook import Bots

@@ -11,8 +11,8 @@ from typing import Any
 import yaml
 
 from npcbrain.bot import Tactic
-from npcbrain.bot.encounter import TACTIC_INPUTS
-from npcbrain.bot.odds import RISK_INPUTS
+from npcbrain.bot.perception.encounter import TACTIC_INPUTS
+from npcbrain.bot.perception.odds import RISK_INPUTS
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically
 from npcbrain.games.arena.rulebook import Rulebook

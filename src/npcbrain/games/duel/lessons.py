@@ -26,11 +26,10 @@ from npcbrain.brain.heads import output_rules
 from npcbrain.brain.storage import BRAIN_FILE
 from npcbrain.games.duel.npc import BUILT_IN, Npc
 from npcbrain.games.duel.rules import State
-from npcbrain.tasks import values
-from npcbrain.tasks.states import open_table, read_labelled, states_of, targets_of
-from npcbrain.tasks.table import Table, is_delimited
-from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task
-from npcbrain.tasks.writing import (
+from npcbrain.tasks.tables import values
+from npcbrain.tasks.tables.states import open_table, read_labelled, states_of, targets_of
+from npcbrain.tasks.tables.table import Table, is_delimited
+from npcbrain.tasks.tables.writing import (
     TASK_FILE,
     Layout,
     append_rows,
@@ -38,6 +37,7 @@ from npcbrain.tasks.writing import (
     task_beside,
     write_table,
 )
+from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task
 
 CONF = Path(conf.__file__).resolve().parent
 BUILT_IN_TASK = CONF / "task" / "npc_decision.yaml"

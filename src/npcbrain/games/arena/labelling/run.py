@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from npcbrain.bot.learned import QUESTIONS
+from npcbrain.bot.policy.learned import QUESTIONS
 from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.brain.files import write_atomically
 from npcbrain.games.arena.labelling.observer import observe

@@ -1,0 +1,1 @@
+"""What a player decides, by nets or by script."""

@@ -1,0 +1,111 @@
+"""Trained brains as the answers to a command centre's five questions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+
+from npcbrain.bot.game import Offer
+from npcbrain.bot.perception.encounter import Encounter, Tactic
+from npcbrain.bot.perception.growth import Growth
+from npcbrain.bot.perception.odds import Odds
+from npcbrain.bot.policy.judgement import Judgement
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.errors import UserError, listing, suggestion
+from npcbrain.brain.heads import RiskHead
+
+QUESTIONS = tuple(field.name for field in fields(Judgement))
+
+
+class Nets:
+    """Five brains, by the name of the question. Each reads the inputs that it names."""
+
+    def __init__(self, brains: Mapping[str, Brain]) -> None:
+        self.brains = dict(brains)
+        self._accepts: dict[str, str] = {}  # the action that takes the risk
+        for question in QUESTIONS:
+            brain, head = brains[question], brains[question].record.head
+            if not question.endswith("_risk"):
+                if brain.kind != "actions":
+                    raise UserError(f"{question} must choose one of its actions, not {brain.kind}.")
+            elif isinstance(head, RiskHead):
+                self._accepts[question] = brain.output_names[head.accept]
+            else:
+                raise UserError(f"{question} must be a risk neuron: train it with model=risk.")
+        self._margins: dict[tuple[object, ...], float] = {}  # a neuron has only 32 states
+
+    @classmethod
+    def load(cls, *folders: str | os.PathLike[str]) -> Nets:
+        """Take each brain from the first folder that has NAME.json, NAME/ or NAME/latest."""
+        brains: dict[str, Brain] = {}
+        for folder in map(Path, reversed(folders)):
+            found = {}
+            for name in QUESTIONS:
+                if (folder / f"{name}.json").is_file():
+                    found[name] = Brain.load(folder / f"{name}.json")
+                elif (folder / name / "brain.json").is_file():
+                    found[name] = Brain.load(folder / name)
+                elif (folder / name).is_dir():
+                    found[name] = Brain.load(folder / name / "latest")
+            if not found:
+                raise UserError(f"{folder} holds no brain named {listing(QUESTIONS)}.")
+            brains |= found
+        if missing := [name for name in QUESTIONS if name not in brains]:
+            raise UserError(f"There is no brain for {listing(missing)} in {listing(folders)}.")
+        return cls(brains)
+
+    def judgement(self) -> Judgement:
+        return Judgement(self.explore, self.battle, self.skill, self.item, self.tactic)
+
+    def explore(self, odds: Odds) -> float:
+        return self._margin("explore_risk", odds)
+
+    def battle(self, odds: Odds) -> float:
+        return self._margin("battle_risk", odds)
+
+    def skill(self, growth: Growth) -> Offer:
+        return self._take("skill_choice", growth)
+
+    def item(self, growth: Growth) -> Offer:
+        return self._take("item_choice", growth)
+
+    def tactic(self, fight: Encounter) -> Tactic:
+        names = [tactic.value for tactic in fight.possible()]
+        return Tactic(names[self._pick("tactic_choice", fight.pattern(), names)])
+
+    def _take(self, question: str, growth: Growth) -> Offer:
+        names = [growth.action(offer) for offer in growth.offers]
+        return growth.offers[self._pick(question, growth.pattern(), names)]
+
+    def _margin(self, question: str, odds: Odds) -> float:
+        pattern = odds.pattern()
+        key = (question, *pattern.values())
+        if key not in self._margins:
+            brain = self.brains[question]
+            logits = brain.decide(_state(brain, pattern)).logits
+            self._margins[key] = logits[self._accepts[question]]
+        return self._margins[key]
+
+    def _pick(self, question: str, pattern: Mapping[str, object], names: Sequence[str]) -> int:
+        """The place in `names` of the winning unit among those that can be taken now."""
+        brain = self.brains[question]
+        state = _state(brain, pattern)
+        action = brain.decide(state).action
+        if action not in names:
+            known = [name for name in names if name in brain.output_names]
+            action = brain.decide(state, allowed=known).action
+        # A brain may know none of them, as when the game has new items.
+        return names.index(action) if action in names else 0
+
+
+def _state(brain: Brain, pattern: Mapping[str, object]) -> list[object]:
+    try:
+        return [pattern[name] for name in brain.input_names]
+    except KeyError as error:
+        name = error.args[0]
+        raise UserError(
+            f"The brain {brain.name} reads {name!r}, which the bot does not perceive. "
+            f"{suggestion(name, pattern)}"
+        ) from error

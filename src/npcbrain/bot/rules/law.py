@@ -1,0 +1,111 @@
+"""The referee's rules, as data, and its answers."""
+
+from __future__ import annotations
+
+from enum import Enum
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+
+import yaml
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    ValidationInfo,
+    field_validator,
+)
+
+from npcbrain.bot.commands import Command, Order
+from npcbrain.bot.perception.signals import Signal
+
+STANDARD_LAW = Path(__file__).with_name("law.yaml")
+
+
+class Violation(Enum):
+    GOLD = "changing gold illegally"
+    STRENGTH = "raising a hero's strength illegally"
+    EXPLOIT = "using a known bug"
+    UNSEEN = "using what cannot be seen"
+    RAID = "raiding an undefended building"
+    LIMIT = "buying an item beyond the side's limit"
+
+
+class Veto(NamedTuple):
+    """A refused command. It is also the warning that its player gets."""
+
+    violation: Violation
+    reason: str
+    hero: int
+    command: Command
+
+
+def _order(name: object) -> object:
+    if isinstance(name, str):
+        if name.upper() not in Order.__members__:
+            raise ValueError(f"use one of {', '.join(Order.__members__).lower()}")
+        return Order[name.upper()]
+    return name
+
+
+OrderName = Annotated[Order, BeforeValidator(_order)]
+
+#: What can be true of a command.
+Fact = Literal[
+    "foreign_hero",  # the issuer does not own the hero
+    "dead_hero",
+    "off_map",  # the place is missing or outside the map
+    "no_target",  # the target is missing, dead, or neither a hero nor a building
+    "self_target",
+    "allied_target",
+    "enemy_target",
+    "building_target",
+    "shielded_target",  # a building that cannot be damaged yet
+    "hidden_target",  # an enemy hero out of sight
+    "hidden_place",  # exactly where such a hero is, unless it was last seen there
+    "undefended",  # a building with no hero of its side within `defence_distance`
+    "no_creeps",  # a building with none of the attacker's creeps at it
+    "not_offered",  # a skill or item that the hero has no room for
+    "no_skill_point",
+    "too_dear",
+    "over_limit",
+]
+
+
+class Pattern(BaseModel):
+    """Forbids any of `orders` when all of `when` are true."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    orders: tuple[OrderName, ...] = tuple(Order)
+    when: tuple[Fact, ...] = ()
+    reason: str
+
+
+Offence = Literal["gold", "strength", "exploit", "unseen", "raid", "limit"]  # the violations' keys
+
+
+@cache
+def _standard() -> dict[str, dict[str, Any]]:
+    parts: dict[str, dict[str, Any]] = yaml.safe_load(STANDARD_LAW.read_bytes())
+    return parts
+
+
+class Law(BaseModel):
+    """The signal table and each violation's forbidden patterns. law.yaml gives those left out."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    fight_distance: PositiveFloat  # opposing heroes this close are in a fight
+    defence_distance: PositiveFloat  # a hero this close to its building defends it
+    item_limits: dict[str, NonNegativeInt] = {}  # per side; counted by the signal of that name
+    signals: dict[str, Signal] = Field({}, validate_default=True)
+    forbidden: dict[Offence, list[Pattern]] = Field({}, validate_default=True)
+
+    @field_validator("signals", "forbidden", mode="before")
+    @classmethod
+    def _add_standard(cls, own: object, info: ValidationInfo) -> object:
+        return _standard()[str(info.field_name)] | own if isinstance(own, dict) else own

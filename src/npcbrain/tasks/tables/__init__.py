@@ -1,0 +1,1 @@
+"""Reading and writing tables, as people and games save them."""
