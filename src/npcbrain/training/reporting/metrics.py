@@ -73,6 +73,8 @@ def assess(
         "most_frequent": f"always taking {constant}",
         "best_column": f"the column {plain['best_column']['column']!r} alone",
     }
+    if len(dataset.inputs) == 1:  # That column is then all that the brain has, too.
+        del rivals["best_column"]
     if beaten := [text for key, text in rivals.items() if own <= headline(plain[key], balanced)]:
         advice = "The table may need more rows, or inputs that explain the choice."
         if own == 1:
