@@ -9,7 +9,7 @@ BENCHMARKS = {
     "speed": "training and inference together; the default",
     "training": "updates per second beside FANN, Brain.decide beside torch, start-up times",
     "inference": "the exports, beside FANN and onnxruntime",
-    "accuracy": "test accuracy beside scikit-learn; needs --data DIR",
+    "accuracy": "test accuracy beside scikit-learn's, searched as long; needs --data DIR",
     "integer": "the integer mode's agreement with the float brain; needs --data DIR",
     "seeds": "how many of 200 seeds fit the NPC",
     "scale": "time and memory for up to a million rows",

@@ -1,4 +1,4 @@
-"""Test accuracy with the default settings, beside scikit-learn's `MLPClassifier` with its own."""
+"""Test accuracy with the default settings, beside peers that get the same CPU time to search."""
 
 from __future__ import annotations
 
@@ -6,58 +6,78 @@ import argparse
 import statistics
 import tempfile
 import time
-import warnings
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_limits
 
 import npcbrain
-from npcbrain.brain.fields import Doubles, Floats
-from npcbrain.brain.record import Record
-from npcbrain.brain.scoring import score
-from npcbrain.tasks.tables.states import read_labelled
+from benchmarks import peers
+from benchmarks.peers import Table
 
 PROTOTYPES = ["model=competitive", "model.units_per_action=20"]
+IN_TIME_ORDER = ("pacman", "wall")
+SEARCHERS = {
+    "MLP, searched": (peers.net, peers.net_settings),
+    "boosting, searched": (peers.boosting, peers.boosting_settings),
+}
 
 
-def peer_features(record: Record, train: Floats, states: Floats) -> Doubles:
-    """Numbers standardised by the training rows, and categories one-hot."""
-    columns: list[Any] = []
-    for spec, seen, column in zip(record.inputs, train.T, states.T, strict=True):
-        if spec.values:
-            columns += [column == code for code in range(len(spec.values))]
-        else:
-            columns.append((column - seen.mean()) / (seen.std() or 1))
-    return np.column_stack(columns).astype(np.float64)
+@dataclass(frozen=True)
+class Result:
+    accuracy: float
+    seconds: float
+    size: int | None = None  # our weights, or the settings that a peer tried
 
 
-def measure(train: Path, test: Path, seed: int, overrides: list[str]) -> tuple[float, ...]:
-    """Our accuracy, seconds and weights, then the peer's accuracy and seconds."""
+def measure_ours(train: Path, test: Table, seed: int, overrides: list[str]) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         began = time.process_time()
         brain = npcbrain.train(train, [f"seed={seed}", *overrides], folder).brain
         seconds = time.process_time() - began
-    seen, answers = read_labelled(brain.record, train)
-    states, targets = read_labelled(brain.record, test)
-    ours = score(brain, states, targets)["accuracy"]
-    if overrides:
-        return ours, seconds, brain.record.weight_count
+    taken = [brain.decide(state).action for state in test.inputs.iter_rows(named=True)]
+    return Result(float(np.mean(test.answers == taken)), seconds, brain.record.weight_count)
+
+
+def measure_peers(
+    train: Table, test: Table, in_time_order: bool, seed: int, seconds: float
+) -> dict[str, Result]:
+    results = {}
+    parts = peers.folds(train, in_time_order, seed)
+    for name, (make, settings) in SEARCHERS.items():
+        began = time.process_time()
+        best, tried = peers.search(make(train, seed), settings(train, seed), train, parts, seconds)
+        spent = time.process_time() - began
+        results[name] = Result(best.score(test.inputs, test.answers), spent, tried)
     began = time.process_time()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # It rarely converges within its default 200 epochs.
-        peer = MLPClassifier(random_state=seed).fit(
-            peer_features(brain.record, seen, seen), answers
-        )
-    peer_seconds = time.process_time() - began
-    return (
-        ours,
-        seconds,
-        brain.record.weight_count,
-        peer.score(peer_features(brain.record, seen, states), targets),
-        peer_seconds,
-    )
+    plain = peers.fit(peers.net(train, seed), train.inputs, train.answers)
+    spent = time.process_time() - began
+    return results | {"MLP, defaults": Result(plain.score(test.inputs, test.answers), spent)}
+
+
+def print_row(table: str, learner: str, runs: list[Result], unit: str) -> None:
+    median = 100 * statistics.median(run.accuracy for run in runs)
+    each = ", ".join(f"{100 * run.accuracy:.1f}" for run in runs)
+    seconds = statistics.median(run.seconds for run in runs)
+    sizes = " / ".join(f"{run.size:,}" for run in runs if run.size)
+    cells = [table, learner, f"{median:.1f}", each, f"{seconds:.1f}", sizes and f"{sizes} {unit}"]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def compare(name: str, file: Path, seeds: range) -> None:
+    train, test = Table.read(file), Table.read(file.with_name(f"{name}.test.csv"))
+    ours = [measure_ours(file, test, seed, []) for seed in seeds]
+    print_row(name, "npcbrain", ours, "weights")
+    theirs = [
+        measure_peers(train, test, name in IN_TIME_ORDER, seed, run.seconds)
+        for seed, run in zip(seeds, ours, strict=True)
+    ]
+    for learner in theirs[0]:
+        print_row(name, learner, [results[learner] for results in theirs], "tried")
+    if name == "letter":
+        prototypes = [measure_ours(file, test, seed, PROTOTYPES) for seed in seeds]
+        print_row(name, "npcbrain, competitive, 20 units", prototypes, "weights")
 
 
 def main(argv: list[str]) -> None:
@@ -73,19 +93,13 @@ def main(argv: list[str]) -> None:
     tables = {
         p.name.removesuffix(".train.csv"): p for p in sorted(options.data.rglob("*.train.csv"))
     }
-    cases: list[tuple[str, str, list[str]]] = [
-        (n, n, []) for n in tables if n in (options.only or tables)
-    ]
-    cases += [(f"{n}, competitive, 20 units", n, PROTOTYPES) for n, _, _ in cases if n == "letter"]
-    if not cases:
+    names = [name for name in tables if name in (options.only or tables)]
+    if not names:
         parser.error(f"{options.data} holds no such NAME.train.csv")
-    print("| table | npcbrain, % | each seed | weights | CPU s | scikit-learn, % | CPU s |")
-    print("|---|---|---|---|---|---|---|")
-    for label, name, overrides in cases:
-        test = tables[name].with_name(f"{name}.test.csv")
-        runs = [measure(tables[name], test, seed, overrides) for seed in range(options.seeds)]
-        ours, seconds, weights, *peer = map(statistics.median, zip(*runs, strict=True))
-        each = ", ".join(f"{100 * run[0]:.1f}" for run in runs)
-        beside = f"{100 * peer[0]:.1f} | {peer[1]:.1f}" if peer else " | "
-        own = f"{100 * ours:.1f} | {each} | {weights:,.0f} | {seconds:.1f}"
-        print(f"| {label} | {own} | {beside} |", flush=True)
+    with tempfile.TemporaryDirectory() as folder:  # Imports and compiling count for nobody.
+        npcbrain.train(None, ["task=npc_decision", "model=mlp"], folder)
+    print("| table | learner | test accuracy, % | each seed | CPU s | each seed |")
+    print("|---|---|--:|---|--:|---|")
+    with threadpool_limits(1):
+        for name in names:
+            compare(name, tables[name], range(options.seeds))

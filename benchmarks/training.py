@@ -10,16 +10,15 @@ import sys
 import tempfile
 import time
 import timeit
-import warnings
 from pathlib import Path
 
 import numpy as np
 import torch
-from sklearn.neural_network import MLPClassifier
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from threadpoolctl import threadpool_limits
 
 import npcbrain
-from benchmarks.accuracy import peer_features
+from benchmarks import peers
+from benchmarks.accuracy import Result, measure_ours
 from benchmarks.workloads import (
     NPCBRAIN,
     ONE_PLAIN_RUN,
@@ -31,9 +30,6 @@ from benchmarks.workloads import (
 )
 from npcbrain.brain.errors import UserError
 from npcbrain.nets.bpn import BPN
-from npcbrain.tasks.dataset import load_dataset
-from npcbrain.tasks.splits import group_rows, make_split
-from npcbrain.tasks.task import load_task
 
 REPEATS = 3
 _LONG_EPOCHS = (20_000, 8_000, 2_000)  # several seconds each, so that start-up noise is small
@@ -118,35 +114,28 @@ def start_up(folder: Path) -> None:
 
 
 def letter(table: Path, folder: Path) -> None:
-    """Both train on the same rows, and are scored on the same held-out ones."""
-    dataset = load_dataset(load_task(table))
+    """Our whole run beside the peer's whole fit, from the same file, in CPU time."""
+    test = peers.Table.read(table.with_name("letter.test.csv"))
     npcbrain.train(table, ["train.epochs=1"], folder / "letter")  # start-up: imports and kernels
-    ours, wholes, peers = [], [], []
+    ours, theirs = [], []
     for seed in range(REPEATS):
-        began = time.time()
-        run = npcbrain.train(table, [f"seed={seed}"], folder / "letter")
-        wholes.append(time.time() - began)
-        held = make_split(dataset, group_rows(dataset.states), 0.2, seed).folds[0]
-        train = np.delete(np.arange(len(dataset)), held)
-        features = peer_features(run.brain.record, dataset.states[train], dataset.states)
-        peer_began = time.time()
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            peer = MLPClassifier(random_state=seed).fit(features[train], dataset.targets[train])
-        peers.append(time.time() - peer_began)
-        goal = peer.score(features[held], dataset.targets[held])
-        passed = [
-            event.wall_time - began
-            for trial in (run.folder / "tensorboard").glob("trial*")
-            if list(trial.iterdir())
-            for event in EventAccumulator(str(trial)).Reload().Scalars("accuracy/validation")
-            if event.value > goal
-        ]
-        ours.append(min(passed, default=np.inf))
-    sooner, whole, spent = map(statistics.median, (ours, wholes, peers))
-    ours_text = f"{sooner:.2f} s (whole search and run {whole:.1f} s)"
-    work = "letter, until the peer's validation accuracy is passed"
-    row(work, ours_text, f"scikit-learn {spent:.1f} s", f"{spent / sooner:.1f}×", "3×")
+        ours.append(measure_ours(table, test, seed, []))
+        began = time.process_time()
+        rows = peers.Table.read(table)
+        with threadpool_limits(1):
+            peer = peers.fit(peers.net(rows, seed), rows.inputs, rows.answers)
+        spent = time.process_time() - began
+        theirs.append(Result(peer.score(test.inputs, test.answers), spent))
+    (own, own_score), (other, other_score) = (
+        np.median([(run.seconds, run.accuracy) for run in runs], axis=0) for runs in (ours, theirs)
+    )
+    row(
+        "letter, a whole run",
+        f"{own:.1f} s for {own_score:.1%}",
+        f"one default `MLPClassifier` {other:.1f} s for {other_score:.1%}",
+        f"{other / own:.2f}×",
+        "none",
+    )
 
 
 def main(argv: list[str]) -> None:
