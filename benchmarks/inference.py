@@ -11,40 +11,47 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
-from subprocess import PIPE, Popen
 from typing import Any
 
 import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-from benchmarks.inference_scripts import TIMERS
+import npcbrain
+from benchmarks.inference_scripts import SCRIPTS, started
 from benchmarks.workloads import ROWS, SHAPES
 from npcbrain import Brain, UserError
 from npcbrain.brain.heads import Action, ActionsHead
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Layer, Learning, Record
-from npcbrain.export import TARGETS, export, render
-from npcbrain.export.jass import operations
-from npcbrain.export.plan import Plan
-from npcbrain.export.verify import programs
-from npcbrain.export.verify.runtimes import RUNTIMES, RunError
+from npcbrain.export import TARGETS, render
+from npcbrain.export.build import Build
+from npcbrain.export.targets.csharp.driver import build_dotnet, build_mono
+from npcbrain.export.targets.jass import operations
+from npcbrain.export.verify import runtimes
+from npcbrain.export.verify.runtime import RunError, call
 
 PARTS = {
     "single": "one decision",
     "crowd": "a crowd, per character",
     "languages": "one decision",
     "sizes": "size",
+    "versions": "before → now",
 }
 SECONDS, TURN_SECONDS = 3.0, 0.01  # of each contestant: in all, and at a stretch
-CSHARP_BUILDS = {".NET": programs.build_dotnet, "Mono": programs.build_mono}
+CSHARP_BUILDS = {".NET": build_dotnet, "Mono": build_mono}
 SINGLE_FLAGS = ("-O2", "-DWITH_FANN", "-lfloatfann", "-lm")
 CROWD_FLAGS = ("-O3", "-march=native")
+C_FLAGS = {"single": ("-O2",), "crowd": CROWD_FLAGS}
+RACES = [
+    *((name, entry) for name in ("C", ".NET") for entry in ("single", "crowd")),
+    *((name, "single") for name in ("Mono", *SCRIPTS)),
+]
 _Column = dict[str, str]  # a net's cells, by the name of their row
-_Pass = Callable[[], float]  # decides for all rows, and returns the nanoseconds
+_Pass = Callable[[], float]  # decides for all rows, and returns the nanoseconds per row
 
 
 def random_net(sizes: tuple[int, int, int]) -> Record:
@@ -68,36 +75,72 @@ def random_net(sizes: tuple[int, int, int]) -> Record:
     )
 
 
+def skipping_nets() -> dict[str, Record]:
+    """The middle net with its 24 features from four categories, and with nine weights in ten 0."""
+    net, random = random_net(SHAPES[1]), np.random.default_rng(0)
+    values = tuple("abcdef")
+    inputs = tuple(
+        Input(name=f"x{i}", type="category", min=0, max=5, values=values) for i in range(4)
+    )
+    layers = tuple(
+        Layer.from_arrays(weights * (random.random(weights.shape) < 0.1), bias, "sigmoid")
+        for weights, bias in (layer.arrays() for layer in net.layers)
+    )
+    return {
+        "24-32-4, one-hot": net.model_copy(update={"inputs": inputs}),
+        "24-32-4, 90% zeros": net.model_copy(update={"layers": layers}),
+    }
+
+
+def source_of(version: str, folder: Path) -> Path:
+    """The `src` folder of a checkout, or of a commit of this repository."""
+    if Path(version, "src/npcbrain").is_dir():
+        return Path(version, "src").resolve()
+    archive = folder / "earlier.zip"
+    call(["git", "archive", "-o", str(archive), version, "src"], Path(__file__).parents[1])
+    shutil.unpack_archive(archive, folder)
+    return folder / "src"
+
+
 def clocked(work: Callable[..., object], *arguments: object) -> _Pass:
     # Not CPU time: a virtual machine's can stand still for a pass, and the fastest pass counts.
     def one_pass() -> float:
         start = time.perf_counter_ns()
         work(*arguments)
-        return time.perf_counter_ns() - start
+        return (time.perf_counter_ns() - start) / ROWS
 
     return one_pass
 
 
-def race(*contestants: _Pass) -> list[float]:
+def race(*contestants: _Pass, seconds: float = SECONDS) -> list[float]:
     """Each one's fastest pass, in ns per row. They take turns, so that load hits all alike."""
     best = [math.inf] * len(contestants)
-    end = time.perf_counter() + SECONDS * len(contestants)
+    end = time.perf_counter() + seconds * len(contestants)
     while time.perf_counter() < end:
         for place, one_pass in enumerate(contestants):
             turn_end = time.perf_counter() + TURN_SECONDS
             while time.perf_counter() < turn_end:
-                best[place] = min(best[place], one_pass() / ROWS)
+                best[place] = min(best[place], one_pass())
     return best
 
 
 class Bench:
     """Each of `PARTS` gives this net's column of one table."""
 
-    def __init__(self, record: Record, folder: Path, compiler: str) -> None:
+    def __init__(self, record: Record, folder: Path, compiler: str, source: Path | None) -> None:
+        """`source` is the `src` folder of the npcbrain that exports; by default, this one."""
         self.record, self.folder, self.compiler = record, folder, compiler
-        export(record, "c,csharp,js,lua,gdscript", folder)
+        self.earlier: Bench | None = None
+        self.runtimes: list[str] = []  # in which the two versions race
+        Brain(record).save(folder / "brain.json")
+        exporting = ["-m", "npcbrain", "export", "brain.json", "--to", "c,csharp,js,lua,gdscript"]
+        root = source or Path(npcbrain.__file__).parents[1]
+        call([sys.executable, *exporting], folder, PYTHONPATH=str(root))
         shape = (ROWS, len(record.inputs))
         self.states = np.random.default_rng(1).uniform(-1, 1, shape).astype(np.float32)
+        for column, spec in zip(self.states.T, record.inputs, strict=True):
+            if spec.values:
+                column[:] = np.floor((column + 1) / 2 * spec.width)
         self.states.tofile(folder / "states.bin")
         shutil.copy(Path(__file__).with_name("inference_loops.cs"), folder)
         self.actions = np.zeros(ROWS, np.int32)
@@ -107,31 +150,32 @@ class Bench:
     def library(self, name: str, flags: tuple[str, ...]) -> Any:
         source = Path(__file__).with_name("inference_loops.c")
         command = [self.compiler, "-shared", "-fPIC", "-I.", str(source), "-o", name, *flags]
-        programs.call(command, self.folder)
+        call(command, self.folder)
         return ctypes.CDLL(str(self.folder / name))
 
     @contextmanager
-    def csharp(self, runtime: str, entry: str) -> Iterator[_Pass]:
-        if runtime not in self.commands:
+    def passes(self, runtime: str, entry: str = "single") -> Iterator[_Pass]:
+        """In any runtime, which is then checked to have decided rightly."""
+        if runtime == "C":
+            library = self.library(f"{entry}-only.so", C_FLAGS[entry])
+            yield clocked(getattr(library, f"run_{entry}"), *self.arguments)
+            return self.require_right("The C export", self.actions)
+        if runtime in CSHARP_BUILDS and runtime not in self.commands:
             self.commands[runtime] = CSHARP_BUILDS[runtime](self.folder)
-        command = self.commands[runtime]
-        with Popen(command, cwd=self.folder, stdin=PIPE, stdout=PIPE, text=True) as program:
-
-            def ask(line: str) -> str:
-                assert program.stdin and program.stdout
-                print(line, file=program.stdin, flush=True)
-                return program.stdout.readline()
+        start = SCRIPTS.get(runtime) or partial(started, self.commands[runtime])
+        with start(self.folder) as ask:
 
             def one_pass() -> float:
                 return float(ask(entry))
 
-            race(one_pass)  # The JIT compiles it fully only once it is hot.
+            race(one_pass, seconds=1)  # A JIT compiles it fully only once it is hot.
             yield one_pass
-            self.require_right(f"C# on {runtime}", np.array(ask("actions").split(), int))
+            self.require_right(runtime, np.array(ask("actions").split(), int))
 
     def require_right(self, who: str, actions: Any) -> None:
         """Only near ties may differ from Python."""
-        if np.mean(actions == Brain(self.record).decide_many(self.states).outputs) < 0.999:
+        wanted = Brain(self.record).decide_many(self.states[: len(actions)]).outputs
+        if np.mean(actions == wanted) < 0.999:
             raise RunError(f"{who} does not decide as the brain does.")
 
     def single(self) -> _Column:
@@ -159,7 +203,7 @@ class Bench:
         with ExitStack() as stack:
             ours = {"C, `-O3 -march=native`": clocked(library.run_crowd, *self.arguments)}
             for name in filter(_installed, CSHARP_BUILDS):
-                ours[f"C#, {name}"] = stack.enter_context(self.csharp(name, "crowd"))
+                ours[f"C#, {name}"] = stack.enter_context(self.passes(name, "crowd"))
             peer, *times = race(clocked(session.run, None, feed), *ours.values())
         self.require_right("The C crowd", self.actions)
         cells = {name: _beside(ns, peer) for name, ns in zip(ours, times, strict=True)}
@@ -167,11 +211,20 @@ class Bench:
 
     def languages(self) -> _Column:
         column = {}
-        for name in filter(_installed, CSHARP_BUILDS):
-            with self.csharp(name, "single") as one_pass:
-                column[f"C#, {name}"] = _time(*race(one_pass))
-        for name in filter(_installed, TIMERS):
-            column[name] = _time(TIMERS[name](self.folder))
+        for name in filter(_installed, [*CSHARP_BUILDS, *SCRIPTS]):
+            with self.passes(name) as one_pass:
+                column["C#, " * (name in CSHARP_BUILDS) + name] = _time(*race(one_pass))
+        return column
+
+    def versions(self) -> _Column:
+        """The exports of an earlier version and of this one, taking turns."""
+        assert self.earlier
+        column = {}
+        for name, entry in [(name, entry) for name, entry in RACES if name in self.runtimes]:
+            with self.earlier.passes(name, entry) as before, self.passes(name, entry) as now:
+                old, new = race(before, now, seconds=1.5)
+            row = "C#, " * (name in CSHARP_BUILDS) + name + ", a crowd" * (entry == "crowd")
+            column[row] = f"{_time(old)} → {_beside(new, old)}"
         return column
 
     def sizes(self) -> _Column:
@@ -179,7 +232,7 @@ class Bench:
         for target in TARGETS:
             content = next(iter(render(self.record, target).values()))
             column[f"`{target}`"] = f"{len(content) / 1000:.0f} kB"
-        return column | {"JASS operations, at most": f"{operations(Plan(self.record)):,}"}
+        return column | {"JASS operations, at most": f"{operations(Build(self.record)):,}"}
 
 
 def _bare_session(record: Record) -> Any:
@@ -205,7 +258,7 @@ def _bare_session(record: Record) -> Any:
 
 @cache
 def _installed(name: str) -> bool:
-    reason = next(runtime for runtime in RUNTIMES if runtime.name == name).missing()
+    reason = next(runtime for runtime in runtimes() if runtime.name == name).missing()
     if reason:
         print(f"{name} is left out: {reason}", file=sys.stderr)
     return not reason
@@ -231,21 +284,34 @@ def print_table(heading: list[str], rows: Iterable[list[str]]) -> None:
 
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench inference", description=__doc__)
-    parser.add_argument("--only", choices=PARTS, action="append", help="run only these parts")
+    parser.add_argument("--only", choices=list(PARTS)[:-1], action="append", help="only this")
     parser.add_argument("--compiler", default="gcc")
+    parser.add_argument(
+        "--against", metavar="COMMIT|DIR", help="time only an earlier version and this"
+    )
+    names = list(dict(RACES))
+    parser.add_argument(
+        "--runtime", choices=names, action="append", help="with --against: only this"
+    )
     options = parser.parse_args(argv)
-    titles = ["-".join(map(str, sizes)) for sizes in SHAPES]
+    parts = ["versions"] if options.against else options.only or list(PARTS)[:-1]
+    nets = {"-".join(map(str, sizes)): random_net(sizes) for sizes in SHAPES}
+    nets |= skipping_nets() if options.against else {}
     with tempfile.TemporaryDirectory() as folder:
-        benches = [
-            Bench(random_net(sizes), Path(folder, title), options.compiler)
-            for sizes, title in zip(SHAPES, titles, strict=True)
-        ]
-        for part in options.only or PARTS:
-            try:
+        try:
+            benches = [
+                Bench(net, Path(folder, f"now{n}"), options.compiler, None)
+                for n, net in enumerate(nets.values())
+            ]
+            source = source_of(options.against, Path(folder)) if options.against else None
+            for n, bench in enumerate(benches if source else []):
+                bench.earlier = Bench(bench.record, Path(folder, f"old{n}"), bench.compiler, source)
+                bench.runtimes = [x for x in options.runtime or names if x == "C" or _installed(x)]
+            for part in parts:
                 columns = [getattr(bench, part)() for bench in benches]
-            except RunError as error:
-                hint = "\nFANN is Debian's libfann-dev." if "fann" in str(error) else ""
-                raise UserError(f"{error}{hint}") from None
-            rows = ([row, *(column[row] for column in columns)] for row in columns[0])
-            print_table([PARTS[part], *titles], rows)
-            print()
+                rows = ([row, *(column[row] for column in columns)] for row in columns[0])
+                print_table([PARTS[part], *nets], rows)
+                print()
+        except RunError as error:
+            hint = "\nFANN is Debian's libfann-dev." if "fann" in str(error) else ""
+            raise UserError(f"{error}{hint}") from None

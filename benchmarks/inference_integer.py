@@ -13,7 +13,7 @@ from benchmarks.workloads import NPCBRAIN
 from npcbrain import Brain, UserError
 from npcbrain.brain.integer import IntegerBrain
 from npcbrain.export.agreement import agreement
-from npcbrain.export.plan import Plan
+from npcbrain.export.build import Build
 from npcbrain.export.verify.states import inside_states
 from npcbrain.tasks.tables.states import read_states
 
@@ -30,7 +30,7 @@ def _trained(task: str, run: Path) -> Brain:
 def _row(name: str, brain: Brain, table: Path | None) -> list[str]:
     states = read_states(brain.record, table) if table else inside_states(brain.record)
     found = agreement(IntegerBrain(brain.record), states)
-    net = "-".join(map(str, Plan(brain.record).sizes))
+    net = "-".join(map(str, Build(brain.record).sizes))
     return [name, net, str(found), f"{found.same / found.states:.2%}"]
 
 

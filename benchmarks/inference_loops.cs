@@ -1,7 +1,8 @@
-// The timed loops. Each line of input, "single" or "crowd", is answered with the nanoseconds of
-// one pass over the states. NetBrain is the export under test.
+// The timed loops. Each line of input, "single" or "crowd", is answered with the nanoseconds per
+// state of one pass. NetBrain is the export under test.
 using System;
 using System.Diagnostics;
+using System.Globalization;
 using System.IO;
 
 static class Program
@@ -27,7 +28,8 @@ static class Program
             long start = Stopwatch.GetTimestamp();
             if (line == "crowd") brain.DecideCrowd(inputs, states.Length, actions);
             else for (int row = 0; row < states.Length; row++) actions[row] = brain.Decide(states[row]);
-            Console.WriteLine((long)((Stopwatch.GetTimestamp() - start) * 1e9 / Stopwatch.Frequency));
+            double ns = (Stopwatch.GetTimestamp() - start) * 1e9 / Stopwatch.Frequency / states.Length;
+            Console.WriteLine(ns.ToString(CultureInfo.InvariantCulture));
         }
     }
 }

@@ -1,81 +1,111 @@
-"""Time per decision in Lua, JavaScript and GDScript. Each program times its own loop over 64
-states for three seconds, and reports the fastest of its rounds in nanoseconds."""
+"""Timed passes in Lua, JavaScript and GDScript, over the first 64 states of `states.bin`.
+
+A program answers the line `actions` with its decisions, and any other with the nanoseconds per
+decision of one pass. Its folder holds the exports of a brain called "net".
+"""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from subprocess import PIPE, Popen
 
-from npcbrain.export.verify import programs
+import numpy as np
 
+from npcbrain.export.targets.gdscript.driver import godot_program
+
+Ask = Callable[[str], str]
 _JS = """
-import { INPUTS, decide } from "./net.mjs";
-const states = Array.from({ length: 64 }, () => INPUTS.map(() => Math.random() * 2 - 1));
-let best = Infinity;
-for (const end = performance.now() + 3000; performance.now() < end; ) {
+import { readFileSync } from "node:fs";
+import { createInterface } from "node:readline";
+import { ACTION, INPUTS, decide } from "./net.mjs";
+const all = new Float32Array(new Uint8Array(readFileSync("states.bin")).buffer);
+const state = (_, row) => INPUTS.map((_, i) => all[row * INPUTS.length + i]);
+const states = Array.from({ length: 64 }, state);
+function pass() {
   const start = performance.now();
   for (let i = 0; i < 256; i++) decide(states[i % 64]);
-  best = Math.min(best, performance.now() - start);
+  return ((performance.now() - start) * 1e6) / 256;
 }
-console.log((best * 1e6) / 256);
+for await (const line of createInterface({ input: process.stdin })) {
+  console.log(line === "actions" ? states.map((x) => ACTION[decide(x)]).join(" ") : pass());
+}
 """
 _LUA = """
-local brain, clock = ...
-local states, best = {}, math.huge
+local brain, all, clock = ...
+local states, actions = {}, {}
 for row = 1, 64 do
     states[row] = {}
-    for i = 1, #brain.INPUTS do states[row][i] = math.random() * 2 - 1 end
+    for i = 1, #brain.INPUTS do states[row][i] = all[(row - 1) * #brain.INPUTS + i] end
+    actions[row] = brain.ACTION[brain.decide(states[row])] - 1
 end
-local finish = clock() + 3
-while clock() < finish do
+return function(line)
+    if line == "actions" then return table.concat(actions, " ") end
     local start = clock()
-    for i = 1, 256 do brain.decide(states[i % 64 + 1]) end
-    best = math.min(best, clock() - start)
+    for row = 1, 64 do brain.decide(states[row]) end
+    return tostring((clock() - start) * 1e9 / 64)
 end
-return best * 1e9 / 256
 """
 _GDSCRIPT = """
 extends SceneTree
 const Brain := preload("net.gd")
 func _init() -> void:
     var brain := Brain.new()
+    var all := FileAccess.get_file_as_bytes("res://states.bin").to_float32_array()
     var states: Array[PackedFloat32Array] = []
     for row in 64:
-        states.append(PackedFloat32Array(Brain.INPUT_NAMES.map(func(_n): return randf() * 2 - 1)))
-    var best := INF
-    var finish := Time.get_ticks_usec() + 3000000
-    while Time.get_ticks_usec() < finish:
-        var start := Time.get_ticks_usec()
-        for state in states:
-            brain.decide(state)
-        best = minf(best, Time.get_ticks_usec() - start)
-    print(best * 1000 / 64, "\\ndone")
+        states.append(all.slice(row * Brain.INPUT_COUNT, (row + 1) * Brain.INPUT_COUNT))
+    var line := OS.read_string_from_stdin(80).strip_edges()
+    while line:
+        if line == "actions":
+            print(" ".join(states.map(brain.decide)))
+        else:
+            var start := Time.get_ticks_usec()
+            for state in states:
+                brain.decide(state)
+            print((Time.get_ticks_usec() - start) * 1000.0 / 64)
+        line = OS.read_string_from_stdin(80).strip_edges()
 """
 
 
-def _lua(version: str, folder: Path) -> float:
+@contextmanager
+def started(command: list[str], folder: Path) -> Iterator[Ask]:
+    with Popen(command, cwd=folder, stdin=PIPE, stdout=PIPE, text=True) as program:
+
+        def ask(line: str) -> str:
+            assert program.stdin and program.stdout
+            print(line, file=program.stdin, flush=True)
+            return program.stdout.readline()
+
+        yield ask
+
+
+@contextmanager
+def _lua(version: str, folder: Path) -> Iterator[Ask]:
     lua = import_module(f"lupa.{version}").LuaRuntime()
     brain = lua.execute((folder / "net.lua").read_bytes())
-    return float(lua.execute(_LUA, brain, time.perf_counter))  # Lua's own clock is CPU time.
+    numbers = lua.table_from(np.fromfile(folder / "states.bin", np.float32).tolist())
+    yield lua.execute(_LUA, brain, numbers, time.perf_counter)  # Lua's own clock is CPU time.
 
 
-def _node(folder: Path) -> float:
+def _node(folder: Path) -> AbstractContextManager[Ask]:
     (folder / "time.mjs").write_text(_JS)
-    return float(programs.call(["node", "time.mjs"], folder))
+    return started(["node", "time.mjs"], folder)
 
 
-def _godot(folder: Path) -> float:
+def _godot(folder: Path) -> AbstractContextManager[Ask]:
     (folder / "project.godot").write_text("config_version=5\n")
     (folder / "time.gd").write_text(_GDSCRIPT)
-    lines = programs.call_godot(["--quit-after", "1", "--script", "time.gd"], folder).splitlines()
-    return float(lines[lines.index("done") - 1])
+    flags = ["--headless", "--no-header", "--quit-after", "1", "--script", "time.gd"]
+    return started([godot_program(), *flags], folder)
 
 
-# By the name of the runtime. Each takes a folder that holds the exports of a brain called "net".
-TIMERS: dict[str, Callable[[Path], float]] = {
+# By the name of the runtime.
+SCRIPTS: dict[str, Callable[[Path], AbstractContextManager[Ask]]] = {
     "Node.js": _node,
     "LuaJIT": partial(_lua, "luajit21"),
     "Lua 5.4": partial(_lua, "lua54"),

@@ -39,28 +39,12 @@ const ACTION_NAMES: Array[String] = [
 	"shoot", "knife_attack", "reload", "flee",
 ]
 
-# Where each part of the weights starts, after the layers.
-const _AT_INPUT_MIN := 76
-const _AT_INPUT_MAX := 80
-const _AT_INPUT_OFFSET := 84
-const _AT_INPUT_FACTOR := 88
+# Where each part of the weights starts.
+const _AT_INPUT_MIN := 0
+const _AT_INPUT_MAX := 4
+const _AT_INPUT_OFFSET := 8
+const _AT_INPUT_FACTOR := 12
 const _WEIGHTS: PackedFloat32Array = [
-	# layer 1: the biases, then a row of weights for each of 4 inputs
-	-0.18312767, 0.6166706, 2.4735284, 0.2148857, 2.4978914, 1.4158756, -2.3270106, 1.4477031,
-	1.3725079, -1.7515739, -0.19014929, -0.5928088, -0.413902, -1.209647, 0.8447888, -1.0662123,
-	-1.1413137, 1.948929, -0.094082795, 0.2930665, 2.1587145, -2.4006424, -1.6725233, -2.3868957,
-	-0.035999503, -3.645667, -1.3914646, -1.3615083, 2.8320096, 2.360301, 2.2262595, 2.7171173,
-	3.1889236, 1.3715549, 3.342119, -4.0822124, -0.2394872, -0.34257218, 2.5811584, -0.5771376,
-	# layer 2: the biases, then a row of weights for each of 8 inputs
-	-1.1638818, 0.23568644, -1.7466121, -2.0541975,
-	1.9515141, 0.25551137, -2.7704997, -1.9209216,
-	-5.110252, 4.485096, -3.6786022, 2.1926343,
-	0.43085402, -0.70100874, -4.2658224, 2.849582,
-	-4.5082293, 0.55201685, 1.6127979, -0.5705146,
-	1.4420696, -0.9479866, 2.2808974, -4.8962483,
-	-0.5114214, -3.6389172, 0.9517493, 2.5156803,
-	3.8887177, -1.2533994, -1.9095417, -2.1285508,
-	-0.21420312, -3.953679, 1.8634096, 2.2753868,
 	# each input's min
 	0.0, 0.0, 0.0, 0.0,
 	# each input's max
@@ -70,8 +54,26 @@ const _WEIGHTS: PackedFloat32Array = [
 	# each input's factor
 	2.0158105, 2.0, 2.0, 1.2381172,
 ]
-const _SIZES: PackedInt32Array = [4, 8, 4]  # the features, then each layer's units
-const _SUMS := 12  # where the last layer's sums start among the values
+const _LAYER1: Array[Projection] = [  # each the weights from four values to four units
+	Projection(Vector4(1.3725079, -1.7515739, -0.19014929, -0.5928088),
+		Vector4(-1.1413137, 1.948929, -0.094082795, 0.2930665),
+		Vector4(-0.035999503, -3.645667, -1.3914646, -1.3615083),
+		Vector4(3.1889236, 1.3715549, 3.342119, -4.0822124)),
+	Projection(Vector4(-0.413902, -1.209647, 0.8447888, -1.0662123),
+		Vector4(2.1587145, -2.4006424, -1.6725233, -2.3868957),
+		Vector4(2.8320096, 2.360301, 2.2262595, 2.7171173),
+		Vector4(-0.2394872, -0.34257218, 2.5811584, -0.5771376)),
+]
+const _LAYER2: Array[Projection] = [  # each the weights from four values to four units
+	Projection(Vector4(1.9515141, 0.25551137, -2.7704997, -1.9209216),
+		Vector4(-5.110252, 4.485096, -3.6786022, 2.1926343),
+		Vector4(0.43085402, -0.70100874, -4.2658224, 2.849582),
+		Vector4(-4.5082293, 0.55201685, 1.6127979, -0.5705146)),
+	Projection(Vector4(1.4420696, -0.9479866, 2.2808974, -4.8962483),
+		Vector4(-0.5114214, -3.6389172, 0.9517493, 2.5156803),
+		Vector4(3.8887177, -1.2533994, -1.9095417, -2.1285508),
+		Vector4(-0.21420312, -3.953679, 1.8634096, 2.2753868)),
+]
 const _ALL := []
 
 ## Of the latest decision, as are the next. The next decision overwrites them.
@@ -83,58 +85,42 @@ var in_range := true
 ## The fallback was taken.
 var fell_back := false
 
-var _values := PackedFloat64Array()  # laid out as _SIZES
-var _logits := PackedFloat64Array()  # the scores before the last activation
+var _values := PackedFloat64Array()  # the features, then each hidden layer's units
+var _logits := PackedFloat64Array()  # the scores before their activation
+var _shares := PackedFloat64Array()  # of a draw
 var _has_nan := false
-var _open: Array[bool] = []
-var _shares := PackedFloat64Array()
 
 
 func _init() -> void:
 	scores.resize(ACTION_COUNT)
 	forbidden.resize(ACTION_COUNT)
-	_values.resize(16)
-	_logits.resize(ACTION_COUNT)
-	_open.resize(ACTION_COUNT)
-	_shares.resize(ACTION_COUNT)
+	_values.resize(15)
+	_logits.resize(7)
+	_shares.resize(4)
 
 
 ## Returns the action's index.[br]
 ## [param allowed] is a flag per action: your own mask, for cooldowns and the like.[br]
 ## The [param current] action stays until another's score beats it by [param margin].[br]
-## With a [param temperature], an allowed action is drawn by your [param random] from 0 up to 1.
+## A [param temperature] draws an allowed action, and needs your [param random] from 0 up to 1.
 func decide(
 	inputs: PackedFloat32Array,
 	allowed: Array = _ALL,
 	current := -1,
 	margin := 0.0,
 	temperature := 0.0,
-	random := 0.0,
+	random := NAN,
 ) -> int:
-	in_range = _encode(inputs)
-	fell_back = _has_nan
-	_forward()
-	_score(scores)
-	if _has_nan:
-		scores.fill(0)
-	_forbid(inputs)
-	var best := -1  # A tie goes to the first.
-	for k in ACTION_COUNT:
-		_open[k] = not forbidden[k] and (allowed.is_empty() or bool(allowed[k]))
-		if _open[k] and (best < 0 or _logits[k] > _logits[best]):
-			best = k
-	if fell_back or best < 0:
-		fell_back = true
-		return ACTION_FLEE
-	if margin > 0 and current >= 0 and current < ACTION_COUNT and _open[current]:
-		if scores[best] - scores[current] <= margin:
-			return current
-	return _draw(best, temperature, random) if temperature > 0 else best
+	assert(inputs.size() == INPUT_COUNT, "Give one value for each of INPUT_NAMES.")
+	if temperature > 0 and is_nan(random):
+		push_error("A temperature needs a random number.")
+		temperature = 0.0
+	return _decide_action(_WEIGHTS, inputs, allowed, current, margin, temperature, random)
 
 
 ## Whether this engine decides as the trained brain did.
 func self_test() -> bool:
-	var cases: Array[PackedFloat32Array] = [  # inputs, then the action, then the scores
+	var cases: Array[PackedFloat32Array] = [
 		[2.0, 1.0, 0.0, 0.0, 1.0, 0.00012, 0.97795, 0.0148, 0.04563],
 		[1.0, 0.0, 1.0, 0.0, 2.0, 0.013, 0.00036, 0.98207, 0.07345],
 		[1.0, 1.0, 1.0, 1.0, 3.0, 0.01138, 0.00687, 0.02941, 0.76719],
@@ -142,62 +128,68 @@ func self_test() -> bool:
 		[0.0, 1.0, 1.0, 0.0, 2.0, 6e-05, 0.02799, 0.69188, 0.44068],
 		[0.0, 1.0, 1.0, 2.0, 3.0, 0.03653, 0.00816, 0.00244, 0.827],
 	]
-	for row in cases:
-		var got := PackedFloat64Array([decide(row.slice(0, INPUT_COUNT))]) + scores
-		for i in got.size():
-			var wanted := row[INPUT_COUNT + i]
-			if not absf(got[i] - wanted) <= 0.001 * (1.0 + absf(wanted)):
-				return false
+	for inputs in cases:
+		if not _passes(_WEIGHTS, inputs, _ALL):
+			return false
 	return true
 
 
-# Raw inputs to features. True if all are in range.
-func _encode(inputs: PackedFloat32Array) -> bool:
-	assert(inputs.size() == INPUT_COUNT, "Give one value for each of INPUT_NAMES.")
-	var inside := true
-	var at := 0
+# Raw inputs to the net's features.
+func _encode(w: PackedFloat32Array, inputs: PackedFloat32Array) -> void:
+	in_range = true
 	_has_nan = false
 	for i in INPUT_COUNT:
 		var x := inputs[i]
-		var low := _WEIGHTS[_AT_INPUT_MIN + i]
-		var held := _clamp(x, low, _WEIGHTS[_AT_INPUT_MAX + i])
-		if held != x:
-			inside = false
-			_has_nan = _has_nan or is_nan(x)
-		_values[at] = (held - _WEIGHTS[_AT_INPUT_OFFSET + i]) * _WEIGHTS[_AT_INPUT_FACTOR + i]
-		at += 1
-	return inside
+		var low := w[_AT_INPUT_MIN + i]
+		var high := w[_AT_INPUT_MAX + i]
+		var held := x
+		if not (x >= low and x <= high):
+			held = minf(maxf(x, low), high)
+			in_range = false
+			if is_nan(x):
+				_has_nan = true
+		_values[i] = (held - w[_AT_INPUT_OFFSET + i]) * w[_AT_INPUT_FACTOR + i]
+	fell_back = _has_nan
+
+
+# 4 values to 8 sigmoid units.
+func _layer1() -> void:
+	var v := _values  # A local is read faster, and this is the same array.
+	var sums0 := Vector4(-0.18312767, 0.6166706, 2.4735284, 0.2148857)
+	var sums1 := Vector4(2.4978914, 1.4158756, -2.3270106, 1.4477031)
+	var x := Vector4(v[0], v[1], v[2], v[3])
+	sums0 += _LAYER1[0] * x
+	sums1 += _LAYER1[1] * x
+	v[4] = 1.0 / (1.0 + exp(-sums0.x))
+	v[5] = 1.0 / (1.0 + exp(-sums0.y))
+	v[6] = 1.0 / (1.0 + exp(-sums0.z))
+	v[7] = 1.0 / (1.0 + exp(-sums0.w))
+	v[8] = 1.0 / (1.0 + exp(-sums1.x))
+	v[9] = 1.0 / (1.0 + exp(-sums1.y))
+	v[10] = 1.0 / (1.0 + exp(-sums1.z))
+	v[11] = 1.0 / (1.0 + exp(-sums1.w))
+
+
+# 8 values to 4 sums.
+func _layer2() -> void:
+	var v := _values  # A local is read faster, and this is the same array.
+	var sums0 := Vector4(-1.1638818, 0.23568644, -1.7466121, -2.0541975)
+	var x := Vector4(v[4], v[5], v[6], v[7])
+	sums0 += _LAYER2[0] * x
+	x = Vector4(v[8], v[9], v[10], v[11])
+	sums0 += _LAYER2[1] * x
+	_logits[0] = sums0.x
+	_logits[1] = sums0.y
+	_logits[2] = sums0.z
+	_logits[3] = sums0.w
 
 
 func _forward() -> void:
-	var w := _WEIGHTS  # Locals are read faster, and these are the same arrays.
-	var values := _values
-	var at := 0
-	var from := 0
-	for layer in _SIZES.size() - 1:
-		var units := _SIZES[layer + 1]
-		var to := from + _SIZES[layer]
-		for u in units:
-			var j := at + u
-			var sum := w[j]
-			for i in range(from, to):
-				j += units
-				sum += w[j] * values[i]
-			if to < _SUMS:
-				sum = _sigmoid(sum)
-			values[to + u] = sum
-		at += (_SIZES[layer] + 1) * units
-		from = to
+	_layer1()
+	_layer2()
 
 
-func _score(out: PackedFloat64Array) -> void:
-	for k in ACTION_COUNT:
-		_logits[k] = _values[_SUMS + k]
-	for k in ACTION_COUNT:
-		out[k] = _sigmoid(_logits[k])
-
-
-func _forbid(inputs: PackedFloat32Array) -> void:
+func _check_rules(inputs: PackedFloat32Array) -> void:
 	# shoot requires gun and ammo > 0
 	forbidden[ACTION_SHOOT] = not (inputs[INPUT_GUN] != 0.0 and inputs[INPUT_AMMO] > 0.0)
 	# knife_attack requires knife
@@ -206,22 +198,88 @@ func _forbid(inputs: PackedFloat32Array) -> void:
 	forbidden[ACTION_RELOAD] = not (inputs[INPUT_GUN] != 0.0 and inputs[INPUT_AMMO] == 0.0)
 
 
-func _draw(best: int, temperature: float, random: float) -> int:
+# From the last layer's sums to the open action with the highest logit, or the fallback.
+func _choose(inputs: PackedFloat32Array, allowed: Array) -> int:
+	_check_rules(inputs)
+	var best := 0
+	var most := 0.0
+	var found := false
+	for k in ACTION_COUNT:
+		var logit := _logits[k]
+		var leads := not found or logit > most
+		if leads and not forbidden[k] and (allowed.is_empty() or bool(allowed[k])):
+			best = k
+			most = logit
+			found = true
+	if not found:
+		fell_back = true
+	return ACTION_FLEE if fell_back else best
+
+
+func _score() -> void:
+	for k in ACTION_COUNT:
+		scores[k] = 1.0 / (1.0 + exp(-_logits[k]))
+
+
+func _fill_report() -> void:
+	if _has_nan:
+		in_range = false
+		for k in ACTION_COUNT:
+			scores[k] = 0.0
+
+
+# The open actions share the range of the random number by exp(logit / temperature).
+func _draw(allowed: Array, best: int, temperature: float, random: float) -> int:
 	var total := 0.0
 	for k in ACTION_COUNT:
-		_shares[k] = exp((_logits[k] - _logits[best]) / temperature) if _open[k] else 0.0
+		_shares[k] = 0.0
+		var gap := (_logits[best] - _logits[k]) / temperature
+		if gap < 16.0 and not forbidden[k] and (allowed.is_empty() or bool(allowed[k])):
+			_shares[k] = exp(-gap)
 		total += _shares[k]
-	var left := random * total
+	var mark := minf(maxf(random, 0.0), 1.0) * total
+	var drawn := best
+	var start := 0.0
 	for k in ACTION_COUNT:
-		left -= _shares[k]
-		if _shares[k] > 0 and left < 0:
-			return k
-	return best
+		if _shares[k] > 0.0 and start <= mark:
+			drawn = k
+		start += _shares[k]
+	return drawn
 
 
-static func _clamp(x: float, low: float, high: float) -> float:
-	return (x if x < high else high) if x > low else low
+func _decide_action(
+	w: PackedFloat32Array,
+	inputs: PackedFloat32Array,
+	allowed: Array,
+	current: int,
+	margin: float,
+	temperature: float,
+	random: float,
+) -> int:
+	_encode(w, inputs)
+	_forward()
+	var best := _choose(inputs, allowed)
+	_score()
+	_fill_report()
+	if fell_back:
+		return best
+	if margin > 0.0 and current >= 0 and current < ACTION_COUNT:
+		var lead := scores[best] - scores[current]
+		if lead <= margin and not forbidden[current] and (allowed.is_empty() or bool(allowed[current])):
+			return current
+	return _draw(allowed, best, temperature, random) if temperature > 0.0 else best
 
 
-static func _sigmoid(z: float) -> float:
-	return 1.0 / (1.0 + exp(-z))
+static func _meets(got: float, wanted: float) -> bool:
+	var room := 0.001 * (1.0 - wanted) if wanted < 0.0 else 0.001 * (1.0 + wanted)
+	return got >= wanted - room and got <= wanted + room
+
+
+# Whether a case of the self-test holds. After its inputs come its result and its scores.
+func _passes(w: PackedFloat32Array, inputs: PackedFloat32Array, allowed: Array) -> bool:
+	var action := _decide_action(w, inputs, allowed, 0, 0.0, 0.0, 0.0)
+	var met := _meets(action, inputs[INPUT_COUNT])
+	for k in ACTION_COUNT:
+		if not _meets(scores[k], inputs[INPUT_COUNT + k + 1]):
+			met = false
+	return met

@@ -13,7 +13,7 @@
 --
 -- For Lua 5.1 to 5.4 and LuaJIT.
 
-local exp = math.exp
+local floor, type, exp = math.floor, type, math.exp
 
 local function indices(names, first)
     local by_name = {}
@@ -40,7 +40,7 @@ brain.ACTIONS = {
 brain.INPUT = indices(brain.INPUTS, 1)
 brain.ACTION = indices(brain.ACTIONS, 1)
 
-local INPUT_COUNT, OUTPUT_COUNT = 4, 4
+local INPUT_COUNT, ACTION_COUNT = 4, 4
 
 local function filled(count, value)
     local list = {}
@@ -50,14 +50,16 @@ end
 
 -- About the latest decision. The next one overwrites it.
 local last = {
-    scores = filled(OUTPUT_COUNT, 0),
-    forbidden = filled(OUTPUT_COUNT, false), -- its rule does not hold
+    scores = filled(ACTION_COUNT, 0),
+    forbidden = filled(ACTION_COUNT, false), -- its rule does not hold
     in_range = true, -- no input was clamped or unknown
     fell_back = false, -- the fallback was taken
 }
 brain.last = last
 
--- How many of the weights come before each part that follows the layers.
+-- How many of the weights come before each part.
+local AT_LAYER1 = 0
+local AT_LAYER2 = 40
 local AT_INPUT_MIN = 76
 local AT_INPUT_MAX = 80
 local AT_INPUT_OFFSET = 84
@@ -88,136 +90,226 @@ local WEIGHTS = {
     -- each input's factor
     2.015810489654541, 2.0, 2.0, 1.2381172180175781,
 }
-local SIZES = {4, 8, 4} -- the features, then each layer's units
-local SUMS = 12 -- how many values come before the last layer's sums
-local NO_OPTIONS = {}
 
-local raw = filled(INPUT_COUNT, 0)
-local values = filled(16, 0) -- laid out as SIZES
-local logits = filled(OUTPUT_COUNT, 0) -- the scores before the last activation
-local open, shares = filled(OUTPUT_COUNT, true), filled(OUTPUT_COUNT, 0)
-
-local function clamp(x, low, high)
-    if x > low then return x < high and x or high end
-    return low
+-- For each unit of a layer, its weights and then its bias.
+local function by_unit(at, inputs, units)
+    local rows = {}
+    for u = 1, units do
+        rows[u] = {}
+        for i = 1, inputs + 1 do rows[u][i] = WEIGHTS[at + i % (inputs + 1) * units + u] end
+    end
+    return rows
 end
+local ROWS = {
+    [1] = by_unit(AT_LAYER1, 4, 8),
+    [2] = by_unit(AT_LAYER2, 8, 4),
+}
+
+local NO_OPTIONS, layers = {}, {}
+local raw, flags = filled(INPUT_COUNT, 0), filled(ACTION_COUNT, false)
+local values = filled(12, 0) -- the features, then each hidden layer's units
+local logits = filled(4, 0) -- the scores before their activation
+local shares = filled(4, 0) -- of a draw
+local has_nan = false
 
 -- The nearest 32-bit float, which is what rules work on in every language.
+local SPLIT = 536870913.0 -- Veltkamp's, by 2^29 + 1
 local function float32(x)
     local size = x < 0 and -x or x
     if size >= 3.4028235677973366e38 then return x * math.huge end
     if size < 1.1754943508222875e-38 then -- Here the steps are all alike.
         return (x + 9.466330862652142e-30) - 9.466330862652142e-30
     end
-    local spread = x * 536870913.0 -- Veltkamp's split, by 2^29 + 1
+    local spread = x * SPLIT
     return spread - (spread - x)
 end
 if 16777216.0 + 1.0 == 16777216.0 then -- This Lua's own floats have 32 bits.
-    float32 = function(x) return x + 0.0 end
+    SPLIT, float32 = 1.0, function(x) return x + 0.0 end
 end
 
-local function sigmoid(z)
-    return 1 / (1 + exp(-z))
+local function clamp(x, low, high)
+    local raised = x > low and x or low
+    return raised < high and raised or high
 end
 
--- Copies the inputs as 32-bit floats. False if one is NaN.
-local function read(inputs)
-    local sound = true
+-- Raw inputs to the net's features.
+local function encode(w, inputs)
+    last.in_range = true
+    has_nan = false
     for i = 1, INPUT_COUNT do
         local x = inputs[i]
-        if x == nil then x = inputs[brain.INPUTS[i]] end
-        if x == true then x = 1 elseif x == false then x = 0 end
-        if type(x) ~= "number" then
-            error("the input " .. brain.INPUTS[i] .. " needs a number, not " .. tostring(x), 3)
+        local low = w[AT_INPUT_MIN + i]
+        local high = w[AT_INPUT_MAX + i]
+        local held = x
+        if not (x >= low and x <= high) then
+            held = clamp(x, low, high)
+            last.in_range = false
+            if x ~= x then has_nan = true end
         end
-        if x ~= x then sound = false end
-        raw[i] = float32(x)
+        values[i] = (held - w[AT_INPUT_OFFSET + i]) * w[AT_INPUT_FACTOR + i]
     end
-    return sound
+    last.fell_back = has_nan
 end
 
--- Raw inputs to features. True if all are in range.
-local function encode(w)
-    local in_range, at = true, 0
-    for i = 1, INPUT_COUNT do
-        local x, low = raw[i], w[AT_INPUT_MIN + i]
-        local held = clamp(x, low, w[AT_INPUT_MAX + i])
-        if held ~= x then in_range = false end
-        at = at + 1
-        values[at] = (held - w[AT_INPUT_OFFSET + i]) * w[AT_INPUT_FACTOR + i]
+-- 4 values to 8 sigmoid units.
+layers[1] = function(w)
+    local values, rows = values, ROWS[1] -- A local is read faster than an upvalue.
+    local x1, x2, x3, x4 = values[1], values[2], values[3], values[4]
+    for u = 1, 8 do
+        local row = rows[u]
+        local sum = row[5]
+            + row[1] * x1 + row[2] * x2 + row[3] * x3 + row[4] * x4
+        values[4 + u] = 1 / (1 + exp(-sum))
     end
-    return in_range
+end
+
+-- 8 values to 4 sums.
+layers[2] = function(w)
+    local values, rows = values, ROWS[2] -- A local is read faster than an upvalue.
+    local x1, x2, x3, x4 = values[5], values[6], values[7], values[8]
+    local x5, x6, x7, x8 = values[9], values[10], values[11], values[12]
+    for u = 1, 4 do
+        local row = rows[u]
+        local sum = row[9]
+            + row[1] * x1 + row[2] * x2 + row[3] * x3 + row[4] * x4
+            + row[5] * x5 + row[6] * x6 + row[7] * x7 + row[8] * x8
+        logits[u] = sum
+    end
 end
 
 local function forward(w)
-    local values, at, from = values, 0, 0 -- A local is read faster than an upvalue.
-    for layer = 1, #SIZES - 1 do
-        local units, to = SIZES[layer + 1], from + SIZES[layer]
-        for u = 1, units do
-            local j = at + u
-            local sum = w[j]
-            for i = from + 1, to do
-                j = j + units
-                sum = sum + w[j] * values[i]
-            end
-            if to < SUMS then sum = sigmoid(sum) end
-            values[to + u] = sum
-        end
-        at, from = at + (SIZES[layer] + 1) * units, to
-    end
+    layers[1](w)
+    layers[2](w)
 end
 
-local function score(scores)
-    for k = 1, OUTPUT_COUNT do logits[k] = values[SUMS + k] end
-    for k = 1, OUTPUT_COUNT do scores[k] = sigmoid(logits[k]) end
-end
-
-local function forbid(forbidden)
+local function check_rules(inputs)
     -- shoot requires gun and ammo > 0
-    forbidden[1] = not (raw[3] ~= 0.0 and raw[4] > 0.0)
+    last.forbidden[1] = not (inputs[3] ~= 0.0 and inputs[4] > 0.0)
     -- knife_attack requires knife
-    forbidden[2] = not (raw[2] ~= 0.0)
+    last.forbidden[2] = not (inputs[2] ~= 0.0)
     -- reload requires gun and ammo == 0
-    forbidden[3] = not (raw[3] ~= 0.0 and raw[4] == 0.0)
+    last.forbidden[3] = not (inputs[3] ~= 0.0 and inputs[4] == 0.0)
 end
 
-local function is_set(flag)
-    return flag ~= nil and flag ~= false and flag ~= 0
-end
-
-local function is_open(k, allowed)
-    if last.forbidden[k] then return false end
-    if not allowed then return true end
-    local name = brain.ACTIONS[k]
-    if type(allowed[1]) ~= "string" then return is_set(allowed[k]) or is_set(allowed[name]) end
-    for i = 1, #allowed do
-        if allowed[i] == name then return true end
+-- From the last layer's sums to the open action with the highest logit, or the fallback.
+local function choose(inputs, allowed)
+    check_rules(inputs)
+    local best = 1
+    local most = 0.0
+    local found = false
+    for k = 1, ACTION_COUNT do
+        local logit = logits[k]
+        local leads = not found or logit > most
+        if leads and not last.forbidden[k] and (not allowed or allowed[k]) then
+            best = k
+            most = logit
+            found = true
+        end
     end
-    return false
+    if not found then last.fell_back = true end
+    return last.fell_back and 4 or best
 end
 
--- Steady or less predictable play.
-local function vary(best, options)
-    local margin, temperature = options.margin or 0, options.temperature or 0
-    if margin > 0 then
-        local current = brain.ACTION[options.current] or options.current
-        if open[current] and last.scores[best] - last.scores[current] <= margin then
+local function score()
+    for k = 1, ACTION_COUNT do last.scores[k] = 1 / (1 + exp(-logits[k])) end
+end
+
+local function fill_report()
+    if has_nan then
+        last.in_range = false
+        for k = 1, ACTION_COUNT do last.scores[k] = 0.0 end
+    end
+end
+
+-- The open actions share the range of the random number by exp(logit / temperature).
+local function draw(allowed, best, temperature, random)
+    local total = 0.0
+    for k = 1, ACTION_COUNT do
+        shares[k] = 0.0
+        local gap = (logits[best] - logits[k]) / temperature
+        if gap < 16.0 and not last.forbidden[k] and (not allowed or allowed[k]) then
+            shares[k] = exp(-gap)
+        end
+        total = total + shares[k]
+    end
+    local mark = clamp(random, 0.0, 1.0) * total
+    local drawn = best
+    local start = 0.0
+    for k = 1, ACTION_COUNT do
+        if shares[k] > 0.0 and start <= mark then drawn = k end
+        start = start + shares[k]
+    end
+    return drawn
+end
+
+local function decide_action(w, inputs, allowed, current, margin, temperature, random)
+    encode(w, inputs)
+    forward(w)
+    local best = choose(inputs, allowed)
+    score()
+    fill_report()
+    if last.fell_back then return best end
+    if margin > 0.0 and current >= 1 and current <= ACTION_COUNT then
+        local lead = last.scores[best] - last.scores[current]
+        if lead <= margin and not last.forbidden[current] and (not allowed or allowed[current]) then
             return current
         end
     end
-    if temperature > 0 then
-        local total = 0
-        for k = 1, OUTPUT_COUNT do
-            shares[k] = open[k] and exp((logits[k] - logits[best]) / temperature) or 0
-            total = total + shares[k]
+    return temperature > 0.0 and draw(allowed, best, temperature, random) or best
+end
+
+local function meets(got, wanted)
+    local room = wanted < 0.0 and 0.001 * (1.0 - wanted) or 0.001 * (1.0 + wanted)
+    return got >= wanted - room and got <= wanted + room
+end
+
+-- Whether a case of the self-test holds. After its inputs come its result and its scores.
+local function passes(w, inputs, allowed)
+    local action = decide_action(w, inputs, allowed, 1, 0.0, 0.0, 0.0)
+    local met = meets(action - 1, inputs[INPUT_COUNT + 1])
+    for k = 1, ACTION_COUNT do
+        if not meets(last.scores[k], inputs[INPUT_COUNT + k + 1]) then met = false end
+    end
+    return met
+end
+
+-- The inputs as 32-bit floats, in order.
+local function read(inputs)
+    for i = 1, INPUT_COUNT do
+        local x = inputs[i]
+        if type(x) ~= "number" then
+            if x == nil then x = inputs[brain.INPUTS[i]] end
+            if x == true then x = 1 elseif x == false then x = 0 end
+            if type(x) ~= "number" then
+                error("the input " .. brain.INPUTS[i] .. " needs a number, not " .. tostring(x), 3)
+            end
         end
-        local left = (options.random or 0) * total
-        for k = 1, OUTPUT_COUNT do
-            left = left - shares[k]
-            if shares[k] > 0 and left < 0 then return k end
+        local square, spread = x * x, x * SPLIT -- A number of a usual size is spared the call.
+        raw[i] = square > 1e-70 and square < 1e70 and spread - (spread - x) or float32(x)
+    end
+    return raw
+end
+
+-- The place of an action that is given by name or by place.
+local function place(key, level)
+    local k = brain.ACTION[key] or key
+    return brain.ACTIONS[k] and k or error("there is no action " .. tostring(key), level)
+end
+
+-- A list of names, or a flag at each place or name, as `flags`.
+local function read_flags(given)
+    for k = 1, ACTION_COUNT do
+        local at_place, at_name = given[k], given[brain.ACTIONS[k]]
+        flags[k] = at_place == true or at_place == 1 or at_name == true or at_name == 1
+    end
+    for key, flag in next, given do
+        if type(flag) == "string" then
+            flags[place(flag, 4)] = true
+        elseif place(key, 4) and type(flag) == "number" and flag ~= 0 and flag ~= 1 then
+            error("a flag is true or false, not " .. flag .. "; give a list as names", 3)
         end
     end
-    return best
+    return flags
 end
 
 -- Returns the action's name. See `brain.last` for the scores.
@@ -229,27 +321,20 @@ end
 function brain.decide(inputs, options)
     options = options or NO_OPTIONS
     local w = WEIGHTS
-    local sound = read(inputs)
-    last.in_range = encode(w)
-    last.fell_back = not sound
-    forward(w)
-    score(last.scores)
-    if not sound then
-        for k = 1, OUTPUT_COUNT do last.scores[k] = 0 end
+    local allowed = options.allowed and read_flags(options.allowed)
+    local current, margin = options.current, options.margin or 0
+    current = type(current) == "string" and place(current, 3) or current or 0
+    local temperature, random = options.temperature or 0, options.random
+    if temperature > 0 and not (random and random == random) then
+        error("a temperature needs a random number", 2)
     end
-    forbid(last.forbidden)
-    local best -- A tie goes to the first.
-    for k = 1, OUTPUT_COUNT do
-        open[k] = is_open(k, options.allowed)
-        if open[k] and (not best or logits[k] > logits[best]) then best = k end
-    end
-    if not best then last.fell_back = true end
-    return brain.ACTIONS[last.fell_back and 4 or vary(best, options)]
+    local best = decide_action(w, read(inputs), allowed, current, margin, temperature, random)
+    return brain.ACTIONS[best]
 end
 
 -- Whether this Lua decides as the trained brain did.
 function brain.self_test()
-    local cases = { -- inputs, then the action, from 0, then the scores
+    local cases = {
         {2.0, 1.0, 0.0, 0.0, 1.0, 0.00012, 0.97795, 0.0148, 0.04563},
         {1.0, 0.0, 1.0, 0.0, 2.0, 0.013, 0.00036, 0.98207, 0.07345},
         {1.0, 1.0, 1.0, 1.0, 3.0, 0.01138, 0.00687, 0.02941, 0.76719},
@@ -257,13 +342,9 @@ function brain.self_test()
         {0.0, 1.0, 1.0, 0.0, 2.0, 6e-05, 0.02799, 0.69188, 0.44068},
         {0.0, 1.0, 1.0, 2.0, 3.0, 0.03653, 0.00816, 0.00244, 0.827},
     }
-    for _, row in ipairs(cases) do
-        local got = {brain.ACTION[brain.decide(row)] - 1}
-        for k = 1, OUTPUT_COUNT do got[#got + 1] = last.scores[k] end
-        for i, x in ipairs(got) do
-            local wanted = row[INPUT_COUNT + i]
-            if not (math.abs(x - wanted) <= 0.001 * (1 + math.abs(wanted))) then return false end
-        end
+    for _, case in ipairs(cases) do
+        for i, x in ipairs(read(case)) do case[i] = x end
+        if not passes(WEIGHTS, case, nil) then return false end
     end
     return true
 end

@@ -67,27 +67,16 @@ public sealed class NpcDecisionBrain
     /// <param name="current">The action under way.</param>
     /// <param name="margin">It stays until another's score beats its own by more than this.</param>
     /// <param name="temperature">Above 0, an allowed action is drawn; the higher, the more evenly.</param>
-    /// <param name="random">Your random number for that, from 0 up to 1.</param>
+    /// <param name="random">Your random number, from 0 up to 1. A temperature needs it.</param>
     public Action Decide(
-        float[] inputs, bool[] allowed = null,
-        Action? current = null, float margin = 0, float temperature = 0, float random = 0)
+        float[] inputs, bool[] allowed = null, Action? current = null,
+        float margin = 0, float temperature = 0, float random = float.NaN)
     {
         Require(inputs.Length == InputCount, "Give one value for each of InputNames.");
-        int flaws = Encode(inputs, 0);
-        Forward();
-        Score(Scores);
-        if ((flaws & HasNaN) != 0) Array.Clear(Scores, 0, ActionCount);
-        Forbid(inputs, 0, Forbidden);
-        InRange = flaws == 0;
-        FellBack = (flaws & HasNaN) != 0;
-        for (int k = 0; k < ActionCount; k++) open[k] = !Forbidden[k] && (allowed == null || allowed[k]);
-        int best = Best();
-        FellBack |= best < 0;
-        if (FellBack) return Action.Flee;
+        if (temperature > 0)
+            Require(!float.IsNaN(random), "A temperature needs a random number.");
         int held = current.HasValue ? (int)current.Value : -1;
-        if (margin > 0 && held >= 0 && held < ActionCount && open[held]
-            && Scores[best] - Scores[held] <= margin) return (Action)held;
-        return (Action)(temperature > 0 ? Draw(best, temperature, random) : best);
+        return (Action)DecideAction(Trained, inputs, 0, allowed, held, margin, temperature, random);
     }
 
     /// <summary>
@@ -107,16 +96,16 @@ public sealed class NpcDecisionBrain
 #endif
         for (int character = 0; character < count; character++)
         {
-            int flaws = Encode(inputs, character * InputCount);
-            Forward();
-            Conclude(inputs, character, flaws, actions);
+            Encode(Trained, inputs, character * InputCount);
+            Forward(Trained);
+            Conclude(inputs, character, actions);
         }
     }
 
     /// <summary>Whether this build decides as the trained brain did.</summary>
     public static bool SelfTest()
     {
-        float[][] cases = // inputs, then the action, then the scores
+        float[][] cases =
         {
             new float[] { 2f, 1f, 0f, 0f, 1f, 0.00012f, 0.97795f, 0.0148f, 0.04563f },
             new float[] { 1f, 0f, 1f, 0f, 2f, 0.013f, 0.00036f, 0.98207f, 0.07345f },
@@ -126,18 +115,12 @@ public sealed class NpcDecisionBrain
             new float[] { 0f, 1f, 1f, 2f, 3f, 0.03653f, 0.00816f, 0.00244f, 0.827f },
         };
         var brain = new NpcDecisionBrain();
-        var inputs = new float[InputCount];
-        foreach (float[] row in cases)
-        {
-            Array.Copy(row, inputs, InputCount);
-            if ((int)brain.Decide(inputs) != row[InputCount]) return false;
-            for (int k = 0; k < ActionCount; k++)
-                if (!Meets(brain.Scores[k], row[InputCount + 1 + k])) return false;
-        }
-        return true;
+        return Array.TrueForAll(cases, inputs => brain.Passes(Trained, inputs, 0, null));
     }
 
-    // Where each part of the weights starts, after the layers.
+    // Where each part of the weights starts.
+    const int AtLayer1 = 0;
+    const int AtLayer2 = 40;
     const int AtInputMin = 76;
     const int AtInputMax = 80;
     const int AtInputOffset = 84;
@@ -174,123 +157,277 @@ public sealed class NpcDecisionBrain
         // each input's factor
         2.0158105f, 2f, 2f, 1.2381172f,
     };
-    static readonly int[] Sizes = { 4, 8, 4 }; // the features, then each layer's units
-    const int Sums = 12; // where the last layer's sums start among the values
-    const int OutOfRange = 1, HasNaN = 2; // the flaws that a state can have
+    static readonly Tile[] Tiles1 = Tiled(AtLayer1, 4, 8);
+    static readonly Tile[] Tiles2 = Tiled(AtLayer2, 8, 4);
 
-    readonly float[] values = new float[16]; // laid out as Sizes
-    readonly float[] logits = new float[ActionCount]; // the scores before the last activation
-    readonly float[] spare = new float[ActionCount];
-    readonly bool[] open = new bool[ActionCount];
-    readonly bool[] crowdForbidden = new bool[ActionCount];
+    readonly float[] values = new float[19]; // the features, then each hidden layer's units
+    readonly float[] logits = new float[11]; // the scores before their activation
+    readonly float[] shares = new float[4]; // of a draw
+    bool hasNan;
+    readonly float[] outputs = new float[4]; // the logits, activated
+    readonly bool[] barred = new bool[4]; // its rule does not hold
+    bool inside; // no input was clamped or unknown
+    bool fallsBack; // the fallback is taken
 
-    // The raw inputs from `first` on, to features. Returns the state's flaws.
-    int Encode(float[] inputs, int first)
+    static float Clamp(float x, float low, float high)
     {
-        float[] w = Trained;
-        int flaws = 0;
-        for (int i = 0, at = 0; i < InputCount; i++)
+        float raised = x > low ? x : low;
+        return raised < high ? raised : high;
+    }
+
+    // Raw inputs to the net's features.
+    void Encode(float[] w, float[] inputs, int offset)
+    {
+        inside = true;
+        hasNan = false;
+        for (int i = 0; i < InputCount; i++)
         {
-            float x = inputs[first + i], low = w[AtInputMin + i];
-            float held = Clamp(x, low, w[AtInputMax + i]);
-            if (held != x) flaws |= float.IsNaN(x) ? HasNaN : OutOfRange;
-            values[at++] = (held - w[AtInputOffset + i]) * w[AtInputFactor + i];
+            float x = inputs[offset + i];
+            float low = w[AtInputMin + i];
+            float high = w[AtInputMax + i];
+            float held = x;
+            if (!(x >= low && x <= high))
+            {
+                held = Clamp(x, low, high);
+                inside = false;
+                if (float.IsNaN(x)) hasNan = true;
+            }
+            values[i] = (held - w[AtInputOffset + i]) * w[AtInputFactor + i];
         }
-        return flaws;
+        fallsBack = hasNan;
     }
 
-    void Forward()
+    // 4 values to 8 sigmoid units.
+    void Layer1(float[] w)
     {
-        float[] w = Trained, v = values;
-        for (int layer = 0, at = 0, from = 0; layer < Sizes.Length - 1; layer++)
+        float[] v = values;
+        Tile[] tiles = Tiles1;
+        for (int u = 0, next = 0; u < 8; u += 4)
         {
-            int units = Sizes[layer + 1], to = from + Sizes[layer];
-            int u = 0;
-            for (; u + 4 <= units; u += 4) // Four sums at once do not wait for each other.
+            int at = AtLayer1 + u;
+            float a = w[at], b = w[at + 1], c = w[at + 2], d = w[at + 3];
+            for (int i = 0; i < 4; i += 8)
             {
-                float a = w[at + u], b = w[at + u + 1], c = w[at + u + 2], d = w[at + u + 3];
-                for (int i = from, j = at + units + u; i < to; i++, j += units)
-                {
-                    float x = v[i];
-                    a += w[j] * x; b += w[j + 1] * x; c += w[j + 2] * x; d += w[j + 3] * x;
-                }
-                v[to + u] = a; v[to + u + 1] = b; v[to + u + 2] = c; v[to + u + 3] = d;
+                ref Tile t = ref tiles[next++];
+                float x0 = v[i], x1 = v[i + 1], x2 = v[i + 2], x3 = v[i + 3];
+                float x4 = v[i + 4], x5 = v[i + 5], x6 = v[i + 6], x7 = v[i + 7];
+                a += t.A.W0 * x0 + t.A.W1 * x1 + t.A.W2 * x2 + t.A.W3 * x3
+                    + t.A.W4 * x4 + t.A.W5 * x5 + t.A.W6 * x6 + t.A.W7 * x7;
+                b += t.B.W0 * x0 + t.B.W1 * x1 + t.B.W2 * x2 + t.B.W3 * x3
+                    + t.B.W4 * x4 + t.B.W5 * x5 + t.B.W6 * x6 + t.B.W7 * x7;
+                c += t.C.W0 * x0 + t.C.W1 * x1 + t.C.W2 * x2 + t.C.W3 * x3
+                    + t.C.W4 * x4 + t.C.W5 * x5 + t.C.W6 * x6 + t.C.W7 * x7;
+                d += t.D.W0 * x0 + t.D.W1 * x1 + t.D.W2 * x2 + t.D.W3 * x3
+                    + t.D.W4 * x4 + t.D.W5 * x5 + t.D.W6 * x6 + t.D.W7 * x7;
             }
-            for (; u < units; u++)
-            {
-                float sum = w[at + u];
-                for (int i = from, j = at + units + u; i < to; i++, j += units) sum += w[j] * v[i];
-                v[to + u] = sum;
-            }
-            for (int i = to; to < Sums && i < to + units; i++)
-                v[i] = Sigmoid(v[i]);
-            at += (Sizes[layer] + 1) * units;
-            from = to;
+            v[u + 4] = Sigmoid(a);
+            v[u + 5] = Sigmoid(b);
+            v[u + 6] = Sigmoid(c);
+            v[u + 7] = Sigmoid(d);
         }
-        TakeLogits();
     }
 
-    void TakeLogits()
+    // 8 values to 4 sums.
+    void Layer2(float[] w)
     {
-        for (int k = 0; k < ActionCount; k++) logits[k] = values[Sums + k];
+        float[] v = values;
+        Tile[] tiles = Tiles2;
+        for (int u = 0, next = 0; u < 4; u += 4)
+        {
+            int at = AtLayer2 + u;
+            float a = w[at], b = w[at + 1], c = w[at + 2], d = w[at + 3];
+            for (int i = 4; i < 12; i += 8)
+            {
+                ref Tile t = ref tiles[next++];
+                float x0 = v[i], x1 = v[i + 1], x2 = v[i + 2], x3 = v[i + 3];
+                float x4 = v[i + 4], x5 = v[i + 5], x6 = v[i + 6], x7 = v[i + 7];
+                a += t.A.W0 * x0 + t.A.W1 * x1 + t.A.W2 * x2 + t.A.W3 * x3
+                    + t.A.W4 * x4 + t.A.W5 * x5 + t.A.W6 * x6 + t.A.W7 * x7;
+                b += t.B.W0 * x0 + t.B.W1 * x1 + t.B.W2 * x2 + t.B.W3 * x3
+                    + t.B.W4 * x4 + t.B.W5 * x5 + t.B.W6 * x6 + t.B.W7 * x7;
+                c += t.C.W0 * x0 + t.C.W1 * x1 + t.C.W2 * x2 + t.C.W3 * x3
+                    + t.C.W4 * x4 + t.C.W5 * x5 + t.C.W6 * x6 + t.C.W7 * x7;
+                d += t.D.W0 * x0 + t.D.W1 * x1 + t.D.W2 * x2 + t.D.W3 * x3
+                    + t.D.W4 * x4 + t.D.W5 * x5 + t.D.W6 * x6 + t.D.W7 * x7;
+            }
+            logits[u] = a;
+            logits[u + 1] = b;
+            logits[u + 2] = c;
+            logits[u + 3] = d;
+        }
     }
 
-    void Score(float[] scores)
+    void Forward(float[] w)
     {
-        for (int k = 0; k < ActionCount; k++) scores[k] = Sigmoid(logits[k]);
+        Layer1(w);
+        Layer2(w);
     }
 
-    // From the logits to one character's place in the crowd's actions.
-    void Conclude(float[] inputs, int character, int flaws, Action[] actions)
-    {
-        bool fallsBack = (flaws & HasNaN) != 0;
-        Forbid(inputs, character * InputCount, crowdForbidden);
-        for (int k = 0; k < ActionCount; k++) open[k] = !crowdForbidden[k];
-        actions[character] = fallsBack ? Action.Flee : (Action)Best();
-    }
-
-    static void Forbid(float[] inputs, int first, bool[] forbidden)
+    void CheckRules(float[] inputs, int offset)
     {
         // shoot requires gun and ammo > 0
-        forbidden[(int)Action.Shoot] = !(inputs[first + Input.Gun] != 0f && inputs[first + Input.Ammo] > 0f);
+        barred[(int)Action.Shoot] =
+            !(inputs[offset + Input.Gun] != 0f && inputs[offset + Input.Ammo] > 0f);
         // knife_attack requires knife
-        forbidden[(int)Action.KnifeAttack] = !(inputs[first + Input.Knife] != 0f);
+        barred[(int)Action.KnifeAttack] = !(inputs[offset + Input.Knife] != 0f);
         // reload requires gun and ammo == 0
-        forbidden[(int)Action.Reload] = !(inputs[first + Input.Gun] != 0f && inputs[first + Input.Ammo] == 0f);
+        barred[(int)Action.Reload] =
+            !(inputs[offset + Input.Gun] != 0f && inputs[offset + Input.Ammo] == 0f);
     }
 
-    // The open action with the highest logit, or -1. A tie goes to the first.
-    int Best()
+    // From the last layer's sums to the open action with the highest logit, or the fallback.
+    int Choose(float[] inputs, int offset, bool[] allowed)
     {
-        int best = -1;
-        for (int k = 0; k < ActionCount; k++)
-            if (open[k] && (best < 0 || logits[k] > logits[best])) best = k;
-        return best;
-    }
-
-    int Draw(int best, float temperature, float random)
-    {
-        float[] shares = spare;
-        float total = 0;
+        CheckRules(inputs, offset);
+        int best = 0;
+        float most = 0f;
+        bool found = false;
         for (int k = 0; k < ActionCount; k++)
         {
-            total += shares[k] = open[k] ? (float)Math.Exp((logits[k] - logits[best]) / temperature) : 0;
+            float logit = logits[k];
+            bool leads = !found || logit > most;
+            if (leads && !barred[k] && (allowed == null || allowed[k]))
+            {
+                best = k;
+                most = logit;
+                found = true;
+            }
         }
-        float left = random * total;
-        for (int k = 0; k < ActionCount; k++)
-        {
-            left -= shares[k];
-            if (shares[k] > 0 && left < 0) return k;
-        }
-        return best;
+        if (!found) fallsBack = true;
+        return fallsBack ? (int)Action.Flee : best;
     }
 
-    static float Clamp(float x, float low, float high) => x > low ? (x < high ? x : high) : low;
+    void Score()
+    {
+        for (int k = 0; k < ActionCount; k++) outputs[k] = Sigmoid(logits[k]);
+    }
 
-    static float Sigmoid(float z) => 1 / (1 + (float)Math.Exp(-z));
+    void FillReport()
+    {
+        for (int k = 0; k < ActionCount; k++)
+        {
+            Scores[k] = outputs[k];
+            Forbidden[k] = barred[k];
+        }
+        InRange = inside;
+        FellBack = fallsBack;
+        if (hasNan)
+        {
+            InRange = false;
+            for (int k = 0; k < ActionCount; k++) Scores[k] = 0f;
+        }
+    }
 
-    static bool Meets(float got, float wanted) =>
-        Math.Abs(got - wanted) <= 0.001f * (1 + Math.Abs(wanted));
+    // The open actions share the range of the random number by exp(logit / temperature).
+    int Draw(bool[] allowed, int best, float temperature, float random)
+    {
+        float total = 0f;
+        for (int k = 0; k < ActionCount; k++)
+        {
+            shares[k] = 0f;
+            float gap = (logits[best] - logits[k]) / temperature;
+            if (gap < 16f && !barred[k] && (allowed == null || allowed[k]))
+            {
+                shares[k] = (float)Math.Exp(-gap);
+            }
+            total += shares[k];
+        }
+        float mark = Clamp(random, 0f, 1f) * total;
+        int drawn = best;
+        float start = 0f;
+        for (int k = 0; k < ActionCount; k++)
+        {
+            if (shares[k] > 0f && start <= mark) drawn = k;
+            start += shares[k];
+        }
+        return drawn;
+    }
+
+    int DecideAction(float[] w, float[] inputs, int offset, bool[] allowed, int current,
+        float margin, float temperature, float random)
+    {
+        Encode(w, inputs, offset);
+        Forward(w);
+        int best = Choose(inputs, offset, allowed);
+        Score();
+        FillReport();
+        if (fallsBack) return best;
+        if (margin > 0f && current >= 0 && current < ActionCount)
+        {
+            float lead = outputs[best] - outputs[current];
+            if (lead <= margin && !barred[current] && (allowed == null || allowed[current]))
+            {
+                return current;
+            }
+        }
+        return temperature > 0f ? Draw(allowed, best, temperature, random) : best;
+    }
+
+    static bool Meets(float got, float wanted)
+    {
+        float room = wanted < 0f ? 0.001f * (1f - wanted) : 0.001f * (1f + wanted);
+        return got >= wanted - room && got <= wanted + room;
+    }
+
+    // Whether a case of the self-test holds. After its inputs come its result and its scores.
+    bool Passes(float[] w, float[] inputs, int offset, bool[] allowed)
+    {
+        int action = DecideAction(w, inputs, offset, allowed, 0, 0f, 0f, 0f);
+        bool met = Meets(action, inputs[offset + InputCount]);
+        for (int k = 0; k < ActionCount; k++)
+        {
+            if (!Meets(Scores[k], inputs[offset + InputCount + k + 1])) met = false;
+        }
+        return met;
+    }
+
+    // From the last layer's sums to one character's place in the crowd's actions.
+    void Conclude(float[] inputs, int character, Action[] actions) =>
+        actions[character] = (Action)Choose(inputs, character * InputCount, null);
+
+    // The weights from eight inputs to four units. Mono checks the bounds of an array at each
+    // access, so one access to a tile stands for 32.
+    struct Tile { public Row A, B, C, D; }
+    struct Row { public float W0, W1, W2, W3, W4, W5, W6, W7; }
+
+    static Tile[] Tiled(int at, int inputs, int units)
+    {
+        Func<int, int, float> w = (i, u) =>
+            i < inputs && u < units ? Trained[at + (i + 1) * units + u] : 0;
+        Func<int, int, Row> row = (i, u) => new Row
+        {
+            W0 = w(i, u), W1 = w(i + 1, u), W2 = w(i + 2, u), W3 = w(i + 3, u),
+            W4 = w(i + 4, u), W5 = w(i + 5, u), W6 = w(i + 6, u), W7 = w(i + 7, u),
+        };
+        var tiles = new Tile[(units + 3) / 4 * ((inputs + 7) / 8)];
+        for (int u = 0, next = 0; u < units; u += 4)
+            for (int i = 0; i < inputs; i += 8)
+                tiles[next++] = new Tile
+                {
+                    A = row(i, u), B = row(i, u + 1), C = row(i, u + 2), D = row(i, u + 3),
+                };
+        return tiles;
+    }
+
+    static readonly float[] Powers = PowersOfTwo();
+
+    static float[] PowersOfTwo()
+    {
+        var powers = new float[129];
+        for (int n = -64; n <= 64; n++) powers[n + 64] = (float)Math.Pow(2, n);
+        return powers;
+    }
+
+    // Within 2.5e-7, and faster than Math.Exp on Mono: exp(-z) = 2^whole * 2^part, and 2^part is
+    // (even + odd) / (even - odd).
+    static float Sigmoid(float z)
+    {
+        if (!(z > -44 && z < 44)) return z > 0 ? 1 : 0;
+        float t = z * -1.442695f;
+        int whole = (int)(t + 64.5f);
+        float part = t - (whole - 64), even = part * part + 25.039106f, odd = part * 8.677839f;
+        return (even - odd) / (even - odd + (even + odd) * Powers[whole]);
+    }
 
     static void Require(bool holds, string message)
     {
@@ -298,6 +435,9 @@ public sealed class NpcDecisionBrain
     }
 
 #if NET8_0_OR_GREATER
+    static readonly int[] Sizes = { 4, 8, 4 }; // the features, then each layer's units
+    const int Sums = 12; // where the last layer's sums start among the values
+
     // One value of several characters, each in one lane of three vectors.
     struct Lanes
     {
@@ -332,17 +472,17 @@ public sealed class NpcDecisionBrain
         Span<byte> room = MemoryMarshal.AsBytes(stackalloc Lanes[21]);
         long address = (long)Unsafe.ByteOffset(ref Unsafe.NullRef<byte>(), ref room[0]);
         Span<Lanes> v = MemoryMarshal.Cast<byte, Lanes>(room.Slice((int)(-address & 63)));
-        Span<int> flaws = stackalloc int[Lanes.Count];
+        Span<int> sound = stackalloc int[Lanes.Count]; // -1, or 0 where the fallback is taken
         for (int done = 0; done < count; done += Lanes.Count)
         {
             int first = Math.Min(done, count - Lanes.Count); // The last group overlaps the one before.
-            EncodeLanes(inputs, first, v, flaws);
+            EncodeLanes(inputs, first, v, sound);
             ForwardLanes(v);
-            ConcludeLanes(inputs, first, v.Slice(Sums), flaws, actions);
+            ConcludeLanes(inputs, first, v.Slice(Sums), sound, actions);
         }
     }
 
-    void EncodeLanes(float[] inputs, int first, Span<Lanes> v, Span<int> flaws)
+    void EncodeLanes(float[] inputs, int first, Span<Lanes> v, Span<int> sound)
     {
         const int Width = InputCount;
         Span<Vector4> fours = MemoryMarshal.Cast<Lanes, Vector4>(v);
@@ -353,20 +493,20 @@ public sealed class NpcDecisionBrain
                 fours[at] = new(given[i], given[Width + i], given[2 * Width + i], given[3 * Width + i]);
         }
         float[] w = Trained;
-        Vector<int> a = default, b = default, c = default;
+        Vector<int> a = new Vector<int>(-1), b = a, c = a;
         for (int i = 0; i < InputCount; i++)
         {
             Vector<float> low = new(w[AtInputMin + i]), high = new(w[AtInputMax + i]);
             Vector<float> offset = new(w[AtInputOffset + i]), factor = new(w[AtInputFactor + i]);
-            a |= Encode(ref v[i].A, low, high, offset, factor);
-            b |= Encode(ref v[i].B, low, high, offset, factor);
-            c |= Encode(ref v[i].C, low, high, offset, factor);
+            a &= Encode(ref v[i].A, low, high, offset, factor);
+            b &= Encode(ref v[i].B, low, high, offset, factor);
+            c &= Encode(ref v[i].C, low, high, offset, factor);
         }
-        var found = MemoryMarshal.Cast<int, Vector<int>>(flaws);
+        var found = MemoryMarshal.Cast<int, Vector<int>>(sound);
         found[0] = a; found[1] = b; found[2] = c;
     }
 
-    // A raw input to its feature, in place. Returns its flaws.
+    // A raw input to its feature, in place. Returns where it is sound.
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
     static Vector<int> Encode(
         ref Vector<float> value, Vector<float> low, Vector<float> high,
@@ -374,8 +514,7 @@ public sealed class NpcDecisionBrain
     {
         Vector<float> x = value, held = Clamp(x, low, high);
         value = (held - offset) * factor;
-        return Vector.AndNot(new Vector<int>(OutOfRange), Vector.Equals(held, x))
-            | Vector.AndNot(new Vector<int>(HasNaN), Vector.Equals(x, x));
+        return Vector.Equals(x, x);
     }
 
     // Four units at a time. Spare ones fill the last four, and mean nothing.
@@ -405,14 +544,14 @@ public sealed class NpcDecisionBrain
         }
     }
 
-    void ConcludeLanes(float[] inputs, int first, Span<Lanes> last, Span<int> found, Action[] actions)
+    void ConcludeLanes(float[] inputs, int first, Span<Lanes> last, Span<int> sound, Action[] actions)
     {
-        Span<float> sums = MemoryMarshal.Cast<Lanes, float>(last);
+        Span<float> lanes = MemoryMarshal.Cast<Lanes, float>(last);
         for (int lane = 0; lane < Lanes.Count; lane++)
         {
-            Forbid(inputs, (first + lane) * InputCount, crowdForbidden);
+            CheckRules(inputs, (first + lane) * InputCount);
             for (int k = 0; k < ActionCount; k++)
-                if (crowdForbidden[k]) sums[k * Lanes.Count + lane] = float.NaN; // It never leads.
+                if (barred[k]) lanes[k * Lanes.Count + lane] = float.NaN; // It never leads.
         }
         var vectors = MemoryMarshal.Cast<Lanes, Vector<float>>(last);
         var chosen = MemoryMarshal.Cast<Action, Vector<int>>(actions.AsSpan(first, Lanes.Count));
@@ -427,10 +566,8 @@ public sealed class NpcDecisionBrain
                 most = Vector.ConditionalSelect(leads, vectors[3 * k + third], most);
                 best = Vector.ConditionalSelect(leads, new Vector<int>(k), best);
             }
-            Vector<int> flaws = MemoryMarshal.Cast<int, Vector<int>>(found)[third];
-            flaws &= new Vector<int>(HasNaN);
-            Vector<int> sound = Vector.Equals(flaws, Vector<int>.Zero);
-            chosen[third] = Vector.ConditionalSelect(sound, best, fallback);
+            Vector<int> kept = MemoryMarshal.Cast<int, Vector<int>>(sound)[third];
+            chosen[third] = Vector.ConditionalSelect(kept, best, fallback);
         }
     }
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from npcbrain import Brain, UserError
 from npcbrain.brain.inputs import Input
+from npcbrain.brain.integer import IntegerBrain
 from npcbrain.brain.record import Layer, Record
 from npcbrain.brain.rule_parser import parse_rule
 from npcbrain.nets.bpn import BPN
@@ -83,6 +84,35 @@ def test_a_temperature_samples_the_softmax_of_the_allowed_actions():
         taken = [brain.decide([x], temperature=2, random=draw).index for draw in draws]
         wanted = torch.softmax(torch.tensor(logits) / 2, 0).numpy()
         assert np.bincount(taken, minlength=3) / 500 == pytest.approx(wanted, abs=0.003)
+
+
+@pytest.mark.parametrize(
+    "allowed", [[0, 1, 2], {0, 2}, ["a", 1, 1], [1, math.nan, 1], 1, [[1], []]]
+)
+def test_a_mask_that_is_neither_names_nor_flags_is_refused(allowed):
+    brain = three_actions([3, 2, 1])
+    whole = IntegerBrain(brain.record)
+    for decide in (brain.decide_many, whole.decide_many):
+        with pytest.raises(UserError, match="needs names, or a flag each for a, b, c"):
+            decide([[1]], allowed)
+    with pytest.raises(UserError, match="needs names, or a flag each"):
+        brain.decide([1], allowed=allowed)
+
+
+@pytest.mark.parametrize(
+    "allowed", [[0, 1, 1], np.array([0.0, 1, 1]), {"b", "c"}, {"a": False, "b": True}, "b"]
+)
+def test_a_mask_may_be_flags_or_names(allowed):
+    assert three_actions([3, 2, 1]).decide([1], allowed=allowed).action == "b"
+
+
+@pytest.mark.parametrize(
+    ("rate", "message"),
+    [(math.nan, "finite number"), (math.inf, "finite"), ("fast", "finite"), (1e300, "Lower it")],
+)
+def test_a_rate_that_cannot_be_used_is_named(rate, message):
+    with pytest.raises(UserError, match=message):
+        three_actions([3, 2, 1]).after_learning([1], "b", rate)
 
 
 def test_buttons_follow_their_own_threshold_and_rule():

@@ -151,6 +151,14 @@ def with_weights(record, *layers):
     return record.model_copy(update={"layers": made})
 
 
+def thinned(record, share=0.03):
+    """With only this share of its weights left, so that its layers are written out."""
+    random = np.random.default_rng(0)
+    arrays = (layer.arrays() for layer in record.layers)
+    rows = (np.column_stack([w * (random.random(w.shape) < share), bias]) for w, bias in arrays)
+    return renamed(with_weights(record, *rows), f"thin {record.name}")
+
+
 def renamed(record, name):
     return record.model_copy(update={"name": name})
 

@@ -1,18 +1,25 @@
 """The runtimes that the tests use, and what happens when one is missing."""
 
 import os
+import re
 import shutil
 from functools import partial
+from importlib import import_module
 
 import pytest
 
-from npcbrain.export.plan import Plan
-from npcbrain.export.verify import programs
+from npcbrain.export import render
+from npcbrain.export.build import Build
+from npcbrain.export.targets.c.driver import c_runtime
+from npcbrain.export.targets.csharp.driver import run_mono
+from npcbrain.export.targets.lua.driver import lua_program
+from npcbrain.export.verify import runtimes
 from npcbrain.export.verify.judge import judge
-from npcbrain.export.verify.runtimes import RUNTIMES, Runtime, c_runtime, lua_program
+from npcbrain.export.verify.runtime import Runtime, call
 from npcbrain.export.verify.states import probe_states
 from npcbrain.export.verify.trial import make_trial
 
+RUNTIMES = runtimes()
 # Builds that a game may well have, and in which careless code goes wrong.
 UNUSUAL = (
     c_runtime("gcc with sanitizers", "gcc -fsanitize=address,undefined -fno-sanitize-recover=all"),
@@ -21,8 +28,9 @@ UNUSUAL = (
     Runtime(
         "Mono with doubles",
         "csharp",
-        partial(programs.run_mono, flags=["-O=-float32"]),
+        partial(run_mono, flags=["-O=-float32"]),
         ("mcs", "mono"),
+        crowd=True,
     ),
     lua_program("Lua with 32 bits", "lua32"),
 )
@@ -32,7 +40,15 @@ BY_NAME = {
 }
 # lupa brings the Lua versions; the plain programs are for users who lack it.
 USUAL = [r.name for r in RUNTIMES if r.name not in ("lua", "luajit") and r.target != "sentis"]
-SOURCES = ["gcc", "Mono", "Godot 4", "Lua 5.4", "Node.js"]  # one of each language that can learn
+LUAS = {"Lua 5.1": "lua51", "Lua 5.4": "lua54", "LuaJIT": "luajit21"}
+SOURCES = [
+    "gcc",
+    "Mono",
+    "Godot 4",
+    "Lua 5.4",
+    "Node.js",
+    "rustc",
+]  # one of each language that can learn
 
 
 def lacking(reason):
@@ -53,12 +69,29 @@ def program(name):
     return shutil.which(name) or lacking(f"{name} is not on PATH.")
 
 
-def trial(record, target, count=200, **mode):
-    return make_trial(Plan(record, **mode), target, probe_states(record, count))
+def trial(record, target, count=200, least=0, **mode):
+    return make_trial(Build(record, **mode), target, probe_states(record, count), least)
 
 
 def faults(name, trials):
     """What the runtime answers differently from Python, by the name of the brain."""
     answers = runtime(name).run(trials)
-    found = {t.plan.record.name: judge(t, a)[0] for t, a in zip(trials, answers, strict=True)}
+    found = {t.build.record.name: judge(t, a)[0] for t, a in zip(trials, answers, strict=True)}
     return {brain: sentences for brain, sentences in found.items() if sentences}
+
+
+def usage(source, prefix):
+    """The indented code in a file's opening comment."""
+    return "\n".join(re.findall(rf"^{re.escape(prefix)}     (.*)", source, re.MULTILINE))
+
+
+def in_lua(name, record, code, **mode):
+    runtime(name)
+    lua = import_module(f"lupa.{LUAS[name]}").LuaRuntime()
+    module = lua.execute(next(iter(render(record, "lua", **mode).values())))
+    return lua.execute(f"local brain = ...\n{code}", module)
+
+
+def in_node(folder, code):
+    (folder / "game.mjs").write_text(code, encoding="utf-8")
+    return call([program("node"), "game.mjs"], folder)

@@ -6,14 +6,15 @@ neighbours of each rule's constants, infinities and NaN; with masks, margins and
 
 import numpy as np
 import pytest
-from export_brains import every_kind, hostile, npc, plain, random_brain, renamed, widened
-from export_runtimes import BY_NAME, UNUSUAL, USUAL, faults, trial
+from export_brains import every_kind, hostile, npc, plain, random_brain, thinned, widened
+from export_runtimes import BY_NAME, SOURCES, UNUSUAL, USUAL, faults, trial
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from npcbrain.export import INTEGER_TARGETS, LEARNING_TARGETS
 
 NAMES = [*USUAL, *(runtime.name for runtime in UNUSUAL)]
+FIRST = [*SOURCES, "the JASS simulator", "onnxruntime"]
 FLOATS_ONLY = ("onnxruntime", "gcc on the x87", "Mono with doubles")
 
 
@@ -21,8 +22,12 @@ def large():
     return plain("large", 24, [(32, "sigmoid")], 4)
 
 
-def brains(seeds):
-    return [*every_kind(), hostile(), *map(random_brain, seeds)]
+def brains(name):
+    """All runtimes print one program. So the first of each language meets every kind of brain, and
+    each other one a third of them."""
+    kinds = [*every_kind(), thinned(every_kind()[1]), hostile()]
+    kinds = kinds if name in FIRST else kinds[NAMES.index(name) % 3 :: 3]
+    return [*kinds, *map(random_brain, own_seeds(name))]
 
 
 def own_seeds(name):
@@ -43,7 +48,7 @@ def test_the_trials_hold_every_small_state_10000_large_ones_edges_and_nan():
 def test_float_exports_decide_and_learn_as_python_does(name):
     target = BY_NAME[name].target
     learn = target in LEARNING_TARGETS
-    trials = [trial(record, target, learn=learn) for record in brains(own_seeds(name))]
+    trials = [trial(record, target, learn=learn) for record in brains(name)]
     trials += [trial(npc("fixed"), target), trial(large(), target, 10_000)]
     assert faults(name, trials) == {}
 
@@ -51,13 +56,16 @@ def test_float_exports_decide_and_learn_as_python_does(name):
 @pytest.mark.parametrize("name", [name for name in NAMES if name not in FLOATS_ONLY])
 def test_integer_exports_match_python_bit_for_bit(name):
     target = BY_NAME[name].target
-    trials = [trial(record, target, integer=True) for record in brains(own_seeds(name))]
+    trials = [trial(record, target, integer=True) for record in brains(name)]
     assert faults(name, [*trials, trial(large(), target, 10_000, integer=True)]) == {}
 
 
-@pytest.mark.parametrize("name", ["g++", "Mono", "Godot 4", "Lua 5.1", "Node.js"])
-def test_each_kind_also_builds_without_learn(name):
-    trials = [trial(renamed(r, f"{r.name} fixed"), BY_NAME[name].target, 30) for r in every_kind()]
+@pytest.mark.parametrize("name", ["g++", "Mono", "Godot 4", "Lua 5.1", "Node.js", "rustc"])
+def test_each_kind_also_runs_without_learn(name):
+    """Fixed weights have kernels of their own, which skip zeros."""
+    records = [*every_kind(), hostile(), thinned(every_kind()[1]), thinned(large(), 0.15)]
+    records += [plain("wide", 70, [(9, "relu")], 5), *map(random_brain, own_seeds(name))]
+    trials = [trial(record, BY_NAME[name].target, 30) for record in records]
     assert faults(name, trials) == {}
 
 
@@ -69,7 +77,7 @@ def test_the_crowd_of_a_heavy_net_is_right_at_either_vector_width(name, avx512, 
     with_hidden_layers = [record for record in every_kind() if len(record.layers) > 1]
     records = [large(), *map(widened, with_hidden_layers)]
     trials = [trial(record, BY_NAME[name].target) for record in records]
-    assert all(made.plan.is_heavy for made in trials)
+    assert all(made.build.is_heavy for made in trials)
     assert faults(name, trials) == {}
 
 

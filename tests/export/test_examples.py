@@ -11,8 +11,9 @@ from export_runtimes import lacking, program, runtime
 import npcbrain
 from npcbrain import Brain
 from npcbrain.export import export, render
-from npcbrain.export.verify import programs
-from npcbrain.export.verify.programs import GERMAN, call
+from npcbrain.export.targets.csharp.driver import GERMAN, build_mono
+from npcbrain.export.targets.gdscript.driver import GODOT_PROJECT, call_godot
+from npcbrain.export.verify.runtime import call
 from npcbrain.tasks.tables.states import read_labelled
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -41,13 +42,13 @@ def play_godot(tmp_path, monkeypatch):
     for name, value in (GERMAN | {"XDG_DATA_HOME": str(tmp_path)}).items():
         monkeypatch.setenv(name, value)
     project = shutil.copytree(EXAMPLES, tmp_path / "examples") / "godot"
-    (project / "override.cfg").write_text(programs.GODOT_PROJECT)
+    (project / "override.cfg").write_text(GODOT_PROJECT)
 
     def play():
         for earlier in tmp_path.rglob("recording.csv"):
             earlier.unlink()
         arguments = ["--fixed-fps", "60", "--quit-after", "4000", "--", "--autoplay"]
-        printed = programs.call_godot(arguments, project)
+        printed = call_godot(arguments, project)
         assert "does not decide as" not in printed
         return Path(printed.split("Recording to ")[1].splitlines()[0])
 
@@ -119,7 +120,7 @@ def test_the_unity_component_shoots_stabs_flees_and_records(tmp_path):
     runtime("Mono")
     shutil.copytree(EXAMPLES / "unity", tmp_path, dirs_exist_ok=True)
     shutil.copy(Path(__file__).with_name("unity_stand_in.cs"), tmp_path)
-    printed = call(programs.build_mono(tmp_path), tmp_path, **GERMAN)
+    printed = call(build_mono(tmp_path), tmp_path, **GERMAN)
     gunner, stabber, unarmed = (list(map(int, line.split())) for line in printed.splitlines())
     # Shots, stabs and the last place; the player stands at 10.
     assert gunner[0] > 2 and gunner[1] == 0

@@ -4,13 +4,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from export_brains import NPC_STATES, SAMPLE, every_kind, hostile, npc, plain
 from export_runtimes import program, runtime
 
 from npcbrain import Brain, UserError
-from npcbrain.export import TARGETS, c, jass, render
-from npcbrain.export.verify.programs import call
+from npcbrain.export import LEARNING_TARGETS, TARGETS, export, fits_jass, render
+from npcbrain.export.targets import c
+from npcbrain.export.verify.runtime import call
 
 GAME = """
 #include <stdio.h>
@@ -47,7 +49,7 @@ def test_a_c_program_makes_the_same_36_decisions_and_torch_stays_unloaded(tmp_pa
 
 def test_all_targets_give_their_files_and_the_jass_estimate(command):
     result = command("export", SAMPLE, "--to", "all", "--out", "my game/ai", "--json").json
-    suffixes = [".h", ".gd", ".lua", ".mjs", ".d.mts", ".j", ".onnx"]
+    suffixes = [".h", ".gd", ".lua", ".mjs", ".d.mts", ".j", ".onnx", ".rs"]
     wanted = {"NpcDecisionBrain.cs", *(f"npc_decision{suffix}" for suffix in suffixes)}
     assert {file.name for file in Path("my game/ai").iterdir()} == wanted
     assert {Path(file).name for file in result["files"]} == wanted
@@ -94,8 +96,8 @@ def test_verify_fails_an_export_that_breaks_a_rule(command, monkeypatch):
     runtime("gcc")
     right = c.files
 
-    def wrong(plan):
-        return {name: text.replace("> 0.0f;", ">= 0.0f;") for name, text in right(plan).items()}
+    def wrong(build):
+        return {name: text.replace("> 0.0f);", ">= 0.0f);") for name, text in right(build).items()}
 
     monkeypatch.setattr(c, "files", wrong)
     result = command("export", SAMPLE, "--to", "c", "--verify", fails=True)
@@ -111,6 +113,21 @@ def test_a_games_own_file_of_the_same_name_is_kept(command):
     assert Path("npc_decision.lua").read_text() == "-- my enemy, which uses npcbrain\n"
     command("export", SAMPLE, "--to", "c,lua", "--name", "guard")
     assert "guard_decide(" in Path("guard.h").read_text()
+
+
+@pytest.mark.parametrize("target", LEARNING_TARGETS)
+def test_only_weights_that_an_export_wrote_are_replaced(tmp_path, target):
+    *_, file = export(npc(), target, tmp_path, learn=True)
+    first = file.read_bytes()
+    export(npc(seed=1), "c", tmp_path, learn=True)
+    assert file.read_bytes() != first
+    learned = np.fromfile(file, "<f4")
+    learned[5] += 1e-4
+    for theirs in (learned.tobytes(), b"my own notes", bytes(len(first))):
+        file.write_bytes(theirs)
+        with pytest.raises(UserError, match="may hold what a character has learned"):
+            export(npc(seed=2), target, tmp_path, learn=True)
+        assert file.read_bytes() == theirs
 
 
 @pytest.mark.parametrize("name", ["npc", "敌" * 200])
@@ -152,8 +169,8 @@ def test_a_net_too_large_for_jass_is_refused_with_its_estimate(command):
 
 def test_jass_fits_says_what_the_export_does_on_both_sides_of_the_limit():
     below, above = (plain("wide", 100, [(width, "relu")], 4) for width in (270, 280))
-    assert jass.fits(below) and render(below, "jass")
-    assert not jass.fits(above)
+    assert fits_jass(below) and render(below, "jass")
+    assert not fits_jass(above)
     with pytest.raises(UserError, match="a thread dies"):
         render(above, "jass")
 

@@ -42,9 +42,9 @@ def table(record):
 def learned(request):
     """By name, each trial and its answers. One build serves all."""
 
-    def lessons(record, rows=(), states=None, loaded=None):
+    def steps(record, rows=(), states=None, loaded=None):
         made = trial(record, BY_NAME[request.param].target, 40, learn=True)
-        made = replace(made, lessons=np.array(rows, float))
+        made = replace(made, steps=np.array(rows, float))
         if states is not None:
             count = len(states)
             allowed, options = made.allowed[:count] | True, made.options[:count] * 0
@@ -52,24 +52,24 @@ def learned(request):
         return made if loaded is None else replace(made, loaded=np.array(loaded, float))
 
     def loading(name, numbers):
-        return lessons(npc(name), states=NPC_STATES, loaded=numbers)
+        return steps(npc(name), states=NPC_STATES, loaded=numbers)
 
     coward = [(*state, 3, 0.5) for state in NPC_STATES] * 20
     _, deep, *_ = every_kind()
     wild = [(1, 1, 1, 50, 1, 7, k % 5, 1e30) for k in range(20)]
     trials = [
-        lessons(worked_example(), [(0, 1, 1, 0.5)], [(0, 1)]),
-        lessons(renamed(trained_npc(), "coward"), coward, NPC_STATES),
-        lessons(npc("stubborn"), [(*STUBBORN, 0, 5)] * 500, [STUBBORN]),
-        lessons(renamed(deep, "diverged"), wild),
-        lessons(npc("nan"), [(2, np.nan, 1, 1, 0, 0.5), (2, 0, 1, 1, 0, np.nan)]),
+        steps(worked_example(), [(0, 1, 1, 0.5)], [(0, 1)]),
+        steps(renamed(trained_npc(), "coward"), coward, NPC_STATES),
+        steps(npc("stubborn"), [(*STUBBORN, 0, 5)] * 500, [STUBBORN]),
+        steps(renamed(deep, "diverged"), wild),
+        steps(npc("nan"), [(2, np.nan, 1, 1, 0, 0.5), (2, 0, 1, 1, 0, np.nan)]),
         loading("retrained", table(trained_npc())),
         loading("saved", np.fromfile(SAMPLES / "npc_decision.weights", "<f4")),
         loading("other", table(plain("other", 4, [(8, "sigmoid")], 4))),
         loading("damaged", [np.inf, *table(npc())[1:]]),
     ]
     answers = runtime(request.param).run(trials)
-    return {t.plan.record.name: (t, a) for t, a in zip(trials, answers, strict=True)}
+    return {t.build.record.name: (t, a) for t, a in zip(trials, answers, strict=True)}
 
 
 def test_the_worked_example_gives_the_published_weights(learned):
@@ -95,7 +95,7 @@ def test_no_amount_of_learning_makes_it_shoot_without_a_gun(learned):
 def test_rules_hold_even_when_learning_diverges(learned):
     made, answers = learned["diverged"]
     assert not np.abs(answers.table).max() < 1e20
-    permitted = Brain(made.plan.record).decide_many(made.states).permitted
+    permitted = Brain(made.build.record).decide_many(made.states).permitted
     assert np.take_along_axis(permitted, answers.varied.astype(int), axis=1).all()
 
 

@@ -27,34 +27,30 @@ from export_brains import (
     widened,
     with_weights,
 )
-from export_runtimes import BY_NAME, SOURCES, faults, lacking, program, runtime, trial
+from export_runtimes import (
+    BY_NAME,
+    LUAS,
+    SOURCES,
+    faults,
+    in_lua,
+    in_node,
+    lacking,
+    program,
+    runtime,
+    trial,
+    usage,
+)
 
 from npcbrain import Brain, UserError
 from npcbrain.brain.heads import RiskHead
 from npcbrain.export import export, render
-from npcbrain.export.verify import programs
-from npcbrain.export.verify.jass_machine import Machine
-from npcbrain.export.verify.programs import C_WARNINGS, GERMAN, call
+from npcbrain.export.targets.c.driver import C_WARNINGS
+from npcbrain.export.targets.csharp.driver import GERMAN, build_dotnet, build_mono
+from npcbrain.export.targets.gdscript.driver import GODOT_PROJECT, call_godot
+from npcbrain.export.targets.jass.machine import Machine
+from npcbrain.export.verify.runtime import call
 
-LUAS = {"Lua 5.1": "lua51", "Lua 5.4": "lua54", "LuaJIT": "luajit21"}
 NPC_ACTIONS = [Brain(trained_npc()).decide(state).action for state in NPC_STATES]
-
-
-def usage(source, prefix):
-    """The indented code in a file's opening comment."""
-    return "\n".join(re.findall(rf"^{re.escape(prefix)}     (.*)", source, re.MULTILINE))
-
-
-def in_lua(name, record, code, **mode):
-    runtime(name)
-    lua = import_module(f"lupa.{LUAS[name]}").LuaRuntime()
-    module = lua.execute(next(iter(render(record, "lua", **mode).values())))
-    return lua.execute(f"local brain = ...\n{code}", module)
-
-
-def in_node(folder, code):
-    (folder / "game.mjs").write_text(code, encoding="utf-8")
-    return call([program("node"), "game.mjs"], folder)
 
 
 def in_c(folder, code, *flags):
@@ -161,12 +157,12 @@ def test_hostile_names_stay_text(tmp_path):
 def test_hostile_names_stay_text_in_godot(tmp_path):
     runtime("Godot 4")
     export(hostile("h"), "gdscript", tmp_path)
-    (tmp_path / "project.godot").write_text(programs.GODOT_PROJECT)
+    (tmp_path / "project.godot").write_text(GODOT_PROJECT)
     (tmp_path / "game.gd").write_text(
         "extends SceneTree\nfunc _init() -> void:\n"
         '\tprint("|".join(preload("h.gd").ACTION_NAMES).to_utf8_buffer().hex_encode(), "\\ndone")\n'
     )
-    printed = programs.call_godot(["--quit-after", "1", "--script", "game.gd"], tmp_path)
+    printed = call_godot(["--quit-after", "1", "--script", "game.gd"], tmp_path)
     assert "|".join(HOSTILE_NAMES).encode().hex() in printed.splitlines()
 
 
@@ -224,7 +220,7 @@ def test_csharp_under_a_german_locale_allocates_nothing_and_keeps_names(tmp_path
     export(every_kind()[6], "csharp", tmp_path)
     export(widened(npc("heavy")), "csharp", tmp_path)
     (tmp_path / "Game.cs").write_text(CSHARP_GAME.replace("USAGE", usage(source.read_text(), "//")))
-    build = programs.build_dotnet if name == ".NET" else programs.build_mono
+    build = build_dotnet if name == ".NET" else build_mono
     half, names, garbage, control = call(build(tmp_path), tmp_path, **GERMAN).split()
     assert half == "0,5"
     assert b64decode(names).decode() == "|".join(HOSTILE_NAMES)
@@ -334,7 +330,7 @@ def test_an_independent_parser_reads_the_jass(tmp_path):
     parser = Path(call([program("npm"), "root", "--global"], tmp_path).strip(), "jass-to-ast")
     if not parser.exists():
         lacking("npm's jass-to-ast is not installed globally.")
-    for record in [npc(), *every_kind()[2:], hostile()]:
+    for record in [npc(), *every_kind()[3:7], hostile()]:
         export(record, "jass", tmp_path)
         export(renamed(record, f"whole {record.name}"), "jass", tmp_path, integer=True)
     (tmp_path / "broken.j").write_text("function F takes nothing\nendfunction\n")

@@ -10,9 +10,11 @@ from export_runtimes import program, runtime
 from npcbrain import Brain
 from npcbrain.brain.heads import Button, ButtonsHead
 from npcbrain.export import export, render, warnings
-from npcbrain.export.verify import programs
-from npcbrain.export.verify.jass_machine import Machine
-from npcbrain.export.verify.programs import C_WARNINGS, RunError, call
+from npcbrain.export.targets.c.driver import C_WARNINGS
+from npcbrain.export.targets.csharp.driver import build_mono
+from npcbrain.export.targets.gdscript.driver import GODOT_PROJECT, call_godot
+from npcbrain.export.targets.jass.machine import Machine
+from npcbrain.export.verify.runtime import RunError, call
 
 INPUTS = (
     number("x-", 0, 1),
@@ -123,7 +125,7 @@ def test_csharp_warns_of_an_old_name_only_where_it_is_used(tmp_path):
     def run(names, pragma=""):
         lines = "".join(f"System.Console.WriteLine((int)SBrain.{name});" for name in names)
         (tmp_path / "Game.cs").write_text(f"{pragma}\nclass G {{ static void Main() {{{lines}}} }}")
-        return call(programs.build_mono(tmp_path), tmp_path).split()
+        return call(build_mono(tmp_path), tmp_path).split()
 
     assert run(NEW_CSHARP) == run(OLD_CSHARP, "#pragma warning disable 618") == PRINTED
     with pytest.raises(RunError, match="Use Minus1"):
@@ -134,11 +136,11 @@ def test_godot_has_both_names(tmp_path):
     runtime("Godot 4")
     [script] = export(STEERING, "gdscript", tmp_path)
     assert "## @deprecated: Use [constant ACTION_MINUS_1].\nconst ACTION_1 " in script.read_text()
-    (tmp_path / "project.godot").write_text(programs.GODOT_PROJECT)
+    (tmp_path / "project.godot").write_text(GODOT_PROJECT)
     values = ", ".join(f'preload("s.gd").{name}' for name in NEW + OLD)
     code = f'extends SceneTree\nfunc _init() -> void:\n\tprint([{values}], "\\ndone")\n'
     (tmp_path / "game.gd").write_text(code)
-    printed = programs.call_godot(["--quit-after", "1", "--script", "game.gd"], tmp_path)
+    printed = call_godot(["--quit-after", "1", "--script", "game.gd"], tmp_path)
     assert str(VALUES * 2) in printed
 
 

@@ -6,32 +6,34 @@ import pytest
 from export_brains import NPC_INPUTS, actions, brain, every_kind, trained_npc, with_weights
 from export_runtimes import faults, runtime, trial
 
-from npcbrain.export import lua
-from npcbrain.export.verify.jass_machine import Machine
-from npcbrain.export.verify.jass_parser import JassError
+from npcbrain.export.targets import lua
+from npcbrain.export.targets.jass.machine import Machine
+from npcbrain.export.targets.jass.parser import JassError
 from npcbrain.export.verify.judge import judge
 
 
 @pytest.mark.parametrize(
     ("mode", "right", "wrong", "complaint"),
     [
-        ({}, "> logits[best]", "< logits[best]", "Decisions differ"),
-        ({}, "1 / (1 + exp(-z))", "1 / (1.001 + exp(-z))", "Scores differ"),
-        ({}, "local sum = w[j]", "local sum = 0", "self-test failed"),
-        ({}, "sound = false", "sound = true", "fell_back flags differ"),
+        ({}, "logit > most", "logit < most", "Decisions differ"),
+        ({}, "1 / (1 + exp(", "1 / (1.001 + exp(", "Scores differ"),
+        ({}, "local sum = row[5]", "local sum = 0", "self-test failed"),
+        ({}, "has_nan = true", "has_nan = false", "fell_back flags differ"),
         ({}, "in_range = false", "in_range = true", "in_range flags differ"),
-        ({}, "if not allowed then", "if true then", "with options differ"),
+        ({}, "not allowed or", "true or", "with options differ"),
         ({}, "<= margin", "<= 2 * margin", "with options differ"),
         ({}, "/ temperature", "* temperature", "with options differ"),
-        ({"integer": True}, "part + 2048", "part + 2000", "Scores differ"),
-        ({"learn": True}, "passed * x * (1 - x)", "passed * x", "a weight is off"),
+        ({}, "gap < 16.0", "gap < 700.0", "with options differ"),
+        ({}, "start <= mark", "start < mark", "with options differ"),
+        ({"integer": True}, "fine + 2048", "fine + 2000", "Scores differ"),
+        ({"learn": True}, " * (1.0 - values[v])", "", "a weight is off"),
     ],
 )
 def test_a_planted_fault_is_found(monkeypatch, mode, right, wrong, complaint):
-    made = trial(trained_npc(), "lua", **mode)
-    [(name, text)] = lua.files(made.plan).items()
+    made = trial(trained_npc(), "lua", least=2000, **mode)
+    [(name, text)] = lua.files(made.build).items()
     assert right in text
-    monkeypatch.setattr(lua, "files", lambda plan: {name: text.replace(right, wrong)})
+    monkeypatch.setattr(lua, "files", lambda build: {name: text.replace(right, wrong)})
     assert complaint in " ".join(faults("Lua 5.4", [made])["npc_decision"])
 
 
@@ -48,7 +50,7 @@ def test_only_a_near_tie_is_excused(gap, excused):
 def test_a_wrong_axis_or_button_is_found():
     trials = [trial(record, "lua") for record in every_kind() if record.name in ("axes", "buttons")]
     for made, answers in zip(trials, runtime("Lua 5.4").run(trials), strict=True):
-        answers.plain[5, 0] += 0.01 if made.plan.kind == "axes" else 1
+        answers.plain[5, 0] += 0.01 if made.build.kind == "axes" else 1
         assert "Decisions differ in 1 of" in judge(made, answers)[0][0]
 
 

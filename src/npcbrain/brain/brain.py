@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from array import array
 from collections.abc import Collection, Mapping, Sequence
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from npcbrain.brain.decision import Decision, Decisions, decide_states, vary
+from npcbrain.brain.decision import Decision, Decisions, as_flags, decide_states, vary
 from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.fields import Flags, Floats, find_name
 from npcbrain.brain.heads import AxesHead, ChoiceHead, output_rules
@@ -70,7 +71,7 @@ class Brain:
 
         Options, by keyword (if an input has an option's name, pass the inputs as a mapping):
 
-        allowed              the names that may be taken now, or one flag per output
+        allowed              the names that may be taken now, or a flag (true, false, 1 or 0) each
         current, margin      keep the current action until another's score beats it by the margin
         temperature, random  sample among the allowed actions, with the caller's number in [0, 1)
         """
@@ -98,9 +99,9 @@ class Brain:
         temperature: float = 0.0,
         random: float | None = None,
     ) -> Decision:
-        if not (margin >= 0 and temperature >= 0):
-            raise UserError("The margin and the temperature cannot be below 0.")
-        if temperature > 0 and not (random is not None and 0 <= random <= 1):
+        if not all(isinstance(x, Real) and float(x) >= 0 for x in (margin, temperature)):
+            raise UserError("The margin and the temperature are numbers, and cannot be below 0.")
+        if temperature > 0 and not (isinstance(random, Real) and 0 <= float(random) <= 1):
             raise UserError("A temperature needs `random`, a number from 0 to 1.")
         if (current is not None or margin or temperature) and not self._chooses:
             raise UserError(
@@ -149,8 +150,12 @@ class Brain:
             target = self.output_index(target)
         elif np.shape(target) != (len(self.output_names),):
             raise UserError(f"The target needs a value for each of {listing(self.output_names)}.")
+        elif np.asarray(target).dtype.kind not in "biuf":
+            raise UserError(f"The target needs a number for each of {listing(self.output_names)}.")
         step = self.record.learning.rate if rate is None else rate
-        return Brain(learn(self.record, self.raw_state(state), target, step))
+        if not (isinstance(step, Real) and math.isfinite(step)):
+            raise UserError(f"The rate needs a finite number, not {rate!r}.")
+        return Brain(learn(self.record, self.raw_state(state), target, float(step)))
 
     def raw_state(self, state: State) -> Floats:
         """[inputs] as an export takes them: float32, with a category as its index."""
@@ -211,14 +216,15 @@ class Brain:
             return None
         if isinstance(self.record.head, AxesHead):
             raise UserError("Axes cannot be masked: leave `allowed` out.")
-        names = [allowed] if isinstance(allowed, str) else allowed
-        if not isinstance(names, np.ndarray) and all(isinstance(name, str) for name in names):
-            mask = np.zeros(len(self.output_names), bool)
-            mask[[self.output_index(name) for name in names]] = True
-            return mask
-        mask = np.asarray(allowed, bool)
-        if mask.shape[-1:] != (len(self.output_names),):
-            raise UserError(
-                f"`allowed` needs names, or a flag each for {listing(self.output_names)}."
-            )
+        names: Any = [allowed] if isinstance(allowed, str) else allowed
+        if isinstance(allowed, Mapping):
+            flags: Any = as_flags(list(allowed.values()), list(allowed))
+        elif isinstance(names, np.ndarray) and names.dtype.kind != "U":
+            return as_flags(names, self.output_names)
+        elif isinstance(names, Collection) and all(isinstance(name, str) for name in names):
+            flags = True
+        else:
+            return as_flags(names, self.output_names)
+        mask = np.zeros(len(self.output_names), bool)
+        mask[[self.output_index(name) for name in names]] = flags
         return mask

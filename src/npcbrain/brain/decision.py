@@ -5,14 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, float32, shortest
 from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead, Head, RiskHead, output_rules
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
+
+# An action that lies this many temperatures below the best is never drawn. Its share would be
+# finer than a 32-bit random number, and languages differ on when it becomes 0.
+FARTHEST = 16
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,22 @@ class Decisions:
     permitted: Flags  # [rows, outputs]: the output's own rule holds
     in_range: Flags  # [rows]
     fell_back: Flags  # [rows]
+
+
+def as_flags(allowed: Any, names: Sequence[str]) -> Flags:
+    """A caller's mask, [outputs] or [rows, outputs]. A list of indices must not pass for one."""
+    try:
+        given = np.asarray(allowed)
+    except ValueError:  # Its rows differ in length.
+        given = np.zeros(())
+    is_flag = given.dtype.kind == "b" or (
+        given.dtype.kind in "iuf" and np.isin(given, (0, 1)).all()
+    )
+    if given.shape[-1:] != (len(names),) or not is_flag:
+        raise UserError(
+            f"`allowed` needs names, or a flag each for {listing(names)}: true, false, 1 or 0."
+        )
+    return given.astype(bool, copy=False)
 
 
 def permitted_outputs(record: Record, states: Floats) -> Flags:
@@ -97,22 +119,22 @@ def vary(
 
     With a margin above 0, an allowed `current` action stays unless the best one's score beats its
     score by more than the margin. Otherwise, with a temperature above 0, each allowed action gets
-    a share `exp(logit / temperature)` of [0, 1), in order, and `random` falls into one.
+    a share `exp(logit / temperature)` of [0, 1), in order, and `random` falls into one. One that is
+    `FARTHEST` behind gets none, and a `random` of 1 falls into the last.
     """
     holding = current is not None and margin > 0 and allowed[current]
     if current is not None and holding and scores[best] - scores[current] <= margin:
         return current
+    drawn = best
     if temperature > 0:
-        shares = [
-            math.exp((logit - logits[best]) / temperature) if open_ else 0.0
-            for logit, open_ in zip(logits, allowed, strict=True)
-        ]
-        left = random * sum(shares)
-        for index, share in enumerate(shares):
-            left -= share
-            if share > 0 and left < 0:
-                return index
-    return best
+        gaps = ((logits[best] - logit) / temperature for logit in logits)
+        pairs = zip(gaps, allowed, strict=True)
+        shares = [math.exp(-gap) if open_ and gap < FARTHEST else 0.0 for gap, open_ in pairs]
+        *starts, total = accumulate(shares, initial=0.0)
+        for index, (start, share) in enumerate(zip(starts, shares, strict=True)):
+            if share > 0 and start <= max(random, 0.0) * total:
+                drawn = index
+    return drawn
 
 
 class Decision:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from npcbrain.brain.decision import best_actions
+from npcbrain.brain.decision import as_flags, best_actions
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import Flags, Indices
 from npcbrain.brain.heads import AxesHead, ButtonsHead, RiskHead
@@ -80,8 +80,8 @@ class IntegerBrain:
         record, form, head = self.record, self.form, self.record.head
         rows = np.asarray(states)
         if rows.ndim != 2 or rows.shape[1] != len(form.inputs) or rows.dtype.kind not in "iub":
-            names = listing(spec.name for spec in record.inputs)
-            raise UserError(f"Each state needs a whole number for each of: {names}.")
+            inputs = listing(spec.name for spec in record.inputs)
+            raise UserError(f"Each state needs a whole number for each of: {inputs}.")
         rows = rows.astype(np.int64)
         low, high = np.array([(whole.min, whole.max) for whole in form.inputs]).T
         in_range = ((rows >= low) & (rows <= high)).all(axis=1)
@@ -91,7 +91,8 @@ class IntegerBrain:
         for index, rule in enumerate(form.rules):
             if rule:
                 permitted[:, index] = rule.evaluate(rows)
-        open_ = permitted & np.asarray(allowed, bool)
+        names = [output.name for output in head.outputs]
+        open_ = permitted & (allowed if isinstance(allowed, bool) else as_flags(allowed, names))
         fell_back = ~in_range & (record.out_of_range == "fallback")
 
         outputs: np.ndarray[Any, Any]

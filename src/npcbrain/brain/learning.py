@@ -15,6 +15,7 @@ glvq           Take the nearest right and the nearest wrong prototype, at square
 import numpy as np
 from numpy.typing import ArrayLike
 
+from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.heads import ActionsHead, AxesHead, RiskHead
 from npcbrain.brain.network import Network, activate
@@ -45,10 +46,13 @@ def learn(record: Record, state: Floats, target: ArrayLike, rate: float) -> Reco
         return record
     network = Network(record)
     features = network.encoder.features(state[None])[0]
-    if record.learning.rule in ("winner", "glvq"):
-        _compete(record, *network.layers[0], features, wanted > 0, rate)
-    else:
-        _propagate(record, network, features, wanted, rate)
+    with np.errstate(all="ignore"):
+        if record.learning.rule in ("winner", "glvq"):
+            _compete(record, *network.layers[0], features, wanted > 0, rate)
+        else:
+            _propagate(record, network, features, wanted, rate)
+        if not all(np.isfinite(x.astype(np.float32)).all() for xs in network.layers for x in xs):
+            raise UserError(f"At the rate {rate:g}, a weight grew past every number. Lower it.")
     layers = zip(network.layers, network.activations, strict=True)
     return record.model_copy(
         update={"layers": tuple(Layer.from_arrays(*arrays, kind) for arrays, kind in layers)}

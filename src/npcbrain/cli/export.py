@@ -6,11 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from npcbrain.cli.common import BrainArgument, JsonOption, note, print_json
+from npcbrain.export import TARGETS
 
-_TO = (
-    "Any of c, csharp, gdscript, lua, js, jass and onnx, with commas between; or all. "
-    "sentis is ONNX for Unity."
-)
+_TO = f"Any of {', '.join(TARGETS)}, with commas between; or all. sentis is ONNX for Unity."
 _NAME = "What the files and identifiers are named after. The default is the task's name."
 _INTEGER = "Use whole numbers only, so that every machine and language agrees to the bit."
 _SCALE = "With --integer: a float input or axis is this many times its value. May be repeated."

@@ -13,6 +13,7 @@ from npcbrain.brain.files import write_atomically
 
 if TYPE_CHECKING:
     from npcbrain.brain.record import Record
+    from npcbrain.export.build import Build
 
 __all__ = [
     "INTEGER_TARGETS",
@@ -21,14 +22,26 @@ __all__ = [
     "TARGETS",
     "check_targets",
     "export",
+    "fits_jass",
     "render",
     "warnings",
 ]
 
-TARGETS = ("c", "csharp", "gdscript", "lua", "js", "jass", "onnx")  # each a module's `files`
-LEARNING_TARGETS = ("c", "csharp", "gdscript", "lua", "js")
-INTEGER_TARGETS = (*LEARNING_TARGETS, "jass")
-_ON_REQUEST = ("sentis",)  # other forms of a target, which "all" leaves out
+# Each target is a folder in `targets/`. These are the modes that it has beside the plain one.
+_MODES = {
+    "c": ("integer", "learn"),
+    "csharp": ("integer", "learn"),
+    "gdscript": ("integer", "learn"),
+    "lua": ("integer", "learn"),
+    "js": ("integer", "learn"),
+    "jass": ("integer",),
+    "onnx": (),
+    "rust": ("integer", "learn"),
+}
+TARGETS = tuple(_MODES)
+LEARNING_TARGETS = tuple(target for target, modes in _MODES.items() if "learn" in modes)
+INTEGER_TARGETS = tuple(target for target, modes in _MODES.items() if "integer" in modes)
+_FORMS = {"sentis": "onnx"}  # other forms of a target, which "all" leaves out
 MARK = "Made by npcbrain"  # near the top of every export; a file without it is never replaced
 _ALIASES = {
     "c++": "c",
@@ -55,7 +68,7 @@ def check_targets(
     for name in text.lower().replace(",", " ").split():
         targets += able if name == "all" else [_ALIASES.get(name, name)]
     for target in targets:
-        if target not in (known := TARGETS + _ON_REQUEST):
+        if target not in (known := (*TARGETS, *_FORMS)):
             raise UserError(f"There is no export target {target!r}. {suggestion(target, known)}")
         if (integer or learn) and target not in able:
             mode = "--integer" if integer else "--learn"
@@ -77,16 +90,21 @@ def render(
 
     `scales` declares the integer mode's scale of float inputs and axes, by name.
     """
-    from npcbrain.export.plan import Plan
+    from npcbrain.export.build import Build
 
     targets = check_targets(target, integer=integer, learn=learn)
-    plan = Plan(record, integer=integer, learn=learn, scales=scales)
+    build = Build(record, integer=integer, learn=learn, scales=scales)
     files: dict[str, str | bytes] = {}
     for name in targets:
-        files |= import_module(f"npcbrain.export.{name}").files(plan)
+        files |= target_files(name, build)
     if learn and targets:
-        files[f"{plan.symbol}.weights"] = plan.table.to_bytes()
+        files[f"{build.symbol}.weights"] = build.table.to_bytes()
     return files
+
+
+def target_files(target: str, build: Build) -> dict[str, str | bytes]:
+    module = import_module(f"npcbrain.export.targets.{_FORMS.get(target, target)}")
+    return dict(module.files(build, target) if target in _FORMS else module.files(build))
 
 
 def export(
@@ -103,8 +121,8 @@ def export(
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Name a folder for the exported files.")
     files = render(record, targets, integer=integer, learn=learn, scales=scales)
-    for name in files:
-        _require_ours(folder / name)
+    for name, content in files.items():
+        _require_ours(folder / name, content)
     for name, content in files.items():
         write_atomically(folder / name, content)
     return [folder / name for name in files]
@@ -112,16 +130,16 @@ def export(
 
 def warnings(record: Record, targets: str | Iterable[str]) -> list[str]:
     """What the user should hear about these exports: the names in them that are deprecated."""
-    from npcbrain.export import csharp
-    from npcbrain.export.plan import Plan
+    from npcbrain.export.build import Build
+    from npcbrain.export.targets import csharp
 
     if not (wanted := check_targets(targets)):
         return []
-    plan, found = Plan(record), []
+    build, found = Build(record), []
     # The other targets take names as strings.
     for spelled_alike, constants in (
-        (("c", "gdscript", "jass"), plan.renamed_constants),
-        (("csharp",), csharp.renamed_constants(plan)),
+        (("c", "gdscript", "jass"), build.renamed_constants),
+        (("csharp",), csharp.renamed_constants(build)),
     ):
         if constants and (languages := [name for name in spelled_alike if name in wanted]):
             changes = [f"{c.identifier} for {c.deprecated} ({c.name!r})" for c in constants]
@@ -132,13 +150,28 @@ def warnings(record: Record, targets: str | Iterable[str]) -> list[str]:
     return found
 
 
-def _require_ours(file: Path) -> None:
-    """A brain called `enemy` must not replace the game's own enemy.lua."""
-    if file.suffix != ".weights" and file.is_file():
-        with file.open("rb") as stream:
-            head = stream.read(4096)
-        if head.strip() and MARK.encode() not in head:
-            raise UserError(
-                f"{file} was not made by npcbrain, so nothing was written. Give the export another "
-                "name with --name, or another folder with --out, or delete that file."
-            )
+def fits_jass(record: Record) -> bool:
+    """Whether a decision of the float export stays within the operations of a JASS thread."""
+    from npcbrain.export.targets import jass
+
+    return jass.fits(record)
+
+
+def _require_ours(file: Path, content: str | bytes) -> None:
+    """A brain called `enemy` must not replace the game's enemy.lua, nor what a player taught."""
+    from npcbrain.export.weights_file import is_as_exported
+
+    if not file.is_file():
+        return
+    with file.open("rb") as stream:
+        head = stream.read(4096)
+    if file.suffix == ".weights":
+        is_ours = not head or file.read_bytes() == content or is_as_exported(file)
+        fault = "is not as an export left it, and may hold what a character has learned"
+    else:
+        is_ours, fault = not head.strip() or MARK.encode() in head, "was not made by npcbrain"
+    if not is_ours:
+        raise UserError(
+            f"{file} {fault}, so nothing was written. Give the export another name with --name, or "
+            "another folder with --out, or delete that file."
+        )

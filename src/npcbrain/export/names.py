@@ -36,6 +36,10 @@ def pascal(name: str) -> str:
     return "".join(word[0].upper() + word[1:] for word in words(name))[:_LONGEST]
 
 
+def camel(name: str) -> str:
+    return name[0] + pascal(name)[1:]
+
+
 def symbol(name: str) -> str:
     """A brain's name as the start of an identifier, and as its files' name."""
     text = snake(name)

@@ -11,8 +11,8 @@ from npcbrain.brain.examples import Examples
 from npcbrain.brain.record import Record
 from npcbrain.export import warnings
 from npcbrain.export.agreement import agreement
-from npcbrain.export.jass import OPERATION_LIMIT, operations
-from npcbrain.export.plan import Plan
+from npcbrain.export.build import Build
+from npcbrain.export.targets.jass import OPERATION_LIMIT, operations
 from npcbrain.export.verify import verify
 from npcbrain.export.verify.states import inside_states
 
@@ -33,17 +33,17 @@ def summarise(
     summary["warnings"] = warnings(record, targets)
     if not (verified or integer or "jass" in targets):
         return summary
-    plan = Plan(record, integer=integer, learn=learn, scales=scales)
+    build = Build(record, integer=integer, learn=learn, scales=scales)
     examples = Examples.beside(brain_file, record) if verified or integer else None
     rows = examples.states if examples else None
     if "jass" in targets:
-        summary["jass_operations"] = operations(plan)
-    if plan.whole:
-        summary["scales"] = {c.name: c.value for c in plan.scale_constants}
-        summary["axis_scales"] = {c.name: c.value for c in plan.axis_scale_constants}
+        summary["jass_operations"] = operations(build)
+    if build.whole:
+        summary["scales"] = {c.name: c.value for c in build.scale_constants}
+        summary["axis_scales"] = {c.name: c.value for c in build.axis_scale_constants}
         sets = {"states in range": inside_states(record), "training rows": rows}
         summary["agreement"] = {
-            name: asdict(agreement(plan.whole, states))
+            name: asdict(agreement(build.whole, states))
             for name, states in sets.items()
             if states is not None
         }

@@ -36,12 +36,21 @@ class Section:
 
 
 class Table:
-    def __init__(self, record: Record, form: IntegerForm | None, *, stamped: bool) -> None:
-        """A stamped table ends in the layout's version and the brain's `shape`."""
+    def __init__(
+        self,
+        record: Record,
+        form: IntegerForm | None,
+        *,
+        stamped: bool,
+        without: Sequence[int] = (),
+    ) -> None:
+        """A stamped table ends in the layout's version and the brain's `shape`. `without` numbers
+        the layers whose weights stand elsewhere in the code."""
         self.sections: list[Section] = []
         self.count = 0
         self.shape = _shape(record)
-        parts = _whole_parts(form) if form else _float_parts(record)
+        every = _whole_parts(form) if form else _float_parts(record)
+        parts = [part for number, part in enumerate(every, 1) if number not in without]
         stamp = [("STAMP", "the layout's version, and the brain's shape", [VERSION, self.shape])]
         for name, about, numbers in [*parts, *(stamp if stamped else [])]:
             rows = np.atleast_2d(np.asarray(numbers, np.int32 if form else np.float32))

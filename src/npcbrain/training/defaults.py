@@ -10,7 +10,7 @@ import torch
 
 from npcbrain.brain.heads import AxesHead
 from npcbrain.brain.limits import MAX_WEIGHTS
-from npcbrain.export import jass
+from npcbrain.export import fits_jass
 from npcbrain.training.data import TrainingData
 from npcbrain.training.models import Dense, count_weights, layer_sizes, to_brain
 from npcbrain.training.settings import Settings
@@ -51,7 +51,7 @@ def fitting_jass(data: TrainingData, settings: Settings) -> Settings:
             (torch.full((units, inputs), 1e-14), torch.full((units,), 1e-14))
             for inputs, units in pairwise(layer_sizes(data, sized))
         ]
-        if not jass.fits(to_brain(data, sized, layers).record):
+        if not fits_jass(to_brain(data, sized, layers).record):
             break
         most = weights_with(data, settings, hidden)
     return settings.changed(max_weights=most) if most else settings

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from npcbrain.brain.record import Record
-from npcbrain.export import check_targets
-from npcbrain.export.plan import Plan
+from npcbrain.export import TARGETS, check_targets
+from npcbrain.export.build import Build
 from npcbrain.export.verify.judge import judge
-from npcbrain.export.verify.runtimes import RUNTIMES, RunError, Runtime
+from npcbrain.export.verify.runtime import RunError, Runtime
 from npcbrain.export.verify.states import probe_states
 from npcbrain.export.verify.trial import make_trial
 
-__all__ = ["Verdict", "verify"]
+__all__ = ["Verdict", "runtimes", "verify"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,12 @@ class Verdict:
     runtime: str | None = None
     states: int = 0
     near_ties: int = 0  # decisions that differ where rounding can explain it
+
+
+def runtimes() -> list[Runtime]:
+    """Of every target, the preferred one first."""
+    drivers = (import_module(f"npcbrain.export.targets.{target}.driver") for target in TARGETS)
+    return [runtime for driver in drivers for runtime in driver.RUNTIMES]
 
 
 def verify(
@@ -44,34 +51,34 @@ def verify(
     `examples` are further states to try, [rows, inputs], such as the training rows.
     """
     names = check_targets(targets, integer=integer, learn=learn)
-    plan = Plan(record, integer=integer, learn=learn, scales=scales)
+    build = Build(record, integer=integer, learn=learn, scales=scales)
     states = probe_states(record)
     if examples is not None:
         states = np.vstack([states, np.asarray(examples)[:10_000]])
     verdicts = []
     for target in names:
-        candidates = [runtime for runtime in RUNTIMES if runtime.target == target]
+        candidates = [runtime for runtime in runtimes() if runtime.target == target]
         runtime = next((runtime for runtime in candidates if not runtime.missing()), None)
         if runtime:
-            verdicts.append(_verdict(runtime, plan, states))
+            verdicts.append(_verdict(runtime, build, states))
         else:
             verdicts.append(Verdict(target, "not run", candidates[0].missing() or ""))
     return verdicts
 
 
-def _verdict(runtime: Runtime, plan: Plan, states: ArrayLike) -> Verdict:
-    trial = make_trial(plan, runtime.target, states)
+def _verdict(runtime: Runtime, build: Build, states: ArrayLike) -> Verdict:
+    trial = make_trial(build, runtime.target, states, least=2000)
     try:
         [answers] = runtime.run([trial])
     except RunError as error:
         return Verdict(runtime.target, "failed", str(error), runtime.name)
     faults, ties = judge(trial, answers)
-    count = len(trial.states)
+    count = trial.distinct
     if faults:
         return Verdict(runtime.target, "failed", " ".join(faults), runtime.name, count, ties)
-    detail = f"{count:,} states {'bit for bit ' if plan.integer else ''}as in Python"
+    detail = f"{count:,} states {'bit for bit ' if build.integer else ''}as in Python"
     if ties:
         detail += f", but for {ties:,} near ties"
-    if plan.learn:
-        detail += f", and {len(trial.lessons)} steps of learning"
+    if build.learn:
+        detail += f", and {len(trial.steps)} steps of learning"
     return Verdict(runtime.target, "passed", detail, runtime.name, count, ties)

@@ -1,0 +1,162 @@
+"""The decision, its options and `learn`, written once as a small typed program.
+
+`decision.py`, `learning.py` and `arithmetic.py` hold its routines. `Program` works them out for one
+brain, as the tree that each language's printer spells.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from npcbrain.brain.integer_rules import Term
+from npcbrain.brain.rules import ARITHMETIC, Node
+from npcbrain.export.build import Build, Dense, Requirement
+from npcbrain.export.program import decision, layers, learning, tree
+from npcbrain.export.program.arithmetic import clamp
+from npcbrain.export.program.reader import TYPES, Reader
+from npcbrain.export.program.terms import ROUTINES, exact, rounded
+from npcbrain.export.program.tree import Expr, Function, Statement, Variable, local, typed
+from npcbrain.export.program.variables import declare
+from npcbrain.export.table import Table
+
+_MOST_TERMS = 4096  # that are written out by choice: more would crowd a processor's cache
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What a language needs of the program. None of it changes a decision."""
+
+    has_nan: bool  # an input can be NaN
+    natives: Collection[str] = ()  # routines that the language has a better form of
+    sparse: float = 0.0  # a layer with at most this share of weights that are not 0 is written out
+    kernel: bool = False  # the printer writes the other layers by hand
+    own_weights: bool = False  # and keeps their weights outside the table
+    gathers: bool = True  # the first layer reads one feature of each category, and not all
+    kernel_gathers: bool = True  # the kernel can do that; otherwise that layer is a loop
+    spare: int = 0  # values that a kernel touches past a layer's end
+    crowds: bool = False  # the shell also calls the routines' parts, for many characters
+    on_stack: bool = False  # the state starts unset, and a report is made only on request
+    vectorises: bool = False  # its compilers make more of code with no branches
+    unrolls: bool = False  # there is no table of weights: each stands where it is used
+
+
+class Program:
+    def __init__(self, build: Build, dialect: Dialect) -> None:
+        self.build, self.dialect = build, dialect
+        self.written_out = [layer for layer in build.layers if self._is_sparse(layer)]
+        self.gathers = (
+            dialect.gathers and build.has_categories and build.layers[0] not in self.written_out
+        )
+        by_hand = build.layers[self.gathers and not dialect.kernel_gathers :]
+        self.kernels = [x for x in by_hand if dialect.kernel and x not in self.written_out]
+        apart = [x.number for x in (build.layers if dialect.own_weights else self.written_out)]
+        apart *= not dialect.crowds  # whose kernels read the whole table
+        self.table = Table(build.record, build.form, stamped=build.learn, without=apart)
+        self.s = s = declare(self)
+        s.gathers = self.gathers
+        self.known = {"b": build, "dialect": dialect, "s": s}
+        self.known |= {name: getattr(s, name) for name in ("w", "inputs", "results", "targets")}
+        self.known |= {"dense": self.dense, "enforce": self.enforce, "unrolled": self.unrolled}
+
+        self.functions: dict[str, Function] = {}  # each after those that it calls
+        self.entries = {  # what a shell may call
+            role: self.function(routine)
+            for role, routine in (decision.entries(build) | learning.entries(build)).items()
+        }
+        self.functions = {name: made for name, made in self.functions.items() if made.body}
+        found = [e for f in self.functions.values() for e in tree.expressions(f.body)]
+        self.natives = {e.value for e in found if e.op == "native"}
+        used = {e.value for e in found if e.op == "variable"}
+        declared = (x.value for x in vars(s).values() if isinstance(x, Expr))
+        self.variables: list[Variable] = [x for x in dict.fromkeys(declared) if x in used]
+
+    def _is_sparse(self, layer: Dense) -> bool:
+        weights = self.build.table.sections[layer.number - 1].rows[1:]
+        most = 0 if self.build.learn else min(self.dialect.sparse * weights.size, _MOST_TERMS)
+        return self.dialect.unrolls or 0 < int(np.count_nonzero(weights)) <= most
+
+    def call(self, callee: Any, *arguments: Any) -> Any:
+        """What a call in a routine comes to."""
+        if callee is range:
+            start, stop = (0, *arguments)[-2:]
+            return Expr("range", "void", (typed(start), typed(stop), typed(1)))
+        if callee not in ROUTINES:
+            return callee(*arguments)
+        if callee.__name__ in self.dialect.natives:
+            given = tuple(typed(argument, "number") for argument in arguments)
+            return Expr("native", "number", given, callee.__name__)
+        reader = Reader(self, callee)
+        names = dict(zip((arg.arg for arg in reader.tree.args.args), arguments, strict=True))
+        if ROUTINES[callee]:
+            [ending] = reader.block(reader.tree.body, names)
+            [result] = ending.args
+            return result.value if result.op == "literal" and result.type == "bool" else result
+        return self._invocation(self.function(callee), names)
+
+    def _invocation(self, function: Function, given: dict[str, Any]) -> Expr | None:
+        args = (
+            typed(given[p.value], p.type) if p.op == "local" else p for p in function.parameters
+        )
+        return Expr("call", function.returns, tuple(args), function.name) if function.body else None
+
+    def unrolled(self, count: Expr) -> Any:
+        """A range, which is unrolled where the weights must stand in the code."""
+        return range(count.value.value) if self.dialect.unrolls else self.call(range, count)
+
+    def dense(self, layer: Dense) -> Expr | None:
+        """The call of a layer's function."""
+        body = layers.body(self, layer)
+        return self._invocation(self._define(f"layer{layer.number}", [], body, layer.about), {})
+
+    def enforce(self, rule: Requirement) -> Statement:
+        barred = self.s.barred[self.s.OUTPUTS[rule.index]]
+        note = f"{self.build.output_names[rule.index]} requires {rule.text}"
+        return Statement("=", (barred, Expr("not", "bool", (self._term(rule.tree),))), note=note)
+
+    def _term(self, node: Node | Term) -> Expr:
+        """A rule's tree as it stands, with each float rounded to 32 bits."""
+        if node.index is not None:
+            raw: Expr = self.s.inputs[self.s.INPUTS[node.index]]
+            return raw if node.value is None else self.call(clamp, raw, -node.value, node.value)
+        if node.value is not None:
+            return typed(node.value, "number") if self.build.integer else exact(node.value)
+        if not node.args:
+            return typed(node.op == "true")
+        args = tuple(map(self._term, node.args))
+        made = Expr(node.op, "number" if node.op in ARITHMETIC else "bool", args)
+        return made if self.build.integer or made.type == "bool" else rounded(made)
+
+    def function(self, routine: Callable[..., Any]) -> Function:
+        if routine.__name__ in self.functions:
+            return self.functions[routine.__name__]
+        reader = Reader(self, routine)
+        annotated = [(arg.arg, arg.annotation) for arg in reader.tree.args.args]
+        own = {name: local(name, TYPES[ast.unparse(kind)]) for name, kind in annotated if kind}
+        body = reader.block(reader.tree.body, dict(own))
+        made = self._define(routine.__name__, list(own.values()), body, routine.__doc__ or "")
+        made.returns = TYPES.get(ast.unparse(reader.tree.returns or ast.Constant(None)), "void")
+        return made
+
+    def _define(
+        self, name: str, own: list[Expr], body: tuple[Statement, ...], about: str
+    ) -> Function:
+        """A parameter that this brain does not need is left out."""
+        found = list(tree.expressions(body))
+        called = [self.functions[e.value] for e in found if e.op == "call"]
+        places = (s.args[0] for s in tree.statements(body) if s.op.endswith("="))
+        roots = [place.args[0] if place.op == "item" else place for place in places]
+        changes = {e.value for e in roots if e.op == "variable"}.union(*(f.changes for f in called))
+        uses = {e.value for e in found if e.op == "variable"}.union(*(f.uses for f in called))
+        if self.dialect.on_stack and any(variable.kind == "report" for variable in uses):
+            uses.add(self.s.reporting.value)
+        shared = dict.fromkeys(x for x in vars(self.s).values() if isinstance(x, Expr))
+        lent = [x for x in shared if x.value in uses and x.value.kind == "lent"]
+        parameters = lent + [parameter for parameter in own if parameter in found]
+        about = " ".join(about.split())
+        self.functions[name] = Function(name, parameters, "void", body, about, uses, changes)
+        return self.functions[name]

@@ -1,0 +1,158 @@
+"""C: one header, for C99 and C++11."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from npcbrain.export import names
+from npcbrain.export.build import Build, Dense
+from npcbrain.export.program import Dialect, tree
+from npcbrain.export.program.layers import spans
+from npcbrain.export.program.tree import Expr, Function, Statement, Variable, local, typed
+from npcbrain.export.targets.printer import BRACES, Printer
+from npcbrain.export.targets.shell import is_short, short
+
+_VECTOR = 4  # floats in the narrowest vector register, of SSE2 or NEON
+_BLOCK = 32  # sums that fit the registers together
+_LANES = 32  # characters that a crowd works on side by side
+
+
+def files(build: Build) -> dict[str, str]:
+    lanes = _LANES if build.fits_lanes else 0
+    return {f"{build.symbol}.h": C(build).fill("c/header.h.j2", spans=spans, lanes=lanes)}
+
+
+class C(Printer):
+    def __init__(self, build: Build) -> None:
+        self.prefix = n = build.symbol
+        number = "int32_t" if build.integer else "float"
+        self.types = {
+            "number": number,
+            "index": "int",
+            "count": "int",
+            "bool": "bool",
+            "void": "void",
+        }
+        self.spelling = BRACES | {
+            "for": "for (int {i} = {start}; {i} < {stop}; ++{i})",
+            "const": "const {type} {name} = {value}",
+            **{"comment": "/* {} */", "short": "{}\n    {}", "function opens": "\n{{"},
+            **{"number": f"({number}){{a}}", "whole": "{0}" if build.integer else "(int){a}"},
+            **{name: f"{n}_{name}({{0}})" for name in ("is_nan", "rounded", "sigmoid", "decay")},
+            **{"is_finite": f"{n}_size_bits({{0}}) < 0x7f800000", "allows": "!{0} || {0}[{1}]"},
+        }
+        natives = () if build.integer else ("sigmoid", "decay")
+        needs = Dialect(not build.integer, natives, kernel=True, gathers=False, spare=_VECTOR - 1)
+        super().__init__(build, replace(needs, crowds=True, on_stack=True, vectorises=True))
+
+    def fill(self, template: str, **more: object) -> str:
+        return super().fill(template, n=self.prefix, N=self.prefix.upper(), **more)
+
+    def string(self, text: str) -> str:
+        def octal(c: str) -> str:
+            return "".join(f"\\{byte:03o}" for byte in c.encode())
+
+        return names.quoted(text, octal, ascii_only=True).replace("?", "\\?")  # no trigraphs
+
+    def real(self, value: float) -> str:
+        return f"{short(value)}f"
+
+    def exact(self, value: float) -> str:
+        # Only a cast is sure to drop the further digits that an x87 gives to a literal.
+        return self.real(value) if is_short(value) else f"(float){short(value)}"
+
+    def function_name(self, name: str) -> str:
+        return f"{self.prefix}_{name}"
+
+    def variable(self, variable: Variable) -> str:
+        if variable.kind in ("constant", "named"):
+            name = f"{self.prefix}_{variable.name}"
+            return f"{self.prefix}_{variable.name.lower()}" if variable.size else name.upper()
+        return {"state": "s->", "report": "report->", "lent": ""}[variable.kind] + variable.name
+
+    def parameter(self, parameter: Expr, function: Function) -> str:
+        if parameter.op == "local":
+            return super().parameter(parameter, function)
+        lent = parameter.value
+        if not lent.size:
+            return f"{self.prefix}_report *report"
+        return f"{'const ' * (lent not in function.changes)}{self.types[lent.type]} *{lent.name}"
+
+    def signature(self, function: Function, parameters: str) -> str:
+        state = [f"{self.prefix}_state *s"] * _has_state(function)
+        listed = ", ".join([*state, *filter(None, [parameters])])
+        head = f"static inline {self.types[function.returns]} {self.function_name(function.name)}("
+        if len(head + listed) > 99:
+            listed = "\n" + self.continued(f"    {listed}", "    ")
+        return f"{head}{listed})"
+
+    def invocation(self, function: Function, arguments: list[str]) -> str:
+        return super().invocation(function, ["s"] * _has_state(function) + arguments)
+
+    def statement(self, s: Statement) -> list[str]:
+        """Flags and unpredictable choices leave no branch, so that their loops vectorise."""
+        if s.op in ("|=", "&=") and s.args[0].op != "local":
+            return [f"{self.code(s.args[0])} {s.op} (int){self.operand(s.args[1], 8)};"]
+        if s.op == "if" and s.args[0].value == "unpredictable":
+            sets = [[*map(self.code, each.args)] for each in s.body]
+            chosen = [f"{name} = taken ? {value} : {name};" for name, value in sets]
+            return [f"const bool taken = {self._eager(s.args[0].args[0])};", *chosen]
+        if s.op == "let" and s.args[1].op == "or":
+            return [f"const bool {self.code(s.args[0])} = {self._eager(s.args[1])};"]
+        is_choice = s.op == "for" and any(e.value == "unpredictable" for e in tree.expressions([s]))
+        return [f"{self.prefix.upper()}_UNROLL(GCC unroll 16)"] * is_choice + super().statement(s)
+
+    def _eager(self, junction: Expr) -> str:
+        sign = " & " if junction.op == "and" else " | "
+        return sign.join(self.operand(arg, 9) for arg in junction.args)
+
+    def kernel(self, layer: Dense) -> str:
+        # At -O2 gcc vectorises only loops that leave no remainder, so floats' units are rounded up.
+        units = layer.units + (0 if self.build.integer else -layer.units % _VECTOR)
+        return self.fill("c/layer.h.j2", layer=layer, blocks=spans(units, _BLOCK))
+
+    def in_lanes(self, role: str) -> str:
+        """The body of a function that calls nothing with state, for a lane per character."""
+        lines = self.lines(tuple(self._across(self.program.entries[role].body, [])))
+        return self.text(self.indent + line for line in lines)
+
+    def _across(self, body: tuple[Statement, ...], lets: list[Statement]) -> Iterator[Statement]:
+        """What all lanes share stays outside. Each run of the rest gets a loop over the lanes,
+        which starts with the `lets` that it needs: the locals that differ between lanes."""
+        run: list[Statement] = []
+        for s in [*body, Statement("end")]:
+            own = [let.args[0] for let in lets]
+            varies = any(e in own or _is_own(e) for arg in s.args for e in arg.walk())
+            if varies and s.op == "let":
+                lets = [*lets, s]
+            elif varies:
+                run.append(s)
+            elif s.op == "let":
+                yield s
+            else:
+                for let in reversed(lets):
+                    run = [let] * (let.args[0] in tree.expressions(run)) + run
+                if run:
+                    over = local("lane", "index"), typed(0), local(f"{self.prefix.upper()}_LANES")
+                    yield Statement("for", (*over, typed(1)), tuple(tree.mapped(run, _in_lane)))
+                run = []
+                if s.body:
+                    first, second = (tuple(self._across(x, lets)) for x in (s.body, s.otherwise))
+                    yield Statement(s.op, s.args, first, second)
+
+
+def _has_state(function: Function) -> bool:
+    return any(variable.kind == "state" for variable in function.uses)
+
+
+def _is_own(e: Expr) -> bool:
+    """Whether each character has one."""
+    return e.op == "variable" and (e.value.kind == "state" or e.value.name == "inputs")
+
+
+def _in_lane(e: Expr) -> Expr:
+    if _is_own(e):
+        e = replace(e, value=replace(e.value, kind="state"))
+    is_scalar = _is_own(e.args[0]) if e.op == "item" else _is_own(e) and not e.value.size
+    return e[local("lane", "index")] if is_scalar else e

@@ -1,0 +1,140 @@
+"""C#: one class, for Unity, Mono and .NET."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from npcbrain.export import names
+from npcbrain.export.build import Build, Constant, Dense
+from npcbrain.export.program import Dialect
+from npcbrain.export.program.tree import Expr, Function, Variable
+from npcbrain.export.signs import spoken
+from npcbrain.export.targets.printer import BRACES, Printer
+from npcbrain.export.targets.shell import short
+
+_INHERITED = ("Equals", "Finalize", "GetHashCode", "GetType", "MemberwiseClone", "ReferenceEquals")
+
+
+def _member(name: str) -> str:
+    """Keywords are all in lower case, so this is none."""
+    text = names.pascal(name)
+    return f"_{text}" if text[0].isdigit() else text
+
+
+def _member_with_numbers_apart(text: str) -> str:
+    """So that (-1, 0) is Minus1_0, and not Minus10."""
+    first, *others = re.split(r"(?<=\d)[\W_]+(?=\d)", text)
+    return "_".join([_member(first), *map(names.pascal, others)])
+
+
+def _members(owner: str, written: Sequence[str]) -> list[names.Identifier]:
+    new = [
+        _member(name) if text == name else _member_with_numbers_apart(text)
+        for name, text in zip(written, spoken(written, _member), strict=True)
+    ]
+    return names.renamed(list(map(_member, written)), new, [owner, "ToString", *_INHERITED])
+
+
+def renamed_constants(build: Build) -> list[Constant]:
+    """As a build has them for the languages that write constants in upper case."""
+    categories = {spec.name: spec.values for spec in build.record.inputs if spec.values}
+    classes: list[tuple[str, Sequence[str]]] = [
+        ("Input", build.input_names),
+        ("Values", list(categories)),
+    ]
+    for owner, values in zip(_members(*classes[1]), categories.values(), strict=True):
+        classes += [] if owner.deprecated else [(f"Values.{owner.text}", values)]
+    classes.append((build.output_word.capitalize(), build.output_names))
+    return [
+        Constant(f"{path}.{member.text}", index, texts[index], "", f"{path}.{member.deprecated}")
+        for path, texts in classes
+        for index, member in enumerate(_members(path.split(".")[-1], texts))
+        if member.deprecated
+    ]
+
+
+def files(build: Build) -> dict[str, str]:
+    # The vector kernels know these activations. With any other, a crowd is a plain loop.
+    is_known = set(build.hidden_activations) <= {"sigmoid", "relu"}
+    lanes = build.fits_lanes and is_known and not build.integer
+    source = CSharp(build).fill("csharp/class.cs.j2", members=_members, lanes=lanes)
+    return {f"{build.class_name}.cs": source}
+
+
+class CSharp(Printer):
+    margin = "    "
+
+    def __init__(self, build: Build) -> None:
+        number = "int" if build.integer else "float"
+        self.types = {
+            "number": number,
+            "index": "int",
+            "count": "int",
+            "bool": "bool",
+            "void": "void",
+        }
+        self.spelling = BRACES | {
+            **{"opens": "\n{{", "else:": "}}\nelse", "allows": "{0} == null || {0}[{1}]"},
+            **{"number": "{0}", "whole": "{0}" if build.integer else "(int){a}"},
+            **{"is_nan": "float.IsNaN({0})", "is_finite": "Math.Abs({0}) <= float.MaxValue"},
+            **{"decay": "(float)Math.Exp(-{a})", "sigmoid": "Sigmoid({0})"},
+            "rounded": "(float)({0})",  # Mono may otherwise go on with a double.
+        }
+        # In a crowd's arrays, one character's part starts at these.
+        self.offsets = {"inputs": "offset", build.kind: "place"}
+        outputs = build.output_word.capitalize()
+        self.named = {
+            c.identifier: f"{'(int)' * (owner == 'Action')}{owner}.{member.text}"
+            for owner, group in (
+                ("Input", build.input_constants),
+                (outputs, build.output_constants),
+            )
+            for c, member in zip(group, _members(owner, [c.name for c in group]), strict=True)
+        }
+        # Tiles are copies, so they do not serve weights that learn. They are twice as fast as a
+        # loop, which wins only if it skips more than half of the features.
+        gathers = build.learn or build.sizes[0] > 2 * len(build.input_names)
+        natives = () if build.integer else ("decay", "sigmoid")
+        needs = Dialect(not build.integer, natives, 0.2, not build.learn, gathers=gathers, spare=7)
+        super().__init__(build, replace(needs, crowds=True, kernel_gathers=False))
+
+    def string(self, text: str) -> str:
+        return names.quoted(text, names.utf16_escape, ascii_only=True)
+
+    def real(self, value: float) -> str:
+        return short(value).removesuffix(".0") + "f"
+
+    def name(self, name: str) -> str:
+        return names.camel(name)
+
+    def function_name(self, name: str) -> str:
+        return names.pascal(name)
+
+    def variable(self, variable: Variable) -> str:
+        if variable.kind in ("state", "lent"):
+            return self.name(variable.name)
+        return self.named.get(variable.name) or names.pascal(variable.name.lower())
+
+    def code(self, e: Expr) -> str:
+        if e.op == "item" and (offset := self.offsets.get(e.args[0].value.name)):
+            return f"{self.code(e.args[0])}[{offset} + {self.code(e.args[1])}]"
+        return super().code(e)
+
+    def parameter(self, parameter: Expr, function: Function) -> str:
+        if parameter.op == "local":
+            return super().parameter(parameter, function)
+        name = parameter.value.name
+        offset = f", int {self.offsets[name]}" if name in self.offsets else ""
+        return f"{self.types[parameter.type]}[] {name}{offset}"
+
+    def signature(self, function: Function, parameters: str) -> str:
+        is_static = not any(variable.kind in ("state", "report") for variable in function.uses)
+        name = self.function_name(function.name)
+        return f"{'static ' * is_static}{self.types[function.returns]} {name}({parameters})"
+
+    def invocation(self, function: Function, arguments: list[str]) -> str:
+        placed = (f"{x}, {self.offsets[x]}" if x in self.offsets else x for x in arguments)
+        return super().invocation(function, list(placed))
+
+    def kernel(self, layer: Dense) -> str:
+        return self.fill("csharp/layer.cs.j2", layer=layer)

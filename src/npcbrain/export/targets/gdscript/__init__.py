@@ -1,0 +1,135 @@
+"""GDScript: one typed class, for Godot 4."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from npcbrain.export import names
+from npcbrain.export.build import Build, Dense
+from npcbrain.export.program import Dialect
+from npcbrain.export.program.tree import Expr, Function, Statement, Variable
+from npcbrain.export.targets.printer import BRACES, WORDS, Printer
+from npcbrain.export.targets.shell import is_short, short
+
+
+def files(build: Build) -> dict[str, str]:
+    return {f"{build.symbol}.gd": GDScript(build).fill("gdscript/class.gd.j2")}
+
+
+class GDScript(Printer):
+    indent = "\t"
+    continues = False
+
+    def __init__(self, build: Build) -> None:
+        number = "int" if build.integer else "float"
+        self.types = {
+            "number": number,
+            "index": "int",
+            "count": "int",
+            "bool": "bool",
+            "void": "void",
+        }
+        self.spelling = BRACES | WORDS | {
+            **{"if": "{b} if {a} else {c}", "is_index": "{0} >= 0 and {0} < {1}"},
+            **{"if:": "if {}", "else:": "else", "opens": ":", "closes": "", "comment": "# {}"},
+            **{"for": "for {i} in range({start}, {stop})", "parameter": "{name}: {type}"},
+            "for by": "for {i} in range({start}, {stop}, {step})",
+            "let": "var {name} := {value}",
+            **{"number": "{0}", "whole": "{0}" if build.integer else "int({0})"},
+            **{"is_nan": "is_nan({0})", "is_finite": "is_finite({0})", "rounded": "_float32({0})"},
+            **{"decay": "exp(-{a})", "sigmoid": "1.0 / (1.0 + exp(-{a}))"},
+            "clamp": "clampi({0}, {1}, {2})" if build.integer else "minf(maxf({0}, {1}), {2})",
+            "allows": "{0}.is_empty() or bool({0}[{1}])",
+        }  # fmt: skip
+        del self.spelling["short"]
+        natives = ("clamp",) if build.integer else ("clamp", "decay", "sigmoid")
+        if build.integer or build.learn:
+            super().__init__(build, Dialect(not build.integer, natives, sparse=1))
+        else:
+            needs = Dialect(
+                True, natives, 0.05, kernel=True, own_weights=True, gathers=False, spare=3
+            )
+            super().__init__(build, needs)
+
+    def string(self, text: str) -> str:
+        return names.quoted(text, lambda c: f"\\U{ord(c):06x}")
+
+    def exact(self, value: float) -> str:
+        # Godot reads long literals inexactly, so the short one is rounded when the rule runs.
+        return short(value) if is_short(value) else f"_float32({short(value)})"
+
+    def function_name(self, name: str) -> str:
+        return f"_{name}"
+
+    def variable(self, variable: Variable) -> str:
+        return "_" * (variable.kind in ("constant", "state")) + variable.name
+
+    def array(self, variable: Variable) -> str:
+        """The type of one. What the program keeps for itself has all 64 bits of a float."""
+        if variable.type == "bool":
+            return "Array" if variable.name == "allowed" else "Array[bool]"
+        bits = 32 if variable.kind == "lent" else 64
+        return (
+            f"PackedFloat{bits}Array"
+            if self.types[variable.type] == "float"
+            else "PackedInt32Array"
+        )
+
+    def parameter(self, parameter: Expr, function: Function) -> str:
+        if parameter.op == "local":
+            return super().parameter(parameter, function)
+        return f"{parameter.value.name}: {self.array(parameter.value)}"
+
+    def signature(self, function: Function, parameters: str) -> str:
+        is_static = not any(variable.kind in ("state", "report") for variable in function.uses)
+        head = f"{'static ' * is_static}func _{function.name}("
+        if len(head + parameters) > 88:
+            parameters = "".join(f"\n\t{x}," for x in parameters.split(", ")) + "\n"
+        return f"{head}{parameters}) -> {self.types[function.returns]}"
+
+    def statement(self, s: Statement) -> list[str]:
+        lines = super().statement(s)
+        if s.op == "for" and self.code(s.args[1]) == "0" and self.code(s.args[3]) == "1":
+            lines[0] = f"for {self.code(s.args[0])} in {self.code(s.args[2])}:"
+        # Since Godot 4.4 this holds for one statement, and not for a function's body.
+        divides = self.build.integer and any(e.op == "/" for arg in s.args for e in arg.walk())
+        return ['@warning_ignore("integer_division")'] * divides + lines
+
+    def blocks(self, layer: Dense) -> tuple[list[str], dict[tuple[int, int], list[str]]]:
+        """The biases in fours; and by first input and four of units, each block not all 0."""
+
+        def vector(four: np.ndarray[tuple[int, ...], np.dtype[np.float32]]) -> str:
+            return f"Vector4({', '.join(map(short, four))})"
+
+        rows = self.build.table.sections[layer.number - 1].rows
+        padded = np.pad(rows, [(0, -layer.inputs % 4), (0, -layer.units % 4)])
+        return [*map(vector, padded[0].reshape(-1, 4))], {
+            (i, u // 4): [*map(vector, block)]
+            for i in range(0, layer.inputs, 4)
+            for u in range(0, layer.units, 4)
+            if (block := padded[1 + i : 5 + i, u : u + 4]).any()
+        }
+
+    def kernel(self, layer: Dense) -> str:
+        return "\n".join(self._products(layer))
+
+    def _products(self, layer: Dense) -> Iterator[str]:
+        """The engine multiplies a block of 4 × 4 weights about as fast as a script does one."""
+        (biases, blocks), last = self.blocks(layer), None
+        skips = layer.number == 1 and self.build.sizes[0] > 2 * len(self.build.input_names)
+        if blocks or layer != self.build.last:
+            yield "var v := _values  # A local is read faster, and this is the same array."
+        yield from (f"var sums{four} := {bias}" for four, bias in enumerate(biases))
+        for place, (i, four) in enumerate(blocks):
+            if i != last:
+                items = ", ".join(f"v[{layer.source + i + k}]" for k in range(4))
+                yield f"{'var x :=' if last is None else 'x ='} Vector4({items})"
+                yield from ["if x != Vector4.ZERO:"] * skips
+            yield "\t" * skips + f"sums{four} += _LAYER{layer.number}[{place}] * x"
+            last = i
+        array, at = self.place(layer)
+        for u in range(layer.units):
+            total = self.stored(layer, f"sums{u // 4}.{'xyzw'[u % 4]}")
+            yield f"{'v' if at else array}[{at + u}] = {total}"

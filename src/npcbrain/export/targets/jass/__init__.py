@@ -1,0 +1,183 @@
+"""JASS, for Warcraft III. Its weights are written into the sums: that takes about a quarter of the
+operations of a loop, and neither an array's limit nor its filling stands in the way."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from npcbrain.brain.errors import UserError
+from npcbrain.brain.fields import float32
+from npcbrain.brain.integer import TAIL
+from npcbrain.brain.record import Record
+from npcbrain.export import names
+from npcbrain.export.build import Build
+from npcbrain.export.program import Dialect
+from npcbrain.export.program.layers import TERMS_PER_LINE
+from npcbrain.export.program.tree import Expr, Function, Statement, Variable, statements, typed
+from npcbrain.export.targets.printer import BRACES, WORDS, Printer
+
+OPERATION_LIMIT = 300_000  # of one thread
+ARRAY_LIMIT = 8192
+_PLAIN_WEIGHT = 1e-3  # from this size on, nine decimals hold a weight to a millionth
+
+
+def _decimals(value: float) -> str:
+    return np.format_float_positional(np.float32(value), precision=9, trim="0")
+
+
+def real(value: float) -> str:
+    """Exact, though a literal has no exponent and at most nine decimals: a number that is too
+    small or too large for that is a product with powers of two."""
+    value = float32(value)
+    if abs(value) < 2**31 and float32(float(_decimals(value))) == value:
+        return _decimals(value)
+    mantissa, exponent = math.frexp(value)
+    text, sign = _decimals(mantissa), "*" if exponent > 0 else "/"
+    for left in range(abs(exponent), 0, -24):
+        text += f" {sign} {2 ** min(left, 24)}.0"
+    return f"({text})"
+
+
+def _is_plain(weight: float) -> bool:
+    return _PLAIN_WEIGHT <= abs(weight) < 2**31
+
+
+def _weight(value: float) -> str:
+    return _decimals(value) if _is_plain(value) else real(value)
+
+
+def operations(build: Build) -> int:
+    """At most so many for one decision with every option in use. A literal or a variable counts
+    1, an array's element 2, an operator 3 and a store into an array 5."""
+    count = 300 + sum(100 + 45 * len(spec.values) for spec in build.record.inputs)
+    sigmoid = 150 if build.integer else 70
+    for layer in build.layers:
+        for _, *weights in build.table.sections[layer.number - 1].rows.T.tolist():
+            sizes = [abs(weight) for weight in weights if weight]
+            count += 9 * len(sizes) + 2 * math.ceil(len(sizes) / TERMS_PER_LINE)
+            if not build.integer:  # for the factors of those that need them
+                count += 4 * sum(_weight(x).count(" ") // 2 for x in sizes if not _is_plain(x))
+            count += 45 + sigmoid * (layer is not build.last and layer.activation == "sigmoid")
+    count += sum(35 * len(list(rule.tree.walk())) for rule in build.requirements)
+    return count + len(build.output_names) * (300 + 3 * sigmoid)
+
+
+def _estimate(build: Build) -> int:
+    """`operations`, or a lower bound if that is already too many: a large net is never spelled."""
+    weights = sum(int(np.count_nonzero(s.rows)) for s in build.table.sections if s.is_layer)
+    return 9 * weights if 9 * weights > OPERATION_LIMIT else operations(build)
+
+
+def fits(record: Record) -> bool:
+    """Whether the float export is small enough. The weights' values count a little: one of 0 is
+    free, and one below 0.001 costs more than the others."""
+    return _estimate(Build(record)) <= OPERATION_LIMIT
+
+
+def files(build: Build) -> dict[str, str]:
+    count = _estimate(build)
+    if count > OPERATION_LIMIT:
+        raise UserError(
+            f"In JASS a decision of {build.record.name} would take about {count:,} operations, and "
+            f"a thread dies at {OPERATION_LIMIT:,}. Train a smaller net, with model.hidden=[32] "
+            "for example."
+        )
+    # Every value costs more than 36 operations, so this is implied by the limit above.
+    assert max(sum(build.sizes), len(TAIL)) <= ARRAY_LIMIT
+    printer = Jass(build)
+    script = printer.fill("jass/script.j.j2", n=printer.prefix, operations=count)
+    return {f"{build.symbol}.j": script}
+
+
+class Jass(Printer):
+    """Arrays cannot be passed, so those that the program lends are globals."""
+
+    continues = False
+
+    def __init__(self, build: Build) -> None:
+        self.prefix = n = names.pascal(build.symbol)
+        self.in_layer = False
+        number = "integer" if build.integer else "real"
+        self.types = {"number": number, "index": "integer", "count": "integer"}
+        self.types |= {"bool": "boolean", "void": "nothing"}
+        self.spelling = BRACES | WORDS | {
+            **{"if:": "if {} then", "else:": "else", "opens": "", "closes": "endif", "no +=": ""},
+            **{"=": "set {} = {}", "let": "set {name} = {value}", "do": "call {}"},
+            **{"function closes": "endfunction", "is_index": "{0} >= 0 and {0} < {1}"},
+            **{"%": "{a} - {a} / {b} * {b}", "rounded": "{0}", "allows": f"not {n}_blocked[{{1}}]"},
+            **{"number": "{0}" if build.integer else "I2R({0})"},
+            **{"whole": "{0}" if build.integer else "R2I({0})", "decay": f"{n}_Decay({{0}})"},
+            **{"clamp": f"{n}_Clamp({{0}}, {{1}}, {{2}})", "sigmoid": f"{n}_Sigmoid({{0}})"},
+        }  # fmt: skip
+        del self.spelling["short"]
+        natives = ("clamp",) if build.integer else ("clamp", "decay", "sigmoid")
+        super().__init__(build, Dialect(False, natives, unrolls=True))
+
+    def string(self, text: str) -> str:
+        # It has no escape for the other characters that cannot stand in a line.
+        escapes = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+        return names.quoted(text, lambda c: escapes.get(c, " "))
+
+    def real(self, value: float) -> str:
+        return _weight(value) if self.in_layer else real(value)
+
+    def name(self, name: str) -> str:
+        return names.camel(name)
+
+    def function_name(self, name: str) -> str:
+        return f"{self.prefix}_{names.pascal(name)}"
+
+    def variable(self, variable: Variable) -> str:
+        return f"{self.prefix}_{super().variable(variable)}"
+
+    def parameter(self, parameter: Expr, function: Function) -> str:
+        return super().parameter(parameter, function) if parameter.op == "local" else ""
+
+    def signature(self, function: Function, parameters: str) -> str:
+        name, returns = self.function_name(function.name), self.types[function.returns]
+        return f"function {name} takes {parameters or 'nothing'} returns {returns}"
+
+    def invocation(self, function: Function, arguments: list[str]) -> str:
+        pairs = zip(arguments, function.parameters, strict=True)
+        return super().invocation(function, [text for text, x in pairs if x.op == "local"])
+
+    def code(self, e: Expr) -> str:
+        if e.op in ("==", "!=") and self.types[e.args[0].type] == "real":  # It allows 0.001.
+            left, right = map(self.code, e.args)
+            if e.op == "!=" and e.args[0].op == e.args[1].op == "local":
+                return f"{left} < {right} or {left} > {right}"
+            return f"{'not ' * (e.op == '!=')}{self.prefix}_Equal({left}, {right})"
+        return super().code(e)
+
+    def operand(self, e: Expr, least: int) -> str:
+        # Parsers differ on how far a `not` reaches, and on whether `and` binds before `or`.
+        is_junction = least <= 4 and e.op not in ("and", "or")
+        return super().operand(e, 5 if is_junction and e.value != "is_index" else least)
+
+    def statement(self, s: Statement) -> list[str]:
+        if s.op == "for":
+            i, start, stop, step = s.args
+            counting = self.lines((*s.body, Statement("+=", (i, step))))
+            inside = [f"exitwhen {self.code(i)} >= {self.code(stop)}", *counting]
+            looping = ["loop", *(self.indent + line for line in inside), "endloop"]
+            return [*self.statement(Statement("=", (i, start))), *looping]
+        if s.args and s.args[-1].op == "if":  # It has no such expression.
+            holds, *both = s.args[-1].args
+            first, second = ((Statement(s.op, (*s.args[:-1], value)),) for value in both)
+            if s.op == "return":
+                return self.lines((Statement("if", (holds,), first), *second))
+            return self.statement(Statement("if", (holds,), first, second))
+        return super().statement(s)
+
+    def body(self, function: Function) -> list[str]:
+        """All locals come first."""
+        self.in_layer = function.name.startswith("layer")
+        own = {s.args[0]: None for s in statements(function.body) if s.op in ("let", "for")}
+        first = {x: typed(False) if x.type == "bool" else typed(0, x.type) for x in own}
+        rest = [s for s in function.body if s.op != "let" or s.args[1] != first[s.args[0]]]
+        declared = [
+            f"local {self.types[x.type]} {self.code(x)} = {self.code(first[x])}" for x in own
+        ]
+        return declared + self.lines(tuple(rest))

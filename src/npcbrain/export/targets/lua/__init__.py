@@ -1,0 +1,120 @@
+"""Lua: one module, for 5.1 to 5.4 and LuaJIT."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from npcbrain.brain.errors import UserError
+from npcbrain.brain.rules import COMPARISONS
+from npcbrain.export import names
+from npcbrain.export.build import Build, Dense
+from npcbrain.export.program import Dialect, layers, tree
+from npcbrain.export.program.tree import Expr, Function, Statement, Variable, split, typed
+from npcbrain.export.table import Section
+from npcbrain.export.targets import shell
+from npcbrain.export.targets.printer import BRACES, WORDS, Printer
+
+MAX_NUMBERS = 250_000  # Lua 5.1 allows a function 262,143 constants
+_LOCALS = 64  # that a kernel keeps inputs in at one time, of the 200 that a function may have
+
+
+def files(build: Build) -> dict[str, str]:
+    if build.table.count > MAX_NUMBERS:
+        raise UserError(
+            f"{build.record.name} has {build.table.count:,} numbers, and a Lua file holds at most "
+            f"{MAX_NUMBERS:,}. Train a smaller net."
+        )
+    return {f"{build.symbol}.lua": Lua(build).fill("lua/module.lua.j2")}
+
+
+class Lua(Printer):
+    def __init__(self, build: Build) -> None:
+        self.types = dict.fromkeys(["number", "index", "count", "bool"], "")
+        self.spelling = BRACES | WORDS | {
+            **{"if": "{a} and {b} or {c}", "!=": "{a} ~= {b}", "no +=": "", "comment": "-- {}"},
+            **{"if:": "if {} then", "else:": "else", "opens": "", "closes": "end"},
+            **{"for": "for {i} = {start}, {stop} do", "short": "{} {} end", "parameter": "{name}"},
+            **{"let": "local {name} = {value}", "is_index": "{0} >= 1 and {0} <= {1}"},
+            **{"number": "{0}", "whole": "{0}" if build.integer else "floor({0})"},
+            **{"is_nan": "{a} ~= {a}", "is_finite": 'type({0}) == "number" and {a} - {a} == 0'},
+            **{"decay": "exp(-{a})", "sigmoid": "1 / (1 + exp(-{a}))", "rounded": "float32({0})"},
+            **({"/": "divide({0}, {1})"} if build.integer else {}),
+            "allows": "not {0} or {0}[{1}]",
+        }  # fmt: skip
+        natives = () if build.integer else ("decay", "sigmoid")
+        super().__init__(build, Dialect(True, natives, sparse=0.5, kernel=True))
+
+    def string(self, text: str) -> str:
+        return names.quoted(text, lambda c: "".join(f"\\{byte:03d}" for byte in c.encode()))
+
+    def exact(self, value: float) -> str:
+        return self.number(value) if self.build.integer else shell.exact(value)
+
+    def weight(self, section: Section, value: float) -> str:
+        # Lua has no array of float32 to round a short literal, so what is compared is in full.
+        return self.number(value) if section.is_layer and not self.build.risk else self.exact(value)
+
+    def function_name(self, name: str) -> str:
+        """Layers share a table, since a function can reach only 60 outer locals."""
+        return f"layers[{name[5:]}]" if name.startswith("layer") else name
+
+    def variable(self, variable: Variable) -> str:
+        return "last." * (variable.kind == "report") + variable.name
+
+    def signature(self, function: Function, parameters: str) -> str:
+        name = self.function_name(function.name)
+        return (
+            f"{name} = function" if "[" in name else f"local function {name}"
+        ) + f"({parameters})"
+
+    def body(self, function: Function) -> list[str]:
+        """Lua counts from 1, so every index is kept 1 higher than the program's."""
+        shifted = tree.mapped(function.body, self._read)
+        return self.lines(tuple(_written(s, function) for s in shifted))
+
+    def _read(self, e: Expr) -> Expr:
+        """Its value as the program means it. The constants mostly cancel."""
+        if e.op == "variable" and e.value.kind == "named" and not e.value.name.endswith("_COUNT"):
+            return typed(e.value.value) if e.type == "count" else e
+        if e.op == "+" and e.type != "number":
+            return e.args[0] + e.args[1]
+        if e.op in COMPARISONS and e.args[0].type != "number":
+            left, constant = split(e.args[0])
+            return replace(e, args=(left, e.args[1] + -constant)) if left else e
+        if e.op == "item" or e.value == "allows":
+            e = replace(e, args=(e.args[0], e.args[1] + 1))
+        elif e.value == "is_index":
+            e = replace(e, args=(e.args[0] + 1, e.args[1]))
+        elif e.op == "call":
+            pairs = zip(e.args, self.program.functions[e.value].parameters, strict=True)
+            e = replace(e, args=tuple(_kept(arg, wanted.type) for arg, wanted in pairs))
+        return e + -1 if e.type == "index" and e.op in ("local", "item", "call") else e
+
+    def kernel(self, layer: Dense) -> str:
+        """The inputs are in locals, and each unit is one sum."""
+        gathers = layers.gathers(self.program, layer)
+        # The number of each input's feature, or None where `active` tells it.
+        features: list[int | None] = list(range(1, layer.inputs + 1))
+        if gathers:
+            firsts, counts = self.program.s.FIRST_FEATURES.value.value, self.build.value_counts
+            features = [None if n else first + 1 for first, n in zip(firsts, counts, strict=True)]
+        numbered, step = list(enumerate(features, 1)), _LOCALS // (1 + gathers)
+        parts = [numbered[at : at + step] for at in range(0, len(numbered), step)]
+        return self.fill("lua/layer.lua.j2", layer=layer, parts=parts)
+
+
+def _kept(value: Expr, kind: str) -> Expr:
+    if kind == "index" and value.op == "if":
+        return replace(value, args=(value.args[0], *(arg + 1 for arg in value.args[1:])))
+    return value + 1 if kind == "index" else value
+
+
+def _written(s: Statement, function: Function) -> Statement:
+    """With each index that it stores, counts or returns 1 higher."""
+    args = s.args
+    if s.op == "return":
+        args = tuple(_kept(arg, function.returns) for arg in args)
+    elif s.op in ("let", "=", "for") and args[0].op == "-":  # the place of an index, read
+        args = (args[0] + 1, _kept(args[1], "index"), *args[2:])
+    first, second = (tuple(_written(x, function) for x in part) for part in (s.body, s.otherwise))
+    return Statement(s.op, args, first, second, s.note)
