@@ -12,6 +12,7 @@ BENCHMARKS = {
     "accuracy": "test accuracy beside scikit-learn's, searched as long; needs --data DIR",
     "integer": "the integer mode's agreement with the float brain; needs --data DIR",
     "seeds": "how many of 200 seeds fit the NPC",
+    "editing": "what one edited row changes with and without from=, and the time of --watch",
     "scale": "time and memory for up to a million rows",
     "gpu": "4,096 stacked nets on a GPU, beside one CPU core",
 }

@@ -114,13 +114,13 @@ def _compare(new: Brain, older: _Older, chunks: Iterable[Floats], show: int) -> 
 
 
 def changes_text(result: dict[str, Any]) -> str:
-    parts = [f"Against {result['old']}", scope(result), *_lines(result, "")]
+    parts = [f"Against {result['old']}", scope(result), *changed_lines(result, "")]
     if result["table"]:
-        parts += _lines(result["table"], " that the table holds")
+        parts += changed_lines(result["table"], " that the table holds")
     return "\n".join(parts)
 
 
-def _lines(found: dict[str, Any], which: str) -> list[str]:
+def changed_lines(found: dict[str, Any], which: str) -> list[str]:
     states = counted(found["states"], "state")
     lines = [f"The decision changed in {found['changed']:,} of {states}{which}."]
     for move in found["moves"][:SHOW]:

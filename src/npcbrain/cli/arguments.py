@@ -15,7 +15,7 @@ from typing import Any
 import yaml
 
 from npcbrain.brain.errors import UserError, suggestion
-from npcbrain.brain.storage import find_run_file
+from npcbrain.brain.storage import find_brain, find_run_file
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, parse_yaml
 from npcbrain.training.settings import added_settings, make_settings
 
@@ -34,6 +34,7 @@ class Request:
     flags: list[str]  # Hydra's own, such as --multirun
     checkpoint: Path | None = None
     built_in: str | None = None
+    earlier: Path | None = None  # the brain of `from=`
 
 
 def _key(override: str) -> str:
@@ -115,7 +116,7 @@ def parse_request(arguments: Sequence[str]) -> Request:
             len(argument) < 255 and Path(argument).is_file()
         ):
             files.append(Path(argument))
-        elif key in ("task", "resume"):
+        elif key in ("task", "resume", "from"):
             named[key] = value
         elif key.startswith("task."):
             for_task.append(argument)
@@ -150,4 +151,15 @@ def parse_request(arguments: Sequence[str]) -> Request:
     keys = set(map(_key, given))
     own = [override for override in own if _key(override) not in keys]
     overrides = [f"task_name={quoted(folder_name(task.name))}", *own, *given]
-    return Request(task, overrides, flags, checkpoint, built_in)
+    return Request(task, overrides, flags, checkpoint, built_in, _earlier(named, keys))
+
+
+def _earlier(named: Mapping[str, str], keys: set[str]) -> Path | None:
+    if "from" not in named:
+        return None
+    clashing = [key for key in sorted({*keys, *named}) if re.match(r"resume|(model|train)\b", key)]
+    if clashing:
+        raise UserError(
+            f"from= takes the net and its settings from that brain. Leave out {clashing[0]}."
+        )
+    return find_brain(named["from"]).resolve()

@@ -26,3 +26,9 @@ def print_json(result: Any) -> None:
 def note(text: str) -> None:
     """Progress and warnings go to stderr, so that stdout holds only the result."""
     print(text, file=sys.stderr)
+
+
+def describe_error(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)

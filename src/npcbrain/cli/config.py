@@ -14,6 +14,7 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.cli.arguments import parse_request, quoted
 from npcbrain.export import check_targets
@@ -63,7 +64,8 @@ def train(
             OmegaConf.masked_copy(config, [str(k) for k in config if k != "hydra"])
         )
     dataset = load_dataset(request.task)
+    earlier = Brain.load(request.earlier) if request.earlier else None
     with claimed(folder):
         from npcbrain.training import run
 
-        return run.train(dataset, settings, folder, request.checkpoint)
+        return run.train(dataset, settings, folder, request.checkpoint, earlier=earlier)

@@ -12,6 +12,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
+from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.cli.arguments import Request, parse_request
 from npcbrain.cli.collector import lasting_imports
@@ -78,13 +79,14 @@ def _run_job(request: Request, config: DictConfig, as_json: bool) -> dict[str, s
 def _train(request: Request, config: DictConfig, folder: Path, output: str) -> None:
     settings = settings_from(config)
     dataset = load_dataset(request.task)  # before torch loads, so that a bad table fails at once
+    earlier = Brain.load(request.earlier) if request.earlier else None
     if dataset.inferred and output != "quiet":
         note("\n  ".join([f"Read {len(dataset):,} rows, and inferred:", *dataset.inferred]))
     with lasting_imports():
         from npcbrain.training.reporting import worked_example
         from npcbrain.training.run import train
 
-    run = train(dataset, settings, folder, request.checkpoint, progress=output != "quiet")
+    run = train(dataset, settings, folder, request.checkpoint, output != "quiet", earlier)
     if output == "quiet":
         note(f"Finished {shell_path(folder)}")
         return
@@ -96,4 +98,4 @@ def _train(request: Request, config: DictConfig, folder: Path, output: str) -> N
     elif worked and settings.model.init:
         print(worked_example.comparison(run.brain.record))
     else:
-        print(summary(run, dataset))
+        print(summary(run, dataset, earlier))

@@ -11,7 +11,7 @@ import typer
 
 from npcbrain.brain.errors import UserError
 from npcbrain.cli.collector import spare_the_collector
-from npcbrain.cli.common import note
+from npcbrain.cli.common import describe_error, note
 
 COMMANDS = ("train", "init", "decide", "evaluate", "audit", "export")  # each a module's `command`
 GROUPS = ("duel", "arena")  # each a module's `app`
@@ -55,11 +55,8 @@ def friendly_errors() -> Iterator[None]:
     """A user's mistake ends in one message and exit status 1, never in a traceback."""
     try:
         yield
-    except UserError as error:
-        note(f"error: {error}")
-        sys.exit(1)
-    except OSError as error:
-        note(f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}")
+    except (UserError, OSError) as error:
+        note(f"error: {describe_error(error)}")
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)

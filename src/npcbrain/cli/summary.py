@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from npcbrain.brain.errors import listing
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.heads import RiskHead
 from npcbrain.brain.inputs import Encoder
 from npcbrain.brain.record import Record
@@ -19,6 +20,8 @@ from npcbrain.brain.storage import LATEST
 if TYPE_CHECKING:
     from npcbrain.tasks.dataset import Dataset
     from npcbrain.training.run import Run
+
+_CHANGES = 5  # kinds of change, and states, that are shown
 
 
 def _shell(text: str) -> str:
@@ -85,7 +88,23 @@ def _scores(metrics: dict[str, Any]) -> list[tuple[str, str]]:
     return lines
 
 
-def summary(run: Run, dataset: Dataset) -> str:
+def changes_since(old: Brain | None, new: Brain) -> list[str]:
+    """A quick look; `npcbrain audit --against` takes a thorough one."""
+    from npcbrain.audit.changes import changed_lines, changes
+    from npcbrain.audit.space import Space
+
+    if old is None:
+        return []
+    try:
+        found = changes(new, old, Space(new.record, 100_000, 20_000), show=_CHANGES)
+    except UserError:
+        return ["The inputs or outputs have changed, so the decisions cannot be compared."]
+    del found["moves"][_CHANGES:]
+    lines = changed_lines(found, "" if found["exhaustive"] else " in a sample")
+    return lines[:-1] if found["changed"] > _CHANGES else lines  # The last tells of --show.
+
+
+def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
     metrics, record = run.metrics, run.brain.record
     title = f"Trained {record.name}: {metrics['model']} {metrics['net']}, {metrics['hardware']}"
     lines = _scores(metrics)
@@ -93,8 +112,12 @@ def summary(run: Run, dataset: Dataset) -> str:
         starts = f"{metrics['starts']} start{'s' * (metrics['starts'] != 1)}"
         course = f"{metrics['loss_before']:.4g} -> {metrics['loss_after']:.4g}"
         lines.append(("loss", f"{course} ({starts}, {metrics['updates']:,} updates)"))
+    elif metrics["from"]:
+        title = f"Kept the weights of {record.name}: the table holds nothing new for them"
     else:
         title = f"Set {record.name} by hand"
+    if metrics["from"]:
+        lines.append(("from", shell_path(Path(metrics["from"]))))
     if metrics["search"]:
         train = record.settings["train"]
         picked = f"weight decay {train['weight_decay']:g}, l1 {train['l1']:g}"
@@ -106,6 +129,8 @@ def summary(run: Run, dataset: Dataset) -> str:
     text = [title, *(f"  {label:<11}{value}" for label, value in lines)]
     if isinstance(record.head, RiskHead):
         text += ["", *risk_in_words(record, record.head)]
+    if earlier:
+        text += ["", *changes_since(earlier, run.brain)]
 
     latest = run.folder.parent / LATEST
     brain = shell_path(latest if latest.resolve() == run.folder.resolve() else run.folder)

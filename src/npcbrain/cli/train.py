@@ -11,6 +11,7 @@ Train a brain from a table of examples, a task file or a built-in task.
   npcbrain train guard.yaml                  a task file, as `npcbrain init` writes it
   npcbrain train task=npc_decision           a built-in task
   npcbrain train resume=outputs/guard/RUN    go on from that run's checkpoint
+  npcbrain train guard.yaml from=BRAIN       learn an edit, and change little else
   npcbrain train moves.csv -m seed=0,1,2     a sweep, which names its best brain
 
 Overrides:
@@ -23,6 +24,7 @@ Overrides:
 
 Options:
   -m, --multirun   Train every combination of comma-separated values.
+  --watch          Train again on every save, and print the decisions that changed.
   --json           Print the run's metrics as JSON in place of the summary.
   --cfg job        Show every setting, and do not train.
   -h, --help       Show this message and exit."""
@@ -37,6 +39,11 @@ def command() -> None:
 def run(arguments: list[str]) -> None:
     if {"-h", "--help"} & set(arguments):
         print(USAGE)
+        return
+    if "--watch" in arguments:
+        from npcbrain.cli.watch import watch
+
+        watch([argument for argument in arguments if argument != "--watch"])
         return
     from npcbrain.cli.launch import launch
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.heads import ActionsHead
+from npcbrain.brain.record import Record
 from npcbrain.tasks.scaling import scaled_inputs
 from npcbrain.tasks.splits import SMALL_TABLE, group_rows
 from npcbrain.tasks.task import load_task
@@ -30,16 +31,12 @@ def _balances(brain: Brain) -> bool:
     return not (task and task.is_file() and load_task(task).balance == "none")
 
 
-def _prepare(
-    brain: Brain, states: ArrayLike, targets: ArrayLike, weights: ArrayLike | None, seed: int
-) -> tuple[TrainingData, Settings]:
-    record = brain.record
-    raw = np.asarray(states, np.float32)
+def settings_of(record: Record, seed: int) -> Settings:
+    """Those that train this net afresh."""
     head, last = record.head, record.layers[-1]
     name = record.model if record.model in MODELS else "mlp"
     shape = {
         "name": name,
-        "max_weights": None,
         "hidden": [layer.units for layer in record.layers[:-1]],
         "loss": "squared"
         if (record.learning.rule, last.activation) == ("squared", "sigmoid")
@@ -51,14 +48,21 @@ def _prepare(
     } | ({"activation": record.layers[0].activation} if len(record.layers) > 1 else {})
     # The number of rows may have changed, and these go by it.
     train = {"epochs": None, "patience": None}
-    settings = stored_settings(
-        name, record.settings, {"seed": seed, "model": shape, "train": train}
-    )
+    return stored_settings(name, record.settings, {"seed": seed, "model": shape, "train": train})
+
+
+def _prepare(
+    brain: Brain, states: ArrayLike, targets: ArrayLike, weights: ArrayLike | None, seed: int
+) -> tuple[TrainingData, Settings]:
+    record, raw = brain.record, np.asarray(states, np.float32)
     unscaled = [spec.name for spec in record.inputs if (spec.offset, spec.factor) == (0, 1)]
     rescaled = record.model_copy(update={"inputs": scaled_inputs(record.inputs, raw, unscaled)})
     counts = np.ones(len(raw), np.float32) if weights is None else np.asarray(weights, np.float32)
     labels = np.asarray(targets, {"actions": np.int64, "buttons": bool}.get(brain.kind, np.float32))
-    return TrainingData(rescaled, last.activation, raw, labels, counts, _balances(brain)), settings
+    data = TrainingData(
+        rescaled, record.layers[-1].activation, raw, labels, counts, _balances(brain)
+    )
+    return data, settings_of(record, seed)
 
 
 def refit(

@@ -28,9 +28,10 @@ from npcbrain.tasks.task_writer import task_text
 from npcbrain.training.data import TrainingData
 from npcbrain.training.defaults import fitting_jass
 from npcbrain.training.engines.hardware import check_gpu
+from npcbrain.training.fine_tuning import fine_tune, obstacle
 from npcbrain.training.fit import Fitter
 from npcbrain.training.models import layer_sizes, to_brain
-from npcbrain.training.refit import train_rivals
+from npcbrain.training.refit import settings_of, train_rivals
 from npcbrain.training.reporting.metrics import assess
 from npcbrain.training.reporting.summary import write_summary
 from npcbrain.training.run_folder import (
@@ -44,7 +45,7 @@ from npcbrain.training.run_folder import (
 )
 from npcbrain.training.selection import Selection, select, set_by_hand
 from npcbrain.training.settings import Settings
-from npcbrain.training.thresholds import fitted_thresholds, set_thresholds
+from npcbrain.training.thresholds import fitted_thresholds, kept_thresholds, set_thresholds
 from npcbrain.training.untrained import make_data
 
 _RIVALS, _RIVAL_WEIGHTS = 3, 5000
@@ -63,9 +64,16 @@ def train(
     folder: Path,
     resume: Path | None = None,
     progress: bool = False,
+    earlier: Brain | None = None,
 ) -> Run:
-    """`resume` is a checkpoint of the same dataset and settings."""
+    """`resume` is a checkpoint of the same dataset and settings; `earlier` a brain to fine-tune."""
     check_gpu(settings)
+    afresh = []
+    if earlier and (reason := obstacle(earlier, dataset)):
+        afresh, earlier = [f"{earlier.path} {reason}, so this brain was trained afresh."], None
+    if earlier:
+        own = settings_of(earlier.record, settings.seed)
+        settings = settings.model_copy(update={"model": own.model, "train": own.train})
     model, task = settings.model, dataset.task
     by_hand = model.weights is not None
     if not len(dataset) and not by_hand:
@@ -75,7 +83,7 @@ def train(
     task_file = [Path(task.origin)] * Path(task.origin).is_file()
     sources = describe_sources([*task_file, *task.paths()], task.folder, task.data)
 
-    data = make_data(dataset, settings)
+    data = make_data(dataset, settings, earlier.record if earlier else None)
     if "jass" in check_targets(settings.export) and model.hidden is None and not resume:
         settings = fitting_jass(data, settings)
     groups = group_rows(dataset.states)
@@ -85,10 +93,16 @@ def train(
     if not resume:
         clear(folder)
 
-    selected = (
-        set_by_hand(data, settings) if by_hand else select(fitter, settings, split.folds, groups)
-    )
-    thresholds = fitted_thresholds(dataset, data, selected) if from_scratch else {}
+    if earlier:
+        selected = fine_tune(fitter, dataset, settings, earlier, None if split.folds else groups)
+        thresholds = kept_thresholds(dataset, earlier.record)
+    else:
+        selected = (
+            set_by_hand(data, settings)
+            if by_hand
+            else select(fitter, settings, split.folds, groups)
+        )
+        thresholds = fitted_thresholds(dataset, data, selected) if from_scratch else {}
     set_thresholds(data, thresholds)
     record = to_brain(data, selected.spec.settings, selected.history.layers).record
     brain = Brain(record, folder / BRAIN_FILE)
@@ -106,9 +120,10 @@ def train(
         "split": split.describe(len(selected.validated)) if selected.validated else None,
         "thresholds": thresholds,
         "sources": sources,
+        "from": str(earlier.path) if earlier else None,
         "contradictions": contradictions,
     } | assess(dataset, data, selected, brain)
-    warnings += torn + metrics["warnings"] + expectation_warnings(brain, dataset.states)
+    warnings += afresh + torn + metrics["warnings"] + expectation_warnings(brain, dataset.states)
     metrics["warnings"] = warnings + renumbered(folder, brain)
 
     held_out = np.ones(len(dataset), bool)

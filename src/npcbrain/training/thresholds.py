@@ -9,6 +9,7 @@ import numpy as np
 
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
 from npcbrain.brain.heads import ButtonsHead
+from npcbrain.brain.record import Record
 from npcbrain.tasks.dataset import Dataset, entry_for
 from npcbrain.training.data import TrainingData
 from npcbrain.training.fit import Fit
@@ -101,8 +102,18 @@ def fitted_thresholds(
         for button, *pair in zip(
             head.buttons, presses(unseen) if unseen else saved, saved, strict=True
         )
-        if getattr(entry_for(dataset.task.buttons, button.name), "threshold", None) is None
+        if _is_open(dataset, button.name)
     }
+
+
+def kept_thresholds(dataset: Dataset, earlier: Record) -> dict[str, float]:
+    """An earlier brain's, for the buttons whose task sets none."""
+    buttons = earlier.head.buttons if isinstance(earlier.head, ButtonsHead) else ()
+    return {button.name: button.threshold for button in buttons if _is_open(dataset, button.name)}
+
+
+def _is_open(dataset: Dataset, button: str) -> bool:
+    return getattr(entry_for(dataset.task.buttons, button), "threshold", None) is None
 
 
 def set_thresholds(data: TrainingData, thresholds: dict[str, float]) -> None:

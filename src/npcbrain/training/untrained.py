@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, fold, shortest
 from npcbrain.brain.heads import ActionsHead, AxesHead, Head, RiskHead
@@ -35,8 +37,10 @@ def rule_and_output(kind: str, model: ModelSettings) -> tuple[LearningRule, Acti
     return "cross_entropy", "softmax" if kind == "actions" else "sigmoid"
 
 
-def make_data(dataset: Dataset, settings: Settings) -> TrainingData:
+def make_data(dataset: Dataset, settings: Settings, earlier: Record | None = None) -> TrainingData:
+    """With `earlier`, inputs and axes keep the scales that its weights expect."""
     record, model = untrained_record(dataset, settings), settings.model
+    record = _scaled_like(record, earlier) if earlier else record
     hidden = (1,) if model.hidden is None else model.hidden  # the least that a search could pick
     sizes = [sum(spec.width for spec in record.inputs), *hidden, record.head.units]
     check_size(sizes, model.max_weights)
@@ -118,3 +122,16 @@ def _fit_head(dataset: Dataset, model: ModelSettings) -> Head:
     return RiskHead(
         actions=head.actions, fallback=head.fallback, accept=accept, tolerance=tolerance
     )
+
+
+def _scaled_like(record: Record, earlier: Record) -> Record:
+    """With the task's ranges and rules as they are now, and the scales that the weights expect."""
+
+    def kept(now: Any, then: Any) -> tuple[Any, ...]:
+        scales = (part.model_dump(include={"offset", "factor"}) for part in then)
+        return tuple(part.model_copy(update=scale) for part, scale in zip(now, scales, strict=True))
+
+    head = record.head
+    if isinstance(head, AxesHead):
+        head = AxesHead(axes=kept(head.axes, earlier.head.outputs))
+    return record.model_copy(update={"inputs": kept(record.inputs, earlier.inputs), "head": head})

@@ -10,22 +10,9 @@ from itertools import islice
 from pathlib import Path
 
 from npcbrain.brain.errors import UserError
-from npcbrain.tasks.tables.formats.workbook import WORKBOOK_SUFFIXES, workbook_rows
 from npcbrain.tasks.tables.grid import Row
 from npcbrain.tasks.tables.spelling import CLOSING, NUMBER, OPENING, PARTS, is_commented
-from npcbrain.tasks.tables.text import lines_of, read_text
-
-__all__ = [
-    "NUMBER",
-    "SEPARATORS",
-    "WORKBOOK_SUFFIXES",
-    "Row",
-    "find_separator",
-    "rows_of",
-    "separator_of",
-    "text_rows",
-    "workbook_rows",
-]
+from npcbrain.tasks.tables.text import lines_of
 
 SEPARATORS = "\t;|, "  # in the order that settles a tie
 _LONGEST_LINE = 1 << 20
@@ -124,11 +111,3 @@ def rows_of(path: Path, text: str, separator: str) -> Iterator[Row]:
         yield from _split(_with_vectors_quoted(text, separator), separator, strict=True)
     except csv.Error as error:
         raise UserError(f"{path}: {error}. Check that its quotes come in pairs.") from None
-
-
-def find_separator(path: Path, encoding: str | None = None) -> str:
-    return separator_of(path, read_text(path, encoding, []))
-
-
-def text_rows(path: Path, separator: str, encoding: str | None = None) -> Iterator[Row]:
-    return rows_of(path, read_text(path, encoding, []), separator)

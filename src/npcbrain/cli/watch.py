@@ -1,0 +1,72 @@
+"""`npcbrain train --watch`: train again whenever the task or one of its tables is saved."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from time import sleep, strftime
+
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.errors import UserError
+from npcbrain.cli.arguments import parse_request
+from npcbrain.cli.collector import lasting_imports
+from npcbrain.cli.common import describe_error, note
+from npcbrain.cli.config import train
+from npcbrain.cli.summary import changes_since, figure, shell_path
+from npcbrain.tasks.task import Task
+
+_POLL = 0.05  # seconds
+
+
+def watch(arguments: Sequence[str]) -> None:
+    """Runs until Ctrl-C. With `from=`, each run goes on from the one before."""
+    request = parse_request(arguments)
+    if request.flags or request.checkpoint:
+        raise UserError(f"--watch cannot be used with {[*request.flags, 'resume='][0]}.")
+    with lasting_imports():
+        import npcbrain.training.run  # noqa: F401
+
+    task = request.task
+    again: list[str] = []
+    last = Brain.load(request.earlier) if request.earlier else None
+    while True:
+        seen = _stamps(task)  # before the run, so that a save during it is not missed
+        try:
+            newer = parse_request([*arguments, *again]).task
+            task, seen = newer, _stamps(newer) | seen
+            run = train(None, [*arguments, *again])
+        except (UserError, OSError) as error:  # A slip in the table must not end the session.
+            note(f"error: {describe_error(error)}")
+        else:
+            for warning in run.metrics["warnings"]:
+                note(f"warning: {warning}")
+            side = "validation" if run.metrics["validation"] else "train"
+            score = f"{side} {figure(run.metrics[side], False)}, " if run.metrics[side] else ""
+            print(f"{strftime('%X')} Trained {task.name}: {score}in {shell_path(run.folder)}")
+            print(*changes_since(last, run.brain), "", sep="\n", flush=True)
+            last, again = run.brain, [f"from={run.folder}"] * bool(request.earlier)
+        note("Watching for changes. Ctrl-C stops.")
+        _wait(task, seen)
+
+
+def _stamps(task: Task) -> dict[Path, tuple[int, int]]:
+    """When each file was last written, and its size. A pattern's new matches count too."""
+    files, stamps = [Path(task.origin)], {}
+    with suppress(UserError):  # Many programs save by removing the file first.
+        files += task.paths()
+    for file in files:
+        with suppress(OSError):
+            stamps[file] = file.stat().st_mtime_ns, file.stat().st_size
+    return stamps
+
+
+def _wait(task: Task, seen: dict[Path, tuple[int, int]]) -> None:
+    """Until the files differ from `seen`, and are no longer being written."""
+    before = seen
+    while True:
+        sleep(_POLL)
+        now = _stamps(task)
+        if now == before and any(seen.get(file) != now.get(file) for file in now):
+            return
+        before = now
