@@ -1,4 +1,4 @@
-"""Every flag, setting and task field of the first release is still taken."""
+"""Every flag, setting and task field that docs/api.md lists is taken."""
 
 import re
 import shutil
@@ -11,10 +11,10 @@ from api_page import SAMPLES, listed
 import npcbrain
 
 FLAGS = {
-    "train": "-m --multirun --cfg --json",
+    "train": "-m --multirun --watch --cfg --json",
     "init": "--out --force",
-    "decide": "--table --explain --json",
-    "evaluate": "--json",
+    "decide": "--table --encoding --sheet --explain --json",
+    "evaluate": "--encoding --sheet --json",
     "audit": "--suggest --out --against --expect --rivals --report --show --samples --seed --json",
     "export": "--to --out --name --integer --scale --learn --verify --json",
     "duel play": "--table --out --record --player --seed",
@@ -35,10 +35,10 @@ MODELS = "mlp bpn competitive risk"
 ENGINES = "auto fused autograd stacked"
 SETTINGS = """
 model: {hidden: [3], activation: relu, loss: cross_entropy, init: null, units_per_action: 1,
-        margin: 0.5, steepness: 5.0, weights: null, threshold: null}
+        margin: 0.5, steepness: 5.0, weights: null, threshold: null, max_weights: 99}
 train: {lr: 0.1, schedule: cosine, batch_size: 2, momentum: 0.5, weight_decay: 0.001, l1: 0.001,
         keep: [0, 2], epochs: 2, restarts: 1, early_stop: false, patience: 5, validation: 0.0,
-        retrain: true, engine: fused}
+        retrain: true, engine: fused, clip: 1.0, shrink: 0.5}
 trainer: {accelerator: cpu, devices: 1}
 """
 OTHERS = ["seed=3", "export=[lua]", "hydra.run.dir=here", "hydra/launcher=joblib"]
@@ -50,7 +50,7 @@ TASK_FILES = [
         balance: none, split: none, valid_when: x < 9, settings: {model: risk},
         expectations: [{when: x > 5, then: "1"}, {when: x < 1, never: "1"}]}""",
     "{data: rows.xlsx, sheet: moves, buttons: {fire: {requires: x > 1, threshold: 0.4}}}",
-    "{data: rows.csv, axes: {steer: {min: -1, max: 1, rest: 0}}}",
+    "{data: rows.csv, encoding: gbk, axes: {steer: {min: -1, max: 1, rest: 0}}}",
 ]
 ROWS = [["x", "foe", "w", "fire", "steer"], [0, "orc", 1, 0, 0.5], [7, "elf", 2, 1, -0.5]]
 
@@ -134,5 +134,5 @@ def test_the_page_lists_these_flags_and_settings():
         **{f"{group}.": set(values) for group, values in yaml.safe_load(SETTINGS).items()},
         "task.": fields,
         "inside those": inner - fields | {"scale"},
-        "others": {"resume", *(override.partition("=")[0] for override in OTHERS)},
+        "others": {"resume", "from", *(override.partition("=")[0] for override in OTHERS)},
     }
