@@ -168,7 +168,7 @@ class Bench:
             def one_pass() -> float:
                 return float(ask(entry))
 
-            race(one_pass, seconds=1)  # A JIT compiles it fully only once it is hot.
+            race(one_pass, seconds=0.7)  # A JIT compiles it fully only once it is hot.
             yield one_pass
             self.require_right(runtime, np.array(ask("actions").split(), int))
 

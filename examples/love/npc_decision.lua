@@ -13,7 +13,8 @@
 --
 -- For Lua 5.1 to 5.4 and LuaJIT.
 
-local floor, type, exp = math.floor, type, math.exp
+local floor, type = math.floor, type
+local E = math.exp(1) -- A power is faster than a call.
 
 local function indices(names, first)
     local by_name = {}
@@ -58,8 +59,9 @@ local last = {
 brain.last = last
 
 -- How many of the weights come before each part.
-local AT_LAYER1 = 0
-local AT_LAYER2 = 40
+local AT_LAYER = {}
+AT_LAYER[1] = 0
+AT_LAYER[2] = 40
 local AT_INPUT_MIN = 76
 local AT_INPUT_MAX = 80
 local AT_INPUT_OFFSET = 84
@@ -101,8 +103,8 @@ local function by_unit(at, inputs, units)
     return rows
 end
 local ROWS = {
-    [1] = by_unit(AT_LAYER1, 4, 8),
-    [2] = by_unit(AT_LAYER2, 8, 4),
+    [1] = by_unit(AT_LAYER[1], 4, 8),
+    [2] = by_unit(AT_LAYER[2], 8, 4),
 }
 
 local NO_OPTIONS, layers = {}, {}
@@ -153,19 +155,19 @@ end
 
 -- 4 values to 8 sigmoid units.
 layers[1] = function(w)
-    local values, rows = values, ROWS[1] -- A local is read faster than an upvalue.
+    local values, rows = values, ROWS[1]
     local x1, x2, x3, x4 = values[1], values[2], values[3], values[4]
     for u = 1, 8 do
         local row = rows[u]
         local sum = row[5]
             + row[1] * x1 + row[2] * x2 + row[3] * x3 + row[4] * x4
-        values[4 + u] = 1 / (1 + exp(-sum))
+        values[4 + u] = 1 / (1 + E ^ -sum)
     end
 end
 
 -- 8 values to 4 sums.
 layers[2] = function(w)
-    local values, rows = values, ROWS[2] -- A local is read faster than an upvalue.
+    local values, rows = values, ROWS[2]
     local x1, x2, x3, x4 = values[5], values[6], values[7], values[8]
     local x5, x6, x7, x8 = values[9], values[10], values[11], values[12]
     for u = 1, 4 do
@@ -211,7 +213,7 @@ local function choose(inputs, allowed)
 end
 
 local function score()
-    for k = 1, ACTION_COUNT do last.scores[k] = 1 / (1 + exp(-logits[k])) end
+    for k = 1, ACTION_COUNT do last.scores[k] = 1 / (1 + E ^ -logits[k]) end
 end
 
 local function fill_report()
@@ -228,7 +230,7 @@ local function draw(allowed, best, temperature, random)
         shares[k] = 0.0
         local gap = (logits[best] - logits[k]) / temperature
         if gap < 16.0 and not last.forbidden[k] and (not allowed or allowed[k]) then
-            shares[k] = exp(-gap)
+            shares[k] = E ^ -gap
         end
         total = total + shares[k]
     end
@@ -275,6 +277,7 @@ end
 
 -- The inputs as 32-bit floats, in order.
 local function read(inputs)
+    local type, raw, SPLIT = type, raw, SPLIT -- A local is read faster than an upvalue.
     for i = 1, INPUT_COUNT do
         local x = inputs[i]
         if type(x) ~= "number" then

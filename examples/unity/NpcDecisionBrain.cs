@@ -210,15 +210,10 @@ public sealed class NpcDecisionBrain
             {
                 ref Tile t = ref tiles[next++];
                 float x0 = v[i], x1 = v[i + 1], x2 = v[i + 2], x3 = v[i + 3];
-                float x4 = v[i + 4], x5 = v[i + 5], x6 = v[i + 6], x7 = v[i + 7];
-                a += t.A.W0 * x0 + t.A.W1 * x1 + t.A.W2 * x2 + t.A.W3 * x3
-                    + t.A.W4 * x4 + t.A.W5 * x5 + t.A.W6 * x6 + t.A.W7 * x7;
-                b += t.B.W0 * x0 + t.B.W1 * x1 + t.B.W2 * x2 + t.B.W3 * x3
-                    + t.B.W4 * x4 + t.B.W5 * x5 + t.B.W6 * x6 + t.B.W7 * x7;
-                c += t.C.W0 * x0 + t.C.W1 * x1 + t.C.W2 * x2 + t.C.W3 * x3
-                    + t.C.W4 * x4 + t.C.W5 * x5 + t.C.W6 * x6 + t.C.W7 * x7;
-                d += t.D.W0 * x0 + t.D.W1 * x1 + t.D.W2 * x2 + t.D.W3 * x3
-                    + t.D.W4 * x4 + t.D.W5 * x5 + t.D.W6 * x6 + t.D.W7 * x7;
+                a += t.A.W0 * x0 + t.A.W1 * x1 + t.A.W2 * x2 + t.A.W3 * x3;
+                b += t.B.W0 * x0 + t.B.W1 * x1 + t.B.W2 * x2 + t.B.W3 * x3;
+                c += t.C.W0 * x0 + t.C.W1 * x1 + t.C.W2 * x2 + t.C.W3 * x3;
+                d += t.D.W0 * x0 + t.D.W1 * x1 + t.D.W2 * x2 + t.D.W3 * x3;
             }
             v[u + 4] = Sigmoid(a);
             v[u + 5] = Sigmoid(b);
@@ -409,24 +404,22 @@ public sealed class NpcDecisionBrain
         return tiles;
     }
 
-    static readonly float[] Powers = PowersOfTwo();
+    static readonly float[] Sigmoids = Tabulated(); // from -16 to 16, in sixteenths
 
-    static float[] PowersOfTwo()
+    static float[] Tabulated()
     {
-        var powers = new float[129];
-        for (int n = -64; n <= 64; n++) powers[n + 64] = (float)Math.Pow(2, n);
-        return powers;
+        var table = new float[513];
+        for (int i = 0; i < 513; i++) table[i] = (float)(1 / (1 + Math.Exp(16 - i / 16.0)));
+        return table;
     }
 
-    // Within 2.5e-7, and faster than Math.Exp on Mono: exp(-z) = 2^whole * 2^part, and 2^part is
-    // (even + odd) / (even - odd).
+    // Within 1e-6, by the slope and the bend at the nearest entry. Math.Exp is slower on Mono.
     static float Sigmoid(float z)
     {
-        if (!(z > -44 && z < 44)) return z > 0 ? 1 : 0;
-        float t = z * -1.442695f;
-        int whole = (int)(t + 64.5f);
-        float part = t - (whole - 64), even = part * part + 25.039106f, odd = part * 8.677839f;
-        return (even - odd) / (even - odd + (even + odd) * Powers[whole]);
+        if (!(z > -16 && z < 16)) return z > 0 ? 1 : 0;
+        int i = (int)(z * 16 + 256.5f);
+        float s = Sigmoids[i], off = z - (i - 256) * 0.0625f;
+        return s + s * (1 - s) * off * (1 + (0.5f - s) * off);
     }
 
     static void Require(bool holds, string message)

@@ -6,7 +6,19 @@ neighbours of each rule's constants, infinities and NaN; with masks, margins and
 
 import numpy as np
 import pytest
-from export_brains import every_kind, hostile, npc, plain, random_brain, thinned, widened
+from export_brains import (
+    NPC_INPUTS,
+    actions,
+    brain,
+    every_kind,
+    hostile,
+    npc,
+    plain,
+    random_brain,
+    renamed,
+    thinned,
+    widened,
+)
 from export_runtimes import BY_NAME, SOURCES, UNUSUAL, USUAL, faults, trial
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -78,6 +90,18 @@ def test_the_crowd_of_a_heavy_net_is_right_at_either_vector_width(name, avx512, 
     records = [large(), *map(widened, with_hidden_layers)]
     trials = [trial(record, BY_NAME[name].target) for record in records]
     assert all(made.build.is_heavy for made in trials)
+    assert faults(name, trials) == {}
+
+
+@pytest.mark.parametrize("name", ["Lua 5.1", "LuaJIT", "Godot 4", "Mono"])
+def test_the_deepest_net_and_rule_and_a_wide_net_stay_within_a_languages_limits(name):
+    rules = {"go": "health" + " + ammo" * 36 + " > 40", "stay": None}
+    deepest = brain("deepest", NPC_INPUTS, actions(rules, NPC_INPUTS), [(2, "sigmoid")] * 63)
+    records = [deepest, plain("wide", 300, [(2, "sigmoid"), (300, "relu")], 2)]
+    trials = [trial(record, BY_NAME[name].target, 20) for record in records]
+    trials += [
+        trial(renamed(r, f"{r.name}2"), BY_NAME[name].target, 20, learn=True) for r in records
+    ]
     assert faults(name, trials) == {}
 
 

@@ -118,6 +118,22 @@ def test_the_c_sigmoid_is_within_its_stated_error(tmp_path):
     assert float(in_c(tmp_path, code, "-lm")) < 2.5e-7
 
 
+def test_the_csharp_sigmoid_is_within_its_stated_error(tmp_path):
+    runtime("Mono")
+    [source] = export(npc("n"), "csharp", tmp_path)
+    source.write_text(
+        source.read_text().replace("static float Sigmoid", "public static float Sigmoid")
+    )
+    (tmp_path / "Game.cs").write_text("""using System;
+    class Game { static void Main() {
+        double worst = 0;
+        for (float z = -40; z < 40; z += 0.0003f)
+            worst = Math.Max(worst, Math.Abs(NBrain.Sigmoid(z) - 1 / (1 + Math.Exp(-z))));
+        Console.Write((int)(worst * 1e9));
+    } }""")
+    assert 0 < int(call(build_mono(tmp_path), tmp_path)) < 1000
+
+
 def test_a_c_crowd_can_share_loaded_weights(tmp_path):
     export(trained_npc(), "c", tmp_path, learn=True)
     export(npc("n"), "c", tmp_path, learn=True)

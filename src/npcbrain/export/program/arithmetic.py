@@ -2,7 +2,7 @@
 
 from npcbrain.brain.integer import TAIL_END, TAIL_STEP
 from npcbrain.export.build import Dense
-from npcbrain.export.program.terms import b, inlined, routine, s, whole
+from npcbrain.export.program.terms import b, dialect, inlined, routine, s, whole
 
 
 @routine
@@ -14,9 +14,11 @@ def clamp(x: float, low: float, high: float) -> float:
 @routine
 def tail(t: float) -> float:
     """sigmoid(-t) for t from 0, by a straight line between the table's entries."""
-    held = t if t < TAIL_END else TAIL_END - 1
+    held = (t if t < TAIL_END else TAIL_END - 1) if dialect.vectorises else t
     index = whole(held / TAIL_STEP)
     part = held % TAIL_STEP
+    if not dialect.vectorises and t >= TAIL_END:
+        return 0.0
     fine = s.TAIL_TABLE[index] * (TAIL_STEP - part) + s.TAIL_TABLE[index + 1] * part
     return (fine + 8 * TAIL_STEP) / (16 * TAIL_STEP)
 

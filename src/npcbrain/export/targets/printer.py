@@ -107,16 +107,13 @@ class Printer:
             left, right = e.args
             return f"{self.operand(left, level)} {e.op} {self.operand(right, level + 1)}"
         least = {1: (3, 3, 3), 5: (6, 6), 7: (7, 8)}.get(level, (9, 9, 9))
-        tight = zip("abc", map(self.operand, e.args, least), strict=False)
-        return pattern.format(*map(self.code, e.args), **dict(tight))
+        texts = [*map(self.code, e.args)]
+        return pattern.format(
+            *texts, **dict(zip("abc", map(_bracketed, texts, least), strict=False))
+        )
 
     def operand(self, e: Expr, least: int) -> str:
-        text = outside = self.code(e)
-        while (fewer := re.sub(r"[(\[][^()\[\]]*[)\]]", "", outside)) != outside:
-            outside = fewer
-        is_signed = 6 if text[0] == "-" else 8 if re.match(r"!|\(\w+\).", text) else 9
-        level = min([is_signed, *(_LEVELS.get(word, 9) for word in outside.split())])
-        return text if level >= least else f"({text})"
+        return _bracketed(self.code(e), least)
 
     def simple(self, s: Statement) -> str:
         """A statement of one line."""
@@ -245,3 +242,13 @@ class Printer:
     def fill(self, template: str, **more: object) -> str:
         shared = {"b": self.build, "p": self, "number": self.number, "string": self.string}
         return shell.fill(template, T=self.types["number"], **shared, **more)
+
+
+def _bracketed(text: str, least: int) -> str:
+    """In brackets, if its loosest operator binds less tightly than `least`."""
+    outside, count = text, 1
+    while count and " " in outside:
+        outside, count = re.subn(r"[(\[][^()\[\]]*[)\]]", "", outside)
+    first = 6 if text[0] == "-" else 8 if re.match(r"!|\(\w+\).", text) else 9
+    level = min([first, *(_LEVELS.get(word, 9) for word in outside.split())])
+    return text if level >= least else f"({text})"

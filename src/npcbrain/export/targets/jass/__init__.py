@@ -176,7 +176,12 @@ class Jass(Printer):
         self.in_layer = function.name.startswith("layer")
         own = {s.args[0]: None for s in statements(function.body) if s.op in ("let", "for")}
         first = {x: typed(False) if x.type == "bool" else typed(0, x.type) for x in own}
-        rest = [s for s in function.body if s.op != "let" or s.args[1] != first[s.args[0]]]
+        # Those that the function starts with get their values there.
+        rest = list(function.body)
+        while rest[0].op == "let" and rest[0].args[1].op != "if" and not self.in_layer:
+            name, value = rest.pop(0).args
+            first[name] = value
+        rest = [s for s in rest if s.op != "let" or s.args[1] != first[s.args[0]]]
         declared = [
             f"local {self.types[x.type]} {self.code(x)} = {self.code(first[x])}" for x in own
         ]

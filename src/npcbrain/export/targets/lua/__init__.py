@@ -37,7 +37,7 @@ class Lua(Printer):
             **{"let": "local {name} = {value}", "is_index": "{0} >= 1 and {0} <= {1}"},
             **{"number": "{0}", "whole": "{0}" if build.integer else "floor({0})"},
             **{"is_nan": "{a} ~= {a}", "is_finite": 'type({0}) == "number" and {a} - {a} == 0'},
-            **{"decay": "exp(-{a})", "sigmoid": "1 / (1 + exp(-{a}))", "rounded": "float32({0})"},
+            **{"decay": "E ^ -{a}", "sigmoid": "1 / (1 + E ^ -{a})", "rounded": "float32({0})"},
             **({"/": "divide({0}, {1})"} if build.integer else {}),
             "allows": "not {0} or {0}[{1}]",
         }  # fmt: skip
@@ -55,10 +55,12 @@ class Lua(Printer):
         return self.number(value) if section.is_layer and not self.build.risk else self.exact(value)
 
     def function_name(self, name: str) -> str:
-        """Layers share a table, since a function can reach only 60 outer locals."""
+        """Layers share a table, as do their places: a function reaches only 60 outer locals."""
         return f"layers[{name[5:]}]" if name.startswith("layer") else name
 
     def variable(self, variable: Variable) -> str:
+        if variable.name.startswith("AT_LAYER"):
+            return f"AT_LAYER[{variable.name[8:]}]"
         return "last." * (variable.kind == "report") + variable.name
 
     def signature(self, function: Function, parameters: str) -> str:
@@ -70,7 +72,13 @@ class Lua(Printer):
     def body(self, function: Function) -> list[str]:
         """Lua counts from 1, so every index is kept 1 higher than the program's."""
         shifted = tree.mapped(function.body, self._read)
-        return self.lines(tuple(_written(s, function) for s in shifted))
+        lines = self.lines(tuple(_written(s, function) for s in shifted))
+        if function.name != "encode" or len(self.build.input_names) < 8:
+            return lines
+        # Its loop is long enough to gain by reading locals in place of upvalues.
+        fixed = [x for x in self.program.variables if x in function.uses and x.kind != "lent"]
+        near = [x.name for x in fixed if x.kind == "constant" or x.size]
+        return [f"local {name} = {name}" for name in near] + lines
 
     def _read(self, e: Expr) -> Expr:
         """Its value as the program means it. The constants mostly cancel."""

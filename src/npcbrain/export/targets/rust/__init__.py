@@ -32,9 +32,8 @@ class Rust(Printer):
             "allows": "{0}[{1}]",
         }
         del self.spelling["short"]
-        super().__init__(
-            build, Dialect(not build.integer, () if build.integer else ("decay",), 0.1)
-        )
+        # Written-out integers could add 0 or multiply by 1, of which clippy warns.
+        super().__init__(build, Dialect(False) if build.integer else Dialect(True, ("decay",), 0.1))
 
     def string(self, text: str) -> str:
         return names.quoted(text, lambda c: f"\\u{{{ord(c):x}}}")
