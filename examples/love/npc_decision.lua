@@ -301,16 +301,18 @@ end
 
 -- A list of names, or a flag at each place or name, as `flags`.
 local function read_flags(given)
+    local is_list = type(given[1]) == "string"
     for k = 1, ACTION_COUNT do
-        local at_place, at_name = given[k], given[brain.ACTIONS[k]]
-        flags[k] = at_place == true or at_place == 1 or at_name == true or at_name == 1
-    end
-    for key, flag in next, given do
-        if type(flag) == "string" then
-            flags[place(flag, 4)] = true
-        elseif place(key, 4) and type(flag) == "number" and flag ~= 0 and flag ~= 1 then
-            error("a flag is true or false, not " .. flag .. "; give a list as names", 3)
+        local flag = not is_list and (given[k] or given[brain.ACTIONS[k]])
+        flags[k] = flag == true or flag == 1
+        if flag and flag ~= 0 and not flags[k] then
+            error("a flag is true or false, not " .. tostring(flag) .. "; list names instead", 3)
         end
+    end
+    if is_list then
+        for i = 1, #given do flags[place(given[i], 4)] = true end
+    elseif given[1] == nil then
+        for key in pairs(given) do place(key, 4) end
     end
     return flags
 end
