@@ -160,8 +160,8 @@ layers[1] = function(w)
     for u = 1, 8 do
         local row = rows[u]
         local sum = row[5]
-            + row[1] * x1 + row[2] * x2 + row[3] * x3 + row[4] * x4
-        values[4 + u] = 1 / (1 + E ^ -sum)
+            + (row[1] * x1 + row[2] * x2 + row[3] * x3 + row[4] * x4)
+        values[4 + u] = 1.0 / (1.0 + E ^ -sum)
     end
 end
 
@@ -173,8 +173,8 @@ layers[2] = function(w)
     for u = 1, 4 do
         local row = rows[u]
         local sum = row[9]
-            + row[1] * x1 + row[2] * x2 + row[3] * x3 + row[4] * x4
-            + row[5] * x5 + row[6] * x6 + row[7] * x7 + row[8] * x8
+            + (row[1] * x1 + row[2] * x2 + row[3] * x3 + row[4] * x4)
+            + (row[5] * x5 + row[6] * x6 + row[7] * x7 + row[8] * x8)
         logits[u] = sum
     end
 end
@@ -213,7 +213,7 @@ local function choose(inputs, allowed)
 end
 
 local function score()
-    for k = 1, ACTION_COUNT do last.scores[k] = 1 / (1 + E ^ -logits[k]) end
+    for k = 1, ACTION_COUNT do last.scores[k] = 1.0 / (1.0 + E ^ -logits[k]) end
 end
 
 local function fill_report()
@@ -278,6 +278,7 @@ end
 -- The inputs as 32-bit floats, in order.
 local function read(inputs)
     local type, raw, SPLIT = type, raw, SPLIT -- A local is read faster than an upvalue.
+    local tiny, huge = 1e-70, 1e70
     for i = 1, INPUT_COUNT do
         local x = inputs[i]
         if type(x) ~= "number" then
@@ -287,8 +288,13 @@ local function read(inputs)
                 error("the input " .. brain.INPUTS[i] .. " needs a number, not " .. tostring(x), 3)
             end
         end
-        local square, spread = x * x, x * SPLIT -- A number of a usual size is spared the call.
-        raw[i] = square > 1e-70 and square < 1e70 and spread - (spread - x) or float32(x)
+        local square = x * x
+        if square > tiny and square < huge then -- A number of a usual size is spared the call.
+            local spread = x * SPLIT
+            raw[i] = spread - (spread - x)
+        else
+            raw[i] = float32(x)
+        end
     end
     return raw
 end

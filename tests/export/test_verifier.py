@@ -16,7 +16,7 @@ from npcbrain.export.verify.judge import judge
     ("mode", "right", "wrong", "complaint"),
     [
         ({}, "logit > most", "logit < most", "Decisions differ"),
-        ({}, "1 / (1 + E", "1 / (1.001 + E", "Scores differ"),
+        ({}, "(1.0 + E", "(1.001 + E", "Scores differ"),
         ({}, "local sum = row[5]", "local sum = 0", "self-test failed"),
         ({}, "has_nan = true", "has_nan = false", "fell_back flags differ"),
         ({}, "in_range = false", "in_range = true", "in_range flags differ"),

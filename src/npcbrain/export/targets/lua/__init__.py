@@ -37,7 +37,7 @@ class Lua(Printer):
             **{"let": "local {name} = {value}", "is_index": "{0} >= 1 and {0} <= {1}"},
             **{"number": "{0}", "whole": "{0}" if build.integer else "floor({0})"},
             **{"is_nan": "{a} ~= {a}", "is_finite": 'type({0}) == "number" and {a} - {a} == 0'},
-            **{"decay": "E ^ -{a}", "sigmoid": "1 / (1 + E ^ -{a})", "rounded": "float32({0})"},
+            **{"decay": "E ^ -{a}", "sigmoid": "1.0 / (1.0 + E ^ -{a})", "rounded": "float32({0})"},
             **({"/": "divide({0}, {1})"} if build.integer else {}),
             "allows": "not {0} or {0}[{1}]",
         }  # fmt: skip
