@@ -268,9 +268,11 @@ def test_a_lua_decision_allocates_nothing(name, mode):
                      temperature = 1, random = 0.5, weights = weights}
     local function garbage(work)
         collectgarbage("stop")
-        work()
-        local before = collectgarbage("count")
-        for _ = 1, 1000 do work() end
+        local before
+        for turn = 0, 1000 do
+            work()
+            if turn == 0 then before = collectgarbage("count") end -- The stack has grown by now.
+        end
         return (collectgarbage("count") - before) * 1024
     end
     return garbage(function()
