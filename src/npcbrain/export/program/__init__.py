@@ -138,7 +138,8 @@ class Program:
         annotated = [(arg.arg, arg.annotation) for arg in reader.tree.args.args]
         own = {name: local(name, TYPES[ast.unparse(kind)]) for name, kind in annotated if kind}
         body = reader.block(reader.tree.body, dict(own))
-        made = self._define(routine.__name__, list(own.values()), body, routine.__doc__ or "")
+        about = ast.get_docstring(reader.tree) or ""
+        made = self._define(routine.__name__, list(own.values()), body, about)
         made.returns = TYPES.get(ast.unparse(reader.tree.returns or ast.Constant(None)), "void")
         return made
 
