@@ -11,6 +11,11 @@ from types import ModuleType
 
 #: Old path → new path. A package takes its modules along, unless they have entries of their own.
 MOVED: dict[str, str] = {
+    "npcbrain.brain.rules": "npcbrain.brain.expressions.tree",
+    "npcbrain.brain.rule_parser": "npcbrain.brain.expressions.parser",
+    "npcbrain.brain.integer": "npcbrain.brain.quantized.decision",
+    "npcbrain.brain.integer_form": "npcbrain.brain.quantized.form",
+    "npcbrain.brain.integer_rules": "npcbrain.brain.quantized.rules",
     "npcbrain.tasks.cells": "npcbrain.tasks.tables.cells",
     "npcbrain.tasks.header": "npcbrain.tasks.tables.header",
     "npcbrain.tasks.sheet": "npcbrain.tasks.tables.sheet",

@@ -52,6 +52,12 @@ RELEASED = {
         NpcDecision_inputNames NpcDecision_actionNames NpcDecision_INPUT_HEALTH
         NpcDecision_ACTION_SHOOT NpcDecision_INPUT_COUNT NpcDecision_ACTION_COUNT
     """,
+    "rust": """
+        Brain{scores,forbidden,in_range,fell_back} new() decide(inputs)
+        decide_with(inputs,options) self_test() learn(weights,inputs,action,rate) Action{Shoot}
+        Options{allowed,current,draw,weights} INPUT_HEALTH ACTION_SHOOT INPUT_COUNT ACTION_COUNT
+        INPUT_NAMES ACTION_NAMES LEARNING_RATE weights_fit(weights) Weights WEIGHTS
+    """,
     "onnx": """
         inputs allowed action scores forbidden in_range fell_back
         input_names action_names categories self_test
@@ -64,6 +70,7 @@ FILES = {
     "lua": ["npc_decision.lua"],
     "js": ["npc_decision.mjs", "npc_decision.d.mts"],
     "jass": ["npc_decision.j"],
+    "rust": ["npc_decision.rs"],
 }
 COMMENTS = {"c": r"/\*(?s:.*?)\*/|//.*", "gdscript": r"#.*", "lua": r"--.*"}
 # What stands before a name that game code can reach.
@@ -73,6 +80,7 @@ PUBLIC = {
     "gdscript": r"(?m:^)(?:class_name|const|var|func|static func) ",
     "lua": r"(?m:^)(?:function )?brain\.",
     "js": r"\bexport \w+ ",
+    "rust": r"\bpub (?:const fn|\w+) ",
     "jass": r"\b(?:function|array|integer|boolean) ",
 }
 
@@ -95,7 +103,9 @@ def declares(target, code, entry):
         found = re.search(start + r"(?:\(([^)]*)\)| takes (.*) returns)", code)
         return bool(found and re.search(parts, found[1] or found[2] or "", re.DOTALL))
     if bracket == "{":
-        bodies = re.findall(rf"\b{name}\b[\s=:]*\{{([^}}]*)\}}|\{{([^{{}}]*)\}} {name};", code)
+        bodies = re.findall(
+            rf"\b{name}\b(?:<'a>)?[\s=:]*\{{([^}}]*)\}}|\{{([^{{}}]*)\}} {name};", code
+        )
         if not any(re.search(parts, "".join(body), re.DOTALL) for body in bodies):
             return False
     return bool(re.search(start, code))

@@ -6,10 +6,10 @@ import numpy as np
 
 from npcbrain import Brain
 from npcbrain.brain.examples import Examples
+from npcbrain.brain.expressions.parser import parse_rule
 from npcbrain.brain.heads import Action, ActionsHead, AxesHead, Axis, Button, ButtonsHead, RiskHead
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Expectation, Layer, Learning, Record
-from npcbrain.brain.rule_parser import parse_rule
 from npcbrain.cli.main import main
 
 KINDS = ("actions", "competitive", "risk", "buttons", "axes")

@@ -8,8 +8,8 @@ from npcbrain.audit.expectations import expectation_warnings
 from npcbrain.audit.findings import as_text
 from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import audit
+from npcbrain.brain.expressions.parser import parse_rule
 from npcbrain.brain.inputs import Input
-from npcbrain.brain.rule_parser import parse_rule
 
 SEES = Input(name="sees", type="bool", min=0, max=1)
 INPUTS = [

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from npcbrain import Brain, UserError
+from npcbrain.brain.expressions.parser import parse_rule
 from npcbrain.brain.inputs import Input
-from npcbrain.brain.integer import IntegerBrain
+from npcbrain.brain.quantized.decision import IntegerBrain
 from npcbrain.brain.record import Layer, Record
-from npcbrain.brain.rule_parser import parse_rule
 from npcbrain.nets.bpn import BPN
 
 X = Input(name="x", type="float", min=0, max=10)

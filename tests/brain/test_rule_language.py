@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from npcbrain import UserError
+from npcbrain.brain.expressions.parser import parse_rule
+from npcbrain.brain.expressions.tree import as_function
 from npcbrain.brain.inputs import Input
-from npcbrain.brain.rule_parser import parse_rule
-from npcbrain.brain.rules import as_function
 
 INPUTS = [
     Input(name="a", type="float", min=-9, max=9),

@@ -6,6 +6,7 @@ from random import Random
 
 import numpy as np
 
+from npcbrain.brain.expressions.parser import parse_rule
 from npcbrain.brain.heads import (
     Action,
     ActionsHead,
@@ -17,7 +18,6 @@ from npcbrain.brain.heads import (
 )
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Layer, Learning, Record
-from npcbrain.brain.rule_parser import parse_rule
 from npcbrain.brain.storage import read_record
 
 SAMPLES = Path(__file__).parents[1] / "samples/v1"

@@ -21,8 +21,8 @@ from hypothesis import strategies as st
 from npcbrain import Brain, UserError
 from npcbrain.brain.heads import RiskHead
 from npcbrain.brain.inputs import Input
-from npcbrain.brain.integer import IntegerBrain, decay, divide, sigmoid
-from npcbrain.brain.integer_form import ONE
+from npcbrain.brain.quantized.decision import IntegerBrain, decay, divide, sigmoid
+from npcbrain.brain.quantized.form import ONE
 from npcbrain.export.agreement import agreement
 from npcbrain.export.verify.states import inside_states
 

@@ -2,7 +2,6 @@ import itertools
 import json
 
 import numpy as np
-import polars as pl
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -20,18 +19,6 @@ ONE_NET = ["model.hidden=[16]", "train.weight_decay=1e-4", "train.l1=0", "train.
 def npc(tmp_path):
     folders = (tmp_path / f"run{number}" for number in itertools.count())
     return lambda *more: npcbrain.train(None, ["task=npc_decision", *more], next(folders))
-
-
-@pytest.fixture
-def table(tmp_path):
-    """Trains on columns that are given by keyword."""
-
-    def train(*overrides, **columns):
-        if columns:
-            pl.DataFrame(columns).write_csv(tmp_path / "rows.csv")
-        return npcbrain.train(tmp_path / "rows.csv", overrides, tmp_path / "run")
-
-    return train
 
 
 def points(rows, seed=0):

@@ -17,16 +17,6 @@ ONE_NET = ["model.hidden=[16]", "train.weight_decay=1e-4", "train.l1=0", "train.
 SIZE_ONLY = ["train.weight_decay=1e-4", "train.l1=0", "train.restarts=1", "train.epochs=20"]
 
 
-@pytest.fixture
-def table(tmp_path):
-    def train(*overrides, **columns):
-        if columns:
-            pl.DataFrame(columns).write_csv(tmp_path / "rows.csv")
-        return npcbrain.train(tmp_path / "rows.csv", overrides, tmp_path / "run")
-
-    return train
-
-
 def said(run, words):
     return [warning for warning in run.metrics["warnings"] if words in warning]
 

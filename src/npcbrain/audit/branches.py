@@ -8,11 +8,11 @@ import random
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from npcbrain.brain.expressions.tree import ARITHMETIC, COMPARISONS, Node, Rule
 from npcbrain.brain.fields import Flags, Floats, shortest
 from npcbrain.brain.heads import output_rules
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Record
-from npcbrain.brain.rules import ARITHMETIC, COMPARISONS, Node, Rule
 
 Branch = list[Node]  # comparisons that must all hold
 

@@ -14,9 +14,9 @@ from npcbrain.audit.outcomes import Outcomes, Shortlist, decision_text, state_te
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
+from npcbrain.brain.expressions.parser import parse_rule
 from npcbrain.brain.fields import Flags, Floats
 from npcbrain.brain.record import Expectation
-from npcbrain.brain.rule_parser import parse_rule
 
 _QUICK_STATES = 2_000_000  # the most that a training run goes through one by one
 

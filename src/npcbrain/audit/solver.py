@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from npcbrain.audit.branches import Branch, holds
+from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.brain.rules import Node
 
 if TYPE_CHECKING:
     from npcbrain.audit.space import Space

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from npcbrain.audit.branches import branches, holds, plain
 from npcbrain.audit.solver import rounded, solve
+from npcbrain.brain.expressions.tree import Node, Rule
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
 from npcbrain.brain.heads import output_rules
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Record
-from npcbrain.brain.rules import Node, Rule
 
 MAX_STATES = 20_000_000  # the most that are gone through one by one
 SAMPLES = 200_000

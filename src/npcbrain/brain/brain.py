@@ -15,12 +15,12 @@ from numpy.typing import ArrayLike
 
 from npcbrain.brain.decision import Decision, Decisions, as_flags, decide_states, vary
 from npcbrain.brain.errors import UserError, listing, suggestion
+from npcbrain.brain.expressions.tree import as_function
 from npcbrain.brain.fields import Flags, Floats, find_name
 from npcbrain.brain.heads import AxesHead, ChoiceHead, output_rules
 from npcbrain.brain.learning import learn
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
-from npcbrain.brain.rules import as_function
 from npcbrain.brain.shortcut import Shortcut
 from npcbrain.brain.storage import find_brain, read_record, write_record
 

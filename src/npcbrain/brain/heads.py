@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
+from npcbrain.brain.expressions.tree import Rule
 from npcbrain.brain.fields import Name, Number, Part, float32
 from npcbrain.brain.limits import MAX_CATEGORIES
-from npcbrain.brain.rules import Rule
 
 
 class Action(Part):

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
+from npcbrain.brain.expressions.tree import Rule
 from npcbrain.brain.fields import Floats, Name, Number, Part, require_distinct, shortest
 from npcbrain.brain.heads import ActionsHead, Head, output_rules
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.limits import MAX_COLUMNS, MAX_LAYERS, MAX_WEIGHTS
-from npcbrain.brain.rules import Rule
 
 FORMAT = "npcbrain"
 VERSION = 1

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.heads import AxesHead
-from npcbrain.brain.integer import IntegerBrain
+from npcbrain.brain.quantized.decision import IntegerBrain
 
 AXIS_ROOM = 0.005  # of an axis's range
 

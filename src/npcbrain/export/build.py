@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from npcbrain.brain.errors import UserError
+from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.heads import ChoiceHead, output_rules
-from npcbrain.brain.integer import IntegerBrain
-from npcbrain.brain.integer_rules import Term
+from npcbrain.brain.quantized.decision import IntegerBrain
+from npcbrain.brain.quantized.rules import Term
 from npcbrain.brain.record import Activation, Record
-from npcbrain.brain.rules import Node
 from npcbrain.export import names
 from npcbrain.export.self_test import self_test_rows
 from npcbrain.export.signs import spoken

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from npcbrain.brain.heads import AxesHead, ButtonsHead, RiskHead
-from npcbrain.brain.integer_form import IntegerForm
+from npcbrain.brain.quantized.form import IntegerForm
 from npcbrain.brain.record import Layer, Record
 
 VERSION = 1  # of the layout, which games store in their saves

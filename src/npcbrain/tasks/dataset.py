@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.errors import UserError, listing, suggestion
+from npcbrain.brain.expressions.parser import parse_rule
+from npcbrain.brain.expressions.tree import Rule
 from npcbrain.brain.fields import BOOLEAN_WORDS, Floats, Indices, find_name, shortest
 from npcbrain.brain.heads import (
     Action,
@@ -24,8 +26,6 @@ from npcbrain.brain.heads import (
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.limits import MAX_CATEGORIES, MAX_CELLS
 from npcbrain.brain.record import Expectation, TableLayout
-from npcbrain.brain.rule_parser import parse_rule
-from npcbrain.brain.rules import Rule
 from npcbrain.tasks.roles import Roles, assign_roles
 from npcbrain.tasks.tables import values
 from npcbrain.tasks.tables.cells import Column

@@ -81,7 +81,7 @@ const OPERATORS = {
   "==": (a, b) => a === b, "!=": (a, b) => a !== b, and: (a, b) => a && b, or: (a, b) => a || b,
 };
 
-// The export leaves `valid_when` out, so its tree is worked out here, as brain/rules.py does.
+// The export leaves `valid_when` out, so its tree is worked out here, as brain/expressions/tree.py does.
 function evaluate({ op, args, index, value }, state) {
   if (op === "input" || op === "number") return Math.fround(value ?? state[index]);
   const values = args.map((arg) => evaluate(arg, state));

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.integer_rules import Term
-from npcbrain.brain.rules import ARITHMETIC, Node
+from npcbrain.brain.expressions.tree import ARITHMETIC, Node
+from npcbrain.brain.quantized.rules import Term
 from npcbrain.export.build import Build, Dense, Requirement
 from npcbrain.export.program import decision, layers, learning, tree
 from npcbrain.export.program.arithmetic import clamp

@@ -1,6 +1,6 @@
-"""Activations and the like, in floats and in integers. `brain/integer.py` is the reference."""
+"""Activations and the like, in floats and in integers. `brain/quantized/` is the reference."""
 
-from npcbrain.brain.integer import TAIL_END, TAIL_STEP
+from npcbrain.brain.quantized.decision import TAIL_END, TAIL_STEP
 from npcbrain.export.build import Dense
 from npcbrain.export.program.terms import b, dialect, inlined, routine, s, whole
 

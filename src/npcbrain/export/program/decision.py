@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from npcbrain.brain.decision import FARTHEST
-from npcbrain.brain.integer import MAX_TEMPERATURE
+from npcbrain.brain.quantized.decision import MAX_TEMPERATURE
 from npcbrain.export.build import Build
 from npcbrain.export.program.arithmetic import activated, clamp, decay
 from npcbrain.export.program.terms import (

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from npcbrain.brain.rules import COMPARISONS
+from npcbrain.brain.expressions.tree import COMPARISONS
 
 # A number is a 32-bit float, or an integer in integer mode. An index is a place in an array, and a
 # count any other size or offset: they differ only where a language counts places from 1.

@@ -6,8 +6,8 @@ from itertools import accumulate
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from npcbrain.brain.integer import TAIL
-from npcbrain.brain.integer_form import ONE
+from npcbrain.brain.quantized.decision import TAIL
+from npcbrain.brain.quantized.form import ONE
 from npcbrain.export.program.tree import Expr, Type, Variable
 
 if TYPE_CHECKING:

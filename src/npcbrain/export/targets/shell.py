@@ -13,7 +13,7 @@ import numpy as np
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 
 from npcbrain.brain.fields import float32
-from npcbrain.brain.integer_form import ONE
+from npcbrain.brain.quantized.form import ONE
 from npcbrain.export import MARK, names
 
 WIDTH = 100

@@ -17,8 +17,8 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions, vary
 from npcbrain.brain.fields import Doubles, Flags
 from npcbrain.brain.heads import AxesHead, ButtonsHead
-from npcbrain.brain.integer import IntegerDecisions
 from npcbrain.brain.learning import learn
+from npcbrain.brain.quantized.decision import IntegerDecisions
 from npcbrain.brain.record import Record
 from npcbrain.export.table import Table, with_layers
 from npcbrain.export.verify.trial import Answers, Trial

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 
 from npcbrain.brain.fields import Doubles, Flags
 from npcbrain.brain.heads import AxesHead
-from npcbrain.brain.integer_form import ONE
+from npcbrain.brain.quantized.form import ONE
 from npcbrain.export.build import Build
 
 _STEPS = 8

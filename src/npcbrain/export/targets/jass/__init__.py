@@ -9,7 +9,7 @@ import numpy as np
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import float32
-from npcbrain.brain.integer import TAIL
+from npcbrain.brain.quantized.decision import TAIL
 from npcbrain.brain.record import Record
 from npcbrain.export import names
 from npcbrain.export.build import Build

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from npcbrain.brain.expressions.tree import ARITHMETIC, COMPARISONS
 from npcbrain.brain.fields import Flags
-from npcbrain.brain.rules import ARITHMETIC, COMPARISONS
 from npcbrain.export.targets.jass import ARRAY_LIMIT, OPERATION_LIMIT
 from npcbrain.export.targets.jass.parser import JassError, Tree, Variable, parse
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.rules import COMPARISONS
+from npcbrain.brain.expressions.tree import COMPARISONS
 from npcbrain.export import names
 from npcbrain.export.build import Build, Dense
 from npcbrain.export.program import Dialect, layers, tree

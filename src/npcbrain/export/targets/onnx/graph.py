@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
+from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.heads import ChoiceHead, RiskHead
 from npcbrain.brain.inputs import Encoder
-from npcbrain.brain.integer_rules import Term
-from npcbrain.brain.rules import Node
+from npcbrain.brain.quantized.rules import Term
 from npcbrain.export import MARK
 from npcbrain.export.build import Build
 

@@ -12,7 +12,7 @@ from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.brain.fields import Doubles, Indices, float32
 from npcbrain.brain.heads import AxesHead, Axis, ButtonsHead, RiskHead, output_rules
 from npcbrain.brain.inputs import Input
-from npcbrain.brain.integer_rules import INT_MAX, Term, decimal, whole_rule
+from npcbrain.brain.quantized.rules import INT_MAX, Term, decimal, whole_rule
 from npcbrain.brain.record import Activation, Record
 
 ONE = 4096  # what stands for 1.0 in scores, sigmoids, margins, temperatures and random numbers
@@ -22,7 +22,7 @@ _FINE, _COARSE = 4096, 100  # the values that a range has at a chosen scale: wan
 
 
 @dataclass(frozen=True)
-class WholeInput:
+class QuantizedInput:
     """A number gives the feature `(clamp(x, min, max) - min) / step - centre`."""
 
     scale: int  # the caller passes round(value * scale)
@@ -33,7 +33,7 @@ class WholeInput:
 
 
 @dataclass(frozen=True)
-class WholeLayer:
+class QuantizedLayer:
     weights: Indices  # [units, inputs]
     bias: Indices  # [units]
     activation: Activation
@@ -41,7 +41,7 @@ class WholeLayer:
 
 
 @dataclass(frozen=True)
-class WholeAxis:
+class QuantizedAxis:
     """Its value is `clamp(offset + clamp(score, -reach, reach) * factor / ONE, min, max)`."""
 
     scale: int
@@ -55,11 +55,11 @@ class WholeAxis:
 
 @dataclass(frozen=True)
 class IntegerForm:
-    inputs: tuple[WholeInput, ...]
-    layers: tuple[WholeLayer, ...]
+    inputs: tuple[QuantizedInput, ...]
+    layers: tuple[QuantizedLayer, ...]
     rules: tuple[Term | None, ...]  # per output
     cuts: tuple[int, ...]  # per button, at the scale of the last sums
-    axes: tuple[WholeAxis, ...]
+    axes: tuple[QuantizedAxis, ...]
 
 
 def integer_form(record: Record, scales: Mapping[str, int] | None = None) -> IntegerForm:
@@ -106,15 +106,15 @@ def _range(spec: Input | Axis, scale: int) -> tuple[int, int]:
     return low, high
 
 
-def _input(spec: Input, scale: int) -> WholeInput:
+def _input(spec: Input, scale: int) -> QuantizedInput:
     low, high = _range(spec, scale)
     step = (high - low) // _MOST_LEVELS + 1
-    return WholeInput(scale, low, high, step, (high - low) // step // 2)
+    return QuantizedInput(scale, low, high, step, (high - low) // step // 2)
 
 
 def _inputs_and_rules(
     record: Record, declared: Mapping[str, int]
-) -> tuple[tuple[WholeInput, ...], tuple[Term | None, ...]]:
+) -> tuple[tuple[QuantizedInput, ...], tuple[Term | None, ...]]:
     specs = record.inputs
     scales = [declared.get(s.name) or (_scale(s, _FINE) if s.type == "float" else 1) for s in specs]
     while True:
@@ -144,7 +144,7 @@ def _inputs_and_rules(
         scales[max(free, key=reaches.__getitem__)] //= 10
 
 
-def _features(record: Record, inputs: tuple[WholeInput, ...]) -> Doubles:
+def _features(record: Record, inputs: tuple[QuantizedInput, ...]) -> Doubles:
     """Rows of one value per feature: `unit` and `shift`, such that the float net's feature is
     `unit * whole + shift`; the lowest and highest whole value; and the most that a step hides."""
     columns: list[tuple[float, ...]] = []
@@ -170,7 +170,7 @@ def _extremes(
     return float(size), ups + bias
 
 
-def _layers(record: Record, inputs: tuple[WholeInput, ...]) -> tuple[WholeLayer, ...]:
+def _layers(record: Record, inputs: tuple[QuantizedInput, ...]) -> tuple[QuantizedLayer, ...]:
     unit, shift, low, high, hidden = _features(record, inputs)
     typical = np.abs(unit) * np.maximum(-low, high) / 2  # the usual size of each float value
     layers = []
@@ -213,7 +213,7 @@ def _layers(record: Record, inputs: tuple[WholeInput, ...]) -> tuple[WholeLayer,
             high, unit, typical = low + ONE, low + 1 / ONE, low + 0.5
         shift = low
         arrays = whole.astype(np.int64), whole_bias.astype(np.int64)
-        layers.append(WholeLayer(*arrays, layer.activation, divisor))
+        layers.append(QuantizedLayer(*arrays, layer.activation, divisor))
     return tuple(layers)
 
 
@@ -226,7 +226,7 @@ def _relu_scale(following: Doubles, highest: Doubles, typical: Doubles) -> float
     return max(min(scale, 2**22 / max(float(highest.sum()), 1.0)), 1.0)
 
 
-def _axis(axis: Axis, scale: int) -> WholeAxis:
+def _axis(axis: Axis, scale: int) -> QuantizedAxis:
     low, high = _range(axis, scale)
     rest, offset, factor = (
         round(decimal(v) * scale) for v in (axis.rest, axis.offset, axis.factor)
@@ -238,4 +238,4 @@ def _axis(axis: Axis, scale: int) -> WholeAxis:
             f"At scale {scale:,}, the axis {axis.name!r} could overflow the integer mode's 32 "
             "bits. Narrow its range, or lower the scale."
         )
-    return WholeAxis(scale, low, high, rest, offset, factor, reach)
+    return QuantizedAxis(scale, low, high, rest, offset, factor, reach)

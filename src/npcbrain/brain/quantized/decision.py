@@ -17,8 +17,8 @@ from npcbrain.brain.decision import as_flags, best_actions
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import Flags, Indices
 from npcbrain.brain.heads import AxesHead, ButtonsHead, RiskHead
-from npcbrain.brain.integer_form import ONE, integer_form
-from npcbrain.brain.integer_rules import INT_MAX
+from npcbrain.brain.quantized.form import ONE, integer_form
+from npcbrain.brain.quantized.rules import INT_MAX
 from npcbrain.brain.record import Record
 
 TAIL_STEP = ONE // 16

@@ -17,10 +17,10 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from npcbrain.brain.errors import UserError, suggestion
+from npcbrain.brain.expressions.tree import COMPARISONS, LOGIC, Node, Rule
 from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, find_name
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.limits import MAX_RULE_DEPTH, MAX_RULE_LENGTH
-from npcbrain.brain.rules import COMPARISONS, LOGIC, Node, Rule
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _TOKEN = re.compile(rf"""{_NUMBER}(?!\w)|\w+|`[^`]*`|"[^"]*"|'[^']*'|[<>=!]=|&&|\|\||\S""")

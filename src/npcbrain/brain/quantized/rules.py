@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from npcbrain.brain.expressions.tree import ARITHMETIC, COMPARISONS, LOGIC, Node
 from npcbrain.brain.fields import Indices, shortest
-from npcbrain.brain.rules import ARITHMETIC, COMPARISONS, LOGIC, Node
 
 INT_MAX = 2**31 - 1  # and -INT_MAX is the lowest, so that every number can be negated
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}

@@ -1,0 +1,1 @@
+"""The language of rules: its parser, and what a parsed rule means."""
