@@ -27,6 +27,7 @@ BRACES = {
     **{"for by": "for ({type} {i} = {start}; {i} < {stop}; {i} += {step})"},
     **{"let": "{type} {name} = {value}", "parameter": "{type} {name}", "short": "{} {}"},
 }
+TYPES = {"index": "int", "count": "int", "bool": "bool", "void": "void"}
 WORDS = {"and": "{a} and {b}", "or": "{a} or {b}", "not": "not {a}", "ends": ""}
 
 

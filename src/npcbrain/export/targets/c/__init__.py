@@ -10,7 +10,7 @@ from npcbrain.export.build import Build, Dense
 from npcbrain.export.program import Dialect, tree
 from npcbrain.export.program.layers import spans
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable, local, typed
-from npcbrain.export.targets.printer import BRACES, Printer
+from npcbrain.export.targets.printer import BRACES, TYPES, Printer
 from npcbrain.export.targets.shell import is_short, short
 
 _VECTOR = 4  # floats in the narrowest vector register, of SSE2 or NEON
@@ -27,13 +27,7 @@ class C(Printer):
     def __init__(self, build: Build) -> None:
         self.prefix = n = build.symbol
         number = "int32_t" if build.integer else "float"
-        self.types = {
-            "number": number,
-            "index": "int",
-            "count": "int",
-            "bool": "bool",
-            "void": "void",
-        }
+        self.types = TYPES | {"number": number}
         self.spelling = BRACES | {
             "for": "for (int {i} = {start}; {i} < {stop}; ++{i})",
             "const": "const {type} {name} = {value}",

@@ -9,7 +9,7 @@ from npcbrain.export.build import Build, Constant, Dense
 from npcbrain.export.program import Dialect
 from npcbrain.export.program.tree import Expr, Function, Variable
 from npcbrain.export.signs import spoken
-from npcbrain.export.targets.printer import BRACES, Printer
+from npcbrain.export.targets.printer import BRACES, TYPES, Printer
 from npcbrain.export.targets.shell import short
 
 _INHERITED = ("Equals", "Finalize", "GetHashCode", "GetType", "MemberwiseClone", "ReferenceEquals")
@@ -66,13 +66,7 @@ class CSharp(Printer):
 
     def __init__(self, build: Build) -> None:
         number = "int" if build.integer else "float"
-        self.types = {
-            "number": number,
-            "index": "int",
-            "count": "int",
-            "bool": "bool",
-            "void": "void",
-        }
+        self.types = TYPES | {"number": number}
         self.spelling = BRACES | {
             **{"opens": "\n{{", "else:": "}}\nelse", "allows": "{0} == null || {0}[{1}]"},
             **{"number": "{0}", "whole": "{0}" if build.integer else "(int){a}"},

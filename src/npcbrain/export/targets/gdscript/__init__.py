@@ -10,7 +10,7 @@ from npcbrain.export import names
 from npcbrain.export.build import Build, Dense
 from npcbrain.export.program import Dialect
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable
-from npcbrain.export.targets.printer import BRACES, WORDS, Printer
+from npcbrain.export.targets.printer import BRACES, TYPES, WORDS, Printer
 from npcbrain.export.targets.shell import is_short, short
 
 
@@ -24,13 +24,7 @@ class GDScript(Printer):
 
     def __init__(self, build: Build) -> None:
         number = "int" if build.integer else "float"
-        self.types = {
-            "number": number,
-            "index": "int",
-            "count": "int",
-            "bool": "bool",
-            "void": "void",
-        }
+        self.types = TYPES | {"number": number}
         self.spelling = BRACES | WORDS | {
             **{"if": "{b} if {a} else {c}", "is_index": "{0} >= 0 and {0} < {1}"},
             **{"if:": "if {}", "else:": "else", "opens": ":", "closes": "", "comment": "# {}"},
