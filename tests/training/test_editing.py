@@ -46,6 +46,7 @@ def test_an_edited_combat_row_is_learned_and_leaves_the_peaceful_states(train, s
     tuned = train("new", states, f"from={old.folder}", action=actions)
     fresh = train("fresh", states, action=actions)
     assert tuned.metrics["train_accuracy"] == 1 and tuned.metrics["net"] == "6-33-6"
+    assert tuned.metrics["curves"]["train_accuracy"] == pytest.approx([59 / 60, 1])
     peaceful = draw(99, 20_000) * [1, 0, 1, 1, 1, 1]
     before, *after = (run.brain.decide_many(peaceful).outputs for run in (old, tuned, fresh))
     changed, changed_afresh = ((each != before).mean() for each in after)

@@ -78,7 +78,10 @@ def fine_tune(
         both.weights = (weights / weights.mean()).astype(np.float32)
         (fit,) = tuner.fit([FitSpec(spec.label, tuning, 0, np.arange(len(both)), trial=True)])
         now = evaluate_net(data, spec.settings, fit.check().history.layers, rows)
-        tries.append(replace(fit.history, train=now, loss_before=start.loss_before))
+        # The fit's own curves are mostly of the anchors, so only the table's two ends are shown.
+        end = History.begin(fit.history.layers, now, None).curves | {"epoch": [fit.history.epoch]}
+        curves = {name: [*points, *end[name]] for name, points in start.curves.items()}
+        tries.append(replace(fit.history, train=now, loss_before=start.loss_before, curves=curves))
         brain = to_brain(data, spec.settings, fit.history.layers)  # An axis need only come near.
         if groups is None or tries[-1].fits(spec) or not _edited_rows(dataset, brain, True).any():
             break
