@@ -158,6 +158,6 @@ def test_a_broken_expectation_and_a_constant_input_are_told(table):
 
 def test_init_tells_of_a_far_out_value_and_leaves_that_range_open(command):
     pl.DataFrame(ray_rows(400)).write_csv("rays.csv")
-    assert "The input dist" in command("init", "rays.csv").err
+    assert command("init", "rays.csv").err.count("The input dist") == 1
     inputs = yaml.safe_load(Path("rays.yaml").read_bytes())["inputs"]
     assert inputs["dist"] == {"type": "float"} and "max" in inputs["hp"]

@@ -29,7 +29,6 @@ def command(
     from npcbrain.cli.summary import shell_path
     from npcbrain.tasks import findings
     from npcbrain.tasks.dataset import load_dataset
-    from npcbrain.tasks.scaling import narrowed_inputs
     from npcbrain.tasks.splits import group_rows
     from npcbrain.tasks.task import TASK_SUFFIXES, folder_name
     from npcbrain.tasks.task_writer import task_text
@@ -42,7 +41,7 @@ def command(
     if dataset.inferred:
         note("\n  ".join([f"Read {len(dataset):,} rows, and inferred:", *dataset.inferred]))
     groups = group_rows(dataset.states)
-    warnings = findings.table_warnings(dataset) + narrowed_inputs(dataset)[1]
+    warnings = findings.table_warnings(dataset)
     warnings += findings.contradictions(dataset, groups, findings.pair_rows(dataset, groups))[1]
     out = out or dataset.table.paths[0].with_name(f"{folder_name(task.name)}.yaml")
     if out.suffix.lower() not in TASK_SUFFIXES:
