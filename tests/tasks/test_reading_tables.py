@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from npcbrain import UserError
 from npcbrain.tasks.dataset import load_dataset
-from npcbrain.tasks.tables import table as tables
 from npcbrain.tasks.task import load_task
 
 CLEAN = """\
@@ -120,7 +119,7 @@ def test_what_pythons_csv_writer_wrote_comes_back(tmp_path_factory, header, mark
 
 
 def test_blocks_join_up_and_lines_count_through_them(read, monkeypatch):
-    monkeypatch.setattr(tables, "_BLOCK_CELLS", 8)
+    monkeypatch.setattr("npcbrain.tasks.tables.grid.BLOCK_CELLS", 8)
     assert_clean(read(CLEAN))
     with pytest.raises(UserError, match="line 6, column 'range'"):
         read(CLEAN.replace("12,", "twelve,"))

@@ -14,6 +14,9 @@ from npcbrain.brain.record import FORMAT, VERSION, Record
 
 BRAIN_FILE = "brain.json"
 LATEST = "latest"
+# What a run keeps beside it.
+METRICS_FILE, REPORT_FILE = "metrics.json", "report.html"
+TASK_FILE, CONFIG_FILE, CHECKPOINT_FILE = "task.yaml", "config.yaml", "last.ckpt"
 
 
 def find_run_file(path: str | os.PathLike[str], name: str, what: str) -> Path:

@@ -15,7 +15,13 @@ from typing import Any
 import yaml
 
 from npcbrain.brain.errors import UserError, suggestion
-from npcbrain.brain.storage import find_brain, find_run_file
+from npcbrain.brain.storage import (
+    CHECKPOINT_FILE,
+    CONFIG_FILE,
+    TASK_FILE,
+    find_brain,
+    find_run_file,
+)
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, parse_yaml
 from npcbrain.training.settings import added_settings, make_settings
 
@@ -129,8 +135,8 @@ def parse_request(arguments: Sequence[str]) -> Request:
     if len(sources) > 1:
         raise UserError(f"Give one task file, not both {sources[0]} and {sources[1]}.")
     if "resume" in named:
-        checkpoint = find_run_file(named["resume"], "last.ckpt", "checkpoint").resolve()
-        sources = sources or [checkpoint.with_name("task.yaml")]
+        checkpoint = find_run_file(named["resume"], CHECKPOINT_FILE, "checkpoint").resolve()
+        sources = sources or [checkpoint.with_name(TASK_FILE)]
     elif not sources and ("task" in named or not tables):
         built_in = named.get("task", DEFAULT_TASK)
         sources = [_built_in(built_in)]
@@ -143,7 +149,7 @@ def parse_request(arguments: Sequence[str]) -> Request:
 
     own = list(_as_overrides(task.settings, task.origin))
     if checkpoint:
-        own = _saved_overrides(checkpoint.with_name("config.yaml"))
+        own = _saved_overrides(checkpoint.with_name(CONFIG_FILE))
         own.append(f"hydra.run.dir={quoted(str(checkpoint.parent))}")
     chosen = [override for override in given if _key(override) == "model"]
     if chosen and chosen[0] not in own:  # The task's settings were meant for its own model.

@@ -14,13 +14,14 @@ from omegaconf import DictConfig
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
+from npcbrain.brain.storage import CHECKPOINT_FILE
 from npcbrain.cli.arguments import Request, parse_request
 from npcbrain.cli.collector import lasting_imports
 from npcbrain.cli.common import note, print_json
 from npcbrain.cli.config import hydra_errors, settings_from
 from npcbrain.cli.summary import shell_path, summary
 from npcbrain.tasks.dataset import load_dataset
-from npcbrain.training.run_folder import CHECKPOINT_FILE, claimed
+from npcbrain.training.run_folder import claimed
 
 SWEEP_CALLBACK = "+hydra.callbacks.table._target_=npcbrain.cli.sweep.SweepTable"
 

@@ -11,6 +11,7 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
 from npcbrain.brain.files import write_atomically
+from npcbrain.brain.storage import METRICS_FILE
 from npcbrain.cli.common import print_json
 from npcbrain.cli.summary import figure, shell_path
 from npcbrain.tasks.baselines import headline
@@ -41,7 +42,7 @@ class SweepTable(Callback):
         for job in jobs:
             job["overrides"] = [item for item in job["overrides"] if item not in shared]
             if "error" not in job:
-                metrics = json.loads((Path(job["folder"]) / "metrics.json").read_bytes())
+                metrics = json.loads((Path(job["folder"]) / METRICS_FILE).read_bytes())
                 job["side"] = "validation" if metrics["validation"] else "train"
                 balanced = bool(metrics["weighted"] or metrics["thresholds"])
                 job["score"] = headline(metrics[job["side"]], balanced)

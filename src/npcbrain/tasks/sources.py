@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from npcbrain.brain.errors import listing
+from npcbrain.brain.storage import METRICS_FILE
 
 
 def _digest(file: Path) -> str:
@@ -31,7 +32,7 @@ def describe_sources(files: list[Path], folder: Path, data: tuple[str, ...]) -> 
 
 def staleness(brain_file: Path) -> list[str]:
     """A warning if the tables or the task have changed since the brain beside them was trained."""
-    file = brain_file.with_name("metrics.json")
+    file = brain_file.with_name(METRICS_FILE)
     if not file.is_file():  # The brain was copied out of its run.
         return []
     try:

@@ -15,7 +15,7 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically
-from npcbrain.training.run_folder import CHECKPOINT_FILE
+from npcbrain.brain.storage import CHECKPOINT_FILE
 
 VERSION = 1
 _PAUSE = 2.0  # seconds between checkpoints, at least

@@ -9,6 +9,7 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.heads import ActionsHead
 from npcbrain.brain.record import Record
+from npcbrain.brain.storage import TASK_FILE
 from npcbrain.tasks.scaling import scaled_inputs
 from npcbrain.tasks.splits import SMALL_TABLE, group_rows
 from npcbrain.tasks.task import load_task
@@ -16,7 +17,6 @@ from npcbrain.training import defaults
 from npcbrain.training.data import TrainingData
 from npcbrain.training.fit import Fitter
 from npcbrain.training.models import to_brain
-from npcbrain.training.run_folder import TASK_FILE
 from npcbrain.training.selection import select
 from npcbrain.training.settings import MODELS, Settings, stored_settings
 from npcbrain.training.spec import FitSpec

@@ -17,7 +17,7 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.files import write_atomically
-from npcbrain.brain.storage import BRAIN_FILE
+from npcbrain.brain.storage import BRAIN_FILE, CONFIG_FILE, METRICS_FILE, TASK_FILE
 from npcbrain.export import check_targets, export
 from npcbrain.export import warnings as export_warnings
 from npcbrain.tasks import findings
@@ -34,15 +34,7 @@ from npcbrain.training.models import layer_sizes, to_brain
 from npcbrain.training.refit import settings_of, train_rivals
 from npcbrain.training.reporting.metrics import assess
 from npcbrain.training.reporting.summary import write_summary
-from npcbrain.training.run_folder import (
-    CONFIG_FILE,
-    METRICS_FILE,
-    TASK_FILE,
-    clear,
-    mark_latest,
-    renumbered,
-    stale_exports,
-)
+from npcbrain.training.run_folder import clear, mark_latest, renumbered, stale_exports
 from npcbrain.training.selection import Selection, select, set_by_hand
 from npcbrain.training.settings import Settings
 from npcbrain.training.thresholds import fitted_thresholds, kept_thresholds, set_thresholds

@@ -10,13 +10,21 @@ from filelock import FileLock, Timeout
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.examples import EXAMPLES_FILE
-from npcbrain.brain.storage import BRAIN_FILE, LATEST, read_record
+from npcbrain.brain.storage import (
+    BRAIN_FILE,
+    CHECKPOINT_FILE,
+    CONFIG_FILE,
+    LATEST,
+    METRICS_FILE,
+    REPORT_FILE,
+    TASK_FILE,
+    read_record,
+)
 from npcbrain.export import MARK
 from npcbrain.tasks.task import folder_name
 
-METRICS_FILE, CONFIG_FILE, TASK_FILE = "metrics.json", "config.yaml", "task.yaml"
-CHECKPOINT_FILE, TENSORBOARD_FOLDER, _REPORT_FILE = "last.ckpt", "tensorboard", "report.html"
-_WRITTEN = (TASK_FILE, CONFIG_FILE, METRICS_FILE, _REPORT_FILE, CHECKPOINT_FILE, EXAMPLES_FILE)
+TENSORBOARD_FOLDER = "tensorboard"
+_WRITTEN = (TASK_FILE, CONFIG_FILE, METRICS_FILE, REPORT_FILE, CHECKPOINT_FILE, EXAMPLES_FILE)
 
 
 @contextmanager

@@ -27,7 +27,7 @@ _BLOCKS = 30
 _LEAST_UNITS = 4  # Fewer would save a few bytes, and leave no room to learn a correction.
 
 
-def _failed(results: list[Fit]) -> bool:
+def any_diverged(results: list[Fit]) -> bool:
     return any(history.stopped == "diverged" for _, history in results)
 
 
@@ -43,7 +43,11 @@ class Search:
     def run(self, given: Settings) -> tuple[Settings, list[Fit]]:
         """The best settings, and the nets that proved them."""
         best, results = self._drop_inputs(given, self._climb(given))
-        if given.model.hidden is None and given.train.shrink is not None and not _failed(results):
+        if (
+            given.model.hidden is None
+            and given.train.shrink is not None
+            and not any_diverged(results)
+        ):
             results = self._shrink(results, given.train.shrink)
             best = best.changed(hidden=results[0].spec.settings.model.hidden)
         return best, results
@@ -58,7 +62,7 @@ class Search:
         smaller = sizes[: sizes.index(settings.model.hidden or ())]
         for hidden in (each for each in reversed(smaller) if each[0] >= _LEAST_UNITS):
             results = self._trial([each.changed(hidden=hidden) for each in asked])[1]
-            if not _failed(results):
+            if not any_diverged(results):
                 # Both nets met the same rows, so the noise is that of their difference.
                 losses = self._block_costs(results)[0] - costs  # [blocks, 2]
                 loss = shares @ losses
@@ -158,7 +162,7 @@ class Search:
             settings = defaults.complete(data, candidate, len(rows), self.slowdown)
             results += self.fitter.fit([FitSpec(label, settings, start, rows, held, trial=True)])
         cost = np.inf
-        if not _failed(results):
+        if not any_diverged(results):
             measures = [history.validation for _, history in results if history.validation]
             pooled = data.pool(measures, [held for _, held in self.pairs])
             cost = pooled.cost

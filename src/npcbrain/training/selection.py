@@ -13,7 +13,7 @@ from npcbrain.training.data import Metrics, TrainingData
 from npcbrain.training.fit import Diverged, Fit, Fitter
 from npcbrain.training.history import History
 from npcbrain.training.models import evaluate_net, starting_weights
-from npcbrain.training.search import Search
+from npcbrain.training.search import Search, any_diverged
 from npcbrain.training.settings import Settings
 from npcbrain.training.spec import FitSpec
 
@@ -100,7 +100,7 @@ def _validate(fitter: Fitter, given: Settings, folds: list[Indices], slowdown: i
         trials = Search(fitter, small, slowdown)
         given, validated = trials.run(given)
         search = trials.log
-        if any(history.stopped == "diverged" for _, history in validated):
+        if any_diverged(validated):
             raise Diverged("Training diverged with every setting that was tried. Lower train.lr.")
     if not validated or not retrain or len(pairs[0][0]) > _SEARCH_ROWS:
         train, held = pairs[0]

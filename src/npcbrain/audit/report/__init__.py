@@ -14,16 +14,16 @@ from npcbrain.audit.coverage import examples_of
 from npcbrain.audit.outcomes import state_text
 from npcbrain.audit.report import charts, policy, scores
 from npcbrain.audit.report.colours import colour
-from npcbrain.audit.report.metrics import METRICS_FILE, metrics_of
+from npcbrain.audit.report.metrics import metrics_of
 from npcbrain.audit.rivals import keep_rivals
 from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.heads import ChoiceHead, output_rules
+from npcbrain.brain.storage import METRICS_FILE, REPORT_FILE
 from npcbrain.export import render
 
-REPORT_FILE = "report.html"
 _HERE = Path(__file__).parent
 # Every run writes a report, so its audit is a short one.
 _MOST_STATES = 20_000
@@ -94,7 +94,7 @@ def render_page(brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] =
         | {
             # As text, since JSON has no NaN or infinity.
             "start": json.dumps(policy.first_state(sweep, table is not None).tolist()),
-            "map": None if table else policy.map_data(sweep, states, heeded),
+            "map": None if table else policy.map_data(sweep, heeded),
         },
     )
 

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_va
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, explain_invalid
+from npcbrain.brain.storage import METRICS_FILE
 
-METRICS_FILE = "metrics.json"
 Count = Annotated[int, Field(ge=0, le=1 << 53)]
 Share = Annotated[float, Field(ge=0, le=1)]
 

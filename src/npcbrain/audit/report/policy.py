@@ -128,10 +128,9 @@ def _headings(sweep: Sweep, states: Floats, places: range) -> list[dict[int, tup
     return levels
 
 
-def map_data(sweep: Sweep, budget: int, heeded: Doubles | None = None) -> dict[str, Any]:
+def map_data(sweep: Sweep, heeded: Doubles) -> dict[str, Any]:
     """The page draws the map with the exported code. This is what it needs to know beside that."""
     space, examples = sweep.space, sweep.examples
-    heeded = shuffled(sweep, budget)[0] if heeded is None else heeded
     places = np.argsort(np.where(space.low == space.high, 1, -heeded), kind="stable").tolist()
     places = places[:_MAP_INPUTS]
     # One bin per value where there are few.

@@ -23,20 +23,13 @@ from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Floats, Indices
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.heads import output_rules
-from npcbrain.brain.storage import BRAIN_FILE
+from npcbrain.brain.storage import BRAIN_FILE, METRICS_FILE, TASK_FILE
 from npcbrain.games.duel.npc import BUILT_IN, Npc
 from npcbrain.games.duel.rules import State
 from npcbrain.tasks.tables import values
 from npcbrain.tasks.tables.states import open_table, read_labelled, states_of, targets_of
 from npcbrain.tasks.tables.table import Table, is_delimited
-from npcbrain.tasks.tables.writing import (
-    TASK_FILE,
-    Layout,
-    append_rows,
-    layout_of,
-    task_beside,
-    write_table,
-)
+from npcbrain.tasks.tables.writing import Layout, append_rows, layout_of, task_beside, write_table
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task
 
 CONF = Path(conf.__file__).resolve().parent
@@ -146,7 +139,7 @@ class Lessons:
         self._task = _task_of(npc.brain)
         self.table = table or _own_table(self._task) or folder / TABLE_FILE
         _require_writable(self.table)
-        if (folder / "metrics.json").exists():
+        if (folder / METRICS_FILE).exists():
             raise UserError(f"{folder} holds a training run, which would be lost. Change --out.")
         rows = read_labelled(npc.brain.record, table) if table and table.exists() else self._rows()
         self._known = {state.tobytes() for state in rows[0]} if rows else None

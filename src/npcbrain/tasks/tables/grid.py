@@ -48,15 +48,13 @@ def check_size(path: Path, rows: int, columns: int) -> None:
         raise NoRows(f"{path} has no rows of data. Add one example per row.")
 
 
-def build(
-    path: Path, rows: Iterable[Row], builder: ColumnBuilder, block_cells: int = BLOCK_CELLS
-) -> tuple[list[Column], Indices]:
+def build(path: Path, rows: Iterable[Row], builder: ColumnBuilder) -> tuple[list[Column], Indices]:
     """The columns and line numbers of rows that are all as wide as `builder`."""
     width, rest = len(builder.parts), iter(rows)
     lines: list[int] = []
     while True:
         block: list[str] = []
-        for line, cells in islice(rest, max(1, block_cells // width)):
+        for line, cells in islice(rest, max(1, BLOCK_CELLS // width)):
             block += cells
             lines.append(line)
         check_size(path, len(lines), width)

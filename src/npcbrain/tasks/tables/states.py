@@ -13,7 +13,8 @@ from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.heads import ButtonsHead, ChoiceHead
 from npcbrain.brain.record import Record
 from npcbrain.tasks.tables import values
-from npcbrain.tasks.tables.table import Hints, Table, read_tables
+from npcbrain.tasks.tables.hints import Hints
+from npcbrain.tasks.tables.table import Table, read_tables
 
 
 def open_table(

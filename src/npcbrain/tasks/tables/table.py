@@ -21,17 +21,13 @@ from npcbrain.tasks.tables.formats.frames import PARQUET_SUFFIXES, read_parquet
 from npcbrain.tasks.tables.formats.records import JSON_SUFFIXES, looks_like_json, read_json
 from npcbrain.tasks.tables.formats.rows import read_rows
 from npcbrain.tasks.tables.formats.workbook import WORKBOOK_SUFFIXES, workbook_rows
-from npcbrain.tasks.tables.grid import BLOCK_CELLS, Grid, NoRows, check_size
+from npcbrain.tasks.tables.grid import Grid, NoRows, check_size
 from npcbrain.tasks.tables.hints import Hints
 from npcbrain.tasks.tables.quantities import Quantities, read_quantities
 from npcbrain.tasks.tables.sheet import rows_of, separator_of
 from npcbrain.tasks.tables.text import read_text
 from npcbrain.tasks.tables.totals import drop_totals
 from npcbrain.tasks.tables.vectors import split_vector
-
-__all__ = ["Hints", "Table", "is_delimited", "read_table", "read_tables"]
-
-_BLOCK_CELLS = BLOCK_CELLS
 
 
 @dataclass
@@ -193,7 +189,7 @@ def _read_grid(path: Path, hints: Hints, warnings: list[str]) -> tuple[Grid, str
         return read_parquet(path), None
     if suffix in WORKBOOK_SUFFIXES:
         rows = workbook_rows(path, hints.sheet, warnings, hints.known)
-        grid = read_rows(path, rows, None, hints, warnings, _BLOCK_CELLS)
+        grid = read_rows(path, rows, None, hints, warnings)
     else:
         text = read_text(path, hints.encoding, warnings)
         check_size(path, len(text) and not text.isspace(), 1)
@@ -205,7 +201,7 @@ def _read_grid(path: Path, hints: Hints, warnings: list[str]) -> tuple[Grid, str
             return read_fann(path, text, warnings), None
         separator = separator_of(path, text)
         rows = rows_of(path, text, separator)
-        grid = read_rows(path, rows, separator, hints, warnings, _BLOCK_CELLS)
+        grid = read_rows(path, rows, separator, hints, warnings)
         if not text.endswith(("\n", "\r")):
             margins.drop_cut_word(path, grid, hints.labels, warnings)
         margins.drop_remarks(path, grid, hints.labels, warnings)

@@ -22,6 +22,7 @@ from npcbrain.brain.fields import BOOLEAN_WORDS, Floats, find_name, fold, shorte
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.heads import ChoiceHead
 from npcbrain.brain.record import Record
+from npcbrain.brain.storage import TASK_FILE
 from npcbrain.tasks.tables import values
 from npcbrain.tasks.tables.cells import Column, clean
 from npcbrain.tasks.tables.grid import NoRows
@@ -32,7 +33,6 @@ from npcbrain.tasks.tables.table import Table, read_table
 from npcbrain.tasks.tables.text import decode, read_text
 from npcbrain.tasks.task import Task, load_task
 
-TASK_FILE = "task.yaml"
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")  # which a reader may take for 1234
 Targets = np.ndarray[Any, Any]  # action indices [rows], or [rows, buttons or axes]
 

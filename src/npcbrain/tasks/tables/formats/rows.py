@@ -31,7 +31,6 @@ def read_rows(
     separator: str | None,
     hints: Hints,
     warnings: list[str],
-    block_cells: int,
 ) -> Grid:
     sample = _sample(rows, hints)
     check_size(path, len(sample), max((len(cells) for _, cells in sample), default=0))
@@ -49,7 +48,7 @@ def read_rows(
         )
     builder = ColumnBuilder(width, "," if separator == ";" else ".", separator)
     examples = sieve.examples(chain(sample[start:], rows))
-    columns, lines = build(path, examples, builder, block_cells)
+    columns, lines = build(path, examples, builder)
     warnings += sieve.warnings()
     return Grid(header, columns, lines, at is not None, builder.decimal_marks == {","})
 
