@@ -8,14 +8,16 @@ from npcbrain import aliases
 
 if TYPE_CHECKING:
     from npcbrain.brain.brain import Brain
+    from npcbrain.brain.character import Character
     from npcbrain.brain.decision import Decision
     from npcbrain.brain.errors import UserError
     from npcbrain.cli.config import train
 
-__all__ = ["Brain", "Decision", "UserError", "train"]
+__all__ = ["Brain", "Character", "Decision", "UserError", "train"]
 
 _HOMES = {
     "Brain": "brain.brain",
+    "Character": "brain.character",
     "Decision": "brain.decision",
     "UserError": "brain.errors",
     "train": "cli.config",

@@ -1,4 +1,5 @@
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -6,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from npcbrain import UserError
-from npcbrain.brain.expressions.parser import parse_rule
+from npcbrain.brain.expressions.parser import parse_rule, parse_value
+from npcbrain.brain.expressions.scope import Scope
 from npcbrain.brain.expressions.tree import as_function
+from npcbrain.brain.fields import float32
 from npcbrain.brain.inputs import Input
 
 INPUTS = [
@@ -70,6 +73,35 @@ def test_a_comparison_with_nan_is_false():
     assert not holds("a > 0 or a <= 0 or a == a", a=np.nan)
 
 
+@given(st.floats(-9, 9, width=32), st.floats(-9, 9, width=32))
+def test_functions_are_those_of_the_math_library(a, b):
+    state, scope = np.array([a, b, 0, 0], np.float32), Scope(INPUTS)
+    for text, wanted in {
+        "a / b": a / b if b else 0,
+        "sqrt(a)": math.sqrt(max(a, 0)),
+        "hypot(a, b, 2)": math.hypot(a, b, 2),
+        "atan2(a, b)": math.atan2(a or 0.0, b or 0.0),
+        "sin(a)": math.sin(a),
+        "cos(abs(b))": math.cos(b),
+        "clamp(a, -1, 2)": min(max(a, -1), 2),
+        "max(a, b, min(1, a))": max(a, b),
+        "a < b": a < b,
+    }.items():
+        tree = parse_value(text, scope)
+        assert tree.evaluate(state[None])[0] == as_function(tree)(state.tolist())
+        assert as_function(tree)(state.tolist()) == pytest.approx(float32(wanted), 2e-7, 1e-44)
+
+
+def test_what_comes_of_an_absent_value_is_absent_and_never_true():
+    inputs = [Input(name="x", type="float", min=0, max=9, optional=True)]
+    absent = np.array([[np.nan]], np.float32)
+    for text in ("x", "x / 0", "min(x, 1)", "sqrt(x)", "0 * x"):
+        assert parse_rule(f"absent({text}) and not {text} and not {text} <= 1", inputs).holds(
+            absent
+        )
+    assert parse_rule("present(x) and x", inputs).holds(np.array([[-1]], np.float32))
+
+
 def test_categories_and_awkward_names():
     assert holds("class == elf")
     assert holds("'dark orc' == CLASS", kind=1)
@@ -83,7 +115,14 @@ def test_categories_and_awkward_names():
     [
         ("a = 1", "write =="),
         ("a && b", "write and"),
-        ("a / 2 > 1", "no division"),
+        ("a ^ 2 > 1", "no powers"),
+        ("tan(a) > 1", "no function 'tan'"),
+        ("clamp(a, 1) > 1", r"write clamp\(x, low, high\)"),
+        ("prev(a, b) > 1", "whole number of moments"),
+        ("smooth(a, 0) > 1", "half-life"),
+        ("change(class)", "is a category"),
+        ("absent(a)", "optional: true"),
+        ("prev(a, 4096) > prev(b)", "limit of 4,096"),
         ("aa > 1", "no input 'aa'"),
         ("class == ogre", "no value of 'class'"),
         ("class > elf", "has no order"),
@@ -91,7 +130,7 @@ def test_categories_and_awkward_names():
         ("", "ends too early"),
         ("a > 1e99", "too large"),
         ("(a > 1) + 2", "a condition stands where"),
-        ("__import__('os').system('ls')", "not expected"),
+        ("__import__('os').system('ls')", "no function"),
         ("a or " * 300 + "a", "limit is 1,000"),
         ("(" * 400 + "a" + ")" * 400, "40 levels"),
         ("not " * 200 + "a", "40 levels"),

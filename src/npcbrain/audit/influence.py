@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from npcbrain.audit.outcomes import Outcomes
+from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.brain.heads import AxesHead, output_rules
-from npcbrain.brain.inputs import Encoder
 from npcbrain.brain.record import Record
 
 
@@ -16,7 +16,7 @@ def read_by_net(record: Record) -> Flags:
     live: Flags = np.ones(record.layers[-1].units, bool)
     for layer in reversed(record.layers):
         live = np.asarray(layer.arrays()[0][live].any(axis=0))
-    encoder = Encoder(record.inputs)
+    encoder = Encoder(record)
     paths = np.bincount(encoder.source, live & (encoder.factor != 0))
     return np.asarray((paths > 0) & (encoder.low < encoder.high))
 

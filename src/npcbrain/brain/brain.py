@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from array import array
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from npcbrain.brain.decision import Decision, Decisions, as_flags, decide_states, vary
+from npcbrain.brain.character import Character
+from npcbrain.brain.decision import Decision, Decisions, as_flags, decide_states, vary_results
 from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.expressions.tree import as_function
 from npcbrain.brain.fields import Flags, Floats, find_name
-from npcbrain.brain.heads import AxesHead, ChoiceHead, output_rules
+from npcbrain.brain.heads import (
+    AxesHead,
+    ChoiceHead,
+    MixedHead,
+    find_output,
+    output_rules,
+    result_names,
+)
 from npcbrain.brain.learning import learn
+from npcbrain.brain.memory import Recall
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
 from npcbrain.brain.shortcut import Shortcut
@@ -37,11 +46,15 @@ class Brain:
         self.path = path  # the file that it was loaded from
         self.name = record.name
         self.input_names = tuple(spec.name for spec in record.inputs)
+        self.state_names = tuple(spec.name for spec in record.state)  # the inputs, then the memory
+        self.recall = Recall(record.inputs, record.memory, record.clock)
         self.output_names = tuple(output.name for output in record.head.outputs)
         self._network = Network(record)
         self._shortcut = Shortcut(self._network)
         self._maker = (record, self._network, self.output_names)
         self._rules = [as_function(r.tree) if r else None for r in output_rules(record.head)]
+        self._always = [as_function(always.when.tree) for always in record.always]
+        self._specs = record.state
         self._chooses = isinstance(record.head, ChoiceHead)
         # The action that the shortcut leaves to the full path when it only ties.
         self._accept = getattr(record.head, "accept", None)
@@ -63,8 +76,12 @@ class Brain:
 
     @property
     def kind(self) -> str:
-        """`actions` (a risk neuron too), `buttons` or `axes`."""
+        """`actions` (a risk neuron too), `buttons`, `axes` or `mixed`."""
         return "actions" if self._chooses else self.record.head.kind
+
+    def spawn(self, memory: Iterable[float] | None = None) -> Character:
+        """A character with no past, or with the `memory` that a saved game has stored."""
+        return Character(self, memory)
 
     def decide(self, state: State | None = None, /, **named: Any) -> Decision:
         """Decide for inputs given by keyword, as a mapping, or as a sequence in the task's order.
@@ -73,16 +90,21 @@ class Brain:
 
         allowed              the names that may be taken now, or a flag (true, false, 1 or 0) each
         current, margin      keep the current action until another's score beats it by the margin
-        temperature, random  sample among the allowed actions, with the caller's number in [0, 1)
+        temperature, random  sample actions and buttons, with the caller's number in [0, 1)
+
+        A brain with memory decides through `spawn`, unless what it remembers is given here too.
         """
         if state is None:
-            state = named
-            named = {k: state.pop(k) for k in _OPTIONS if k in state and k not in self.input_names}
+            state, named = self.split_options(state, named)
         raw = self.raw_state(state)
         if self._chooses and not named and (logits := self._shortcut.logits(raw)) is not None:
             index = int(logits.argmax())
             rule = self._rules[index]
-            if (rule is None or rule(raw.tolist())) and (index != self._accept or logits[index]):
+            if (
+                (rule is None or rule(raw.tolist()))
+                and (index != self._accept or logits[index])
+                and not (self._always and any(applies(raw.tolist()) for applies in self._always))
+            ):
                 return Decision(self._maker, raw, logits, index)
         if unknown := [key for key in named if key not in _OPTIONS]:
             raise UserError(
@@ -90,11 +112,19 @@ class Brain:
             )
         return self._decide_in_full(raw, **named)
 
+    def split_options(self, state: State | None, named: dict[str, Any]) -> tuple[State, Any]:
+        """A call's inputs and its options, where both may be keywords."""
+        if state is not None:
+            return state, named
+        return named, {
+            k: named.pop(k) for k in _OPTIONS if k in named and k not in self.state_names
+        }
+
     def _decide_in_full(
         self,
         raw: Floats,
         allowed: Collection[Any] | None = None,
-        current: str | int | None = None,
+        current: Any = None,
         margin: float = 0.0,
         temperature: float = 0.0,
         random: float | None = None,
@@ -103,28 +133,27 @@ class Brain:
             raise UserError("The margin and the temperature are numbers, and cannot be below 0.")
         if temperature > 0 and not (isinstance(random, Real) and 0 <= float(random) <= 1):
             raise UserError("A temperature needs `random`, a number from 0 to 1.")
-        if (current is not None or margin or temperature) and not self._chooses:
-            raise UserError(
-                f"A margin or temperature picks one action; this brain has {self.kind}."
-            )
-        mask = self._mask(allowed)
-        made = decide_states(self.record, self._network, raw[None], mask)
-        logits, output, fell_back = made.logits[0], made.outputs[0], bool(made.fell_back[0])
-        if self._chooses:
-            output = int(output)
-            held = None if current is None else self.output_index(current)
-            if not fell_back and (margin or temperature):
-                open_ = made.permitted[0] if mask is None else made.permitted[0] & mask
-                lists = logits.tolist(), made.scores[0].tolist(), open_.tolist()
-                output = vary(output, *lists, held, margin, temperature, random or 0.0)
-        return Decision(self._maker, raw, logits, output, bool(made.in_range[0]), fell_back)
+        kinds = {each.head.kind for each in self._network.sections}
+        if (current is not None or margin) and not kinds & {"actions", "risk"}:
+            raise UserError(f"A margin keeps one action; this brain has {listing(sorted(kinds))}.")
+        if temperature and kinds == {"axes"}:
+            raise UserError("A temperature samples actions or buttons; this brain has axes.")
+        made = decide_states(self.record, self._network, raw[None], self._mask(allowed))
+        options = self._current(current), margin, temperature, random or 0.0
+        results = vary_results(self._network, made, 0, *options)
+        output = int(results[0]) if self._chooses else results
+        flags = bool(made.in_range[0]), bool(made.fell_back[0])
+        insisted = np.flatnonzero(made.insisted[0]).tolist()
+        return Decision(self._maker, raw, made.logits[0], output, *flags, insisted)
 
     def decide_many(self, states: ArrayLike, allowed: Collection[Any] | None = None) -> Decisions:
-        """`states` is [rows, inputs] of raw values; `allowed` may also be [rows, outputs]."""
+        """`states` is [rows, state] of raw values; `allowed` may also be [rows, outputs]."""
         with np.errstate(over="ignore"):
             rows = np.asarray(states, np.float32)
-        if rows.ndim != 2 or rows.shape[1] != len(self.input_names):
-            raise UserError(f"Each state needs these inputs: {listing(self.input_names)}.")
+        if rows.ndim != 2 or rows.shape[1] != len(self.state_names):
+            if rows.shape[1:] == (len(self.input_names),):
+                raise self._lacks_memory()
+            raise UserError(f"Each state needs these inputs: {listing(self.state_names)}.")
         mask = self._mask(allowed)
         masks = None if mask is None else np.broadcast_to(mask, (len(rows), mask.shape[-1]))
         step = max(1, _CHUNK_VALUES // max(max(w.shape) for w, _ in self._network.layers))
@@ -141,13 +170,34 @@ class Brain:
             return parts[0]
         return Decisions(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
 
+    def replay(self, inputs: ArrayLike, starts: ArrayLike = False) -> Floats:
+        """The states [rows, state] that one character goes through, for `decide_many`.
+
+        `inputs` is [rows, inputs] of consecutive moments; `starts` marks those that have no past.
+        """
+        rows = np.asarray(inputs, np.float32)
+        fresh = np.broadcast_to(np.asarray(starts, bool), len(rows))
+        if not self.record.memory:
+            return rows
+        if all(spec.op != "decided" for spec in self.record.memory):
+            return self.recall.recorded(rows, fresh, None)
+        character, states = self.spawn(), np.empty((len(rows), len(self._specs)), np.float32)
+        for row, start in enumerate(fresh):
+            if start:
+                character.reset()
+            states[row] = character.decide(rows[row]).state
+        return states
+
     def after_learning(self, state: State, target: Any, rate: float | None = None) -> Brain:
         """A new brain, one step of the net's own rule further.
 
-        `target` is an action's name or index, or one value per button or axis.
+        `target` is an action's name or index, or one value per button or axis; in a mixed brain,
+        one per group, button and axis.
         """
         if self._chooses:
             target = self.output_index(target)
+        elif isinstance(self.record.head, MixedHead):
+            target = self._mixed_target(target, self.record.head)
         elif np.shape(target) != (len(self.output_names),):
             raise UserError(f"The target needs a value for each of {listing(self.output_names)}.")
         elif np.asarray(target).dtype.kind not in "biuf":
@@ -158,30 +208,38 @@ class Brain:
         return Brain(learn(self.record, self.raw_state(state), target, float(step)))
 
     def raw_state(self, state: State) -> Floats:
-        """[inputs] as an export takes them: float32, with a category as its index."""
+        """[state] as an export takes it: float32, with a category as its index."""
+        return self._raw(state, self.state_names)
+
+    def raw_inputs(self, inputs: State) -> Floats:
+        """The same for the game's inputs alone."""
+        return self._raw(inputs, self.input_names)
+
+    def _raw(self, state: State, names: tuple[str, ...]) -> Floats:
         values: Any = state
         if type(state) is not list and type(state) is not tuple:
             if isinstance(state, np.ndarray):
-                if state.dtype == np.float32 and state.shape == self._network.encoder.low.shape:
+                if state.dtype == np.float32 and state.shape == (len(names),):
                     return state.copy()
                 values = state.tolist()
             elif isinstance(state, Mapping):
-                values = self._in_order(state)
-        if len(values) != len(self.input_names):
+                values = self._in_order(state, names)
+        if len(values) != len(names):
+            if len(values) == len(self.input_names):
+                raise self._lacks_memory()
             raise UserError(
-                f"{self.name} takes {len(self.input_names)} inputs "
-                f"({listing(self.input_names)}), not {len(values)}."
+                f"{self.name} takes {len(names)} inputs ({listing(names)}), not {len(values)}."
             )
         try:
             return np.frombuffer(array("f", values), np.float32)
         except (TypeError, OverflowError):
-            pairs = zip(self.record.inputs, values, strict=True)
+            pairs = zip(self._specs, values, strict=False)
             # A number here is already raw, so a category's index is not read as its name.
             numbers = [float(v) if isinstance(v, Real) and s.values else s.raw(v) for s, v in pairs]
             return np.frombuffer(array("f", numbers), np.float32)
 
-    def _in_order(self, state: Mapping[str, Any]) -> list[Any]:
-        names = self.input_names
+    def _in_order(self, state: Mapping[str, Any], names: tuple[str, ...]) -> list[Any]:
+        """An optional input that is left out is absent."""
         if tuple(state) == names:
             values = list(state.values())
         else:
@@ -193,18 +251,34 @@ class Brain:
                 if index in found:
                     raise UserError(f"The input {names[index]!r} is given twice.")
                 found[index] = value
-            if missing := [name for index, name in enumerate(names) if index not in found]:
+            needed = (
+                s.name
+                for i, s in enumerate(self.record.inputs)
+                if not s.optional and i not in found
+            )
+            if missing := list(needed):
                 raise UserError(f"{self.name} also needs a value for {listing(missing)}.")
-            values = [found[index] for index in range(len(names))]
+            if any(index not in found for index in range(len(self.input_names), len(names))):
+                raise self._lacks_memory()
+            values = [found.get(index) for index in range(len(names))]
         if self._shortcut.categories:
             for place in self._network.encoder.categories.tolist():
-                values[place] = self.record.inputs[place].raw(values[place])
+                if place < len(values):
+                    values[place] = self._specs[place].raw(values[place])
         return values
+
+    def _lacks_memory(self) -> UserError:
+        return UserError(
+            f"{self.name} has memory, so one moment's inputs are not enough. Call `character = "
+            "brain.spawn()` and then `character.decide(…)` at each moment, or use `npcbrain decide "
+            "--table`. To ask about a single moment, also give what it remembers: "
+            f"{listing(spec.name for spec in self.record.memory)}."
+        )
 
     def output_index(self, output: str | int) -> int:
         """The number of an action, button or axis that is given by name or by number."""
         names = self.output_names
-        index = find_name(output, names) if isinstance(output, str) else output
+        index = find_output(output, self.record.head) if isinstance(output, str) else output
         if index is None or index not in range(len(names)):
             raise UserError(
                 f"{self.name} has no output {output!r}. {suggestion(str(output), names)}"
@@ -228,3 +302,32 @@ class Brain:
         mask = np.zeros(len(self.output_names), bool)
         mask[[self.output_index(name) for name in names]] = flags
         return mask
+
+    def _current(self, given: Any) -> list[int | None]:
+        """Per set of actions, from a name or an index for each, or from `Decision.groups`."""
+        sets = [s for s in self._network.sections if isinstance(s.head, ChoiceHead)]
+        if isinstance(given, Mapping) and set(given) <= {each.name for each in sets}:
+            given = [given.get(each.name) for each in sets]
+        elif given is None or np.ndim(given) == 0:
+            given = [given] * (len(sets) if given is None else 1)
+        if len(given) != len(sets):
+            raise UserError(f"Give one action for each of {listing(each.name for each in sets)}.")
+        found: list[int | None] = []
+        for each, action in zip(sets, given, strict=True):
+            names = [output.name for output in each.head.outputs]
+            index = find_name(action, names) if isinstance(action, str) else action
+            if action is not None and index not in range(len(names)):
+                raise UserError(
+                    f"{self.name} has no output {action!r}. {suggestion(str(action), names)}"
+                )
+            found.append(None if action is None else int(index))  # type: ignore[arg-type]
+        return found
+
+    def _mixed_target(self, given: Any, head: MixedHead) -> list[Any]:
+        names, sets = result_names(head), len(head.groups)
+        if isinstance(given, Mapping):
+            given = [given[name] for name in names if name in given]
+        sound = isinstance(given, Sequence | np.ndarray) and len(given) == len(names)
+        if not sound or None in given[:sets] or np.array(given[sets:]).dtype.kind not in "biuf":
+            raise UserError(f"The target needs a value for each of {listing(names)}.")
+        return [*self._current(given[:sets]), *given[sets:]]

@@ -12,26 +12,40 @@ import numpy as np
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, float32, shortest
-from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead, Head, RiskHead, output_rules
+from npcbrain.brain.heads import (
+    AxesHead,
+    ButtonsHead,
+    ChoiceHead,
+    Head,
+    MixedHead,
+    RiskHead,
+    output_rules,
+    sections,
+)
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
 
 # An action that lies this many temperatures below the best is never drawn. Its share would be
 # finer than a 32-bit random number, and languages differ on when it becomes 0.
 FARTHEST = 16
+# One random number gives the next by (n * 251 + 13849) % 65536, which is exact in float32.
+RANDOM_STEPS, RANDOM_FACTOR, RANDOM_SHIFT = 65536, 251, 13849
 
 
 @dataclass(frozen=True)
 class Decisions:
     """The decisions for many states."""
 
-    # Action indices [rows], button flags [rows, buttons] or axis values [rows, axes].
+    # Action indices [rows], button flags [rows, buttons], axis values [rows, axes], or the
+    # results of a mixed head [rows, results].
     outputs: np.ndarray[Any, Any]
-    logits: Doubles  # [rows, outputs], before the last activation; 0 where an input is NaN
-    scores: Doubles  # [rows, outputs], after it; 0 where an input is NaN
+    logits: Doubles  # [rows, outputs], before the last activation; 0 in a broken state
+    scores: Doubles  # [rows, outputs], after it; 0 in a broken state
     permitted: Flags  # [rows, outputs]: the output's own rule holds
     in_range: Flags  # [rows]
-    fell_back: Flags  # [rows]
+    fell_back: Flags  # [rows]: all of the decision, or one of its groups
+    insisted: Flags  # [rows, outputs]: an `always` rule took it
+    open: Flags  # [rows, outputs]: the net was free to take it
 
 
 def as_flags(allowed: Any, names: Sequence[str]) -> Flags:
@@ -51,12 +65,26 @@ def as_flags(allowed: Any, names: Sequence[str]) -> Flags:
 
 
 def permitted_outputs(record: Record, states: Floats) -> Flags:
-    """[rows, inputs] → [rows, outputs]."""
+    """[rows, state] → [rows, outputs]."""
     permitted = np.ones((len(states), len(record.head.outputs)), bool)
     for index, rule in enumerate(output_rules(record.head)):
         if rule:
             permitted[:, index] = rule.holds(states)
     return permitted
+
+
+def insisted_outputs(record: Record, states: Floats, allowed: Flags) -> Flags:
+    """[rows, outputs]: of each set of actions the first that an `always` rule takes, and each
+    button that one presses. A rule whose output is not `allowed` is passed over."""
+    insisted = np.zeros_like(allowed)
+    sets = [s.outputs for s in sections(record.head) if isinstance(s.head, ChoiceHead)]
+    for always in record.always:
+        applies = always.when.holds(states) & allowed[:, always.then]
+        for outputs in sets:
+            if outputs.start <= always.then < outputs.stop:
+                applies &= ~insisted[:, outputs].any(axis=1)
+        insisted[:, always.then] |= applies
+    return insisted
 
 
 def best_actions(head: ChoiceHead, logits: Doubles, allowed: Flags | bool = True) -> Indices:
@@ -72,6 +100,14 @@ def choose(
     head: Head, logits: Doubles, scores: Doubles, allowed: Flags | bool
 ) -> np.ndarray[Any, Any]:
     """The outputs, before any fallback."""
+    if isinstance(head, MixedHead):
+        open_ = np.broadcast_to(allowed, logits.shape)
+        return np.column_stack(
+            [
+                choose(each.head, *(x[:, each.outputs] for x in (logits, scores, open_)))  # type: ignore[arg-type]
+                for each in sections(head)
+            ]
+        ).astype(np.float64)
     if isinstance(head, AxesHead):
         fields = [(axis.min, axis.max, axis.offset, axis.factor) for axis in head.axes]
         low, high, offset, factor = np.array(fields, np.float32).T
@@ -84,25 +120,83 @@ def choose(
 def decide_states(
     record: Record, network: Network, states: Floats, mask: Flags | None
 ) -> Decisions:
-    """`states` is [rows, inputs]; the caller's `mask` is [outputs] or [rows, outputs]."""
-    head = record.head
-    broken = np.asarray(np.isnan(states).any(axis=1))
-    in_range = network.encoder.in_range(states)
-    logits = network.logits(np.where(broken[:, None], network.encoder.low, states))
+    """`states` is [rows, state]; the caller's `mask` is [outputs] or [rows, outputs].
+
+    A broken state falls back. Otherwise `always` comes first, then `out_of_range`, then the net.
+    """
+    encoder = network.encoder
+    values = encoder.values(states)
+    broken = encoder.broken(values)
+    in_range = encoder.in_range(states) & ~broken
+    logits = network.forward(encoder.encode(np.where(broken[:, None], encoder.low, values)))
     scores = network.scores(logits)
     logits[broken] = scores[broken] = 0.0
     permitted = permitted_outputs(record, states)
     allowed = permitted if mask is None else permitted & mask
-    fell_back = ~in_range if record.out_of_range == "fallback" else broken
+    insisted = insisted_outputs(record, states, allowed & ~broken[:, None])
+    gave_up = ~in_range if record.out_of_range == "fallback" else broken
+    open_ = allowed & ~gave_up[:, None]
 
-    outputs = choose(head, logits, scores, allowed)
-    if isinstance(head, ChoiceHead):
-        fell_back = fell_back | ~allowed.any(axis=1)
-        outputs[fell_back] = head.fallback
-    else:
-        rest = [float32(axis.rest) for axis in head.axes] if isinstance(head, AxesHead) else False
-        outputs[fell_back] = rest
-    return Decisions(outputs, logits, scores, permitted, in_range, np.asarray(fell_back))
+    parts, fell_back = [], np.zeros(len(states), bool)
+    for _, head, own, _ in network.sections:
+        made = choose(head, logits[:, own], scores[:, own], open_[:, own])
+        falls = gave_up
+        if isinstance(head, ChoiceHead):
+            falls = np.asarray(~open_[:, own].any(axis=1))
+            made[falls] = head.fallback
+            if record.always:
+                ruled = insisted[:, own].any(axis=1)
+                made[ruled] = insisted[ruled, own].argmax(axis=1)
+                open_[ruled, own] = falls[ruled] = False
+        elif isinstance(head, ButtonsHead):
+            made |= insisted[:, own]
+            open_[:, own] &= ~insisted[:, own]
+        else:
+            made[gave_up] = [float32(axis.rest) for axis in head.axes]
+        parts.append(made)
+        fell_back |= falls
+    outputs = np.column_stack(parts) * 1.0 if isinstance(record.head, MixedHead) else parts[0]
+    return Decisions(outputs, logits, scores, permitted, in_range, fell_back, insisted, open_)
+
+
+def next_random(random: float) -> float:
+    """For the next group or button, so that one number from the caller serves a whole decision."""
+    whole = min(max(int(random * RANDOM_STEPS), 0), RANDOM_STEPS - 1)
+    return ((whole * RANDOM_FACTOR + RANDOM_SHIFT) % RANDOM_STEPS + 0.5) / RANDOM_STEPS
+
+
+def vary_results(
+    network: Network,
+    made: Decisions,
+    row: int,
+    current: Sequence[int | None],
+    margin: float,
+    temperature: float,
+    random: float,
+) -> list[float]:
+    """A row's results under the options. `current` has an action, or None, for each set of them.
+
+    Each set of actions, and then each button, takes a random number in turn, needed or not. With a
+    temperature, an open button is down if that lies below `sigmoid(logit / temperature)`, whatever
+    its threshold. From `FARTHEST` on, it is always down or always up.
+    """
+    results: list[float] = np.atleast_1d(made.outputs[row]).tolist()
+    for _, head, own, place in network.sections:
+        logits, scores, open_ = (
+            x[row, own].tolist() for x in (made.logits, made.scores, made.open)
+        )
+        if isinstance(head, ChoiceHead):
+            options = current[place.start], margin, temperature, random
+            results[place.start] = vary(int(results[place.start]), logits, scores, open_, *options)
+            random = next_random(random)
+        elif isinstance(head, ButtonsHead) and temperature > 0:
+            for result, (logit, free) in enumerate(zip(logits, open_, strict=True), place.start):
+                lead = logit / temperature
+                if free:
+                    sure = abs(lead) >= FARTHEST
+                    results[result] = lead > 0 if sure else random < 1 / (1 + math.exp(-lead))
+                random = next_random(random)
+    return results
 
 
 def vary(
@@ -115,7 +209,7 @@ def vary(
     temperature: float,
     random: float,
 ) -> int:
-    """Steady or less predictable play. It applies only where the fallback was not taken.
+    """Steady or less predictable play. Where no action is `allowed`, `best` stays.
 
     With a margin above 0, an allowed `current` action stays unless the best one's score beats its
     score by more than the margin. Otherwise, with a temperature above 0, each allowed action gets
@@ -140,45 +234,69 @@ def vary(
 class Decision:
     """One decision. Scores and forbidden outputs are worked out when they are asked for."""
 
-    __slots__ = ("_logits", "_maker", "_output", "_state", "fell_back", "in_range")
+    __slots__ = ("_insisted", "_logits", "_maker", "_output", "fell_back", "in_range", "state")
 
     def __init__(
         self,
         maker: tuple[Record, Network, tuple[str, ...]],
         state: Floats,
         logits: Doubles,
-        output: Any,
+        output: int | list[float],
         in_range: bool = True,
         fell_back: bool = False,
+        insisted: Sequence[int] = (),
     ) -> None:
         self._maker = maker
-        self._state = state
+        self.state = state  # the raw inputs, and then what each memory read
         self._logits = logits
         self._output = output
         self.in_range = in_range
         self.fell_back = fell_back
+        self._insisted = insisted
+
+    @property
+    def results(self) -> list[float]:
+        """Each set's action as its index, then each button and each axis."""
+        return [self._output] if isinstance(self._output, int) else self._output
 
     @property
     def index(self) -> int:
         """The action's number, from 0."""
-        if not isinstance(self._output, int):
-            kind = self._maker[0].head.kind
+        if isinstance(self._output, int):
+            return self._output
+        if len(groups := self.groups) != 1:
+            kind = "groups" if groups else self._maker[1].sections[0].name
             raise AttributeError(f"This brain has {kind} and no one action: read .{kind}")
-        return self._output
+        return int(self._output[0])
 
     @property
     def action(self) -> str:
         return self._maker[2][self.index]
 
     @property
+    def groups(self) -> dict[str, str]:
+        """The action of each group. A task's plain actions are the group `action`."""
+        return {
+            name: head.actions[int(self.results[place.start])].name
+            for name, head, _, place in self._maker[1].sections
+            if isinstance(head, ChoiceHead)
+        }
+
+    @property
     def buttons(self) -> dict[str, bool]:
         """Whether each is down. Empty for a brain that has no buttons."""
-        return self._named(self._output) if self._maker[0].head.kind == "buttons" else {}
+        return {name: bool(value) for name, value in self._results_of("buttons").items()}
 
     @property
     def axes(self) -> dict[str, float]:
         """Empty for a brain that has no axes."""
-        return self._named(self._output) if self._maker[0].head.kind == "axes" else {}
+        return self._results_of("axes")
+
+    def _results_of(self, kind: str) -> dict[str, float]:
+        for _, head, own, place in self._maker[1].sections:
+            if head.kind == kind:
+                return dict(zip(self._maker[2][own], self.results[place], strict=True))
+        return {}
 
     @property
     def logits(self) -> dict[str, float]:
@@ -187,32 +305,44 @@ class Decision:
     @property
     def scores(self) -> dict[str, float]:
         """Each output after the last activation. For a risk neuron these are chances."""
-        if self.fell_back and np.isnan(self._state).any():
+        encoder = self._maker[1].encoder
+        if self.fell_back and encoder.broken(encoder.values(self.state[None]))[0]:
             return self.logits
         return self._named(self._maker[1].scores(self._logits))
 
     @property
     def forbidden(self) -> list[str]:
         """The outputs whose own rule does not hold in this state."""
-        permitted = self._named(permitted_outputs(self._maker[0], self._state[None])[0])
+        permitted = self._named(permitted_outputs(self._maker[0], self.state[None])[0])
         return [name for name, holds in permitted.items() if not holds]
+
+    @property
+    def insisted(self) -> list[str]:
+        """The outputs that an `always` rule took."""
+        return [self._maker[2][index] for index in self._insisted]
 
     def _named(self, values: np.ndarray[Any, Any]) -> dict[str, Any]:
         return dict(zip(self._maker[2], values.tolist(), strict=True))
 
     def as_dict(self) -> dict[str, Any]:
         """What `npcbrain decide --json` prints."""
-        taken: dict[str, Any] = {"buttons": self.buttons}
-        if isinstance(self._output, int):
+        record, groups = self._maker[0], self.groups
+        taken: dict[str, Any] = {}
+        if len(groups) == 1:
             taken = {"action": self.action, "index": self.index}
-        elif self.axes:
-            taken = {"axes": {name: shortest(value) for name, value in self.axes.items()}}
-        return taken | {
+        parts = {
+            "groups": groups if set(groups) - {"action"} else {},
+            "buttons": self.buttons,
+            "axes": {name: shortest(value) for name, value in self.axes.items()},
+        }
+        taken |= {key: part for key, part in parts.items() if part}
+        taken |= {
             "scores": self.scores,
             "in_range": self.in_range,
             "forbidden": self.forbidden,
             "fell_back": self.fell_back,
         }
+        return taken | ({"insisted": self.insisted} if record.always else {})
 
     def __repr__(self) -> str:
         return f"Decision({', '.join(f'{k}={v!r}' for k, v in self.as_dict().items())})"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,21 +12,53 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.fields import Flags, Floats, Indices, find_name
+from npcbrain.brain.expressions.tree import Rule
+from npcbrain.brain.fields import Flags, Floats, Indices, Number, Part, find_name
 from npcbrain.brain.files import write_atomically
-from npcbrain.brain.heads import ChoiceHead
+from npcbrain.brain.heads import ChoiceHead, result_names
 from npcbrain.brain.record import Record
 
 EXAMPLES_FILE = "examples.npz"
-VERSION = 1
+EXCERPT_FILE = "excerpt.npz"
+VERSION = 2  # Examples with no patterns are written as version 1.
+
+
+class Pattern(Part):
+    """A row of a designer's table, which covers many states. Where several do, the first wins."""
+
+    when: Rule
+    results: tuple[Number, ...]  # as in `Decision.results`
+    place: str  # its file and line
+
+
+def first_patterns(patterns: Sequence[Pattern], states: Floats) -> Indices:
+    """[rows, state] → [rows]: the first that covers each state, or -1."""
+    first = np.full(len(states), -1)
+    for index in reversed(range(len(patterns))):
+        first[patterns[index].when.holds(states)] = index
+    return first
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Consecutive rows of a recording, for the report to replay."""
+
+    inputs: Floats  # [rows, inputs], raw
+    results: Floats  # [rows, results]: what the person did in answer, so after any lag
+    starts: Flags  # [rows]: it has no past
+
+    def save(self, folder: Path) -> None:
+        buffer = io.BytesIO()
+        np.savez_compressed(buffer, **vars(self))
+        write_atomically(folder / EXCERPT_FILE, buffer.getvalue())
 
 
 @dataclass(frozen=True)
 class Examples:
     """Each distinct pair of state and target, in the order of its first appearance."""
 
-    states: Floats  # [rows, inputs], raw
-    targets: np.ndarray[Any, Any]  # action indices [rows], or [rows, buttons or axes]
+    states: Floats  # [rows, state], raw
+    targets: np.ndarray[Any, Any]  # action indices [rows], or [rows, results]
     counts: Indices  # [rows]: how often the table holds it
     weights: Floats  # [rows]: the sum of those rows' weights
     files: Indices  # [rows]: where it first stands, as an index into `file_names`
@@ -35,6 +68,8 @@ class Examples:
     columns: tuple[str, ...]  # the table's own columns, in its order
     label_column: str | None  # the column of action names; None where each output has its own
     distinct: int  # how many there are in the table; more than `len` where a sample was kept
+    # Where the table has patterns, these are its rows, and each state above stands for one.
+    patterns: tuple[Pattern, ...] = ()
 
     def __len__(self) -> int:
         return len(self.states)
@@ -46,7 +81,9 @@ class Examples:
         arrays: dict[str, Any] = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         about = {key: value for key, value in vars(self).items() if key not in arrays}
         buffer = io.BytesIO()
-        text = json.dumps({"version": VERSION, **about})
+        if patterns := [each.model_dump(exclude_none=True) for each in about.pop("patterns")]:
+            about["patterns"] = patterns
+        text = json.dumps({"version": VERSION if patterns else 1, **about})
         np.savez_compressed(buffer, about=text, **arrays)
         write_atomically(folder / EXAMPLES_FILE, buffer.getvalue())
 
@@ -64,6 +101,7 @@ class Examples:
             newer = about.pop("version") > VERSION
             if not newer:
                 names = {key: tuple(about[key]) for key in ("file_names", "columns")}
+                names["patterns"] = tuple(map(Pattern.model_validate, about.get("patterns", ())))
                 examples = cls(**arrays, **about | names)
                 examples._check_whole()
         except Exception:  # A zip's reader raises nearly anything for a damaged header.
@@ -82,14 +120,16 @@ class Examples:
             raise ValueError("the arrays do not belong together")
 
     def _suit(self, record: Record) -> bool:
-        if self.states.shape[1] != len(record.inputs):
+        read = [node.index or 0 for each in self.patterns for node in each.when.tree.walk()]
+        if self.states.shape[1] != len(record.state) or max(read, default=0) >= len(record.state):
             return False
-        for spec, values in zip(record.inputs, self.states.T, strict=True):
-            coded = not spec.values or np.isin(values, range(len(spec.values))).all()
-            if not coded or find_name(spec.name, self.columns) is None:
+        for spec, values in zip(record.inputs, self.states.T, strict=False):
+            known = np.isin(values, range(len(spec.values))) | (np.isnan(values) & spec.optional)
+            named = self.patterns or find_name(spec.name, self.columns) is not None
+            if (spec.values and not known.all()) or not named:
                 return False
-        outputs = len(record.head.outputs)
         if isinstance(record.head, ChoiceHead):
-            return self.targets.ndim == 1 and bool(np.isin(self.targets, range(outputs)).all())
-        pressed = bool(self.targets.dtype == bool)
-        return self.targets.shape[1:] == (outputs,) and pressed == (record.head.kind == "buttons")
+            actions = range(len(record.head.outputs))
+            return self.targets.ndim == 1 and bool(np.isin(self.targets, actions).all())
+        fits = self.targets.shape[1:] == (len(result_names(record.head)),)
+        return fits and bool(self.targets.dtype == bool) == (record.head.kind == "buttons")

@@ -1,11 +1,11 @@
 """The value types of a brain's record."""
 
 from ctypes import c_float
-from typing import Annotated
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
 
 from npcbrain.brain.limits import MAX_NAME_LENGTH
 
@@ -27,6 +27,23 @@ class Part(BaseModel):
     """Immutable, and strict about unknown fields."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Extended(Part):
+    """A part with fields that version 1 of the format lacks. They are written only where used."""
+
+    later: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def later_fields(self) -> list[str]:
+        """Those that are used."""
+        fields = type(self).model_fields
+        return [name for name in self.later if getattr(self, name) != fields[name].default]
+
+    @model_serializer(mode="wrap")
+    def _leave_out(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        unused = set(self.later) - set(self.later_fields)
+        return {name: value for name, value in serialize(self).items() if name not in unused}
 
 
 def float32(value: float) -> float:

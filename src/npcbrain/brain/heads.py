@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from npcbrain.brain.expressions.tree import Rule
-from npcbrain.brain.fields import Name, Number, Part, float32
+from npcbrain.brain.fields import Name, Number, Part, find_name, float32, fold
 from npcbrain.brain.limits import MAX_CATEGORIES
 
 
@@ -128,7 +129,112 @@ class AxesHead(Part):
         return len(self.axes)
 
 
-Head = Annotated[ActionsHead | RiskHead | ButtonsHead | AxesHead, Field(discriminator="kind")]
+class Group(ActionsHead):
+    """One of several sets of actions. A task's plain `actions` are the group `action`."""
+
+    name: Name
+    units_per_action: Literal[1] = 1
+
+
+class MixedHead(Part):
+    """Groups of actions, buttons and axes together, on one unit each and in that order."""
+
+    kind: Literal["mixed"] = "mixed"
+    groups: tuple[Group, ...] = ()
+    buttons: tuple[Button, ...] = ()
+    axes: tuple[Axis, ...] = ()
+
+    @model_validator(mode="after")
+    def _check(self) -> MixedHead:
+        if not 0 < self.units <= MAX_CATEGORIES:
+            raise ValueError(f"a brain has from 1 to {MAX_CATEGORIES} outputs")
+        return self
+
+    @property
+    def outputs(self) -> tuple[Action | Button | Axis, ...]:
+        """Among several groups, an action is called `group.action`."""
+        actions = [
+            Action(name=f"{group.name}.{action.name}", requires=action.requires)
+            if len(self.groups) > 1
+            else action
+            for group in self.groups
+            for action in group.actions
+        ]
+        return (*actions, *self.buttons, *self.axes)
+
+    @property
+    def units(self) -> int:
+        return sum(group.units for group in self.groups) + len(self.buttons) + len(self.axes)
+
+
+SingleHead = ActionsHead | RiskHead | ButtonsHead | AxesHead
+Head = Annotated[SingleHead | MixedHead, Field(discriminator="kind")]
+
+
+class Always(Part):
+    """Where `when` holds and the output `then` is allowed, it is taken whatever the net says."""
+
+    when: Rule
+    then: int = Field(ge=0)
+
+
+class Section(NamedTuple):
+    """A head's one set of actions, its buttons or its axes.
+
+    A decision is a row of results: one action's index per set, then a number per button and axis.
+    """
+
+    name: str  # the group's, or else `action`, `buttons` or `axes`
+    head: SingleHead
+    outputs: slice  # of the logits and scores
+    results: slice
+
+    def of(self, results: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+        """Its own part of decisions or targets, as a brain with only this head would have it."""
+        own = results.reshape(len(results), -1)[:, self.results] if len(results) else results
+        if isinstance(self.head, ChoiceHead):
+            return own.reshape(len(own)).astype(np.int64, copy=False)
+        return own.astype(bool, copy=False) if isinstance(self.head, ButtonsHead) else own
+
+
+def sections(head: Head) -> list[Section]:
+    heads: list[SingleHead] = []
+    if isinstance(head, MixedHead):
+        heads += head.groups
+        heads += [ButtonsHead(buttons=head.buttons)] if head.buttons else []
+        heads += [AxesHead(axes=head.axes)] if head.axes else []
+    else:
+        heads.append(head)
+    found, output, result = [], 0, 0
+    for each in heads:
+        chooses, size = isinstance(each, ChoiceHead), len(each.outputs)
+        name = getattr(each, "name", "action") if chooses else each.kind
+        ends = output + size, result + (1 if chooses else size)
+        found.append(Section(name, each, slice(output, ends[0]), slice(result, ends[1])))
+        output, result = ends
+    return found
+
+
+def result_names(head: Head) -> list[str]:
+    """Of each number in a decision."""
+    return [
+        name
+        for each in sections(head)
+        for name in (
+            [each.name]
+            if isinstance(each.head, ChoiceHead)
+            else [output.name for output in each.head.outputs]
+        )
+    ]
+
+
+def find_output(name: str, head: Head) -> int | None:
+    """An action of a group may go without the group's name, if it is the only one so called."""
+    index = find_name(name, [output.name for output in head.outputs])
+    if index is None and isinstance(head, MixedHead):
+        short = [fold(action.name) for group in head.groups for action in group.actions]
+        return short.index(fold(name)) if short.count(fold(name)) == 1 else None
+    return index
 
 
 def output_rules(head: Head) -> list[Rule | None]:

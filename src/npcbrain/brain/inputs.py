@@ -1,39 +1,43 @@
-"""A brain's inputs, and their encoding from raw game values to the net's features."""
+"""The values that a brain knows: the game's inputs, what it remembers, and what it derives."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from itertools import pairwise
 from typing import Any, Literal
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from npcbrain.brain.errors import UserError
+from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import (
     BOOLEAN_WORDS,
-    Doubles,
-    Flags,
-    Floats,
+    Extended,
     Name,
     Number,
-    Part,
     find_name,
     fold,
     require_distinct,
     shortest,
 )
-from npcbrain.brain.limits import MAX_CATEGORIES
+from npcbrain.brain.limits import MAX_CATEGORIES, MAX_RULE_LENGTH, MAX_STEPS
 
 UNKNOWN_CATEGORY = -1.0
+ABSENT_WORDS = ("", "absent", "nan", "nil", "null", "none")
 InputType = Literal["bool", "int", "float", "category"]
 
 
-class Input(Part):
+class Input(Extended):
     """A number gives one feature: `(clamp(x, min, max) - offset) * factor`.
 
     A category is passed as its index (so `min` is 0 and `max` the last index) and gives one
     feature per value: 1 for its own, 0 for the others. Any other number gives all zeros.
+
+    Flags of ±1 follow: if it is optional, whether it is present; and for each of its steps, whether
+    the clamped number is at least that. While it is absent, its other features are 0.
     """
+
+    later = ("optional", "net", "steps")
 
     name: Name
     type: InputType
@@ -43,6 +47,9 @@ class Input(Part):
     offset: Number = 0.0
     factor: Number = 1.0
     values: tuple[Name, ...] = Field(default=(), max_length=MAX_CATEGORIES)
+    optional: bool = False  # NaN means that it is absent
+    net: bool = True  # False hides it from the net, so that it gives no feature
+    steps: tuple[Number, ...] = Field(default=(), max_length=MAX_STEPS)
 
     @model_validator(mode="after")
     def _check(self) -> Input:
@@ -52,20 +59,29 @@ class Input(Part):
             raise ValueError("a category needs values, and no other type has them")
         if self.values and (self.min, self.max) != (0, len(self.values) - 1):
             raise ValueError("a category's range must be that of its indices")
+        if (self.values and self.steps) or any(a >= b for a, b in pairwise(self.steps)):
+            raise ValueError("only a number has steps, and they must rise")
         require_distinct(self.values, "value")
         return self
 
     @property
     def width(self) -> int:
         """How many features it gives."""
-        return len(self.values) or 1
+        return ((len(self.values) or 1) + self.optional + len(self.steps)) * self.net
+
+    @property
+    def bounded(self) -> bool:
+        """Whether a value past its range counts as out of range."""
+        return self.net or self.declared
 
     def raw(self, value: Any) -> float:
         """The number that stands for a value as a person gives it: 2, True, "yes" or "sword"."""
+        if self.optional and (value is None or value != value or self._means_absent(value)):
+            return math.nan
         if self.values:
             # Where the values are themselves numbers, 2 means the value "2" and not the third.
             numbered = any(name.lstrip("-").isdigit() for name in self.values)
-            if isinstance(value, str) or (numbered and value == value):
+            if isinstance(value, str) or (numbered and value is not None and value == value):
                 index = find_name(value if isinstance(value, str) else f"{value:.15g}", self.values)
                 return UNKNOWN_CATEGORY if index is None else float(index)
         if isinstance(value, str) and fold(value) in BOOLEAN_WORDS:
@@ -76,39 +92,62 @@ class Input(Part):
             wanted = "true or false" if self.type == "bool" else "a number"
             raise UserError(f"The input {self.name!r} needs {wanted}, not {value!r}.") from None
 
+    def _means_absent(self, value: Any) -> bool:
+        worded = isinstance(value, str) and fold(value) in ABSENT_WORDS
+        return worded and find_name(value, self.values) is None
+
     def display(self, raw: float) -> str | int | float:
         """The reverse of `raw`: a category's name, or a number in its shortest form."""
+        if self.optional and raw != raw:
+            return "absent"
         whole = float(raw).is_integer() and abs(raw) < 1e15
         if self.values and whole and 0 <= raw < len(self.values):
             return self.values[int(raw)]
         return int(raw) if whole else shortest(raw)
 
 
-class Encoder:
-    """Encodes many states at once. Per-feature arrays spare a loop over the inputs."""
+class Memory(Input):
+    """Something that a character remembers. What it reads now is a further value of the state.
 
-    def __init__(self, inputs: Sequence[Input]) -> None:
-        self.low = np.array([spec.min for spec in inputs], np.float32)  # [inputs]
-        self.high = np.array([spec.max for spec in inputs], np.float32)
-        self.categories = np.flatnonzero([bool(spec.values) for spec in inputs])
-        self.source = np.repeat(np.arange(len(inputs)), [spec.width for spec in inputs])
-        self.one_hot = np.isin(self.source, self.categories)  # [features], as are the rest
-        self.code = np.concatenate([np.arange(spec.width, dtype=np.float32) for spec in inputs])
-        offsets = np.array([0 if spec.values else spec.offset for spec in inputs], np.float32)
-        factors = np.array([1 if spec.values else spec.factor for spec in inputs], np.float32)
-        self.offset = offsets[self.source].astype(np.float64)
-        self.factor = factors[self.source].astype(np.float64)
+    prev     the number `args[0]` as it was `length` moments ago; with less of a past, at the first
+    change   that number, less what it was a moment ago
+    smooth   its average, in which a moment counts half after `length`; it skips absent moments
+    last     what it was when it was last present and the condition `args[1]`, if any, held
+    since    the time since the condition `args[0]` held: 0 if it does, `NEVER` if it never has
+    held     the time since that condition began to hold: 0 in that moment, and while it does not
+    decided  the number `result` of the previous decision, or `first`
+    """
 
-    def in_range(self, states: Floats) -> Flags:
-        """[rows, inputs] → [rows]. False where a value is clamped, unknown or NaN."""
-        inside = ((states >= self.low) & (states <= self.high)).all(axis=1)
-        codes = states[:, self.categories]
-        return np.asarray(inside & (codes == np.floor(codes)).all(axis=1))
+    text: str = Field(max_length=MAX_RULE_LENGTH)
+    op: Literal["prev", "change", "smooth", "last", "since", "held", "decided"]
+    args: tuple[Node, ...] = ()  # They read the inputs and earlier memories.
+    length: Number = Field(default=1, gt=0)
+    result: int = Field(default=0, ge=0)
+    first: Number = 0.0
 
-    def features(self, states: Floats) -> Doubles:
-        """[rows, inputs] → [rows, features]."""
-        values = np.clip(states, self.low, self.high)
-        if len(self.categories):
-            hot = states[:, self.source] == self.code
-            values = np.where(self.one_hot, hot, values[:, self.source])
-        return (values - self.offset) * self.factor
+    @model_validator(mode="after")
+    def _check_arguments(self) -> Memory:
+        forms = {"since": [[True]], "held": [[True]], "last": [[False], [False, True]]}
+        wanted = [[]] if self.op == "decided" else forms.get(self.op, [[False]])
+        counted = self.op != "prev" or float(self.length).is_integer()
+        if [arg.is_condition for arg in self.args] not in wanted or not counted:
+            raise ValueError(f"{self.op!r} has the wrong arguments")
+        return self
+
+    @property
+    def slots(self) -> int:
+        """How many numbers it keeps."""
+        return int(self.length) if self.op == "prev" else 1
+
+
+class Derived(Input):
+    """A number that is worked out from the state."""
+
+    text: str = Field(max_length=MAX_RULE_LENGTH)
+    tree: Node
+
+    @model_validator(mode="after")
+    def _check_tree(self) -> Derived:
+        if self.tree.is_condition:
+            raise ValueError("a derived value must be a number")
+        return self

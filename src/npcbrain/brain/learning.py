@@ -17,17 +17,19 @@ from numpy.typing import ArrayLike
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Floats
-from npcbrain.brain.heads import ActionsHead, AxesHead, RiskHead
+from npcbrain.brain.heads import ActionsHead, AxesHead, Head, MixedHead, RiskHead, sections
 from npcbrain.brain.network import Network, activate
 from npcbrain.brain.record import Layer, Record
 
 GLVQ_EPSILON = 1e-6  # added to near + far, which is 0 when both prototypes lie on the example
 
 
-def unit_targets(record: Record, targets: ArrayLike) -> Floats:
+def unit_targets(head: Head, targets: ArrayLike) -> Floats:
     """What the last layer should give, [rows, units], for action indices [rows], or for button
-    flags or axis values [rows, outputs]."""
-    head, given = record.head, np.asarray(targets)
+    flags, axis values or mixed results [rows, results]."""
+    given = np.asarray(targets)
+    if isinstance(head, MixedHead):
+        return np.hstack([unit_targets(each.head, each.of(given)) for each in sections(head)])
     if isinstance(head, RiskHead):
         given = given[:, None] == head.accept
     elif isinstance(head, ActionsHead):
@@ -40,12 +42,13 @@ def unit_targets(record: Record, targets: ArrayLike) -> Floats:
 
 
 def learn(record: Record, state: Floats, target: ArrayLike, rate: float) -> Record:
-    """The record after one step. An example that holds a NaN teaches nothing."""
-    wanted = unit_targets(record, np.asarray(target)[None])[0].astype(np.float64)
-    if np.isnan(state).any() or np.isnan(wanted).any():
-        return record
+    """The record after one step. A broken state, or a NaN in the target, teaches nothing."""
     network = Network(record)
-    features = network.encoder.features(state[None])[0]
+    values, given = network.encoder.values(state[None]), np.asarray(target)[None]
+    if network.encoder.broken(values)[0] or np.isnan(given).any():
+        return record
+    wanted = unit_targets(record.head, given)[0].astype(np.float64)
+    features = network.encoder.encode(values)[0]
     with np.errstate(all="ignore"):
         if record.learning.rule in ("winner", "glvq"):
             _compete(record, *network.layers[0], features, wanted > 0, rate)
@@ -63,6 +66,8 @@ def _propagate(record: Record, network: Network, x: Doubles, wanted: Doubles, ra
     values = [x]
     for (weights, bias), activation in zip(network.layers, network.activations, strict=True):
         values.append(activate(weights @ values[-1] + bias, activation))
+    if network.activations[-1] == "mixed":
+        values[-1] = network.scores(values[-1])
     delta = wanted - values[-1]
     if record.learning.rule == "squared" and network.activations[-1] == "sigmoid":
         delta *= values[-1] * (1 - values[-1])

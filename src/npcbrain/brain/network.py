@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.fields import Doubles, Floats, float32
-from npcbrain.brain.heads import ActionsHead, Head, RiskHead
-from npcbrain.brain.inputs import Encoder
+from npcbrain.brain.heads import ActionsHead, Head, RiskHead, sections
 from npcbrain.brain.record import Activation, Record
+
+MIXED: dict[str, Activation] = {"actions": "softmax", "buttons": "sigmoid", "axes": "linear"}
 
 
 def activate(sums: Doubles, activation: Activation) -> Doubles:
@@ -39,8 +41,8 @@ def output_logits(head: Head, sums: Doubles) -> Doubles:
 
 class Network:
     def __init__(self, record: Record) -> None:
-        self.encoder = Encoder(record.inputs)
-        self.head = record.head
+        self.encoder = Encoder(record)
+        self.head, self.sections = record.head, sections(record.head)
         self.activations = [layer.activation for layer in record.layers]
         self.layers: list[tuple[Doubles, Doubles]] = [
             (weights.astype(np.float64), bias.astype(np.float64))
@@ -48,12 +50,18 @@ class Network:
         ]
 
     def logits(self, states: Floats) -> Doubles:
-        """[rows, inputs] with no NaN → [rows, outputs], before the last activation."""
-        values = self.encoder.features(states)
+        """[rows, state], none broken → [rows, outputs], before the last activation."""
+        return self.forward(self.encoder.features(states))
+
+    def forward(self, values: Doubles) -> Doubles:
+        """The same from the features."""
         for (weights, bias), activation in zip(self.layers[:-1], self.activations, strict=False):
             values = activate(values @ weights.T + bias, activation)
         weights, bias = self.layers[-1]
         return output_logits(self.head, values @ weights.T + bias)
 
     def scores(self, logits: Doubles) -> Doubles:
-        return activate(logits, self.activations[-1])
+        if self.activations[-1] != "mixed":
+            return activate(logits, self.activations[-1])
+        parts = [activate(logits[..., s.outputs], MIXED[s.head.kind]) for s in self.sections]
+        return np.concatenate(parts, axis=-1)

@@ -1,26 +1,36 @@
-"""The one record of all three nets: input encoding → dense layers → a head.
+"""The one record of all three nets: memory and derived values → encoding → dense layers → a head.
 
-It is the content of `brain.json`, and all that exporters see.
+It is the content of `brain.json`, and all that exporters see. A *state* is the game's inputs, and
+then what each memory reads. Given a state, a decision depends on nothing else.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from npcbrain.brain.expressions.tree import Rule
-from npcbrain.brain.fields import Floats, Name, Number, Part, require_distinct, shortest
-from npcbrain.brain.heads import ActionsHead, Head, output_rules
-from npcbrain.brain.inputs import Input
-from npcbrain.brain.limits import MAX_COLUMNS, MAX_LAYERS, MAX_WEIGHTS
+from npcbrain.brain.expressions.tree import FUNCTIONS, Node, Rule
+from npcbrain.brain.fields import Extended, Floats, Name, Number, Part, require_distinct, shortest
+from npcbrain.brain.heads import ActionsHead, Always, Axis, Head, output_rules, result_names
+from npcbrain.brain.inputs import Derived, Input, Memory
+from npcbrain.brain.limits import (
+    MAX_ALWAYS,
+    MAX_COLUMNS,
+    MAX_LAYERS,
+    MAX_MEMORY,
+    MAX_RULE_DEPTH,
+    MAX_WEIGHTS,
+)
 
 FORMAT = "npcbrain"
-VERSION = 1
+VERSION = 2
 
-Activation = Literal["sigmoid", "relu", "linear", "softmax"]
+# "mixed" is a softmax per group, a sigmoid per button and linear for an axis.
+Activation = Literal["sigmoid", "relu", "linear", "softmax", "mixed"]
 LearningRule = Literal["squared", "cross_entropy", "winner", "glvq"]
 
 # The last activations that each learning rule is defined for, by the kind of head.
@@ -33,6 +43,8 @@ _LAST_ACTIVATIONS: dict[tuple[str, str], tuple[Activation, ...]] = {
     ("buttons", "squared"): ("sigmoid",),
     ("buttons", "cross_entropy"): ("sigmoid",),
     ("axes", "squared"): ("sigmoid", "linear"),
+    ("mixed", "squared"): ("sigmoid",),
+    ("mixed", "cross_entropy"): ("mixed",),
 }
 
 
@@ -88,22 +100,32 @@ class Expectation(Part):
     never: tuple[Name, ...] = ()
 
 
-class TableLayout(Part):
+class TableLayout(Extended):
     """What it takes to read more tables like the one that taught the brain."""
+
+    later = ("episode", "lag")
 
     target: Name | None = None  # the column of action names; None where each output has its own
     columns: tuple[Name, ...] = ()  # names that the task gave to a table with no usable header
     encoding: Name | None = None  # as the task named it
     units: dict[Name, Name] | None = None  # by column, where the table wrote its numbers with one
+    episode: Name | None = None  # the column at whose changes the memory starts afresh
+    lag: int = Field(default=0, ge=0)  # a row's decision answers the state so many rows earlier
 
 
-class Record(Part):
+class Record(Extended):
+    later = ("memory", "clock", "derived", "always")
+
     format: Literal["npcbrain"] = "npcbrain"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1  # the lowest that holds it; see `needed_version`
     name: Name
     model: Name  # bpn, mlp, competitive or risk; for people, since decisions never depend on it
     inputs: tuple[Input, ...] = Field(min_length=1, max_length=MAX_COLUMNS)
+    memory: tuple[Memory, ...] = Field(default=(), max_length=MAX_COLUMNS)
+    clock: int | None = Field(default=None, ge=0)  # the input that tells the time
+    derived: tuple[Derived, ...] = Field(default=(), max_length=MAX_COLUMNS)
     head: Head
+    always: tuple[Always, ...] = Field(default=(), max_length=MAX_ALWAYS)
     out_of_range: Literal["clamp", "fallback"] = "clamp"
     valid_when: Rule | None = None
     expectations: tuple[Expectation, ...] = ()
@@ -116,20 +138,41 @@ class Record(Part):
     @model_validator(mode="after")
     def _check_names(self) -> Record:
         names = [output.name for output in self.head.outputs]
-        require_distinct([spec.name for spec in self.inputs], "input")
+        require_distinct([spec.name for spec in self.values], "input")
         require_distinct(names, "output")
         for expectation in self.expectations:
             if not set(expectation.then + expectation.never) <= set(names):
                 raise ValueError("an expectation names an output that the brain does not have")
-        rules = [*output_rules(self.head), self.valid_when, *(e.when for e in self.expectations)]
-        for rule in filter(None, rules):
-            if any((node.index or 0) >= len(self.inputs) for node in rule.tree.walk()):
-                raise ValueError(f"the rule {rule.text!r} reads an input that does not exist")
+        for always in self.always:
+            if always.then >= len(names) or isinstance(self.head.outputs[always.then], Axis):
+                raise ValueError("an `always` rule names no action or button of the brain")
+        return self
+
+    @model_validator(mode="after")
+    def _check_state(self) -> Record:
+        def check(text: str, trees: Sequence[Node], size: int) -> None:
+            if any((node.index or 0) >= size for tree in trees for node in tree.walk()):
+                raise ValueError(f"the rule {text!r} reads an input that does not exist")
+            if any(tree.depth > MAX_RULE_DEPTH for tree in trees):
+                raise ValueError(f"{text!r} is more than {MAX_RULE_DEPTH} levels deep")
+
+        for part in (*self.rules, *self.derived):
+            check(part.text, [part.tree], len(self.state))  # type: ignore[attr-defined]
+        for place, spec in enumerate(self.memory, len(self.inputs)):
+            check(spec.text, spec.args, place)
+            if spec.result >= len(result_names(self.head)):
+                raise ValueError(f"{spec.name!r} remembers an output that does not exist")
+        if sum(spec.slots for spec in self.memory) > MAX_MEMORY:
+            raise ValueError(f"its memory is past the limit of {MAX_MEMORY:,} numbers")
+        clock = self.inputs[self.clock :][:1] if self.clock is not None else None
+        if clock is not None and (not clock or clock[0].optional or clock[0].values):
+            raise ValueError("the clock must be an input, a number, and never absent")
+        object.__setattr__(self, "version", self.needed_version)
         return self
 
     @model_validator(mode="after")
     def _check_net(self) -> Record:
-        sizes = [sum(spec.width for spec in self.inputs), *(layer.units for layer in self.layers)]
+        sizes = [sum(spec.width for spec in self.values), *(layer.units for layer in self.layers)]
         if [*(layer.inputs for layer in self.layers), self.head.units] != sizes:
             raise ValueError("the layers' sizes do not fit the inputs, each other or the head")
         if self.weight_count > MAX_WEIGHTS:
@@ -145,6 +188,36 @@ class Record(Part):
         ):
             raise ValueError("the layers, the head and the learning rule do not go together")
         return self
+
+    @property
+    def state(self) -> tuple[Input, ...]:
+        return (*self.inputs, *self.memory)
+
+    @property
+    def values(self) -> tuple[Input, ...]:
+        """All that the net may see."""
+        return (*self.inputs, *self.memory, *self.derived)
+
+    def with_values(self, values: Sequence[Any]) -> Record:
+        """With other ranges or encodings for `values`."""
+        first, second = len(self.inputs), len(self.state)
+        parts = tuple(values[:first]), tuple(values[first:second]), tuple(values[second:])
+        fields = zip(("inputs", "memory", "derived"), parts, strict=True)
+        return self.model_copy(update=dict(fields))
+
+    @property
+    def rules(self) -> list[Rule]:
+        """All conditions that the task states."""
+        whens = [part.when for part in (*self.always, *self.expectations)]  # type: ignore[attr-defined]
+        return [rule for rule in (*output_rules(self.head), self.valid_when, *whens) if rule]
+
+    @property
+    def needed_version(self) -> int:
+        """A brain that uses nothing of version 2 stays version 1, which older releases read."""
+        ops = {node.op for rule in self.rules for node in rule.tree.walk()}
+        parts: list[Extended] = [self, self.table, *self.inputs]
+        extended = any(part.later_fields for part in parts) or self.head.kind == "mixed"
+        return 2 if extended or ops & {*FUNCTIONS, "absent", "flag"} else 1
 
     @property
     def weight_count(self) -> int:

@@ -20,6 +20,8 @@ class Shortcut:
         self.regroup = head if grouped or isinstance(head, RiskHead) else None
         # The features that a layer expects are `scale * given + shift`.
         scale, shift = encoder.factor, -encoder.offset * encoder.factor
+        if not encoder.plain:
+            scale, shift = np.ones_like(scale), np.zeros_like(shift)
         folded = []
         for (weights, bias), activation in zip(network.layers, network.activations, strict=True):
             folded.append((weights * scale, bias + weights @ shift, activation == "sigmoid"))
@@ -32,11 +34,16 @@ class Shortcut:
         ]
 
     def logits(self, state: Floats) -> Doubles | None:
-        """[inputs] → [outputs], or None if the state may be out of range."""
+        """[state] → [outputs], or None if it may be out of range."""
         encoder = self.encoder
-        if np.fmin(np.fmax(state, encoder.low), encoder.high).tobytes() != state.tobytes():
+        if not encoder.plain:
+            known = encoder.values(state[None])
+            if encoder.broken(known)[0] or not encoder.in_range(state[None])[0]:
+                return None
+            state = encoder.encode(known)[0]
+        elif np.fmin(np.fmax(state, encoder.low), encoder.high).tobytes() != state.tobytes():
             return None
-        if self.categories:
+        elif self.categories:
             spread = state[encoder.source]
             hot = spread == encoder.code
             if np.count_nonzero(hot & encoder.one_hot) != self.categories:

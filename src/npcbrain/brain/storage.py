@@ -65,7 +65,8 @@ def read_record(file: Path) -> Record:
 
 
 def write_record(record: Record, file: Path) -> None:
-    text = json.dumps(record.model_dump(exclude_none=True), indent=1, ensure_ascii=False)
+    content = record.model_dump(exclude_none=True) | {"version": record.needed_version}
+    text = json.dumps(content, indent=1, ensure_ascii=False)
     # A row of numbers takes one line. Strings hold no raw line break, so they never match.
     rows = re.compile(r"\[\n[-+0-9.e,\s]+\]")
     write_atomically(file, rows.sub(lambda row: "".join(row[0].split()), text) + "\n")

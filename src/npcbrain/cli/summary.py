@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from npcbrain.brain.brain import Brain
+from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.heads import RiskHead
-from npcbrain.brain.inputs import Encoder
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import LATEST
 
@@ -44,7 +44,7 @@ def figure(scores: dict[str, Any], balanced: bool = True) -> str:
 
 def risk_in_words(record: Record, head: RiskHead) -> list[str]:
     """In the game's own units: the scaling is folded into the weights and the threshold."""
-    encoder = Encoder(record.inputs)
+    encoder = Encoder(record)
     (scaled,), (bias,) = record.layers[0].arrays()
     weights = scaled * encoder.factor
     threshold = float(np.dot(weights, encoder.offset) - bias)

@@ -12,10 +12,10 @@ import torch
 from torch import Tensor
 
 from npcbrain.brain.decision import choose, permitted_outputs
+from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Flags, Floats, Indices
 from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead
-from npcbrain.brain.inputs import Encoder
 from npcbrain.brain.learning import unit_targets
 from npcbrain.brain.network import output_logits
 from npcbrain.brain.record import Activation, Record
@@ -52,7 +52,7 @@ class TrainingData:
         """`labels` are action indices [rows], or button flags or axis values [rows, outputs]."""
         self.record, self.output, self.rule = record, output, record.learning.rule
         self.labels, self.balance = labels, balance
-        encoder = Encoder(record.inputs)
+        encoder = Encoder(record)
         self.source = encoder.source  # [features]: the input that each comes from
         self.features = np.empty((len(states), len(encoder.source)), np.float32)
         for start in range(0, len(states), _CHUNK_ROWS):
@@ -64,7 +64,7 @@ class TrainingData:
         head = record.head
         chooses = isinstance(head, ChoiceHead)
         self.which = (labels if chooses else np.arange(len(labels))).astype(np.int32)
-        self.targets = unit_targets(record, np.arange(len(head.outputs)) if chooses else labels)
+        self.targets = unit_targets(head, np.arange(len(head.outputs)) if chooses else labels)
         self.gains = np.ones((2, head.units), np.float32)  # of a unit's error at targets 0 and 1
         self.boosts = np.ones(len(head.outputs))  # what balancing multiplies each output by
         balance = balance and len(labels) > 0

@@ -14,9 +14,9 @@ import torch
 from npcbrain.audit.outcomes import Outcomes
 from npcbrain.audit.space import Space, state_hashes
 from npcbrain.brain.brain import Brain
+from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Flags, Floats, Indices
-from npcbrain.brain.inputs import Encoder
 from npcbrain.brain.limits import MAX_WEIGHTS
 from npcbrain.brain.record import Record
 from npcbrain.brain.scoring import taken
@@ -105,7 +105,7 @@ def _with_anchors(
         data.record, data.output, states, labels, np.ones(len(states), np.float32), False
     )
     both.gains = data.gains
-    features = Encoder(earlier.record.inputs).features(anchors).astype(np.float32)
+    features = Encoder(earlier.record).features(anchors).astype(np.float32)
     with torch.no_grad():
         sums = build_net(data, settings, layers)(torch.from_numpy(features), logits=True)
     both.targets = np.concatenate([data.targets[data.which], activate(sums, data.output).numpy()])

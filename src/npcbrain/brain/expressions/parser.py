@@ -5,8 +5,9 @@ both       = negation {"and" negation}
 negation   = "not" negation | comparison
 comparison = sum {("<" | "<=" | ">" | ">=" | "==" | "!=") sum}
 sum        = product {("+" | "-") product}
-product    = signed {"*" signed}
-signed     = "-" signed | "(" either ")" | number | name | `input name` | "category name"
+product    = signed {("*" | "/") signed}
+signed     = "-" signed | "(" either ")" | call | number | name | `input name` | "category name"
+call       = function "(" either {"," either} ")"
 """
 
 from __future__ import annotations
@@ -14,13 +15,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NoReturn
 
 from npcbrain.brain.errors import UserError, suggestion
+from npcbrain.brain.expressions.scope import Scope
 from npcbrain.brain.expressions.tree import COMPARISONS, LOGIC, Node, Rule
-from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, find_name
+from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, find_name, float32
 from npcbrain.brain.inputs import Input
-from npcbrain.brain.limits import MAX_RULE_DEPTH, MAX_RULE_LENGTH
+from npcbrain.brain.limits import MAX_MEMORY, MAX_RULE_DEPTH, MAX_RULE_LENGTH, MAX_RULE_TERMS
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _TOKEN = re.compile(rf"""{_NUMBER}(?!\w)|\w+|`[^`]*`|"[^"]*"|'[^']*'|[<>=!]=|&&|\|\||\S""")
@@ -31,7 +34,27 @@ _HINTS = {
     "||": "write or",
     "|": "write or",
     "!": "write not",
-    "/": "there is no division, so multiply the other side",
+    "^": "there are no powers, so multiply",
+}
+# How each function is written.
+_FORMS = {
+    "abs": "abs(x)",
+    "min": "min(x, y, …)",
+    "max": "max(x, y, …)",
+    "clamp": "clamp(x, low, high)",
+    "sqrt": "sqrt(x)",
+    "hypot": "hypot(x, y, …)",
+    "sin": "sin(x)",
+    "cos": "cos(x)",
+    "atan2": "atan2(y, x)",
+    "absent": "absent(x)",
+    "present": "present(x)",
+    "prev": "prev(x) or prev(x, moments)",
+    "change": "change(x)",
+    "smooth": "smooth(x, half_life)",
+    "last": "last(x) or last(x, condition)",
+    "since": "since(condition)",
+    "held": "held(condition)",
 }
 
 
@@ -46,26 +69,34 @@ class _Word:
 _Term = Node | _Word
 
 
-def parse_rule(text: str, inputs: Sequence[Input]) -> Rule:
+def parse_rule(text: str, scope: Scope | Sequence[Input]) -> Rule:
     """Raises `UserError` with the rule, the fault and the fix."""
-    if len(text) > MAX_RULE_LENGTH:
-        raise UserError(f"The rule has {len(text):,} characters; the limit is {MAX_RULE_LENGTH:,}.")
-    return Rule(text=text, tree=_Parser(text, inputs).parse())
+    parser = _Parser(text, scope if isinstance(scope, Scope) else Scope(scope))
+    return Rule(text=text, tree=parser.condition(parser.parse()))
+
+
+def parse_value(text: str, scope: Scope) -> Node:
+    """A number or a category. A condition becomes a flag."""
+    parser = _Parser(text, scope)
+    return parser.value(parser.parse())
 
 
 class _Parser:
-    def __init__(self, text: str, inputs: Sequence[Input]) -> None:
-        self.text = text
-        self.inputs = inputs
-        self.names = [spec.name for spec in inputs]
-        self.tokens: list[str] = _TOKEN.findall(text)[::-1]
+    def __init__(self, text: str, scope: Scope) -> None:
+        if len(text) > MAX_RULE_LENGTH:
+            raise UserError(
+                f"The rule has {len(text):,} characters; the limit is {MAX_RULE_LENGTH:,}."
+            )
+        self.text, self.scope = text, scope
+        self.matches = list(_TOKEN.finditer(text))[::-1]
+        self.tokens = [match[0] for match in self.matches]  # those that are left, the next last
         self.nesting = 0
 
-    def parse(self) -> Node:
+    def parse(self) -> _Term:
         term = self.either()
         if self.tokens:
             self.unexpected()
-        return self.condition(term)
+        return term
 
     def fail(self, reason: str) -> NoReturn:
         shown = self.text if len(self.text) <= 80 else self.text[:77] + "..."
@@ -97,6 +128,8 @@ class _Parser:
     def node(self, op: str, *args: Node) -> Node:
         node = Node.model_validate({"op": op, "args": args})
         self.check_depth(node.depth)
+        if sum(1 for _ in node.walk()) > MAX_RULE_TERMS:
+            self.fail(f"written out in full, it is past the limit of {MAX_RULE_TERMS:,} terms.")
         return node
 
     def joined(self, op: str, read: Callable[[], _Term]) -> _Term:
@@ -129,7 +162,7 @@ class _Parser:
         return term
 
     def sum(self) -> _Term:
-        return self.arithmetic("+-", lambda: self.arithmetic("*", self.signed))
+        return self.arithmetic("+-", lambda: self.arithmetic("*/", self.signed))
 
     def signed(self) -> _Term:
         if self.take("-"):
@@ -147,50 +180,106 @@ class _Parser:
             return _Word(self.tokens.pop()[1:-1], token[0])
         if token.lower() in LOGIC or not re.fullmatch(rf"\w+|{_NUMBER}", token):
             self.unexpected()
+        if self.tokens[-2:-1] == ["("] and not re.fullmatch(_NUMBER, token):
+            return self.call()
         return _Word(self.tokens.pop())
 
-    def input_index(self, term: _Term) -> int | None:
-        if isinstance(term, Node) or term.quote in ("'", '"'):
+    def call(self) -> Node:
+        start = self.matches[len(self.tokens) - 1].start()
+        name = self.tokens.pop().lower()
+        if name not in _FORMS:
+            self.fail(f"there is no function {name!r}. {suggestion(name, _FORMS)}")
+        terms: list[_Term] = []
+        while self.take("," if terms else "("):
+            terms.append(self.nested(self.either))
+        if not self.take(")"):
+            self.unexpected()
+        counts = [form.count(",") + 1 for form in _FORMS[name].split(" or ")]
+        if len(terms) not in counts and not ("…" in _FORMS[name] and len(terms) > 1):
+            self.fail(f"write {_FORMS[name]}.")
+        if name in ("absent", "present"):
+            value = self.value(terms[0])
+            if not self.scope.may_be_absent(value):
+                self.fail("only an input with `optional: true` can be absent.")
+            absent = self.node("absent", value)
+            return absent if name == "absent" else self.node("not", absent)
+        if name in ("prev", "change", "smooth", "last", "since", "held"):
+            text = self.text[start : self.matches[len(self.tokens)].end()]
+            return self.memory(" ".join(text.split()), name, terms)
+        numbers = [self.number(term) for term in terms]
+        if name == "clamp":
+            return self.node("min", self.node("max", *numbers[:2]), numbers[2])
+        if len(numbers) == 1:
+            return self.node(name, *numbers)
+        return reduce(lambda left, right: self.node(name, left, right), numbers)
+
+    def memory(self, text: str, op: str, terms: list[_Term]) -> Node:
+        first, *rest = terms
+        args = [self.condition(first) if op in ("since", "held") else self.value(first)]
+        length = 1.0
+        if op in ("change", "smooth"):
+            self.number(args[0])
+        if op == "last":
+            args += map(self.condition, rest)
+        elif rest:
+            length = self.number(rest[0]).value or 0
+            if op == "smooth" and not float32(length) > 0:
+                self.fail("the half-life must be a plain number above 0.")
+            if op == "prev" and not (1 <= length <= MAX_MEMORY and length % 1 == 0):
+                self.fail(f"prev goes back by a whole number of moments, 1 to {MAX_MEMORY:,}.")
+        try:
+            return self.scope.remember(text, op, tuple(args), length)
+        except UserError as error:
+            self.fail(str(error))
+
+    def named(self, term: _Term) -> Node | None:
+        """What a term stands for, unless it is a plain number or an unknown word."""
+        if isinstance(term, Node):
+            return term
+        if term.quote in ("'", '"') or (not term.quote and re.fullmatch(f"-?{_NUMBER}", term.text)):
             return None
-        if not term.quote and re.fullmatch(f"-?{_NUMBER}", term.text):
-            return None
-        return find_name(term.text, self.names)
+        try:
+            return self.scope.find(term.text)
+        except UserError as error:
+            self.fail(str(error))
 
     def compare(self, op: str, left: _Term, right: _Term) -> Node:
         for subject, other in ((left, right), (right, left)):
-            index = self.input_index(subject)
-            if index is not None and self.inputs[index].values:
+            node = self.named(subject)
+            if node and (spec := self.scope.category(node)):
                 if op not in ("==", "!="):
-                    self.fail(f"the category {self.names[index]!r} has no order; use == or !=.")
-                value = self.category_value(self.inputs[index], other)
-                return self.node(op, Node(op="input", index=index), value)
+                    self.fail(f"the category {spec.name!r} has no order; use == or !=.")
+                return self.node(op, node, self.category_value(spec, other))
         return self.node(op, self.number(left), self.number(right))
 
     def category_value(self, spec: Input, term: _Term) -> Node:
-        if isinstance(term, Node):
-            self.fail(f"compare the category {spec.name!r} with one of its values.")
-        code = None if term.quote == "`" else find_name(term.text, spec.values)
-        if code is not None:
-            return Node(op="number", value=code)
-        index = self.input_index(term)
-        if index is None:
+        if isinstance(term, _Word) and term.quote != "`":
+            code = find_name(term.text, spec.values)
+            if code is not None:
+                return Node(op="number", value=code)
+        node = self.named(term)
+        if node is None and isinstance(term, _Word):
             self.fail(
                 f"{term.text!r} is no value of {spec.name!r}. {suggestion(term.text, spec.values)}"
             )
-        if self.inputs[index].values != spec.values:
-            self.fail(f"{spec.name!r} and {term.text!r} must list the same values to be compared.")
-        return Node(op="input", index=index)
+        if node is None or node.index is None:
+            self.fail(f"compare the category {spec.name!r} with one of its values.")
+        if (other := self.scope.state[node.index]).values != spec.values:
+            self.fail(f"{spec.name!r} and {other.name!r} must list the same values to be compared.")
+        return node
+
+    def value(self, term: _Term) -> Node:
+        node = self.named(term) or self.number(term)
+        return self.node("flag", node) if node.is_condition else node
 
     def number(self, term: _Term) -> Node:
-        if isinstance(term, Node):
-            if term.is_condition:
+        if node := self.named(term):
+            if node.is_condition:
                 self.fail("a condition stands where a number is needed; join with and, or, not.")
-            return term
-        index = self.input_index(term)
-        if index is not None:
-            if self.inputs[index].values:
-                self.fail(f"{term.text!r} is a category; compare it with one of its values.")
-            return Node(op="input", index=index)
+            if spec := self.scope.category(node):
+                self.fail(f"{spec.name!r} is a category; compare it with one of its values.")
+            return node
+        assert isinstance(term, _Word)
         if term.quote in ("'", '"'):
             self.fail(
                 f"{term.text!r} is quoted as a category's value; quote inputs in `backticks`."
@@ -198,13 +287,19 @@ class _Parser:
         if term.text.lower() in BOOLEAN_WORDS:
             return Node(op="number", value=BOOLEAN_WORDS[term.text.lower()])
         if not re.fullmatch(f"-?{_NUMBER}", term.text):
-            self.fail(f"there is no input {term.text!r}. {suggestion(term.text, self.names)}")
+            known = self.scope.names
+            self.fail(f"there is no input {term.text!r}. {suggestion(term.text, known)}")
         if abs(float(term.text)) > FLOAT32_MAX:
             self.fail(f"{term.text} is too large for a 32-bit float.")
         return Node(op="number", value=float(term.text))
 
     def condition(self, term: _Term) -> Node:
-        """A number is true when it is not 0."""
+        """A number is true when it is present and not 0."""
         if isinstance(term, Node) and term.is_condition:
             return term
-        return self.node("!=", self.number(term), Node(op="number", value=0))
+        node, zero = self.number(term), Node(op="number", value=0)
+        if node.op == "flag":
+            return node.args[0]
+        if self.scope.may_be_absent(node):
+            return self.node("or", self.node("<", node, zero), self.node(">", node, zero))
+        return self.node("!=", node, zero)

@@ -1,8 +1,11 @@
-"""Rules as trees, and what they mean.
+"""Rules and derived values as trees, and what they mean.
 
-Inputs and constants are float32, and so is the result of each `+`, `-` and `*`. A comparison with
-NaN is false, except `!=`. The tree is typed: `and`, `or` and `not` take conditions, all other
-operators take numbers, and a category is its index.
+Inputs and constants are float32, and each result is worked out as a double and rounded to float32.
+Division by 0 gives 0, and so does the root of a number below 0. An absent value is NaN: all that is
+worked out from it is absent too, and a comparison with it is false, except `!=`.
+
+The tree is typed: `and`, `or`, `not` and `flag` take conditions, all other operators take numbers,
+and a category is its index. It reads only a state: a derived name stands in it as its own tree.
 """
 
 from __future__ import annotations
@@ -17,7 +20,10 @@ from pydantic import Field, model_validator
 from npcbrain.brain.fields import Flags, Floats, Number, Part, float32
 from npcbrain.brain.limits import MAX_RULE_DEPTH, MAX_RULE_LENGTH
 
-Op = Literal["input", "number", "+", "-", "*", "<", "<=", ">", ">=", "==", "!=", "and", "or", "not"]
+Op = Literal[
+    "input", "number", "+", "-", "*", "<", "<=", ">", ">=", "==", "!=", "and", "or", "not",
+    "/", "abs", "min", "max", "sqrt", "hypot", "sin", "cos", "atan2", "absent", "flag",
+]  # fmt: skip
 
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -33,11 +39,31 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "!=": operator.ne,
 }
 LOGIC = ("and", "or", "not")
+# Of doubles. Adding 0 turns -0 into 0, so that no language's sign of zero turns an angle round.
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "/": lambda x, y: np.where((y == 0) & (x == x), 0.0, np.divide(x, y)),
+    "abs": np.abs,
+    "min": np.minimum,
+    "max": np.maximum,
+    "sqrt": lambda x: np.sqrt(np.maximum(x, 0.0)),
+    "hypot": lambda x, y: np.sqrt(x * x + y * y),
+    "sin": np.sin,
+    "cos": np.cos,
+    "atan2": lambda y, x: np.arctan2(y + 0.0, x + 0.0),
+}
+_UNARY: dict[str, Callable[[Any], Any]] = {
+    "not": np.logical_not,
+    "absent": np.isnan,
+    "flag": np.float32,
+}
+ARGUMENTS = {"input": 0, "number": 0} | dict.fromkeys(
+    ("not", "abs", "sqrt", "sin", "cos", "absent", "flag"), 1
+)  # The rest take two, and `and` and `or` also more.
 
 
 class Node(Part):
-    """`input` has an `index` and `number` a `value`. `not` has one argument, `and` and `or` two
-    or more, and the rest two."""
+    """`input` has an `index` into the state, and `number` a `value`. `flag` is 1 where its
+    condition holds and else 0; `absent` is the condition that its number is."""
 
     op: Op
     args: tuple[Node, ...] = ()
@@ -46,19 +72,19 @@ class Node(Part):
 
     @model_validator(mode="after")
     def _check(self) -> Node:
-        count = {"input": 0, "number": 0, "not": 1}.get(self.op, 2)
+        count = ARGUMENTS.get(self.op, 2)
         if not (
             (len(self.args) == count or (self.op in ("and", "or") and len(self.args) > count))
             and (self.index is not None) == (self.op == "input")
             and (self.value is not None) == (self.op == "number")
-            and all(arg.is_condition == (self.op in LOGIC) for arg in self.args)
+            and all(arg.is_condition == (self.op in (*LOGIC, "flag")) for arg in self.args)
         ):
             raise ValueError(f"{self.op!r} has the wrong arguments")
         return self
 
     @property
     def is_condition(self) -> bool:
-        return self.op in COMPARISONS or self.op in LOGIC
+        return self.op in COMPARISONS or self.op in (*LOGIC, "absent")
 
     @property
     def depth(self) -> int:
@@ -69,6 +95,19 @@ class Node(Part):
         yield self
         for arg in self.args:
             yield from arg.walk()
+
+    def operands(self) -> list[int]:
+        """The places in the state that make this number absent where they are."""
+        if self.op == "flag":
+            return []
+        found = [self.index] if self.index is not None else []
+        return list(dict.fromkeys(found + [i for arg in self.args for i in arg.operands()]))
+
+    def evaluate(self, states: Floats) -> Any:
+        """[rows, state] → [rows] of flags or of float32."""
+        with np.errstate(all="ignore"):
+            result = _evaluate(self, np.asarray(states, np.float32))
+        return np.broadcast_to(result, len(states))
 
 
 class Rule(Part):
@@ -84,10 +123,12 @@ class Rule(Part):
         return self
 
     def holds(self, states: Floats) -> Flags:
-        """[rows, inputs] of raw values → [rows]."""
-        with np.errstate(all="ignore"):
-            result = _evaluate(self.tree, np.asarray(states, np.float32))
-        return np.broadcast_to(result, len(states))
+        """[rows, state] of raw values → [rows]."""
+        return np.asarray(self.tree.evaluate(states))
+
+
+def _call(op: str, args: Sequence[Any]) -> Any:
+    return np.asarray(FUNCTIONS[op](*(np.asarray(x, np.float64) for x in args)), np.float32)
 
 
 def _evaluate(node: Node, states: Floats) -> Any:
@@ -96,8 +137,10 @@ def _evaluate(node: Node, states: Floats) -> Any:
     if node.op == "number":
         return np.float32(node.value)
     first, *rest = (_evaluate(arg, states) for arg in node.args)
-    if node.op == "not":
-        return ~first
+    if node.op in FUNCTIONS:
+        return _call(node.op, [first, *rest])
+    if node.op in _UNARY:
+        return _UNARY[node.op](first)
     combine = {**ARITHMETIC, **COMPARISONS, "and": operator.and_, "or": operator.or_}[node.op]
     for other in rest:
         first = combine(first, other)
@@ -112,8 +155,12 @@ def as_function(node: Node) -> Callable[[Sequence[float]], Any]:
         constant = float32(node.value)
         return lambda state: constant
     parts = [as_function(arg) for arg in node.args]
-    if node.op == "not":
-        return lambda state: not parts[0](state)
+    if node.op in FUNCTIONS:
+        quietly = np.errstate(all="ignore")(_call)
+        return lambda state: float(quietly(node.op, [part(state) for part in parts]))
+    if len(parts) == 1:
+        only = {"not": operator.not_, "absent": lambda x: x != x, "flag": float}[node.op]
+        return lambda state: only(parts[0](state))
     if len(parts) > 2:
         gather = all if node.op == "and" else any
         return lambda state: gather(part(state) for part in parts)

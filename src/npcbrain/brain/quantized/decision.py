@@ -103,6 +103,7 @@ class IntegerBrain:
         elif isinstance(head, ButtonsHead):
             outputs = (logits > form.cuts) & open_ & ~fell_back[:, None]
         else:
+            assert head.kind != "mixed"
             fell_back |= ~open_.any(axis=1)
             best = best_actions(head, logits.astype(np.float64), open_)
             outputs = np.where(fell_back, head.fallback, best)

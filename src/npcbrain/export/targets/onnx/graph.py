@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
+from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.heads import ChoiceHead, RiskHead
-from npcbrain.brain.inputs import Encoder
 from npcbrain.brain.quantized.rules import Term
 from npcbrain.export import MARK
 from npcbrain.export.build import Build
@@ -79,7 +79,7 @@ class _Graph:
         shifted = self.op("Sub", held, self.part("INPUT_OFFSET"))
         features = self.op("Mul", shifted, self.part("INPUT_FACTOR"))
         if self.build.has_categories:
-            encoder = Encoder(self.build.record.inputs)
+            encoder = Encoder(self.build.record)
             raw = self.columns("inputs", encoder.source)
             hot = self.op("Cast", self.op("Equal", raw, self.constant(encoder.code)), to=_FLOAT)
             one_hot = self.constant(encoder.one_hot, bool)

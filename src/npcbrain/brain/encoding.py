@@ -1,0 +1,76 @@
+"""From a state to the net's features. `inputs.py` says what each value gives."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from npcbrain.brain.fields import Doubles, Flags, Floats
+from npcbrain.brain.inputs import Input
+from npcbrain.brain.record import Record
+
+
+def _features(spec: Input) -> list[tuple[str, float, float, float]]:
+    """The kind, code, offset and factor of each."""
+    own = [("value", code, 0.0, 1.0) for code in range(len(spec.values))]
+    flags = [("present", -np.inf)] * spec.optional + [("step", cut) for cut in spec.steps]
+    every = own or [("number", 0, spec.offset, spec.factor)]
+    return [*every, *((kind, cut, 0.5, 2.0) for kind, cut in flags)] * spec.net
+
+
+class Encoder:
+    """Encodes many states at once. Per-feature arrays spare a loop over the inputs."""
+
+    def __init__(self, record: Record) -> None:
+        state, values = record.state, record.values
+        self.derived = [spec.tree for spec in record.derived]
+        self.low = np.array([spec.min for spec in values], np.float32)  # [values]
+        self.high = np.array([spec.max for spec in values], np.float32)
+        self.optional = np.array([spec.optional for spec in values])
+        self.categories = np.flatnonzero([bool(spec.values) for spec in state])
+        # [state]: what `in_range` leaves out.
+        self.unbounded = np.arange(len(state)) >= len(record.inputs)
+        self.unbounded[: len(record.inputs)] = [not spec.bounded for spec in record.inputs]
+
+        self.source = np.repeat(np.arange(len(values)), [spec.width for spec in values])
+        kinds, *numbers = zip(*(each for spec in values for each in _features(spec)), strict=True)
+        self.kinds = np.array(kinds)  # [features], as are `source` and the rest
+        self.one_hot, self.stepped = self.kinds == "value", np.isin(kinds, ("present", "step"))
+        self.code, offset, factor = np.array(numbers, np.float32)
+        self.offset, self.factor = offset.astype(np.float64), factor.astype(np.float64)
+        # Each input gives its number or its category, and there is nothing else.
+        self.plain = not (self.derived or self.unbounded.any() or self.stepped.any())
+
+    def values(self, states: Floats) -> Floats:
+        """[rows, state] → [rows, values]: the state, and then all that is derived from it."""
+        if not self.derived:
+            return states
+        return np.column_stack([states, *(tree.evaluate(states) for tree in self.derived)])
+
+    def broken(self, values: Floats) -> Flags:
+        """[rows, values] → [rows]: one is NaN that may not be absent."""
+        return np.asarray((np.isnan(values) & ~self.optional).any(axis=1))
+
+    def in_range(self, states: Floats) -> Flags:
+        """[rows, state] → [rows]. False where an input of the game is clamped or unknown."""
+        size = states.shape[1]
+        inside = (states >= self.low[:size]) & (states <= self.high[:size])
+        codes = states[:, self.categories]
+        inside[:, self.categories] &= codes == np.floor(codes)
+        if not self.plain:
+            inside |= self.unbounded | (np.isnan(states) & self.optional[:size])
+        return np.asarray(inside.all(axis=1))
+
+    def features(self, states: Floats) -> Doubles:
+        """[rows, state] → [rows, features]."""
+        return self.encode(self.values(states))
+
+    def encode(self, values: Floats) -> Doubles:
+        """[rows, values] → [rows, features]."""
+        held = np.clip(values, self.low, self.high)
+        if len(self.categories) or not self.plain:
+            spread = values[:, self.source]
+            held = np.where(self.one_hot, spread == self.code, held[:, self.source])
+        if self.plain:
+            return np.asarray((held - self.offset) * self.factor)
+        features = (np.where(self.stepped, held >= self.code, held) - self.offset) * self.factor
+        return np.where(np.isnan(spread) & (self.code > -np.inf), 0.0, features)

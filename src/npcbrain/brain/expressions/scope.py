@@ -1,0 +1,134 @@
+"""The names that an expression may use, and the memory that expressions have asked for so far."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from npcbrain.brain.errors import UserError
+from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.fields import find_name
+from npcbrain.brain.heads import Axis, ChoiceHead, Head, sections
+from npcbrain.brain.inputs import UNKNOWN_CATEGORY, Derived, Input, Memory
+from npcbrain.brain.limits import MAX_MEMORY, MAX_NAME_LENGTH
+from npcbrain.brain.record import Record
+
+_KEEPS_WHOLE = ("+", "-", "*", "abs", "min", "max")
+
+
+def _previous_decision(head: Head) -> Iterator[Memory]:
+    """Before there is one, no action was taken, no button is down, and each axis rests."""
+    parts: list[dict[str, Any]] = []
+    for name, part, _, _ in sections(head):
+        if isinstance(part, ChoiceHead):
+            names = tuple(action.name for action in part.actions)
+            about = {"type": "category", "min": 0, "max": len(names) - 1, "values": names}
+            parts.append({"name": name, "first": UNKNOWN_CATEGORY} | about)
+            continue
+        for output in part.outputs:
+            parts.append({"name": output.name, "type": "bool", "min": 0, "max": 1})
+            if isinstance(output, Axis):
+                parts[-1] |= {"type": "float", "min": output.min, "max": output.max}
+                parts[-1] |= {"first": output.rest}
+    for result, fields in enumerate(parts):
+        yield Memory(op="decided", result=result, text=fields["name"], net=False, **fields)
+
+
+class Scope:
+    """A new memory or derived value has the range 0 to 0, until a table gives it one."""
+
+    def __init__(
+        self, inputs: Sequence[Input], head: Head | None = None, clocked: bool = False
+    ) -> None:
+        """Of the `head`, only the names count: they stand for the previous decision."""
+        self.inputs, self.clocked = tuple(inputs), clocked
+        self.results = list(_previous_decision(head)) if head else []
+        self.memory: list[Memory] = []
+        self.derived: list[Derived] = []
+        self.closed = False  # to further memory
+
+    @classmethod
+    def of(cls, record: Record) -> Scope:
+        """For rules about a brain that exists."""
+        scope = cls(record.inputs, record.head, record.clock is not None)
+        scope.memory, scope.derived, scope.closed = [*record.memory], [*record.derived], True
+        return scope
+
+    @property
+    def state(self) -> list[Input]:
+        return [*self.inputs, *self.memory]
+
+    @property
+    def names(self) -> list[str]:
+        specs = [*self.state, *self.derived, *self.results]
+        return list(dict.fromkeys(spec.name for spec in specs))
+
+    def find(self, name: str) -> Node | None:
+        """The number that a name stands for. The task's own names hide those of its outputs."""
+        state = self.state
+        own = [*state, *self.derived]
+        index = find_name(name, [spec.name for spec in own])
+        if index is not None:
+            return Node(op="input", index=index) if index < len(state) else own[index].tree  # type: ignore[attr-defined]
+        index = find_name(name, [spec.name for spec in self.results])
+        return None if index is None else self._keep(self.results[index])
+
+    def category(self, node: Node) -> Input | None:
+        spec = None if node.index is None else self.state[node.index]
+        return spec if spec and spec.values else None
+
+    def may_be_absent(self, node: Node) -> bool:
+        return any(self.state[index].optional for index in node.operands())
+
+    def remember(self, text: str, op: Any, args: tuple[Node, ...], length: float = 1) -> Node:
+        """The reading of a memory, which is kept once however often it is asked for."""
+        about: dict[str, Any] = {"type": "float" if self.clocked else "int", "min": 0, "max": 0}
+        if op not in ("since", "held"):
+            about = self._described(args[0])
+            if op == "smooth" or (op == "change" and about["type"] == "bool"):
+                about |= {"type": "float" if op == "smooth" else "int", "max": 0}
+            about["optional"] |= op == "last"
+        name = text if len(text) <= MAX_NAME_LENGTH else f"{op} {len(self.memory) + 1}"
+        fields = {"op": op, "args": args, "length": length, "declared": False, "net": False}
+        return self._keep(Memory(name=name, text=text, **about, **fields))
+
+    def derive(self, name: str, text: str, tree: Node, net: bool) -> None:
+        """Gives a number its name. A memory that has none yet simply takes it."""
+        place = -1 if tree.index is None else tree.index - len(self.inputs)
+        if place >= 0 and (spec := self.memory[place]).name == spec.text and spec.op != "decided":
+            self.memory[place] = spec.model_copy(update={"name": name, "net": net})
+        else:
+            about = self._described(tree) | {"declared": False, "net": net}
+            self.derived.append(Derived(name=name, text=text, tree=tree, **about))
+
+    def _keep(self, wanted: Memory) -> Node:
+        same = {"op", "args", "length", "result"}
+        for place, spec in enumerate(self.memory, len(self.inputs)):
+            if all(getattr(spec, field) == getattr(wanted, field) for field in same):
+                return Node(op="input", index=place)
+        if self.closed:
+            raise UserError(
+                f"the brain does not remember {wanted.text}. Add it to `derived`, and train again."
+            )
+        if sum(spec.slots for spec in [*self.memory, wanted]) > MAX_MEMORY:
+            raise UserError(f"the memory grows past its limit of {MAX_MEMORY:,} numbers.")
+        self.memory.append(wanted)
+        return Node(op="input", index=len(self.state) - 1)
+
+    def _described(self, node: Node) -> dict[str, Any]:
+        kind: str = "int" if self._is_whole(node) else "float"
+        spec = None if node.index is None else self.state[node.index]
+        if node.op == "flag" or (spec and spec.type in ("bool", "category")):
+            kind = spec.type if spec else "bool"
+        values = spec.values if spec else ()
+        top = len(values) - 1 if values else int(kind == "bool")
+        optional = self.may_be_absent(node)
+        return {"type": kind, "min": 0, "max": top, "values": values, "optional": optional}
+
+    def _is_whole(self, node: Node) -> bool:
+        if node.index is not None:
+            return self.state[node.index].type != "float"
+        if node.value is not None:
+            return float(node.value).is_integer()
+        whole = node.op in _KEEPS_WHOLE and all(map(self._is_whole, node.args))
+        return whole or node.op == "flag"
