@@ -43,8 +43,8 @@ def test_a_stored_task_still_describes_its_brain_and_examples(folder):
     for ours, stored in zip(dataset.head.outputs, brain.record.head.outputs, strict=True):
         learned = {"offset", "factor"}
         assert ours.model_dump(exclude=learned) == stored.model_dump(exclude=learned)
-    assert dataset.valid_when == brain.record.valid_when
-    assert dataset.expectations == brain.record.expectations
+    assert dataset.record.valid_when == brain.record.valid_when
+    assert dataset.record.expectations == brain.record.expectations
     examples = Examples.beside(brain.path, brain.record)
     assert examples.states.tolist() == dataset.states.tolist()
     assert examples.targets.tolist() == dataset.targets.tolist()

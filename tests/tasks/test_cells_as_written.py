@@ -164,11 +164,6 @@ def test_a_blank_among_marked_actions_is_zero(read, tick):
     assert (names(dataset.inputs), dataset.targets.tolist()) == (["hp", "gun"], [0, 0, 1, 0])
 
 
-def test_several_columns_of_actions_are_refused_as_such(read):
-    with pytest.raises(UserError, match="one set of actions"):
-        read("x,walk,look\n1,back,up\n2,stay,down\n", target=["walk", "look"])
-
-
 @pytest.mark.parametrize(
     ("header", "later"),
     [

@@ -24,6 +24,12 @@ def random_dataset(folder, kind, rows=50, inputs=4):
         "two actions": {"y": x[:, 0] > x[:, 1]},
         "buttons": {"y0": x[:, 0] > 0, "y1": x[:, 1] >= np.sort(x[:, 1])[-3], "y2": x[:, 2] > 0},
         "axes": {"y0": np.tanh(x[:, 0]), "y1": 5 * x[:, 1] + x[:, 2]},
+        "mixed": {
+            "y0": np.array(["a", "b", "c"])[x[:, :3].argmax(axis=1)],
+            "y1": np.where(x[:, 1] >= np.sort(x[:, 1])[-3], "rare", "usual"),
+            "y2": x[:, 2] >= np.sort(x[:, 2])[-3],
+            "y3": 5 * x[:, 1] + x[:, 2],
+        },
     }[kind]
     pl.DataFrame(columns | targets).write_csv(folder / "rows.csv")
     return load_dataset(load_task(folder / "rows.csv", {"weight": "weight", "target": [*targets]}))

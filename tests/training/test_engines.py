@@ -25,6 +25,9 @@ CASES = {
     "mlp": ("actions", "mlp", RELU, BATCHES),
     "mlp, buttons": ("buttons", "mlp", RELU, BATCHES),
     "mlp, axes": ("axes", "mlp", {"hidden": [19], "activation": "sigmoid"}, BATCHES | {"lr": 0.01}),
+    "mlp, mixed": ("mixed", "mlp", RELU, BATCHES),
+    "bpn, mixed": ("mixed", "bpn", {}, {}),
+    "mixed, by example": ("mixed", "bpn", {"loss": "cross_entropy"}, {}),
     "relu, by example": ("actions", "bpn", {"activation": "relu", "loss": "cross_entropy"}, {}),
     "winner-take-all": ("actions", "competitive", {}, {}),
     "glvq": ("actions", "competitive", {"units_per_action": 6}, {}),
@@ -50,7 +53,7 @@ def by_both_engines(data, settings):
 # A ReLU's slope jumps at 0. In a long run some sum comes within rounding of 0, and then the engines
 # may take different slopes for one update. So long runs of such nets are given sigmoids, and the
 # ReLU itself is compared in short ones.
-KINKED = ("mlp", "mlp, buttons", "relu, by example")
+KINKED = ("mlp", "mlp, mixed", "mlp, buttons", "relu, by example")
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -27,7 +27,7 @@ from npcbrain.brain.heads import (
     result_names,
 )
 from npcbrain.brain.learning import learn
-from npcbrain.brain.memory import Recall
+from npcbrain.brain.memory import Given, Recall
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
 from npcbrain.brain.shortcut import Shortcut
@@ -170,22 +170,26 @@ class Brain:
             return parts[0]
         return Decisions(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
 
-    def replay(self, inputs: ArrayLike, starts: ArrayLike = False) -> Floats:
+    def replay(
+        self, inputs: ArrayLike, starts: ArrayLike = False, given: Given | None = None
+    ) -> Floats:
         """The states [rows, state] that one character goes through, for `decide_many`.
 
         `inputs` is [rows, inputs] of consecutive moments; `starts` marks those that have no past.
         """
-        rows = np.asarray(inputs, np.float32)
+        rows, recall = np.asarray(inputs, np.float32), self.recall
+        if rows.ndim != 2 or rows.shape[1] != len(self.input_names):
+            raise UserError(f"Each moment needs these inputs: {listing(self.input_names)}.")
         fresh = np.broadcast_to(np.asarray(starts, bool), len(rows))
-        if not self.record.memory:
-            return rows
-        if all(spec.op != "decided" for spec in self.record.memory):
-            return self.recall.recorded(rows, fresh, None)
-        character, states = self.spawn(), np.empty((len(rows), len(self._specs)), np.float32)
+        if all(spec.op != "decided" for spec in recall.memory):
+            return recall.recorded(rows, fresh, None, given) if recall.memory else rows
+        memory, states = recall.fresh(), np.empty((len(rows), len(self._specs)), np.float32)
         for row, start in enumerate(fresh):
-            if start:
-                character.reset()
-            states[row] = character.decide(rows[row]).state
+            memory = recall.fresh() if start else memory
+            spelled = {at: float(own[row]) for at, (on, own) in (given or {}).items() if on[row]}
+            states[row], remembered = recall.read(memory, rows[row].tolist(), spelled)
+            if remembered:
+                recall.note(memory, self.decide(states[row]).results)
         return states
 
     def after_learning(self, state: State, target: Any, rate: float | None = None) -> Brain:

@@ -87,6 +87,19 @@ def insisted_outputs(record: Record, states: Floats, allowed: Flags) -> Flags:
     return insisted
 
 
+def overruled_rows(record: Record, states: Floats, targets: np.ndarray[Any, Any]) -> Flags:
+    """[rows]: an `always` rule takes an action or presses a button that the target does not."""
+    if not record.always:
+        return np.zeros(len(states), bool)
+    insisted = insisted_outputs(record, states, permitted_outputs(record, states))
+    for each in sections(record.head):
+        own = each.of(targets)
+        if own.ndim == 1:
+            own = own[:, None] == np.arange(len(each.head.outputs))
+        insisted[:, each.outputs] &= own == 0
+    return np.asarray(insisted.any(axis=1))
+
+
 def best_actions(head: ChoiceHead, logits: Doubles, allowed: Flags | bool = True) -> Indices:
     """[rows, actions] → [rows]: the first allowed action with the highest logit."""
     open_logits = np.where(allowed, logits, -np.inf)
@@ -264,14 +277,15 @@ class Decision:
         """The action's number, from 0."""
         if isinstance(self._output, int):
             return self._output
-        if len(groups := self.groups) != 1:
+        if len(groups := self.groups) != 1 and next(iter(groups), "") != "action":
             kind = "groups" if groups else self._maker[1].sections[0].name
             raise AttributeError(f"This brain has {kind} and no one action: read .{kind}")
         return int(self._output[0])
 
     @property
     def action(self) -> str:
-        return self._maker[2][self.index]
+        index = self.index
+        return self._maker[1].sections[0].head.outputs[index].name
 
     @property
     def groups(self) -> dict[str, str]:
@@ -328,7 +342,7 @@ class Decision:
         """What `npcbrain decide --json` prints."""
         record, groups = self._maker[0], self.groups
         taken: dict[str, Any] = {}
-        if len(groups) == 1:
+        if len(groups) == 1 or next(iter(groups), "") == "action":
             taken = {"action": self.action, "index": self.index}
         parts = {
             "groups": groups if set(groups) - {"action"} else {},

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -191,7 +192,7 @@ class Section(NamedTuple):
 
     def of(self, results: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
         """Its own part of decisions or targets, as a brain with only this head would have it."""
-        own = results.reshape(len(results), -1)[:, self.results] if len(results) else results
+        own = (results[:, None] if results.ndim == 1 else results)[:, self.results]
         if isinstance(self.head, ChoiceHead):
             return own.reshape(len(own)).astype(np.int64, copy=False)
         return own.astype(bool, copy=False) if isinstance(self.head, ButtonsHead) else own
@@ -213,6 +214,15 @@ def sections(head: Head) -> list[Section]:
         found.append(Section(name, each, slice(output, ends[0]), slice(result, ends[1])))
         output, result = ends
     return found
+
+
+def joined(heads: Sequence[SingleHead]) -> MixedHead:
+    """The reverse of `sections`."""
+    return MixedHead(
+        groups=tuple(head for head in heads if isinstance(head, Group)),
+        buttons=tuple(button for head in heads for button in getattr(head, "buttons", ())),
+        axes=tuple(axis for head in heads for axis in getattr(head, "axes", ())),
+    )
 
 
 def result_names(head: Head) -> list[str]:

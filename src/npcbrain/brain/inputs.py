@@ -16,6 +16,7 @@ from npcbrain.brain.fields import (
     Name,
     Number,
     find_name,
+    float32,
     fold,
     require_distinct,
     shortest,
@@ -23,6 +24,7 @@ from npcbrain.brain.fields import (
 from npcbrain.brain.limits import MAX_CATEGORIES, MAX_RULE_LENGTH, MAX_STEPS
 
 UNKNOWN_CATEGORY = -1.0
+NEVER, NEVER_WORD = float32(1e38), "never"  # what `since` reads before its condition has held
 ABSENT_WORDS = ("", "absent", "nan", "nil", "null", "none")
 InputType = Literal["bool", "int", "float", "category"]
 
@@ -68,6 +70,12 @@ class Input(Extended):
     def width(self) -> int:
         """How many features it gives."""
         return ((len(self.values) or 1) + self.optional + len(self.steps)) * self.net
+
+    @property
+    def feature_names(self) -> list[str]:
+        own = [f"{self.name} is {value}" for value in self.values] or [self.name]
+        steps = [f"{self.name} >= {cut:g}" for cut in self.steps]
+        return [*own, *[f"{self.name} is present"] * self.optional, *steps] * self.net
 
     @property
     def bounded(self) -> bool:
@@ -133,6 +141,24 @@ class Memory(Input):
         if [arg.is_condition for arg in self.args] not in wanted or not counted:
             raise ValueError(f"{self.op!r} has the wrong arguments")
         return self
+
+    def raw(self, value: Any) -> float:
+        word = fold(value) if isinstance(value, str) else None
+        if self.op == "since" and word == NEVER_WORD:
+            return NEVER
+        return super().raw(value)
+
+    def display(self, raw: float) -> str | int | float:
+        if self.op == "since" and raw >= NEVER:
+            return NEVER_WORD
+        if (
+            self.op == "decided"
+            and self.values
+            and raw < 0
+            and "none" not in map(fold, self.values)
+        ):
+            return "none"
+        return super().display(raw)
 
     @property
     def slots(self) -> int:

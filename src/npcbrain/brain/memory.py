@@ -11,21 +11,21 @@ from __future__ import annotations
 
 import math
 from array import array
-from collections.abc import MutableSequence, Sequence
+from collections.abc import Mapping, MutableSequence, Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from npcbrain.brain.expressions.tree import as_function
 from npcbrain.brain.fields import Flags, Floats, float32
+from npcbrain.brain.inputs import NEVER as NEVER
 from npcbrain.brain.inputs import Input, Memory
 
-NEVER = float32(1e38)  # what `since` reads before its condition has held
 NOTHING = -NEVER  # how an absent value is kept, since a saved game may have no NaN
 
-if TYPE_CHECKING:
-    Slots = MutableSequence[float]
+Slots = MutableSequence[float]
+Given = Mapping[int, tuple[Flags, Floats]]
 
 
 def advance(
@@ -79,8 +79,10 @@ class Recall:
     def fresh(self) -> array[float]:
         return array("f", bytes(4 * self.size))
 
-    def read(self, kept: Slots, inputs: list[float]) -> tuple[list[float], bool]:
-        """The state of this moment, and whether it is remembered."""
+    def read(
+        self, kept: Slots, inputs: list[float], given: Mapping[int, float] | None = None
+    ) -> tuple[list[float], bool]:
+        """The state of this moment, and whether it is remembered. `given` replaces readings."""
         if not self.memory or any(inputs[index] != inputs[index] for index in self.required):
             return inputs + [0.0] * len(self.memory), False
         state, fresh, elapsed = list(inputs), not kept[0], 1.0
@@ -89,7 +91,8 @@ class Recall:
             passed, kept[1] = float32(inputs[self.clock] - kept[1]), inputs[self.clock]
             elapsed = passed if passed > 0 and not fresh else 0.0
         for spec, at, arguments in zip(self.memory, self.places, self._arguments, strict=True):
-            state.append(advance(spec, kept, at, [f(state) for f in arguments], elapsed, fresh))
+            read = advance(spec, kept, at, [f(state) for f in arguments], elapsed, fresh)
+            state.append(given.get(len(state), read) if given else read)
         return state, True
 
     def note(self, kept: Slots, results: Sequence[float]) -> None:
@@ -99,12 +102,12 @@ class Recall:
                 kept[at] = results[spec.result]
 
     def recorded(
-        self, inputs: Floats, starts: Flags, results: Any, given: dict[int, Floats] | None = None
+        self, inputs: Floats, starts: Flags, results: Any, given: Given | None = None
     ) -> Floats:
         """The states [rows, state] of moments whose decisions `results` [rows, results] are known.
 
         `starts` marks each row that has no past. `given` has the columns, by their place in the
-        state, that a table spells out; they count where they are not NaN.
+        state, that a table spells out: in which rows, and their values.
         """
         states = np.zeros((len(inputs), inputs.shape[1] + len(self.memory)), np.float32)
         states[:, : inputs.shape[1]] = inputs
@@ -126,7 +129,7 @@ class Recall:
                 moments = zip(columns, elapsed.tolist(), fresh.tolist(), strict=True)
                 known[:, place] = [advance(spec, kept, 0, *moment) for moment in moments]
             if given and place in given:
-                own = given[place][rows]
-                known[:, place] = np.where(np.isnan(own), known[:, place], own)
+                spelled, own = given[place]
+                known[:, place] = np.where(spelled[rows], own[rows], known[:, place])
         states[rows] = known
         return states

@@ -8,7 +8,7 @@ import numpy as np
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.brain.heads import AxesHead, ChoiceHead, Head
+from npcbrain.brain.heads import AxesHead, ChoiceHead, Head, MixedHead, sections
 
 Array = np.ndarray[Any, Any]
 _CHUNK_ROWS = 1 << 16
@@ -25,9 +25,40 @@ def score(brain: Brain, states: Floats, targets: Array) -> dict[str, Any]:
     return score_outputs(brain.record.head, targets, taken(brain, states))
 
 
-def wrong_rows(targets: Array, outputs: Array) -> Flags:
-    """For actions [rows] or buttons [rows, buttons]."""
-    return np.asarray((targets != outputs).reshape(len(targets), -1).any(axis=1))
+def wrong_rows(head: Head, targets: Array, outputs: Array) -> Flags:
+    """[rows]: an action or a button differs. Axes do not count."""
+    wrong = np.zeros(len(targets), bool)
+    for each in sections(head):
+        if not isinstance(each.head, AxesHead):
+            differs = each.of(targets) != each.of(outputs)
+            wrong |= differs if differs.ndim == 1 else differs.any(axis=1)
+    return wrong
+
+
+def changed_rows(head: Head, targets: Array, follows: Flags) -> Flags:
+    """[rows]: the decision is another than in the moment before. Axes count where they are all."""
+    before = np.roll(targets, 1, axis=0)
+    if isinstance(head, AxesHead):
+        return np.asarray(follows & (targets != before).any(axis=1))
+    return follows & wrong_rows(head, targets, before)
+
+
+def score_changes(head: Head, targets: Array, outputs: Array, follows: Flags) -> dict[str, Any]:
+    """For consecutive rows, in which a decision mostly repeats the last: the score of doing just
+    that, and the score of `outputs` at the moments when that fails."""
+    changed, found = changed_rows(head, targets, follows), {}
+    if follows.any():
+        repeated = np.roll(targets, 1, axis=0)[follows]
+        found["repeat_last"] = brief(score_outputs(head, targets[follows], repeated))
+    if changed.any():
+        found["at_changes"] = brief(score_outputs(head, targets[changed], outputs[changed]))
+        found["at_changes"]["rows"] = int(changed.sum())
+    return found
+
+
+def brief(scores: dict[str, Any]) -> dict[str, Any]:
+    """Only the figures that stand for the whole."""
+    return {key: value for key, value in scores.items() if key.endswith(("accuracy", "r2"))}
 
 
 def score_outputs(
@@ -37,10 +68,19 @@ def score_outputs(
     names = [output.name for output in head.outputs]
     if isinstance(head, AxesHead):
         return {"rows": len(targets)} | _score_axes(names, targets, outputs)
-    wrong = wrong_rows(targets, outputs)
-    result = {"rows": len(targets), "accuracy": float(1 - wrong.mean())}
+    wrong = wrong_rows(head, targets, outputs)
+    result: dict[str, Any] = {"rows": len(targets), "accuracy": float(1 - wrong.mean())}
     if weights is not None and np.ptp(weights):
         result["weighted_accuracy"] = float(1 - np.average(wrong, weights=weights.astype(float)))
+    if isinstance(head, MixedHead):
+        balanced = []
+        for each in sections(head):
+            own = score_outputs(each.head, each.of(targets), each.of(outputs))
+            balanced += [] if "axes" in own else [own["balanced_accuracy"]]
+            if "confusion" in own:
+                result.setdefault("groups", {})[each.name] = own
+            result |= {key: own[key] for key in ("buttons", "r2", "axes") if key in own}
+        return result | {"balanced_accuracy": float(np.mean(balanced))}
     if isinstance(head, ChoiceHead):
         confusion = confusion_matrix(targets, outputs, len(names))
         result["balanced_accuracy"] = _mean_recall(confusion)

@@ -1,5 +1,7 @@
 """`npcbrain decide`."""
 
+import csv
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -64,7 +66,7 @@ def _parse_state(brain: "Brain", pairs: list[str]) -> dict[str, str]:
         if "=" not in pair:
             raise UserError(f"Write {pair!r} as NAME=VALUE, such as {brain.input_names[0]}=1.")
         # A name may itself hold an equals sign.
-        known = [name for name in brain.input_names if pair.startswith(f"{name}=")]
+        known = [name for name in brain.state_names if pair.startswith(f"{name}=")]
         name = max(known, key=len) if known else pair.partition("=")[0]
         if name in state:
             raise UserError(f"The input {name!r} is given twice.")
@@ -84,14 +86,15 @@ def _without_unit(brain: "Brain", name: str, text: str) -> str:
 
 
 def _describe(brain: "Brain", decision: "Decision") -> str:
-    if brain.kind == "actions":
-        lines = [f"action: {decision.action}"]
-    elif brain.kind == "buttons":
+    lines = [f"{group}: {action}" for group, action in decision.groups.items()]
+    if decision.buttons:
         down = [name for name, pressed in decision.buttons.items() if pressed]
-        lines = [f"buttons: {', '.join(down) or 'none'}"]
-    else:
-        lines = ["axes: " + ", ".join(f"{k}={v:.6g}" for k, v in decision.axes.items())]
-    lines[0] += " (the fallback)" * decision.fell_back
+        lines.append(f"buttons: {', '.join(down) or 'none'}")
+    if decision.axes:
+        lines.append("axes: " + ", ".join(f"{k}={v:.6g}" for k, v in decision.axes.items()))
+    lines[-1] += " (the fallback)" * decision.fell_back
+    if decision.insisted:
+        lines.append(f"by an `always` rule: {', '.join(decision.insisted)}")
     width = max(map(len, brain.output_names))
     lines += ["scores:", *(f"  {k:<{width}} {v:7.3f}" for k, v in decision.scores.items())]
     lines.append(f"in_range: {str(decision.in_range).lower()}")
@@ -103,19 +106,27 @@ def _decide_table(
     brain: "Brain", path: Path, as_json: bool, encoding: str | None, sheet: str | None
 ) -> None:
     from npcbrain.brain.fields import shortest
+    from npcbrain.brain.heads import sections
     from npcbrain.brain.scoring import taken
-    from npcbrain.tasks.tables.states import open_table, states_of, unfamiliar_rows
+    from npcbrain.tasks.tables.states import open_table, played_states, unfamiliar_rows
 
     table = open_table(brain.record, path, encoding, sheet)
-    states = states_of(brain.record, table)
+    states, _ = played_states(brain, table)
     for warning in table.warnings + unfamiliar_rows(brain.record, table, states):
         note(f"warning: {warning}")
     if as_json:
         print_json([brain.decide(state).as_dict() for state in states])
         return
-    outputs = taken(brain, states).tolist()
+    outputs = taken(brain, states)
     if brain.kind == "actions":
-        print("\n".join(brain.output_names[index] for index in outputs))
-    else:
-        number = int if brain.kind == "buttons" else shortest
-        print("\n".join(",".join(str(number(value)) for value in row) for row in outputs))
+        print("\n".join(brain.output_names[index] for index in outputs.tolist()))
+        return
+    columns: list[list[object]] = []
+    for section in sections(brain.record.head):
+        own, head = section.of(outputs), section.head
+        if own.ndim == 1:
+            columns.append([head.outputs[index].name for index in own.tolist()])
+        else:
+            number = int if head.kind == "buttons" else shortest
+            columns += [list(map(number, column)) for column in own.T.tolist()]
+    csv.writer(sys.stdout, lineterminator="\n").writerows(zip(*columns, strict=True))

@@ -34,12 +34,15 @@ def shell_path(path: Path) -> str:
 
 
 def figure(scores: dict[str, Any], balanced: bool = True) -> str:
+    parts = []
+    if scores["accuracy"] is not None:
+        parts.append(f"accuracy {scores['accuracy']:.1%}")
+        if "weighted_accuracy" in scores:
+            parts[0] += f" ({scores['weighted_accuracy']:.1%} by weight)"
+        parts += [f"balanced accuracy {scores['balanced_accuracy']:.1%}"] * balanced
     if "r2" in scores:
-        return "R² undefined" if scores["r2"] is None else f"R² {scores['r2']:.3f}"
-    text = f"accuracy {scores['accuracy']:.1%}"
-    if "weighted_accuracy" in scores:
-        text += f" ({scores['weighted_accuracy']:.1%} by weight)"
-    return f"{text}, balanced accuracy {scores['balanced_accuracy']:.1%}" if balanced else text
+        parts.append("R² undefined" if scores["r2"] is None else f"R² {scores['r2']:.3f}")
+    return ", ".join(parts)
 
 
 def risk_in_words(record: Record, head: RiskHead) -> list[str]:
@@ -48,11 +51,7 @@ def risk_in_words(record: Record, head: RiskHead) -> list[str]:
     (scaled,), (bias,) = record.layers[0].arrays()
     weights = scaled * encoder.factor
     threshold = float(np.dot(weights, encoder.offset) - bias)
-    names = [
-        f"{spec.name} is {value}" if spec.values else spec.name
-        for spec in record.inputs
-        for value in spec.values or [""]
-    ]
+    names = [name for spec in record.values for name in spec.feature_names]
     accept, other = head.actions[head.accept].name, head.actions[1 - head.accept].name
     return [
         f"It takes {accept!r} when the weighted sum is above the threshold {threshold:.4g}, "
@@ -70,16 +69,25 @@ def _scores(metrics: dict[str, Any]) -> list[tuple[str, str]]:
     if not validation and train["accuracy"] is not None:
         right = round(train["accuracy"] * train["rows"])
         trained = f"{right:,} of {train['rows']:,} rows fitted, {trained}"
-    constant = "the average" if "r2" in train else "most frequent action"
+    constant = "the average" if train["accuracy"] is None else "most frequent action"
     lines = [("training", trained)]
     if validation:
         after = "; the brain then learned from all rows" if metrics["retrained"] else ""
-        lines += [("validation", figure(validation)), ("", f"({metrics['split']}{after})")]
+        lines.append(("validation", figure(validation)))
+        lines += [
+            ("", f"{name}: {figure(own)}") for name, own in validation.get("groups", {}).items()
+        ]
+        lines.append(("", f"({metrics['split']}{after})"))
     lines += [
         ("baselines", f"{constant}: {figure(plain['most_frequent'], balanced)}"),
         ("", f"best single column ({plain['best_column']['column']}): "
              f"{figure(plain['best_column'], balanced)}"),
     ]  # fmt: skip
+    if "repeat_last" in plain:
+        lines.append(("", f"repeating the last row: {figure(plain['repeat_last'], balanced)}"))
+    if changes := metrics.get("at_changes"):
+        where = f"in the {changes['rows']:,} rows where the player does something else than before"
+        lines.append(("changes", f"{figure(changes, balanced=False)} {where}"))
     if moved := {name: at for name, at in metrics["thresholds"].items() if at != 0.5}:
         lines.append(("thresholds", listing(f"{name} {at:g}" for name, at in moved.items())))
     if metrics["weighted"]:
@@ -123,7 +131,7 @@ def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
         picked = f"weight decay {train['weight_decay']:g}, l1 {train['l1']:g}"
         lines.append(("picked", f"{metrics['net']}, {picked}, of {len(metrics['search'])} tried"))
         if train["keep"]:
-            names = listing(record.inputs[index].name for index in train["keep"])
+            names = listing(record.values[index].name for index in train["keep"])
             lines.append(("", f"it does best with only these inputs: {names}"))
     lines.append(("saved in", shell_path(run.folder)))
     text = [title, *(f"  {label:<11}{value}" for label, value in lines)]
@@ -134,8 +142,8 @@ def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
 
     latest = run.folder.parent / LATEST
     brain = shell_path(latest if latest.resolve() == run.folder.resolve() else run.folder)
-    example = dataset.states[0] if len(dataset) else [spec.min for spec in record.inputs]
-    pairs = zip(record.inputs, example, strict=True)
+    example = dataset.states[0] if len(dataset) else [spec.min for spec in record.state]
+    pairs = zip(record.state, example, strict=True)
     state = " ".join(_shell(f"{spec.name}={spec.display(value)}") for spec, value in pairs)
     if len(state) > 80:
         state = f"--table {shell_path(dataset.table.paths[0])}"

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.fields import Floats, Indices
-from npcbrain.brain.scoring import score_outputs
+from npcbrain.brain.fields import FLOAT32_MAX, Floats, Indices
+from npcbrain.brain.heads import Head, MixedHead, sections
+from npcbrain.brain.scoring import brief, score_outputs
 from npcbrain.tasks.dataset import Dataset
 
 Array = np.ndarray[Any, Any]
@@ -18,23 +19,24 @@ _MOST_ROWS = 50_000
 def headline(scores: dict[str, Any], balanced: bool) -> float:
     """The one figure by which two results are compared."""
     plain = "weighted_accuracy" if "weighted_accuracy" in scores else "accuracy"
-    key = "r2" if "r2" in scores else "balanced_accuracy" if balanced else plain
-    return float(scores[key] or 0.0)
+    figures = scores.get("r2"), scores.get("balanced_accuracy" if balanced else plain)
+    return float(np.mean([figure for figure in figures if figure is not None] or [0.0]))
 
 
-def _look_up(dataset: Dataset, weights: Floats, train: Indices, bins: Array, asked: Array) -> Array:
+def _look_up(head: Head, targets: Array, weights: Floats, bins: Array, asked: Array) -> Array:
     """The usual answer of the training rows in each bin; in an empty bin, that of all of them."""
-    targets, size = dataset.targets[train], int(max(bins.max(), asked.max())) + 1
+    if isinstance(head, MixedHead):
+        parts = (_look_up(s.head, s.of(targets), weights, bins, asked) for s in sections(head))
+        return np.column_stack(list(parts))
+    size = int(max(bins.max(), asked.max())) + 1
     if targets.ndim == 1:
-        kinds = len(dataset.head.outputs)
-        sums = np.bincount(bins * kinds + targets, weights[train], size * kinds).reshape(
-            size, kinds
-        )
+        kinds = len(head.outputs)
+        sums = np.bincount(bins * kinds + targets, weights, size * kinds).reshape(size, kinds)
     else:
-        sums = np.array([np.bincount(bins, weights[train] * t, size) for t in targets.T]).T
-    totals = np.bincount(bins, weights[train], size)[:, None]
+        sums = np.array([np.bincount(bins, weights * t, size) for t in targets.T]).T
+    totals = np.bincount(bins, weights, size)[:, None]
     means = np.where(totals > 0, sums / np.maximum(totals, 1e-30), sums.sum(axis=0) / totals.sum())
-    if dataset.roles.kind == "axes":
+    if head.kind == "axes":
         return np.asarray(means[asked])
     return np.asarray((means.argmax(axis=1) if targets.ndim == 1 else means > 0.5)[asked])
 
@@ -46,7 +48,7 @@ def _bins(column: Floats, train: Indices, asked: Indices, discrete: bool) -> tup
     if discrete or len(values) <= max(count, 8):
         edges = (values[1:].astype(np.float64) + values[:-1]) / 2
     else:
-        edges = np.quantile(column[train], np.arange(1, count) / count)
+        edges = np.quantile(column[train].astype(np.float64), np.arange(1, count) / count)
     return np.searchsorted(edges, column[train]), np.searchsorted(edges, column[asked])
 
 
@@ -63,15 +65,21 @@ def baselines(
 
     def scored(column: Floats, discrete: bool, weights: Floats) -> dict[str, Any]:
         answers = [
-            _look_up(dataset, weights, train, *_bins(column, train, asked, discrete))
+            _look_up(
+                dataset.head,
+                dataset.targets[train],
+                weights[train],
+                *_bins(column, train, asked, discrete),
+            )
             for train, asked in pairs
         ]
-        scores = score_outputs(dataset.head, wanted, np.concatenate(answers), counts)
-        return {k: value for k, value in scores.items() if k.endswith(("accuracy", "r2"))}
+        return brief(score_outputs(dataset.head, wanted, np.concatenate(answers), counts))
 
     by_column = [
-        {"column": spec.name} | scored(column, bool(spec.values), weights)
-        for spec, column in zip(dataset.inputs, dataset.states.T, strict=True)
+        {"column": spec.name}
+        | scored(np.nan_to_num(column, nan=-FLOAT32_MAX), bool(spec.values), weights)
+        for spec, column in zip(dataset.record.values, dataset.values().T, strict=True)
+        if spec.net
     ]
     return {
         "most_frequent": scored(np.zeros(len(dataset), np.float32), True, dataset.weights),

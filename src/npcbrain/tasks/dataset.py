@@ -4,49 +4,41 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.errors import UserError, listing, suggestion
-from npcbrain.brain.expressions.parser import parse_rule
-from npcbrain.brain.expressions.tree import Rule
-from npcbrain.brain.fields import BOOLEAN_WORDS, Floats, Indices, find_name, shortest
-from npcbrain.brain.heads import (
-    Action,
-    ActionsHead,
-    AxesHead,
-    Axis,
-    Button,
-    ButtonsHead,
-    Head,
-    output_rules,
-)
+from npcbrain.brain.errors import UserError, listing
+from npcbrain.brain.examples import Excerpt
+from npcbrain.brain.fields import BOOLEAN_WORDS, Flags, Floats, Indices, find_name
+from npcbrain.brain.heads import AxesHead, ChoiceHead, Head, output_rules, sections
 from npcbrain.brain.inputs import Input
-from npcbrain.brain.limits import MAX_CATEGORIES, MAX_CELLS
-from npcbrain.brain.record import Expectation, TableLayout
+from npcbrain.brain.limits import MAX_CELLS
+from npcbrain.brain.memory import Recall
+from npcbrain.brain.record import Record, TableLayout
+from npcbrain.tasks.derived import value_columns, with_ranges, with_rules
+from npcbrain.tasks.outputs import extent, group_entry, read_outputs
 from npcbrain.tasks.roles import Roles, assign_roles
-from npcbrain.tasks.tables import values
+from npcbrain.tasks.tables import moments, values
 from npcbrain.tasks.tables.cells import Column
 from npcbrain.tasks.tables.spelling import PARTS_OF_ONE, is_target_name, is_value
 from npcbrain.tasks.tables.table import Table, read_tables
-from npcbrain.tasks.task import Task, TaskAction, TaskAxis, TaskButton, TaskInput
+from npcbrain.tasks.task import Task, TaskInput, entry_for
 
+SMALL_TABLE = 100  # Up to this many distinct states are a designer's table, and are all learned.
 _FLAG_WORDS = {"0", "1", *BOOLEAN_WORDS}
+_LEAST_ABSENT = 3  # Fewer empty cells in a long table are more likely slips.
 
 
 @dataclass
 class Dataset:
     task: Task
-    inputs: tuple[Input, ...]  # not yet scaled
-    head: Head
-    valid_when: Rule | None
-    expectations: tuple[Expectation, ...]
-    layout: TableLayout
-    states: Floats  # [rows, inputs]
-    targets: np.ndarray[Any, Any]  # action indices [rows]; flags or values [rows, outputs]
+    record: Record  # all that the task fixes: it is not yet scaled, and has no net
+    states: Floats  # [rows, state]
+    targets: np.ndarray[Any, Any]  # action indices [rows]; flags or values [rows, results]
     weights: Floats  # [rows], as the table gives them
+    follows: Flags  # [rows]: the row before it is the moment before, if this is a recording
+    moments: Excerpt  # with the rows that are switched off, which a memory goes through too
     table: Table  # for names and places only: its cells are released
     roles: Roles
     inferred: list[str] = field(default_factory=list)  # sentences, printed before training
@@ -54,64 +46,172 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.states)
 
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        return self.record.inputs
+
+    @property
+    def head(self) -> Head:
+        return self.record.head
+
+    @property
+    def layout(self) -> TableLayout:
+        return self.record.table
+
+    def values(self) -> Floats:
+        """[rows, values]"""
+        return value_columns(self.record, self.states)
+
+    def keep(self, rows: Flags) -> None:
+        self.follows = (self.follows & np.roll(rows, 1))[rows]
+        self.states, self.targets, self.weights = (
+            array[rows] for array in (self.states, self.targets, self.weights)
+        )
+        self.table.files, self.table.lines = self.table.files[rows], self.table.lines[rows]
+
 
 def load_dataset(task: Task) -> Dataset:
+    """Where `memory` or `lag` is `auto`, the rows are as they are without either."""
     table = _open(task)
     roles = assign_roles(task, table)
-    inferred: list[str] = []
-    states = np.empty((len(table), len(roles.inputs)), np.float32)
-    inputs = []
-    for index, name in enumerate(roles.inputs):
-        entry = entry_for(task.inputs, name) or TaskInput()
-        spec, states[:, index] = _read_input(table, name, entry)
-        inputs.append(spec)
-        if not (spec.declared and (entry.type or entry.values)):
-            inferred.append(f"input {name}: {describe_input(spec)}{_unit_note(table, spec)}")
-    features = sum(spec.width for spec in inputs)
-    if len(table) * features > MAX_CELLS:
-        raise UserError(
-            f"{table.paths[0]}: {len(table):,} rows of {features:,} encoded inputs (a category "
-            f"counts once per value) are past the limit of {MAX_CELLS:,} numbers. Use fewer rows."
-        )
-
+    inputs, raw, inferred = _read_inputs(task, table, roles)
     weights = np.ones(len(table), np.float32)
     if task.weight:
         given = values.within(table, task.weight, 0, None)
         if not given.any():
             raise UserError(f"{table.paths[0]}: every weight in {task.weight!r} is 0.")
         weights = (given / given.max()).astype(np.float32)
-    head, targets = _read_outputs(task, table, roles, inputs, weights)
-    names = [output.name for output in head.outputs]
-    if not (task.actions or task.buttons or task.axes):
-        source = f" in column {roles.targets[0]}" if roles.labelled else ", one column each"
-        inferred.append(f"{roles.kind}{source}: {listing(names, 30)}")
-        if not task.target and len(roles.targets) == 1:
-            inferred += _other_controls(inputs[-1], roles.targets[0], head)
-        if offer := offer_of_target(task, roles, inputs, names):
-            inferred.append(f"({offer})")
-    if isinstance(head, ActionsHead) and not task.fallback:
-        inferred.append(f"fallback: {names[head.fallback]}")
-    if task.fallback and roles.kind != "actions":
-        raise UserError(f"In {task.origin}, only `actions` have a `fallback`. Remove it.")
-    _check_rules(table, roles, head, states, targets)
-    expectations = _read_expectations(task, inputs, names, roles)
-    valid_when = _rule(task, "valid_when", task.valid_when, inputs)
-    measured = [spec.name for spec in inputs if not spec.values]
-    measured += roles.targets * (roles.kind == "axes")
+    head, targets = read_outputs(task, table, roles, weights)
+    inferred += _inferred_outputs(task, roles, inputs, head)
+    record = with_rules(task, _outline(task, table, roles, inputs, head))
+    features = sum(spec.width for spec in record.values)
+    if not features and task.memory != "auto":
+        raise UserError(f"In {task.origin}, the net sees nothing. Take `net: false` off an input.")
+    if len(table) * features > MAX_CELLS:
+        raise UserError(
+            f"{table.paths[0]}: {len(table):,} rows of {features:,} encoded inputs (a category "
+            f"counts once per value) are past the limit of {MAX_CELLS:,} numbers. Use fewer rows."
+        )
+
+    starts, spelled = (
+        moments.episode_starts(table, task.episode),
+        moments.given_memory(record, table),
+    )
+    table.release()
+    if lag := record.table.lag:
+        rows = moments.answered_rows(starts, lag)
+        if not weights[rows + lag].any():
+            raise UserError(f"{table.paths[0]}: no episode is longer than the lag of {lag} rows.")
+        raw, starts, targets, weights = (
+            raw[rows],
+            starts[rows],
+            targets[rows + lag],
+            weights[rows + lag],
+        )
+        table.files, table.lines = table.files[rows], table.lines[rows]
+        spelled = {place: (on[rows], own[rows]) for place, (on, own) in spelled.items()}
+    results = targets[:, None] if targets.ndim == 1 else targets
+    recall = Recall(record.inputs, record.memory, record.clock)
+    states = recall.recorded(raw, starts, results, spelled) if record.memory else raw
+    record = with_ranges(task, record, states)
+    recorded = Excerpt(raw, results, starts)
+    dataset = Dataset(
+        task, record, states, targets, weights, ~starts, recorded, table, roles, inferred
+    )
+    on = (weights > 0) & ~_forbidden_rows(dataset)  # A weight of 0 switches a row off.
+    if not on.all():
+        dataset.keep(on)
+    return dataset
+
+
+def _outline(task: Task, table: Table, roles: Roles, inputs: list[Input], head: Head) -> Record:
+    measured = [spec.name for spec in inputs if not spec.values] + roles.axes
     layout = TableLayout(
         target=roles.targets[0] if roles.labelled else None,
         columns=task.columns,
         encoding=task.encoding,
         units={name: found.unit for name in measured if (found := table.quantities(name))} or None,
+        episode=task.episode,
+        lag=0 if task.lag == "auto" else task.lag,
     )
-    table.release()
-    dataset = Dataset(task, tuple(inputs), head, valid_when, expectations, layout, states, targets,
-                      weights, table, roles, inferred)  # fmt: skip
-    if not weights.all():  # A weight of 0 switches a row off.
-        on = weights > 0
-        dataset.states, dataset.targets, dataset.weights = states[on], targets[on], weights[on]
-        table.files, table.lines = table.files[on], table.lines[on]
-    return dataset
+    return Record.model_construct(  # type: ignore[call-arg]
+        name=task.name,
+        inputs=tuple(inputs),
+        clock=find_name(task.clock, roles.inputs) if task.clock else None,
+        head=head,
+        out_of_range=task.out_of_range,
+        table=layout,
+        layers=(),
+    )
+
+
+def _read_inputs(task: Task, table: Table, roles: Roles) -> tuple[list[Input], Floats, list[str]]:
+    """The inputs, their values [rows, inputs], and what was inferred."""
+    raw = np.empty((len(table), len(roles.inputs)), np.float32)
+    inputs, inferred = [], []
+    clock = find_name(task.clock, roles.inputs) if task.clock else None
+    for index, name in enumerate(roles.inputs):
+        entry = entry_for(task.inputs, name) or TaskInput()
+        if index == clock:
+            spec, raw[:, index] = _read_clock(task, table, name, entry)
+            inputs.append(spec)
+            continue
+        worded = bool(entry.values) or (entry.type or values.infer_type(table, name)) == "category"
+        absent = moments.absent_cells(table, name, worded)
+        often = task.is_recording or (len(table) > SMALL_TABLE and absent.sum() >= _LEAST_ABSENT)
+        optional = bool(absent.any() and often) if entry.optional is None else entry.optional
+        present = ~absent | (not optional)
+        if not present.any() and len(table) and not _is_described(entry):
+            raise UserError(
+                f"{table.paths[0]}: the column {name!r} is empty throughout. Leave it out with "
+                f"task.ignore=[{name}], or declare its type and its range."
+            )
+        raw[:, index] = np.nan
+        own = table if present.all() else table.only(name, present)
+        spec, raw[present, index] = _read_input(own, name, entry)
+        inputs.append(spec.model_copy(update={"optional": optional, "net": entry.net}))
+        gaps = f", absent in {absent.sum():,} rows" * (optional and not entry.optional)
+        if gaps or not (spec.declared and (entry.type or entry.values)):
+            inferred.append(f"input {name}: {describe_input(spec)}{_unit_note(table, spec)}{gaps}")
+    return inputs, raw, inferred
+
+
+def _read_clock(task: Task, table: Table, name: str, entry: TaskInput) -> tuple[Input, Any]:
+    if entry.optional or entry.values or entry.type in ("bool", "category"):
+        raise UserError(f"In {task.origin}, the clock {name!r} must be a number, and never absent.")
+    spec, times = _read_input(table, name, TaskInput(type=entry.type or "float"))
+    exact, rounded = np.diff(times), np.diff(times.astype(np.float32))
+    if (exact > 0).any() and np.median(
+        np.abs(rounded / np.where(exact > 0, exact, np.nan) - 1)[exact > 0]
+    ) > 0.1:
+        raise UserError(
+            f"{table.paths[0]}: the clock {name!r} reaches {spec.max:g}, where a 32-bit float "
+            "cannot tell its moments apart. Count the time from the start of the game."
+        )
+    return spec.model_copy(update={"net": False}), times
+
+
+def _inferred_outputs(task: Task, roles: Roles, inputs: list[Input], head: Head) -> list[str]:
+    found = []
+    for name, part, _, _ in sections(head):
+        names = [output.name for output in part.outputs]
+        if not isinstance(part, ChoiceHead):
+            told = getattr(task, part.kind)
+            found += [f"{part.kind}, one column each: {listing(names, 30)}"] * (not told)
+        elif not group_entry(task, name).actions:
+            columns = roles.groups[name]
+            source = f" in column {columns[0]}" if len(columns) == 1 else ", one column each"
+            found.append(f"actions{source}: {listing(names, 30)}")
+    if not task.declared_kinds:
+        if not task.target and len(roles.targets) == 1:
+            found += _other_controls(inputs[-1], roles.targets[0], head)
+        if offer := offer_of_target(task, roles, inputs, [each.name for each in head.outputs]):
+            found.append(f"({offer})")
+    for name, part, _, _ in sections(head):
+        if isinstance(part, ChoiceHead) and not (task.fallback or group_entry(task, name).fallback):
+            owner = f" of {name}" * (name != "action")
+            found.append(f"fallback{owner}: {part.actions[part.fallback].name}")
+    return found
 
 
 def _other_controls(last_input: Input, target: str, head: Head) -> list[str]:
@@ -128,7 +228,7 @@ def _other_controls(last_input: Input, target: str, head: Head) -> list[str]:
 def offer_of_target(task: Task, roles: Roles, inputs: Sequence[Input], outputs: list[str]) -> str:
     """Where the table ends in numbers and has one column of words, that may be the target."""
     worded = [spec.name for spec in inputs if spec.values]
-    given = task.target or task.actions or task.buttons or task.axes
+    given = task.target or task.declared_kinds
     named = any(is_target_name(name.partition(".")[0]) for name in roles.targets)
     if given or named or len(worded) != 1:
         return ""
@@ -156,10 +256,7 @@ def _open(task: Task) -> Table:
     if task.data:
         return read_tables(task.paths(), task.hints())
     # A risk neuron that is set by hand needs no table, if the task leaves nothing to infer.
-    described = all(
-        entry.values or entry.type == "bool" or (entry.type and None not in (entry.min, entry.max))
-        for entry in task.inputs.values()
-    )
+    described = all(map(_is_described, task.inputs.values()))
     if not (task.inputs and described and task.actions):
         raise UserError(f"In {task.origin}, `data` is missing. Name the table of examples there.")
     names = list(dict.fromkeys([*task.inputs, *(task.target or task.actions)]))
@@ -168,21 +265,9 @@ def _open(task: Task) -> Table:
     return Table(names, [nothing] * len(names), [task.folder], rows, rows)
 
 
-def entry_for(entries: dict[str, Any], name: str) -> Any:
-    """The task's entry for a column: its own, or that of the first pattern or vector it is in."""
-    patterns = (
-        entry
-        for key, entry in entries.items()
-        if fnmatchcase(name.lower(), key.lower()) or name.lower().startswith(f"{key.lower()}.")
-    )
-    return entries.get(name) or next(patterns, None)
-
-
-def _rule(task: Task, place: str, text: str | None, inputs: list[Input]) -> Rule | None:
-    try:
-        return None if text is None else parse_rule(text, inputs)
-    except UserError as error:
-        raise UserError(f"In {task.origin}, {place}: {error}") from None
+def _is_described(entry: TaskInput) -> bool:
+    ranged = entry.type and None not in (entry.min, entry.max)
+    return bool(entry.values or entry.type == "bool" or ranged)
 
 
 def _read_input(table: Table, name: str, entry: TaskInput) -> tuple[Input, np.ndarray[Any, Any]]:
@@ -204,121 +289,32 @@ def _read_input(table: Table, name: str, entry: TaskInput) -> tuple[Input, np.nd
     if kind == "int" and (broken := numbers != np.floor(numbers)).any():
         fault = f"{numbers[broken.argmax()]:g} is not a whole number."
         values.refuse(table, name, broken, f"{fault} Mend it, or make the input a float.")
-    low, high = _extent(numbers, entry.min, entry.max)
+    low, high = extent(numbers, entry.min, entry.max)
     declared = None not in (entry.min, entry.max)
     return Input(name=name, type=kind, min=low, max=high, declared=declared), numbers
 
 
-def _extent(numbers: np.ndarray[Any, Any], low: float | None, high: float | None) -> list[float]:
-    return [
-        shortest(numbers.min() if low is None else low),
-        shortest(numbers.max() if high is None else high),
-    ]
-
-
-def _read_outputs(
-    task: Task, table: Table, roles: Roles, inputs: list[Input], weights: Floats
-) -> tuple[Head, np.ndarray[Any, Any]]:
-    if len(roles.targets) > MAX_CATEGORIES:
-        raise UserError(f"{len(roles.targets)} outputs are past the limit of {MAX_CATEGORIES}.")
-    if roles.kind == "buttons":
-        buttons = []
-        for name in roles.targets:
-            entry = entry_for(task.buttons, name) or TaskButton()
-            requires = _rule(task, f"buttons.{name}", entry.requires, inputs)
-            given = entry.model_dump(include={"threshold"}, exclude_none=True)
-            buttons.append(Button(name=name, requires=requires, **given))
-        pressed = np.column_stack([values.marks(table, name) for name in roles.targets])
-        return ButtonsHead(buttons=tuple(buttons)), pressed
-    if roles.kind == "axes":
-        pairs = [_read_axis(task, table, name, weights) for name in roles.targets]
-        positions = np.column_stack([numbers.astype(np.float32) for _, numbers in pairs])
-        return AxesHead(axes=tuple(axis for axis, _ in pairs)), positions
-
-    if roles.labelled:
-        names = list(task.actions) or values.sorted_labels(table, roles.targets[0])
-        labels = values.indices(table, roles.targets[0], names, fix="not among the task's actions")
-    else:
-        names = list(task.actions) or sorted(roles.targets, key=values.natural)
-        labels = values.one_hot(table, names)
-    actions = [
-        Action(name=name, requires=_rule(task, f"actions.{name}", entry.requires, inputs))
-        for name, entry in ((name, task.actions.get(name, TaskAction())) for name in names)
-    ]
-    fallback = _choose_fallback(task, actions, np.bincount(labels, minlength=len(names)))
-    return ActionsHead(actions=tuple(actions), fallback=fallback), labels
-
-
-def _read_axis(task: Task, table: Table, name: str, weights: Floats) -> tuple[Axis, Any]:
-    entry = entry_for(task.axes, name) or TaskAxis()
-    numbers = values.within(table, name, entry.min, entry.max)
-    low, high = _extent(numbers, entry.min, entry.max)
-    rest = entry.rest
-    if rest is None:
-        rest = min(max(shortest(np.average(numbers, weights=weights)), low), high)
-    elif entry.min is None or entry.max is None:
-        low = min(low, rest) if entry.min is None else low
-        high = max(high, rest) if entry.max is None else high
-    if not low <= rest <= high:
-        raise UserError(f"In {task.origin}, axes.{name}: rest must lie from {low:g} to {high:g}.")
-    return Axis(name=name, min=low, max=high, rest=rest, offset=0, factor=1), numbers
-
-
-def find_output(task: Task, place: str, name: str, names: list[str]) -> int:
-    index = find_name(name, names)
-    if index is None:
-        raise UserError(
-            f"In {task.origin}, {place}: there is no {name!r}. {suggestion(name, names)}"
-        )
-    return index
-
-
-def _choose_fallback(task: Task, actions: list[Action], counts: Indices) -> int:
-    if task.fallback:
-        index = find_output(task, "fallback", task.fallback, [action.name for action in actions])
-        if actions[index].requires:
-            raise UserError(
-                f"In {task.origin}, the fallback {task.fallback!r} has a `requires`, but it must "
-                "always be possible. Remove the rule, or choose another fallback."
-            )
-        return index
-    free = [index for index, action in enumerate(actions) if not action.requires]
-    if not free:
-        raise UserError(
-            f"In {task.origin}, every action has a `requires`, so none can be the fallback. "
-            "Add an action that is always possible, such as `wait: {}`."
-        )
-    return max(free, key=lambda index: counts[index])
-
-
-def _check_rules(
-    table: Table, roles: Roles, head: Head, states: Floats, targets: np.ndarray[Any, Any]
-) -> None:
-    for index, rule in enumerate(output_rules(head)):
-        output = head.outputs[index]
-        if rule:
+def _forbidden_rows(dataset: Dataset) -> Flags:
+    """Rows that take what a rule forbids. They are refused, unless a lag has paired the action
+    with an earlier state, in which it may well not have been possible yet."""
+    found, roles = np.zeros(len(dataset), bool), dataset.roles
+    for section in sections(dataset.head):
+        name, part, targets = section.name, section.head, section.of(dataset.targets)
+        for index, rule in enumerate(output_rules(part)):
+            if not rule:
+                continue
             chosen = targets == index if targets.ndim == 1 else targets[:, index]
-            if (forbidden := chosen & ~rule.holds(states)).any():
-                column = roles.targets[0] if roles.labelled else output.name
-                fault = (
-                    f"the row takes {output.name!r}, which its rule ({rule.text}) forbids there."
+            forbidden, output = chosen & ~rule.holds(dataset.states), part.outputs[index].name
+            if forbidden.any() and not dataset.task.lag:
+                columns = roles.groups.get(name, ()) if targets.ndim == 1 else ()
+                fault = f"the row takes {output!r}, which its rule ({rule.text}) forbids there."
+                column = columns[0] if len(columns) == 1 else output
+                values.refuse(
+                    dataset.table, column, forbidden, f"{fault} Mend the row or the rule."
                 )
-                values.refuse(table, column, forbidden, f"{fault} Mend the row or the rule.")
-
-
-def _read_expectations(
-    task: Task, inputs: list[Input], names: list[str], roles: Roles
-) -> tuple[Expectation, ...]:
-    if task.expectations and roles.kind == "axes":
-        raise UserError(f"In {task.origin}, expectations name actions or buttons, not axes.")
-    found = []
-    for number, entry in enumerate(task.expectations, start=1):
-        place = f"expectation {number}"
-        then, never = (
-            tuple(names[find_output(task, place, name, names)] for name in group)
-            for group in (entry.then, entry.never)
+            found |= forbidden
+    if found.any() and dataset.layout.lag:
+        dataset.inferred.append(
+            f"{found.sum():,} rows are left out: a rule forbids the action that follows them"
         )
-        when = _rule(task, place, entry.when, inputs)
-        assert when is not None
-        found.append(Expectation(when=when, then=then, never=never))
-    return tuple(found)
+    return found

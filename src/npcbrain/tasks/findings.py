@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from npcbrain.brain.decision import overruled_rows
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Flags, Indices, fold, shortest
+from npcbrain.brain.heads import ChoiceHead, result_names, sections
 from npcbrain.brain.limits import MAX_EXAMPLES
 from npcbrain.tasks.dataset import Dataset, offer_of_target
 from npcbrain.tasks.hindsight import later_inputs
@@ -22,17 +24,21 @@ _TELLING_ROWS = 20  # With fewer, two columns may well be equal by chance.
 
 
 def describe_state(dataset: Dataset, row: int) -> str:
-    pairs = zip(dataset.inputs, dataset.states[row], strict=True)
+    pairs = zip(dataset.record.state, dataset.states[row], strict=True)
     return listing((f"{spec.name}={spec.display(value)}" for spec, value in pairs), 8)
 
 
 def describe_output(dataset: Dataset, output: Any) -> str:
-    names = [each.name for each in dataset.head.outputs]
-    if dataset.roles.kind == "actions":
-        return names[int(output)]
-    if dataset.roles.kind == "axes":
-        return listing(f"{n}={shortest(value):g}" for n, value in zip(names, output, strict=True))
-    return "+".join(name for name, down in zip(names, output, strict=True) if down) or "no button"
+    words = []
+    for section in sections(dataset.head):
+        names, own = [each.name for each in section.head.outputs], section.of(np.array([output]))[0]
+        if isinstance(section.head, ChoiceHead):
+            words.append(names[own])
+        elif section.head.kind == "axes":
+            words.append(listing(f"{n}={shortest(x):g}" for n, x in zip(names, own, strict=True)))
+        else:
+            words.append("+".join(np.array(names)[own]) or "no button")
+    return ", ".join(words)
 
 
 def table_warnings(dataset: Dataset) -> list[str]:
@@ -40,7 +46,13 @@ def table_warnings(dataset: Dataset) -> list[str]:
     if not len(dataset):
         return list(dataset.table.warnings)
     _, far_out = narrowed_inputs(dataset)
-    return dataset.table.warnings + check_targets(dataset) + check_inputs(dataset) + far_out
+    found = dataset.table.warnings + check_targets(dataset) + check_inputs(dataset) + far_out
+    if len(rows := np.flatnonzero(overruled_rows(dataset.record, dataset.states, dataset.targets))):
+        found.append(
+            f"An `always` rule overrules {len(rows):,} row{'s' * (len(rows) != 1)}, which the net "
+            f"does not learn: {'; '.join(map(dataset.table.short_place, rows[:_SHOWN]))}."
+        )
+    return found
 
 
 def check_targets(dataset: Dataset) -> list[str]:
@@ -55,13 +67,16 @@ def check_targets(dataset: Dataset) -> list[str]:
             "learn. Record some variety, or name the right column with task.target=COLUMN (several "
             "with task.buttons=[A,B] or task.axes=[A,B])." + f" Here, {offer}." * bool(offer)
         )
-    if targets.ndim == 1:
-        unused = [name for index, name in enumerate(names) if not (targets == index).any()]
-        return [f"No row takes {listing(unused)}, so the brain cannot learn when to."] * bool(
-            unused
-        )
-    fixed = [name for name, still in zip(names, constant, strict=True) if still]
-    return [f"These targets are constant in the table: {listing(fixed)}."] * bool(fixed)
+    unused, fixed, insisted = [], [], {always.then for always in dataset.record.always}
+    for section in sections(dataset.head):
+        own = section.of(targets)
+        for index, output in enumerate(range(len(names))[section.outputs]):
+            if own.ndim == 1 and output not in insisted and not (own == index).any():
+                unused.append(names[output])
+            elif own.ndim == 2 and (own[:, index] == own[0, index]).all():
+                fixed.append(names[output])
+    found = [f"No row takes {listing(unused)}, so the brain cannot learn when to."] * bool(unused)
+    return found + [f"These targets are constant in the table: {listing(fixed)}."] * bool(fixed)
 
 
 def check_inputs(dataset: Dataset) -> list[str]:
@@ -80,7 +95,9 @@ def _lookalikes(dataset: Dataset) -> list[str]:
     """`flee.` or full-width letters beside `flee`, unless the task declares both."""
     columns = {spec.name: spec.values for spec in dataset.inputs if not spec.declared}
     if dataset.roles.labelled and not dataset.task.actions:
-        columns[dataset.roles.targets[0]] = tuple(each.name for each in dataset.head.outputs)
+        columns[dataset.roles.targets[0]] = tuple(
+            a.name for a in sections(dataset.head)[0].head.outputs
+        )
     pairs = []
     for column, labels in columns.items():
         firsts: dict[str, str] = {}
@@ -97,8 +114,14 @@ def _lookalikes(dataset: Dataset) -> list[str]:
 def _constant_inputs(dataset: Dataset) -> list[str]:
     if len(dataset) < 2:
         return []
-    columns = zip(dataset.inputs, dataset.states.min(0), dataset.states.max(0), strict=True)
-    fixed = [f"{spec.name}={spec.display(low)}" for spec, low, high in columns if low == high]
+    columns = zip(
+        dataset.record.values, (known := dataset.values()).min(0), known.max(0), strict=True
+    )
+    fixed = [
+        f"{spec.name}={spec.display(low)}"
+        for spec, low, high in columns
+        if low == high and spec.net
+    ]
     warning = (
         f"These inputs are constant in the table, so the brain cannot learn what they mean: "
         f"{listing(fixed)}. Add rows where they differ, or leave them out {_IGNORE}"
@@ -116,9 +139,11 @@ def _telltale_inputs(dataset: Dataset) -> list[str]:
         if not dataset.roles.labelled:
             columns = {name: targets == index for index, name in enumerate(names)}
     else:
-        columns = dict(zip(names, targets.T, strict=True))
+        columns = dict(zip(result_names(dataset.head), targets.T, strict=True))
     varying = {name: column for name, column in columns.items() if (column != column[0]).any()}
-    for spec, values in zip(dataset.inputs, dataset.states.T, strict=True):
+    for spec, values in zip(dataset.inputs, dataset.states.T, strict=False):
+        if not spec.net:
+            continue
         for name, column in varying.items():
             if np.array_equal(values[:256], column[:256]) and np.array_equal(values, column):
                 copies.append(f"{spec.name} copies {name}")
@@ -139,7 +164,7 @@ def pair_rows(dataset: Dataset, groups: Indices) -> Indices:
 
 def contradictions(dataset: Dataset, groups: Indices, pairs: Indices) -> tuple[int, list[str]]:
     """How many states have more than one answer, and a warning that shows the first few."""
-    if dataset.roles.kind == "axes":  # A hand never holds a stick the same way twice.
+    if dataset.roles.axes:  # A hand never holds a stick the same way twice.
         return 0, []
     firsts = np.unique(pairs, return_index=True)[1]
     torn = np.flatnonzero(np.bincount(groups[firsts]) > 1)

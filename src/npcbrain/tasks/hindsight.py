@@ -28,7 +28,7 @@ def later_inputs(dataset: Dataset) -> list[str]:
     table, inputs = dataset.table, [spec.name for spec in dataset.inputs]
     present = set(map(_words, table.names))
     target = max(table.names.index(table.own_name(name)) for name in dataset.roles.targets)
-    states = dataset.states[:_ROWS]
+    states = dataset.states[:_ROWS, : len(inputs)]
     found = []
     for name, column in zip(inputs, states.T, strict=True):
         words = _words(name)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Literal
 
@@ -17,7 +17,8 @@ from npcbrain.tasks.tables.spelling import is_target_name
 from npcbrain.tasks.tables.table import Table
 from npcbrain.tasks.task import Task
 
-Kind = Literal["actions", "buttons", "axes"]
+Kind = Literal["actions", "buttons", "axes", "mixed"]
+_MEMORY = re.compile(r"(prev|change|smooth|last|since|held)\(.*\)|previous .+")
 _MOST_NUMBERED_ACTIONS = 32  # an integer target with more values than this is a quantity
 
 
@@ -25,9 +26,19 @@ _MOST_NUMBERED_ACTIONS = 32  # an integer target with more values than this is a
 class Roles:
     kind: Kind
     inputs: list[str]
-    targets: list[str]  # one label column, or one column per output
-    labelled: bool  # the one target column holds action names
-    set_aside: list[str]  # the columns that are neither
+    groups: dict[str, list[str]]  # of actions: a column of their names, or a 0/1 column each
+    buttons: list[str]
+    axes: list[str]
+    set_aside: list[str]  # the columns that are neither inputs nor targets
+
+    @property
+    def targets(self) -> list[str]:
+        return [name for part in (*self.groups.values(), self.buttons, self.axes) for name in part]
+
+    @property
+    def labelled(self) -> bool:
+        """Whether there are plain actions, and one column names them."""
+        return len(self.groups.get("action", ())) == 1
 
 
 def expand(table: Table, names: Iterable[str]) -> list[str]:
@@ -52,22 +63,17 @@ def assign_roles(task: Task, table: Table) -> Roles:
     if task.ignore and inputs:
         left_out = set(map(table.own_name, aside))
         inputs = [name for name in inputs if table.own_name(name) not in left_out]
+    aside += [*filter(None, [task.episode]), *filter(table.has, task.derived)]
+    aside += [name for name in table.lacked_by if _MEMORY.fullmatch(name)]  # in suggested rows
+    if task.clock:
+        clock = table.own_name(task.clock)
+        aside = [name for name in aside if table.own_name(name) != clock]
+        inputs += [task.clock] * bool(inputs and clock not in map(table.own_name, inputs))
     taken = set(map(table.own_name, [*aside, *inputs]))
     free = [name for name in table.names if name not in taken and name not in table.aside]
 
-    kind = task.kind or next((k for k in ("actions", "buttons", "axes") if getattr(task, k)), None)
-    if task.buttons or task.axes:
-        targets = expand(table, task.buttons or task.axes)
-    elif task.target:
-        targets = expand(table, task.target)
-    elif sum(map(table.has, task.actions)) > len(task.actions) / 2:
-        targets = expand(table, task.actions)
-    elif free:
-        targets = _default_targets(table, free)
-    else:
-        raise UserError(f"{table.paths[0]} has no column left for the action. Add one.")
-    kind = kind or _infer_kind(table, targets)
-
+    outputs = _outputs(task, table, [name for name in free if not task.clock or name != clock])
+    targets = outputs.targets
     own_targets = set(map(table.own_name, targets))
     if both := [name for name in inputs if table.own_name(name) in own_targets]:
         raise UserError(f"In {task.origin}, {both[0]!r} is both an input and a target.")
@@ -85,7 +91,61 @@ def assign_roles(task: Task, table: Table) -> Roles:
         ]
     used = own_targets | set(map(table.own_name, inputs))
     set_aside = [name for name in table.names if name not in used]
-    return Roles(kind, inputs, targets, kind == "actions" and len(targets) == 1, set_aside)
+    return replace(outputs, inputs=inputs, set_aside=set_aside)
+
+
+def _outputs(task: Task, table: Table, free: list[str]) -> Roles:
+    buttons, axes = expand(table, task.buttons), expand(table, task.axes)
+    groups = {
+        name: expand(table, group.actions if _is_one_hot(table, group.actions, name) else [name])
+        for name, group in task.groups.items()
+    }
+    named = [name for part in (*groups.values(), buttons, axes) for name in part]
+    own = list(map(table.own_name, named))
+    if twice := [name for name in own if own.count(name) > 1]:
+        raise UserError(f"In {task.origin}, the column {twice[0]!r} stands for two outputs.")
+    free = [name for name in free if name not in own]
+    rest = [name for name in expand(table, task.target) if table.own_name(name) not in own]
+    if not rest and (task.actions or not named):
+        if _is_one_hot(table, task.actions):
+            rest = expand(table, task.actions)
+        elif free:
+            rest = [name for name in free if named and is_target_name(name)][:1]
+            rest = rest or _default_targets(table, free)
+        else:
+            raise UserError(f"{table.paths[0]} has no column left for the action. Add one.")
+    kind = task.kind or ("actions" if task.actions else None)
+    worded = len(rest) > 1 and task.kind is None and any(_is_worded(table, n) for n in rest)
+    if worded:  # Each column is then an output of its own.
+        for name in rest:
+            if values.infer_type(table, name) == "bool":
+                buttons.append(name)
+            elif _infer_kind(table, [name]) == "axes":
+                axes.append(name)
+            else:
+                groups[name] = [name]
+        if task.actions and "action" not in groups:
+            raise UserError(
+                f"In {task.origin}, several columns name actions. List each one's under `groups`."
+            )
+    elif rest and (kind := kind or _infer_kind(table, rest)) == "actions":
+        groups["action"] = rest
+    else:
+        (buttons if kind == "buttons" else axes).extend(rest)
+    groups = dict(sorted(groups.items(), key=lambda group: group[0] != "action"))
+    if len(groups) + bool(buttons) + bool(axes) > 1 or set(groups) - {"action"}:
+        return Roles("mixed", [], groups, buttons, axes, [])
+    only: Kind = "actions" if groups else "buttons" if buttons else "axes"
+    return Roles(only, [], groups, buttons, axes, [])
+
+
+def _is_one_hot(table: Table, actions: Collection[str], column: str | None = None) -> bool:
+    return not (column and table.has(column)) and sum(map(table.has, actions)) > len(actions) / 2
+
+
+def _is_worded(table: Table, name: str) -> bool:
+    is_marks = values.as_marks(table.column(name)) is not None
+    return not is_marks and values.infer_type(table, name) == "category"
 
 
 def _default_targets(table: Table, free: list[str]) -> list[str]:
@@ -119,7 +179,7 @@ def _closing_block(table: Table, names: list[str]) -> list[str]:
     nearly: list[str] = []  # a block that would do so but for a few slips
     best, last = 0.8, marks
     for count, name in enumerate(reversed(names[1:]), start=1):
-        if name in table.lacking or (ticks := values.as_marks(table.column(name))) is None:
+        if name in table.lacked_by or (ticks := values.as_marks(table.column(name))) is None:
             break
         marks += ticks
         last = ticks if count == 1 else last
@@ -139,7 +199,7 @@ def _closing_block(table: Table, names: list[str]) -> list[str]:
     return []
 
 
-def _infer_kind(table: Table, targets: list[str]) -> Kind:
+def _infer_kind(table: Table, targets: list[str]) -> Literal["actions", "buttons", "axes"]:
     if len(targets) == 1:
         kind, column = values.infer_type(table, targets[0]), table.column(targets[0])
         quantities = table.quantities(targets[0])
@@ -151,11 +211,5 @@ def _infer_kind(table: Table, targets: list[str]) -> Kind:
     ]
     if len(ticks) == len(targets):
         return "actions" if (np.sum(ticks, axis=0) == 1).all() else "buttons"
-    types = {name: values.infer_type(table, name) for name in targets}
-    if worded := [name for name in targets if types[name] == "category"]:
-        raise UserError(
-            f"{table.paths[0]}: a brain has one set of actions, so the column of names "
-            f"{worded[0]!r} cannot be one of several targets ({listing(targets)}). Train a brain "
-            f"for each, as with task.target={worded[0]}, and leave the others out with task.ignore."
-        )
-    return "buttons" if set(types.values()) == {"bool"} else "axes"
+    flags = all(values.infer_type(table, name) == "bool" for name in targets)
+    return "buttons" if flags else "axes"

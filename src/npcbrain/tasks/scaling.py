@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.fields import FLOAT32_MAX, Doubles, Floats, shortest
-from npcbrain.brain.inputs import Input
-from npcbrain.tasks.dataset import Dataset, entry_for
-from npcbrain.tasks.splits import SMALL_TABLE, group_rows
+from npcbrain.brain.inputs import Input, Memory
+from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
+from npcbrain.tasks.splits import group_rows
+from npcbrain.tasks.task import entry_for
 
 Array = np.ndarray[Any, Any]
 _REACH = 20  # No feature spans more than this, which is also how many deviations are not far out.
@@ -40,9 +41,12 @@ def scaled_inputs(
     """Numbers get mean 0 and deviation 1, and flags become ±1, but for the inputs named `raw`."""
     scaled = []
     for spec, given in zip(inputs, states.T, strict=True):
+        given = given[~np.isnan(given)]
         numbers = np.clip(given, np.float32(spec.min), np.float32(spec.max))
-        if spec.values or spec.name in raw:
+        if spec.values or spec.name in raw or not spec.net:
             offset, factor = 0.0, 1.0
+        elif not len(numbers):
+            offset, factor = 0.0, 0.0
         elif spec.type == "bool" and np.ptp(numbers):
             offset, factor = 0.5, 2.0
         else:
@@ -62,18 +66,23 @@ def unscaled_names(dataset: Dataset) -> list[str]:
     task = dataset.task
     return [
         spec.name
-        for spec in dataset.inputs
+        for spec in dataset.record.values
         if (getattr(entry_for(task.inputs, spec.name), "scale", None) or task.scale) == "none"
     ]
 
 
 def narrowed_inputs(dataset: Dataset) -> tuple[tuple[Input, ...], list[str]]:
-    """The inputs, with each range cut back where far-out values would flatten the usual ones; and
+    """The values, with each range cut back where far-out values would flatten the usual ones; and
     a warning for each. The brain then clamps such values, in the game as in training."""
-    inputs, warnings, raw = list(dataset.inputs), [], unscaled_names(dataset)
-    for index, (spec, numbers) in enumerate(zip(dataset.inputs, dataset.states.T, strict=True)):
-        if spec.type not in ("int", "float") or spec.name in raw or not len(numbers):
+    inputs, warnings, raw = list(dataset.record.values), [], unscaled_names(dataset)
+    columns = dataset.values()
+    for index, spec in enumerate(dataset.record.values):
+        known = np.isfinite(columns[:, index])
+        if spec.type not in ("int", "float") or spec.name in raw or not (spec.net and known.any()):
             continue
+        if isinstance(spec, Memory) and spec.op in ("since", "held"):  # Its tail is no surprise.
+            continue
+        numbers, targets = columns[known, index], dataset.targets[known]
         median, usual = _median_and_deviation(numbers)
         tolerated = _DECLARED_FLATTENING if spec.declared else _FLATTENING
         if not usual or mean_and_deviation(numbers)[1] <= tolerated * usual:
@@ -81,8 +90,8 @@ def narrowed_inputs(dataset: Dataset) -> tuple[tuple[Input, ...], list[str]]:
         values = numbers.astype(np.float64)
         farthest = values[np.abs(values - median).argmax()]
         found = f"The input {spec.name} is mostly {median:.3g} ± {2 * usual:.2g}, but reaches"
-        top = _upper_limit(values, dataset.targets, median, usual)
-        bottom = _upper_limit(-values, dataset.targets, -median, usual)
+        top = _upper_limit(values, targets, median, usual)
+        bottom = _upper_limit(-values, targets, -median, usual)
         low, high = max(spec.min, -bottom), min(spec.max, top)
         same = (low, high) == (spec.min, spec.max)
         # Under `fallback`, a narrower range would give up on those rows.
@@ -146,6 +155,6 @@ def _merges(dataset: Dataset, index: int, low: float, high: float) -> bool:
             group_rows(np.column_stack([states, dataset.targets])).max() - group_rows(states).max()
         )
 
-    clamped = dataset.states.copy()
+    clamped = dataset.values().copy()
     clamped[:, index] = np.clip(clamped[:, index], low, high)
-    return surplus(clamped) > surplus(dataset.states)
+    return surplus(clamped) > surplus(dataset.values())

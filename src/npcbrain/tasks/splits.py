@@ -11,9 +11,9 @@ import numpy as np
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Floats, Indices, fold
-from npcbrain.tasks.dataset import Dataset
+from npcbrain.brain.heads import sections
+from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
 
-SMALL_TABLE = 100  # Up to this many distinct states are a designer's table, and are all learned.
 FULL_TABLE = 1000
 _CLOCK = re.compile(r"(^|[^a-z])(time|timer|timestamp|frame|tick|step|t|时间|帧)($|[^a-z])")
 
@@ -50,7 +50,11 @@ def group_rows(rows: np.ndarray[Any, Any]) -> Indices:
 
 def looks_recorded(dataset: Dataset, distinct: int) -> bool:
     """Whether each row follows from the one before, as in play, and not by being sorted."""
-    states: Floats = dataset.states[:100_000]
+    states: Floats = np.nan_to_num(dataset.states[:100_000, : len(dataset.inputs)])
+    if dataset.task.is_recording or any(
+        not dataset.table.has(m.name) for m in dataset.record.memory
+    ):
+        return True
     if any(_CLOCK.search(fold(name)) for name in dataset.roles.set_aside):
         return True
     levels, smooth = [], []
@@ -123,10 +127,15 @@ def make_split(dataset: Dataset, groups: Indices, share: float, seed: int) -> Sp
 
 def _testable(dataset: Dataset, fold: Indices) -> int:
     """How many actions or buttons are taken both inside the fold and outside it."""
-    inside, outside = dataset.targets[fold], np.delete(dataset.targets, fold, axis=0)
-    if dataset.roles.kind == "buttons":
-        return int((inside.any(axis=0) & outside.any(axis=0)).sum())
-    return len(np.intersect1d(inside, outside)) if dataset.roles.kind == "actions" else 0
+    count = 0
+    for section in sections(dataset.head):
+        targets = section.of(dataset.targets)
+        inside, outside = targets[fold], np.delete(targets, fold, axis=0)
+        if section.head.kind == "buttons":
+            count += int((inside.any(axis=0) & outside.any(axis=0)).sum())
+        elif targets.ndim == 1:
+            count += len(np.intersect1d(inside, outside))
+    return count
 
 
 def _deal(sizes: Indices, order: Indices, count: int) -> Indices:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import re
 from collections.abc import Hashable, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,7 +18,7 @@ from npcbrain.brain.inputs import InputType
 from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_TASK_BYTES
 from npcbrain.tasks.tables.hints import Hints
 
-VERSION = 1
+VERSION = 2  # A task may say 1 and use all of it; one that we write says the lowest that holds it.
 TASK_SUFFIXES = (".yaml", ".yml")
 
 
@@ -30,6 +31,12 @@ def _as_mapping(value: Any) -> Any:
     value = _as_list(value)
     if isinstance(value, list | tuple) and all(isinstance(name, str) for name in value):
         return {name: {} for name in value}
+    return value
+
+
+def _as_lag(value: Any) -> Any:
+    if str(value) != "auto" and not (str(value).isdecimal() and len(str(value)) < 7):
+        raise ValueError("give a whole number of rows, from 0 to 999999, or auto")
     return value
 
 
@@ -71,6 +78,8 @@ class TaskInput(_Range):
     type: InputType | None = None
     values: Names = Field(default=(), max_length=MAX_CATEGORIES)
     scale: Scale | None = None
+    optional: bool | None = None  # None: it is, if a recording often lacks it
+    net: bool = True
 
     @model_validator(mode="after")
     def _check_type(self) -> TaskInput:
@@ -83,8 +92,50 @@ class TaskInput(_Range):
         return self
 
 
+class TaskDerived(_Range):
+    text: str = Field(alias="is")
+    net: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _text_alone(cls, value: Any) -> Any:
+        return {"is": value} if isinstance(value, str) else value
+
+
 class TaskAction(_Entry):
     requires: str | None = None
+
+
+Actions = Annotated[dict[Name, TaskAction], Listed]
+
+
+class TaskGroup(_Entry):
+    actions: Actions = Field({}, max_length=MAX_CATEGORIES)
+    fallback: Name | None = None
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _actions_alone(cls, value: Any, validate: Any) -> Any:
+        """Its actions may stand in place of it, with or without a `fallback` among them."""
+        if isinstance(value, list):
+            value = {"actions": value}
+        elif isinstance(value, Mapping) and "actions" not in value:
+            own = {k: v for k, v in value.items() if k == "fallback" and isinstance(v, str) and v}
+            value = own | {"actions": {k: v for k, v in value.items() if k not in own}}
+        return validate(value)
+
+
+class TaskAlways(_Entry):
+    when: str
+    then: Names = Field(min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_group(cls, value: Any) -> Any:
+        """`then: {move: left}` is `then: move.left`."""
+        if isinstance(value, Mapping) and isinstance(value.get("then"), Mapping):
+            return {**value, "then": [f"{group}.{name}" for group, name in value["then"].items()]}
+        return value
 
 
 class TaskButton(TaskAction):
@@ -110,7 +161,7 @@ class TaskExpectation(_Entry):
 class Task(_Entry):
     """Whatever is left out is inferred from the table."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
     name: Name
     data: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()  # paths or globs
     sheet: str | None = None
@@ -120,11 +171,18 @@ class Task(_Entry):
     ignore: Names = ()
     weight: Name | None = None
     inputs: Annotated[dict[Name, TaskInput], Listed] = Field({}, max_length=MAX_COLUMNS)
+    episode: Name | None = None
+    clock: Name | None = None
+    derived: dict[Name, TaskDerived] = Field({}, max_length=MAX_COLUMNS)
+    memory: Literal["auto", "none"] = "none"
+    lag: Annotated[int | Literal["auto"], BeforeValidator(_as_lag)] = 0
     target: Names = ()
     kind: Literal["actions", "buttons", "axes"] | None = None
-    actions: Annotated[dict[Name, TaskAction], Listed] = Field({}, max_length=MAX_CATEGORIES)
+    actions: Actions = Field({}, max_length=MAX_CATEGORIES)
+    groups: Annotated[dict[Name, TaskGroup], Listed] = Field({}, max_length=MAX_CATEGORIES)
     buttons: Annotated[dict[Name, TaskButton], Listed] = Field({}, max_length=MAX_CATEGORIES)
     axes: Annotated[dict[Name, TaskAxis], Listed] = Field({}, max_length=MAX_CATEGORIES)
+    always: tuple[TaskAlways, ...] = ()
     fallback: Name | None = None
     accept: Name | None = None
     out_of_range: Literal["clamp", "fallback"] = "clamp"
@@ -139,17 +197,26 @@ class Task(_Entry):
 
     @model_validator(mode="after")
     def _check_outputs(self) -> Task:
-        given = {kind for kind in ("actions", "buttons", "axes") if getattr(self, kind)}
-        if len(given | {self.kind} - {None}) > 1:
-            raise ValueError(
-                "a task has only one of `actions`, `buttons` and `axes`; train a brain for each"
-            )
+        if self.kind and set(self.declared_kinds) - {self.kind}:
+            raise ValueError("`kind` is for a task with one kind of output; leave it out")
+        if self.actions and "action" in self.groups:
+            raise ValueError("`actions` are the group `action`, so no other group can be called so")
         return self
+
+    @property
+    def declared_kinds(self) -> list[str]:
+        return [kind for kind in ("actions", "groups", "buttons", "axes") if getattr(self, kind)]
+
+    @property
+    def is_recording(self) -> bool:
+        """Whether it says itself that its rows are consecutive moments."""
+        return bool(self.episode or self.lag or self.memory == "auto")
 
     def hints(self) -> Hints:
         categories = [n for n, entry in self.inputs.items() if entry.type == "category"]
         labels = [*self.actions, *(v for entry in self.inputs.values() for v in entry.values)]
-        known = [*self.inputs, *self.target] if self.inputs else []
+        labels += [name for group in self.groups.values() for name in group.actions]
+        known = [*self.inputs, *self.target, *self.groups, *self.derived] if self.inputs else []
         return Hints(
             self.columns, known, self.header, self.sheet, self.encoding, labels,
             verbatim=[*categories, *self.ignore],
@@ -170,6 +237,16 @@ class Task(_Entry):
         return list(dict.fromkeys(found))
 
 
+def entry_for(entries: dict[str, Any], name: str) -> Any:
+    """The task's entry for a column: its own, or that of the first pattern or vector it is in."""
+    patterns = (
+        entry
+        for key, entry in entries.items()
+        if fnmatchcase(name.lower(), key.lower()) or name.lower().startswith(f"{key.lower()}.")
+    )
+    return entries.get(name) or next(patterns, None)
+
+
 def folder_name(task_name: str) -> str:
     """A task's name as one harmless part of a path."""
     return re.sub(r"[^\w. -]", "_", task_name)[:60].strip(". ") or "task"
@@ -183,6 +260,7 @@ class _TextLoader(yaml.BaseLoader):
         return _Quoted(text) if node.style and text in ("null", "~") else text
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        node.value = _rejoined(node.value)
         seen = set()
         for key, _ in node.value:
             if isinstance(key.value, str) and key.value in seen:
@@ -191,6 +269,19 @@ class _TextLoader(yaml.BaseLoader):
                 )
             seen.add(str(key.value) if isinstance(key.value, str) else None)
         return super().construct_mapping(node, deep)
+
+
+def _rejoined(pairs: list[Any]) -> list[Any]:
+    """Within braces, YAML cuts `requires: hypot(x, y) < 3` in two at the comma."""
+    kept: list[Any] = []
+    for key, value in pairs:
+        before = kept[-1][1].value if kept and not getattr(kept[-1][1], "style", True) else None
+        is_open = isinstance(before, str) and before.count("(") > before.count(")")
+        if is_open and value.value == "" and key.start_mark.column > kept[-1][0].start_mark.column:
+            kept[-1][1].value += f", {key.value}"
+        else:
+            kept.append((key, value))
+    return kept
 
 
 def parse_yaml(text: str | bytes, origin: str) -> Any:
@@ -206,11 +297,11 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
 
 
 def make_task(fields: Mapping[str, Any], folder: Path = Path(), origin: str = "the task") -> Task:
-    version = str(fields.get("version") or VERSION)
+    version = str(fields.get("version") or 1)
     if version.isdecimal() and int(version) > VERSION:
         raise UserError(f"{origin} is a newer task (version {version}). Upgrade npcbrain.")
     try:
-        known = {"version": VERSION if version == "1" else version}
+        known = {"version": int(version) if version.isdecimal() else version}
         return Task.model_validate({**fields, **known, "folder": folder, "origin": origin})
     except ValidationError as error:
         raise UserError(f"In {origin}, {explain_invalid(error)}.") from None

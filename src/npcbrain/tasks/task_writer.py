@@ -8,13 +8,15 @@ from typing import Any
 
 import yaml
 
-from npcbrain.brain.heads import AxesHead, ChoiceHead
+from npcbrain.brain.heads import AxesHead, ChoiceHead, sections
 from npcbrain.brain.inputs import Input
-from npcbrain.tasks.dataset import Dataset, entry_for
+from npcbrain.tasks.dataset import Dataset
+from npcbrain.tasks.outputs import entry_of
 from npcbrain.tasks.scaling import narrowed_inputs
-from npcbrain.tasks.task import VERSION
+from npcbrain.tasks.task import entry_for
 
 _READING = ("sheet", "encoding", "header", "columns")
+_MOMENTS = ("episode", "clock", "memory", "lag")
 
 
 class _Dumper(yaml.SafeDumper):
@@ -50,13 +52,16 @@ def _input(spec: Input, dataset: Dataset, fix_ranges: bool) -> dict[str, Any]:
         fields["values"] = spec.values
     elif fix_ranges and spec.type != "bool":
         fields |= {"min": spec.min, "max": spec.max}
+    fields |= {"optional": True} if spec.optional else {}
     return fields | (entry.model_dump(exclude_defaults=True) if entry else {})
 
 
 def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
     """With `fix_ranges`, the ranges and values that the table shows become declared ones."""
-    task, head, kind = dataset.task, dataset.head, dataset.roles.kind
-    given = task.model_dump(exclude_defaults=True)
+    task, record = dataset.task, dataset.record
+    given = task.model_dump(exclude_defaults=True, by_alias=True)
+    newer = record.needed_version > 1 or task.is_recording
+    derived = {k: v if len(v) > 1 else v["is"] for k, v in given.get("derived", {}).items()}
     # Declared, a range with far-out values would be taken as meant.
     narrowed = narrowed_inputs(dataset)[0] if fix_ranges else dataset.inputs
 
@@ -67,17 +72,11 @@ def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
         line = f"{key}: {_text(given[key])}" if key in given else f"# {key}: {example}"
         return [f"{line:<38} # {comment}"]
 
-    outputs = []
-    for output in head.outputs:
-        entry = entry_for(getattr(task, kind), output.name)
-        outputs.append((output.name, entry.model_dump(exclude_defaults=True) if entry else {}))
-    if isinstance(head, AxesHead) and fix_ranges:
-        outputs = [(a.name, {"min": a.min, "max": a.max, "rest": a.rest}) for a in head.axes]
     first = dataset.inputs[0].name if dataset.inputs[0].name.isidentifier() else "health"
     lines = [
         "# A task: what the character perceives, what it can do, and the examples that teach it.",
         "# Train it with: npcbrain train THIS_FILE",
-        f"version: {VERSION}",
+        f"version: {2 if newer else 1}",
         f"name: {_text(task.name)}",
         f"data: {_text(data[0] if len(data) == 1 else data)}  # from this file's folder",
         *(f"{key}: {_text(given[key])}" for key in _READING if key in given),
@@ -87,23 +86,40 @@ def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
         "# Delete a line to leave that column out.",
         "inputs:",
         *block(
-            (spec.name, _input(spec, dataset, fix_ranges and spec == used))
-            for spec, used in zip(dataset.inputs, narrowed, strict=True)
+            (spec.name, _input(spec, dataset, fix_ranges and spec == used and n != record.clock))
+            for n, (spec, used) in enumerate(zip(dataset.inputs, narrowed, strict=False))
         ),
+        *(f"{key}: {_text(given[key])}" for key in _MOMENTS if key in given),
+        *(["derived:", *block(derived.items())] if derived else []),
         "",
     ]
     if dataset.layout.target:
         lines += [f"target: {_text(dataset.layout.target)}  # the column that names the action"]
-    if kind == "axes":
-        lines += ["# Continuous controls. `rest` is taken when the brain cannot decide."]
-    else:
+    if dataset.roles.kind != "axes":
         lines += [f"# A rule says when one is possible at all: {{requires: {first} > 0}}"]
-    lines += [f"{kind}:", *block(outputs)]
-    if isinstance(head, ChoiceHead):
+    for name, head, _, _ in sections(dataset.head):
+        entries = ((o.name, entry_of(task, name, head, o.name)) for o in head.outputs)
+        outputs = [(own, e.model_dump(exclude_defaults=True) if e else {}) for own, e in entries]
+        if isinstance(head, AxesHead):
+            lines += ["# Continuous controls. `rest` is taken when the brain cannot decide."]
+            if fix_ranges:
+                outputs = [
+                    (a.name, {"min": a.min, "max": a.max, "rest": a.rest}) for a in head.axes
+                ]
+        if not isinstance(head, ChoiceHead):
+            lines += [f"{head.kind}:", *block(outputs)]
+            continue
         fallback = _text(head.actions[head.fallback].name)
-        lines += [f"fallback: {fallback}  # taken when nothing else can be; it has no `requires`"]
+        own = ["actions:", *block(outputs), f"fallback: {fallback}"]
+        if name == "action":
+            own[-1] += "  # taken when nothing else can be; it has no `requires`"
+            lines += own
+        else:
+            lines += ["groups:"] * ("groups:" not in lines)
+            lines += [f"  {_text(name)}:", *(f"    {line}" for line in own)]
     lines += [
         "",
+        *optional("always", f"[{{when: {first} < 1, then: ACTION}}]", "decides ahead of the net"),
         *optional("valid_when", f"{first} > 0", "the audit skips other states"),
         *optional("out_of_range", "fallback", "in place of clamping"),
         *optional("weight", "importance", "a column that says how much each row counts"),

@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from npcbrain.brain.decision import choose, permitted_outputs
+from npcbrain.brain.decision import choose, insisted_outputs, overruled_rows, permitted_outputs
 from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Flags, Floats, Indices
-from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead
+from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead, Section, sections
 from npcbrain.brain.learning import unit_targets
-from npcbrain.brain.network import output_logits
+from npcbrain.brain.network import MIXED, activate, output_logits
 from npcbrain.brain.record import Activation, Record
 from npcbrain.nets import bpn, competitive
 from npcbrain.tasks.balance import action_weights, button_gains
@@ -49,20 +49,25 @@ class TrainingData:
         weights: Floats,
         balance: bool,
     ) -> None:
-        """`labels` are action indices [rows], or button flags or axis values [rows, outputs]."""
+        """`labels` are action indices [rows], or button flags, axis values or mixed results
+        [rows, results]."""
         self.record, self.output, self.rule = record, output, record.learning.rule
         self.labels, self.balance = labels, balance
         encoder = Encoder(record)
-        self.source = encoder.source  # [features]: the input that each comes from
+        self.source = encoder.source  # [features]: the value that each comes from
         self.features = np.empty((len(states), len(encoder.source)), np.float32)
         for start in range(0, len(states), _CHUNK_ROWS):
             chunk = slice(start, start + _CHUNK_ROWS)
             self.features[chunk] = encoder.features(states[chunk])
         self.permitted = permitted_outputs(record, states)
+        self.insisted = insisted_outputs(record, states, self.permitted)
+        if not (overruled := overruled_rows(record, states, labels)).all():
+            weights = weights * ~overruled
 
         # A row's unit targets are `targets[which[row]]`, so one-hot rows are stored only once.
-        head = record.head
+        head, self.sections = record.head, sections(record.head)
         chooses = isinstance(head, ChoiceHead)
+        self.has_axes = isinstance(self.sections[-1].head, AxesHead)
         self.which = (labels if chooses else np.arange(len(labels))).astype(np.int32)
         self.targets = unit_targets(head, np.arange(len(head.outputs)) if chooses else labels)
         self.gains = np.ones((2, head.units), np.float32)  # of a unit's error at targets 0 and 1
@@ -71,10 +76,22 @@ class TrainingData:
         if balance and chooses:
             self.boosts = action_weights(labels, weights, len(head.outputs))
             weights = (weights * self.boosts[labels]).astype(np.float32)
-        elif balance and isinstance(head, ButtonsHead):
-            self.gains = button_gains(labels, weights).astype(np.float32)
-            self.boosts = self.gains[1] / self.gains[0]
+        elif balance:
+            for section in self.sections:
+                self._balance(section, weights)
         self.weights = (weights / (weights.mean() if len(weights) else 1)).astype(np.float32)
+
+    def _balance(self, section: Section, weights: Floats) -> None:
+        """Beside other outputs, a rare one cannot lift its whole row."""
+        own, labels = section.outputs, section.of(self.labels)
+        if isinstance(section.head, ButtonsHead):
+            self.gains[:, own] = button_gains(labels, weights)
+            self.boosts[own] = self.gains[1, own] / self.gains[0, own]
+        elif isinstance(section.head, ChoiceHead) and self.output == "mixed":
+            self.boosts[own] = action_weights(labels, weights, len(section.head.actions))
+            # A softmax's loss grows with its target.
+            boosts = self.boosts[own][labels]
+            self.targets[:, own] *= (boosts / np.average(boosts, weights=weights))[:, None]
 
     def __len__(self) -> int:
         return len(self.features)
@@ -83,9 +100,9 @@ class TrainingData:
         """The other inputs become 0, so their weights start at 0 and stay there."""
         if inputs is None:
             return self
-        if max(inputs) >= len(self.record.inputs):
+        if max(inputs) >= len(self.record.values):
             raise UserError(
-                f"train.keep counts the inputs from 0 to {len(self.record.inputs) - 1}."
+                f"train.keep counts the inputs from 0 to {len(self.record.values) - 1}."
             )
         narrowed = copy(self)
         narrowed.features = self.features * np.isin(self.source, inputs)
@@ -99,26 +116,50 @@ class TrainingData:
         if self.rule == "glvq":
             return competitive.glvq_loss(sums, features, targets, learning.steepness)
         gain = gains[0] + targets * (gains[1] - gains[0])
+        if self.output == "mixed":
+            parts = []
+            for _, head, own, _ in self.sections:
+                given = sums[..., own], targets[..., own], gain[..., own]
+                if isinstance(head, AxesHead):
+                    parts.append(bpn.half_sum_of_squares(*given))
+                else:
+                    parts.append(bpn.cross_entropy(*given, MIXED[head.kind]))
+            return torch.stack(parts).sum(dim=0)
         if self.rule == "squared":
             return bpn.half_sum_of_squares(bpn.activate(sums, self.output), targets, gain)
         return bpn.cross_entropy(sums, targets, gain, self.output)
 
     def _errors(self, sums: Array, rows: Indices) -> list[Array]:
         """[nets, rows] each: a row's error, the same if no rule helped, and whether it is wrong."""
-        head, labels = self.record.head, self.labels[rows]
-        logits = output_logits(head, sums).reshape(-1, len(head.outputs))
+        logits = output_logits(self.record.head, sums)
+        parts = [self._section_errors(s, logits[..., s.outputs], rows) for s in self.sections]
+        if len(parts) == 1:
+            return parts[0]
+        errors, unaided, wrong = zip(*parts, strict=True)
+        return [np.mean(errors, axis=0), np.mean(unaided, axis=0), np.any(wrong, axis=0)]
 
-        def missed(allowed: Flags | bool) -> Array:
-            outputs = choose(head, logits, logits, allowed)
-            return np.asarray(outputs.reshape(len(sums), *labels.shape) != labels)
+    def _section_errors(self, section: Section, logits: Array, rows: Indices) -> list[Array]:
+        """The same for one section, from its logits [nets, rows, outputs]."""
+        head, own, labels = section.head, section.outputs, section.of(self.labels[rows])
+        if isinstance(head, AxesHead):
+            values = activate(logits, self.output)  # "mixed" leaves them as they are
+            error = ((values - self.targets[self.which[rows], own]) ** 2).mean(axis=2) / 2
+            return [error, error, np.zeros(error.shape, bool)]
+        flat = logits.reshape(-1, len(head.outputs))
 
-        permitted = self.permitted[rows]
-        unaided = missed(True)
-        wrong = unaided if permitted.all() else missed(np.tile(permitted, (len(sums), 1)))
+        def outputs(allowed: Flags | bool) -> Array:
+            return choose(head, flat, flat, allowed).reshape(len(logits), *labels.shape)
+
+        permitted, insisted = self.permitted[rows, own], self.insisted[rows, own]
+        unaided = outputs(True)
+        aided = unaided if permitted.all() else outputs(np.tile(permitted, (len(logits), 1)))
         if isinstance(head, ButtonsHead):  # Each button counts, and a rare one more.
-            error = (wrong * np.where(labels, self.gains[1], self.gains[0])).mean(axis=2)
+            wrong = (aided | insisted) != labels
+            error = (wrong * np.where(labels, self.gains[1, own], self.gains[0, own])).mean(axis=2)
             return [error, error, np.asarray(wrong.any(axis=2))]
-        return [wrong, unaided, wrong]
+        wrong = np.where(insisted.any(axis=1), insisted.argmax(axis=1), aided) != labels
+        share = self.targets[self.which[rows], own].sum(axis=1) if self.output == "mixed" else 1
+        return [wrong * share, (unaided != labels) * share, wrong]
 
     @torch.no_grad()
     def evaluate(
@@ -151,16 +192,22 @@ class TrainingData:
     def least_error(self, groups: Indices) -> float:
         """What contradictions leave wrong at best. `groups` numbers each row's distinct state."""
         weights = self.weights.astype(np.float64) / self.weights.sum(dtype=np.float64)
-        if isinstance(self.record.head, AxesHead):
+        return float(np.mean([self._least_error(s, groups, weights) for s in self.sections]))
+
+    def _least_error(self, section: Section, groups: Indices, weights: Array) -> float:
+        labels, own = section.of(self.labels), section.outputs
+        if isinstance(section.head, AxesHead):
             return 0.0
-        if isinstance(self.record.head, ButtonsHead):
-            down = [np.bincount(groups, weights * column) for column in self.labels.T]
+        if isinstance(section.head, ButtonsHead):
+            down = [np.bincount(groups, weights * column) for column in labels.T]
             pressed = np.array(down).T  # [states, buttons]
             released = np.bincount(groups, weights)[:, None] - pressed
-            costs = np.minimum(pressed * self.gains[1], released * self.gains[0])
+            costs = np.minimum(pressed * self.gains[1, own], released * self.gains[0, own])
             return float(costs.mean(axis=1).sum())
-        kinds = len(self.targets)
-        pairs, pair_of_row = np.unique(groups * kinds + self.labels, return_inverse=True)
+        if self.output == "mixed":
+            weights = weights * self.targets[:, own].sum(axis=1)
+        kinds = len(section.head.outputs)
+        pairs, pair_of_row = np.unique(groups * kinds + labels, return_inverse=True)
         best = np.zeros(groups.max() + 1)
         np.maximum.at(best, pairs // kinds, np.bincount(pair_of_row, weights))
-        return float(1 - best.sum())
+        return float(weights.sum() - best.sum())

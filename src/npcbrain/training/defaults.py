@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from npcbrain.brain.heads import AxesHead
 from npcbrain.brain.limits import MAX_WEIGHTS
 from npcbrain.export import fits_jass
 from npcbrain.training.data import TrainingData
@@ -91,13 +90,14 @@ def complete(
     )
     rate = data.record.learning.rate
     if model.activation == "relu" and model.name in ("bpn", "mlp"):
-        rate = (0.1 if data.output == "linear" else 0.5) * min(train.batch_size / 32, 1)
+        unbounded = data.output != "sigmoid" and data.has_axes
+        rate = (0.1 if unbounded else 0.5) * min(train.batch_size / 32, 1)
     changes["lr"] = train.lr or round(rate * (1 - train.momentum) / slowdown, 9)
     return settings.changed(**changes)
 
 
 def usual_starts(data: TrainingData, rows: int, in_full: bool = False) -> int:
-    if in_full and not isinstance(data.record.head, AxesHead):
+    if in_full and not data.has_axes:
         return int(np.clip(30_000 // rows, 2, 30))
     return 3 if rows <= 2000 else 1
 

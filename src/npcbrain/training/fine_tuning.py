@@ -14,19 +14,17 @@ import torch
 from npcbrain.audit.outcomes import Outcomes
 from npcbrain.audit.space import Space, state_hashes
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Flags, Floats, Indices
 from npcbrain.brain.limits import MAX_WEIGHTS
 from npcbrain.brain.record import Record
 from npcbrain.brain.scoring import taken
-from npcbrain.nets.bpn import activate
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.training import defaults
 from npcbrain.training.data import TrainingData
 from npcbrain.training.fit import Fitter
 from npcbrain.training.history import History
-from npcbrain.training.models import Dense, build_net, evaluate_net, to_brain
+from npcbrain.training.models import Dense, evaluate_net, to_brain
 from npcbrain.training.selection import Selection
 from npcbrain.training.settings import Settings
 from npcbrain.training.spec import FitSpec
@@ -41,7 +39,8 @@ _COMPARED_ROWS = 500  # of the edited rows, and of the others, to find an anchor
 def obstacle(brain: Brain, dataset: Dataset) -> str | None:
     """Why a brain cannot be fine-tuned on this table."""
     then, now = (
-        [(s.name, s.values) for s in each] for each in (brain.record.inputs, dataset.inputs)
+        [(s.name, s.values, s.optional, s.net) for s in record.values]
+        for record in (brain.record, dataset.record)
     )
     outputs = tuple(output.name for output in dataset.head.outputs)
     if (then, brain.kind, brain.output_names) != (now, dataset.roles.kind, outputs):
@@ -63,7 +62,7 @@ def fine_tune(
     if not edited.any() or start.fits(spec):
         return Selection(spec, start, starts=0)
 
-    both = _with_anchors(data, dataset, edited, earlier, settings, layers)
+    both = _with_anchors(data, dataset, edited, earlier, settings)
     layers = _grown(layers, both.features, np.flatnonzero(edited), settings.model.max_weights)
     hidden = tuple(len(bias) for _, bias in layers[:-1])
     spec = replace(spec, settings=spec.settings.changed(hidden=hidden, keep=None))
@@ -95,7 +94,6 @@ def _with_anchors(
     edited: Flags,
     earlier: Brain,
     settings: Settings,
-    layers: Dense,
 ) -> TrainingData:
     """The table's rows, and then the anchors."""
     anchors = _anchors(data.record, dataset.states, edited, earlier, settings.seed)
@@ -105,10 +103,8 @@ def _with_anchors(
         data.record, data.output, states, labels, np.ones(len(states), np.float32), False
     )
     both.gains = data.gains
-    features = Encoder(earlier.record).features(anchors).astype(np.float32)
-    with torch.no_grad():
-        sums = build_net(data, settings, layers)(torch.from_numpy(features), logits=True)
-    both.targets = np.concatenate([data.targets[data.which], activate(sums, data.output).numpy()])
+    scores = earlier.decide_many(anchors).scores.astype(np.float32)
+    both.targets = np.concatenate([data.targets[data.which], scores])
     both.which = np.arange(len(states), dtype=np.int32)
     return both
 
@@ -129,9 +125,8 @@ def _grown(layers: Dense, features: Floats, rows: Indices, most: int | None) -> 
 
 def _gentle(data: TrainingData, settings: Settings) -> Settings:
     """With no penalties, which would move every weight."""
-    rate = {"softmax": 0.05, "linear": 0.005}.get(
-        data.output, 0.5 if data.rule == "squared" else 0.05
-    )
+    unbounded = data.output != "sigmoid" and data.has_axes
+    rate = 0.005 if unbounded else 0.5 if data.rule == "squared" else 0.05
     sgd = {"batch_size": 32, "momentum": 0.9, "clip": 4.0, "lr": rate}
     course = {"schedule": "cosine", "early_stop": False, "epochs": max(_SHOWN_ROWS // len(data), 3)}
     return settings.changed(weight_decay=0.0, l1=0.0, **sgd, **course)

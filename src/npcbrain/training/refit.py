@@ -10,8 +10,10 @@ from npcbrain.brain.examples import Examples
 from npcbrain.brain.heads import ActionsHead
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import TASK_FILE
+from npcbrain.tasks.dataset import SMALL_TABLE
+from npcbrain.tasks.derived import value_columns
 from npcbrain.tasks.scaling import scaled_inputs
-from npcbrain.tasks.splits import SMALL_TABLE, group_rows
+from npcbrain.tasks.splits import group_rows
 from npcbrain.tasks.task import load_task
 from npcbrain.training import defaults
 from npcbrain.training.data import TrainingData
@@ -55,8 +57,10 @@ def _prepare(
     brain: Brain, states: ArrayLike, targets: ArrayLike, weights: ArrayLike | None, seed: int
 ) -> tuple[TrainingData, Settings]:
     record, raw = brain.record, np.asarray(states, np.float32)
-    unscaled = [spec.name for spec in record.inputs if (spec.offset, spec.factor) == (0, 1)]
-    rescaled = record.model_copy(update={"inputs": scaled_inputs(record.inputs, raw, unscaled)})
+    unscaled = [spec.name for spec in record.values if (spec.offset, spec.factor) == (0, 1)]
+    rescaled = record.with_values(
+        scaled_inputs(record.values, value_columns(record, raw), unscaled)
+    )
     counts = np.ones(len(raw), np.float32) if weights is None else np.asarray(weights, np.float32)
     labels = np.asarray(targets, {"actions": np.int64, "buttons": bool}.get(brain.kind, np.float32))
     data = TrainingData(
@@ -75,8 +79,8 @@ def refit(
 ) -> Brain:
     """A new brain with the same inputs, rules, net and settings. No rows are held out.
 
-    `states` is [rows, inputs] of raw values; `targets` is action indices [rows], or
-    [rows, buttons or axes].
+    `states` is [rows, state] of raw values; `targets` is action indices [rows], or
+    [rows, results].
     """
     data, settings = _prepare(brain, states, targets, weights, seed)
     groups = group_rows(data.features)

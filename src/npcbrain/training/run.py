@@ -15,15 +15,15 @@ from npcbrain.audit.expectations import expectation_warnings
 from npcbrain.audit.report import write_report
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.examples import Examples
+from npcbrain.brain.examples import Examples, Excerpt
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.storage import BRAIN_FILE, CONFIG_FILE, METRICS_FILE, TASK_FILE
 from npcbrain.export import check_targets, export
 from npcbrain.export import warnings as export_warnings
 from npcbrain.tasks import findings
-from npcbrain.tasks.dataset import Dataset
+from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
 from npcbrain.tasks.sources import describe_sources
-from npcbrain.tasks.splits import SMALL_TABLE, group_rows, make_split
+from npcbrain.tasks.splits import group_rows, looks_recorded, make_split
 from npcbrain.tasks.task_writer import task_text
 from npcbrain.training.data import TrainingData
 from npcbrain.training.defaults import fitting_jass
@@ -41,6 +41,7 @@ from npcbrain.training.thresholds import fitted_thresholds, kept_thresholds, set
 from npcbrain.training.untrained import make_data
 
 _RIVALS, _RIVAL_WEIGHTS = 3, 5000
+_REPLAYED_ROWS = 3000
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ def train(
         settings = fitting_jass(data, settings)
     groups = group_rows(dataset.states)
     split = make_split(dataset, groups, settings.train.validation, settings.seed)
+    long = len(dataset) > SMALL_TABLE or task.is_recording or dataset.record.memory
+    recorded = bool(long) and looks_recorded(dataset, int(groups.max()) + 1)
     fitter = Fitter(data, folder, _fingerprint(data, settings), resume, progress)
     _write_setup(folder, dataset, settings, [] if resume else task_file)
     if not resume:
@@ -114,15 +117,25 @@ def train(
         "sources": sources,
         "from": str(earlier.path) if earlier else None,
         "contradictions": contradictions,
-    } | assess(dataset, data, selected, brain)
+    } | assess(dataset, data, selected, brain, recorded)
     warnings += afresh + torn + metrics["warnings"] + expectation_warnings(brain, dataset.states)
     metrics["warnings"] = warnings + renumbered(folder, brain)
 
     held_out = np.ones(len(dataset), bool)
     held_out[selected.spec.rows] = False
     run = Run(folder, brain, metrics)
+    if recorded:
+        _ending(dataset.moments).save(folder)
     _save(run, findings.distinct_examples(dataset, pairs, held_out), data, selected)
     return run
+
+
+def _ending(moments: Excerpt) -> Excerpt:
+    """As much of the last episodes as a report replays, from the start of one."""
+    starts = np.flatnonzero(moments.starts)
+    first = starts[:-1].searchsorted(len(moments.starts) - _REPLAYED_ROWS)
+    rows = slice(starts[first], starts[first] + _REPLAYED_ROWS)
+    return Excerpt(moments.inputs[rows], moments.results[rows].astype("f"), moments.starts[rows])
 
 
 def _save(run: Run, examples: Examples, data: TrainingData, selected: Selection) -> None:

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.examples import EXAMPLES_FILE
+from npcbrain.brain.examples import EXAMPLES_FILE, EXCERPT_FILE
 from npcbrain.brain.storage import (
     BRAIN_FILE,
     CHECKPOINT_FILE,
@@ -24,7 +24,15 @@ from npcbrain.export import MARK
 from npcbrain.tasks.task import folder_name
 
 TENSORBOARD_FOLDER = "tensorboard"
-_WRITTEN = (TASK_FILE, CONFIG_FILE, METRICS_FILE, REPORT_FILE, CHECKPOINT_FILE, EXAMPLES_FILE)
+_WRITTEN = (
+    TASK_FILE,
+    CONFIG_FILE,
+    METRICS_FILE,
+    REPORT_FILE,
+    CHECKPOINT_FILE,
+    EXAMPLES_FILE,
+    EXCERPT_FILE,
+)
 
 
 @contextmanager
@@ -72,6 +80,7 @@ def _foreign_files(folder: Path) -> list[str]:
 def clear(folder: Path) -> None:
     """An earlier run's checkpoint would be resumed, and its curves drawn over this one's."""
     (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
+    (folder / EXCERPT_FILE).unlink(missing_ok=True)
     shutil.rmtree(folder / TENSORBOARD_FOLDER, ignore_errors=True)
 
 
@@ -104,7 +113,8 @@ def stale_exports(folder: Path, fresh: Collection[Path]) -> list[str]:
 
 def _numbering(brain: Brain) -> dict[str, tuple[str, ...]]:
     categories = {f"values of {s.name}": s.values for s in brain.record.inputs if s.values}
-    return {"inputs": brain.input_names, brain.kind: brain.output_names} | categories
+    outputs = "outputs" if brain.kind == "mixed" else brain.kind
+    return {"inputs": brain.input_names, outputs: brain.output_names} | categories
 
 
 def renumbered(folder: Path, brain: Brain) -> list[str]:

@@ -146,7 +146,7 @@ class Search:
         """[inputs]: the variance that each adds to the first layer's sums."""
         data, weights = self.fitter.data, history.layers[0][0].numpy()
         variances = data.features[spec.rows].var(axis=0) * (weights**2).sum(axis=0)
-        return np.bincount(data.source, variances).astype(np.float64)
+        return np.bincount(data.source, variances, len(data.record.values)).astype(np.float64)
 
     def _trial(self, per_pair: list[Settings]) -> tuple[float, list[Fit]]:
         key, data = tuple(per_pair), self.fitter.data
@@ -166,7 +166,7 @@ class Search:
             measures = [history.validation for _, history in results if history.validation]
             pooled = data.pool(measures, [held for _, held in self.pairs])
             cost = pooled.cost
-            inputs = len(train.keep or data.record.inputs)
+            inputs = len(train.keep or set(data.source))
             tried = {"hidden": list(hidden), "weight_decay": train.weight_decay, "l1": train.l1}
             self.log.append(
                 tried | {"inputs": inputs, "loss": pooled.loss, "accuracy": pooled.accuracy}

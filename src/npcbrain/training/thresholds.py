@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
-from npcbrain.brain.heads import ButtonsHead
+from npcbrain.brain.heads import ButtonsHead, sections
 from npcbrain.brain.record import Record
-from npcbrain.tasks.dataset import Dataset, entry_for
+from npcbrain.tasks.dataset import Dataset
+from npcbrain.tasks.task import entry_for
 from npcbrain.training.data import TrainingData
 from npcbrain.training.fit import Fit
 from npcbrain.training.models import to_brain
@@ -75,9 +76,11 @@ def fitted_thresholds(
     dataset: Dataset, data: TrainingData, selected: Selection
 ) -> dict[str, float]:
     """Of the buttons whose task sets none. Where no rows are held out, all stand in for them."""
-    head = data.record.head
-    if not isinstance(head, ButtonsHead):
+    section = next((s for s in sections(data.record.head) if s.head.kind == "buttons"), None)
+    if section is None or not isinstance(section.head, ButtonsHead):
         return {}
+    own, targets = section.outputs, section.of(dataset.targets)
+    free = data.permitted[:, own] & ~data.insisted[:, own]
 
     def presses(parts: Sequence[tuple[Fit, Indices]]) -> list[Presses]:
         """Per button, on the rows where its rule lets the net decide."""
@@ -87,10 +90,10 @@ def fitted_thresholds(
             for (spec, history), rows in parts
         ]
         rows = np.concatenate([rows for _, rows in parts])
-        columns = (np.concatenate(scores).T, dataset.targets[rows].T, data.permitted[rows].T)
+        columns = (np.concatenate(scores)[:, own].T, targets[rows].T, free[rows].T)
         return [
-            Presses(own[free], pressed[free], dataset.weights[rows][free])
-            for own, pressed, free in zip(*columns, strict=True)
+            Presses(score[open_], pressed[open_], dataset.weights[rows][open_])
+            for score, pressed, open_ in zip(*columns, strict=True)
         ]
 
     saved = presses([(Fit(selected.spec, selected.history), np.arange(len(dataset)))])
@@ -100,7 +103,7 @@ def fitted_thresholds(
     return {
         button.name: fit_threshold(*pair)
         for button, *pair in zip(
-            head.buttons, presses(unseen) if unseen else saved, saved, strict=True
+            section.head.buttons, presses(unseen) if unseen else saved, saved, strict=True
         )
         if _is_open(dataset, button.name)
     }
@@ -108,7 +111,7 @@ def fitted_thresholds(
 
 def kept_thresholds(dataset: Dataset, earlier: Record) -> dict[str, float]:
     """An earlier brain's, for the buttons whose task sets none."""
-    buttons = earlier.head.buttons if isinstance(earlier.head, ButtonsHead) else ()
+    buttons = getattr(earlier.head, "buttons", ())
     return {button.name: button.threshold for button in buttons if _is_open(dataset, button.name)}
 
 
@@ -118,9 +121,10 @@ def _is_open(dataset: Dataset, button: str) -> bool:
 
 def set_thresholds(data: TrainingData, thresholds: dict[str, float]) -> None:
     head = data.record.head
-    if isinstance(head, ButtonsHead):
+    if earlier := getattr(head, "buttons", ()):
         buttons = tuple(
             button.model_copy(update={"threshold": thresholds.get(button.name, button.threshold)})
-            for button in head.buttons
+            for button in earlier
         )
-        data.record = data.record.model_copy(update={"head": ButtonsHead(buttons=buttons)})
+        head = head.model_copy(update={"buttons": buttons})
+        data.record = data.record.model_copy(update={"head": head})

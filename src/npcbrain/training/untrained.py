@@ -6,10 +6,12 @@ from typing import Any
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, fold, shortest
-from npcbrain.brain.heads import ActionsHead, AxesHead, Head, RiskHead
+from npcbrain.brain.heads import ActionsHead, ButtonsHead, Head, RiskHead, sections
+from npcbrain.brain.network import MIXED
 from npcbrain.brain.record import Activation, Learning, LearningRule, Record
 from npcbrain.nets.risk import rounding_tolerance
-from npcbrain.tasks.dataset import Dataset, find_output
+from npcbrain.tasks.dataset import Dataset
+from npcbrain.tasks.outputs import find_output
 from npcbrain.tasks.scaling import (
     mean_and_deviation,
     narrowed_inputs,
@@ -23,6 +25,7 @@ from npcbrain.training.settings import ModelSettings, Settings
 # For one example at a time with no momentum, as a game would learn.
 _RATES = {"squared": 0.5, "cross_entropy": 0.01, "winner": 0.05, "glvq": 0.1}
 _LINEAR_RATE = 0.005  # Nothing bounds a linear output's error.
+_SCALES = ("offset", "factor", "steps")
 _ACCEPTING = ("1", "accept", "acceptable", *(word for word, on in BOOLEAN_WORDS.items() if on))
 
 
@@ -34,7 +37,7 @@ def rule_and_output(kind: str, model: ModelSettings) -> tuple[LearningRule, Acti
         return "squared", "sigmoid"
     if kind == "axes":
         return "squared", "linear"
-    return "cross_entropy", "softmax" if kind == "actions" else "sigmoid"
+    return "cross_entropy", "mixed" if kind == "mixed" else MIXED[kind]
 
 
 def make_data(dataset: Dataset, settings: Settings, earlier: Record | None = None) -> TrainingData:
@@ -42,7 +45,7 @@ def make_data(dataset: Dataset, settings: Settings, earlier: Record | None = Non
     record, model = untrained_record(dataset, settings), settings.model
     record = _scaled_like(record, earlier) if earlier else record
     hidden = (1,) if model.hidden is None else model.hidden  # the least that a search could pick
-    sizes = [sum(spec.width for spec in record.inputs), *hidden, record.head.units]
+    sizes = [sum(spec.width for spec in record.values), *hidden, record.head.units]
     check_size(sizes, model.max_weights)
     output = rule_and_output(record.head.kind, model)[1]
     balance = dataset.task.balance == "auto"
@@ -50,31 +53,22 @@ def make_data(dataset: Dataset, settings: Settings, earlier: Record | None = Non
 
 
 def untrained_record(dataset: Dataset, settings: Settings) -> Record:
-    task, model = dataset.task, settings.model
+    model = settings.model
     head = _fit_head(dataset, model)
     rule, output = rule_and_output(head.kind, model)
-    inputs, raw = dataset.inputs, unscaled_names(dataset)
+    inputs, raw = dataset.record.values, unscaled_names(dataset)
     if model.name == "risk":  # Its weights are meant to be read: each is what one enemy counts for.
         raw += [s.name for s in inputs if s.type == "bool" or model.weights is not None]
     if model.weights is None:
         inputs = narrowed_inputs(dataset)[0]
-    return Record.model_construct(
-        name=task.name,
-        model=model.name,
-        inputs=scaled_inputs(inputs, dataset.states, raw),
-        head=head,
-        out_of_range=task.out_of_range,
-        valid_when=dataset.valid_when,
-        expectations=dataset.expectations,
-        table=dataset.layout,
-        learning=Learning(
-            rule=rule,
-            rate=_LINEAR_RATE if (rule, output) == ("squared", "linear") else _RATES[rule],
-            margin=model.margin if rule == "winner" else 0,
-            steepness=model.steepness if rule == "glvq" else 0,
-        ),
-        layers=(),
+    learning = Learning(
+        rule=rule,
+        rate=_LINEAR_RATE if dataset.roles.axes and output != "sigmoid" else _RATES[rule],
+        margin=model.margin if rule == "winner" else 0,
+        steepness=model.steepness if rule == "glvq" else 0,
     )
+    scaled = dataset.record.with_values(scaled_inputs(inputs, dataset.values(), raw))
+    return scaled.model_copy(update={"model": model.name, "head": head, "learning": learning})
 
 
 def _fit_head(dataset: Dataset, model: ModelSettings) -> Head:
@@ -82,19 +76,20 @@ def _fit_head(dataset: Dataset, model: ModelSettings) -> Head:
     if not isinstance(head, ActionsHead):
         if model.name in ("competitive", "risk"):
             raise UserError(
-                f"model={model.name} chooses one action, but this task has {head.kind}. "
+                f"model={model.name} chooses one action, but this task has "
+                f"{'several outputs' if head.kind == 'mixed' else head.kind}. "
                 "Use model=mlp or model=bpn."
             )
-        if not isinstance(head, AxesHead):
+        if isinstance(head, ButtonsHead | RiskHead) or not head.axes:
             return head
-        axes = []
-        for axis, numbers in zip(head.axes, dataset.targets.T, strict=True):
+        axes, positions = [], sections(head)[-1].of(dataset.targets)
+        for axis, numbers in zip(head.axes, positions.T, strict=True):
             offset, factor = mean_and_deviation(numbers)
             if rule_and_output("axes", model)[1] == "sigmoid":
                 offset, factor = axis.min, min(axis.max - axis.min, FLOAT32_MAX)
             mapping = {"offset": shortest(offset), "factor": shortest(factor)}
             axes.append(axis.model_copy(update=mapping))
-        return AxesHead(axes=tuple(axes))
+        return head.model_copy(update={"axes": tuple(axes)})
     if model.name != "risk":
         return head.model_copy(update={"units_per_action": model.units_per_action})
 
@@ -116,7 +111,8 @@ def _fit_head(dataset: Dataset, model: ModelSettings) -> Head:
             f"Which of {listing(names)} is taken above the threshold? "
             "Say so with `accept:` in the task, or task.accept=NAME."
         )
-    reach = [1 if s.values else max(-s.min, s.max) for s in dataset.inputs for _ in range(s.width)]
+    specs = dataset.record.values
+    reach = [1 if s.values or n else max(-s.min, s.max) for s in specs for n in range(s.width)]
     terms = [weight * most for weight, most in zip(model.weights or (), reach, strict=False)]
     tolerance = shortest(min(rounding_tolerance(terms, model.threshold or 0), FLOAT32_MAX))
     return RiskHead(
@@ -128,10 +124,12 @@ def _scaled_like(record: Record, earlier: Record) -> Record:
     """With the task's ranges and rules as they are now, and the scales that the weights expect."""
 
     def kept(now: Any, then: Any) -> tuple[Any, ...]:
-        scales = (part.model_dump(include={"offset", "factor"}) for part in then)
+        scales = (
+            {key: getattr(part, key) for key in _SCALES if hasattr(part, key)} for part in then
+        )
         return tuple(part.model_copy(update=scale) for part, scale in zip(now, scales, strict=True))
 
     head = record.head
-    if isinstance(head, AxesHead):
-        head = AxesHead(axes=kept(head.axes, earlier.head.outputs))
-    return record.model_copy(update={"inputs": kept(record.inputs, earlier.inputs), "head": head})
+    if axes := getattr(head, "axes", ()):
+        head = head.model_copy(update={"axes": kept(axes, earlier.head.outputs[-len(axes) :])})
+    return record.with_values(kept(record.values, earlier.values)).model_copy(update={"head": head})

@@ -243,8 +243,15 @@ class _Parser:
         except UserError as error:
             self.fail(str(error))
 
+    def is_own(self, term: _Term) -> bool:
+        """Whether it is a category that needs no further memory."""
+        node = term if isinstance(term, Node) else self.scope.find(term.text, outputs=False)
+        return bool(node and self.scope.category(node))
+
     def compare(self, op: str, left: _Term, right: _Term) -> Node:
-        for subject, other in ((left, right), (right, left)):
+        pairs = [(left, right), (right, left)]
+        # In `fire == spell`, the value of a category must not be taken for a button to remember.
+        for subject, other in pairs[:: -1 if self.is_own(right) and not self.is_own(left) else 1]:
             node = self.named(subject)
             if node and (spec := self.scope.category(node)):
                 if op not in ("==", "!="):

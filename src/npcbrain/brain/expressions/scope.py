@@ -31,7 +31,9 @@ def _previous_decision(head: Head) -> Iterator[Memory]:
                 parts[-1] |= {"type": "float", "min": output.min, "max": output.max}
                 parts[-1] |= {"first": output.rest}
     for result, fields in enumerate(parts):
-        yield Memory(op="decided", result=result, text=fields["name"], net=False, **fields)
+        # A table has a column of the output's own name already.
+        called = {"name": f"previous {fields['name']}"[:MAX_NAME_LENGTH], "text": fields["name"]}
+        yield Memory(op="decided", result=result, net=False, **fields | called)
 
 
 class Scope:
@@ -60,18 +62,18 @@ class Scope:
 
     @property
     def names(self) -> list[str]:
-        specs = [*self.state, *self.derived, *self.results]
-        return list(dict.fromkeys(spec.name for spec in specs))
+        own = [spec.name for spec in [*self.state, *self.derived]]
+        return list(dict.fromkeys(own + [spec.text for spec in self.results]))
 
-    def find(self, name: str) -> Node | None:
+    def find(self, name: str, outputs: bool = True) -> Node | None:
         """The number that a name stands for. The task's own names hide those of its outputs."""
         state = self.state
         own = [*state, *self.derived]
         index = find_name(name, [spec.name for spec in own])
         if index is not None:
             return Node(op="input", index=index) if index < len(state) else own[index].tree  # type: ignore[attr-defined]
-        index = find_name(name, [spec.name for spec in self.results])
-        return None if index is None else self._keep(self.results[index])
+        index = find_name(name, [spec.text for spec in self.results])
+        return None if index is None or not outputs else self._keep(self.results[index])
 
     def category(self, node: Node) -> Input | None:
         spec = None if node.index is None else self.state[node.index]
@@ -95,7 +97,7 @@ class Scope:
     def derive(self, name: str, text: str, tree: Node, net: bool) -> None:
         """Gives a number its name. A memory that has none yet simply takes it."""
         place = -1 if tree.index is None else tree.index - len(self.inputs)
-        if place >= 0 and (spec := self.memory[place]).name == spec.text and spec.op != "decided":
+        if place >= 0 and (spec := self.memory[place]).name == spec.text:
             self.memory[place] = spec.model_copy(update={"name": name, "net": net})
         else:
             about = self._described(tree) | {"declared": False, "net": net}

@@ -73,7 +73,9 @@ def _write_task(file: Path, brain: Brain, task: Task | None, table: Path) -> Non
         "actions": {name: {"requires": rule.text} if rule else {} for name, rule in rules},
     }
     if task:
-        fields = task.model_dump(mode="json", exclude_defaults=True, exclude={"sheet", "split"})
+        fields = task.model_dump(
+            mode="json", by_alias=True, exclude_defaults=True, exclude={"sheet", "split"}
+        )
     beside = table.resolve().parent == file.resolve().parent
     fields["data"] = table.name if beside else os.fspath(table.resolve())
     write_atomically(file, yaml.safe_dump(fields, sort_keys=False, allow_unicode=True))

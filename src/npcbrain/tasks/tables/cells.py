@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from npcbrain.brain.fields import Doubles, Flags
+from npcbrain.brain.fields import Doubles, Flags, fold
 
 NO_WORD = -1
 _ESCAPE = re.compile(r"^'(?=[-=+@#%/;])")
@@ -34,6 +35,10 @@ class Column:
     def faulty(cls, rows: int, fault: str) -> Column:
         return cls(np.full(rows, np.nan), np.zeros(rows, np.int32), ["?"], fault=fault)
 
+    @classmethod
+    def blank(cls, rows: int) -> Column:
+        return cls(np.full(rows, np.nan), np.zeros(rows, np.int32), [""])
+
     def all_codes(self) -> NDArray[np.int32]:
         return self.codes if len(self.codes) else np.full(len(self.numbers), NO_WORD, np.int32)
 
@@ -48,6 +53,11 @@ class Column:
         if "" not in self.words:
             return np.zeros(len(self.numbers), bool)
         return np.asarray(self.codes == self.words.index(""))
+
+    def holding(self, words: Collection[str]) -> Flags:
+        """[rows]: the cell is one of these folded words."""
+        codes = [code for code, word in enumerate(self.words) if fold(word) in words]
+        return np.isin(self.all_codes(), codes)
 
     def counts(self) -> NDArray[np.intp]:
         """[words]: how many rows hold each."""

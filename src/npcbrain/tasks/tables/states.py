@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.fields import Doubles, Floats
-from npcbrain.brain.heads import ButtonsHead, ChoiceHead
+from npcbrain.brain.fields import Doubles, Flags, Floats
+from npcbrain.brain.heads import ButtonsHead, ChoiceHead, Section, sections
 from npcbrain.brain.record import Record
-from npcbrain.tasks.tables import values
+from npcbrain.tasks.tables import moments, values
 from npcbrain.tasks.tables.hints import Hints
 from npcbrain.tasks.tables.table import Table, read_tables
 
@@ -22,7 +23,7 @@ def open_table(
 ) -> Table:
     """Text is read in the encoding of the brain's own table, unless another is named."""
     known = [spec.name for spec in record.inputs]
-    actions = record.head.outputs if isinstance(record.head, ChoiceHead) else ()
+    actions = [a for each in sections(record.head) for a in getattr(each.head, "actions", ())]
     hints = Hints(
         known=known,
         sheet=sheet,
@@ -53,27 +54,42 @@ def _numbers(record: Record, table: Table, name: str, nan: bool = False) -> Doub
 
 def states_of(record: Record, table: Table) -> Floats:
     """[rows, inputs]. Values out of range and unknown categories pass, as they do in a game."""
-    states = np.empty((len(table), len(record.inputs)), np.float32)
+    states = np.full((len(table), len(record.inputs)), np.nan, np.float32)
     for index, spec in enumerate(record.inputs):
+        present, own = np.ones(len(table), bool), table
+        if spec.optional:
+            present = ~moments.absent_cells(table, spec.name, bool(spec.values))
+            own = table.only(spec.name, present)
         if spec.values:
-            states[:, index] = values.indices(table, spec.name, spec.values, fix=None)
+            states[present, index] = values.indices(own, spec.name, spec.values, fix=None)
         else:
-            states[:, index] = _numbers(record, table, spec.name, nan=True)
+            states[present, index] = _numbers(record, own, spec.name, nan=True)
     return states
+
+
+def played_states(brain: Brain, table: Table) -> tuple[Floats, Flags]:
+    """The states [rows, state] of a character that lives through the rows, and where it starts."""
+    record, episode = brain.record, brain.record.table.episode
+    starts = moments.episode_starts(table, episode if episode and table.has(episode) else None)
+    if episode and not table.has(episode) and (record.memory or record.table.lag):
+        table.warnings.append(f"There is no column {episode!r}, so all rows are one episode.")
+    given = moments.given_memory(record, table)
+    return brain.replay(states_of(record, table), starts, given), starts
 
 
 def unfamiliar_rows(record: Record, table: Table, states: Floats) -> list[str]:
     """A warning that counts the rows with an unknown category or a value out of range."""
     strange, lines = np.zeros(len(states), bool), []
-    for spec, column in zip(record.inputs, states.T, strict=True):
+    for spec, column in zip(record.inputs, states.T, strict=False):
         outside = ~((column >= np.float32(spec.min)) & (column <= np.float32(spec.max)))
-        if not outside.any():
+        outside &= ~(np.isnan(column) & spec.optional)
+        if not (outside.any() and spec.bounded):
             continue
         strange |= outside
         row, count = int(outside.argmax()), int(outside.sum())
         if spec.values:
-            texts, codes = values.labels(table, spec.name, most=len(table))
-            found = listing((repr(texts[code][:60]) for code in np.unique(codes[outside])), 5)
+            texts, codes = values.labels(table.only(spec.name, outside), spec.name, len(table))
+            found = listing((repr(texts[code][:60]) for code in np.unique(codes)), 5)
             fault = f"an unknown category: {found}; it knows {listing(spec.values)}"
         else:
             fault = f"a value out of its range, {spec.min:g} to {spec.max:g}: {column[row]:g}"
@@ -90,19 +106,24 @@ def unfamiliar_rows(record: Record, table: Table, states: Floats) -> list[str]:
 
 
 def targets_of(record: Record, table: Table) -> np.ndarray[Any, Any]:
-    """Action indices [rows], from a label column or 0/1 columns; or [rows, buttons or axes]."""
-    names = [output.name for output in record.head.outputs]
-    if isinstance(record.head, ButtonsHead):
+    """Action indices [rows], from a label column or 0/1 columns; or [rows, results]."""
+    parts = [_targets(record, table, section) for section in sections(record.head)]
+    return np.column_stack(parts).astype("f") if record.head.kind == "mixed" else parts[0]
+
+
+def _targets(record: Record, table: Table, section: Section) -> np.ndarray[Any, Any]:
+    names = [output.name for output in section.head.outputs]
+    if isinstance(section.head, ButtonsHead):
         return np.column_stack([values.marks(table, name) for name in names])
-    if not isinstance(record.head, ChoiceHead):
+    if not isinstance(section.head, ChoiceHead):
         return np.column_stack([_numbers(record, table, name) for name in names]).astype("f")
-    label = record.table.target
+    label = record.table.target if section.name == "action" else section.name
     if label is None or not table.has(label):
         if all(map(table.has, names)):
             return values.one_hot(table, names)
         inputs = {table.own_name(spec.name) for spec in record.inputs}
         others = [name for name in table.names if name not in inputs and name not in table.aside]
-        if len(others) != 1:
+        if len(others) != 1 or record.head.kind == "mixed":
             raise UserError(
                 f"{table.paths[0]} needs a column {label or 'action'!r} of action names, or one "
                 f"0/1 column for each of {listing(names)}."

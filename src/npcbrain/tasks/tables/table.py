@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError, listing, suggestion
-from npcbrain.brain.fields import Indices, find_name, fold
+from npcbrain.brain.fields import Flags, Indices, find_name, fold
 from npcbrain.brain.limits import MAX_NAME_LENGTH, MAX_TABLE_BYTES
 from npcbrain.tasks.tables import margins
 from npcbrain.tasks.tables.cells import Column, clean, join_columns
@@ -41,7 +41,7 @@ class Table:
     decimal_comma: bool = False
     has_header: bool = True
     warnings: list[str] = field(default_factory=list)
-    lacking: dict[str, Path] = field(default_factory=dict)  # columns that one of the files lacks
+    lacked_by: dict[str, list[int]] = field(default_factory=dict)  # the files without a column
     aside: dict[str, str] = field(default_factory=dict)  # columns that hold no input, and what
     keyed: bool = False  # the order of the columns means nothing, as in JSON
     counted_in: dict[Path, str] = field(default_factory=dict)  # what `lines` counts, if not lines
@@ -74,17 +74,24 @@ class Table:
             raise UserError(f"{self.paths[0]} has no column {name!r}. {fix}")
         return self.names[index]
 
-    def column(self, name: str) -> Column:
+    def column(self, name: str, partial: bool = False) -> Column:
+        """With `partial`, a file may lack it, and its cells there are empty."""
         name = self.own_name(name)
-        if name in self.lacking:
+        if name in self.lacked_by and not partial:
             raise UserError(
-                f"{self.lacking[name]} has no column {name!r}, which another of the files has. "
-                "Add it there, or ignore it."
+                f"{self.paths[self.lacked_by[name][0]]} has no column {name!r}, which another of "
+                "the files has. Add it there, or ignore it."
             )
         column = self.columns[self.names.index(name)]
         if column.fault:
             raise UserError(column.fault)
         return column
+
+    def only(self, name: str, rows: Flags) -> Table:
+        """Those rows of one column."""
+        cells = {"names": [self.own_name(name)], "columns": [self.column(name, True).keep(rows)]}
+        places = {"files": self.files[rows], "lines": self.lines[rows]}
+        return replace(self, **cells, **places, lacked_by={}, _quantities={})  # type: ignore[arg-type]
 
     def parts(self, name: str) -> list[str]:
         """The columns that came of a vector, a list or an object called `name`."""
@@ -127,18 +134,14 @@ def read_tables(paths: Sequence[Path], hints: Hints | None = None) -> Table:
         whole.warnings += table.warnings
         whole.aside |= table.aside
         whole.counted_in |= table.counted_in
-        whole.lacking |= {name: table.paths[0] for name in whole.names if not table.has(name)}
-    joined = [
-        column if name in whole.lacking else join_columns([_raw(table, name) for table in tables])
-        for name, column in zip(whole.names, whole.columns, strict=True)
-    ]
-    for table in tables[1:]:
-        for name, column in zip(table.names, table.columns, strict=True):
-            if not whole.has(name):
-                whole.lacking[name] = whole.paths[0]
-                whole.names.insert(0, name)  # at the front, since the last column is the target
-                joined.insert(0, column)
-    whole.columns = joined
+    names = list(whole.names)
+    for name in (name for table in tables[1:] for name in table.names):
+        if find_name(name, names) is None:
+            names.insert(0, name)  # at the front, since the last column is the target
+    lacks = {name: [n for n, table in enumerate(tables) if not table.has(name)] for name in names}
+    whole.lacked_by = {name: files for name, files in lacks.items() if files}
+    whole.columns = [join_columns([_raw(table, name) for table in tables]) for name in names]
+    whole.names = names
     whole.files = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     whole.lines = np.concatenate([table.lines for table in tables])
     whole.paths = [table.paths[0] for table in tables]
@@ -146,6 +149,8 @@ def read_tables(paths: Sequence[Path], hints: Hints | None = None) -> Table:
 
 
 def _raw(table: Table, name: str) -> Column:
+    if not table.has(name):
+        return Column.blank(len(table))
     return table.columns[table.names.index(table.own_name(name))]
 
 

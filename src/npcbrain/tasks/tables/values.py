@@ -43,8 +43,11 @@ def _filled(table: Table, name: str) -> Column:
     column = table.column(name)
     if "" in column.words:
         empty = column.codes == column.words.index("")
-        refuse(table, name, empty, "the cell is empty. Fill it in, delete the row, or ignore the "
-               "column (`ignore:` in the task, or task.ignore=NAME).")  # fmt: skip
+        fix = (
+            "Fill it in, delete the row, say `optional: true` of an input that may be absent, or "
+            "ignore the column (`ignore:` in the task, or task.ignore=NAME)."
+        )
+        refuse(table, name, empty, f"the cell is empty. {fix}")
     return column
 
 

@@ -14,5 +14,6 @@ from npcbrain.training.spec import FitSpec
 def make_engine(name: str, data: TrainingData, specs: Sequence[FitSpec]) -> Engine:
     """Only `stacked` takes several specs, which then differ in nothing but their start."""
     if name == "stacked":
-        return (StackedDeltaRule if specs[0].settings.suits_stacked_rule else Stacked)(data, specs)
+        plain = specs[0].settings.suits_stacked_rule and data.output != "mixed"
+        return (StackedDeltaRule if plain else Stacked)(data, specs)
     return (Fused if name == "fused" else Autograd)(data, specs)

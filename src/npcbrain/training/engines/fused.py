@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from npcbrain.brain.fields import Floats
+from npcbrain.brain.network import MIXED
 from npcbrain.training.data import TrainingData
 from npcbrain.training.engines import kernels
 from npcbrain.training.engines.engine import Engine
@@ -22,6 +23,7 @@ _CODES = {
     "sigmoid": kernels.SIGMOID,
     "relu": kernels.RELU,
     "softmax": kernels.SOFTMAX,
+    "mixed": kernels.MIXED,
 }
 
 
@@ -60,7 +62,9 @@ class Fused(Engine):
             np.pad(a, ((0, 0), (0, wide - units))) for a in (data.targets, data.gains)
         )
         # The kernels read through pointers, so each array must lie row by row.
-        arrays = (data.features, targets, data.which, data.weights, gains)
+        spans = [(MIXED.get(head.kind, "linear"), own) for _, head, own, _ in data.sections]
+        sections = np.array([(_CODES[kind], own.start, own.stop) for kind, own in spans], np.int64)
+        arrays = (data.features, targets, data.which, data.weights, gains, sections)
         self.table = tuple(map(np.ascontiguousarray, arrays))
 
     def _views(self) -> list[tuple[torch.Tensor, torch.Tensor]]:

@@ -5,7 +5,8 @@ both sizes padded by zeros to whole vectors, so the inner loops run across units
 `layout` has a row per layer, with the columns named below.
 
 `table` is (features [rows, inputs], targets [kinds, padded units], which [rows] into targets,
-row weights [rows], gains [2, padded units] for targets of 0 and of 1). `order` is [epochs, rows].
+row weights [rows], gains [2, padded units] for targets of 0 and of 1, and the head's sections
+[sections, 3]: an activation, its first unit and its end). `order` is [epochs, rows].
 """
 
 from typing import Any
@@ -33,7 +34,7 @@ from npcbrain.training.engines.simd import (
 )
 
 INPUTS, UNITS, WIDE_INPUTS, WIDE_UNITS, WEIGHTS, BIAS, VALUES = range(7)
-LINEAR, SIGMOID, RELU, SOFTMAX = range(4)
+LINEAR, SIGMOID, RELU, SOFTMAX, MIXED = range(5)
 # Rows per tile of a product: enough independent sums to keep the multipliers busy, and few enough
 # to stay in registers.
 TILE = 8 if WHOLE_REGISTERS else 4
@@ -102,6 +103,25 @@ def _softmax(values: Any, units: int, wide: int) -> None:
 
 
 @part
+def _mixed(values: Any, wanted: Any, sections: Any) -> None:
+    """A group's softmax is scaled to the sum of its targets, which is that group's weight."""
+    for section in range(sections.shape[0]):
+        activation, first, end = sections[section, 0], sections[section, 1], sections[section, 2]
+        if activation == SIGMOID:
+            for j in range(first, end):
+                values[j] = 0.5 + 0.5 * np.tanh(0.5 * values[j])
+        elif activation == SOFTMAX:
+            top, summed, weight = values[first], 0.0, 0.0
+            for j in range(first, end):
+                top = max(top, values[j])
+            for j in range(first, end):
+                values[j] = np.exp(values[j] - top)
+                summed, weight = summed + values[j], weight + wanted[j]
+            for j in range(first, end):
+                values[j] *= weight / summed
+
+
+@part
 def _output_delta(
     delta: Any, values: Any, wanted: Any, gains: Any, wide: int, scale: float, slope: int
 ) -> None:
@@ -122,7 +142,7 @@ def by_example(
     packed: Any, layout: Any, kinds: Any, table: Any, order: Any, rates: Any, scratch: Any
 ) -> None:
     """The classic delta rule: an update after each example. `scratch` is [2, all padded units]."""
-    features, targets, which, row_weights, gains = table
+    features, targets, which, row_weights, gains, sections = table
     hidden, output, output_slope = kinds
     rows, w = pointer(features), pointer(packed)
     values = pointer(scratch)
@@ -150,6 +170,8 @@ def by_example(
             if output == SOFTMAX:
                 _softmax(x, layout[last, UNITS], wide)
             wanted = at(pointer(targets), which[row] * wide)
+            if output == MIXED:
+                _mixed(x, wanted, sections)
             scale = rates[epoch] * row_weights[row]  # The deltas carry the learning rate.
             delta = at(deltas, layout[last, VALUES])
             _output_delta(delta, x, wanted, pointer(gains), wide, scale, output_slope)
@@ -240,7 +262,7 @@ def by_batch(
     [2, padded rows × all padded units], room for one layer, and two arrays like `packed`: the
     way downhill, and the velocity).
     """
-    features, targets, which, row_weights, gains = table
+    features, targets, which, row_weights, gains, sections = table
     hidden, output, output_slope = kinds
     batch, scratch, room, downhill, velocity = work
     size, momentum, decay, l1, clip = sgd
@@ -282,6 +304,8 @@ def by_batch(
                     _softmax(at(x, m * wide), layout[last, UNITS], wide)
                 delta = at(deltas, tall * layout[last, VALUES] + m * wide)
                 wanted = at(pointer(targets), which[index] * wide)
+                if output == MIXED:
+                    _mixed(at(x, m * wide), wanted, sections)
                 scale = row_weights[index] / np.float32(count)
                 _output_delta(
                     delta, at(x, m * wide), wanted, pointer(gains), wide, scale, output_slope
@@ -342,7 +366,7 @@ def compete(
     packed: Any, layout: Any, rule: Any, table: Any, order: Any, rates: Any, scratch: Any
 ) -> None:
     """Winner-take-all with one unit per action, and GLVQ with several."""
-    features, _, which, row_weights, _ = table
+    features, _, which, row_weights, _, _ = table
     per_action, margin, steepness = rule
     inputs, units, wide = layout[0, INPUTS], layout[0, UNITS], layout[0, WIDE_UNITS]
     w, sums = pointer(packed), pointer(scratch)

@@ -9,7 +9,8 @@ import numpy as np
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import listing
 from npcbrain.brain.fields import Indices
-from npcbrain.brain.scoring import score_outputs, taken, wrong_rows
+from npcbrain.brain.heads import sections
+from npcbrain.brain.scoring import score_changes, score_outputs, taken, wrong_rows
 from npcbrain.tasks.baselines import baselines, headline
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.findings import describe_output, describe_state
@@ -23,7 +24,7 @@ _OFTEN = 10  # rows
 
 
 def assess(
-    dataset: Dataset, data: TrainingData, selected: Selection, brain: Brain
+    dataset: Dataset, data: TrainingData, selected: Selection, brain: Brain, recorded: bool
 ) -> dict[str, Any]:
     """Scores come from the brain itself, as a game would run it, and not from the torch module."""
     head, rows = brain.record.head, selected.spec.rows
@@ -42,13 +43,13 @@ def assess(
     train = score_outputs(head, dataset.targets[rows], outputs, dataset.weights[rows])
     warnings, unfitted = [], []
     if not selected.validated and dataset.roles.kind != "axes":
-        wrong = np.flatnonzero(wrong_rows(dataset.targets, outputs))
+        wrong = np.flatnonzero(wrong_rows(head, dataset.targets, outputs) & (data.weights > 0))
         unfitted = [dataset.table.short_place(row) for row in wrong[:_LISTED_ROWS]]
         by_chance = selected.spec.least_error is None and selected.history.updates > 0
         if len(wrong) and not by_chance:
             warnings.append(_name_unfitted(dataset, selected, wrong, outputs))
 
-    pairs, answers, validation = [], [], None
+    pairs, answers, validation, held, given = [], [], None, rows, outputs
     for spec, history in selected.validated:
         assert spec.held_out is not None
         pairs.append((spec.rows, spec.held_out))
@@ -67,13 +68,18 @@ def assess(
     # Both weighting and a moved threshold give up plain accuracy for balanced accuracy.
     balanced = bool(weighted) or any(getattr(o, "threshold", 0.5) != 0.5 for o in head.outputs)
     plain = baselines(dataset, data.weights, pairs or [(rows, rows)], balanced)
+    changes = {}
+    if recorded:
+        follows = dataset.follows[held] & (np.diff(held, prepend=-2) == 1)
+        changes = score_changes(head, dataset.targets[held], given, follows)
+        plain |= {key: changes.pop(key) for key in ["repeat_last"] if key in changes}
     own = headline(validation or train, balanced)
     constant = "the average" if dataset.roles.kind == "axes" else "the most frequent action"
     rivals = {
         "most_frequent": f"always taking {constant}",
         "best_column": f"the column {plain['best_column']['column']!r} alone",
     }
-    if len(dataset.inputs) == 1:  # That column is then all that the brain has, too.
+    if len(set(data.source)) == 1:  # That column is then all that the brain has, too.
         del rivals["best_column"]
     if beaten := [text for key, text in rivals.items() if own <= headline(plain[key], balanced)]:
         advice = "The table may need more rows, or inputs that explain the choice."
@@ -103,6 +109,7 @@ def assess(
         "train": train,
         "validation": validation,
         "baselines": plain,
+        **changes,
         "weighted": weighted,
         "unfitted": unfitted,
         "search": selected.search,
@@ -114,14 +121,25 @@ def assess(
 
 def _never_taken(dataset: Dataset, outputs: Any) -> list[str]:
     """A warning of the outputs that the table shows often enough, and the brain never gives."""
-    names, kind = [output.name for output in dataset.head.outputs], dataset.roles.kind
+    names = [output.name for output in dataset.head.outputs]
+    return [
+        warning
+        for each in sections(dataset.head)
+        for warning in _unused(
+            dataset, names[each.outputs], each.of(dataset.targets), each.of(outputs)
+        )
+    ]
+
+
+def _unused(dataset: Dataset, names: list[str], targets: Any, outputs: Any) -> list[str]:
+    kind = "actions" if targets.ndim == 1 else "buttons" if targets.dtype == bool else "axes"
     if kind == "axes":
-        still = (np.ptp(outputs, axis=0) == 0) & (np.ptp(dataset.targets, axis=0) > 0)
+        still = (np.ptp(outputs, axis=0) == 0) & (np.ptp(targets, axis=0) > 0)
         fixed = [names[index] for index in np.flatnonzero(still)]
         return [f"The brain gives one value for {listing(fixed)} on every row."] * bool(fixed)
     wanted, given = (
         np.bincount(each, minlength=len(names)) if kind == "actions" else each.sum(axis=0)
-        for each in (dataset.targets, outputs)
+        for each in (targets, outputs)
     )
     missing = np.flatnonzero((given == 0) & (wanted >= _OFTEN))
     shares = listing(f"{names[i]} ({wanted[i] / len(dataset):.1%} of the rows)" for i in missing)

@@ -77,12 +77,12 @@ def write_summary(
         for key in ("accuracy", "balanced_accuracy", "r2"):
             if scores.get(key) is not None:
                 writer.add_scalar(f"result/{side}_{key}", scores[key], 0)
-        if "confusion" in scores:
-            names, counts = scores["names"], np.array(scores["confusion"])
-            writer.add_image(
-                f"confusion/{side}", confusion_picture(names, counts), dataformats="HWC"
-            )
-            writer.add_text(f"confusion/{side}", confusion_text(names, counts))
+        for group, own in scores.get("groups", {"": scores}).items():
+            if "confusion" in own:
+                tag = f"confusion/{side}" + f"_{group}" * bool(group)
+                names, counts = own["names"], np.array(own["confusion"])
+                writer.add_image(tag, confusion_picture(names, counts), dataformats="HWC")
+                writer.add_text(tag, confusion_text(names, counts))
 
 
 def confusion_text(names: list[str], counts: np.ndarray[Any, Any]) -> str:

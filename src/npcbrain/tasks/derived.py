@@ -1,0 +1,173 @@
+"""What a task says in the language of rules: derived values, memory, and the rules themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from npcbrain.brain.errors import UserError, suggestion
+from npcbrain.brain.expressions.parser import parse_rule, parse_value
+from npcbrain.brain.expressions.scope import Scope
+from npcbrain.brain.expressions.tree import COMPARISONS, Node, Rule
+from npcbrain.brain.fields import FLOAT32_MAX, Floats, fold, shortest
+from npcbrain.brain.heads import (
+    Always,
+    AxesHead,
+    Axis,
+    ChoiceHead,
+    Head,
+    find_output,
+    joined,
+    sections,
+)
+from npcbrain.brain.inputs import Input, Memory
+from npcbrain.brain.limits import MAX_ALWAYS
+from npcbrain.brain.memory import NEVER
+from npcbrain.brain.record import Expectation, Record
+from npcbrain.tasks.outputs import entry_of
+from npcbrain.tasks.task import Task, TaskDerived
+
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+
+
+@contextmanager
+def _at(task: Task, place: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"In {task.origin}, {place}: {error}") from None
+
+
+def with_rules(task: Task, record: Record) -> Record:
+    """From a record that has only its inputs, its clock and a head with no rules."""
+    scope = Scope(record.inputs, record.head, record.clock is not None)
+
+    def rule(place: str, text: str) -> Rule:
+        with _at(task, place):
+            return parse_rule(text, scope)
+
+    for name, entry in task.derived.items():
+        with _at(task, f"derived.{name}"):
+            if fold(name) in (fold(spec.name) for spec in [*scope.state, *scope.derived]):
+                raise UserError("an input or a derived value has that name already. Rename one.")
+            scope.derive(name, entry.text, parse_value(entry.text, scope), entry.net)
+
+    parts = []
+    for name, part, _, _ in sections(record.head):
+        field = "actions" if isinstance(part, ChoiceHead) else part.kind
+        outputs = []
+        for output in part.outputs:
+            text = getattr(entry_of(task, name, part, output.name), "requires", None)
+            place = f"{f'groups.{name}' if name in task.groups else field}.{output.name}"
+            outputs.append(
+                output.model_copy(update={"requires": rule(place, text)} if text else {})
+            )
+        parts.append(part.model_copy(update={field: tuple(outputs)}))
+    head = joined(parts) if record.head.kind == "mixed" else parts[0]
+
+    always = []
+    for number, insisted in enumerate(task.always, start=1):
+        place = f"always {number}"
+        when = rule(place, insisted.when)
+        always += [Always(when=when, then=_output(task, place, n, head)) for n in insisted.then]
+    if len(always) > MAX_ALWAYS:
+        raise UserError(f"In {task.origin}, `always` is past its limit of {MAX_ALWAYS} outputs.")
+    if task.expectations and isinstance(head, AxesHead):
+        raise UserError(f"In {task.origin}, expectations name actions or buttons, not axes.")
+    expectations = []
+    for number, expected in enumerate(task.expectations, start=1):
+        place = f"expectation {number}"
+        then, never = (
+            tuple(head.outputs[_output(task, place, name, head)].name for name in names)
+            for names in (expected.then, expected.never)
+        )
+        expectations.append(Expectation(when=rule(place, expected.when), then=then, never=never))
+    valid_when = rule("valid_when", task.valid_when) if task.valid_when else None
+    if taken := {spec.name for spec in record.inputs} & {spec.name for spec in scope.memory}:
+        raise UserError(f"In {task.origin}, {min(taken)!r} is an input and a memory. Rename one.")
+    fields = {"head": head, "always": tuple(always), "expectations": tuple(expectations)}
+    known = {"memory": tuple(scope.memory), "derived": tuple(scope.derived)}
+    return record.model_copy(update=fields | known | {"valid_when": valid_when})
+
+
+def _output(task: Task, place: str, name: str, head: Head) -> int:
+    index, names = find_output(name, head), [output.name for output in head.outputs]
+    with _at(task, place):
+        if index is None:
+            listed = " If no row takes it, list all actions under `actions`." * (not task.actions)
+            listed *= head.kind == "actions"
+            raise UserError(f"there is no {name!r}. {suggestion(name, names)}{listed}")
+        if isinstance(head.outputs[index], Axis):
+            raise UserError(f"name an action or a button, not the axis {name!r}.")
+    return index
+
+
+def rule_cuts(record: Record, rules: Iterable[Rule]) -> list[list[float]]:
+    """For each of `record.values`, the steps at which a comparison with a constant turns."""
+    places = {Node(op="input", index=index): index for index in range(len(record.state))}
+    places |= {spec.tree: index for index, spec in enumerate(record.derived, len(record.state))}
+    specs = record.values
+    cuts: list[set[float]] = [set() for _ in specs]
+    for node in (node for rule in rules for node in rule.tree.walk() if node.op in COMPARISONS):
+        left, right = node.args
+        for op, value, constant in ((node.op, left, right), (_MIRRORED[node.op], right, left)):
+            if constant.value is not None and (place := places.get(value)) is not None:
+                cuts[place].update(_cuts(specs[place], op, constant.value))
+    return [sorted(each) for each in cuts]
+
+
+def _cuts(spec: Input, op: str, constant: float) -> list[float]:
+    """A step holds from its cut on, so `> 2` turns at the next number after 2."""
+    at = np.float32(constant)
+    after = np.nextafter(at, np.float32(FLOAT32_MAX))
+    found = {"<": [at], ">=": [at], "<=": [after], ">": [after]}.get(op, [at, after])
+    if spec.type in ("bool", "category"):
+        return []
+    return [shortest(np.ceil(cut) if spec.type == "int" else cut) for cut in found]
+
+
+def value_columns(record: Record, states: Floats) -> Floats:
+    """[rows, state] → [rows, values], with `never` as the top of its range: for scaling."""
+    if timers := [n for n, spec in enumerate(record.state) if getattr(spec, "op", "") == "since"]:
+        states = states.copy()
+        states[:, timers] = np.minimum(states[:, timers], [record.state[n].max for n in timers])
+    if not record.derived:
+        return states
+    return np.column_stack([states, *(spec.tree.evaluate(states) for spec in record.derived)])
+
+
+def with_ranges(task: Task, record: Record, states: Floats) -> Record:
+    """Each memory and derived value gets the range that the task declares, or else the one seen."""
+    first, cuts = len(record.inputs), rule_cuts(record, record.rules)
+
+    def ranged(spec: Any, column: Floats, own_cuts: list[float]) -> Any:
+        entry: TaskDerived | None = task.derived.get(spec.name)
+        declared = (entry.min, entry.max) if entry else (None, None)
+        if spec.type in ("bool", "category"):
+            if declared != (None, None):
+                raise UserError(
+                    f"In {task.origin}, derived.{spec.name}: a {spec.type} has no `min` or `max`."
+                )
+            return spec
+        seen = column[np.abs(column) < NEVER].tolist() or [0.0]
+        if isinstance(spec, Memory):  # The audit must reach both sides of each rule about it.
+            seen += [cut + side * max(abs(cut) / 10, 1) for cut in own_cuts for side in (-1, 1)]
+            seen = [0, 1, *(max(x, 0) for x in seen)] if spec.op in ("since", "held") else seen
+        ends = np.clip([min(seen), max(seen)], -NEVER, NEVER)
+        low, high = (np.floor(ends[0]), np.ceil(ends[1])) if spec.type == "int" else ends
+        low, high = (
+            low if declared[0] is None else declared[0],
+            high if declared[1] is None else declared[1],
+        )
+        low, high = (min(low, high), high) if declared[0] is None else (low, max(low, high))
+        fields = {"min": shortest(low), "max": shortest(high), "declared": None not in declared}
+        return spec.model_copy(update=fields)
+
+    memory = map(ranged, record.memory, states.T[first:], cuts[first:])
+    record = record.model_copy(update={"memory": tuple(memory)})
+    columns = value_columns(record, states).T[len(record.state) :]
+    derived = map(ranged, record.derived, columns, cuts[len(record.state) :])
+    return record.model_copy(update={"derived": tuple(derived)})
