@@ -5,47 +5,84 @@ from __future__ import annotations
 import itertools
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from npcbrain.brain.expressions.tree import ARITHMETIC, COMPARISONS, Node, Rule
+import numpy as np
+
+from npcbrain.brain.examples import shown_value
+from npcbrain.brain.expressions.tree import COMPARISONS, Node, Rule
 from npcbrain.brain.fields import Flags, Floats, shortest
 from npcbrain.brain.heads import output_rules
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Record
 
-Branch = list[Node]  # comparisons that must all hold
+Branch = list[Node]  # comparisons, and tests for absence, that must all hold
 
 _MOST_BRANCHES = 64  # of one `and`, unless a single part has more
 _PAIRS = (("<", ">="), (">", "<="), ("==", "!="), ("and", "or"))
 _OPPOSITE = dict(_PAIRS) | {second: first for first, second in _PAIRS}
 
 
-def _node(op: Any, args: Sequence[Node]) -> Node:
+_INFIX = ("+", "-", "*", "/")
+
+
+def joined(op: Any, args: Sequence[Node]) -> Node:
+    """Unchecked, so an `and` may have a single part."""
     return Node.model_construct(op=op, args=tuple(args))
 
 
 def holds(conditions: Sequence[Node], states: Floats) -> Flags:
     """[rows]: all of them do."""
-    return Rule.model_construct(text="", tree=_node("and", conditions)).holds(states)
+    return np.asarray(joined("and", conditions).evaluate(states))
 
 
-def plain(node: Node, negated: bool = False) -> Node:
-    """The condition or its opposite, with no `not` left in it. It differs only on NaN."""
+def places_in(trees: Iterable[Node]) -> list[int]:
+    """Those of the state that any of them reads."""
+    return sorted({node.index for tree in trees for node in tree.walk() if node.index is not None})
+
+
+def plain(node: Node, specs: Sequence[Input], negated: bool = False) -> Node:
+    """The condition or its opposite, with no `not` left but that of `absent`.
+
+    It differs only in a broken state: an absent value is neither below a number nor above it.
+    """
     if node.op == "not":
-        return plain(node.args[0], not negated)
-    args = node.args if node.op in COMPARISONS else [plain(arg, negated) for arg in node.args]
-    return _node(_OPPOSITE[node.op] if negated else node.op, args)
+        return plain(node.args[0], specs, not negated)
+    if node.op == "absent":
+        return joined("not", [node]) if negated else node
+    if [arg.op for arg in node.args] == ["<", ">"] and node.op == "or":
+        below, above = node.args
+        if below.args == above.args:  # How an optional value is true, which is no choice of two.
+            absent = [joined("not", [test]) for test in _absences(below, specs)]
+            return plain(joined("and", [joined("!=", below.args), *absent]), specs, negated)
+    if node.op not in COMPARISONS:
+        args = [plain(arg, specs, negated) for arg in node.args]
+        return joined(_OPPOSITE[node.op] if negated else node.op, args)
+    if not negated:
+        return node
+    opposite = joined(_OPPOSITE[node.op], node.args)
+    absent = [] if node.op in ("==", "!=") else _absences(node, specs)
+    return joined("or", [opposite, *absent]) if absent else opposite
 
 
-def branches(*conditions: Node) -> list[Branch]:
+def _absences(comparison: Node, specs: Sequence[Input]) -> list[Node]:
+    optional = (place for place in comparison.operands() if specs[place].optional)
+    return [joined("absent", [Node(op="input", index=place)]) for place in optional]
+
+
+def branches(specs: Sequence[Input], *conditions: Node) -> list[Branch]:
     """The ways for all to hold. Where those are too many, some that include every alternative."""
+    return _branches([plain(node, specs) for node in conditions])
+
+
+def _branches(conditions: Sequence[Node]) -> list[Branch]:
     parts = []
-    for node in map(plain, conditions):
+    for node in conditions:
         if node.op == "or":
-            parts.append([branch for arg in node.args for branch in branches(arg)])
+            parts.append([branch for arg in node.args for branch in _branches([arg])])
         else:
-            parts.append(branches(*node.args) if node.op == "and" else [[node]])
+            parts.append(_branches(node.args) if node.op == "and" else [[node]])
     picks: Iterator[tuple[Branch, ...]] = itertools.product(*parts)
     if math.prod(map(len, parts)) > _MOST_BRANCHES:
         count, shuffler = max(_MOST_BRANCHES, *map(len, parts)), random.Random(0)
@@ -54,10 +91,15 @@ def branches(*conditions: Node) -> list[Branch]:
     return [list(itertools.chain(*pick)) for pick in picks]
 
 
-def alternatives(rule: Rule | None, inputs: Sequence[Input]) -> list[tuple[str, list[Node]]]:
+def alternatives(rule: Rule | None, record: Record) -> list[tuple[str, list[Node]]]:
     """Each side of each `or` in words, with all that must hold for it to be why the rule holds."""
-    sides = _sides(plain(rule.tree), []) if rule else ()
-    return [(_text(side, inputs), [side, *beside]) for side, beside in sides]
+    specs, names = record.state, {spec.tree: spec.name for spec in reversed(record.derived)}
+    for spec in record.derived:
+        if spec.tree.op == "flag":
+            names.setdefault(plain(spec.tree.args[0], specs), spec.name)
+            names.setdefault(plain(spec.tree.args[0], specs, True), f"not {spec.name}")
+    sides = _sides(plain(rule.tree, specs), []) if rule else ()
+    return [(_text(side, specs, names), [side, *beside]) for side, beside in sides]
 
 
 def _sides(node: Node, beside: list[Node]) -> Iterator[tuple[Node, list[Node]]]:
@@ -68,20 +110,28 @@ def _sides(node: Node, beside: list[Node]) -> Iterator[tuple[Node, list[Node]]]:
         yield from _sides(arg, [*beside, *others])
 
 
-def _text(node: Node, inputs: Sequence[Input]) -> str:
+def _text(node: Node, specs: Sequence[Input], names: dict[Node, str]) -> str:
+    """`names` has the trees that a derived name stands for."""
     if node.index is not None:
-        return inputs[node.index].name
+        return specs[node.index].name
     if node.value is not None:
         return str(shortest(node.value)).removesuffix(".0")
-    left, right = node.args[:2]
+    if node in names:
+        return names[node]
+    left, right = node.args[0], node.args[-1]
     if node.op in COMPARISONS and left.index is not None and right.value is not None:
-        spec = inputs[left.index]
+        spec = specs[left.index]
         if spec.type == "bool" and right.value == 0 and node.op in ("==", "!="):
             return "not " * (node.op == "==") + spec.name
-        return f"{spec.name} {node.op} {spec.display(right.value)}"
-    bracketed = ARITHMETIC if node.op in ARITHMETIC else ("and", "or")
-    texts = (("({})" if a.op in bracketed else "{}").format(_text(a, inputs)) for a in node.args)
-    return f" {node.op} ".join(texts)
+        return f"{spec.name} {node.op} {shown_value(spec, right.value)}"
+    if node.op == "not" and left.op == "absent":
+        return f"present({_text(left.args[0], specs, names)})"
+    texts = [_text(arg, specs, names) for arg in node.args]
+    if node.op not in (*_INFIX, *_OPPOSITE):
+        return f"{node.op.removeprefix('flag')}({', '.join(texts)})"
+    bracketed = _INFIX if node.op in _INFIX else ("and", "or")
+    forms = ("({})" if arg.op in bracketed and arg not in names else "{}" for arg in node.args)
+    return f" {node.op} ".join(map(str.format, forms, texts))
 
 
 class Unmet:
@@ -99,7 +149,7 @@ class Unmet:
         for kind, rule in rules:
             if rule:
                 self._left.append((kind, rule.text, None, [rule.tree]))
-                for part, conditions in [] if exhaustive else alternatives(rule, record.inputs):
+                for part, conditions in [] if exhaustive else alternatives(rule, record):
                     self._left.append((kind, rule.text, part, conditions))
 
     def add(self, states: Floats) -> None:

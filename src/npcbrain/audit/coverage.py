@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.outcomes import Outcomes, Outputs
-from npcbrain.audit.space import PARTS, Space, state_hashes
+from npcbrain.audit.outcomes import Outcomes
+from npcbrain.audit.space import PARTS, Space, canonical, state_hashes
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.decision import permitted_outputs
-from npcbrain.brain.examples import Examples
+from npcbrain.brain.decision import Decisions
+from npcbrain.brain.examples import Examples, first_patterns, shown_value
 from npcbrain.brain.fields import Flags, Floats, Indices
 
 _DESIGNED_ROWS = 100  # Up to so many, a person chose the rows to span the ranges.
@@ -23,7 +23,7 @@ def examples_of(brain: Brain) -> Examples | None:
 
 def state_groups(states: Floats) -> Indices:
     """[rows]: a number that equal states share."""
-    rows = np.ascontiguousarray(states + np.float32(0))  # so that -0 is 0
+    rows = np.ascontiguousarray(canonical(states))
     whole_rows = rows.view(np.dtype((np.void, rows.strides[0]))).ravel()
     return np.unique(whole_rows, return_inverse=True)[1]
 
@@ -32,47 +32,66 @@ def _among(keys: Indices, ordered: Indices) -> Flags:
     return np.asarray(ordered[np.searchsorted(ordered, keys).clip(max=len(ordered) - 1)] == keys)
 
 
+def _mark(flags: list[Flags], cells: Indices) -> None:
+    for own, column in zip(flags, cells.T, strict=True):
+        own[column] = True
+
+
 class Coverage:
-    """Which cells of the space hold a row of the table."""
+    """Which cells of the space hold a row of the table, or a state that a row's pattern covers."""
 
     def __init__(self, space: Space, examples: Examples) -> None:
-        self.space = space
+        self.space, self.patterns = space, examples.patterns
         self._keys = np.unique(space.keys(examples.states))
         self.cells = space.cells(examples.states)  # [rows, inputs]
         self._asked = [np.zeros(count, bool) for count in space.cell_counts]
-        self._rows = np.unique(state_hashes(examples.states))
+        self._taught = [np.zeros(count, bool) for count in space.cell_counts]
+        _mark(self._taught, self.cells)
+        self._rows = np.unique(state_hashes(space.as_read(examples.states)))
+        self._selective = bool(
+            space.record.valid_when or space.record.needed_version > 1 or self.patterns
+        )
         # Play keeps to a sliver of so wide a space, and an even sample is unlike any of it.
         self.sparse = bool(
             not space.exhaustive
+            and not self.patterns
             and len(examples) > _DESIGNED_ROWS
             and np.log(space.cell_counts).sum() > np.log(1000 * len(examples))
         )
 
     def unseen(self, states: Floats) -> Flags:
-        """No row is in the same cell."""
+        """No row is in the same cell, or with patterns no row covers it."""
+        if self.patterns:
+            return first_patterns(self.patterns, states) < 0
         return ~_among(self.space.keys(states), self._keys)
 
     def unlabelled(self, states: Floats) -> Flags:
         """No row has this very state."""
-        return ~_among(state_hashes(states), self._rows)
+        if self.patterns:
+            return self.unseen(states)
+        return ~_among(state_hashes(self.space.as_read(states)), self._rows)
 
-    def ask(self, states: Floats) -> None:
-        """Note valid states, so that `gaps` leaves out values that the game never asks about."""
-        if self.space.record.valid_when:
-            for asked, cells in zip(self._asked, self.space.cells(states).T, strict=True):
-                asked[cells] = True
+    def ask(self, states: Floats, unseen: Flags, open_: Flags) -> None:
+        """Note the states `open_` to the net, so that `gaps` leaves out values it never meets."""
+        if self._selective:
+            cells = self.space.cells(states)
+            _mark(self._asked, cells[open_])
+            if self.patterns:
+                _mark(self._taught, cells[open_ & ~unseen])
 
     def gaps(self) -> list[dict[str, Any]]:
         """For each input, the values or the stretches of its range that no row has."""
         space = self.space
         found: list[dict[str, Any]] = []
-        for place, spec in enumerate(space.record.inputs):
-            missing = self._asked[place] | (space.record.valid_when is None)
-            missing[self.cells[:, place]] = False
-            if not missing.any():
+        for place, spec in enumerate(space.specs):
+            missing = (self._asked[place] | (not self._selective)) & ~self._taught[place]
+            if not missing.any() or not space.read[place]:
                 continue
-            if spec.values:
-                values = [spec.values[cell] for cell in np.flatnonzero(missing)]
+            share, cells = float(missing.mean()), space.range_cells[place]
+            missing, special = missing[:cells], missing[cells:].any()
+            values = [shown_value(spec, space.special[place].item())] * int(special)
+            if spec.values or not missing.any():
+                values[:0] = [spec.values[cell] for cell in np.flatnonzero(missing)]
                 found.append({"input": spec.name, "values": values})
                 continue
             # [stretches, 2]: the first missing cell and the one after the last
@@ -85,7 +104,8 @@ class Coverage:
                 if space.whole[place]:  # a cell holds its lower edge, and the last one both
                     ends = np.ceil(ends.round(6)) - (bounds < PARTS) * [0, 1]
             ranges = [[spec.display(np.float32(end).item()) for end in pair] for pair in ends]
-            found.append({"input": spec.name, "ranges": ranges, "share": float(missing.mean())})
+            found.append({"input": spec.name, "ranges": ranges, "share": share})
+            found[-1] |= {"values": values} if values else {}
         return found
 
 
@@ -98,10 +118,10 @@ def _row(outcomes: Outcomes, examples: Examples, row: int) -> dict[str, Any]:
 
 
 def contradictions(
-    outcomes: Outcomes, examples: Examples, show: int
+    outcomes: Outcomes, space: Space, examples: Examples, show: int
 ) -> tuple[int, list[dict[str, Any]]]:
     """How many states have rows that disagree, and those with the most rows."""
-    groups, targets = state_groups(examples.states), examples.targets
+    groups, targets = state_groups(space.as_read(examples.states)), examples.targets
     shape = (groups.max() + 1, *targets.shape[1:])
     lowest, highest = np.full(shape, np.inf), np.full(shape, -np.inf)
     np.minimum.at(lowest, groups, targets.astype(np.float64))
@@ -118,17 +138,18 @@ def contradictions(
 
 
 def wrong_rows(
-    outcomes: Outcomes, examples: Examples, decided: Outputs, show: int
+    outcomes: Outcomes, examples: Examples, made: Decisions, show: int
 ) -> tuple[int, list[dict[str, Any]]]:
     """How many training rows, repeats included, the brain gets wrong, and the most repeated."""
-    brain = outcomes.brain
-    wrong = outcomes.differ(decided, examples.targets)
-    rows = np.flatnonzero(wrong & ~examples.held_out)
+    wrong = outcomes.differences(made.outputs, examples.targets)
+    rows = np.flatnonzero(wrong.any(axis=1) & ~examples.held_out)
     shown = rows[np.argsort(-examples.counts[rows], kind="stable")][:show]
-    states = examples.states[shown]
-    forbidden = outcomes.taken(examples.targets[shown]) & ~permitted_outputs(brain.record, states)
+    forbidden = np.asarray((outcomes.taken(examples.targets) & ~made.permitted).any(axis=1))
+    insisted = np.asarray((wrong & outcomes.by_result(made.insisted)).any(axis=1))
     cases = [
-        case | _row(outcomes, examples, row) | {"forbidden": bool(flags.any())}
-        for case, row, flags in zip(outcomes.cases(states), shown, forbidden, strict=True)
+        case
+        | _row(outcomes, examples, row)
+        | {"forbidden": bool(forbidden[row]), "insisted": bool(insisted[row])}
+        for case, row in zip(outcomes.cases(examples.states[shown]), shown, strict=True)
     ]
     return int(examples.counts[rows].sum()), cases

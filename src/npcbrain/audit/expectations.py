@@ -10,12 +10,14 @@ import numpy as np
 
 from npcbrain.audit.branches import Unmet
 from npcbrain.audit.findings import counted, expectation_title
-from npcbrain.audit.outcomes import Outcomes, Shortlist, decision_text, state_text
+from npcbrain.audit.outcomes import Outcomes, Shortlist, case_text, decision_text
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.expressions.parser import parse_rule
+from npcbrain.brain.expressions.scope import Scope
 from npcbrain.brain.fields import Flags, Floats
+from npcbrain.brain.heads import Axis
 from npcbrain.brain.record import Expectation
 
 _QUICK_STATES = 2_000_000  # the most that a training run goes through one by one
@@ -25,7 +27,7 @@ def expectation_warnings(brain: Brain, known: Floats | None = None) -> list[str]
     """A sentence for each expectation that is broken, or that could not be checked in full.
 
     It reads no file. It asks in the same states as the audit, given the table's as `known`
-    [rows, inputs], except that it samples where there are millions.
+    [rows, state], except that it samples where there are millions.
     """
     if not brain.record.expectations:
         return []
@@ -49,7 +51,7 @@ def expectation_warnings(brain: Brain, known: Floats | None = None) -> list[str]
             asked = counted(result["states"], noun)
             warnings.append(
                 f"{subject} is broken in {result['broken']:,} of {asked}, "
-                f"such as {state_text(case['state'])} → {decision_text(case['decision'])}."
+                f"such as {case_text(case, space.about())} → {decision_text(case['decision'])}."
             )
         elif not result["states"]:
             warnings.append(f"{subject} applies to no {noun}, so nothing was checked.")
@@ -74,7 +76,10 @@ def expecting(brain: Brain, file: Path) -> Brain:
                 tuple(brain.output_names[brain.output_index(name)] for name in names)
                 for names in (entry.then, entry.never)
             )
-            when = parse_rule(entry.when, brain.record.inputs)
+            for output in brain.record.head.outputs:
+                if isinstance(output, Axis) and output.name in then + never:
+                    raise UserError(f"{output.name!r} is an axis. Name actions or buttons.")
+            when = parse_rule(entry.when, Scope.of(brain.record))
         except UserError as error:
             raise UserError(f"In {file}, expectation {number}: {error}") from None
         found.append(Expectation(when=when, then=then, never=never))
@@ -89,15 +94,13 @@ class Check:
         self.then = np.isin(outcomes.names, expectation.then)  # [outputs]
         self.never = np.isin(outcomes.names, expectation.never)
         self.applied = 0
-        self.broken = Shortlist(show, len(outcomes.brain.input_names))
+        self.broken = Shortlist(show, len(outcomes.brain.state_names))
 
     def breaks(self, states: Floats, taken: Flags) -> Flags:
         """Which of the states break it. `taken` is [rows, outputs]."""
         wrong = taken[:, self.never].any(axis=1)
-        if self.outcomes.brain.kind == "buttons":
-            wrong |= ~taken[:, self.then].all(axis=1)
-        elif self.expectation.then:
-            wrong |= ~taken[:, self.then].any(axis=1)
+        for result in np.unique(self.outcomes.result_of[self.then]):  # a group, or a button
+            wrong |= ~taken[:, self.then & (self.outcomes.result_of == result)].any(axis=1)
         return np.asarray(wrong & self.expectation.when.holds(states))
 
     def add(self, states: Floats, taken: Flags) -> Flags:

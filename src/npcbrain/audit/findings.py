@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from npcbrain.audit.outcomes import decision_text, state_text, value_text
+from npcbrain.audit.outcomes import case_text, decision_text, value_text
 from npcbrain.audit.space import PARTS
 from npcbrain.brain.errors import listing
 
@@ -17,7 +17,7 @@ Result = dict[str, Any]
 
 class Line(NamedTuple):
     text: str
-    state: dict[str, Any] | None = None
+    case: dict[str, Any] | None = None  # with the `state` that it is about
 
 
 @dataclass
@@ -37,6 +37,8 @@ def scope(result: Result) -> str:
     """Which states were looked at."""
     where = f" where {result['valid_when']}" if result["valid_when"] else ""
     states = counted(result["states"], "state")
+    if result.get("memory"):
+        where += f", with {listing(result['memory'])} as memory"
     if result["exhaustive"]:
         return f"Went through all {states}{where}."
     why = "an input is a float" if result["continuous"] else "there are too many to go through"
@@ -61,6 +63,7 @@ def findings(result: Result) -> list[Finding]:
         found.append(Finding("note", "Branches of valid_when", met, lines))
     if ignored := result.get("ignored_inputs"):
         found.append(Finding("note", "Ignored inputs", listing(ignored, 30)))
+    found += [_always(rule, result) for rule in result.get("always", ())]
     found += _table_findings(result) if result["table"] else [_NO_TABLE]
     if result["kind"] != "axes":
         found += _choice_findings(result)
@@ -78,8 +81,8 @@ def as_text(result: Result) -> str:
     for finding in findings(result):
         mark = "FAIL" if finding.level == "fail" else finding.level
         parts.append(f"{mark:<5} {finding.title}: {finding.summary}")
-        for text, state in finding.lines:
-            parts.append(f"        {state_text(state)} → {text}" if state else f"        {text}")
+        for text, case in finding.lines:
+            parts.append(" " * 8 + (f"{case_text(case, result)} → {text}" if case else text))
         if finding.more and finding.lines:
             parts.append(f"        and {finding.more:,} more")
     return "\n".join([*parts, "", f"{verdict(result)}."])
@@ -117,9 +120,43 @@ def _states(
     remark: Callable[[Result], str] = lambda case: "",
 ) -> Finding:
     count, cases = result[key], result["details"][key]
-    lines = [Line(decision_text(c["decision"]) + remark(c), c["state"]) for c in cases]
-    summary = f"{count:,} of {counted(result['states'], 'state')} {summary}"
+    lines = [Line(decision_text(c["decision"]) + remark(c), c) for c in cases]
+    summary = f"{count:,} of {counted(result['states'], 'state')} {summary}{_split(result, key)}"
     return Finding(level if count else "ok", title, summary, lines, count - len(cases))
+
+
+def _split(result: Result, key: str) -> str:
+    """Which groups, buttons or axes of a mixed brain a count comes from."""
+    parts = [f"{n} {s[key]:,}" for n, s in (result.get("sections") or {}).items() if s.get(key)]
+    return f" ({', '.join(parts)})" if parts else ""
+
+
+def _always(rule: Result, result: Result) -> Finding:
+    title, noun = (
+        f"Always {rule['then']} when {rule['when']}",
+        "state" if result["exhaustive"] else "sampled state",
+    )
+    if rule["shadowed_by"]:
+        earlier = " or ".join(
+            result["always"][number - 1]["when"] for number in rule["shadowed_by"]
+        )
+        return Finding("warn", title, f"never decides, as an earlier rule does first: {earlier}")
+    if not rule["applies"]:
+        return Finding("warn", title, f"applies to no {noun}")
+    if not rule["decides"]:
+        return Finding("warn", title, f"decides no {noun}: `requires` or an earlier rule stops it")
+    summary = f"decides {rule['states']:,} of {counted(result['states'], 'state')}"
+    summary += ", and some that the sample missed" * (not rule["states"])
+    if not rule["overruled_rows"]:
+        return Finding("ok", title, summary)
+    lines = [
+        Line(f"{decision_text(c['decision'])}, but the table has {_table_row(c)}", c)
+        for c in rule["overruled"]
+    ]
+    summary += f", and overrules {counted(rule['overruled_rows'], 'row')} of the table"
+    # A pattern that reaches into a rule's states is only written briefly. A plain row is at odds.
+    level: Level = "warn" if result["uncovered"] is None else "note"
+    return Finding(level, title, summary, lines, rule["overruled_rows"] - len(lines))
 
 
 def _expectation(check: Result) -> Finding:
@@ -129,12 +166,63 @@ def _expectation(check: Result) -> Finding:
         return Finding("warn", title, "applies to no state, so nothing was checked")
     if not check["broken"]:
         return Finding("ok", title, f"holds in {states}")
-    lines = [Line(decision_text(case["decision"]), case["state"]) for case in cases]
+    lines = [Line(decision_text(case["decision"]), case) for case in cases]
     summary = f"broken in {check['broken']:,} of {states}"
     return Finding("fail", title, summary, lines, check["broken"] - len(cases))
 
 
+def _gaps(result: Result, remark: str = "") -> Finding:
+    gaps = [Line(f"{gap['input']}: {_gap(gap)}") for gap in result["gaps"]]
+    summary = f"{counted(len(gaps), 'input')} with values that no row has{remark}"
+    return Finding("warn" if gaps else "ok", "Gaps in ranges", summary, gaps)
+
+
+def _pattern_findings(result: Result) -> list[Finding]:
+    def row(case: Result) -> str:
+        return f", but the table has {_table_row(case)}"
+
+    lines = [
+        Line(
+            f"{each['place']}: "
+            + (f"always after {listing(each['by'])}" if each["by"] else "covers no valid state")
+        )
+        for each in result["details"]["shadowed"]
+    ]
+    summary = f"{counted(result['shadowed'], 'row')} never the first to cover a state"
+    forbids = "whose row names what `requires` forbids there, so the net picks another"
+    found = [
+        _states(
+            result,
+            "uncovered",
+            "Uncovered states",
+            "warn",
+            "that no row covers and no rule decides",
+        ),
+        Finding(
+            "warn" if result["shadowed"] else "ok",
+            "Shadowed rows",
+            summary,
+            lines,
+            result["shadowed"] - len(lines),
+        ),
+        _states(
+            result,
+            "wrong_states",
+            "Wrong states",
+            "warn",
+            "decided otherwise than by their row",
+            row,
+        ),
+        _gaps(result),
+    ]
+    if result["forbidden_states"]:
+        found.append(_states(result, "forbidden_states", "Forbidden rows", "note", forbids, row))
+    return found
+
+
 def _table_findings(result: Result) -> list[Finding]:
+    if result.get("uncovered") is not None:
+        return _pattern_findings(result)
     table, details = result["table"], result["details"]
     unseen = "that the table never covers"
     if not result["unseen_is_exact"]:
@@ -145,27 +233,21 @@ def _table_findings(result: Result) -> list[Finding]:
         summary = f"{never_met.summary}. No table fills so wide a space: see the gaps in ranges"
         never_met = Finding("note", never_met.title, summary)
     training_rows = counted(table["training_rows"], "training row")
-    gaps = [Line(f"{gap['input']}: {_gap(gap)}") for gap in result["gaps"]]
     torn = [
-        Line("; ".join(map(_table_row, case["rows"])), case["state"])
-        for case in details["contradictions"]
+        Line("; ".join(map(_table_row, case["rows"])), case) for case in details["contradictions"]
     ]
     wrong = [
         Line(
             f"{decision_text(case['decision'])}, but the table has {_table_row(case)}"
-            + ", which a rule forbids" * case["forbidden"],
-            case["state"],
+            + ", which a rule forbids" * case["forbidden"]
+            + ", which an `always` rule overrules" * (case["insisted"] > case["forbidden"]),
+            case,
         )
         for case in details["wrong_rows"]
     ]
     return [
         never_met,
-        Finding(
-            "warn" if gaps else "ok",
-            "Gaps in ranges",
-            f"{counted(len(gaps), 'input')} with values that no row has{partly}",
-            gaps,
-        ),
+        _gaps(result, partly),
         Finding(
             "warn" if result["contradictions"] else "ok",
             "Contradictions",
@@ -176,7 +258,7 @@ def _table_findings(result: Result) -> list[Finding]:
         Finding(
             "warn" if result["wrong_rows"] else "ok",
             "Wrong rows",
-            f"{result['wrong_rows']:,} of {training_rows}{partly}",
+            f"{result['wrong_rows']:,} of {training_rows}{partly}{_split(result, 'wrong_rows')}",
             wrong,
             result["wrong_rows"] - sum(case["count"] for case in details["wrong_rows"]),
         ),
@@ -201,13 +283,12 @@ def _choice_findings(result: Result) -> list[Finding]:
 
 
 def _gap(gap: Result) -> str:
-    if "values" in gap:
-        return listing(gap["values"])
-    return ", ".join(" to ".join(map(value_text, dict.fromkeys(ends))) for ends in gap["ranges"])
+    ranges = (" to ".join(map(value_text, dict.fromkeys(ends))) for ends in gap.get("ranges", ()))
+    return ", ".join([*ranges, *([listing(gap["values"])] if "values" in gap else [])])
 
 
 def _table_row(row: Result) -> str:
-    repeats = f" ×{row['count']:,}" if row["count"] > 1 else ""
+    repeats = f" ×{row['count']:,}" if row.get("count", 1) > 1 else ""
     return f"{decision_text(row['table'])}{repeats} ({row['place']})"
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import compress
+
 import numpy as np
 
+from npcbrain.audit.branches import places_in
 from npcbrain.audit.outcomes import Outcomes
 from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.fields import Doubles, Flags, Floats
@@ -11,36 +14,53 @@ from npcbrain.brain.heads import AxesHead, output_rules
 from npcbrain.brain.record import Record
 
 
+def _with_sources(record: Record, read: Flags) -> Flags:
+    """[values] → [state]: also those that the marked derived values are worked out from."""
+    state, derived = read[: len(record.state)].copy(), read[len(record.state) :]
+    state[places_in(spec.tree for spec in compress(record.derived, derived))] = True
+    return state
+
+
 def read_by_net(record: Record) -> Flags:
-    """[inputs]: its feature can vary, and a path of weights other than 0 leads to an output."""
+    """[state]: it can vary, and a path of weights other than 0 leads from it to an output."""
     live: Flags = np.ones(record.layers[-1].units, bool)
     for layer in reversed(record.layers):
         live = np.asarray(layer.arrays()[0][live].any(axis=0))
     encoder = Encoder(record)
-    paths = np.bincount(encoder.source, live & (encoder.factor != 0))
-    return np.asarray((paths > 0) & (encoder.low < encoder.high))
+    paths = np.bincount(encoder.source, live & (encoder.factor != 0), len(record.values))
+    return _with_sources(record, (paths > 0) & ((encoder.low < encoder.high) | encoder.optional))
 
 
 def read_by_rules(record: Record) -> Flags:
-    """[inputs]: a `requires` names it."""
-    rules = filter(None, output_rules(record.head))
-    named = [node.index for rule in rules for node in rule.tree.walk() if node.index is not None]
-    return np.isin(np.arange(len(record.inputs)), named)
+    """[state]: a `requires` or an `always` names it."""
+    rules = filter(None, [*output_rules(record.head), *(each.when for each in record.always)])
+    return np.isin(np.arange(len(record.state)), places_in(rule.tree for rule in rules))
+
+
+def remembered(record: Record, read: Flags) -> Flags:
+    """[state]: it goes into a memory that is `read`, and so tells on later decisions."""
+    found = np.zeros_like(read)
+    for place, spec in reversed(list(enumerate(record.memory, len(record.inputs)))):
+        if read[place] or found[place]:
+            found[places_in(spec.args)] = True
+            if record.clock is not None and spec.op in ("since", "held", "smooth"):
+                found[record.clock] = True
+    return found
 
 
 def ignored_inputs(record: Record) -> list[str]:
-    """Those whose value, within its range, can change no decision."""
+    """The inputs and memories whose value, within its range, can change no decision."""
     read = read_by_net(record) | read_by_rules(record)
-    return [spec.name for spec, is_read in zip(record.inputs, read, strict=True) if not is_read]
+    return [spec.name for spec in compress(record.state, ~(read | remembered(record, read)))]
 
 
 def influence(outcomes: Outcomes, known: Floats, rows: int) -> Doubles:
-    """[inputs]: what changes when one input takes its value from another of the `known` states.
+    """[state]: what changes when one input takes its value from another of the `known` states.
 
     It is the share of `rows` decisions, or the mean move of the axis that moves most, as a share
-    of its range.
+    of its range. With both, it is the larger.
     """
-    brain, head, changed = outcomes.brain, outcomes.head, np.zeros(known.shape[1])
+    brain, changed = outcomes.brain, np.zeros(known.shape[1])
     if not len(known):
         return changed
     states, others = known[np.random.default_rng(0).integers(len(known), size=(2, rows))]
@@ -49,9 +69,11 @@ def influence(outcomes: Outcomes, known: Floats, rows: int) -> Doubles:
         shuffled = states.copy()
         shuffled[:, place] = others[:, place]
         outputs = brain.decide_many(shuffled).outputs
+        differences = outcomes.differences(outputs, decided)
+        _, head, _, own = outcomes.sections[-1]
         if isinstance(head, AxesHead):
             spans = [axis.max - axis.min or 1 for axis in head.axes]
-            changed[place] = (np.abs(outputs - decided).mean(axis=0) / spans).max()
-        else:
-            changed[place] = outcomes.differ(outputs, decided).mean()
+            changed[place] = (np.abs(outputs - decided)[:, own].mean(axis=0) / spans).max()
+            differences[:, own] = False
+        changed[place] = max(changed[place], differences.any(axis=1).mean())
     return changed

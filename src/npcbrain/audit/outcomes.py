@@ -1,9 +1,9 @@
-"""One way to compare and name decisions, whether they are actions, buttons or axes."""
+"""One way to compare and name decisions, whether they are actions, buttons, axes or several."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,13 +11,16 @@ import numpy as np
 
 from npcbrain.audit.space import Space, distinct
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.decision import Decisions, best_actions
+from npcbrain.brain.decision import Decisions, choose
+from npcbrain.brain.examples import shown_value
 from npcbrain.brain.fields import Doubles, Flags, Floats, shortest
-from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead
+from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead, result_names, sections
+from npcbrain.brain.inputs import Input
 from npcbrain.brain.network import activate
 
-Outputs = np.ndarray[Any, Any]  # action indices [rows], or [rows, buttons or axes]
-Shown = str | list[str] | dict[str, float]  # an action, the buttons that are down, or the axes
+Outputs = np.ndarray[Any, Any]  # action indices [rows], or [rows, results]
+# An action, the buttons that are down, or by name each group's action, button and axis.
+Shown = str | list[str] | dict[str, Any]
 
 CLOSE_MARGIN = 0.1
 AXIS_TOLERANCE = 0.1  # two values of an axis differ when more than this share of its range apart
@@ -28,63 +31,94 @@ class Outcomes:
         self.brain = brain
         self.head = brain.record.head
         self.names = brain.output_names
+        self.sections = sections(self.head)
+        self._tolerances = np.zeros(self.sections[-1].results.stop)  # [results]
+        for _, head, _, place in self.sections:
+            if isinstance(head, AxesHead):
+                self._tolerances[place] = [AXIS_TOLERANCE * (a.max - a.min) for a in head.axes]
+        self.discrete = np.zeros(len(self.names), bool)  # [outputs]: an action or a button
+        self.result_of = np.zeros(len(self.names), np.int64)  # [outputs]: its place in a decision
+        for _, head, own, place in self.sections:
+            self.discrete[own] = not isinstance(head, AxesHead)
+            self.result_of[own] = np.arange(place.start, place.stop)
+
+    def differences(self, first: Outputs, second: Outputs) -> Flags:
+        """[rows, results]."""
+        if self.discrete.all():
+            return np.asarray(first != second).reshape(len(first), len(self._tolerances))
+        return np.asarray(np.abs(first - second) > self._tolerances)
 
     def differ(self, first: Outputs, second: Outputs) -> Flags:
         """[rows]."""
-        if isinstance(self.head, AxesHead):
-            ranges = np.array([axis.max - axis.min for axis in self.head.axes])
-            return np.asarray((np.abs(first - second) > AXIS_TOLERANCE * ranges).any(axis=1))
-        unequal = first != second
-        return np.asarray(unequal if unequal.ndim == 1 else unequal.any(axis=1))
+        return np.asarray(self.differences(first, second).any(axis=1))
+
+    def by_section(self, results: Flags) -> Flags:
+        """[rows, results] → [rows, sections]: any of its own."""
+        return np.column_stack([results[:, each.results].any(axis=1) for each in self.sections])
+
+    def by_result(self, outputs: Flags) -> Flags:
+        """[rows, outputs] → [rows, results]: any of its own."""
+        starts = np.flatnonzero(np.diff(self.result_of, prepend=-1))
+        if not outputs.any():
+            return np.zeros((len(outputs), len(starts)), bool)
+        return np.asarray(np.logical_or.reduceat(outputs, starts, axis=1))
 
     def taken(self, outputs: Outputs) -> Flags:
-        """[rows, outputs]: the action that is chosen, or the buttons that are down."""
-        if isinstance(self.head, ChoiceHead):
-            return np.asarray(outputs[:, None] == np.arange(len(self.names)))
-        return outputs.astype(bool)
+        """[rows, outputs]: the actions that are chosen, and the buttons that are down."""
+        results = outputs.reshape(len(outputs), len(self._tolerances))
+        taken = np.zeros((len(outputs), len(self.names)), bool)
+        for _, head, own, place in self.sections:
+            if isinstance(head, ChoiceHead):
+                taken[:, own] = results[:, place] == np.arange(len(head.actions))
+            elif isinstance(head, ButtonsHead):
+                taken[:, own] = results[:, place]
+        return taken
 
     def unruled(self, made: Decisions) -> Outputs:
         """What the net would do if there were no rules."""
-        if isinstance(self.head, ChoiceHead):
-            return best_actions(self.head, made.logits)
-        if isinstance(self.head, ButtonsHead):
-            return made.logits > [button.cut for button in self.head.buttons]
-        return made.outputs
+        if not self.discrete.any():
+            return made.outputs
+        return choose(self.head, made.logits, made.scores, True)
+
+    def overruled(self, made: Decisions) -> Flags:
+        """[rows, results]: the net was stopped, and not by an `always` rule."""
+        return self.differences(self.unruled(made), made.outputs) & ~self.by_result(made.insisted)
 
     def margins(self, made: Decisions) -> Doubles:
-        """[rows]: how clearly each decision won. Infinite where there was no alternative."""
-        if isinstance(self.head, ChoiceHead):
-            return self._leads(made) / self._usual_lead
-        if isinstance(self.head, ButtonsHead):
-            return np.asarray(self.button_margins(made).min(axis=1))
-        return np.full(len(made.outputs), np.inf)
+        """[rows, results]: how clearly each won. Infinite where the net had no alternative."""
+        return self._leads(made) / self._usual_lead
 
     def open_scores(self, made: Decisions) -> Doubles:
         """[rows, outputs], -inf where a rule forbids it.
 
         A softmax is shared out among the others, which a forbidden favourite would leave all at 0.
         """
-        scores = made.scores
-        if self.brain.record.layers[-1].activation == "softmax" and not made.permitted.all():
-            scores = activate(np.where(made.permitted, made.logits, -np.inf), "softmax")
-        return np.where(made.permitted, scores, -np.inf)
-
-    def button_margins(self, made: Decisions) -> Doubles:
-        """[rows, buttons]."""
-        assert isinstance(self.head, ButtonsHead)
-        thresholds = [button.threshold for button in self.head.buttons]
-        return np.asarray(2 * np.abs(self.open_scores(made) - thresholds))
+        scores = np.where(made.permitted, made.scores, -np.inf)
+        if self.brain.record.layers[-1].activation in ("softmax", "mixed"):
+            for _, head, own, _ in self.sections:
+                if isinstance(head, ChoiceHead) and not (open_ := made.permitted[:, own]).all():
+                    shares = activate(np.where(open_, made.logits[:, own], -np.inf), "softmax")
+                    scores[:, own] = np.where(open_, shares, -np.inf)
+        return scores
 
     def _leads(self, made: Decisions) -> Doubles:
         rows, scores = np.arange(len(made.outputs)), self.open_scores(made)
-        won = scores[rows, made.outputs]
-        scores[rows, made.outputs] = -np.inf
-        return np.asarray(won - scores.max(axis=1))
+        leads = np.full((len(rows), len(self._tolerances)), np.inf)
+        for section in self.sections:
+            head, own = section.head, scores[:, section.outputs]
+            if isinstance(head, ChoiceHead):
+                winners = rows, section.of(made.outputs)
+                won, own[winners] = own[winners], -np.inf
+                leads[:, section.results.start] = won - own.max(axis=1)
+            elif isinstance(head, ButtonsHead):
+                leads[:, section.results] = 2 * np.abs(own - [b.threshold for b in head.buttons])
+        leads[self.by_result(made.insisted)] = np.inf
+        return leads
 
     @cached_property
     def _usual_lead(self) -> float:
         """A competitive net's scores have no scale, so its leads are measured by their median."""
-        if self.brain.record.layers[-1].activation != "linear":
+        if self.brain.record.layers[-1].activation != "linear" or not self.discrete.any():
             return 1.0
         states, _ = next(Space(self.brain.record, limit=0, samples=2000).chunks())
         leads = self._leads(self.brain.decide_many(states))
@@ -96,22 +130,39 @@ class Outcomes:
             return self.names[int(output)]
         if isinstance(self.head, ButtonsHead):
             return [name for name, down in zip(self.names, output, strict=True) if down]
-        return dict(zip(self.names, map(shortest, output), strict=True))
+        values: list[Any] = []
+        for _, head, _, place in self.sections:
+            if isinstance(head, ChoiceHead):
+                values.append(head.actions[int(output[place.start])].name)
+            else:
+                values += map(bool if isinstance(head, ButtonsHead) else shortest, output[place])
+        return dict(zip(result_names(self.head), values, strict=True))
 
     def state(self, state: Floats) -> dict[str, Any]:
-        """By name and ready for JSON, which has no NaN or infinity: those become text."""
-        return {
-            spec.name: spec.display(value) if math.isfinite(value) else str(value)
-            for spec, value in zip(self.brain.record.inputs, state.tolist(), strict=True)
-        }
+        return _named(self.brain.record.state, state.tolist())
+
+    def derived(self, states: Floats) -> list[dict[str, Any]]:
+        """For each state, the key `derived` where the brain has such values."""
+        specs = self.brain.record.derived
+        rows = zip(*(spec.tree.evaluate(states).tolist() for spec in specs), strict=True)
+        return [{"derived": _named(specs, row)} for row in rows] or [{}] * len(states)
 
     def cases(self, states: Floats) -> list[dict[str, Any]]:
         """Each state with the brain's decision in it."""
         outputs = self.brain.decide_many(states).outputs
         return [
-            {"state": self.state(state), "decision": self.show(output)}
-            for state, output in zip(states, outputs, strict=True)
+            {"state": self.state(state), **derived, "decision": self.show(output)}
+            for state, derived, output in zip(states, self.derived(states), outputs, strict=True)
         ]
+
+
+def _named(specs: Sequence[Input], values: Sequence[float]) -> dict[str, Any]:
+    """Ready for JSON, which has no NaN or infinity: those become text."""
+    shown = map(shown_value, specs, values)
+    return {
+        spec.name: str(value) if isinstance(value, float) and not math.isfinite(value) else value
+        for spec, value in zip(specs, shown, strict=True)
+    }
 
 
 def value_text(value: Any) -> str:
@@ -130,9 +181,36 @@ def state_text(state: Mapping[str, Any], most: int = 12) -> str:
     return ", ".join(pairs[:most] + ["…"] * (len(pairs) > most))
 
 
+def case_text(case: Mapping[str, Any], about: Mapping[str, Any], names: Sequence[str] = ()) -> str:
+    """A state without what nothing reads, and then what is derived from it.
+
+    `about` is `Space.about`. Of many inputs only some are named, and first those in `names`.
+    """
+    state, unread, memory = case["state"], about.get("unread", ()), about.get("memory", ())
+    read = [name for name in dict.fromkeys([*names, *state]) if name not in unread] or list(state)
+    parts = ({n: state[n] for n in read if (n in memory) == kept} for kept in (False, True))
+    text = ", ".join(state_text(part) for part in parts if part)
+    derived = {
+        name: amount_text(value) if isinstance(value, float) else value
+        for name, value in case.get("derived", {}).items()
+    }
+    return f"{text} ({state_text(derived, 6)})" if derived else text
+
+
 def decision_text(shown: Shown) -> str:
     if isinstance(shown, dict):
-        return ", ".join(f"{name} {amount_text(value)}" for name, value in shown.items())
+        parts = [
+            f"{name} {amount_text(value)}"
+            if isinstance(value, float)
+            else name
+            if value is True
+            else value
+            if name == "action"
+            else f"{name} {value}"
+            for name, value in shown.items()
+            if value is not False
+        ]
+        return ", ".join(parts) or "no button"
     return shown if isinstance(shown, str) else " + ".join(shown) or "no button"
 
 

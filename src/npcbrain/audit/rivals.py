@@ -28,4 +28,4 @@ def kept_rivals(brain: Brain) -> list[Brain]:
 
 
 def _names(brain: Brain) -> object:
-    return brain.kind, brain.output_names, [(s.name, s.values) for s in brain.record.inputs]
+    return brain.kind, brain.output_names, [(s.name, s.values) for s in brain.record.state]

@@ -2,7 +2,7 @@
 
 One input moves at a time. Seen from that input, each comparison is a polynomial whose roots cut its
 range into stretches. The input goes to the root, the neighbour of a root or the place in a stretch
-at which the fewest comparisons fail.
+at which the fewest comparisons fail. Where a function leaves no polynomial, a root is searched for.
 """
 
 from __future__ import annotations
@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from npcbrain.audit.branches import Branch, holds
-from npcbrain.brain.expressions.tree import Node
+from npcbrain.audit.branches import Branch, holds, joined, places_in
+from npcbrain.brain.expressions.tree import ARITHMETIC, COMPARISONS, Node
 from npcbrain.brain.fields import Doubles, Flags, Floats
+from npcbrain.brain.memory import NEVER
 
 if TYPE_CHECKING:
     from npcbrain.audit.space import Space
 
 _ROUNDS = 6  # over all the inputs that a branch reads
+_GRID, _HALVINGS = 8, 22  # of the search for a root
 _MOST_VALUES = 1 << 21  # rows × candidates × inputs in memory at once
 
 
@@ -37,7 +39,7 @@ def solve(
     """
     readers: dict[int, Branch] = {}
     for comparison in branch:
-        for place in {node.index for node in comparison.walk() if node.index is not None}:
+        for place in places_in([comparison]):
             readers.setdefault(place, []).append(comparison)
     states = states.copy()
     moving = ~holds(branch, states) | (random.random(len(states)) < restless)
@@ -59,16 +61,22 @@ def _best(
     space: Space, comparisons: Branch, states: Floats, place: int, random: np.random.Generator
 ) -> Floats:
     """[rows]: the new value of one input."""
-    gaps = [_polynomial(comparison, states, place) for comparison in comparisons]
-    values, inside = _candidates(space, place, [r for gap in gaps for r in _roots(gap)], random)
+    roots = [
+        root
+        for node in (node for comparison in comparisons for node in comparison.walk())
+        if node.op in COMPARISONS and place in places_in([node])
+        for root in _cuts(space, joined("-", node.args), states, place, random)
+    ]
+    values, inside = _candidates(space, place, roots or [np.full(len(states), np.nan)], random)
     tried = np.repeat(states, values.shape[1], axis=0)
     tried[:, place] = values.ravel()
     failures, distance = np.zeros((2, *values.shape))
-    for comparison, gap in zip(comparisons, gaps, strict=True):
+    for comparison in comparisons:
         fails = ~holds([comparison], tried).reshape(values.shape)
-        size = sum(term[:, None] * values.astype(np.float64) ** n for n, term in enumerate(gap))
         failures += fails
-        distance += np.where(fails, np.abs(size), 0)
+        if comparison.op in COMPARISONS:
+            size = joined("-", comparison.args).evaluate(tried).reshape(values.shape)
+            distance += np.where(fails, np.fmin(np.abs(size), NEVER), 0)
     # Among equals, the nearest to holding. Half of the rows leave that to chance, to get unstuck.
     distance *= random.random((len(states), 1)) < 0.5
     luck = random.random(values.shape) * np.where(inside, 2, 1)
@@ -90,18 +98,44 @@ def _candidates(
     above = np.maximum(np.nextafter(on, np.inf), on + whole)
     values = np.c_[within, on, below, above, ends[:, [0, -1]]]
     values = (np.round(values) if whole else values).clip(low, high).astype(np.float32)
+    if space.has_special[place]:
+        values = np.c_[values, np.full(len(values), space.special[place])]
     return values + np.float32(0), np.arange(values.shape[1]) < within.shape[1]  # no -0
 
 
-def _polynomial(node: Node, states: Floats, place: int) -> Doubles:
-    """[powers of one input, rows], from the 0th up. A comparison gives left minus right."""
+def _cuts(
+    space: Space, gap: Node, states: Floats, place: int, random: np.random.Generator
+) -> list[Any]:
+    """Values of one input, each [rows], at which a difference is 0 or comes nearest to it."""
+    terms = _polynomial(gap, states, place)
+    if terms is not None:
+        return _roots(terms)
+    low, high, tried = float(space.low[place]), float(space.high[place]), states.copy()
+    best, least = np.full(len(states), low), np.full(len(states), np.inf)
+
+    def consider(values: Doubles) -> None:
+        tried[:, place] = values = values.clip(low, high)
+        size = np.abs(gap.evaluate(tried))
+        best[size < least], least[size < least] = values[size < least], size[size < least]
+
+    step = (high - low) / _GRID
+    for part in range(_GRID):  # Chance decides between several roots.
+        consider(low + (part + random.random(len(states))) * step)
+    for halvings in range(_HALVINGS):
+        for values in (best - step / 2**halvings, best + step / 2**halvings):
+            consider(values)
+    return [best]
+
+
+def _polynomial(node: Node, states: Floats, place: int) -> Doubles | None:
+    """[powers of one input, rows], from the 0th up; None if a function stands in the way."""
     if node.index == place:
         return np.repeat([[0.0], [1.0]], len(states), axis=1)
-    if node.index is not None:
-        return states[None, :, node.index].astype(np.float64)
-    if node.value is not None:
-        return np.full((1, len(states)), np.float32(node.value), np.float64)
+    if node.op not in ARITHMETIC:
+        return None if place in places_in([node]) else node.evaluate(states)[None].astype(float)
     left, right = (_polynomial(arg, states, place) for arg in node.args)
+    if left is None or right is None:
+        return None
     powers = len(left) + len(right) - 1 if node.op == "*" else max(len(left), len(right))
     result = np.zeros((powers, len(states)))
     if node.op == "*":

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from npcbrain.audit.branches import branches, holds, plain
+from npcbrain.audit.branches import branches, holds, joined, places_in
+from npcbrain.audit.memories import Memories, same, special_value
 from npcbrain.audit.solver import rounded, solve
-from npcbrain.brain.expressions.tree import Node, Rule
+from npcbrain.brain.expressions.tree import COMPARISONS, Node
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
 from npcbrain.brain.heads import output_rules
-from npcbrain.brain.inputs import Input
+from npcbrain.brain.inputs import Input, Memory
 from npcbrain.brain.record import Record
 
 MAX_STATES = 20_000_000  # the most that are gone through one by one
@@ -26,6 +27,7 @@ _CHUNK_VALUES = 1 << 18  # states × (inputs + outputs) in memory at once
 _STRANGERS = 16  # rows among which `between` takes the nearest
 _NARROW = 0.05  # A branch that holds in a smaller share of the states gets a sample of its own.
 _LEAST_AIMED = 48  # states aimed at one branch, however small the sample
+_SPECIAL_SHARE = 0.15  # of a sample, at the least, has a value absent, never or none
 _WHOLE_LIMIT = 1 << 24  # past it, float32 skips whole numbers
 
 
@@ -48,9 +50,14 @@ def row_hashes(numbers: Indices) -> NDArray[np.int64]:
     return np.asarray(numbers @ factors)
 
 
+def canonical(states: Floats) -> Floats:
+    """With one pattern of bits for 0, and one for NaN."""
+    return np.where(np.isnan(states), np.float32(np.nan), states + np.float32(0))
+
+
 def state_hashes(states: Floats) -> NDArray[np.int64]:
     """[rows]: equal for equal states."""
-    bits = (states + np.float32(0)).view(np.int32).astype(np.int64)
+    bits = canonical(states).view(np.int32).astype(np.int64)
     return row_hashes(bits ^ (bits >> 16))  # A whole number's low bits are all 0.
 
 
@@ -59,26 +66,76 @@ def distinct(states: Floats) -> Indices:
     return np.sort(np.unique(state_hashes(states), return_index=True)[1])
 
 
+def _widened(spec: Input, place: int, trees: list[Node]) -> Input:
+    """A memory's range is only that of the table. Time starts at 0, and runs past every rule's."""
+    if not isinstance(spec, Memory) or spec.declared or spec.values or spec.type == "bool":
+        return spec
+    sides = (node.args for tree in trees for node in tree.walk() if node.op in COMPARISONS)
+    cuts = [b.value for pair in sides for a, b in (pair, pair[::-1]) if a.index == place]
+    near = [cut for cut in cuts if cut is not None and abs(cut) < _WHOLE_LIMIT]
+    room = [cut + sign * (abs(cut) / 10 or 1) for cut in near for sign in (-1, 1)]
+    low, high = min([spec.min, *room]), max([spec.max, *room])
+    low = 0 if spec.op in ("since", "held") else low
+    ends = (low, high) if spec.type == "float" else (math.floor(low), math.ceil(high))
+    return spec.model_copy(update=dict(zip(("min", "max"), ends, strict=True)))
+
+
 class Space:
+    """A state has a place for each input and each memory, here all called inputs.
+
+    One that the net, the rules and the `further` trees all leave unread keeps a single value.
+    """
+
     def __init__(
-        self, record: Record, limit: int = MAX_STATES, samples: int = SAMPLES, seed: int = 0
+        self,
+        record: Record,
+        limit: int = MAX_STATES,
+        samples: int = SAMPLES,
+        seed: int = 0,
+        further: Iterable[Node] = (),
     ) -> None:
-        self.record, self.samples, self.seed = record, samples, seed
-        self.counts = [value_count(spec) for spec in record.inputs]
+        self.record, self.limit, self.samples, self.seed = record, limit, samples, seed
+        self.further = list(further)
+        trees = [rule.tree for rule in record.rules] + self.further
+        trees += [spec.tree for spec in record.derived if spec.net]
+        self.specs = specs = [_widened(s, place, trees) for place, s in enumerate(record.state)]
+        self.read = np.array([spec.net for spec in specs])
+        self.read[places_in(trees)] = True
+        self.low = np.array([first_value(spec) for spec in specs], np.float32)
+        high = np.array([spec.max for spec in specs], np.float32)
+        self.memories = Memories(record, self.low, high, self.read)
+        self.high = np.where(self.read, high, self.low)
+        # Of the values within its range. Beside them, it may have one special value.
+        self.counts = [value_count(s) if self.read[place] else 1 for place, s in enumerate(specs)]
+        special = [special_value(specs, place) for place in range(len(specs))]
+        self.has_special = self.read & [value is not None for value in special]
+        self.special = np.array([np.inf if v is None else v for v in special], np.float32)
+        self.sizes = [
+            n and n + int(more) for n, more in zip(self.counts, self.has_special, strict=True)
+        ]
         # Before `valid_when` is applied; None where there is no end to them.
-        self.size = None if None in self.counts else math.prod(filter(None, self.counts))
+        self.size = None if None in self.sizes else math.prod(filter(None, self.sizes))
         self.exhaustive = self.size is not None and self.size <= limit
-        self.low = np.array([first_value(spec) for spec in record.inputs], np.float32)
-        self.high = np.array([spec.max for spec in record.inputs], np.float32)
         self.span = np.maximum(self.high.astype(np.float64) - self.low, 1e-30)
-        self.whole = np.array([spec.type != "float" for spec in record.inputs])
-        self.categories = np.array([bool(spec.values) for spec in record.inputs])
-        # One cell per value, or else PARTS cells of equal width.
+        self.whole = np.array([spec.type != "float" for spec in specs])
+        self.categories = np.array([bool(spec.values) for spec in specs])
+        # One cell per value, or else PARTS cells of equal width; then one for a special value.
         self.exact = self.categories | [
             count is not None and (self.exhaustive or count <= _FEW_VALUES) for count in self.counts
         ]
-        self.cell_counts = np.where(self.exact, [count or 0 for count in self.counts], PARTS)
+        self.range_cells = np.where(self.exact, [count or 0 for count in self.counts], PARTS)
+        self.cell_counts = self.range_cells + self.has_special
         self.probe_rows = min(samples // 10 + 1, 2_000_000 // len(self.low))
+
+    def reading(self, trees: Iterable[Node]) -> Space:
+        """The same space, in which all that these read varies too."""
+        further = [*self.further, *trees]
+        if len(further) == len(self.further):
+            return self
+        return Space(self.record, self.limit, self.samples, self.seed, further)
+
+    def varying(self, places: Iterable[int]) -> Space:
+        return self.reading(Node(op="input", index=n) for n in places if not self.read[n])
 
     @property
     def total(self) -> int:
@@ -87,13 +144,17 @@ class Space:
 
     def about(self) -> dict[str, Any]:
         """Which states these are, ready for JSON."""
-        specs = self.record.inputs
-        continuous = any(spec.type == "float" and spec.min < spec.max for spec in specs)
+        pairs = zip(self.specs, self.counts, strict=True)
+        continuous = any(spec.type == "float" and count is None for spec, count in pairs)
         return {
             "exhaustive": self.exhaustive,
             "continuous": continuous,
             "combinations": self.size,
             "valid_when": self.record.valid_when.text if self.record.valid_when else None,
+            "memory": [spec.name for spec in self.record.memory],
+            "unread": [
+                spec.name for spec, read in zip(self.specs, self.read, strict=True) if not read
+            ],
         }
 
     def chunks(self) -> Iterator[tuple[Floats, int]]:
@@ -104,9 +165,10 @@ class Space:
         for start in range(len(aimed), total, step):
             stop = min(start + step, total)
             if self.exhaustive:
-                states = self.numbered(np.arange(start, stop))
+                states, possible = self.possible(self.numbered(np.arange(start, stop)))
+                states = states[possible] if self.record.memory else states
             else:
-                states = np.concatenate([aimed, self._draw(random, stop - start)])
+                states = np.concatenate([aimed, self.draw(random, stop - start)])
                 aimed = aimed[:0]
             yield states[self.valid(states)], stop
 
@@ -116,11 +178,12 @@ class Space:
         found, rule = [np.empty((0, len(self.low)), np.float32)], self.record.valid_when
         if rule and not self.exhaustive:
             random = np.random.default_rng(self.seed + 1)
-            trial = self._draw(random, 500)
-            narrow = [each for each in branches(rule.tree) if holds(each, trial).mean() < _NARROW]
+            trial = self.draw(random, 500)
+            ways = branches(self.specs, rule.tree, *self.memories.laws(rule.tree))
+            narrow = [each for each in ways if holds(each, trial).mean() < _NARROW]
             for branch in narrow:
                 rows = max(self.probe_rows // len(narrow), _LEAST_AIMED)
-                found.append(solve(self, branch, self._draw(random, rows), random))
+                found.append(self._solved(branch, self.draw(random, rows), random))
         # The branches take turns, so that each keeps its share of at most half the sample.
         turns = np.concatenate([np.arange(len(states)) for states in found])
         states = np.concatenate(found)[turns.argsort(kind="stable")]
@@ -130,18 +193,42 @@ class Space:
         """The states of a finite space by their numbers. The last input changes fastest."""
         states = np.empty((len(numbers), len(self.low)), np.float32)
         for place in reversed(range(len(self.low))):
-            numbers, states[:, place] = np.divmod(numbers, self.counts[place] or 1)
-        return states + self.low
+            numbers, states[:, place] = np.divmod(numbers, self.sizes[place] or 1)
+        if not self.has_special.any():
+            return states + self.low
+        return np.where(states == np.array(self.counts), self.special, states + self.low)
+
+    def possible(self, states: Floats) -> tuple[Floats, Flags]:
+        """The states with their unread places made to fit, and which of them can occur."""
+        if not self.record.memory:
+            return states, np.ones(len(states), bool)
+        settled = self.memories.settled(states)
+        possible = np.asarray(same(settled, states)[:, self.read].all(axis=1))
+        return np.where(self.read, states, settled), possible
+
+    def as_read(self, states: Floats) -> Floats:
+        """For comparing: states that differ only where nothing reads them become equal."""
+        return states if self.read.all() else np.where(self.read, states, np.float32(0))
 
     def valid(self, states: Floats) -> Flags:
         rule = self.record.valid_when
         return rule.holds(states) if rule else np.ones(len(states), bool)
 
-    def _draw(self, random: np.random.Generator, rows: int) -> Floats:
+    def draw(self, random: np.random.Generator, rows: int) -> Floats:
         shares = random.random((rows, len(self.low)))
         counts = np.array([count or 0 for count in self.counts])
         steps = np.where(counts, np.floor(shares * counts), shares * self.span)
-        return self._rounded(self.low.astype(np.float64) + steps)
+        states = self._rounded(self.low.astype(np.float64) + steps)
+        if self.has_special.any():
+            chances = np.maximum((counts > 0) / (counts + 1), _SPECIAL_SHARE) * self.has_special
+            states = np.where(random.random(states.shape) < chances, self.special, states)
+        return self.memories.settled(states)
+
+    def _solved(
+        self, branch: list[Node], states: Floats, random: Any, restless: float = 0
+    ) -> Floats:
+        states = self.memories.settled(solve(self, branch, states, random, restless))
+        return states[holds(branch, states)]
 
     def _rounded(self, states: Doubles) -> Floats:
         low, high = self.low.astype(np.float64), self.high.astype(np.float64)
@@ -159,8 +246,12 @@ class Space:
             nearer = (distances > 0) & (distances < least)
             second[nearer], least[nearer] = other[nearer], distances[nearer]
         shares = random.random((rows, 1))
-        shares = np.where(self.categories, random.random(first.shape) < shares, shares)
-        states = self._rounded((1 - shares) * first + shares * second)
+        seconds = random.random(first.shape) < shares
+        apart = (
+            same(first, self.special) | same(second, self.special) | self.categories | ~self.read
+        )
+        blends = self._rounded((1 - shares) * first + shares * second)
+        states = self.memories.settled(np.where(apart, np.where(seconds, second, first), blends))
         return states[self.valid(states)]
 
     def probes(self) -> Iterator[Floats]:
@@ -168,27 +259,25 @@ class Space:
         if self.exhaustive:
             return
         for expectation in self.record.expectations:
-            yield self.near(expectation.when, self.probe_rows)
+            yield self.meeting(expectation.when.tree, self.probe_rows)
         rules = {rule.text: rule for rule in output_rules(self.record.head) if rule}
         for rule in rules.values():
-            for side in (rule.tree, plain(rule.tree, negated=True)):
-                yield self._meeting(side, self.probe_rows // (4 * len(rules)))
+            for side in (rule.tree, joined("not", [rule.tree])):
+                yield self.meeting(side, self.probe_rows // (4 * len(rules)))
 
-    def near(self, rule: Rule, rows: int) -> Floats:
-        """Distinct valid states in each branch of a rule, many at its edges or a range's end."""
-        return self._meeting(rule.tree, rows)
-
-    def _meeting(self, condition: Node, rows: int) -> Floats:
+    def meeting(self, condition: Node, rows: int) -> Floats:
+        """Distinct valid states in each of its branches, many at its edges or a range's end."""
         random, valid_when = np.random.default_rng(self.seed), self.record.valid_when
-        ways = branches(condition, *([valid_when.tree] if valid_when else []))
+        both = joined("and", [condition, *([valid_when.tree] if valid_when else [])])
+        ways = branches(self.specs, *both.args, *self.memories.laws(both))
         ends, found = np.array([self.low, self.high], np.float64), []
         ends = np.where(self.whole, self._rounded(ends), ends).astype(np.float32)
         for branch in ways:
-            states = self._draw(random, max(rows // len(ways), _LEAST_AIMED))
+            states = self.draw(random, max(rows // len(ways), _LEAST_AIMED))
             # From no value of a state at an end of its range, to all of them.
             at_end = random.random(states.shape) < random.uniform(-0.5, 1, (len(states), 1))
             states = np.where(at_end, np.where(random.random(states.shape) < 0.5, *ends), states)
-            found.append(solve(self, branch, states, random, restless=0.5))
+            found.append(self._solved(branch, states, random, restless=0.5))
         states = np.concatenate(found)
         return states[distinct(states)]
 
@@ -196,7 +285,10 @@ class Space:
         """[rows, inputs] → the cell of each value. One out of range counts where it is clamped."""
         steps = np.nan_to_num(states.clip(self.low, self.high)) - self.low.astype(np.float64)
         cells = np.where(self.exact, np.round(steps), steps / self.span * PARTS)
-        return np.asarray(cells.clip(0, self.cell_counts - 1).astype(np.int64))
+        cells = cells.clip(0, self.range_cells - 1)
+        if self.has_special.any():
+            cells = np.where(self.has_special & same(states, self.special), self.range_cells, cells)
+        return np.asarray(cells.astype(np.int64))
 
     def keys(self, states: Floats) -> NDArray[np.int64]:
         """[rows]: a 64-bit hash that is equal for states in the same cells."""
@@ -205,9 +297,11 @@ class Space:
     def distances(self, states: Floats, state: Floats) -> Doubles:
         """[rows]: the sum over the inputs of their difference as a share of their range.
 
-        Two values of a category are 1 apart, and so is NaN from anything.
+        Two values of a category are 1 apart, and so is absent or never from anything else.
         """
         with np.errstate(invalid="ignore"):
             shares = np.abs(states.astype(np.float64) - state) / self.span
         shares = np.where(self.categories, states != state, np.fmin(shares, 1.0))
+        if self.has_special.any() or not self.read.all():
+            shares[same(states, state) | ~self.read] = 0
         return np.asarray(shares.sum(axis=1))

@@ -14,7 +14,7 @@ from npcbrain.audit.solver import rounded
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Floats
-from npcbrain.brain.heads import AxesHead
+from npcbrain.brain.heads import AxesHead, ButtonsHead
 
 
 def pool_size(count: int) -> int:
@@ -29,7 +29,9 @@ def suggestions(sweep: Sweep, count: int) -> tuple[Floats, Outputs]:
     nearer it lies to one that is already picked.
     """
     pool, worth = sweep.doubts.states, sweep.doubts.priorities + 0.01
-    reach = max(1.0, 0.15 * pool.shape[1])  # two states farther apart than this are unrelated
+    reach = max(
+        1.0, 0.15 * sweep.space.read.sum()
+    )  # two states farther apart than this are unrelated
     room = np.ones(len(pool))
     picked: list[int] = []
     while len(picked) < count and room.any():
@@ -40,20 +42,22 @@ def suggestions(sweep: Sweep, count: int) -> tuple[Floats, Outputs]:
 
 def _guesses(sweep: Sweep, states: Floats) -> Outputs:
     """The brain's own decisions, as far as the task's expectations allow them."""
-    brain = sweep.brain
-    if isinstance(head := brain.record.head, AxesHead):
-        low, high = np.array([(axis.min, axis.max) for axis in head.axes]).T
-        return rounded(brain.decide_many(states).outputs, low, high)
+    brain, outcomes = sweep.brain, sweep.outcomes
     allowed = np.ones((len(states), len(brain.output_names)), bool)
     wanted = np.zeros_like(allowed)
     for check in sweep.checks:
         applies = check.expectation.when.holds(states)
-        allowed[applies] &= ~check.never
+        named = np.isin(outcomes.result_of, outcomes.result_of[check.then])
+        allowed[applies] &= ~check.never & (check.then | ~named)
         wanted[applies] |= check.then
-        if brain.kind == "actions" and check.then.any():
-            allowed[applies] &= check.then
-    made = brain.decide_many(states, allowed)
-    return made.outputs if brain.kind == "actions" else made.outputs | (wanted & made.permitted)
+    made = brain.decide_many(states, allowed if sweep.checks else None)
+    for _, head, own, place in outcomes.sections:
+        if isinstance(head, ButtonsHead):
+            made.outputs[:, place][(wanted & made.permitted)[:, own]] = 1
+        elif isinstance(head, AxesHead):
+            low, high = np.array([(axis.min, axis.max) for axis in head.axes]).T
+            made.outputs[:, place] = rounded(made.outputs[:, place], low, high)
+    return made.outputs
 
 
 def new_file(chosen: Path | None) -> Path:
@@ -79,15 +83,17 @@ def write_suggestions(sweep: Sweep, count: int, file: Path) -> dict[str, Any]:
         "file": str(file) if len(states) else None,
         "asked": count,
         "rows": [
-            {"state": sweep.outcomes.state(state), "guess": sweep.outcomes.show(guess)}
-            for state, guess in zip(states, guesses, strict=True)
+            {"state": sweep.outcomes.state(state), **derived, "guess": sweep.outcomes.show(guess)}
+            for state, derived, guess in zip(
+                states, sweep.outcomes.derived(states), guesses, strict=True
+            )
         ],
     }
 
 
 def suggestions_text(written: dict[str, Any]) -> str:
     if not written["file"]:
-        return "No suggestions: the table has a row for every state."
+        return "No suggestions: the table has a row for every state that the net decides."
     rows = len(written["rows"])
     fewer = " (there are no more)" if rows < written["asked"] else ""
     return (

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from npcbrain.audit.always import AlwaysRules
 from npcbrain.audit.branches import Unmet, alternatives, holds
 from npcbrain.audit.coverage import Coverage, contradictions, examples_of, wrong_rows
 from npcbrain.audit.expectations import Check
 from npcbrain.audit.influence import ignored_inputs
-from npcbrain.audit.outcomes import CLOSE_MARGIN, Outcomes, Outputs, Shortlist
+from npcbrain.audit.outcomes import CLOSE_MARGIN, Outcomes, Shortlist
+from npcbrain.audit.patterns import Patterns
 from npcbrain.audit.rivals import kept_rivals
 from npcbrain.audit.space import MAX_STATES, SAMPLES, Space
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.decision import Decisions, permitted_outputs
+from npcbrain.brain.decision import Decisions
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Doubles, Flags, Floats
 
@@ -41,17 +44,17 @@ def audit(
 
 
 class _Doubt(NamedTuple):
-    """Each is [rows]."""
-
-    overruled: Flags
-    margins: Doubles
-    dissent: Doubles  # the share of the rivals that decide otherwise
+    overruled: Flags  # [rows, results]
+    margins: Doubles  # [rows, results]
+    disputed: Flags  # [rows, results]: a rival decides otherwise
+    dissent: Doubles  # [rows]: the share of the rivals that do
 
     @property
     def worth(self) -> Doubles:
         """Of a label. A state in which the rules leave no choice is of the least interest."""
-        choice = (0.1 + 0.25 * self.overruled) * np.isfinite(self.margins)
-        return np.asarray(2 * self.dissent + (1 - self.margins).clip(0, 1) + choice)
+        margins = self.margins.min(axis=1)
+        choice = (0.1 + 0.25 * self.overruled.any(axis=1)) * np.isfinite(margins)
+        return np.asarray(2 * self.dissent + (1 - margins).clip(0, 1) + choice)
 
 
 class Sweep:
@@ -66,110 +69,149 @@ class Sweep:
         show: int = SHOW,
         doubts: int = 0,
     ) -> None:
+        rows = examples.patterns if examples else ()
+        space = space.reading(row.when.tree for row in rows)
         self.brain, self.space, self.examples, self.rivals = brain, space, examples, rivals
         self.show = show
         self.outcomes = Outcomes(brain)
         self.coverage = Coverage(space, examples) if examples else None
         self.sparse = bool(self.coverage and self.coverage.sparse)
         self.checks = [Check(each, self.outcomes, show) for each in brain.record.expectations]
-        inputs = len(brain.input_names)
+        self.always = AlwaysRules(self.outcomes, space, show)
+        self.patterns = Patterns(self.outcomes, space, rows, show) if rows else None
+        inputs = len(brain.state_names)
         self.unseen, self.illegal, self.overruled, self.close, self.disputed = (
             Shortlist(show, inputs) for _ in range(5)
         )
         self.doubts = Shortlist(doubts, inputs)
         self.unmet = Unmet(brain.record, space.exhaustive)
         sampled_when = None if space.exhaustive else brain.record.valid_when
-        self._branches = alternatives(sampled_when, brain.record.inputs)
+        self._branches = alternatives(sampled_when, brain.record)
         self._in_branches = np.zeros(len(self._branches), np.int64)
         self.states = self.probed = 0
         self.chosen = np.zeros(len(brain.output_names), np.int64)  # over the space
         self.ever_chosen = np.zeros(len(brain.output_names), bool)  # over the probes too
+        self._by_section: dict[str, Any] = {}  # of a mixed brain: by finding, [sections] of states
 
     def run(self, progress: Progress | None = None) -> dict[str, Any]:
         for states, done in self.space.chunks():
             self._survey(states)
             if progress:
                 progress(done, self.space.total)
-        for states, outputs in self._probes():
+        if self.patterns and self.examples and not self.space.exhaustive:
+            self._survey(self.patterns.narrow_states(self.examples.states))
+        for states, made in self._probes():
             self.probed += len(states)
-            broken = self._enforce(states, outputs)
+            self.always.add(states, made, counted=False)
+            broken = self._enforce(states, made) & ~self.ruled(made)
             self._doubt(states, np.full(len(states), _BROKEN_WORTH), broken)
         if self.sparse and self.examples and self.doubts.room:
             states = self.space.between(self.examples.states, self.space.probe_rows)
-            self._doubt(states, self._weigh(states, self.brain.decide_many(states)).worth)
+            made = self.brain.decide_many(states)
+            self._doubt(states, self._weigh(states, made).worth, ~self.ruled(made))
         return self._result()
 
     @cached_property
-    def on_table(self) -> Outputs:
+    def on_table(self) -> Decisions:
         """The brain's decision for each of the examples."""
         assert self.examples
-        return self.brain.decide_many(self.examples.states).outputs
+        return self.brain.decide_many(self.examples.states)
 
-    def _probes(self) -> Iterator[tuple[Floats, Outputs]]:
+    def ruled(self, made: Decisions) -> Flags:
+        """[rows]: `always` rules leave nothing of the decision to the net."""
+        return np.asarray(self.outcomes.by_result(made.insisted).all(axis=1))
+
+    def _probes(self) -> Iterator[tuple[Floats, Decisions]]:
         """An even sample misses the table's own states and the edges of rules. These do not."""
         if self.space.exhaustive or self.brain.kind == "axes":  # Axes have no rules.
             return
-        if self.examples:
+        if self.examples and not self.patterns:
             valid = self.space.valid(self.examples.states)
-            yield self.examples.states[valid], self.on_table[valid]
-        for states in self.space.probes():
-            yield states, self.brain.decide_many(states).outputs
+            made = Decisions(*(array[valid] for array in vars(self.on_table).values()))
+            yield self.examples.states[valid], made
+        for states in chain(self.space.probes(), self.always.probes()):
+            yield states, self.brain.decide_many(states)
 
     def _doubt(self, states: Floats, worth: Doubles, among: Flags | None = None) -> None:
         if self.doubts.room:
             new = self.coverage.unlabelled(states) if self.coverage else np.ones(len(states), bool)
             self.doubts.add(states, new if among is None else new & among, worth)
 
-    def _enforce(self, states: Floats, outputs: Outputs) -> Flags:
+    def _enforce(self, states: Floats, made: Decisions) -> Flags:
         """Check the rules and the expectations; give the states that break an expectation."""
         broken = np.zeros(len(states), bool)
         self.unmet.add(states)
         if self.brain.kind != "axes":
-            taken = self.outcomes.taken(outputs)
+            taken = self.outcomes.taken(made.outputs)
             self.ever_chosen |= taken.any(axis=0)
-            forbidden = taken & ~permitted_outputs(self.brain.record, states)
+            forbidden = taken & ~made.permitted
             self.illegal.add(states, np.asarray(forbidden.any(axis=1)))
             for check in self.checks:
                 broken |= check.add(states, taken)
         return broken
 
     def _weigh(self, states: Floats, made: Decisions) -> _Doubt:
-        outcomes = self.outcomes
-        dissent = np.zeros(len(states))
+        outcomes, margins = self.outcomes, self.outcomes.margins(made)
+        disputed, dissent = np.zeros(margins.shape, bool), np.zeros(len(states))
         for rival in self.rivals:
-            votes = outcomes.differ(rival.decide_many(states).outputs, made.outputs)
-            dissent += votes / len(self.rivals)
-        overruled = outcomes.differ(outcomes.unruled(made), made.outputs)
-        return _Doubt(overruled, outcomes.margins(made), dissent)
+            votes = outcomes.differences(rival.decide_many(states).outputs, made.outputs)
+            disputed |= votes
+            dissent += votes.any(axis=1) / len(self.rivals)
+        return _Doubt(outcomes.overruled(made), margins, disputed, dissent)
+
+    def _tally(self, key: str, results: Flags, counts: Any = 1) -> None:
+        if self.brain.kind == "mixed":
+            found = (self.outcomes.by_section(results).T * counts).sum(axis=1)
+            self._by_section[key] = self._by_section.get(key, 0) + found
 
     def _survey(self, states: Floats) -> None:
         made = self.brain.decide_many(states)
         self.states += len(states)
         for number, (_, conditions) in enumerate(self._branches):
             self._in_branches[number] += np.count_nonzero(holds(conditions, states))
-        broken = self._enforce(states, made.outputs)
+        broken = self._enforce(states, made)
         if self.brain.kind != "axes":
             self.chosen += self.outcomes.taken(made.outputs).sum(axis=0)
         doubt = self._weigh(states, made)
-        self.overruled.add(states, doubt.overruled)
-        self.close.add(states, doubt.margins < CLOSE_MARGIN, -doubt.margins)
+        margins, open_ = doubt.margins.min(axis=1), ~self.ruled(made)
+        self.overruled.add(states, np.asarray(doubt.overruled.any(axis=1)))
+        self.close.add(states, margins < CLOSE_MARGIN, -margins)
         self.disputed.add(states, doubt.dissent > 0, doubt.dissent)
+        self._tally("overruled", doubt.overruled)
+        self._tally("close_calls", doubt.margins < CLOSE_MARGIN)
+        if self.rivals:
+            self._tally("disagreements", doubt.disputed)
+        self.always.add(states, made)
         worth = _BROKEN_WORTH * broken + doubt.worth
         if self.coverage:
-            self.coverage.ask(states)
-            unseen = self.coverage.unseen(states)
+            if self.patterns:
+                first, wrong = self.patterns.add(states, made)
+                self._tally("wrong_states", wrong)
+                self.always.meet_rows(
+                    states, made, first, self.patterns.targets, self.patterns.place
+                )
+            unseen = open_ & (first < 0 if self.patterns else self.coverage.unseen(states))
+            self.coverage.ask(states, unseen, open_)
             self.unseen.add(states, unseen, worth)
-            worth += 0.25 * unseen * (np.isfinite(doubt.margins) | (self.brain.kind == "axes"))
-        self._doubt(states, worth, broken if self.sparse else None)
+            worth += 0.25 * unseen * (np.isfinite(margins) | (not self.outcomes.discrete.all()))
+        self._doubt(states, worth, open_ & broken if self.sparse else open_)
 
     def _result(self) -> dict[str, Any]:
         brain, space, examples, outcomes = self.brain, self.space, self.examples, self.outcomes
         discrete = brain.kind != "axes"
-        torn = contradictions(outcomes, examples, self.show) if examples else (None, [])
+        torn = contradictions(outcomes, space, examples, self.show) if examples else (None, [])
         wrong = wrong_rows(outcomes, examples, self.on_table, self.show) if examples else (None, [])
         expectations = [check.result() for check in self.checks]
         broken = sum(result["broken"] > 0 for result in expectations)
         names = np.array(brain.output_names, object)
+        if examples and not self.patterns:
+            made, rows = self.on_table, np.where(examples.held_out, -1, np.arange(len(examples)))
+            self.always.meet_rows(examples.states, made, rows, examples.targets, examples.place)
+            mistakes = outcomes.differences(made.outputs, examples.targets)
+            self._tally("wrong_rows", mistakes, examples.counts * ~examples.held_out)
+        counts, cases = self.patterns.result() if self.patterns else Patterns.unchecked()
+        unseen = outcomes.cases(self.unseen.states)
+        chosen = compress(zip(names, self.chosen.tolist(), strict=True), outcomes.discrete)
         return {
             "name": brain.name,
             "kind": brain.kind,
@@ -183,15 +225,17 @@ class Sweep:
             ],
             "table": _about(examples) if examples else None,
             "unseen": self.unseen.count if examples else None,
-            "unseen_is_exact": bool(space.exact.all()),
+            "unseen_is_exact": bool(self.patterns or space.exact.all()),
             "sparse": self.sparse,
             "gaps": self.coverage.gaps() if self.coverage else None,
             "illegal": self.illegal.count,
             "overruled": self.overruled.count,
             "contradictions": torn[0],
             "wrong_rows": wrong[0],
-            "chosen": dict(zip(names, self.chosen.tolist(), strict=True)) if discrete else None,
-            "never_chosen": names[~self.ever_chosen].tolist() if discrete else None,
+            "chosen": dict(chosen) if discrete else None,
+            "never_chosen": names[~self.ever_chosen & outcomes.discrete].tolist()
+            if discrete
+            else None,
             "ignored_inputs": ignored_inputs(brain.record),
             "close_calls": self.close.count if discrete else None,
             "rivals": len(self.rivals),
@@ -199,8 +243,19 @@ class Sweep:
             "broken_expectations": broken,
             "expectations": expectations,
             "unmet": self.unmet.result(),
+            "always": self.always.result(),
+            "uncovered": self.unseen.count if self.patterns else None,
+            **counts,
+            "sections": {
+                section.name: {key: int(found[n]) for key, found in self._by_section.items()}
+                for n, section in enumerate(outcomes.sections)
+            }
+            if brain.kind == "mixed"
+            else None,
             "details": {
-                "unseen": outcomes.cases(self.unseen.states),
+                "unseen": unseen,
+                "uncovered": unseen if self.patterns else [],
+                **cases,
                 "illegal": outcomes.cases(self.illegal.states),
                 "overruled": self._overruled_cases(),
                 "contradictions": torn[1],
@@ -220,9 +275,11 @@ class Sweep:
         cases = self.outcomes.cases(self.close.states)
         made = self.brain.decide_many(self.close.states)
         names, scores = np.array(self.brain.output_names, object), self.outcomes.open_scores(made)
-        listed = made.permitted
-        if self.brain.kind == "buttons":
-            listed = self.outcomes.button_margins(made) < CLOSE_MARGIN
+        close = self.outcomes.margins(made) < CLOSE_MARGIN
+        listed = made.permitted & close[:, self.outcomes.result_of]
+        for _, head, own, _ in self.outcomes.sections:
+            if self.brain.kind == "mixed" and head.kind == "actions":  # its best two
+                listed[:, own] &= (-scores[:, own]).argsort(axis=1).argsort(axis=1) < 2
         for row, case in enumerate(cases):
             case["margin"] = -float(self.close.priorities[row])
             case["scores"] = dict(

@@ -15,7 +15,9 @@ from npcbrain.brain.errors import UserError
 from npcbrain.brain.expressions.tree import Rule
 from npcbrain.brain.fields import Flags, Floats, Indices, Number, Part, find_name
 from npcbrain.brain.files import write_atomically
-from npcbrain.brain.heads import ChoiceHead, result_names
+from npcbrain.brain.heads import ChoiceHead, result_names, sections
+from npcbrain.brain.inputs import Input, Memory
+from npcbrain.brain.memory import NEVER
 from npcbrain.brain.record import Record
 
 EXAMPLES_FILE = "examples.npz"
@@ -39,6 +41,14 @@ def first_patterns(patterns: Sequence[Pattern], states: Floats) -> Indices:
     return first
 
 
+def shown_value(spec: Input, value: float) -> str | int | float:
+    """As a table spells it out: with `never` for a `since`, and `none` before the first action."""
+    if isinstance(spec, Memory) and (value == NEVER or (spec.values and value == -1)):
+        taken = find_name("none", spec.values) is not None
+        return "never" if value == NEVER else "none yet" if taken else "none"
+    return spec.display(value)
+
+
 @dataclass(frozen=True)
 class Excerpt:
     """Consecutive rows of a recording, for the report to replay."""
@@ -51,6 +61,23 @@ class Excerpt:
         buffer = io.BytesIO()
         np.savez_compressed(buffer, **vars(self))
         write_atomically(folder / EXCERPT_FILE, buffer.getvalue())
+
+    @classmethod
+    def beside(cls, brain_file: Path, record: Record) -> Excerpt | None:
+        """None where there is none, or it is damaged or another brain's: it is only for show."""
+        try:
+            content = io.BytesIO(brain_file.with_name(EXCERPT_FILE).read_bytes())
+            with np.load(content, allow_pickle=False) as stored:
+                starts = stored["starts"].astype(bool)
+                inputs, results = (stored[key].astype(np.float32) for key in ("inputs", "results"))
+            results = results.reshape(len(starts), len(result_names(record.head)))
+        except Exception:  # A zip's reader raises nearly anything for a damaged header.
+            return None
+        fits = starts.ndim == 1 and inputs.shape == (len(starts), len(record.inputs))
+        for _, head, _, place in sections(record.head):
+            if isinstance(head, ChoiceHead):
+                fits &= bool(np.isin(results[:, place], range(len(head.actions))).all())
+        return cls(inputs, results, starts) if fits and len(starts) else None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import jinja2
 
 from npcbrain.audit import findings
 from npcbrain.audit.coverage import examples_of
-from npcbrain.audit.outcomes import state_text
+from npcbrain.audit.outcomes import case_text
 from npcbrain.audit.report import charts, policy, scores
 from npcbrain.audit.report.colours import colour
 from npcbrain.audit.report.metrics import metrics_of
@@ -85,9 +85,8 @@ def render_page(brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] =
         charts=charts.run_curves(metrics),
         colour=colour,
         percent=scores.percent,
-        state_text=state_text,
-        told_apart=_told_apart,
-        raw=lambda state: json.dumps(brain.raw_state(state).tolist()),
+        told_apart=lambda cases: _told_apart(cases, result),
+        raw=lambda state: json.dumps(policy.raw_state(sweep.space, state)),
         style=_asset("page.css"),
         script="\n".join(map(_asset, _SCRIPTS)),
         data=_playground(sweep, metrics)
@@ -104,9 +103,9 @@ def _playground(sweep: Sweep, metrics: dict[str, Any]) -> dict[str, Any]:
     record = sweep.brain.record
     head, valid_when = record.head, record.valid_when
     return {
-        "source": next(
-            text for file, text in render(record, "js").items() if file.endswith(".mjs")
-        ),
+        "source": ""
+        if record.version > 1
+        else next(text for file, text in render(record, "js").items() if file.endswith(".mjs")),
         "inputs": policy.inputs(sweep.space),
         "columns": sweep.examples.columns if sweep.examples else [],
         "colours": [colour(index) for index in range(len(head.outputs))],
@@ -116,7 +115,7 @@ def _playground(sweep: Sweep, metrics: dict[str, Any]) -> dict[str, Any]:
         "requires": [rule and rule.text for rule in output_rules(head)],
         "fallback": head.actions[head.fallback].name
         if isinstance(head, ChoiceHead)
-        else {"buttons": "no button", "axes": "every axis at rest"}[head.kind],
+        else {"buttons": "no button", "axes": "every axis at rest", "mixed": ""}[head.kind],
         "clamps": record.out_of_range == "clamp",
         "validWhen": valid_when and valid_when.model_dump(exclude_none=True),
     }
@@ -126,6 +125,8 @@ def _stale(metrics: dict[str, Any], result: dict[str, Any]) -> list[str]:
     """A brain that has learned since, or was copied in, did not earn the scores beside it."""
     train, table = metrics.get("train") or {}, result["table"]
     if train.get("accuracy") is None or not table or table["rows"] != train["rows"]:
+        return []
+    if result["uncovered"] is not None or result["kind"] == "mixed":  # These count otherwise.
         return []
     wrong = round((1 - train["accuracy"]) * train["rows"])
     if wrong == result["wrong_rows"] or not table["complete"]:
@@ -137,10 +138,10 @@ def _stale(metrics: dict[str, Any], result: dict[str, Any]) -> list[str]:
     ]
 
 
-def _told_apart(states: Sequence[Mapping[str, Any] | None]) -> list[str]:
+def _told_apart(cases: Sequence[Mapping[str, Any] | None], about: dict[str, Any]) -> list[str]:
     """Of many inputs only some are named: first those that keep two states from looking alike."""
-    given = [state for state in states if state]
-    names = list(given[0]) if given else []
+    given = [case["state"] for case in cases if case]
+    names = [name for name in given[0] if name not in about["unread"]] if given else []
     telling: list[str] = []
     kinds = 1
     for name in names:
@@ -149,9 +150,7 @@ def _told_apart(states: Sequence[Mapping[str, Any] | None]) -> list[str]:
             telling, kinds = [*telling, name], more
     shown = set(list(dict.fromkeys(telling + names))[:_NAMED_INPUTS])
     order = sorted(names, key=lambda name: name not in shown)
-    return [
-        state_text({n: state[n] for n in order}, _NAMED_INPUTS) if state else "" for state in states
-    ]
+    return [case_text(case, about, order) if case else "" for case in cases]
 
 
 def _asset(name: str) -> str:

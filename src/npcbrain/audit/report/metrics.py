@@ -74,6 +74,6 @@ def metrics_of(brain: Brain) -> dict[str, Any]:
         ) from None
     for score in filter(None, (metrics.train, metrics.validation)):
         names = score.names or score.buttons or score.axes
-        if names and tuple(names) != brain.output_names:
+        if names and brain.kind != "mixed" and tuple(names) != brain.output_names:
             raise UserError(f"{file} belongs to another brain. Delete it or train again.")
     return metrics.model_dump(exclude_none=True)

@@ -14,7 +14,8 @@ from npcbrain.audit.report.colours import colour as colour
 from npcbrain.audit.report.colours import paint
 from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import Sweep
-from npcbrain.brain.fields import Doubles, Floats
+from npcbrain.brain.fields import Doubles, Floats, float32
+from npcbrain.brain.memory import NEVER
 
 _MOST_ROWS, _MOST_COLUMNS, _LABELLED_COLUMNS = 72, 36, 6
 _MAP_INPUTS = 12  # offered as the map's axes
@@ -32,7 +33,15 @@ def inputs(space: Space) -> list[dict[str, Any]]:
             "max": float(low) + count - 1 if count else spec.max,
             "values": spec.values,
         }
-        for spec, low, count in zip(space.record.inputs, space.low, space.counts, strict=True)
+        for spec, low, count in zip(space.specs, space.low, space.counts, strict=True)
+    ]
+
+
+def raw_state(space: Space, shown: dict[str, Any]) -> list[float]:
+    """The reverse of `Outcomes.state`."""
+    return [
+        NEVER if value == "never" and not spec.values else float32(spec.raw(value))
+        for spec, value in zip(space.specs, shown.values(), strict=True)
     ]
 
 
@@ -56,7 +65,7 @@ def table(sweep: Sweep) -> dict[str, Any] | None:
     space, outcomes, brain = sweep.space, sweep.outcomes, sweep.brain
     if not space.exhaustive or space.total > _MOST_ROWS * _MOST_COLUMNS or brain.kind == "axes":
         return None
-    counts = [count or 1 for count in space.counts]
+    counts = [size or 1 for size in space.sizes]
     widths = {split: math.prod(counts[split:]) for split in range(len(counts) + 1)}
     fitting = [s for s, w in widths.items() if w <= _MOST_COLUMNS and space.total / w <= _MOST_ROWS]
     if not fitting or not sweep.states:
@@ -73,7 +82,7 @@ def table(sweep: Sweep) -> dict[str, Any] | None:
     for check in sweep.checks:
         broken |= check.breaks(states, outcomes.taken(outputs))
     if examples := sweep.examples:
-        wrong = outcomes.differ(sweep.on_table, examples.targets)
+        wrong = outcomes.differ(sweep.on_table.outputs, examples.targets)
         broken |= np.isin(space.keys(states), space.keys(examples.states[wrong]))
     labels = [decision_text(outcomes.show(output)) for output in outputs]
     taken = outcomes.taken(outputs)
@@ -97,8 +106,8 @@ def table(sweep: Sweep) -> dict[str, Any] | None:
     grid = grid[shown.any(axis=1)][:, shown.any(axis=0)]
     sides = _headings(sweep, states[grid[:, 0]], range(split))
     return {
-        "row_names": brain.input_names[:split],
-        "column_names": brain.input_names[split:],
+        "row_names": brain.state_names[:split],
+        "column_names": brain.state_names[split:],
         "columns": _headings(sweep, states[grid[0]], range(split, len(counts))),
         "rows": [
             ([level[row] for level in sides if row in level], [cell(number) for number in numbers])
@@ -116,7 +125,7 @@ def _headings(sweep: Sweep, states: Floats, places: range) -> list[dict[int, tup
     """For each input: where each run of one value starts, with its text and its length."""
     levels = []
     for place in places:
-        spec, level, start = sweep.brain.record.inputs[place], {}, 0
+        spec, level, start = sweep.brain.record.state[place], {}, 0
         for values, run in itertools.groupby(states[:, places.start : place + 1].tolist()):
             value, length = spec.display(values[-1]), len(list(run))
             level[start] = (
@@ -178,6 +187,6 @@ def input_uses(sweep: Sweep, heeded: Doubles) -> list[dict[str, Any]]:
         "",
     )
     return [
-        {"name": record.inputs[place].name, "share": heeded[place], "remark": str(remarks[place])}
+        {"name": record.state[place].name, "share": heeded[place], "remark": str(remarks[place])}
         for place in np.lexsort((~(net | rules), -heeded))
     ]

@@ -1,0 +1,120 @@
+"""What the rest of a state says of its memory, so that the audit asks in none that cannot occur.
+
+Only what is certain is applied, given that time passes. `since(c)` is 0 just where c holds, and
+`held(c)` is 0 where it does not. `last(x)` is x while that is present. With no previous action,
+it is the first moment, and no memory has a past.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from npcbrain.audit.branches import joined, places_in
+from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.fields import Flags, Floats
+from npcbrain.brain.inputs import Input, Memory
+from npcbrain.brain.memory import NEVER
+from npcbrain.brain.record import Record
+
+_TRIED = 32  # values of an unread place, in search of one that fits a memory
+
+
+def special_value(specs: Sequence[Input], place: int) -> float | None:
+    """The one value that it can have beside its range: absent, never, or no action yet."""
+    spec = specs[place]
+    if spec.optional:
+        return math.nan
+    if not isinstance(spec, Memory) or spec.op in ("held", "change", "smooth"):
+        return None
+    if spec.op == "since":
+        return NEVER
+    if spec.op == "decided":
+        return spec.first if spec.values else None
+    source = spec.args[0].index
+    return None if source is None else special_value(specs, source)
+
+
+def same(first: Any, second: Any) -> Flags:
+    """Equal, or both absent."""
+    return np.asarray((first == second) | ((first != first) & (second != second)))
+
+
+class Memories:
+    """`low` and `high` are [state]. `read` marks the places that the audit varies."""
+
+    def __init__(self, record: Record, low: Floats, high: Floats, read: Flags) -> None:
+        self.specs, self.low, self.high, self.read = record.state, low, high, read
+        self.places = dict(enumerate(record.memory, len(record.inputs)))
+        decided = (p for p, spec in self.places.items() if spec.op == "decided" and spec.values)
+        self.actions = [place for place in decided if read[place]]
+        # Those whose arguments vary as they do. An unread argument is made to fit instead.
+        self.tied = [p for p, spec in self.places.items() if read[places_in(spec.args)].all()]
+
+    def settled(self, states: Floats) -> Floats:
+        """With each memory as the rest of the state has it, where that leaves no choice."""
+        if not self.places:
+            return states
+        states = states.copy()
+        first = np.asarray((states[:, self.actions] < 0).any(axis=1))
+        for place, spec in self.places.items():
+            if place in self.tied or not self.read[place]:
+                states[:, place] = self._reading(place, spec, states, first)
+            elif spec.op in ("since", "held"):
+                self._fit_arguments(place, spec, states)
+        return states
+
+    def _reading(self, place: int, spec: Memory, states: Floats, first: Flags) -> Any:
+        now, low, high = states[:, place], self.low[place], self.high[place]
+        if spec.op == "decided":
+            return np.where(first, spec.first, now)
+        value, *conditions = (arg.evaluate(states) for arg in spec.args)
+        if spec.op == "since":
+            soon = min(1 if spec.type == "int" else high / 1000, high) or NEVER
+            return np.where(value, 0, np.where(first, NEVER, np.where(now > 0, now, soon)))
+        if spec.op == "held":
+            return np.where(value & ~first, now, 0)
+        absent = np.isnan(value)
+        if spec.op == "change":
+            return np.where(absent, value, np.where(first, np.clip(0, low, high), now))
+        if self.read[place]:
+            special = special_value(self.specs, place)
+            value = np.where(value == special, value, value.clip(low, high))
+        if spec.op == "last":
+            renewed = np.all([~absent, *conditions], axis=0)
+            return np.where(renewed, value, np.where(first, np.nan, now))
+        begins = ~absent & np.isnan(now) & (spec.op == "smooth")
+        return np.where(first | begins, value, now)
+
+    def _fit_arguments(self, place: int, spec: Memory, states: Floats) -> None:
+        condition = spec.args[0]
+        wanted = states[:, place] == 0 if spec.op == "since" else states[:, place] > 0
+        for other in places_in([condition]):
+            if self.read[other]:
+                continue
+            low, high, kind = self.low[other], self.high[other], self.specs[other].type
+            values = np.linspace(high, low, _TRIED)
+            tried = dict.fromkeys(values if kind == "float" else np.round(values))
+            rows = np.flatnonzero(condition.evaluate(states) != wanted)
+            for value in [*tried, *[np.nan] * self.specs[other].optional]:
+                trial = states[rows]
+                trial[:, other] = value
+                fits = condition.evaluate(trial) == wanted[rows]
+                states[rows[fits], other], rows = value, rows[~fits]
+
+    def laws(self, condition: Node) -> list[Node]:
+        """For the solver: how each `since` and `held` that a condition reads is tied."""
+        found = []
+        for place in places_in([condition]):
+            if place in self.tied and (spec := self.places[place]).op in ("since", "held"):
+                sides = Node(op="input", index=place), Node(op="number", value=0)
+                zero, holds = joined("==", sides), spec.args[0]
+                fails = joined("not", [holds])
+                ways = [holds, zero]
+                if spec.op == "since":
+                    ways = [joined("and", ways), joined("and", [fails, joined(">", sides)])]
+                found.append(joined("or", ways))
+        return found
