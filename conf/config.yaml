@@ -13,6 +13,7 @@ model:
   name: ???
   hidden: []            # units of each hidden layer; null picks them on the validation rows
   max_weights: null     # the most weights and biases that the net may have
+  encoding: plain       # steps adds sharp thresholds to the numbers; auto does where they help
   activation: sigmoid   # of the hidden layers: sigmoid or relu
   loss: squared         # squared or cross_entropy
   init: null            # starting weights: per layer, a row per unit with its bias last

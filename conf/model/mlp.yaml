@@ -3,6 +3,7 @@
 model:
   name: mlp
   hidden: null
+  encoding: auto
   activation: relu
   loss: cross_entropy
 train:

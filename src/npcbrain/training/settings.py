@@ -20,6 +20,8 @@ from npcbrain.brain.limits import MAX_LAYERS
 MODELS = ("bpn", "mlp", "competitive", "risk")
 MAX_RESTARTS = 10_000
 
+Cut = tuple[int, float]  # a step: the index of one of the record's values, and where it turns
+
 _OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, int | str) else value)
 _Size = Annotated[int, Field(ge=1)]
 _Penalty = Annotated[Number, Field(ge=0)]
@@ -37,6 +39,10 @@ class ModelSettings(Part):
     weights: tuple[Number, ...] | None
     threshold: Number | None
     max_weights: _Size | None = None
+    encoding: Literal["auto", "plain", "steps"] | None = None
+    # The steps that one fit adds to its data. They are found, never given, and the brain's values
+    # hold them, so they are written nowhere.
+    cuts: tuple[Cut, ...] | None = Field(default=None, exclude=True)
 
     @model_validator(mode="after")
     def _check(self) -> ModelSettings:
@@ -125,6 +131,7 @@ def preset(name: str, *changes: Mapping[str, Any]) -> Settings:
 def stored_settings(name: str, stored: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
     """From a brain's `settings`, which are free notes: what this version cannot use is left out."""
     usable = {g: dict(stored[g]) for g in ("model", "train") if isinstance(stored.get(g), dict)}
+    usable.setdefault("model", {}).setdefault("encoding", None)  # An older brain was plain.
     try:
         Settings.model_validate(_merged(name, usable, changes))
     except ValidationError as error:
@@ -136,4 +143,5 @@ def stored_settings(name: str, stored: Mapping[str, Any], changes: Mapping[str, 
 def added_settings() -> list[str]:
     """Those that a stored run may lack, such as `train.clip`."""
     groups = {"model": ModelSettings.model_fields, "train": TrainSettings.model_fields}
-    return [f"{g}.{name}" for g in groups for name, f in groups[g].items() if not f.is_required()]
+    fields = {f"{g}.{name}": field for g in groups for name, field in groups[g].items()}
+    return [key for key, field in fields.items() if not (field.is_required() or field.exclude)]
