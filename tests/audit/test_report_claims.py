@@ -45,8 +45,8 @@ def test_a_recall_and_never_chosen_are_each_given_to_their_own_net(never_jumps):
     metrics = {"train": pressing(250, 0.0), "validation": pressing(50, 0.35), "curves": CURVES}
     page = render_page(never_jumps, metrics | {"retrained": True, "saved_curves": CURVES})
     assert "Never chosen jump" in card(page, "Audit saved brain")
-    assert card(page, "Each output saved brain On the 250 rows that it learned").endswith(" 0.0%")
-    assert card(page, "Each output validation net On 50 rows that it never saw").endswith("35.0%")
+    assert card(page, "Each button saved brain On the 250 rows that it learned").endswith(" 0.0%")
+    assert card(page, "Each button validation net On 50 rows that it never saw").endswith("35.0%")
     assert card(page, "Loss saved brain")
     assert card(page, "Loss validation net")
 
@@ -54,7 +54,7 @@ def test_a_recall_and_never_chosen_are_each_given_to_their_own_net(never_jumps):
 def test_a_validated_net_that_was_saved_is_the_only_net(never_jumps):
     metrics = {"train": pressing(200, 0.0), "validation": pressing(50, 0.0), "curves": CURVES}
     page = render_page(never_jumps, metrics | {"retrained": False, "validated_nets": 1})
-    assert card(page, "Each output saved brain On 50 rows that it never saw")
+    assert card(page, "Each button saved brain On 50 rows that it never saw")
     assert card(page, "Loss saved brain")
     assert not [text for text in cards(page) if "validation net" in text]
 
@@ -74,7 +74,7 @@ def test_a_final_fit_that_was_thrown_away_leaves_one_of_the_validation_nets(neve
     metrics = {"train": pressing(200, 0.0), "validation": pressing(250, 0.3), "curves": CURVES}
     page = render_page(never_jumps, metrics | {"retrained": False, "validated_nets": 5})
     assert "The saved brain is one of the validation nets" in card(page, "Scores")
-    assert card(page, "Each output 5 validation nets On 250 rows")
+    assert card(page, "Each button 5 validation nets On 250 rows")
     assert card(page, "Loss saved brain")
 
 

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.examples import shown_value
 from npcbrain.brain.expressions.tree import COMPARISONS, Node, Rule
 from npcbrain.brain.fields import Flags, Floats, shortest
 from npcbrain.brain.heads import output_rules
@@ -123,7 +122,7 @@ def _text(node: Node, specs: Sequence[Input], names: dict[Node, str]) -> str:
         spec = specs[left.index]
         if spec.type == "bool" and right.value == 0 and node.op in ("==", "!="):
             return "not " * (node.op == "==") + spec.name
-        return f"{spec.name} {node.op} {shown_value(spec, right.value)}"
+        return f"{spec.name} {node.op} {spec.display(right.value)}"
     if node.op == "not" and left.op == "absent":
         return f"present({_text(left.args[0], specs, names)})"
     texts = [_text(arg, specs, names) for arg in node.args]

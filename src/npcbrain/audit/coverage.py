@@ -10,7 +10,7 @@ from npcbrain.audit.outcomes import Outcomes
 from npcbrain.audit.space import PARTS, Space, canonical, state_hashes
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions
-from npcbrain.brain.examples import Examples, first_patterns, shown_value
+from npcbrain.brain.examples import Examples, first_patterns
 from npcbrain.brain.fields import Flags, Floats, Indices
 
 _DESIGNED_ROWS = 100  # Up to so many, a person chose the rows to span the ranges.
@@ -89,7 +89,7 @@ class Coverage:
                 continue
             share, cells = float(missing.mean()), space.range_cells[place]
             missing, special = missing[:cells], missing[cells:].any()
-            values = [shown_value(spec, space.special[place].item())] * int(special)
+            values = [spec.display(space.special[place].item())] * int(special)
             if spec.values or not missing.any():
                 values[:0] = [spec.values[cell] for cell in np.flatnonzero(missing)]
                 found.append({"input": spec.name, "values": values})

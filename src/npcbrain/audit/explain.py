@@ -1,4 +1,4 @@
-"""Why this decision: the table's nearest rows, and what would have to change."""
+"""Why this decision: the rule or the rows behind it, and what would have to change."""
 
 from __future__ import annotations
 
@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from npcbrain.audit.always import deciding_rules
 from npcbrain.audit.coverage import examples_of
-from npcbrain.audit.outcomes import Outcomes, decision_text, state_text
+from npcbrain.audit.memories import same
+from npcbrain.audit.outcomes import Outcomes, case_text, decision_text, state_text
+from npcbrain.audit.patterns import pattern_targets
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
+from npcbrain.brain.examples import Examples, first_patterns
 from npcbrain.brain.fields import Flags, Floats
 
 NEAREST = 3
@@ -19,41 +23,69 @@ _STEPS = 2048  # values tried per input, before a change is narrowed down
 def explain(brain: Brain, state: Floats) -> dict[str, Any]:
     """Ready for JSON. `nearest` is None for a brain with no examples beside it.
 
-    `changes` has, for each input that can change the decision alone, its nearest value that does,
-    the smallest change first. Only valid states within the inputs' ranges are tried.
+    `changes` has, for each input or memory that can change the decision alone, its nearest value
+    that does, the smallest change first. Only valid states within the ranges are tried. `always`
+    has the rules that decided, and `row` the row of a designer's table that covers the state.
     """
-    state = np.asarray(state, np.float32)
-    outcomes, space = Outcomes(brain), Space(brain.record)
-    found = (_change(outcomes, space, state, place) for place in range(len(state)))
+    state, record = np.asarray(state, np.float32), brain.record
+    outcomes, space, examples = Outcomes(brain), Space(record), examples_of(brain)
+    patterns = examples.patterns if examples else ()
+    space = space.reading(row.when.tree for row in patterns)
+    wide = space.varying(range(len(state)))  # An input may tell only through a memory.
+    found = (_change(outcomes, wide, state, place) for place in range(len(state)))
     changes = sorted(filter(None, found), key=lambda change: change["size"])
+    deciding = deciding_rules(outcomes, state[None], brain.decide_many(state[None]))[0]
+    rules = [record.always[number] for number in deciding if number >= 0]
+    row = None
+    if patterns and (first := first_patterns(patterns, state[None])[0]) >= 0:
+        table = outcomes.show(pattern_targets(outcomes, patterns)[first])
+        row = {"when": patterns[first].when.text, "table": table, "place": patterns[first].place}
     return outcomes.cases(state[None])[0] | {
-        "nearest": _nearest(outcomes, space, state),
+        "always": [{"when": r.when.text, "then": brain.output_names[r.then]} for r in rules],
+        "row": row,
+        "covered": row is not None if patterns else None,
+        "nearest": _nearest(outcomes, space, examples, state) if examples else None,
         "smallest_change": changes[0] if changes else None,
         "changes": changes,
+        **{key: space.about()[key] for key in ("memory", "unread")},
     }
 
 
 def describe(explanation: dict[str, Any]) -> str:
-    if explanation["nearest"] is None:
-        parts = ["Nearest training rows: unknown, as none (examples.npz) lie beside the brain."]
+    parts = [
+        f"Decided by the rule: always {r['then']} when {r['when']}" for r in explanation["always"]
+    ]
+    if derived := explanation.get("derived"):
+        parts.append(f"Derived values: {state_text(derived, len(derived))}")
+    if row := explanation["row"]:
+        parts += [
+            "The row that covers it:",
+            f"  {row['when']} → {decision_text(row['table'])} ({row['place']})",
+        ]
+    elif explanation["covered"] is False:
+        parts.append("No row of the table covers it.")
+    elif explanation["nearest"] is None:
+        parts.append("Nearest training rows: unknown, as none (examples.npz) lie beside the brain.")
     else:
-        parts = ["Nearest training rows:"]
+        parts.append("Nearest training rows:")
         for row in explanation["nearest"]:
             remark = row["place"] + ("; this very state" if row["distance"] == 0 else "")
-            parts.append(f"  {state_text(row['state'])} → {decision_text(row['table'])} ({remark})")
+            parts.append(
+                f"  {case_text(row, explanation)} → {decision_text(row['table'])} ({remark})"
+            )
     if not explanation["changes"]:
         return "\n".join([*parts, "No change of one input alone changes the decision."])
     parts.append("Smallest changes of one input that change the decision:")
     for change in explanation["changes"][:5]:
         move = f"{change['input']} from {change['from']} to {change['to']}"
+        move += f" (so {state_text(change['also'], 4)})" if change.get("also") else ""
         parts.append(f"  {move} → {decision_text(change['decision'])}")
     return "\n".join(parts)
 
 
-def _nearest(outcomes: Outcomes, space: Space, state: Floats) -> list[dict[str, Any]] | None:
-    examples = examples_of(outcomes.brain)
-    if examples is None:
-        return None
+def _nearest(
+    outcomes: Outcomes, space: Space, examples: Examples, state: Floats
+) -> list[dict[str, Any]]:
     rows = np.flatnonzero(~examples.held_out)
     distances = space.distances(examples.states[rows], state)
     return [
@@ -68,17 +100,20 @@ def _nearest(outcomes: Outcomes, space: Space, state: Floats) -> list[dict[str, 
 
 
 def _change(outcomes: Outcomes, space: Space, state: Floats, place: int) -> dict[str, Any] | None:
-    brain, spec, now = outcomes.brain, space.record.inputs[place], float(state[place])
+    brain, spec, now = outcomes.brain, space.specs[place], float(state[place])
     decided = brain.decide_many(state[None]).outputs
+    # Memory follows where it must, unless the state is one that cannot occur to begin with.
+    tied = bool(brain.record.memory) and space.possible(state[None])[1][0]
 
     def varied(values: Floats) -> Floats:
         states = np.tile(state, (len(values), 1))
         states[:, place] = values
-        return states
+        return space.memories.settled(states) if tied else states
 
     def flips(values: Floats) -> Flags:
         states = varied(values)
-        return outcomes.differ(brain.decide_many(states).outputs, decided) & space.valid(states)
+        possible = space.valid(states) & same(states[:, place], values)
+        return outcomes.differ(brain.decide_many(states).outputs, decided) & possible
 
     def spread(low: float, high: float, steps: int) -> Floats:
         values = np.linspace(low, high, steps)
@@ -87,7 +122,9 @@ def _change(outcomes: Outcomes, space: Space, state: Floats, place: int) -> dict
     count = space.counts[place]
     low, high = float(space.low[place]), float(space.high[place])
     values = spread(low, low + count - 1 if count else high, min(count or _STEPS, _STEPS))
-    if not np.isfinite(now):
+    if np.isnan(now) and spec.optional:
+        now = low
+    elif not np.isfinite(now):
         now = low if now < 0 else high
     elif low <= now <= high:
         values = np.union1d(values, state[place : place + 1])
@@ -105,14 +142,22 @@ def _change(outcomes: Outcomes, space: Space, state: Floats, place: int) -> dict
                 first = int(finer_flips.argmax())
                 far, near = float(finer[first]), float(finer[max(first - 1, 0)])
         best.append(far)
+    if not best and space.has_special[place] and flips(space.special[place : place + 1])[0]:
+        best.append(space.special[place])
     if not best:
         return None
     changed = varied(np.array([min(best, key=lambda value: abs(value - now))], np.float32))
-    case = outcomes.cases(changed)[0]
+    was, case = outcomes.cases(np.stack([state, changed[0]]))
+    before, after = (each["state"] | each.get("derived", {}) for each in (was, case))
+    also = {
+        name: value for name, value in after.items() if value != before[name] and name != spec.name
+    }
+    ends = np.where(np.arange(len(state)) == place, [state, changed[0]], np.float32(0))
     return {
         "input": spec.name,
-        "from": outcomes.state(state)[spec.name],
-        "to": case["state"][spec.name],
+        "from": before[spec.name],
+        "to": after[spec.name],
+        **({"also": also} if also else {}),
         "decision": case["decision"],
-        "size": float(space.distances(changed, state)[0] - np.isnan(changed).sum()),
+        "size": float(space.distances(ends[1:], ends[0])[0]),
     }

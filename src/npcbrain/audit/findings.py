@@ -37,14 +37,14 @@ def scope(result: Result) -> str:
     """Which states were looked at."""
     where = f" where {result['valid_when']}" if result["valid_when"] else ""
     states = counted(result["states"], "state")
-    if result.get("memory"):
-        where += f", with {listing(result['memory'])} as memory"
+    memory = [name for name in result.get("memory", ()) if name not in result["unread"]]
+    recalled = f" What it remembers counts as further inputs: {listing(memory)}." * bool(memory)
     if result["exhaustive"]:
-        return f"Went through all {states}{where}."
+        return f"Went through all {states}{where}.{recalled}"
     why = "an input is a float" if result["continuous"] else "there are too many to go through"
     probes = result.get("probes", 0)
     also = f" Also checked the rules in {probes:,} more, from the table or the rules."
-    return f"Sampled {states}{where}, because {why}." + (also if probes else "")
+    return f"Sampled {states}{where}, because {why}." + (also if probes else "") + recalled
 
 
 def findings(result: Result) -> list[Finding]:
@@ -184,7 +184,11 @@ def _pattern_findings(result: Result) -> list[Finding]:
     lines = [
         Line(
             f"{each['place']}: "
-            + (f"always after {listing(each['by'])}" if each["by"] else "covers no valid state")
+            + (
+                f"its states go to {'; '.join(each['by'][:6])}{'; …' * (len(each['by']) > 6)}"
+                if each["by"]
+                else "covers no valid state"
+            )
         )
         for each in result["details"]["shadowed"]
     ]

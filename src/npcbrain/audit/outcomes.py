@@ -12,7 +12,6 @@ import numpy as np
 from npcbrain.audit.space import Space, distinct
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions, choose
-from npcbrain.brain.examples import shown_value
 from npcbrain.brain.fields import Doubles, Flags, Floats, shortest
 from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead, result_names, sections
 from npcbrain.brain.inputs import Input
@@ -158,7 +157,7 @@ class Outcomes:
 
 def _named(specs: Sequence[Input], values: Sequence[float]) -> dict[str, Any]:
     """Ready for JSON, which has no NaN or infinity: those become text."""
-    shown = map(shown_value, specs, values)
+    shown = (spec.display(value) for spec, value in zip(specs, values, strict=True))
     return {
         spec.name: str(value) if isinstance(value, float) and not math.isfinite(value) else value
         for spec, value in zip(specs, shown, strict=True)

@@ -42,18 +42,23 @@ class Patterns:
     def place(self, row: int) -> str:
         return self.rows[row].place
 
-    def add(self, states: Floats, made: Decisions) -> tuple[Indices, Flags]:
-        """The row of each state or -1, and [rows, results] where the net differs from it."""
+    def compare(self, states: Floats, made: Decisions) -> tuple[Indices, Flags, Flags]:
+        """The row of each state or -1; and [rows, results] where the net differs from that row,
+        first by its own fault and then because `requires` forbids what the row says."""
         outcomes, first = self.outcomes, first_patterns(self.rows, states)
-        for number in np.unique(first).tolist():
-            self.idle.pop(number, None)
-        for number, by in self.idle.items():
-            by.update(np.unique(first[self.rows[number].when.holds(states)]).tolist())
         targets = self.targets[first]
         differs = outcomes.differences(made.outputs, targets) & (first >= 0)[:, None]
         differs &= ~outcomes.by_result(made.insisted)
         forbidden = differs & outcomes.by_result(outcomes.taken(targets) & ~made.permitted)
-        wrong = differs & ~forbidden
+        return first, differs & ~forbidden, forbidden
+
+    def add(self, states: Floats, made: Decisions) -> tuple[Indices, Flags]:
+        """The first two of `compare`, with the states counted."""
+        first, wrong, forbidden = self.compare(states, made)
+        for number in np.unique(first).tolist():
+            self.idle.pop(number, None)
+        for number, by in self.idle.items():
+            by.update(np.unique(first[self.rows[number].when.holds(states)]).tolist())
         for found, results in ((self.forbidden, forbidden), (self.wrong, wrong)):
             flags = np.asarray(results.any(axis=1))
             # The examples take turns among the rows, or the widest row would have them all.

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from npcbrain.audit.branches import places_in
 from npcbrain.audit.findings import counted
 from npcbrain.audit.outcomes import Outputs
 from npcbrain.audit.solver import rounded
@@ -76,12 +77,28 @@ def write_suggestions(sweep: Sweep, count: int, file: Path) -> dict[str, Any]:
     from npcbrain.tasks.tables.writing import layout_of, write_table  # loads polars
 
     states, guesses = suggestions(sweep, count)
+    record, patterned = sweep.brain.record, bool(sweep.patterns)
+    appendable = not record.table.lag
     if len(states):
-        layout = layout_of(sweep.brain, sweep.examples)
-        write_table(file, sweep.brain.record, layout, states, guesses)
+        own = layout_of(sweep.brain, sweep.examples)
+        # What nothing reads must not narrow a designer's row to the one value that it has here.
+        unread = sweep.space.about()["unread"] if patterned else []
+        unread += [
+            s.name
+            for s in record.derived
+            if patterned and not sweep.space.read[places_in([s.tree])].all()
+        ]
+        layout = own.holding([name for name in sweep.brain.state_names if name not in unread])
+        appendable &= layout == own
+        # With a lag, a table's label answers the state so many rows above it.
+        rows = np.arange(len(states) + record.table.lag)
+        asked, answers = rows.clip(max=len(states) - 1), (rows - record.table.lag).clip(min=0)
+        write_table(file, record, layout, states[asked], guesses[answers], unread)
     return {
         "file": str(file) if len(states) else None,
         "asked": count,
+        "appendable": appendable,
+        "lag": record.table.lag,
         "rows": [
             {"state": sweep.outcomes.state(state), **derived, "guess": sweep.outcomes.show(guess)}
             for state, derived, guess in zip(
@@ -91,12 +108,23 @@ def write_suggestions(sweep: Sweep, count: int, file: Path) -> dict[str, Any]:
     }
 
 
-def suggestions_text(written: dict[str, Any]) -> str:
+def suggestions_text(written: dict[str, Any], patterned: bool = False) -> str:
     if not written["file"]:
         return "No suggestions: the table has a row for every state that the net decides."
     rows = len(written["rows"])
     fewer = " (there are no more)" if rows < written["asked"] else ""
+    widen = " widen their cells to ranges or *," * patterned
+    add = (
+        "add the rows to your table"
+        if written["appendable"]
+        else "name the file beside your table under `data`"
+    )
+    lag = (
+        f" As in the recording, each label stands {counted(written['lag'], 'row')} below its state."
+    )
     return (
         f"Wrote {counted(rows, 'state')}{fewer} to {written['file']}, the most useful first. "
-        "Their labels are only guesses: correct them, add the rows to your table and train again."
+        f"Their labels are only guesses: correct them,{widen} {add} and train again."
+        + lag
+        * bool(written["lag"])
     )

@@ -16,8 +16,6 @@ from npcbrain.brain.expressions.tree import Rule
 from npcbrain.brain.fields import Flags, Floats, Indices, Number, Part, find_name
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.heads import ChoiceHead, result_names, sections
-from npcbrain.brain.inputs import Input, Memory
-from npcbrain.brain.memory import NEVER
 from npcbrain.brain.record import Record
 
 EXAMPLES_FILE = "examples.npz"
@@ -39,14 +37,6 @@ def first_patterns(patterns: Sequence[Pattern], states: Floats) -> Indices:
     for index in reversed(range(len(patterns))):
         first[patterns[index].when.holds(states)] = index
     return first
-
-
-def shown_value(spec: Input, value: float) -> str | int | float:
-    """As a table spells it out: with `never` for a `since`, and `none` before the first action."""
-    if isinstance(spec, Memory) and (value == NEVER or (spec.values and value == -1)):
-        taken = find_name("none", spec.values) is not None
-        return "never" if value == NEVER else "none yet" if taken else "none"
-    return spec.display(value)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,7 @@ def render_page(brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] =
     result = sweep.run()
     table = policy.table(sweep)
     heeded, shuffled_rows = policy.shuffled(sweep, states)
+    by_net = [scores.by_output(*each) for each in scores.scored(metrics)]
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
         # Compiling the page takes longer than all the rest of a small report.
@@ -81,12 +83,12 @@ def render_page(brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] =
         uses=policy.input_uses(sweep, heeded),
         shuffled_rows=shuffled_rows,
         comparison=scores.comparison(metrics),
-        by_output=[scores.by_output(*each) for each in scores.scored(metrics)],
+        # Each card beside that of the other net.
+        by_output=[card for cards in zip_longest(*by_net) for card in cards if card],
         charts=charts.run_curves(metrics),
-        colour=colour,
         percent=scores.percent,
         told_apart=lambda cases: _told_apart(cases, result),
-        raw=lambda state: json.dumps(policy.raw_state(sweep.space, state)),
+        raw=lambda state: json.dumps(brain.raw_state(state).tolist()),
         style=_asset("page.css"),
         script="\n".join(map(_asset, _SCRIPTS)),
         data=_playground(sweep, metrics)

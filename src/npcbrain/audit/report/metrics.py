@@ -28,6 +28,18 @@ class _Score(_Figures):
     confusion: list[list[Count]] | None = None
     buttons: dict[str, dict[str, float | None]] | None = None
     axes: dict[str, dict[str, float | None]] | None = None
+    groups: dict[str, _Score] | None = None
+
+    @property
+    def outputs(self) -> list[str]:
+        """As `Brain.output_names` has them."""
+        groups = self.groups or {}
+        actions = [
+            f"{group}.{name}" if len(groups) > 1 else name
+            for group, own in groups.items()
+            for name in own.names or ()
+        ]
+        return [*(self.names or actions), *(self.buttons or ()), *(self.axes or ())]
 
     @model_validator(mode="after")
     def _check(self) -> _Score:
@@ -46,6 +58,7 @@ class _Metrics(BaseModel):
     validated_nets: NonNegativeInt | None = None
     train: _Score | None = None
     validation: _Score | None = None
+    at_changes: _Score | None = None
     baselines: dict[str, _Figures] | None = None
     weighted: dict[str, float] | None = None
     thresholds: dict[str, float] | None = None
@@ -73,7 +86,6 @@ def metrics_of(brain: Brain) -> dict[str, Any]:
             f"{file} is damaged: {explain_invalid(error)}. Restore it, delete it or train again."
         ) from None
     for score in filter(None, (metrics.train, metrics.validation)):
-        names = score.names or score.buttons or score.axes
-        if names and brain.kind != "mixed" and tuple(names) != brain.output_names:
+        if score.outputs and tuple(score.outputs) != brain.output_names:
             raise UserError(f"{file} belongs to another brain. Delete it or train again.")
     return metrics.model_dump(exclude_none=True)

@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.influence import influence, read_by_net, read_by_rules
-from npcbrain.audit.outcomes import decision_text, state_text
+from npcbrain.audit.influence import influence, read_by_net, read_by_rules, remembered
+from npcbrain.audit.memories import same
+from npcbrain.audit.outcomes import case_text, decision_text
 from npcbrain.audit.report.colours import colour as colour
 from npcbrain.audit.report.colours import paint
 from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import Sweep
-from npcbrain.brain.fields import Doubles, Floats, float32
-from npcbrain.brain.memory import NEVER
+from npcbrain.brain.fields import Doubles, Floats
+from npcbrain.brain.heads import ChoiceHead
 
 _MOST_ROWS, _MOST_COLUMNS, _LABELLED_COLUMNS = 72, 36, 6
 _MAP_INPUTS = 12  # offered as the map's axes
@@ -37,17 +38,11 @@ def inputs(space: Space) -> list[dict[str, Any]]:
     ]
 
 
-def raw_state(space: Space, shown: dict[str, Any]) -> list[float]:
-    """The reverse of `Outcomes.state`."""
-    return [
-        NEVER if value == "never" and not spec.values else float32(spec.raw(value))
-        for spec, value in zip(space.specs, shown.values(), strict=True)
-    ]
-
-
 def _known(sweep: Sweep) -> Floats:
-    """The table's states, or where there is no table some of the space."""
-    return sweep.examples.states if sweep.examples else next(sweep.space.chunks())[0]
+    """The table's states, or some of the space where there is no table or it has patterns."""
+    if sweep.examples and not sweep.patterns:
+        return sweep.examples.states
+    return next((states for states, _ in sweep.space.chunks() if len(states)), sweep.unseen.states)
 
 
 def first_state(sweep: Sweep, tabled: bool) -> Floats:
@@ -57,15 +52,21 @@ def first_state(sweep: Sweep, tabled: bool) -> Floats:
     states = _known(sweep)[:5000]
     if not len(states):
         return sweep.space.low
-    return np.asarray(states[sweep.space.distances(states, np.median(states, axis=0)).argmin()])
+    middle = np.median(np.where(np.isnan(states), sweep.space.low, states), axis=0)
+    return np.asarray(states[sweep.space.distances(states, middle).argmin()])
 
 
 def table(sweep: Sweep) -> dict[str, Any] | None:
     """The first inputs head the rows and the last ones the columns. None if that does not fit."""
     space, outcomes, brain = sweep.space, sweep.outcomes, sweep.brain
-    if not space.exhaustive or space.total > _MOST_ROWS * _MOST_COLUMNS or brain.kind == "axes":
+    if (
+        not space.exhaustive
+        or space.total > _MOST_ROWS * _MOST_COLUMNS
+        or not outcomes.discrete.all()
+    ):
         return None
-    counts = [size or 1 for size in space.sizes]
+    places = np.flatnonzero(space.read).tolist()
+    counts = [space.sizes[place] or 1 for place in places]
     widths = {split: math.prod(counts[split:]) for split in range(len(counts) + 1)}
     fitting = [s for s, w in widths.items() if w <= _MOST_COLUMNS and space.total / w <= _MOST_ROWS]
     if not fitting or not sweep.states:
@@ -73,42 +74,53 @@ def table(sweep: Sweep) -> dict[str, Any] | None:
     # Few columns leave room to write the decision in each cell.
     roomy = [s for s in fitting if widths[s] <= _LABELLED_COLUMNS and space.total / widths[s] <= 18]
     split = min(roomy or fitting, key=lambda s: abs(math.log(widths[s] ** 2 / space.total / 1.5)))
-    states = space.numbered(np.arange(space.total))
-    valid, outputs = space.valid(states), brain.decide_many(states).outputs
+    states, possible = space.possible(space.numbered(np.arange(space.total)))
+    valid, made = possible & space.valid(states), brain.decide_many(states)
+    outputs, about = made.outputs, space.about()
     unseen = sweep.coverage.unseen(states) if sweep.coverage else np.zeros(len(states), bool)
+    unseen &= ~sweep.ruled(made)
+    insisted = np.asarray(made.insisted.any(axis=1))
     disputed, broken = np.zeros((2, len(states)), bool)
     for rival in sweep.rivals:
         disputed |= outcomes.differ(rival.decide_many(states).outputs, outputs)
     for check in sweep.checks:
         broken |= check.breaks(states, outcomes.taken(outputs))
-    if examples := sweep.examples:
+    if sweep.patterns:
+        broken |= sweep.patterns.compare(states, made)[1].any(axis=1)
+    elif examples := sweep.examples:
         wrong = outcomes.differ(sweep.on_table.outputs, examples.targets)
         broken |= np.isin(space.keys(states), space.keys(examples.states[wrong]))
-    labels = [decision_text(outcomes.show(output)) for output in outputs]
+    cases = outcomes.cases(states)
+    labels = [decision_text(case["decision"]) for case in cases]
     taken = outcomes.taken(outputs)
 
     def cell(number: int) -> dict[str, Any] | None:
         if not valid[number]:
             return None
         remarks = {"unseen": unseen, "rival nets disagree": disputed, "wrong": broken}
-        title = f"{state_text(outcomes.state(states[number]))} → {labels[number]}"
+        remarks["by an always rule"] = insisted
+        title = f"{case_text(cases[number], about)} → {labels[number]}"
         return {
             "state": str(states[number].tolist()),
             "label": labels[number],
             "paint": paint(np.flatnonzero(taken[number]).tolist()),
             "title": "; ".join([title, *(word for word, f in remarks.items() if f[number])]),
             "unseen": unseen[number],
-            "mark": "✕" if broken[number] else "?" if disputed[number] else "",
+            "mark": "✕"
+            if broken[number]
+            else "?"
+            if disputed[number]
+            else "!" * int(insisted[number]),
         }
 
     grid = np.arange(space.total).reshape(-1, widths[split])
     shown = valid[grid]
     grid = grid[shown.any(axis=1)][:, shown.any(axis=0)]
-    sides = _headings(sweep, states[grid[:, 0]], range(split))
+    sides = _headings(sweep, states[grid[:, 0]], places[:split])
     return {
-        "row_names": brain.state_names[:split],
-        "column_names": brain.state_names[split:],
-        "columns": _headings(sweep, states[grid[0]], range(split, len(counts))),
+        "row_names": [brain.state_names[place] for place in places[:split]],
+        "column_names": [brain.state_names[place] for place in places[split:]],
+        "columns": _headings(sweep, states[grid[0]], places[split:]),
         "rows": [
             ([level[row] for level in sides if row in level], [cell(number) for number in numbers])
             for row, numbers in enumerate(grid)
@@ -117,19 +129,22 @@ def table(sweep: Sweep) -> dict[str, Any] | None:
         "legend": {name: colour(index) for index, name in enumerate(brain.output_names)},
         "idle": (valid & ~taken.any(axis=1)).any(),
         "disputed": (disputed & valid & ~broken).any(),
+        "insisted": (insisted & valid).any(),
         "broken": (broken & valid).any(),
     }
 
 
-def _headings(sweep: Sweep, states: Floats, places: range) -> list[dict[int, tuple[str, int]]]:
+def _headings(sweep: Sweep, states: Floats, places: list[int]) -> list[dict[int, tuple[str, int]]]:
     """For each input: where each run of one value starts, with its text and its length."""
-    levels = []
-    for place in places:
-        spec, level, start = sweep.brain.record.state[place], {}, 0
-        for values, run in itertools.groupby(states[:, places.start : place + 1].tolist()):
-            value, length = spec.display(values[-1]), len(list(run))
+    levels, shown = [], [list(sweep.outcomes.state(state).values()) for state in states]
+    for depth, place in enumerate(places, 1):
+        spec, level, start = sweep.space.specs[place], {}, 0
+        for values, run in itertools.groupby([row[n] for n in places[:depth]] for row in shown):
+            value, length = values[-1], len(list(run))
             level[start] = (
-                ("no", "yes")[value == 1] if spec.type == "bool" else str(value),
+                ("no", "yes")[value == 1]
+                if spec.type == "bool" and value != "absent"
+                else str(value),
                 length,
             )
             start += length
@@ -141,7 +156,7 @@ def map_data(sweep: Sweep, heeded: Doubles) -> dict[str, Any]:
     """The page draws the map with the exported code. This is what it needs to know beside that."""
     space, examples = sweep.space, sweep.examples
     places = np.argsort(np.where(space.low == space.high, 1, -heeded), kind="stable").tolist()
-    places = places[:_MAP_INPUTS]
+    places = [place for place in places if space.read[place]][:_MAP_INPUTS] or places[:1]
     # One bin per value where there are few.
     few = space.categories | [
         count is not None and count <= 2 * _MAP_BINS for count in space.counts
@@ -155,18 +170,24 @@ def map_data(sweep: Sweep, heeded: Doubles) -> dict[str, Any]:
         "seen": None,
         "dots": [],
     }
-    if examples:
+    if examples and not sweep.patterns:
         steps = examples.states[:, places] - space.low[places].astype(np.float64)
         shares = np.nan_to_num(steps / space.span[places]).clip(0, 1)
+        special = same(examples.states, space.special)[:, places] & space.has_special[places]
         cells = np.where(few[places], np.round(shares * (np.array(bins) - 1)), shares * bins)
         cells = np.minimum(cells.astype(np.int64), np.array(bins) - 1)
         data["seen"] = {}
         for a, b in itertools.combinations_with_replacement(range(len(places)), 2):
-            rows = np.bincount(cells[:, a] * bins[b] + cells[:, b], minlength=bins[a] * bins[b])
+            pairs = (cells[:, a] * bins[b] + cells[:, b])[~(special[:, a] | special[:, b])]
+            rows = np.bincount(pairs, minlength=bins[a] * bins[b])
             data["seen"][f"{a},{b}"] = "".join(np.where(rows, "1", "0"))
-        if examples.targets.ndim == 1:
+        # A dot is its shares of the ranges, -1 where it has none, and then its action in each set.
+        sets = [s for s in sweep.outcomes.sections if isinstance(s.head, ChoiceHead)]
+        if actions := [s.outputs.start + s.of(examples.targets) for s in sets]:
             dots = np.random.default_rng(0).permutation(len(examples))[:_MAP_DOTS]
-            data["dots"] = np.c_[shares[dots].round(3), examples.targets[dots]].tolist()
+            data["dots"] = np.column_stack([np.where(special, -1, shares.round(3)), *actions])[
+                dots
+            ].tolist()
     return data
 
 
@@ -180,10 +201,17 @@ def input_uses(sweep: Sweep, heeded: Doubles) -> list[dict[str, Any]]:
     """The inputs, the most heeded first, with a remark where the figure would not say it all."""
     record, known = sweep.brain.record, _known(sweep)
     net, rules = read_by_net(record), read_by_rules(record)
-    constant = (known == known[:1]).all(axis=0) & bool(sweep.examples)
+    later = remembered(record, net | rules)
+    constant = same(known, known[:1]).all(axis=0) & bool(sweep.examples)
     remarks = np.select(
-        [~net & ~rules, ~net, constant, heeded < _NEGLIGIBLE],
-        ["ignored", "only rules read it", "constant in the table", "ignored in these tries"],
+        [~net & ~rules & later, ~net & ~rules, ~net, constant, heeded < _NEGLIGIBLE],
+        [
+            "only memory reads it",
+            "ignored",
+            "only rules read it",
+            "constant in the table",
+            "ignored in these tries",
+        ],
         "",
     )
     return [

@@ -13,6 +13,11 @@ from npcbrain.audit.report.colours import colour
 
 Metrics = dict[str, Any]
 SAVED = "saved brain"
+_REPEATING = "repeating the last decision"
+_COPYING = (
+    " In a recording most rows repeat the decision before them, so the rows where it changes say "
+    "more about how the brain plays."
+)
 _TELLING_GAP = 0.02  # between plain and balanced accuracy, past which a tile shows both
 _MOST_CONFUSED = 30  # actions in the matrix
 _FIGURES = {"accuracy": "accuracy", "balanced_accuracy": "balanced"}
@@ -76,11 +81,25 @@ def story(metrics: Metrics) -> str:
     return f"{split}The saved brain is {which}."
 
 
+def _at_changes(metrics: Metrics) -> list[Scored]:
+    """In a recording, the last net on those of its rows where copying the last decision fails."""
+    nets, score = scored(metrics), metrics.get("at_changes")
+    if not (nets and score):
+        return []
+    held = "held-out row" if metrics.get("validation") else "row"
+    return [
+        Scored(
+            nets[-1].net, f"the {counted(score['rows'], held)} where the decision changes", score
+        )
+    ]
+
+
 def _baselines(metrics: Metrics) -> dict[str, dict[str, Any]]:
     found = {}
-    for score in (metrics.get("baselines") or {}).values():
-        usual = "average" if "r2" in score or "accuracy" not in score else "most frequent choice"
-        found[f"{score['column']} alone" if "column" in score else f"the {usual}"] = score
+    for key, score in (metrics.get("baselines") or {}).items():
+        name = "the most frequent choice" if "accuracy" in score else "the average"
+        name = _REPEATING if key == "repeat_last" else name
+        found[f"{score['column']} alone" if "column" in score else name] = score
     return found
 
 
@@ -97,7 +116,7 @@ def _figure(key: str, value: float | None) -> str:
 def score_tiles(metrics: Metrics) -> list[tuple[str, str]]:
     """Value and caption: of each net, and of the better baseline."""
     nets, baselines = scored(metrics), _baselines(metrics)
-    shown = [(score, net, f"on {rows}") for net, rows, score in nets]
+    shown = [(score, net, f"on {rows}") for net, rows, score in nets + _at_changes(metrics)]
     if nets and baselines:
         by = "balanced_accuracy" if metrics.get("weighted") else "accuracy"
         name = max(baselines, key=lambda n: baselines[n].get(by) or baselines[n].get("r2") or 0)
@@ -106,8 +125,10 @@ def score_tiles(metrics: Metrics) -> list[tuple[str, str]]:
     for score, net, how in shown:
         if (accuracy := score.get("accuracy")) is not None:
             right = "all buttons right" if "buttons" in nets[0].score else "right"
+            right = "all choices right" if "groups" in nets[0].score else right
             if abs((score.get("balanced_accuracy") or accuracy) - accuracy) > _TELLING_GAP:
                 how += f"; balanced {percent(score['balanced_accuracy'])}"
+            how += f"; R² {_figure('r2', score['r2'])}" if score.get("r2") is not None else ""
             tiles.append((percent(accuracy), f"{net}: {right} {how}"))
         elif score.get("r2") is not None:
             tiles.append((_figure("r2", score["r2"]), f"{net}: R² {how}"))
@@ -121,33 +142,49 @@ def comparison(metrics: Metrics) -> dict[str, Any] | None:
         return None
     same = "the same held-out rows" if metrics.get("validation") else "the same rows"
     lines = nets + [Scored(f"baseline: {n}", same, s) for n, s in _baselines(metrics).items()]
+    lines += _at_changes(metrics)
     keys = [key for key in _FIGURES if any(line.score.get(key) is not None for line in lines)]
     return {
-        "story": story(metrics),
+        "story": story(metrics) + _COPYING * bool(metrics.get("at_changes")),
         "columns": [_FIGURES[key] for key in keys],
         "lines": [(net, rows, [_figure(k, s.get(k)) for k in keys]) for net, rows, s in lines],
     }
 
 
-def by_output(net: str, rows: str, score: dict[str, Any]) -> dict[str, Any]:
-    """The confusion matrix, or a row per button or axis."""
-    about = {"net": net, "rows": rows}
-    if not score.get("confusion"):
-        outputs = score.get("buttons") or score.get("axes") or {}
-        keys = [key for key in _COLUMNS if any(key in row for row in outputs.values())]
-        figures = {name: [_figure(k, row.get(k)) for k in keys] for name, row in outputs.items()}
-        return about | {"columns": [_COLUMNS[key] for key in keys], "outputs": figures}
+def by_output(net: str, rows: str, score: dict[str, Any]) -> list[dict[str, Any]]:
+    """A confusion matrix for each set of actions, and a row for each button and each axis."""
+    cards, first = [], 0  # the number of a card's first output, for its colours
+    for group, own in (score.get("groups") or {"": score}).items():
+        if own.get("confusion"):
+            title = f"Confusion of {group}" if group else "Confusion"
+            cards.append({"title": title} | _matrix(own, first))
+            first += len(own["confusion"])
+    for kind, title in (("buttons", "Each button"), ("axes", "Each axis")):
+        if outputs := score.get(kind):
+            keys = [key for key in _COLUMNS if any(key in row for row in outputs.values())]
+            figures = [
+                (name, colour(number), [_figure(key, row.get(key)) for key in keys])
+                for number, (name, row) in enumerate(outputs.items(), first)
+            ]
+            cards.append(
+                {"title": title, "columns": [_COLUMNS[k] for k in keys], "outputs": figures}
+            )
+            first += len(outputs)
+    return [{"net": net, "rows": rows} | card for card in cards]
+
+
+def _matrix(score: dict[str, Any], first: int) -> dict[str, Any]:
     counts = np.array(score["confusion"])
     slips = counts - np.diag(counts.diagonal())
     worst = np.argsort(-slips.sum(axis=0) - slips.sum(axis=1), kind="stable")
     kept = np.sort(worst[:_MOST_CONFUSED]).tolist()
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return about | {
+    return {
         "left_out": len(counts) - len(kept),
         "matrix": [
             {
                 "name": score["names"][row],
-                "colour": colour(row),
+                "colour": colour(first + row),
                 "cells": [(int(counts[row, n]), round(15 + 70 * shares[row, n])) for n in kept],
             }
             for row in kept

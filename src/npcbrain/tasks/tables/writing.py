@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -20,7 +20,7 @@ from npcbrain.brain.errors import UserError
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import BOOLEAN_WORDS, Floats, find_name, fold, shortest
 from npcbrain.brain.files import write_atomically
-from npcbrain.brain.heads import ChoiceHead
+from npcbrain.brain.heads import ChoiceHead, result_names, sections
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import TASK_FILE
 from npcbrain.tasks.tables import values
@@ -34,7 +34,8 @@ from npcbrain.tasks.tables.text import decode, read_text
 from npcbrain.tasks.task import Task, load_task
 
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")  # which a reader may take for 1234
-Targets = np.ndarray[Any, Any]  # action indices [rows], or [rows, buttons or axes]
+ANY = "*"
+Targets = np.ndarray[Any, Any]  # action indices [rows], or [rows, results]
 
 
 @dataclass(frozen=True)
@@ -54,17 +55,32 @@ class Layout:
 
     @classmethod
     def plain(cls, record: Record) -> Layout:
-        """The inputs, then the targets."""
+        """The inputs, the memory, and then the targets."""
         label = record.table.target
         outputs = [label] if label else [output.name for output in record.head.outputs]
-        return cls((*(spec.name for spec in record.inputs), *outputs), label)
+        if record.head.kind == "mixed":
+            outputs = [label or n if n == "action" else n for n in result_names(record.head)]
+        return cls((*(spec.name for spec in record.state), *outputs), label)
+
+    def holding(self, names: Collection[str]) -> Layout:
+        """With a further column for each that it lacks, and then with a header."""
+        own = self.parts
+        lacking = [name for name in names if _place(name, own) is None]
+        return (
+            replace(self, columns=(*self.columns, *lacking), has_header=True) if lacking else self
+        )
+
+    @property
+    def parts(self) -> list[str]:
+        """The columns, with each of vectors as its parts."""
+        return [part for n in self.columns for part in self.vectors.get(n, ([n], ""))[0]]
 
     @classmethod
     def of(cls, table: Table, record: Record, weight: str | None = None) -> Layout:
         """In the column `weight`, new rows get the table's median, so that they count as usual."""
         label = record.table.target
         if isinstance(record.head, ChoiceHead) and not (label and table.has(label)):
-            inputs = {table.own_name(spec.name) for spec in record.inputs}
+            inputs = {table.own_name(spec.name) for spec in record.values if table.has(spec.name)}
             one_each = all(table.has(action.name) for action in record.head.actions)
             others = [name for name in table.names if name not in {*inputs, *table.aside}]
             label = None if one_each else others[-1]
@@ -75,8 +91,12 @@ class Layout:
             constants[weight] = weights[len(weights) // 2].item() if len(weights) else 1
         words = dict(zip(table.names, map(_flag_words, table.columns), strict=True))
         numbers = [spec.name for spec in record.inputs if not spec.values]
-        numbers += [axis.name for axis in record.head.outputs] * (record.head.kind == "axes")
-        units = {table.own_name(n): q.form for n in numbers if (q := table.quantities(n))}
+        numbers += [axis.name for axis in getattr(record.head, "axes", ())]
+        units = {
+            table.own_name(n): q.form
+            for n in numbers
+            if table.has(n) and (q := table.quantities(n))
+        }
         vectors: dict[str, tuple[list[str], str]] = {}
         cells = []
         for name, column in zip(table.names, table.columns, strict=True):
@@ -118,10 +138,16 @@ class Layout:
         )
 
 
+def _place(name: str, columns: list[str]) -> int | None:
+    place = find_name(clean(name), columns)
+    return find_name(name, columns) if place is None else place
+
+
 def _flag_words(column: Column) -> dict[float, str]:
     """How a column spells 0 and 1, if it holds nothing but such words."""
-    if np.isnan(column.numbers).all() and all(fold(word) in BOOLEAN_WORDS for word in column.words):
-        return {BOOLEAN_WORDS[fold(word)]: word for word in reversed(column.words)}
+    words = [word for word in column.words if word not in ("", ANY)]
+    if np.isnan(column.numbers).all() and all(fold(word) in BOOLEAN_WORDS for word in words):
+        return {BOOLEAN_WORDS[fold(word)]: word for word in reversed(words)}
     return {}
 
 
@@ -139,7 +165,7 @@ def layout_of(brain: Brain, examples: Examples | None) -> Layout:
         if task and task.data:
             table = _first_table(task)
             targets_of(brain.record, table)
-            if all(map(table.has, brain.input_names)):
+            if (examples and examples.patterns) or all(map(table.has, brain.input_names)):
                 return Layout.of(table, brain.record, weight)
     except UserError:
         pass  # The table has moved or changed since.
@@ -157,10 +183,16 @@ def _first_table(task: Task) -> Table:
 
 
 def write_table(
-    path: Path, record: Record, layout: Layout, states: Floats, targets: Targets
+    path: Path,
+    record: Record,
+    layout: Layout,
+    states: Floats,
+    targets: Targets,
+    wild: Collection[str] = (),
 ) -> None:
+    """`states` is [rows, state]. The columns named in `wild` get `*`, for any value."""
     header = [[_cell(name, layout) for name in layout.columns]] * layout.has_header
-    text = _text([*header, *_rows(record, layout, states, targets)], layout)
+    text = _text([*header, *_rows(record, layout, states, targets, wild)], layout)
     # Excel takes a file for UTF-8 only if it starts with a byte order mark, and so does a task
     # that names another encoding.
     write_atomically(
@@ -177,6 +209,11 @@ def append_rows(
     if table.separator is None:
         raise UserError(f"Rows cannot be added to {path}, only to a table such as CSV.")
     layout = Layout.of(table, record, weight)
+    if record.table.lag or layout.holding([spec.name for spec in record.memory]) != layout:
+        raise UserError(
+            f"In {path}, each row depends on those before it, so single rows cannot be added. "
+            "Put them in a second file, and name both under `data`."
+        )
     rows = _rows(record, layout, states, targets)
     text, codec = decode(path, table.encoding)
     gap = "" if text.endswith(("\n", "\r")) else layout.line_end
@@ -187,7 +224,10 @@ def append_rows(
             f"The new rows cannot be written in {path}'s encoding. Save it as UTF-8."
         ) from None
     longer = _read_back(record, path, content)
-    if longer is None or not np.array_equal(states_of(record, longer)[len(table) :], states):
+    inputs = states[:, : len(record.inputs)]
+    if longer is None or not np.array_equal(
+        states_of(record, longer)[len(table) :], inputs, equal_nan=True
+    ):
         raise UserError(
             f"New rows would not read back from {path}, so it was left as it is. "
             "Give it one header and rows of equal length."
@@ -207,41 +247,61 @@ def _read_back(record: Record, path: Path, content: bytes) -> Table | None:
             return None
 
 
-def _rows(record: Record, layout: Layout, states: Floats, targets: Targets) -> list[list[str]]:
-    names = [output.name for output in record.head.outputs]
+def _labels(record: Record, layout: Layout, targets: Targets) -> dict[str, list[Any]]:
+    """By column: a set of actions has one of their names, or else one of 0 and 1 for each."""
+    filled: dict[str, list[Any]] = {}
+    for section in sections(record.head):
+        names, own = [output.name for output in section.head.outputs], section.of(targets)
+        label = layout.label if section.name == "action" else None
+        if not label and record.head.kind == "mixed":
+            label = None if _place(section.name, layout.parts) is None else section.name
+        if label and own.ndim == 1:
+            filled[label] = [names[index] for index in own]
+        else:
+            marks = own[:, None] == np.arange(len(names)) if own.ndim == 1 else own
+            number = shortest if section.head.kind == "axes" else int
+            filled |= {name: list(map(number, marks[:, n])) for n, name in enumerate(names)}
+    return filled
+
+
+def _rows(
+    record: Record, layout: Layout, states: Floats, targets: Targets, wild: Collection[str] = ()
+) -> list[list[str]]:
+    known = [*states.T, *(spec.tree.evaluate(states) for spec in record.derived)]
     filled: dict[str, list[Any]] = {
-        spec.name: [spec.display(value) for value in column]
-        for spec, column in zip(record.inputs, states.T.tolist(), strict=True)
+        spec.name: ["" if spec.optional and v != v else spec.display(v) for v in column.tolist()]
+        for spec, column in zip(record.values, known, strict=True)
     }
-    if layout.label:
-        filled[layout.label] = [names[index] for index in targets]
-    else:
-        marks = targets[:, None] == np.arange(len(names)) if targets.ndim == 1 else targets
-        number = shortest if record.head.kind == "axes" else int
-        filled |= {name: list(map(number, marks[:, n])) for n, name in enumerate(names)}
+    filled |= {name: [ANY] * len(states) for name in wild} | _labels(record, layout, targets)
     for name, value in layout.constants.items():
         filled[name] = [int(value) if value % 1 == 0 else value] * len(states)
     # Other columns stay empty, except where an empty cell could not be told from none.
     blank = "0" if layout.separator == " " or not layout.has_header else ""
-    columns = [part for n in layout.columns for part in layout.vectors.get(n, ([n], ""))[0]]
+    columns = layout.parts
     cells = [[blank if name else ""] * len(states) for name in columns]  # [columns][rows]
     for name, column in filled.items():
-        if (place := find_name(clean(name), columns)) is None:
-            place = find_name(name, columns)
-        if place is not None:
+        if (place := _place(name, columns)) is not None:
             words, form = (
                 layout.flag_words.get(columns[place], {}),
                 layout.units.get(columns[place]),
             )
             cells[place] = [
-                _quantity(value, form, layout) if form else _cell(words.get(value, value), layout)
+                _quantity(value, form, layout)
+                if form and not isinstance(value, str)
+                else _cell(words.get(value, value), layout)
                 for value in column
             ]
     for parts, form in layout.vectors.values():
         # One mark throughout: the file's vectors need not have its decimal comma.
         start = columns.index(parts[0])
         by_row = zip(*cells[start : start + len(parts)], strict=True)
-        joined = [form.format(*(c.replace(",", ".") or "0" for c in row)) for row in by_row]
+        absent = {spec.name for spec in record.inputs if spec.optional}.issuperset(parts)
+        joined = [
+            ""
+            if absent and not all(row)
+            else form.format(*(c.replace(",", ".") or "0" for c in row))
+            for row in by_row
+        ]
         cells[start : start + len(parts)], columns[start : start + len(parts)] = [joined], [""]
     rows = [list(row) for row in zip(*cells, strict=True)]
     if layout.next_number is not None:
