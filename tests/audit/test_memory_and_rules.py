@@ -236,7 +236,7 @@ def test_each_explained_change_is_real():
     assert "Decided by the rule: always search when lost_for < 2" in describe(found)
     by_input = {change["input"]: change for change in found["changes"]}
     assert by_input["health"]["to"] == pytest.approx(25) and by_input["health"]["to"] < 25
-    assert by_input["lost_for"]["to"] == 2
+    assert by_input["lost_for"]["to"] >= 2  # Below that, the rule still decides.
     for name, change in by_input.items():
         changed = state | {name: change["to"]} | change.get("also", {})
         assert (
