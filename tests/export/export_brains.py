@@ -5,6 +5,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+import random_brains
 
 from npcbrain.brain.expressions.parser import parse_rule
 from npcbrain.brain.heads import (
@@ -135,6 +136,98 @@ def every_kind():
         brain("axes", mixed, controls, [(7, "sigmoid")]),
         brain("linear_axes", NPC_INPUTS, controls, [(3, "relu")], "linear", **strict),
     ]
+
+
+def guard(name="guard"):
+    """Every function and kind of memory, on a clock, with inputs that are absent or hidden."""
+    inputs = (
+        random_brains.number("time", 0, 100, net=False, declared=False),
+        random_brains.number("health", 0, 100, "int", steps=(25, 50.5)),
+        random_brains.number("x", optional=True, steps=(-2.5, 0.1, 3)),
+        random_brains.number("y"),
+        random_brains.category("enemy", "orc", "troll", "elf", optional=True),
+        random_brains.flag("drone", net=False),
+    )
+    derived = {
+        "distance": "hypot(x, y)",
+        "closing": "-change(distance)",
+        "angle": "atan2(y, x) + sin(y) * cos(health / 7)",
+        "ratio": "sqrt(y) / (health - 50) + clamp(abs(x), 1, 4)",
+        "alarm": "smooth(closing, 3)",
+        "calm": "smooth(y * 2, 0.5)",
+        "lost_for": "since(present(x) and distance < 6)",
+        "trend": "y - prev(y, 3) + change(health)",
+        "seen": "last(enemy)",
+        "hurt": "health < 30 and alarm > 0",
+    }
+    actions = {
+        "patrol": None,
+        "search": "lost_for < 10 and last(x * 2, drone) != 4",
+        "attack": "distance <= 5 and since(action == attack) > 2 and enemy != elf",
+        "flee": "held(hurt) >= 1 or angle > 1 or prev(x) == 3",
+    }
+    always = [("health < 25", "flee"), ("absent(enemy) and drone", "search"), ("hurt", "patrol")]
+    encodings = {"distance": {"steps": (2, 5.5)}, "lost_for": {"steps": (1, 4)}}
+    return random_brains.random_record(
+        inputs, derived, actions, always=always, clock=0, encodings=encodings, name=name
+    )
+
+
+def soldier(name="soldier", clock=None):
+    """Two groups, buttons and an axis, with all that the integer mode can remember and derive."""
+    inputs = (
+        random_brains.number("x", optional=True),
+        random_brains.number("hit count", 0, 20, "int"),
+        random_brains.category("weapon", "bow", "sword"),
+        random_brains.category("side", "red", "blue", net=False),
+        random_brains.number("time", 0, 60, net=False, declared=False),
+    )
+    derived = {
+        "gap": "abs(x - 1.5) * `hit count` / 4",
+        "near": "min(gap, 3, max(x, -1)) < 1",
+        "drift": "change(gap) + change(`hit count`)",
+        "earlier": "prev(x - 1, 2)",
+        "idle": "since(fire)",
+        "aim": "last(x, weapon == bow)",
+        "turn": "steer * 2",
+    }
+    return random_brains.random_record(
+        inputs,
+        derived,
+        groups={
+            "move": {"stand": None, "left": "gap != 2", "right": "move != left"},
+            "arm": {"keep": None, "swap": "held(near) < 2 or side == red"},
+        },
+        buttons={"fire": "idle > 1 and `hit count` > 0", "duck": None},
+        axes=["steer"],
+        always=[("x > 6", "left"), ("x > 4", "right"), ("near", "fire"), ("absent(aim)", "swap")],
+        clock=clock,
+        out_of_range="fallback",
+        name=name,
+    )
+
+
+def tapper(name="tapper"):
+    """Buttons with steps, a derived value and an `always` rule, but no memory."""
+    inputs = (
+        random_brains.number("x", steps=tuple(np.linspace(-8, 8, 21).round(2))),
+        random_brains.number("y", optional=True, steps=(0,)),
+        random_brains.category("weapon", "bow", "sword"),
+    )
+    buttons, steps = {"fire": "area > -9", "jump": None}, {"area": {"steps": (-3, 0.3)}}
+    return random_brains.random_record(
+        inputs,
+        {"area": "x * y"},
+        buttons=buttons,
+        always=[("y > 5", "fire")],
+        encodings=steps,
+        name=name,
+    )
+
+
+def later_kinds(integer=False):
+    """What version 2 of the format adds."""
+    return [soldier("timed", clock=4) if integer else guard(), soldier(), tapper()]
 
 
 def widened(record):

@@ -12,6 +12,7 @@ from export_brains import (
     brain,
     every_kind,
     hostile,
+    later_kinds,
     npc,
     plain,
     random_brain,
@@ -40,6 +41,12 @@ def brains(name):
     kinds = [*every_kind(), thinned(every_kind()[1]), hostile()]
     kinds = kinds if name in FIRST else kinds[NAMES.index(name) % 3 :: 3]
     return [*kinds, *map(random_brain, own_seeds(name))]
+
+
+@pytest.mark.parametrize("mode", [{}, {"learn": True}, {"integer": True}])
+def test_version_2_in_javascript(mode):
+    trials = [trial(record, "js", **mode) for record in later_kinds("integer" in mode)]
+    assert faults("Node.js", trials) == {}
 
 
 def own_seeds(name):

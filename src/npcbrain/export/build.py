@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.expressions.tree import Node
-from npcbrain.brain.heads import ChoiceHead, output_rules
+from npcbrain.brain.heads import ChoiceHead, output_rules, result_names, sections
+from npcbrain.brain.memory import Recall
+from npcbrain.brain.network import MIXED
 from npcbrain.brain.quantized.decision import IntegerBrain
-from npcbrain.brain.quantized.rules import Term
 from npcbrain.brain.record import Activation, Record
 from npcbrain.export import names
 from npcbrain.export.self_test import self_test_rows
 from npcbrain.export.signs import spoken
 from npcbrain.export.table import Table
 
-_SINGULAR = {"actions": "action", "buttons": "button", "axes": "axis"}
+_SINGULAR = {"actions": "action", "buttons": "button", "axes": "axis", "results": "output"}
 _RESERVED = ("COUNT", "NAMES")  # INPUT_COUNT and the like are ours
 
 
@@ -28,6 +29,7 @@ class Constant:
     name: str  # as the user wrote it
     about: str = ""
     deprecated: str = ""  # an earlier identifier of the same value
+    is_place: bool = False  # in an array; the others are numbers that a game passes or gets
 
     @property
     def note(self) -> str:
@@ -54,10 +56,17 @@ class Dense:
 
 
 @dataclass(frozen=True)
-class Requirement:
-    index: int  # of the output
-    text: str
-    tree: Node | Term
+class Part:
+    """A set of actions, the buttons or the axes. Its outputs run from `first` up to `stop`."""
+
+    kind: str
+    name: str
+    names: list[str]  # of its outputs, without that of a group
+    first: int
+    stop: int
+    result: int  # where its own start among the results
+    fallback: int  # among all outputs
+    scoring: Dense  # the last layer, with this part's activation
 
 
 class Build:
@@ -74,82 +83,141 @@ class Build:
         self.record, self.head = record, record.head
         self.integer, self.learn = integer, learn
         self.whole = IntegerBrain(record, scales) if integer else None
-        self.form = form = self.whole.form if self.whole else None
-        self.table = Table(record, form, stamped=learn)
+        self.form = self.whole.form if self.whole else None
         self.symbol = names.symbol(record.name)
         self.class_name = names.pascal(self.symbol) + "Brain"
 
-        self.kind = "actions" if isinstance(self.head, ChoiceHead) else self.head.kind
+        # The kind is also the name of the array that a decision fills.
+        self.chooses, self.mixed = isinstance(self.head, ChoiceHead), self.head.kind == "mixed"
+        self.kind = "actions" if self.chooses else "results" if self.mixed else self.head.kind
         self.output_word = _SINGULAR[self.kind]
-        self.chooses = self.kind == "actions"
         self.risk = self.head.kind == "risk"
         self.accept: int = getattr(self.head, "accept", 0)
-        self.fallback: int = getattr(self.head, "fallback", 0)
         self.group: int = getattr(self.head, "units_per_action", 1)
         self.input_names = [spec.name for spec in record.inputs]
+        self.state_names = [spec.name for spec in record.state]
         self.output_names = [output.name for output in self.head.outputs]
-        self.value_counts = [len(spec.values) for spec in record.inputs]  # 0 for a number
-        self.has_categories = any(self.value_counts)
+        self.result_names = result_names(self.head)
+        self.result_count = len(self.result_names)
+        self.has_categories = any(spec.values for spec in record.inputs)
+        self.has_absence = any(spec.optional for spec in record.values)
+        self.has_steps = any(spec.steps for spec in record.values if spec.net)
+        self.has_rules = any(output_rules(self.head))
+        self.insists = bool(record.always)
+        self.recall = Recall(record.inputs, record.memory, record.clock)
+        self.memory_count = self.recall.size  # 0 for a brain that has no memory
+        self.extends = len(record.values) > len(record.inputs)  # it remembers or derives
+        self._lay_out(binned=False)
 
+        self.parts = []
+        for name, head, outputs, results in sections(self.head):
+            kind = "actions" if isinstance(head, ChoiceHead) else head.kind
+            scoring = self.last
+            if scoring.activation == "mixed":
+                scoring = replace(scoring, activation=MIXED[kind])
+            span = outputs.start, outputs.stop, results.start
+            fallback = outputs.start + getattr(head, "fallback", 0)
+            own = [output.name for output in head.outputs]
+            self.parts.append(Part(kind, name, own, *span, fallback, scoring))
+        self.groups = [part for part in self.parts if part.kind == "actions"]
+        self.buttons, self.axes = (
+            next((part for part in self.parts if part.kind == kind), None)
+            for kind in ("buttons", "axes")
+        )
+        self.masks = bool(self.groups or self.buttons)  # and takes a temperature
+
+    def _lay_out(self, *, binned: bool) -> None:
+        record, form = self.record, self.form
+        self.is_binned = binned
+        self.table = Table(record, form, stamped=self.learn, binned=binned)
+        self.widths = [s.width + bool(binned and s.net and s.steps) for s in record.values]
+        self.sizes = [sum(self.widths), *(layer.units for layer in record.layers)]
         self.layers: list[Dense] = []
         source = 0
-        for depth, layer in enumerate(record.layers):
+        for depth, (layer, inputs) in enumerate(zip(record.layers, self.sizes, strict=False)):
             divisor = form.layers[depth].divisor if form else 1
             what = "sums" if depth + 1 == len(record.layers) else f"{layer.activation} units"
-            shape = layer.inputs, layer.units, layer.activation
-            about = f"{layer.inputs} values to {layer.units} {what}."
+            about = f"{inputs} values to {layer.units} {what}."
+            shape = inputs, layer.units, layer.activation
             self.layers.append(Dense(depth + 1, *shape, divisor, source, about))
-            source += layer.inputs
+            source += inputs
         *self.hidden, self.last = self.layers
-        self.sizes = [self.layers[0].inputs, *(layer.units for layer in self.layers)]
         self.hidden_activations = sorted({layer.activation for layer in self.hidden})
 
-        self.requirements = []
-        for index, rule in enumerate(output_rules(self.head)):
-            if rule:
-                tree = (form.rules[index] if form else None) or rule.tree
-                self.requirements.append(Requirement(index, rule.text, tree))
+    def binned(self) -> Build:
+        """With one feature for each stretch between two steps, in place of a flag for each step.
+        The first layer then adds one row for all steps of a number. Weights that learn cannot."""
+        if self.learn or not self.has_steps:
+            return self
+        other = copy(self)
+        other._lay_out(binned=True)
+        return other
+
+    @property
+    def active_features(self) -> list[list[int | None]]:
+        """By value, the features that may not be 0. None is one that depends on the state."""
+        found, first = [], 0
+        for spec, width in zip(self.record.values, self.widths, strict=True):
+            own = [None if spec.values else first]
+            own += [first + (len(spec.values) or 1)] * spec.optional + [None] * bool(spec.steps)
+            found.append(own * spec.net)
+            first += width
+        return found
 
     @cached_property
     def self_test(self) -> list[list[float]]:
-        """Rows of inputs, then the decision's outputs, then its scores."""
+        """Rows of inputs, then the results, the scores and what each memory read."""
         return self_test_rows(self.record, self.whole)
 
     @property
     def fits_lanes(self) -> bool:
         """Whether a crowd may keep the values of 48 characters on the stack: 192 KiB at most."""
-        return len(self.input_names) + sum(self.sizes) <= 1024
+        room = (len(self.record.values) + sum(self.sizes)) * (2 if self.extends else 1)
+        return room <= 1024 and not self.is_binned
 
     @property
     def is_heavy(self) -> bool:
         """Whether a crowd's time goes into products, so that 512-bit vectors earn their code."""
         return self.record.weight_count >= 512
 
-    @property
-    def result_count(self) -> int:
-        """How many numbers a decision is."""
-        return 1 if self.chooses else len(self.output_names)
-
     @cached_property
     def input_constants(self) -> list[Constant]:
         abouts = []
         for index, spec in enumerate(self.record.inputs):
-            about = f"{spec.min:g} to {spec.max:g}"
+            about = f"{spec.min:g} to {spec.max:g}" if spec.bounded else "any number"
             if self.form and (scale := self.form.inputs[index].scale) > 1:
                 about += f", times {scale}"
-            abouts.append({"bool": "0 or 1", "category": "a value's index"}.get(spec.type, about))
-        return _constants("INPUT", list(enumerate(self.input_names)), abouts)
+            about = {"bool": "0 or 1", "category": "a value's index"}.get(spec.type, about)
+            abouts.append(
+                about + ", or absent" * spec.optional + "; the clock" * (index == self.record.clock)
+            )
+        return _places("INPUT", self.input_names, abouts)
 
     @cached_property
     def output_constants(self) -> list[Constant]:
         abouts = [""] * len(self.output_names)
         for index, axis in enumerate(getattr(self.head, "axes", ())):
-            abouts[index] = f"{axis.min:g} to {axis.max:g}"
-            if self.form:
-                abouts[index] += f", times {self.form.axes[index].scale}"
-        if isinstance(self.head, ChoiceHead):
-            abouts[self.head.fallback] = "the fallback"
-        return _constants(self.output_word.upper(), list(enumerate(self.output_names)), abouts)
+            times = f", times {self.form.axes[index].scale}" if self.form else ""
+            abouts[self.parts[-1].first + index] = f"{axis.min:g} to {axis.max:g}{times}"
+        for group in self.groups:
+            abouts[group.fallback] = "the fallback"
+        return _places(self.output_word.upper(), self.output_names, abouts)
+
+    @cached_property
+    def result_constants(self) -> list[Constant]:
+        """Of a mixed brain, as are the next."""
+        abouts = ["an action's index"] * len(self.groups)
+        for part in self.parts[len(self.groups) :]:
+            own = self.output_constants[part.first : part.stop]
+            abouts += [constant.about or "1 while it is down, else 0" for constant in own]
+        return _places("RESULT", self.result_names, abouts) * self.mixed
+
+    @cached_property
+    def action_constants(self) -> list[Constant]:
+        """Each action's index within its group."""
+        indices = [index for group in self.groups for index in range(len(group.names))]
+        pairs = list(zip(indices, self.output_names, strict=False))
+        return _constants("ACTION", pairs, [""] * len(pairs)) * self.mixed
 
     @cached_property
     def value_constants(self) -> list[Constant]:
@@ -172,15 +240,15 @@ class Build:
         """In integer mode, the scale of each float input and each axis."""
         if not self.form:
             return []
-        inputs = zip(self.record.inputs, self.form.inputs, strict=True)
+        inputs = zip(self.record.inputs, self.form.inputs, strict=False)
         pairs = [(whole.scale, spec.name) for spec, whole in inputs if spec.type == "float"]
         return _constants("SCALE", pairs, [""] * len(pairs))
 
     @cached_property
     def axis_scale_constants(self) -> list[Constant]:
-        axes = self.form.axes if self.form else ()
-        pairs = [(axis.scale, name) for axis, name in zip(axes, self.output_names, strict=False)]
-        return _constants("OUTPUT_SCALE", pairs, [""] * len(pairs))
+        axes = zip(self.form.axes if self.form else (), self.parts[-1].names, strict=False)
+        pairs = [(axis.scale, name) for axis, name in axes]
+        return _constants("AXIS_SCALE" if self.mixed else "OUTPUT_SCALE", pairs, [""] * len(pairs))
 
     @property
     def constant_groups(self) -> list[tuple[str, list[Constant]]]:
@@ -189,10 +257,17 @@ class Build:
             ("The place of each input.", self.input_constants),
             ("A category is passed as the index of its value.", self.value_constants),
             ("A float input is passed times its scale, and rounded.", self.scale_constants),
-            (f"The index of each {self.output_word}.", self.output_constants),
+            ("The place of each result.", self.result_constants),
+            ("A group's result is the index of its action.", self.action_constants),
+            (self.outputs_about, self.output_constants),
             ("An axis comes back times its scale.", self.axis_scale_constants),
         ]
         return [group for group in groups if group[1]]
+
+    @property
+    def outputs_about(self) -> str:
+        where = ", in the scores and the mask" * self.mixed
+        return f"The index of each {self.output_word}{where}."
 
     @property
     def renamed_constants(self) -> list[Constant]:
@@ -201,14 +276,22 @@ class Build:
     @property
     def example(self) -> list[str]:
         """The inputs for the usage at the top of a file, of which a long list shows the first."""
-        inputs = [f"{x:.0f}" if x == int(x) else f"{x:g}" for x in self.self_test[0]]
-        inputs = inputs[: len(self.input_names)]
+        row = self.self_test[0][: len(self.input_names)]
+        inputs = [f"{x:.0f}" if x == int(x) else f"{x:g}" for x in row]
         return inputs if len(inputs) <= 8 else [*inputs[:4], "..."]
 
     @property
     def description(self) -> str:
         mode = ", in whole numbers" if self.integer else ""
-        return f"a {'-'.join(map(str, self.sizes))} net that decides on {self.kind}{mode}"
+        sizes = "-".join(map(str, [self.record.layers[0].inputs, *self.sizes[1:]]))
+        *others, last = dict.fromkeys(part.kind for part in self.parts)
+        kinds = " and ".join(filter(None, [", ".join(others), last]))
+        kinds += ", with memory" * bool(self.memory_count)
+        return f"a {sizes} net that decides on {kinds}{mode}"
+
+
+def _places(prefix: str, written: list[str], abouts: list[str]) -> list[Constant]:
+    return [replace(c, is_place=True) for c in _constants(prefix, [*enumerate(written)], abouts)]
 
 
 def _constants(prefix: str, pairs: list[tuple[int, str]], abouts: list[str]) -> list[Constant]:

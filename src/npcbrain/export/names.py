@@ -63,6 +63,18 @@ def distinct(identifiers: Iterable[str], reserved: Iterable[str] = ()) -> list[s
     return result
 
 
+def plain_words(names: Iterable[str]) -> list[str]:
+    """Upper-case ends of private identifiers, which stay distinct without their underscores."""
+    taken = {"COUNT"}
+    result: list[str] = []
+    for word in (upper(name)[:32].rstrip("_") for name in names):
+        while word.replace("_", "") in taken:
+            word += f"_{len(result)}"
+        taken.add(word.replace("_", ""))
+        result.append(word)
+    return result
+
+
 class Identifier(NamedTuple):
     text: str
     deprecated: str  # what it was called when signs were dropped; empty if that is the same

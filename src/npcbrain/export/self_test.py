@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from random import Random
+from typing import Any
 
 import numpy as np
 
 from npcbrain.brain.decision import Decisions, decide_states
 from npcbrain.brain.fields import Flags, shortest
-from npcbrain.brain.heads import AxesHead, ButtonsHead
+from npcbrain.brain.heads import AxesHead, ButtonsHead, sections
 from npcbrain.brain.inputs import Input
+from npcbrain.brain.memory import NOTHING, Recall
 from npcbrain.brain.network import Network
 from npcbrain.brain.quantized.decision import IntegerBrain
 from npcbrain.brain.record import Record
@@ -20,32 +23,54 @@ _CANDIDATES = 64
 
 
 def self_test_rows(record: Record, whole: IntegerBrain | None) -> list[list[float]]:
-    """Inputs, outputs and scores. A float export must meet each within 0.001 × (1 + its size)."""
+    """Inputs, results, scores and what each memory read, with `NOTHING` where that is absent. They
+    are one character's moments. A float export must meet each within 0.001 × (1 + its size)."""
     random = Random(0)  # Python promises this stream for good, as NumPy does not.
     drawn = [[_draw(spec, random.random()) for spec in record.inputs] for _ in range(_CANDIDATES)]
-    states = np.array(list(dict.fromkeys(map(tuple, drawn))), np.float32)
-    if whole:
-        inputs = whole.whole_states(states)
-        exact = whole.decide_many(inputs)
-        rows = np.column_stack([inputs, exact.outputs, exact.scores]).tolist()
-        outputs, clear = exact.outputs, np.ones(len(states), bool)
-    else:
-        made = decide_states(record, Network(record), states, None)
-        # Five digits hide the last bits, in which machines differ.
-        results = np.column_stack([made.outputs, made.scores]).tolist()
-        rows = [
-            [*map(shortest, state), *(float(f"{round(x, 5):.5g}") + 0.0 for x in result)]
-            for state, result in zip(states, results, strict=True)
-        ]
-        outputs, clear = made.outputs, _clear(record, made)
-    # Clear decisions first, and of those each different one before any comes again.
+    inputs = np.array(list(dict.fromkeys(map(tuple, drawn))), np.float32)
+    network, recall = Network(record), Recall(record.inputs, record.memory, record.clock)
+    memory: Any = [0] * recall.size if whole else recall.fresh()
+    optional = [spec.optional for spec in record.inputs]
     seen: Counter[str] = Counter()
-    ranks = []
-    for output, is_clear in zip(outputs.tolist(), clear, strict=True):
-        ranks.append((not is_clear, seen[str(output)]))
-        seen[str(output)] += int(is_clear)
-    order = sorted(range(len(rows)), key=ranks.__getitem__)
-    return [rows[index] for index in order[: min(ROWS, int(clear.sum()) or 1)]]
+    rows: list[list[float]] = []
+    while len(rows) < ROWS and len(inputs):
+        given = inputs[:16].copy() if record.memory else inputs.copy()
+        if len(rows) == 2:  # The first row is also the usage, so it has every input.
+            given[:, optional] = math.nan
+        if record.clock is not None:
+            given[:, record.clock] = math.ceil(record.inputs[record.clock].min) + len(rows)
+        memories = [memory[:] for _ in given]
+        scores: Any
+        if whole:
+            moments = zip(memories, whole.whole_states(given).tolist(), strict=True)
+            states = np.array([whole.read(*moment) for moment in moments])
+            exact = whole.decide_many(states)
+            outputs, scores, clear = exact.outputs, exact.scores, np.ones(len(states), bool)
+        else:
+            moments = zip(memories, given.tolist(), strict=True)
+            states = np.array([recall.read(*moment)[0] for moment in moments], np.float32)
+            made = decide_states(record, network, states, None)
+            outputs, scores, clear = made.outputs, made.scores, _clear(record, made)
+        # Clear decisions first, and of those each different one before any comes again.
+        ranks = [(not x, seen[str(y)]) for x, y in zip(clear, outputs.tolist(), strict=True)]
+        best = ranks.index(min(ranks))
+        if rows and not clear[best]:
+            break
+        seen[str(outputs[best].tolist())] += 1
+        results, memory = np.ravel(outputs[best] * 1).tolist(), memories[best]
+        recall.note(memory, results)
+        own, readings = np.split(states[best], [len(optional)])
+        rest = [
+            *results,
+            *scores[best].tolist(),
+            *(x if x == x else NOTHING for x in readings.tolist()),
+        ]
+        if whole:
+            rows.append([*own.tolist(), *rest])
+        else:  # Five digits hide the last bits, in which machines differ.
+            rows.append([*map(shortest, own), *(float(f"{round(x, 5):.5g}") + 0.0 for x in rest)])
+        inputs = np.roll(inputs, -best - 1, 0) if record.memory else np.delete(inputs, best, 0)
+    return rows
 
 
 def _draw(spec: Input, share: float) -> float:
@@ -58,14 +83,23 @@ def _draw(spec: Input, share: float) -> float:
 
 def _clear(record: Record, made: Decisions) -> Flags:
     """Where rounding cannot change the decision."""
-    head = record.head
-    if isinstance(head, AxesHead):
-        factors = np.abs([axis.factor for axis in head.axes])
-        return np.asarray((1 + np.abs(made.outputs) > 0.01 * factors).all(axis=1))
-    if isinstance(head, ButtonsHead):
-        gaps = np.abs(made.logits - [button.cut for button in head.buttons])
-    else:
-        rows = np.arange(len(made.logits))
-        gaps = np.abs(made.logits - made.logits[rows, made.outputs][:, None])
-        gaps[rows, made.outputs] = np.inf
-    return np.asarray((gaps > 0.001 * (1 + np.abs(made.logits))).all(axis=1, where=made.permitted))
+    clear = np.ones(len(made.logits), bool)
+    for section in sections(record.head):
+        head, logits, taken = (
+            section.head,
+            made.logits[:, section.outputs],
+            section.of(made.outputs),
+        )
+        if isinstance(head, AxesHead):
+            factors = np.abs([axis.factor for axis in head.axes])
+            clear &= (1 + np.abs(taken) > 0.01 * factors).all(axis=1)
+            continue
+        if isinstance(head, ButtonsHead):
+            gaps = np.abs(logits - [button.cut for button in head.buttons])
+        else:
+            rows = np.arange(len(logits))
+            gaps = np.abs(logits - logits[rows, taken][:, None])
+            gaps[rows, taken] = np.inf
+        counted = made.permitted[:, section.outputs]
+        clear &= (gaps > 0.001 * (1 + np.abs(logits))).all(axis=1, where=counted)
+    return np.asarray(clear)

@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from npcbrain.brain.heads import AxesHead, ButtonsHead, RiskHead
+from npcbrain.brain.fields import Doubles
+from npcbrain.brain.heads import MixedHead, RiskHead
 from npcbrain.brain.quantized.form import IntegerForm
 from npcbrain.brain.record import Layer, Record
 
@@ -43,13 +44,22 @@ class Table:
         *,
         stamped: bool,
         without: Sequence[int] = (),
+        binned: bool = False,
     ) -> None:
         """A stamped table ends in the layout's version and the brain's `shape`. `without` numbers
-        the layers whose weights stand elsewhere in the code."""
+        the layers whose weights stand elsewhere in the code. For `binned`, see `Build.binned`."""
         self.sections: list[Section] = []
         self.count = 0
         self.shape = _shape(record)
-        every = _whole_parts(form) if form else _float_parts(record)
+        every = list(_whole_parts(form) if form else _float_parts(record))
+        if binned:
+            rows = _binned(record, np.asarray(every[0][2], np.float64))
+            every[0] = _layer(1, rows[1:].T, rows[0])
+        cuts = [whole.steps for whole in (form.inputs if form else record.values)]
+        seen = [
+            cut for spec, own in zip(record.values, cuts, strict=True) for cut in own * spec.net
+        ]
+        every += [("STEPS", "each input's steps, rising", seen)] if seen else []
         parts = [part for number, part in enumerate(every, 1) if number not in without]
         stamp = [("STAMP", "the layout's version, and the brain's shape", [VERSION, self.shape])]
         for name, about, numbers in [*parts, *(stamp if stamped else [])]:
@@ -78,12 +88,18 @@ def with_layers(record: Record, numbers: Sequence[float] | np.ndarray[Any, Any])
 
 def _shape(record: Record) -> int:
     """Equal for brains whose tables can stand in for each other. 24 bits, so exact as a float."""
-    facts = [
+    facts: list[Any] = [
         [(spec.name, spec.values) for spec in record.inputs],
         [record.head.kind, getattr(record.head, "accept", None)],
         [output.name for output in record.head.outputs],
         [(layer.units, layer.activation) for layer in record.layers],
     ]
+    if record.memory or record.derived or any(spec.later_fields for spec in record.inputs):
+        meaning = {"name", "values", "optional", "net", "op", "args", "length", "result", "tree"}
+        facts.append([(s.model_dump(include=meaning), len(s.steps)) for s in record.values])
+        facts.append([record.clock])
+    if isinstance(head := record.head, MixedHead):
+        facts.append([[group.units for group in head.groups], len(head.buttons)])
     return zlib.crc32(json.dumps(facts).encode()) >> 8
 
 
@@ -96,6 +112,18 @@ def _layer(number: int, weights: ArrayLike, bias: ArrayLike) -> _Part:
     return f"LAYER{number}", about, rows
 
 
+def _binned(record: Record, rows: Doubles) -> Doubles:
+    """The first layer, with a row for each count of steps that a number can pass: the sum of the
+    rows of those below it, less those above."""
+    parts, at = [rows[:1]], 1
+    for spec in (spec for spec in record.values if spec.net):
+        own, steps = np.split(rows[at : at + spec.width], [spec.width - len(spec.steps)])
+        below = np.cumsum(np.vstack([0 * rows[0], steps]), axis=0)
+        parts += [own, 2 * below - below[-1]] if spec.steps else [own]
+        at += spec.width
+    return np.vstack(parts)
+
+
 def _columns(owner: str, parts: Sequence[object], fields: str) -> Iterator[_Part]:
     for field in fields.split():
         numbers = [getattr(part, field) for part in parts]
@@ -105,14 +133,14 @@ def _columns(owner: str, parts: Sequence[object], fields: str) -> Iterator[_Part
 def _float_parts(record: Record) -> Iterator[_Part]:
     for number, layer in enumerate(record.layers, 1):
         yield _layer(number, *layer.arrays())
-    yield from _columns("input", record.inputs, "min max offset factor")
+    yield from _columns("input", record.values, "min max offset factor")
     head = record.head
     if isinstance(head, RiskHead):
         yield "TOLERANCE", "how far above the threshold the sum must be", [head.tolerance]
-    elif isinstance(head, ButtonsHead):
-        yield "BUTTON_CUT", "the sum above which each button is down", [b.cut for b in head.buttons]
-    elif isinstance(head, AxesHead):
-        yield from _columns("axis", head.axes, "min max rest offset factor")
+    if buttons := getattr(head, "buttons", ()):
+        yield "BUTTON_CUT", "the sum above which each button is down", [b.cut for b in buttons]
+    if axes := getattr(head, "axes", ()):
+        yield from _columns("axis", axes, "min max rest offset factor")
 
 
 def _whole_parts(form: IntegerForm) -> Iterator[_Part]:

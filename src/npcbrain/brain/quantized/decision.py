@@ -13,12 +13,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from npcbrain.brain.decision import as_flags, best_actions
+from npcbrain.brain.decision import (
+    RANDOM_FACTOR,
+    RANDOM_SHIFT,
+    RANDOM_STEPS,
+    as_flags,
+    best_actions,
+)
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import Flags, Indices
-from npcbrain.brain.heads import AxesHead, ButtonsHead, RiskHead
+from npcbrain.brain.heads import ButtonsHead, ChoiceHead, RiskHead, sections
+from npcbrain.brain.memory import Recall
+from npcbrain.brain.network import MIXED
 from npcbrain.brain.quantized.form import ONE, integer_form
-from npcbrain.brain.quantized.rules import INT_MAX
+from npcbrain.brain.quantized.memory import advance, bounded
+from npcbrain.brain.quantized.rules import ABSENT, INT_MAX, evaluate
 from npcbrain.brain.record import Record
 
 TAIL_STEP = ONE // 16
@@ -26,17 +35,21 @@ TAIL_END = 10 * ONE  # from here on the sigmoid is 0 or ONE
 # sigmoid(-t) at every step, with four more bits than ONE.
 TAIL = tuple(round(16 * ONE / (1 + math.exp(t / ONE))) for t in range(0, TAIL_END + 1, TAIL_STEP))
 MAX_TEMPERATURE = 128 * ONE
+WHOLE_SHIFT = RANDOM_SHIFT * ONE // RANDOM_STEPS
 
 
 @dataclass(frozen=True)
 class IntegerDecisions:
-    # Action indices [rows], button flags [rows, buttons], or axis values at their scales.
+    # Action indices [rows], button flags [rows, buttons], axis values at their scales, or the
+    # results of a mixed head [rows, results].
     outputs: np.ndarray[Any, Any]
     logits: Indices  # [rows, outputs], at the last layer's own scale
     scores: Indices  # [rows, outputs], at the scale ONE
     permitted: Flags  # [rows, outputs]: the output's own rule holds
     in_range: Flags  # [rows]
     fell_back: Flags  # [rows]
+    insisted: Flags  # [rows, outputs]: an `always` rule took it
+    open: Flags  # [rows, outputs]: the net was free to take it
 
 
 def divide(a: Any, b: Any) -> Indices:
@@ -61,53 +74,141 @@ def decay(t: Any) -> Indices:
     return tail(t) * ONE // (ONE - tail(t))
 
 
+def next_random(random: int) -> int:
+    return (max(0, min(random, ONE - 1)) * RANDOM_FACTOR + WHOLE_SHIFT) % ONE
+
+
 class IntegerBrain:
     """`scales` declares those of float inputs and axes by name; the others are chosen."""
 
     def __init__(self, record: Record, scales: Mapping[str, int] | None = None) -> None:
         self.record = record
         self.form = integer_form(record, scales)
+        self.sections = sections(record.head)
+        self.layout = Recall(record.inputs, record.memory, record.clock)
+        pairs = zip(record.memory, self.form.firsts, strict=True)
+        self.memory = [spec.model_copy(update={"first": first}) for spec, first in pairs]
 
     def whole_states(self, states: ArrayLike) -> Indices:
-        """[rows, inputs] of raw game values → what a game passes: each rounded at its scale."""
-        scaled = np.asarray(states, np.float64) * [whole.scale for whole in self.form.inputs]
-        if np.isnan(scaled).any():
+        """[rows, inputs] of raw game values → what a game passes: each rounded at its scale, and
+        `ABSENT` for NaN. What each memory reads may follow the inputs."""
+        raw = np.asarray(states, np.float64)
+        optional = np.array([spec.optional for spec in self.record.state[: raw.shape[-1]]])
+        scaled = raw * [whole.scale for whole in self.form.inputs[: len(optional)]]
+        if (np.isnan(scaled) & ~optional).any():
             raise UserError("The integer mode has no NaN: every input needs a number.")
-        return np.asarray(np.clip(np.rint(scaled), -INT_MAX, INT_MAX), np.int64)
+        held = np.clip(np.rint(scaled), optional - INT_MAX, INT_MAX)
+        return np.asarray(np.where(np.isnan(held), ABSENT, held), np.int64)
+
+    def values(self, states: Indices) -> Indices:
+        """[rows, state] → [rows, values]."""
+        values = np.pad(states, [(0, 0), (0, len(self.record.derived))])
+        for place in range(len(self.record.state), values.shape[1]):
+            values[:, place] = evaluate(self.form.formulas.values[place][0], values)
+        return values
+
+    def read(self, memory: list[int], inputs: Sequence[int]) -> list[int]:
+        """Moves a character's memory on by a moment, and gives the state for `decide_many`."""
+        if len(memory) != self.layout.size:
+            raise UserError(f"The memory of {self.record.name} has {self.layout.size} numbers.")
+        state = np.array([[*inputs, *[0] * len(self.memory)]], np.int64)
+        if self.memory:
+            fresh, elapsed, memory[0] = not memory[0], 1, 1
+            if self.record.clock is not None:
+                before, memory[1] = memory[1], bounded(int(inputs[self.record.clock]))
+                elapsed = 0 if fresh else max(memory[1] - before, 0)
+            pairs = zip(self.memory, self.layout.places, strict=True)
+            for place, (spec, at) in enumerate(pairs, len(inputs)):
+                values, terms = self.values(state), self.form.formulas.values[place]
+                args = [evaluate(term, values).item() for term in terms]
+                state[0, place] = advance(spec, memory, at, args, elapsed, fresh)
+        return list(state[0].tolist())
+
+    def note(self, memory: list[Any], results: ArrayLike) -> None:
+        """After `read`: what was decided in that moment."""
+        self.layout.note(memory, np.ravel(results).astype(np.int64).tolist())
 
     def decide_many(self, states: ArrayLike, allowed: ArrayLike = True) -> IntegerDecisions:
-        """`states` is [rows, inputs] of whole numbers; `allowed` is [outputs] or per row."""
+        """`states` is [rows, state] of whole numbers; `allowed` is [outputs] or per row."""
         record, form, head = self.record, self.form, self.record.head
         rows = np.asarray(states)
-        if rows.ndim != 2 or rows.shape[1] != len(form.inputs) or rows.dtype.kind not in "iub":
-            inputs = listing(spec.name for spec in record.inputs)
+        if rows.ndim != 2 or rows.shape[1] != len(record.state) or rows.dtype.kind not in "iub":
+            inputs = listing(spec.name for spec in record.state)
             raise UserError(f"Each state needs a whole number for each of: {inputs}.")
-        rows = rows.astype(np.int64)
+        values = self.values(rows.astype(np.int64))
+        absent = (values <= ABSENT) & [spec.optional for spec in record.values]
         low, high = np.array([(whole.min, whole.max) for whole in form.inputs]).T
-        in_range = ((rows >= low) & (rows <= high)).all(axis=1)
-        logits = self._logits(rows)
-        scores = self._scores(logits)
+        counted = [index for index, spec in enumerate(record.inputs) if spec.bounded]
+        in_range = ((values >= low) & (values <= high) | absent)[:, counted].all(axis=1)
+        logits = self._logits(values, absent)
+        scores = np.hstack([self._scores(logits[:, s.outputs], s.head.kind) for s in self.sections])
         permitted = np.ones(logits.shape, bool)
-        for index, rule in enumerate(form.rules):
+        for index, rule in enumerate(form.formulas.requires):
             if rule:
-                permitted[:, index] = rule.evaluate(rows)
+                permitted[:, index] = evaluate(rule, values)
         names = [output.name for output in head.outputs]
-        open_ = permitted & (allowed if isinstance(allowed, bool) else as_flags(allowed, names))
-        fell_back = ~in_range & (record.out_of_range == "fallback")
+        free = permitted & (allowed if isinstance(allowed, bool) else as_flags(allowed, names))
+        gave_up = ~in_range & (record.out_of_range == "fallback")
+        open_, insisted = free & ~gave_up[:, None], np.zeros_like(free)
 
-        outputs: np.ndarray[Any, Any]
-        if isinstance(head, AxesHead):
-            _, low, high, rest, offset, factor, reach = np.array(list(map(astuple, form.axes))).T
-            values = offset + divide(np.clip(scores, -reach, reach) * factor, ONE)
-            outputs = np.where(fell_back[:, None], rest, np.clip(values, low, high))
-        elif isinstance(head, ButtonsHead):
-            outputs = (logits > form.cuts) & open_ & ~fell_back[:, None]
-        else:
-            assert head.kind != "mixed"
-            fell_back |= ~open_.any(axis=1)
-            best = best_actions(head, logits.astype(np.float64), open_)
-            outputs = np.where(fell_back, head.fallback, best)
-        return IntegerDecisions(outputs, logits, scores, permitted, in_range, fell_back)
+        parts, fell_back = [], np.zeros(len(rows), bool)
+        for _, part, own, _ in self.sections:
+            chooses, falls = isinstance(part, ChoiceHead), gave_up
+            for always, when in zip(record.always, form.formulas.always, strict=True):
+                if own.start <= always.then < own.stop:
+                    taken = insisted[:, own].any(axis=1) & chooses
+                    insisted[:, always.then] |= (
+                        evaluate(when, values) & free[:, always.then] & ~taken
+                    )
+            if isinstance(part, ChoiceHead):
+                ruled = insisted[:, own].any(axis=1)
+                falls = ~open_[:, own].any(axis=1) & ~ruled
+                best = best_actions(part, logits[:, own].astype(np.float64), open_[:, own])
+                best = np.where(ruled, insisted[:, own].argmax(axis=1), best)
+                parts.append(np.where(falls, part.fallback, best))
+                open_[ruled, own] = False
+            elif isinstance(part, ButtonsHead):
+                parts.append((logits[:, own] > form.cuts) & open_[:, own] | insisted[:, own])
+                open_[:, own] &= ~insisted[:, own]
+            else:
+                _, low, high, rest, offset, factor, reach = np.array([*map(astuple, form.axes)]).T
+                moved = offset + divide(np.clip(scores[:, own], -reach, reach) * factor, ONE)
+                parts.append(np.where(gave_up[:, None], rest, np.clip(moved, low, high)))
+            fell_back |= falls
+        outputs = np.column_stack(parts) * 1 if head.kind == "mixed" else parts[0]
+        flags = permitted, in_range, fell_back, insisted, open_
+        return IntegerDecisions(outputs, logits, scores, *flags)
+
+    def vary_results(
+        self,
+        made: IntegerDecisions,
+        row: int,
+        current: Sequence[int | None],
+        margin: int,
+        temperature: int,
+        random: int,
+    ) -> list[int]:
+        """`decision.vary_results`, with the options at the scale ONE."""
+        results: list[int] = np.atleast_1d(made.outputs[row]).tolist()
+        heat = min(temperature, MAX_TEMPERATURE)
+        for _, head, own, place in self.sections:
+            logits, scores, open_ = (
+                x[row, own].tolist() for x in (made.logits, made.scores, made.open)
+            )
+            if isinstance(head, ChoiceHead):
+                if any(open_):
+                    options = current[place.start], margin, temperature, random
+                    best = results[place.start]
+                    results[place.start] = self.vary(best, logits, scores, open_, *options)
+                random = next_random(random)
+            elif isinstance(head, ButtonsHead) and temperature > 0:
+                leads = divide(np.array(logits), self.form.layers[-1].divisor)
+                chances = sigmoid(divide(leads.clip(-10 * heat, 10 * heat) * 256, heat) * 16)
+                for at, (chance, free) in enumerate(zip(chances, open_, strict=True), place.start):
+                    if free:
+                        results[at] = int(max(0, min(random, ONE - 1)) < chance)
+                    random = next_random(random)
+        return results
 
     def vary(
         self,
@@ -133,14 +234,17 @@ class IntegerBrain:
             return int(np.argmax(shares.cumsum() > left))
         return best
 
-    def _logits(self, rows: Indices) -> Indices:
+    def _logits(self, known: Indices, absent: Flags) -> Indices:
         columns = []
-        for raw, spec, whole in zip(rows.T, self.record.inputs, self.form.inputs, strict=True):
-            if spec.values:
-                columns.append(raw[:, None] == np.arange(spec.width))
-            else:
-                level = (np.clip(raw, whole.min, whole.max) - whole.min) // whole.step
-                columns.append(level[:, None] - whole.centre)
+        for place, (spec, whole) in enumerate(
+            zip(self.record.values, self.form.inputs, strict=True)
+        ):
+            raw, present = known[:, [place]], ~absent[:, [place]]
+            held = np.clip(raw, whole.min, whole.max)
+            level = (held - whole.min) // whole.step - whole.centre
+            own = raw == np.arange(len(spec.values)) if spec.values else level * present
+            steps = np.where(held >= np.array(whole.steps), 1, -1) * present
+            columns += [own, *[2 * present - 1] * spec.optional, steps] * spec.net
         values = np.hstack(columns).astype(np.int64)
         *hidden, last = self.form.layers
         for layer in hidden:
@@ -150,12 +254,13 @@ class IntegerBrain:
         if isinstance(head, RiskHead):
             return np.hstack([-sums, sums] if head.accept else [sums, -sums])
         count = len(head.outputs)
-        return np.asarray(sums.reshape(len(rows), count, head.units // count).max(axis=2))
+        return np.asarray(sums.reshape(len(known), count, head.units // count).max(axis=2))
 
-    def _scores(self, logits: Indices) -> Indices:
+    def _scores(self, logits: Indices, kind: str) -> Indices:
         last = self.form.layers[-1]
-        if last.activation == "softmax":
+        activation = MIXED[kind] if last.activation == "mixed" else last.activation
+        if activation == "softmax":
             powers = decay((logits.max(axis=1, keepdims=True) - logits) // last.divisor)
             return np.asarray(powers * ONE // powers.sum(axis=1, keepdims=True))
         z = divide(logits, last.divisor)
-        return sigmoid(z) if last.activation == "sigmoid" else z
+        return sigmoid(z) if activation == "sigmoid" else z

@@ -4,21 +4,30 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError, suggestion
+from npcbrain.brain.expressions.formulas import Formulas, Term, formulas
 from npcbrain.brain.fields import Doubles, Indices, float32
-from npcbrain.brain.heads import AxesHead, Axis, ButtonsHead, RiskHead, output_rules
-from npcbrain.brain.inputs import Input
-from npcbrain.brain.quantized.rules import INT_MAX, Term, decimal, whole_rule
+from npcbrain.brain.heads import Axis, RiskHead, output_rules, result_names
+from npcbrain.brain.inputs import Input, Memory
+from npcbrain.brain.quantized.rules import (
+    INT_MAX,
+    SUM_MAX,
+    InexactError,
+    decimal,
+    whole_rule,
+    whole_value,
+)
 from npcbrain.brain.record import Activation, Record
 
 ONE = 4096  # what stands for 1.0 in scores, sigmoids, margins, temperatures and random numbers
-SUM_MAX = 2**30 - 1  # no sum or input passes it, so the difference of two fits as well
 _MOST_LEVELS = 2**14  # an input with more values than this is divided by a step
 _FINE, _COARSE = 4096, 100  # the values that a range has at a chosen scale: wanted, and at least
+_CLOCK_SCALE = 1000  # A clock's range says nothing of how short a moment is.
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,7 @@ class QuantizedInput:
     max: int
     step: int
     centre: int
+    steps: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -55,18 +65,18 @@ class QuantizedAxis:
 
 @dataclass(frozen=True)
 class IntegerForm:
-    inputs: tuple[QuantizedInput, ...]
+    inputs: tuple[QuantizedInput, ...]  # one for each of `record.values`
     layers: tuple[QuantizedLayer, ...]
-    rules: tuple[Term | None, ...]  # per output
+    formulas: Formulas
     cuts: tuple[int, ...]  # per button, at the scale of the last sums
     axes: tuple[QuantizedAxis, ...]
+    firsts: tuple[int, ...]  # per memory: the previous decision, before there is one
 
 
 def integer_form(record: Record, scales: Mapping[str, int] | None = None) -> IntegerForm:
     """`scales` declares those of float inputs and axes by name; the others are chosen."""
     declared = dict(scales or {})
-    head = record.head
-    axes = head.axes if isinstance(head, AxesHead) else ()
+    axes, buttons = (getattr(record.head, kind, ()) for kind in ("axes", "buttons"))
     scalable = [spec.name for spec in record.inputs if spec.type == "float"]
     scalable += [axis.name for axis in axes]
     for name, scale in declared.items():
@@ -75,17 +85,17 @@ def integer_form(record: Record, scales: Mapping[str, int] | None = None) -> Int
             raise UserError(f"Only a float input or an axis has a scale, not {name!r}. {hint}")
         if not (isinstance(scale, int) and 1 <= scale <= SUM_MAX):
             raise UserError(f"The scale of {name!r} must be a whole number from 1 to {SUM_MAX:,}.")
-    inputs, rules = _inputs_and_rules(record, declared)
+    moved = tuple(_axis(axis, declared.get(axis.name) or _scale(axis, _FINE)) for axis in axes)
+    results = [1] * (len(result_names(record.head)) - len(axes)) + [axis.scale for axis in moved]
+    inputs, whole = _inputs_and_formulas(record, declared, results)
     layers = _layers(record, inputs)
-    buttons = head.buttons if isinstance(head, ButtonsHead) else ()
-    cuts = (math.floor(button.cut * ONE * layers[-1].divisor) for button in buttons)
-    return IntegerForm(
-        inputs,
-        layers,
-        rules,
-        tuple(max(-INT_MAX, min(cut, INT_MAX)) for cut in cuts),
-        tuple(_axis(axis, declared.get(axis.name) or _scale(axis, _FINE)) for axis in axes),
-    )
+    cuts = (_fitted(math.floor(button.cut * ONE * layers[-1].divisor)) for button in buttons)
+    firsts = (round(decimal(spec.first) * results[spec.result]) for spec in record.memory)
+    return IntegerForm(inputs, layers, whole, tuple(cuts), moved, tuple(firsts))
+
+
+def _fitted(number: int) -> int:
+    return max(-INT_MAX, min(number, INT_MAX))
 
 
 def _scale(spec: Input | Axis, levels: int) -> int:
@@ -99,6 +109,8 @@ def _scale(spec: Input | Axis, levels: int) -> int:
 def _range(spec: Input | Axis, scale: int) -> tuple[int, int]:
     low, high = math.floor(decimal(spec.min) * scale), math.ceil(decimal(spec.max) * scale)
     if max(-low, high) > SUM_MAX:
+        if isinstance(spec, Memory):  # such as a time since something that never was
+            return max(min(low, SUM_MAX), -SUM_MAX), min(max(high, -SUM_MAX), SUM_MAX)
         raise UserError(
             f"At scale {scale:,}, the range of {spec.name!r} ({spec.min:g} to {spec.max:g}) does "
             f"not fit the integer mode's ±{SUM_MAX:,}. Narrow the range, or lower the scale."
@@ -109,54 +121,116 @@ def _range(spec: Input | Axis, scale: int) -> tuple[int, int]:
 def _input(spec: Input, scale: int) -> QuantizedInput:
     low, high = _range(spec, scale)
     step = (high - low) // _MOST_LEVELS + 1
-    return QuantizedInput(scale, low, high, step, (high - low) // step // 2)
+    cuts = tuple(_fitted(math.ceil(decimal(cut) * scale)) for cut in spec.steps)
+    return QuantizedInput(scale, low, high, step, (high - low) // step // 2, cuts)
 
 
-def _inputs_and_rules(
-    record: Record, declared: Mapping[str, int]
-) -> tuple[tuple[QuantizedInput, ...], tuple[Term | None, ...]]:
-    specs = record.inputs
-    scales = [declared.get(s.name) or (_scale(s, _FINE) if s.type == "float" else 1) for s in specs]
+class _TooFineError(Exception):
+    """Its arguments are what could overflow, in words, and the inputs that it depends on."""
+
+
+def _inputs_and_formulas(
+    record: Record, declared: Mapping[str, int], result_scales: list[int]
+) -> tuple[tuple[QuantizedInput, ...], Formulas]:
+    specs, plain = record.inputs, formulas(record, guarded=True)
+    scales = [_scale(spec, _FINE) if spec.type == "float" else 1 for spec in specs]
+    if record.clock is not None and (clock := specs[record.clock]).type == "float":
+        fits = max(-clock.min, clock.max) * _CLOCK_SCALE < SUM_MAX
+        scales[record.clock] = max(scales[record.clock], _CLOCK_SCALE * fits)
+    scales = [declared.get(spec.name, scale) for spec, scale in zip(specs, scales, strict=True)]
     while True:
-        inputs = tuple(map(_input, specs, scales))
-        reaches = [max(-whole.min, whole.max) for whole in inputs]
-        rules: list[Term | None] = []
-        for rule in output_rules(record.head):
-            try:
-                rules.append(whole_rule(rule.tree, scales, reaches) if rule else None)
-            except OverflowError:
-                break
-        else:
-            return inputs, tuple(rules)
-        assert rule is not None
+        try:
+            return _at_scales(record, plain, scales, result_scales)
+        except _TooFineError as error:
+            what, read = error.args
         # A product of inputs may fit once the finest of them is coarser.
-        read = sorted({node.index for node in rule.tree.walk() if node.index is not None})
         free = [
             i
-            for i in read
+            for i in sorted(read)
             if specs[i].name not in declared and scales[i] > _scale(specs[i], _COARSE)
         ]
         if not free:
             raise UserError(
-                f"In integer mode the rule {rule.text!r} could overflow 32 bits. Write it with "
+                f"In integer mode {what} could overflow 32 bits. Write it with "
                 "fewer products or decimals, or give its inputs a lower --scale."
             )
-        scales[max(free, key=reaches.__getitem__)] //= 10
+        scales[max(free, key=lambda i: _reach(specs[i], scales[i]))] //= 10
+
+
+def _reach(spec: Input, scale: int) -> int:
+    return max(map(abs, _range(spec, scale)))
+
+
+def _at_scales(
+    record: Record, plain: Formulas, input_scales: list[int], result_scales: list[int]
+) -> tuple[tuple[QuantizedInput, ...], Formulas]:
+    """A memory or a derived value has the scale at which it is exact."""
+    specs, later = record.values, len(record.values) - len(record.inputs)
+    scales = input_scales + [1] * later
+    reaches = [*map(_reach, record.inputs, input_scales)] + [0] * later
+    roots = {i: {i} for i in range(len(record.inputs))}
+
+    def converted(what: str, term: Term, convert: Any) -> Any:
+        try:
+            return convert(term, scales, reaches)
+        except OverflowError:
+            raise _TooFineError(what, {root for i in term.reads for root in roots[i]}) from None
+        except InexactError as error:
+            raise _inexact(what, str(error)) from None
+
+    values = {}
+    for place in plain.in_order(record):
+        spec, terms = specs[place], plain.values[place]
+        op = spec.op if isinstance(spec, Memory) else ""
+        what = f"the {'memory' if op else 'derived value'} {spec.name!r}"
+        roots[place] = {root for term in terms for i in term.reads for root in roots[i]}
+        if op == "smooth":
+            raise _inexact(what, op)
+        own = []
+        if op in ("since", "held"):
+            scales[place] = 1 if record.clock is None else scales[record.clock]
+        elif isinstance(spec, Memory) and op == "decided":
+            scales[place] = result_scales[spec.result]
+        else:
+            term, scales[place], reach = converted(what, terms[0], whole_value)
+            own, reaches[place] = [term], reach * (2 if op == "change" else 1)
+        if not op and max(-spec.min, spec.max) * scales[place] >= SUM_MAX:
+            raise _TooFineError(what, roots[place])
+        reaches[place] = reaches[place] or _reach(spec, scales[place])
+        values[place] = (*own, *(converted(what, x, whole_rule) for x in terms[len(own) :]))
+
+    pairs = zip(output_rules(record.head), plain.requires, strict=True)
+    requires = [
+        converted(f"the rule {r.text!r}", x, whole_rule) if r and x else None for r, x in pairs
+    ]
+    always = [
+        converted(f"the rule {rule.when.text!r}", term, whole_rule)
+        for rule, term in zip(record.always, plain.always, strict=True)
+    ]
+    whole = replace(plain, values=values, requires=tuple(requires), always=tuple(always))
+    return tuple(map(_input, specs, scales)), whole
+
+
+def _inexact(what: str, function: str) -> UserError:
+    return UserError(
+        f"The integer mode cannot work out {what} exactly, since it has {function}. Let the game "
+        "pass it as an input, or write it with + - * abs min max, or leave out --integer."
+    )
 
 
 def _features(record: Record, inputs: tuple[QuantizedInput, ...]) -> Doubles:
     """Rows of one value per feature: `unit` and `shift`, such that the float net's feature is
-    `unit * whole + shift`; the lowest and highest whole value; and the most that a step hides."""
+    `unit * whole + shift`; the lowest and highest whole value; the most that a step hides; and
+    whether it is a number that may be absent."""
     columns: list[tuple[float, ...]] = []
-    for spec, whole in zip(record.inputs, inputs, strict=True):
-        if spec.values:
-            columns += [(1, 0, 0, 1, 0)] * spec.width
-            continue
+    for spec, whole in zip(record.values, inputs, strict=True):
         factor, hidden = float32(spec.factor), (whole.step - 1) / 2
         middle = (whole.min + whole.centre * whole.step + hidden) / whole.scale
         highest = (whole.max - whole.min) // whole.step - whole.centre
         unit, shift = whole.step / whole.scale * factor, (middle - float32(spec.offset)) * factor
-        columns.append((unit, shift, -whole.centre, highest, hidden / whole.step))
+        number = unit, shift, -whole.centre, highest, hidden / whole.step, spec.optional
+        own: list[Any] = [(1, 0, 0, 1, 0, 0)] * len(spec.values) if spec.values else [number]
+        columns += (own + [(1, 0, -1, 1, 0, 0)] * (spec.optional + len(spec.steps))) * spec.net
     return np.array(columns, np.float64).T
 
 
@@ -171,13 +245,18 @@ def _extremes(
 
 
 def _layers(record: Record, inputs: tuple[QuantizedInput, ...]) -> tuple[QuantizedLayer, ...]:
-    unit, shift, low, high, hidden = _features(record, inputs)
+    unit, shift, low, high, hidden, optional = _features(record, inputs)
     typical = np.abs(unit) * np.maximum(-low, high) / 2  # the usual size of each float value
     layers = []
     for depth, layer in enumerate(record.layers):
         original, bias = (array.astype(np.float64) for array in layer.arrays())
         weights = original * unit * (high > low)
         shifted = bias + (original * shift).sum(axis=1)
+        for number in np.flatnonzero(optional) if depth == 0 else ():
+            # Its shift counts only while it is present, which the next feature tells by ±1.
+            half = original[:, number] * shift[number] / 2
+            weights[:, number + 1] += half
+            shifted -= half
         sizes = np.maximum(-low, high)
         if isinstance(record.head, RiskHead):
             shifted -= float32(record.head.tolerance) + (np.abs(weights) * hidden).sum(axis=1)

@@ -1,4 +1,4 @@
-"""Rules on whole numbers. They are exact: nothing is rounded, and nothing can overflow.
+"""Rules and derived values on whole numbers. Nothing is rounded, and nothing can overflow.
 
 An input at scale 100 stands for hundredths, and a constant for the decimal that its author wrote.
 Both sides of a comparison are brought to one scale by multiplication.
@@ -7,50 +7,42 @@ Both sides of a comparison are brought to one scale by multiplication.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.expressions.tree import ARITHMETIC, COMPARISONS, LOGIC, Node
+from npcbrain.brain.expressions.formulas import Term
+from npcbrain.brain.expressions.tree import ARITHMETIC, COMPARISONS, LOGIC
 from npcbrain.brain.fields import Indices, shortest
 
 INT_MAX = 2**31 - 1  # and -INT_MAX is the lowest, so that every number can be negated
+SUM_MAX = 2**30 - 1  # no sum or derived value passes it, so the difference of two fits as well
+ABSENT = -INT_MAX  # of a value that is optional
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+_PAIRS: dict[str, Any] = {"and": np.logical_and, "or": np.logical_or}
+_PAIRS |= {"min": np.minimum, "max": np.maximum, **ARITHMETIC, **COMPARISONS}
+_PAIRS |= {"unless": lambda absent, value: np.where(absent, ABSENT, value)}
+_SINGLES: dict[str, Any] = {"not": np.logical_not, "abs": np.abs}
+_SINGLES |= {"absent": lambda x: x <= ABSENT, "flag": lambda holds: holds * 1}
 
 
-@dataclass(frozen=True)
-class Term:
-    """Like a rule's `Node`, with the further conditions `true` and `false`.
+class InexactError(Exception):
+    """Its argument is the function that whole numbers cannot work out."""
 
-    An input with a `value` is first clamped to ± that value.
-    """
 
-    op: str
-    args: tuple[Term, ...] = ()
-    index: int | None = None
-    value: int | None = None
-
-    def walk(self) -> Iterator[Term]:
-        yield self
-        for arg in self.args:
-            yield from arg.walk()
-
-    def evaluate(self, states: Indices) -> Any:
-        """[rows, inputs] → [rows], or one value for all rows."""
-        if self.index is not None:
-            column = states[:, self.index]
-            return column if self.value is None else np.clip(column, -self.value, self.value)
-        if not self.args:
-            return self.value if self.op == "number" else self.op == "true"
-        values = [arg.evaluate(states) for arg in self.args]
-        if self.op == "not":
-            return np.logical_not(values[0])
-        logic: dict[str, Any] = {"and": np.logical_and, "or": np.logical_or}
-        return reduce({**ARITHMETIC, **COMPARISONS, **logic}[self.op], values)
+def evaluate(term: Term, values: Indices) -> Any:
+    """[rows, values] → [rows]."""
+    if term.index is not None:
+        column = values[:, term.index]
+        return column if term.value is None else np.clip(column, -term.value, term.value)
+    if not term.args:
+        return np.full(len(values), term.value if term.op == "number" else term.op == "true")
+    args = [evaluate(arg, values) for arg in term.args]
+    return _SINGLES[term.op](*args) if len(args) == 1 else reduce(_PAIRS[term.op], args)
 
 
 def decimal(value: float) -> Fraction:
@@ -58,14 +50,16 @@ def decimal(value: float) -> Fraction:
     return Fraction(repr(shortest(value)))
 
 
-def whole_rule(node: Node, scales: Sequence[int], reaches: Sequence[int]) -> Term:
+def whole_rule(node: Term, scales: Sequence[int], reaches: Sequence[int]) -> Term:
     """`reaches` is the largest size of each input within its range, at its scale.
 
     Raises `OverflowError` if the rule can pass 32 bits within those ranges.
     """
     if node.op in LOGIC:
         return _joined(node.op, [whole_rule(arg, scales, reaches) for arg in node.args])
-    left, right = (_scaled(arg, scales) for arg in node.args)
+    if node.op not in COMPARISONS:
+        return node
+    left, right = (_scaled(arg, scales, reaches) for arg in node.args)
     op: str = node.op
     if left[0].op == "number":
         left, right, op = right, left, _MIRRORED[op]
@@ -79,12 +73,29 @@ def whole_rule(node: Node, scales: Sequence[int], reaches: Sequence[int]) -> Ter
         comparison = Term(op, _aligned(left, right)[0])
     if not any(arg.args for arg in comparison.args):
         return comparison
-    # Rules read raw inputs, which may lie far outside their ranges. Those that go into arithmetic
-    # are clamped, as far out as 32 bits allow.
+    return Term(op, _within(INT_MAX, comparison.args, reaches))
+
+
+def whole_value(node: Term, scales: Sequence[int], reaches: Sequence[int]) -> tuple[Term, int, int]:
+    """The term, its scale, and its largest size within the ranges. It never passes `SUM_MAX`,
+    unless it is a plain input."""
+    if node.op == "unless":
+        term, scale, reach = whole_value(node.args[1], scales, reaches)
+        return Term(node.op, (node.args[0], term)), scale, reach
+    term, scale = _scaled(node, scales, reaches)
+    reach = _size(_limited(term, reaches))
+    if term.index is None:
+        [term] = _within(SUM_MAX, (term,), reaches)
+    return term, scale, reach
+
+
+def _within(most: int, terms: Sequence[Term], reaches: Sequence[int]) -> tuple[Term, ...]:
+    """Raw inputs may lie far outside their ranges. Those that go into arithmetic are clamped, as
+    far out as `most` allows."""
     for doublings in reversed(range(31)):
-        limits = [min(max(reach, 1) << doublings, INT_MAX) for reach in reaches]
-        limited = _limited(comparison, limits)
-        if all(_size(term) <= INT_MAX for arg in limited.args for term in arg.walk()):
+        limits = [min(max(reach, 1) << doublings, most) for reach in reaches]
+        limited = tuple(_limited(term, limits) for term in terms)
+        if all(_size(term) <= most for term in limited):
             return limited
     raise OverflowError
 
@@ -92,18 +103,28 @@ def whole_rule(node: Node, scales: Sequence[int], reaches: Sequence[int]) -> Ter
 _Scaled = tuple[Term, int]  # a term and its scale: it stands for term / scale
 
 
-def _scaled(node: Node, scales: Sequence[int]) -> _Scaled:
+def _scaled(node: Term, scales: Sequence[int], reaches: Sequence[int]) -> _Scaled:
     if node.index is not None:
-        return Term("input", index=node.index), scales[node.index]
+        return node, scales[node.index]
     if node.value is not None:
         return _constant(decimal(node.value))
-    left, right = (_scaled(arg, scales) for arg in node.args)
-    if left[0].op == right[0].op == "number":
-        return _constant(ARITHMETIC[node.op](_fraction(left), _fraction(right)))
-    if node.op == "*":
-        return Term("*", (left[0], right[0])), left[1] * right[1]
-    args, scale = _aligned(left, right)
-    return Term(node.op, args), scale
+    if node.op == "flag":
+        return Term("flag", (whole_rule(node.args[0], scales, reaches),)), 1
+    op, sides = node.op, [_scaled(arg, scales, reaches) for arg in node.args]
+    if op == "/" and sides[1][0].op == "number":
+        divisor = _fraction(sides[1])
+        op, sides[1] = "*", _constant(divisor and 1 / divisor)
+    if op not in (*ARITHMETIC, "abs", "min", "max"):
+        raise InexactError("a division by a value" if op == "/" else op)
+    if all(term.op == "number" for term, _ in sides):
+        exact: dict[str, Any] = {**ARITHMETIC, "abs": abs, "min": min, "max": max}
+        return _constant(exact[op](*map(_fraction, sides)))
+    if op == "*":
+        (left, first), (right, second) = sorted(sides, key=lambda side: side[0].op == "number")
+        product = _times(left, right.value) if right.op == "number" else Term("*", (left, right))
+        return product, first * second
+    args, scale = _aligned(*sides)
+    return Term(op, args), scale
 
 
 def _constant(value: Fraction) -> _Scaled:
@@ -153,11 +174,14 @@ def _against_constant(op: str, term: Term, constant: Fraction) -> Term:
 def _limited(term: Term, limits: Sequence[int]) -> Term:
     if term.index is not None:
         return replace(term, value=limits[term.index])
+    if term.op == "flag":  # Its condition has limits of its own.
+        return term
     return replace(term, args=tuple(_limited(arg, limits) for arg in term.args))
 
 
 def _size(term: Term) -> int:
-    if not term.args:
-        return abs(term.value or 0)
-    left, right = map(_size, term.args)
-    return left * right if term.op == "*" else left + right
+    """The largest that it, or any part of it, can have."""
+    if term.op == "flag" or not term.args:
+        return 1 if term.args else int(abs(term.value))
+    sizes = list(map(_size, term.args))
+    return max(*sizes, math.prod(sizes) if term.op == "*" else sum(sizes) * (term.op in "+-"))

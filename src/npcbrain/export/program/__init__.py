@@ -1,7 +1,7 @@
 """The decision, its options and `learn`, written once as a small typed program.
 
-`decision.py`, `learning.py` and `arithmetic.py` hold its routines. `Program` works them out for one
-brain, as the tree that each language's printer spells.
+`memory.py`, `encoding.py`, `decision.py`, `learning.py` and `arithmetic.py` hold its routines.
+`Program` works them out for one brain, as the tree that each language's printer spells.
 """
 
 from __future__ import annotations
@@ -13,13 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.expressions.tree import ARITHMETIC, Node
-from npcbrain.brain.quantized.rules import Term
-from npcbrain.export.build import Build, Dense, Requirement
+from npcbrain.export.build import Build, Dense
 from npcbrain.export.program import decision, layers, learning, tree
-from npcbrain.export.program.arithmetic import clamp
+from npcbrain.export.program.authored import Authored
+from npcbrain.export.program.encoding import take_state
 from npcbrain.export.program.reader import TYPES, Reader
-from npcbrain.export.program.terms import ROUTINES, exact, rounded
+from npcbrain.export.program.terms import ROUTINES
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable, local, typed
 from npcbrain.export.program.variables import declare
 from npcbrain.export.table import Table
@@ -42,32 +41,42 @@ class Dialect:
     crowds: bool = False  # the shell also calls the routines' parts, for many characters
     on_stack: bool = False  # the state starts unset, and a report is made only on request
     vectorises: bool = False  # its compilers make more of code with no branches
+    trusts_nan: bool = True  # a comparison with NaN is false, whatever the compiler's flags
+    takes_state: bool = False  # a caller may pass what each memory reads, in place of a memory
     unrolls: bool = False  # there is no table of weights: each stands where it is used
 
 
 class Program:
     def __init__(self, build: Build, dialect: Dialect) -> None:
+        build = build if dialect.unrolls else build.binned()
         self.build, self.dialect = build, dialect
-        self.written_out = [layer for layer in build.layers if self._is_sparse(layer)]
-        self.gathers = (
-            dialect.gathers and build.has_categories and build.layers[0] not in self.written_out
+        candidates = build.layers[build.is_binned :]
+        self.written_out = [layer for layer in candidates if self._is_sparse(layer)]
+        has_categories = any(spec.values and spec.net for spec in build.record.values)
+        self.gathers = build.is_binned or (
+            dialect.gathers
+            and has_categories
+            and not build.has_steps
+            and build.layers[0] not in self.written_out
         )
         by_hand = build.layers[self.gathers and not dialect.kernel_gathers :]
         self.kernels = [x for x in by_hand if dialect.kernel and x not in self.written_out]
         apart = [x.number for x in (build.layers if dialect.own_weights else self.written_out)]
         apart *= not dialect.crowds  # whose kernels read the whole table
-        self.table = Table(build.record, build.form, stamped=build.learn, without=apart)
+        self.table = Table(
+            build.record, build.form, stamped=build.learn, without=apart, binned=build.is_binned
+        )
         self.s = s = declare(self)
         s.gathers = self.gathers
-        self.known = {"b": build, "dialect": dialect, "s": s}
-        self.known |= {name: getattr(s, name) for name in ("w", "inputs", "results", "targets")}
-        self.known |= {"dense": self.dense, "enforce": self.enforce, "unrolled": self.unrolled}
+        lent = "w", "inputs", "memory", "results", "currents", "targets"
+        self.known = {"b": build, "dialect": dialect, "s": s, "authored": Authored(self)}
+        self.known |= {name: getattr(s, name) for name in lent}
+        self.known |= {"dense": self.dense, "unrolled": self.unrolled}
 
         self.functions: dict[str, Function] = {}  # each after those that it calls
-        self.entries = {  # what a shell may call
-            role: self.function(routine)
-            for role, routine in (decision.entries(build) | learning.entries(build)).items()
-        }
+        roles = decision.entries(build) | learning.entries(build)  # what a shell may call
+        roles |= {"take": take_state} if dialect.takes_state else {}
+        self.entries = {role: self.function(routine) for role, routine in roles.items()}
         self.functions = {name: made for name, made in self.functions.items() if made.body}
         found = [e for f in self.functions.values() for e in tree.expressions(f.body)]
         self.natives = {e.value for e in found if e.op == "native"}
@@ -96,40 +105,24 @@ class Program:
             [ending] = reader.block(reader.tree.body, names)
             [result] = ending.args
             return result.value if result.op == "literal" and result.type == "bool" else result
-        return self._invocation(self.function(callee), names)
+        return self.invocation(self.function(callee), names)
 
-    def _invocation(self, function: Function, given: dict[str, Any]) -> Expr | None:
+    def invocation(self, function: Function, given: dict[str, Any]) -> Expr | None:
         args = (
             typed(given[p.value], p.type) if p.op == "local" else p for p in function.parameters
         )
         return Expr("call", function.returns, tuple(args), function.name) if function.body else None
 
-    def unrolled(self, count: Expr) -> Any:
+    def unrolled(self, count: Expr | int) -> Any:
         """A range, which is unrolled where the weights must stand in the code."""
-        return range(count.value.value) if self.dialect.unrolls else self.call(range, count)
+        if not self.dialect.unrolls:
+            return self.call(range, count)
+        return range(count.value.value if isinstance(count, Expr) else count)
 
     def dense(self, layer: Dense) -> Expr | None:
         """The call of a layer's function."""
         body = layers.body(self, layer)
-        return self._invocation(self._define(f"layer{layer.number}", [], body, layer.about), {})
-
-    def enforce(self, rule: Requirement) -> Statement:
-        barred = self.s.barred[self.s.OUTPUTS[rule.index]]
-        note = f"{self.build.output_names[rule.index]} requires {rule.text}"
-        return Statement("=", (barred, Expr("not", "bool", (self._term(rule.tree),))), note=note)
-
-    def _term(self, node: Node | Term) -> Expr:
-        """A rule's tree as it stands, with each float rounded to 32 bits."""
-        if node.index is not None:
-            raw: Expr = self.s.inputs[self.s.INPUTS[node.index]]
-            return raw if node.value is None else self.call(clamp, raw, -node.value, node.value)
-        if node.value is not None:
-            return typed(node.value, "number") if self.build.integer else exact(node.value)
-        if not node.args:
-            return typed(node.op == "true")
-        args = tuple(map(self._term, node.args))
-        made = Expr(node.op, "number" if node.op in ARITHMETIC else "bool", args)
-        return made if self.build.integer or made.type == "bool" else rounded(made)
+        return self.invocation(self.define(f"layer{layer.number}", [], body, layer.about), {})
 
     def function(self, routine: Callable[..., Any]) -> Function:
         if routine.__name__ in self.functions:
@@ -139,11 +132,11 @@ class Program:
         own = {name: local(name, TYPES[ast.unparse(kind)]) for name, kind in annotated if kind}
         body = reader.block(reader.tree.body, dict(own))
         about = ast.get_docstring(reader.tree) or ""
-        made = self._define(routine.__name__, list(own.values()), body, about)
+        made = self.define(routine.__name__, list(own.values()), body, about)
         made.returns = TYPES.get(ast.unparse(reader.tree.returns or ast.Constant(None)), "void")
         return made
 
-    def _define(
+    def define(
         self, name: str, own: list[Expr], body: tuple[Statement, ...], about: str
     ) -> Function:
         """A parameter that this brain does not need is left out."""

@@ -1,8 +1,20 @@
-"""Activations and the like, in floats and in integers. `brain/quantized/` is the reference."""
+"""Activations and the functions of rules, in floats and in integers."""
 
 from npcbrain.brain.quantized.decision import TAIL_END, TAIL_STEP
 from npcbrain.export.build import Dense
-from npcbrain.export.program.terms import b, dialect, inlined, routine, s, whole
+from npcbrain.export.program.terms import (
+    atan2,
+    b,
+    dialect,
+    hypot,
+    inlined,
+    is_nan,
+    rounded,
+    routine,
+    s,
+    sqrt,
+    whole,
+)
 
 
 @routine
@@ -53,3 +65,52 @@ def slope(layer: Dense, value: float) -> float:
     if layer.activation == "sigmoid":
         return value * (1 - value)
     return 1.0 if value > 0 else 0.0
+
+
+@inlined
+def is_absent(x: float) -> bool:
+    return x <= s.ABSENT if s.marks_absence else is_nan(x)
+
+
+@routine
+def flag(holds: bool) -> float:
+    return 1.0 if holds else 0.0
+
+
+@routine
+def magnitude(x: float) -> float:
+    return -x if x < 0 else x
+
+
+@routine
+def lesser(x: float, y: float) -> float:
+    return x if x < y or (not s.marks_absence and is_nan(x)) else y
+
+
+@routine
+def greater(x: float, y: float) -> float:
+    return x if x > y or (not s.marks_absence and is_nan(x)) else y
+
+
+@routine
+def quotient(x: float, y: float) -> float:
+    """A division by 0 gives 0."""
+    return 0.0 if y == 0 and (s.marks_absence or not is_nan(x)) else rounded(x / y)
+
+
+@routine
+def root(x: float) -> float:
+    return 0.0 if x < 0 else rounded(sqrt(x))
+
+
+@routine
+def hypotenuse(x: float, y: float) -> float:
+    return rounded(hypot(x, y))
+
+
+@routine
+def bearing(y: float, x: float) -> float:
+    """atan2, where the sign of a zero does not count."""
+    rise = 0.0 if y == 0 else y
+    run = 0.0 if x == 0 else x
+    return rounded(atan2(rise, run))

@@ -5,21 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from npcbrain.brain.decision import FARTHEST
-from npcbrain.brain.quantized.decision import MAX_TEMPERATURE
-from npcbrain.export.build import Build
-from npcbrain.export.program.arithmetic import activated, clamp, decay
+from npcbrain.brain.decision import FARTHEST, RANDOM_FACTOR, RANDOM_SHIFT, RANDOM_STEPS
+from npcbrain.brain.quantized.decision import MAX_TEMPERATURE, WHOLE_SHIFT
+from npcbrain.export.build import Build, Part
+from npcbrain.export.program.arithmetic import activated, clamp, decay, flag, sigmoid
+from npcbrain.export.program.encoding import encode, take_state
+from npcbrain.export.program.memory import note, recall, stored
 from npcbrain.export.program.terms import (
     Index,
     allows,
+    authored,
     b,
+    currents,
     dense,
     dialect,
-    enforce,
     inlined,
     inputs,
     is_index,
-    is_nan,
     number,
     results,
     routine,
@@ -32,55 +34,26 @@ from npcbrain.export.program.terms import (
 
 
 def entries(build: Build) -> dict[str, Callable[..., Any]]:
-    """`decide` is a whole decision. A crowd needs only the three steps before it."""
-    conclude = {"actions": choose, "buttons": press_buttons, "axes": move_axes}[build.kind]
-    steps: dict[str, Any] = {"encode": encode, "forward": forward, "conclude": conclude}
-    return steps | {"decide": decide_action if build.chooses else decide_all, "passes": passes}
+    """`decide` is a whole decision, and `step` one at a character's next moment. A crowd needs
+    only the parts before them."""
+    conclude: Any = {"actions": choose, "buttons": press_buttons, "axes": move_axes}
+    decide: Any = decide_action if build.chooses else decide_all
+    step = (step_action if build.chooses else step_all) if build.memory_count else decide
+    return {
+        **{"perceive": recall if build.memory_count else take_state, "encode": encode},
+        **{"forward": forward, "conclude": conclude.get(build.kind, settle), "note": note},
+        **{"decide": decide, "step": step, "passes": passes},
+    }
 
 
-@routine
-def encode() -> None:
-    """Raw inputs to the net's features."""
-    s.inside = True
-    s.has_nan = False
-    for i in unrolled(s.INPUT_COUNT):
-        x = inputs[i]
-        low = w[s.AT_INPUT_MIN + i]
-        high = w[s.AT_INPUT_MAX + i]
-        if dialect.vectorises:
-            held = clamp(x, low, high)
-            s.inside &= held == x
-            s.has_nan |= is_nan(x)
-        else:
-            held = x
-            if not (x >= low and x <= high) if dialect.has_nan else x < low or x > high:
-                held = clamp(x, low, high)
-                s.inside = False
-                s.has_nan |= is_nan(x)
-        first = s.FIRST_FEATURES[i] if b.has_categories else i
-        if b.has_categories and s.VALUE_COUNTS[i] > 0:
-            if not (b.integer and dialect.vectorises):
-                hot = whole(held)
-            if not b.integer:
-                s.inside &= held == number(hot)
-            if s.gathers:
-                s.active[i] = first + hot
-            if dialect.vectorises:
-                for value in range(s.VALUE_COUNTS[i]):
-                    s.values[first + value] = 1.0 if x == number(value) else 0.0
-            else:
-                if not s.gathers or b.learn or dialect.crowds:
-                    for value in range(s.VALUE_COUNTS[i]):
-                        s.values[first + value] = 0.0
-                s.values[first + hot] = 1.0 if x == number(hot) else 0.0
-        else:
-            if s.gathers:
-                s.active[i] = first
-            if b.integer:
-                s.values[first] = (held - low) / w[s.AT_INPUT_STEP + i] - w[s.AT_INPUT_CENTRE + i]
-            else:
-                s.values[first] = (held - w[s.AT_INPUT_OFFSET + i]) * w[s.AT_INPUT_FACTOR + i]
-    s.falls_back = s.has_nan or (b.record.out_of_range == "fallback" and not s.inside)
+@inlined
+def outputs_from(first: int, stop: int) -> range:
+    return range(first, stop) if b.mixed else range(s.OUTPUT_COUNT)
+
+
+@inlined
+def outputs_of(part: Part) -> range:
+    return outputs_from(part.first, part.stop)
 
 
 @routine
@@ -106,37 +79,43 @@ def take_logits() -> None:
 
 
 @routine
+def softmax(first: int, stop: int) -> None:
+    most = s.logits[first if b.mixed else 0]
+    for k in outputs_from(first, stop):
+        most = s.logits[k] if s.logits[k] > most else most
+    total = 0.0
+    for k in outputs_from(first, stop):
+        s.outputs[k] = decay((most - s.logits[k]) / b.last.divisor)
+        total += s.outputs[k]
+    for k in outputs_from(first, stop):
+        if b.integer:
+            s.outputs[k] = s.outputs[k] * s.ONE / total
+        else:
+            s.outputs[k] /= total
+
+
+@routine
 def score() -> None:
-    if b.last.activation == "softmax":
-        most = s.logits[0]
-        for k in range(s.OUTPUT_COUNT):
-            most = s.logits[k] if s.logits[k] > most else most
-        total = 0.0
-        for k in range(s.OUTPUT_COUNT):
-            s.outputs[k] = decay((most - s.logits[k]) / b.last.divisor)
-            total += s.outputs[k]
-        for k in range(s.OUTPUT_COUNT):
-            if b.integer:
-                s.outputs[k] = s.outputs[k] * s.ONE / total
-            else:
-                s.outputs[k] /= total
-    else:
-        for k in range(s.OUTPUT_COUNT):
-            s.outputs[k] = activated(b.last, s.logits[k])
+    for part in b.parts:
+        if part.scoring.activation == "softmax":
+            softmax(part.first, part.stop)
+        else:
+            for k in outputs_of(part):
+                s.outputs[k] = activated(part.scoring, s.logits[k])
 
 
 @routine
 def check_rules() -> None:
-    if dialect.on_stack and b.requirements:
+    if dialect.on_stack and b.has_rules:
         for k in range(s.OUTPUT_COUNT):
             s.barred[k] = False
-    for rule in b.requirements:
-        enforce(rule)
+    for index in authored.requirements:
+        authored.enforce(index)
 
 
 @inlined
 def is_barred(k: Index) -> bool:
-    return s.barred[k] if b.requirements else False
+    return s.barred[k] if b.has_rules else False
 
 
 @inlined
@@ -144,15 +123,48 @@ def is_open(k: Index) -> bool:
     return not is_barred(k) and allows(s.allowed, k)
 
 
+@inlined
+def is_insisted(k: Index) -> bool:
+    return s.insists[k] if b.insists else False
+
+
 @routine
-def choose() -> Index:
+def insist_on(wanted: Index, first: int, stop: int) -> None:
+    """If it is open, and no earlier rule has taken one of its rivals."""
+    for k in range(first, stop) if b.mixed or b.buttons else range(s.OUTPUT_COUNT):
+        if s.insists[k]:
+            return
+    s.insists[wanted] = is_open(wanted)
+
+
+@routine
+def insist() -> None:
+    """The `always` rules, which come before the net."""
+    if b.insists:
+        for k in range(s.OUTPUT_COUNT):
+            s.insists[k] = False
+        if s.has_nan:
+            return
+        for rule in authored.always:
+            authored.insist(rule)
+
+
+@routine
+def choose(first: int, stop: int, fallback: Index) -> Index:
     """From the last layer's sums to the open action with the highest logit, or the fallback."""
-    take_logits()
-    check_rules()
+    if not b.mixed:
+        take_logits()
+        check_rules()
+        insist()
+    for k in outputs_from(first, stop):
+        if is_insisted(k):
+            if not b.mixed:
+                s.falls_back = False
+            return k
     best: Index = 0
     most = 0.0
     found = False
-    for k in range(s.OUTPUT_COUNT):
+    for k in outputs_from(first, stop):
         logit = s.logits[k]
         if b.risk and b.accept == 0:
             # A tie refuses.
@@ -163,40 +175,63 @@ def choose() -> Index:
             best = k
             most = logit
             found = True
+    if b.mixed:
+        falls = s.gave_up or not found
+        s.falls_back |= falls
+        return fallback if falls else best
     s.falls_back |= not found
-    return s.OUTPUTS[b.fallback] if s.falls_back else best
+    return s.OUTPUTS[b.parts[0].fallback] if s.falls_back else best
+
+
+@inlined
+def as_result(down: bool) -> Any:
+    return flag(down) if b.mixed else down
 
 
 @routine
 def press_buttons() -> None:
     """From the last layer's sums to the buttons."""
-    check_rules()
-    for k in unrolled(s.OUTPUT_COUNT):
-        above = s.logits[k] > w[s.AT_BUTTON_CUT + k]
-        results[k] = above and not s.falls_back and is_open(k)
+    if not b.mixed:
+        check_rules()
+        insist()
+    part: Any = b.buttons
+    for j in unrolled(len(part.names) if b.mixed else s.OUTPUT_COUNT):
+        k = j + part.first
+        above = s.logits[k] > w[s.AT_BUTTON_CUT + j]
+        results[j + part.result] = as_result(
+            is_insisted(k) or (above and not s.gave_up and is_open(k))
+        )
 
 
 @routine
 def move_axes() -> None:
     """From the last layer's sums to the axes."""
-    score()
-    for k in unrolled(s.OUTPUT_COUNT):
+    if not b.mixed:
+        score()
+    part: Any = b.axes
+    for k in unrolled(len(part.names) if b.mixed else s.OUTPUT_COUNT):
+        output = s.outputs[k + part.first]
         if b.integer:
             reach = w[s.AT_AXIS_REACH + k]
-            change = clamp(s.outputs[k], -reach, reach) * w[s.AT_AXIS_FACTOR + k] / s.ONE
+            change = clamp(output, -reach, reach) * w[s.AT_AXIS_FACTOR + k] / s.ONE
         else:
-            change = s.outputs[k] * w[s.AT_AXIS_FACTOR + k]
+            change = output * w[s.AT_AXIS_FACTOR + k]
         low = w[s.AT_AXIS_MIN + k]
         value = clamp(w[s.AT_AXIS_OFFSET + k] + change, low, w[s.AT_AXIS_MAX + k])
-        results[k] = w[s.AT_AXIS_REST + k] if s.falls_back else value
+        results[k + part.result] = w[s.AT_AXIS_REST + k] if s.gave_up else value
 
 
 @routine
 def fill_report() -> None:
     for k in range(s.OUTPUT_COUNT):
         s.scores[k] = s.outputs[k]
-        if b.requirements or (dialect.on_stack and b.kind != "axes"):
+        if b.has_rules or (dialect.on_stack and b.masks):
             s.forbidden[k] = is_barred(k)
+        if b.insists:
+            s.insisted[k] = s.insists[k]
+    if b.memory_count:
+        for i in range(s.STATE_COUNT):
+            s.state[i] = s.known[i]
     s.in_range = s.inside
     s.fell_back = s.falls_back
     if s.has_nan:
@@ -206,12 +241,12 @@ def fill_report() -> None:
 
 
 @routine
-def draw(best: Index, temperature: float, random: float) -> Index:
+def draw(best: Index, first: int, stop: int, temperature: float, random: float) -> Index:
     """The open actions share the range of the random number by exp(logit / temperature)."""
     if b.integer:
         heat = clamp(temperature, 1, MAX_TEMPERATURE)
     total = 0.0
-    for k in range(s.OUTPUT_COUNT):
+    for k in outputs_from(first, stop):
         s.shares[k] = 0.0
         if b.integer:
             if is_open(k):
@@ -230,7 +265,7 @@ def draw(best: Index, temperature: float, random: float) -> Index:
         mark = clamp(random, 0, 1) * total
     drawn = best
     start = 0.0
-    for k in range(s.OUTPUT_COUNT):
+    for k in outputs_from(first, stop):
         if s.shares[k] > 0 and start <= mark:
             drawn = k
         start += s.shares[k]
@@ -238,14 +273,46 @@ def draw(best: Index, temperature: float, random: float) -> Index:
 
 
 @routine
+def next_random(random: float) -> float:
+    """So that one number from the caller serves every group and button."""
+    if b.integer:
+        return (clamp(random, 0, s.ONE - 1) * RANDOM_FACTOR + WHOLE_SHIFT) % s.ONE
+    spot = whole(clamp(random * RANDOM_STEPS, 0, RANDOM_STEPS - 1))
+    following = (spot * RANDOM_FACTOR + RANDOM_SHIFT) % RANDOM_STEPS
+    return (number(following) + 0.5) / RANDOM_STEPS
+
+
+@routine
+def draw_buttons(temperature: float, random: float) -> None:
+    """An open button is down with the chance sigmoid(logit / temperature)."""
+    if b.integer:
+        heat = clamp(temperature, 1, MAX_TEMPERATURE)
+    mark = clamp(random, 0, s.ONE - 1) if b.integer else random
+    part: Any = b.buttons
+    for j in range(len(part.names) if b.mixed else s.OUTPUT_COUNT):
+        k = j + part.first
+        if b.integer:
+            lead = clamp(s.logits[k] / b.last.divisor, -10 * heat, 10 * heat)
+            down = mark < sigmoid(lead * 256 / heat * 16)
+        else:
+            lead = s.logits[k] / temperature
+            down = lead >= FARTHEST or (lead > -FARTHEST and mark < sigmoid(lead))
+        if is_open(k) and not is_insisted(k):
+            results[j + part.result] = as_result(down)
+        mark = next_random(mark)
+
+
+@routine
 def decide_action(current: Index, margin: float, temperature: float, random: float) -> Index:
+    if not b.memory_count:
+        take_state()
     encode()
     forward()
-    best = choose()
+    best = choose(0, 0, 0)
     if s.reporting:
         score()
         fill_report()
-    if s.falls_back:
+    if s.falls_back or is_insisted(best):
         return best
     if margin > 0 and is_index(current, s.OUTPUT_COUNT):
         if not s.reporting:
@@ -253,21 +320,92 @@ def decide_action(current: Index, margin: float, temperature: float, random: flo
         lead = s.outputs[best] - s.outputs[current]
         if lead <= margin and is_open(current):
             return current
-    return draw(best, temperature, random) if temperature > 0 else best
+    return draw(best, 0, 0, temperature, random) if temperature > 0 else best
 
 
 @routine
-def decide_all() -> None:
+def decide_group(
+    group: Index,
+    first: int,
+    stop: int,
+    fallback: Index,
+    margin: float,
+    temperature: float,
+    random: float,
+) -> Index:
+    """The action of one group, among all outputs."""
+    best = choose(first, stop, fallback)
+    if s.gave_up or is_insisted(best) or not is_open(best):
+        return best
+    if margin > 0 and currents[group] >= 0 and number(stop - first) > currents[group]:
+        current: Index = first + whole(currents[group])
+        lead = s.outputs[best] - s.outputs[current]
+        if lead <= margin and is_open(current):
+            return current
+    return draw(best, first, stop, temperature, random) if temperature > 0 else best
+
+
+@routine
+def settle(margin: float, temperature: float, random: float) -> None:
+    """From the last layer's sums to all results."""
+    score()
+    check_rules()
+    insist()
+    s.falls_back = s.gave_up and len(b.parts) > len(b.groups)
+    if b.masks:
+        mark = random
+    for g in b.groups:
+        results[g.result] = number(
+            decide_group(
+                g.result, g.first, g.stop, s.OUTPUTS[g.fallback], margin, temperature, mark
+            )
+            - g.first
+        )
+        if b.buttons or g != b.groups[-1]:
+            mark = next_random(mark)
+    if b.buttons:
+        press_buttons()
+        if temperature > 0 and not s.gave_up:
+            draw_buttons(temperature, mark)
+    if b.axes:
+        move_axes()
+
+
+@routine
+def decide_all(margin: float, temperature: float, random: float) -> None:
+    if not b.memory_count:
+        take_state()
     encode()
     forward()
-    if b.kind == "buttons":
+    if b.mixed:
+        settle(margin, temperature, random)
+    elif b.buttons:
         press_buttons()
+        if temperature > 0 and not s.gave_up:
+            draw_buttons(temperature, random)
     else:
         move_axes()
     if s.reporting:
         if b.kind == "buttons":
             score()
         fill_report()
+
+
+@routine
+def step_action(current: Index, margin: float, temperature: float, random: float) -> Index:
+    recall()
+    if not authored.decided:
+        return decide_action(current, margin, temperature, random)
+    action = decide_action(current, margin, temperature, random)
+    note(action)
+    return action
+
+
+@routine
+def step_all(margin: float, temperature: float, random: float) -> None:
+    recall()
+    decide_all(margin, temperature, random)
+    note(0)
 
 
 @routine
@@ -282,14 +420,19 @@ def meets(got: float, wanted: float) -> bool:
 def passes() -> bool:
     """Whether a case of the self-test holds. After its inputs come its result and its scores."""
     if b.chooses:
-        action = decide_action(0, 0, 0, 0)
+        action = step_action(0, 0, 0, 0) if b.memory_count else decide_action(0, 0, 0, 0)
         met = meets(number(action), inputs[s.INPUT_COUNT])
     else:
-        decide_all()
+        step_all(0, 0, 0) if b.memory_count else decide_all(0, 0, 0)
         met = True
-    for k in range(s.OUTPUT_COUNT):
-        if not b.chooses:
+        for k in range(s.RESULT_COUNT):
             got = (1.0 if results[k] else 0.0) if b.kind == "buttons" else results[k]
             met &= meets(got, inputs[s.INPUT_COUNT + k])
+    for k in range(s.OUTPUT_COUNT):
         met &= meets(s.scores[k], inputs[s.INPUT_COUNT + b.result_count + k])
+    if b.memory_count:
+        # Then comes what each memory reads.
+        for i in range(s.INPUT_COUNT, s.STATE_COUNT):
+            reading = stored(s.known[i]) if b.has_absence and not s.marks_absence else s.known[i]
+            met &= meets(reading, inputs[i + b.result_count + s.OUTPUT_COUNT])
     return met

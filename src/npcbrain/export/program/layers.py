@@ -24,7 +24,7 @@ def body(program: Program, layer: Dense) -> tuple[Statement, ...]:
     # This is not printed. It tells what the kernel reads, calls and changes.
     s, reads = program.s, [program.s.values]
     reads += [] if program.dialect.own_weights else [s.w, s.AT_LAYERS[layer.number]]
-    reads += [s.active] * gathers(program, layer)
+    reads += [s.active, s.ACTIVE_COUNT] * gathers(program, layer)
     return Statement("do", tuple(reads)), _store(program, layer, typed(0), local("sum"))
 
 
@@ -78,7 +78,7 @@ def _looped(program: Program, layer: Dense) -> Iterator[Statement]:
         local("x"),
     )
     feature = s.active[i] if skips else i
-    over = (i, typed(0), s.INPUT_COUNT if skips else typed(layer.inputs), typed(1))
+    over = (i, typed(0), s.ACTIVE_COUNT if skips else typed(layer.inputs), typed(1))
     for start, stop, width in spans(units, _SUMS):
         many = stop - start > width
         u = local("u", "index") if many else typed(start)

@@ -8,8 +8,19 @@ from typing import Any
 from npcbrain.brain.learning import GLVQ_EPSILON
 from npcbrain.export.build import Build
 from npcbrain.export.program.arithmetic import clamp, sigmoid, slope
-from npcbrain.export.program.decision import encode, forward, score
-from npcbrain.export.program.terms import Index, b, is_finite, is_nan, routine, s, targets, w
+from npcbrain.export.program.decision import forward, score
+from npcbrain.export.program.encoding import encode, take_state
+from npcbrain.export.program.terms import (
+    Index,
+    b,
+    is_finite,
+    is_nan,
+    number,
+    routine,
+    s,
+    targets,
+    w,
+)
 from npcbrain.export.table import VERSION
 
 
@@ -28,6 +39,7 @@ def is_loadable() -> bool:
 
 @routine
 def train(action: Index, rate: float) -> None:
+    take_state()
     encode()
     if s.has_nan or is_nan(rate):
         return
@@ -43,22 +55,27 @@ def propagate(action: Index, rate: float) -> None:
     """Back-propagation: each layer passes its deltas down before its own weights change."""
     if not b.risk:
         score()
-    for u in range(b.last.units):
-        output = sigmoid(s.sums[u]) if b.risk else s.outputs[u]
-        if b.kind == "axes":
-            if is_nan(targets[u]):
+    if b.mixed or b.axes:
+        for k in range(s.RESULT_COUNT):
+            if is_nan(targets[k]):
                 return
-            held = clamp(targets[u], w[s.AT_AXIS_MIN + u], w[s.AT_AXIS_MAX + u])
-            factor = w[s.AT_AXIS_FACTOR + u]
-            wanted = (held - w[s.AT_AXIS_OFFSET + u]) / (factor if factor != 0 else 1.0)
-        elif b.kind == "buttons":
-            wanted = 1.0 if targets[u] else 0.0
-        else:
-            wanted = 1.0 if action == (b.accept if b.risk else u) else 0.0
-        if b.record.learning.rule == "squared" and b.last.activation == "sigmoid":
-            s.deltas[b.last.target + u] = (wanted - output) * output * (1 - output)
-        else:
-            s.deltas[b.last.target + u] = wanted - output
+    for part in b.parts:
+        for u in range(len(part.names) if b.mixed else b.last.units):
+            output = sigmoid(s.sums[u]) if b.risk else s.outputs[u + part.first]
+            if part.kind == "axes":
+                held = clamp(targets[u + part.result], w[s.AT_AXIS_MIN + u], w[s.AT_AXIS_MAX + u])
+                factor = w[s.AT_AXIS_FACTOR + u]
+                wanted = (held - w[s.AT_AXIS_OFFSET + u]) / (factor if factor != 0 else 1.0)
+            elif part.kind == "buttons":
+                wanted = 1.0 if (targets[u + part.result] != 0 if b.mixed else targets[u]) else 0.0
+            elif b.mixed:
+                wanted = 1.0 if targets[part.result] == number(u) else 0.0
+            else:
+                wanted = 1.0 if action == (b.accept if b.risk else u) else 0.0
+            if b.record.learning.rule == "squared" and b.last.activation == "sigmoid":
+                s.deltas[b.last.target + part.first + u] = (wanted - output) * output * (1 - output)
+            else:
+                s.deltas[b.last.target + part.first + u] = wanted - output
     for layer in reversed(b.layers):
         if layer != b.last:
             for v in range(layer.target, layer.target + layer.units):

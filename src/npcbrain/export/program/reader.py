@@ -7,6 +7,7 @@ unrolled. So the tree holds only what this brain needs. A comment above a statem
 from __future__ import annotations
 
 import ast
+import builtins
 import inspect
 import operator
 from collections import Counter
@@ -43,7 +44,7 @@ class Reader:
     def __init__(self, program: Program, routine: Callable[..., Any]) -> None:
         self.program = program
         self.tree, self.lines = definition(routine)
-        self.outer = {"range": range, "reversed": reversed} | routine.__globals__ | program.known
+        self.outer = vars(builtins) | routine.__globals__ | program.known
         self.stores = Counter(
             node.id
             for node in ast.walk(self.tree)
@@ -79,6 +80,8 @@ class Reader:
                         yield from self.block(nodes, names | {name: item})
                 elif body := self.block(nodes, names | {name: local(name, "index")}):
                     yield Statement("for", (local(name, "index"), *items.args), body)
+            case ast.AnnAssign(ast.Name(name), ast.Name("Any"), ast.expr() as given):
+                names[name] = self.value(given, names)  # It is known at export.
             case ast.AnnAssign(ast.Name(name), ast.Name(kind), ast.expr() as given):
                 names[name] = local(name, TYPES[kind])
                 yield Statement("let", (names[name], typed(self.value(given, names), TYPES[kind])))
@@ -95,6 +98,8 @@ class Reader:
                 # A variable that this program does without is a Python value, and is never set.
                 if isinstance(place, Expr):
                     value = typed(self.value(given, names), place.type)
+                    if sign in ("|", "&") and value.op == "literal":
+                        sign, value = "", value if value.value == (sign == "|") else place
                     if sign or value != place:
                         yield Statement(f"{sign}=", (place, value))
             case ast.Return(given):
@@ -125,7 +130,9 @@ class Reader:
                 holds = self.value(operand, names)
                 return negated(holds) if isinstance(holds, Expr) else not holds
             case ast.UnaryOp(ast.USub(), operand):
-                number = typed(self.value(operand, names))
+                number = self.value(operand, names)
+                if not isinstance(number, Expr):
+                    return -number
                 if number.op == "literal":
                     return replace(number, value=-number.value)
                 return Expr("negative", number.type, (number,))

@@ -20,8 +20,9 @@ _LATER: Any = None
 b: Build = _LATER  # the brain and the mode
 dialect: Dialect = _LATER  # what the language needs
 s = _LATER  # the variables and constants of `variables.py`
-w = inputs = results = targets = _LATER  # the arrays that the caller lends
-dense = enforce = unrolled = _LATER  # methods of `Program`
+w = inputs = memory = results = currents = targets = _LATER  # the arrays that the caller lends
+dense = unrolled = _LATER  # methods of `Program`
+authored = _LATER  # the task's own rules and values, from `authored.py`
 
 
 def routine(function: _F) -> _F:
@@ -47,3 +48,7 @@ allows = _native("allows", "bool")  # (mask, index): the caller's mask, which ma
 is_index = _native("is_index", "bool")  # (index, count): whether it lies within
 unpredictable = _native("unpredictable", "bool")  # a condition that a processor would guess badly
 rounded, exact = _native("rounded", "number"), _native("exact", "number")  # to 32 bits, for rules
+# These are worked out in doubles, where the language has them. `fading` is 1 - 0.5^(x / y).
+sqrt, hypot, sin, cos, atan2, fading = (
+    _native(name, "number") for name in ("sqrt", "hypot", "sin", "cos", "atan2", "fading")
+)

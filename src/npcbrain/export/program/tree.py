@@ -19,11 +19,11 @@ class Variable:
 
     constant  fixed at export           state   scratch of one decision
     named     the same, and public      report  what the caller may read afterwards
-    lent      an array of the caller's, which is passed down
+    label     a named input or output   lent    an array of the caller's, which is passed down
     """
 
     name: str
-    kind: Literal["constant", "named", "state", "report", "lent"]
+    kind: Literal["constant", "named", "label", "state", "report", "lent"]
     type: Type
     size: int = 0  # 0 for a scalar
     about: str = ""

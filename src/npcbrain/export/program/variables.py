@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterable
 from itertools import accumulate
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
+from npcbrain.brain.memory import NEVER, NOTHING
 from npcbrain.brain.quantized.decision import TAIL
 from npcbrain.brain.quantized.form import ONE
+from npcbrain.brain.quantized.rules import INT_MAX
+from npcbrain.export import names
 from npcbrain.export.program.tree import Expr, Type, Variable
 
 if TYPE_CHECKING:
@@ -18,6 +23,7 @@ def declare(program: Program) -> SimpleNamespace:
     """Where a program needs no such variable, its name stands for another, or for a plain value."""
     b, dialect, s = program.build, program.dialect, SimpleNamespace()
     inputs, outputs, spare = len(b.input_names), len(b.output_names), dialect.spare
+    specs, state = b.record.values, len(b.state_names)
 
     def add(name: str, kind: Any, type_: Type, size: int = 0, about: str = "", **more: Any) -> Expr:
         made = Expr("variable", type_, value=Variable(name, kind, type_, size, about, **more))
@@ -29,37 +35,90 @@ def declare(program: Program) -> SimpleNamespace:
         if dialect.unrolls:
             setattr(s, name, value)
 
-    s.INPUTS = [add(c.identifier, "named", "count", value=c.value) for c in b.input_constants]
-    s.OUTPUTS = [add(c.identifier, "named", "count", value=c.value) for c in b.output_constants]
-    add("INPUT_COUNT", "named", "count", value=inputs)
+    def each(name: str, numbers: Iterable[int], about: str, usual: int) -> None:
+        """A number for each value. If all are the `usual` one, there is no array."""
+        fixed(name, listed := tuple(map(int, numbers)), about)
+        if set(listed) == {usual}:
+            setattr(s, name, defaultdict(lambda: usual))
+
+    def starts(sizes: Iterable[int]) -> tuple[int, ...]:
+        return tuple(accumulate(sizes, initial=0))[:-1]
+
+    s.PLACES = [add(c.identifier, "label", "count", value=c.value) for c in b.input_constants]
+    s.OUTPUTS = [add(c.identifier, "label", "count", value=c.value) for c in b.output_constants]
+    s.KNOWN_COUNT = s.STATE_COUNT = add("INPUT_COUNT", "named", "count", value=inputs)
     s.OUTPUT_COUNT = add(f"{b.output_word.upper()}_COUNT", "named", "count", value=outputs)
+    s.RESULT_COUNT = s.OUTPUT_COUNT
+    if b.mixed:
+        add("RESULT_COUNT", "named", "count", value=b.result_count)
+    if b.memory_count:
+        s.KNOWN_COUNT = add("STATE_COUNT", "named", "count", value=state)
     s.ONE = add("ONE", "named", "number", value=ONE) if b.integer else 1.0
     for section in program.table.sections:
         fixed(f"AT_{section.name}", section.at)
     s.AT_LAYERS = {x.number: getattr(s, f"AT_LAYER{x.number}", None) for x in b.layers}
-    firsts = accumulate((spec.width for spec in b.record.inputs[:-1]), initial=0)
-    fixed("FIRST_FEATURES", tuple(firsts), "of each input")
-    fixed("VALUE_COUNTS", tuple(b.value_counts), "of each category; 0 for a number")
+
+    s.marks_absence = b.integer or not dialect.has_nan  # by a number, and not by NaN
+    s.NOTHING = add("ABSENT", "named", "number")
+    if not s.marks_absence:
+        add("NOTHING", "constant", "number", about="an absent value, in a memory", value=NOTHING)
+    never = INT_MAX if b.integer else NEVER
+    add("NEVER", "constant", "number", about="the time since what has not been", value=never)
+    words = names.plain_words(spec.name for spec in specs[inputs:])
+    for place, word in enumerate(words, inputs):
+        s.PLACES.append(add(f"KNOWN_{word}", "constant", "index", value=place))
+    slots = zip(words, b.recall.places, strict=False)
+    s.SLOTS = [add(f"SLOT_{word}", "constant", "index", value=at) for word, at in slots]
+    if b.record.derived:
+        add("KNOWN_COUNT", "constant", "count", value=len(specs))
+
+    firsts, steps = starts(b.widths), [len(spec.steps) * spec.net for spec in specs]
+    active = [len(own) for own in b.active_features]
+    s.spreads, s.scatters = set(b.widths) != {1}, set(active) != {1}
+    s.ACTIVE_COUNT = s.KNOWN_COUNT
+    if s.scatters:
+        add("ACTIVE_COUNT", "constant", "count", value=sum(active))
+    fixed("FIRST_FEATURES", firsts, "of each input")
+    each("VALUE_COUNTS", (len(x.values) for x in specs), "of each category; 0 for a number", 0)
+    each("SEEN", (spec.net for spec in specs), "1 for each input that the net sees", 1)
+    each("OPTIONAL", (spec.optional for spec in specs), "1 for each that may be absent", 0)
+    bounded = (place < inputs and spec.bounded for place, spec in enumerate(specs))
+    each("BOUNDED", bounded, "1 for each that counts as out of range past its ends", 1)
+    flags = (first + (len(spec.values) or 1) for first, spec in zip(firsts, specs, strict=True))
+    fixed("FIRST_FLAGS", tuple(flags), "each input's features for being present and for its steps")
+    fixed("FIRST_ACTIVE", starts(active), "of each input")
+    each("STEP_COUNTS", steps, "of each input", 0)
+    fixed("FIRST_STEPS", starts(steps), "of each input")
+    strides = tuple(2**power for power in reversed(range(max(*steps, 1).bit_length())))
+    fixed("STRIDES", strides, "of a search by halves")
+    s.stride_count = len(strides)
     add("TAIL_TABLE", "constant", "number", len(TAIL), "sigmoid(-t) at even steps", value=TAIL)
 
     add("w", "lent", "number", program.table.count)
-    add("inputs", "lent", "number", inputs)
+    add("memory", "lent", "number", b.memory_count)
+    s.known = add("inputs", "lent", "number", inputs)
     s.results = add(b.kind, "lent", "bool" if b.kind == "buttons" else "number", outputs)
     add("targets", "lent", s.results.type, outputs)
     add("allowed", "lent", "bool", outputs)
+    add("currents", "lent", "number", outputs)
     if dialect.unrolls:
         numbers = program.table.numbers().tolist()
         s.w = [Expr("literal", "number", value=x) for x in numbers]
 
+    if b.extends:
+        add(
+            "known", "state", "number", len(specs), "the inputs, then what is remembered or derived"
+        )
     size = b.last.target + spare
     add("values", "state", "number", size, "the features, then each hidden layer's units")
-    add("active", "state", "index", inputs, "each input's one feature that may not be 0")
+    add("active", "state", "index", sum(active), "the features that may not be 0")
     s.sums = add("logits", "state", "number", outputs + spare, "the scores before their activation")
     if b.risk or b.group > 1:
         add("sums", "state", "number", b.last.units + spare, "of the last layer")
     add("shares", "state", "number", outputs, "of a draw")
     add("deltas", "state", "number", sum(b.sizes), "of the values, then of the last layer's sums")
     s.has_nan = dialect.has_nan and add("has_nan", "state", "bool")
+    s.remembers = not dialect.has_nan or add("remembers", "state", "bool")
 
     s.reporting = add("report", "lent", "bool") if dialect.on_stack else True
     reported: list[tuple[str, str, Type, int, str]] = [
@@ -67,11 +126,17 @@ def declare(program: Program) -> SimpleNamespace:
         ("forbidden", "barred", "bool", outputs, "its rule does not hold"),
         ("in_range", "inside", "bool", 0, "no input was clamped or unknown"),
         ("fell_back", "falls_back", "bool", 0, "the fallback is taken"),
+        ("insisted", "insists", "bool", outputs, "an `always` rule took it"),
     ]
-    s.REPORT = []
     for public, own, type_, size, about in reported:
         setattr(s, own, add(public, "report", type_, size, about))
-        s.REPORT.append(getattr(s, public).value)
         if dialect.crowds or b.learn:  # These leave the report of the latest decision as it is.
             add(own, "state", type_, size, about)
+    add("state", "report", "number", state, "the inputs, then what each memory read")
+    s.gave_up = s.falls_back
+    if b.mixed:
+        add("gave_up", "state", "bool", about="the net has no say")
+    shown = [s.scores, *[s.forbidden] * b.masks, s.in_range, s.fell_back]
+    shown += [s.insisted] * b.insists + [s.state] * bool(b.memory_count)
+    s.REPORT = [variable.value for variable in shown]
     return s

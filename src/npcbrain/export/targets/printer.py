@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import ClassVar
 
+from npcbrain.brain.quantized.rules import ABSENT
 from npcbrain.export import names
 from npcbrain.export.build import Build, Dense
 from npcbrain.export.program import Dialect, Program, layers
@@ -43,7 +44,8 @@ class Printer:
     margin = ""  # before each line of a function
 
     def __init__(self, build: Build, dialect: Dialect) -> None:
-        self.build, self.program = build, Program(build, dialect)
+        self.program = Program(build, dialect)
+        self.build = self.program.build
 
     def string(self, text: str) -> str:
         raise NotImplementedError
@@ -52,11 +54,18 @@ class Printer:
         return shell.short(value)
 
     def number(self, value: float) -> str:
+        if value != value or (value == ABSENT and self.build.integer and self.build.has_absence):
+            return self.code(self.program.s.ABSENT)
         return str(int(value)) if self.build.integer else self.real(value)
 
     def exact(self, value: float) -> str:
         """A constant of a rule, which must be the very float32."""
         return self.real(value)
+
+    def constant(self, variable: Variable) -> str:
+        """The value of one that is no array."""
+        is_real = variable.type == "number" and not self.build.integer
+        return self.exact(variable.value) if is_real else str(variable.value)
 
     def name(self, name: str) -> str:
         """Of a local."""
@@ -212,10 +221,20 @@ class Printer:
 
     def call(self, role: str, **arguments: str) -> str:
         """For a shell: a call of one of the program's entries. An argument that is not given is
-        the shell's variable of that name, and one that this brain does not need is dropped."""
+        the shell's variable of that name, and one that this brain does not need is dropped.
+        It is empty if the entry has nothing to do."""
         function = self.program.entries[role]
+        if not function.body:
+            return ""
+        if not self.build.chooses and type(self).__name__ != "JavaScript":
+            arguments = dict.fromkeys(["temperature", "random"], self.number(0)) | arguments
         wanted = [x.value if x.op == "local" else x.value.name for x in function.parameters]
         return self.invocation(function, [arguments.get(name, name) for name in wanted])
+
+    def calls(self, *roles: str, **arguments: str) -> str:
+        """A line for each that has something to do."""
+        made = filter(None, (self.call(role, **arguments) for role in roles))
+        return "\n".join(call + self.spelling["ends"] for call in made)
 
     def stored(self, layer: Dense, total: str) -> str:
         """For a kernel: what to store of this sum."""

@@ -14,6 +14,7 @@ from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, Stric
 
 from npcbrain.brain.fields import float32
 from npcbrain.brain.quantized.form import ONE
+from npcbrain.brain.quantized.rules import ABSENT
 from npcbrain.export import MARK, names
 
 WIDTH = 100
@@ -79,5 +80,5 @@ def _environment() -> Environment:
         "prose": _prose,
         "each": lambda items, spell: map(spell, items),
     }
-    environment.globals |= {"MARK": MARK, "ONE": ONE}
+    environment.globals |= {"MARK": MARK, "ONE": ONE, "WHOLE_ABSENT": ABSENT}
     return environment

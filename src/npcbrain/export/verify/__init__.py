@@ -48,7 +48,7 @@ def verify(
 ) -> list[Verdict]:
     """Run each target in the first of its runtimes that is installed.
 
-    `examples` are further states to try, [rows, inputs], such as the training rows.
+    `examples` are further states to try, [rows, state], such as the training rows.
     """
     names = check_targets(targets, integer=integer, learn=learn)
     build = Build(record, integer=integer, learn=learn, scales=scales)
@@ -76,7 +76,8 @@ def _verdict(runtime: Runtime, build: Build, states: ArrayLike) -> Verdict:
     count = trial.distinct
     if faults:
         return Verdict(runtime.target, "failed", " ".join(faults), runtime.name, count, ties)
-    detail = f"{count:,} states {'bit for bit ' if build.integer else ''}as in Python"
+    cases = "moments" if build.memory_count else "states"
+    detail = f"{count:,} {cases} {'bit for bit ' if build.integer else ''}as in Python"
     if ties:
         detail += f", but for {ties:,} near ties"
     if build.learn:

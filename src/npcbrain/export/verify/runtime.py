@@ -78,6 +78,7 @@ class Runtime:
     unfit: Callable[[], str | None] = lambda: None  # why the program of that name will not do
     module: str | None = None  # needed in Python
     crowd: bool = False  # its answers end in a crowd's decisions
+    has_doubles: bool = True
 
     def missing(self) -> str | None:
         """Why it cannot run here, if it cannot."""
@@ -101,6 +102,6 @@ class Runtime:
             self.start(folder, builds)
             stream = np.fromfile(folder / "out.bin")
         try:
-            return read_answers(trials, stream, crowd=self.crowd)
+            return read_answers(trials, stream, crowd=self.crowd, has_doubles=self.has_doubles)
         except ValueError:
             raise RunError(f"{self.name} gave the wrong number of answers.") from None

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from itertools import islice, product
+from typing import Any
 
 import numpy as np
 
+from npcbrain.brain.expressions.tree import COMPARISONS, Node
 from npcbrain.brain.fields import Doubles
 from npcbrain.brain.heads import output_rules
 from npcbrain.brain.record import Record
 
-_MOST_EDGES = 2000
+_MOST_EDGES = 4000
+_MOST_BORDERS = 500  # of comparisons that are searched for
+_ABSENT_SHARE = 0.2
 
 
 def probe_states(record: Record, count: int = 10_000) -> Doubles:
-    """[rows, inputs]: the states within the ranges, then those at and past their edges.
+    """[rows, state]: the states within the ranges, then those at and past their edges.
 
     They are doubles, since a language of doubles must round its inputs as Python does.
     """
@@ -25,34 +30,73 @@ def probe_states(record: Record, count: int = 10_000) -> Doubles:
     states = inside[random.integers(len(inside), size=len(edges))]
     for state, (index, value) in zip(states, edges, strict=True):
         state[index] = value
-    return np.vstack([inside, random.permutation(states)[:_MOST_EDGES]])
+    borders = _borders(record, inside[random.integers(len(inside), size=256)])
+    return np.vstack([inside, random.permutation(states)[:_MOST_EDGES], *borders])
 
 
 def inside_states(record: Record, count: int = 10_000) -> Doubles:
     """Every state if there are at most `count`, or else so many at random."""
-    specs = record.inputs
-    low, high = np.array([(spec.min, spec.max) for spec in specs]).T
+    specs = record.state
+    low, high, optional = np.array([(spec.min, spec.max, spec.optional) for spec in specs]).T
     whole = np.array([spec.type != "float" for spec in specs])
-    if whole.all() and np.log(high - low + 1).sum() <= math.log(count + 0.5):
-        ranges = (np.arange(spec.min, spec.max + 1) for spec in specs)
+    if whole.all() and np.log(high - low + 1 + optional).sum() <= math.log(count + 0.5):
+        ranges = ([*np.arange(s.min, s.max + 1), *[math.nan] * s.optional] for s in specs)
         return np.array(list(islice(product(*ranges), count)))
-    drawn = np.random.default_rng(0).uniform(low, high + whole, (count, len(specs)))
-    return np.clip(np.where(whole, np.floor(drawn), drawn), low, high)
+    random = np.random.default_rng(0)
+    drawn = random.uniform(low, high + whole, (count, len(specs)))
+    drawn = np.clip(np.where(whole, np.floor(drawn), drawn), low, high)
+    return np.where(random.random(drawn.shape) < _ABSENT_SHARE * optional, math.nan, drawn)
+
+
+def _trees(record: Record) -> list[Node]:
+    rules = [*filter(None, output_rules(record.head)), *(each.when for each in record.always)]
+    trees = [rule.tree for rule in rules] + [spec.tree for spec in record.derived]
+    return trees + [arg for spec in record.memory for arg in spec.args]
+
+
+def _beside(value: float) -> list[float]:
+    with np.errstate(over="ignore"):
+        ends = np.nextafter(np.float32(value), np.array([-np.inf, np.inf], np.float32))
+    return list(ends.tolist())
 
 
 def _edges(record: Record) -> list[tuple[int, float]]:
-    """Pairs of an input and a value that could trip an export."""
-    marks = [{spec.min, spec.max} for spec in record.inputs]
-    for rule in filter(None, output_rules(record.head)):
-        constants = {node.value for node in rule.tree.walk() if node.value is not None}
-        for index in {node.index for node in rule.tree.walk() if node.index is not None}:
+    """Pairs of a place in the state and a value that could trip an export."""
+    marks = [{spec.min, spec.max} for spec in record.state]
+    for tree in _trees(record):
+        constants = {node.value for node in tree.walk() if node.value is not None}
+        for index in {node.index for node in tree.walk() if node.index is not None}:
             marks[index] |= constants
     edges = []
-    for index, values in enumerate(marks):
+    for index, (spec, values) in enumerate(zip(record.state, marks, strict=True)):
         near = [math.nan, math.inf, -math.inf, 1e9, -1e9]
         for value in sorted(values):
-            with np.errstate(over="ignore"):
-                beside = np.nextafter(np.float32(value), np.array([-np.inf, np.inf], np.float32))
-            near += [value, *beside.tolist(), value - 1, value + 0.5, value + 1]
+            near += [value, *_beside(value), value - 1, value + 0.5, value + 1]
+        near += [value for cut in spec.steps for value in (cut, _beside(cut)[0])]
         edges += [(index, value) for value in near]
     return edges
+
+
+def _borders(record: Record, states: Doubles) -> Iterator[Doubles]:
+    """Pairs of neighbours on either side of a comparison, or of a derived value's step."""
+    nodes = [node for tree in _trees(record) for node in tree.walk() if node.op in COMPARISONS]
+    sides = [node.args for node in nodes if any(arg.args for arg in node.args)]
+    sides += [(x.tree, Node(op="number", value=cut)) for x in record.derived for cut in x.steps]
+    whole = [spec.type != "float" for spec in record.state]
+    for pair in list(dict.fromkeys(sides))[:_MOST_BORDERS]:
+        above: Any = Node.model_construct(op=">=", args=pair).evaluate
+        below: Any = Node.model_construct(op="<", args=pair).evaluate
+        high, low = states[above(states)][:6], states[below(states)][:6]
+        high, low = high[: len(low)], low[: len(high)]
+        # Take over one place after another from the high one. Where that crosses, halve the gap.
+        for index in sorted({node.index or 0 for side in pair for node in side.walk()}):
+            for turn in range(32):
+                tried = low.copy()
+                middle = (low[:, index] + high[:, index]) / 2
+                middle = np.floor(middle) if whole[index] else middle.astype(np.float32)
+                tried[:, index] = middle if turn else high[:, index]
+                passes = above(tried)[:, None]
+                high, low = np.where(passes, tried, high), np.where(passes, low, tried)
+                if not turn and not passes.any():
+                    break
+        yield np.vstack([high, low])

@@ -4,23 +4,30 @@ In:   the numbers of steps and of cases; with learning, a table to load; the ste
 Out:  the self-test's result; with learning, whether the table fitted, and the table after the
       steps; each case's answer; from C and C#, the crowd's decisions.
 
-A step is inputs, targets and a rate. A case is inputs, a mask, the current action, a margin, a
-temperature and a random number. Its answer is the plain decision by the trained weights, then the
-one with all options and the learned weights: its outputs, scores, forbidden, in_range, fell_back.
+A step is a state, targets and a rate. A case is inputs, a mask, the current action of each group
+(or one 0), a margin, a temperature and a random number. Its answer is the plain decision by the
+trained weights, then the one with all options and the learned weights: its results, scores,
+forbidden, in_range, fell_back and, if there are `always` rules, insisted.
+
+With memory, the cases are the moments of one character, and the plain decision and the crowd each
+get a copy of its memory. A case then ends in a flag and a memory: if the flag is set, the character
+loads that, or is reset if it has no past. An answer ends in the state, the copy and the character's
+memory; and the crowd's decisions are followed by its memories.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from npcbrain.brain.fields import Doubles, Flags
-from npcbrain.brain.heads import AxesHead
+from npcbrain.brain.fields import Doubles, Flags, Indices
 from npcbrain.brain.quantized.form import ONE
 from npcbrain.export.build import Build
+from npcbrain.export.verify.moments import moments
 
 _STEPS = 8
 
@@ -30,13 +37,15 @@ class Trial:
     build: Build
     states: Doubles  # [cases, inputs], as the export takes them
     allowed: Flags  # [cases, outputs]
-    options: Doubles  # [cases, 4]: current, margin, temperature, random
+    options: Doubles  # [cases, groups + 3]: current, margin, temperature, random
     loaded: Doubles  # a table to learn from; if it does not fit, the trained one is used
-    steps: Doubles  # [steps, inputs + targets + 1]
+    steps: Doubles  # [steps, state + targets + 1]
     distinct: int  # how many states there are before they come again
+    starts: Doubles  # [cases, 1 + memory]: the flag and the memory
 
     def stream(self) -> Doubles:
         cases = np.column_stack([self.states, self.allowed, self.options])
+        cases = np.hstack([cases, self.starts]) if self.build.memory_count else cases
         counts = [len(self.steps), len(cases)]
         return np.concatenate([counts, self.loaded, self.steps.ravel(), cases.ravel()])
 
@@ -52,53 +61,73 @@ class Answers:
     forbidden: Doubles  # [cases, outputs]
     in_range: Doubles  # [cases]
     fell_back: Doubles  # [cases]
+    insisted: Doubles  # [cases, outputs], or no columns; so too the next without a memory
+    state: Doubles  # [cases, state]
+    plain_memory: Doubles  # [cases, memory], afterwards
+    memory: Doubles
     crowd: Doubles | None  # [cases, results]
+    crowd_memory: Doubles | None
+    has_doubles: bool  # in which the runtime works out `hypot`
 
 
 def make_trial(build: Build, target: str, states: ArrayLike, least: int = 0) -> Trial:
     """Half the cases have a mask, and most a margin or a temperature. The states come again
     with other options until there are `least` cases."""
-    rows = np.asarray(states, np.float64)
-    if build.whole:
-        rows = build.whole.whole_states(rows[~np.isnan(rows).any(axis=1)]).astype(np.float64)
+    rows, record = np.asarray(states, np.float64), build.record
+    absent = np.isnan(rows) & [spec.optional for spec in record.state]
+    if build.integer:
+        rows = rows[(absent | ~np.isnan(rows)).all(axis=1)]
     elif target == "jass":  # Its reals have no NaN and no infinity.
-        rows = rows[np.isfinite(rows).all(axis=1)]
+        rows = rows[(absent | np.isfinite(rows)).all(axis=1)]
     distinct, random = len(rows), np.random.default_rng(0)
     rows = np.resize(rows, (max(distinct, least), rows.shape[1]))
-    count, outputs = len(rows), len(build.output_names)
+    if build.memory_count:
+        inputs, starts = moments(build, rows, random)
+        distinct = len(inputs)
+    else:
+        inputs = build.whole.whole_states(rows).astype(np.float64) if build.whole else rows
+        starts = np.zeros((len(rows), 0))
+    count, outputs = len(inputs), len(build.output_names)
     allowed = (random.random((count, outputs)) < 0.6) | (random.random((count, 1)) < 0.5)
-    options = np.zeros((count, 4))
-    if build.chooses and target not in ("onnx", "sentis"):
-        options = _options(build, count, random)
+    options = _options(build, count, random) * (
+        (build.chooses or (build.masks and target == "js")) and target not in ("onnx", "sentis")
+    )
     loaded, steps = np.zeros(0), np.zeros((0, 0))
     if build.learn:
         loaded = build.table.numbers().astype(np.float64)
-        steps = _steps(build, rows[random.integers(count, size=_STEPS)], random)
-    return Trial(build, rows, allowed | (build.kind == "axes"), options, loaded, steps, distinct)
+        steps = _steps(build, rows[random.integers(len(rows), size=_STEPS)], random)
+    allowed |= not build.masks
+    return Trial(build, inputs, allowed, options, loaded, steps, distinct, starts)
 
 
 def _options(build: Build, count: int, random: np.random.Generator) -> Doubles:
     """Temperatures run from next to nothing, and many random numbers are at an edge."""
-    drawn = random.uniform([0, 0, -3, 0], [len(build.output_names), 1, 1, 1], (count, 4))
+    drawn = random.uniform([0, -3, 0], [bool(build.groups), 1, 1], (count, 3))
     at_edge = random.random((count, 2)) < [0.1, 0.4]
-    drawn[:, 2] = 10 ** np.where(at_edge[:, 0], random.choice([-9, 3], count), drawn[:, 2])
-    drawn[:, 3] = np.where(at_edge[:, 1], random.choice([0, 0, 0, 1, 1, -1, 2], count), drawn[:, 3])
-    drawn[:, 1:3] *= random.random((count, 2)) < [0.3, 0.6]
-    scaled = np.ceil(drawn[:, 1:] * ONE) if build.integer else drawn[:, 1:].astype(np.float32)
-    return np.column_stack([np.floor(drawn[:, 0]), scaled])
+    drawn[:, 1] = 10 ** np.where(at_edge[:, 0], random.choice([-9, 3], count), drawn[:, 1])
+    drawn[:, 2] = np.where(at_edge[:, 1], random.choice([0, 0, 0, 1, 1, -1, 2], count), drawn[:, 2])
+    drawn[:, :2] *= random.random((count, 2)) < [0.3, 0.6]
+    scaled = np.ceil(drawn * ONE) if build.integer else drawn.astype(np.float32)
+    sizes = [len(group.names) for group in build.groups] or [1]
+    return np.column_stack([random.integers(sizes, size=(count, len(sizes))), scaled])
 
 
 def _steps(build: Build, states: Doubles, random: np.random.Generator) -> Doubles:
-    shape = (len(states), build.result_count)
-    if isinstance(build.head, AxesHead):
-        low, high = np.array([(axis.min, axis.max) for axis in build.head.axes]).T
-        targets = low + (high - low) * random.uniform(-0.2, 1.2, shape)
-    else:
-        targets = random.integers(len(build.output_names) if build.chooses else 2, size=shape) * 1.0
-    return np.column_stack([states, targets, np.full(len(states), build.record.learning.rate)])
+    sizes = [len(group.names) for group in build.groups]
+    sizes += [2] * len(getattr(build.head, "buttons", ()))
+    targets = [random.integers(size, size=len(states)) for size in sizes]
+    shares = random.uniform(-0.2, 1.2, len(states))
+    axes = [
+        x.min + (x.max - x.min) * random.permutation(shares)
+        for x in getattr(build.head, "axes", ())
+    ]
+    rates = np.full(len(states), build.record.learning.rate)
+    return np.column_stack([states, *targets, *axes, rates])
 
 
-def read_answers(trials: list[Trial], stream: Doubles, *, crowd: bool) -> list[Answers]:
+def read_answers(
+    trials: list[Trial], stream: Doubles, *, crowd: bool, has_doubles: bool
+) -> list[Answers]:
     """Raises `ValueError` unless the stream holds exactly the trials' answers."""
     at = 0
 
@@ -115,23 +144,38 @@ def read_answers(trials: list[Trial], stream: Doubles, *, crowd: bool) -> list[A
         fitted, table = (
             (bool(take(1)[0]), take(build.table.count)) if build.learn else (False, take(0))
         )
-        cases = take(count, 2 * results + 2 * outputs + 2)
-        parts = np.hsplit(cases[:, :-2], np.cumsum([results, results, outputs]))
-        plain, varied, scores, forbidden = parts
-        flags = cases[:, -2], cases[:, -1]
-        many = take(count, results) if crowd else None
-        answers.append(
-            Answers(passed, fitted, table, plain, varied, scores, forbidden, *flags, many)
-        )
+        size = build.memory_count
+        widths = [results, results, outputs, outputs, 1, 1, outputs * build.insists]
+        widths += [len(build.state_names) * bool(size), size, size]
+        parts = np.hsplit(take(count, sum(widths)), np.cumsum(widths[:-1]))
+        parts[4:6] = [flags[:, 0] for flags in parts[4:6]]
+        many = [take(count, width) if crowd else None for width in (results, size)]
+        fields: list[Any] = [passed, fitted, table, *parts, *many, has_doubles]
+        answers.append(Answers(*fields))
     if at != len(stream):
         raise ValueError("the answers are too long")
     return answers
 
 
 def read_cases(builds: Sequence[Build], stream: Doubles) -> Iterator[list[Doubles]]:
-    """For a driver in Python, where nothing learns: the states, masks and options of each."""
+    """For a driver in Python, where nothing learns: inputs, masks, options and starts."""
     for build in builds:
-        inputs, outputs = len(build.input_names), len(build.output_names)
-        end = 2 + int(stream[1]) * (inputs + outputs + 4)
-        yield np.hsplit(stream[2:end].reshape(-1, inputs + outputs + 4), [inputs, inputs + outputs])
+        widths = [len(build.input_names), len(build.output_names), (len(build.groups) or 1) + 3]
+        widths.append(build.memory_count and build.memory_count + 1)
+        end = 2 + int(stream[1]) * sum(widths)
+        yield np.hsplit(stream[2:end].reshape(-1, sum(widths)), np.cumsum(widths[:-1]))
         stream = stream[end:]
+
+
+def in_waves(starts: Doubles, answer: Callable[[Indices, Doubles], Doubles]) -> Doubles:
+    """For a driver that decides on many rows at once: every character's first moment, then every
+    second one, and so on. `answer` takes the rows and their memories."""
+    if not starts.shape[1]:
+        return answer(np.arange(len(starts)), starts)
+    size, rows = starts.shape[1] - 1, np.flatnonzero(starts[:, 0])
+    first = answer(rows, starts[rows, 1:])
+    answers = np.zeros((len(starts), first.shape[1]))
+    answers[rows] = first
+    while len(rows := rows[np.append(starts[1:, 0], 1)[rows] == 0] + 1):
+        answers[rows] = answer(rows, answers[rows - 1, -size:])
+    return answers

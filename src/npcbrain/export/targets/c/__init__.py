@@ -60,7 +60,7 @@ class C(Printer):
         return f"{self.prefix}_{name}"
 
     def variable(self, variable: Variable) -> str:
-        if variable.kind in ("constant", "named"):
+        if variable.kind in ("constant", "named", "label"):
             name = f"{self.prefix}_{variable.name}"
             return f"{self.prefix}_{variable.name.lower()}" if variable.size else name.upper()
         return {"state": "s->", "report": "report->", "lent": ""}[variable.kind] + variable.name

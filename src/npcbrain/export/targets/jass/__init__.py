@@ -60,7 +60,7 @@ def operations(build: Build) -> int:
             if not build.integer:  # for the factors of those that need them
                 count += 4 * sum(_weight(x).count(" ") // 2 for x in sizes if not _is_plain(x))
             count += 45 + sigmoid * (layer is not build.last and layer.activation == "sigmoid")
-    count += sum(35 * len(list(rule.tree.walk())) for rule in build.requirements)
+    count += sum(35 * len(list(rule.tree.walk())) for rule in build.record.rules)
     return count + len(build.output_names) * (300 + 3 * sigmoid)
 
 

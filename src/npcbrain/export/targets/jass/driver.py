@@ -22,7 +22,7 @@ def run(folder: Path, builds: Sequence[Build]) -> None:
     ):
         source = (folder / f"{build.symbol}.j").read_text(encoding="utf-8")
         try:
-            answers.append(_answer(build, Machine(source, len(cases[0])), *cases))
+            answers.append(_answer(build, Machine(source, len(cases[0])), *cases[:3]))
         except JassError as error:
             raise RunError(f"{build.symbol}.j: {error}") from None
     np.concatenate(answers).tofile(folder / "out.bin")
@@ -42,7 +42,7 @@ def _answer(
     passed = machine.call(prefix + "SelfTest").all()
     machine.write(prefix + "inputs", states)
     plain = decide("Decide")
-    if build.kind != "axes":
+    if build.masks:
         machine.write(prefix + "blocked", allowed == 0)
     varied = decide("DecideWith", *options.T) if build.chooses else decide("Decide")
     forbidden = 0 * allowed if build.kind == "axes" else machine.read(prefix + "forbidden", count)

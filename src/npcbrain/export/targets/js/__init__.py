@@ -31,9 +31,12 @@ class JavaScript(Printer):
             **{"is_nan": "isNaN({0})", "is_finite": "Number.isFinite({0})"},
             **{"decay": "Math.exp(-{a})", "rounded": "Math.fround({0})"},
             **({"/": "Math.trunc({a} / {b})"} if build.integer else {}),
-            "allows": "!{0} || {0}[{1}]",
+            **{name: f"Math.{name}({{0}})" for name in ("sqrt", "sin", "cos")},
+            **{"hypot": "Math.sqrt({a} * {a} + {b} * {b})", "atan2": "Math.atan2({0}, {1})"},
+            **{"fading": "1 - 0.5 ** ({a} / {b})", "allows": "!{0} || {0}[{1}]"},
         }
-        super().__init__(build, Dialect(True, () if build.integer else ("decay",), sparse=0.5))
+        natives = () if build.integer else ("decay",)
+        super().__init__(build, Dialect(True, natives, 0.5, takes_state=bool(build.memory_count)))
 
     def string(self, text: str) -> str:
         # With no "<" in it, a name cannot end the script element of a page.
@@ -49,7 +52,7 @@ class JavaScript(Printer):
         return names.camel(name)
 
     def variable(self, variable: Variable) -> str:
-        if variable.kind == "named" and not variable.name.endswith(("_COUNT", "ONE")):
+        if variable.kind == "label":
             return str(variable.value)
         return "last." * (variable.kind == "report") + super().variable(variable)
 

@@ -82,8 +82,8 @@ class Lua(Printer):
 
     def _read(self, e: Expr) -> Expr:
         """Its value as the program means it. The constants mostly cancel."""
-        if e.op == "variable" and e.value.kind == "named" and not e.value.name.endswith("_COUNT"):
-            return typed(e.value.value) if e.type == "count" else e
+        if e.op == "variable" and e.value.kind == "label":
+            return typed(e.value.value)
         if e.op == "+" and e.type != "number":
             return e.args[0] + e.args[1]
         if e.op in COMPARISONS and e.args[0].type != "number":
@@ -104,8 +104,8 @@ class Lua(Printer):
         # The number of each input's feature, or None where `active` tells it.
         features: list[int | None] = list(range(1, layer.inputs + 1))
         if gathers:
-            firsts, counts = self.program.s.FIRST_FEATURES.value.value, self.build.value_counts
-            features = [None if n else first + 1 for first, n in zip(firsts, counts, strict=True)]
+            active = (feature for own in self.build.active_features for feature in own)
+            features = [None if feature is None else feature + 1 for feature in active]
         numbered, step = list(enumerate(features, 1)), _LOCALS // (1 + gathers)
         parts = [numbered[at : at + step] for at in range(0, len(numbered), step)]
         return self.fill("lua/layer.lua.j2", layer=layer, parts=parts)

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from npcbrain.brain.encoding import Encoder
+from npcbrain.brain.expressions.formulas import Term
 from npcbrain.brain.expressions.tree import Node
-from npcbrain.brain.heads import ChoiceHead, RiskHead
-from npcbrain.brain.quantized.rules import Term
+from npcbrain.brain.heads import ChoiceHead, RiskHead, output_rules
 from npcbrain.export import MARK
 from npcbrain.export.build import Build
 
@@ -84,7 +84,7 @@ class _Graph:
             hot = self.op("Cast", self.op("Equal", raw, self.constant(encoder.code)), to=_FLOAT)
             one_hot = self.constant(encoder.one_hot, bool)
             features = self.op("Where", one_hot, hot, self.columns(features, encoder.source))
-            is_category = self.constant(self.build.value_counts, bool)
+            is_category = self.constant([bool(x.values) for x in self.build.record.inputs], bool)
             held = self.op("Where", is_category, self.op("Floor", held), held)
         changed = self.op("Not", self.op("Equal", held, "inputs"))
         return features, self.anywhere(changed), self.anywhere(is_nan)
@@ -119,8 +119,9 @@ class _Graph:
         """Adds the output `forbidden`, and returns [rows, outputs] of those that may be taken."""
         never = self.op("And", has_nan, self.constant(False, bool))  # It gives each its rows.
         flags = [never] * len(self.build.output_names)
-        for rule in self.build.requirements:
-            flags[rule.index] = self.op("Or", never, self.op("Not", self.condition(rule.tree)))
+        for index, rule in enumerate(output_rules(self.build.head)):
+            if rule:
+                flags[index] = self.op("Or", never, self.op("Not", self.condition(rule.tree)))
         self.op("Concat", *flags, axis=1, name="forbidden")
         if not self.mask_has_default:
             # No cast: Sentis holds flags as integers, and would make 0 of 0.5.
@@ -170,7 +171,7 @@ def model(build: Build, *, mask_has_default: bool) -> bytes:
     }[build.kind]
     inputs: list[Any] = [("inputs", _FLOAT, ["rows", count], "Raw game values; see `input_names`.")]
     outputs: list[Any] = [result, ("scores", _FLOAT, wide)]
-    if build.kind != "axes":
+    if build.masks:
         need = "Optional" if mask_has_default else "Required"
         inputs.append(("allowed", _FLOAT, ["masks", wide[1]], f"{need}: 0 rules an output out."))
         outputs.append(("forbidden", _BOOL, wide))

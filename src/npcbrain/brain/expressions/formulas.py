@@ -1,0 +1,104 @@
+"""A brain's expressions as an export works them out: each derived value once, and then by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from npcbrain.brain.expressions.tree import COMPARISONS, Node
+from npcbrain.brain.heads import output_rules
+from npcbrain.brain.record import Record
+
+
+@dataclass(frozen=True)
+class Term:
+    """Like a `Node`, but an `index` counts in `record.values`.
+
+    There are also the conditions `true` and `false`, and `unless`: its second argument, or absent
+    where its first holds. An input with a `value` is first clamped to ± that value.
+    """
+
+    op: str
+    args: tuple[Term, ...] = ()
+    index: int | None = None
+    value: Any = None
+
+    def walk(self) -> Iterator[Term]:
+        yield self
+        for arg in self.args:
+            yield from arg.walk()
+
+    @property
+    def reads(self) -> set[int]:
+        return {term.index for term in self.walk() if term.index is not None}
+
+
+@dataclass(frozen=True)
+class Formulas:
+    # By the place of each memory and derived value: its arguments, or its one number.
+    values: dict[int, tuple[Term, ...]]
+    requires: tuple[Term | None, ...]  # per output
+    always: tuple[Term, ...]
+    # The derived values that are worked out before the memory at a place, or at None after all.
+    stages: dict[int | None, list[int]]
+
+    def in_order(self, record: Record) -> Iterator[int]:
+        """The places of `values`, each after those that it reads."""
+        for place in range(len(record.inputs), len(record.state)):
+            yield from (*self.stages.get(place, ()), place)
+        yield from self.stages.get(None, ())
+
+
+def formulas(record: Record, *, guarded: bool) -> Formulas:
+    """Those that are `guarded` ask whether a value is absent, and do not count on a NaN."""
+    size, optional = len(record.state), [spec.optional for spec in record.state]
+    named: dict[Node, Term] = {}
+
+    def absence(term: Term) -> list[Term]:
+        if term.index is not None:
+            return [Term("absent", (term,))] * (guarded and optional[term.index])
+        parts = [] if term.op == "flag" else [test for arg in term.args for test in absence(arg)]
+        return list(dict.fromkeys(parts))
+
+    def either(tests: list[Term]) -> Term:
+        return Term("or", tuple(tests)) if len(tests) > 1 else tests[0]
+
+    def convert(node: Node) -> Term:
+        if node in named:
+            return named[node]
+        term = Term(node.op, tuple(map(convert, node.args)), node.index, node.value)
+        if node.op == "absent" and guarded:
+            return either(absence(term) or [Term("false")])
+        if node.op not in COMPARISONS or not (tests := absence(term)):
+            return term
+        if node.op == "!=":
+            return either([*tests, term])
+        return Term("and", (*(Term("not", (test,)) for test in tests), term))
+
+    def argument(node: Node) -> Term:
+        term = convert(node)
+        tests = absence(term) if term.args and not node.is_condition else []
+        return Term("unless", (either(tests), term)) if tests else term
+
+    values: dict[int, tuple[Term, ...]] = {}
+    needs = {}  # the last place in the state that each derived value reads
+    for place, spec in enumerate(record.derived, size):
+        values[place], own = (argument(spec.tree),), Term("input", index=place)
+        needs[place] = max(node.index or 0 for node in spec.tree.walk())
+        optional.append(any(optional[index] for index in spec.tree.operands()))
+        if spec.tree.args:
+            named.setdefault(spec.tree, own)
+        if spec.tree.op == "flag":
+            named.setdefault(spec.tree.args[0], Term("!=", (own, Term("number", value=0))))
+
+    stages: dict[int | None, list[int]] = {}
+    for place, memory in enumerate(record.memory, len(record.inputs)):
+        values[place] = tuple(map(argument, memory.args))
+        if any(term.reads & needs.keys() for term in values[place]):
+            stages[place] = [waiting for waiting, last in needs.items() if last < place]
+            needs = {waiting: last for waiting, last in needs.items() if last >= place}
+    if needs:
+        stages[None] = list(needs)
+    requires = tuple(convert(rule.tree) if rule else None for rule in output_rules(record.head))
+    return Formulas(values, requires, tuple(convert(x.when.tree) for x in record.always), stages)

@@ -1,0 +1,49 @@
+"""`brain/memory.py` in whole numbers. The layout is the same, and each slot has its value's scale.
+
+An absent value is kept as `ABSENT`. Times stop at `NEVER`, and the clock at ± `SUM_MAX`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import MutableSequence, Sequence
+from typing import Any
+
+from npcbrain.brain.inputs import Memory
+from npcbrain.brain.quantized.rules import ABSENT, INT_MAX, SUM_MAX
+
+NEVER = INT_MAX
+
+
+def bounded(number: int) -> int:
+    """So that the difference of two fits 32 bits."""
+    return max(-SUM_MAX, min(number, SUM_MAX))
+
+
+def advance(
+    spec: Memory,
+    kept: MutableSequence[int],
+    at: int,
+    args: Sequence[Any],
+    elapsed: int,
+    fresh: bool,
+) -> int:
+    """Moves one memory on by a moment, and gives what it reads. `spec.first` is at its scale."""
+    op, before = spec.op, kept[at]
+    if op == "decided":
+        return int(spec.first) if fresh else before
+    if op == "since":
+        kept[at] = 0 if args[0] else NEVER if fresh else min(before + elapsed, NEVER)
+        return kept[at]
+    if op == "held":
+        kept[at] = -1 if not args[0] else 0 if fresh or before < 0 else min(before + elapsed, NEVER)
+        return max(kept[at], 0)
+
+    now = args[0]
+    if op == "last":
+        kept[at] = now if now > ABSENT and all(args[1:]) else ABSENT if fresh else before
+        return kept[at]
+    line = [now, *([now] * spec.slots if fresh else kept[at : at + spec.slots])]
+    *kept[at : at + spec.slots], read = line
+    if op == "prev":
+        return int(read)
+    return ABSENT if spec.optional and min(now, read) <= ABSENT else bounded(now) - bounded(read)

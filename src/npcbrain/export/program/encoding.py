@@ -1,0 +1,107 @@
+"""From a state to the net's features, for every export. `brain/encoding.py` is the reference."""
+
+from npcbrain.export.program.arithmetic import clamp, is_absent
+from npcbrain.export.program.terms import (
+    authored,
+    b,
+    dialect,
+    inputs,
+    is_nan,
+    number,
+    routine,
+    s,
+    unrolled,
+    w,
+    whole,
+)
+
+
+@routine
+def take_state() -> None:
+    if b.extends:
+        for i in range(s.STATE_COUNT):
+            s.known[i] = inputs[i]
+        for stage in authored.stages:
+            authored.derive(stage)
+
+
+@routine
+def steps_passed(x: float, first: int, count: int) -> int:
+    """How many of so many steps, from the first on, are at most x."""
+    passed: int = 0
+    for k in range(s.stride_count):
+        further = passed + s.STRIDES[k]
+        tried = further if further < count else count
+        passed = tried if x >= w[s.AT_STEPS + first + tried - 1] else passed
+    return passed
+
+
+@routine
+def encode() -> None:
+    """Raw inputs to the net's features."""
+    s.inside = True
+    s.has_nan = False
+    for i in unrolled(s.KNOWN_COUNT):
+        x = s.known[i]
+        low = w[s.AT_INPUT_MIN + i]
+        high = w[s.AT_INPUT_MAX + i]
+        absent = s.OPTIONAL[i] > 0 and is_absent(x)
+        if dialect.vectorises:
+            held = clamp(x, low, high)
+            s.inside &= held == x or absent or s.BOUNDED[i] == 0
+            s.has_nan |= is_nan(x) and not absent
+        else:
+            held = x
+            if not (x >= low and x <= high) if dialect.has_nan else x < low or x > high:
+                held = clamp(x, low, high)
+                s.inside &= absent or s.BOUNDED[i] == 0
+                s.has_nan |= is_nan(x) and not absent
+        first = s.FIRST_FEATURES[i] if s.spreads else i
+        if s.gathers:
+            slot = s.FIRST_ACTIVE[i] if s.scatters else i
+        if s.VALUE_COUNTS[i] > 0:
+            if s.gathers or not (b.integer and dialect.vectorises):
+                hot = whole(held)
+            if not b.integer:
+                s.inside &= held == number(hot) or s.BOUNDED[i] == 0
+            if s.SEEN[i] > 0:
+                if s.gathers:
+                    s.active[slot] = first + hot
+                if dialect.vectorises and not s.gathers:
+                    for value in range(s.VALUE_COUNTS[i]):
+                        s.values[first + value] = 1.0 if x == number(value) and not absent else 0.0
+                else:
+                    if not s.gathers or b.learn or (dialect.crowds and not b.is_binned):
+                        for value in range(s.VALUE_COUNTS[i]):
+                            s.values[first + value] = 0.0
+                    s.values[first + hot] = 1.0 if x == number(hot) and not absent else 0.0
+        elif s.SEEN[i] > 0:
+            if s.gathers:
+                s.active[slot] = first
+            if b.integer:
+                s.values[first] = (
+                    0.0
+                    if absent
+                    else (held - low) / w[s.AT_INPUT_STEP + i] - w[s.AT_INPUT_CENTRE + i]
+                )
+            else:
+                s.values[first] = (
+                    0.0 if absent else (held - w[s.AT_INPUT_OFFSET + i]) * w[s.AT_INPUT_FACTOR + i]
+                )
+        if s.OPTIONAL[i] > 0 and s.SEEN[i] > 0:
+            s.values[s.FIRST_FLAGS[i]] = -1.0 if absent else 1.0
+            if s.gathers:
+                s.active[slot + 1] = s.FIRST_FLAGS[i]
+        if s.STEP_COUNTS[i] > 0:
+            flags = s.FIRST_FLAGS[i] + s.OPTIONAL[i]
+            if b.is_binned:
+                # One feature stands for all steps: that of the stretch in which the number lies.
+                stretch = flags + steps_passed(held, s.FIRST_STEPS[i], s.STEP_COUNTS[i])
+                s.values[stretch] = 0.0 if absent else 1.0
+                s.active[slot + s.OPTIONAL[i] + 1] = stretch
+            else:
+                above = 0.0 if absent else 1.0
+                for k in unrolled(s.STEP_COUNTS[i]):
+                    cut = w[s.AT_STEPS + s.FIRST_STEPS[i] + k]
+                    s.values[flags + k] = above if held >= cut else -above
+    s.gave_up = s.has_nan or (b.record.out_of_range == "fallback" and not s.inside)

@@ -1,0 +1,161 @@
+"""A character's memory, for every export. `brain/memory.py` is the reference."""
+
+from __future__ import annotations
+
+from npcbrain.brain.quantized.rules import SUM_MAX
+from npcbrain.export.program.arithmetic import clamp, flag, is_absent, lesser
+from npcbrain.export.program.terms import (
+    Index,
+    authored,
+    b,
+    inlined,
+    inputs,
+    is_nan,
+    memory,
+    number,
+    results,
+    rounded,
+    routine,
+    s,
+)
+
+
+@routine
+def recall() -> None:
+    """Moves the memory on by a moment, and works out all that the brain knows in it."""
+    s.remembers = True
+    for i in range(s.INPUT_COUNT):
+        s.known[i] = inputs[i]
+        s.remembers &= s.OPTIONAL[i] > 0 or not is_nan(inputs[i])
+    if not s.remembers:
+        for i in range(s.INPUT_COUNT, s.STATE_COUNT):
+            s.known[i] = 0.0
+        for stage in authored.stages:
+            authored.derive(stage)
+        return
+    fresh = memory[0] == 0
+    memory[0] = 1.0
+    if authored.has_clock:
+        time = bounded(s.known[s.PLACES[b.record.clock]])
+        if authored.is_timed:
+            elapsed = single(time - memory[1]) if time > memory[1] and not fresh else 0.0
+        memory[1] = time
+    for place in authored.memories:
+        authored.derive(place)
+        authored.remember(place, fresh, elapsed if authored.is_timed else 1.0)
+    authored.derive(None)
+
+
+@routine
+def note(action: Index) -> None:
+    """Remembers the decision."""
+    if s.remembers:
+        for each in authored.decided:
+            if b.chooses:
+                memory[each.slot] = number(action)
+            elif b.kind == "buttons":
+                memory[each.slot] = flag(results[each.result])
+            else:
+                memory[each.slot] = single(results[each.result])
+
+
+@inlined
+def single(x: float) -> float:
+    return x if b.integer else rounded(x)
+
+
+@inlined
+def bounded(x: float) -> float:
+    """So that the difference of two whole numbers fits."""
+    return clamp(x, -SUM_MAX, SUM_MAX) if b.integer else x
+
+
+@inlined
+def later(time: float, elapsed: float) -> float:
+    if b.integer:
+        return lesser(time, s.NEVER - elapsed) + elapsed
+    return rounded(time + elapsed)
+
+
+@routine
+def absent_if(absent: bool, x: float) -> float:
+    return s.ABSENT if absent else x
+
+
+@routine
+def stored(x: float) -> float:
+    """A memory holds no NaN, so that any saved game can store it."""
+    return s.NOTHING if is_nan(x) else x
+
+
+@routine
+def restored(x: float) -> float:
+    return s.ABSENT if x == s.NOTHING else x
+
+
+@routine
+def recall_prev(at: Index, count: int, now: float, fresh: bool) -> float:
+    """What a number was so many moments ago, or else at the first."""
+    carried = now
+    for k in range(at, at + count):
+        older = now if fresh else memory[k]
+        memory[k] = carried
+        carried = older
+    return carried
+
+
+@routine
+def recall_change(at: Index, now: float, fresh: bool) -> float:
+    before = recall_prev(at, 1, now, fresh)
+    return single(bounded(now) - bounded(before))
+
+
+@routine
+def recall_optional_change(at: Index, now: float, fresh: bool) -> float:
+    if s.marks_absence:
+        before = recall_prev(at, 1, now, fresh)
+    else:
+        before = restored(recall_prev(at, 1, stored(now), fresh))
+    return (
+        s.ABSENT if is_absent(now) or is_absent(before) else single(bounded(now) - bounded(before))
+    )
+
+
+@routine
+def recall_last(at: Index, now: float, holds: bool, fresh: bool) -> float:
+    """What a number was when it was last present and a condition held."""
+    if fresh:
+        memory[at] = s.NOTHING
+    if holds and (now > s.NOTHING if b.integer else now != s.NOTHING):
+        memory[at] = now
+    return memory[at]
+
+
+@routine
+def recall_smooth(at: Index, now: float, share: float, fresh: bool) -> float:
+    """An average, of which this moment makes up a share. It skips those that are absent."""
+    before = s.NOTHING if fresh else memory[at]
+    if now == s.NOTHING:
+        memory[at] = before
+    elif before > s.NOTHING and before < s.NEVER:
+        memory[at] = rounded(before + rounded(rounded(now - before) * share))
+    else:
+        memory[at] = now
+    return memory[at]
+
+
+@routine
+def recall_since(at: Index, holds: bool, fresh: bool, elapsed: float) -> float:
+    """The time since a condition held."""
+    longer = s.NEVER if fresh else later(memory[at], elapsed if authored.is_timed else 1.0)
+    memory[at] = 0.0 if holds else longer
+    return memory[at]
+
+
+@routine
+def recall_held(at: Index, holds: bool, fresh: bool, elapsed: float) -> float:
+    """For how long a condition has held. While it does not, the memory keeps -1."""
+    begins = fresh or memory[at] < 0
+    longer = 0.0 if begins else later(memory[at], elapsed if authored.is_timed else 1.0)
+    memory[at] = longer if holds else -1.0
+    return longer if holds else 0.0
