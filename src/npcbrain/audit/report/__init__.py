@@ -14,16 +14,14 @@ from npcbrain.audit import findings
 from npcbrain.audit.coverage import examples_of
 from npcbrain.audit.outcomes import case_text
 from npcbrain.audit.report import charts, policy, scores
-from npcbrain.audit.report.colours import colour
 from npcbrain.audit.report.metrics import metrics_of
+from npcbrain.audit.report.playground import page_data
 from npcbrain.audit.rivals import keep_rivals
 from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.files import write_atomically
-from npcbrain.brain.heads import ChoiceHead, output_rules
 from npcbrain.brain.storage import METRICS_FILE, REPORT_FILE
-from npcbrain.export import render
 
 _HERE = Path(__file__).parent
 # Every run writes a report, so its audit is a short one.
@@ -32,7 +30,17 @@ _MOST_PRODUCTS = 500_000_000  # states × weights
 _SHOW = 10
 _NAMED_INPUTS = 12  # of a state in a finding
 # One module, in this order: each part uses only those before it.
-_SCRIPTS = ("values.js", "pasting.js", "map.js", "playground.js", "table.js")
+_SCRIPTS = (
+    "values",
+    "rules",
+    "pasting",
+    "map",
+    "playground",
+    "timeline",
+    "stepping",
+    "replay",
+    "table",
+)
 
 
 def write_report(folder: Path, rivals: Sequence[Brain] = ()) -> Path:
@@ -90,37 +98,9 @@ def render_page(brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] =
         told_apart=lambda cases: _told_apart(cases, result),
         raw=lambda state: json.dumps(brain.raw_state(state).tolist()),
         style=_asset("page.css"),
-        script="\n".join(map(_asset, _SCRIPTS)),
-        data=_playground(sweep, metrics)
-        | {
-            # As text, since JSON has no NaN or infinity.
-            "start": json.dumps(policy.first_state(sweep, table is not None).tolist()),
-            "map": None if table else policy.map_data(sweep, heeded),
-        },
+        script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
+        data=page_data(sweep, metrics, heeded, table is not None),
     )
-
-
-def _playground(sweep: Sweep, metrics: dict[str, Any]) -> dict[str, Any]:
-    """The exported code, and what the page must know beside it."""
-    record = sweep.brain.record
-    head, valid_when = record.head, record.valid_when
-    return {
-        "source": ""
-        if record.version > 1
-        else next(text for file, text in render(record, "js").items() if file.endswith(".mjs")),
-        "inputs": policy.inputs(sweep.space),
-        "columns": sweep.examples.columns if sweep.examples else [],
-        "colours": [colour(index) for index in range(len(head.outputs))],
-        "axes": [[axis.min, axis.max] for axis in getattr(head, "axes", ())],
-        "thresholds": [button.threshold for button in getattr(head, "buttons", ())],
-        "fitted": list(metrics.get("thresholds") or ()),
-        "requires": [rule and rule.text for rule in output_rules(head)],
-        "fallback": head.actions[head.fallback].name
-        if isinstance(head, ChoiceHead)
-        else {"buttons": "no button", "axes": "every axis at rest", "mixed": ""}[head.kind],
-        "clamps": record.out_of_range == "clamp",
-        "validWhen": valid_when and valid_when.model_dump(exclude_none=True),
-    }
 
 
 def _stale(metrics: dict[str, Any], result: dict[str, Any]) -> list[str]:
@@ -165,7 +145,12 @@ def _tiles(metrics: dict[str, Any], result: dict[str, Any]) -> list[tuple[str, s
     how = "states, all checked" if result["exhaustive"] else "states sampled"
     tiles.append((f"{result['states']:,}", how, ""))
     for key, caption, level in (
-        ("unseen", "unseen in the table", "warn"),
+        (
+            "unseen",
+            "unseen in the table" if result["uncovered"] is None else "that no row covers",
+            "warn",
+        ),
+        ("wrong_states", "decided against their row", "warn"),
         ("disagreements", "where rival nets disagree", "warn"),
         ("illegal", "impossible actions", "fail"),
     ):

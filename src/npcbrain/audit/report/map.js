@@ -8,7 +8,7 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
   for (const select of [across, up]) {
     places.forEach((place, n) => select.add(new Option(data.inputs[place].name, n)));
   }
-  brain.OUTPUTS.forEach((name, n) => shown.add(new Option(name, n)));
+  RESULTS.forEach(({ name }, n) => shown.add(new Option(name, n)));
   up.value = Math.min(1, places.length - 1);
   across.onchange = up.onchange = shown.onchange = changed;
 
@@ -60,14 +60,16 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     return Array.from({ length: 256 }, (_, level) => `rgb(${mixed(0.15 + (0.85 * level) / 255)})`);
   }
 
+  // Gives [column][row], true where a designer's table leaves the state to chance.
   function drawDecisions(x, y, paper, blank) {
     const probe = [...state];
-    const output = Number(shown.value);
-    const chooses = brain.KIND === "actions";
+    const { name, first, names: chooses, place } = RESULTS[shown.value];
+    const { colour, range } = data.outputs[first];
     const rows = x.n === y.n ? 1 : y.steps;
-    const met = new Set(dots.map((dot) => dot.at(-1)));
-    const ends = (data.axes[output] ?? [0, 1]).map(Math.fround);
-    const shades = shadesOf(data.colours[output], paper);
+    const met = new Set(chooses ? dots.map((dot) => dot[places.length + place]) : []);
+    const ends = (range ?? [0, 1]).map(Math.fround);
+    const shades = shadesOf(colour, paper);
+    const uncovered = Array.from({ length: x.steps }, () => []);
     let anyInvalid = false;
     // The outer cells stand for the range's very ends, where a rule such as `t == 0` holds.
     const middle = (k, count) => (k === 0 ? 0 : k === count - 1 ? 1 : (k + 0.5) / count);
@@ -76,12 +78,15 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
       const value = x.value(middle(i, x.steps));
       let painted; // Each cell is filled up to the top, so only a change of colour costs a fill.
       for (let j = 0; j < rows; j++) {
+        for (let kept = data.inputCount; kept < state.length; kept++) probe[kept] = state[kept];
         probe[y.place] = ys[j];
         probe[x.place] = value;
-        const [decided, valid] = [decide(probe), isValid(probe)];
-        if (chooses && valid) met.add(decided);
+        follow(probe, x.place, y.place);
+        const [decided, valid] = [decide(probe)[place], isValid(probe)];
+        if (chooses && valid) met.add(first + decided);
         anyInvalid ||= !valid;
-        const fill = !valid ? blank : chooses ? data.colours[decided] : shades[Math.round(255 * share(+decided[output], ...ends))];
+        uncovered[i][j] = data.patterns && valid && !coveringRow(probe) && !isRuled();
+        const fill = !valid ? blank : chooses ? data.outputs[first + decided].colour : shades[Math.round(255 * share(decided, ...ends))];
         if (fill === painted) continue;
         pen.fillStyle = painted = fill;
         const [left, top, width, height] = cell(i, j, x.steps, rows);
@@ -89,29 +94,35 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
       }
     }
     const legend = Object.assign(byId("map-legend"), { textContent: "" });
-    const key = (colour, text) => {
-      const entry = add(legend, "span");
-      add(entry, "i", {}, colour);
-      entry.append(text);
-    };
-    const [name, faint, strong] = [brain.OUTPUTS[output], shades[0], shades[255]];
+    const key = (fill, text) => addKey(legend, fill, text);
+    const [faint, strong] = [shades[0], shades[255]];
+    if (dots.length) byId("dots-key").hidden = !chooses;
     if (chooses) {
-      [...met].sort((a, b) => a - b).forEach((n) => key(data.colours[n], brain.OUTPUTS[n]));
-    } else if (brain.KIND === "buttons") {
+      [...met].sort((a, b) => a - b).forEach((n) => key(data.outputs[n].colour, chooses[n - first]));
+    } else if (!range) {
       key(strong, `${name} pressed`);
       key(faint, "released");
     } else {
-      const [least, most] = data.axes[output].map(numberText);
+      const [least, most] = range.map(numberText);
       const scale = add(legend, "span", { textContent: `${name}: ${least}` });
       add(scale, "i", { className: "scale" }, `linear-gradient(90deg, ${faint}, ${strong})`);
       scale.append(most);
     }
     if (anyInvalid) key(blank, "outside valid_when");
+    return uncovered;
+  }
+
+  // [column][row], true where no row of the table has that pair of values.
+  function unseenPairs(x, y) {
+    const flags = seen[`${Math.min(x.n, y.n)},${Math.max(x.n, y.n)}`];
+    const rows = x.n === y.n ? 1 : bins[y.n];
+    const isUnseen = (i, j) => flags[x.n < y.n ? i * rows + j : (x.n === y.n ? i : j) * bins[x.n] + i] === "0";
+    return Array.from({ length: bins[x.n] }, (_, i) => Array.from({ length: rows }, (_, j) => isUnseen(i, j)));
   }
 
   // A shade is a value, so the hatching must leave it be. Each line has a faint opposite line on
   // either side: their mean is the shade, and the rest of the area is untouched.
-  function hatch(x, y) {
+  function hatch(unseen) {
     const image = pen.getImageData(0, 0, canvas.width, canvas.height);
     const wave = [1, 1, -2, -2, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0];
     // By a channel's value: as deep as stays within 0 to 255, for a dark line or on dark a light one.
@@ -119,13 +130,12 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     const dark = matchMedia("(prefers-color-scheme: dark)").matches;
     const depths = Int8Array.from({ length: 256 }, (_, value) => (dark ? -depth(255 - value) : depth(value)));
     const thickness = Math.max(Math.round(plot.scale), 1);
-    const flags = seen[`${Math.min(x.n, y.n)},${Math.max(x.n, y.n)}`];
-    const rows = x.n === y.n ? 1 : bins[y.n];
+    const [columns, rows] = [unseen.length, unseen[0].length];
     const pixels = image.data;
-    for (let i = 0; i < bins[x.n]; i++) {
+    for (let i = 0; i < columns; i++) {
       for (let j = 0; j < rows; j++) {
-        if (flags[x.n < y.n ? i * rows + j : (x.n === y.n ? i : j) * bins[x.n] + i] === "1") continue;
-        const [left, top, width, height] = cell(i, j, bins[x.n], rows);
+        if (!unseen[i][j]) continue;
+        const [left, top, width, height] = cell(i, j, columns, rows);
         for (let row = top; row < top + height; row++) {
           for (let column = left, at = 4 * (row * image.width + left); column < left + width; column++, at += 4) {
             const shift = wave[Math.floor((row + column) / thickness) % wave.length];
@@ -147,9 +157,11 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     // Rows with one value would hide each other, so they are spread over its step.
     const jittered = (side, dot, turn) =>
       side.at(dot[side.n]) + (stepped[side.n] ? (((turn % 1) - 0.5) * 0.7) / side.steps : 0);
+    const { names, place } = RESULTS[shown.value];
     dots.forEach((dot, n) => {
+      if (!names || dot[x.n] < 0 || dot[y.n] < 0) return;
       circle(jittered(x, dot, n * 0.7549), x.n === y.n ? 0.5 : jittered(y, dot, n * 0.5698), 2.75, paper, 2.5);
-      Object.assign(pen, { fillStyle: data.colours[dot.at(-1)] }).fill();
+      Object.assign(pen, { fillStyle: data.outputs[dot[places.length + place]].colour }).fill();
     });
   }
 
@@ -157,6 +169,7 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     const [x, y] = [axis(across), axis(up)];
     state[y.place] = y.value(1 - share(offsetY, MARGIN, canvas.clientHeight - MARGIN));
     state[x.place] = x.value(share(offsetX, MARGIN, canvas.clientWidth - MARGIN));
+    follow(state, x.place, y.place);
     changed();
   };
 
@@ -166,6 +179,7 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     event.preventDefault();
     const { input, place } = axis(move[0]);
     state[place] = nudged(input, state[place], move[1]);
+    follow(state, place);
     changed();
   };
 
@@ -187,12 +201,12 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     Object.assign(canvas, { width, height });
     const { backgroundColor: paper, color: ink, borderTopColor: blank } = getComputedStyle(byId("policy"));
     Object.assign(pen, { fillStyle: paper }).fillRect(0, 0, width, height);
-    drawDecisions(x, y, paper, blank);
-    if (seen) hatch(x, y);
+    const uncovered = drawDecisions(x, y, paper, blank);
+    if (seen || data.patterns) hatch(seen ? unseenPairs(x, y) : uncovered);
     drawRows(x, y, paper);
-    // A number out of range is marked at its end. NaN and an unknown category have no place.
+    // A number out of range is marked at its end. NaN, never and an unknown category have no place.
     const here = ({ at, input, place }) =>
-      input.values.length && !(state[place] in input.values) ? NaN : at(clamp(share(state[place], input.min, input.max), 0, 1));
+      isSpecial(input, state[place]) || (input.values.length && !(state[place] in input.values)) ? NaN : at(clamp(share(state[place], input.min, input.max), 0, 1));
     for (const [colour, line] of [[paper, 5], [ink, 2.5]]) circle(here(x), x.n === y.n ? 0.5 : here(y), 7, colour, line);
   };
 }

@@ -6,11 +6,13 @@ const VECTOR = String.raw`\w*[(\[{<][^()\[\]{}<>]*[)\]}>]`;
 const anyOf = (texts) =>
   [...new Set(texts)].sort((a, b) => b.length - a.length).map((text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")).join("|");
 const unquoted = (text) => text.trim().replace(/^(["'])(.*)\1$/s, "$2").replaceAll('""', '"');
+const hasSign = (text) => /[=:]/.test(text.replace(new RegExp(anyOf(NAMES), "g"), "")); // `since(a == b)` has none
 const stem = (name) => name.replace(/(\.\w+|\[\d+\])$/, ""); // `pos` of `pos.x`
 
 // Where a name is that of a vector, its numbers go to the inputs that it was split into.
 function spread(name, text) {
   const parts = findName(name, NAMES) < 0 ? NAMES.filter((own) => fold(stem(own)) === fold(name)) : [];
+  if (parts.length && ["", "null"].includes(text)) return parts.map((own) => [own, ""]);
   const numbers = text.replace(/^\w+(?=\()/, "").match(/-?\d*\.?\d+(e[-+]?\d+)?/gi) ?? [];
   return parts.length && parts.length === numbers.length ? parts.map((own, n) => [own, numbers[n]]) : [[name, text]];
 }
@@ -35,7 +37,7 @@ function fromJson(text) {
 function fromPairs(text) {
   const values = anyOf(data.inputs.flatMap((input) => input.values));
   const value = String.raw`${QUOTED}|${values && `(?:${values})(?=[\\s,;)}]|$)|`}${VECTOR}|[^\s,;)}\]]+(?:,\d+\b)?`;
-  const sign = /[=:]/.test(text) ? String.raw`\s*[=:]\s*` : " +";
+  const sign = hasSign(text) ? String.raw`\s*[=:]\s*` : " +";
   const names = anyOf([...NAMES, ...NAMES.map(stem).filter(Boolean)]);
   const pair = new RegExp(String.raw`(?<![^\s,;|{(\["'])(${names})["']?${sign}(${value})`, "giu");
   const pairs = [...text.matchAll(pair)].flatMap(([, name, given]) => spread(name, unquoted(given)));
@@ -44,7 +46,7 @@ function fromPairs(text) {
 
 // Cells in the order of the inputs, or in that of the table's columns.
 function fromCells(cells, header) {
-  const orders = header ? [header] : [NAMES, data.columns, data.columns.map(stem).filter((s, n, all) => s !== all[n - 1])];
+  const orders = header ? [header] : [NAMES, NAMES.slice(0, data.inputCount), data.columns, data.columns.map(stem).filter((s, n, all) => s !== all[n - 1])];
   const names = orders.find((order) => order.length === cells.length);
   return names?.flatMap((name, n) => spread(name, cells[n]));
 }
@@ -64,12 +66,12 @@ function fromRow(text) {
 // The inputs that a text gives, as a map of place to [value, text]. Throws a sentence if it gives none.
 function readPasted(pasted) {
   const text = pasted.replace(/^[\r\n ]+|[\r\n ]+$/g, "");
-  const isTable = /[\r\n]/.test(text) && !/[=:]/.test(text.split(/[\r\n]/)[0]);
+  const isTable = /[\r\n]/.test(text) && !hasSign(text.split(/[\r\n]/)[0]);
   const pairs = fromJson(text) ?? (isTable ? fromRow(text) ?? fromPairs(text) : fromPairs(text) ?? fromRow(text));
   const found = new Map();
   for (const [name, given] of pairs ?? []) {
     const place = findName(name, NAMES);
-    if (place < 0 || found.has(place)) continue;
+    if (place < 0 || found.has(place) || (given.trim() === "*" && !data.inputs[place].values.includes("*"))) continue;
     // A log may give a unit, as in `5 m`, which the table's reader drops too.
     const input = data.inputs[place];
     const value = readValue(input, given) ?? readValue(input, given.replace(/(?<=\d) ?[\p{L}°/]+$/u, ""));
@@ -78,5 +80,5 @@ function readPasted(pasted) {
   }
   if (found.size) return found;
   const columns = data.columns.length ? `, or a row of the table's ${data.columns.length}` : "";
-  throw new Error(`Give name=value pairs, JSON, a row of the ${NAMES.length} inputs${columns}.`);
+  throw new Error(`Give name=value pairs, JSON, a row of the ${data.inputCount} inputs${columns}.`);
 }

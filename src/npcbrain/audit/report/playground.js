@@ -2,39 +2,55 @@
 const state = readState(data.start);
 const watchers = []; // called after each change of the state
 
+function load(values) {
+  state.splice(0, state.length, ...values);
+  update();
+}
+
 const controls = data.inputs.map((input, place) => {
-  const row = add(byId("inputs"), "div", { className: input.name.length > 11 ? "long" : "" });
+  if (place === data.inputCount) add(byId("inputs"), "h3", { textContent: "What it remembers" });
+  const hidden = place >= data.inputCount && !input.read; // It only feeds another memory.
+  const row = add(byId("inputs"), "div", { className: input.name.length > 11 ? "long" : "", hidden });
   const id = `input-${place}`;
   add(row, "label", { textContent: input.name, htmlFor: id });
-  const set = (value) => {
+  const set = (value, typing) => {
     state[place] = value;
-    update();
+    follow(state, place);
+    update(typing);
   };
-  let slider, box;
+  let slider, box, toggle;
   if (input.values.length) {
     box = add(row, "select", { id, onchange: () => set(Number(box.value)) });
     input.values.forEach((name, index) => box.add(new Option(name, index)));
-    box.add(new Option("(unknown)", -1));
+    box.add(new Option(input.special === "none" ? "(none yet)" : "(unknown)", -1));
+    if (input.special === "absent") box.add(new Option("(absent)", NaN));
   } else {
     // The slider is no stop for the keyboard, since the arrow keys do the same in the box.
     const step = input.type === "float" ? "any" : 1;
     slider = add(row, "input", { type: "range", min: input.min, max: input.max, step, tabIndex: -1, ariaLabel: input.name });
     slider.oninput = () => set(valueAt(input, share(+slider.value, input.min, input.max)));
     box = add(row, "input", { id, type: "text", spellcheck: false, autocomplete: "off" });
-    box.oninput = () => {
-      state[place] = readValue(input, box.value) ?? state[place];
-      update(box);
-    };
+    box.oninput = () => set(readValue(input, box.value) ?? state[place], box);
     box.onkeydown = (event) => {
       const direction = { ArrowUp: 1, ArrowDown: -1 }[event.key];
       if (!direction) return;
       event.preventDefault();
       set(nudged(input, state[place], direction));
     };
+    if (input.special) {
+      toggle = add(row, "button", { className: "toggle", textContent: input.special, ariaLabel: `${input.name} is ${input.special}` });
+      toggle.onclick = () => (isSpecial(input, state[place]) ? slider.oninput() : set(SPECIAL[input.special]));
+    }
   }
   const remark = add(row, "small", { id: `${id}-remark` });
   box.setAttribute("aria-describedby", remark.id);
-  return { slider, box, remark };
+  return { slider, box, toggle, remark };
+});
+
+const derivedFigures = data.derived.map(({ name }) => {
+  const pair = add(byId("derived"), "div");
+  add(pair, "dt", { textContent: name });
+  return add(pair, "dd");
 });
 
 byId("paste").oninput = ({ target }) => {
@@ -43,8 +59,9 @@ byId("paste").oninput = ({ target }) => {
   try {
     const found = readPasted(target.value);
     found.forEach(([value], place) => (state[place] = value));
+    follow(state, ...found.keys());
     const kept = NAMES.filter((_, place) => !found.has(place));
-    const unknown = [...found].filter(([place, [value]]) => value < 0 && data.inputs[place].values.length);
+    const unknown = [...found].filter(([place, [value]]) => value < 0 && data.inputs[place].values.length && data.inputs[place].special !== "none");
     message.textContent = `Read ${found.size} of ${NAMES.length} inputs.`
       + (kept.length ? ` Unchanged: ${kept.slice(0, 6).join(", ")}${kept[6] ? ", …" : "."}` : "")
       + unknown.map(([place, [, given]]) => ` ${NAMES[place]} has no value “${given}”.`).join("");
@@ -55,7 +72,7 @@ byId("paste").oninput = ({ target }) => {
 };
 
 const bars = brain.OUTPUTS.map((name, index) => {
-  const bar = add(byId("scores"), "div", {}, data.colours[index]);
+  const bar = add(byId("scores"), "div", {}, data.outputs[index].colour);
   add(bar, "span", { textContent: name });
   return { bar, figure: add(bar, "b"), remark: add(bar, "small") };
 });
@@ -63,25 +80,29 @@ const bars = brain.OUTPUTS.map((name, index) => {
 // What becomes of a value on its way to the net, and whether that is a fault.
 function remarkOn(input, value) {
   const [held, low, high] = [value, input.min, input.max].map(Math.fround);
+  if (!same(settled(input, value, state), value)) return ["This cannot occur together with the inputs above.", "note"];
+  if (isSpecial(input, value)) return [""];
   if (input.values.length) {
     const name = input.values[value];
     return name ? [name.length > 16 ? name : ""] : ["none of its values", "warn"]; // A list cuts long names.
   }
   if (Number.isNaN(held)) return ["not a number", "warn"];
-  if (held < low || held > high) {
-    const end = numberText(held < low ? low : high);
-    return [`${held < low ? "below" : "above"} its range${data.clamps ? ": the net sees" : ", which ends at"} ${end}`, "warn"];
+  if (input === data.inputs[data.clock]) return ["the clock"];
+  if ((held < low || held > high) && (input.net || input.bounded)) {
+    const [end, seen] = [numberText(held < low ? low : high), input.net && (data.clamps || !input.bounded)];
+    return [`${held < low ? "below" : "above"} its range${seen ? ": the net sees" : ", which ends at"} ${end}`, input.bounded ? "warn" : "dim"];
   }
   return [held === value || +numberText(value) === value ? "" : `${numberText(value)} as a 32-bit float`];
 }
 
 function showInputs(typing) {
-  controls.forEach(({ slider, box, remark }, place) => {
+  controls.forEach(({ slider, box, toggle, remark }, place) => {
     const [input, value] = [data.inputs[place], state[place]];
     if (!slider) {
-      box.value = value in input.values ? value : -1;
+      box.value = value in input.values || isSpecial(input, value) ? value : -1;
     } else {
-      slider.value = clamp(value, input.min, input.max);
+      if (toggle) toggle.ariaPressed = isSpecial(input, value);
+      if (!isSpecial(input, value)) slider.value = clamp(value, input.min, input.max);
       // Digits that a 32-bit float drops stay in the box, and the remark gives what is left.
       if (box !== typing) box.value = Math.fround(value) === value || Number.isNaN(value) ? valueText(input, value) : String(value);
       box.style.width = `${Math.max(box.value.length + 3, 9)}ch`;
@@ -91,6 +112,7 @@ function showInputs(typing) {
     box.ariaInvalid = unread;
     Object.assign(remark, { textContent: text, className: level });
   });
+  data.derived.forEach((each, n) => (derivedFigures[n].textContent = valueText(each, each.of(state), amountText)));
 }
 
 function showStatus() {
@@ -101,6 +123,11 @@ function showStatus() {
     add(item, "b", { textContent: `${name}: ${value}` });
     item.append(` ${about}`);
   };
+  for (const { then, text } of decidingRules(state)) line("always", brain.OUTPUTS[then], true, `when ${text}`);
+  if (data.patterns && (coveringRow(state) || !isRuled())) {
+    const row = coveringRow(state);
+    line("table", row?.table ?? "no row", row, row?.place ?? "covers this state, so the net only guesses");
+  }
   const outside = controls.flatMap(({ remark }, place) => (remark.className === "warn" ? NAMES[place] : []));
   line("in_range", inRange, inRange, outside.slice(0, 3).join(", ") + (outside[3] ? ", …" : ""));
   line("fell_back", fellBack, !fellBack, `the fallback is ${data.fallback}`);
@@ -108,27 +135,32 @@ function showStatus() {
 }
 
 function showDecision(decided) {
-  const taken = brain.KIND === "actions" ? [decided] : brain.OUTPUTS.flatMap((_, n) => (decided[n] ? n : []));
-  const text = brain.KIND === "axes" ? "" : taken.map((n) => brain.OUTPUTS[n]).join(" + ") || "no button";
-  const bands = taken.map((n, k) => `${data.colours[n]} ${(100 * k) / taken.length}% ${(100 * (k + 1)) / taken.length}%`);
+  const taken = RESULTS.flatMap(({ first, names, place }) => (names ? first + decided[place] : decided[place] && !data.outputs[first].range ? first : []));
+  const parts = RESULTS.flatMap(({ name, first, names, place }) => {
+    if (names) return (name === "action" ? "" : `${name} `) + names[decided[place]];
+    return data.outputs[first].range ? `${name} ${amountText(decided[place])}` : decided[place] ? name : [];
+  });
+  const text = brain.KIND === "axes" ? "" : parts.join(brain.KIND === "mixed" ? ", " : " + ") || "no button";
+  const bands = taken.map((n, k) => `${data.outputs[n].colour} ${(100 * k) / taken.length}% ${(100 * (k + 1)) / taken.length}%`);
   const decision = Object.assign(byId("decision"), { textContent: text, className: text.length > 20 ? "long" : "" });
   decision.style.setProperty("--paint", `linear-gradient(90deg, ${bands.join() || "var(--line) 0 100%"})`);
 }
 
 function showScores(decided) {
   const { scores, forbidden } = brain.last;
-  const scale = [Math.min(0, ...scores), Math.max(1, ...scores)];
+  const plain = scores.filter((_, n) => !data.outputs[n].range);
+  const scale = [Math.min(0, ...plain), Math.max(1, ...plain)];
   bars.forEach(({ bar, figure, remark }, index) => {
-    const [axis, threshold] = [data.axes[index], data.thresholds[index]];
-    const value = axis ? decided[index] : scores[index];
+    const { range: axis, threshold, result, requires } = data.outputs[index];
+    const value = axis ? decided[result] : scores[index];
     // A long list scrolls, so there the best come first.
-    if (!axis && bars.length > 8) bar.style.order = scores.filter((other) => other > value).length;
+    if (!axis && bars.length > 8 && data.sections.length === 1) bar.style.order = scores.filter((other) => other > value).length;
     bar.className = forbidden[index] ? "forbidden" : "";
     bar.style.setProperty("--share", `${100 * share(value, ...(axis ?? scale))}%`);
     figure.textContent = axis ? numberText(value) : value.toFixed(3);
     const fitted = data.fitted.includes(brain.OUTPUTS[index]) ? " (fitted)" : "";
     const cut = threshold ? `down above ${+threshold.toPrecision(3)}${fitted}` : "";
-    remark.textContent = forbidden[index] ? `ruled out: requires ${data.requires[index]}` : cut;
+    remark.textContent = forbidden[index] ? `ruled out: requires ${requires}` : brain.last.insisted[index] ? "taken by an always rule" : cut;
   });
 }
 
@@ -145,5 +177,6 @@ function update(typing) {
 if (data.map) {
   const drawMap = makeMap(data.map, state, () => update());
   watchers.push(drawMap);
-  onresize = matchMedia("(prefers-color-scheme: dark)").onchange = drawMap;
+  painters.push(drawMap);
 }
+onresize = matchMedia("(prefers-color-scheme: dark)").onchange = () => painters.forEach((paint) => paint());

@@ -13,7 +13,6 @@ from npcbrain.audit.memories import same
 from npcbrain.audit.outcomes import case_text, decision_text
 from npcbrain.audit.report.colours import colour as colour
 from npcbrain.audit.report.colours import paint
-from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.heads import ChoiceHead
@@ -23,19 +22,6 @@ _MAP_INPUTS = 12  # offered as the map's axes
 _MAP_BINS = 20  # of a wide range, when marking where the table has rows
 _MAP_DOTS = 400
 _NEGLIGIBLE = 0.001  # an influence below it counts as none
-
-
-def inputs(space: Space) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": spec.name,
-            "type": spec.type,
-            "min": float(low),
-            "max": float(low) + count - 1 if count else spec.max,
-            "values": spec.values,
-        }
-        for spec, low, count in zip(space.specs, space.low, space.counts, strict=True)
-    ]
 
 
 def _known(sweep: Sweep) -> Floats:

@@ -1,10 +1,7 @@
 // Cells and findings load their state. The whole table is one stop for the keyboard.
 const triers = [...document.querySelectorAll("[data-state]")].map((button) => {
   const own = readState(button.dataset.state);
-  button.onclick = () => {
-    state.splice(0, state.length, ...own);
-    update();
-  };
+  button.onclick = () => load(own);
   return { button, own };
 });
 
@@ -15,7 +12,7 @@ const cells = grid.flat().filter(Boolean);
 
 watchers.push(() => {
   for (const { button, own } of triers) {
-    button.ariaCurrent = own.every((value, place) => value === Math.fround(state[place]));
+    button.ariaCurrent = own.every((value, place) => same(value, Math.fround(state[place])));
   }
   const stop = cells.find((cell) => cell.ariaCurrent === "true") ?? cells[0];
   for (const cell of cells) cell.tabIndex = cell === stop ? 0 : -1;

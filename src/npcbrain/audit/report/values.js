@@ -15,10 +15,28 @@ const share = (value, low, high) => (high > low ? (value - low) / (high - low) :
 const fold = (name) => name.trim().replace(/\s+/g, " ").toLowerCase();
 const readState = (text) => text.slice(1, -1).split(",").map(Number); // JSON would refuse NaN.
 
-// An action's number, or the buttons or axes.
-function decide(inputs) {
-  return brain.KIND === "actions" ? brain.OUTPUTS.indexOf(brain.decide(inputs)) : brain.decide(inputs, []);
+const same = (a, b) => a === b || Object.is(a, b);
+const painters = []; // called when the window's size or colours change
+
+function addKey(legend, colour, text) {
+  const entry = add(legend, "span");
+  add(entry, "i", {}, colour);
+  entry.append(text);
 }
+
+// Each number of a decision: a set of actions with their `names`, a button or an axis.
+const RESULTS = data.sections.flatMap(({ name, kind, first, names, result }) =>
+  kind === "actions" ? { name, first, names, place: result } : names.map((own, n) => ({ name: own, first: first + n, place: result + n })));
+
+// The results for a whole state, or for a character's inputs at its next moment.
+function decide(values, who = brain) {
+  return brain.KIND === "actions" ? [brain.OUTPUTS.indexOf(who.decide(values))] : who.decide(values, []).map(Number);
+}
+
+// Beside its range, a value can be absent; a `since` never, and a previous action none.
+const NEVER = Math.fround(1e38);
+const SPECIAL = { absent: NaN, never: NEVER, none: -1 };
+const isSpecial = (input, value) => Boolean(input.special) && same(Math.fround(value), SPECIAL[input.special]);
 
 // The index of an exact match, or else of the only match in another letter case; -1 for none.
 function findName(name, names) {
@@ -37,9 +55,12 @@ function numberText(number) {
   return String(+held.toPrecision(digits));
 }
 
-function valueText(input, value) {
+const amountText = (number) => (Math.abs(number) >= 1000 ? numberText(Math.round(number)) : String(+number.toPrecision(3)));
+
+function valueText(input, value, spell = numberText) {
+  if (isSpecial(input, value)) return input.special;
   if (input.type === "bool" && (value === 0 || value === 1)) return value ? "yes" : "no";
-  return input.values[value] ?? numberText(value);
+  return input.values[value] ?? spell(value);
 }
 
 const WORDS = new Map(Object.entries({
@@ -49,6 +70,8 @@ const WORDS = new Map(Object.entries({
 
 // A value as a person or a log writes it. An unknown category is -1, and nonsense is undefined.
 function readValue(input, text) {
+  const words = input.special === "absent" ? ["", "absent", "nan", "nil", "null", "none"] : [input.special];
+  if (words.includes(fold(text)) && findName(text, input.values) < 0) return SPECIAL[input.special];
   if (input.values.length) {
     const index = findName(text, input.values);
     return index < 0 && text.trim() ? input.values.findIndex((name) => +name === +text) : index;
@@ -74,18 +97,3 @@ function nudged(input, value, direction) {
   const stride = input.type === "float" ? 1 / 40 : Math.ceil(span / 40) / span;
   return valueAt(input, clamp(share(value, input.min, input.max) || 0, 0, 1) + direction * stride);
 }
-
-const OPERATORS = {
-  "+": (a, b) => Math.fround(a + b), "-": (a, b) => Math.fround(a - b), "*": (a, b) => Math.fround(a * b),
-  "<": (a, b) => a < b, "<=": (a, b) => a <= b, ">": (a, b) => a > b, ">=": (a, b) => a >= b,
-  "==": (a, b) => a === b, "!=": (a, b) => a !== b, and: (a, b) => a && b, or: (a, b) => a || b,
-};
-
-// The export leaves `valid_when` out, so its tree is worked out here, as brain/expressions/tree.py does.
-function evaluate({ op, args, index, value }, state) {
-  if (op === "input" || op === "number") return Math.fround(value ?? state[index]);
-  const values = args.map((arg) => evaluate(arg, state));
-  return op === "not" ? !values[0] : values.reduce(OPERATORS[op]);
-}
-
-const isValid = (state) => !data.validWhen || evaluate(data.validWhen.tree, state);

@@ -1,0 +1,154 @@
+"""What the page's scripts get: the exported code, and all that they must know beside it."""
+
+from __future__ import annotations
+
+import base64
+import json
+import zlib
+from typing import Any
+
+import numpy as np
+
+from npcbrain.audit.memories import special_value
+from npcbrain.audit.outcomes import decision_text
+from npcbrain.audit.report import policy
+from npcbrain.audit.report.colours import colour
+from npcbrain.audit.space import Space, first_value, value_count
+from npcbrain.audit.sweep import Sweep
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.examples import Excerpt
+from npcbrain.brain.expressions.tree import Node, Rule
+from npcbrain.brain.fields import Doubles
+from npcbrain.brain.heads import Axis, Button, ChoiceHead, output_rules
+from npcbrain.brain.inputs import Input, Memory
+from npcbrain.export import render
+
+_MOST_PATTERNS = 500  # Of a longer table, the page does not say which row covers a state.
+_LANES = 12  # inputs and memories in a timeline
+_REPLAYED_VALUES = 60_000
+_REPLAYED_PRODUCTS = 200_000_000  # rows × weights, which the page works out as it opens
+
+
+def page_data(
+    sweep: Sweep, metrics: dict[str, Any], heeded: Doubles, tabled: bool
+) -> dict[str, Any]:
+    brain, outcomes, space = sweep.brain, sweep.outcomes, sweep.space
+    record, replay = brain.record, _replay(brain)
+    rows = sweep.patterns
+    fallbacks = {"buttons": "no button", "axes": "every axis at rest"}
+    lanes = [
+        place for place in np.lexsort((~space.read, -heeded)).tolist() if place != record.clock
+    ]
+    return {
+        "source": next(
+            text for file, text in render(record, "js").items() if file.endswith(".mjs")
+        ),
+        "inputs": [_input(space, place) for place in range(len(space.specs))],
+        "inputCount": len(record.inputs),
+        "clock": record.clock,
+        "derived": [_value(spec) | {"tree": _tree(spec.tree)} for spec in record.derived],
+        "columns": sweep.examples.columns if sweep.examples else [],
+        "sections": [
+            {
+                "name": name,
+                "kind": "actions" if isinstance(head, ChoiceHead) else head.kind,
+                "first": own.start,
+                "names": [output.name for output in head.outputs],
+                "result": place.start,
+            }
+            for name, head, own, place in outcomes.sections
+        ],
+        "outputs": [
+            {
+                "colour": colour(index),
+                "result": int(outcomes.result_of[index]),
+                "requires": rule and rule.text,
+                "threshold": output.threshold if isinstance(output, Button) else None,
+                "range": [output.min, output.max] if isinstance(output, Axis) else None,
+            }
+            for index, (output, rule) in enumerate(
+                zip(record.head.outputs, output_rules(record.head), strict=True)
+            )
+        ],
+        "fitted": list(metrics.get("thresholds") or ()),
+        "fallback": ", ".join(
+            head.actions[head.fallback].name
+            if isinstance(head, ChoiceHead)
+            else fallbacks[head.kind]
+            for _, head, _, _ in outcomes.sections
+        ),
+        "clamps": record.out_of_range == "clamp",
+        "validWhen": record.valid_when and _rule(record.valid_when),
+        "always": [_rule(each.when) | {"then": each.then} for each in record.always],
+        "patterns": [
+            _rule(row.when) | {"place": row.place, "table": decision_text(outcomes.show(target))}
+            for row, target in zip(rows.rows, rows.targets, strict=True)
+        ]
+        if rows and len(rows.rows) <= _MOST_PATTERNS
+        else None,
+        # As text, since JSON has no NaN or infinity.
+        "start": json.dumps(policy.first_state(sweep, tabled).tolist()),
+        "map": None if tabled else policy.map_data(sweep, heeded),
+        "lanes": sorted(lanes[:_LANES]),
+        "replay": replay,
+    }
+
+
+def _tree(node: Node) -> list[Any]:
+    """The operator, and then its index, its value or its arguments."""
+    leaf = node.value if node.index is None else node.index
+    return [node.op, *(map(_tree, node.args) if node.args else [leaf])]
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    return {"text": rule.text, "tree": _tree(rule.tree)}
+
+
+def _value(spec: Input) -> dict[str, Any]:
+    low, count = float(np.float32(first_value(spec))), value_count(spec)
+    return {
+        "name": spec.name,
+        "type": spec.type,
+        "min": low,
+        "max": low + count - 1 if count else spec.max,
+        "values": spec.values,
+        "special": "absent" if spec.optional else None,
+    }
+
+
+def _input(space: Space, place: int) -> dict[str, Any]:
+    spec, special = space.specs[place], special_value(space.specs, place)
+    found = _value(spec) | {
+        "net": spec.net,
+        "bounded": spec.bounded,
+        "read": bool(space.read[place]),
+    }
+    if special is not None and not spec.optional:
+        found["special"] = "none" if special < 0 else "never"
+    if isinstance(spec, Memory):
+        timed = spec.op in ("since", "held")
+        found |= {"bounded": False, "op": spec.op, "tree": _tree(spec.args[0]) if timed else None}
+    return found
+
+
+def _replay(brain: Brain) -> dict[str, Any] | None:
+    """Its numbers are deflated float32 [columns, rows]: whether it starts, inputs, and results."""
+    excerpt = Excerpt.beside(brain.path, brain.record) if brain.path else None
+    if not excerpt:
+        return None
+    table = np.column_stack([excerpt.starts, excerpt.inputs, excerpt.results]).astype("<f4")
+    table = table[
+        : min(_REPLAYED_VALUES // table.shape[1], _REPLAYED_PRODUCTS // brain.record.weight_count)
+    ]
+    numbers = base64.b64encode(zlib.compress(table.T.tobytes())).decode()
+    return {"rows": len(table), "numbers": numbers, "tick": _usual_tick(brain, excerpt)}
+
+
+def _usual_tick(brain: Brain, excerpt: Excerpt) -> float | None:
+    """How far the clock runs from one row to the next."""
+    if brain.record.clock is None:
+        return None
+    with np.errstate(invalid="ignore"):
+        ticks = np.diff(excerpt.inputs[:, brain.record.clock].astype(np.float64))
+    ticks = ticks[np.isfinite(ticks) & (ticks > 0)]
+    return float(f"{np.median(ticks):.3g}") if len(ticks) else None
