@@ -144,7 +144,7 @@ def _always(rule: Result, result: Result) -> Finding:
     if not rule["applies"]:
         return Finding("warn", title, f"applies to no {noun}")
     if not rule["decides"]:
-        return Finding("warn", title, f"decides no {noun}: `requires` or an earlier rule stops it")
+        return Finding("warn", title, f"decides no {noun}: its action is forbidden wherever it applies")
     summary = f"decides {rule['states']:,} of {counted(result['states'], 'state')}"
     summary += ", and some that the sample missed" * (not rule["states"])
     if not rule["overruled_rows"]:
@@ -193,7 +193,7 @@ def _pattern_findings(result: Result) -> list[Finding]:
         for each in result["details"]["shadowed"]
     ]
     summary = f"{counted(result['shadowed'], 'row')} never the first to cover a state"
-    forbids = "whose row names what `requires` forbids there, so the net picks another"
+    forbids = "whose row names what a rule forbids there, so the net picks another"
     found = [
         _states(
             result,
@@ -244,7 +244,7 @@ def _table_findings(result: Result) -> list[Finding]:
         Line(
             f"{decision_text(case['decision'])}, but the table has {_table_row(case)}"
             + ", which a rule forbids" * case["forbidden"]
-            + ", which an `always` rule overrules" * (case["insisted"] > case["forbidden"]),
+            + ", which an always rule overrules" * (case["insisted"] > case["forbidden"]),
             case,
         )
         for case in details["wrong_rows"]

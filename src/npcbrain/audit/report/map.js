@@ -70,7 +70,7 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     const ends = (range ?? [0, 1]).map(Math.fround);
     const shades = shadesOf(colour, paper);
     const uncovered = Array.from({ length: x.steps }, () => []);
-    let anyInvalid = false;
+    const blanks = new Set();
     // The outer cells stand for the range's very ends, where a rule such as `t == 0` holds.
     const middle = (k, count) => (k === 0 ? 0 : k === count - 1 ? 1 : (k + 0.5) / count);
     const ys = Array.from({ length: rows }, (_, j) => y.value(middle(j, rows)));
@@ -78,13 +78,14 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
       const value = x.value(middle(i, x.steps));
       let painted; // Each cell is filled up to the top, so only a change of colour costs a fill.
       for (let j = 0; j < rows; j++) {
-        for (let kept = data.inputCount; kept < state.length; kept++) probe[kept] = state[kept];
+        if (state.length > data.inputCount) state.forEach((own, n) => (probe[n] = own));
         probe[y.place] = ys[j];
         probe[x.place] = value;
         follow(probe, x.place, y.place);
-        const [decided, valid] = [decide(probe)[place], isValid(probe)];
+        const possible = canOccur(probe, x.place) && canOccur(probe, y.place);
+        const [decided, valid] = [decide(probe)[place], possible && isValid(probe)];
         if (chooses && valid) met.add(first + decided);
-        anyInvalid ||= !valid;
+        if (!valid) blanks.add(possible ? "outside valid_when" : "cannot occur with the other inputs as they are");
         uncovered[i][j] = data.patterns && valid && !coveringRow(probe) && !isRuled();
         const fill = !valid ? blank : chooses ? data.outputs[first + decided].colour : shades[Math.round(255 * share(decided, ...ends))];
         if (fill === painted) continue;
@@ -108,7 +109,7 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
       add(scale, "i", { className: "scale" }, `linear-gradient(90deg, ${faint}, ${strong})`);
       scale.append(most);
     }
-    if (anyInvalid) key(blank, "outside valid_when");
+    if (blanks.size) key(blank, [...blanks].join(", or "));
     return uncovered;
   }
 

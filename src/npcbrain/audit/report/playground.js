@@ -4,7 +4,7 @@ const watchers = []; // called after each change of the state
 
 function load(values) {
   state.splice(0, state.length, ...values);
-  update();
+  update(document.activeElement); // Someone may be typing while time plays.
 }
 
 const controls = data.inputs.map((input, place) => {
@@ -60,9 +60,9 @@ byId("paste").oninput = ({ target }) => {
     const found = readPasted(target.value);
     found.forEach(([value], place) => (state[place] = value));
     follow(state, ...found.keys());
-    const kept = NAMES.filter((_, place) => !found.has(place));
+    const kept = NAMES.filter((_, place) => !found.has(place) && !controls[place].box.parentNode.hidden);
     const unknown = [...found].filter(([place, [value]]) => value < 0 && data.inputs[place].values.length && data.inputs[place].special !== "none");
-    message.textContent = `Read ${found.size} of ${NAMES.length} inputs.`
+    message.textContent = `Read ${found.size} of ${found.size + kept.length} inputs.`
       + (kept.length ? ` Unchanged: ${kept.slice(0, 6).join(", ")}${kept[6] ? ", …" : "."}` : "")
       + unknown.map(([place, [, given]]) => ` ${NAMES[place]} has no value “${given}”.`).join("");
     update();
@@ -80,7 +80,7 @@ const bars = brain.OUTPUTS.map((name, index) => {
 // What becomes of a value on its way to the net, and whether that is a fault.
 function remarkOn(input, value) {
   const [held, low, high] = [value, input.min, input.max].map(Math.fround);
-  if (!same(settled(input, value, state), value)) return ["This cannot occur together with the inputs above.", "note"];
+  if (!canOccur(state, data.inputs.indexOf(input))) return ["cannot occur together with the values above", "note"];
   if (isSpecial(input, value)) return [""];
   if (input.values.length) {
     const name = input.values[value];
@@ -115,7 +115,7 @@ function showInputs(typing) {
   data.derived.forEach((each, n) => (derivedFigures[n].textContent = valueText(each, each.of(state), amountText)));
 }
 
-function showStatus() {
+function showStatus(decided) {
   const { inRange, fellBack } = brain.last;
   const list = Object.assign(byId("status"), { textContent: "" });
   const line = (name, value, isUsual, about) => {
@@ -126,7 +126,8 @@ function showStatus() {
   for (const { then, text } of decidingRules(state)) line("always", brain.OUTPUTS[then], true, `when ${text}`);
   if (data.patterns && (coveringRow(state) || !isRuled())) {
     const row = coveringRow(state);
-    line("table", row?.table ?? "no row", row, row?.place ?? "covers this state, so the net only guesses");
+    const obeyed = row && RESULTS.every((result) => isInsisted(result) || !differs(result, row.results, decided));
+    line("row", row?.place ?? "none", obeyed, row ? `says ${row.table}` : "so the net only guesses");
   }
   const outside = controls.flatMap(({ remark }, place) => (remark.className === "warn" ? NAMES[place] : []));
   line("in_range", inRange, inRange, outside.slice(0, 3).join(", ") + (outside[3] ? ", …" : ""));
@@ -135,15 +136,13 @@ function showStatus() {
 }
 
 function showDecision(decided) {
-  const taken = RESULTS.flatMap(({ first, names, place }) => (names ? first + decided[place] : decided[place] && !data.outputs[first].range ? first : []));
   const parts = RESULTS.flatMap(({ name, first, names, place }) => {
-    if (names) return (name === "action" ? "" : `${name} `) + names[decided[place]];
-    return data.outputs[first].range ? `${name} ${amountText(decided[place])}` : decided[place] ? name : [];
+    if (names) return (name === "action" ? "" : `${name}\u00a0`) + names[decided[place]];
+    return data.outputs[first].range ? `${name}\u00a0${amountText(decided[place])}` : decided[place] ? name : [];
   });
   const text = brain.KIND === "axes" ? "" : parts.join(brain.KIND === "mixed" ? ", " : " + ") || "no button";
-  const bands = taken.map((n, k) => `${data.outputs[n].colour} ${(100 * k) / taken.length}% ${(100 * (k + 1)) / taken.length}%`);
   const decision = Object.assign(byId("decision"), { textContent: text, className: text.length > 20 ? "long" : "" });
-  decision.style.setProperty("--paint", `linear-gradient(90deg, ${bands.join() || "var(--line) 0 100%"})`);
+  decision.style.setProperty("--paint", paintOf(decided));
 }
 
 function showScores(decided) {
@@ -169,7 +168,7 @@ function update(typing) {
   showInputs(typing);
   const decided = decide(state);
   showDecision(decided);
-  showStatus();
+  showStatus(decided);
   showScores(decided);
   watchers.forEach((watcher) => watcher());
 }

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from npcbrain.audit.branches import places_in
 from npcbrain.audit.memories import special_value
 from npcbrain.audit.outcomes import decision_text
 from npcbrain.audit.report import policy
@@ -81,7 +82,7 @@ def page_data(
         "validWhen": record.valid_when and _rule(record.valid_when),
         "always": [_rule(each.when) | {"then": each.then} for each in record.always],
         "patterns": [
-            _rule(row.when) | {"place": row.place, "table": decision_text(outcomes.show(target))}
+            _rule(row.when) | {"place": row.place, "table": decision_text(outcomes.show(target)), "results": row.results}
             for row, target in zip(rows.rows, rows.targets, strict=True)
         ]
         if rows and len(rows.rows) <= _MOST_PATTERNS
@@ -126,8 +127,10 @@ def _input(space: Space, place: int) -> dict[str, Any]:
     if special is not None and not spec.optional:
         found["special"] = "none" if special < 0 else "never"
     if isinstance(spec, Memory):
-        timed = spec.op in ("since", "held")
-        found |= {"bounded": False, "op": spec.op, "tree": _tree(spec.args[0]) if timed else None}
+        found |= {"bounded": False, "op": spec.op}
+        if spec.op in ("since", "held"):
+            flags = [each for each in places_in(spec.args) if space.specs[each].type == "bool"]
+            found |= {"tree": _tree(spec.args[0]), "flags": flags}
     return found
 
 

@@ -4,18 +4,16 @@ if (data.replay) {
   const packed = new Blob([Uint8Array.from(atob(numbers), (letter) => letter.charCodeAt(0))]);
   const table = new Float32Array(await new Response(packed.stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer());
   const cells = (row, first, count) => Array.from({ length: count }, (_, n) => table[(first + n) * rows + row]);
-  // As in the audit, two values of an axis differ when they are over a tenth of its range apart.
-  const leeway = RESULTS.map(({ first }) => data.outputs[first].range).map((range) => (range ? (range[1] - range[0]) / 10 : 0));
   const character = brain.spawn();
   const moments = Array.from({ length: rows }, (_, row) => {
     if (table[row]) character.reset();
     const results = decide(cells(row, 1, data.inputCount), character);
     const person = cells(row, 1 + data.inputCount, RESULTS.length);
-    const differs = person.some((value, n) => Math.abs(value - results[n]) > leeway[n]);
-    return { starts: table[row], state: [...brain.last.state], results, person, differs };
+    const apart = RESULTS.some((result) => differs(result, person, results));
+    return { starts: table[row], state: [...brain.last.state], results, person, apart };
   });
 
-  const marks = { name: "they differ", value: ({ differs }) => differs && "--fail", text: ({ differs }) => (differs ? "yes" : "no") };
+  const marks = { name: "they differ", value: ({ apart }) => apart && "--fail", text: ({ apart }) => (apart ? "yes" : "no") };
   const pairs = RESULTS.slice(0, 12).flatMap((result) => [
     { ...resultLane(result, ({ person }) => person, "person"), opens: true },
     resultLane(result, ({ results }) => results, "brain"),
@@ -34,13 +32,13 @@ if (data.replay) {
     return now() < rows - 1;
   };
 
-  const differing = moments.filter(({ differs }) => differs).length;
+  const differing = moments.filter(({ apart }) => apart).length;
   byId("replay-differences").textContent = `They differ in ${differing.toLocaleString("en")} of ${rows.toLocaleString("en")} moments.`;
   scrubber.oninput = () => go(now());
   zoom.onchange = mark;
   makePlayer(byId("replay-play"), () => go(now() + 1), 100);
   // To the start of the next stretch of differences, and after the last to the first again.
-  const begins = moments.flatMap(({ differs }, row) => (differs && !moments[row - 1]?.differs ? row : []));
+  const begins = moments.flatMap(({ apart }, row) => (apart && !moments[row - 1]?.apart ? row : []));
   Object.assign(byId("next-difference"), { disabled: !differing, onclick: () => go(begins.find((row) => row > now()) ?? begins[0]) });
   painters.push(() => drawLane(byId("overview"), marks, moments, 0, rows));
   painters.at(-1)();

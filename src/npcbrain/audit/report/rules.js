@@ -32,8 +32,9 @@ const coveringRow = (state) => data.patterns.find((row) => row.of(state));
 const decidingRules = (state) =>
   brain.OUTPUTS.flatMap((_, n) => (brain.last.insisted[n] && data.always.find((rule) => rule.then === n && rule.of(state))) || []);
 
-// After a decision: those rules left nothing of it to the net.
-const isRuled = () => RESULTS.every(({ place }) => data.outputs.some(({ result }, n) => result === place && brain.last.insisted[n]));
+// After a decision: such a rule decided one result, or all of them.
+const isInsisted = ({ place }) => data.outputs.some(({ result }, n) => result === place && brain.last.insisted[n]);
+const isRuled = () => RESULTS.every(isInsisted);
 
 // What a `since` or a `held` must read instead of its value, given whether its condition holds.
 function settled(input, value, state) {
@@ -42,8 +43,19 @@ function settled(input, value, state) {
   return input.of(state) ? 0 : value > 0 ? value : Math.min(1, input.max) || NEVER;
 }
 
-// Lets the other memories follow a change of the places `moved`.
+const canOccur = (state, place) => same(settled(data.inputs[place], state[place], state), state[place]);
+
+// Makes the rest of a state fit the places `moved`: a flag follows such a memory, as `seen` does
+// `since(seen)`, and then the other memories follow.
 function follow(state, ...moved) {
+  for (const place of moved) {
+    for (const flag of data.inputs[place].flags ?? []) {
+      if (canOccur(state, place) || moved.includes(flag)) continue;
+      const was = state[flag];
+      state[flag] = was ? 0 : 1;
+      if (!canOccur(state, place)) state[flag] = was;
+    }
+  }
   for (let place = data.inputCount; place < state.length; place++) {
     if (!moved.includes(place)) state[place] = settled(data.inputs[place], state[place], state);
   }

@@ -116,7 +116,9 @@ def _figure(key: str, value: float | None) -> str:
 def score_tiles(metrics: Metrics) -> list[tuple[str, str]]:
     """Value and caption: of each net, and of the better baseline."""
     nets, baselines = scored(metrics), _baselines(metrics)
-    shown = [(score, net, f"on {rows}") for net, rows, score in nets + _at_changes(metrics)]
+    shown = [(score, net, f"on {rows}") for net, rows, score in nets]
+    for net, _, score in _at_changes(metrics):
+        shown.append((score | {"balanced_accuracy": None}, net, "where the decision changes"))
     if nets and baselines:
         by = "balanced_accuracy" if metrics.get("weighted") else "accuracy"
         name = max(baselines, key=lambda n: baselines[n].get(by) or baselines[n].get("r2") or 0)
@@ -128,7 +130,6 @@ def score_tiles(metrics: Metrics) -> list[tuple[str, str]]:
             right = "all choices right" if "groups" in nets[0].score else right
             if abs((score.get("balanced_accuracy") or accuracy) - accuracy) > _TELLING_GAP:
                 how += f"; balanced {percent(score['balanced_accuracy'])}"
-            how += f"; R² {_figure('r2', score['r2'])}" if score.get("r2") is not None else ""
             tiles.append((percent(accuracy), f"{net}: {right} {how}"))
         elif score.get("r2") is not None:
             tiles.append((_figure("r2", score["r2"]), f"{net}: R² {how}"))

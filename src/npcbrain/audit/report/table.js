@@ -10,6 +10,17 @@ const grid = [...document.querySelectorAll(".policy tbody tr")].map((row) =>
   [...row.querySelectorAll("td")].map((place) => place.firstElementChild));
 const cells = grid.flat().filter(Boolean);
 
+// Several outputs in one small cell are hard to read, so a mixed brain's cells show one at a time.
+if (byId("painted")) {
+  const select = byId("painted");
+  [...RESULTS.map(({ name }) => name), "all together"].forEach((name, n) => select.add(new Option(name, n)));
+  select.onchange = () => {
+    const shown = select.value in RESULTS ? [RESULTS[select.value]] : RESULTS;
+    for (const cell of cells) cell.style.setProperty("--paint", paintOf(decide(readState(cell.dataset.state)), shown));
+  };
+  select.onchange();
+}
+
 watchers.push(() => {
   for (const { button, own } of triers) {
     button.ariaCurrent = own.every((value, place) => same(value, Math.fround(state[place])));

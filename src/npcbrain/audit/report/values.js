@@ -28,6 +28,19 @@ function addKey(legend, colour, text) {
 const RESULTS = data.sections.flatMap(({ name, kind, first, names, result }) =>
   kind === "actions" ? { name, first, names, place: result } : names.map((own, n) => ({ name: own, first: first + n, place: result + n })));
 
+// As in the audit, two values of an axis differ when they are over a tenth of its range apart.
+function differs({ first, place }, results, others) {
+  const [low, high] = data.outputs[first].range ?? [0, 0];
+  return Math.abs(results[place] - others[place]) > (high - low) / 10;
+}
+
+// A CSS image with a band for each action that is taken and each button that is down.
+function paintOf(decided, results = RESULTS) {
+  const taken = results.flatMap(({ first, names, place }) => (names ? first + decided[place] : decided[place] && !data.outputs[first].range ? first : []));
+  const bands = taken.map((n, k) => `${data.outputs[n].colour} ${(100 * k) / taken.length}% ${(100 * (k + 1)) / taken.length}%`);
+  return `linear-gradient(90deg, ${bands.join() || "var(--line) 0 100%"})`;
+}
+
 // The results for a whole state, or for a character's inputs at its next moment.
 function decide(values, who = brain) {
   return brain.KIND === "actions" ? [brain.OUTPUTS.indexOf(who.decide(values))] : who.decide(values, []).map(Number);
