@@ -8,15 +8,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from designed_brains import guard, made, soldier, some_states, with_patterns, with_rows
 from firefox_driver import firefox
 from made_brains import KINDS, category, in_run, make_brain, real, whole
 from playwright.sync_api import sync_playwright
+from random_brains import number
 
 from npcbrain import Brain
-from npcbrain.audit.outcomes import decision_text
+from npcbrain.audit.outcomes import Outcomes, decision_text
 from npcbrain.audit.report import write_report
 from npcbrain.audit.report.colours import colour
 from npcbrain.audit.rivals import kept_rivals
+from npcbrain.brain.examples import Excerpt
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "v1" / "npc_decision"
 TRAP = "</script><img src=x onerror='document.title=1'><!--\"{{7*7}}&amp;"
@@ -159,9 +162,9 @@ def test_the_playground_and_the_map_of_every_kind_of_brain(tmp_path, show, kind)
     assert page.evaluate("document.activeElement.id") == "map"
 
 
-@pytest.mark.parametrize("number", [whole, lambda name, high: real(name, 0, high)])
-def test_names_that_hold_html_stay_text(tmp_path, show, number):
-    inputs = [number(f"n{TRAP}", 2), category("__proto__", TRAP, "constructor")]
+@pytest.mark.parametrize("numeric", [whole, lambda name, high: real(name, 0, high)])
+def test_names_that_hold_html_stay_text(tmp_path, show, numeric):
+    inputs = [numeric(f"n{TRAP}", 2), category("__proto__", TRAP, "constructor")]
     wish = {"when": f"`n{TRAP}` >= 0", "never": (TRAP, "<b>")}
     brain = make_brain(inputs, names=(TRAP, "<b>"), name=TRAP, expectations=[wish])
     in_run(tmp_path, brain, [[0, 0], [0, 0]], [0, 1])
@@ -198,8 +201,8 @@ def test_a_brain_of_one_input_with_nothing_beside_it(tmp_path, show, inputs, val
 @pytest.mark.parametrize("policy", ["clamp", "fallback"])
 def test_typed_values_are_decided_as_in_python_and_keep_their_digits(tmp_path, show, policy):
     inputs = [real("x", -2, 2), whole("gold", 2_000_000_000)]
-    made = make_brain(inputs, weights=[[1, 0], [-1, 0], [0, 0]], valid_when="x + 0.1 != 0.4")
-    brain = Brain(made.record.model_copy(update={"out_of_range": policy}))
+    plain = make_brain(inputs, weights=[[1, 0], [-1, 0], [0, 0]], valid_when="x + 0.1 != 0.4")
+    brain = Brain(plain.record.model_copy(update={"out_of_range": policy}))
     brain.save(tmp_path / "brain.json")
     page = show(tmp_path)
     for x, gold in ((1.2345678, 16777215), (0.3, 0), (90, 5), (-1e39, 5), ("nan", 1), (2, -1)):
@@ -363,3 +366,129 @@ def test_a_new_run_in_the_same_folder_replaces_the_rivals(tmp_path):
     write_report(tmp_path, brains[1:])
     write_report(tmp_path, brains[3:])
     assert [rival.record for rival in kept_rivals(Brain.load(tmp_path))] == [brains[3].record]
+
+
+def values_shown(page, selector):
+    return [text.replace("\xa0", " ") for text in page.locator(selector).all_text_contents()]
+
+
+def paste_state(page, brain, state):
+    page.fill("#paste", json.dumps(Outcomes(brain).state(np.float32(state))))
+
+
+def test_absent_values_memory_and_rules_in_the_playground(tmp_path, show):
+    rows = ("sees_player", 2), ("lost_for < 8", 1)
+    brain = with_patterns(tmp_path, guard(), *rows)
+    page = show(tmp_path)
+    page.fill(
+        "#paste",
+        "health 20, sees_player 0, enemy_x 3, enemy_y 4, since(action == throw) never, lost_for 9",
+    )
+    assert values_shown(page, "#derived dd") == ["5"]
+    assert values_shown(page, "#status li")[0] == "always: flee when health < 25"
+    page.fill("#input-1", "80")
+    assert values_shown(page, "#status b")[0] == "row: none"
+    page.click("[aria-label='enemy_x is absent']")
+    assert values_shown(page, "#derived dd") == ["absent"]
+    assert "in_range: true" in page.inner_text("#status")
+    page.fill("#input-2", "yes")  # Seeing the player and `lost_for` go together, either way.
+    assert (page.input_value("#input-6"), values_shown(page, "#status b")[0]) == (
+        "0",
+        "row: line 2",
+    )
+    page.click("[aria-label='lost_for is never']")
+    assert (page.input_value("#input-6"), page.input_value("#input-2")) == ("never", "no")
+    page.fill("#paste", "sees_player=1 lost_for=3")
+    assert "cannot occur" in page.inner_text("#input-6-remark")
+    for state in some_states(brain, 8):
+        paste_state(page, brain, state)
+        shown = list(map(float, values_shown(page, "#scores b")))
+        assert shown == pytest.approx(list(brain.decide(state).scores.values()), abs=0.001)
+        assert page.inner_text("#decision") == brain.decide(state).action
+
+
+def test_the_page_derives_each_function_as_python_does(tmp_path, show):
+    texts = ["x / y", "abs(x) - sqrt(y)", "min(x, y) * max(x, 1)", "hypot(x, y)", "sin(x) + cos(y)"]
+    texts += ["atan2(0 * x, y)", "x < y or not y", "absent(y) and x != y"]
+    inputs = number("x"), number("y", optional=True)
+    derived = {f"d{n}": text for n, text in enumerate(texts)}
+    brain = made(*inputs, derived=derived, actions={"a": None, "b": None})
+    brain.save(tmp_path / "brain.json")
+    page = show(tmp_path)
+    for state in np.float32([[-2, 0], [-3, -4], [1.5, 7], [2, np.nan]]):
+        paste_state(page, brain, state)
+        words = {"absent": "nan", "yes": 1, "no": 0}
+        shown = [float(words.get(text, text)) for text in values_shown(page, "#derived dd")]
+        wanted = [spec.tree.evaluate(state[None])[0] for spec in brain.record.derived]
+        assert shown == pytest.approx(wanted, rel=0.005, nan_ok=True)
+
+
+def test_steps_go_as_a_character_does_in_python(tmp_path, show):
+    brain = guard(always=[("sees_player and health > 90", "throw")])
+    brain.save(tmp_path / "brain.json")
+    page, character = show(tmp_path), brain.spawn()
+    page.fill("#tick", "1.5")
+    page.fill("#paste", "time=2 enemy_x=1 enemy_y=2 alert=wary")
+    for moment, (health, sees) in enumerate([(50, 0), (95, 1), (95, 1), (50, 0), (50, 0), (95, 1)]):
+        page.fill("#paste", f"health={health} sees_player={sees}")
+        page.dispatch_event("#step", "click")
+        decision = character.decide([2 + 1.5 * moment, health, sees, 1, 2, 1])
+        memory = [
+            str(spec.display(x)) for spec, x in zip(brain.record.state, decision.state, strict=True)
+        ]
+        lanes = values_shown(page, "#stepping .lanes b")
+        assert [lanes[0], *lanes[-2:]] == [decision.action, memory[6], memory[8]]
+        assert [page.input_value(f"#input-{n}") for n in (0, 6)] == [memory[0], memory[6]]
+    page.click("#step-reset")
+    page.fill("#input-2", "no")
+    page.click("#step-play")
+    page.wait_for_selector("#step-number:has-text('Moment')")
+    assert values_shown(page, "#stepping .lanes b")[-2:] == ["never", "never"]
+
+
+def test_a_mixed_brain_is_shown_one_output_at_a_time(tmp_path, show):
+    brain = with_rows(tmp_path, soldier())
+    page = show(tmp_path)
+    for state in ([1, 0, 0], [3, 2, np.nan]):
+        paste_state(page, brain, state)
+        case = Outcomes(brain).cases(np.float32([state]))[0]
+        assert values_shown(page, "#decision") == [decision_text(case["decision"])]
+    for name, legend in (("weapon", "knife"), ("jump", "jump pressed"), ("aim", "aim: -1")):
+        page.select_option("#shown", label=name)
+        assert page.inner_text("#map-legend").startswith(legend)
+    brain = with_rows(tmp_path, soldier(axes=()))
+    page = show(tmp_path)
+    page.select_option("#painted", label="weapon")
+    cells = page.eval_on_selector_all(
+        ".cell", "all => all.map(c => [c.dataset.state, c.style.cssText])"
+    )
+    assert len(cells) == 140
+    for state, paint in cells:
+        weapon = brain.decide(json.loads(state.replace("nan", "NaN"))).groups["weapon"]
+        assert [n for n in range(7) if colour(n) in paint] == [3 + (weapon == "gun")]
+
+
+def test_a_recording_is_replayed_with_each_difference_marked(tmp_path, show):
+    brain = soldier(name=TRAP, derived={f"since {TRAP}": "since(ammo == 0)", "before": "move"})
+    brain.save(tmp_path / "brain.json")
+    inputs, starts = some_states(brain)[:, :3], np.arange(300) % 50 == 0
+    states = brain.replay(inputs, starts)
+    results = brain.decide_many(states).outputs.astype(np.float32)
+    results[[40, 41, 260], 1] = 1 - results[[40, 41, 260], 1]
+    results[[7, 120], 4] += 0.19, 0.21  # Only the second is over a tenth of the axis.
+    Excerpt(inputs, results, starts).save(tmp_path)
+    page = show(tmp_path)
+    assert page.inner_text("#replay-differences") == "They differ in 4 of 300 moments."
+    for row in (40, 120, 260, 40):
+        page.click("#next-difference")
+        assert page.inner_text("#replay-number") == f"Moment {row + 1} of 300."
+        *named, _ = Outcomes(brain).state(states[row]).values()
+        assert inputs_shown(page) == [*map(str, named), str(int(states[row, -1]))]
+    marked, _, _, person, own = values_shown(page, "#replay .lanes b")[:5]
+    assert (marked, {person, own}) == ("yes", {"knife", "gun"})
+    assert own == brain.decide(states[40]).groups["weapon"]
+    assert page.locator("img").count() == 0
+    for width in (1280, 380):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate(check("layoutFaults")) == []
+    assert page.evaluate(check("worstContrast"))[0] >= 4.5

@@ -144,7 +144,9 @@ def _always(rule: Result, result: Result) -> Finding:
     if not rule["applies"]:
         return Finding("warn", title, f"applies to no {noun}")
     if not rule["decides"]:
-        return Finding("warn", title, f"decides no {noun}: its action is forbidden wherever it applies")
+        return Finding(
+            "warn", title, f"decides no {noun}: its action is forbidden wherever it applies"
+        )
     summary = f"decides {rule['states']:,} of {counted(result['states'], 'state')}"
     summary += ", and some that the sample missed" * (not rule["states"])
     if not rule["overruled_rows"]:

@@ -82,7 +82,12 @@ def page_data(
         "validWhen": record.valid_when and _rule(record.valid_when),
         "always": [_rule(each.when) | {"then": each.then} for each in record.always],
         "patterns": [
-            _rule(row.when) | {"place": row.place, "table": decision_text(outcomes.show(target)), "results": row.results}
+            _rule(row.when)
+            | {
+                "place": row.place,
+                "table": decision_text(outcomes.show(target)),
+                "results": row.results,
+            }
             for row, target in zip(rows.rows, rows.targets, strict=True)
         ]
         if rows and len(rows.rows) <= _MOST_PATTERNS
