@@ -32,6 +32,7 @@ const ACTION_FLEE := 3  # the fallback
 
 const INPUT_COUNT := 4
 const ACTION_COUNT := 4
+const MEMORY_COUNT := 0
 const INPUT_NAMES: Array[String] = [
 	"health", "knife", "gun", "ammo",
 ]
@@ -116,6 +117,32 @@ func decide(
 		push_error("A temperature needs a random number.")
 		temperature = 0.0
 	return _decide_action(_WEIGHTS, inputs, allowed, current, margin, temperature, random)
+
+
+## The same, for code that also runs brains with memory. This one has none.
+func step(
+	_memory: PackedFloat32Array,
+	inputs: PackedFloat32Array,
+	allowed: Array = _ALL,
+	current := -1,
+	margin := 0.0,
+	temperature := 0.0,
+	random := NAN,
+) -> int:
+	return decide(inputs, allowed, current, margin, temperature, random)
+
+
+## That of a character with no past.
+static func new_memory() -> PackedFloat32Array:
+	var memory := PackedFloat32Array()
+	memory.resize(MEMORY_COUNT)
+	reset(memory)
+	return memory
+
+
+## Forgets the past, as at the start of an episode.
+static func reset(memory: PackedFloat32Array) -> void:
+	memory.fill(0.0)
 
 
 ## Whether this engine decides as the trained brain did.
@@ -270,7 +297,7 @@ func _decide_action(
 	return _draw(allowed, best, temperature, random) if temperature > 0.0 else best
 
 
-static func _meets(got: float, wanted: float) -> bool:
+func _meets(got: float, wanted: float) -> bool:
 	var room := 0.001 * (1.0 - wanted) if wanted < 0.0 else 0.001 * (1.0 + wanted)
 	return got >= wanted - room and got <= wanted + room
 

@@ -42,6 +42,7 @@ brain.INPUT = indices(brain.INPUTS, 1)
 brain.ACTION = indices(brain.ACTIONS, 1)
 
 local INPUT_COUNT, ACTION_COUNT = 4, 4
+local MEMORY_COUNT = 0
 
 local function filled(count, value)
     local list = {}
@@ -341,6 +342,22 @@ function brain.decide(inputs, options)
     end
     local best = decide_action(w, read(inputs), allowed, current, margin, temperature, random)
     return brain.ACTIONS[best]
+end
+
+local function step(_, ...) return brain.decide(...) end
+
+local function reset(character)
+    for i = 1, MEMORY_COUNT do character.memory[i] = 0 end
+end
+
+-- A character with no past, or with a copy of the `memory` that a saved game has stored.
+function brain.spawn(saved)
+    if saved and #saved ~= MEMORY_COUNT then
+        error("the memory of " .. brain.NAME .. " has " .. MEMORY_COUNT .. " numbers", 2)
+    end
+    local memory = {}
+    for i = 1, MEMORY_COUNT do memory[i] = saved and float32(saved[i]) or 0 end
+    return {memory = memory, decide = step, reset = reset}
 end
 
 -- Whether this Lua decides as the trained brain did.

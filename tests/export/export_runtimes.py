@@ -32,7 +32,7 @@ UNUSUAL = (
         ("mcs", "mono"),
         crowd=True,
     ),
-    lua_program("Lua with 32 bits", "lua32"),
+    lua_program("Lua with 32 bits", "lua32", has_doubles=False),
 )
 BY_NAME = {
     "Sentis's form" if runtime.target == "sentis" else runtime.name: runtime

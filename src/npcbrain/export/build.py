@@ -106,6 +106,7 @@ class Build:
         self.insists = bool(record.always)
         self.recall = Recall(record.inputs, record.memory, record.clock)
         self.memory_count = self.recall.size  # 0 for a brain that has no memory
+        self.takes_absent = len(self.recall.required) < len(record.inputs)
         self.extends = len(record.values) > len(record.inputs)  # it remembers or derives
         self._lay_out(binned=False)
 

@@ -100,7 +100,7 @@ class Authored:
         spec: Any = self.record.values[place]
         note = spec.text if spec.name == spec.text else f"{spec.name} = {spec.text}"
         if getattr(spec, "op", "") == "decided":
-            note += ", as it was last decided"
+            note = f"{spec.text}, as it was last decided"
         return Statement("=", (self.s.known[self.s.PLACES[place]], value), note=note)
 
     def _number(self, value: float) -> Expr:

@@ -60,7 +60,7 @@ def declare(program: Program) -> SimpleNamespace:
 
     s.marks_absence = b.integer or not dialect.has_nan  # by a number, and not by NaN
     s.NOTHING = add("ABSENT", "named", "number")
-    if not s.marks_absence:
+    if not (s.marks_absence and b.has_absence):
         add("NOTHING", "constant", "number", about="an absent value, in a memory", value=NOTHING)
     never = INT_MAX if b.integer else NEVER
     add("NEVER", "constant", "number", about="the time since what has not been", value=never)

@@ -22,7 +22,7 @@ _GAP = re.compile(r"(?<=,) | (?=(&&|\|\||and|or|[-+*/?]) )")  # where a line may
 BRACES = {
     **{"and": "{a} && {b}", "or": "{a} || {b}", "not": "!{a}", "negative": "-{a}"},
     **{"if": "{a} ? {b} : {c}", "unpredictable": "{0}", "is_index": "{0} >= 0 && {0} < {1}"},
-    **{"if:": "if ({})", "else:": "}} else", "opens": " {{"},
+    **{"if:": "if ({})", "elif:": "}} else if ({})", "else:": "}} else", "opens": " {{"},
     **{"closes": "}}", "ends": ";", "return": "return {}", "=": "{} = {}", "do": "{}"},
     **{"for": "for ({type} {i} = {start}; {i} < {stop}; {i}++)", "comment": "// {}"},
     **{"for by": "for ({type} {i} = {start}; {i} < {stop}; {i} += {step})"},
@@ -151,6 +151,9 @@ class Printer:
         if s.op != "if":
             return [self.simple(s) + self.spelling["ends"]]
         parts = [(self.spelling["if:"].format(self.code(s.args[0])), s.body)]
+        while [each.op for each in s.otherwise] == ["if"] and not s.otherwise[0].note:
+            [s] = s.otherwise
+            parts.append((self.spelling["elif:"].format(self.code(s.args[0])), s.body))
         return self.block(
             parts + [(self.spelling["else:"].format(), s.otherwise)] * bool(s.otherwise)
         )
@@ -226,7 +229,7 @@ class Printer:
         function = self.program.entries[role]
         if not function.body:
             return ""
-        if not self.build.chooses and type(self).__name__ != "JavaScript":
+        if not self.build.chooses and type(self).__name__ not in ("JavaScript", "GDScript", "Lua"):
             arguments = dict.fromkeys(["temperature", "random"], self.number(0)) | arguments
         wanted = [x.value if x.op == "local" else x.value.name for x in function.parameters]
         return self.invocation(function, [arguments.get(name, name) for name in wanted])

@@ -62,9 +62,9 @@ def remembered(trial: Trial, answers: Answers, copies: list[Record]) -> Doubles:
             )
             tries.append(np.reshape([_advanced(build, form, *x) for x in moments], (len(rows), -1)))
         if spec.op == "smooth":  # Its share is a power.
-            sizes = np.abs([args[0], slots[:, 0]])
+            sizes = np.abs(np.stack([args[0], slots[:, 0]]))
             room = LAST_BITS * np.where(sizes < 1e37, sizes, 0).sum(axis=0)[:, None] + 1e-37
-        own = np.ix_(rows, [place, *range(size + at, size + at + spec.slots)])
+        own = np.ix_(rows, np.r_[place, size + at : size + at + spec.slots])
         bounds[0][own] = tries[0]
         bounds[1][own], bounds[2][own] = np.min(tries, 0) - room, np.max(tries, 0) + room
     return bounds
@@ -74,7 +74,8 @@ def _advanced(
     build: Build, spec: Any, slots: list[Any], elapsed: Any, fresh: bool, *args: Any
 ) -> list[float]:
     if build.integer:
-        return [whole_memory.advance(spec, slots, 0, args, elapsed, fresh), *slots]
+        read: float = whole_memory.advance(spec, slots, 0, args, elapsed, fresh)
+        return [read, *slots]
     kept = array("f", slots)
     return [advance(spec, kept, 0, args, elapsed, fresh), *kept]
 

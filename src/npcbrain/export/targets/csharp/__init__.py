@@ -69,6 +69,7 @@ class CSharp(Printer):
         self.types = TYPES | {"number": number}
         self.spelling = BRACES | {
             **{"opens": "\n{{", "else:": "}}\nelse", "allows": "{0} == null || {0}[{1}]"},
+            "elif:": "}}\nelse if ({})",
             **{"number": "{0}", "whole": "{0}" if build.integer else "(int){a}"},
             **{"is_nan": "float.IsNaN({0})", "is_finite": "Math.Abs({0}) <= float.MaxValue"},
             **{"decay": "(float)Math.Exp(-{a})", "sigmoid": "Sigmoid({0})"},

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from npcbrain.export import names
 from npcbrain.export.build import Build, Dense
 from npcbrain.export.program import Dialect
+from npcbrain.export.program.layers import gathers
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable
 from npcbrain.export.targets.printer import BRACES, TYPES, WORDS, Printer
 from npcbrain.export.targets.shell import is_short, short
@@ -16,6 +18,10 @@ from npcbrain.export.targets.shell import is_short, short
 
 def files(build: Build) -> dict[str, str]:
     return {f"{build.symbol}.gd": GDScript(build).fill("gdscript/class.gd.j2")}
+
+
+def _vector(four: Iterable[float]) -> str:
+    return f"Vector4({', '.join(map(short, four))})"
 
 
 class GDScript(Printer):
@@ -27,13 +33,17 @@ class GDScript(Printer):
         self.types = TYPES | {"number": number}
         self.spelling = BRACES | WORDS | {
             **{"if": "{b} if {a} else {c}", "is_index": "{0} >= 0 and {0} < {1}"},
-            **{"if:": "if {}", "else:": "else", "opens": ":", "closes": "", "comment": "# {}"},
+            **{"if:": "if {}", "elif:": "elif {}", "else:": "else", "opens": ":", "closes": ""},
+            "comment": "# {}",
             **{"for": "for {i} in range({start}, {stop})", "parameter": "{name}: {type}"},
             "for by": "for {i} in range({start}, {stop}, {step})",
             "let": "var {name} := {value}",
             **{"number": "{0}", "whole": "{0}" if build.integer else "int({0})"},
             **{"is_nan": "is_nan({0})", "is_finite": "is_finite({0})", "rounded": "_float32({0})"},
             **{"decay": "exp(-{a})", "sigmoid": "1.0 / (1.0 + exp(-{a}))"},
+            **{name: f"{name}({{0}})" for name in ("sqrt", "sin", "cos")},
+            **{"hypot": "sqrt({a} * {a} + {b} * {b})", "atan2": "atan2({0}, {1})"},
+            "fading": "1.0 - pow(0.5, {a} / {b})",
             "clamp": "clampi({0}, {1}, {2})" if build.integer else "minf(maxf({0}, {1}), {2})",
             "allows": "{0}.is_empty() or bool({0}[{1}])",
         }  # fmt: skip
@@ -53,6 +63,12 @@ class GDScript(Printer):
     def exact(self, value: float) -> str:
         # Godot reads long literals inexactly, so the short one is rounded when the rule runs.
         return short(value) if is_short(value) else f"_float32({short(value)})"
+
+    def constant(self, variable: Variable) -> str:
+        if variable.type != "number" or self.build.integer:
+            return super().constant(variable)
+        mantissa, exponent = math.frexp(variable.value)
+        return f"{mantissa * 2**24} * pow(2.0, {exponent - 24})"
 
     def function_name(self, name: str) -> str:
         return f"_{name}"
@@ -78,6 +94,8 @@ class GDScript(Printer):
 
     def signature(self, function: Function, parameters: str) -> str:
         is_static = not any(variable.kind in ("state", "report") for variable in function.uses)
+        if self.program.natives & {"rounded", "exact"}:  # Rounding needs the instance.
+            is_static = function is self.program.entries.get("fits")
         head = f"{'static ' * is_static}func _{function.name}("
         if len(head + parameters) > 88:
             parameters = "".join(f"\n\t{x}," for x in parameters.split(", ")) + "\n"
@@ -91,16 +109,17 @@ class GDScript(Printer):
         divides = self.build.integer and any(e.op == "/" for arg in s.args for e in arg.walk())
         return ['@warning_ignore("integer_division")'] * divides + lines
 
+    def rows(self, layer: Dense) -> list[str]:
+        """Each feature's weights, in fours."""
+        rows = self.build.table.sections[layer.number - 1].rows[1:]
+        return [*map(_vector, np.pad(rows, [(0, 0), (0, -layer.units % 4)]).reshape(-1, 4))]
+
     def blocks(self, layer: Dense) -> tuple[list[str], dict[tuple[int, int], list[str]]]:
         """The biases in fours; and by first input and four of units, each block not all 0."""
-
-        def vector(four: np.ndarray[tuple[int, ...], np.dtype[np.float32]]) -> str:
-            return f"Vector4({', '.join(map(short, four))})"
-
         rows = self.build.table.sections[layer.number - 1].rows
         padded = np.pad(rows, [(0, -layer.inputs % 4), (0, -layer.units % 4)])
-        return [*map(vector, padded[0].reshape(-1, 4))], {
-            (i, u // 4): [*map(vector, block)]
+        return [*map(_vector, padded[0].reshape(-1, 4))], {
+            (i, u // 4): [*map(_vector, block)]
             for i in range(0, layer.inputs, 4)
             for u in range(0, layer.units, 4)
             if (block := padded[1 + i : 5 + i, u : u + 4]).any()
@@ -113,9 +132,14 @@ class GDScript(Printer):
         """The engine multiplies a block of 4 × 4 weights about as fast as a script does one."""
         (biases, blocks), last = self.blocks(layer), None
         skips = layer.number == 1 and self.build.sizes[0] > 2 * len(self.build.input_names)
-        if blocks or layer != self.build.last:
+        if blocks or layer != self.build.last or gathers(self.program, layer):
             yield "var v := _values  # A local is read faster, and this is the same array."
         yield from (f"var sums{four} := {bias}" for four, bias in enumerate(biases))
+        if gathers(self.program, layer):
+            yield from ("for i in _active:", "\tvar x := v[i]", f"\tvar row := i * {len(biases)}")
+            for four in range(len(biases)):
+                yield f"\tsums{four} += _LAYER1[row{f' + {four}' * bool(four)}] * x"
+            blocks = {}
         for place, (i, four) in enumerate(blocks):
             if i != last:
                 items = ", ".join(f"v[{layer.source + i + k}]" for k in range(4))

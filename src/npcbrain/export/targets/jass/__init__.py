@@ -104,6 +104,7 @@ class Jass(Printer):
         self.types |= {"bool": "boolean", "void": "nothing"}
         self.spelling = BRACES | WORDS | {
             **{"if:": "if {} then", "else:": "else", "opens": "", "closes": "endif", "no +=": ""},
+            "elif:": "elseif {} then",
             **{"=": "set {} = {}", "let": "set {name} = {value}", "do": "call {}"},
             **{"function closes": "endfunction", "is_index": "{0} >= 0 and {0} < {1}"},
             **{"%": "{a} - {a} / {b} * {b}", "rounded": "{0}", "allows": f"not {n}_blocked[{{1}}]"},

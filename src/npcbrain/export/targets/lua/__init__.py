@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from npcbrain.brain.errors import UserError
@@ -33,6 +34,9 @@ class Lua(Printer):
         self.spelling = BRACES | WORDS | {
             **{"if": "{a} and {b} or {c}", "!=": "{a} ~= {b}", "no +=": "", "comment": "-- {}"},
             **{"if:": "if {} then", "else:": "else", "opens": "", "closes": "end"},
+            **{name: f"math.{name}({{0}})" for name in ("sqrt", "sin", "cos")},
+            **{"hypot": "math.sqrt({a} * {a} + {b} * {b})", "fading": "1.0 - 0.5 ^ ({a} / {b})"},
+            **{"atan2": "(math.atan2 or math.atan)({0}, {1})", "elif:": "elseif {} then"},
             **{"for": "for {i} = {start}, {stop} do", "short": "{} {} end", "parameter": "{name}"},
             **{"let": "local {name} = {value}", "is_index": "{0} >= 1 and {0} <= {1}"},
             **{"number": "{0}", "whole": "{0}" if build.integer else "floor({0})"},
@@ -42,7 +46,8 @@ class Lua(Printer):
             "allows": "not {0} or {0}[{1}]",
         }  # fmt: skip
         natives = () if build.integer else ("decay", "sigmoid")
-        super().__init__(build, Dialect(True, natives, sparse=0.5, kernel=True))
+        needs = Dialect(True, natives, 0.5, kernel=True, takes_state=bool(build.memory_count))
+        super().__init__(build, needs)
 
     def string(self, text: str) -> str:
         return names.quoted(text, lambda c: "".join(f"\\{byte:03d}" for byte in c.encode()))
@@ -56,11 +61,13 @@ class Lua(Printer):
 
     def function_name(self, name: str) -> str:
         """Layers share a table, as do their places: a function reaches only 60 outer locals."""
-        return f"layers[{name[5:]}]" if name.startswith("layer") else name
+        return re.sub(r"^(derive|layer)(\d+)", r"\1s[\2]", name)
 
     def variable(self, variable: Variable) -> str:
         if variable.name.startswith("AT_LAYER"):
             return f"AT_LAYER[{variable.name[8:]}]"
+        if variable.kind == "constant" and variable.type == "index":
+            return f"AT.{variable.name}"
         return "last." * (variable.kind == "report") + variable.name
 
     def signature(self, function: Function, parameters: str) -> str:
@@ -96,7 +103,8 @@ class Lua(Printer):
         elif e.op == "call":
             pairs = zip(e.args, self.program.functions[e.value].parameters, strict=True)
             e = replace(e, args=tuple(_kept(arg, wanted.type) for arg, wanted in pairs))
-        return e + -1 if e.type == "index" and e.op in ("local", "item", "call") else e
+        is_read = e.op in ("local", "item", "call") or (e.op == "variable" and not e.value.size)
+        return e + -1 if e.type == "index" and is_read else e
 
     def kernel(self, layer: Dense) -> str:
         """The inputs are in locals, and each unit is one sum."""

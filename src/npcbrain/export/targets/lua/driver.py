@@ -31,8 +31,8 @@ def run_lua(program: str, folder: Path, builds: Sequence[Build]) -> None:
     np.loadtxt(folder / "out.txt").tofile(folder / "out.bin")
 
 
-def lua_program(name: str, program: str) -> Runtime:
-    return Runtime(name, "lua", partial(run_lua, program), (program,))
+def lua_program(name: str, program: str, *, has_doubles: bool = True) -> Runtime:
+    return Runtime(name, "lua", partial(run_lua, program), (program,), has_doubles=has_doubles)
 
 
 _VERSIONS = {f"Lua 5.{minor}": f"lua5{minor}" for minor in (4, 3, 2, 1)} | {"LuaJIT": "luajit21"}

@@ -24,6 +24,7 @@ class Rust(Printer):
         self.types = {"number": number, "index": "usize", "count": "usize", "bool": "bool"}
         self.spelling = BRACES | {
             **{"if": "if {0} {{ {1} }} else {{ {2} }}", "if:": "if {}", "is_index": "{0} < {1}"},
+            "elif:": "}} else if {}",
             **{"for": "for {i} in {start}..{stop}", "parameter": "{name}: {type}"},
             **{"for by": "for {i} in ({start}..{stop}).step_by({step})"},
             **{"number": f"{{a}} as {number}", "whole": "{a} as usize", "rounded": "{0}"},
