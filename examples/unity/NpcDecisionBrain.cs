@@ -43,6 +43,7 @@ public sealed class NpcDecisionBrain
 
     public const int InputCount = 4;
     public const int ActionCount = 4;
+    public const int MemoryCount = 0;
 
     public static readonly string[] InputNames =
     {
@@ -66,11 +67,11 @@ public sealed class NpcDecisionBrain
     /// <param name="allowed">A flag per action: your own mask, for cooldowns and the like.</param>
     /// <param name="current">The action under way.</param>
     /// <param name="margin">It stays until another's score beats its own by more than this.</param>
-    /// <param name="temperature">Above 0, an allowed action is drawn; the higher, the more evenly.</param>
+    /// <param name="temperature">Above 0, it draws an allowed action; the higher, the more evenly.</param>
     /// <param name="random">Your random number, from 0 up to 1. A temperature needs it.</param>
     public Action Decide(
-        float[] inputs, bool[] allowed = null, Action? current = null,
-        float margin = 0, float temperature = 0, float random = float.NaN)
+        float[] inputs, bool[] allowed = null, Action? current = null, float margin = 0,
+        float temperature = 0, float random = float.NaN)
     {
         Require(inputs.Length == InputCount, "Give one value for each of InputNames.");
         if (temperature > 0)
@@ -78,6 +79,22 @@ public sealed class NpcDecisionBrain
         int held = current.HasValue ? (int)current.Value : -1;
         return (Action)DecideAction(Trained, inputs, 0, allowed, held, margin, temperature, random);
     }
+
+    /// <summary>The same, for code that also runs brains with memory. This one has none.</summary>
+    public Action Step(
+        float[] memory, float[] inputs, bool[] allowed = null, Action? current = null,
+        float margin = 0, float temperature = 0, float random = float.NaN) =>
+        Decide(inputs, allowed, current, margin, temperature, random);
+
+    public void StepCrowd(float[] memories, float[] inputs, int count, Action[] actions) =>
+        DecideCrowd(inputs, count, actions);
+
+    /// <summary>That of a character with no past, or of so many one after another.</summary>
+    public static float[] NewMemory(int count = 1) => new float[count * MemoryCount];
+
+    /// <summary>Forgets the past, as at the start of an episode.</summary>
+    public static void Reset(float[] memory, int character = 0) =>
+        Array.Clear(memory, character * MemoryCount, MemoryCount);
 
     /// <summary>
     /// Many characters at once. Their inputs lie one after another, as do the results. Scores and

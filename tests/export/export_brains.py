@@ -96,7 +96,8 @@ def axes(**ranges):
 def brain(name, inputs, head, hidden=(), last="sigmoid", rule="squared", seed=0, **fields):
     """`hidden` is pairs of a width and an activation."""
     random = np.random.default_rng(seed)
-    sizes = [sum(spec.width for spec in inputs), *(width for width, _ in hidden), head.units]
+    values = *inputs, *fields.get("memory", ()), *fields.get("derived", ())
+    sizes = [sum(spec.width for spec in values), *(width for width, _ in hidden), head.units]
     layers = []
     for (before, units), kind in zip(pairwise(sizes), [*(k for _, k in hidden), last], strict=True):
         weights = random.normal(size=(units, before)) * 2 / np.sqrt(before)
@@ -119,8 +120,9 @@ def plain(name, inputs, hidden, count, **fields):
     return brain(name, specs, head, hidden, **fields)
 
 
-def every_kind():
-    """Each head, activation and learning rule, and widths that leave part of a block over."""
+def every_kind(integer=False):
+    """Each head, activation and learning rule, and widths that leave part of a block over. Then
+    those of version 2, as far as the integer mode takes them."""
     mixed, rules = MIXED_INPUTS, MIXED_RULES
     choice, controls = actions(rules, mixed), axes(steer=(-1, 1), throttle=(0, 250))
     buttons = ButtonsHead(buttons=outputs(Button, rules, mixed, threshold=0.4))
@@ -135,6 +137,7 @@ def every_kind():
         brain("buttons", mixed, buttons, [(6, "relu")], rule="cross_entropy", **strict),
         brain("axes", mixed, controls, [(7, "sigmoid")]),
         brain("linear_axes", NPC_INPUTS, controls, [(3, "relu")], "linear", **strict),
+        *later_kinds(integer),
     ]
 
 
@@ -225,16 +228,25 @@ def tapper(name="tapper"):
     )
 
 
+def pilot(name="pilot"):
+    """Actions and an axis from the inputs alone, so that its crowd works in lanes everywhere."""
+    inputs = (random_brains.number("x", optional=True), random_brains.number("zone", net=False))
+    actions, always = {"climb": None, "dive": "zone > 0"}, [("absent(x)", "dive")]
+    return random_brains.random_record(
+        inputs, None, actions, axes=["roll"], always=always, name=name
+    )
+
+
 def later_kinds(integer=False):
-    """What version 2 of the format adds."""
-    return [soldier("timed", clock=4) if integer else guard(), soldier(), tapper()]
+    return [soldier("timed", clock=4) if integer else guard(), soldier(), tapper(), pilot()]
 
 
 def widened(record):
     """With enough weights that its crowd gets the code for 512-bit vectors."""
     hidden = [(90, "sigmoid"), (7, "relu")]
     net = hidden, record.layers[-1].activation, record.learning.rule
-    return brain(record.name, record.inputs, record.head, *net, out_of_range=record.out_of_range)
+    later = {key: getattr(record, key) for key in (*record.later, "out_of_range")}
+    return brain(record.name, record.inputs, record.head, *net, **later)
 
 
 def with_weights(record, *layers):
@@ -300,6 +312,58 @@ def random_brain(seed):
     )
     policy = random.choice(["clamp", "fallback"])
     return brain(f"random{seed}", inputs, *net, seed=seed, out_of_range=policy)
+
+
+def random_later_brain(seed, integer=False):
+    """Its derived values, memories, steps, outputs and `always` rules are all drawn."""
+    random = Random(seed)
+    forms = ["{} + {}", "{} * 0.5", "abs({}) - 1", "min({}, {})", "max({}, 2) / 4", "-{}"]
+    if not integer:
+        forms += ["{} / {}", "{} * {}", "hypot({}, {})", "sqrt({})", "sin({})", "atan2({}, {})"]
+    if remembers := random.random() < 0.7:
+        forms += ["prev({})", "prev({}, 3)", "change({})", "last({})", "last({}, {} > 0)"]
+        forms += ["min(since({} > 1), 9)", "held({} < 2)", *["smooth({}, 2)"] * (not integer)]
+
+    def encoding():
+        steps = sorted(random.sample([-3, -0.5, 0, 0.1, 1, 2.5], random.choice([0, 0, 1, 5])))
+        return {"net": random.random() < 0.8, "steps": tuple(steps)}
+
+    inputs = [random_brains.number("x0", steps=encoding()["steps"])]
+    for name in ["x1", "x2", "x3"][: random.randint(0, 3)]:
+        kind, optional = random.choice(["int", "float"]), random.random() < 0.4
+        inputs.append(random_brains.number(name, kind=kind, optional=optional, **encoding()))
+    names, derived = [spec.name for spec in inputs], {}
+    for name in ["d1", "d2", "d3", "d4"][: random.randint(0, 4)]:
+        derived[name] = random.choice(forms).format(*random.choices(names, k=2))
+        names.append(name)
+    if random.random() < 0.5:
+        shown = {"optional": random.random() < 0.5, "net": random.random() < 0.7}
+        inputs.append(random_brains.category("kind", "a", "b", "c", **shown))
+
+    def rule():
+        left = random.choice(["{}", "{}", *forms]).format(*random.choices(names, k=2))
+        return f"{left} {random.choice(['<', '<=', '>', '>=', '==', '!='])} {random.choice([0, 1, 2.5])}"
+
+    kinds = random.sample(["g", "h", "buttons", "axes"], random.choice([1, 1, 2, 3, 4]))
+    groups = {g: {f"{g}0": None, f"{g}1": rule(), f"{g}2": None} for g in kinds if len(g) == 1}
+    buttons = {"fire": rule(), "jump": None} if "buttons" in kinds else {}
+    if remembers and (buttons or "axes" in kinds):
+        derived["again"] = "jump + 1" if buttons else "steer"
+    taken = [*buttons, *(action for group in groups.values() for action in group)]
+    return random_brains.random_record(
+        inputs,
+        derived,
+        groups=groups,
+        buttons=buttons,
+        axes=["steer"] * ("axes" in kinds),
+        always=[(rule(), random.choice(taken)) for _ in range(random.randint(0, 3) * bool(taken))],
+        clock=random.choice([None, 0]) if remembers else None,
+        encodings={name: encoding() for name in derived},
+        hidden=random.choice([(), (5,), (9, 3)]),
+        seed=seed,
+        name=f"later{seed}",
+        out_of_range=random.choice(["clamp", "fallback"]),
+    )
 
 
 def _random_input(random, name):

@@ -12,10 +12,10 @@ from export_brains import (
     brain,
     every_kind,
     hostile,
-    later_kinds,
     npc,
     plain,
     random_brain,
+    random_later_brain,
     renamed,
     thinned,
     widened,
@@ -35,18 +35,13 @@ def large():
     return plain("large", 24, [(32, "sigmoid")], 4)
 
 
-def brains(name):
+def brains(name, integer=False):
     """All runtimes print one program. So the first of each language meets every kind of brain, and
     each other one a third of them."""
-    kinds = [*every_kind(), thinned(every_kind()[1]), hostile()]
+    kinds = [*every_kind(integer), thinned(every_kind()[1]), hostile()]
     kinds = kinds if name in FIRST else kinds[NAMES.index(name) % 3 :: 3]
-    return [*kinds, *map(random_brain, own_seeds(name))]
-
-
-@pytest.mark.parametrize("mode", [{}, {"learn": True}, {"integer": True}])
-def test_version_2_in_javascript(mode):
-    trials = [trial(record, "js", **mode) for record in later_kinds("integer" in mode)]
-    assert faults("Node.js", trials) == {}
+    later = random_later_brain(NAMES.index(name), integer)
+    return [*kinds, *map(random_brain, own_seeds(name)), later]
 
 
 def own_seeds(name):
@@ -75,7 +70,7 @@ def test_float_exports_decide_and_learn_as_python_does(name):
 @pytest.mark.parametrize("name", [name for name in NAMES if name not in FLOATS_ONLY])
 def test_integer_exports_match_python_bit_for_bit(name):
     target = BY_NAME[name].target
-    trials = [trial(record, target, integer=True) for record in brains(name)]
+    trials = [trial(record, target, integer=True) for record in brains(name, True)]
     assert faults(name, [*trials, trial(large(), target, 10_000, integer=True)]) == {}
 
 
@@ -118,5 +113,7 @@ def test_the_deepest_net_and_rule_and_a_wide_net_stay_within_a_languages_limits(
 def test_any_brain_decides_as_in_python(name, seed, integer):
     """These runtimes need no build, so they can meet many more."""
     target = BY_NAME[name].target
-    made = trial(random_brain(seed), target, 50, integer=integer and target in INTEGER_TARGETS)
+    integer = integer and target in INTEGER_TARGETS
+    record = random_brain(seed) if seed % 2 else random_later_brain(seed, integer)
+    made = trial(record, target, 50, integer=integer)
     assert faults(name, [made]) == {}

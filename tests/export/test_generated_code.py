@@ -19,10 +19,12 @@ from export_brains import (
     brain,
     every_kind,
     flag,
+    guard,
     hostile,
     npc,
     plain,
     renamed,
+    soldier,
     trained_npc,
     widened,
     with_weights,
@@ -211,8 +213,17 @@ static class Game
         int[] numbers = { 2, 1, 1, 1 };
         bool[] allowed = { true, true, false, true };
         var actions = new NpcDecisionBrain.Action[100];
+        var guard = new GuardBrain();
+        var soldier = new SoldierBrain();
+        var posts = new GuardBrain.Action[50];
+        float[] memory = SoldierBrain.NewMemory(), memories = GuardBrain.NewMemory(50);
+        float[] five = new float[5], results = new float[5];
         Console.WriteLine(Garbage(() =>
         {
+            guard.StepCrowd(memories, crowd, 50, posts);
+            guard.Learn(guard.State, GuardBrain.Action.Flee);
+            soldier.Step(memory, five, results, null, results, 0.1f, 1, 0.5f);
+            GuardBrain.Reset(memories, 7);
             npc.Decide(state, allowed, NpcDecisionBrain.Action.Flee, 0.1f, 1, 0.5f);
             npc.DecideCrowd(crowd, 100, actions);
             heavy.DecideCrowd(crowd, 100, chosen);
@@ -235,6 +246,8 @@ def test_csharp_under_a_german_locale_allocates_nothing_and_keeps_names(tmp_path
     export(hostile("h"), "csharp", tmp_path)
     export(every_kind()[6], "csharp", tmp_path)
     export(widened(npc("heavy")), "csharp", tmp_path)
+    export(guard(), "csharp", tmp_path, learn=True)
+    export(soldier(), "csharp", tmp_path)
     (tmp_path / "Game.cs").write_text(CSHARP_GAME.replace("USAGE", usage(source.read_text(), "//")))
     build = build_dotnet if name == ".NET" else build_mono
     half, names, garbage, control = call(build(tmp_path), tmp_path, **GERMAN).split()
@@ -247,9 +260,9 @@ def test_csharp_under_a_german_locale_allocates_nothing_and_keeps_names(tmp_path
 def test_csharp_compiles_as_unity_does(tmp_path):
     """C# 9 against .NET Standard alone."""
     runtime(".NET")
-    for record in every_kind():
+    for record, whole in zip(every_kind(), every_kind(integer=True), strict=True):
         export(record, "csharp", tmp_path, learn=True)
-        export(renamed(record, f"whole {record.name}"), "csharp", tmp_path, integer=True)
+        export(renamed(whole, f"whole {record.name}"), "csharp", tmp_path, integer=True)
     version, folder = call(["dotnet", "--list-sdks"], tmp_path).splitlines()[-1].split(" ", 1)
     sdk = Path(folder.strip("[]"), version)
     flags = ["-langversion:9", "-nostdlib", f"-r:{sdk / 'ref/netstandard.dll'}", "-warnaserror"]
@@ -348,9 +361,10 @@ def test_an_independent_parser_reads_the_jass(tmp_path):
     parser = Path(call([program("npm"), "root", "--global"], tmp_path).strip(), "jass-to-ast")
     if not parser.exists():
         lacking("npm's jass-to-ast is not installed globally.")
-    for record in [npc(), *every_kind()[3:7], hostile()]:
+    for record in [npc(), *every_kind()[3:7], hostile(), soldier()]:
         export(record, "jass", tmp_path)
         export(renamed(record, f"whole {record.name}"), "jass", tmp_path, integer=True)
+    export(guard(), "jass", tmp_path)
     (tmp_path / "broken.j").write_text("function F takes nothing\nendfunction\n")
     code = """
     const fs = require("fs"), parser = require(process.argv[1]), parse = parser.default ?? parser;
@@ -409,7 +423,7 @@ def test_c_has_no_silent_conversion_of_which_msvc_warns(tmp_path):
     """A bool beside a number (C4804, C4805), or a computed int as a float (C4244). gcc and clang
     have no such warnings, so clang's syntax tree is searched."""
     files = [f for r in every_kind() for f in export(r, "c", tmp_path, learn=True)]
-    for record in every_kind():
+    for record in every_kind(integer=True):
         files += export(renamed(record, f"whole {record.name}"), "c", tmp_path, integer=True)
     includes = "".join(f'#include "{file.name}"\n' for file in files if file.suffix == ".h")
     control = "float control(int x) { return x | (x > 1); }\n"

@@ -38,7 +38,7 @@ def test_the_npc_decides_as_the_float_brain_in_all_36_states():
     np.testing.assert_allclose(whole.scores / ONE, made.scores, atol=0.002)
 
 
-@pytest.mark.parametrize("record", every_kind(), ids=lambda record: record.name)
+@pytest.mark.parametrize("record", every_kind(integer=True), ids=lambda record: record.name)
 def test_each_kind_agrees_with_its_float_brain(record):
     found = agreement(IntegerBrain(record), inside_states(record, 4000))
     assert found.same >= 0.995 * found.states

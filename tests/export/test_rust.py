@@ -15,8 +15,9 @@ from npcbrain.export.verify.runtime import call
 def test_every_kind_is_clean_under_clippy_in_a_crate_with_no_std_and_no_allocator(tmp_path):
     for record in [*every_kind(), hostile("h"), thinned(every_kind()[1])]:
         export(record, "rust", tmp_path)
-        export(renamed(record, f"whole {record.name}"), "rust", tmp_path, integer=True)
         export(renamed(record, f"learning {record.name}"), "rust", tmp_path, learn=True)
+    for record in [*every_kind(integer=True), hostile("h"), thinned(every_kind()[1])]:
+        export(renamed(record, f"whole {record.name}"), "rust", tmp_path, integer=True)
     modules = "".join(f"pub mod {file.stem};\n" for file in tmp_path.glob("*.rs"))
     (tmp_path / "lib.rs").write_text(f"#![no_std]\n#![forbid(unsafe_code)]\n{modules}")
     flags = ["--crate-type", "rlib", "--emit", "metadata", "-D", "clippy::all"]

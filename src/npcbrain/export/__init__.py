@@ -41,7 +41,6 @@ _MODES = {
 TARGETS = tuple(_MODES)
 LEARNING_TARGETS = tuple(target for target, modes in _MODES.items() if "learn" in modes)
 INTEGER_TARGETS = tuple(target for target, modes in _MODES.items() if "integer" in modes)
-_LATER = ("js", "gdscript", "lua")
 _FORMS = {"sentis": "onnx"}  # other forms of a target, which "all" leaves out
 MARK = "Made by npcbrain"  # near the top of every export; a file without it is never replaced
 _ALIASES = {
@@ -104,10 +103,6 @@ def render(
 
 
 def target_files(target: str, build: Build) -> dict[str, str | bytes]:
-    if build.record.needed_version > 1 and target not in _LATER:
-        raise UserError(
-            f"The {target} export takes only brains of version 1. Use {listing(_LATER)}."
-        )
     module = import_module(f"npcbrain.export.targets.{_FORMS.get(target, target)}")
     return dict(module.files(build, target) if target in _FORMS else module.files(build))
 

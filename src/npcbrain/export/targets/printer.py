@@ -229,8 +229,6 @@ class Printer:
         function = self.program.entries[role]
         if not function.body:
             return ""
-        if not self.build.chooses and type(self).__name__ not in ("JavaScript", "GDScript", "Lua"):
-            arguments = dict.fromkeys(["temperature", "random"], self.number(0)) | arguments
         wanted = [x.value if x.op == "local" else x.value.name for x in function.parameters]
         return self.invocation(function, [arguments.get(name, name) for name in wanted])
 

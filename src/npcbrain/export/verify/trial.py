@@ -89,10 +89,7 @@ def make_trial(build: Build, target: str, states: ArrayLike, least: int = 0) -> 
         starts = np.zeros((len(rows), 0))
     count, outputs = len(inputs), len(build.output_names)
     allowed = (random.random((count, outputs)) < 0.6) | (random.random((count, 1)) < 0.5)
-    options = _options(build, count, random) * (
-        (build.chooses or (build.masks and target in ("js", "gdscript", "lua")))
-        and target not in ("onnx", "sentis")
-    )
+    options = _options(build, count, random) * (build.masks and target not in ("onnx", "sentis"))
     loaded, steps = np.zeros(0), np.zeros((0, 0))
     if build.learn:
         loaded = build.table.numbers().astype(np.float64)

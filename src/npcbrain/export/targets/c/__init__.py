@@ -8,7 +8,7 @@ from dataclasses import replace
 from npcbrain.export import names
 from npcbrain.export.build import Build, Dense
 from npcbrain.export.program import Dialect, tree
-from npcbrain.export.program.layers import spans
+from npcbrain.export.program.layers import gathers, spans
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable, local, typed
 from npcbrain.export.targets.printer import BRACES, TYPES, Printer
 from npcbrain.export.targets.shell import is_short, short
@@ -16,11 +16,13 @@ from npcbrain.export.targets.shell import is_short, short
 _VECTOR = 4  # floats in the narrowest vector register, of SSE2 or NEON
 _BLOCK = 32  # sums that fit the registers together
 _LANES = 32  # characters that a crowd works on side by side
+_LIBM = {"sqrt", "hypot", "sin", "cos", "atan2", "fading"}
 
 
 def files(build: Build) -> dict[str, str]:
-    lanes = _LANES if build.fits_lanes else 0
-    return {f"{build.symbol}.h": C(build).fill("c/header.h.j2", spans=spans, lanes=lanes)}
+    printer = C(build)
+    lanes = _LANES if printer.build.fits_lanes else 0
+    return {f"{build.symbol}.h": printer.fill("c/header.h.j2", spans=spans, lanes=lanes)}
 
 
 class C(Printer):
@@ -35,10 +37,16 @@ class C(Printer):
             **{"number": f"({number}){{a}}", "whole": "{0}" if build.integer else "(int){a}"},
             **{name: f"{n}_{name}({{0}})" for name in ("is_nan", "rounded", "sigmoid", "decay")},
             **{"is_finite": f"{n}_size_bits({{0}}) < 0x7f800000", "allows": "!{0} || {0}[{1}]"},
+            **{name: f"(float){name}((double){{a}})" for name in ("sqrt", "sin", "cos")},
+            "hypot": "(float)sqrt((double){a} * (double){a} + (double){b} * (double){b})",
+            "atan2": "(float)atan2((double){a}, (double){b})",
+            "fading": "(float)(1.0 - pow(0.5, (double){a} / (double){b}))",
         }
         natives = () if build.integer else ("sigmoid", "decay")
         needs = Dialect(not build.integer, natives, kernel=True, gathers=False, spare=_VECTOR - 1)
-        super().__init__(build, replace(needs, crowds=True, on_stack=True, vectorises=True))
+        needs = replace(needs, crowds=True, on_stack=True, vectorises=True, trusts_nan=False)
+        super().__init__(build, needs)
+        self.needs_libm = bool(self.program.natives & _LIBM)
 
     def fill(self, template: str, **more: object) -> str:
         return super().fill(template, n=self.prefix, N=self.prefix.upper(), **more)
@@ -69,7 +77,7 @@ class C(Printer):
         if parameter.op == "local":
             return super().parameter(parameter, function)
         lent = parameter.value
-        if not lent.size:
+        if lent.name == "report":
             return f"{self.prefix}_report *report"
         return f"{'const ' * (lent not in function.changes)}{self.types[lent.type]} *{lent.name}"
 
@@ -92,7 +100,7 @@ class C(Printer):
             sets = [[*map(self.code, each.args)] for each in s.body]
             chosen = [f"{name} = taken ? {value} : {name};" for name, value in sets]
             return [f"const bool taken = {self._eager(s.args[0].args[0])};", *chosen]
-        if s.op == "let" and s.args[1].op == "or":
+        if s.op == "let" and s.args[0].value == "leads":
             return [f"const bool {self.code(s.args[0])} = {self._eager(s.args[1])};"]
         is_choice = s.op == "for" and any(e.value == "unpredictable" for e in tree.expressions([s]))
         return [f"{self.prefix.upper()}_UNROLL(GCC unroll 16)"] * is_choice + super().statement(s)
@@ -104,7 +112,8 @@ class C(Printer):
     def kernel(self, layer: Dense) -> str:
         # At -O2 gcc vectorises only loops that leave no remainder, so floats' units are rounded up.
         units = layer.units + (0 if self.build.integer else -layer.units % _VECTOR)
-        return self.fill("c/layer.h.j2", layer=layer, blocks=spans(units, _BLOCK))
+        skips = gathers(self.program, layer)
+        return self.fill("c/layer.h.j2", layer=layer, blocks=spans(units, _BLOCK), skips=skips)
 
     def in_lanes(self, role: str) -> str:
         """The body of a function that calls nothing with state, for a lane per character."""

@@ -16,7 +16,9 @@ def run_c(
     compiler: Sequence[str], launcher: Sequence[str], folder: Path, builds: Sequence[Build]
 ) -> None:
     source = write_driver("c/driver.c", folder, builds)
-    call([*compiler, *C_WARNINGS, source, "-o", "driver.exe"], folder)
+    # A header says if it needs the library, and must link without it otherwise.
+    libraries = ["-lm"] * any(b"-lm" in file.read_bytes() for file in folder.glob("*.h"))
+    call([*compiler, *C_WARNINGS, source, "-o", "driver.exe", *libraries], folder)
     call([*launcher, str(folder / "driver.exe")], folder)
 
 

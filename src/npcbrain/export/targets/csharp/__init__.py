@@ -56,8 +56,9 @@ def renamed_constants(build: Build) -> list[Constant]:
 def files(build: Build) -> dict[str, str]:
     # The vector kernels know these activations. With any other, a crowd is a plain loop.
     is_known = set(build.hidden_activations) <= {"sigmoid", "relu"}
-    lanes = build.fits_lanes and is_known and not build.integer
-    source = CSharp(build).fill("csharp/class.cs.j2", members=_members, lanes=lanes)
+    printer = CSharp(build)
+    lanes = printer.build.fits_lanes and is_known and not (build.integer or build.extends)
+    source = printer.fill("csharp/class.cs.j2", members=_members, lanes=lanes)
     return {f"{build.class_name}.cs": source}
 
 
@@ -73,10 +74,13 @@ class CSharp(Printer):
             **{"number": "{0}", "whole": "{0}" if build.integer else "(int){a}"},
             **{"is_nan": "float.IsNaN({0})", "is_finite": "Math.Abs({0}) <= float.MaxValue"},
             **{"decay": "(float)Math.Exp(-{a})", "sigmoid": "Sigmoid({0})"},
+            **{name: f"Math.{name.capitalize()}({{0}})" for name in ("sqrt", "sin", "cos")},
+            "hypot": "Math.Sqrt((double){a} * {a} + (double){b} * {b})",
+            **{"atan2": "Math.Atan2({0}, {1})", "fading": "1 - Math.Pow(0.5, (double){a} / {b})"},
             "rounded": "(float)({0})",  # Mono may otherwise go on with a double.
         }
         # In a crowd's arrays, one character's part starts at these.
-        self.offsets = {"inputs": "offset", build.kind: "place"}
+        self.offsets = {"inputs": "offset", build.kind: "place", "memory": "start"}
         outputs = build.output_word.capitalize()
         self.named = {
             c.identifier: f"{'(int)' * (owner == 'Action')}{owner}.{member.text}"

@@ -4,11 +4,15 @@ operations of a loop, and neither an array's limit nor its filling stands in the
 from __future__ import annotations
 
 import math
+from itertools import chain
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError
+from npcbrain.brain.expressions.formulas import formulas
+from npcbrain.brain.expressions.tree import FUNCTIONS
 from npcbrain.brain.fields import float32
+from npcbrain.brain.memory import NOTHING
 from npcbrain.brain.quantized.decision import TAIL
 from npcbrain.brain.record import Record
 from npcbrain.export import names
@@ -51,7 +55,11 @@ def _weight(value: float) -> str:
 def operations(build: Build) -> int:
     """At most so many for one decision with every option in use. A literal or a variable counts
     1, an array's element 2, an operator 3 and a store into an array 5."""
-    count = 300 + sum(100 + 45 * len(spec.values) for spec in build.record.inputs)
+    record = build.record
+    count = 300 + sum(100 + 45 * len(spec.values) + 24 * len(spec.steps) for spec in record.values)
+    count += sum(120 + 15 * len(spec.values) for spec in record.values if spec.optional)
+    count += 100 * len(record.state) * build.extends
+    count += sum(250 + 70 * spec.slots for spec in record.memory)
     sigmoid = 150 if build.integer else 70
     for layer in build.layers:
         for _, *weights in build.table.sections[layer.number - 1].rows.T.tolist():
@@ -60,8 +68,13 @@ def operations(build: Build) -> int:
             if not build.integer:  # for the factors of those that need them
                 count += 4 * sum(_weight(x).count(" ") // 2 for x in sizes if not _is_plain(x))
             count += 45 + sigmoid * (layer is not build.last and layer.activation == "sigmoid")
-    count += sum(35 * len(list(rule.tree.walk())) for rule in build.record.rules)
-    return count + len(build.output_names) * (300 + 3 * sigmoid)
+    written = build.form.formulas if build.form else formulas(record, guarded=True)
+    terms = chain(filter(None, written.requires), written.always, *written.values.values())
+    count += sum(35 + 70 * (part.op in FUNCTIONS) for term in terms for part in term.walk())
+    outputs = len(build.output_names)
+    count += (60 * build.insists + 40 * len(record.always)) * outputs + 60 * len(record.always)
+    draws = 0 if build.chooses else build.result_count * build.masks
+    return count + outputs * (300 + 3 * sigmoid) + 400 * draws
 
 
 def _estimate(build: Build) -> int:
@@ -73,7 +86,13 @@ def _estimate(build: Build) -> int:
 def fits(record: Record) -> bool:
     """Whether the float export is small enough. The weights' values count a little: one of 0 is
     free, and one below 0.001 costs more than the others."""
-    return _estimate(Build(record)) <= OPERATION_LIMIT
+    build = Build(record)
+    return _estimate(build) <= OPERATION_LIMIT and characters(build) > 0
+
+
+def characters(build: Build) -> int:
+    """How many memories an array holds, beside the self-test's."""
+    return ARRAY_LIMIT // (build.memory_count or 1) - 1
 
 
 def files(build: Build) -> dict[str, str]:
@@ -84,10 +103,16 @@ def files(build: Build) -> dict[str, str]:
             f"a thread dies at {OPERATION_LIMIT:,}. Train a smaller net, with model.hidden=[32] "
             "for example."
         )
+    if not characters(build):
+        raise UserError(
+            f"A JASS array cannot hold the memory of {build.record.name} for a character and for "
+            "the self-test. Look less far back with prev."
+        )
     # Every value costs more than 36 operations, so this is implied by the limit above.
     assert max(sum(build.sizes), len(TAIL)) <= ARRAY_LIMIT
     printer = Jass(build)
-    script = printer.fill("jass/script.j.j2", n=printer.prefix, operations=count)
+    facts = {"operations": count, "characters": characters(build), "NOTHING": NOTHING}
+    script = printer.fill("jass/script.j.j2", n=printer.prefix, **facts)
     return {f"{build.symbol}.j": script}
 
 
@@ -111,6 +136,9 @@ class Jass(Printer):
             **{"number": "{0}" if build.integer else "I2R({0})"},
             **{"whole": "{0}" if build.integer else "R2I({0})", "decay": f"{n}_Decay({{0}})"},
             **{"clamp": f"{n}_Clamp({{0}}, {{1}}, {{2}})", "sigmoid": f"{n}_Sigmoid({{0}})"},
+            **{"sqrt": "SquareRoot({0})", "sin": "Sin({0})", "cos": "Cos({0})"},
+            **{"hypot": "SquareRoot({a} * {a} + {b} * {b})", "atan2": "Atan2({0}, {1})"},
+            "fading": "1.0 - Pow(0.5, {a} / {b})",
         }  # fmt: skip
         del self.spelling["short"]
         natives = ("clamp",) if build.integer else ("clamp", "decay", "sigmoid")
@@ -150,6 +178,8 @@ class Jass(Printer):
             if e.op == "!=" and e.args[0].op == e.args[1].op == "local":
                 return f"{left} < {right} or {left} > {right}"
             return f"{'not ' * (e.op == '!=')}{self.prefix}_Equal({left}, {right})"
+        if e.op == "item" and e.args[0].value.name == "memory":  # All characters share the array.
+            return f"{self.prefix}_memory[{self.prefix}_start + {self.code(e.args[1])}]"
         return super().code(e)
 
     def operand(self, e: Expr, least: int) -> str:

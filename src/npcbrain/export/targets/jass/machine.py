@@ -23,6 +23,8 @@ _LITERALS = {int: "integer", float: "real", bool: "boolean", str: "string"}
 # The bytecode operations of each kind of node, apart from those below it.
 _COSTS = {"literal": 1, "variable": 1, "element": 1, "negate": 1, "not": 1, "and": 2, "or": 2}
 _OPERATOR_COST = 3
+_FUNCTIONS: dict[str, Any] = {"Pow": np.power, "SquareRoot": np.sqrt, "Atan2": np.arctan2}
+_FUNCTIONS |= {"Sin": np.sin, "Cos": np.cos}
 
 
 @dataclass
@@ -88,8 +90,8 @@ class Machine:
 
     def _invoke(self, name: str, arguments: list[Value], mask: Flags) -> Value:
         self._cost += 4 + 2 * len(arguments)
-        if name == "Pow":
-            return np.asarray(np.power(*(_typed(value, "real") for value in arguments)))
+        if name in _FUNCTIONS:
+            return np.asarray(_FUNCTIONS[name](*(_typed(value, "real") for value in arguments)))
         if name == "I2R":
             return _typed(arguments[0], "integer").astype(np.float32)
         if name == "R2I":

@@ -17,6 +17,7 @@ _RESERVED = {
 }
 _TOKEN = re.compile(r'//.*|"(?:[^"\\\n]|\\[\\"nrt])*"|[\w.]+|[<>=!]=|\n|\S')
 _MOST_PARAMETERS = 31
+NATIVES = ("ExecuteFunc", "I2R", "R2I", "Pow", "SquareRoot", "Sin", "Cos", "Atan2")
 
 # An expression or statement: its kind, then its parts.
 Tree = tuple[Any, ...]
@@ -56,7 +57,7 @@ class _Parser:
         tokens = [token for token in _TOKEN.findall(text) if not token.startswith("//")]
         self.tokens: list[str] = ["", "\n", *reversed(tokens)]
         self.line = 1
-        self.known = {"ExecuteFunc", "I2R", "R2I", "Pow"}  # A name is declared before its use.
+        self.known = set(NATIVES)  # A name is declared before its use.
 
     def fail(self, reason: str) -> NoReturn:
         raise JassError(f"Line {self.line}: {reason}.")

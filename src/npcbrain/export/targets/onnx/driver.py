@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.fields import Doubles
+from npcbrain.brain.fields import Doubles, Indices
 from npcbrain.export.build import Build
 from npcbrain.export.verify.runtime import RunError, Runtime
-from npcbrain.export.verify.trial import read_cases
+from npcbrain.export.verify.trial import in_waves, read_cases
 
 
 def run(folder: Path, builds: Sequence[Build], suffix: str = "") -> None:
@@ -28,31 +28,49 @@ def run(folder: Path, builds: Sequence[Build], suffix: str = "") -> None:
             session = onnxruntime.InferenceSession(folder / f"{build.symbol}{suffix}.onnx", options)
         except Exception as error:  # Its errors have no narrower common class.
             raise RunError(str(error)) from None
-        answers.append(_answer(build, session, *cases[:2]))
+        answers.append(_answer(build, session, *cases[:2], cases[3]))
     np.concatenate(answers).tofile(folder / "out.bin")
 
 
-def _answer(build: Build, session: Any, states: Doubles, allowed: Doubles) -> Doubles:
-    result = "action" if build.chooses else build.kind
-    test = json.loads(session.get_modelmeta().custom_metadata_map["self_test"])
+def _answer(
+    build: Build, session: Any, states: Doubles, allowed: Doubles, starts: Doubles
+) -> Doubles:
+    result, size = "action" if build.chooses else build.kind, build.memory_count
     required = {tensor.name for tensor in session.get_inputs()}  # none that has a default
-    feed = {"allowed": np.ones_like(allowed[:1], np.float32)} if "allowed" in required else {}
-    got = session.run([result, "scores"], feed | {"inputs": np.array(test["inputs"], np.float32)})
-    pairs = zip(got, (test[result], test["scores"]), strict=True)
-    passed = all(np.allclose(have, wanted, rtol=0.001, atol=0.001) for have, wanted in pairs)
+    names = [tensor.name for tensor in session.get_outputs()]
 
-    with np.errstate(over="ignore"):
-        feed |= {"inputs": states.astype(np.float32)}
-    [plain] = session.run([result], feed)
-    if build.kind == "axes":
-        varied, scores, *flags = session.run(None, feed)
-        rest = [varied, scores, 0 * scores, *flags]
-    else:
-        rest = session.run(None, feed | {"allowed": allowed.astype(np.float32)})
-    return np.concatenate([[passed], np.column_stack([plain, *rest]).ravel()], dtype=np.float64)
+    def decide(inputs: Any, memories: Any, mask: Any = None) -> dict[str, Any]:
+        feed = {"inputs": inputs} | ({"memory": memories} if size else {})
+        if build.masks and (mask is not None or "allowed" in required):
+            feed["allowed"] = np.ones_like(allowed[:1]) if mask is None else mask
+        with np.errstate(over="ignore"):
+            given = {name: np.array(value, np.float32) for name, value in feed.items()}
+        return dict(zip(names, session.run(None, given), strict=True))
+
+    def wave(rows: Indices, memories: Doubles) -> Doubles:
+        plain, made = (decide(states[rows], memories, mask) for mask in (None, allowed[rows]))
+        made.setdefault("forbidden", 0 * made["scores"])
+        report = ["scores", "forbidden", "in_range", "fell_back", "insisted", "state"]
+        columns = [plain[result], made[result], *(made[name] for name in report if name in made)]
+        columns += [each["next_memory"] for each in (plain, made) if size]
+        return np.column_stack(columns).astype(np.float64)
+
+    test = json.loads(session.get_modelmeta().custom_metadata_map["self_test"])
+    memory, passed = np.zeros((1, size)), True
+    for row, inputs in enumerate(test["inputs"]):
+        got = decide([inputs], memory)
+        memory = got.get("next_memory", memory)
+        passed &= all(np.allclose(got[x], test[x][row], 0.001, 0.001) for x in (result, "scores"))
+    return np.concatenate([[passed], in_waves(starts, wave).ravel()])
 
 
 RUNTIMES = (
-    Runtime("onnxruntime", "onnx", run, module="onnxruntime"),
-    Runtime("onnxruntime", "sentis", partial(run, suffix="_sentis"), module="onnxruntime"),
+    Runtime("onnxruntime", "onnx", run, module="onnxruntime", has_doubles=False),
+    Runtime(
+        "onnxruntime",
+        "sentis",
+        partial(run, suffix="_sentis"),
+        module="onnxruntime",
+        has_doubles=False,
+    ),
 )

@@ -3,91 +3,71 @@
 from __future__ import annotations
 
 import json
-from functools import reduce
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import helper
 
 from npcbrain.brain.encoding import Encoder
-from npcbrain.brain.expressions.formulas import Term
-from npcbrain.brain.expressions.tree import Node
-from npcbrain.brain.heads import ChoiceHead, RiskHead, output_rules
+from npcbrain.brain.heads import RiskHead
 from npcbrain.export import MARK
-from npcbrain.export.build import Build
+from npcbrain.export.build import Build, Part
+from npcbrain.export.targets.onnx.nodes import BOOL, FLOAT, INT64
+from npcbrain.export.targets.onnx.values import Values
 
 OPSET = 15
 IR_VERSION = 8
-_FLOAT, _BOOL, _INT64 = TensorProto.FLOAT, TensorProto.BOOL, TensorProto.INT64
-_OPERATORS = {
-    "+": "Add",
-    "-": "Sub",
-    "*": "Mul",
-    "<": "Less",
-    "<=": "LessOrEqual",
-    ">": "Greater",
-    ">=": "GreaterOrEqual",
-    "==": "Equal",
-    "and": "And",
-    "or": "Or",
-}
 
 
-class _Graph:
-    """Builds the nodes. A tensor is known by its name, and holds a row for each character."""
-
+class _Graph(Values):
     def __init__(self, build: Build, mask_has_default: bool) -> None:
-        self.build, self.mask_has_default = build, mask_has_default
-        self.nodes: list[NodeProto] = []
-        self.constants: list[TensorProto] = []
+        super().__init__(build)
+        self.mask_has_default = mask_has_default
         self.parts = {section.name: section.rows for section in build.table.sections}
 
-    def constant(self, value: ArrayLike, dtype: DTypeLike = np.float32, name: str = "") -> str:
-        name = name or f"constant{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(value, dtype), name))
-        return name
-
     def part(self, name: str) -> str:
-        name_taken = any(constant.name == name.lower() for constant in self.constants)
-        return name.lower() if name_taken else self.constant(self.parts[name], name=name.lower())
+        return self.constant(self.parts[name], name=name.lower())
 
-    def op(self, kind: str, *inputs: str, name: str = "", **attributes: Any) -> str:
-        name = name or f"{kind.lower()}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))
-        return name
-
-    def columns(self, tensor: str, indices: ArrayLike) -> str:
-        return self.op("Gather", tensor, self.constant(indices, np.int64), axis=1)
-
-    def anywhere(self, flags: str) -> str:
-        """[rows, n] → [rows, 1]."""
-        most = self.op("ReduceMax", self.op("Cast", flags, to=_FLOAT), axes=[1])
-        return self.op("Cast", most, to=_BOOL)
-
-    def flat(self, column: str, name: str) -> None:
-        self.op("Squeeze", column, self.constant([1], np.int64), name=name)
+    def own(self, tensor: str, part: Part) -> str:
+        """A part's columns of [rows, outputs]."""
+        return self.columns(tensor, range(part.first, part.stop)) if self.build.mixed else tensor
 
     def clamp(self, tensor: str, owner: str) -> str:
         raised = self.op("Max", tensor, self.part(f"{owner}_MIN"))
         return self.op("Min", raised, self.part(f"{owner}_MAX"))
 
-    def encode(self) -> tuple[str, str, str]:
-        """The features; then, each [rows, 1], whether a row is out of range, and has NaN."""
-        is_nan = self.op("IsNaN", "inputs")
-        held = self.clamp(self.op("Where", is_nan, self.part("INPUT_MIN"), "inputs"), "INPUT")
-        shifted = self.op("Sub", held, self.part("INPUT_OFFSET"))
-        features = self.op("Mul", shifted, self.part("INPUT_FACTOR"))
-        if self.build.has_categories:
-            encoder = Encoder(self.build.record)
-            raw = self.columns("inputs", encoder.source)
-            hot = self.op("Cast", self.op("Equal", raw, self.constant(encoder.code)), to=_FLOAT)
-            one_hot = self.constant(encoder.one_hot, bool)
-            features = self.op("Where", one_hot, hot, self.columns(features, encoder.source))
-            is_category = self.constant([bool(x.values) for x in self.build.record.inputs], bool)
-            held = self.op("Where", is_category, self.op("Floor", held), held)
-        changed = self.op("Not", self.op("Equal", held, "inputs"))
-        return features, self.anywhere(changed), self.anywhere(is_nan)
+    def encode(self, known: str) -> tuple[str, str, str]:
+        """The features; then, each [rows, 1], whether a row is out of range, and is broken."""
+        op, encoder, specs = self.op, Encoder(self.build.record), self.build.record.values
+        is_nan = broken = op("IsNaN", known)
+        held = self.clamp(op("Where", is_nan, self.part("INPUT_MIN"), known), "INPUT")
+        shifted = op("Sub", held, self.part("INPUT_OFFSET"))
+        features = op("Mul", shifted, self.part("INPUT_FACTOR"))
+        if any(spec.width != 1 or spec.values for spec in specs):
+            features = self.columns(features, encoder.source)
+        if encoder.one_hot.any():
+            hot = op("Equal", self.columns(known, encoder.source), self.constant(encoder.code))
+            features = op("Where", self.constant(encoder.one_hot, bool), self.number(hot), features)
+        if encoder.stepped.any():
+            above = op(
+                "GreaterOrEqual", self.columns(held, encoder.source), self.constant(encoder.code)
+            )
+            features = op(
+                "Where", self.constant(encoder.stepped, bool), op("Where", above, 1, -1), features
+            )
+        if any(is_category := [bool(spec.values) for spec in specs]):
+            held = op("Where", self.constant(is_category, bool), op("Floor", held), held)
+        changed = op("Not", op("Equal", held, known))
+        if not all(
+            bounded := [spec.bounded and spec in self.build.record.inputs for spec in specs]
+        ):
+            changed = op("Or", op("And", changed, self.constant(bounded, bool)), is_nan)
+        if encoder.optional.any():
+            absent = op("And", is_nan, self.constant(encoder.optional, bool))
+            broken, changed = self.unless(is_nan, absent), self.unless(changed, absent)
+            instead = self.constant(np.where(encoder.kinds == "present", -1, 0))
+            features = op("Where", self.columns(absent, encoder.source), instead, features)
+        return features, self.anywhere(changed), self.anywhere(broken)
 
     def logits(self, values: str) -> str:
         build, head = self.build, self.build.head
@@ -105,59 +85,84 @@ class _Graph:
             return self.op("ReduceMax", self.op("Reshape", values, shape), axes=[2], keepdims=0)
         return values
 
-    def condition(self, node: Node | Term) -> str:
-        if node.index is not None:
-            return self.columns("inputs", [node.index])
-        if node.value is not None:
-            return self.constant(node.value)
-        args = [self.condition(arg) for arg in node.args]
-        if node.op in ("not", "!="):
-            return self.op("Not", self.op("Equal", *args) if node.op == "!=" else args[0])
-        return reduce(lambda left, right: self.op(_OPERATORS[node.op], left, right), args)
-
-    def open_outputs(self, has_nan: str) -> str:
+    def open_outputs(self, never: str) -> str:
         """Adds the output `forbidden`, and returns [rows, outputs] of those that may be taken."""
-        never = self.op("And", has_nan, self.constant(False, bool))  # It gives each its rows.
-        flags = [never] * len(self.build.output_names)
-        for index, rule in enumerate(output_rules(self.build.head)):
-            if rule:
-                flags[index] = self.op("Or", never, self.op("Not", self.condition(rule.tree)))
-        self.op("Concat", *flags, axis=1, name="forbidden")
+        op, rules = self.op, self.formulas.requires
+        self.joined(
+            [op("Or", never, op("Not", self.term(x))) if x else never for x in rules], "forbidden"
+        )
         if not self.mask_has_default:
             # No cast: Sentis holds flags as integers, and would make 0 of 0.5.
-            masked = self.op("Equal", "allowed", self.constant(0))
-            return self.op("Not", self.op("Or", "forbidden", masked))
-        self.constant(np.ones((1, len(flags))), name="allowed")
-        return self.op("And", self.op("Not", "forbidden"), self.op("Cast", "allowed", to=_BOOL))
+            return op("Not", op("Or", "forbidden", op("Equal", "allowed", 0)))
+        self.constant(np.ones((1, len(rules))), name="allowed")
+        return op("And", op("Not", "forbidden"), op("Cast", "allowed", to=BOOL))
+
+    def insist(self, possible: str, never: str) -> None:
+        """Adds the output `insisted`."""
+        build, op = self.build, self.op
+        taken, settled = (
+            [never] * len(build.output_names),
+            dict.fromkeys(range(len(build.groups)), never),
+        )
+        for rule, when in zip(build.record.always, self.formulas.always, strict=True):
+            applies = op("And", self.term(when), self.columns(possible, [rule.then]))
+            for number, group in enumerate(build.groups):
+                if group.first <= rule.then < group.stop:
+                    applies = self.unless(applies, settled[number])
+                    settled[number] = op("Or", settled[number], applies)
+            taken[rule.then] = op("Or", taken[rule.then], applies)
+        self.joined(taken, "insisted")
+
+    def choose(self, part: Part, logits: str, open_: str) -> tuple[str, str]:
+        """Each [rows, 1]: the action, and whether it is the fallback."""
+        build, op = self.build, self.op
+        falls = op("Not", self.anywhere(open_))
+        ranked = op("Where", open_, logits, float(np.finfo(np.float32).min))
+        best = op("ArgMax", ranked, axis=1, select_last_index=int(build.risk and build.accept == 0))
+        best = op("Where", falls, self.constant(part.fallback - part.first, np.int64), best)
+        if not build.insists:
+            return best, falls
+        insisted = self.own("insisted", part)
+        ruled, first = self.anywhere(insisted), op("ArgMax", self.number(insisted), axis=1)
+        return op("Where", ruled, first, best), self.unless(falls, ruled)
 
     def connect(self) -> None:
-        build, head = self.build, self.build.head
-        features, outside, has_nan = self.encode()
-        logits = scores = self.logits(features)
-        if build.last.activation != "linear":
-            scores = self.op(build.last.activation.capitalize(), logits)
-        self.op("Where", has_nan, self.constant(0), scores, name="scores")
-        falls = outside if build.record.out_of_range == "fallback" else has_nan
-        if isinstance(head, ChoiceHead):
-            open_ = self.open_outputs(has_nan)
-            falls = self.op("Or", falls, self.op("Not", self.anywhere(open_)))
-            ranked = self.op("Where", open_, logits, self.constant(np.finfo(np.float32).min))
-            refusal_is_last = int(isinstance(head, RiskHead) and head.accept == 0)
-            best = self.op("ArgMax", ranked, axis=1, select_last_index=refusal_is_last)
-            self.flat(
-                self.op("Where", falls, self.constant(head.fallback, np.int64), best), "action"
-            )
-        elif build.kind == "buttons":
-            open_ = self.op("And", self.open_outputs(has_nan), self.op("Not", falls))
-            self.op(
-                "And", open_, self.op("Greater", logits, self.part("BUTTON_CUT")), name="buttons"
-            )
+        build, op = self.build, self.op
+        features, outside, broken = self.encode(self.perceive())
+        logits, scores = self.logits(features), []
+        for part in build.parts:
+            own, activation = self.own(logits, part), part.scoring.activation
+            scores.append(own if activation == "linear" else op(activation.capitalize(), own))
+        op("Where", broken, 0, self.joined(scores), name="scores")
+        gave_up = outside if build.record.out_of_range == "fallback" else broken
+        fell_back = never = op("And", broken, self.constant(False, bool))  # It gives each its rows.
+        if build.masks:
+            allowed = self.open_outputs(never)
+            open_ = self.unless(allowed, gave_up)
+            if build.insists:
+                self.insist(self.unless(allowed, broken), never)
+        results = []
+        for part in build.parts:
+            own, falls = self.own(logits, part), gave_up
+            if part.kind == "actions":
+                made, falls = self.choose(part, own, self.own(open_, part))
+            elif part.kind == "buttons":
+                made = op("And", self.own(open_, part), op("Greater", own, self.part("BUTTON_CUT")))
+                made = op("Or", made, self.own("insisted", part)) if build.insists else made
+            else:
+                scaled = op("Mul", self.own("scores", part), self.part("AXIS_FACTOR"))
+                moved = self.clamp(op("Add", scaled, self.part("AXIS_OFFSET")), "AXIS")
+                made = op("Where", falls, self.part("AXIS_REST"), moved)
+            results.append(made)
+            fell_back = op("Or", fell_back, falls)
+        if build.chooses:
+            self.flat(made, "action")
         else:
-            scaled = self.op("Mul", "scores", self.part("AXIS_FACTOR"))
-            values = self.clamp(self.op("Add", scaled, self.part("AXIS_OFFSET")), "AXIS")
-            self.op("Where", falls, self.part("AXIS_REST"), values, name="axes")
-        self.flat(self.op("Not", outside), "in_range")
-        self.flat(falls, "fell_back")
+            self.joined([*map(self.number, results)] if build.mixed else results, build.kind)
+        if build.memory_count:
+            self.note(self.number(made if build.chooses else build.kind) if self.decided else "")
+        self.flat(op("Not", outside), "in_range")
+        self.flat(fell_back, "fell_back")
 
 
 def model(build: Build, *, mask_has_default: bool) -> bytes:
@@ -165,17 +170,23 @@ def model(build: Build, *, mask_has_default: bool) -> bytes:
     built.connect()
     count, wide = len(build.input_names), ["rows", len(build.output_names)]
     result = {
-        "actions": ("action", _INT64, ["rows"]),
-        "buttons": ("buttons", _BOOL, wide),
-        "axes": ("axes", _FLOAT, wide),
+        "actions": ("action", INT64, ["rows"]),
+        "buttons": ("buttons", BOOL, wide),
+        "axes": ("axes", FLOAT, wide),
+        "results": ("results", FLOAT, ["rows", build.result_count]),
     }[build.kind]
-    inputs: list[Any] = [("inputs", _FLOAT, ["rows", count], "Raw game values; see `input_names`.")]
-    outputs: list[Any] = [result, ("scores", _FLOAT, wide)]
+    inputs: list[Any] = [("inputs", FLOAT, ["rows", count], "Raw game values; see `input_names`.")]
+    outputs: list[Any] = [result, ("scores", FLOAT, wide)]
     if build.masks:
         need = "Optional" if mask_has_default else "Required"
-        inputs.append(("allowed", _FLOAT, ["masks", wide[1]], f"{need}: 0 rules an output out."))
-        outputs.append(("forbidden", _BOOL, wide))
-    outputs += [("in_range", _BOOL, ["rows"]), ("fell_back", _BOOL, ["rows"])]
+        inputs.append(("allowed", FLOAT, ["masks", wide[1]], f"{need}: 0 rules an output out."))
+        outputs.append(("forbidden", BOOL, wide))
+    outputs += [("in_range", BOOL, ["rows"]), ("fell_back", BOOL, ["rows"])]
+    outputs += [("insisted", BOOL, wide)] * build.insists
+    if size := build.memory_count:
+        inputs.append(("memory", FLOAT, ["rows", size], "All 0 at first; then `next_memory`."))
+        outputs.append(("state", FLOAT, ["rows", len(build.state_names)]))
+        outputs.append(("next_memory", FLOAT, ["rows", size]))
     graph = helper.make_graph(
         built.nodes,
         build.symbol,
@@ -193,17 +204,24 @@ def model(build: Build, *, mask_has_default: bool) -> bytes:
         f"{MARK}, and yours, with no licence or credit.",
     )
     end = count + build.result_count
-    about = {
+    about: dict[str, Any] = {
         "input_names": build.input_names,
         f"{build.output_word}_names": build.output_names,
         "categories": {spec.name: spec.values for spec in build.record.inputs if spec.values},
         "self_test": {
-            "inputs": [row[:count] for row in build.self_test],
+            "inputs": [[x if x == x else None for x in row[:count]] for row in build.self_test],
             result[0]: [
                 int(row[count]) if build.chooses else row[count:end] for row in build.self_test
             ],
-            "scores": [row[end:] for row in build.self_test],
+            "scores": [row[end : end + len(build.output_names)] for row in build.self_test],
         },
     }
+    if build.mixed:
+        about |= {
+            "result_names": build.result_names,
+            "groups": {g.name: g.names for g in build.groups},
+        }
+    if build.memory_count:
+        about["state_names"] = build.state_names
     helper.set_model_props(whole, {key: json.dumps(value) for key, value in about.items()})
     return bytes(whole.SerializeToString())

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import re
+
 from npcbrain.export import names
 from npcbrain.export.build import Build
 from npcbrain.export.program import Dialect
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable
 from npcbrain.export.targets.printer import BRACES, Printer
+
+_AUTHORED = re.compile(r"check_rules|insist|recall|derive\d*")
+_AS_WRITTEN = "They stand as their author wrote them."
 
 
 def files(build: Build) -> dict[str, str]:
@@ -30,7 +35,9 @@ class Rust(Printer):
             **{"number": f"{{a}} as {number}", "whole": "{a} as usize", "rounded": "{0}"},
             **{"is_nan": "{a}.is_nan()", "is_finite": "{a}.is_finite()", "decay": "decay({0})"},
             **{"let": "let mut {name} = {value}", "const": "let {name} = {value}"},
-            "allows": "{0}[{1}]",
+            **{"sqrt": "sqrt({a} as f64) as f32", "sin": "sine({0}, 0)", "cos": "sine({0}, 1)"},
+            **{"hypot": "hypot({0}, {1})", "atan2": "atan2({0}, {1})"},
+            **{"fading": "fading({0}, {1})", "allows": "{0}[{1}]"},
         }
         del self.spelling["short"]
         # Written-out integers could add 0 or multiply by 1, of which clippy warns.
@@ -55,7 +62,11 @@ class Rust(Printer):
         ending = f" -> {self.types[function.returns]}" if function.returns != "void" else ""
         line = f"fn {function.name}({', '.join(listed)}){ending}"
         lines = "".join(f"\n    {x}," for x in listed)
-        return line if len(line) <= 94 else f"fn {function.name}({lines}\n){ending}"
+        line = line if len(line) <= 94 else f"fn {function.name}({lines}\n){ending}"
+        if _AUTHORED.fullmatch(function.name):
+            return f"#[rustfmt::skip]\n#[allow(clippy::all)] // {_AS_WRITTEN}\n{line}"
+        crowded = "#[allow(clippy::too_many_arguments)] // These are the options, taken apart.\n"
+        return crowded * (len(listed) > 7) + line
 
     def invocation(self, function: Function, arguments: list[str]) -> str:
         return ("self." if _own(function.uses) else "Self::") + super().invocation(

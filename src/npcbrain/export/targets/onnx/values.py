@@ -1,0 +1,147 @@
+"""Rules, derived values and memory as nodes. Each value is a tensor [rows, 1]."""
+
+from __future__ import annotations
+
+import math
+from functools import reduce
+
+from npcbrain.brain.expressions.formulas import Term, formulas
+from npcbrain.brain.fields import FLOAT32_MAX
+from npcbrain.brain.inputs import Memory
+from npcbrain.brain.memory import NEVER, NOTHING
+from npcbrain.export.build import Build
+from npcbrain.export.targets.onnx.nodes import Nodes, Operand
+
+_OPERATORS = {
+    **{"+": "Add", "-": "Sub", "*": "Mul", "and": "And", "or": "Or", "not": "Not"},
+    **{"<": "Less", "<=": "LessOrEqual", ">": "Greater", ">=": "GreaterOrEqual", "==": "Equal"},
+    **{"abs": "Abs", "sin": "Sin", "cos": "Cos", "absent": "IsNaN"},
+}
+
+
+class Values(Nodes):
+    def __init__(self, build: Build) -> None:
+        super().__init__()
+        self.build, self.formulas = build, formulas(build.record, guarded=False)
+        self.known: dict[int, str] = {}  # the memories' readings and the derived values
+        self.kept: list[str] = []  # the parts of the next memory
+        self.decided: dict[int, int] = {}  # the result that goes into some of them
+
+    def for_each_row(self, tensor: Operand) -> str:
+        """A constant has no rows of its own."""
+        first = self.op("IsNaN", self.columns("inputs", [0]))
+        return self.op("Where", first, tensor, tensor)
+
+    def term(self, term: Term) -> str:
+        op = self.op
+        if term.index is not None:
+            return self.known.get(term.index) or self.columns("inputs", [term.index])
+        if not term.args:
+            return self.constant(term.value)
+        x, *rest = args = [self.term(arg) for arg in term.args]
+        y = args[-1]
+        match term.op:
+            case "!=":
+                return op("Not", op("Equal", x, y))
+            case "flag":
+                return self.number(x)
+            case "/":
+                return op(
+                    "Where", self.unless(op("Equal", y, 0), op("IsNaN", x)), 0, op("Div", x, y)
+                )
+            case "min" | "max":  # Runtimes differ on what Min and Max make of a NaN.
+                leads = op("Less" if term.op == "min" else "Greater", x, y)
+                return op("Where", op("Or", leads, op("IsNaN", x)), x, y)
+            case "sqrt":
+                return op("Sqrt", op("Where", op("Less", x, 0), 0, x))
+            case "hypot":
+                return op("Sqrt", op("Add", op("Mul", x, x), op("Mul", y, y)))
+            case "atan2":
+                return self._atan2(x, y)
+        kind = _OPERATORS[term.op]
+        return reduce(lambda left, right: op(kind, left, right), args) if rest else op(kind, x)
+
+    def _atan2(self, y: str, x: str) -> str:
+        op = self.op
+        rise, run = op("Abs", y), op("Abs", x)
+        # Two infinities make a diagonal, and two zeros no angle.
+        slope = op("Where", op("Equal", rise, run), op("Sign", rise), op("Div", rise, run))
+        angle = op("Atan", op("Where", op("Greater", slope, FLOAT32_MAX), FLOAT32_MAX, slope))
+        angle = op("Where", op("Less", x, 0), op("Sub", math.pi, angle), angle)
+        return op("Where", op("Less", y, 0), op("Neg", angle), angle)
+
+    def perceive(self) -> str:
+        """[rows, values]. With a memory, it also adds the output `state`."""
+        op, record = self.op, self.build.record
+        if record.memory:
+            required = [not spec.optional for spec in record.inputs]
+            self.skips = self.anywhere(
+                op("And", op("IsNaN", "inputs"), self.constant(required, bool))
+            )
+            self.fresh = op("Equal", self.columns("memory", [0]), 0)
+            self.kept.append(self.for_each_row(1))
+            self.elapsed: Operand = 1
+            if record.clock is not None:
+                time, before = self.columns("inputs", [record.clock]), self.columns("memory", [1])
+                runs = self.unless(op("Greater", time, before), self.fresh)
+                self.elapsed = op("Where", runs, op("Sub", time, before), 0)
+                self.kept.append(time)
+        for place in self.formulas.in_order(record):
+            spec, args = record.values[place], [*map(self.term, self.formulas.values[place])]
+            if isinstance(spec, Memory):
+                at = self.build.recall.places[place - len(record.inputs)]
+                self.known[place] = op("Where", self.skips, 0, self._advance(spec, at, args))
+            else:
+                is_constant = not self.formulas.values[place][0].reads
+                self.known[place] = self.for_each_row(args[0]) if is_constant else args[0]
+        later = [self.known[place] for place in sorted(self.known)]
+        if record.memory:
+            self.joined(["inputs", *later[: len(record.memory)]], "state")
+        return self.joined(["inputs", *later])
+
+    def _advance(self, spec: Memory, at: int, args: list[str]) -> str:
+        """As `memory.advance`."""
+        op, fresh, before = self.op, self.fresh, self.columns("memory", [at + spec.slots - 1])
+        if spec.op == "decided":
+            self.decided[len(self.kept)] = spec.result
+            self.kept.append(before)
+            return op("Where", fresh, spec.first, before)
+        if spec.op in ("since", "held"):
+            longer = op("Add", before, self.elapsed)
+            if spec.op == "since":
+                self.kept.append(op("Where", args[0], 0, op("Where", fresh, NEVER, longer)))
+                return self.kept[-1]
+            longer = op("Where", op("Or", fresh, op("Less", before, 0)), 0, longer)
+            self.kept.append(op("Where", args[0], longer, -1))
+            return op("Where", args[0], longer, 0)
+
+        now = stored = args[0]
+        if spec.optional:
+            stored = op("Where", op("IsNaN", now), NOTHING, now)
+        if spec.op in ("prev", "change"):
+            read = op("Where", fresh, stored, before)
+            self.kept.append(op("Where", fresh, stored, stored))
+            if spec.slots > 1:
+                older = self.columns("memory", range(at, at + spec.slots - 1))
+                self.kept.append(op("Where", fresh, stored, older))
+        else:
+            before, taken = op("Where", fresh, NOTHING, before), now
+            if spec.op == "smooth":
+                share: Operand = 1 - 0.5 ** (1 / spec.length)
+                if isinstance(self.elapsed, str):
+                    share = op("Sub", 1, op("Pow", 0.5, op("Div", self.elapsed, spec.length)))
+                moved = op("Add", before, op("Mul", op("Sub", now, before), share))
+                taken = op("Where", op("Less", op("Abs", before), NEVER), moved, now)
+            if spec.optional:
+                taken = op("Where", op("IsNaN", now), before, taken)
+            read = op("Where", args[1], taken, before) if args[1:] else taken
+            self.kept.append(read)
+        if spec.optional:
+            read = op("Where", op("Equal", read, NOTHING), math.nan, read)
+        return op("Sub", now, read) if spec.op == "change" else read
+
+    def note(self, results: str) -> None:
+        """Adds the output `next_memory`. `results` is [rows, results] of floats."""
+        for part, result in self.decided.items():
+            self.kept[part] = self.columns(results, [result])
+        self.op("Where", self.skips, "memory", self.joined(self.kept), name="next_memory")
