@@ -39,7 +39,7 @@ def command(
         raise UserError("Name the table to write a task for: npcbrain init moves.csv")
     dataset = load_dataset(task)
     if dataset.inferred:
-        note("\n  ".join([f"Read {len(dataset):,} rows, and inferred:", *dataset.inferred]))
+        note("\n  ".join([f"Read {dataset.rows:,} rows, and inferred:", *dataset.inferred]))
     groups = group_rows(dataset.states)
     warnings = findings.table_warnings(dataset)
     warnings += findings.contradictions(dataset, groups, findings.pair_rows(dataset, groups))[1]

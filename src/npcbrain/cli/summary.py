@@ -64,6 +64,10 @@ def _scores(metrics: dict[str, Any]) -> list[tuple[str, str]]:
     train, validation, plain = metrics["train"], metrics["validation"], metrics["baselines"]
     if not train:
         return []
+    if (table := metrics["patterns"]) and train["accuracy"] is not None:
+        fitted = f"{table['rows'] - len(table['unfitted']):,} of {table['rows']:,} rows fitted"
+        where = "in every state" if table["exhaustive"] else "in a search for exceptions"
+        return [("training", f"{fitted}, checked {where}")]
     balanced = bool(validation or metrics["weighted"])
     trained = figure(train, balanced)
     if not validation and train["accuracy"] is not None:
@@ -145,7 +149,7 @@ def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
     example = dataset.states[0] if len(dataset) else [spec.min for spec in record.state]
     pairs = zip(record.state, example, strict=True)
     state = " ".join(_shell(f"{spec.name}={spec.display(value)}") for spec, value in pairs)
-    if len(state) > 80:
+    if len(state) > 80 and not dataset.patterns:
         state = f"--table {shell_path(dataset.table.paths[0])}"
     return "\n".join(
         [

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.examples import Excerpt
+from npcbrain.brain.examples import Excerpt, Pattern
 from npcbrain.brain.fields import BOOLEAN_WORDS, Flags, Floats, Indices, find_name
 from npcbrain.brain.heads import AxesHead, ChoiceHead, Head, output_rules, sections
 from npcbrain.brain.inputs import Input
@@ -17,7 +17,9 @@ from npcbrain.brain.limits import MAX_CELLS
 from npcbrain.brain.memory import Recall
 from npcbrain.brain.record import Record, TableLayout
 from npcbrain.tasks.derived import value_columns, with_ranges, with_rules
+from npcbrain.tasks.designed import read_patterns, representatives
 from npcbrain.tasks.outputs import extent, group_entry, read_outputs
+from npcbrain.tasks.patterns import Cases, Cells, add_left_out_inputs, has_patterns
 from npcbrain.tasks.roles import Roles, assign_roles
 from npcbrain.tasks.tables import moments, values
 from npcbrain.tasks.tables.cells import Column
@@ -42,9 +44,17 @@ class Dataset:
     table: Table  # for names and places only: its cells are released
     roles: Roles
     inferred: list[str] = field(default_factory=list)  # sentences, printed before training
+    # In a designer's table of patterns, each of `states` only stands for one of these.
+    patterns: tuple[Pattern, ...] = ()
+    cases: Cases | None = None
 
     def __len__(self) -> int:
         return len(self.states)
+
+    @property
+    def rows(self) -> int:
+        """Of the table."""
+        return len(self.patterns) or len(self)
 
     @property
     def inputs(self) -> tuple[Input, ...]:
@@ -73,17 +83,22 @@ class Dataset:
 def load_dataset(task: Task) -> Dataset:
     """Where `memory` or `lag` is `auto`, the rows are as they are without either."""
     table = _open(task)
+    left_out = add_left_out_inputs(task, table)
     roles = assign_roles(task, table)
-    inputs, raw, inferred = _read_inputs(task, table, roles)
     weights = np.ones(len(table), np.float32)
     if task.weight:
         given = values.within(table, task.weight, 0, None)
         if not given.any():
             raise UserError(f"{table.paths[0]}: every weight in {task.weight!r} is 0.")
         weights = (given / given.max()).astype(np.float32)
+    if left_out or has_patterns(task, table, roles.inputs):
+        return _load_patterns(task, table.having(weights > 0), roles, left_out)
+    inputs, raw, inferred = _read_inputs(task, table, roles)
     head, targets = read_outputs(task, table, roles, weights)
     inferred += _inferred_outputs(task, roles, inputs, head)
-    record = with_rules(task, _outline(task, table, roles, inputs, head))
+    measured = [spec.name for spec in inputs if not spec.values] + roles.axes
+    units = {name: found.unit for name in measured if (found := table.quantities(name))}
+    record = with_rules(task, _outline(task, roles, inputs, head, units))
     features = sum(spec.width for spec in record.values)
     if not features and task.memory != "auto":
         raise UserError(f"In {task.origin}, the net sees nothing. Take `net: false` off an input.")
@@ -124,13 +139,43 @@ def load_dataset(task: Task) -> Dataset:
     return dataset
 
 
-def _outline(task: Task, table: Table, roles: Roles, inputs: list[Input], head: Head) -> Record:
-    measured = [spec.name for spec in inputs if not spec.values] + roles.axes
+def _load_patterns(task: Task, table: Table, roles: Roles, left_out: list[str]) -> Dataset:
+    inferred = ["cells such as * and >2 cover many states, and the first row that fits wins"]
+    inferred += [f"with no column, so * in every row: {listing(left_out)}"] * bool(left_out)
+    inputs: list[Input] = []
+    units: dict[str, str] = {}
+    for name in roles.inputs:
+        entry, cells = entry_for(task.inputs, name) or TaskInput(), Cells(table, name)
+        inputs.append(cells.describe(entry))
+        units |= {name: cells.unit} if cells.unit else {}
+        if name == task.clock:
+            inputs[-1] = inputs[-1].model_copy(update={"net": False, "declared": False})
+        elif not entry.is_described:
+            inferred.append(f"input {name}: {describe_input(inputs[-1])}")
+    head, targets = read_outputs(task, table, roles, np.ones(len(table), np.float32))
+    inferred += _inferred_outputs(task, roles, inputs, head)
+    results = targets.reshape(len(table), -1).astype(np.float32)
+    outline = with_rules(task, _outline(task, roles, inputs, head, units))
+    record, patterns, cases = read_patterns(task, table, outline, results)
+    rows, states = representatives(record, patterns, cases, table)
+    if not len(rows):
+        raise UserError(f"{table.paths[0]}: no row covers a state within the inputs' ranges.")
+    table.release()
+    table.names = [name for name in table.names if name not in left_out]
+    table.files, table.lines, apart = table.files[rows], table.lines[rows], np.ones(len(rows), bool)
+    alone = Excerpt(states[:, : len(inputs)], results[rows], apart)
+    arrays = states, targets[rows], apart.astype(np.float32), ~apart
+    return Dataset(task, record, *arrays, alone, table, roles, inferred, patterns, cases)
+
+
+def _outline(
+    task: Task, roles: Roles, inputs: list[Input], head: Head, units: dict[str, str]
+) -> Record:
     layout = TableLayout(
         target=roles.targets[0] if roles.labelled else None,
         columns=task.columns,
         encoding=task.encoding,
-        units={name: found.unit for name in measured if (found := table.quantities(name))} or None,
+        units=units or None,
         episode=task.episode,
         lag=0 if task.lag == "auto" else task.lag,
     )
@@ -161,7 +206,7 @@ def _read_inputs(task: Task, table: Table, roles: Roles) -> tuple[list[Input], F
         often = task.is_recording or (len(table) > SMALL_TABLE and absent.sum() >= _LEAST_ABSENT)
         optional = bool(absent.any() and often) if entry.optional is None else entry.optional
         present = ~absent | (not optional)
-        if not present.any() and len(table) and not _is_described(entry):
+        if not present.any() and len(table) and not entry.is_described:
             raise UserError(
                 f"{table.paths[0]}: the column {name!r} is empty throughout. Leave it out with "
                 f"task.ignore=[{name}], or declare its type and its range."
@@ -256,18 +301,13 @@ def _open(task: Task) -> Table:
     if task.data:
         return read_tables(task.paths(), task.hints())
     # A risk neuron that is set by hand needs no table, if the task leaves nothing to infer.
-    described = all(map(_is_described, task.inputs.values()))
+    described = all(entry.is_described for entry in task.inputs.values())
     if not (task.inputs and described and task.actions):
         raise UserError(f"In {task.origin}, `data` is missing. Name the table of examples there.")
     names = list(dict.fromkeys([*task.inputs, *(task.target or task.actions)]))
     nothing = Column(np.zeros(0), np.zeros(0, np.int32), [])
     rows: Indices = np.zeros(0, np.int64)
     return Table(names, [nothing] * len(names), [task.folder], rows, rows)
-
-
-def _is_described(entry: TaskInput) -> bool:
-    ranged = entry.type and None not in (entry.min, entry.max)
-    return bool(entry.values or entry.type == "bool" or ranged)
 
 
 def _read_input(table: Table, name: str, entry: TaskInput) -> tuple[Input, np.ndarray[Any, Any]]:

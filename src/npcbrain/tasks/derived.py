@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -115,14 +115,15 @@ def rule_cuts(record: Record, rules: Iterable[Rule]) -> list[list[float]]:
         left, right = node.args
         for op, value, constant in ((node.op, left, right), (_MIRRORED[node.op], right, left)):
             if constant.value is not None and (place := places.get(value)) is not None:
-                cuts[place].update(_cuts(specs[place], op, constant.value))
+                cuts[place].update(step_cuts(specs[place], op, constant.value))
     return [sorted(each) for each in cuts]
 
 
-def _cuts(spec: Input, op: str, constant: float) -> list[float]:
+def step_cuts(spec: Input, op: str, constant: float) -> list[float]:
     """A step holds from its cut on, so `> 2` turns at the next number after 2."""
     at = np.float32(constant)
-    after = np.nextafter(at, np.float32(FLOAT32_MAX))
+    # A game's processor may take the numbers between 0 and `tiny` for 0.
+    after = np.nextafter(at, np.float32(FLOAT32_MAX)) if at else np.finfo(np.float32).tiny
     found = {"<": [at], ">=": [at], "<=": [after], ">": [after]}.get(op, [at, after])
     if spec.type in ("bool", "category"):
         return []
@@ -139,9 +140,12 @@ def value_columns(record: Record, states: Floats) -> Floats:
     return np.column_stack([states, *(spec.tree.evaluate(states) for spec in record.derived)])
 
 
-def with_ranges(task: Task, record: Record, states: Floats) -> Record:
-    """Each memory and derived value gets the range that the task declares, or else the one seen."""
-    first, cuts = len(record.inputs), rule_cuts(record, record.rules)
+def with_ranges(task: Task, record: Record, states: Floats, rows: Sequence[Rule] = ()) -> Record:
+    """Each memory and derived value gets the range that the task declares, or else the one seen.
+
+    `rows` are those of a designer's table.
+    """
+    first, cuts = len(record.inputs), rule_cuts(record, [*record.rules, *rows])
 
     def ranged(spec: Any, column: Floats, own_cuts: list[float]) -> Any:
         entry: TaskDerived | None = task.derived.get(spec.name)
@@ -153,9 +157,11 @@ def with_ranges(task: Task, record: Record, states: Floats) -> Record:
                 )
             return spec
         seen = column[np.abs(column) < NEVER].tolist() or [0.0]
-        if isinstance(spec, Memory):  # The audit must reach both sides of each rule about it.
-            seen += [cut + side * max(abs(cut) / 10, 1) for cut in own_cuts for side in (-1, 1)]
-            seen = [0, 1, *(max(x, 0) for x in seen)] if spec.op in ("since", "held") else seen
+        if rows or isinstance(spec, Memory):  # It must reach both sides of each rule about it.
+            rooms = ((cut, max(abs(cut) / 10, 1)) for cut in own_cuts if cut < NEVER)
+            seen += [cut + side * room for cut, room in rooms for side in (-1, 1)]
+        if isinstance(spec, Memory) and spec.op in ("since", "held"):
+            seen = [0, 1, *(max(x, 0) for x in seen)]
         ends = np.clip([min(seen), max(seen)], -NEVER, NEVER)
         low, high = (np.floor(ends[0]), np.ceil(ends[1])) if spec.type == "int" else ends
         low, high = (

@@ -43,7 +43,7 @@ def describe_output(dataset: Dataset, output: Any) -> str:
 
 def table_warnings(dataset: Dataset) -> list[str]:
     """All that the reader, the targets and the inputs give cause for."""
-    if not len(dataset):
+    if not len(dataset) or dataset.patterns:
         return list(dataset.table.warnings)
     _, far_out = narrowed_inputs(dataset)
     found = dataset.table.warnings + check_targets(dataset) + check_inputs(dataset) + far_out
@@ -200,4 +200,5 @@ def distinct_examples(dataset: Dataset, pairs: Indices, held_out: Flags) -> Exam
         columns=tuple(table.names),
         label_column=dataset.layout.target and table.own_name(dataset.layout.target),
         distinct=len(firsts),
+        patterns=dataset.patterns,
     )

@@ -43,7 +43,9 @@ def scaled_inputs(
     for spec, given in zip(inputs, states.T, strict=True):
         given = given[~np.isnan(given)]
         numbers = np.clip(given, np.float32(spec.min), np.float32(spec.max))
-        if spec.values or spec.name in raw or not spec.net:
+        if not spec.factor:  # The net is to see only its steps.
+            offset, factor = 0.0, 0.0
+        elif spec.values or spec.name in raw or not spec.net:
             offset, factor = 0.0, 1.0
         elif not len(numbers):
             offset, factor = 0.0, 0.0
@@ -76,7 +78,7 @@ def narrowed_inputs(dataset: Dataset) -> tuple[tuple[Input, ...], list[str]]:
     a warning for each. The brain then clamps such values, in the game as in training."""
     inputs, warnings, raw = list(dataset.record.values), [], unscaled_names(dataset)
     columns = dataset.values()
-    for index, spec in enumerate(dataset.record.values):
+    for index, spec in enumerate(() if dataset.patterns else dataset.record.values):
         known = np.isfinite(columns[:, index])
         if spec.type not in ("int", "float") or spec.name in raw or not (spec.net and known.any()):
             continue

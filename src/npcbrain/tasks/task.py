@@ -91,6 +91,12 @@ class TaskInput(_Range):
             raise ValueError("a value is listed twice")
         return self
 
+    @property
+    def is_described(self) -> bool:
+        """Whether nothing of it is left to infer."""
+        ranged = self.type and None not in (self.min, self.max)
+        return bool(self.values or self.type == "bool" or ranged)
+
 
 class TaskDerived(_Range):
     text: str = Field(alias="is")

@@ -39,12 +39,14 @@ _COMPARED_ROWS = 500  # of the edited rows, and of the others, to find an anchor
 def obstacle(brain: Brain, dataset: Dataset) -> str | None:
     """Why a brain cannot be fine-tuned on this table."""
     then, now = (
-        [(s.name, s.values, s.optional, s.net) for s in record.values]
+        [(s.name, s.values, s.optional, s.net or bool(dataset.patterns)) for s in record.values]
         for record in (brain.record, dataset.record)
     )
     outputs = tuple(output.name for output in dataset.head.outputs)
     if (then, brain.kind, brain.output_names) != (now, dataset.roles.kind, outputs):
         return "has other inputs or outputs"
+    if not dataset.patterns and any(spec.steps and not spec.factor for spec in brain.record.values):
+        return "learned from a table of patterns"
     return "has no hidden layer to take an edit" if len(brain.record.layers) == 1 else None
 
 

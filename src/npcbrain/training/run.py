@@ -31,6 +31,7 @@ from npcbrain.training.engines.hardware import check_gpu
 from npcbrain.training.fine_tuning import fine_tune, obstacle
 from npcbrain.training.fit import Fitter
 from npcbrain.training.models import layer_sizes, to_brain
+from npcbrain.training.patterns.fitting import fit_patterns
 from npcbrain.training.refit import settings_of, train_rivals
 from npcbrain.training.reporting.metrics import assess
 from npcbrain.training.reporting.summary import write_summary
@@ -64,7 +65,7 @@ def train(
     afresh = []
     if earlier and (reason := obstacle(earlier, dataset)):
         afresh, earlier = [f"{earlier.path} {reason}, so this brain was trained afresh."], None
-    if earlier:
+    if earlier and not dataset.patterns:
         own = settings_of(earlier.record, settings.seed)
         settings = settings.model_copy(update={"model": own.model, "train": own.train})
     model, task = settings.model, dataset.task
@@ -76,19 +77,26 @@ def train(
     task_file = [Path(task.origin)] * Path(task.origin).is_file()
     sources = describe_sources([*task_file, *task.paths()], task.folder, task.data)
 
-    data = make_data(dataset, settings, earlier.record if earlier else None)
+    data = make_data(
+        dataset, settings, earlier.record if earlier and not dataset.patterns else None
+    )
     if "jass" in check_targets(settings.export) and model.hidden is None and not resume:
         settings = fitting_jass(data, settings)
     groups = group_rows(dataset.states)
     split = make_split(dataset, groups, settings.train.validation, settings.seed)
     long = len(dataset) > SMALL_TABLE or task.is_recording or dataset.record.memory
-    recorded = bool(long) and looks_recorded(dataset, int(groups.max()) + 1)
+    recorded = (
+        bool(long) and not dataset.patterns and looks_recorded(dataset, int(groups.max()) + 1)
+    )
     fitter = Fitter(data, folder, _fingerprint(data, settings), resume, progress)
     _write_setup(folder, dataset, settings, [] if resume else task_file)
     if not resume:
         clear(folder)
 
-    if earlier:
+    agreement, thresholds = None, {}
+    if dataset.patterns and not by_hand:
+        selected, agreement = fit_patterns(fitter, dataset, settings, earlier)
+    elif earlier:
         selected = fine_tune(fitter, dataset, settings, earlier, None if split.folds else groups)
         thresholds = kept_thresholds(dataset, earlier.record)
     else:
@@ -108,7 +116,8 @@ def train(
         "task": task.name,
         "model": model.name,
         "net": "-".join(map(str, layer_sizes(data, selected.spec.settings))),
-        "rows": len(dataset),
+        "rows": dataset.rows,
+        "patterns": agreement,
         "engine": fitter.hardware.engine,
         "hardware": fitter.hardware.describe(),
         "updates": fitter.updates,
@@ -118,6 +127,11 @@ def train(
         "from": str(earlier.path) if earlier else None,
         "contradictions": contradictions,
     } | assess(dataset, data, selected, brain, recorded)
+    if agreement and agreement["unfitted"]:
+        warnings.append(
+            f"In some states, the net does not follow {'; '.join(agreement['unfitted'][:10])}. "
+            "Try more hidden units (model.hidden=[128,128]), or make such rows `always` rules."
+        )
     warnings += afresh + torn + metrics["warnings"] + expectation_warnings(brain, dataset.states)
     metrics["warnings"] = warnings + renumbered(folder, brain)
 

@@ -36,8 +36,8 @@ class Column:
         return cls(np.full(rows, np.nan), np.zeros(rows, np.int32), ["?"], fault=fault)
 
     @classmethod
-    def blank(cls, rows: int) -> Column:
-        return cls(np.full(rows, np.nan), np.zeros(rows, np.int32), [""])
+    def of_word(cls, rows: int, word: str) -> Column:
+        return cls(np.full(rows, np.nan), np.zeros(rows, np.int32), [word])
 
     def all_codes(self) -> NDArray[np.int32]:
         return self.codes if len(self.codes) else np.full(len(self.numbers), NO_WORD, np.int32)

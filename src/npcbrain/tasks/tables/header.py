@@ -6,6 +6,7 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from npcbrain.brain.fields import BOOLEAN_WORDS, fold
+from npcbrain.tasks.tables.conditions import is_condition
 from npcbrain.tasks.tables.spelling import MISSING, NUMBER, is_commented, is_target_name, is_value
 
 _MOST_TITLE_ROWS = 30
@@ -109,7 +110,7 @@ def doubt_about_header(sample: list[list[str]], at: int | None, start: int) -> s
 
 def _fits(cell: str, column: list[str]) -> bool:
     """`5m` is a value above others with a unit, and a name above plain numbers."""
-    if NUMBER.fullmatch(cell) or cell in BOOLEAN_WORDS:
+    if NUMBER.fullmatch(cell) or cell in BOOLEAN_WORDS or is_condition(cell):
         return True
     return is_value(cell) and not all(map(NUMBER.fullmatch, column))
 

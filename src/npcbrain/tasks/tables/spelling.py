@@ -7,6 +7,7 @@ text in one way only, or Python's engine takes exponential time to refuse a long
 import re
 
 from npcbrain.brain.fields import BOOLEAN_WORDS, fold
+from npcbrain.tasks.tables.conditions import is_condition
 
 NUMBER = re.compile(r"[-+−]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
 MISSING = re.compile(r"n/?a|[-+]?nan|[-+]?inf(inity)?|null|nil|\?|-+|#.*", re.IGNORECASE)
@@ -36,8 +37,8 @@ _TARGET_NAMES = ("action", "decision", "label", "动作")
 
 
 def is_value(cell: str) -> bool:
-    """Whether a folded cell holds a number of some kind, and so is no name and no note."""
-    if NUMBER.fullmatch(cell) or cell in BOOLEAN_WORDS:
+    """Whether a folded cell holds some kind of number or condition, and so is no name or note."""
+    if NUMBER.fullmatch(cell) or cell in BOOLEAN_WORDS or is_condition(cell):
         return True
     return len(cell) < 2000 and bool(_AMOUNT.fullmatch(cell))
 

@@ -10,10 +10,11 @@ import numpy as np
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.fields import Doubles, Flags, Floats
+from npcbrain.brain.fields import Doubles, Flags, Floats, fold
 from npcbrain.brain.heads import ButtonsHead, ChoiceHead, Section, sections
 from npcbrain.brain.record import Record
 from npcbrain.tasks.tables import moments, values
+from npcbrain.tasks.tables.conditions import is_condition
 from npcbrain.tasks.tables.hints import Hints
 from npcbrain.tasks.tables.table import Table, read_tables
 
@@ -70,6 +71,16 @@ def states_of(record: Record, table: Table) -> Floats:
 def played_states(brain: Brain, table: Table) -> tuple[Floats, Flags]:
     """The states [rows, state] of a character that lives through the rows, and where it starts."""
     record, episode = brain.record, brain.record.table.episode
+    for spec in (spec for spec in record.values if table.has(spec.name)):
+        column = table.column(spec.name, partial=True)
+        if wide := [w for w in column.words[:1000] if is_condition(w) and w not in spec.values]:
+            fix = "Give one value per cell, or check a table of patterns with `npcbrain audit`."
+            values.refuse(
+                table,
+                spec.name,
+                column.holding([fold(wide[0])]),
+                f"{wide[0]!r} covers many states. {fix}",
+            )
     starts = moments.episode_starts(table, episode if episode and table.has(episode) else None)
     if episode and not table.has(episode) and (record.memory or record.table.lag):
         table.warnings.append(f"There is no column {episode!r}, so all rows are one episode.")

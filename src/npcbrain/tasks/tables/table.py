@@ -87,11 +87,16 @@ class Table:
             raise UserError(column.fault)
         return column
 
+    def having(self, rows: Flags) -> Table:
+        """Those rows alone."""
+        columns = [column.keep(rows) for column in self.columns]
+        files, lines = self.files[rows], self.lines[rows]
+        return replace(self, columns=columns, files=files, lines=lines, _quantities={})
+
     def only(self, name: str, rows: Flags) -> Table:
         """Those rows of one column."""
-        cells = {"names": [self.own_name(name)], "columns": [self.column(name, True).keep(rows)]}
-        places = {"files": self.files[rows], "lines": self.lines[rows]}
-        return replace(self, **cells, **places, lacked_by={}, _quantities={})  # type: ignore[arg-type]
+        names, columns = [self.own_name(name)], [self.column(name, partial=True)]
+        return replace(self, names=names, columns=columns, lacked_by={}).having(rows)
 
     def parts(self, name: str) -> list[str]:
         """The columns that came of a vector, a list or an object called `name`."""
@@ -150,7 +155,7 @@ def read_tables(paths: Sequence[Path], hints: Hints | None = None) -> Table:
 
 def _raw(table: Table, name: str) -> Column:
     if not table.has(name):
-        return Column.blank(len(table))
+        return Column.of_word(len(table), "")
     return table.columns[table.names.index(table.own_name(name))]
 
 

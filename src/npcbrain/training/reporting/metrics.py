@@ -42,7 +42,7 @@ def assess(
     outputs = everywhere[rows]
     train = score_outputs(head, dataset.targets[rows], outputs, dataset.weights[rows])
     warnings, unfitted = [], []
-    if not selected.validated and dataset.roles.kind != "axes":
+    if not (selected.validated or dataset.patterns) and dataset.roles.kind != "axes":
         wrong = np.flatnonzero(wrong_rows(head, dataset.targets, outputs) & (data.weights > 0))
         unfitted = [dataset.table.short_place(row) for row in wrong[:_LISTED_ROWS]]
         by_chance = selected.spec.least_error is None and selected.history.updates > 0
@@ -81,7 +81,8 @@ def assess(
     }
     if len(set(data.source)) == 1:  # That column is then all that the brain has, too.
         del rivals["best_column"]
-    if beaten := [text for key, text in rivals.items() if own <= headline(plain[key], balanced)]:
+    beaten = [text for key, text in rivals.items() if own <= headline(plain[key], balanced)]
+    if beaten and not dataset.patterns:
         advice = "The table may need more rows, or inputs that explain the choice."
         if own == 1:
             advice = "That baseline is already perfect, so the other inputs may not matter."

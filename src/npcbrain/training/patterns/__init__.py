@@ -1,0 +1,1 @@
+"""Training on a designer's table, whose rows each cover many states."""
