@@ -81,6 +81,16 @@ def test_a_point_between_two_rows_is_found_and_a_narrow_row_is_not_shadowed(tmp_
     assert "line 6: its states go to line 2; line 3; line 4; line 5" in as_text(result)
 
 
+def test_rows_on_a_derived_value_and_a_row_for_any_state(tmp_path):
+    rows = ["absent(distance)", "0 <= distance < 5", "distance > 5", "0 == 0", "health > 50"]
+    found = []
+    for kept in (rows[:3], rows, [*rows[:3], "distance == 5", rows[3]]):
+        result = audit(with_patterns(tmp_path, guard(), *((row, 0) for row in kept)), samples=200)
+        holes = {case["derived"]["distance"] for case in result["details"]["uncovered"]}
+        found.append((holes, [each["place"] for each in result["details"]["shadowed"]]))
+    assert found == [({5}, []), (set(), ["line 6"]), (set(), ["line 6"])]
+
+
 def test_an_explanation_names_the_first_row_that_covers_the_state(tmp_path):
     brain = made(*INPUTS, actions=dict.fromkeys("abc"))
     brain = with_patterns(tmp_path, brain, ("x > 7", 0), ("foe == orc", 2), ("x > 2", 1))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from designed_brains import soldier, some_states
 from made_brains import category, in_run, make_brain, real, run, whole
 
 from npcbrain import Brain
@@ -16,6 +17,9 @@ from npcbrain.audit.outcomes import decision_text, state_text
 from npcbrain.audit.report import render_page, write_report
 from npcbrain.audit.report.colours import colour
 from npcbrain.audit.sweep import audit
+from npcbrain.brain import scoring
+from npcbrain.brain.errors import UserError
+from npcbrain.brain.examples import Excerpt
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "v1" / "npc_decision"
 CURVES = {"epoch": [0, 1], "train_loss": [1.0, 0.5]}
@@ -173,3 +177,32 @@ def test_curves_that_ran_away_are_still_drawn(tmp_path):
     curves = {"epoch": [0, 1, 2, 3, 4], "train_loss": [1, None, float("nan"), 1e308, 2]}
     (folder / "metrics.json").write_text(json.dumps({"curves": curves}))
     assert '<polyline points="52,118 332,10"/>' in write_report(folder).read_text("utf-8")
+
+
+def test_a_mixed_brains_recording_has_a_card_for_each_part_and_the_score_of_copying(tmp_path):
+    brain = soldier()
+    brain.save(tmp_path / "brain.json")
+    states = some_states(brain)
+    score = scoring.score(brain, states, soldier(seed=1).decide_many(states).outputs)
+    metrics = {"train": score, "at_changes": {"rows": 7, "accuracy": 0.25}}
+    metrics["baselines"] = {"repeat_last": {"accuracy": 0.97}, "most_frequent": {"accuracy": 0.5}}
+    (tmp_path / "metrics.json").write_text(json.dumps(metrics))
+    page = write_report(tmp_path).read_text("utf-8")
+    (a, b), (c, d) = score["groups"]["weapon"]["confusion"]
+    assert card(page, "Confusion of weapon").endswith(f"knife {a} {b} gun {c} {d}")
+    assert "jump" in card(page, "Each button") and "aim" in card(page, "Each axis")
+    assert "repeating the last decision on the same rows 97.0%" in card(page, "Scores")
+    assert "on the 7 rows where the decision changes 25.0%" in card(page, "Scores")
+    soldier(axes=("tilt",)).save(tmp_path / "brain.json")
+    with pytest.raises(UserError, match="belongs to another brain"):
+        write_report(tmp_path)
+
+
+@pytest.mark.parametrize("fault", ["none", "cut", "inputs", "action"])
+def test_an_excerpt_that_does_not_fit_is_left_out(tmp_path, fault):
+    make_brain([real("x")]).save(tmp_path / "brain.json")
+    inputs = np.zeros((4, 1 + (fault == "inputs")), np.float32)
+    Excerpt(inputs, np.full(4, 2 + (fault == "action")), np.arange(4) == 0).save(tmp_path)
+    file = tmp_path / "excerpt.npz"
+    file.write_bytes(file.read_bytes()[: 100 if fault == "cut" else None])
+    assert ('id="replay"' in write_report(tmp_path).read_text("utf-8")) == (fault == "none")

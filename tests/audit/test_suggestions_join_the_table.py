@@ -67,3 +67,36 @@ def test_a_table_that_is_not_text(tmp_path, monkeypatch, capsys, file):
     task, states = suggest(capsys, file, "", 1)
     both = load_dataset(load_task(task, {"data": [file, "suggestions.csv"]}))
     assert np.array_equal(both.states[3:], states)
+
+
+PLAY = "match,x,foe,move,hand,fire,aim\n" + "".join(
+    f"{n // 6},{n % 5 or ''},{['orc', '', 'elf'][n % 3]},"
+    f"{'ab'[n % 2]},{'cd'[n % 4 > 0]},{n % 3 % 2},{n / 9}\n"
+    for n in range(24)
+)
+REMEMBERING = """episode: match
+inputs: {x: {optional: true}, foe: {optional: true}}
+derived: {quiet: since(x > 3), was: move, seen: last(x), twice: 2 * x}
+groups: {move: [a, b], hand: [c, d]}
+buttons: [fire]
+axes: [aim]
+"""
+
+
+@pytest.mark.parametrize("lag", [0, 2])
+def test_rows_with_memory_and_several_outputs_read_back_as_a_second_file(
+    tmp_path, monkeypatch, capsys, lag
+):
+    monkeypatch.chdir(tmp_path)
+    Path("rows.csv").write_text(PLAY)
+    task, states = suggest(capsys, "rows.csv", f"{REMEMBERING}lag: {lag}", 40)
+    written = pl.read_csv("suggestions.csv", infer_schema=False)
+    assert "never" in written["quiet"] and "none" in written["previous move"]
+    assert written["x"].null_count() and written["foe"].null_count()
+    both = load_dataset(load_task(task, {"data": ["rows.csv", "suggestions.csv"]}))
+    assert np.array_equal(both.states[-40:], states, equal_nan=True)
+    guesses = npcbrain.Brain.load("run").decide_many(states).outputs
+    assert both.targets[-40:] == pytest.approx(guesses, abs=0.001)
+    text = run(capsys, "audit", "run", "--suggest", 1, "--samples", 200)[1]
+    assert "name the file beside your table" in text
+    assert ("each label stands 2 rows below its state" in text) == bool(lag)

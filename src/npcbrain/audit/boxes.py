@@ -1,7 +1,7 @@
 """Exact answers about rules that compare values with constants, as a designer's cells do.
 
 The constants cut each value's range into pieces, and a *box* is a set of pieces for each value. A
-derived value, or a comparison of two values, counts as a value of its own that can be anything. So
+derived value, or a comparison of two values, counts as a value of its own, free of the rest. So
 what is found to be covered certainly is, and a state that is found free must still be tried.
 """
 
@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from npcbrain.audit.branches import joined, plain
+from npcbrain.audit.branches import joined, places_in, plain
 from npcbrain.brain.expressions.tree import COMPARISONS, Node
-from npcbrain.brain.fields import Flags, Floats
+from npcbrain.brain.fields import FLOAT32_MAX, Flags, Floats
 
 if TYPE_CHECKING:
     from npcbrain.audit.space import Space
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _MOST_BOXES = 256  # of one rule
 _MOST_STEPS = 5000  # of one question
 _MOST_WORK = 1_000_000_000  # boxes × pieces, of all questions together
+_NEVER_NEGATIVE = ("abs", "sqrt", "hypot")
 _TRIES = 64  # random states within a free box
 
 
@@ -67,7 +68,8 @@ class Boxes:
         cuts: dict[Node, set[float]] = {}
         for number, constant in (_subject(leaf) for tree in trees for leaf in _leaves(tree)):
             cuts.setdefault(number, set()).update([] if constant is None else [constant])
-        self.pieces = {number: self._pieces(number, sorted(at)) for number, at in cuts.items()}
+        self.cuts = {number: sorted(at) for number, at in cuts.items()}
+        self.pieces = {number: self._pieces(number, at) for number, at in self.cuts.items()}
         self.starts = np.cumsum([0, *map(len, self.pieces.values())])
         self.spans = dict(zip(self.pieces, map(slice, self.starts, self.starts[1:]), strict=True))
         self.whole = np.ones(self.starts[-1], bool)
@@ -88,20 +90,25 @@ class Boxes:
     def _pieces(self, number: Node, cuts: list[float]) -> Floats:
         """A value that stands for each."""
         space, place, at = self.space, number.index, np.array(cuts, np.float32)
+        if not places_in([number]):  # as in a row that is all `*`
+            return np.asarray(number.evaluate(space.low[None]))
         if number.op == "flag":
             return np.array([0, 1], np.float32)
         if place is None:
-            absent = [np.nan] * any(space.specs[each].optional for each in number.operands())
-            return np.array([-np.inf, *at, *np.nextafter(at, np.inf), *absent], np.float32)
-        low, high = space.low[place], space.high[place]
-        if space.whole[place]:
+            low, high = 0 if number.op in _NEVER_NEGATIVE else -FLOAT32_MAX, FLOAT32_MAX
+            whole = any(spec.tree == number and spec.type == "int" for spec in space.record.derived)
+            special = [np.nan] * any(space.specs[each].optional for each in number.operands())
+        else:
+            low, high, whole = space.low[place], space.high[place], bool(space.whole[place])
+            special = [space.special[place]] if space.has_special[place] else []
+        if whole:
             values = np.r_[low, np.floor(high), np.floor(at), np.floor(at) + 1]
         else:
             ends = np.unique(np.r_[low, at, high].clip(low, high)).astype(np.float64)
             values = np.r_[ends, (ends[1:] + ends[:-1]) / 2]
-        values = np.unique(values[(values >= low) & (values <= high)])
-        special = [space.special[place]] if space.has_special[place] else []
-        return np.array([*values, *special], np.float32)
+        return np.array(
+            [*np.unique(values[(values >= low) & (values <= high)]), *special], np.float32
+        )
 
     def _boxes(self, node: Node) -> list[Flags]:
         """Those whose union is where a plain condition holds."""
@@ -163,15 +170,32 @@ class Boxes:
         certain = own is not None and not left and not found
         return Answer(self._states(found, rule, others), sorted(by) if certain else None)
 
+    def _around(self, number: Node, value: float) -> list[Node]:
+        """The comparisons that put a derived value into the piece that this one stands for."""
+        if np.isnan(value):
+            return [joined("absent", [number])]
+        at = np.array(self.cuts[number], np.float32)
+        sides = [(">", cut) for cut in at[at < value][-1:]] + [
+            ("<", cut) for cut in at[at > value][:1]
+        ]
+        sides = [("==", value)] if value in at or number.op == "flag" else sides
+        return [joined(op, [number, Node(op="number", value=float(cut))]) for op, cut in sides]
+
     def _states(self, boxes: list[Flags], rule: int | None, others: Sequence[int]) -> Floats:
         space, random = self.space, np.random.default_rng(self.space.seed)
         found: list[Any] = [np.empty((0, len(space.low)), np.float32)]
         for box in boxes:
-            states = space.draw(random, _TRIES)
+            states, branch = space.draw(random, _TRIES), []
             for number, span in self.spans.items():
-                if number.index is not None and not box[span].all():
-                    states[:, number.index] = random.choice(self.pieces[number][box[span]], _TRIES)
-            states = space.memories.settled(states)
+                if not box[span].all():
+                    values = random.choice(self.pieces[number][box[span]], _TRIES)
+                    if number.index is None:
+                        branch += self._around(number, values[0])
+                    else:
+                        states[:, number.index] = values
+            states = (
+                space.solved(branch, states, random) if branch else space.memories.settled(states)
+            )
             fits = space.valid(states) & (rule is None or self.rules[rule].evaluate(states))
             found.append(states[fits])
         states = np.concatenate(found)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from npcbrain.audit.outcomes import Outcomes
-from npcbrain.audit.space import PARTS, Space, canonical, state_hashes
+from npcbrain.audit.space import PARTS, Space, canonical, row_hashes, state_hashes
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions
 from npcbrain.brain.examples import Examples, first_patterns
@@ -52,11 +52,13 @@ class Coverage:
             space.record.valid_when or space.record.needed_version > 1 or self.patterns
         )
         # Play keeps to a sliver of so wide a space, and an even sample is unlike any of it.
+        # Memory, and what is absent, go together with the other inputs more closely still.
+        tied = space.record.memory or space.has_special.any()
         self.sparse = bool(
             not space.exhaustive
             and not self.patterns
             and len(examples) > _DESIGNED_ROWS
-            and np.log(space.cell_counts).sum() > np.log(1000 * len(examples))
+            and np.log(space.cell_counts).sum() > np.log((10 if tied else 1000) * len(examples))
         )
 
     def unseen(self, states: Floats) -> Flags:
@@ -71,13 +73,18 @@ class Coverage:
             return self.unseen(states)
         return ~_among(state_hashes(self.space.as_read(states)), self._rows)
 
-    def ask(self, states: Floats, unseen: Flags, open_: Flags) -> None:
-        """Note the states `open_` to the net, so that `gaps` leaves out values it never meets."""
+    def survey(self, states: Floats, open_: Flags, uncovered: Flags | None = None) -> Flags:
+        """Those of the states `open_` to the net that are unseen, or with patterns `uncovered`.
+
+        It notes them all, so that `gaps` leaves out values that the net is never asked about.
+        """
+        cells = self.space.cells(states)
+        unseen = ~_among(row_hashes(cells), self._keys) if uncovered is None else uncovered
         if self._selective:
-            cells = self.space.cells(states)
-            _mark(self._asked, cells[open_])
-            if self.patterns:
-                _mark(self._taught, cells[open_ & ~unseen])
+            _mark(self._asked, cells if open_.all() else cells[open_])
+        if uncovered is not None:
+            _mark(self._taught, cells[open_ & ~uncovered])
+        return open_ & unseen
 
     def gaps(self) -> list[dict[str, Any]]:
         """For each input, the values or the stretches of its range that no row has."""

@@ -73,7 +73,8 @@ class Memories:
             return np.where(first, spec.first, now)
         value, *conditions = (arg.evaluate(states) for arg in spec.args)
         if spec.op == "since":
-            soon = min(1 if spec.type == "int" else high / 1000, high) or NEVER
+            tick = 10 ** np.floor(np.log10(max(high, 1e-30) / 1000))
+            soon = min(1 if spec.type == "int" else tick, high) or NEVER
             return np.where(value, 0, np.where(first, NEVER, np.where(now > 0, now, soon)))
         if spec.op == "held":
             return np.where(value & ~first, now, 0)

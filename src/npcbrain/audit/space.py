@@ -72,10 +72,12 @@ def _widened(spec: Input, place: int, trees: list[Node]) -> Input:
         return spec
     sides = (node.args for tree in trees for node in tree.walk() if node.op in COMPARISONS)
     cuts = [b.value for pair in sides for a, b in (pair, pair[::-1]) if a.index == place]
-    near = [cut for cut in cuts if cut is not None and abs(cut) < _WHOLE_LIMIT]
-    room = [cut + sign * (abs(cut) / 10 or 1) for cut in near for sign in (-1, 1)]
-    low, high = min([spec.min, *room]), max([spec.max, *room])
-    low = 0 if spec.op in ("since", "held") else low
+    timed, low, high = spec.op in ("since", "held"), spec.min, spec.max
+    for cut in (cut for cut in cuts if cut is not None and abs(cut) < _WHOLE_LIMIT):
+        if timed or spec.min == spec.max or not spec.min <= cut <= spec.max:
+            room = abs(cut) / 10 or 1
+            low, high = min(low, cut - room), max(high, cut + room)
+    low = 0 if timed else low
     ends = (low, high) if spec.type == "float" else (math.floor(low), math.ceil(high))
     return spec.model_copy(update=dict(zip(("min", "max"), ends, strict=True)))
 
@@ -183,7 +185,7 @@ class Space:
             narrow = [each for each in ways if holds(each, trial).mean() < _NARROW]
             for branch in narrow:
                 rows = max(self.probe_rows // len(narrow), _LEAST_AIMED)
-                found.append(self._solved(branch, self.draw(random, rows), random))
+                found.append(self.solved(branch, self.draw(random, rows), random))
         # The branches take turns, so that each keeps its share of at most half the sample.
         turns = np.concatenate([np.arange(len(states)) for states in found])
         states = np.concatenate(found)[turns.argsort(kind="stable")]
@@ -224,9 +226,10 @@ class Space:
             states = np.where(random.random(states.shape) < chances, self.special, states)
         return self.memories.settled(states)
 
-    def _solved(
+    def solved(
         self, branch: list[Node], states: Floats, random: Any, restless: float = 0
     ) -> Floats:
+        """Those of the states that could be moved into a branch, and can occur there."""
         states = self.memories.settled(solve(self, branch, states, random, restless))
         return states[holds(branch, states)]
 
@@ -246,12 +249,11 @@ class Space:
             nearer = (distances > 0) & (distances < least)
             second[nearer], least[nearer] = other[nearer], distances[nearer]
         shares = random.random((rows, 1))
-        seconds = random.random(first.shape) < shares
-        apart = (
-            same(first, self.special) | same(second, self.special) | self.categories | ~self.read
-        )
+        apart = same(first, self.special) | same(second, self.special) | ~self.read
+        nearer_one = np.where(shares > 0.5, second, first)  # so that absences stay together
+        shares = np.where(self.categories, random.random(first.shape) < shares, shares)
         blends = self._rounded((1 - shares) * first + shares * second)
-        states = self.memories.settled(np.where(apart, np.where(seconds, second, first), blends))
+        states = self.memories.settled(np.where(apart, nearer_one, blends))
         return states[self.valid(states)]
 
     def probes(self) -> Iterator[Floats]:
@@ -277,7 +279,7 @@ class Space:
             # From no value of a state at an end of its range, to all of them.
             at_end = random.random(states.shape) < random.uniform(-0.5, 1, (len(states), 1))
             states = np.where(at_end, np.where(random.random(states.shape) < 0.5, *ends), states)
-            found.append(self._solved(branch, states, random, restless=0.5))
+            found.append(self.solved(branch, states, random, restless=0.5))
         states = np.concatenate(found)
         return states[distinct(states)]
 

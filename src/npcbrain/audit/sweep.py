@@ -184,17 +184,18 @@ class Sweep:
         self.always.add(states, made)
         worth = _BROKEN_WORTH * broken + doubt.worth
         if self.coverage:
-            if self.patterns:
-                first, wrong = self.patterns.add(states, made)
-                self._tally("wrong_states", wrong)
-                self.always.meet_rows(
-                    states, made, first, self.patterns.targets, self.patterns.place
-                )
-            unseen = open_ & (first < 0 if self.patterns else self.coverage.unseen(states))
-            self.coverage.ask(states, unseen, open_)
+            uncovered = self._meet_patterns(self.patterns, states, made) if self.patterns else None
+            unseen = self.coverage.survey(states, open_, uncovered)
             self.unseen.add(states, unseen, worth)
             worth += 0.25 * unseen * (np.isfinite(margins) | (not self.outcomes.discrete.all()))
         self._doubt(states, worth, open_ & broken if self.sparse else open_)
+
+    def _meet_patterns(self, patterns: Patterns, states: Floats, made: Decisions) -> Flags:
+        """Gives the states that no row covers."""
+        first, wrong = patterns.add(states, made)
+        self._tally("wrong_states", wrong)
+        self.always.meet_rows(states, made, first, patterns.targets, patterns.place)
+        return first < 0
 
     def _result(self) -> dict[str, Any]:
         brain, space, examples, outcomes = self.brain, self.space, self.examples, self.outcomes
