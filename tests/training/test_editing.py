@@ -104,13 +104,13 @@ def test_watching_trains_on_each_save_and_outlives_a_slip(command, monkeypatch):
     def sleep(_):
         waits.append(Path("moves.csv").read_text())
         if len(waits) % 4 == 0:  # The polls between find nothing new.
-            exports.append(Path("run/moves.lua").read_text())
+            exports.append(Path("game/moves.lua").read_text())
             if not saves:
                 raise KeyboardInterrupt
             Path("moves.csv").write_text(saves.pop(0))
 
     monkeypatch.setattr(watch, "sleep", sleep)
-    told = command("train", "moves.csv", "--watch", "export=[lua]", "hydra.run.dir=run", fails=True)
+    told = command("train", "moves.csv", "--watch", "export=[lua]", "--out", "game", fails=True)
     assert told.out.count("Trained moves") == 2 and told.err.count("error: moves.csv") == 1
     assert "changed in 1 of 4 states" in told.out and "health 2: was fight, now flee" in told.out
     assert exports[0] == exports[1] != exports[2]

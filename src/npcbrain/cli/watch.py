@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from argparse import ArgumentParser
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from time import sleep, strftime
 
+import yaml
+
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
+from npcbrain.brain.storage import CONFIG_FILE
 from npcbrain.cli.arguments import parse_request
 from npcbrain.cli.collector import lasting_imports
 from npcbrain.cli.common import describe_error, note
 from npcbrain.cli.config import train
 from npcbrain.cli.summary import changes_since, figure, shell_path
+from npcbrain.export import export
 from npcbrain.tasks.task import Task
 
 _POLL = 0.05  # seconds
@@ -21,7 +26,12 @@ _POLL = 0.05  # seconds
 
 def watch(arguments: Sequence[str]) -> None:
     """Runs until Ctrl-C. With `from=`, each run goes on from the one before."""
+    parser = ArgumentParser(prog="npcbrain train --watch", allow_abbrev=False, add_help=False)
+    parser.add_argument("--out")
+    own, arguments = parser.parse_known_args(arguments)
     request = parse_request(arguments)
+    if own.out and not any(override.startswith("export=") for override in request.overrides):
+        raise UserError("--out is the folder for the exports. Name them too: export=[gdscript]")
     if request.flags or request.checkpoint:
         raise UserError(f"--watch cannot be used with {[*request.flags, 'resume='][0]}.")
     with lasting_imports():
@@ -36,6 +46,9 @@ def watch(arguments: Sequence[str]) -> None:
             newer = parse_request([*arguments, *again]).task
             task, seen = newer, _stamps(newer) | seen
             run = train(None, [*arguments, *again])
+            if own.out:
+                targets = yaml.safe_load((run.folder / CONFIG_FILE).read_bytes())["export"]
+                export(run.brain.record, targets, own.out)
         except (UserError, OSError) as error:  # A slip in the table must not end the session.
             note(f"error: {describe_error(error)}")
         else:

@@ -17,9 +17,10 @@ from npcbrain.brain.limits import MAX_CELLS
 from npcbrain.brain.memory import Recall
 from npcbrain.brain.record import Record, TableLayout
 from npcbrain.tasks.derived import value_columns, with_ranges, with_rules
-from npcbrain.tasks.designed import read_patterns, representatives
-from npcbrain.tasks.outputs import extent, group_entry, read_outputs
-from npcbrain.tasks.patterns import Cases, Cells, add_left_out_inputs, has_patterns
+from npcbrain.tasks.outputs import extent, group_entry, read_outputs, refuse_forbidden
+from npcbrain.tasks.patterns.cases import Cases
+from npcbrain.tasks.patterns.cells import Cells, add_left_out_inputs, has_patterns
+from npcbrain.tasks.patterns.rows import read_patterns, representatives
 from npcbrain.tasks.roles import Roles, assign_roles
 from npcbrain.tasks.tables import moments, values
 from npcbrain.tasks.tables.cells import Column
@@ -157,7 +158,7 @@ def _load_patterns(task: Task, table: Table, roles: Roles, left_out: list[str]) 
     results = targets.reshape(len(table), -1).astype(np.float32)
     outline = with_rules(task, _outline(task, roles, inputs, head, units))
     record, patterns, cases = read_patterns(task, table, outline, results)
-    rows, states = representatives(record, patterns, cases, table)
+    rows, states = representatives(record, patterns, cases)
     if not len(rows):
         raise UserError(f"{table.paths[0]}: no row covers a state within the inputs' ranges.")
     table.release()
@@ -347,11 +348,8 @@ def _forbidden_rows(dataset: Dataset) -> Flags:
             forbidden, output = chosen & ~rule.holds(dataset.states), part.outputs[index].name
             if forbidden.any() and not dataset.task.lag:
                 columns = roles.groups.get(name, ()) if targets.ndim == 1 else ()
-                fault = f"the row takes {output!r}, which its rule ({rule.text}) forbids there."
                 column = columns[0] if len(columns) == 1 else output
-                values.refuse(
-                    dataset.table, column, forbidden, f"{fault} Mend the row or the rule."
-                )
+                refuse_forbidden(dataset.table, column, forbidden, output, rule)
             found |= forbidden
     if found.any() and dataset.layout.lag:
         dataset.inferred.append(

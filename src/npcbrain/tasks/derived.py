@@ -156,10 +156,12 @@ def with_ranges(task: Task, record: Record, states: Floats, rows: Sequence[Rule]
                     f"In {task.origin}, derived.{spec.name}: a {spec.type} has no `min` or `max`."
                 )
             return spec
-        seen = column[np.abs(column) < NEVER].tolist() or [0.0]
+        column = column[np.abs(column) < NEVER]
+        seen = [float(column.min()), float(column.max())] if len(column) else [0.0]
         if rows or isinstance(spec, Memory):  # It must reach both sides of each rule about it.
-            rooms = ((cut, max(abs(cut) / 10, 1)) for cut in own_cuts if cut < NEVER)
-            seen += [cut + side * room for cut, room in rooms for side in (-1, 1)]
+            for cut in (cut for cut in own_cuts if cut < NEVER):
+                room = max(abs(cut) / 10, 1)
+                seen += [cut - room] * (cut <= min(seen)) + [cut + room] * (cut >= max(seen))
         if isinstance(spec, Memory) and spec.op in ("since", "held"):
             seen = [0, 1, *(max(x, 0) for x in seen)]
         ends = np.clip([min(seen), max(seen)], -NEVER, NEVER)

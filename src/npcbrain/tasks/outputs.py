@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError, suggestion
-from npcbrain.brain.fields import Floats, Indices, find_name, shortest
+from npcbrain.brain.expressions.tree import Rule
+from npcbrain.brain.fields import Flags, Floats, Indices, find_name, shortest
 from npcbrain.brain.heads import (
     Action,
     ActionsHead,
@@ -143,3 +144,8 @@ def find_output(task: Task, place: str, name: str, names: list[str]) -> int:
             f"In {task.origin}, {place}: there is no {name!r}. {suggestion(name, names)}"
         )
     return index
+
+
+def refuse_forbidden(table: Table, column: str, rows: Flags, output: str, rule: Rule) -> NoReturn:
+    fault = f"the row takes {output!r}, which its rule ({rule.text}) forbids there."
+    values.refuse(table, column, rows, f"{fault} Mend the row or the rule.")

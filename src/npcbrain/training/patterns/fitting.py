@@ -99,11 +99,11 @@ def _grown(layers: Dense, judge: Judge, weak: Indices, given: Settings) -> Dense
     if size > (given.model.max_weights or MAX_WEIGHTS):
         judge.lifts[:] = 0
         return None
-    cases = judge.cases.each_cell()
+    cases = judge.cases.each_stretch()
     features = judge.network.encoder.encode(judge.cases.values(cases))
     # How many of a row's cells a case misses is a linear function of its features.
     pairs = zip(judge.cases.covered, cases.T, strict=True)
-    missed = np.sum([~covered[cells][:, rows] for covered, cells in pairs], axis=0)
+    missed = np.sum([~covered[own][:, rows] for covered, own in pairs], axis=0)
     solved = np.linalg.lstsq(np.column_stack([features, np.ones(len(cases))]), 1 - 2.0 * missed)[0]
     units, say = (torch.tensor(each.T, dtype=torch.float32) for each in (solved, lifts[rows]))
     hidden = torch.cat([first, units[:, :-1]]), torch.cat([biases, units[:, -1]])

@@ -13,7 +13,7 @@ from npcbrain.tasks.dataset import Dataset
 _LEAD, _SAFE = 1.5, 0.1
 _CHECKED_CASES = 200_000_000  # times rows and features: up to this, every case is gone through
 _CHUNK = 1 << 14
-_DRAWN, _DESCENTS, _TRIED_CELLS = 8000, 500, 8
+_DRAWN, _DESCENTS, _TRIED = 8000, 500, 8
 
 
 class Judge:
@@ -104,12 +104,12 @@ class Judge:
         cases, leads = cases[worst], leads[worst]
         varied = [(place, len(own)) for place, own in enumerate(self.cases.points) if len(own) > 1]
         for place, size in varied * 2:
-            cells = self.random.permutation(size)[:_TRIED_CELLS]
-            tried = np.tile(cases, (len(cells), 1))
-            tried[:, place] = np.repeat(cells, len(cases))
-            found = self._least(tried).reshape(len(cells), -1)
+            others = self.random.permutation(size)[:_TRIED]
+            tried = np.tile(cases, (len(others), 1))
+            tried[:, place] = np.repeat(others, len(cases))
+            found = self._least(tried).reshape(len(others), -1)
             worse = found.min(axis=0) < leads
-            cases[worse, place] = cells[found.argmin(axis=0)[worse]]
+            cases[worse, place] = others[found.argmin(axis=0)[worse]]
             leads = np.minimum(leads, found.min(axis=0))
         return np.unique(np.concatenate([weak, cases[leads < _LEAD]]), axis=0)
 

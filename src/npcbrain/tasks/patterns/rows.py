@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.examples import Pattern, first_patterns
-from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.expressions.tree import Node, Rule
 from npcbrain.brain.fields import Floats, Indices
-from npcbrain.brain.heads import ChoiceHead
-from npcbrain.brain.inputs import Input
+from npcbrain.brain.heads import Action, ChoiceHead
+from npcbrain.brain.inputs import UNKNOWN_CATEGORY, Input
 from npcbrain.brain.memory import Recall
 from npcbrain.brain.record import Record
 from npcbrain.tasks.derived import with_ranges
-from npcbrain.tasks.patterns import Cases, Cells, Ways, all_of, condition, cut_up
-from npcbrain.tasks.tables import values
+from npcbrain.tasks.outputs import refuse_forbidden
+from npcbrain.tasks.patterns.cases import Cases, cut_up
+from npcbrain.tasks.patterns.cells import Cells, Ways, all_of, condition
 from npcbrain.tasks.tables.conditions import ANY
 from npcbrain.tasks.tables.table import Table
 from npcbrain.tasks.task import Task
@@ -47,12 +49,16 @@ def read_patterns(
     patterns = []
     for row, text in enumerate(texts):
         parts = [condition(column[row], tree) for column, tree in zip(columns, trees, strict=True)]
-        # Where a row's action is forbidden, the next row has its turn.
-        if (
-            isinstance(record.head, ChoiceHead)
-            and (action := record.head.actions[int(results[row, 0])]).requires
-        ):
-            parts.append(action.requires.tree)
+        action = (
+            record.head.outputs[int(results[row, 0])]
+            if isinstance(record.head, ChoiceHead)
+            else None
+        )
+        if isinstance(action, Action) and (rule := action.requires):
+            if _forbids(rule, all_of("", parts), len(record.state)):
+                column, rows = record.table.target or action.name, np.arange(len(texts)) == row
+                refuse_forbidden(table, column, rows, action.name, rule)
+            parts.append(rule.tree)  # Where it is forbidden, the next row has its turn.
         when = all_of(", ".join(text) or "any state", parts)
         patterns.append(
             Pattern(when=when, results=results[row].tolist(), place=table.short_place(row))
@@ -72,50 +78,37 @@ def read_patterns(
 
 
 def _spread(spec: Input, random: np.random.Generator, count: int) -> Floats:
-    """Evenly over its range."""
-    numbers = random.uniform(spec.min, spec.max, count)
-    numbers = numbers if spec.type == "float" else numbers.round().clip(spec.min, spec.max)
+    """Evenly over its range, in round numbers."""
+    digits = 2 - math.floor(math.log10(spec.max - spec.min or 1)) if spec.type == "float" else 0
+    numbers = random.uniform(spec.min, spec.max, count).round(digits).clip(spec.min, spec.max)
     return np.where(random.random(count) < 0.2 * spec.optional, np.nan, numbers).astype(np.float32)
 
 
 def representatives(
-    record: Record, patterns: Sequence[Pattern], cases: Cases, table: Table
+    record: Record, patterns: Sequence[Pattern], cases: Cases
 ) -> tuple[Indices, Floats]:
     """The rows that were found to win somewhere, and such a state for each."""
     random, count = np.random.default_rng(0), max(_TRIES // len(patterns), 40)
     rows = np.repeat(np.arange(len(patterns)), count)
-    cells, columns = cases.draw(rows, random), []
-    for place, spec in enumerate(record.state):
-        points = cases.points[place]
-        low = points[cells[:, place]].astype(np.float64)
-        ends = np.array([*spec.steps, spec.max, spec.max])[
-            np.minimum(cells[:, place], len(spec.steps))
-        ]
-        inside = low if spec.type in ("bool", "category") else (low + ends) / 2
-        numbers = (
-            np.round(inside, 0 if spec.type != "float" else 3)
-            if spec.net
-            else _spread(spec, random, len(rows))
-        )
-        # A plain number, or the end of a range, is a better example than a cell's middle.
-        named = [_constant(pattern.when.tree, place) for pattern in patterns]
-        plain = np.array(named)[rows]
-        numbers = np.where(
-            np.isnan(plain),
-            np.where(
-                np.arange(len(rows)) % count < count / 2, numbers, low if spec.net else numbers
-            ),
-            plain,
-        )
-        columns.append(numbers)
-    states = np.column_stack(columns).astype(np.float32)
-    known = [
-        (column != -1) | (not spec.values)
-        for spec, column in zip(record.inputs, states.T, strict=False)
-    ]
-    won = np.flatnonzero((first_patterns(patterns, states) == rows) & np.all(known, axis=0))
+    early = np.arange(len(rows)) % count < count / 2
+    states = np.empty((len(rows), len(record.state)), np.float32)
+    for place, (spec, drawn) in enumerate(
+        zip(record.state, cases.draw(rows, random).T, strict=False)
+    ):
+        numbers = cases.points[place][drawn] if spec.net else _spread(spec, random, len(rows))
+        if spec.net and spec.type in (
+            "int",
+            "float",
+        ):  # A stretch's middle reads better than its end.
+            ends = np.array([*spec.steps, spec.max, spec.max])[drawn]
+            middles = np.round((numbers + ends) / 2, 3 if spec.type == "float" else 0)
+            numbers = np.where(early, middles, numbers)
+        plain = np.array([_constant(pattern.when.tree, place) for pattern in patterns])[rows]
+        states[:, place] = np.where(np.isnan(plain), numbers, plain)
+    listed = [index for index, spec in enumerate(record.inputs) if spec.values]
+    known = (states[:, listed] != UNKNOWN_CATEGORY).all(axis=1)
+    won = np.flatnonzero((first_patterns(patterns, states) == rows) & known)
     found, firsts = np.unique(rows[won], return_index=True)
-    _check_possible(record, patterns, table, states[::count])
     return found, states[won[firsts]]
 
 
@@ -127,33 +120,8 @@ def _constant(tree: Node, place: int) -> float:
     return np.nan
 
 
-def _check_possible(
-    record: Record, patterns: Sequence[Pattern], table: Table, states: Floats
-) -> None:
-    """As in any table, a row is refused whose plain cells alone forbid its action."""
-    if not isinstance(record.head, ChoiceHead):
-        return
-    for row, pattern in enumerate(patterns):
-        action = record.head.actions[int(pattern.results[0])]
-        if rule := action.requires:
-            cells = all_of(
-                "",
-                [
-                    n
-                    for n in pattern.when.tree.args
-                    if n != rule.tree and pattern.when.tree.op == "and"
-                ],
-            )
-            read = {node.index for node in rule.tree.walk() if node.index is not None}
-            fixed = not any(np.isnan(_constant(cells.tree, place)) for place in read)
-            if fixed and not rule.holds(states[row : row + 1])[0]:
-                fault = (
-                    f"the row takes {action.name!r}, which its rule ({rule.text}) forbids there."
-                )
-                column = record.table.target or action.name
-                values.refuse(
-                    table,
-                    column,
-                    np.arange(len(patterns)) == row,
-                    f"{fault} Mend the row or the rule.",
-                )
+def _forbids(rule: Rule, cells: Rule, size: int) -> bool:
+    """Whether a row's plain cells alone break the rule."""
+    state = np.array([[_constant(cells.tree, place) for place in range(size)]], np.float32)
+    read = [node.index for node in rule.tree.walk() if node.index is not None]
+    return not (np.isnan(state[0, read]).any() or rule.holds(state)[0])

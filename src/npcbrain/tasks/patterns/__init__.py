@@ -1,0 +1,1 @@
+"""A designer's table, whose rows are patterns that each cover many states."""

@@ -1,0 +1,77 @@
+"""The guide, followed word for word, ends in a Godot scene whose guard behaves as designed."""
+
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from npcbrain import Brain
+from npcbrain.export.targets.gdscript.driver import GODOT_PROJECT, call_godot
+
+ROOT = Path(__file__).parents[2]
+GUIDE = (ROOT / "docs/guide.md").read_text(encoding="utf-8")
+sys.path.append(str(ROOT / "tests/export"))
+
+
+def assert_shown(excerpt, text):
+    assert re.search(
+        ".*".join(re.escape(part.strip()) for part in excerpt.split("…")), text, re.DOTALL
+    )
+
+
+@pytest.fixture
+def followed(command):
+    shutil.copytree(ROOT / "examples/guard", "examples/guard")
+    for line, shown in re.findall(r"```console\n\$ npcbrain (.*?)\n(.*?)```", GUIDE, re.DOTALL):
+        done = command(*shlex.split(line))
+        assert_shown(shown, done.err + done.out)
+        assert "warning" not in done.err
+
+
+def test_the_guide_shows_the_examples_files():
+    for language, name in {"csv": "guard.csv", "yaml": "guard.yaml", "gdscript": "main.gd"}.items():
+        [excerpt] = re.findall(f"```{language}\n(.*?)```", GUIDE, re.DOTALL)
+        assert_shown(excerpt, (ROOT / "examples/guard" / name).read_text(encoding="utf-8"))
+
+
+def test_the_guard_does_as_designed_in_python_and_in_godot(followed):
+    guard, random = Brain.load("outputs/guard/latest").spawn(), np.random.default_rng(0)
+    seen_at = shot_at = -np.inf
+    alarm, seen, taken = 0.0, False, []
+    for time in np.arange(4000) / 4:
+        health, ammo, allies, armed = random.integers([101, 3, 2, 2])
+        seen ^= random.random() < 0.03
+        noise, distance = 0.9 * (time % 40 > 36), random.integers(30) / 2 if seen else np.inf
+        seen_at, alarm = time if seen else seen_at, alarm + (noise - alarm) * (1 - 0.5**0.25)
+        if health < 25 or (health < 50 and distance < 8 and armed and not allies):
+            wanted = "flee"
+        elif distance <= 1.5:
+            wanted = "stab"
+        elif distance < 10 and ammo and time - shot_at > 1:
+            wanted, shot_at = "shoot", time + 0.25  # when the brain first recalls it
+        else:
+            wanted = (
+                "chase" if seen else "search" if time - seen_at < 10 or alarm > 0.5 else "patrol"
+            )
+        player = [2 + distance, 5] if seen else [None, None]
+        taken.append(guard.decide([time, health, ammo, allies, noise, 2, 5, *player, armed]).action)
+        assert taken[-1] == wanted
+    assert len(set(taken)) == 6
+
+    from export_runtimes import runtime
+
+    runtime("Godot 4")
+    Path("examples/guard/override.cfg").write_text(GODOT_PROJECT)
+    arguments = ["--fixed-fps", "60", "--quit-after", "3000", "--", "--autoplay"]
+    printed = call_godot(arguments, Path("examples/guard").resolve())
+    changes = re.findall(r"(?m)^([\d.]+) (\w+) health (\d+)", printed)
+    actions = [action for _, action, _ in changes]
+    assert "does not decide as" not in printed and len(set(actions)) == 6
+    ended = actions.index("patrol", 1)
+    assert actions[ended - 1] == "search"
+    assert float(changes[ended][0]) - float(changes[ended - 1][0]) == pytest.approx(10, abs=0.05)
+    assert actions[-1] == "flee" and int(changes[-1][2]) < 50
