@@ -342,7 +342,8 @@ def random_later_brain(seed, integer=False):
 
     def rule():
         left = random.choice(["{}", "{}", *forms]).format(*random.choices(names, k=2))
-        return f"{left} {random.choice(['<', '<=', '>', '>=', '==', '!='])} {random.choice([0, 1, 2.5])}"
+        op = random.choice(["<", "<=", ">", ">=", "==", "!="])
+        return f"{left} {op} {random.choice([0, 1, 2.5])}"
 
     kinds = random.sample(["g", "h", "buttons", "axes"], random.choice([1, 1, 2, 3, 4]))
     groups = {g: {f"{g}0": None, f"{g}1": rule(), f"{g}2": None} for g in kinds if len(g) == 1}

@@ -10,7 +10,7 @@ import pytest
 
 from npcbrain.export import render
 from npcbrain.export.build import Build
-from npcbrain.export.targets.c.driver import c_runtime
+from npcbrain.export.targets.c.driver import C_WARNINGS, c_runtime
 from npcbrain.export.targets.csharp.driver import run_mono
 from npcbrain.export.targets.lua.driver import lua_program
 from npcbrain.export.verify import runtimes
@@ -83,6 +83,12 @@ def faults(name, trials):
 def usage(source, prefix):
     """The indented code in a file's opening comment."""
     return "\n".join(re.findall(rf"^{re.escape(prefix)}     (.*)", source, re.MULTILINE))
+
+
+def in_c(folder, code, *flags):
+    (folder / "game.c").write_text(code)
+    call([program("gcc"), "game.c", *C_WARNINGS, *flags], folder)
+    return call(["./a.out"], folder)
 
 
 def in_lua(name, record, code, **mode):

@@ -34,6 +34,7 @@ from export_runtimes import (
     LUAS,
     SOURCES,
     faults,
+    in_c,
     in_lua,
     in_node,
     lacking,
@@ -53,12 +54,6 @@ from npcbrain.export.targets.jass.machine import Machine
 from npcbrain.export.verify.runtime import call
 
 NPC_ACTIONS = [Brain(trained_npc()).decide(state).action for state in NPC_STATES]
-
-
-def in_c(folder, code, *flags):
-    (folder / "game.c").write_text(code)
-    call([program("gcc"), "game.c", *C_WARNINGS, *flags], folder)
-    return call(["./a.out"], folder)
 
 
 @pytest.mark.parametrize("name", [*SOURCES, "the JASS simulator", "onnxruntime"])
@@ -411,7 +406,7 @@ def test_the_form_for_sentis_has_a_mask_that_its_importer_keeps():
 def test_the_c_in_the_docs_compiles_and_runs(tmp_path, compiler):
     export(trained_npc(), "c", tmp_path)
     page = (Path(__file__).parents[2] / "docs/engines.md").read_text(encoding="utf-8")
-    [(include, body)] = re.findall(r"```c\n(.*?)\n(.*?)```", page, re.DOTALL)
+    [(include, body)] = re.findall(r"```c\n(#.*?)\n(.*?)```", page, re.DOTALL)
     ending = "return action != NPC_DECISION_ACTION_SHOOT || !report.in_range;"
     (tmp_path / "game.c").write_text(f"{include}\nint main(void) {{{body}{ending}}}\n")
     name, *flags = compiler.split()

@@ -11,12 +11,14 @@ from export_brains import (
     number,
     plain,
     random_brain,
+    soldier,
     trained_npc,
     with_weights,
 )
 from export_runtimes import BY_NAME, faults, trial
 from hypothesis import given
 from hypothesis import strategies as st
+from random_brains import random_record
 
 from npcbrain import Brain, UserError
 from npcbrain.brain.heads import RiskHead
@@ -140,6 +142,47 @@ def test_a_temperature_draws_each_action_as_often_as_its_softmax():
 def test_what_could_overflow_is_refused_at_export(record, scales, message):
     with pytest.raises(UserError, match=message):
         IntegerBrain(record, scales)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("hypot(x, y)", "derived value 'far' exactly, since it has hypot"),
+        ("prev(sin(x))", "memory 'far' exactly, since it has sin"),
+        ("smooth(x, 3)", "memory 'far' exactly, since it has smooth"),
+        ("x / y", "derived value 'far' exactly, since it has a division by a value"),
+        ("x * y * x * y * x * y * x * y", "derived value 'far' could overflow"),
+    ],
+)
+def test_what_whole_numbers_cannot_do_exactly_is_refused_by_name(formula, message):
+    inputs = [number("x", -9, 9), number("y", -9, 9)]
+    record = random_record(inputs, {"far": formula}, {"stay": None, "go": "far > 1"})
+    with pytest.raises(UserError, match=message):
+        IntegerBrain(record)
+
+
+@pytest.mark.parametrize("clock", [None, 4])
+def test_a_character_remembers_what_the_float_one_does(clock):
+    """Eighths are exact in both, so all that does not come from the net must be the same."""
+    record, random = soldier(clock=clock), np.random.default_rng(0)
+    whole, character = IntegerBrain(record, {"x": 1000}), Brain(record).spawn()
+    moments = np.column_stack(
+        [
+            random.integers(-60, 60, 300) / 8,
+            random.integers([20, 2, 2], size=(300, 3)),
+            np.arange(300) / 8,
+        ]
+    )
+    moments[random.random(300) < 0.2, 0] = np.nan
+    memory, same = [0] * len(character.memory), 0
+    for moment, inputs in zip(moments, whole.whole_states(moments).tolist(), strict=True):
+        wanted, state = character.decide(moment), whole.read(memory, inputs)
+        assert state == whole.whole_states([wanted.state])[0].tolist()
+        made = whole.decide_many([state])
+        same += made.outputs[0, :4].tolist() == wanted.results[:4]
+        steer = np.float32(wanted.results[4]) * np.float64(whole.form.axes[0].scale)
+        whole.note(memory, [*wanted.results[:4], np.rint(steer)])
+    assert same >= 297
 
 
 def test_fractions_and_nan_are_refused():

@@ -1,10 +1,22 @@
 """The checks themselves must be able to fail."""
 
 from dataclasses import replace
+from functools import cache
 
 import pytest
-from export_brains import NPC_INPUTS, actions, brain, every_kind, trained_npc, with_weights
+from export_brains import (
+    NPC_INPUTS,
+    actions,
+    brain,
+    every_kind,
+    guard,
+    soldier,
+    tapper,
+    trained_npc,
+    with_weights,
+)
 from export_runtimes import faults, runtime, trial
+from random_brains import number, random_record
 
 from npcbrain.export.targets import lua
 from npcbrain.export.targets.jass.machine import Machine
@@ -31,10 +43,59 @@ from npcbrain.export.verify.judge import judge
 )
 def test_a_planted_fault_is_found(monkeypatch, mode, right, wrong, complaint):
     made = trial(trained_npc(), "lua", least=2000, **mode)
+    assert complaint in planted(monkeypatch, made, right, wrong)
+
+
+def planted(monkeypatch, made, right, wrong):
     [(name, text)] = lua.files(made.build).items()
     assert right in text
     monkeypatch.setattr(lua, "files", lambda build: {name: text.replace(right, wrong)})
-    assert complaint in " ".join(faults("Lua 5.4", [made])["npc_decision"])
+    return " ".join(faults("Lua 5.4", [made]).get(made.build.record.name, []))
+
+
+@cache
+def trial_of(make, mode):
+    return trial(make(), "lua", **dict.fromkeys(mode.split(), True))
+
+
+@pytest.mark.parametrize(
+    ("make", "mode", "right", "wrong", "complaint"),
+    [
+        (guard, "", "character.memory[i] = 0", "character.memory[i] = 1", "States differ"),
+        (guard, "", "fresh and now or memory[k]", "memory[k]", "Memories differ"),
+        (guard, "", "time > memory[2] and not fresh", "not fresh", "States differ"),
+        (guard, "", "if not remembers then", "if false then", "Memories differ"),
+        (guard, "", "if remembers then", "if true then", "Memories differ"),
+        (guard, "", "0.5 ^ (elapsed / 3.0)", "0.50001 ^ (elapsed / 3.0)", "States differ"),
+        (guard, "", "math.sin(", "1.01 * math.sin(", "Scores differ"),
+        (guard, "", "x ~= x and NOTHING or x", "x ~= x and 0.0 or x", "States differ"),
+        (guard, "", "KNOWN_DISTANCE] <= 5.0", "KNOWN_DISTANCE] < 5.0", "Rules differ"),
+        (guard, "", "KNOWN_DISTANCE] < 6.0", "KNOWN_DISTANCE] <= 6.0", "States differ"),
+        (guard, "", "KNOWN_LOST_FOR] < 10.0", "KNOWN_LOST_FOR] <= 10.0", "Rules differ"),
+        (guard, "", "known[2] < 25.0", "known[2] <= 25.0", "`always` rules differ"),
+        (tapper, "", "x >= w[AT_STEPS", "x > w[AT_STEPS", "Scores differ"),
+        (tapper, "learn", "held >= cut", "held > cut", "Scores differ"),
+        (tapper, "", "mark = next_random(mark)", "", "with options differ"),
+        (tapper, "", "lead > -16.0 and", "", "with options differ"),
+        (soldier, "", "spot * 251", "spot * 253", "with options differ"),
+        (soldier, "", "lead <= margin", "false", "with options differ"),
+        (soldier, "", "if last.insisted[k] then return end", "", "`always` rules differ"),
+        (soldier, "integer", "longer or -1", "longer or 0", "Memories differ"),
+    ],
+)
+def test_a_planted_fault_in_memory_steps_or_draws_is_found(
+    monkeypatch, make, mode, right, wrong, complaint
+):
+    assert complaint in planted(monkeypatch, trial_of(make, mode), right, wrong)
+
+
+def test_the_last_bit_of_a_function_is_excused_and_spoils_no_later_moment(monkeypatch):
+    right, wrong = "(math.atan2 or math.atan)(", "1.0000001 * (math.atan2 or math.atan)("
+    derived = {"turned": "smooth(atan2(y, x), 4)", "facing": "held(atan2(y, x) > 1)"}
+    record = random_record([number("x"), number("y")], derived, {"a": None, "b": "turned > 0.5"})
+    made = trial(record, "lua")
+    assert planted(monkeypatch, made, right, wrong) == ""
+    assert "States differ" in planted(monkeypatch, made, "1.0000001", "1.00001")
 
 
 @pytest.mark.parametrize(("gap", "excused"), [(1e-5, True), (1e-3, False)])

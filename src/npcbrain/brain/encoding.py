@@ -38,7 +38,8 @@ class Encoder:
         self.code, offset, factor = np.array(numbers, np.float32)
         self.offset, self.factor = offset.astype(np.float64), factor.astype(np.float64)
         # Each input gives its number or its category, and there is nothing else.
-        self.plain = not (self.derived or self.unbounded.any() or self.stepped.any())
+        hides = not all(spec.net for spec in values)
+        self.plain = not (self.derived or hides or self.unbounded.any() or self.stepped.any())
 
     def values(self, states: Floats) -> Floats:
         """[rows, state] → [rows, values]: the state, and then all that is derived from it."""

@@ -335,7 +335,7 @@ def decide_group(
 ) -> Index:
     """The action of one group, among all outputs."""
     best = choose(first, stop, fallback)
-    if s.gave_up or is_insisted(best) or not is_open(best):
+    if s.gave_up or is_insisted(best) or is_barred(best) or not allows(s.allowed, best):
         return best
     if margin > 0 and currents[group] >= 0 and number(stop - first) > currents[group]:
         current: Index = first + whole(currents[group])

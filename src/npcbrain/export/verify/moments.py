@@ -14,6 +14,7 @@ _MOST_NUMBERS = 2_000_000  # of all cases' memories together
 _TICKS = (0, 0.02, 0.25, 1, 1, 3, 40, -2)  # of the clock from one moment to the next
 
 
+@np.errstate(over="ignore")
 def moments(build: Build, states: Doubles, random: np.random.Generator) -> tuple[Doubles, Doubles]:
     """The inputs of each case, and its flag and memory, as the export takes them.
 
@@ -29,7 +30,7 @@ def moments(build: Build, states: Doubles, random: np.random.Generator) -> tuple
         played[:, moment] = np.where(stays, played[:, moment - 1], played[:, moment])
     if record.clock is not None:
         ticks = random.choice(_TICKS, played.shape[:2]).cumsum(axis=1)
-        played[:, :, record.clock] = played[:, :1, record.clock] + ticks
+        played[:, :, record.clock] = (played[:, :1, record.clock] + ticks).astype(np.float32)
     starts = np.append(np.ones(len(states)), np.tile(np.arange(EPISODE) == 0, len(played)))
     has_past = np.append(np.ones(len(states)), np.repeat(np.arange(len(played)) % 2, EPISODE))
     rows = np.vstack([states, *played])

@@ -33,6 +33,11 @@ def nudged(record: Record, *, has_doubles: bool) -> list[Record]:
         if not hasattr(part, "model_copy"):
             return part
         made = part.model_copy(update={k: changed(v, signs) for k, v in part if k != "layers"})
+        if isinstance(part, Node) and part.op in ("==", "!=") and made != part and signs[0] > 0:
+            # The sides may be equal somewhere between a nudge and its reverse.
+            reverse = changed(part.args, -signs)
+            crosses = node("<=", node("*", node("-", *made.args), node("-", *reverse)), 0)
+            return crosses if part.op == "==" else node("not", crosses)
         if not isinstance(part, Node) or part.op not in ops:
             return made
         sign = float(signs[numbers.setdefault(part, len(numbers)) % len(signs)])

@@ -25,7 +25,8 @@ def probe_states(record: Record, count: int = 10_000) -> Doubles:
     They are doubles, since a language of doubles must round its inputs as Python does.
     """
     inside = inside_states(record, count)
-    edges = _edges(record)
+    # A moment may not read a memory as it was meant to, so then each edge comes more often.
+    edges = _edges(record) * (2 if record.memory else 1)
     random = np.random.default_rng(0)
     states = inside[random.integers(len(inside), size=len(edges))]
     for state, (index, value) in zip(states, edges, strict=True):
@@ -77,13 +78,30 @@ def _edges(record: Record) -> list[tuple[int, float]]:
     return edges
 
 
-def _borders(record: Record, states: Doubles) -> Iterator[Doubles]:
-    """Pairs of neighbours on either side of a comparison, or of a derived value's step."""
-    nodes = [node for tree in _trees(record) for node in tree.walk() if node.op in COMPARISONS]
-    sides = [node.args for node in nodes if any(arg.args for arg in node.args)]
-    sides += [(x.tree, Node(op="number", value=cut)) for x in record.derived for cut in x.steps]
+def _deciding(node: Node, states: Any) -> Iterator[tuple[tuple[Node, ...], Doubles]]:
+    """The sides of each comparison, with the states in which the rest of its rule lets it count."""
+    if node.op in COMPARISONS:
+        yield node.args, states
+    joins = node.op in ("and", "or")
+    yields = [arg.evaluate(states) == (node.op == "and") for arg in node.args if joins]
+    for index, arg in enumerate(node.args):
+        counts = np.all([*yields[:index], *yields[index + 1 :]], axis=0)
+        yield from _deciding(arg, states[counts] if joins and counts.any() else states)
+
+
+def _borders(record: Record, drawn: Doubles) -> Iterator[Doubles]:
+    """Neighbours on either side of each comparison, and of each step of a derived value."""
+    found = [each for tree in _trees(record) for each in _deciding(tree, drawn)]
+    steps = [(x.tree, Node(op="number", value=cut)) for x in record.derived for cut in x.steps]
     whole = [spec.type != "float" for spec in record.state]
-    for pair in list(dict.fromkeys(sides))[:_MOST_BORDERS]:
+    for pair, states in [*found, *((pair, drawn) for pair in steps)][:_MOST_BORDERS]:
+        place, constant = pair[0].index, pair[1].value
+        if place is not None and constant is not None:
+            near = np.tile([constant, constant, *_beside(constant)], 2)
+            tried = np.resize(states, (len(near), states.shape[1]))
+            tried[:, place] = near
+            yield tried
+            continue
         above: Any = Node.model_construct(op=">=", args=pair).evaluate
         below: Any = Node.model_construct(op="<", args=pair).evaluate
         high, low = states[above(states)][:6], states[below(states)][:6]

@@ -28,7 +28,7 @@ def run(folder: Path, builds: Sequence[Build], suffix: str = "") -> None:
             session = onnxruntime.InferenceSession(folder / f"{build.symbol}{suffix}.onnx", options)
         except Exception as error:  # Its errors have no narrower common class.
             raise RunError(str(error)) from None
-        answers.append(_answer(build, session, *cases[:2], cases[3]))
+        answers.append(_answer(build, session, cases[0], cases[1], cases[3]))
     np.concatenate(answers).tofile(folder / "out.bin")
 
 
