@@ -1,0 +1,132 @@
+"""Starting a game, keeping its last output, and ending it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from threading import Thread
+
+from npcbrain.brain.errors import UserError
+
+IMPORT_SECONDS = 600
+# Colours, and whatever else would drive the terminal.
+_CONTROLS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0a-\x1f\x7f]")
+
+
+class Process:
+    def __init__(self, command: Sequence[str]) -> None:
+        try:
+            # In a session of its own, so that Ctrl-C reaches only us, and all of it can be ended.
+            self._child = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise UserError(
+                f"{command[0]} cannot be started: {error.strerror}. Give a project's folder, "
+                "or an executable game that is built for this system."
+            ) from None
+        self._lines: deque[str] = deque(maxlen=20)
+        self.script_error: str | None = None  # The first. Godot plays on after one.
+        self._reader = Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self) -> None:
+        assert self._child.stdout
+        with self._child.stdout as output:
+            while piece := output.readline(300):
+                if line := _CONTROLS.sub("", piece.decode(errors="replace")).rstrip():
+                    self._lines.append(line)
+                    if self.script_error is None and line.startswith("SCRIPT ERROR"):
+                        self.script_error = line
+                    elif len(self._lines) > 1 and self._lines[-2] == self.script_error:
+                        self.script_error = f"{self.script_error} {line.strip()}"  # its place
+
+    def wait(self, seconds: float) -> int | None:
+        """The exit status, if it ends in that time."""
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(seconds)
+        return self._child.returncode
+
+    def end(self) -> None:
+        """With all that it has started. Call it once: the system gives the number out again."""
+        if sys.platform == "win32":
+            subprocess.run(
+                ["taskkill", "/F", "/T", "/PID", str(self._child.pid)], capture_output=True
+            )
+        else:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+        self._child.wait()
+        self._reader.join(1)
+
+    def last_output(self) -> str:
+        """The end of a message."""
+        lines = "".join(f"\n    {line}" for line in self._lines.copy())
+        return f" Its last output:{lines}" if lines else " It printed nothing."
+
+
+def game_command(path: str, watched: bool) -> list[str]:
+    """What starts a project, one of its scenes, or a built game. `watched` is for a person."""
+    game = Path(path).expanduser().resolve()
+    if not game.exists():
+        raise UserError(f"There is no game at {path}. Give a project's folder or a built game.")
+    if game.suffix == ".app":
+        command = [str(min(game.glob("Contents/MacOS/*"), default=game))]
+    elif game.is_dir() or game.name == "project.godot":
+        command = _open_project([game if game.is_dir() else game.parent], path)
+    elif game.suffix in (".tscn", ".scn"):
+        command = _open_project(game.parents, path)
+        command.append(f"res://{game.relative_to(command[-1]).as_posix()}")
+    elif game.suffix == ".pck":
+        command = [_godot(), "--main-pack", str(game)]
+    else:
+        command = [str(game)]
+    if watched and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)):
+        return command
+    if game.with_name(f"{game.stem}_Data").is_dir():  # as beside a game that Unity has built
+        command += ["-batchmode", "-nographics", "-logFile", "-"]
+    # Each frame counts as 1/60 s, and none waits for the clock. So the game runs as fast as it
+    # can, and its timers and physics behave as they do for a player.
+    return [*command, "--headless", "--disable-render-loop", "--fixed-fps", "60", "--speedup=1"]
+
+
+def _godot() -> str:
+    names = [os.environ["GODOT"]] if os.environ.get("GODOT") else ["godot4", "godot"]
+    if found := next(filter(None, map(shutil.which, names)), None):
+        return found
+    raise UserError(
+        f"A project needs Godot 4, and {' or '.join(names)} was not found. Put it on PATH as "
+        "godot4, set the environment variable GODOT to its path, or give a built game."
+    )
+
+
+def _open_project(folders: Sequence[Path], path: str) -> list[str]:
+    project = next((folder for folder in folders if (folder / "project.godot").is_file()), None)
+    if project is None:
+        raise UserError(f"{path} has no project.godot. Give a project's folder or a built game.")
+    command = [_godot(), "--path", str(project)]
+    # A project that the editor has never opened can load neither its assets nor its classes.
+    if not any(project.glob("*godot/global_script_class_cache.cfg")):
+        importer = Process([*command, "--headless", "--import"])
+        try:
+            status = importer.wait(IMPORT_SECONDS)
+        finally:
+            importer.end()
+        if status is None:
+            raise UserError(
+                f"Godot did not import {project} within {IMPORT_SECONDS} s. Open it in the "
+                f"editor once.{importer.last_output()}"
+            )
+    return command

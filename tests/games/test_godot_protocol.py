@@ -1,0 +1,257 @@
+"""The bridge, against games that speak as Godot RL Agents does, and games that misbehave."""
+
+import json
+import socket
+import struct
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+from npcbrain import UserError
+from npcbrain.envs.godot import GodotEnv, link
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+
+SEES = {"obs": {"size": [2], "space": "box"}}
+DOES = {"move": {"size": 3, "action_type": "discrete"}}
+INFO = {"type": "env_info", "n_agents": 2, "observation_space": SEES, "action_space": DOES}
+RESET = {"type": "reset", "obs": [{"obs": [1, 2]}, {"obs": [3, 4]}]}
+STEP = {
+    "type": "step",
+    "obs": [{"obs": [5, 6]}, {"obs": [7, 8]}],
+    "reward": [0.5, -1],
+    "done": [False, False],
+}
+
+
+class Game:
+    def __init__(self, folder):
+        self.file = folder / "my game.x86_64"
+
+    def __call__(self, *answers, start="", **options):
+        source = Path(__file__).with_name("stand_in_game.py").read_text()
+        given = f"nan = float('nan'); START = {start!r}; ANSWERS = {answers!r}"
+        self.file.write_text(f"#!{sys.executable} -S\n{given}\n{source}", encoding="utf-8")
+        self.file.chmod(0o755)
+        return closing(GodotEnv(str(self.file), 7, **options))
+
+    def log(self):
+        return list(map(json.loads, Path(f"{self.file}.log").read_text().splitlines()))
+
+    def is_gone(self):
+        """A process that was killed takes a moment to go, and stays listed until it is reaped."""
+        for _ in range(1000):
+            try:
+                stats = [Path(f"/proc/{n}/stat") for n in self.log()[0]["processes"]]
+                if all(not s.exists() or ") Z " in s.read_text() for s in stats):
+                    return True
+            except (FileNotFoundError, ProcessLookupError):
+                pass
+            time.sleep(0.01)
+        return False
+
+
+@pytest.fixture
+def game(tmp_path):
+    return Game(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "each", [{}, {"observation_space": [SEES] * 2, "action_space": [DOES] * 2}]
+)
+def test_a_game_with_one_space_or_one_per_agent_is_started_stepped_and_closed(game, each):
+    with game(INFO | each, RESET, STEP) as env:
+        assert (env.num_envs, env.single_action_space) == (2, spaces.Discrete(3))
+        assert env.reset()[0].tolist() == [[1, 2], [3, 4]]
+        seen, rewards, terminated, truncated, info = env.step(np.array([2, 0]))
+    assert seen in env.observation_space and seen.tolist() == [[5, 6], [7, 8]]
+    assert rewards.tolist() == [0.5, -1] and not (terminated.any() or truncated.any() or info)
+    started, *heard = game.log()
+    assert {"--headless", "--fixed-fps", "--env_seed=7"} <= set(started["arguments"])
+    assert [m["type"] for m in heard] == ["handshake", "env_info", "reset", "action", "close"]
+    assert (heard[0]["major_version"], heard[0]["minor_version"]) == ("0", "7")
+    assert heard[3]["action"] == [{"move": 2}, {"move": 0}]
+    assert game.is_gone()
+    with pytest.raises(UserError, match="is closed"):
+        env.reset()
+
+
+def test_observations_go_by_sorted_key_and_actions_keep_the_games_order(game):
+    sees = {
+        "rays": {"size": [2, 2], "space": "box"},
+        "camera_2d": {"size": [1, 1, 2], "space": "box"},
+        "楼层": {"size": 4.0, "space": "discrete"},
+    }
+    does = {"turn": {"size": 2, "action_type": "continuous"}} | DOES
+    seen = [{"rays": [1, True, 3, 40], "camera_2d": "00ff", "楼层": 3.0}]
+    info = INFO | {"n_agents": 1, "observation_space": sees, "action_space": does}
+    step = {"type": "step", "obs": seen, "reward": [0], "done": [0]}
+    with game(info, {"type": "reset", "obs": seen}, step) as env:
+        observation, _ = env.reset()
+        env.step({"move": np.array([1]), "turn": np.array([[-0.5, 3]], np.float32)})
+    assert observation in env.observation_space
+    assert list(env.single_action_space) == ["turn", "move"]
+    flat = np.concatenate([observation[key].ravel() for key in env.single_observation_space])
+    assert flat.tolist() == [0, 255, 1, 1, 3, 40, 3]
+    assert game.log()[4]["action"] == [{"turn": [-0.5, 1], "move": 1}]
+
+
+@pytest.mark.parametrize(
+    ("said", "cut", "last"),
+    [
+        ({}, False, [7, 8]),
+        ({"truncated": [False, True]}, True, [7, 8]),
+        (
+            {"info": [{}, {"TimeLimit.truncated": True, "terminal_observation": {"obs": [9, 9]}}]},
+            True,
+            [9, 9],
+        ),
+    ],
+)
+def test_an_episode_is_truncated_only_where_the_game_says_so(game, said, cut, last):
+    end = STEP | {"obs": RESET["obs"], "done": [False, True]} | said
+    with game(INFO, RESET, STEP, end) as env:
+        env.reset()
+        env.step([0, 0])
+        seen, _, terminated, truncated, info = env.step([0, 0])
+    assert (terminated.tolist(), truncated.tolist()) == ([False, not cut], [False, cut])
+    assert info["_final_obs"].tolist() == [False, True] and info["final_obs"][1].tolist() == last
+    assert seen[1].tolist() == [3, 4]
+
+
+def test_the_end_that_a_reset_itself_causes_is_no_episode(game):
+    end = STEP | {"done": [True, True]}
+    with game(INFO, RESET, end, end) as env:
+        env.reset()
+        echo, real = env.step([0, 0]), env.step([0, 0])
+    assert not echo[1].any() and not echo[2].any()
+    assert real[1].tolist() == [0.5, -1] and real[2].all()
+
+
+def framed(text):
+    return struct.pack("<I", len(text)) + text
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        ("os._exit(3)", "ended with status 3"),
+        ("os.kill(os.getpid(), 9)", "crashed with signal 9"),
+        (b"HTTP/1.1 200 OK", "1,347,703,880 bytes, and the limit is 64 MiB"),
+        (framed(b'{"type": "step", "reward": [nan]}'), r"not JSON, near .*\[nan\]"),
+        (framed(b"\xff\xfe\xfd"), "not JSON"),
+        pytest.param(framed(b"[" * 100_000), "not JSON", id="deep"),
+        (framed(b"[1]"), "which is no 'step' message"),
+        (RESET, "which is no 'step' message"),
+        ({"type": "step"}, "sent None as their 'obs'"),
+        (STEP | {"reward": [1]}, r"has 2 agents, but sent \[1\] as their 'reward'"),
+        (STEP | {"reward": [0, float("nan")]}, "nan as the 'reward' of agent 1"),
+        (STEP | {"reward": [None, 0]}, "nan as the 'reward' of agent 0"),
+        (STEP | {"reward": [10**400, 0]}, "one number per agent for 'reward'"),
+        (STEP | {"done": ["no", {}]}, "one number per agent for 'done'"),
+        (STEP | {"obs": [{"obs": [1, 2]}, {"obs": [3]}]}, "2 numbers per agent for .* 'obs'"),
+        (STEP | {"obs": [{"obs": [1, 2, 3]}] * 2}, "2 numbers per agent"),
+        (STEP | {"obs": [[1, 2], [3, 4]]}, "an observation that has no 'obs'"),
+        (STEP | {"obs": [{"obs": [1, None]}] * 2}, r"nan for the input obs\[1\] of agent 0"),
+        (STEP | {"obs": [{"obs": [1e99, 0]}] * 2}, r"inf for the input obs\[0\]"),
+        (STEP | {"info": [{"action_mask": {"move": [1]}}, {}]}, "3 numbers per agent for the mask"),
+    ],
+)
+def test_a_game_that_crashes_or_sends_nonsense_is_named_and_ended(game, answer, message):
+    with game(INFO, RESET, answer) as env:
+        env.reset()
+        with pytest.raises(UserError, match=f"my game.x86_64 .*{message}.*\n    The last words$"):
+            env.step([0, 0])
+        assert game.is_gone()
+
+
+@pytest.mark.parametrize(
+    ("said", "message"),
+    [
+        ({"n_agents": 0}, "n_agents"),
+        ({"n_agents": 10**9}, "n_agents"),
+        ({"action_space": {"move": {"size": 3, "action_type": "fuzzy"}}}, "move.action_type"),
+        ({"observation_space": {"obs": {"size": [10**6] * 3, "space": "box"}}}, "16,777,216"),
+        ({"action_space": [DOES, {"jump": DOES["move"]}]}, "agents that differ"),
+        ({"action_space": {"move": DOES["move"] | {"names": ["a", "b"]}}}, "3 different names"),
+    ],
+)
+def test_a_game_that_describes_itself_wrongly_is_refused(game, said, message):
+    with pytest.raises(UserError, match=message):
+        game(INFO | said)
+    assert game.is_gone()
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "time.sleep(60)",
+        b"\x09\x00\x00\x00{",
+        "line.send(b'\\xff\\xff\\0\\0')\nwhile line.send(b' '): time.sleep(0.01)",
+    ],
+)
+def test_a_game_that_hangs_or_trickles_is_ended(game, answer):
+    with game(INFO, answer) as env:
+        env._link._seconds = 0.2  # From the start, it would have to connect in that time too.
+        with pytest.raises(UserError, match=r"hangs: it gave no answer within 0\.2 s"):
+            env.reset()
+        assert game.is_gone()
+
+
+def test_a_game_that_never_connects_is_ended(game, monkeypatch):
+    with pytest.raises(UserError, match=r"status 0 before it connected.*NpcAgent.*\n.*last words"):
+        game(start="sys.exit()")
+    monkeypatch.setenv("NPCBRAIN_GAME_SECONDS", "0.2")
+    with pytest.raises(UserError, match=r"did not connect within 0\.2 s"):
+        game(start="time.sleep(60)")
+    monkeypatch.setenv("NPCBRAIN_GAME_SECONDS", "soon")
+    with pytest.raises(UserError, match="must be a number of seconds"):
+        game()
+
+
+def test_a_game_that_prints_a_lot_is_not_held_up_and_its_first_script_error_is_told(game, capsys):
+    start = "print('SCRIPT ERROR: Oh.\\n  at: fox.gd:3\\n' + 'SCRIPT ERROR\\n' * 30000, flush=1)"
+    with game(INFO, RESET, start=start) as env:
+        env.reset()
+    assert capsys.readouterr().err.endswith("x86_64 printed SCRIPT ERROR: Oh. at: fox.gd:3\n")
+
+
+def test_only_our_add_on_can_report_its_player(game):
+    with pytest.raises(UserError, match="takes npcbrain's add-on"):
+        game(INFO, own_player=True)
+
+
+def test_a_path_that_is_no_game_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "notes.txt").touch()
+    for name, message in [("no", "no game at"), ("", "no project.godot"), ("notes.txt", "started")]:
+        with pytest.raises(UserError, match=message):
+            GodotEnv(str(tmp_path / name), 0)
+    (tmp_path / "project.godot").touch()
+    monkeypatch.setenv("GODOT", str(tmp_path / "godot5"))
+    with pytest.raises(UserError, match="godot5 was not found"):
+        GodotEnv(str(tmp_path), 0)
+
+
+def test_the_editor_is_awaited_on_loopback_only_and_a_taken_port_is_explained(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        monkeypatch.setattr(link, "EDITOR_PORT", port)
+        with pytest.raises(UserError, match=f"Port {port} cannot be opened"):
+            GodotEnv(None, 0)
+    monkeypatch.setattr(link, "EDITOR_SECONDS", 0)
+    with ThreadPoolExecutor() as pool:
+        waiting, listening = pool.submit(GodotEnv, None, 0), []
+        while not (listening or waiting.done()):
+            rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
+            listening = [r[1] for r in rows if r[1].endswith(f":{port:04X}") and r[3] == "0A"]
+        assert listening == [f"0100007F:{port:04X}"]
+        with socket.create_connection(("127.0.0.1", port)) as editor:
+            editor.sendall(framed(json.dumps(INFO).encode()))
+            with closing(waiting.result()) as env:
+                assert env.num_envs == 2
