@@ -1,0 +1,245 @@
+class_name NpcAgent
+extends Node
+## Records a character's player, lets npcbrain train it, or plays its exported brain.
+##
+## Make it a child of the character, which reads [member controls] and has these methods:
+## [codeblock]
+## func brain_inputs() -> Dictionary  # by name: a number, a bool, or null for what is absent
+## func player_controls() -> Dictionary  # optional: like `controls`, or {} to leave it to the brain
+## func forbidden_controls() -> Array  # optional: the actions and buttons that are ruled out now
+## func begin_episode() -> void  # optional: sets the scene up afresh
+## [/codeblock]
+
+## With the sum of its rewards.
+signal episode_ended(reward: float)
+
+enum Mode {
+	PLAY,  ## The brain plays, or the player if there is none.
+	RECORD,  ## The player plays, and each decision is recorded.
+	TRAIN,  ## For the editor: connects to a waiting `npcbrain train env=godot:`.
+}
+
+const _Controls := preload("controls.gd")
+const _Pilot := preload("pilot.gd")
+const _Recorder := preload("recorder.gd")
+const _Trainer := preload("trainer.gd")
+
+@export var mode := Mode.PLAY
+## A script from `npcbrain export --to gdscript`. It can be swapped during play.
+@export var brain: Script:
+	set(value):
+		brain = value
+		_pilot = null
+## The folder for recordings and their task file. The brain gets its name.
+@export var recordings := "user://character"
+## npcbrain takes this character over when it starts the game, whatever the mode.
+@export var trainable := true
+## In physics frames. Keep it the same for recording, training and play.
+@export_range(1, 60, 1, "or_greater") var decide_every := 4
+## An episode is cut short after so many decisions. 0 is no limit.
+@export_range(0, 10000, 1, "or_greater") var max_decisions := 0
+## The inputs that may be null.
+@export var optional := PackedStringArray()
+
+@export_group("Controls")
+## One of these is in controls["action"].
+@export var actions := PackedStringArray()
+## Further sets of actions, such as {"weapon": ["sword", "bow"]}.
+@export var groups := {}
+## Each is true or false.
+@export var buttons := PackedStringArray()
+## Each runs from -1 to 1.
+@export var axes := PackedStringArray()
+
+## What the character is to do until the next decision, by name.
+var controls := {}
+## The episode is over, and the next begins at the next decision.
+var ended := false
+
+var _set: _Controls
+var _pilot: _Pilot
+var _recorder: _Recorder
+var _keys := []  # of brain_inputs()
+var _inputs := []  # now, or as the episode ended: a number or null for each
+var _frames := 0
+var _decisions := 0
+var _reward := 0.0  # since the last decision
+var _total := 0.0
+var _cut_short := false
+var _trained := false
+@onready var _character := get_parent()
+
+
+func _ready() -> void:
+	process_physics_priority = -1  # The character then acts in the frame of the decision.
+	controls = _Controls.new(actions, groups, buttons, axes).completed({}, [])
+
+
+## Counts for the latest decision.
+func add_reward(amount: float) -> void:
+	if not ended:
+		_reward += amount
+		_total += amount
+
+
+## When the character has won or lost. Pass true if play is only [param cut_short], as by a time
+## limit that the character cannot see. Leave the scene as it is: begin_episode() will be called.
+func end_episode(cut_short := false) -> void:
+	if _set and not ended:
+		ended = true
+		_cut_short = cut_short
+		if _trained:
+			_observe()
+		episode_ended.emit(_total)
+
+
+## The exported class's instance, for its scores and the like. Null until it has decided.
+func playing() -> RefCounted:
+	return _pilot.brain if _pilot else null
+
+
+func _physics_process(_delta: float) -> void:
+	if not _set and not _start():
+		return
+	if not _trained and _frames % decide_every == 0:
+		_check_limit()
+		if ended:
+			_begin_episode()
+		_decide()
+	_frames += 1
+
+
+func _start() -> bool:
+	_set = _Controls.new(actions, groups, buttons, axes)
+	if not _character.has_method("brain_inputs"):
+		return _fail("its parent needs the method brain_inputs().")
+	if _set.fault():
+		return _fail(_set.fault())
+	_begin_episode()
+	if mode == Mode.TRAIN or (trainable and _Trainer.started_the_game()):
+		_trained = _Trainer.join(self)
+	return true
+
+
+func _fail(fault: String) -> bool:
+	push_error("%s: %s" % [get_path(), fault])
+	set_physics_process(false)
+	if _Trainer.started_the_game():
+		get_tree().quit(1)
+	return false
+
+
+func _check_limit() -> void:
+	if max_decisions > 0 and _decisions >= max_decisions:
+		end_episode(true)
+
+
+func _begin_episode() -> void:
+	ended = false
+	_decisions = 0
+	_reward = 0.0
+	_total = 0.0
+	if _pilot:
+		_pilot.forget()
+	if _recorder:
+		_recorder.break_off()
+	if _character.has_method("begin_episode"):
+		_character.call("begin_episode")
+
+
+func _observe() -> bool:
+	var given: Variant = _character.call("brain_inputs")
+	if not given is Dictionary or given.is_empty():
+		return _fail("brain_inputs() must return a Dictionary of inputs.")
+	if _keys.is_empty():
+		_keys = given.keys()
+	elif given.keys() != _keys:
+		return _fail("brain_inputs() must always give %s. An absent one is null." % [_keys])
+	_inputs = given.values()
+	for i in _inputs.size():
+		var x: Variant = _inputs[i]
+		if x is bool:
+			_inputs[i] = int(x)
+		elif x is float and is_nan(x):
+			_inputs[i] = null
+		elif not (x is float or x is int or x == null):
+			return _fail("the input %s must be a number, a bool or null, not %s." % [_keys[i], x])
+	return true
+
+
+func _ask(method: String, otherwise: Variant) -> Variant:
+	return _character.call(method) if _character.has_method(method) else otherwise
+
+
+func _forbidden() -> Array:
+	var names := Array(_ask("forbidden_controls", []))
+	for each: String in names:
+		if not _set.find(each) or each in axes:
+			_fail("forbidden_controls() gives %s, which is no action or button." % each)
+	return names
+
+
+## Sets the controls, and returns whether the player chose them.
+func _choose(ask_player: bool) -> bool:
+	var forbidden := _forbidden()
+	if brain:
+		if not _pilot:
+			_pilot = _Pilot.new(brain, PackedStringArray(_keys), _set)
+		if _pilot.fault:
+			return _fail("%s %s" % [brain.resource_path, _pilot.fault])
+		controls = _pilot.decide(_inputs, forbidden)
+		if not ask_player:
+			return false
+	var chosen: Dictionary = _ask("player_controls", {})
+	if _set.fault_in(chosen):
+		return _fail("player_controls() %s" % _set.fault_in(chosen))
+	if chosen or not brain:
+		controls = _set.completed(chosen, forbidden)
+	return not chosen.is_empty()
+
+
+func _decide() -> void:
+	_decisions += 1
+	if _observe() and _choose(mode == Mode.RECORD) and mode == Mode.RECORD:
+		if not _recorder:
+			_recorder = _Recorder.new(recordings, PackedStringArray(_keys), optional, _set)
+		if not _recorder.write(_inputs, controls):
+			_fail("cannot write to the folder %s." % recordings)
+	elif _recorder:
+		_recorder.break_off()
+
+
+# The rest is what the trainer asks of each agent.
+
+
+func _describe() -> Dictionary:
+	_observe()
+	var sensor := {"space": "box", "size": [_keys.size()], "names": _keys, "optional": optional}
+	return {"observation": {"obs": sensor}, "action": _set.space(), "decide_every": decide_every}
+
+
+func _report(afresh: bool) -> Dictionary:
+	_check_limit()
+	var report := {"reward": _reward, "done": ended, "info": {}}
+	_reward = 0.0
+	if ended and not afresh:
+		report.info = {"terminal_observation": {"obs": _inputs}, "TimeLimit.truncated": _cut_short}
+	if ended or afresh:
+		_begin_episode()
+	_observe()
+	report.obs = {"obs": _inputs}
+	if _character.has_method("forbidden_controls"):
+		report.info.action_mask = _set.mask(_forbidden())
+	return report
+
+
+## With no order, the player acts. Returns what the player did.
+func _obey(order: Dictionary) -> Dictionary:
+	_decisions += 1
+	if order:
+		controls = _set.from_order(order)
+		return {}
+	if not (brain or _character.has_method("player_controls")):
+		_fail("its parent needs the method player_controls().")
+	_choose(true)
+	return _set.to_order(controls)

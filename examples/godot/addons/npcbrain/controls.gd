@@ -1,0 +1,122 @@
+extends RefCounted
+## What a character can do. An order is its controls as a trainer has them: an index for each
+## group, 0 or 1 for each button, and a list of one number for each axis.
+
+var groups: Dictionary = {}  # a PackedStringArray of actions for each name
+var buttons: PackedStringArray
+var axes: PackedStringArray
+
+var _outputs := {}  # what find() gives
+
+
+func _init(
+	actions: PackedStringArray, more: Dictionary, flags: PackedStringArray, sticks: PackedStringArray
+) -> void:
+	if actions:
+		groups["action"] = actions
+	for group: String in more:
+		groups[group] = PackedStringArray(more[group])
+	buttons = flags
+	axes = sticks
+	for group: String in groups:
+		for action: String in groups[group]:
+			_outputs[action] = PackedStringArray([group, action])
+			_outputs[group + "." + action] = _outputs[action]
+	for control in buttons + axes:
+		_outputs[control] = PackedStringArray([control, ""])
+
+
+func names() -> PackedStringArray:
+	return PackedStringArray(groups.keys()) + buttons + axes
+
+
+func fault() -> String:
+	for list: PackedStringArray in groups.values() + [names()]:
+		if list.is_empty():
+			return "give it actions, buttons or axes, and each group at least one action."
+		for each in list:
+			if list.count(each) > 1:
+				return "the name %s is used twice." % each
+	return ""
+
+
+func fault_in(chosen: Dictionary) -> String:
+	for key: String in chosen:
+		if key not in names():
+			return "gives %s, which is none of %s." % [key, names()]
+		if key in groups and str(chosen[key]) not in groups[key]:
+			return "gives %s for %s, which is none of %s." % [chosen[key], key, groups[key]]
+	return ""
+
+
+## The control that an output's name stands for, and its action or "". Empty if there is none.
+func find(output: String) -> PackedStringArray:
+	return _outputs.get(output, PackedStringArray())
+
+
+func allows(control: String, action: String, forbidden: Array) -> bool:
+	if not action:
+		return control not in forbidden
+	return action not in forbidden and control + "." + action not in forbidden
+
+
+## What is left out or forbidden becomes the first allowed action, a button that is up, or 0.
+func completed(chosen: Dictionary, forbidden: Array) -> Dictionary:
+	var controls := {}
+	for group: String in groups:
+		controls[group] = str(chosen.get(group, groups[group][0] if groups[group] else ""))
+		for action: String in groups[group]:
+			if allows(group, controls[group], forbidden):
+				break
+			controls[group] = action
+	for button in buttons:
+		controls[button] = bool(chosen.get(button, false)) and button not in forbidden
+	for axis in axes:
+		controls[axis] = clampf(chosen.get(axis, 0.0), -1.0, 1.0)
+	return controls
+
+
+func space() -> Dictionary:
+	var parts := {}
+	for group: String in groups:
+		parts[group] = {"action_type": "discrete", "size": groups[group].size(), "names": groups[group]}
+	for button in buttons:
+		parts[button] = {"action_type": "discrete", "size": 2, "button": true}
+	for axis in axes:
+		parts[axis] = {"action_type": "continuous", "size": 1}
+	return parts
+
+
+## It leaves out each control of which nothing is forbidden.
+func mask(forbidden: Array) -> Dictionary:
+	var flags := {}
+	if forbidden:
+		for group: String in groups:
+			flags[group] = Array(groups[group]).map(
+				func(action: String) -> int: return int(allows(group, action, forbidden))
+			)
+		for button in buttons:
+			flags[button] = [1, int(button not in forbidden)]
+	return flags
+
+
+func from_order(order: Dictionary) -> Dictionary:
+	var controls := {}
+	for group: String in groups:
+		controls[group] = groups[group][int(order[group])]
+	for button in buttons:
+		controls[button] = order[button] > 0
+	for axis in axes:
+		controls[axis] = clampf(order[axis][0], -1.0, 1.0)
+	return controls
+
+
+func to_order(controls: Dictionary) -> Dictionary:
+	var order := {}
+	for group: String in groups:
+		order[group] = groups[group].find(controls[group])
+	for button in buttons:
+		order[button] = int(controls[button])
+	for axis in axes:
+		order[axis] = [controls[axis]]
+	return order

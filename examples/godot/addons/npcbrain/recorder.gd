@@ -1,0 +1,66 @@
+extends RefCounted
+## Writes one character's decisions to a table of its own, and a task file if the folder has none.
+
+const _Controls := preload("controls.gd")
+
+var _file: FileAccess
+var _episode := 0
+var _broken := true
+
+
+func _init(
+	folder: String, inputs: PackedStringArray, optional: PackedStringArray, controls: _Controls
+) -> void:
+	DirAccess.make_dir_recursive_absolute(folder)
+	var number := 1
+	while FileAccess.file_exists(folder.path_join("%04d.csv" % number)):
+		number += 1
+	_file = FileAccess.open(folder.path_join("%04d.csv" % number), FileAccess.WRITE)
+	if not _file:
+		return
+	_file.store_csv_line(PackedStringArray(["episode"]) + inputs + controls.names())
+	print("Recording to ", _file.get_path_absolute())
+	if not FileAccess.file_exists(folder.path_join("task.yaml")):
+		var task := _task(folder.simplify_path().get_file(), inputs, optional, controls)
+		FileAccess.open(folder.path_join("task.yaml"), FileAccess.WRITE).store_string(task)
+
+
+## The next row does not follow on from the last.
+func break_off() -> void:
+	_broken = true
+
+
+func write(inputs: Array, controls: Dictionary) -> bool:
+	if not _file:
+		return false
+	_episode += int(_broken)
+	_broken = false
+	var cells := PackedStringArray([str(_episode)])
+	for x: Variant in inputs + controls.values():  # str() ignores the locale.
+		cells.append("" if x == null else str(int(x)) if x is bool else str(x))
+	_file.store_csv_line(cells)
+	_file.flush()  # The editor's Stop button gives no warning.
+	return true
+
+
+# A table alone would not tell its controls apart, nor hold an action that was never shown.
+static func _task(
+	called: String, inputs: PackedStringArray, optional: PackedStringArray, controls: _Controls
+) -> String:
+	var text := "# The game never replaces this file, so add your rules here.\n"
+	text += 'name: %s\ndata: "[0-9]*.csv"\nepisode: episode\ninputs:\n' % JSON.stringify(called)
+	for input in inputs:
+		text += "  %s: {%s}\n" % [JSON.stringify(input), "optional: true" if input in optional else ""]
+	if controls.groups.keys() == ["action"]:
+		text += "target: action\nactions: %s\n" % JSON.stringify(controls.groups.action)
+	elif controls.groups:
+		text += "groups:\n"
+		for group: String in controls.groups:
+			text += "  %s: %s\n" % [JSON.stringify(group), JSON.stringify(controls.groups[group])]
+	if controls.buttons:
+		text += "buttons: %s\n" % JSON.stringify(controls.buttons)
+	if controls.axes:
+		text += "axes:\n"
+		for axis in controls.axes:
+			text += "  %s: {min: -1, max: 1}\n" % JSON.stringify(axis)
+	return text
