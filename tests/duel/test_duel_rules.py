@@ -114,7 +114,7 @@ def test_rewards_add_up_to_the_health_lost_and_a_timeout_is_no_termination():
 
 def test_the_built_in_npc_and_the_teacher_follow_the_built_in_task():
     dataset, brain = load_dataset(load_task(BUILT_IN_TASK)), Npc.load().brain
-    assert (brain.record.head, brain.record.valid_when) == (dataset.head, dataset.valid_when)
+    assert (brain.record.head, brain.record.valid_when) == (dataset.head, dataset.record.valid_when)
     assert brain.decide_many(dataset.states).outputs.tolist() == dataset.targets.tolist()
     assert [teacher(state) for state in dataset.states] == dataset.targets.tolist()
     permitted = [[state.allows(action) for action in ACTIONS] for state in LIVING]

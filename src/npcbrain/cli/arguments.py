@@ -22,7 +22,9 @@ from npcbrain.brain.storage import (
     find_brain,
     find_run_file,
 )
+from npcbrain.envs import game_name
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, parse_yaml
+from npcbrain.training.reinforce.settings import PLAY_KEYS, make_play_settings
 from npcbrain.training.settings import added_settings, make_settings
 
 BUILT_IN_TASKS = Path(str(resources.files("npcbrain.conf"))) / "task"
@@ -30,7 +32,8 @@ DEFAULT_TASK = "npc_decision"
 _OVERRIDE = re.compile(r"[+~]{0,2}[A-Za-z_][\w/@-]*(\.[^=]+)?=.*", re.DOTALL)
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", "--info", "-i")
 _FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
-_SETTING = re.compile(r"seed|export|model|(model|train|trainer)\.\w+")
+_SETTING = re.compile(r"seed|export|levels|model|(model|train|trainer)\.\w+")
+_ONLY_IN_PLAY = ("levels", "train.steps")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Request:
     checkpoint: Path | None = None
     built_in: str | None = None
     earlier: Path | None = None  # the brain of `from=`
+    env: str | None = None  # the game to learn in, in place of the task's tables
 
 
 def _key(override: str) -> str:
@@ -89,16 +93,22 @@ def _as_overrides(settings: Mapping[str, Any], origin: str) -> Iterator[str]:
             yield f"{'model' if key == 'model.name' else key}={_value_text(value, origin)}"
 
 
-def _saved_overrides(config: Path) -> list[str]:
+def _saved_overrides(config: Path, playing: bool) -> list[str]:
     """A run's settings. Those that were added since it began are off."""
     saved = parse_yaml(config.read_bytes(), str(config))
+    if isinstance(saved, dict) and ("levels" in saved) != playing:
+        fix = "Leave out env=." if playing else "Name its game again, as env=…"
+        raise UserError(
+            f"The run in {config.parent} learned {'from a table' if playing else 'by play'}. {fix}"
+        )
     try:
-        make_settings(yaml.safe_load(config.read_bytes()))
+        (make_play_settings if playing else make_settings)(yaml.safe_load(config.read_bytes()))
     except (UserError, AttributeError, yaml.YAMLError) as error:
         cause = f" {error}" if isinstance(error, UserError) else ""
         raise UserError(f"{config} is damaged.{cause} Restore it, or train again.") from None
     own = list(_as_overrides({k: v for k, v in saved.items() if k != "task_name"}, str(config)))
-    return own + [f"{key}=null" for key in added_settings() if key not in map(_key, own)]
+    added = [] if playing else added_settings()
+    return own + [f"{key}=null" for key in added if key not in map(_key, own)]
 
 
 def _built_in(name: str) -> Path:
@@ -122,7 +132,7 @@ def parse_request(arguments: Sequence[str]) -> Request:
             len(argument) < 255 and Path(argument).is_file()
         ):
             files.append(Path(argument))
-        elif key in ("task", "resume", "from"):
+        elif key in ("task", "resume", "from", "env"):
             named[key] = value
         elif key.startswith("task."):
             for_task.append(argument)
@@ -137,7 +147,7 @@ def parse_request(arguments: Sequence[str]) -> Request:
     if "resume" in named:
         checkpoint = find_run_file(named["resume"], CHECKPOINT_FILE, "checkpoint").resolve()
         sources = sources or [checkpoint.with_name(TASK_FILE)]
-    elif not sources and ("task" in named or not tables):
+    elif not sources and ("task" in named or not (tables or "env" in named or "env" in changes)):
         built_in = named.get("task", DEFAULT_TASK)
         sources = [_built_in(built_in)]
     if tables and (sources or len(tables) > 1):
@@ -145,25 +155,54 @@ def parse_request(arguments: Sequence[str]) -> Request:
     elif "data" in changes:  # On the command line, a path is relative to where the user stands.
         listed = [changes["data"]] if isinstance(changes["data"], str) else changes["data"]
         changes["data"] = [str(Path(str(entry)).absolute()) for entry in listed]
-    task = load_task((sources or tables)[0], changes)
+    if sources or tables:
+        task = load_task((sources or tables)[0], changes)
+    else:
+        task = load_task(
+            None, {"name": game_name(named.get("env") or str(changes.get("env")))} | changes
+        )
+    env = named.get("env", task.env)
 
     own = list(_as_overrides(task.settings, task.origin))
+    if env is not None:
+        _check_play(env, tables, given)
+        own = [override for override in own if _key(override) in PLAY_KEYS and not task.data]
+    elif stray := [key for key in map(_key, given) if key in _ONLY_IN_PLAY]:
+        raise UserError(f"{stray[0]} is a setting of learning by play. Name a game with env=.")
     if checkpoint:
-        own = _saved_overrides(checkpoint.with_name(CONFIG_FILE))
+        own = _saved_overrides(checkpoint.with_name(CONFIG_FILE), bool(env))
         own.append(f"hydra.run.dir={quoted(str(checkpoint.parent))}")
     chosen = [override for override in given if _key(override) == "model"]
     if chosen and chosen[0] not in own:  # The task's settings were meant for its own model.
         own = [override for override in own if not override.startswith(("model", "train."))]
     keys = set(map(_key, given))
     own = [override for override in own if _key(override) not in keys]
-    overrides = [f"task_name={quoted(folder_name(task.name))}", *own, *given]
-    return Request(task, overrides, flags, checkpoint, built_in, _earlier(named, keys))
+    overrides = [
+        f"task_name={quoted(folder_name(task.name))}",
+        *["+play=ppo"] * bool(env),
+        *own,
+        *given,
+    ]
+    return Request(
+        task, overrides, flags, checkpoint, built_in, _earlier(named, keys, bool(env)), env
+    )
 
 
-def _earlier(named: Mapping[str, str], keys: set[str]) -> Path | None:
+def _check_play(env: str, tables: list[Path], given: list[str]) -> None:
+    if not env:
+        raise UserError("env= needs a game: a Gymnasium id, module:id or godot:PATH.")
+    if tables:
+        raise UserError(f"Train on {tables[0]} first, and then go on in play: env=… from=BRAIN")
+    for key in map(_key, given):
+        if key not in PLAY_KEYS and _SETTING.fullmatch(key):
+            raise UserError(f"Learning by play has no setting {key}. {suggestion(key, PLAY_KEYS)}")
+
+
+def _earlier(named: Mapping[str, str], keys: set[str], playing: bool) -> Path | None:
     if "from" not in named:
         return None
-    clashing = [key for key in sorted({*keys, *named}) if re.match(r"resume|(model|train)\b", key)]
+    fixed = r"resume|model\b" if playing else r"resume|(model|train)\b"
+    clashing = [key for key in sorted({*keys, *named}) if re.match(fixed, key)]
     if clashing:
         raise UserError(
             f"from= takes the net and its settings from that brain. Leave out {clashing[0]}."

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -16,9 +16,11 @@ from omegaconf.errors import OmegaConfBaseException
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
-from npcbrain.cli.arguments import parse_request, quoted
+from npcbrain.cli.arguments import Request, parse_request, quoted
+from npcbrain.envs import prepare_for
 from npcbrain.export import check_targets
 from npcbrain.tasks.dataset import load_dataset
+from npcbrain.training.reinforce.settings import make_play_settings
 from npcbrain.training.run_folder import claimed
 from npcbrain.training.settings import MODELS, Settings, make_settings
 
@@ -47,6 +49,32 @@ def settings_from(config: DictConfig) -> Settings:
     return settings
 
 
+def train_by_play(
+    request: Request,
+    config: DictConfig,
+    folder: Path,
+    progress: bool,
+    importing: Callable[[], AbstractContextManager[None]] = nullcontext,
+) -> Run:
+    assert request.env
+    settings = make_play_settings(
+        cast("dict[str, Any]", OmegaConf.to_container(config, resolve=True))
+    )
+    check_targets(settings.export)
+    earlier = Brain.load(request.earlier) if request.earlier else None
+    prepare_for(request.env)
+    from npcbrain.envs.game import open_game
+
+    # It opens before torch loads, so that a wrong name fails at once.
+    with open_game(request.env, settings.train.envs, settings.seed, vector=True) as game:
+        with importing():
+            from npcbrain.training.reinforce import run
+
+        return run.train(
+            request.task, game, settings, folder, request.checkpoint, progress, earlier
+        )
+
+
 def train(
     file: str | os.PathLike[str] | None = None,
     overrides: Sequence[str] = (),
@@ -60,9 +88,12 @@ def train(
     with hydra_errors(), initialize_config_module("npcbrain.conf", version_base="1.3"):
         config = compose("config", request.overrides, return_hydra_config=True)
         folder = Path(config.hydra.run.dir)
-        settings = settings_from(
-            OmegaConf.masked_copy(config, [str(k) for k in config if k != "hydra"])
-        )
+        config = OmegaConf.masked_copy(config, [str(k) for k in config if k != "hydra"])
+    if request.env:
+        with claimed(folder), hydra_errors():
+            return train_by_play(request, config, folder, progress=False)
+    with hydra_errors():
+        settings = settings_from(config)
     dataset = load_dataset(request.task)
     earlier = Brain.load(request.earlier) if request.earlier else None
     with claimed(folder):

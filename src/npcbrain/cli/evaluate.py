@@ -1,7 +1,7 @@
 """`npcbrain evaluate`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,23 +15,83 @@ from npcbrain.cli.common import (
     print_json,
 )
 
+if TYPE_CHECKING:
+    from npcbrain import Brain
+    from npcbrain.envs.game import Game
+    from npcbrain.envs.playing import Episodes
+
 _OF_RECORDINGS = ("at_changes", "repeat_last")
+_COPIES = 32  # of a game, that play side by side
+
+ENV_HELP = "A game: a Gymnasium id, module:id or godot:PATH."
+EpisodesOption = Annotated[int, typer.Option(min=1, max=100_000, help="How many to play.")]
+SeedOption = Annotated[
+    int, typer.Option(min=0, max=1 << 31, help="The same seed gives the same episodes.")
+]
 
 
 def command(
     brain: BrainArgument,
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="States with the right answers.")],
+    table: Annotated[
+        Path | None, typer.Argument(metavar="[TABLE]", help="States with the right answers.")
+    ] = None,
     as_json: JsonOption = False,
     encoding: EncodingOption = None,
     sheet: SheetOption = None,
+    env: Annotated[str | None, typer.Option("--env", metavar="ENV", help=ENV_HELP)] = None,
+    episodes: EpisodesOption = 100,
+    seed: SeedOption = 0,
 ) -> None:
-    """Score a brain against a table."""
+    """Score a brain against a table, or by its rewards in a game."""
     from npcbrain import Brain
+
+    if table and not env:
+        _on_table(Brain.load(brain), table, as_json, encoding, sheet)
+    elif env and not table:
+        _in_game(Brain.load(brain), env, episodes, seed, as_json)
+    else:
+        raise UserError("Give a TABLE to score the brain against, or else a game with --env ENV.")
+
+
+def played(env: str, brain: "Brain | None", episodes: int, seed: int) -> "tuple[Game, Episodes]":
+    """With no brain, the game's own player plays."""
+    from npcbrain.envs import prepare_for
+
+    prepare_for(env)
+    from npcbrain.envs.game import open_game
+    from npcbrain.envs.playing import play
+    from npcbrain.envs.wiring import Wiring
+
+    with open_game(env, min(episodes, _COPIES), seed, own_player=not brain) as game:
+        if brain:
+            for guess in Wiring(brain.name, brain.record.inputs, brain.record.head, game).guesses:
+                note(guess)
+        result = play(game, brain, episodes, seed)
+    if game.limit and (cut := int((result.lengths >= game.limit).sum())):
+        note(f"warning: {cut:,} episodes did not end, and were cut off after {game.limit:,} steps.")
+    return game, result
+
+
+def _in_game(brain: "Brain", env: str, episodes: int, seed: int, as_json: bool) -> None:
+    from npcbrain.cli.play_summary import reward_text, shares_text
+
+    scores = played(env, brain, episodes, seed)[1].summary(brain.record.head)
+    if as_json:
+        print_json(scores)
+        return
+    print(f"episodes: {scores['episodes']}")
+    print(f"mean_reward: {reward_text(scores)}")
+    print(f"mean_steps: {scores['mean_steps']:.1f}")
+    print(f"decisions: {shares_text(scores)}")
+
+
+def _on_table(
+    loaded: "Brain", table: Path, as_json: bool, encoding: str | None, sheet: str | None
+) -> None:
     from npcbrain.brain.scoring import score_changes, score_outputs, taken
     from npcbrain.tasks.tables.moments import answered_rows
     from npcbrain.tasks.tables.states import open_table, played_states, targets_of, unfamiliar_rows
 
-    loaded = Brain.load(brain)
     record = loaded.record
     rows = open_table(record, table, encoding, sheet)
     states, starts = played_states(loaded, rows)

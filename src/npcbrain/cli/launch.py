@@ -18,8 +18,10 @@ from npcbrain.brain.storage import CHECKPOINT_FILE
 from npcbrain.cli.arguments import Request, parse_request
 from npcbrain.cli.collector import lasting_imports
 from npcbrain.cli.common import note, print_json
-from npcbrain.cli.config import hydra_errors, settings_from
-from npcbrain.cli.summary import shell_path, summary
+from npcbrain.cli.config import hydra_errors, settings_from, train_by_play
+from npcbrain.cli.play_summary import play_summary
+from npcbrain.cli.summary import _shell, shell_path, summary
+from npcbrain.envs import GameFailed
 from npcbrain.tasks.dataset import load_dataset
 from npcbrain.training.run_folder import claimed
 
@@ -61,9 +63,12 @@ def _run_job(request: Request, config: DictConfig, as_json: bool) -> dict[str, s
     try:
         output = "quiet" if sweeping else "json" if as_json else "summary"
         with claimed(folder):
-            _train(request, config, folder, output)
+            (_play if request.env else _train)(request, config, folder, output)
     except (UserError, OSError) as error:
         if not sweeping:
+            if isinstance(error, GameFailed):
+                saved = f"The checkpoint holds what was learned. {_how_to_resume(request, folder)}"
+                raise UserError(f"{error}\n{saved}") from None
             with suppress(OSError):  # Hydra made the folder. If it is empty, it goes again.
                 folder.rmdir()
                 if folder.parent.name == config.task_name:
@@ -72,9 +77,28 @@ def _run_job(request: Request, config: DictConfig, as_json: bool) -> dict[str, s
         return {"folder": str(folder), "error": str(error)}
     except KeyboardInterrupt:
         resumable = (folder / CHECKPOINT_FILE).exists()
-        note("\nStopped." + f" Go on with: npcbrain train resume={shell_path(folder)}" * resumable)
+        note("\nStopped." + f" {_how_to_resume(request, folder)}" * resumable)
         raise
     return {"folder": str(folder)} if sweeping else None
+
+
+def _how_to_resume(request: Request, folder: Path) -> str:
+    """A run's files never name a module or a path to run."""
+    env = f" {_shell(f'env={request.env}')}" * (":" in (request.env or ""))
+    return f"Go on with: npcbrain train resume={shell_path(folder)}{env}"
+
+
+def _play(request: Request, config: DictConfig, folder: Path, output: str) -> None:
+    run = train_by_play(request, config, folder, output != "quiet", lasting_imports)
+    if output == "quiet":
+        note(f"Finished {shell_path(folder)}")
+        return
+    for warning in run.metrics["warnings"]:
+        note(f"warning: {warning}")
+    if output == "json":
+        print_json({"folder": str(folder)} | run.metrics)
+    else:
+        print(play_summary(run))
 
 
 def _train(request: Request, config: DictConfig, folder: Path, output: str) -> None:

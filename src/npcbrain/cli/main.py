@@ -13,7 +13,15 @@ from npcbrain.brain.errors import UserError
 from npcbrain.cli.collector import spare_the_collector
 from npcbrain.cli.common import describe_error, note
 
-COMMANDS = ("train", "init", "decide", "evaluate", "audit", "export")  # each a module's `command`
+COMMANDS = (
+    "train",
+    "init",
+    "decide",
+    "evaluate",
+    "record",
+    "audit",
+    "export",
+)  # each a module's `command`
 GROUPS = ("duel", "arena")  # each a module's `app`
 
 

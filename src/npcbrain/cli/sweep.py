@@ -13,6 +13,7 @@ from omegaconf import DictConfig
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.storage import METRICS_FILE
 from npcbrain.cli.common import print_json
+from npcbrain.cli.play_summary import reward_text
 from npcbrain.cli.summary import figure, shell_path
 from npcbrain.tasks.baselines import headline
 
@@ -42,15 +43,10 @@ class SweepTable(Callback):
         for job in jobs:
             job["overrides"] = [item for item in job["overrides"] if item not in shared]
             if "error" not in job:
-                metrics = json.loads((Path(job["folder"]) / METRICS_FILE).read_bytes())
-                job["side"] = "validation" if metrics["validation"] else "train"
-                balanced = bool(metrics["weighted"] or metrics["thresholds"])
-                job["score"] = headline(metrics[job["side"]], balanced)
-                job["figure"] = figure(metrics[job["side"]], balanced)
-                job |= {"net": metrics["net"], "loss": metrics["loss_after"]}
+                job |= _result(json.loads((Path(job["folder"]) / METRICS_FILE).read_bytes()))
         done = [job for job in jobs if "error" not in job]
         # A score on rows that were trained on says less than any on held-out rows.
-        best = max(done, key=lambda j: (j["side"] != "train", j["score"], -j["loss"]), default=None)
+        best = max(done, key=lambda j: (j["side"] != "train", j["score"], -_cost(j)), default=None)
         brain = best and Path(best["folder"]) / "brain.json"
         if self.as_json:
             print_json({"runs": jobs, "best": brain and str(brain)})
@@ -61,16 +57,30 @@ class SweepTable(Callback):
             raise SystemExit(1)
 
 
+def _result(metrics: dict[str, Any]) -> dict[str, Any]:
+    if "mean_reward" in metrics:
+        played = {"side": "reward", "score": metrics["mean_reward"], "figure": reward_text(metrics)}
+        return played | {"net": metrics["net"], "steps": metrics["steps"]}
+    side = "validation" if metrics["validation"] else "train"
+    scores = metrics[side], bool(metrics["weighted"] or metrics["thresholds"])
+    result = {"side": side, "score": headline(*scores), "figure": figure(*scores)}
+    return result | {"net": metrics["net"], "loss": metrics["loss_after"]}
+
+
+def _cost(job: dict[str, Any]) -> float:
+    return float(job["loss" if "loss" in job else "steps"])
+
+
 def _print_table(jobs: list[dict[str, Any]]) -> None:
-    rows = [("run", "settings", "net", "final loss", "score")]
+    played = any("steps" in job for job in jobs)
+    rows = [("run", "settings", "net", "steps" if played else "final loss", "score")]
     for job in jobs:
         start = (str(job["number"]), " ".join(job["overrides"]))
         if "error" in job:
             rows.append((*start, "", "", f"failed: {job['error']}"))
         else:
-            rows.append(
-                (*start, job["net"], f"{job['loss']:.4f}", f"{job['side']} {job['figure']}")
-            )
+            cost = f"{job['steps']:,}" if played else f"{job['loss']:.4f}"
+            rows.append((*start, job["net"], cost, f"{job['side']} {job['figure']}"))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())

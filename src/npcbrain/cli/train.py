@@ -2,10 +2,12 @@
 
 import typer
 
+from npcbrain.brain.errors import UserError
+
 USAGE = """\
 Usage: npcbrain train [FILE...] [OVERRIDE...] [--multirun]
 
-Train a brain from a table of examples, a task file or a built-in task.
+Train a brain from a table of examples, a task file or a built-in task, or by play.
 
   npcbrain train moves.csv                   a table; the action is its last column
   npcbrain train guard.yaml                  a task file, as `npcbrain init` writes it
@@ -13,6 +15,8 @@ Train a brain from a table of examples, a task file or a built-in task.
   npcbrain train resume=outputs/guard/RUN    go on from that run's checkpoint
   npcbrain train guard.yaml from=BRAIN       learn an edit, and change little else
   npcbrain train moves.csv -m seed=0,1,2     a sweep, which names its best brain
+  npcbrain train env=CartPole-v1             learn from a game's rewards
+  npcbrain train env=godot:PATH from=BRAIN   go on in play from a taught brain
 
 Overrides:
   model=mlp|bpn|competitive|risk   model.hidden=[32]   model.units_per_action=20
@@ -21,6 +25,7 @@ Overrides:
   train.lr=   train.batch_size=   train.epochs=   train.restarts=   train.early_stop=false
   train.engine=auto|fused|autograd|stacked
   trainer.accelerator=auto|cpu|gpu   trainer.devices=2   hydra/launcher=joblib
+  in play:   train.steps=   train.envs=   train.gamma=   train.anchor=   levels=[easy,hard]
 
 Options:
   -m, --multirun   Train every combination of comma-separated values.
@@ -31,7 +36,7 @@ Options:
 
 
 def command() -> None:
-    """Train a brain from a table, a task file or a built-in task."""
+    """Train a brain from a table, a task file or a built-in task, or by playing a game."""
     # Only its line in the help is used: `main` hands the arguments straight to `run`.
     raise typer.Exit
 
@@ -41,9 +46,13 @@ def run(arguments: list[str]) -> None:
         print(USAGE)
         return
     if "--watch" in arguments:
+        from npcbrain.cli.arguments import parse_request
         from npcbrain.cli.watch import watch
 
-        watch([argument for argument in arguments if argument != "--watch"])
+        rest = [argument for argument in arguments if argument != "--watch"]
+        if parse_request(rest).env:
+            raise UserError("--watch follows a table, and cannot be used with a game.")
+        watch(rest)
         return
     from npcbrain.cli.launch import launch
 

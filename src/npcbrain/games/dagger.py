@@ -6,7 +6,6 @@ none. Rows from the pupil's play do (Ross, Gordon and Bagnell, 2011).
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -20,12 +19,11 @@ from npcbrain.audit.outcomes import Outcomes, Outputs
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Floats, shortest
-from npcbrain.brain.heads import Action, ActionsHead, AxesHead, Axis, Button, ButtonsHead, Head
-from npcbrain.brain.inputs import Input, InputType
-from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS
-from npcbrain.brain.record import Activation, Layer, Learning, Record
-
-_UNBOUNDED = 1e30  # environments write "no bound" as infinity, or as the largest float32
+from npcbrain.brain.heads import Action, ActionsHead, AxesHead, Button, ButtonsHead, Head
+from npcbrain.brain.limits import MAX_CATEGORIES
+from npcbrain.brain.record import Record
+from npcbrain.envs.outline import with_zero_net
+from npcbrain.envs.spaces import Observations, axis_between
 
 
 @dataclass(frozen=True)
@@ -130,11 +128,8 @@ class _Translator:
     """Between an environment's observations and actions, and a brain's inputs and outputs."""
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
-        self.seen, self.moves = env.observation_space, env.action_space
-        self.inputs = list(itertools.islice(_inputs(self.seen, "obs"), MAX_COLUMNS + 1))
-        if len(self.inputs) > MAX_COLUMNS:
-            raise UserError(f"An observation has more than {MAX_COLUMNS:,} numbers, the limit.")
-        self.head = _head(self.moves)
+        self.seen, self.moves = Observations(env.observation_space), env.action_space
+        self.inputs, self.head = self.seen.inputs, _head(self.moves)
 
     def check(self, brain: Brain) -> None:
         fits = len(self.inputs), len(self.head.outputs), self.head.kind
@@ -142,7 +137,7 @@ class _Translator:
             raise UserError("This environment needs a brain of {} inputs and {} {}.".format(*fits))
 
     def state(self, observation: Any) -> Floats:
-        return np.array(_numbers(self.seen, observation), np.float32)
+        return np.asarray(self.seen.rows([observation], 1, batched=False)[0])
 
     def target(self, action: Any) -> Any:
         moves = self.moves
@@ -177,72 +172,8 @@ class _Translator:
             if not spec.declared:
                 fitted |= {"min": column.min(), "max": column.max()}
             inputs.append(spec.model_copy(update={k: shortest(v) for k, v in fitted.items()}))
-        lasts: dict[str, Activation] = {
-            "actions": "softmax",
-            "buttons": "sigmoid",
-            "axes": "linear",
-        }
-        sizes = [sum(spec.width for spec in inputs), *hidden, self.head.units]
-        activations: list[Activation] = ["relu" for _ in hidden]
-        layers = [
-            Layer.from_arrays(np.zeros((units, below)), np.zeros(units), activation)
-            for (below, units), activation in zip(
-                itertools.pairwise(sizes), [*activations, lasts[self.head.kind]], strict=True
-            )
-        ]
-        squared = self.head.kind == "axes"
-        return Brain(
-            Record(
-                name="pupil",
-                model="mlp",
-                inputs=tuple(inputs),
-                head=self.head,
-                learning=Learning(rule="squared" if squared else "cross_entropy", rate=0.01),
-                layers=tuple(layers),
-            )
-        )
-
-
-def _inputs(space: gymnasium.Space[Any], name: str) -> Iterable[Input]:
-    if isinstance(space, spaces.Dict):
-        for key, part in space.items():
-            yield from _inputs(part, key if name == "obs" else f"{name}_{key}")
-    elif isinstance(space, spaces.Tuple):
-        for number, part in enumerate(space):
-            yield from _inputs(part, f"{name}_{number}")
-    elif isinstance(space, spaces.Discrete):
-        # Its numbers name things, such as the squares of a grid, and need have no order.
-        top = int(space.n) - 1
-        if top < MAX_CATEGORIES:
-            values = tuple(str(space.start + n) for n in range(top + 1))
-            yield Input(name=name, type="category", min=0, max=top, values=values)
-        else:
-            yield Input(name=name, type="int", min=0, max=top)
-    else:
-        kind: InputType
-        if isinstance(space, spaces.Box):
-            kind = "float" if np.issubdtype(space.dtype, np.floating) else "int"
-            low, high = space.low, space.high
-        elif isinstance(space, spaces.MultiDiscrete):
-            kind, low, high = "int", space.start, space.start + space.nvec - 1
-        elif isinstance(space, spaces.MultiBinary):
-            kind, low, high = "bool", np.zeros(space.shape), np.ones(space.shape)
-        else:
-            raise UserError(f"A brain cannot observe {space}: its size must be fixed.")
-        for number, ends in enumerate(
-            zip(map(float, low.flat), map(float, high.flat), strict=True)
-        ):
-            bounded = max(map(abs, ends)) < _UNBOUNDED
-            least, most = map(shortest, ends) if bounded else (0.0, 0.0)
-            yield Input(name=f"{name}_{number}", type=kind, min=least, max=most, declared=bounded)
-
-
-def _numbers(space: gymnasium.Space[Any], value: Any) -> list[float]:
-    if isinstance(space, spaces.Dict):
-        return [n for key, part in space.items() for n in _numbers(part, value[key])]
-    if isinstance(space, spaces.Tuple):
-        return [n for part, item in zip(space, value, strict=True) for n in _numbers(part, item)]
-    return list(np.ravel(value - space.start if isinstance(space, spaces.Discrete) else value))
+        record = Record.model_construct(name="pupil", inputs=tuple(inputs), head=self.head)  # type: ignore[call-arg]
+        return Brain(Record.model_validate(dict(with_zero_net(record, hidden, "relu"))))
 
 
 def _head(space: gymnasium.Space[Any]) -> Head:
@@ -256,14 +187,8 @@ def _head(space: gymnasium.Space[Any]) -> Head:
         buttons = (Button(name=f"button_{n}") for n in range(math.prod(space.shape)))
         return ButtonsHead(buttons=tuple(buttons))
     elif isinstance(space, spaces.Box) and space.is_bounded() and space.low.size <= MAX_CATEGORIES:
-        axes: list[Axis] = []
-        for low, high in zip(
-            map(shortest, space.low.flat), map(shortest, space.high.flat), strict=True
-        ):
-            mid, half = (low + high) / 2, (high - low) / 2
-            name = f"axis_{len(axes)}"
-            axes.append(Axis(name=name, min=low, max=high, rest=mid, offset=mid, factor=half))
-        return AxesHead(axes=tuple(axes))
+        called = (f"axis_{n}" for n in range(space.low.size))
+        return AxesHead(axes=tuple(map(axis_between, called, space.low.flat, space.high.flat)))
     raise UserError(
         f"A brain cannot act in {space}. It takes Discrete, MultiDiscrete, MultiBinary or a "
         f"bounded Box, with at most {MAX_CATEGORIES} actions, buttons or axes."

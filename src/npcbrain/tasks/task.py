@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from npcbrain.brain.errors import UserError, explain_invalid
 from npcbrain.brain.fields import Name, Number, Part
@@ -38,6 +38,16 @@ def _as_lag(value: Any) -> Any:
     if str(value) != "auto" and not (str(value).isdecimal() and len(str(value)) < 7):
         raise ValueError("give a whole number of rows, from 0 to 999999, or auto")
     return value
+
+
+def _registered(env: str) -> str:
+    """Reading a task must run no code of its choosing."""
+    if not re.fullmatch(r"([\w-]+/)?[\w.-]+", env):
+        raise ValueError(
+            "a task can name only a registered game, such as CartPole-v1. Give a module or a path "
+            "on the command line, as env=…"
+        )
+    return env
 
 
 Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
@@ -170,6 +180,7 @@ class Task(_Entry):
     version: Literal[1, 2] = 1
     name: Name
     data: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()  # paths or globs
+    env: Annotated[str, AfterValidator(_registered)] | None = None  # a game to learn in
     sheet: str | None = None
     encoding: str | None = None
     header: bool | None = None
@@ -313,10 +324,10 @@ def make_task(fields: Mapping[str, Any], folder: Path = Path(), origin: str = "t
         raise UserError(f"In {origin}, {explain_invalid(error)}.") from None
 
 
-def load_task(path: Path, changes: Mapping[str, Any] | None = None) -> Task:
-    """From a task file, or from a bare table. `changes` maps dotted field names to values."""
-    fields: Any = {"data": [str(path)]}
-    folder, origin = Path(), "the command"
+def load_task(path: Path | None, changes: Mapping[str, Any] | None = None) -> Task:
+    """From a task file, a bare table or nothing. `changes` maps dotted field names to values."""
+    fields: Any = {"data": [str(path)]} if path else {}
+    folder, origin, path = Path(), "the command", path or Path()
     if path.suffix.lower() in TASK_SUFFIXES:
         if not path.is_file():
             raise UserError(f"There is no file {path}.")

@@ -1,0 +1,17 @@
+# @package _global_
+# Added when a run has an `env`. Of the settings for tables, it reads only seed, export,
+# model.hidden (null is [64,64]), model.activation, model.max_weights and train.engine.
+levels: []          # names of difficulty levels, weakest first, such as [easy,normal,hard]
+
+train:
+  steps: null       # decisions to learn from; null stops at the game's threshold or on a plateau
+  envs: 16          # copies of the game; a Godot game has its own number
+  rollout: 2048     # steps of all copies together between two updates
+  epochs: 10        # passes over each rollout
+  batch_size: 256
+  lr: 0.001         # of Adam
+  gamma: 0.99       # what a reward counts for if it comes one step later
+  gae: 0.95         # λ of the advantage: less trusts the critic more
+  ratio_clip: 0.2   # how far an update may change the chance of a decision
+  entropy: 0.01     # the reward for keeping actions and buttons open
+  anchor: 0.05      # from=: how closely the brain keeps to its rows; 0 lets go of them

@@ -1,0 +1,68 @@
+"""The few lines that end a run of play, and those of `npcbrain evaluate --env`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from npcbrain.brain.errors import listing
+from npcbrain.brain.storage import LATEST
+from npcbrain.cli.summary import _shell, shell_path
+
+if TYPE_CHECKING:
+    from npcbrain.training.run import Run
+
+_STOPPED = {
+    "steps": "",
+    "threshold": ", until it passed the game's threshold of {threshold:g}",
+    "plateau": ", until it no longer improved",
+}
+
+
+def reward_text(scores: dict[str, Any]) -> str:
+    ends = scores["mean_reward_interval"]
+    interval = f" (95% interval {ends[0]:.5g} to {ends[1]:.5g})" if ends else ""
+    return f"{scores['mean_reward']:.5g}{interval}"
+
+
+def shares_text(scores: dict[str, Any]) -> str:
+    shares = [f"{name} {share:.1%}" for name, share in scores["shares"].items()]
+    return listing([*shares, *(f"{n} averages {x:.3g}" for n, x in scores["axes"].items())], 30)
+
+
+def play_summary(run: Run) -> str:
+    from npcbrain.audit.changes import changed_lines
+
+    metrics = run.metrics
+    course = f"{metrics['steps']:,} steps{_STOPPED[metrics['stopped']].format(**metrics)}"
+    lines = [
+        ("reward", f"{reward_text(metrics)} in {metrics['episodes']} fresh episodes"),
+        ("decisions", shares_text(metrics)),
+        ("learned", course),
+    ]
+    if metrics["kept_steps"] != metrics["steps"]:
+        lines.append(("", f"it was best after {metrics['kept_steps']:,}, and that brain is saved"))
+    if metrics["from"]:
+        before = f"whose reward is {metrics['mean_reward_before']:.5g}"
+        lines.append(("from", f"{shell_path(Path(metrics['from']))}, {before}"))
+    for level in metrics.get("levels", ()):
+        delay = f", reacting {level['delay']:g} steps late" * bool(level["delay"])
+        lines.append((level["name"], f"{reward_text(level)}{delay}: {level['weights']}"))
+    lines.append(("saved in", shell_path(run.folder)))
+    text = [f"Trained {run.brain.name} by play: {metrics['model']} {metrics['net']}"]
+    text += [f"  {label:<10} {value}" for label, value in lines]
+    if found := metrics.get("changes"):
+        text += ["", *changed_lines(found, " that it visits")[: 1 + min(len(found["moves"]), 5)]]
+    latest = run.folder.parent / LATEST
+    brain = shell_path(latest if latest.resolve() == run.folder.resolve() else run.folder)
+    return "\n".join(
+        [
+            *text,
+            "",
+            "Next:",
+            f"  npcbrain evaluate {brain} --env {_shell(metrics['env'])}",
+            f"  npcbrain export {brain} --to c --out game --verify"
+            + " --learn" * ("levels" in metrics),
+            f"  tensorboard --logdir {brain}    (or open report.html there)",
+        ]
+    )

@@ -1,0 +1,29 @@
+"""A game as a Gymnasium environment, and a brain that plays it."""
+
+import os
+import re
+import sys
+
+from npcbrain.brain.errors import UserError, require_extra
+
+GODOT = "godot:"
+LONGEST_EPISODE = 10_000  # steps, where the game sets no limit
+
+
+class GameFailed(UserError):
+    """In a run, whose checkpoint holds all that was learned until then."""
+
+
+def game_name(env: str) -> str:
+    """Of a run in it: `CartPole-v1`, or the name of a Godot project."""
+    if not env.startswith(GODOT):
+        return re.split("[:/]", env)[-1] or "game"
+    path = os.path.abspath(env.removeprefix(GODOT) or "godot").removesuffix("project.godot")  # noqa: PTH100
+    return re.split(r"[\\/]", path.rstrip("\\/"))[-1].partition(".")[0] or "godot"
+
+
+def prepare_for(env: str) -> None:
+    """`module:id` may name a file where the user stands, as it does under `python -m`."""
+    require_extra("gymnasium", "games")
+    if ":" in env and not env.startswith(GODOT) and "" not in sys.path:
+        sys.path.append("")

@@ -1,0 +1,75 @@
+"""Episodes as a table, and beside it the task that says what its columns are."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from npcbrain.brain.errors import UserError
+from npcbrain.brain.fields import shortest
+from npcbrain.brain.files import write_atomically
+from npcbrain.brain.heads import AxesHead, ChoiceHead, Head, result_names, sections
+from npcbrain.brain.inputs import Input
+from npcbrain.tasks.tables.writing import Layout, _cell
+
+if TYPE_CHECKING:
+    from npcbrain.envs.playing import Episodes
+
+EPISODE = "episode"
+_MARK = "# Written by `npcbrain record`. Add rules as you like.\n"
+
+
+def write_recording(
+    table: Path, inputs: Sequence[Input], head: Head, played: Episodes
+) -> tuple[Path, list[str]]:
+    """Gives the task's file, and warnings. A task that is there already is left as it is."""
+    names = [EPISODE, *(spec.name for spec in inputs), *result_names(head)]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise UserError(f"A recording cannot have two columns called {twice[0]!r}. Rename one.")
+    layout = Layout(tuple(names))
+    columns: list[list[Any]] = [played.numbers.tolist()]
+    for spec, values in zip(inputs, played.states.T.tolist(), strict=False):
+        columns.append([spec.display(x) if x == x else "" for x in values])
+    for each in sections(head):
+        own = each.of(played.results)
+        if isinstance(each.head, ChoiceHead):
+            columns.append([each.head.actions[index].name for index in own])
+        else:
+            number = shortest if isinstance(each.head, AxesHead) else int
+            columns += [list(map(number, values)) for values in own.T]
+    text = io.StringIO()
+    rows = ([_cell(cell, layout) for cell in row] for row in (names, *zip(*columns, strict=True)))
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    write_atomically(table, "\ufeff" * (not text.getvalue().isascii()) + text.getvalue())
+
+    file, task = table.with_suffix(".yaml"), _task_text(table, inputs, head)
+    if not file.exists():
+        write_atomically(file, task)
+    elif file.read_bytes() != task.encode():
+        return file, [f"{file} was there already, and is left as it is."]
+    return file, []
+
+
+def _task_text(table: Path, inputs: Sequence[Input], head: Head) -> str:
+    """It fixes the order and the kinds, which a table alone does not show."""
+    task: dict[str, Any] = {"version": 2, "data": table.name, "episode": EPISODE, "inputs": {}}
+    for spec in inputs:
+        entry = {"values": list(spec.values)} if spec.values else {"type": spec.type}
+        task["inputs"][spec.name] = entry | ({"optional": True} if spec.optional else {})
+    for name, part, _, _ in sections(head):
+        outputs = [output.name for output in part.outputs]
+        if isinstance(part, AxesHead):
+            task["axes"] = {axis.name: {"min": axis.min, "max": axis.max} for axis in part.axes}
+        elif not isinstance(part, ChoiceHead):
+            task["buttons"] = outputs
+        elif name == "action":
+            task |= {"target": name, "actions": outputs}
+        else:
+            task.setdefault("groups", {})[name] = outputs
+    text: str = yaml.safe_dump(task, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    return _MARK + text

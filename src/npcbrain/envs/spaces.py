@@ -1,0 +1,245 @@
+"""A game's spaces as a brain's inputs and outputs; and their values as rows of numbers."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from operator import getitem
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from npcbrain.brain.errors import UserError
+from npcbrain.brain.fields import Doubles, Flags, Floats, shortest
+from npcbrain.brain.heads import (
+    Action,
+    ActionsHead,
+    AxesHead,
+    Axis,
+    Button,
+    ButtonsHead,
+    Group,
+    Head,
+    MixedHead,
+    sections,
+)
+from npcbrain.brain.inputs import Input, InputType
+from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS
+
+Keys = tuple[Any, ...]  # the way to a part of nested Dicts and Tuples
+_UNBOUNDED = 1e30  # environments write "no bound" as infinity, or as the largest float32
+_KINDS = (
+    (spaces.Discrete, spaces.MultiDiscrete),
+    spaces.MultiBinary,
+    spaces.Box,
+)  # in a head's order
+
+
+def _parts(space: Space[Any], keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            yield from _parts(part, (*keys, key))
+    else:
+        yield keys, space
+
+
+def _column(values: Any, keys: Keys, batched: bool) -> Any:
+    """One part of a vector environment's values, or of a list of single ones."""
+    if batched or not keys:
+        return reduce(getitem, keys, values)
+    return [reduce(getitem, keys, value) for value in values]
+
+
+def _nested(space: Space[Any], parts: Mapping[Keys, Any], keys: Keys = ()) -> Any:
+    if isinstance(space, spaces.Dict):
+        return {key: _nested(part, parts, (*keys, key)) for key, part in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(_nested(part, parts, (*keys, key)) for key, part in enumerate(space))
+    return parts[keys]
+
+
+class Observations:
+    """`inputs` are in the space's flattened order, and named for their place in it."""
+
+    def __init__(self, space: Space[Any]) -> None:
+        self.parts = list(_parts(space))
+        every = (spec for keys, part in self.parts for spec in _inputs(keys, part))
+        self.inputs = tuple(itertools.islice(every, MAX_COLUMNS + 1))
+        if len(self.inputs) > MAX_COLUMNS:
+            raise UserError(
+                f"An observation has more than {MAX_COLUMNS:,} numbers, the limit. A brain takes "
+                "measurements such as distances, and no pictures."
+            )
+
+    def rows(self, observations: Any, count: int, batched: bool) -> Floats:
+        """[count, inputs]"""
+        columns = []
+        for keys, part in self.parts:
+            column = np.array(_column(observations, keys, batched), np.float32)
+            column -= part.start if isinstance(part, spaces.Discrete) else 0
+            columns.append(column.reshape(count, math.prod(part.shape)))
+        return columns[0] if len(columns) == 1 else np.hstack(columns)
+
+
+def _inputs(keys: Keys, space: Space[Any]) -> Iterator[Input]:
+    name = "_".join(map(str, keys if keys and isinstance(keys[0], str) else ("obs", *keys)))
+    if isinstance(space, spaces.Discrete):
+        # Its numbers name things, such as the squares of a grid, and need have no order.
+        top = int(space.n) - 1
+        if top < MAX_CATEGORIES:
+            values = tuple(str(space.start + n) for n in range(top + 1))
+            yield Input(name=name, type="category", min=0, max=top, values=values)
+        else:
+            yield Input(name=name, type="int", min=0, max=top)
+        return
+    kind: InputType
+    if isinstance(space, spaces.Box):
+        kind = "float" if np.issubdtype(space.dtype, np.floating) else "int"
+        low, high = space.low, space.high
+    elif isinstance(space, spaces.MultiDiscrete):
+        kind, low, high = "int", space.start, space.start + space.nvec - 1
+    elif isinstance(space, spaces.MultiBinary):
+        kind, low, high = "bool", np.zeros(space.shape), np.ones(space.shape)
+    else:
+        raise UserError(f"A brain cannot observe {space}: its size must be fixed.")
+    for number, ends in enumerate(zip(map(float, low.flat), map(float, high.flat), strict=True)):
+        bounded = max(map(abs, ends)) < _UNBOUNDED
+        least, most = map(shortest, ends) if bounded else (0.0, 0.0)
+        yield Input(name=f"{name}_{number}", type=kind, min=least, max=most, declared=bounded)
+
+
+class Controls:
+    """`Discrete` is a set of actions, `MultiDiscrete` several, `MultiBinary` buttons, `Box` axes.
+
+    `names` has those of the actions, buttons or axes: a list, or one for each key of a `Dict`.
+    """
+
+    def __init__(self, space: Space[Any], names: Any = None) -> None:
+        self.space, every = space, list(_parts(space))
+        if not all(map(_is_control, (part for _, part in every))) or not (
+            0 < sum(_outputs(part) for _, part in every) <= MAX_CATEGORIES
+        ):
+            raise UserError(
+                f"A brain cannot act in {space}. It takes Discrete, MultiDiscrete, MultiBinary or "
+                f"a bounded Box, with at most {MAX_CATEGORIES} actions, buttons and axes."
+            )
+        self.parts = [each for kind in _KINDS for each in every if isinstance(each[1], kind)]
+        self.ends = np.cumsum([0] + [math.prod(part.shape) for _, part in self.parts]).tolist()
+        groups: list[Group] = []
+        buttons: list[Button] = []
+        axes: list[Axis] = []
+        for keys, part in self.parts:
+            key, given = "_".join(map(str, keys)) * any(isinstance(k, str) for k in keys), names
+            if isinstance(names, Mapping):
+                key = key or next(iter(names), "")
+                given = names.get(key)
+            if isinstance(part, spaces.MultiBinary):
+                called = given or _names(key, "button", len(buttons), math.prod(part.shape))
+                buttons += [Button(name=name) for name in called]
+            elif isinstance(part, spaces.Box):
+                called = given or _names(key, "axis", len(axes), part.low.size)
+                axes += map(axis_between, called, part.low.flat, part.high.flat)
+            else:
+                counts, starts = _counts(part), np.ravel(part.start).tolist()
+                called = _names(key, "group", len(groups), len(counts))
+                for name, count, start in zip(called, counts, starts, strict=True):
+                    own = given if given and len(counts) == 1 else range(start, start + count)
+                    actions = tuple(Action(name=str(each)) for each in own)
+                    groups.append(Group(name=name, actions=actions, fallback=0))
+        self.head = simplest_head(groups, buttons, axes)
+        results = sections(self.head)[-1].results.stop
+        if (self.head.units, results) != (sum(_outputs(p) for _, p in every), self.ends[-1]):
+            raise UserError(f"The game's `action_names` do not fit its actions, {space}.")
+
+    def actions(self, results: Doubles, batched: bool) -> Any:
+        """[count, results] → the action of a vector environment, or a list of single ones."""
+        found = {}
+        for (keys, part), first, end in zip(self.parts, self.ends, self.ends[1:], strict=False):
+            column = results[:, first:end].reshape(len(results), *part.shape)
+            if not isinstance(part, spaces.Box):
+                column = column + getattr(part, "start", 0)
+            elif part.dtype.kind != "f":
+                column = column.round()
+            column = column.astype(part.dtype)
+            if isinstance(part, spaces.Box):  # A float32 end may lie just past a float64 one.
+                column = np.minimum(np.maximum(column, part.low), part.high)
+            found[keys] = column if batched or part.shape else column.tolist()
+        if batched or () in found:
+            return _nested(self.space, found)
+        rows = zip(*found.values(), strict=True)
+        return [_nested(self.space, dict(zip(found, row, strict=True))) for row in rows]
+
+    def results(self, actions: Any, count: int, batched: bool) -> Doubles:
+        """The reverse of `actions`."""
+        columns = [
+            np.reshape(_column(actions, keys, batched), (count, -1))
+            - np.ravel(getattr(part, "start", 0))
+            for keys, part in self.parts
+        ]
+        return np.hstack(columns).astype(np.float64)
+
+    def mask(self, given: Any, count: int) -> Flags:
+        """[count, outputs], from flags that are nested as the space is, or in one row."""
+        if isinstance(given, np.ndarray) and given.dtype == object:  # A vector's row of tuples.
+            return np.vstack([self.mask(each, 1) for each in given])
+        nested = isinstance(given, Mapping) or (isinstance(given, tuple) and np.ndim(given[0]) > 0)
+        if not nested:
+            return _flags(given, count, self.head.units)
+        columns = []
+        for keys, part in self.parts:
+            own, size = given, _outputs(part)
+            for key in keys or list(given)[: isinstance(given, Mapping)]:
+                own = own.get(key) if isinstance(own, Mapping) else own and own[key]
+            if own is None or isinstance(part, spaces.Box):
+                columns.append(np.ones((count, size), bool))
+            elif isinstance(part, spaces.MultiBinary) and np.size(own) == 2 * count * size:
+                columns.append(_flags(own, count, 2 * size)[:, 1::2])  # up and down for each
+            else:
+                joint = np.hstack(own) if isinstance(own, tuple) else own
+                columns.append(_flags(joint, count, size))
+        return np.hstack(columns)
+
+
+def _flags(given: Any, count: int, size: int) -> Flags:
+    if np.size(given) != count * size:
+        raise UserError(
+            f"The game's `action_mask` has {np.size(given) // count} flags where {size} are "
+            "needed: one for each action and button."
+        )
+    return np.asarray(np.reshape(given, (count, size)) != 0)
+
+
+def _is_control(space: Any) -> bool:
+    return isinstance(space, _KINDS) and (not isinstance(space, spaces.Box) or space.is_bounded())
+
+
+def _counts(space: Any) -> list[int]:
+    return list(map(int, np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)))
+
+
+def _outputs(space: Any) -> int:
+    return sum(_counts(space)) if isinstance(space, _KINDS[0]) else math.prod(space.shape)
+
+
+def _names(key: str, kind: str, earlier: int, count: int) -> list[str]:
+    if key:
+        return [key] if count == 1 else [f"{key}_{n}" for n in range(count)]
+    return [f"{kind}{earlier + n}" for n in range(count)]
+
+
+def axis_between(name: str, low: float, high: float) -> Axis:
+    """The net's -1 and 1 are its ends."""
+    low, high = shortest(low), shortest(high)
+    middle, half = shortest((low + high) / 2), shortest((high - low) / 2)
+    return Axis(name=name, min=low, max=high, rest=middle, offset=middle, factor=half)
+
+
+def simplest_head(groups: Sequence[Group], buttons: Sequence[Button], axes: Sequence[Axis]) -> Head:
+    if len(groups) + bool(buttons) + bool(axes) > 1:
+        return MixedHead(groups=tuple(groups), buttons=tuple(buttons), axes=tuple(axes))
+    if groups:
+        return ActionsHead(actions=groups[0].actions, fallback=groups[0].fallback)
+    return ButtonsHead(buttons=tuple(buttons)) if buttons else AxesHead(axes=tuple(axes))

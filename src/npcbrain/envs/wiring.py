@@ -1,0 +1,127 @@
+"""Which of a game's inputs and outputs each of a brain's is: by name, or else in order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npcbrain.brain.errors import UserError, listing
+from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, find_name
+from npcbrain.brain.heads import Axis, ChoiceHead, Head, sections
+from npcbrain.brain.inputs import Input
+from npcbrain.envs.game import Game
+
+
+class Slot(NamedTuple):
+    """One number of a decision."""
+
+    name: str
+    choices: list[str]  # an axis has none, and a button 0 and 1
+    outputs: list[int]  # of each choice; -1 for a button that is up
+    part: Any  # its set of actions, button or axis
+
+
+def slots(head: Head) -> list[Slot]:
+    found = []
+    for name, part, own, _ in sections(head):
+        places = list(range(own.start, own.stop))
+        if isinstance(part, ChoiceHead):
+            found.append(Slot(name, [action.name for action in part.actions], places, part))
+            continue
+        outputs: Sequence[Any] = part.outputs
+        for output, place in zip(outputs, places, strict=True):
+            pressed = not isinstance(output, Axis)
+            found.append(Slot(output.name, ["0", "1"] * pressed, [-1, place] * pressed, output))
+    return found
+
+
+def matched(own: Sequence[str], theirs: Sequence[str]) -> list[int] | None:
+    """The place of each name among theirs. If one is not there, lists of a length go in order."""
+    places = [n for name in own if (n := find_name(name, list(theirs))) is not None]
+    if len(set(places)) == len(own):
+        return places
+    return list(range(len(own))) if len(own) == len(theirs) else None
+
+
+class Wiring:
+    """`guesses` tells of the names that could only be paired by their order."""
+
+    def __init__(self, owner: str, inputs: Sequence[Input], head: Head, game: Game) -> None:
+        self.owner, self.game = owner, game
+        self.guesses: list[str] = []
+        self.columns = self._match("inputs", *([s.name for s in x] for x in (inputs, game.inputs)))
+        # By input that is a category: the game's numbers, and its own index for each.
+        self.codes: dict[int, tuple[Floats, Floats]] = {}
+        for place, (spec, column) in enumerate(zip(inputs, self.columns, strict=True)):
+            theirs = game.inputs[column].values
+            if spec.values != theirs and all(v.lstrip("-").isdecimal() for v in spec.values):
+                known = theirs or sorted(spec.values, key=int)
+                numbers = range(len(theirs)) if theirs else list(map(int, known))
+                self.codes[place] = np.array(numbers, "f"), np.array([*map(spec.raw, known)], "f")
+
+        own, every = slots(head), slots(game.head)
+        names = [slot.name for slot in own], [slot.name for slot in every]
+        if len(own) != len(every):
+            raise self._misfit("outputs", *names)
+        self.places = self._match("outputs", *names) if len(own) > 1 else [0]
+        self.choices: list[Indices] = []  # by slot: the game's number for each of its own
+        self.outputs = np.full(len(head.outputs), -1)  # the game's for each of its own, if any
+        for slot, theirs_at in zip(own, self.places, strict=True):
+            other = every[theirs_at]
+            if bool(slot.choices) != bool(other.choices):
+                kinds = ["is an axis", "is a choice"]
+                raise UserError(
+                    f"{owner} does not fit {game.name}: its {slot.name!r} "
+                    f"{kinds[bool(slot.choices)]}, and the game's {other.name!r} "
+                    f"{kinds[bool(other.choices)]}."
+                )
+            choices = self._match("actions", slot.choices, other.choices)
+            self.choices.append(np.array(choices, np.int64))
+            for output, choice in zip(slot.outputs, choices, strict=True):
+                if output >= 0:
+                    self.outputs[output] = other.outputs[choice]
+        self._plain = self.places == sorted(self.places) and all(
+            (each == np.arange(len(each))).all() for each in self.choices
+        )
+
+    def _match(self, what: str, own: list[str], theirs: list[str]) -> list[int]:
+        places = matched(own, theirs)
+        if places is None:
+            raise self._misfit(what, own, theirs)
+        if any(find_name(name, theirs) is None for name in own):
+            pairs = listing(f"{name} is {other}" for name, other in zip(own, theirs, strict=True))
+            self.guesses.append(f"The {what} are paired with the game's in order: {pairs}.")
+        return places
+
+    def _misfit(self, what: str, own: list[str], theirs: list[str]) -> UserError:
+        return UserError(
+            f"{self.owner} does not fit {self.game.name}: it has {len(own)} {what} "
+            f"({listing(own)}), and the game {len(theirs)} ({listing(theirs)}). They are paired "
+            "by name, or else in order."
+        )
+
+    def inputs(self, seen: Floats) -> Floats:
+        """[copies, the game's inputs] → [copies, the brain's]."""
+        own = seen[:, self.columns]
+        for place, (numbers, codes) in self.codes.items():
+            given = own[:, place]
+            at = numbers.searchsorted(given).clip(max=len(numbers) - 1)
+            own[:, place] = np.where(numbers[at] == given, codes[at], given * 0 - 1)  # NaN stays.
+        return own
+
+    def allowed(self, mask: Flags | None) -> Flags | None:
+        """[copies, the game's outputs] → [copies, the brain's]."""
+        if mask is None or (self.outputs < 0).all():
+            return None
+        return np.asarray(mask[:, self.outputs] | (self.outputs < 0))
+
+    def results(self, decided: Doubles) -> Doubles:
+        """[copies, results] as the game numbers them."""
+        if self._plain:
+            return decided
+        theirs = np.empty_like(decided)
+        for column, place, choices in zip(decided.T, self.places, self.choices, strict=True):
+            theirs[:, place] = choices[column.astype(np.int64)] if len(choices) else column
+        return theirs

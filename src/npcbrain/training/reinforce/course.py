@@ -1,0 +1,87 @@
+"""A run so far: its curves, its best brain, and whether it is time to stop."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from npcbrain.brain.fields import Doubles
+from npcbrain.envs.playing import standard_error
+
+MOST_STEPS = 10_000_000  # unless train.steps is set
+_ROUND = (8192, 0.2, 1 << 17)  # a round's steps: at least, as a share of those so far, and at most
+_GAIN = 0.03  # of all that was gained so far: anything less is a plateau
+_PATIENCE, _LONG_PATIENCE = 50_000, 1_000_000
+_FRESH_EPISODES = 100  # a game's threshold is for the mean of so many
+
+
+def surely_reaches(rewards: Doubles, threshold: float) -> bool:
+    """Whether fresh episodes will reach it too, but for a chance of about 1%."""
+    noise = standard_error(rewards) * math.sqrt(1 + len(rewards) / _FRESH_EPISODES)
+    return bool(rewards.mean() - 2.4 * noise >= threshold)
+
+
+@dataclass
+class Course:
+    """It holds only what a checkpoint can."""
+
+    steps: int = 0
+    rounds: int = 0
+    updates: int = 0
+    trial_steps: int = 0  # played to scale the inputs and to evaluate
+    curves: dict[str, list[float | None]] = field(
+        default_factory=lambda: {"steps": [], "exploring": [], "greedy": []}
+    )
+    kept: str = ""  # the record of the brain to save
+    kept_steps: int = 0
+    kept_length: float = 1  # of its episodes
+    best: list[float] = field(default_factory=list)  # the rewards of the best evaluation
+    # The rewards at the last clear gain, and those of the first exploring episodes.
+    marks: dict[str, float] = field(default_factory=dict)
+    gained_at: int = 0
+    reached: bool = False
+
+    @property
+    def round_steps(self) -> int:
+        return int(min(max(_ROUND[0], _ROUND[1] * self.steps), _ROUND[2]))
+
+    def observe(self, exploring: Doubles, greedy: Doubles) -> bool:
+        """Takes the rewards of a round's episodes, and says whether its brain is the one to keep.
+
+        The highest of many noisy scores is mostly luck, and a later brain has learned more. So it
+        is kept unless the best was better by a standard error, in the episodes that both played.
+        """
+        self.rounds += 1
+        for name, rewards in (("exploring", exploring), ("greedy", greedy)):
+            mean = float(rewards.mean()) if len(rewards) else None
+            self.curves[name].append(mean)
+            if mean is None:
+                continue
+            start, mark = (self.marks.setdefault(key, mean) for key in (f"first {name}", name))
+            noise = standard_error(rewards) * (3 if name == "exploring" else 1)
+            if mean > mark + max(_GAIN * (mean - start), noise):
+                self.marks[name], self.gained_at = mean, self.steps
+        self.curves["steps"].append(self.steps)
+        count = min(len(greedy), len(self.best))
+        lead = greedy[:count] - np.array(self.best[:count])
+        if not count or lead.mean() >= 0:
+            self.best = greedy.tolist()
+            return True
+        return bool(count > 1 and lead.mean() >= -standard_error(lead) and self.kept_steps)
+
+    def verdict(self, steps: int | None, threshold: float | None) -> str:
+        """Why the run is over: `steps`, `threshold` or `plateau`; or nothing."""
+        if steps is not None or self.steps >= MOST_STEPS:
+            return "steps" * (
+                self.steps >= (MOST_STEPS if steps is None else steps) and self.rounds > 0
+            )
+        if self.reached:
+            return "threshold"
+        # It waits longer where more is known to be possible, or nothing has been found yet.
+        learned = self.marks.get("exploring", 0) > self.marks.get("first exploring", 0)
+        patience = max(_LONG_PATIENCE, self.gained_at)
+        if learned and threshold is None:
+            patience = max(_PATIENCE, self.gained_at // 2)
+        return "plateau" * (self.steps - self.gained_at >= patience)

@@ -1,0 +1,177 @@
+"""The LightningModule of play. A step is one rollout and its updates. An epoch is a *round* of
+those, and then an evaluation of the brain as it would be saved.
+
+Each round starts the game afresh from its own seed, so a checkpoint needs nothing of the game.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+from lightning import LightningModule
+
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.fields import Doubles
+from npcbrain.brain.record import Record
+from npcbrain.envs.game import Game
+from npcbrain.envs.playing import Episodes, play
+from npcbrain.tasks.derived import with_ranges
+from npcbrain.training.reinforce.course import Course, surely_reaches
+from npcbrain.training.reinforce.policy import Policy
+from npcbrain.training.reinforce.ppo import AutogradPpo, Ppo
+from npcbrain.training.reinforce.rollout import Explorer
+from npcbrain.training.reinforce.settings import PlaySettings
+from npcbrain.training.reinforce.start import Start
+
+_FIRST_LOOK = 1024  # steps that scale the inputs before anything is learned
+_WARM_UP = 4  # rollouts from which only the critic of a taught brain learns
+_EPISODES = (16, 48, 1000)  # of an evaluation: at least, to trust a threshold, and at most
+_TRIAL_SHARE = 0.15  # of a round's steps, for its evaluation
+_LEAST_LIMIT = 1000
+_TAUGHT_RATE = 0.3  # of train.lr
+_SLOWING = 1e6  # steps after which the rate begins to fall, as 1 / √steps
+
+
+class PlayModule(LightningModule):
+    def __init__(self, game: Game, start: Start, settings: PlaySettings) -> None:
+        super().__init__()
+        self.automatic_optimization = False  # The kernels hold the weights and Adam's moments.
+        self.game, self.start, self.settings, self.course = game, start, settings, Course()
+        self._build(start.record)
+
+    def _build(self, record: Record) -> None:
+        random, train = self.random(0), self.settings.train
+        self.policy = Policy(record, self.start.fixed, train.batch_size)
+        self.start.initialise(self.policy, random)
+        self.ppo = (AutogradPpo if train.engine == "autograd" else Ppo)(self.policy, train, random)
+
+    def random(self, *purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self.settings.seed, *purpose])
+
+    @property
+    def stopped(self) -> str:
+        return self.course.verdict(self.settings.train.steps, self.game.threshold)
+
+    def configure_optimizers(self) -> None:
+        return None
+
+    def train_dataloader(self) -> range:
+        return range(1 << 30)
+
+    def on_train_start(self) -> None:
+        if not self.course.trial_steps:
+            self._look_around()
+        self.ppo.anchors = self.start.anchors(self.policy, self.looked, self.random(2))
+        if self.start.earlier and not self.course.rounds:  # It is the one to beat.
+            self._evaluate(np.zeros(0), _LEAST_LIMIT / 4)
+            self.course.reached = False
+
+    def _look_around(self) -> None:
+        explorer = Explorer(self.game, self.policy, self.random(1))
+        rollout = explorer.collect(max(_FIRST_LOOK // self.game.count, 32))
+        self.looked = rollout.states[rollout.live]
+        ranged = with_ranges(self.start.task, self.start.record, self.looked).values
+        triples = zip(self.start.record.values, ranged, self.start.fixed, strict=True)
+        self._build(self.start.record.with_values([a if kept else b for a, b, kept in triples]))
+        self.policy.observe(self.looked)
+        self.start.soften(self.policy, self.looked)
+        self.course.trial_steps = len(self.looked)
+
+    def on_train_epoch_start(self) -> None:
+        self.chance = self.random(3, self.course.rounds)
+        self.explorer = Explorer(self.game, self.policy, self.chance)
+        self.began, self.planned = self.course.steps, self.course.round_steps
+
+    def _steps_left(self) -> float:
+        most = self.settings.train.steps
+        return np.inf if most is None else most - self.course.steps
+
+    def on_train_batch_start(self, batch: Any, batch_idx: int) -> int | None:
+        """A round goes on longer while few episodes have ended, or their ends would go unseen."""
+        enough = len(self.explorer.rewards) >= self.game.count / 2
+        over = self.course.steps - self.began >= self.planned * (1 if enough else 4)
+        return -1 if over or self._steps_left() <= 0 else None
+
+    def training_step(self, batch: Any, batch_idx: int) -> None:
+        train, course, count = self.settings.train, self.course, self.game.count
+        steps = min(max(train.rollout // count, 16), np.ceil(self._steps_left() / count))
+        rollout = self.explorer.collect(int(steps))
+        course.steps += rollout.live.size
+        if not rollout.live.any():
+            return
+        act = not self.start.earlier or course.updates >= _WARM_UP
+        rate = train.lr * (_TAUGHT_RATE if self.start.earlier else 1)
+        rate /= (1 + course.steps / _SLOWING) ** 0.5
+        logs = self.ppo.update(rollout, self.chance, rate, act)
+        self.policy.observe(rollout.states[rollout.live])
+        course.updates += 1
+        if self.logger:
+            self.logger.log_metrics({f"ppo/{k}": v for k, v in logs.items()}, course.steps)
+
+    def on_train_epoch_end(self) -> None:
+        lengths = self.explorer.lengths or [_LEAST_LIMIT / 4]
+        self._evaluate(np.array(self.explorer.rewards), float(np.median(lengths)))
+        self.trainer.should_stop = bool(self.stopped)
+
+    def _evaluate(self, exploring: Doubles, length: float) -> None:
+        """Every round plays the same episodes, so that luck cancels out between them."""
+        course, threshold, count = self.course, self.game.threshold, self.game.count
+        notes = self.settings.model_dump(mode="json", include={"seed", "train"})
+        brain = self.policy.to_brain({"play": notes})
+        wanted = np.clip(_TRIAL_SHARE * course.round_steps / length, _EPISODES[0], _EPISODES[-1])
+        trial = self._trial(brain, -(-int(wanted) // count) * count, 0, length)
+        rewards, reached = trial.rewards, False
+        if threshold is not None and self.settings.train.steps is None:
+            while rewards.mean() >= threshold and len(rewards) < _EPISODES[-1]:
+                if reached := len(rewards) >= _EPISODES[1] and surely_reaches(rewards, threshold):
+                    break
+                if len(rewards) >= 100 and length * len(rewards) > course.round_steps:
+                    break
+                more = self._trial(brain, 2 * _EPISODES[0], len(rewards), length)
+                rewards = np.append(rewards, more.rewards)
+        course.reached = reached
+        if course.observe(exploring, rewards) or reached:
+            course.kept, course.kept_steps = brain.record.model_dump_json(), course.steps
+            course.kept_length = float(trial.lengths.mean())
+        if self.logger:
+            now = {f"reward/{k}": v[-1] for k, v in course.curves.items() if k != "steps"}
+            self.logger.log_metrics({k: v for k, v in now.items() if v is not None}, course.steps)
+
+    def _trial(self, brain: Brain, episodes: int, first: int, length: float) -> Episodes:
+        """A greedy brain can go round in circles, so its time goes by the `length` of others."""
+        game, limit = self.game, self.game.limit
+        game.limit = limit and min(limit, max(int(4 * length), _LEAST_LIMIT))
+        try:
+            played = play(
+                game, brain, episodes, int(self.random(4).integers(1 << 29, 1 << 30)) + first
+            )
+        finally:
+            game.limit = limit
+        self.course.trial_steps += len(played.states)
+        return played
+
+    def _arrays(self) -> dict[str, Any]:
+        nets = {"actor": self.policy.actor, "critic": self.ppo.critic}
+        own = {
+            f"{n} {k}": getattr(net, k) for n, net in nets.items() for k in ("weights", "moments")
+        }
+        return own | {"worth": self.ppo.worth, "seen": self.policy.seen}
+
+    def get_extra_state(self) -> dict[str, Any]:
+        return {
+            "course": vars(self.course),
+            "record": self.policy.record.model_dump_json(),
+            "looked": torch.tensor(getattr(self, "looked", [])),
+            "updates": [self.policy.actor.updates, self.ppo.critic.updates],
+            "arrays": {name: torch.tensor(array) for name, array in self._arrays().items()},
+        }
+
+    def set_extra_state(self, state: dict[str, Any]) -> None:
+        self.course, self.looked = Course(**state["course"]), state["looked"].numpy()
+        self._build(Record.model_validate_json(state["record"]))
+        self.policy.actor.updates, self.ppo.critic.updates = state["updates"]
+        for name, array in self._arrays().items():
+            array[:] = state["arrays"][name].numpy()
+        self.policy.observe(np.zeros((0, len(self.policy.record.state)), np.float32))

@@ -1,0 +1,200 @@
+"""The brain while it learns: it tries decisions at random, within its rules."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.decision import decide_states
+from npcbrain.brain.encoding import Encoder
+from npcbrain.brain.fields import Doubles, Flags, Floats, shortest
+from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead, output_rules, sections
+from npcbrain.brain.inputs import NEVER
+from npcbrain.brain.network import Network, activate
+from npcbrain.brain.record import Layer, Record
+from npcbrain.envs.outline import with_zero_net
+from npcbrain.training.reinforce.kernels import ACTIONS, AXES, BUTTONS
+from npcbrain.training.reinforce.mlp import Mlp, padded, zeros
+
+_KINDS = {"actions": ACTIONS, "buttons": BUTTONS, "axes": AXES}
+_REACH = 20  # deviations that a number's range spans at most, so that a rare value is no huge one
+_COUNT, _MEAN, _SQUARES, _LOW, _HIGH = range(5)
+
+
+class Tried(NamedTuple):
+    """A row for each copy of the game."""
+
+    features: Floats  # [rows, padded features]
+    open: Flags  # [rows, outputs]: the net was free to take it
+    taken: Floats  # [rows, results]: as drawn, with an axis in the net's units
+    results: Doubles  # [rows, results]: as the game gets them
+
+
+class Policy:
+    """Its net has tanh in place of a brain's sigmoid, which learns better, and is the same but for
+    a scale and a shift. A button's threshold is at 0, and `actor.extra` has each axis's log σ.
+
+    The values that are `fixed` keep the record's scale and range. The others follow what is seen.
+    """
+
+    def __init__(self, record: Record, fixed: Flags, tall: int) -> None:
+        self.record, self.fixed = record, fixed
+        *hidden, last = record.layers
+        sizes = [record.layers[0].inputs, *(layer.units for layer in record.layers)]
+        self.actor = Mlp(sizes, all(layer.activation == "relu" for layer in hidden), tall)
+        self.parts = sections(record.head)
+        self.sections = np.array(
+            [
+                (_KINDS[s.head.kind], s.outputs.start, s.outputs.stop, s.results.start)
+                for s in self.parts
+            ]
+        )
+        outputs = record.head.outputs
+        self.cuts = np.array([getattr(output, "cut", 0.0) for output in outputs])
+        axes = [(a.min, a.max, a.offset, a.factor) for a in getattr(record.head, "axes", ())]
+        self.axes, self.squashed = np.array(axes, np.float32).T, last.activation == "sigmoid"
+        self.seen = np.zeros((5, len(record.values)))
+        self.seen[_LOW], self.seen[_HIGH] = np.inf, -np.inf
+        self.encoder = Encoder(self._scaled(spare=1))
+
+        # The reference decides what is open, for a brain of the same rules and no opinion.
+        wide = [
+            spec if spec.declared or kept else spec.model_copy(update={"min": -NEVER, "max": NEVER})
+            for spec, kept in zip(record.values, fixed, strict=True)
+        ]
+        self.blank = with_zero_net(record.with_values(wide), (), "relu")
+        self.referee = Network(self.blank)
+        ruled = any(output_rules(record.head)) or record.always or record.out_of_range != "clamp"
+        self.is_free = not ruled
+
+    def observe(self, states: Floats) -> None:
+        """Moves the scale of each value on, to all that has been seen."""
+        values, seen = self.encoder.values(states).astype(np.float64), self.seen
+        declared = [spec.declared for spec in self.record.values]
+        values = np.where(declared, values.clip(self.encoder.low, self.encoder.high), values)
+        known = np.abs(values) < NEVER
+        count = known.sum(axis=0)
+        mean = np.sum(values, axis=0, where=known) / np.maximum(count, 1)
+        share, gap = count / np.maximum(seen[_COUNT] + count, 1), mean - seen[_MEAN]
+        seen[_SQUARES] += np.sum((values - mean) ** 2, axis=0, where=known)
+        seen[_SQUARES] += gap**2 * seen[_COUNT] * share
+        seen[_COUNT] += count
+        seen[_MEAN] += gap * share
+        seen[_LOW] = np.minimum(seen[_LOW], np.min(values, axis=0, where=known, initial=np.inf))
+        seen[_HIGH] = np.maximum(seen[_HIGH], np.max(values, axis=0, where=known, initial=-np.inf))
+        self.encoder = Encoder(self._scaled(spare=1))
+
+    def _scaled(self, spare: float) -> Record:
+        """A range that is not declared is the one seen, with `spare` times as much at each end."""
+        specs = list(self.record.values)
+        for place in np.flatnonzero(~self.fixed):
+            spec, (count, mean, squares, low, high) = specs[place], self.seen[:, place]
+            if spec.values:
+                continue
+            fields = {"offset": 0.5, "factor": 2.0} if spec.type == "bool" else {"factor": 0.0}
+            if count and spec.type != "bool":
+                deviation = max((squares / count) ** 0.5, (high - low) / _REACH)
+                fields = {"offset": mean, "factor": 1 / max(deviation or abs(mean) or 1, 1e-30)}
+                if getattr(spec, "op", "") in ("since", "held") and not spec.declared:
+                    # `never` is the top of its range, so that must stay where the net learned it.
+                    fields = {"offset": spec.max / 2, "factor": 2 / spec.max}
+                elif not spec.declared:
+                    room = spare * (high - low or abs(mean) or 1)
+                    if spec.min < spec.max:  # It reaches to both sides of the rules about it.
+                        low, high = min(low, spec.min), max(high, spec.max)
+                    fields |= {"min": max(low - room, -NEVER), "max": min(high + room, NEVER)}
+            specs[place] = spec.model_copy(update={k: shortest(v) for k, v in fields.items()})
+        return self.record.with_values(specs)
+
+    def features(self, states: Floats) -> Floats:
+        """[rows, state] → [rows, padded features], with 0 for what is broken."""
+        rows = np.zeros((len(states), padded(self.actor.sizes[0])), np.float32)
+        rows[:, : self.actor.sizes[0]] = self.encoder.features(states)
+        rows[rows != rows] = 0
+        return rows
+
+    def open_outputs(self, states: Floats, mask: Flags | None) -> tuple[Flags, Doubles | None]:
+        """What the net may take; and the results wherever it may take nothing."""
+        if self.is_free and mask is None and not np.isnan(states).any():
+            return np.ones((len(states), len(self.cuts)), bool), None
+        made = decide_states(self.blank, self.referee, states, mask)
+        return made.open, made.outputs.reshape(len(states), -1)
+
+    def noise(self, random: np.random.Generator, *shape: int) -> Floats:
+        """[*shape, outputs]. Added to the logits, it makes the best one a fair draw."""
+        draws = {"actions": random.gumbel, "buttons": random.logistic, "axes": random.normal}
+        parts = [draws[s.head.kind](size=(*shape, len(s.head.outputs))) for s in self.parts]
+        return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+    def explore(self, states: Floats, mask: Flags | None, noise: Floats) -> Tried:
+        features = self.features(states)
+        logits = self.actor(features)
+        open_, forced = self.open_outputs(states, mask)
+        taken = np.empty((len(states), self.parts[-1].results.stop), np.float32)
+        results = np.empty(taken.shape)
+        for _, head, own, place in self.parts:
+            free: Any = open_[:, own]
+            drawn: Any
+            if isinstance(head, AxesHead):
+                drawn = logits[:, own] + noise[:, own] * np.exp(self.actor.extra[own])
+                low, high, offset, factor = self.axes
+                level = activate(drawn, "sigmoid") if self.squashed else drawn
+                given = np.minimum(np.maximum(offset + level * factor, low), high)
+            elif isinstance(head, ButtonsHead):
+                given = drawn = logits[:, own] + noise[:, own] > 0
+            else:
+                scores = np.where(free, logits[:, own] + noise[:, own], -np.inf)
+                given = drawn = scores.argmax(axis=1)[:, None]
+                free = free if forced is None else free.any(axis=1, keepdims=True)
+            taken[:, place] = drawn
+            results[:, place] = given if forced is None else np.where(free, given, forced[:, place])
+        return Tried(features, open_, taken, results)
+
+    def greedy(self, states: Floats) -> tuple[Flags, Floats]:
+        """`open` and `taken` with no noise."""
+        return self.explore(states, None, zeros(len(states), len(self.cuts)))[1:3]
+
+    def load(self, layers: Sequence[tuple[Any, Any]]) -> None:
+        """From a brain's weights and biases."""
+        own, tanh = self.actor.layers(), not self.actor.relu
+        for number, (weights, bias) in enumerate(layers):
+            if tanh and number:  # The sigmoid below is (tanh + 1) / 2.
+                weights, bias = weights / 2, bias + weights.sum(axis=1, dtype=np.float64) / 2
+            last = number + 1 == len(own)
+            scale = 0.5 if tanh and not last else 1
+            own[number][0][:], own[number][1][:] = (
+                weights * scale,
+                bias * scale - (last and self.cuts),
+            )
+
+    def to_brain(self, settings: dict[str, Any] | None = None) -> Brain:
+        """The reverse of `load`, with the scales as they are now."""
+        layers, tanh = [], not self.actor.relu
+        for number, (pair, old) in enumerate(
+            zip(self.actor.layers(), self.record.layers, strict=True)
+        ):
+            weights, bias = (part.astype(np.float64) for part in pair)
+            if tanh and number:
+                weights, bias = 2 * weights, bias - weights.sum(axis=1)
+            last = number + 1 == len(self.record.layers)
+            scale = 2 if tanh and not last else 1
+            bias = bias * scale + (last and self.cuts)
+            layers.append(Layer.from_arrays(weights * scale, bias, old.activation))
+        fields = {"layers": tuple(layers), "settings": settings or {}}
+        return Brain(Record.model_validate(dict(self._scaled(spare=0)) | fields))
+
+    def soften(self, states: Floats, lead: float) -> None:
+        """A taught net is too sure to try anything else. This scales its logits until the typical
+        best one is at most `lead` ahead of the next, which changes no decision."""
+        logits, (weights, bias) = self.actor(self.features(states)), self.actor.layers()[-1]
+        for _, head, own, _ in self.parts:
+            gaps = np.abs(logits[:, own])
+            if isinstance(head, ChoiceHead):
+                gaps = np.diff(np.sort(logits[:, own]))[:, -1:]
+            if gaps.size and not isinstance(head, AxesHead):
+                scale = lead / np.maximum(np.median(gaps, axis=0), lead)
+                weights[own] *= scale[:, None]
+                bias[own] *= scale

@@ -1,0 +1,79 @@
+"""How to learn by play. The defaults, and what each means, stand in `conf/play/ppo.yaml`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
+
+from npcbrain.brain.errors import UserError, explain_invalid
+from npcbrain.brain.fields import Number, Part, require_distinct
+from npcbrain.brain.limits import MAX_LAYERS
+
+MAX_LEVELS = 8
+_OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, int | str) else value)
+_Size = Annotated[int, Field(ge=1)]
+_Level = Annotated[str, BeforeValidator(str), Field(pattern=r"^\w[\w-]{0,39}$")]
+
+
+class PlayModel(Part):
+    name: Literal["mlp", "bpn"]
+    hidden: Annotated[tuple[_Size, ...], _OneOrMore, Field(max_length=MAX_LAYERS - 1)] | None
+    activation: Literal["sigmoid", "relu"]
+    max_weights: _Size | None
+
+
+class PlayTrain(Part):
+    steps: Annotated[int, Field(ge=0, le=10**12)] | None
+    envs: int = Field(ge=1, le=4096)
+    rollout: int = Field(ge=64, le=1 << 20)
+    epochs: int = Field(ge=1, le=1000)
+    batch_size: int = Field(ge=16, le=1 << 16)
+    lr: Number = Field(gt=0, le=1)
+    gamma: float = Field(ge=0, le=1)
+    gae: float = Field(ge=0, le=1)
+    ratio_clip: float = Field(gt=0, lt=1)
+    entropy: Number = Field(ge=0)
+    anchor: Number = Field(ge=0)
+    engine: Literal["auto", "fused", "autograd"]
+
+
+class PlayTrainer(Part):
+    accelerator: Literal["auto", "cpu"]
+    devices: Literal[1]
+
+
+class PlaySettings(Part):
+    seed: int = Field(ge=0)
+    export: Annotated[tuple[str, ...], _OneOrMore]
+    levels: Annotated[tuple[_Level, ...], _OneOrMore, Field(max_length=MAX_LEVELS)]
+    model: PlayModel
+    train: PlayTrain
+    trainer: PlayTrainer
+
+    @field_validator("levels")
+    @classmethod
+    def _check_levels(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        require_distinct([name.lower() for name in names], "level")
+        if len(names) == 1:
+            raise ValueError("name at least two, such as [easy,hard]")
+        return names
+
+
+_GROUPS: dict[str, type[Part]] = {"model": PlayModel, "train": PlayTrain, "trainer": PlayTrainer}
+PLAY_KEYS = (
+    *("seed", "export", "levels", "model"),
+    *(f"{group}.{key}" for group, part in _GROUPS.items() for key in part.model_fields),
+)
+
+
+def make_play_settings(config: Mapping[str, Any]) -> PlaySettings:
+    """The settings for tables are left out."""
+    own = {key: config.get(key) for key in PlaySettings.model_fields}
+    for group, part in _GROUPS.items():
+        own[group] = {k: v for k, v in (own[group] or {}).items() if k in part.model_fields}
+    try:
+        return PlaySettings.model_validate(own)
+    except ValidationError as error:
+        raise UserError(f"A setting is wrong for play. {explain_invalid(error)}.") from None

@@ -1,0 +1,186 @@
+"""`train env=`, `evaluate --env` and `record`, on games whose best play is known."""
+
+import json
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+import toy_games
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import npcbrain
+from npcbrain import Brain
+
+SMALL = ["model.hidden=[16]", "train.rollout=512", "train.lr=0.003"]
+
+
+def train(command, game, steps, *more):
+    env = [f"env=toy_games:{game}-v0"] * bool(game)
+    return command(
+        "train", *env, f"train.steps={steps}", *SMALL, *more, "hydra.run.dir=run", "--json"
+    ).json
+
+
+@pytest.fixture(scope="module")
+def cart(tmp_path_factory):
+    return npcbrain.train(None, ["env=CartPole-v1"], tmp_path_factory.mktemp("cart"))
+
+
+def by_hand(brain, env, seed):
+    """One episode through the public calls alone."""
+    env, character, total, over = gymnasium.make(env), brain.spawn(), 0, False
+    seen = env.reset(seed=seed)[0]
+    while not over:
+        seen, reward, *ends, _ = env.step(character.decide(seen).index)
+        total, over = total + reward, any(ends)
+    return total
+
+
+def test_with_no_settings_the_pole_is_balanced_and_the_run_stops_itself(cart):
+    assert cart.brain.input_names == ("x0", "x1", "x2", "x3")
+    assert cart.brain.output_names == ("0", "1")
+    assert np.mean([by_hand(cart.brain, "CartPole-v1", seed) for seed in range(10)]) >= 475
+    metrics = json.loads((cart.folder / "metrics.json").read_bytes())
+    assert metrics["stopped"] == "threshold" and metrics["steps"] < 100_000
+    assert metrics["mean_reward"] >= 475 and (cart.folder / "report.html").exists()
+    events = EventAccumulator(str(cart.folder / "tensorboard/play")).Reload()
+    logged = [event.value for event in events.Scalars("reward/greedy")]
+    assert logged == pytest.approx(metrics["reward_curves"]["greedy"])
+
+
+def test_a_recording_of_a_brain_teaches_a_clone_that_plays(cart, command):
+    saved = command(
+        "record",
+        "--env",
+        "CartPole-v1",
+        "--brain",
+        cart.folder,
+        "--out",
+        "play.csv",
+        "--episodes",
+        2,
+        "--json",
+    ).json
+    assert len(Path("play.csv").read_text().splitlines()) == 1 + saved["rows"] == 1001
+    assert command("evaluate", cart.folder, "play.csv", "--json").json["accuracy"] == 1
+    assert (
+        "exists" in command("record", "--env", "CartPole-v1", "--out", "play.csv", fails=True).err
+    )
+    command("train", "play.yaml", "model=bpn", "train.epochs=30", "hydra.run.dir=clone")
+    scores = command(
+        "evaluate", "clone", "--env", "CartPole-v1", "--episodes", 3, "--seed", 7, "--json"
+    ).json
+    assert scores["rewards"] == [by_hand(Brain.load("clone"), "CartPole-v1", n) for n in (7, 8, 9)]
+    assert sum(scores["shares"].values()) == pytest.approx(1)
+
+
+def test_groups_buttons_and_axes_are_learned_from_unscaled_nested_inputs(command):
+    assert train(command, "Cockpit", 16_000)["mean_reward"] > 0.9
+    made = Brain.load("run").decide(x0=5450, x1="6")
+    assert (made.groups, made.buttons) == ({"gears_0": "2", "gears_1": "1"}, {"horn": True})
+    assert made.axes["wheel"] == pytest.approx(17, abs=1)
+    command("record", "--env", "toy_games:Cockpit-v0", "--brain", "run", "--out", "rows.csv")
+    assert command("evaluate", "run", "rows.csv", "--json").json["accuracy"] == 1
+    command("init", "rows.yaml", "--out", "again.yaml")
+
+
+def test_rules_and_the_games_mask_hold_in_every_step_of_learning(command):
+    Path("doors.yaml").write_text(
+        "env: Doors-v0\ninputs: [time]\nalways: [{when: time == 4, then: one}]\n"
+        "actions: {none: {}, one: {}, two: {requires: time > 0}, three: {requires: time > 0}}"
+    )
+    toy_games.Doors.opened.clear()
+    assert train(command, None, 4000, "doors.yaml")["mean_reward"] > 1 + 3 * 2.2 + 1
+    free = {(time, door) for time in (1, 2, 3) for door in range(4)}
+    assert toy_games.Doors.opened == {(0, 0), (0, 1), *free, (4, 1)}
+
+
+def test_each_copy_has_its_own_memory(command):
+    assert train(command, "Echo", 4000)["mean_reward"] < 1.3
+    assert train(command, "Echo", 4000, "task.derived={before: prev(x0)}")["mean_reward"] == 2
+    assert [by_hand(Brain.load("run"), "Echo-v0", seed) for seed in range(8)] == [2] * 8
+
+
+def test_a_time_limit_is_not_the_end_of_the_world(command):
+    assert train(command, "Rent", 8000)["shares"] == {"0": 1, "1": 0}
+
+
+def test_the_games_own_player_is_recorded(command):
+    command("record", "--env", "toy_games:Doors-v0", "--out", "own.csv", "--episodes", 2)
+    rows = [f"{episode},{time},{time % 2}" for episode in (0, 1) for time in range(5)]
+    assert Path("own.csv").read_text().split() == ["episode,x0,action", *rows]
+
+
+def test_a_resumed_run_makes_the_brain_of_the_whole_run(command):
+    settings = ["env=CartPole-v1", *SMALL, "train.epochs=2"]
+    whole = npcbrain.train(None, [*settings, "train.steps=10240"], "whole")
+    npcbrain.train(None, [*settings, "train.steps=8192"], "parts")
+    assert "cannot be resumed" in command("train", "resume=parts", "train.gae=0.5", fails=True).err
+    parts = npcbrain.train(None, ["resume=parts", "train.steps=10240"])
+    assert parts.brain.record.layers == whole.brain.record.layers
+    assert parts.metrics["reward_curves"] == whole.metrics["reward_curves"]
+
+
+@pytest.mark.parametrize("life", [5, 3000])
+def test_a_game_that_fails_leaves_a_checkpoint(command, monkeypatch, life):
+    monkeypatch.setattr(toy_games.Fragile, "life", life)
+    env = "env=toy_games:Fragile-v0"
+    said = command("train", env, "train.steps=4096", *SMALL, "hydra.run.dir=run", fails=True).err
+    assert "The game crashed." in said and f"resume=run {env}" in said
+    assert "Name its game again" in command("train", "resume=run", fails=True).err
+    monkeypatch.setattr(toy_games.Fragile, "act", lambda self, sell: (sell, True))
+    assert command("train", "resume=run", env, "--json").json["steps"] == 4096
+
+
+def test_levels_are_evenly_spaced_and_differ_only_in_their_weights(command):
+    levels = train(command, "Chase", 8000, "levels=[easy,normal,hard]", "export=[c]")["levels"]
+    assert [level["name"] for level in levels] == ["easy", "normal", "hard"]
+    assert levels[0]["delay"] > levels[1]["delay"] > levels[2]["delay"] == 0
+    measured = [
+        command("evaluate", f"run/{level['brain']}", "--env", "toy_games:Chase-v0", "--episodes", 16, "--json").json
+        for level in levels
+    ]
+    lower, upper = np.diff([scores["mean_reward"] for scores in measured])
+    assert lower > 5 and lower == pytest.approx(upper, rel=0.25)
+    tables = [Path("run", level["weights"]).read_bytes() for level in levels]
+    assert tables[2] == Path("run/chase_v0.weights").read_bytes()
+    assert len({(len(table), table[-8:]) for table in tables}) == 1 and len(set(tables)) == 3
+
+    # A slow player does what a quick one did a little earlier.
+    easy, hard = (Brain.load(Path("run", levels[n]["brain"])) for n in (0, 2))
+    ramp = np.linspace(-1, 1, 41)[:, None]
+    slow = easy.decide_many(easy.replay(ramp)).outputs[20:]
+    quick = hard.decide_many(hard.replay(ramp - 0.05 * levels[0]["delay"])).outputs[20:]
+    np.testing.assert_allclose(slow, quick, atol=1e-4)
+    train(command, "Chase", 0)
+    assert not Path("run/levels").exists()
+
+
+def test_a_sweep_names_the_brain_with_the_highest_reward(command):
+    found = command(
+        "train", "env=toy_games:Doors-v0", *SMALL, "-m", "train.steps=0,3000", "--json"
+    ).json
+    assert found["runs"][1]["score"] > found["runs"][0]["score"]
+    assert Path(found["best"]).parent.name == "1"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train env=CartPol-v1", "Did you mean: `CartPole`?"),
+        ("train env=no_such_module:X-v0", "No module named 'no_such_module'"),
+        ("train task.env=toy_games:Rent-v0", "only a registered game"),
+        ("train task.env=godot:game", "only a registered game"),
+        ("train env=CartPole-v1 task.inputs=[a,b]", "it has 2 inputs (a, b), and the game 4"),
+        ("train env=CartPole-v1 task.axes=[push]", "'push' is an axis"),
+        ("train env=CartPole-v1 train.momentum=0.5", "no setting train.momentum"),
+        ("train env=CartPole-v1 model=risk", "model.name"),
+        ("train env=CartPole-v1 --watch", "cannot be used with a game"),
+        ("train task=npc_decision train.steps=5", "Name a game with env="),
+        ("record --env CartPole-v1 --out a.csv", "no player of its own"),
+        ("evaluate brain.json", "--env ENV"),
+    ],
+)
+def test_a_mistake_is_named(command, arguments, message):
+    assert message in command(*arguments.split(), fails=True).err
