@@ -138,13 +138,21 @@ def test_levels_are_evenly_spaced_and_differ_only_in_their_weights(command):
     assert [level["name"] for level in levels] == ["easy", "normal", "hard"]
     assert levels[0]["delay"] > levels[1]["delay"] > levels[2]["delay"] == 0
     measured = [
-        command("evaluate", f"run/{level['brain']}", "--env", "toy_games:Chase-v0", "--episodes", 16, "--json").json
+        command(
+            "evaluate",
+            f"run/{level['brain']}",
+            "--env",
+            "toy_games:Chase-v0",
+            "--episodes",
+            16,
+            "--json",
+        ).json
         for level in levels
     ]
     lower, upper = np.diff([scores["mean_reward"] for scores in measured])
     assert lower > 5 and lower == pytest.approx(upper, rel=0.25)
     tables = [Path("run", level["weights"]).read_bytes() for level in levels]
-    assert tables[2] == Path("run/chase_v0.weights").read_bytes()
+    assert tables[2] == next(Path("run").glob("*.weights")).read_bytes()
     assert len({(len(table), table[-8:]) for table in tables}) == 1 and len(set(tables)) == 3
 
     # A slow player does what a quick one did a little earlier.

@@ -136,7 +136,9 @@ def _save_level(folder: Path, name: str, level: Level, played: Episodes) -> dict
     files = {"brain": f"{_LEVELS}/{name}.json", "weights": f"{_LEVELS}/{name}.weights"}
     level.brain.save(folder / files["brain"])
     made = render(level.brain.record, "c", learn=True)
-    write_atomically(folder / files["weights"], next(made[n] for n in made if n.endswith(".weights")))
+    write_atomically(
+        folder / files["weights"], next(made[n] for n in made if n.endswith(".weights"))
+    )
     about = {"name": name, "delay": level.delay, "aim": level.aim}
     return about | files | _scores(played, level.brain)
 
