@@ -38,6 +38,13 @@ def random_rows(seed):
         )
 
 
+def fits(cell, value):
+    if cell is None or cell == "absent" or isinstance(value, str):
+        return cell in (None, value) or (cell == "absent" and value != value)
+    low, _, high = cell.partition("..")
+    return eval(f"value {cell}") if cell[0] in "<>" else int(low) <= value <= int(high or low)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_findings_are_those_of_going_through_the_rows_by_hand(tmp_path, seed):
     rows = list(random_rows(seed))
@@ -65,6 +72,10 @@ def test_findings_are_those_of_going_through_the_rows_by_hand(tmp_path, seed):
         differing - forbidden,
         forbidden,
     )
+    holes = result["details"]["holes"]
+    for state in (state for state, row in first.items() if state[0]):
+        inside = any(all(map(fits, (hole.get(s.name) for s in INPUTS), state)) for hole in holes)
+        assert inside == (first[state] is None)
     # A sample of three states comes to the same.
     sampled = audit(brain, limit=0, samples=3)
     assert sampled["details"]["shadowed"] == shadowed

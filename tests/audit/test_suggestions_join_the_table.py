@@ -11,6 +11,7 @@ import npcbrain
 from npcbrain.tasks.dataset import load_dataset
 from npcbrain.tasks.task import load_task
 
+BRIEF = ["train.epochs=5", "train.restarts=1"]
 LAYOUTS = {
     "german-excel": ("Weite;Waffe;tun\r\n0,5;Axt;geh\r\n8,5;Bogen;steh\r\n3;Axt;steh\r\n", ""),
     "tabs-and-decimal-commas": ("x\tdo\n1,5\tgo\n8,5\tstay\n3\tstay\n", ""),
@@ -34,7 +35,7 @@ def suggest(capsys, table, fields, count):
     """Gives the task's file, and the suggested states as raw values."""
     task = Path("task.yaml")
     task.write_text(f"data: {table}\n{fields}\n")
-    brain = npcbrain.train(task, ["train.epochs=5", "train.restarts=1"], "run").brain
+    brain = npcbrain.train(task, BRIEF, "run").brain
     result = run(capsys, "audit", "run", "--suggest", count, "--samples", 2000, "--json")[1]
     states = [brain.raw_state(row["state"]) for row in result["suggestions"]["rows"]]
     assert len(states) == count
@@ -67,6 +68,40 @@ def test_a_table_that_is_not_text(tmp_path, monkeypatch, capsys, file):
     task, states = suggest(capsys, file, "", 1)
     both = load_dataset(load_task(task, {"data": [file, "suggestions.csv"]}))
     assert np.array_equal(both.states[3:], states)
+
+
+DESIGNS = {
+    "whole numbers": ("x,foe,do\n<3,*,a\n5..7,orc,b\n>8,elf/orc,b\n4,troll,a\n", ""),
+    "decimal commas": ("x;y;do\n<=-1,5;*;a\n0,5..2;>1;b\n>2;<0,25;a\n", ""),
+    "units": ("hp,far,do\n<25%,*,a\n>50%,<3 m,b\n*,>8 m,a\n", ""),
+    "memory and rules": (
+        "d,gone,armed,do\n<2,*,yes,b\n>5,*,*,a\n,<4,no,a\n,never,*,a\n",
+        "inputs:\n  x: {type: float, min: -9, max: 9, optional: true}\n"
+        "  ammo: {type: int, min: 0, max: 3}\n  armed: {}\n"
+        "derived: {d: abs(x), gone: since(present(x))}\n"
+        "actions: {a: {}, b: {requires: ammo > 0 and since(action == b) > 2}}",
+    ),
+}
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_rows_for_a_table_of_patterns_close_its_holes(
+    tmp_path, monkeypatch, capsys, design
+):
+    monkeypatch.chdir(tmp_path)
+    table, task, (text, fields) = Path("rows.csv"), Path("task.yaml"), DESIGNS[design]
+    table.write_text(text)
+    task.write_text(f"data: rows.csv\n{fields}\n")
+    npcbrain.train(task, BRIEF, "run")
+    options = "--suggest", 30, "--samples", 2000, "--json"
+    before = run(capsys, "audit", "run", *options)[1]
+    assert before["uncovered"] and before["suggestions"]["appendable"]
+    header, *rows = Path("suggestions.csv").read_text().splitlines(keepends=True)
+    assert text.startswith(header) and 1 < len(rows) < 10
+    table.write_text(text + "".join(rows))
+    npcbrain.train(task, BRIEF, "next")
+    after = run(capsys, "audit", "next", *options)[1]
+    assert (after["uncovered"], after["shadowed"], after["suggestions"]["rows"]) == (0, 0, [])
 
 
 PLAY = "match,x,foe,move,hand,fire,aim\n" + "".join(

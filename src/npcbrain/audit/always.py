@@ -12,8 +12,10 @@ from npcbrain.audit.branches import joined
 from npcbrain.audit.outcomes import Outcomes, Outputs
 from npcbrain.audit.space import Space
 from npcbrain.brain.decision import Decisions
+from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Flags, Floats, Indices
 from npcbrain.brain.heads import output_rules
+from npcbrain.brain.record import Record
 
 
 def deciding_rules(outcomes: Outcomes, states: Floats, made: Decisions) -> Indices:
@@ -26,6 +28,13 @@ def deciding_rules(outcomes: Outcomes, states: Floats, made: Decisions) -> Indic
         decides = made.insisted[:, rule.then] & rule.when.holds(states)
         found[decides, outcomes.result_of[rule.then]] = number
     return found
+
+
+def always_trees(record: Record) -> list[Node]:
+    """For each rule: where it holds, and its output is allowed."""
+    requires = output_rules(record.head)
+    pairs = ((rule.when, requires[rule.then]) for rule in record.always)
+    return [joined("and", [each.tree for each in pair if each]) for pair in pairs]
 
 
 class AlwaysRules:
@@ -51,11 +60,7 @@ class AlwaysRules:
 
     def probes(self) -> Iterator[Floats]:
         """For each rule that has decided nothing in a sample, states in which it may."""
-        requires = output_rules(self.space.record.head)
-        trees = [
-            joined("and", [each.tree for each in (rule.when, requires[rule.then]) if each])
-            for rule in self.rules
-        ]
+        trees = always_trees(self.space.record)
         idle = np.flatnonzero(~self.taken.diagonal()).tolist()
         if not idle:
             return

@@ -116,7 +116,7 @@ class Boxes:
             found = [self.whole]
             for arg in node.args:
                 found = [box & other for other in self._boxes(arg) for box in found]
-                found = [box for box in found if self._filled(box).all()]
+                found = [box for box in found if self.filled(box).all()]
                 if len(found) > _MOST_BOXES:
                     raise _TooMany
             return found
@@ -135,7 +135,7 @@ class Boxes:
             box[self.spans[number]] = np.isnan(values) == (node.op == "absent")
         return [box] if box[self.spans[number]].any() else []
 
-    def _filled(self, boxes: Flags) -> Flags:
+    def filled(self, boxes: Flags) -> Flags:
         """[..., pieces] → [..., values]: it has a piece of that value."""
         return np.asarray(np.logical_or.reduceat(boxes, self.starts[:-1], axis=-1))
 
@@ -147,7 +147,7 @@ class Boxes:
         own = [self.whole] if rule is None else self.own[rule]
         rivals = np.flatnonzero(np.isin(self.owners, others))
         left = [(box & valid, rivals) for box in own or () for valid in self.valid]
-        left = [entry for entry in left if self._filled(entry[0]).all()]
+        left = [entry for entry in left if self.filled(entry[0]).all()]
         found: list[Flags] = []
         by: set[int] = set()
         for _ in range(_MOST_STEPS):
@@ -155,14 +155,14 @@ class Boxes:
                 break
             box, near = left.pop()
             self.work += (len(near) + 100) * len(box)
-            near = near[self._filled(self.boxes[near] & box).all(axis=1)]
+            near = near[self.filled(self.boxes[near] & box).all(axis=1)]
             if not len(near):
                 found.append(box)
                 continue
             # What the first of them leaves of the box, as boxes that do not overlap.
             first, rest = self.boxes[near[0]], box.copy()
             by.add(int(self.owners[near[0]]))
-            for value in np.flatnonzero(self._filled(box & ~first)):
+            for value in np.flatnonzero(self.filled(box & ~first)):
                 span, outside = slice(*self.starts[value : value + 2]), rest.copy()
                 outside[span] &= ~first[span]
                 rest[span] &= first[span]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from npcbrain.audit.outcomes import case_text, decision_text, value_text
+from npcbrain.audit.outcomes import case_text, decision_text, state_text, value_text
 from npcbrain.audit.space import PARTS
 from npcbrain.brain.errors import listing
 
@@ -221,6 +221,8 @@ def _pattern_findings(result: Result) -> list[Finding]:
         ),
         _gaps(result),
     ]
+    holes = (state_text(cells, len(cells)) for cells in result["details"]["holes"])
+    found[0].lines[:0] = [Line(f"no row for {cells}") for cells in holes if cells]
     if result["forbidden_states"]:
         found.append(_states(result, "forbidden_states", "Forbidden rows", "note", forbids, row))
     return found

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from npcbrain.audit.always import always_trees
 from npcbrain.audit.boxes import Boxes
-from npcbrain.audit.branches import joined
+from npcbrain.audit.holes import holes
 from npcbrain.audit.outcomes import Outcomes, Outputs, Shortlist
 from npcbrain.audit.space import Space, distinct
 from npcbrain.brain.decision import Decisions
 from npcbrain.brain.examples import Pattern, first_patterns
 from npcbrain.brain.fields import Flags, Floats, Indices
-from npcbrain.brain.heads import ChoiceHead, output_rules
+from npcbrain.brain.heads import ChoiceHead
 
 Report = tuple[dict[str, Any], dict[str, Any]]  # by key: the counts, and their examples
 _KEYS = ("shadowed", "wrong_states", "forbidden_states")
@@ -68,19 +71,32 @@ class Patterns:
             found.add(states, flags, turns)
         return first, wrong
 
+    @cached_property
+    def boxes(self) -> Boxes:
+        """Of the rows, and then of the `always` rules where one is all of a decision."""
+        record, trees = self.space.record, [row.when.tree for row in self.rows]
+        if isinstance(record.head, ChoiceHead):
+            trees += always_trees(record)
+        return Boxes(self.space, trees)
+
+    @cached_property
+    def _between_rows(self) -> Floats:
+        """Uncovered states, however few of their kind there are."""
+        states = self.boxes.free(None, range(len(self.boxes.rules)), _MOST_HOLES).states
+        insisted = self.outcomes.brain.decide_many(states).insisted
+        return np.asarray(states[~self.outcomes.by_result(insisted).all(axis=1)])
+
+    def holes(self, uncovered: Floats) -> Iterator[tuple[Floats, dict[str, str]]]:
+        """Those that these states lie in, and then any others."""
+        states = np.concatenate([uncovered, self._between_rows])
+        return holes(self.boxes, len(self.rows), states)
+
     def narrow_states(self, known: Floats) -> Floats:
         """What a sample has missed: a state of each row that can be first, and some of no row.
 
         After it, a row stays idle only if that is certain. `known` has a state for most rows.
         """
-        space, record = self.space, self.space.record
-        trees = [row.when.tree for row in self.rows]
-        if isinstance(record.head, ChoiceHead):  # Otherwise a rule decides only a part.
-            requires = output_rules(record.head)
-            parts = ((rule.when, requires[rule.then]) for rule in record.always)
-            trees += [joined("and", [each.tree for each in pair if each]) for pair in parts]
-        boxes, found = Boxes(space, trees), [known[space.valid(known)]]
-        found.append(boxes.free(None, range(len(trees)), _MOST_HOLES).states)
+        boxes, found = self.boxes, [known[self.space.valid(known)], self._between_rows]
         winners = set(first_patterns(self.rows, found[0]).tolist())
         for number in sorted(self.idle.keys() - winners):
             answer = boxes.free(number, range(number))
@@ -94,16 +110,19 @@ class Patterns:
 
     @staticmethod
     def unchecked() -> Report:
-        return dict.fromkeys(_KEYS), {key: [] for key in _KEYS}
+        return dict.fromkeys(_KEYS), {key: [] for key in (*_KEYS, "holes")}
 
-    def result(self) -> Report:
+    def result(self, uncovered: Floats) -> Report:
+        found = islice(self.holes(uncovered), self.show) if len(uncovered) else ()
         shadowed = [
             {"place": self.place(number), "by": [self.place(other) for other in sorted(by)]}
             for number, by in list(self.idle.items())[: self.show]
         ]
         counts = len(self.idle), self.wrong.count, self.forbidden.count
         cases = shadowed, self._cases(self.wrong.states), self._cases(self.forbidden.states)
-        return dict(zip(_KEYS, counts, strict=True)), dict(zip(_KEYS, cases, strict=True))
+        return dict(zip(_KEYS, counts, strict=True)), dict(zip(_KEYS, cases, strict=True)) | {
+            "holes": [cells for _, cells in found]
+        }
 
     def _cases(self, states: Floats) -> list[dict[str, Any]]:
         pairs = zip(self.outcomes.cases(states), first_patterns(self.rows, states), strict=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -66,8 +66,9 @@ def distinct(states: Floats) -> Indices:
     return np.sort(np.unique(state_hashes(states), return_index=True)[1])
 
 
-def _widened(spec: Input, place: int, trees: list[Node]) -> Input:
+def _widened(specs: Sequence[Input], place: int, trees: list[Node]) -> Input:
     """A memory's range is only that of the table. Time starts at 0, and runs past every rule's."""
+    spec = specs[place]
     if not isinstance(spec, Memory) or spec.declared or spec.values or spec.type == "bool":
         return spec
     sides = (node.args for tree in trees for node in tree.walk() if node.op in COMPARISONS)
@@ -78,6 +79,9 @@ def _widened(spec: Input, place: int, trees: list[Node]) -> Input:
             room = abs(cut) / 10 or 1
             low, high = min(low, cut - room), max(high, cut + room)
     low = 0 if timed else low
+    source = spec.args[0].index if spec.op in ("prev", "last", "smooth") else None
+    if source is not None and specs[source].declared:  # It never leaves that one's range.
+        low, high = np.clip([low, high], specs[source].min, specs[source].max).tolist()
     ends = (low, high) if spec.type == "float" else (math.floor(low), math.ceil(high))
     return spec.model_copy(update=dict(zip(("min", "max"), ends, strict=True)))
 
@@ -100,7 +104,8 @@ class Space:
         self.further = list(further)
         trees = [rule.tree for rule in record.rules] + self.further
         trees += [spec.tree for spec in record.derived if spec.net]
-        self.specs = specs = [_widened(s, place, trees) for place, s in enumerate(record.state)]
+        stored = record.state
+        self.specs = specs = [_widened(stored, place, trees) for place in range(len(stored))]
         self.read = np.array([spec.net for spec in specs])
         self.read[places_in(trees)] = True
         self.low = np.array([first_value(spec) for spec in specs], np.float32)

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.branches import places_in
 from npcbrain.audit.findings import counted
 from npcbrain.audit.outcomes import Outputs
+from npcbrain.audit.patterns import Patterns
 from npcbrain.audit.solver import rounded
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Floats
 from npcbrain.brain.heads import AxesHead, ButtonsHead
+
+Picked = tuple[Floats, list[dict[str, str]]]  # states, and the cells of a row around each
 
 
 def pool_size(count: int) -> int:
@@ -73,58 +76,63 @@ def new_file(chosen: Path | None) -> Path:
     )
 
 
+def _for_holes(patterns: Patterns, pool: Floats, count: int, columns: Collection[str]) -> Picked:
+    """For a designer's table, a row for each hole in it, as far as its columns can tell them apart.
+
+    It goes below the others, and so takes only the states that they leave.
+    """
+    found: dict[tuple[tuple[str, str], ...], Floats] = {}
+    for state, cells in patterns.holes(pool):
+        found.setdefault(tuple(pair for pair in cells.items() if pair[0] in columns), state)
+        if len(found) == count:
+            break
+    return np.array([*found.values()], np.float32).reshape(-1, pool.shape[1]), [*map(dict, found)]
+
+
 def write_suggestions(sweep: Sweep, count: int, file: Path) -> dict[str, Any]:
     from npcbrain.tasks.tables.writing import layout_of, write_table  # loads polars
 
-    states, guesses = suggestions(sweep, count)
-    record, patterned = sweep.brain.record, bool(sweep.patterns)
-    appendable = not record.table.lag
+    record, outcomes = sweep.brain.record, sweep.outcomes
+    layout = own = layout_of(sweep.brain, sweep.examples)
+    if sweep.patterns:
+        columns = [spec.name for spec in record.values if own.holding([spec.name]) == own]
+        states, cells = _for_holes(sweep.patterns, sweep.doubts.states, count, columns)
+        guesses = _guesses(sweep, states)
+    else:
+        (states, guesses), cells = suggestions(sweep, count), []
+        layout = own.holding([spec.name for spec in record.memory])
     if len(states):
-        own = layout_of(sweep.brain, sweep.examples)
-        # What nothing reads must not narrow a designer's row to the one value that it has here.
-        unread = sweep.space.about()["unread"] if patterned else []
-        unread += [
-            s.name
-            for s in record.derived
-            if patterned and not sweep.space.read[places_in([s.tree])].all()
-        ]
-        layout = own.holding([name for name in sweep.brain.state_names if name not in unread])
-        appendable &= layout == own
         # With a lag, a table's label answers the state so many rows above it.
         rows = np.arange(len(states) + record.table.lag)
         asked, answers = rows.clip(max=len(states) - 1), (rows - record.table.lag).clip(min=0)
-        write_table(file, record, layout, states[asked], guesses[answers], unread)
+        write_table(file, record, layout, states[asked], guesses[answers], cells)
+    derived = outcomes.derived(states)
     return {
         "file": str(file) if len(states) else None,
         "asked": count,
-        "appendable": appendable,
+        "appendable": layout == own and not record.table.lag,
         "lag": record.table.lag,
         "rows": [
-            {"state": sweep.outcomes.state(state), **derived, "guess": sweep.outcomes.show(guess)}
-            for state, derived, guess in zip(
-                states, sweep.outcomes.derived(states), guesses, strict=True
-            )
+            {"state": outcomes.state(state), **derived[row], "guess": outcomes.show(guesses[row])}
+            | ({"cells": cells[row]} if cells else {})
+            for row, state in enumerate(states)
         ],
     }
 
 
-def suggestions_text(written: dict[str, Any], patterned: bool = False) -> str:
+def suggestions_text(written: dict[str, Any]) -> str:
     if not written["file"]:
         return "No suggestions: the table has a row for every state that the net decides."
-    rows = len(written["rows"])
-    fewer = " (there are no more)" if rows < written["asked"] else ""
-    widen = " widen their cells to ranges or *," * patterned
+    rows, lag = written["rows"], written["lag"]
+    fewer = " (there are no more)" if len(rows) < written["asked"] else ""
+    noun, add = ("row", "put them last in") if "cells" in rows[0] else ("state", "add the rows to")
     add = (
-        "add the rows to your table"
+        f"{add} your table"
         if written["appendable"]
-        else "name the file beside your table under `data`"
+        else "name the file beside your table in `data`"
     )
-    lag = (
-        f" As in the recording, each label stands {counted(written['lag'], 'row')} below its state."
-    )
+    late = f" As in the recording, each label stands {counted(lag, 'row')} below its state."
     return (
-        f"Wrote {counted(rows, 'state')}{fewer} to {written['file']}, the most useful first. "
-        f"Their labels are only guesses: correct them,{widen} {add} and train again."
-        + lag
-        * bool(written["lag"])
+        f"Wrote {counted(len(rows), noun)}{fewer} to {written['file']}, the most useful first. "
+        f"Their labels are only guesses: correct them, {add} and train again.{late if lag else ''}"
     )

@@ -210,7 +210,9 @@ class Sweep:
             self.always.meet_rows(examples.states, made, rows, examples.targets, examples.place)
             mistakes = outcomes.differences(made.outputs, examples.targets)
             self._tally("wrong_rows", mistakes, examples.counts * ~examples.held_out)
-        counts, cases = self.patterns.result() if self.patterns else Patterns.unchecked()
+        counts, cases = (
+            self.patterns.result(self.unseen.states) if self.patterns else Patterns.unchecked()
+        )
         unseen = outcomes.cases(self.unseen.states)
         chosen = compress(zip(names, self.chosen.tolist(), strict=True), outcomes.discrete)
         return {

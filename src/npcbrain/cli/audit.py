@@ -93,7 +93,7 @@ def command(
         texts.append(changes.changes_text(changed))
     if suggest and file:
         result["suggestions"] = suggesting.write_suggestions(sweep, suggest, file)
-        texts.append(suggesting.suggestions_text(result["suggestions"], bool(sweep.patterns)))
+        texts.append(suggesting.suggestions_text(result["suggestions"]))
     if report:
         note(f"Wrote {report_on(loaded, others)}.")
     print_json(result) if json else print("\n\n".join(texts))

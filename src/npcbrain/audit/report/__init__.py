@@ -64,6 +64,10 @@ def render_page(brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] =
     states = min(max(_MOST_PRODUCTS // products, 200), _MOST_STATES)
     sweep = Sweep(brain, Space(record, states, states), examples_of(brain), rivals, _SHOW)
     result = sweep.run()
+    if sweep.patterns:  # One state of each row says little. The audit counts all that are wrong.
+        metrics = {
+            key: value for key, value in metrics.items() if key not in ("train", "baselines")
+        }
     table = policy.table(sweep)
     heeded, shuffled_rows = policy.shuffled(sweep, states)
     by_net = [scores.by_output(*each) for each in scores.scored(metrics)]
@@ -108,7 +112,7 @@ def _stale(metrics: dict[str, Any], result: dict[str, Any]) -> list[str]:
     train, table = metrics.get("train") or {}, result["table"]
     if train.get("accuracy") is None or not table or table["rows"] != train["rows"]:
         return []
-    if result["uncovered"] is not None or result["kind"] == "mixed":  # These count otherwise.
+    if result["kind"] == "mixed":  # Its accuracy leaves the axes out.
         return []
     wrong = round((1 - train["accuracy"]) * train["rows"])
     if wrong == result["wrong_rows"] or not table["complete"]:

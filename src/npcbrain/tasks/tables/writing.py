@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -21,10 +21,12 @@ from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import BOOLEAN_WORDS, Floats, find_name, fold, shortest
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.heads import ChoiceHead, result_names, sections
+from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import TASK_FILE
 from npcbrain.tasks.tables import values
 from npcbrain.tasks.tables.cells import Column, clean
+from npcbrain.tasks.tables.conditions import ANY
 from npcbrain.tasks.tables.grid import NoRows
 from npcbrain.tasks.tables.sheet import rows_of
 from npcbrain.tasks.tables.spelling import NUMBER, PARTS_OF_ONE, is_commented
@@ -34,7 +36,8 @@ from npcbrain.tasks.tables.text import decode, read_text
 from npcbrain.tasks.task import Task, load_task
 
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")  # which a reader may take for 1234
-ANY = "*"
+Patterns = Sequence[Mapping[str, str]]  # for each row, its cells such as `>2`, by name
+_AMOUNT = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 Targets = np.ndarray[Any, Any]  # action indices [rows], or [rows, results]
 
 
@@ -188,11 +191,11 @@ def write_table(
     layout: Layout,
     states: Floats,
     targets: Targets,
-    wild: Collection[str] = (),
+    patterns: Patterns = (),
 ) -> None:
-    """`states` is [rows, state]. The columns named in `wild` get `*`, for any value."""
+    """`states` is [rows, state]. `patterns` stand in their place, with `*` for the rest."""
     header = [[_cell(name, layout) for name in layout.columns]] * layout.has_header
-    text = _text([*header, *_rows(record, layout, states, targets, wild)], layout)
+    text = _text([*header, *_rows(record, layout, states, targets, patterns)], layout)
     # Excel takes a file for UTF-8 only if it starts with a byte order mark, and so does a task
     # that names another encoding.
     write_atomically(
@@ -264,15 +267,34 @@ def _labels(record: Record, layout: Layout, targets: Targets) -> dict[str, list[
     return filled
 
 
+def _pattern(record: Record, spec: Input, cell: str, layout: Layout) -> str | float:
+    """With its numbers as the table writes them."""
+    if spec.optional and cell == spec.display(np.nan):
+        return ""
+    if spec.type == "bool" and cell != ANY:
+        return int(cell)
+    unit = (record.table.units or {}).get(spec.name)
+    form = layout.units.get(spec.name) or (unit and "{}" + unit)
+
+    def written(number: re.Match[str]) -> str:
+        return _quantity(float(number[0]), form, layout) if form else _number(number[0], layout)
+
+    return cell if spec.values else _AMOUNT.sub(written, cell)
+
+
 def _rows(
-    record: Record, layout: Layout, states: Floats, targets: Targets, wild: Collection[str] = ()
+    record: Record, layout: Layout, states: Floats, targets: Targets, patterns: Patterns = ()
 ) -> list[list[str]]:
     known = [*states.T, *(spec.tree.evaluate(states) for spec in record.derived)]
     filled: dict[str, list[Any]] = {
         spec.name: ["" if spec.optional and v != v else spec.display(v) for v in column.tolist()]
         for spec, column in zip(record.values, known, strict=True)
     }
-    filled |= {name: [ANY] * len(states) for name in wild} | _labels(record, layout, targets)
+    for spec in record.values if patterns else ():
+        filled[spec.name] = [
+            _pattern(record, spec, row.get(spec.name, ANY), layout) for row in patterns
+        ]
+    filled |= _labels(record, layout, targets)
     for name, value in layout.constants.items():
         filled[name] = [int(value) if value % 1 == 0 else value] * len(states)
     # Other columns stay empty, except where an empty cell could not be told from none.
