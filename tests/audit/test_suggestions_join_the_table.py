@@ -85,9 +85,7 @@ DESIGNS = {
 
 
 @pytest.mark.parametrize("design", DESIGNS)
-def test_rows_for_a_table_of_patterns_close_its_holes(
-    tmp_path, monkeypatch, capsys, design
-):
+def test_rows_for_a_table_of_patterns_close_its_holes(tmp_path, monkeypatch, capsys, design):
     monkeypatch.chdir(tmp_path)
     table, task, (text, fields) = Path("rows.csv"), Path("task.yaml"), DESIGNS[design]
     table.write_text(text)
