@@ -1,6 +1,7 @@
 """What one edited row of a stealth guard's table changes, with and without `from=`."""
 
 import argparse
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -53,11 +54,12 @@ def changed_shares(folder: Path, rows: int, seed: int) -> list[float]:
     return shares
 
 
-def watch_seconds(folder: Path, saves: int) -> list[float]:
+def watch_seconds(task: Path, saves: int) -> list[float]:
     """From each save until `--watch` has trained, exported and printed the changes."""
-    actions = designed(states := draw(np.random.default_rng(0), 24))
-    npcbrain.train(write(folder, states, actions), [], folder / "old")
-    command = ["-m", "npcbrain", "train", "guard.yaml", "--watch", "from=old", "export=[lua]"]
+    folder, table = task.parent, task.with_suffix(".csv")
+    npcbrain.train(task, [], folder / "old")
+    command = ["-m", "npcbrain", "train", task.name, "--watch", "from=old", "export=[gdscript]"]
+    rows = [line.split(",") for line in table.read_text().splitlines()]
     options: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     seconds: list[float] = []
     began = None
@@ -68,9 +70,10 @@ def watch_seconds(folder: Path, saves: int) -> list[float]:
             if len(seconds) == saves:
                 process.kill()
                 break
-            actions[len(seconds)] = "listen" if actions[len(seconds)] != "listen" else "patrol"
+            row = rows[1 + len(seconds) % (len(rows) - 1)]
+            row[-1] = "search" if row[-1] != "search" else "patrol"
             began = time.perf_counter()
-            write(folder, states, actions)
+            table.write_text("".join(",".join(cells) + "\n" for cells in rows))
     return seconds
 
 
@@ -92,5 +95,14 @@ def main(argv: list[str]) -> None:
             ).T
             own = f"{tuned.mean():.2%} | {tuned.max():.2%} | {(tuned < 0.01).sum()} of {tables}"
             print(f"| {rows} | {own} | {afresh.mean():.1%} |", flush=True)
-        seconds = watch_seconds(folder, 9)
-    print(f"--watch: {np.median(seconds):.2f} s per save (the slowest {max(seconds):.2f} s)")
+        states = draw(np.random.default_rng(0), 24)
+        guide = shutil.copytree(Path(__file__).parents[1] / "examples/guard", folder / "guide")
+        tasks = {
+            "24 rows": write(folder, states, designed(states)),
+            "the guide": guide / "guard.yaml",
+        }
+        for what, file in tasks.items():
+            seconds = watch_seconds(file, 9)
+            print(
+                f"--watch, {what}: {np.median(seconds):.2f} s a save, at most {max(seconds):.2f} s"
+            )

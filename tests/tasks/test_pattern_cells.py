@@ -6,6 +6,7 @@ import pytest
 from npcbrain import UserError
 from npcbrain.brain.examples import first_patterns
 from npcbrain.tasks.dataset import load_dataset
+from npcbrain.tasks.findings import table_warnings
 from npcbrain.tasks.task import load_task
 from npcbrain.tasks.task_writer import task_text
 
@@ -59,6 +60,11 @@ def test_types_are_inferred_and_a_run_keeps_them(read, table, tmp_path):
 def test_text_that_is_declared_as_a_category_stays_one(read, entry):
     dataset = read("x,y\n*,p\n>2,q\n1..3,p\na/b,q\na,p\nb,p\n", inputs={"x": entry})
     assert not dataset.patterns and len(dataset.inputs[0].values) == 6
+
+
+def test_past_the_limit_such_cells_are_names_and_the_user_is_told(read):
+    dataset = read("x,y\n" + "*,p\n>2,q\n" * 251)
+    assert not dataset.patterns and "up to 500 rows: '*' in x" in table_warnings(dataset)[-1]
 
 
 def test_a_slash_is_part_of_a_name_unless_it_joins_known_values(read):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from random_patterns import first_row_wins, random_states, random_table
 
 import npcbrain
+from benchmarks.patterns import first_row_wins, random_states, random_table
 from npcbrain import Brain
 from npcbrain.training.patterns import fitting
 
