@@ -492,3 +492,12 @@ def test_a_recording_is_replayed_with_each_difference_marked(tmp_path, show):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate(check("layoutFaults")) == []
     assert page.evaluate(check("worstContrast"))[0] >= 4.5
+
+
+def test_the_map_hatches_just_what_no_pattern_covers(tmp_path, show):
+    brain = made(number("x"), number("y"), actions={"a": None, "b": "x > 99"})
+    page = show(with_patterns(tmp_path, brain, ("x < 0", 0)).path.parent)
+    page.select_option("#across", label="x")
+    page.select_option("#up", label="y")
+    covered, left = (np.array(page.evaluate(check("meanColour", [x, 0.2, 42]))) for x in (0.1, 0.9))
+    assert covered[:, 1].max() == 0 < left[:, 1].max()
