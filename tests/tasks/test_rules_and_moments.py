@@ -87,6 +87,8 @@ def test_a_table_may_spell_out_what_is_remembered(read):
     found = columns(read(task, PLAY, extra))
     assert found["lost_for"] == [NEVER, 0, 1, 2, 3, NEVER, 7]
     assert found["previous action"][-2:] == [0, -1]
+    earlier = read("inputs: [x]\nderived: {was: prev(action)}", "x,was,y\n1,b,a\n2,none,b\n")
+    assert columns(earlier)["was"] == [1, -1] and earlier.record.memory[-1].display(-1) == "none"
 
 
 def test_empty_cells_are_absent_where_declared_or_common_in_a_recording(read):

@@ -151,12 +151,7 @@ class Memory(Input):
     def display(self, raw: float) -> str | int | float:
         if self.op == "since" and raw >= NEVER:
             return NEVER_WORD
-        if (
-            self.op == "decided"
-            and self.values
-            and raw < 0
-            and "none" not in map(fold, self.values)
-        ):
+        if self.values and raw < 0 and not self.optional and "none" not in map(fold, self.values):
             return "none"
         return super().display(raw)
 

@@ -92,7 +92,10 @@ def _describe(brain: "Brain", decision: "Decision") -> str:
         lines.append(f"buttons: {', '.join(down) or 'none'}")
     if decision.axes:
         lines.append("axes: " + ", ".join(f"{k}={v:.6g}" for k, v in decision.axes.items()))
-    lines[-1] += " (the fallback)" * decision.fell_back
+    if decision.fell_back and len(lines) > 1:
+        lines.append("fell_back: true")
+    elif decision.fell_back:
+        lines[0] += " (the fallback)"
     if decision.insisted:
         lines.append(f"by an `always` rule: {', '.join(decision.insisted)}")
     width = max(map(len, brain.output_names))

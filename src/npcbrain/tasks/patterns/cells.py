@@ -181,7 +181,7 @@ class Cells:
             return [[Bound("==" if name == part else "!=", code)]]
         if spec.optional and fold(part) in ABSENT_WORDS:
             return [_ABSENT]
-        if op == "decided" and spec.values and fold(part) == "none":
+        if op and spec.values and fold(part) == "none":
             return [[Bound("==", UNKNOWN_CATEGORY)]]
         if op == "since" and fold(part) == NEVER_WORD:
             return [[Bound(">=", NEVER)]]

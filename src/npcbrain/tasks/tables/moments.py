@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from npcbrain.brain.fields import Flags, Floats, Indices, find_name, fold
-from npcbrain.brain.inputs import ABSENT_WORDS, NEVER, NEVER_WORD, Memory
+from npcbrain.brain.inputs import ABSENT_WORDS, NEVER, NEVER_WORD, UNKNOWN_CATEGORY, Memory
 from npcbrain.brain.record import Record
 from npcbrain.tasks.tables import values
 from npcbrain.tasks.tables.table import Table
@@ -48,12 +48,14 @@ def _given(table: Table, spec: Memory) -> tuple[Flags, Floats]:
     column = table.column(name, partial=True)
     special = {NEVER_WORD: NEVER} if spec.op == "since" else {}
     special |= dict.fromkeys(ABSENT_WORDS, math.nan) if spec.optional else {"": math.nan}
-    special |= {"none": spec.first, "-1": spec.first} if spec.op == "decided" else {}
+    if spec.values or spec.op == "decided":  # as before any decision
+        first = UNKNOWN_CATEGORY if spec.values else spec.first
+        special = {"none": first, "-1": UNKNOWN_CATEGORY} | special
     special = {word: x for word, x in special.items() if find_name(word, spec.values) is None}
     read = column.spread([special.get(fold(word), math.nan) for word in column.words]).copy()
     plain = ~column.holding(special)
-    if spec.op == "decided" and "-1" in special:
-        plain &= column.numbers != spec.first
+    if "-1" in special:
+        plain &= column.numbers != UNKNOWN_CATEGORY
     if plain.any():
         own = table.only(name, plain)
         fix = f"no value of {spec.name!r}"
