@@ -39,6 +39,7 @@ PARTS = {
     "crowd": "a crowd, per character",
     "languages": "one decision",
     "sizes": "size",
+    "steps": "one decision",
     "versions": "before → now",
 }
 SECONDS, TURN_SECONDS = 3.0, 0.01  # of each contestant: in all, and at a stretch
@@ -92,6 +93,16 @@ def skipping_nets() -> dict[str, Record]:
     }
 
 
+def stepped_nets() -> dict[str, Record]:
+    """The middle net with so many steps on each input."""
+    nets, (inputs, hidden, outputs) = {}, SHAPES[1]
+    for count in (0, 4, 16):
+        net, cuts = random_net((inputs * (count + 1), hidden, outputs)), np.linspace(-1, 1, count + 2)[1:-1]
+        specs = (spec.model_copy(update={"steps": tuple(cuts)}) for spec in net.inputs[:inputs])
+        nets[f"{inputs * count} steps"] = Record(**dict(net, inputs=tuple(specs)))
+    return nets
+
+
 def source_of(version: str, folder: Path) -> Path:
     """The `src` folder of a checkout, or of a commit of this repository."""
     if Path(version, "src/npcbrain").is_dir():
@@ -131,7 +142,7 @@ class Bench:
         """`source` is the `src` folder of the npcbrain that exports; by default, this one."""
         self.record, self.folder, self.compiler = record, folder, compiler
         self.earlier: Bench | None = None
-        self.runtimes: list[str] = []  # in which the two versions race
+        self.runtimes: list[str] = []  # in which versions or steps are timed
         Brain(record).save(folder / "brain.json")
         exporting = ["-m", "npcbrain", "export", "brain.json", "--to", "c,csharp,js,lua,gdscript"]
         root = source or Path(npcbrain.__file__).parents[1]
@@ -213,7 +224,14 @@ class Bench:
         column = {}
         for name in filter(_installed, [*CSHARP_BUILDS, *SCRIPTS]):
             with self.passes(name) as one_pass:
-                column["C#, " * (name in CSHARP_BUILDS) + name] = _time(*race(one_pass))
+                column[_row(name, "single")] = _time(*race(one_pass))
+        return column
+
+    def steps(self) -> _Column:
+        column = {}
+        for name, entry in [(name, entry) for name, entry in RACES if name in self.runtimes]:
+            with self.passes(name, entry) as one_pass:
+                column[_row(name, entry)] = _time(*race(one_pass, seconds=1))
         return column
 
     def versions(self) -> _Column:
@@ -223,8 +241,7 @@ class Bench:
         for name, entry in [(name, entry) for name, entry in RACES if name in self.runtimes]:
             with self.earlier.passes(name, entry) as before, self.passes(name, entry) as now:
                 old, new = race(before, now, seconds=1.5)
-            row = "C#, " * (name in CSHARP_BUILDS) + name + ", a crowd" * (entry == "crowd")
-            column[row] = f"{_time(old)} → {_beside(new, old)}"
+            column[_row(name, entry)] = f"{_time(old)} → {_beside(new, old)}"
         return column
 
     def sizes(self) -> _Column:
@@ -264,6 +281,10 @@ def _installed(name: str) -> bool:
     return not reason
 
 
+def _row(name: str, entry: str) -> str:
+    return "C#, " * (name in CSHARP_BUILDS) + name + ", a crowd" * (entry == "crowd")
+
+
 def _time(ns: float) -> str:
     for unit in ("ns", "µs"):
         if ns < 999.5:
@@ -284,19 +305,22 @@ def print_table(heading: list[str], rows: Iterable[list[str]]) -> None:
 
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench inference", description=__doc__)
-    parser.add_argument("--only", choices=list(PARTS)[:-1], action="append", help="only this")
+    parser.add_argument("--only", choices=list(PARTS)[:-2], action="append", help="only this")
+    parser.add_argument("--steps", action="store_true", help="time only nets with steps")
     parser.add_argument("--compiler", default="gcc")
     parser.add_argument(
         "--against", metavar="COMMIT|DIR", help="time only an earlier version and this"
     )
     names = list(dict(RACES))
     parser.add_argument(
-        "--runtime", choices=names, action="append", help="with --against: only this"
+        "--runtime", choices=names, action="append", help="with --against or --steps: only this"
     )
     options = parser.parse_args(argv)
-    parts = ["versions"] if options.against else options.only or list(PARTS)[:-1]
+    parts = ["versions"] if options.against else options.only or list(PARTS)[:-2]
     nets = {"-".join(map(str, sizes)): random_net(sizes) for sizes in SHAPES}
     nets |= skipping_nets() if options.against else {}
+    if options.steps:
+        parts, nets = ["steps"], stepped_nets()
     with tempfile.TemporaryDirectory() as folder:
         try:
             benches = [
@@ -304,8 +328,10 @@ def main(argv: list[str]) -> None:
                 for n, net in enumerate(nets.values())
             ]
             source = source_of(options.against, Path(folder)) if options.against else None
-            for n, bench in enumerate(benches if source else []):
-                bench.earlier = Bench(bench.record, Path(folder, f"old{n}"), bench.compiler, source)
+            for n, bench in enumerate(benches if source or options.steps else []):
+                if source:
+                    place = Path(folder, f"old{n}")
+                    bench.earlier = Bench(bench.record, place, bench.compiler, source)
                 bench.runtimes = [x for x in options.runtime or names if x == "C" or _installed(x)]
             for part in parts:
                 columns = [getattr(bench, part)() for bench in benches]

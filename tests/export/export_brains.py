@@ -238,7 +238,7 @@ def pilot(name="pilot"):
 
 
 def later_kinds(integer=False):
-    return [soldier("timed", clock=4) if integer else guard(), soldier(), tapper(), pilot()]
+    return [*([soldier(clock=4)] if integer else [guard(), soldier()]), tapper(), pilot()]
 
 
 def widened(record):

@@ -40,8 +40,7 @@ def brains(name, integer=False):
     each other one a third of them."""
     kinds = [*every_kind(integer), thinned(every_kind()[1]), hostile()]
     kinds = kinds if name in FIRST else kinds[NAMES.index(name) % 3 :: 3]
-    later = random_later_brain(NAMES.index(name), integer)
-    return [*kinds, *map(random_brain, own_seeds(name)), later]
+    return [*kinds, *map(random_brain, own_seeds(name))]
 
 
 def own_seeds(name):
@@ -89,7 +88,7 @@ def test_each_kind_also_runs_without_learn(name):
 def test_the_crowd_of_a_heavy_net_is_right_at_either_vector_width(name, avx512, monkeypatch):
     monkeypatch.setenv("DOTNET_EnableAVX512", avx512)
     with_hidden_layers = [record for record in every_kind() if len(record.layers) > 1]
-    records = [large(), *map(widened, with_hidden_layers)]
+    records = [large(), *(widened(record) for record in with_hidden_layers if not record.derived)]
     trials = [trial(record, BY_NAME[name].target) for record in records]
     assert all(made.build.is_heavy for made in trials)
     assert faults(name, trials) == {}

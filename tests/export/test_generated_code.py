@@ -255,9 +255,10 @@ def test_csharp_under_a_german_locale_allocates_nothing_and_keeps_names(tmp_path
 def test_csharp_compiles_as_unity_does(tmp_path):
     """C# 9 against .NET Standard alone."""
     runtime(".NET")
-    for record, whole in zip(every_kind(), every_kind(integer=True), strict=True):
+    for record in every_kind():
         export(record, "csharp", tmp_path, learn=True)
-        export(renamed(whole, f"whole {record.name}"), "csharp", tmp_path, integer=True)
+    for record in every_kind(integer=True):
+        export(renamed(record, f"whole {record.name}"), "csharp", tmp_path, integer=True)
     version, folder = call(["dotnet", "--list-sdks"], tmp_path).splitlines()[-1].split(" ", 1)
     sdk = Path(folder.strip("[]"), version)
     flags = ["-langversion:9", "-nostdlib", f"-r:{sdk / 'ref/netstandard.dll'}", "-warnaserror"]

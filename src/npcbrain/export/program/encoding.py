@@ -27,7 +27,7 @@ def take_state() -> None:
 
 @routine
 def steps_passed(x: float, first: int, count: int) -> int:
-    """How many of so many steps, from the first on, are at most x."""
+    """How many of a number's steps are at most x. They rise, so it searches by halves."""
     passed: int = 0
     for k in range(s.stride_count):
         further = passed + s.STRIDES[k]

@@ -85,7 +85,7 @@ def declare(program: Program) -> SimpleNamespace:
     bounded = (place < inputs and spec.bounded for place, spec in enumerate(specs))
     each("BOUNDED", bounded, "1 for each that counts as out of range past its ends", 1)
     flags = (first + (len(spec.values) or 1) for first, spec in zip(firsts, specs, strict=True))
-    fixed("FIRST_FLAGS", tuple(flags), "each input's features for being present and for its steps")
+    fixed("FIRST_FLAGS", tuple(flags), "where each input's flags start")
     fixed("FIRST_ACTIVE", starts(active), "of each input")
     each("STEP_COUNTS", steps, "of each input", 0)
     fixed("FIRST_STEPS", starts(steps), "of each input")

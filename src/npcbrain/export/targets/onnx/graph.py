@@ -58,9 +58,8 @@ class _Graph(Values):
         if any(is_category := [bool(spec.values) for spec in specs]):
             held = op("Where", self.constant(is_category, bool), op("Floor", held), held)
         changed = op("Not", op("Equal", held, known))
-        if not all(
-            bounded := [spec.bounded and spec in self.build.record.inputs for spec in specs]
-        ):
+        bounded = np.pad(~encoder.unbounded, (0, len(encoder.derived)))
+        if not bounded.all():
             changed = op("Or", op("And", changed, self.constant(bounded, bool)), is_nan)
         if encoder.optional.any():
             absent = op("And", is_nan, self.constant(encoder.optional, bool))
