@@ -97,7 +97,10 @@ def stepped_nets() -> dict[str, Record]:
     """The middle net with so many steps on each input."""
     nets, (inputs, hidden, outputs) = {}, SHAPES[1]
     for count in (0, 4, 16):
-        net, cuts = random_net((inputs * (count + 1), hidden, outputs)), np.linspace(-1, 1, count + 2)[1:-1]
+        net, cuts = (
+            random_net((inputs * (count + 1), hidden, outputs)),
+            np.linspace(-1, 1, count + 2)[1:-1],
+        )
         specs = (spec.model_copy(update={"steps": tuple(cuts)}) for spec in net.inputs[:inputs])
         nets[f"{inputs * count} steps"] = Record(**dict(net, inputs=tuple(specs)))
     return nets
