@@ -13,6 +13,7 @@ BENCHMARKS = {
     "integer": "the integer mode's agreement with the float brain; needs --data DIR",
     "seeds": "how many of 200 seeds fit the NPC",
     "editing": "what one edited row changes with and without from=, and the time of --watch",
+    "cloning": "clones of scripted teachers in closed loop, with and without memory and lag",
     "scale": "time and memory for up to a million rows",
     "gpu": "4,096 stacked nets on a GPU, beside one CPU core",
 }

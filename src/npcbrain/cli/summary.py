@@ -97,6 +97,25 @@ def _scores(metrics: dict[str, Any]) -> list[tuple[str, str]]:
     if metrics["weighted"]:
         boosts = listing(f"{name} ×{boost:.3g}" for name, boost in metrics["weighted"].items())
         lines.append(("weighted", f"rare ones count more: {boosts}"))
+    if metrics["tapped"]:
+        hint = "to tap it as the player does, decide with temperature=1 and a random number"
+        lines.append(("tapped", f"{listing(metrics['tapped'])}: {hint}"))
+    return lines
+
+
+def _found(found: dict[str, Any]) -> list[tuple[str, str]]:
+    """What `lag: auto` and `memory: auto` came to, and why."""
+    lines = []
+    for key, own in found.items():
+        kept = [f"{name}: {line['is']}" for name, line in own.get("derived", {}).items()]
+        kept += [f"{own['rows']} row{'s' * (own['rows'] != 1)}"] if own.get("rows") else []
+        if not own["errors"]:
+            kept = ["none: the episodes are too short, or the decisions change too seldom, to tell"]
+        elif kept:
+            before, after = own["errors"]
+            kept.append(f"(a trial net's error on held-out rows falls from {before} to {after})")
+        texts = kept or ["none clearly helps on held-out rows"]
+        lines += [("" if turn else key, text) for turn, text in enumerate(texts)]
     return lines
 
 
@@ -119,7 +138,7 @@ def changes_since(old: Brain | None, new: Brain) -> list[str]:
 def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
     metrics, record = run.metrics, run.brain.record
     title = f"Trained {record.name}: {metrics['model']} {metrics['net']}, {metrics['hardware']}"
-    lines = _scores(metrics)
+    lines = _found(metrics["found"] or {}) + _scores(metrics)
     if metrics["updates"]:
         starts = f"{metrics['starts']} start{'s' * (metrics['starts'] != 1)}"
         course = f"{metrics['loss_before']:.4g} -> {metrics['loss_after']:.4g}"
@@ -147,9 +166,9 @@ def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
     latest = run.folder.parent / LATEST
     brain = shell_path(latest if latest.resolve() == run.folder.resolve() else run.folder)
     example = dataset.states[0] if len(dataset) else [spec.min for spec in record.state]
-    pairs = zip(record.state, example, strict=True)
+    pairs = zip(record.state, example, strict=False)
     state = " ".join(_shell(f"{spec.name}={spec.display(value)}") for spec, value in pairs)
-    if len(state) > 80 and not dataset.patterns:
+    if (len(state) > 80 or len(example) < len(record.state)) and not dataset.patterns:
         state = f"--table {shell_path(dataset.table.paths[0])}"
     return "\n".join(
         [

@@ -23,6 +23,7 @@ from npcbrain.training.models import to_brain
 from npcbrain.training.selection import select
 from npcbrain.training.settings import MODELS, Settings, stored_settings
 from npcbrain.training.spec import FitSpec
+from npcbrain.training.thresholds import as_trained
 
 _PATTERN_STATES = 4000
 
@@ -59,7 +60,7 @@ def settings_of(record: Record, seed: int) -> Settings:
 def _prepare(
     brain: Brain, states: ArrayLike, targets: ArrayLike, weights: ArrayLike | None, seed: int
 ) -> tuple[TrainingData, Settings]:
-    record, raw = brain.record, np.asarray(states, np.float32)
+    record, raw = as_trained(brain.record), np.asarray(states, np.float32)
     unscaled = [spec.name for spec in record.values if (spec.offset, spec.factor) == (0, 1)]
     rescaled = record.with_values(
         scaled_inputs(record.values, value_columns(record, raw), unscaled)

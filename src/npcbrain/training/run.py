@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,8 @@ from npcbrain.training.reporting.summary import write_summary
 from npcbrain.training.run_folder import clear, mark_latest, renumbered, stale_exports
 from npcbrain.training.selection import Selection, select, set_by_hand
 from npcbrain.training.settings import Settings
-from npcbrain.training.thresholds import fitted_thresholds, kept_thresholds, set_thresholds
+from npcbrain.training import thresholds
+from npcbrain.training.cloning import findings as cloning
 from npcbrain.training.untrained import make_data
 
 _RIVALS, _RIVAL_WEIGHTS = 3, 5000
@@ -62,7 +64,11 @@ def train(
 ) -> Run:
     """`resume` is a checkpoint of the same dataset and settings; `earlier` a brain to fine-tune."""
     check_gpu(settings)
+    if progress and "auto" in (dataset.task.lag, dataset.task.memory):
+        print("Looking for what the player reacts to...", file=sys.stderr)
+    dataset, found = cloning.settle(dataset, settings.seed, earlier)
     afresh = []
+    earlier = earlier and Brain(thresholds.as_trained(earlier.record), earlier.path)
     if earlier and (reason := obstacle(earlier, dataset)):
         afresh, earlier = [f"{earlier.path} {reason}, so this brain was trained afresh."], None
     if earlier and not dataset.patterns:
@@ -93,25 +99,28 @@ def train(
     if not resume:
         clear(folder)
 
-    agreement, thresholds = None, {}
+    agreement, fitted = None, {}
     if dataset.patterns and not by_hand:
         selected, agreement = fit_patterns(fitter, dataset, settings, earlier)
     elif earlier:
         selected = fine_tune(fitter, dataset, settings, earlier, None if split.folds else groups)
-        thresholds = kept_thresholds(dataset, earlier.record)
+        fitted = thresholds.kept_thresholds(dataset, earlier.record)
     else:
         selected = (
             set_by_hand(data, settings)
             if by_hand
             else select(fitter, settings, split.folds, groups)
         )
-        thresholds = fitted_thresholds(dataset, data, selected) if from_scratch else {}
-    set_thresholds(data, thresholds)
+        fitted = thresholds.fitted_thresholds(dataset, data, selected) if from_scratch else {}
+    data.record = thresholds.with_thresholds(data.record, fitted)
     record = to_brain(data, selected.spec.settings, selected.history.layers).record
+    if (split.folds or recorded) and not dataset.patterns:
+        record = thresholds.calibrated(record, dataset, data)
     brain = Brain(record, folder / BRAIN_FILE)
 
     pairs = findings.pair_rows(dataset, groups)
     contradictions, torn = findings.contradictions(dataset, groups, pairs)
+    buttons = getattr(record.head, "buttons", ())
     metrics: dict[str, Any] = {
         "task": task.name,
         "model": model.name,
@@ -122,7 +131,9 @@ def train(
         "hardware": fitter.hardware.describe(),
         "updates": fitter.updates,
         "split": split.describe(len(selected.validated)) if selected.validated else None,
-        "thresholds": thresholds,
+        "thresholds": {b.name: b.threshold for b in buttons if b.name in fitted},
+        "tapped": thresholds.tapped_buttons(brain, dataset) if recorded else [],
+        "found": found,
         "sources": sources,
         "from": str(earlier.path) if earlier else None,
         "contradictions": contradictions,
@@ -132,6 +143,9 @@ def train(
             f"In some states, the net does not follow {'; '.join(agreement['unfitted'][:10])}. "
             "Try more hidden units (model.hidden=[128,128]), or make such rows `always` rules."
         )
+    warnings += cloning.copying(dataset, metrics)
+    if recorded and from_scratch and not earlier:
+        warnings += cloning.advice(dataset, settings.seed)
     warnings += afresh + torn + metrics["warnings"] + expectation_warnings(brain, dataset.states)
     metrics["warnings"] = warnings + renumbered(folder, brain)
 

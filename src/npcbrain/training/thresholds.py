@@ -1,15 +1,21 @@
-"""Where a button goes down. At 0.5, one that is never more likely down than up is never pressed."""
+"""Where a button goes down, and how likely it is to when it is sampled.
+
+At a threshold of 0.5, one that is never more likely down than up would never be pressed.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
-from npcbrain.brain.heads import ButtonsHead, sections
-from npcbrain.brain.record import Record
+from npcbrain.brain.heads import Button, ButtonsHead, sections
+from npcbrain.brain.record import Layer, Record
+from npcbrain.brain.network import activate
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.task import entry_for
 from npcbrain.training.data import TrainingData
@@ -20,6 +26,7 @@ from npcbrain.training.selection import Selection
 _CANDIDATES = np.concatenate([np.arange(1, 10) / 1000, np.arange(1, 100) / 100])
 _HALF = _CANDIDATES == 0.5
 _MOST_ROWS = 100_000
+_NOTE = "balanced_thresholds"  # among the settings of a brain that was calibrated
 _SURE = 3.5  # standard errors by which the best of the candidates must beat chance
 
 
@@ -119,12 +126,68 @@ def _is_open(dataset: Dataset, button: str) -> bool:
     return getattr(entry_for(dataset.task.buttons, button), "threshold", None) is None
 
 
-def set_thresholds(data: TrainingData, thresholds: dict[str, float]) -> None:
-    head = data.record.head
-    if earlier := getattr(head, "buttons", ()):
-        buttons = tuple(
-            button.model_copy(update={"threshold": thresholds.get(button.name, button.threshold)})
-            for button in earlier
-        )
-        head = head.model_copy(update={"buttons": buttons})
-        data.record = data.record.model_copy(update={"head": head})
+def with_thresholds(record: Record, thresholds: dict[str, float]) -> Record:
+    if not (earlier := getattr(record.head, "buttons", ())):
+        return record
+    buttons = tuple(
+        button.model_copy(update={"threshold": thresholds.get(button.name, button.threshold)})
+        for button in earlier
+    )
+    return record.model_copy(update={"head": record.head.model_copy(update={"buttons": buttons})})
+
+
+def _moved(record: Record, thresholds: dict[str, float], note: dict[str, float]) -> Record:
+    """With other thresholds, and each button's bias moved along, so that it decides as before."""
+    moved, (*hidden, last) = with_thresholds(record, thresholds), record.layers
+    weights, bias = last.arrays()
+    for unit, pair in enumerate(zip(record.head.outputs, moved.head.outputs, strict=True)):
+        bias[unit] += getattr(pair[1], "cut", 0) - getattr(pair[0], "cut", 0)
+    settings = {key: value for key, value in record.settings.items() if key != _NOTE}
+    layers = (*hidden, Layer.from_arrays(weights, bias, last.activation))
+    notes = settings | ({_NOTE: note} if note else {})
+    return moved.model_copy(update={"layers": layers, "settings": notes})
+
+
+def calibrated(record: Record, dataset: Dataset, data: TrainingData) -> Record:
+    """Balancing lifts a rare button's score above its chance, so sampling would press it too often.
+    This takes the lift out again, but for a button whose threshold is the task's own."""
+    lifted = [
+        (unit, button)
+        for unit, button in enumerate(record.head.outputs)
+        if isinstance(button, Button) and data.boosts[unit] != 1 and _is_open(dataset, button.name)
+    ]
+    if not lifted:
+        return record
+    rows = slice(None, None, -(-len(dataset) // _MOST_ROWS))
+    made, thresholds = Brain(record).decide_many(dataset.states[rows]), {}
+    for unit, button in lifted:
+        weights = dataset.weights[rows] * made.open[:, unit].astype(np.float64)
+        presses = weights @ data.targets[data.which[rows], unit]
+        # The lift is log(boost) for a perfect net. For this one, it is found by bisection.
+        low, high = sorted((0, 2 * math.log(data.boosts[unit])))
+        for _ in range(20):
+            lift = (low + high) / 2
+            too_often = weights @ activate(made.logits[:, unit] - lift, "sigmoid") > presses
+            low, high = (lift, high) if too_often else (low, lift)
+        nearer = float(f"{1 / (1 + math.exp(abs(button.cut - lift))):.3g}")  # to 0 or to 1
+        thresholds[button.name] = nearer if button.cut < lift else round(1 - nearer, 12)
+    return _moved(record, thresholds, {button.name: button.threshold for _, button in lifted})
+
+
+def as_trained(record: Record) -> Record:
+    """The reverse of `calibrated`, for training that balances again."""
+    noted = record.settings.get(_NOTE)
+    sound = isinstance(noted, dict) and all(type(x) is float and 0 < x < 1 for x in noted.values())
+    return _moved(record, noted, {}) if noted and sound else record
+
+
+def tapped_buttons(brain: Brain, dataset: Dataset) -> list[str]:
+    """Those whose presses are mostly chance to the brain, so that a threshold would hold them."""
+    section = next((s for s in sections(brain.record.head) if s.head.kind == "buttons"), None)
+    if section is None:
+        return []
+    rows = slice(None, None, -(-len(dataset) // _MOST_ROWS))
+    scores = brain.decide_many(dataset.states[rows]).scores[:, section.outputs]
+    pressed = section.of(dataset.targets[rows])
+    unsure = (scores * pressed).sum(axis=0) < 0.6 * pressed.sum(axis=0)
+    return [button.name for button, own in zip(section.head.outputs, unsure, strict=True) if own]

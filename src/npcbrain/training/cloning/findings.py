@@ -1,0 +1,120 @@
+"""What a run makes of the searches: a plain task in place of `auto`, or else advice."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.errors import UserError, listing
+from npcbrain.brain.fields import fold
+from npcbrain.brain.storage import METRICS_FILE
+from npcbrain.tasks.dataset import Dataset, load_dataset
+from npcbrain.tasks.task import TaskDerived, TaskInput, entry_for
+from npcbrain.training.cloning.candidates import Candidate
+from npcbrain.training.cloning.recording import Recording, echoes
+from npcbrain.training.cloning.search import GLANCE, THOROUGH, find_lag, find_memory
+
+Found = dict[str, Any]
+
+
+def settle(dataset: Dataset, seed: int, earlier: Brain | None) -> tuple[Dataset, Found | None]:
+    """The dataset of a task that says no `auto`, and the `found` of its metrics."""
+    task = dataset.task
+    wanted = {key for key in ("lag", "memory") if getattr(task, key) == "auto"}
+    if not wanted or not len(dataset):
+        return dataset, None
+    # A brain can be fine-tuned only on the values that it has.
+    if earlier and earlier.path:
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, UserError):
+            noted = json.loads(earlier.path.with_name(METRICS_FILE).read_bytes())["found"]
+            found = {key: noted[key] for key in wanted}
+            return _plain(dataset, found), found
+
+    recording = Recording(dataset, THOROUGH.rows)
+    # The lag comes first, or memory would stand in for it, and make the clone as slow as the player.
+    lag = find_lag(recording, seed, THOROUGH) if "lag" in wanted else None
+    memory = None
+    if "memory" in wanted:
+        memory = find_memory(recording.delayed(lag.value if lag else 0), seed, THOROUGH)
+    if lag and memory and memory.value:  # A wrong lag may have made up for what was missing.
+        first, lag = lag, find_lag(recording, seed, THOROUGH, memory.value)
+        if lag.value != first.value:
+            memory = find_memory(recording.delayed(lag.value), seed, THOROUGH)
+    found = {}
+    if lag:
+        found["lag"] = {"rows": lag.value, "errors": lag.errors}
+    if memory:
+        found["memory"] = {"derived": _named(dataset, memory.value), "errors": memory.errors}
+    return _plain(dataset, found), found
+
+
+def _named(dataset: Dataset, memories: Iterable[Candidate]) -> dict[str, dict[str, Any]]:
+    """A table's column of the same name would be taken for that memory's readings."""
+    taken = set(map(fold, [*dataset.table.names, *(spec.name for spec in dataset.record.values)]))
+    lines = {}
+    for each in memories:
+        names = (each.name + f"_{number}" * (number > 1) for number in count(1))
+        name = next(name for name in names if fold(name) not in taken)
+        lines[name] = each.line
+        taken.add(fold(name))
+    return lines
+
+
+def _plain(dataset: Dataset, found: Found) -> Dataset:
+    task, changes = dataset.task, {}
+    if "lag" in found:
+        changes["lag"] = int(found["lag"]["rows"])
+    if "memory" in found:
+        lines = found["memory"]["derived"].items()
+        own = {name: TaskDerived.model_validate(x) for name, x in lines if name not in task.derived}
+        changes |= {"memory": "none", "derived": task.derived | own}  # type: ignore[dict-item]
+    plain = task.model_copy(update=changes)
+    if not plain.is_recording:  # Its empty cells must go on meaning that an input is absent.
+        entries = ((s, entry_for(task.inputs, s.name) or TaskInput()) for s in dataset.inputs)
+        inputs = {s.name: e.model_copy(update={"optional": s.optional or None}) for s, e in entries}
+        plain = plain.model_copy(update={"inputs": inputs})
+    return load_dataset(plain)
+
+
+def advice(dataset: Dataset, seed: int) -> list[str]:
+    """Warnings, from a quick look at a recording. A task that names a setting gets none of it."""
+    said, warnings = dataset.task.model_fields_set, []
+    if {"lag", "memory"} <= said:
+        return []
+    recording = Recording(dataset, GLANCE.rows)
+    if "lag" not in said and (lag := find_lag(recording, seed, GLANCE).value):
+        recording = recording.delayed(lag)
+        warnings.append(
+            "The player seems to react late: a decision fits an earlier row better than its own, "
+            "and a clone that pairs them wrongly plays badly. task.lag=auto finds the reaction time."
+        )
+    if "memory" not in said and (kept := find_memory(recording, seed, GLANCE).value):
+        warnings.append(
+            f"The player seems to use the past: {kept[0].text} explains much that one row cannot. "
+            "task.memory=auto finds what to remember. The game then keeps a memory per character."
+        )
+    return warnings
+
+
+def copying(dataset: Dataset, metrics: dict[str, Any]) -> list[str]:
+    """A warning where the net is shown its previous decision, and does little but repeat it."""
+    changes, repeated = metrics.get("at_changes"), (metrics["baselines"] or {}).get("repeat_last")
+    if not (changes and repeated):
+        return []
+    own = metrics["validation"] or metrics["train"]
+    misses = changes["accuracy"] is not None and changes["accuracy"] < 0.5 < own["accuracy"]
+    # An axis changes in every row, so there the sign is a score close to that of repeating.
+    best, plain = own.get("r2") or 0, repeated.get("r2") or 0
+    if not (misses or (plain > 0.8 and 1 - plain > (1 - best) / 2 and 1 - best > (1 - plain) / 2)):
+        return []
+    names = listing(spec.name for spec in echoes(dataset))
+    warning = (
+        f"The score comes from copying: the net is shown its previous decision ({names}), and "
+        "seldom foresees a change. In the game it would repeat itself. Hide that from it with "
+        "`net: false`, and try task.memory=auto task.lag=auto."
+    )
+    return [warning] * bool(names)

@@ -1,0 +1,182 @@
+"""Small, quick nets that measure what some features tell of the player's decisions.
+
+A decision mostly repeats the last, so plain accuracy would favour any feature that gives the last
+one away, such as the character's own speed. Half of a probe's cost therefore lies in the moments
+when the decision changes, while the net itself learns from all rows alike: what it gains by copying
+in the one half, it loses in the other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from npcbrain.brain.fields import Doubles, Flags, Floats
+from npcbrain.brain.heads import Action, AxesHead, Button, ChoiceHead, Group, MixedHead, sections
+from npcbrain.brain.inputs import Input
+from npcbrain.brain.network import MIXED, activate
+from npcbrain.brain.record import Learning, Record
+from npcbrain.training import defaults
+from npcbrain.training.cloning.recording import Recording
+from npcbrain.training.data import TrainingData
+from npcbrain.training.engines.fused import Fused
+from npcbrain.training.engines.simd import kernel
+from npcbrain.training.settings import preset
+from npcbrain.training.spec import FitSpec
+
+BINS = 16
+_HIDDEN = (32, 32)
+_LEAST_CHANGES = 20  # An output that changes less often says too little.
+_PRIOR_ROWS = 10  # pull a cell of a look-up table towards 0
+
+
+@dataclass(frozen=True)
+class Fitted:
+    misses: Floats  # [rows, units]: the target less the net's output
+    costs: Doubles  # [held-out blocks]; they add up to 1 for a net that knows nothing
+    at_changes: float  # the part of that which the moments of change add
+
+    @property
+    def cost(self) -> float:
+        return float(self.costs.sum())
+
+    def lead(self, other: Fitted, errors: float) -> float:
+        """By how much it is better at least: the difference, less so many standard errors."""
+        gains = other.costs - self.costs
+        return float(gains.sum() - errors * gains.std() * len(gains) ** 0.5)
+
+
+class Probe:
+    def __init__(self, recording: Recording, seed: int, shown_rows: int, usable: Flags) -> None:
+        """Each net is shown so many rows, of the `usable` ones."""
+        self.recording, self.shown_rows = recording, shown_rows
+        self.settings = preset("mlp", {"model": {"hidden": _HIDDEN}, "seed": seed})
+        self.data = _bare_data(recording)
+        self.targets = self.data.targets  # [rows, units]
+        self.previous = recording.past.prev(self.targets) * ~recording.past.starts[:, None]
+        usable = usable & (recording.weights > 0)
+        held = recording.blocks % 3 == 1
+        self.rows, self.held = np.flatnonzero(usable & ~held), np.flatnonzero(usable & held)
+        self.halves = np.where(usable, recording.blocks % 2, -1)
+
+        # [rows, units]: what a squared miss costs. Each group, button and axis counts alike.
+        self.stakes = np.zeros_like(self.targets)
+        self.changed = np.zeros_like(self.targets)  # the part of it that is for a change
+        weights, self.outputs = recording.weights * usable, 0
+        for units in _outputs(self.data.record.head):
+            own = self.targets[:, units]
+            change = np.abs(own - recording.past.prev(own)).sum(axis=1) * weights
+            if np.count_nonzero(change) < _LEAST_CHANGES:
+                continue
+            stakes = weights / weights.sum() + change / change.sum()
+            spread = stakes @ ((own - np.average(own, 0, weights)) ** 2).sum(axis=1)
+            self.stakes[:, units] = stakes[:, None] / spread
+            self.changed[:, units] = change[:, None] / change.sum() / spread
+            self.outputs += 1
+        self.stakes /= max(self.outputs, 1)
+        self.changed /= max(self.outputs, 1)
+
+    @property
+    def can_judge(self) -> bool:
+        return bool(self.outputs) and len(np.unique(self.recording.blocks[self.held])) > 3
+
+    def blind(self) -> Fitted:
+        return self._measured(self.targets.mean(axis=0))
+
+    def fit(self, features: Floats, start: int = 0) -> Fitted:
+        data = copy(self.data)
+        data.features = features
+        epochs = int(np.clip(self.shown_rows / len(self.rows), 2, 100))
+        settings = defaults.complete(data, self.settings.changed(epochs=epochs), len(self.rows))
+        # The engine alone: Lightning's Trainer would take longer to start than this takes to end.
+        engine = Fused(data, [FitSpec("probe", settings, start, self.rows)])
+        engine.begin_round(0, epochs)
+        for step in range(engine.steps(epochs)):
+            engine.step(step)
+        with torch.no_grad():
+            sums = engine.sums(engine.features[None])[0].numpy()
+        parts = [activate(sums[:, s.outputs], MIXED[s.head.kind]) for s in data.sections]
+        return self._measured(np.nan_to_num(np.hstack(parts)))
+
+    def _measured(self, outputs: Any) -> Fitted:
+        misses = (self.targets - outputs).astype(np.float32)
+        squares = misses[self.held] ** 2 * ((self.halves >= 0).sum() / len(self.held))
+        blocks = np.unique(self.recording.blocks[self.held], return_inverse=True)[1]
+        costs = np.bincount(blocks, (self.stakes[self.held] * squares).sum(axis=1))
+        return Fitted(misses, costs.astype("d"), float((self.changed[self.held] * squares).sum()))
+
+    def promises(self, fitted: Fitted, columns: Iterable[Any], beside: Sequence[Any]) -> Doubles:
+        """[columns]: a guess at the cost that each would save, far quicker than a net. It is what
+        a look-up table of the misses saves, by the column's bin and that of one column `beside`."""
+        contexts = np.array([np.zeros(len(self.halves)), *beside], np.uint8)
+        given = contexts, self.halves, fitted.misses, self.stakes
+        alone = _table_gains(contexts[0], *given)
+        return np.array([(_table_gains(bins, *given) - alone).max() for bins in columns])
+
+
+def binned(column: Floats, bins: int = BINS) -> Any:
+    """[rows] of codes below `bins`. Values that are few get one each, and so does absence."""
+    sample = column[:: max(len(column) // 2000, 1)]
+    sample = np.sort(sample[np.isfinite(sample)])
+    edges = np.unique(sample)
+    if len(edges) >= bins:
+        usual = sample[len(sample) // 2]
+        rest = sample[sample != usual]  # One value may fill nearly all rows.
+        edges = np.unique([usual, *rest[np.arange(bins - 2) * len(rest) // (bins - 2)]])
+    return np.where(np.isnan(column), bins - 1, edges[1:].searchsorted(column, "right")).astype("B")
+
+
+@kernel
+def _table_gains(bins: Any, contexts: Any, halves: Any, misses: Any, stakes: Any) -> Any:
+    """[contexts]. Each half of the blocks is corrected by the other half's table."""
+    units, gains = misses.shape[1], np.zeros(len(contexts))
+    for turn, context in enumerate(contexts):
+        counts = np.zeros((2, BINS * BINS), np.float32)
+        sums = np.zeros((2, BINS * BINS, units, 3), np.float32)
+        for row, half in enumerate(halves):
+            if half >= 0:
+                cell = context[row] * BINS + bins[row]
+                counts[half, cell] += 1
+                for unit in range(units):
+                    sums[half, cell, unit, 0] += misses[row, unit]
+                    sums[half, cell, unit, 1] += misses[row, unit] * stakes[row, unit]
+                    sums[half, cell, unit, 2] += stakes[row, unit]
+        for half, cell, unit in np.ndindex(2, BINS * BINS, units):
+            fix = sums[1 - half, cell, unit, 0] / (counts[1 - half, cell] + _PRIOR_ROWS)
+            gains[turn] += fix * (2 * sums[half, cell, unit, 1] - fix * sums[half, cell, unit, 2])
+    return gains
+
+
+def _outputs(head: Any) -> list[slice]:
+    """The units of each group, button and axis."""
+    found = []
+    for _, part, own, _ in sections(head):
+        each = [slice(unit, unit + 1) for unit in range(own.start, own.stop)]
+        found += [own] if isinstance(part, ChoiceHead) else each
+    return found
+
+
+def _bare_data(recording: Recording) -> TrainingData:
+    """The targets under a head with no rules. Each fit brings its own features."""
+    groups, buttons, axes = [], [], []
+    for name, part, _, place in sections(recording.head):
+        if isinstance(part, ChoiceHead):
+            actions = tuple(Action(name=action.name) for action in part.actions)
+            groups.append(Group(name=name, actions=actions, fallback=0))
+        elif isinstance(part, AxesHead):
+            for axis, own in zip(part.axes, recording.results[:, place].T.astype("d"), strict=True):
+                axes.append(axis.model_copy(update={"offset": own.mean(), "factor": own.std()}))
+        else:
+            buttons += [Button(name=button.name) for button in part.buttons]
+    record = Record.model_construct(  # type: ignore[call-arg]
+        inputs=(Input(name="nothing", type="bool", min=0, max=1),),
+        head=MixedHead(groups=tuple(groups), buttons=tuple(buttons), axes=tuple(axes)),
+        learning=Learning(rule="cross_entropy", rate=0.01),
+    )
+    nothing = np.zeros((len(recording), 1), np.float32)
+    return TrainingData(record, "mixed", nothing, recording.results, recording.weights, False)
