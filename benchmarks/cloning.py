@@ -61,7 +61,7 @@ def clone(brain: npcbrain.Brain, temperature: float, random: np.random.Generator
     def decide(seen: Row, advice: Row) -> Row:
         made = character.decide(seen, temperature=temperature, random=random.random())
         controls: Row = made.buttons | made.axes
-        return {name: controls[name] if name in controls else made.action for name in advice}
+        return {name: made.action for name in advice if name not in controls} | controls
 
     return decide
 

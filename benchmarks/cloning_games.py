@@ -148,7 +148,7 @@ def miner(random: np.random.Generator) -> Episode:
 
 
 def grenadier(random: np.random.Generator) -> Episode:
-    """It throws at a near enemy, but not within 25 steps of the last throw, which would be wasted."""
+    """It throws at a near enemy, but not within 25 steps of the last throw: that is a waste."""
     grenades, waited, distance, reward = 60, 99, 10.0, 0.0
     for _ in range(500):
         ready = distance < 10 and waited >= 25

@@ -26,6 +26,8 @@ from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
 from npcbrain.tasks.sources import describe_sources
 from npcbrain.tasks.splits import group_rows, looks_recorded, make_split
 from npcbrain.tasks.task_writer import task_text
+from npcbrain.training import thresholds
+from npcbrain.training.cloning import findings as cloning
 from npcbrain.training.data import TrainingData
 from npcbrain.training.defaults import fitting_jass
 from npcbrain.training.engines.hardware import check_gpu
@@ -39,8 +41,6 @@ from npcbrain.training.reporting.summary import write_summary
 from npcbrain.training.run_folder import clear, mark_latest, renumbered, stale_exports
 from npcbrain.training.selection import Selection, select, set_by_hand
 from npcbrain.training.settings import Settings
-from npcbrain.training import thresholds
-from npcbrain.training.cloning import findings as cloning
 from npcbrain.training.untrained import make_data
 
 _RIVALS, _RIVAL_WEIGHTS = 3, 5000

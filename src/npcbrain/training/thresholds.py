@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ import numpy as np
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
 from npcbrain.brain.heads import Button, ButtonsHead, sections
-from npcbrain.brain.record import Layer, Record
 from npcbrain.brain.network import activate
+from npcbrain.brain.record import Layer, Record
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.task import entry_for
 from npcbrain.training.data import TrainingData
@@ -190,4 +191,4 @@ def tapped_buttons(brain: Brain, dataset: Dataset) -> list[str]:
     scores = brain.decide_many(dataset.states[rows]).scores[:, section.outputs]
     pressed = section.of(dataset.targets[rows])
     unsure = (scores * pressed).sum(axis=0) < 0.6 * pressed.sum(axis=0)
-    return [button.name for button, own in zip(section.head.outputs, unsure, strict=True) if own]
+    return list(compress(brain.output_names[section.outputs], unsure))

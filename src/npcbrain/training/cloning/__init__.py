@@ -1,1 +1,1 @@
-"""Cloning a player: what `memory: auto` and `lag: auto` find, and what a run advises without them."""
+"""Cloning a player: the search for a lag and for memory, and the warnings that go with it."""

@@ -30,7 +30,7 @@ _MOST_VALUES = 8  # of a category, which get a condition each
 class Candidate:
     name: str
     text: str
-    recall: Callable[[Past], Floats]
+    recall: Callable[[Past], Any]
     about: str  # Candidates that share this are much alike.
     price: int = 0  # 0 for the plainest; others must promise more
     categories: int = 0
@@ -50,28 +50,29 @@ class Candidate:
         return {key: value for key, value in fields.items() if value is not None}
 
     @property
-    def is_timer(self) -> bool:
-        return self.high is not None and self.low is None
+    def top(self) -> float | None:
+        """Of a timer."""
+        return self.high if self.low is None else None
 
     def column(self, past: Past) -> Floats:
         with np.errstate(all="ignore"):
-            column = self.recall(past).astype(np.float32)
+            column = np.asarray(self.recall(past), np.float32)
         return column if self.high is None else np.clip(column, self.low, self.high)
 
     def features(self, past: Past) -> Floats:
         column = self.column(past)
-        if not self.is_timer:
+        if not self.top:
             return encoded(column, self.categories)
         # Ramps stand in for the steps that a brain gets, or a second timer would seem to help.
-        ramps = np.clip(column[:, None] * (_RAMPS / self.high) - np.arange(_RAMPS), 0, 1)
-        return (2 * ramps - 1).astype(np.float32)
+        ramps = np.clip(column[:, None] * (_RAMPS / self.top) - np.arange(_RAMPS), 0, 1)
+        return np.asarray(2 * ramps - 1, np.float32)
 
     def bins(self, past: Past) -> Any:
         column = self.column(past)
-        if not self.is_timer:
+        if not self.top:
             return binned(column)
         # A timer's bins are even, so that a top far beyond what matters shows as the blur it is.
-        return np.ceil(column / self.high * (BINS - 1)).astype(np.uint8)
+        return np.ceil(column / self.top * (BINS - 1)).astype(np.uint8)
 
 
 class Condition(NamedTuple):
@@ -100,7 +101,7 @@ def _turning_points(x: Floats, past: Past, changed: Floats) -> list[float]:
     known = np.sort(x[np.isfinite(x)])
     levels = np.unique(known[np.linspace(0, len(known) - 1, 400).astype(int)])
     places, found = levels.searchsorted(x, "right"), []
-    before = past.prev(places)  # type: ignore[arg-type]
+    before = past.prev(places)
     both = np.isfinite(x) & np.isfinite(past.prev(x))
     for low, high in ((before, places), (places, before)):
         moves = both & (low < high)
@@ -149,7 +150,9 @@ def _conditions(recording: Recording, spec: Input, changed: Floats) -> Iterator[
     if counts.max() > len(x) / 5:  # Many logs write 0 or -1 for "nothing there".
         usual = levels[counts.argmax()]
         number = str(_round(shortest(usual), 9))
-        yield Condition(f"{name}_not_{_word(number)}", f"{text} != {number}", x != usual, spec, True)
+        yield Condition(
+            f"{name}_not_{_word(number)}", f"{text} != {number}", x != usual, spec, True
+        )
     tails = np.quantile(x[present], [0.05, 0.95], method="nearest")
     for cut in dict.fromkeys([*_turning_points(x, recording.past, changed), *map(_round, tails)]):
         word, at = _word(str(cut)), np.float32(cut)
@@ -170,7 +173,9 @@ def _of_value(recording: Recording, spec: Input) -> Iterator[Candidate]:
     x, name, text = recording.seen[spec], _word(spec.name), _quoted(spec.name)
     tick, count = recording.tick, len(spec.values)
     if np.isnan(x).any():
-        yield Candidate(f"last_{name}", f"last({text})", lambda p: p.last(x), f"last {text} 0", 0, count)
+        yield Candidate(
+            f"last_{name}", f"last({text})", lambda p: p.last(x), f"last {text} 0", 0, count
+        )
     for delay in _DELAYS:
         line = f"{name}_{delay}_ago", f"prev({text}, {delay})"
         yield Candidate(*line, partial(Past.prev, x=x, moments=delay), f"prev {text}", 2, count)
@@ -198,7 +203,9 @@ def _of_value(recording: Recording, spec: Input) -> Iterator[Candidate]:
         yield Candidate(*rate, lambda p: p.change(x) / lasted, about, **limits)
     for life in (_round(life * tick) for life in _TREND_LIVES):
         trend = partial(lambda p, life: p.smooth(p.change(x), life), life=life)
-        yield Candidate(f"{name}_trend", f"smooth({change}, {life})", trend, f"trend {text}", 1, **ends)
+        yield Candidate(
+            f"{name}_trend", f"smooth({change}, {life})", trend, f"trend {text}", 1, **ends
+        )
     if len(moves) < len(x) / 2:  # It mostly stands still, so that a change is an event.
         yield from _timers(f"{name}_fell", f"{change} < 0", lambda p: p.change(x) < 0, tick, 1)
         yield from _timers(f"{name}_rose", f"{change} > 0", lambda p: p.change(x) > 0, tick, 1)
@@ -225,7 +232,9 @@ def _ways(
     there, text = recording.seen[goal], _quoted(goal.name)
     specs = [spec for spec in specs if _is_number(spec) and not _is_hidden(recording, spec, holds)]
     rows = holds & recording.past.prev(holds)
-    moves = {s: encoded(recording.past.change(recording.seen[s])[rows])[:, 0] for s in (goal, *specs)}
+    moves = {
+        s: encoded(recording.past.change(recording.seen[s])[rows])[:, 0] for s in (goal, *specs)
+    }
     # What is told from the character moves back as that moves on.
     against = [spec for spec in specs if moves[spec] @ moves[goal] < -0.3 * rows.sum()]
     for spec in against or specs:
@@ -241,11 +250,12 @@ def candidates(
 ) -> Iterator[Candidate]:
     """`steered` are the values that the decisions move. `changed` is [rows, units]: whether that
     unit's output differs from the moment before."""
-    found = []
+    found: list[Condition] = []
     for spec in specs:
         yield from (replace(each, leaky=spec in steered) for each in _of_value(recording, spec))
-        guessed = {"given": False} if spec in steered and _is_number(spec) else {}
-        found += [each._replace(**guessed) for each in _conditions(recording, spec, changed)]
+        place = spec in steered and _is_number(spec)  # Its usual value is no code for "nothing".
+        for each in _conditions(recording, spec, changed):
+            found.append(each._replace(given=each.given and not place))
     # Of those that hold in the same rows, as when an enemy's x and y are absent, one will do.
     found = list({each.holds.tobytes(): each for each in found[::-1]}.values())[::-1]
     found = [each for each in found if each.holds.any() and not each.holds.all()]
@@ -258,7 +268,9 @@ def candidates(
             yield replace(timer, leaky=leaky, about=timer.about if given else f"cut {source.name}")
         for top in _TIMER_TOPS[::2] if given else ():
             held = f"{name}_for", f"held({text})", partial(Past.held, holds=holds)
-            yield Candidate(*held, f"held {text}", 1, high=_round(top * recording.tick, 3), leaky=leaky)
+            yield Candidate(
+                *held, f"held {text}", 1, high=_round(top * recording.tick, 3), leaky=leaky
+            )
 
     def marks(condition: Condition) -> float:
         """How well its beginning goes with a change of decision; the game's own come first."""

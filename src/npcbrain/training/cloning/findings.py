@@ -35,7 +35,7 @@ def settle(dataset: Dataset, seed: int, earlier: Brain | None) -> tuple[Dataset,
             return _plain(dataset, found), found
 
     recording = Recording(dataset, THOROUGH.rows)
-    # The lag comes first, or memory would stand in for it, and make the clone as slow as the player.
+    # The lag comes first, or memory would mimic it, and make the clone as slow as the player.
     lag = find_lag(recording, seed, THOROUGH) if "lag" in wanted else None
     memory = None
     if "memory" in wanted:
@@ -90,7 +90,7 @@ def advice(dataset: Dataset, seed: int) -> list[str]:
         recording = recording.delayed(lag)
         warnings.append(
             "The player seems to react late: a decision fits an earlier row better than its own, "
-            "and a clone that pairs them wrongly plays badly. task.lag=auto finds the reaction time."
+            "and a clone that pairs them wrongly plays badly. task.lag=auto finds the delay."
         )
     if "memory" not in said and (kept := find_memory(recording, seed, GLANCE).value):
         warnings.append(

@@ -154,7 +154,7 @@ def _table_gains(bins: Any, contexts: Any, halves: Any, misses: Any, stakes: Any
 
 def _outputs(head: Any) -> list[slice]:
     """The units of each group, button and axis."""
-    found = []
+    found: list[slice] = []
     for _, part, own, _ in sections(head):
         each = [slice(unit, unit + 1) for unit in range(own.start, own.stop)]
         found += [own] if isinstance(part, ChoiceHead) else each

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ _BLOCKS = 36
 
 @dataclass(frozen=True)
 class Past:
-    """The memories of `brain/memory.py` for whole columns at once, since a search tries hundreds."""
+    """The memories of `brain/memory.py` for whole columns, since a search tries hundreds."""
 
     starts: Flags  # [rows]: it has no past
     times: Doubles  # [rows]: the clock, which never runs back; or else the row's number
@@ -45,7 +46,7 @@ class Past:
     def prev(self, x: Any, moments: int = 1) -> Any:
         return x[np.maximum(self.rows - moments, self.first)]
 
-    def change(self, x: Floats) -> Floats:
+    def change(self, x: Floats) -> Any:
         return x - self.prev(x)
 
     def last(self, x: Floats, holds: Flags | bool = True) -> Floats:
@@ -70,7 +71,7 @@ class Past:
             added[span:] += kept[span:] * added[:-span]
             kept[span:] = kept[span:] * kept[:-span]
             span *= 2
-        return np.where(unknown, np.nan, added).astype(np.float32)
+        return np.asarray(np.where(unknown, np.nan, added), np.float32)
 
 
 def encoded(column: Floats, categories: int = 0) -> Floats:
@@ -88,7 +89,8 @@ def encoded(column: Floats, categories: int = 0) -> Floats:
 
 def echoes(dataset: Dataset) -> list[Input]:
     """The values that tell the net of its previous decision: by memory, or as a log's column."""
-    record, tainted = dataset.record, set()
+    record = dataset.record
+    tainted: set[int] = set()
     for place, spec in enumerate(record.values):
         trees = [*getattr(spec, "args", ()), *filter(None, [getattr(spec, "tree", None)])]
         reads = {node.index for tree in trees for node in tree.walk()}
@@ -166,7 +168,7 @@ class Recording:
         return later
 
     def features(self, specs: Sequence[Input]) -> Floats:
-        """[rows, features]: of those values and of the rules. One is constant, so there are some."""
+        """[rows, features]: of those values and of the rules. The first is always 0."""
         own = [encoded(self.seen[spec], len(spec.values)) for spec in specs]
         return np.hstack([np.zeros((len(self), 1), np.float32), self.ruled, *own])
 

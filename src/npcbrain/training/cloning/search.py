@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from npcbrain.brain.fields import Floats
 from npcbrain.brain.inputs import Input
 from npcbrain.training.cloning.candidates import Candidate, candidates
 from npcbrain.training.cloning.probe import Fitted, Probe, binned
@@ -54,7 +51,7 @@ def _most_telling(probe: Probe) -> list[Input]:
             for x in (seen[spec] for spec in specs)
             for view in (x, past.change(x), past.smooth(x, 10))
         )
-        gains = probe.promises(probe.blind(), views, ()).reshape(-1, 3).max(axis=1)  # type: ignore[arg-type]
+        gains = probe.promises(probe.blind(), views, ()).reshape(-1, 3).max(axis=1)
     return [specs[index] for index in np.argsort(-gains, kind="stable")[:_MOST_SEEN]]
 
 
@@ -121,7 +118,7 @@ class _MemorySearch:
 
     def __init__(self, probe: Probe, effort: Effort) -> None:
         self.probe, self.effort, self.past = probe, effort, probe.recording.past
-        self.least = effort.least_gain / probe.outputs**0.5
+        self.least: float = effort.least_gain / probe.outputs**0.5
         recording, specs = probe.recording, _most_telling(probe)
         self.plain = recording.features(specs + recording.echoes)
         self.beside = [binned(recording.seen[spec], 6) for spec in specs[:_CONTEXTS]]
@@ -166,8 +163,8 @@ class _MemorySearch:
         now, more = self.fitted(kept, 0), self.fitted((*kept, added), 1)
         if added.leaky and now.at_changes - more.at_changes < self.least / 2:
             return False
-        # A memory holds something of the present too, such as a sharp threshold. That is no history.
-        return (
+        # A memory also holds some of the present, such as a sharp threshold. That is no history.
+        return bool(
             more.lead(now, _SURE) > self.least / 2
             and more.lead(self.fitted((*kept, added), 1, added), _SURE) > self.least / 2
         )
@@ -200,7 +197,7 @@ def _alike(bins: Any, others: Any) -> bool:
 
 
 def _is_steered(probe: Probe, spec: Input) -> bool:
-    """Whether its changes mostly follow from the decision before, as a character's position does."""
+    """Whether its changes mostly follow from the decision before, as a position may."""
     recording, past = probe.recording, probe.recording.past
     x = encoded(recording.seen[spec], len(spec.values))[:, : len(spec.values) or 1]
     rows = past.rows - past.first > recording.lag
