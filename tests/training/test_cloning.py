@@ -60,8 +60,8 @@ def corridor(random, steps, choose):
 def test_a_clone_remembers_a_sign_and_drops_its_teachers_lag(tmp_path):
     rows, _ = corridor(np.random.default_rng(0), 4000, lambda seen, late: late)
     pl.DataFrame(rows).write_csv(file := tmp_path / "play.csv")
-    given = [*QUICK, "task.memory=auto", "task.lag=auto"]
-    run = npcbrain.train(file, given, tmp_path / "run")
+    given = ["task.memory=auto", "task.lag=auto"]
+    run = npcbrain.train(file, given + QUICK, tmp_path / "run")
     character = run.brain.spawn()
     _, right = corridor(np.random.default_rng(1), 600, lambda s, _: character.decide(s).action)
     assert right == 1
@@ -165,7 +165,7 @@ def test_hidden_inputs_and_the_tasks_own_lines_are_respected(load):
 )
 def test_a_run_that_would_gain_from_a_setting_names_it(load, table, rule, setting):
     x = wander(np.random.default_rng(0), 4000)
-    columns = {"x": x, "go": np.where(rule(x), "up", "down")}
+    columns = {"x": x, "wind": x[::-1], "go": np.where(rule(x), "up", "down")}
     run = table(*QUICK, **columns)
     (warning,) = (text for text in run.metrics["warnings"] if "=auto" in text)
     assert f"task.{setting}=auto" in warning

@@ -114,7 +114,7 @@ def train(
         fitted = thresholds.fitted_thresholds(dataset, data, selected) if from_scratch else {}
     data.record = thresholds.with_thresholds(data.record, fitted)
     record = to_brain(data, selected.spec.settings, selected.history.layers).record
-    if (split.folds or recorded) and not dataset.patterns:
+    if played := bool(split.folds or recorded) and not dataset.patterns:  # and not designed
         record = thresholds.calibrated(record, dataset, data)
     brain = Brain(record, folder / BRAIN_FILE)
 
@@ -132,7 +132,7 @@ def train(
         "updates": fitter.updates,
         "split": split.describe(len(selected.validated)) if selected.validated else None,
         "thresholds": {b.name: b.threshold for b in buttons if b.name in fitted},
-        "tapped": thresholds.tapped_buttons(brain, dataset) if recorded else [],
+        "tapped": thresholds.tapped_buttons(brain, dataset) if played else [],
         "found": found,
         "sources": sources,
         "from": str(earlier.path) if earlier else None,

@@ -162,11 +162,9 @@ def _conditions(recording: Recording, spec: Input, changed: Floats) -> Iterator[
 
 def _timers(name: str, text: str, holds: Callable[[Past], Flags], tick: float, price: int) -> Any:
     """Past its top a timer reads the same, so that the net can tell its first moments apart."""
-    for top in _TIMER_TOPS:
-        yield Candidate(
-            f"since_{name}", f"since({text})", lambda past: past.since(holds(past)),
-            f"since {text.removeprefix('abs(').partition(')')[0]}", price, high=_round(top * tick, 3),
-        )  # fmt: skip
+    line = f"since_{name}", f"since({text})", lambda past: past.since(holds(past))
+    about = f"since {text.removeprefix('abs(').partition(')')[0]}"  # Rises and falls are alike.
+    return [Candidate(*line, about, price, high=_round(top * tick, 3)) for top in _TIMER_TOPS]
 
 
 def _of_value(recording: Recording, spec: Input) -> Iterator[Candidate]:

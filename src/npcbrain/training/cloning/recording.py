@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.decision import insisted_outputs, permitted_outputs
-from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, fold
+from npcbrain.brain.errors import UserError
+from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
 from npcbrain.brain.heads import ChoiceHead, sections
 from npcbrain.brain.inputs import NEVER, Input, Memory
 from npcbrain.brain.memory import Recall
@@ -77,7 +79,7 @@ class Past:
 def encoded(column: Floats, categories: int = 0) -> Floats:
     """[rows] → [rows, features], much as a brain would encode it."""
     if categories:
-        return (column[:, None] == np.arange(categories)).astype(np.float32)
+        return np.asarray(column[:, None] == np.arange(categories), np.float32)
     present = np.isfinite(column)
     known = column[present].astype(np.float64)
     features = np.zeros((len(column), 1 + (not present.all())), np.float32)
@@ -104,12 +106,13 @@ def _logs_last_decision(dataset: Dataset, place: int) -> bool:
     """Whether an input equals the previous row's decision at nearly all moments, changes too."""
     spec, column = dataset.inputs[place], dataset.states[:5000, place]
     for section in sections(dataset.head):
-        own, told = section.of(dataset.targets[:5000]).reshape(len(column), -1), column
-        if isinstance(section.head, ChoiceHead) and spec.values:
-            codes = {fold(action.name): code for code, action in enumerate(section.head.actions)}
-            known = np.array([codes.get(fold(value), -1) for value in spec.values])
-            told = np.where(np.isnan(column), -1, known[np.nan_to_num(column).astype(int)])
-        same = told[1:, None] == own[:-1]
+        own = section.of(dataset.targets[:5000]).reshape(len(column), -1)
+        if isinstance(section.head, ChoiceHead):
+            named = np.arange(len(section.head.actions), dtype=np.float32)
+            with suppress(UserError):  # A number stands for an action in words by its index.
+                named = np.array([spec.raw(action.name) for action in section.head.actions])
+            own = named[own]
+        same = column[1:, None] == own[:-1]
         changed = (own[1:] != own[:-1]) & dataset.follows[1 : len(column), None]
         at_changes = (same & changed).sum(axis=0) / np.maximum(changed.sum(axis=0), 10)
         if ((same.mean(axis=0) > 0.9) & (at_changes > 0.95)).any():

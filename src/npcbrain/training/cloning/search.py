@@ -83,15 +83,13 @@ def find_lag(recording: Recording, seed: int, effort: Effort, memory: Kept = ())
         probe.promises(copying, [past.prev(bins, lag) for bins in columns], context).sum()
         for lag in range(most + 1)
     ]
-    lags = {0, int(np.argmax(promises))}
-    thorough = effort.memories > 1
-    lags |= {lag for lag in _LAGS if lag <= most and thorough}
+    lags = {0, int(np.argmax(promises)), *(lag for lag in _LAGS if lag <= most)}
 
     def cost(lag: int) -> float:
         return fitted(lag).cost
 
     best, tried = min(lags, key=cost), None
-    while thorough and best != tried:
+    while best != tried:
         near = range(max(best - 2, 0), min(best + 2, most) + 1)
         tried, best = best, min(near, key=cost)
     if not best:
