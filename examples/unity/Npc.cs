@@ -1,13 +1,15 @@
-using System.IO;
+using System.Collections.Generic;
+using Npcbrain;
 using UnityEngine;
 using UnityEngine.Events;
 using Brain = NpcDecisionBrain;
 
 /// <summary>
-/// A character that is driven by the exported brain. Put these three files under Assets, add this
-/// component to an object, and set its player and its supply point.
+/// A character that is driven by the exported brain. Add this component to an object, and set its
+/// player and its supply point.
 /// </summary>
-public class Npc : MonoBehaviour
+[RequireComponent(typeof(NpcAgent))]
+public class Npc : MonoBehaviour, ICharacter
 {
     public Transform player, supplyPoint;
     public int health = 2, ammo = 2;
@@ -16,51 +18,67 @@ public class Npc : MonoBehaviour
     public UnityEvent onShoot = new UnityEvent(), onStab = new UnityEvent();
 
     static readonly Brain brain = new Brain(); // One serves all characters.
-    readonly float[] inputs = new float[Brain.InputCount];
-    Brain.Action action = Brain.Action.Flee;
+    NpcAgent agent;
+    string taught;
     float nextAttack;
 
-    void Start()
+    void Awake()
     {
         // Not in Debug.Assert, which a release build leaves out.
         if (!Brain.SelfTest()) Debug.LogError("This build does not decide as the trained brain did.");
+        agent = GetComponent<NpcAgent>(); // All but its Brain could be set in the Inspector as well.
+        agent.recordings = "npc_decision";
+        agent.inputs = new[] { "health", "knife", "gun", "ammo" };
+        agent.actions = new[] { "shoot", "knife_attack", "reload", "flee" };
+        agent.Brain = new Pilot(Brain.InputNames, Brain.ActionNames, Brain.NewMemory(),
+            (memory, inputs, allowed) => (int)brain.Step(memory, inputs, allowed));
     }
 
     void Update()
     {
-        action = brain.Decide(Perceive(), current: action, margin: 0.05f);
-        switch (action)
+        switch (agent.Controls.Action())
         {
-            case Brain.Action.Shoot:
-                if (Attack(onShoot)) ammo--;
+            case "shoot":
+                if (ammo > 0 && Attack(onShoot)) ammo--;
                 break;
-            case Brain.Action.KnifeAttack:
-                if (Walk(player, speed)) Attack(onStab);
+            case "knife_attack":
+                if (Walk(player, speed) && knife) Attack(onStab);
                 break;
-            case Brain.Action.Reload:
-                if (Walk(supplyPoint, speed)) ammo = 2;
+            case "reload":
+                if (Walk(supplyPoint, speed) && gun) ammo = 2;
                 break;
-            case Brain.Action.Flee:
+            case "flee":
                 Walk(player, -speed);
                 break;
         }
     }
 
-    /// <summary>Records what it should do now. Call it from a button, with an action's name.</summary>
+    /// <summary>Takes and records that action at the next decision. Call it from a button.</summary>
     public void Teach(string rightAction)
     {
-        string path = Path.Combine(Application.persistentDataPath, "recording.csv");
-        Recorder.Record(path, Brain.InputNames, Perceive(), rightAction);
+        agent.mode = NpcAgent.Mode.Record;
+        taught = rightAction;
     }
 
-    float[] Perceive()
+    public void BrainInputs(float[] values)
     {
-        inputs[Brain.Input.Health] = health;
-        inputs[Brain.Input.Knife] = knife ? 1 : 0;
-        inputs[Brain.Input.Gun] = gun ? 1 : 0;
-        inputs[Brain.Input.Ammo] = ammo;
-        return inputs;
+        values[0] = health;
+        values[1] = knife ? 1 : 0;
+        values[2] = gun ? 1 : 0;
+        values[3] = ammo;
     }
+
+    public bool PlayerControls(Controls controls)
+    {
+        if (taught == null) return false;
+        controls.Choose(taught);
+        taught = null;
+        return true;
+    }
+
+    public void ForbiddenControls(List<string> names) { } // The brain's own rules are enough.
+
+    public void BeginEpisode() { } // Its life never ends.
 
     // A negative pace leads away. Returns whether the goal is within reach.
     bool Walk(Transform goal, float pace)
@@ -76,6 +94,7 @@ public class Npc : MonoBehaviour
         if (Time.time < nextAttack) return false;
         nextAttack = Time.time + 1;
         attack.Invoke();
+        agent.AddReward(1);
         return true;
     }
 }

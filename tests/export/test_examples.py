@@ -12,7 +12,7 @@ import npcbrain
 from npcbrain import Brain
 from npcbrain.export import export, render
 from npcbrain.export.targets.csharp.driver import GERMAN, build_mono
-from npcbrain.export.targets.gdscript.driver import GODOT_PROJECT, call_godot
+from npcbrain.export.targets.gdscript.driver import GODOT_PROJECT, call_godot, godot_program
 from npcbrain.export.verify.runtime import call
 from npcbrain.tasks.tables.states import read_labelled
 
@@ -20,9 +20,14 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 TARGETS = {"godot": "gdscript", "love": "lua", "unity": "csharp"}
 
 
+def read_recording(record, file):
+    layout = record.table.model_copy(update={"target": "action"})
+    return read_labelled(record.model_copy(update={"table": layout}), file)
+
+
 def require_the_npcs_play(recording):
     """Every recorded decision is Python's, and each action was taken."""
-    states, taken = read_labelled(trained_npc(), recording)
+    states, taken = read_recording(trained_npc(), recording)
     assert len(states) > 200
     assert (Brain(trained_npc()).decide_many(states).outputs == taken).all()
     assert set(taken) == {0, 1, 2, 3}
@@ -36,23 +41,64 @@ def test_the_examples_hold_todays_export(folder, target):
 
 
 @pytest.fixture
-def play_godot(tmp_path, monkeypatch):
-    """Plays a copy in examples/godot under the current folder, and gives its new recording."""
+def godot_project(tmp_path, monkeypatch):
+    """A copy, in examples/godot under the current folder."""
     runtime("Godot 4")
     for name, value in (GERMAN | {"XDG_DATA_HOME": str(tmp_path)}).items():
         monkeypatch.setenv(name, value)
-    project = shutil.copytree(EXAMPLES, tmp_path / "examples") / "godot"
+    for name in ("XDG_CONFIG_HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path))
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    own = shutil.ignore_patterns(".godot", "fox.gd")  # what playing the example leaves
+    project = shutil.copytree(EXAMPLES, tmp_path / "examples", ignore=own) / "godot"
     (project / "override.cfg").write_text(GODOT_PROJECT)
+    return project
+
+
+@pytest.fixture
+def play_godot(godot_project):
+    """Gives the duel's new recording."""
 
     def play():
-        for earlier in tmp_path.rglob("recording.csv"):
-            earlier.unlink()
         arguments = ["--fixed-fps", "60", "--quit-after", "4000", "--", "--autoplay"]
-        printed = call_godot(arguments, project)
-        assert "does not decide as" not in printed
+        printed = call_godot(arguments, godot_project)
+        assert "ERROR" not in printed
         return Path(printed.split("Recording to ")[1].splitlines()[0])
 
     return play
+
+
+def test_the_fox_is_recorded_cloned_improved_by_play_and_then_hunts_with_no_python(
+    godot_project, command
+):
+    def hunt():
+        """Half a minute on each of 32 fields. Gives what Godot printed, and the mean reward."""
+        scene = ["--path", str(godot_project), "res://chase/chase.tscn", "--headless"]
+        frames = ["--fixed-fps", "60", "--quit-after", "1800"]
+        printed = call([godot_program(), *scene, *frames], godot_project)
+        assert "ERROR" not in printed
+        return printed, float(printed.split("Mean reward: ")[1].split()[0])
+
+    printed, beginner = hunt()
+    task = Path(printed.split("Recording to ")[1].splitlines()[0]).with_name("task.yaml")
+    task.write_text(task.read_text() + "derived: {drift: change(bearing)}\n")
+    command("train", task, "model.hidden=[16,16]", "train.epochs=20")
+
+    game = "godot:examples/godot/chase/chase.tscn"
+    recorded = command("record", "--env", game, "--out", "beginner.csv", "--json").json
+    assert recorded["shares"]["run"] == pytest.approx(0.3, abs=0.05)
+    clone = command("evaluate", "outputs/fox/latest", "--env", game, "--json").json["mean_reward"]
+
+    quick = "train.steps=30000", "train.anchor=0", "train.lr=0.005", "train.rollout=1024"
+    learning = f"env={game}", "from=outputs/fox/latest", "task.name=fox", *quick
+    improved = command("train", *learning, "--json").json["mean_reward"]
+    assert Brain.load("outputs/fox/latest").record.memory
+
+    command("export", "outputs/fox/latest", "--to", "gdscript", "--out", godot_project / "chase")
+    printed, shipped = hunt()
+    assert "Recording" not in printed and shipped == pytest.approx(improved, abs=0.15)
+    assert min(shipped, improved) > max(beginner, clone) + 0.1
 
 
 def test_the_readme_retrains_godots_npc_with_its_rules_though_an_action_was_never_shown(
@@ -72,22 +118,24 @@ def test_the_readme_retrains_godots_npc_with_its_rules_though_an_action_was_neve
     for folder, target in TARGETS.items():
         [(name, text)] = render(retrained, target).items()
         assert Path("examples", folder, name).read_text(encoding="utf-8") == text
-    states, taken = read_labelled(retrained, play_godot())
+    states, taken = read_recording(retrained, play_godot())
     assert (Brain(retrained).decide_many(states).outputs == taken).all()
 
 
 def test_the_godot_scene_plays_with_a_brain_that_lacks_actions(play_godot, tmp_path):
     record = brain("npc_decision", NPC_INPUTS, actions({"reload": None, "shoot": None}, ()))
     export(record, "gdscript", tmp_path / "examples/godot")
-    states, taken = read_labelled(record, play_godot())
+    states, taken = read_recording(record, play_godot())
     assert len(states) > 200
     assert (Brain(record).decide_many(states).outputs == taken).all()
 
 
-@pytest.mark.parametrize("file", ["godot/main.gd", "love/main.lua", "unity/Npc.cs"])
+@pytest.mark.parametrize(
+    "file", ["godot/addons/npcbrain/pilot.gd", "love/main.lua", "unity/Npc.cs"]
+)
 def test_the_self_test_is_in_no_assertion_which_a_release_build_would_drop(file):
     source = (EXAMPLES / file).read_text(encoding="utf-8")
-    [before] = re.findall(r"(.*)self_?test\(", source, re.IGNORECASE)
+    [before] = re.findall(r"(.*)self_?test[(\"]", source, re.IGNORECASE)
     assert before.split()[0] == "if"
 
 
@@ -118,14 +166,15 @@ def test_the_lua_recorder_writes_a_point_under_a_decimal_comma(tmp_path):
 
 def test_the_unity_component_shoots_stabs_flees_and_records(tmp_path):
     runtime("Mono")
-    shutil.copytree(EXAMPLES / "unity", tmp_path, dirs_exist_ok=True)
-    shutil.copy(Path(__file__).with_name("unity_stand_in.cs"), tmp_path)
-    printed = call(build_mono(tmp_path), tmp_path, **GERMAN)
-    gunner, stabber, unarmed = (list(map(int, line.split())) for line in printed.splitlines())
+    for file in [*EXAMPLES.glob("unity/**/*.cs"), *Path(__file__).parent.glob("unity_*.cs")]:
+        shutil.copy(file, tmp_path)
+    printed = call(build_mono(tmp_path), tmp_path, **GERMAN).splitlines()
+    gunner, stabber, unarmed = (list(map(int, line.split())) for line in printed[::2])
     # Shots, stabs and the last place; the player stands at 10.
     assert gunner[0] > 2 and gunner[1] == 0
     assert stabber[0] == 0 and stabber[1] > 2 and stabber[2] == 9
     assert unarmed[:2] == [0, 0] and unarmed[2] < -20
-    states, taught = read_labelled(trained_npc(), tmp_path / "recording.csv")
-    assert (states[1:].tolist(), taught.tolist()) == ([[2, 1, 0, 0], [2, 0, 0, 0]], [0, 1, 2])
-    assert (tmp_path / "floats.csv").read_text() == "a,b,action\n0.5,-1234.25,german\n"
+    files = [tmp_path / line.removeprefix("Recording to ") for line in printed[1::2]]
+    states, taught = zip(*(read_recording(trained_npc(), file) for file in files), strict=True)
+    assert [rows.tolist() for rows in states[1:]] == [[[2, 1, 0, 0]], [[2, 0, 0, 0]]]
+    assert [rows.tolist() for rows in taught] == [[0], [1], [2]]

@@ -1,7 +1,8 @@
-// As much of Unity as examples/unity uses, on a line in place of a space, and a game that drives it.
+// As much of Unity as examples/unity uses, on a line in place of a space.
 using System;
+using System.Collections.Generic;
+using System.Linq;
 using System.Reflection;
-using UnityEngine;
 
 namespace UnityEngine
 {
@@ -13,12 +14,59 @@ namespace UnityEngine
             Distance(from, to) <= step ? to : new Vector3 { x = from.x + Math.Sign(to.x - from.x) * step };
     }
     public class Transform { public Vector3 position; }
-    public class MonoBehaviour { public Transform transform = new Transform(); }
-    public static class Time { public static float time, deltaTime = 0.02f; }
-    public static class Application { public static string persistentDataPath = "."; }
+    public class MonoBehaviour
+    {
+        public Transform transform = new Transform();
+        internal MonoBehaviour[] siblings;
+        public T GetComponent<T>() => siblings.OfType<T>().FirstOrDefault();
+    }
+    public static class Time { public static float time, captureDeltaTime, deltaTime = 0.02f, fixedDeltaTime = 0.02f; }
+    public static class QualitySettings { public static int vSyncCount; }
+    public static class Random { public static void InitState(int seed) { } }
+    public static class Application
+    {
+        public static string persistentDataPath = ".";
+        public static bool runInBackground;
+        public static int targetFrameRate;
+        public static void Quit(int status) => Environment.Exit(status);
+    }
     public static class Debug
     {
+        public static void Log(string message) => Console.WriteLine(message);
+        public static void LogWarning(string message) => Console.WriteLine(message);
         public static void LogError(string message) { throw new Exception(message); }
+    }
+    public class TooltipAttribute : Attribute { public TooltipAttribute(string text) { } }
+    public class RequireComponent : Attribute { public RequireComponent(Type type) { } }
+    public class DefaultExecutionOrder : Attribute
+    {
+        public readonly int order;
+        public DefaultExecutionOrder(int order) { this.order = order; }
+    }
+
+    // Not Unity's: the loop that sends its messages.
+    public class Scene
+    {
+        readonly List<MonoBehaviour> components = new List<MonoBehaviour>();
+
+        public void Add(params MonoBehaviour[] ofOneObject)
+        {
+            foreach (var component in ofOneObject) component.siblings = ofOneObject;
+            components.AddRange(ofOneObject);
+        }
+
+        public void Send(params string[] messages)
+        {
+            var ordered = components.OrderBy(c => c.GetType().GetCustomAttribute<DefaultExecutionOrder>()?.order ?? 0);
+            foreach (string message in messages)
+                foreach (var component in ordered)
+                    component.GetType().GetMethod(message, BindingFlags.Instance | BindingFlags.NonPublic)?.Invoke(component, null);
+        }
+
+        public void Run(int frames)
+        {
+            for (; frames > 0; frames--, Time.time += Time.deltaTime) Send("FixedUpdate", "Update");
+        }
     }
 }
 
@@ -28,27 +76,5 @@ namespace UnityEngine.Events
     {
         public int Count;
         public void Invoke() => Count++;
-    }
-}
-
-static class Game
-{
-    static void Send(Npc npc, string message) =>
-        typeof(Npc).GetMethod(message, BindingFlags.Instance | BindingFlags.NonPublic).Invoke(npc, null);
-
-    static Transform At(float x) => new Transform { position = new Vector3 { x = x } };
-
-    static void Main()
-    {
-        foreach (int kit in new[] { 0, 1, 2 })
-        {
-            var npc = new Npc { gun = kit == 0, knife = kit == 1, player = At(10), supplyPoint = At(-4) };
-            npc.ammo = npc.gun ? 2 : 0;
-            Send(npc, "Start");
-            for (Time.time = 0; Time.time < 10; Time.time += Time.deltaTime) Send(npc, "Update");
-            Console.WriteLine("{0} {1} {2}", npc.onShoot.Count, npc.onStab.Count, (int)npc.transform.position.x);
-            npc.Teach(NpcDecisionBrain.ActionNames[kit]);
-        }
-        Recorder.Record("floats.csv", new[] { "a", "b" }, new[] { 0.5f, -1234.25f }, 0.5.ToString() == "0,5" ? "german" : "other");
     }
 }

@@ -1,4 +1,4 @@
-"""A built game that answers from a list. The `game` fixture copies it, with ANSWERS put in front.
+"""A built game that answers from a list. A test copies it, with START and ANSWERS put in front.
 
 A dict is sent as a message, bytes are sent as they are, and text is run as Python.
 """

@@ -34,11 +34,14 @@ class Game:
     def __init__(self, folder):
         self.file = folder / "my game.x86_64"
 
-    def __call__(self, *answers, start="", **options):
+    def write(self, *answers, start=""):
         source = Path(__file__).with_name("stand_in_game.py").read_text()
         given = f"nan = float('nan'); START = {start!r}; ANSWERS = {answers!r}"
         self.file.write_text(f"#!{sys.executable} -S\n{given}\n{source}", encoding="utf-8")
         self.file.chmod(0o755)
+
+    def __call__(self, *answers, start="", **options):
+        self.write(*answers, start=start)
         return closing(GodotEnv(str(self.file), 7, **options))
 
     def log(self):
@@ -220,6 +223,27 @@ def test_a_game_that_prints_a_lot_is_not_held_up_and_its_first_script_error_is_t
     with game(INFO, RESET, start=start) as env:
         env.reset()
     assert capsys.readouterr().err.endswith("x86_64 printed SCRIPT ERROR: Oh. at: fox.gd:3\n")
+
+
+def test_a_crash_during_training_leaves_a_checkpoint_that_resumes(game, command):
+    steps = [STEP, STEP | {"done": [True, True]}] * 150
+    game.write(INFO, RESET, *steps, "os._exit(3)")
+    env = f"env=godot:{game.file}"
+    failed = command("train", env, "train.rollout=64", "train.steps=1000", fails=True)
+    assert "ended with status 3" in failed.err and "The last words" in failed.err
+    [checkpoint] = {file.resolve() for file in Path("outputs").rglob("*.ckpt")}
+    assert game.is_gone()
+
+    answer = f"""reply = {{"reset": {RESET}, "action": steps.pop()}}[message["type"]]
+text = json.dumps(reply).encode(); line.sendall(struct.pack("<I", len(text)) + text)"""
+    game.write(INFO, *[answer] * 2000, start=f"steps = {steps[:2]} * 1000")
+    assert command("train", f"resume={checkpoint.parent}", env, "--json").json["steps"] >= 1000
+
+
+def test_a_unity_build_is_started_with_no_window(game):
+    game.file.with_name("my game_Data").mkdir()
+    with game(INFO):
+        assert {"-batchmode", "-nographics"} <= set(game.log()[0]["arguments"])
 
 
 def test_only_our_add_on_can_report_its_player(game):

@@ -1,0 +1,184 @@
+using System;
+using System.Collections.Generic;
+using System.IO;
+using System.Linq;
+using UnityEngine;
+
+namespace Npcbrain
+{
+    /// <summary>What an NpcAgent asks of another component of its object.</summary>
+    public interface ICharacter
+    {
+        /// <summary>Fills in a value for each of the agent's inputs. NaN is absent.</summary>
+        void BrainInputs(float[] values);
+        /// <summary>Sets what the player does, or returns false to leave it to the brain.</summary>
+        bool PlayerControls(Controls controls);
+        /// <summary>Adds the actions and buttons that are ruled out now.</summary>
+        void ForbiddenControls(List<string> names);
+        /// <summary>Sets the scene up afresh.</summary>
+        void BeginEpisode();
+    }
+
+    /// <summary>Records a character's player, lets npcbrain train it, or plays its exported brain.</summary>
+    [DefaultExecutionOrder(-1)] // The character then acts in the frame of the decision.
+    public sealed class NpcAgent : MonoBehaviour
+    {
+        public enum Mode { Play, Record, Train }
+
+        [Tooltip("Train is for the editor: it connects to a waiting `npcbrain train env=godot:`.")]
+        public Mode mode;
+        [Tooltip("A folder in Application.persistentDataPath. The brain gets its name.")]
+        public string recordings = "character";
+        [Tooltip("npcbrain takes this character over when it starts the game, whatever the mode.")]
+        public bool trainable = true;
+        [Tooltip("In fixed updates. Keep it the same for recording, training and play.")]
+        public int decideEvery = 4;
+        [Tooltip("An episode is cut short after so many decisions. 0 is no limit.")]
+        public int maxDecisions;
+        public string[] inputs = { };
+        [Tooltip("The inputs that may be absent.")]
+        public string[] optional = { };
+        public string[] actions = { }, buttons = { }, axes = { };
+        public Group[] groups = { };
+
+        /// <summary>What the character is to do until the next decision. It is there from Start on.</summary>
+        public Controls Controls { get; private set; }
+        /// <summary>An exported brain. It can be swapped during play.</summary>
+        public Pilot Brain { get; set; }
+        /// <summary>The episode is over, and the next begins at the next decision.</summary>
+        public bool Ended { get; private set; }
+        /// <summary>With the sum of its rewards.</summary>
+        public event Action<float> EpisodeEnded;
+
+        readonly List<string> forbidden = new List<string>();
+        ICharacter character;
+        Controls chosen; // by the player
+        Recorder recorder;
+        float[] values;
+        int frames, decisions;
+        float reward, total;
+        bool wasCutShort, trained;
+
+        /// <summary>Counts for the latest decision.</summary>
+        public void AddReward(float amount)
+        {
+            if (Ended) return;
+            reward += amount;
+            total += amount;
+        }
+
+        /// <summary>When the character has won or lost. Leave the scene as it is: BeginEpisode will be called.</summary>
+        /// <param name="cutShort">Play only stops, as at a time limit that the character cannot see.</param>
+        public void EndEpisode(bool cutShort = false)
+        {
+            if (Ended || frames == 0) return;
+            Ended = true;
+            wasCutShort = cutShort;
+            if (trained) character.BrainInputs(values);
+            EpisodeEnded?.Invoke(total);
+        }
+
+        void Start()
+        {
+            character = GetComponent<ICharacter>();
+            if (character == null) throw new InvalidOperationException("An NpcAgent needs an ICharacter beside it.");
+            Controls = new Controls(actions, groups, buttons, axes);
+            chosen = new Controls(actions, groups, buttons, axes);
+            values = new float[inputs.Length];
+            if (mode == Mode.Train || (trainable && Trainer.StartedTheGame)) trained = Trainer.Join(this);
+        }
+
+        void FixedUpdate()
+        {
+            if (values == null) return; // Start has said why.
+            if (frames++ % decideEvery != 0) return;
+            if (trained) Trainer.Serve(this);
+            else Decide();
+        }
+
+        void OnDestroy()
+        {
+            recorder?.Dispose();
+            if (trained) Trainer.Quit("An agent in training was destroyed. Reuse it in BeginEpisode.");
+        }
+
+        void Decide()
+        {
+            CheckLimit();
+            if (Ended || decisions == 0) BeginEpisode();
+            decisions++;
+            Observe();
+            if (Choose(mode == Mode.Record) && mode == Mode.Record)
+            {
+                recorder = recorder ?? new Recorder(Path.Combine(Application.persistentDataPath, recordings), this);
+                recorder.Write(values, Controls);
+            }
+            else recorder?.BreakOff();
+        }
+
+        void CheckLimit()
+        {
+            if (maxDecisions > 0 && decisions >= maxDecisions) EndEpisode(true);
+        }
+
+        void BeginEpisode()
+        {
+            Ended = false;
+            decisions = 0;
+            reward = total = 0;
+            Brain?.Forget();
+            recorder?.BreakOff();
+            character.BeginEpisode();
+        }
+
+        void Observe()
+        {
+            character.BrainInputs(values);
+            forbidden.Clear();
+            character.ForbiddenControls(forbidden);
+            Controls.Forbid(forbidden);
+        }
+
+        // Sets the controls, and returns whether the player chose them.
+        bool Choose(bool askPlayer)
+        {
+            Brain?.Decide(inputs, values, Controls);
+            if (Brain != null && !askPlayer) return false;
+            Array.Clear(chosen.Results, 0, chosen.Results.Length);
+            bool chose = character.PlayerControls(chosen);
+            if (chose || Brain == null) Controls.Take(chosen.Results);
+            return chose;
+        }
+
+        // The rest is what the trainer asks of each agent, in JSON.
+
+        internal string Describe() =>
+            "\"observation_space\":{\"obs\":{\"space\":\"box\",\"size\":[" + inputs.Length + "],\"names\":" +
+            Json.List(inputs.Select(Json.Text)) + ",\"optional\":" + Json.List(optional.Select(Json.Text)) +
+            "}},\"action_space\":" + Controls.Space() + ",\"decide_every\":" + decideEvery;
+
+        // Its observation, reward, done and info.
+        internal string[] Report(bool afresh, bool withPlayer)
+        {
+            CheckLimit();
+            string gained = Json.Number(reward), done = Json.Flag(Ended);
+            string info = withPlayer && !afresh ? "\"action\":" + Controls.Order() + "," : "";
+            reward = 0;
+            if (Ended && !afresh)
+                info += "\"terminal_observation\":" + Seen() + ",\"TimeLimit.truncated\":" + Json.Flag(wasCutShort) + ",";
+            if (Ended || afresh) BeginEpisode();
+            Observe();
+            return new[] { Seen(), gained, done, "{" + info + "\"action_mask\":" + Controls.Mask() + "}" };
+        }
+
+        // With no order, the player acts.
+        internal void Obey(Dictionary<string, object> order)
+        {
+            decisions++;
+            if (order == null) Choose(true);
+            else Controls.Obey(order);
+        }
+
+        string Seen() => "{\"obs\":" + Json.List(values.Select(Json.Number)) + "}";
+    }
+}

@@ -1,0 +1,141 @@
+using System;
+using System.Collections.Generic;
+using System.IO;
+using System.Linq;
+using System.Net.Sockets;
+using System.Text;
+using UnityEngine;
+
+namespace Npcbrain
+{
+    /// <summary>
+    /// The line to npcbrain, for all agents at once. The game stands still while it waits for an answer.
+    /// A message is JSON in UTF-8, after its length as a little-endian uint32.
+    /// </summary>
+    static class Trainer
+    {
+        const int EditorPort = 11008;
+
+        static readonly List<NpcAgent> agents = new List<NpcAgent>();
+        static TcpClient client;
+        static BinaryReader reader;
+        static bool serving, ownPlayer;
+
+        // A game may have a --port of its own.
+        public static bool StartedTheGame => Argument("--port=") != null && Argument("--env_seed=") != null;
+
+        /// <summary>Only agents that join before the first decision are trained.</summary>
+        public static bool Join(NpcAgent agent)
+        {
+            if (serving || (client == null && !Connect())) return false;
+            agents.Add(agent);
+            return true;
+        }
+
+        /// <summary>Each agent calls it when a decision is due, and the first one's call serves all.</summary>
+        public static void Serve(NpcAgent caller)
+        {
+            if (agents.Count == 0 || caller != agents[0]) return;
+            try
+            {
+                if (serving) Report("step");
+                serving = true;
+                while (Answer(Receive())) { }
+            }
+            catch (IOException) { Quit(null); } // The trainer has gone.
+        }
+
+        public static void Quit(string fault)
+        {
+            if (client == null) return;
+            if (fault != null) Debug.LogWarning(fault);
+            client.Close();
+            client = null;
+            serving = false;
+            agents.Clear();
+            Application.Quit(fault == null ? 0 : 1);
+        }
+
+        static long? Argument(string prefix)
+        {
+            long number;
+            string given = Environment.GetCommandLineArgs().FirstOrDefault(each => each.StartsWith(prefix));
+            return long.TryParse(given?.Substring(prefix.Length), out number) ? number : (long?)null;
+        }
+
+        static bool Connect()
+        {
+            int port = StartedTheGame ? (int)Argument("--port=") : EditorPort;
+            try { client = new TcpClient("127.0.0.1", port) { NoDelay = true }; }
+            catch (SocketException)
+            {
+                Debug.LogWarning("Nobody waits on port " + port + ". First run: npcbrain train env=godot:");
+                return false;
+            }
+            reader = new BinaryReader(client.GetStream());
+            Application.runInBackground = true;
+            if (StartedTheGame) UnityEngine.Random.InitState((int)Argument("--env_seed="));
+            if (Environment.GetCommandLineArgs().Contains("--fixed-fps"))
+            {
+                // Each frame is one fixed update, and none waits for the clock.
+                Time.captureDeltaTime = Time.fixedDeltaTime;
+                QualitySettings.vSyncCount = 0;
+                Application.targetFrameRate = -1;
+            }
+            return true;
+        }
+
+        // Whether to wait for another message.
+        static bool Answer(Dictionary<string, object> message)
+        {
+            object given;
+            switch ((string)message["type"])
+            {
+                case "handshake":
+                    ownPlayer = message.TryGetValue("own_player", out given) && (bool)given;
+                    return true;
+                case "env_info":
+                    if (agents.Select(agent => agent.Describe()).Distinct().Count() > 1)
+                    {
+                        Quit("The agents differ. Turn `trainable` off for all but one kind.");
+                        return false;
+                    }
+                    Send("{\"type\":\"env_info\",\"npcbrain\":1,\"n_agents\":" + agents.Count + "," + agents[0].Describe() + "}");
+                    return true;
+                case "reset":
+                    if (message.TryGetValue("seed", out given) && given != null)
+                        UnityEngine.Random.InitState((int)(long)(double)given);
+                    Report("reset");
+                    return true;
+                case "action":
+                    var orders = (List<object>)message["action"];
+                    for (int i = 0; i < agents.Count; i++)
+                        agents[i].Obey(ownPlayer ? null : (Dictionary<string, object>)orders[i]);
+                    return false;
+                default:
+                    Quit("close".Equals(message["type"]) ? null : "The trainer sent the unknown " + message["type"] + ".");
+                    return false;
+            }
+        }
+
+        static void Report(string type)
+        {
+            string[][] reports = agents.Select(agent => agent.Report(type == "reset", ownPlayer)).ToArray();
+            var fields = new[] { "obs", "reward", "done", "info" }
+                .Select((key, k) => Json.Text(key) + ":" + Json.List(reports.Select(report => report[k])));
+            Send("{\"type\":\"" + type + "\"," + string.Join(",", fields) + "}");
+        }
+
+        static void Send(string message)
+        {
+            var framed = new MemoryStream();
+            var writer = new BinaryWriter(framed);
+            writer.Write(Encoding.UTF8.GetByteCount(message));
+            writer.Write(Encoding.UTF8.GetBytes(message));
+            framed.WriteTo(client.GetStream());
+        }
+
+        static Dictionary<string, object> Receive() =>
+            (Dictionary<string, object>)Json.Parse(Encoding.UTF8.GetString(reader.ReadBytes(reader.ReadInt32())));
+    }
+}

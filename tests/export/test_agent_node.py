@@ -1,0 +1,226 @@
+"""The Godot add-on and the Unity package, each in the same small game.
+
+Its agents decide in every other frame t. An episode is cut short after four decisions, and the
+second agent's ends in its fifth frame. `right` and `fire` are forbidden at t = 2.
+"""
+
+import json
+import shutil
+from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from export_runtimes import runtime
+from random_brains import flag, number, random_record
+
+from npcbrain import Brain, UserError
+from npcbrain.brain.heads import result_names
+from npcbrain.envs.godot import GodotEnv
+from npcbrain.export import export
+from npcbrain.export.targets.csharp.driver import GERMAN, build_mono
+from npcbrain.export.targets.gdscript.driver import GODOT_PROJECT, call_godot
+from npcbrain.export.verify.runtime import call
+
+HERE = Path(__file__).parent
+EXAMPLES = HERE.parents[1] / "examples"
+ODD = '血, "量"'
+# Unlike the game, these lack inputs and actions, and have them in another order.
+OUTPUTS = {
+    "mixed": {
+        "groups": {
+            "weapon": dict.fromkeys(["bow", "sword"]),
+            "action": dict.fromkeys(["stay", "right"]),
+        },
+        "buttons": {"fire": None},
+        "axes": ["steer"],
+    },
+    "actions": {"actions": dict.fromkeys(["left", "right", "stay"])},
+    "buttons": {"buttons": {"fire": None}},
+    "axes": {"axes": ["steer"]},
+}
+INSISTED = {"mixed": [("t < 3", "right"), ("t < 3", "fire")], "actions": [("t < 3", "right")]}
+BRAINS = {
+    kind: random_record(
+        [number("gap", -2, 0, optional=True), flag(ODD), number("t", 0, 8)][
+            : 3 if kind in INSISTED else 2
+        ],
+        derived={"before": "prev(gap)"},
+        always=INSISTED.get(kind, ()),
+        name=f"of_{kind}",
+        **outputs,
+    )
+    for kind, outputs in OUTPUTS.items()
+}
+SCENE = """[gd_scene format=3]
+[ext_resource type="Script" path="res://agent_probe.gd" id="1"]
+[node name="Game" type="Node"]
+script = ExtResource("1")
+"""
+
+
+def inputs(t):
+    return {"t": t, ODD: t % 4 == 0, "gap": t / -4 if t % 3 else np.nan}
+
+
+def godot_game(folder):
+    shutil.copytree(EXAMPLES / "godot/addons", folder / "addons")
+    shutil.copy(HERE / "agent_probe.gd", folder)
+    (folder / "game.tscn").write_text(SCENE)
+    (folder / "project.godot").write_text(
+        f'{GODOT_PROJECT}[application]\nrun/main_scene="game.tscn"'
+    )
+    (folder / ".godot").mkdir()  # so that it is not imported
+    (folder / ".godot/global_script_class_cache.cfg").write_text("list=[]")
+    for record in BRAINS.values():
+        export(record, "gdscript", folder)
+    return folder, lambda: call_godot(["--fixed-fps", "60", "--quit-after", "24"], folder)
+
+
+def unity_game(folder):
+    shutil.copytree(EXAMPLES / "unity/com.npcbrain.agent/Runtime", folder, dirs_exist_ok=True)
+    for name in ("agent_probe.cs", "unity_stand_in.cs"):
+        shutil.copy(HERE / name, folder)
+    for record in BRAINS.values():
+        export(record, "csharp", folder)
+    program, built = build_mono(folder)
+    game = folder / "game.x86_64"
+    game.write_text(f'#!/bin/sh\nexec {program} "{folder / built}" "$@"\n')
+    game.chmod(0o755)
+    return game, lambda: call([str(game)], folder)
+
+
+@pytest.fixture(scope="module", params=["Godot 4", "Mono"])
+def game(request, tmp_path_factory):
+    runtime(request.param)
+    folder = tmp_path_factory.mktemp("probe")
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in (GERMAN | {"XDG_DATA_HOME": str(folder / ".data")}).items():
+            patch.setenv(name, value)
+        for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+            patch.delenv(name, raising=False)
+        path, run = (unity_game if request.param == "Mono" else godot_game)(folder)
+        yield SimpleNamespace(folder=folder, path=str(path), run=run)
+
+
+def test_it_plays_each_kind_of_brain_as_python_does_and_forgets_with_each_episode(
+    game, monkeypatch
+):
+    monkeypatch.setenv("PROBE", "play")
+    rows = [json.loads(line[4:]) for line in game.run().splitlines() if line.startswith("row ")]
+    assert len(rows) == 4 * 12
+    characters = {}
+    for kind, t, controls in rows:
+        brain = Brain(BRAINS[kind])
+        if t == 0:
+            characters[kind] = brain.spawn()
+        options = {}
+        if t == 2 and kind != "axes":
+            options["allowed"] = [not n.endswith(("right", "fire")) for n in brain.output_names]
+        given = {name: inputs(t)[name] for name in brain.input_names}
+        results = characters[kind].decide(given, **options).results
+        groups = OUTPUTS[kind].get("groups", {"action": OUTPUTS[kind].get("actions")})
+        expected = {
+            name: list(groups[name])[int(x)] if name in groups else x
+            for name, x in zip(result_names(brain.record.head), results, strict=True)
+        }
+        for name, value in expected.items():
+            if name == "steer":
+                assert controls[name] == pytest.approx(np.clip(value, -1, 1), abs=1e-5)
+            else:
+                assert controls[name] == value, (kind, t)
+    assert {controls.get("action") for _, t, controls in rows if t == 0} == {"right", None}
+
+
+def test_it_records_each_character_apart_with_a_task_that_it_never_replaces(
+    game, monkeypatch, command
+):
+    monkeypatch.setenv("PROBE", "record")
+    game.run()
+    task = game.folder / "taught/task.yaml"
+    task.write_text(written := task.read_text() + "fallback: stay\n")
+    game.run()
+    tables = [file.read_text().replace(".0,", ",") for file in sorted(task.parent.glob("*.csv"))]
+    assert tables[:2] == tables[2:] and task.read_text() == written
+    # The player is idle at t = 4, so that the row after it begins another stretch.
+    assert tables[0].replace(".0\n", "\n").splitlines()[:5] == [
+        'episode,t,"血, ""量""",gap,action,weapon,fire,steer',
+        "1,0,1,,right,bow,1,0",
+        "1,2,0,-0.5,left,bow,0,0.5",
+        "2,6,0,,right,bow,1,1",
+        "3,0,1,,right,bow,1,0",
+    ]
+    command("train", task, "model.hidden=[4]", "train.epochs=1")
+    brain = Brain.load("outputs/taught/latest")
+    assert list(brain.input_names) == ["t", ODD, "gap"] and brain.record.inputs[2].optional
+    assert list(brain.output_names) == [
+        *("action.left", "action.stay", "action.right", "weapon.sword", "weapon.bow"),
+        *("fire", "steer"),
+    ]
+
+
+def test_it_serves_training_with_masks_and_tells_an_end_from_a_time_limit(game):
+    actions = {"action": [1, 2], "weapon": [0, 1], "fire": [[0], [1]], "steer": [[-0.25], [0.5]]}
+    with closing(GodotEnv(game.path, 0)) as env:
+        assert env.num_envs == 2  # The third is not trainable.
+        assert env.layout.sensors["obs"].names == ["t", ODD, "gap"]
+        assert env.layout.controls["weapon"].names == ["sword", "bow"]
+        env.reset(seed=1)
+        env.step(actions)
+        first, _ = env.reset()
+        seen, rewards, terminated, truncated, infos = zip(
+            *(env.step(actions) for _ in range(4)), strict=True
+        )
+
+    def rows(*times):
+        return [list(inputs(t).values()) for t in times]
+
+    np.testing.assert_equal(
+        [first, *seen], np.array([rows(0, 0), rows(2, 2), rows(4, 4), rows(6, 0), rows(0, 2)])
+    )
+    assert np.transpose(rewards).tolist() == [[1.5] * 4, [225, 225, 112.5, 225]]
+    assert np.argwhere(terminated).tolist() == [[2, 1]] and np.argwhere(truncated).tolist() == [
+        [3, 0]
+    ]
+    np.testing.assert_equal(
+        [infos[2]["final_obs"][1], infos[3]["final_obs"][0]], np.array(rows(5, 8))
+    )
+    assert {key: flags.tolist() for key, flags in infos[3]["action_mask"].items()} == {
+        "action": [[True, True, True], [True, True, False]],
+        "weapon": [[True, True], [True, True]],
+        "fire": [[True], [False]],
+    }
+
+
+def test_it_reports_what_its_own_player_did_in_the_state_before_each_step(game):
+    with closing(GodotEnv(game.path, 0, own_player=True)) as env:
+        env.reset()
+        played = [env.step(None)[4]["action"] for _ in range(4)]
+        assert all(action in env.action_space for action in played)
+    firsts = [[values.flat[0] for values in action.values()] for action in played]
+    assert firsts == [[2, 1, 1, 0], [0, 1, 0, 0.5], [0, 0, 0, 0], [2, 1, 1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("t / -4.0", "Vector2.ZERO", "the input gap must be a number"),
+        ('optional = ["gap"]', "optional = []", "nan for the input gap of agent 0. List"),
+        ('trainable = probe.kind == "mixed"', "trainable = true", "Turn `trainable` off"),
+        ("agent.end_episode()", "queue_free()", "An agent in training was freed"),
+        ('"gap": gap}', '"gaps": gap}', "of_actions.gd needs the input gap"),
+    ],
+)
+def test_a_mistake_in_a_godot_game_reaches_the_trainer(
+    tmp_path, monkeypatch, right, wrong, message
+):
+    runtime("Godot 4")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / ".data"))
+    godot_game(tmp_path)
+    script = tmp_path / "agent_probe.gd"
+    script.write_text(script.read_text().replace(right, wrong))
+    with pytest.raises(UserError, match=message), closing(GodotEnv(str(tmp_path), 0)) as env:
+        env.reset()
+        for _ in range(4):
+            env.step(env.action_space.sample())
