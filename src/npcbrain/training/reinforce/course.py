@@ -13,14 +13,17 @@ from npcbrain.envs.playing import standard_error
 MOST_STEPS = 10_000_000  # unless train.steps is set
 _ROUND = (8192, 0.2, 1 << 17)  # a round's steps: at least, as a share of those so far, and at most
 _GAIN = 0.03  # of all that was gained so far: anything less is a plateau
-_PATIENCE, _LONG_PATIENCE = 50_000, 1_000_000
+_PATIENCE, _LONG_PATIENCE = 50_000, 500_000
+_TRIAL_BUDGET, _NEAR = 0.3, 0.85
+_SEARCH, _ENDINGS = 200_000, 100
 _FRESH_EPISODES = 100  # a game's threshold is for the mean of so many
 
 
-def surely_reaches(rewards: Doubles, threshold: float) -> bool:
-    """Whether fresh episodes will reach it too, but for a chance of about 1%."""
+def sureness(rewards: Doubles, threshold: float) -> float:
+    """By how many standard errors fresh episodes are expected to pass it."""
     noise = standard_error(rewards) * math.sqrt(1 + len(rewards) / _FRESH_EPISODES)
-    return bool(rewards.mean() - 2.4 * noise >= threshold)
+    lead = float(rewards.mean()) - threshold
+    return lead / noise if noise else math.copysign(math.inf, lead)
 
 
 @dataclass
@@ -42,28 +45,48 @@ class Course:
     marks: dict[str, float] = field(default_factory=dict)
     gained_at: int = 0
     reached: bool = False
+    endings: int = 0  # of exploring episodes, other than by a time limit
+    two_rewards: list[float] = field(default_factory=list)  # of steps, which differ
+    flat: bool = False  # the last ones all had the same reward
 
     @property
     def round_steps(self) -> int:
         return int(min(max(_ROUND[0], _ROUND[1] * self.steps), _ROUND[2]))
 
-    def observe(self, exploring: Doubles, greedy: Doubles) -> bool:
-        """Takes the rewards of a round's episodes, and says whether its brain is the one to keep.
+    def explored(self, rewards: Doubles) -> None:
+        """A round has ended, in which whole episodes had these rewards."""
+        self.rounds += 1
+        for name, curve in self.curves.items():
+            curve.append(self.steps if name == "steps" else None)
+        if len(rewards):
+            self.flat = bool(np.ptp(rewards) == 0)
+            self._plot("exploring", rewards, 3 * standard_error(rewards))
+
+    def _plot(self, name: str, rewards: Doubles, noise: float) -> None:
+        mean = self.curves[name][-1] = float(rewards.mean())
+        start, mark = (self.marks.setdefault(key, mean) for key in (f"first {name}", name))
+        if mean > mark + max(_GAIN * (mean - start), noise):
+            self.marks[name], self.gained_at = mean, self.steps
+
+    def is_lost(self, threshold: float | None) -> bool:
+        """Whether there seems to be a goal that play has hardly ever found."""
+        searching = threshold is not None and self.steps < _SEARCH
+        return self.rounds > 0 and self.endings < _ENDINGS and (self.flat or searching)
+
+    def is_worth_a_trial(self, threshold: float | None) -> bool:
+        """A poor brain's episodes are often the longest, so evaluations keep to a budget until
+        exploring has come most of the way to the threshold."""
+        first, now = self.marks.get("first exploring", 0), self.curves["exploring"][-1]
+        near = threshold is not None and now is not None and now - first >= _NEAR * (threshold - first)
+        return near or not self.kept or self.trial_steps <= _TRIAL_BUDGET * self.steps
+
+    def evaluated(self, greedy: Doubles) -> bool:
+        """Takes the rewards of the round's brain, and says whether that is the one to keep.
 
         The highest of many noisy scores is mostly luck, and a later brain has learned more. So it
         is kept unless the best was better by a standard error, in the episodes that both played.
         """
-        self.rounds += 1
-        for name, rewards in (("exploring", exploring), ("greedy", greedy)):
-            mean = float(rewards.mean()) if len(rewards) else None
-            self.curves[name].append(mean)
-            if mean is None:
-                continue
-            start, mark = (self.marks.setdefault(key, mean) for key in (f"first {name}", name))
-            noise = standard_error(rewards) * (3 if name == "exploring" else 1)
-            if mean > mark + max(_GAIN * (mean - start), noise):
-                self.marks[name], self.gained_at = mean, self.steps
-        self.curves["steps"].append(self.steps)
+        self._plot("greedy", greedy, standard_error(greedy))
         count = min(len(greedy), len(self.best))
         lead = greedy[:count] - np.array(self.best[:count])
         if not count or lead.mean() >= 0:

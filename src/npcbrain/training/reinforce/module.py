@@ -18,7 +18,7 @@ from npcbrain.brain.record import Record
 from npcbrain.envs.game import Game
 from npcbrain.envs.playing import Episodes, play
 from npcbrain.tasks.derived import with_ranges
-from npcbrain.training.reinforce.course import Course, surely_reaches
+from npcbrain.training.reinforce.course import Course, sureness
 from npcbrain.training.reinforce.policy import Policy
 from npcbrain.training.reinforce.ppo import AutogradPpo, Ppo
 from npcbrain.training.reinforce.rollout import Explorer
@@ -27,11 +27,12 @@ from npcbrain.training.reinforce.start import Start
 
 _FIRST_LOOK = 1024  # steps that scale the inputs before anything is learned
 _WARM_UP = 4  # rollouts from which only the critic of a taught brain learns
-_EPISODES = (16, 48, 1000)  # of an evaluation: at least, to trust a threshold, and at most
+_EPISODES = (8, 32, 1000)  # of an evaluation: at least, to trust a threshold, and at most
 _TRIAL_SHARE = 0.15  # of a round's steps, for its evaluation
 _LEAST_LIMIT = 1000
 _TAUGHT_RATE = 0.3  # of train.lr
-_SLOWING = 1e6  # steps after which the rate begins to fall, as 1 / √steps
+_SURE = 2.4  # standard errors, which leaves a chance of about 1%
+_SLOWING = 1e5  # steps after which the rate begins to fall, as 1 / √steps
 
 
 class PlayModule(LightningModule):
@@ -65,8 +66,8 @@ class PlayModule(LightningModule):
             self._look_around()
         self.ppo.anchors = self.start.anchors(self.policy, self.looked, self.random(2))
         if self.start.earlier and not self.course.rounds:  # It is the one to beat.
-            self._evaluate(np.zeros(0), _LEAST_LIMIT / 4)
-            self.course.reached = False
+            self.course.explored(np.zeros(0))
+            self._evaluate(_LEAST_LIMIT / 4)
 
     def _look_around(self) -> None:
         explorer = Explorer(self.game, self.policy, self.random(1))
@@ -81,7 +82,7 @@ class PlayModule(LightningModule):
 
     def on_train_epoch_start(self) -> None:
         self.chance = self.random(3, self.course.rounds)
-        self.explorer = Explorer(self.game, self.policy, self.chance)
+        self.explorer = Explorer(self.game, self.policy, self.chance, self.course.is_lost(self.game.threshold))
         self.began, self.planned = self.course.steps, self.course.round_steps
 
     def _steps_left(self) -> float:
@@ -99,7 +100,12 @@ class PlayModule(LightningModule):
         steps = min(max(train.rollout // count, 16), np.ceil(self._steps_left() / count))
         rollout = self.explorer.collect(int(steps))
         course.steps += rollout.live.size
-        if not rollout.live.any():
+        course.endings += int((rollout.ended & ~rollout.truncated).sum())
+        rewards = rollout.rewards[rollout.live]
+        course.two_rewards = sorted({*course.two_rewards, *np.unique(rewards)[:2].tolist()})[:2]
+        # Until something makes a difference, an update would only follow the critic's noise.
+        if not len(rewards) or not (course.endings or len(course.two_rewards) > 1):
+            self.policy.observe(rollout.states[rollout.live])
             return
         act = not self.start.earlier or course.updates >= _WARM_UP
         rate = train.lr * (_TAUGHT_RATE if self.start.earlier else 1)
@@ -111,33 +117,40 @@ class PlayModule(LightningModule):
             self.logger.log_metrics({f"ppo/{k}": v for k, v in logs.items()}, course.steps)
 
     def on_train_epoch_end(self) -> None:
-        lengths = self.explorer.lengths or [_LEAST_LIMIT / 4]
-        self._evaluate(np.array(self.explorer.rewards), float(np.median(lengths)))
+        self.end_round()
         self.trainer.should_stop = bool(self.stopped)
+        if self.logger:
+            now = {f"reward/{k}": v[-1] for k, v in self.course.curves.items() if k != "steps"}
+            known = {tag: value for tag, value in now.items() if value is not None}
+            self.logger.log_metrics(known, self.course.steps)
 
-    def _evaluate(self, exploring: Doubles, length: float) -> None:
-        """Every round plays the same episodes, so that luck cancels out between them."""
-        course, threshold, count = self.course, self.game.threshold, self.game.count
+    def end_round(self) -> None:
+        course, lengths = self.course, self.explorer.lengths or [_LEAST_LIMIT / 4]
+        course.explored(np.array(self.explorer.rewards))
+        if self.stopped or course.is_worth_a_trial(self.game.threshold):
+            self._evaluate(float(np.median(lengths)))
+
+    def _evaluate(self, length: float) -> None:
+        """Every round plays the same episodes, so that luck cancels out between them. A brain that
+        seems to pass the game's threshold plays on until that is sure or unlikely."""
+        course, train = self.course, self.settings.train
         notes = self.settings.model_dump(mode="json", include={"seed", "train"})
         brain = self.policy.to_brain({"play": notes})
         wanted = np.clip(_TRIAL_SHARE * course.round_steps / length, _EPISODES[0], _EPISODES[-1])
-        trial = self._trial(brain, -(-int(wanted) // count) * count, 0, length)
-        rewards, reached = trial.rewards, False
-        if threshold is not None and self.settings.train.steps is None:
-            while rewards.mean() >= threshold and len(rewards) < _EPISODES[-1]:
-                if reached := len(rewards) >= _EPISODES[1] and surely_reaches(rewards, threshold):
-                    break
-                if len(rewards) >= 100 and length * len(rewards) > course.round_steps:
-                    break
-                more = self._trial(brain, 2 * _EPISODES[0], len(rewards), length)
-                rewards = np.append(rewards, more.rewards)
-        course.reached = reached
-        if course.observe(exploring, rewards) or reached:
+        trial = self._trial(brain, int(wanted), 0, length)
+        rewards, threshold = trial.rewards, self.game.threshold
+        while threshold is not None and train.steps is None and course.steps:
+            sure = sureness(rewards, threshold)
+            course.reached = len(rewards) >= _EPISODES[1] and sure >= _SURE
+            hopeless = sure < (0 if len(rewards) < _EPISODES[1] else 1)
+            spent = len(rewards) >= max(100, course.round_steps / trial.lengths.mean())
+            if course.reached or hopeless or spent:
+                break
+            more = self._trial(brain, max(len(rewards), 16), len(rewards), length)
+            rewards = np.append(rewards, more.rewards)
+        if course.evaluated(rewards) or course.reached:
             course.kept, course.kept_steps = brain.record.model_dump_json(), course.steps
             course.kept_length = float(trial.lengths.mean())
-        if self.logger:
-            now = {f"reward/{k}": v[-1] for k, v in course.curves.items() if k != "steps"}
-            self.logger.log_metrics({k: v for k, v in now.items() if v is not None}, course.steps)
 
     def _trial(self, brain: Brain, episodes: int, first: int, length: float) -> Episodes:
         """A greedy brain can go round in circles, so its time goes by the `length` of others."""

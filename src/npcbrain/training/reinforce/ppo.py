@@ -18,7 +18,7 @@ from npcbrain.training.reinforce.policy import Policy
 from npcbrain.training.reinforce.rollout import Rollout, advantages
 from npcbrain.training.reinforce.settings import PlayTrain
 
-_CRITIC, _CRITIC_RELU = (64, 64), False
+_CRITIC = (64, 64)
 _FOLLOWING = 0.1  # how far each rollout moves the critic's units
 _FAR = 0.03  # The policy's passes end once it has moved this far, by the KL divergence.
 _ANCHORS = 0.25  # rows of a taught brain, for each row of play
@@ -40,7 +40,7 @@ class Ppo:
 
     def __init__(self, policy: Policy, settings: PlayTrain, random: np.random.Generator) -> None:
         self.policy, self.settings = policy, settings
-        self.critic = Mlp([policy.actor.sizes[0], *_CRITIC, 1], _CRITIC_RELU, settings.batch_size)
+        self.critic = Mlp([policy.actor.sizes[0], *_CRITIC, 1], True, settings.batch_size)
         self.critic.randomise(random, 1.0)
         self.worth = np.array(
             [0.0, 0.0]

@@ -13,6 +13,8 @@ from npcbrain.envs.playing import Memories
 from npcbrain.envs.wiring import Wiring
 from npcbrain.training.reinforce.policy import Policy
 
+_HOLD = 50
+
 
 @dataclass(frozen=True)
 class Rollout:
@@ -31,23 +33,37 @@ class Rollout:
 
 
 class Explorer:
-    """Goes on where the last rollout ended. It notes the reward and length of each episode."""
+    """Goes on where the last rollout ended. It notes the reward and length of each episode.
 
-    def __init__(self, game: Game, policy: Policy, random: np.random.Generator) -> None:
+    Fresh noise in every step only trembles on the spot. While it is `lost`, a copy keeps its noise
+    for up to `_HOLD` steps on average, and so gets somewhere.
+    """
+
+    def __init__(self, game: Game, policy: Policy, random: np.random.Generator, lost: bool = False) -> None:
         record = policy.record
         self.game, self.policy, self.random = game, policy, random
         self.wiring = Wiring(record.name, record.inputs, record.head, game)
         self.memories = Memories(Recall(record.inputs, record.memory, record.clock), game.count)
         self.step = game.reset(int(random.integers(1 << 30, 1 << 31)))
         self.states = self.memories.states(self.wiring.inputs(self.step.inputs), self.step.fresh)
+        self.holds = _HOLD ** np.linspace(1, 0, game.count) if lost else None
         self.running = np.zeros((2, game.count))
         self.rewards: list[float] = []
         self.lengths: list[float] = []
 
+    def _noise(self, steps: int) -> Floats:
+        """[steps, copies, outputs]"""
+        noise = self.policy.noise(self.random, steps, self.game.count)
+        if self.holds is None:
+            return noise
+        drawn = self.random.random(noise.shape[:2]) * self.holds < 1
+        latest = np.maximum.accumulate(drawn * np.arange(steps)[:, None])
+        return np.asarray(noise[latest, np.arange(self.game.count)])
+
     def collect(self, steps: int) -> Rollout:
         policy, wiring, memories = self.policy, self.wiring, self.memories
         rows, last_states = [], [self.states[:0]]
-        for noise in policy.noise(self.random, steps, self.game.count):
+        for noise in self._noise(steps):
             states, live = self.states, ~self.step.idle
             tried = policy.explore(states, wiring.allowed(self.step.mask), noise)
             memories.note(tried.results)
