@@ -43,10 +43,10 @@ def test_with_no_settings_the_pole_is_balanced_and_the_run_stops_itself(cart):
     assert np.mean([by_hand(cart.brain, "CartPole-v1", seed) for seed in range(10)]) >= 475
     metrics = json.loads((cart.folder / "metrics.json").read_bytes())
     assert metrics["stopped"] == "threshold" and metrics["steps"] < 100_000
-    assert metrics["mean_reward"] >= 475 and (cart.folder / "report.html").exists()
+    assert metrics["mean_reward"] >= 475
     events = EventAccumulator(str(cart.folder / "tensorboard/play")).Reload()
     logged = [event.value for event in events.Scalars("reward/greedy")]
-    assert logged == pytest.approx(metrics["reward_curves"]["greedy"])
+    assert logged == pytest.approx(list(filter(None, metrics["reward_curves"]["greedy"])))
 
 
 def test_a_recording_of_a_brain_teaches_a_clone_that_plays(cart, command):
@@ -163,6 +163,53 @@ def test_levels_are_evenly_spaced_and_differ_only_in_their_weights(command):
     np.testing.assert_allclose(slow, quick, atol=1e-4)
     train(command, "Chase", 0)
     assert not Path("run/levels").exists()
+
+
+def taught_to_open_door_0(command):
+    rows = "".join(f"{time},{0 if time < 4 else 1}\n" for time in range(6))
+    Path("doors.csv").write_text(f"x0,action\n{rows}")
+    command("train", "doors.csv", "model=bpn", "task.actions=[0,1,2,3]", "hydra.run.dir=taught")
+
+
+def test_a_taught_brain_goes_on_in_play_as_far_as_its_anchor_lets_it(command):
+    taught_to_open_door_0(command)
+    start = ["train", "env=toy_games:Doors-v0", "from=taught", "train.rollout=256", "train.lr=0.01"]
+    warming = command(*start, "train.steps=1024", "--json").json
+    assert warming["changes"]["changed"] == 0 == warming["updates"]
+    held = command(*start, "train.steps=6000", "train.anchor=20", "--json").json
+    assert held["mean_reward"] == held["mean_reward_before"] == 1
+    free = command(
+        *start, "train.steps=6000", "train.anchor=0", "hydra.run.dir=free", "--json"
+    ).json
+    assert free["mean_reward"] > 10 and free["changes"]["changed"] >= 4
+    page = Path("free/report.html").read_text("utf-8")
+    assert "Decisions that play changed" in page and "was 0, now 3" in page
+    assert 'aria-label="The mean reward by steps of learning"' in page
+
+    Path("taught/brain.json").unlink()
+    assert command("train", "resume=free", "train.steps=6256", "--json").json["mean_reward"] > 10
+
+
+@pytest.mark.parametrize("task", [[], ["task.yaml"]], ids=["its own rules", "a task's"])
+def test_inputs_are_added_to_a_taught_brain_without_changing_a_decision(command, npc_table, task):
+    rules = npc_table.with_suffix(".yaml").read_text().replace("npc_decision.csv", str(npc_table))
+    rules = rules.replace("valid_when", "derived: {hurt: since(change(health) < 0)}\nvalid_when")
+    Path("task.yaml").write_text(rules)
+    command("train", "task.yaml", "train.epochs=100", "train.restarts=1", "hydra.run.dir=taught")
+    more = "  distance: {}\n  player_health: {}\n  knife: {type"
+    Path("task.yaml").write_text(
+        rules.replace("  knife: {type", more)
+        .replace("  flee: {}\n", "")
+        .replace("actions:", "actions:\n  flee: {}")
+    )
+    env = "npcbrain/DuelToWin-v0"
+    command("train", *task, f"env={env}", "from=taught", "train.steps=0", "hydra.run.dir=run")
+    assert {"distance", "player_health"} < set(Brain.load("run").input_names)
+    before, after = (
+        command("evaluate", brain, "--env", env, "--episodes", 20, "--json").json
+        for brain in ("taught", "run")
+    )
+    assert before == after and sum(share > 0 for share in after["shares"].values()) > 1
 
 
 def test_a_sweep_names_the_brain_with_the_highest_reward(command):

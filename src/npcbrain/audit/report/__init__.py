@@ -13,7 +13,7 @@ import jinja2
 from npcbrain.audit import findings
 from npcbrain.audit.coverage import examples_of
 from npcbrain.audit.outcomes import case_text
-from npcbrain.audit.report import charts, policy, scores
+from npcbrain.audit.report import charts, play, policy, scores
 from npcbrain.audit.report.metrics import metrics_of
 from npcbrain.audit.report.playground import page_data
 from npcbrain.audit.rivals import keep_rivals
@@ -89,7 +89,7 @@ def render_page(brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] =
             result, f"✓ {'Audit' if result['exhaustive'] else 'Sample'} passed", "✕ Audit failed"
         ),
         warnings=_stale(metrics, result) + metrics.get("warnings", []),
-        findings=findings.findings(result),
+        findings=play.findings_of(metrics, result),
         tiles=_tiles(metrics, result),
         table=table,
         uses=policy.input_uses(sweep, heeded),
@@ -98,6 +98,7 @@ def render_page(brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] =
         # Each card beside that of the other net.
         by_output=[card for cards in zip_longest(*by_net) for card in cards if card],
         charts=charts.run_curves(metrics),
+        reward_charts=charts.reward_curves(metrics),
         percent=scores.percent,
         told_apart=lambda cases: _told_apart(cases, result),
         raw=lambda state: json.dumps(brain.raw_state(state).tolist()),
@@ -145,13 +146,15 @@ def _asset(name: str) -> str:
 
 def _tiles(metrics: dict[str, Any], result: dict[str, Any]) -> list[tuple[str, str, str]]:
     """The headline figures: value, caption and level."""
-    tiles = [(value, caption, "") for value, caption in scores.score_tiles(metrics)]
+    headline = [*scores.score_tiles(metrics), *play.reward_tiles(metrics)]
+    tiles = [(value, caption, "") for value, caption in headline]
+    unseen = "that play never visited" if "reward_curves" in metrics else "unseen in the table"
     how = "states, all checked" if result["exhaustive"] else "states sampled"
     tiles.append((f"{result['states']:,}", how, ""))
     for key, caption, level in (
         (
             "unseen",
-            "unseen in the table" if result["uncovered"] is None else "that no row covers",
+            unseen if result["uncovered"] is None else "that no row covers",
             "warn",
         ),
         ("wrong_states", "decided against their row", "warn"),

@@ -28,20 +28,30 @@ def run_curves(metrics: Metrics) -> list[dict[str, Any]]:
 
 
 def curves(history: dict[str, list[float | None]]) -> list[dict[str, Any]]:
-    epochs = np.array(history.get("epoch", []), np.float64)
     charts = []
     for measure in ("loss", "accuracy"):
-        lines = {}
-        for key, name in _SERIES.items():
-            values = np.array(history.get(f"{key}_{measure}", []), np.float64)
-            at = epochs[: len(values)]
-            known = np.flatnonzero((np.abs(values) < _LARGEST) & (at >= 0) & (at < _LARGEST))
-            if len(known):
-                known = known[np.unique(np.linspace(0, len(known) - 1, _MOST_POINTS).astype(int))]
-                lines[name] = epochs[known], values[known]
-        if lines:
-            charts.append(_chart(measure, lines))
+        series = {name: history.get(f"{key}_{measure}", []) for key, name in _SERIES.items()}
+        charts += _drawn(measure, history.get("epoch", []), series)
     return charts
+
+
+def reward_curves(metrics: Metrics) -> list[dict[str, Any]]:
+    history = metrics.get("reward_curves", {})
+    series = {name: history.get(name, []) for name in ("greedy", "exploring")}
+    return _drawn("reward", history.get("steps", []), series)
+
+
+def _drawn(measure: str, across: Any, series: dict[str, Any]) -> list[dict[str, Any]]:
+    """One chart, or none if no point is known."""
+    lines = {}
+    for name, points in series.items():
+        values = np.array(points, np.float64)
+        at = np.array(across, np.float64)[: len(values)]
+        known = np.flatnonzero((np.abs(values) < _LARGEST) & (at >= 0) & (at < _LARGEST))
+        if len(known):
+            known = known[np.unique(np.linspace(0, len(known) - 1, _MOST_POINTS).astype(int))]
+            lines[name] = at[known], values[known]
+    return [_chart(measure, lines)] if lines else []
 
 
 def _chart(measure: str, lines: dict[str, tuple[Doubles, Doubles]]) -> dict[str, Any]:

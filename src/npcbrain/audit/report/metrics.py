@@ -49,6 +49,55 @@ class _Score(_Figures):
         return self
 
 
+class _Level(BaseModel):
+    name: str
+    mean_reward: float
+    delay: float
+    switches: Share
+
+
+class _Move(BaseModel):
+    old: str
+    new: str
+    states: Count
+
+
+class _Change(BaseModel):
+    state: dict[str, str | int | float]
+    derived: dict[str, Any] = {}
+    old: Any
+    new: Any
+
+
+class _Changes(BaseModel):
+    states: Count
+    changed: Count
+    moves: list[_Move]
+    changes: list[_Change]
+
+
+class _Play(BaseModel):
+    env: str
+    steps: Count
+    kept_steps: Count
+    episodes: Count
+    mean_reward: float
+    mean_reward_interval: tuple[float, float] | None = None
+    mean_reward_before: float | None = None
+    shares: dict[str, Share]
+    reward_curves: dict[str, list[float | None]]
+    levels: list[_Level] | None = None
+    changes: _Changes | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> _Play:
+        if any(
+            len(x) != len(self.reward_curves.get("steps", ())) for x in self.reward_curves.values()
+        ):
+            raise ValueError("a reward curve needs a point for each of its steps")
+        return self
+
+
 class _Metrics(BaseModel):
     net: str = ""
     rows: Count | None = None
@@ -64,6 +113,7 @@ class _Metrics(BaseModel):
     thresholds: dict[str, float] | None = None
     curves: dict[str, list[float | None]] | None = None
     saved_curves: dict[str, list[float | None]] | None = None
+    reward_curves: Any = None  # It marks a run of play.
     warnings: list[str] = []
 
     @model_validator(mode="after")
@@ -79,8 +129,12 @@ def metrics_of(brain: Brain) -> dict[str, Any]:
     file = brain.path.with_name(METRICS_FILE) if brain.path else None
     if not file or not file.exists():
         return {}
+    text = file.read_bytes().removeprefix(b"\xef\xbb\xbf")
     try:
-        metrics = _Metrics.model_validate_json(file.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+        metrics = _Metrics.model_validate_json(text)
+        played = metrics.reward_curves and _Play.model_validate_json(text).model_dump(
+            exclude_none=True
+        )
     except ValidationError as error:
         raise UserError(
             f"{file} is damaged: {explain_invalid(error)}. Restore it, delete it or train again."
@@ -88,4 +142,4 @@ def metrics_of(brain: Brain) -> dict[str, Any]:
     for score in filter(None, (metrics.train, metrics.validation)):
         if score.outputs and tuple(score.outputs) != brain.output_names:
             raise UserError(f"{file} belongs to another brain. Delete it or train again.")
-    return metrics.model_dump(exclude_none=True)
+    return metrics.model_dump(exclude_none=True) | (played or {})

@@ -15,7 +15,8 @@ _ROUND = (8192, 0.2, 1 << 17)  # a round's steps: at least, as a share of those 
 _GAIN = 0.03  # of all that was gained so far: anything less is a plateau
 _PATIENCE, _LONG_PATIENCE = 50_000, 500_000
 _TRIAL_BUDGET, _NEAR = 0.3, 0.85
-_SEARCH, _ENDINGS = 200_000, 100
+ENDINGS = 100  # With fewer, a game's goal counts as hardly found.
+_SEARCH = 200_000  # steps
 _FRESH_EPISODES = 100  # a game's threshold is for the mean of so many
 
 
@@ -46,7 +47,6 @@ class Course:
     gained_at: int = 0
     reached: bool = False
     endings: int = 0  # of exploring episodes, other than by a time limit
-    two_rewards: list[float] = field(default_factory=list)  # of steps, which differ
     flat: bool = False  # the last ones all had the same reward
 
     @property
@@ -71,13 +71,15 @@ class Course:
     def is_lost(self, threshold: float | None) -> bool:
         """Whether there seems to be a goal that play has hardly ever found."""
         searching = threshold is not None and self.steps < _SEARCH
-        return self.rounds > 0 and self.endings < _ENDINGS and (self.flat or searching)
+        return self.rounds > 0 and self.endings < ENDINGS and (self.flat or searching)
 
     def is_worth_a_trial(self, threshold: float | None) -> bool:
         """A poor brain's episodes are often the longest, so evaluations keep to a budget until
         exploring has come most of the way to the threshold."""
         first, now = self.marks.get("first exploring", 0), self.curves["exploring"][-1]
-        near = threshold is not None and now is not None and now - first >= _NEAR * (threshold - first)
+        near = (
+            threshold is not None and now is not None and now - first >= _NEAR * (threshold - first)
+        )
         return near or not self.kept or self.trial_steps <= _TRIAL_BUDGET * self.steps
 
     def evaluated(self, greedy: Doubles) -> bool:

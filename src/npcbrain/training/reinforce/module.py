@@ -13,12 +13,11 @@ import torch
 from lightning import LightningModule
 
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.fields import Doubles
 from npcbrain.brain.record import Record
 from npcbrain.envs.game import Game
 from npcbrain.envs.playing import Episodes, play
 from npcbrain.tasks.derived import with_ranges
-from npcbrain.training.reinforce.course import Course, sureness
+from npcbrain.training.reinforce.course import ENDINGS, Course, sureness
 from npcbrain.training.reinforce.policy import Policy
 from npcbrain.training.reinforce.ppo import AutogradPpo, Ppo
 from npcbrain.training.reinforce.rollout import Explorer
@@ -82,7 +81,9 @@ class PlayModule(LightningModule):
 
     def on_train_epoch_start(self) -> None:
         self.chance = self.random(3, self.course.rounds)
-        self.explorer = Explorer(self.game, self.policy, self.chance, self.course.is_lost(self.game.threshold))
+        self.explorer = Explorer(
+            self.game, self.policy, self.chance, self.course.is_lost(self.game.threshold)
+        )
         self.began, self.planned = self.course.steps, self.course.round_steps
 
     def _steps_left(self) -> float:
@@ -100,14 +101,13 @@ class PlayModule(LightningModule):
         steps = min(max(train.rollout // count, 16), np.ceil(self._steps_left() / count))
         rollout = self.explorer.collect(int(steps))
         course.steps += rollout.live.size
-        course.endings += int((rollout.ended & ~rollout.truncated).sum())
-        rewards = rollout.rewards[rollout.live]
-        course.two_rewards = sorted({*course.two_rewards, *np.unique(rewards)[:2].tolist()})[:2]
-        # Until something makes a difference, an update would only follow the critic's noise.
-        if not len(rewards) or not (course.endings or len(course.two_rewards) > 1):
-            self.policy.observe(rollout.states[rollout.live])
+        if not rollout.live.any():
             return
-        act = not self.start.earlier or course.updates >= _WARM_UP
+        endings = int((rollout.ended & ~rollout.truncated).sum())
+        course.endings += endings
+        # Where nothing has made a difference, the policy would only follow the critic's noise.
+        telling = endings or course.endings >= ENDINGS or np.ptp(rollout.rewards[rollout.live])
+        act = bool(telling) and (not self.start.earlier or course.updates >= _WARM_UP)
         rate = train.lr * (_TAUGHT_RATE if self.start.earlier else 1)
         rate /= (1 + course.steps / _SLOWING) ** 0.5
         logs = self.ppo.update(rollout, self.chance, rate, act)

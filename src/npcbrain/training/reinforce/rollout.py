@@ -39,7 +39,9 @@ class Explorer:
     for up to `_HOLD` steps on average, and so gets somewhere.
     """
 
-    def __init__(self, game: Game, policy: Policy, random: np.random.Generator, lost: bool = False) -> None:
+    def __init__(
+        self, game: Game, policy: Policy, random: np.random.Generator, lost: bool = False
+    ) -> None:
         record = policy.record
         self.game, self.policy, self.random = game, policy, random
         self.wiring = Wiring(record.name, record.inputs, record.head, game)
