@@ -41,7 +41,7 @@ def timed(*arguments: object) -> tuple[float, Any]:
 
 
 def ours(env: str, *overrides: str) -> tuple[float, int, float]:
-    """CPU seconds, steps, and the saved brain's mean reward in 100 episodes that it has not seen."""
+    """CPU seconds, steps, and the saved brain's mean reward in 100 fresh episodes."""
     with TemporaryDirectory() as folder:
         command = "-m", "npcbrain", "train", f"env={env}", f"hydra.run.dir={folder}", "--json"
         seconds, metrics = timed(*command, *overrides)
@@ -68,7 +68,9 @@ def main(arguments: list[str]) -> None:
         print(f"{env}: {passed} of {len(runs)} seeds reach {TARGETS[env]}")
         print(f"  rewards  {', '.join(f'{reward:.0f}' for reward in rewards)}")
         print(f"  steps    {', '.join(f'{count:,}' for count in steps)}")
-        print(f"  CPU      {', '.join(f'{s:.1f}' for s in seconds)} s; median {median(seconds):.1f}")
+        print(
+            f"  CPU      {', '.join(f'{s:.1f}' for s in seconds)} s; median {median(seconds):.1f}"
+        )
         for seed in range(options.peer_seeds):
             peer = timed("-m", "benchmarks.playing_peer", env, seed, TARGETS[env])[1]
             first = f"after {peer['reached']:.1f} s" if "reached" in peer else "never"

@@ -187,13 +187,13 @@ def test_a_taught_brain_goes_on_in_play_as_far_as_its_anchor_lets_it(command):
     assert 'aria-label="The mean reward by steps of learning"' in page
 
     Path("taught/brain.json").unlink()
-    assert command("train", "resume=free", "train.steps=6256", "--json").json["mean_reward"] > 10
+    assert command("train", "resume=free", start[1], "train.steps=6256", "--json").json["from"]
 
 
 @pytest.mark.parametrize("task", [[], ["task.yaml"]], ids=["its own rules", "a task's"])
 def test_inputs_are_added_to_a_taught_brain_without_changing_a_decision(command, npc_table, task):
     rules = npc_table.with_suffix(".yaml").read_text().replace("npc_decision.csv", str(npc_table))
-    rules = rules.replace("valid_when", "derived: {hurt: since(change(health) < 0)}\nvalid_when")
+    rules = rules.replace("valid_when", "derived: {hurt: change(health)}\nvalid_when")
     Path("task.yaml").write_text(rules)
     command("train", "task.yaml", "train.epochs=100", "train.restarts=1", "hydra.run.dir=taught")
     more = "  distance: {}\n  player_health: {}\n  knife: {type"

@@ -24,8 +24,8 @@ from npcbrain.brain.storage import (
 )
 from npcbrain.envs import game_name
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, parse_yaml
-from npcbrain.training.reinforce.settings import PLAY_KEYS, make_play_settings
-from npcbrain.training.settings import added_settings, make_settings
+from npcbrain.training.reinforce.settings import PLAY_KEYS, PlayTrain, make_play_settings
+from npcbrain.training.settings import TrainSettings, added_settings, make_settings
 
 BUILT_IN_TASKS = Path(str(resources.files("npcbrain.conf"))) / "task"
 DEFAULT_TASK = "npc_decision"
@@ -33,7 +33,10 @@ _OVERRIDE = re.compile(r"[+~]{0,2}[A-Za-z_][\w/@-]*(\.[^=]+)?=.*", re.DOTALL)
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", "--info", "-i")
 _FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 _SETTING = re.compile(r"seed|export|levels|model|(model|train|trainer)\.\w+")
-_ONLY_IN_PLAY = ("levels", "train.steps")
+_ONLY_IN_PLAY = (
+    "levels",
+    *(f"train.{key}" for key in PlayTrain.model_fields if key not in TrainSettings.model_fields),
+)
 
 
 @dataclass(frozen=True)
@@ -165,9 +168,12 @@ def parse_request(arguments: Sequence[str]) -> Request:
 
     own = list(_as_overrides(task.settings, task.origin))
     if env is not None:
-        _check_play(env, tables, given)
-        own = [override for override in own if _key(override) in PLAY_KEYS and not task.data]
-    elif stray := [key for key in map(_key, given) if key in _ONLY_IN_PLAY]:
+        if task.data:  # Its other settings are meant for those tables.
+            own = [
+                override for override in own if _key(override) in ("seed", "export", *_ONLY_IN_PLAY)
+            ]
+        _check_play(env, tables, [*own, *given])
+    elif not checkpoint and (stray := [key for key in map(_key, given) if key in _ONLY_IN_PLAY]):
         raise UserError(f"{stray[0]} is a setting of learning by play. Name a game with env=.")
     if checkpoint:
         own = _saved_overrides(checkpoint.with_name(CONFIG_FILE), bool(env))

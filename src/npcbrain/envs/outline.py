@@ -26,6 +26,11 @@ from npcbrain.tasks.task import Task, TaskInput
 
 def outline(task: Task, game: Game) -> Record:
     """Whatever the task leaves out is the game's. A range that neither gives is 0 to 0."""
+    if not task.data and (task.memory == "auto" or task.lag):
+        raise UserError(
+            f"In {task.origin}, `memory: auto` and `lag` need a recording. In play, name what to "
+            "remember under `derived`, such as prev(x0)."
+        )
     inputs, head = _inputs(task, game), _head(task, game)
     wiring = Wiring(task.origin[:1].upper() + task.origin[1:], inputs, head, game)
     clock = None

@@ -118,7 +118,7 @@ def train(
         metrics["levels"] = list(map(partial(_save_level, folder), settings.levels, levels, trials))
     examples = _visits(brain, played)
     examples.save(folder)
-    warnings = _doubts(metrics) + expectation_warnings(brain, examples.states)
+    warnings = start.warnings + _doubts(metrics) + expectation_warnings(brain, examples.states)
     if taught:
         warnings += Wiring(taught.name, taught.record.inputs, taught.record.head, game).guesses
         metrics["changes"] = changes_in(brain, taught, examples.states)

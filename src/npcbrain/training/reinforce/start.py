@@ -23,7 +23,7 @@ _HIDDEN = (64, 64)
 _LOG_STD, _TAUGHT_LOG_STD = -0.5, -1.5  # of an axis, where 1 is half of its range
 _LEAD = 2.0  # of a taught brain's typical decision, in logits
 _SCALES = ("offset", "factor", "steps")
-_DESCRIBING = {"inputs", "derived", "always", "actions", "groups", "buttons", "axes"}
+_DESCRIBING = ("inputs", "derived", "always", "expectations", "valid_when", "clock", "fallback")
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,12 @@ class Start:
     @property
     def fixed(self) -> Flags:
         return np.array([source is not None for source in self.sources])
+
+    @property
+    def warnings(self) -> list[str]:
+        kept = {rule.text for rule in self.record.rules}
+        lost = [r.text for r in (self.earlier.rules if self.earlier else ()) if r.text not in kept]
+        return [f"The task lacks these rules of the earlier brain: {listing(lost)}."] * bool(lost)
 
     def initialise(self, policy: Policy, random: np.random.Generator) -> None:
         actor, earlier = policy.actor, self.earlier
@@ -112,7 +118,7 @@ def taught_start(task: Task, game: Game, earlier: Record, rows: Floats | None) -
             "and layers that are all ReLU or all sigmoid. Record its play with `npcbrain record`, "
             "and train on that with model=mlp."
         )
-    if any(getattr(task, field) for field in _DESCRIBING):
+    if task.declared_kinds or any(getattr(task, field) for field in _DESCRIBING):
         record = _like(outline(task, game), earlier, task.origin)
     else:
         record = _with_more_inputs(earlier, game).model_copy(update={"name": task.name})
