@@ -65,10 +65,12 @@ def print_row(table: str, learner: str, runs: list[Result], unit: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def compare(name: str, file: Path, seeds: range) -> None:
+def compare(name: str, file: Path, seeds: range, with_peers: bool) -> None:
     train, test = Table.read(file), Table.read(file.with_name(f"{name}.test.csv"))
     ours = [measure_ours(file, test, seed, []) for seed in seeds]
     print_row(name, "npcbrain", ours, "weights")
+    if not with_peers:
+        return
     theirs = [
         measure_peers(train, test, name in IN_TIME_ORDER, seed, run.seconds)
         for seed, run in zip(seeds, ours, strict=True)
@@ -89,6 +91,7 @@ def main(argv: list[str]) -> None:
         "--seeds", type=int, default=3, help="the median is taken over seeds 0, 1, …"
     )
     parser.add_argument("--only", nargs="+", metavar="NAME", help="just these tables")
+    parser.add_argument("--no-peers", action="store_true", help="just npcbrain's default run")
     options = parser.parse_args(argv)
     tables = {
         p.name.removesuffix(".train.csv"): p for p in sorted(options.data.rglob("*.train.csv"))
@@ -102,4 +105,4 @@ def main(argv: list[str]) -> None:
     print("|---|---|--:|---|--:|---|")
     with threadpool_limits(1):
         for name in names:
-            compare(name, tables[name], range(options.seeds))
+            compare(name, tables[name], range(options.seeds), not options.no_peers)

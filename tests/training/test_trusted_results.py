@@ -14,6 +14,7 @@ from npcbrain.training import selection
 from npcbrain.training.thresholds import Presses, fit_threshold
 
 ONE_NET = ["model.hidden=[16]", "train.weight_decay=1e-4", "train.l1=0", "train.restarts=1"]
+ONE_NET += ["model.encoding=plain"]
 SIZE_ONLY = ["train.weight_decay=1e-4", "train.l1=0", "train.restarts=1", "train.epochs=20"]
 
 
@@ -125,7 +126,9 @@ def test_the_search_takes_a_small_net_where_a_large_one_is_no_better(table):
     run = table(*SIZE_ONLY, x=x, y=y, action=x + random.normal(0, 0.3, 2500) > y)
     assert run.brain.record.weight_count < 50 and run.metrics["validation_accuracy"] > 0.85
     assert table(*SIZE_ONLY, "train.shrink=null").brain.record.weight_count > 150
-    run = table(*SIZE_ONLY, x=x, y=y, action=np.sin(6 * x) * np.sin(6 * y) > 0)
+    run = table(
+        *SIZE_ONLY, "model.encoding=plain", x=x, y=y, action=np.sin(6 * x) * np.sin(6 * y) > 0
+    )
     assert len(run.brain.record.layers) == 3
 
 

@@ -21,6 +21,7 @@ from npcbrain.brain.network import MIXED, activate, output_logits
 from npcbrain.brain.record import Activation, Record
 from npcbrain.nets import bpn, competitive
 from npcbrain.tasks.balance import action_weights, button_gains
+from npcbrain.training.settings import Cut
 
 Array = np.ndarray[Any, Any]
 _CHUNK_ROWS = 1 << 14
@@ -53,12 +54,8 @@ class TrainingData:
         [rows, results]."""
         self.record, self.output, self.rule = record, output, record.learning.rule
         self.labels, self.balance = labels, balance
-        encoder = Encoder(record)
-        self.source = encoder.source  # [features]: the value that each comes from
-        self.features = np.empty((len(states), len(encoder.source)), np.float32)
-        for start in range(0, len(states), _CHUNK_ROWS):
-            chunk = slice(start, start + _CHUNK_ROWS)
-            self.features[chunk] = encoder.features(states[chunk])
+        self.states = states
+        self._encode()
         self.permitted = permitted_outputs(record, states)
         self.insisted = insisted_outputs(record, states, self.permitted)
         if not (overruled := overruled_rows(record, states, labels)).all():
@@ -81,6 +78,16 @@ class TrainingData:
                 self._balance(section, weights)
         self.weights = (weights / (weights.mean() if len(weights) else 1)).astype(np.float32)
 
+    def _encode(self) -> None:
+        encoder = Encoder(self.record)
+        self.source = encoder.source  # [features]: the value that each comes from
+        self.features = np.empty((len(self.states), len(encoder.source)), np.float32)
+        for start in range(0, len(self.states), _CHUNK_ROWS):
+            chunk = slice(start, start + _CHUNK_ROWS)
+            self.features[chunk] = encoder.features(self.states[chunk])
+        self._stepped: dict[tuple[Cut, ...], TrainingData] = {}  # only the last that was asked for
+        self._plain: TrainingData | None = None  # once `features` has been widened
+
     def _balance(self, section: Section, weights: Floats) -> None:
         """Beside other outputs, a rare one cannot lift its whole row."""
         own, labels = section.outputs, section.of(self.labels)
@@ -95,6 +102,30 @@ class TrainingData:
 
     def __len__(self) -> int:
         return len(self.features)
+
+    def record_with(self, cuts: tuple[Cut, ...] | None) -> Record:
+        values = list(self.record.values)
+        for index, at in cuts or ():
+            steps = tuple(sorted([*values[index].steps, at]))
+            values[index] = values[index].model_copy(update={"steps": steps})
+        return self.record.with_values(values)
+
+    def stepped(self, cuts: tuple[Cut, ...] | None) -> TrainingData:
+        """With a further feature for each cut."""
+        if not cuts:
+            return self if self._plain is None else self._plain
+        if cuts not in self._stepped:
+            self._stepped.clear()
+            wider = copy(self)
+            wider.record = self.record_with(cuts)
+            wider._encode()
+            self._stepped[cuts] = wider
+        return self._stepped[cuts]
+
+    def show(self, cuts: tuple[Cut, ...] | None) -> None:
+        """Makes `features` those of the net that was selected, for what is drawn of it."""
+        self._plain = copy(self.stepped(None))
+        self.features = self.stepped(cuts).features
 
     def keeping(self, inputs: Sequence[int] | None) -> TrainingData:
         """The other inputs become 0, so their weights start at 0 and stay there."""

@@ -8,6 +8,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -86,7 +87,10 @@ class Fitter:
             yield from map(Fit, group, histories)
 
     def _train(self, specs: Sequence[FitSpec], hardware: Hardware) -> list[History]:
-        data = self.data.keeping(specs[0].settings.train.keep)
+        settings = specs[0].settings
+        data = self.data.stepped(settings.model.cuts).keeping(settings.train.keep)
+        # The steps are part of these data, so the engine must not count them again.
+        specs = [replace(spec, settings=spec.settings.changed(cuts=None)) for spec in specs]
         module = BrainModule(make_engine(hardware.engine, data, specs))
         resume, self.resume = self.resume, None
         if resume:

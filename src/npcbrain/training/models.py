@@ -27,7 +27,9 @@ _MEASURED_ROWS = 4096  # at one time
 
 
 def layer_sizes(data: TrainingData, settings: Settings) -> list[int]:
-    return [data.features.shape[1], *(settings.model.hidden or ()), data.record.head.units]
+    """Here and below, `data` is the run's own, without the steps that the settings add."""
+    features = len(data.source) + len(settings.model.cuts or ())
+    return [features, *(settings.model.hidden or ()), data.record.head.units]
 
 
 def count_weights(sizes: Sequence[int]) -> int:
@@ -112,6 +114,7 @@ def to_brain(data: TrainingData, settings: Settings, layers: Dense) -> Brain:
     activations = [settings.model.activation] * (len(layers) - 1) + [data.output]
     kept = settings.model_dump(mode="json", include={"seed", "model", "train"})
     del kept["train"]["engine"]  # The engines give the same brain, but for rounding.
+    del kept["model"]["encoding"]  # The values hold their steps, and a refit keeps to those.
     kept["task"] = {"balance": "auto" if data.balance else "none"}  # for training it afresh
     finished = {
         "layers": tuple(
@@ -120,11 +123,11 @@ def to_brain(data: TrainingData, settings: Settings, layers: Dense) -> Brain:
         ),
         "settings": kept,
     }
-    return Brain(Record.model_validate(dict(data.record) | finished))
+    return Brain(Record.model_validate(dict(data.record_with(settings.model.cuts)) | finished))
 
 
 def evaluate_net(data: TrainingData, settings: Settings, layers: Dense, rows: Indices) -> Metrics:
-    net = build_net(data, settings, layers)
+    net, data = build_net(data, settings, layers), data.stepped(settings.model.cuts)
 
     def sums_of(chunk: Indices) -> Tensor:
         sums: Tensor = net(torch.from_numpy(data.features[chunk]), logits=True)

@@ -1,4 +1,4 @@
-"""Picking a net's size, its regularisation and its inputs by how well it does on held-out rows."""
+"""Picking a net's size, regularisation, inputs and encoding by how it does on held-out rows."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.fields import Doubles, Indices
-from npcbrain.training import defaults
+from npcbrain.training import defaults, steps
 from npcbrain.training.fit import Fit, Fitter
 from npcbrain.training.history import History
 from npcbrain.training.models import evaluate_net
-from npcbrain.training.settings import Settings
+from npcbrain.training.settings import Cut, Settings
 from npcbrain.training.spec import FitSpec
 
 _WEIGHT_DECAYS = (1e-5, 1e-4, 1e-3, 5e-3)
@@ -24,6 +24,7 @@ _WORTHWHILE = 1e-4  # A smaller gain in cost is no reason to walk on.
 # Less is no reason for a larger net, however surely it is measured; more is, however roughly.
 _NOISE_RANGE = (0.001, 0.01)
 _BLOCKS = 30
+_STEP_ERRORS = 1.5  # standard errors by which a net with steps must beat the plain one
 _LEAST_UNITS = 4  # Fewer would save a few bytes, and leave no room to learn a correction.
 
 
@@ -36,13 +37,16 @@ class Search:
 
     def __init__(self, fitter: Fitter, pairs: list[tuple[Indices, Indices]], slowdown: int) -> None:
         self.fitter, self.pairs, self.slowdown = fitter, pairs, slowdown
+        self.cuts: list[tuple[Cut, ...]] = []  # per pair, from its training rows alone
         self.rows = len(pairs[0][0])
         self.tried: dict[tuple[Settings, ...], tuple[float, list[Fit]]] = {}
         self.log: list[dict[str, Any]] = []
 
     def run(self, given: Settings) -> tuple[Settings, list[Fit]]:
         """The best settings, and the nets that proved them."""
-        best, results = self._drop_inputs(given, self._climb(given))
+        best, results = self._drop_inputs(given, self._climb(given.changed(encoding="plain")))
+        if steps.may_step(self.fitter.data.record, given) and not any_diverged(results):
+            best, results = self._add_steps(given, best, results)
         if (
             given.model.hidden is None
             and given.train.shrink is not None
@@ -57,23 +61,63 @@ class Search:
         asked = next(key for key, (_, results) in self.tried.items() if results is best)
         settings, kept = asked[0], best
         sizes = defaults.allowed_sizes(self.fitter.data, settings)
-        costs, shares = self._block_costs(best)
         misses = 0
         smaller = sizes[: sizes.index(settings.model.hidden or ())]
         for hidden in (each for each in reversed(smaller) if each[0] >= _LEAST_UNITS):
             results = self._trial([each.changed(hidden=hidden) for each in asked])[1]
-            if not any_diverged(results):
-                # Both nets met the same rows, so the noise is that of their difference.
-                losses = self._block_costs(results)[0] - costs  # [blocks, 2]
-                loss = shares @ losses
-                noise = np.linalg.norm(shares[:, None] * (losses - loss), axis=0)
-                if (loss <= errors * np.clip(noise, *_NOISE_RANGE)).all():
-                    kept, misses = results, 0
-                    continue
+            loss, noise = self._difference(results, best)
+            if (loss <= errors * np.clip(noise, *_NOISE_RANGE)).all():
+                kept, misses = results, 0
+                continue
             misses += 1
             if misses == 2:  # One layer may fail where two narrower ones do not.
                 break
         return kept
+
+    def _add_steps(
+        self, given: Settings, plain: Settings, proof: list[Fit]
+    ) -> tuple[Settings, list[Fit]]:
+        """Tries steps on the best plain net and on a small one. The plain net wins a tie."""
+        data = self.fitter.data
+        self.cuts = [
+            steps.proven_cuts(self.fitter, given, rows, steps.tree_cuts(data, rows), start)
+            for start, (rows, _) in enumerate(self.pairs)
+        ]
+        if not any(self.cuts):
+            return plain, proof
+        open_, insisted = defaults.open_settings(given), given.model.encoding == "steps"
+        allowed = defaults.allowed_sizes(data, given.changed(cuts=max(self.cuts, key=len)))
+        hidden = steps.PROBE_HIDDEN if steps.PROBE_HIDDEN in allowed else allowed[-1]
+        small = {"hidden": hidden, "l1": steps.usual_l1(self.rows), "weight_decay": 1e-4}
+        same = plain.changed(encoding="steps", keep=given.train.keep)
+        best = min(same.changed(**{name: small[name] for name in open_}), same, key=self._cost)
+        if "l1" in open_ and (insisted or self._difference(self._nets(best), proof)[0][0] < 0):
+            best = self._walk(best, "l1", _L1_PENALTIES)
+        results = self._nets(best)
+        taken = insisted or self._beats(results, proof, _STEP_ERRORS)
+        return (best, results) if taken else (plain, proof)
+
+    def steps_help(self, plain: Settings, stepped: Settings, errors: float) -> bool:
+        """For a designer's table, whose settings are not searched."""
+        data = self.fitter.data
+        self.cuts = [tuple(steps.tree_cuts(data, rows, exact=True)) for rows, _ in self.pairs]
+        return self._beats(self._nets(stepped), self._nets(plain), errors)
+
+    def _beats(self, results: list[Fit], others: list[Fit], errors: float) -> bool:
+        """Whether they cost less, by so many standard errors, and are wrong less often."""
+        (cost, error), (noise, _) = self._difference(results, others)
+        return bool(error < 0 and -cost > errors * max(noise, _NOISE_RANGE[0]))
+
+    def _difference(self, results: list[Fit], others: list[Fit]) -> tuple[Doubles, Doubles]:
+        """[2] each: how much more they cost and err than the others, and the standard errors.
+
+        Both nets met the same rows, so the noise is that of their difference.
+        """
+        if any_diverged(results + others):
+            return np.full(2, np.inf), np.zeros(2)
+        (own, shares), (theirs, _) = self._block_costs(results), self._block_costs(others)
+        excess = shares @ (own - theirs)
+        return excess, np.linalg.norm(shares[:, None] * (own - theirs - excess), axis=0)
 
     def _block_costs(self, results: list[Fit]) -> tuple[Doubles, Doubles]:
         """Per stretch of the held-out rows: its cost and its error, and its share of their weight.
@@ -83,10 +127,11 @@ class Search:
         data, costs, shares = self.fitter.data, [], []
         for (spec, history), (_, held) in zip(results, self.pairs, strict=True):
             for block in np.array_split(held, min(len(held), -(-_BLOCKS // len(results)))):
-                metrics = evaluate_net(data, spec.settings, history.layers, block)
-                costs.append((metrics.cost, metrics.error))
-                shares.append(data.weights[block].sum(dtype=np.float64))
-        return np.array(costs), np.array(shares) / np.sum(shares)
+                if share := data.weights[block].sum(dtype=np.float64):  # Rules may decide it all.
+                    metrics = evaluate_net(data, spec.settings, history.layers, block)
+                    costs.append((metrics.cost, metrics.error))
+                    shares.append(share)
+        return np.reshape(costs, (-1, 2)), np.array(shares) / np.sum(shares)
 
     def _drop_inputs(self, given: Settings, best: Settings) -> tuple[Settings, list[Fit]]:
         cost, results = self._trial([best] * len(self.pairs))
@@ -120,31 +165,38 @@ class Search:
         usual = defaults.usual_settings(data, given, self.rows)
         open_ = defaults.open_settings(given)
         best = given.changed(**{name: usual[name] for name in open_})
-
-        def cost_of(candidate: Settings) -> float:
-            return self._trial([candidate] * len(self.pairs))[0]
-
         # The best penalty depends on the net's size, so it is looked at again in the end.
         for turn, name in enumerate([*ladders, "l1"]):
             if name not in open_:
                 continue
-            candidates = [best.changed(**{name: value}) for value in ladders[name]]
             if turn == 0 and self.rows < _CHEAP_ROWS:  # Noisy labels give the cost several dips.
-                best = min(candidates, key=cost_of)
-                continue
-            start = candidates.index(best)
-            for side in (candidates[start + 1 :], candidates[:start][::-1]):
-                for candidate in side:
-                    if cost_of(best) <= cost_of(candidate) + _WORTHWHILE:
-                        break
-                    best = candidate
-                if best != candidates[start]:
-                    break
+                best = min((best.changed(l1=l1) for l1 in _L1_PENALTIES), key=self._cost)
+            else:
+                best = self._walk(best, name, ladders[name])
         return best
+
+    def _walk(self, best: Settings, name: str, ladder: Sequence[Any]) -> Settings:
+        """Up the ladder of one setting, or else down, for as long as the cost falls."""
+        candidates = [best.changed(**{name: value}) for value in ladder]
+        start = candidates.index(best)
+        for side in (candidates[start + 1 :], candidates[:start][::-1]):
+            for candidate in side:
+                if self._cost(best) <= self._cost(candidate) + _WORTHWHILE:
+                    break
+                best = candidate
+            if best != candidates[start]:
+                break
+        return best
+
+    def _cost(self, candidate: Settings) -> float:
+        return self._trial([candidate] * len(self.pairs))[0]
+
+    def _nets(self, candidate: Settings) -> list[Fit]:
+        return self._trial([candidate] * len(self.pairs))[1]
 
     def _reliance(self, spec: FitSpec, history: History) -> Doubles:
         """[inputs]: the variance that each adds to the first layer's sums."""
-        data, weights = self.fitter.data, history.layers[0][0].numpy()
+        data, weights = self.fitter.data.stepped(None), history.layers[0][0].numpy()
         variances = data.features[spec.rows].var(axis=0) * (weights**2).sum(axis=0)
         return np.bincount(data.source, variances, len(data.record.values)).astype(np.float64)
 
@@ -157,9 +209,12 @@ class Search:
             f"trial {len(self.tried) + 1} hidden {'-'.join(map(str, hidden))}, "
             f"decay {train.weight_decay:g}, l1 {train.l1:g}"
         ) + (f", {len(train.keep)} inputs" if train.keep else "")
+        stepped = per_pair[0].model.encoding == "steps"
+        label += ", steps" * stepped
         results: list[Fit] = []
         for start, (candidate, (rows, held)) in enumerate(zip(key, self.pairs, strict=True)):
             settings = defaults.complete(data, candidate, len(rows), self.slowdown)
+            settings = steps.with_cuts(data, settings, self.cuts[start]) if stepped else settings
             results += self.fitter.fit([FitSpec(label, settings, start, rows, held, trial=True)])
         cost = np.inf
         if not any_diverged(results):
@@ -167,7 +222,12 @@ class Search:
             pooled = data.pool(measures, [held for _, held in self.pairs])
             cost = pooled.cost
             inputs = len(train.keep or set(data.source))
-            tried = {"hidden": list(hidden), "weight_decay": train.weight_decay, "l1": train.l1}
+            tried: dict[str, Any] = {
+                "hidden": list(hidden),
+                "weight_decay": train.weight_decay,
+                "l1": train.l1,
+            }
+            tried["steps"] = len(results[0].spec.settings.model.cuts or ())
             self.log.append(
                 tried | {"inputs": inputs, "loss": pooled.loss, "accuracy": pooled.accuracy}
             )
