@@ -28,7 +28,7 @@ _MEASURED_ROWS = 4096  # at one time
 
 def layer_sizes(data: TrainingData, settings: Settings) -> list[int]:
     """Here and below, `data` is the run's own, without the steps that the settings add."""
-    features = len(data.source) + len(settings.model.cuts or ())
+    features = data.stepped(None).features.shape[1] + len(settings.model.cuts or ())
     return [features, *(settings.model.hidden or ()), data.record.head.units]
 
 
