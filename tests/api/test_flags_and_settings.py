@@ -11,7 +11,7 @@ from api_page import SAMPLES, listed
 import npcbrain
 
 FLAGS = {
-    "train": "-m --multirun --watch --cfg --json",
+    "train": "-m --multirun --watch --out --cfg --json",
     "init": "--out --force",
     "decide": "--table --encoding --sheet --explain --json",
     "evaluate": "--encoding --sheet --json",
@@ -35,7 +35,8 @@ MODELS = "mlp bpn competitive risk"
 ENGINES = "auto fused autograd stacked"
 SETTINGS = """
 model: {hidden: [3], activation: relu, loss: cross_entropy, init: null, units_per_action: 1,
-        margin: 0.5, steepness: 5.0, weights: null, threshold: null, max_weights: 99}
+        margin: 0.5, steepness: 5.0, weights: null, threshold: null, max_weights: 99,
+        encoding: plain}
 train: {lr: 0.1, schedule: cosine, batch_size: 2, momentum: 0.5, weight_decay: 0.001, l1: 0.001,
         keep: [0, 2], epochs: 2, restarts: 1, early_stop: false, patience: 5, validation: 0.0,
         retrain: true, engine: fused, clip: 1.0, shrink: 0.5}
@@ -51,6 +52,9 @@ TASK_FILES = [
         expectations: [{when: x > 5, then: "1"}, {when: x < 1, never: "1"}]}""",
     "{data: rows.xlsx, sheet: moves, buttons: {fire: {requires: x > 1, threshold: 0.4}}}",
     "{data: rows.csv, encoding: gbk, axes: {steer: {min: -1, max: 1, rest: 0}}}",
+    """{data: rows.csv, inputs: {x: {optional: true}, w: {net: false}}, episode: steer, clock: w,
+        derived: {was: {is: prev(x)}}, memory: none, lag: 0, groups: [foe], buttons: {fire: {}},
+        always: [{when: x > 5, then: fire}]}""",
 ]
 ROWS = [["x", "foe", "w", "fire", "steer"], [0, "orc", 1, 0, 0.5], [7, "elf", 2, 1, -0.5]]
 
@@ -102,7 +106,7 @@ def test_every_released_engine_can_be_chosen(engine, tmp_path):
     assert run.metrics["engine"] == ("fused" if engine == "auto" else engine)
 
 
-@pytest.mark.parametrize("text", TASK_FILES, ids=["actions", "buttons", "axes"])
+@pytest.mark.parametrize("text", TASK_FILES, ids=["actions", "buttons", "axes", "memory"])
 def test_every_released_task_field_is_taken(command, text):
     with pytest.importorskip("xlsxwriter").Workbook("rows.xlsx") as book:
         book.add_worksheet("notes").write(0, 0, "not the table")
@@ -125,6 +129,8 @@ def test_the_page_lists_these_flags_and_settings():
         "foe",
         "fire",
         "steer",
+        "w",
+        "was",
         "model",
     }
     assert {key: set(row) for key, row in listed("Settings").items()} == {

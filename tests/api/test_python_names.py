@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from api_page import SAMPLES, listed
 
-from npcbrain import Brain, Decision, UserError, train
+from npcbrain import Brain, Character, Decision, UserError, train
 from npcbrain.audit.changes import changes
 from npcbrain.audit.sweep import audit
 from npcbrain.bot import (
@@ -82,6 +82,23 @@ def test_a_brain_presses_buttons_or_moves_axes():
     presser, driver = Brain.load(SAMPLES / "buttons"), Brain.load(SAMPLES / "axes/brain.json")
     assert set(map(type, presser.decide([0, 0]).buttons.values())) == {bool}
     assert set(map(type, driver.decide([0, 0]).axes.values())) == {float}
+
+
+def test_a_character_remembers():
+    brain, moments = Brain.load(SAMPLES.parent / "v2/clone"), [[0, 0], [1, 1]]
+    character = brain.spawn()
+    first = character.decide(moments[0])
+    second = brain.spawn(memory=list(character.memory)).decide(moments[1])
+    assert isinstance(character, Character) and second.groups == {"move": "right", "weapon": "bow"}
+    assert len(second.results) == 4 and second.insisted == []
+    assert (brain.replay(inputs=moments, starts=[True, False]) == [first.state, second.state]).all()
+    character.reset()
+    assert not any(character.memory)
+    whole, memory = IntegerBrain(brain.record), [0] * len(character.memory)
+    for inputs in ([0, 0], [10_000, 1]):
+        results = whole.decide_many([whole.read(memory, inputs)]).outputs[0]
+        whole.note(memory, results)
+    assert results[0] == second.results[0]
 
 
 def test_a_brain_decides_for_many_learns_and_is_saved(brain, tmp_path):

@@ -2,13 +2,15 @@
 
 import json
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
 from npcbrain import Brain
-from npcbrain.brain.examples import Examples
+from npcbrain.brain.examples import Examples, Excerpt
 from npcbrain.cli.arguments import parse_request
+from npcbrain.export.table import Table
 from npcbrain.tasks.dataset import load_dataset
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -48,6 +50,31 @@ def test_a_stored_task_still_describes_its_brain_and_examples(folder):
     examples = Examples.beside(brain.path, brain.record)
     assert examples.states.tolist() == dataset.states.tolist()
     assert examples.targets.tolist() == dataset.targets.tolist()
+
+
+@pytest.mark.parametrize("name", ["guard", "clone"])
+def test_a_stored_brain_with_memory_goes_on_from_a_saved_game(name, tmp_path):
+    folder = SAMPLES / "v2" / name
+    brain = Brain.load(folder)
+    brain.save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(brain.path.read_bytes())
+    moments = [json.loads(line) for line in (folder / "moments.jsonl").read_text().splitlines()]
+    for (memory, inputs, then), (after, _, _) in pairwise(moments):
+        character = brain.spawn(memory)
+        now = character.decide(inputs).as_dict()
+        assert list(character.memory) == pytest.approx(after)
+        for key, value in then.items():
+            assert now[key] == (pytest.approx(value, abs=1e-5) if type(value) is dict else value)
+    assert (
+        Table(brain.record, None, stamped=True).to_bytes()
+        == (folder / f"{name}.weights").read_bytes()
+    )
+
+    dataset = load_dataset(parse_request([str(folder / "task.yaml")]).task)
+    assert dataset.record.rules == brain.record.rules and dataset.layout == brain.record.table
+    assert [spec.name for spec in dataset.record.values] == [s.name for s in brain.record.values]
+    assert Examples.beside(brain.path, brain.record).patterns == dataset.patterns
+    assert (Excerpt.beside(brain.path, brain.record) is None) == bool(dataset.patterns)
 
 
 @pytest.fixture

@@ -52,6 +52,14 @@ def test_features_of_steps_and_of_absent_and_hidden_inputs():
     assert encoder.in_range(states).tolist() == [True, True, False]
 
 
+def test_a_hidden_input_with_a_declared_range_counts_only_for_that():
+    brain = Brain(
+        random_record([number("x"), number("y", net=False)], None, {"a": None, "b": None})
+    )
+    near, far = brain.decide([1, 2]), brain.decide([1, 99])
+    assert near.scores == pytest.approx(far.scores) and near.in_range and not far.in_range
+
+
 def test_each_group_keeps_to_its_own_rules_and_fallback():
     brain = Brain(random_record(INPUTS, **MIXED, always=[("x > 8", "left"), ("x > 8", "fire")]))
     decision = brain.decide(x=9, armed=0)

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import npcbrain
+from npcbrain.export import render
 
 TASK = """data: play.csv
 episode: match
@@ -78,3 +79,8 @@ def test_always_overrules_a_row_with_a_warning(command):
         "An `always` rule overrules 1 row, which the net does not learn: rows.csv, line 2."
     ]
     assert "by an `always` rule: flee" in command("decide", run["folder"], "health=24.9").out
+
+
+def test_a_brain_exports_alike_before_and_after_it_is_saved(run):
+    loaded = npcbrain.Brain.load(run.folder).record
+    assert render(run.brain.record, "lua", learn=True) == render(loaded, "lua", learn=True)

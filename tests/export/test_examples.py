@@ -20,14 +20,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 TARGETS = {"godot": "gdscript", "love": "lua", "unity": "csharp"}
 
 
-def read_recording(record, file):
-    layout = record.table.model_copy(update={"target": "action"})
-    return read_labelled(record.model_copy(update={"table": layout}), file)
-
-
 def require_the_npcs_play(recording):
     """Every recorded decision is Python's, and each action was taken."""
-    states, taken = read_recording(trained_npc(), recording)
+    states, taken = read_labelled(trained_npc(), recording)
     assert len(states) > 200
     assert (Brain(trained_npc()).decide_many(states).outputs == taken).all()
     assert set(taken) == {0, 1, 2, 3}
@@ -118,14 +113,14 @@ def test_the_readme_retrains_godots_npc_with_its_rules_though_an_action_was_neve
     for folder, target in TARGETS.items():
         [(name, text)] = render(retrained, target).items()
         assert Path("examples", folder, name).read_text(encoding="utf-8") == text
-    states, taken = read_recording(retrained, play_godot())
+    states, taken = read_labelled(retrained, play_godot())
     assert (Brain(retrained).decide_many(states).outputs == taken).all()
 
 
 def test_the_godot_scene_plays_with_a_brain_that_lacks_actions(play_godot, tmp_path):
     record = brain("npc_decision", NPC_INPUTS, actions({"reload": None, "shoot": None}, ()))
     export(record, "gdscript", tmp_path / "examples/godot")
-    states, taken = read_recording(record, play_godot())
+    states, taken = read_labelled(record, play_godot())
     assert len(states) > 200
     assert (Brain(record).decide_many(states).outputs == taken).all()
 
@@ -175,6 +170,6 @@ def test_the_unity_component_shoots_stabs_flees_and_records(tmp_path):
     assert stabber[0] == 0 and stabber[1] > 2 and stabber[2] == 9
     assert unarmed[:2] == [0, 0] and unarmed[2] < -20
     files = [tmp_path / line.removeprefix("Recording to ") for line in printed[1::2]]
-    states, taught = zip(*(read_recording(trained_npc(), file) for file in files), strict=True)
+    states, taught = zip(*(read_labelled(trained_npc(), file) for file in files), strict=True)
     assert [rows.tolist() for rows in states[1:]] == [[[2, 1, 0, 0]], [[2, 0, 0, 0]]]
     assert [rows.tolist() for rows in taught] == [[0], [1], [2]]

@@ -129,7 +129,7 @@ class Memory(Input):
     text: str = Field(max_length=MAX_RULE_LENGTH)
     op: Literal["prev", "change", "smooth", "last", "since", "held", "decided"]
     args: tuple[Node, ...] = ()  # They read the inputs and earlier memories.
-    length: Number = Field(default=1, gt=0)
+    length: Number = Field(default=1.0, gt=0)
     result: int = Field(default=0, ge=0)
     first: Number = 0.0
 

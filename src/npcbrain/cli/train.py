@@ -30,6 +30,7 @@ Overrides:
 Options:
   -m, --multirun   Train every combination of comma-separated values.
   --watch          Train again on every save, and print the decisions that changed.
+  --out FOLDER     With --watch, also write the exports there.
   --json           Print the run's metrics as JSON in place of the summary.
   --cfg job        Show every setting, and do not train.
   -h, --help       Show this message and exit."""

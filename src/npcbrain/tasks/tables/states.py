@@ -134,6 +134,7 @@ def _targets(record: Record, table: Table, section: Section) -> np.ndarray[Any, 
             return values.one_hot(table, names)
         inputs = {table.own_name(spec.name) for spec in record.inputs}
         others = [name for name in table.names if name not in inputs and name not in table.aside]
+        others = [name for name in others if fold(name) == "action"] or others
         if len(others) != 1 or record.head.kind == "mixed":
             raise UserError(
                 f"{table.paths[0]} needs a column {label or 'action'!r} of action names, or one "
