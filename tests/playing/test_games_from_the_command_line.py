@@ -11,6 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import npcbrain
 from npcbrain import Brain
+from npcbrain.training.reinforce import course
 
 SMALL = ["model.hidden=[16]", "train.rollout=512", "train.lr=0.003"]
 
@@ -104,6 +105,12 @@ def test_each_copy_has_its_own_memory(command):
 
 def test_a_time_limit_is_not_the_end_of_the_world(command):
     assert train(command, "Rent", 8000)["shares"] == {"0": 1, "1": 0}
+
+
+def test_a_round_that_is_not_evaluated_leaves_a_gap_in_the_curve(command, monkeypatch):
+    monkeypatch.setattr(course, "_ROUND", (512, 0, 512))
+    greedy = train(command, "Doors", 2048)["reward_curves"]["greedy"]
+    assert [reward is None for reward in greedy] == [False, True, True, False]
 
 
 def test_the_games_own_player_is_recorded(command):

@@ -29,7 +29,6 @@ _WARM_UP = 4  # rollouts from which only the critic of a taught brain learns
 _EPISODES = (8, 32, 1000)  # of an evaluation: at least, to trust a threshold, and at most
 _TRIAL_SHARE = 0.15  # of a round's steps, for its evaluation
 _LEAST_LIMIT = 1000
-_TAUGHT_RATE = 0.3  # of train.lr
 _SURE = 2.4  # standard errors, which leaves a chance of about 1%
 _SLOWING = 1e5  # steps after which the rate begins to fall, as 1 / √steps
 
@@ -108,8 +107,7 @@ class PlayModule(LightningModule):
         # Where nothing has made a difference, the policy would only follow the critic's noise.
         telling = endings or course.endings >= ENDINGS or np.ptp(rollout.rewards[rollout.live])
         act = bool(telling) and (not self.start.earlier or course.updates >= _WARM_UP)
-        rate = train.lr * (_TAUGHT_RATE if self.start.earlier else 1)
-        rate /= (1 + course.steps / _SLOWING) ** 0.5
+        rate = train.lr / (1 + course.steps / _SLOWING) ** 0.5
         logs = self.ppo.update(rollout, self.chance, rate, act)
         self.policy.observe(rollout.states[rollout.live])
         course.updates += 1

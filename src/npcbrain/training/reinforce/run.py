@@ -240,7 +240,7 @@ class _StepBar(TQDMProgressBar):
         )
 
     def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
-        if rewards := module.course.curves["greedy"]:
+        if rewards := [x for x in module.course.curves["greedy"] if x is not None]:
             self.train_progress_bar.set_postfix_str(f"reward {rewards[-1]:.4g}", refresh=False)
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
