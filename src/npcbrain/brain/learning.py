@@ -19,7 +19,7 @@ from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.heads import ActionsHead, AxesHead, Head, MixedHead, RiskHead, sections
 from npcbrain.brain.network import Network, activate
-from npcbrain.brain.record import Layer, Record
+from npcbrain.brain.record import Activation, Record
 
 GLVQ_EPSILON = 1e-6  # added to near + far, which is 0 when both prototypes lie on the example
 
@@ -56,16 +56,17 @@ def learn(record: Record, state: Floats, target: ArrayLike, rate: float) -> Reco
             _propagate(record, network, features, wanted, rate)
         if not all(np.isfinite(x.astype(np.float32)).all() for xs in network.layers for x in xs):
             raise UserError(f"At the rate {rate:g}, a weight grew past every number. Lower it.")
-    layers = zip(network.layers, network.activations, strict=True)
+    layers = zip(record.layers, network.layers, strict=True)
     return record.model_copy(
-        update={"layers": tuple(Layer.from_arrays(*arrays, kind) for arrays, kind in layers)}
+        update={"layers": tuple(layer.with_arrays(*arrays) for layer, arrays in layers)}
     )
 
 
 def _propagate(record: Record, network: Network, x: Doubles, wanted: Doubles, rate: float) -> None:
-    values = [x]
-    for (weights, bias), activation in zip(network.layers, network.activations, strict=True):
-        values.append(activate(weights @ values[-1] + bias, activation))
+    values, sums = [x], []
+    for depth, (weights, bias) in enumerate(network.layers):
+        sums.append(weights @ values[-1] + bias)
+        values.append(network.activate(depth, sums[-1]))
     if network.activations[-1] == "mixed":
         values[-1] = network.scores(values[-1])
     delta = wanted - values[-1]
@@ -76,8 +77,19 @@ def _propagate(record: Record, network: Network, x: Doubles, wanted: Doubles, ra
         passed = weights.T @ delta  # through the weights as they were before this step
         weights += rate * np.outer(delta, below)
         bias += rate * delta
-        sigmoid = network.activations[depth - 1] == "sigmoid"
-        delta = passed * (below * (1 - below) if sigmoid else below > 0)
+        if depth:
+            kind, alpha = network.activations[depth - 1], network.alphas[depth - 1]
+            delta = passed * _slope(kind, alpha, sums[depth - 1], below)
+
+
+def _slope(activation: Activation, alpha: float, sums: Doubles, values: Doubles) -> Doubles:
+    """Of a hidden layer, whose `sums` gave the `values`."""
+    if activation == "sigmoid":
+        return values * (1 - values)
+    if activation == "swish":
+        return values + activate(sums, "sigmoid") * (1 - values)
+    below = values + alpha if activation == "elu" else alpha * (activation == "leaky_relu")
+    return np.where(values > 0, 1.0, below)
 
 
 def _compete(

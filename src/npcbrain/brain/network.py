@@ -16,12 +16,18 @@ from npcbrain.brain.record import Activation, Record
 MIXED: dict[str, Activation] = {"actions": "softmax", "buttons": "sigmoid", "axes": "linear"}
 
 
-def activate(sums: Doubles, activation: Activation) -> Doubles:
+def activate(sums: Doubles, activation: Activation, alpha: float = 1.0) -> Doubles:
     """Along the last dimension."""
     if activation == "sigmoid":
         return np.asarray(np.exp(-np.logaddexp(0.0, -sums)))  # cannot overflow
     if activation == "relu":
         return np.maximum(sums, 0.0)
+    if activation == "swish":
+        return sums * activate(sums, "sigmoid")
+    if activation == "elu":
+        return np.where(sums > 0, sums, alpha * np.expm1(np.minimum(sums, 0.0)))
+    if activation == "leaky_relu":
+        return np.where(sums > 0, sums, alpha * sums)
     if activation == "softmax":
         powers = np.exp(sums - sums.max(axis=-1, keepdims=True))
         return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
@@ -44,6 +50,7 @@ class Network:
         self.encoder = Encoder(record)
         self.head, self.sections = record.head, sections(record.head)
         self.activations = [layer.activation for layer in record.layers]
+        self.alphas = [float32(layer.alpha or 1.0) for layer in record.layers]
         self.layers: list[tuple[Doubles, Doubles]] = [
             (weights.astype(np.float64), bias.astype(np.float64))
             for weights, bias in (layer.arrays() for layer in record.layers)
@@ -55,10 +62,13 @@ class Network:
 
     def forward(self, values: Doubles) -> Doubles:
         """The same from the features."""
-        for (weights, bias), activation in zip(self.layers[:-1], self.activations, strict=False):
-            values = activate(values @ weights.T + bias, activation)
+        for depth, (weights, bias) in enumerate(self.layers[:-1]):
+            values = self.activate(depth, values @ weights.T + bias)
         weights, bias = self.layers[-1]
         return output_logits(self.head, values @ weights.T + bias)
+
+    def activate(self, depth: int, sums: Doubles) -> Doubles:
+        return activate(sums, self.activations[depth], self.alphas[depth])
 
     def scores(self, logits: Doubles) -> Doubles:
         if self.activations[-1] != "mixed":

@@ -30,7 +30,9 @@ FORMAT = "npcbrain"
 VERSION = 2
 
 # "mixed" is a softmax per group, a sigmoid per button and linear for an axis.
-Activation = Literal["sigmoid", "relu", "linear", "softmax", "mixed"]
+Activation = Literal["sigmoid", "relu", "linear", "softmax", "mixed", "swish", "elu", "leaky_relu"]
+# Hidden activations that other tools train with. Version 1 of the format lacks them.
+IMPORTED_ACTIVATIONS = ("swish", "elu", "leaky_relu")
 LearningRule = Literal["squared", "cross_entropy", "winner", "glvq"]
 
 # The last activations that each learning rule is defined for, by the kind of head.
@@ -49,23 +51,32 @@ _LAST_ACTIVATIONS: dict[tuple[str, str], tuple[Activation, ...]] = {
 
 
 class Layer(Part):
+    """Below 0, "leaky_relu" is `alpha * sum` and "elu" is `alpha * (exp(sum) - 1)`."""
+
     weights: tuple[tuple[Number, ...], ...] = Field(min_length=1)  # [units][inputs]
     bias: tuple[Number, ...]  # [units]
     activation: Activation
+    alpha: Number | None = Field(default=None, gt=0)
 
     @model_validator(mode="after")
     def _check(self) -> Layer:
         if len({len(row) for row in self.weights}) != 1 or len(self.bias) != len(self.weights):
             raise ValueError("the weights must be rows of one length, with one bias each")
+        if (self.alpha is None) == (self.activation in ("elu", "leaky_relu")):
+            raise ValueError("elu and leaky_relu need an alpha, and no other activation has one")
         return self
 
     @classmethod
-    def from_arrays(cls, weights: ArrayLike, bias: ArrayLike, activation: Activation) -> Layer:
+    def from_arrays(cls, weights: ArrayLike, bias: ArrayLike, activation: Activation, alpha: float | None = None) -> Layer:
         return cls(
             weights=tuple(tuple(map(shortest, row)) for row in np.asarray(weights, np.float32)),
             bias=tuple(map(shortest, np.asarray(bias, np.float32))),
             activation=activation,
+            alpha=alpha and shortest(alpha),
         )
+
+    def with_arrays(self, weights: ArrayLike, bias: ArrayLike) -> Layer:
+        return self.from_arrays(weights, bias, self.activation, self.alpha)
 
     def arrays(self) -> tuple[Floats, Floats]:
         """Weights [units, inputs] and bias [units]."""
@@ -181,7 +192,7 @@ class Record(Extended):
         rule = self.learning.rule
         prototypes = isinstance(self.head, ActionsHead) and self.head.units_per_action > 1
         if (
-            any(layer.activation not in ("sigmoid", "relu") for layer in hidden)
+            any(layer.activation not in ("sigmoid", "relu", *IMPORTED_ACTIVATIONS) for layer in hidden)
             or last.activation not in _LAST_ACTIVATIONS.get((self.head.kind, rule), ())
             or (hidden and (rule in ("winner", "glvq") or self.head.kind == "risk"))
             or (prototypes and rule != "glvq")
@@ -217,7 +228,14 @@ class Record(Extended):
         ops = {node.op for rule in self.rules for node in rule.tree.walk()}
         parts: list[Extended] = [self, self.table, *self.inputs]
         extended = any(part.later_fields for part in parts) or self.head.kind == "mixed"
-        return 2 if extended or ops & {*FUNCTIONS, "absent", "flag"} else 1
+        extended |= bool(self.imported_activation or ops & {*FUNCTIONS, "absent", "flag"})
+        return 2 if extended else 1
+
+    @property
+    def imported_activation(self) -> Activation | None:
+        """The first that it has of those which npcbrain runs, but does not train with."""
+        kinds = (layer.activation for layer in self.layers)
+        return next((kind for kind in kinds if kind in IMPORTED_ACTIVATIONS), None)
 
     @property
     def weight_count(self) -> int:

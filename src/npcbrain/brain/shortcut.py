@@ -4,6 +4,9 @@ The input scaling is folded into the first layer, and a hidden sigmoid becomes o
 sigmoid(z) = (1 + tanh(z / 2)) / 2, with the halves folded into the layers on either side.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from npcbrain.brain.fields import Doubles, Floats
@@ -28,10 +31,14 @@ class Shortcut:
             half = 0.5 if activation == "sigmoid" else 0.0
             scale, shift = np.full(len(bias), 1 - half), np.full(len(bias), half)
         *hidden, (self.weights, self.bias, _) = folded
-        self.hidden = [
-            (weights / 2, bias / 2, None) if sigmoid else (weights, bias, np.zeros_like(bias))
-            for weights, bias, sigmoid in hidden
-        ]
+        self.hidden: list[tuple[Doubles, Doubles, Callable[[Doubles], Doubles]]] = []
+        for depth, (weights, bias, sigmoid) in enumerate(hidden):
+            if sigmoid:
+                self.hidden.append((weights / 2, bias / 2, np.tanh))
+            elif network.activations[depth] == "relu":
+                self.hidden.append((weights, bias, partial(np.maximum, np.zeros_like(bias))))
+            else:
+                self.hidden.append((weights, bias, partial(network.activate, depth)))
 
     def logits(self, state: Floats) -> Doubles | None:
         """[state] → [outputs], or None if it may be out of range."""
@@ -50,8 +57,7 @@ class Shortcut:
                 return None
             state = np.where(encoder.one_hot, hot, spread)
         values: Doubles = state.astype(np.float64)
-        for weights, bias, zeros in self.hidden:
-            values = weights.dot(values) + bias
-            values = np.tanh(values) if zeros is None else np.maximum(values, zeros)
+        for weights, bias, activate in self.hidden:
+            values = activate(weights.dot(values) + bias)
         sums: Doubles = self.weights.dot(values) + self.bias
         return sums if self.regroup is None else output_logits(self.regroup, sums)

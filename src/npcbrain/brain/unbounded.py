@@ -1,0 +1,21 @@
+"""Inputs that have no range, as an imported policy's may."""
+
+from npcbrain.brain.inputs import Input
+
+UNBOUNDED = 1e9  # The end of such a range. Sums of products with it stay finite in float32.
+_DEVIATIONS = 3
+
+
+def is_unbounded(spec: Input) -> bool:
+    return not spec.declared and UNBOUNDED in (-spec.min, spec.max)
+
+
+def usual_range(spec: Input) -> tuple[float, float]:
+    """Where to draw its values: in its range, or else where its feature lies from −3 to 3."""
+    if not is_unbounded(spec):
+        return spec.min, spec.max
+    reach = _DEVIATIONS / abs(spec.factor or 1.0)
+    centre = min(max(spec.offset, spec.min), spec.max)
+    low = centre - reach if spec.min == -UNBOUNDED else spec.min
+    high = centre + reach if spec.max == UNBOUNDED else spec.max
+    return (low, high) if spec.type == "float" else (low // 1, -(-high // 1))

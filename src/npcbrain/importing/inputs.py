@@ -1,0 +1,205 @@
+"""Which of a brain's values feed a graph's columns. The graph's normalisation becomes their scale,
+and its clip their range."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npcbrain.brain.errors import UserError, listing
+from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.fields import Doubles, Floats, find_name, float32, shortest
+from npcbrain.brain.heads import Head
+from npcbrain.brain.inputs import Derived, Input
+from npcbrain.brain.limits import MAX_CATEGORIES
+from npcbrain.brain.memory import Recall
+from npcbrain.brain.record import Record, TableLayout
+from npcbrain.brain.unbounded import UNBOUNDED, usual_range
+from npcbrain.importing.layers import Net
+from npcbrain.importing.sums import Unit
+from npcbrain.tasks.derived import with_ranges, with_rules
+from npcbrain.tasks.task import Task, TaskInput, entry_for
+
+_MOMENTS = 500  # drawn to find the ranges of what only rules read
+
+
+class Source(NamedTuple):
+    """Of one of the graph's columns."""
+
+    name: str  # of a value
+    code: int | None  # the column is 1 where a category has this index; None: it is the number
+    low: float  # The task's range, to which the brain clamps and the graph does not.
+    high: float
+
+
+@dataclass
+class Inputs:
+    record: Record  # all but its layers
+    sources: list[Source]
+    features: Doubles  # [the net's features + 1, the record's + 1], each with the constant 1 last
+
+    def columns(self, values: Floats) -> Doubles:
+        """[rows, values] → [rows, columns]: what the graph is to be given."""
+        names = [spec.name for spec in self.record.values]
+        given = values[:, [names.index(source.name) for source in self.sources]]
+        _, codes, low, high = zip(*self.sources, strict=True)
+        hot = np.array(codes, float)
+        return np.where(np.isnan(hot), given.clip(np.float32(low), np.float32(high)), given == hot)
+
+
+def read_inputs(net: Net, head: Head, task: Task) -> Inputs:
+    counts: dict[int, int] = {}  # of the columns that the graph reads as a category
+    for unit in net.units:
+        if unit.kind == "is":
+            column = int(unit.sources[0].units[0])
+            counts[column] = max(counts.get(column, 0), int(unit.numbers[0]) + 1)
+    if max(counts.values(), default=0) > MAX_CATEGORIES:
+        raise net.graph.refusal(f"an input has more than {MAX_CATEGORIES} values, the limit")
+    record, fed = _outline(net.graph.width, counts, head, task)
+    specs = {spec.name: spec for spec in record.values}
+    sources = _sources(net, task, [specs[name] for name in fed])
+
+    copies, readers = [], []
+    for column, source in enumerate(sources):
+        spec = specs[source.name]
+        if column in counts and (len(spec.values) != counts[column] or source.code is not None):
+            raise UserError(
+                f"The policy reads {spec.name} as a category. In {task.origin}, give it "
+                f"{counts[column]} `values`."
+            )
+        if not spec.values:
+            specs[spec.name], *copy = _fitted(net, column, spec, record)
+            copies += copy
+            spec = (copy or [spec])[0]
+        readers.append(spec.name)
+    record = record.with_values([*specs.values(), *copies])
+    return Inputs(record, sources, _features(net, record.values, readers, sources))
+
+
+def _outline(width: int, counts: dict[int, int], head: Head, task: Task) -> tuple[Record, list[str]]:
+    """The record with its rules, and the names of the values that the policy sees, in order."""
+    entries, unnamed = task.inputs, [f"x{column}" for column in range(width)]
+    if all(any(entry_for({key: True}, name) for name in unnamed) for key in entries) and (
+        len(entries) != width or entries.keys() != {*unnamed}
+    ):
+        entries = {name: entry_for(entries, name) or TaskInput() for name in unnamed}
+    clock = find_name(task.clock, list(entries)) if task.clock else None
+    if task.clock and clock is None:
+        raise UserError(f"In {task.origin}, the clock {task.clock!r} is none of the `inputs`.")
+    inputs: list[Input] = []
+    for place, (name, entry) in enumerate(entries.items()):
+        numbered = tuple(map(str, range(counts.get(sum(spec.net for spec in inputs), 0))))
+        seen = entry.net and place != clock
+        inputs.append(_input(task, name, entry, entry.values or numbered * seen, seen))
+    layout = TableLayout(target=task.target[0] if len(task.target) == 1 else None, episode=task.episode)
+    fields: Any = {"inputs": tuple(inputs), "clock": clock, "head": head, "layers": ()}
+    record = with_rules(
+        task, Record.model_construct(name=task.name, out_of_range=task.out_of_range, table=layout, **fields)
+    )
+
+    fed = [spec.name for spec in inputs if spec.net]
+    if width not in (len(fed), sum(len(spec.values) or 1 for spec in inputs if spec.net)):
+        fed += [name for name, entry in task.derived.items() if entry.net]
+    random = np.random.default_rng(0)
+    drawn = random.uniform(*np.transpose([*map(usual_range, inputs)]), (_MOMENTS, len(inputs)))
+    moments = np.where([spec.type == "float" for spec in inputs], drawn, drawn.round())
+    starts, results = np.arange(_MOMENTS) == 0, np.zeros((_MOMENTS, head.units))
+    states = Recall(inputs, record.memory, clock).recorded(moments.astype("f"), starts, results)
+    record = with_ranges(task, record, states)
+
+    def shown(spec: Input) -> Input:
+        """What only a sample has bounded must not clamp what the policy sees."""
+        entry = task.derived.get(spec.name)
+        if not entry or spec.name not in fed or spec.type in ("bool", "category"):
+            return spec.model_copy(update={"net": spec.name in fed})
+        return spec.model_copy(update=_range(entry))
+
+    return record.with_values([*map(shown, record.values)]), fed
+
+
+def _range(entry: Any) -> dict[str, Any]:
+    return {
+        "min": -UNBOUNDED if entry.min is None else entry.min,
+        "max": UNBOUNDED if entry.max is None else entry.max,
+        "declared": None not in (entry.min, entry.max),
+    }
+
+
+def _input(task: Task, name: str, entry: TaskInput, values: tuple[str, ...], seen: bool) -> Input:
+    kind = "category" if values else entry.type or "float"
+    if kind == "category" and not values:
+        raise UserError(f"In {task.origin}, inputs.{name} is a category, so list its `values`.")
+    ends = {"min": 0, "max": len(values) - 1 if values else 1}
+    ends = ends if kind in ("bool", "category") else _range(entry)
+    return Input(name=name, type=kind, values=values, optional=bool(entry.optional), net=seen, **ends)
+
+
+def _sources(net: Net, task: Task, fed: Sequence[Input]) -> list[Source]:
+    """A category is a 0/1 column for each of its values, or else one column with its index."""
+    spread = [
+        Source(spec.name, code, spec.min, spec.max)
+        for spec in fed
+        for code in range(len(spec.values)) or [None]
+    ]
+    if len(spread) == net.graph.width:
+        return spread
+    if len(fed) == net.graph.width:
+        return [Source(spec.name, None, spec.min, spec.max) for spec in fed]
+    parts = listing(f"{feed.width} in {feed.name}" for feed in net.graph.of_role("observation"))
+    raise UserError(
+        f"{task.origin} gives the net {len(spread)} inputs, but {net.graph.file} takes "
+        f"{net.graph.width} ({parts}). List them all, in its order. A category counts once for "
+        "each value, and an input with `net: false` not at all."
+    )
+
+
+def _fitted(net: Net, column: int, spec: Input, record: Record) -> list[Input]:
+    """The number with the graph's scale and clip. Where the task's range reaches past the clip, the
+    input keeps that range for the rules and the audit, and the net sees a clipped copy."""
+    weight, bias = net.units.scales.get(column, (1.0, 0.0))
+    scale = {"offset": shortest(-bias / weight) + 0.0, "factor": shortest(weight)}
+    if column not in net.clips:
+        return [spec.model_copy(update=scale)]
+    low, high = map(shortest, np.clip((spec.min, spec.max), *net.units[net.clips[column]].numbers))
+    clipped = scale | {"min": low, "max": high, "declared": UNBOUNDED not in (-low, high)}
+    pairs = ((spec.min, low), (spec.max, high))
+    wider = any(abs(own) != UNBOUNDED and float32(own) != float32(end) for own, end in pairs)
+    if spec not in record.inputs or not (wider or (spec.type != "float" and (low % 1 or high % 1))):
+        return [spec.model_copy(update=clipped)]
+    tree = Node(op="input", index=record.inputs.index(spec))
+    about = {"name": f"{spec.name} (clipped)", "type": "float", "optional": spec.optional}
+    copy = Derived.model_validate({"text": spec.name, "tree": tree} | about | clipped)
+    return [spec.model_copy(update=scale | {"net": False}), copy]
+
+
+def _features(
+    net: Net, values: Sequence[Input], readers: Sequence[str], sources: Sequence[Source]
+) -> Doubles:
+    *starts, width = accumulate((spec.width for spec in values), initial=0)
+    places = {spec.name: (spec, start) for spec, start in zip(values, starts, strict=True)}
+    matrix = np.zeros((len(net.features) + 1, width + 1))
+    matrix[-1, -1] = 1
+    for row, number in zip(matrix, net.features, strict=False):
+        unit = net.units[number]
+        column = int(unit.sources[0].units[0]) if unit.sources else number
+        (spec, start), code = places[readers[column]], sources[column].code
+        if not spec.values:
+            row[start], row[-1] = 1 / float32(spec.factor), float32(spec.offset)
+        elif code is None:
+            row[start : start + len(spec.values)] = _of_numbers(unit, len(spec.values))
+        else:
+            off, on = _of_numbers(unit, 2)
+            row[start + code], row[-1] = on - off, off
+    return matrix
+
+
+def _of_numbers(unit: Unit, count: int) -> Doubles:
+    """Its value where its input is 0, 1 and so on."""
+    numbers = np.arange(count, dtype=np.float64)
+    if unit.kind == "is":
+        return np.asarray(numbers == unit.numbers[0], np.float64)
+    return np.asarray(np.clip(numbers, *unit.numbers)) if unit.kind == "clip" else numbers
