@@ -146,7 +146,7 @@ def _told_by_task(
         "axes": [1] * len(task.axes),
     }
     told, open_ = [r for r in readings if r.kind], [r for r in readings if not r.kind]
-    given = _describe([(r.kind, len(r.sums)) for r in readings])
+    given = describe(readings)
     wanted = _describe([(each, size) for each in KINDS for size in sizes[each]])
     misfit = UserError(
         f"{task.origin} lists {wanted}, but {listing(graph.outputs)} of {graph.file} gives {given}. "
@@ -192,12 +192,16 @@ def _told_by_task(
     return told
 
 
+def describe(readings: Sequence[Reading]) -> str:
+    return _describe([(each.kind, len(each.sums)) for each in readings])
+
+
 def _describe(parts: Sequence[tuple[str | None, int]]) -> str:
     sets = [size for kind, size in parts if kind == "actions"]
     texts = [f"{' + '.join(map(str, sets))} actions"] * bool(sets)
-    for kind, noun in (("buttons", "buttons"), ("axes", "axes"), (None, "numbers")):
+    for kind, one in (("buttons", "button"), ("axes", "axis"), (None, "number")):
         count = sum(each == kind for each, _ in parts)
-        texts += [f"{count} {noun}"] * bool(count)
+        texts += [f"{count} {one if count == 1 else kind or 'numbers'}"] * bool(count)
     return " and ".join(texts)
 
 

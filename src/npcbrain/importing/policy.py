@@ -15,7 +15,7 @@ from npcbrain.importing.check import check
 from npcbrain.importing.graph import Graph
 from npcbrain.importing.inputs import Inputs, read_inputs
 from npcbrain.importing.layers import Net
-from npcbrain.importing.outputs import Outputs, read_outputs
+from npcbrain.importing.outputs import Outputs, describe, read_outputs
 from npcbrain.importing.trace import trace
 from npcbrain.tasks.task import Task
 
@@ -59,6 +59,7 @@ def import_policy(
     about = {
         "inputs": {feed.name: feed.width for feed in graph.of_role("observation")},
         "outputs": list(outputs) or graph.outputs,
+        "head": describe(made.readings),
         "check": check(graph, record, inputs, made),
     }
     return Imported(record, about, notes)

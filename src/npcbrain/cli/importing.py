@@ -1,0 +1,86 @@
+"""`npcbrain import`."""
+
+from collections.abc import Iterator
+from enum import Enum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from npcbrain.brain.errors import UserError, listing
+from npcbrain.cli.common import JsonOption, note, print_json
+
+_FILE = "An ONNX policy; a .weights file that a game saved; or, for --shrink, a brain."
+_OUT = "The run folder to write.  [default: a new one under outputs/]"
+_TASK = "Names, ranges, rules and expectations for a policy. It needs no table."
+_OUTPUT = "The graph's output that decides, or columns of it as 'NAME[0:2]'. May be repeated."
+_AS = "What the output's numbers are, where the graph does not tell."
+_BRAIN = "The brain that was exported to the game which saved the .weights."
+_ENV = "The policy's game: it gives names and the axes' ranges, and --shrink keeps the reward in it."
+_SHRINK = "Distil it into the smallest net that keeps its decisions, or its reward in --env."
+_STATES = "For --shrink: states from play.  [default: its table's, or else its ranges]"
+_KEEP = "For --shrink.  [default: 0.99 of the decisions, or 0.97 of the reward]"
+_EPISODES = "For --shrink with --env: how many judge a net.  [default: 100]"
+
+
+class Kind(str, Enum):
+    actions = "actions"
+    axes = "axes"
+    buttons = "buttons"
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help=_FILE)],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help=_OUT)] = None,
+    task: Annotated[Path | None, typer.Option(metavar="FILE", help=_TASK)] = None,
+    output: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_OUTPUT)] = None,
+    kind: Annotated[Kind | None, typer.Option("--as", help=_AS)] = None,
+    brain: Annotated[Path | None, typer.Option("--brain", metavar="BRAIN", help=_BRAIN)] = None,
+    env: Annotated[str | None, typer.Option("--env", metavar="ENV", help=_ENV)] = None,
+    shrink: Annotated[bool, typer.Option("--shrink", help=_SHRINK)] = False,
+    states: Annotated[Path | None, typer.Option(metavar="TABLE", help=_STATES)] = None,
+    keep: Annotated[float | None, typer.Option(metavar="SHARE", help=_KEEP)] = None,
+    episodes: Annotated[int | None, typer.Option(min=2, max=100_000, metavar="N", help=_EPISODES)] = None,
+    seed: Annotated[int, typer.Option(min=0, max=10**9, metavar="N", help="For --shrink.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a brain of another tool's policy, or of the weights that a character has learned."""
+    from npcbrain.importing.run import Request, run_import
+
+    if keep is not None and not 0 < keep <= 1:
+        raise UserError("--keep is a share above 0 and up to 1, such as 0.95.")
+    of_policy = task, output or (), kind.value if kind else None
+    result = run_import(Request(file, out, *of_policy, brain, env, shrink, states, keep, episodes, seed), note)
+    for warning in result["warnings"]:
+        note(f"warning: {warning}")
+    print_json(result) if as_json else print("\n".join(_lines(result)))
+
+
+def _lines(result: dict[str, Any]) -> Iterator[str]:
+    about, shrunk = result["imported"], result["shrunk"]
+    yield f"Imported {about['file']}: {result['net']}, {result['weights']:,} weights"
+    if check := about.get("check"):
+        yield f"  inputs   {listing(f'{count} of {name}' for name, count in about['inputs'].items())}"
+        yield f"  outputs  {about['head']}, from {listing(about['outputs'])}"
+        remarks = ["half of them with masks"] * check["masked"]
+        remarks += [f"but for {check['near_ties']} near ties"] * bool(check["near_ties"])
+        if check["axis_error"] is not None:
+            remarks.append(f"with axes within {check['axis_error']:.1g}")
+        same = f"it decides as {check['runtime']} does in {check['states']:,} states"
+        yield f"  checked  {', '.join([same, *remarks])}"
+    if "brain" in about:
+        yield f"  learned  {about['changed']:,} of {about['states']:,} states are decided otherwise than by {about['brain']}"
+    if shrunk and not shrunk["smaller"]:
+        yield "  shrunk   not at all: no smaller net kept enough. A lower --keep may find one"
+    elif shrunk:
+        yield f"  shrunk   from {shrunk['from_net']}, {shrunk['from_weights']:,} weights"
+        if "episodes" in shrunk:
+            now, before = shrunk["mean_reward"], shrunk["from_mean_reward"]
+            yield (
+                f"  reward   {now:.4g} where it was {before:.4g} ({now - before:+.3g} "
+                f"± {shrunk['reward_margin']:.2g}), in {shrunk['episodes']} fresh episodes"
+            )
+        yield f"  kept     {shrunk['decisions']:.1%} of the decisions in {shrunk['states']:,} {shrunk['where']}"
+        if shrunk["axis_error"] is not None:
+            yield f"  axes     off by {shrunk['axis_error']:.1%} of their range on average; within 10% counts as kept"
+    yield f"  folder   {result['folder']}"
