@@ -67,7 +67,9 @@ class Layer(Part):
         return self
 
     @classmethod
-    def from_arrays(cls, weights: ArrayLike, bias: ArrayLike, activation: Activation, alpha: float | None = None) -> Layer:
+    def from_arrays(
+        cls, weights: ArrayLike, bias: ArrayLike, activation: Activation, alpha: float | None = None
+    ) -> Layer:
         return cls(
             weights=tuple(tuple(map(shortest, row)) for row in np.asarray(weights, np.float32)),
             bias=tuple(map(shortest, np.asarray(bias, np.float32))),
@@ -192,7 +194,10 @@ class Record(Extended):
         rule = self.learning.rule
         prototypes = isinstance(self.head, ActionsHead) and self.head.units_per_action > 1
         if (
-            any(layer.activation not in ("sigmoid", "relu", *IMPORTED_ACTIVATIONS) for layer in hidden)
+            any(
+                layer.activation not in ("sigmoid", "relu", *IMPORTED_ACTIVATIONS)
+                for layer in hidden
+            )
             or last.activation not in _LAST_ACTIVATIONS.get((self.head.kind, rule), ())
             or (hidden and (rule in ("winner", "glvq") or self.head.kind == "risk"))
             or (prototypes and rule != "glvq")
@@ -236,6 +241,11 @@ class Record(Extended):
         """The first that it has of those which npcbrain runs, but does not train with."""
         kinds = (layer.activation for layer in self.layers)
         return next((kind for kind in kinds if kind in IMPORTED_ACTIVATIONS), None)
+
+    @property
+    def net(self) -> str:
+        """Its sizes, such as `4-8-4`."""
+        return "-".join(map(str, [self.layers[0].inputs, *(layer.units for layer in self.layers)]))
 
     @property
     def weight_count(self) -> int:

@@ -1,6 +1,7 @@
 """Inputs that have no range, as an imported policy's may."""
 
 from npcbrain.brain.inputs import Input
+from npcbrain.brain.record import Record
 
 UNBOUNDED = 1e9  # The end of such a range. Sums of products with it stay finite in float32.
 _DEVIATIONS = 3
@@ -19,3 +20,10 @@ def usual_range(spec: Input) -> tuple[float, float]:
     low = centre - reach if spec.min == -UNBOUNDED else spec.min
     high = centre + reach if spec.max == UNBOUNDED else spec.max
     return (low, high) if spec.type == "float" else (low // 1, -(-high // 1))
+
+
+def usual(record: Record) -> Record:
+    """With each range cut back to the usual one, to draw states from."""
+    ranges = [dict(zip(("min", "max"), usual_range(spec), strict=True)) for spec in record.values]
+    pairs = zip(record.values, ranges, strict=True)
+    return record.with_values([spec.model_copy(update=ends) for spec, ends in pairs])

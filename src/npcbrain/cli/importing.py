@@ -16,7 +16,9 @@ _TASK = "Names, ranges, rules and expectations for a policy. It needs no table."
 _OUTPUT = "The graph's output that decides, or columns of it as 'NAME[0:2]'. May be repeated."
 _AS = "What the output's numbers are, where the graph does not tell."
 _BRAIN = "The brain that was exported to the game which saved the .weights."
-_ENV = "The policy's game: it gives names and the axes' ranges, and --shrink keeps the reward in it."
+_ENV = (
+    "The policy's game: it gives names and the axes' ranges, and --shrink keeps the reward in it."
+)
 _SHRINK = "Distil it into the smallest net that keeps its decisions, or its reward in --env."
 _STATES = "For --shrink: states from play.  [default: its table's, or else its ranges]"
 _KEEP = "For --shrink.  [default: 0.99 of the decisions, or 0.97 of the reward]"
@@ -40,7 +42,9 @@ def command(
     shrink: Annotated[bool, typer.Option("--shrink", help=_SHRINK)] = False,
     states: Annotated[Path | None, typer.Option(metavar="TABLE", help=_STATES)] = None,
     keep: Annotated[float | None, typer.Option(metavar="SHARE", help=_KEEP)] = None,
-    episodes: Annotated[int | None, typer.Option(min=2, max=100_000, metavar="N", help=_EPISODES)] = None,
+    episodes: Annotated[
+        int | None, typer.Option(min=2, max=100_000, metavar="N", help=_EPISODES)
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, max=10**9, metavar="N", help="For --shrink.")] = 0,
     as_json: JsonOption = False,
 ) -> None:
@@ -50,7 +54,9 @@ def command(
     if keep is not None and not 0 < keep <= 1:
         raise UserError("--keep is a share above 0 and up to 1, such as 0.95.")
     of_policy = task, output or (), kind.value if kind else None
-    result = run_import(Request(file, out, *of_policy, brain, env, shrink, states, keep, episodes, seed), note)
+    result = run_import(
+        Request(file, out, *of_policy, brain, env, shrink, states, keep, episodes, seed), note
+    )
     for warning in result["warnings"]:
         note(f"warning: {warning}")
     print_json(result) if as_json else print("\n".join(_lines(result)))

@@ -39,7 +39,9 @@ def check(graph: Graph, record: Record, inputs: Inputs, outputs: Outputs) -> dic
         given, sums, open_ = theirs[:, reading.columns], logits[:, own], allowed[:, own]
         if reading.kind == "axes":
             axis = axes.pop(0)
-            wanted = (reading.stretch[0] + reading.stretch[1] * given[:, 0]).clip(axis.min, axis.max)
+            wanted = (reading.stretch[0] + reading.stretch[1] * given[:, 0]).clip(
+                axis.min, axis.max
+            )
             wrong |= ~(np.abs(result - wanted) <= room * abs(axis.factor) + 1e-6 * np.abs(wanted))
             worst = max(worst, float(np.abs(result - wanted).max()))
             continue
@@ -48,8 +50,8 @@ def check(graph: Graph, record: Record, inputs: Inputs, outputs: Outputs) -> dic
         else:
             rows, taken = np.arange(STATES), result.astype(np.int64)
             scores = np.where(open_, given, -np.inf)
-            action = given[:, 0] if reading.form == "decided" else scores.argmax(axis=1)
-            action = action.astype(np.int64).clip(0, sums.shape[1] - 1)
+            best = given[:, 0] if reading.form == "decided" else scores.argmax(axis=1)
+            action = best.astype(np.int64).clip(0, sums.shape[1] - 1)
             gap = np.abs(sums[rows, taken] - sums[rows, action])
             if reading.form != "decided":  # Scores that have saturated are a tie.
                 gap *= scores[rows, taken] < scores[rows, action] - 1e-6
@@ -85,10 +87,12 @@ def _states(record: Record, random: np.random.Generator) -> Floats:
     shares = random.normal(size=(STATES, len(specs))) * random.choice(_SPREADS, (STATES, 1))
     numbers = (low + high) / 2 + shares * (high - low) / 2
     wholes = np.floor(random.uniform(low, high + 1, shares.shape))
-    return np.where([spec.type == "float" for spec in specs], numbers, wholes).astype(np.float32)
+    return np.asarray(np.where([s.type == "float" for s in specs], numbers, wholes), np.float32)
 
 
-def _masks(graph: Graph, outputs: Outputs, allowed: Flags, random: np.random.Generator) -> Flags | None:
+def _masks(
+    graph: Graph, outputs: Outputs, allowed: Flags, random: np.random.Generator
+) -> Flags | None:
     """Takes some actions out of `allowed`, and gives the same as the graph's mask."""
     sizes = [len(each.sums) for each in outputs.readings if each.kind == "actions"]
     if not sizes or sum(feed.width for feed in graph.of_role("mask")) != sum(sizes):

@@ -34,7 +34,9 @@ def check_folder(folder: Path, source: Path | None, task: Path | None) -> None:
         raise UserError(f"{folder} is a file. --out names a folder.")
     if source and source.resolve() == (folder / BRAIN_FILE).resolve():
         raise UserError(f"That would overwrite {source}. Name another folder with --out.")
-    files = (folder / name for name in (BRAIN_FILE, METRICS_FILE, REPORT_FILE, CONFIG_FILE, *CARRIED))
+    files = (
+        folder / name for name in (BRAIN_FILE, METRICS_FILE, REPORT_FILE, CONFIG_FILE, *CARRIED)
+    )
     found = [file.name for file in files if file.exists() and not (task and file.samefile(task))]
     metrics = folder / METRICS_FILE
     ours = metrics.is_file() and metrics.read_bytes().startswith(b'{\n "imported":')
@@ -49,7 +51,9 @@ def write_folder(
     folder: Path, record: Record, metrics: dict[str, Any], files: Mapping[str, bytes]
 ) -> list[str]:
     """Gives warnings. `metrics` begins with the key `imported`, which marks the folder."""
-    write_atomically(folder / METRICS_FILE, json.dumps(metrics, indent=1, ensure_ascii=False) + "\n")
+    write_atomically(
+        folder / METRICS_FILE, json.dumps(metrics, indent=1, ensure_ascii=False) + "\n"
+    )
     for name in CARRIED:
         if name in files:
             write_atomically(folder / name, files[name])

@@ -126,12 +126,16 @@ class Graph:
         part = None if text in self._makers else _PICK.fullmatch(text)
         name = part[1] if part else text
         if name not in self._makers:
-            raise UserError(f"{self.file} has no output {name!r}. {suggestion(name, self.all_outputs)}")
+            raise UserError(
+                f"{self.file} has no output {name!r}. {suggestion(name, self.all_outputs)}"
+            )
         return name, slice(int(part[2]), int(part[3] or int(part[2]) + 1)) if part else slice(None)
 
     def _refuse_by_name(self, nodes: Sequence[Any], weighed: set[str]) -> None:
         found = [(w, n) for w, kinds in _REFUSED.items() for n in nodes if n.op_type in kinds]
-        found += [("attention", n) for n in nodes if n.op_type == "Softmax" and n.output[0] in weighed]
+        found += [
+            ("attention", n) for n in nodes if n.op_type == "Softmax" and n.output[0] in weighed
+        ]
         if found:
             what, node = found[0]
             raise self.refusal(
@@ -166,7 +170,9 @@ class Graph:
             row, own = rows.get(feed.role), np.array(float(feed.role == "mask"))
             if row is not None:
                 own, rows[feed.role] = row[: feed.width], row[feed.width :]
-            tensors[feed.name] = feed.filled(own).astype(object if own.dtype == object else feed.dtype)
+            tensors[feed.name] = feed.filled(own).astype(
+                object if own.dtype == object else feed.dtype
+            )
         return tensors
 
     def picked(self, tensors: Mapping[str, Array]) -> Array:
@@ -201,7 +207,9 @@ class Graph:
         options = runtime.SessionOptions()
         options.log_severity_level, options.intra_op_num_threads = 4, 1
         options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        return runtime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        return runtime.InferenceSession(
+            model.SerializeToString(), options, ["CPUExecutionProvider"]
+        )
 
 
 def type_of(array: Array) -> Any:
@@ -245,7 +253,7 @@ def _without_sampling(node: Any) -> list[Any]:
         mean = given.get("mean", 0.0)
     else:
         mean = (given.get("low", 0.0) + given.get("high", 1.0)) / 2
-    value = onnx.numpy_helper.from_array(np.float32([mean]))
+    value = onnx.numpy_helper.from_array(np.array([mean], np.float32))
     sizes = onnx.numpy_helper.from_array(np.array(given.get("shape", []), np.int64))
     like = node.input
     shape = make("Shape", like, [draft]) if like else make("Constant", [], [draft], value=sizes)
@@ -295,4 +303,4 @@ def _external_data(file: Path, tensor: Any, room: int) -> bytes:
         raise UserError(f"{file} keeps its weights in {place!r}. Put that file beside it.")
     with source.open("rb") as stream:
         stream.seek(int(about.get("offset", 0)))
-        return stream.read(min(abs(int(about.get("length", room + 1))), room + 1))
+        return bytes(stream.read(min(abs(int(about.get("length", room + 1))), room + 1)))

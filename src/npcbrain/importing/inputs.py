@@ -48,7 +48,7 @@ class Inputs:
         given = values[:, [names.index(source.name) for source in self.sources]]
         _, codes, low, high = zip(*self.sources, strict=True)
         hot = np.array(codes, float)
-        return np.where(np.isnan(hot), given.clip(np.float32(low), np.float32(high)), given == hot)
+        return np.where(np.isnan(hot), given.clip(*np.array([low, high], "f")), given == hot)
 
 
 def read_inputs(net: Net, head: Head, task: Task) -> Inputs:
@@ -80,7 +80,9 @@ def read_inputs(net: Net, head: Head, task: Task) -> Inputs:
     return Inputs(record, sources, _features(net, record.values, readers, sources))
 
 
-def _outline(width: int, counts: dict[int, int], head: Head, task: Task) -> tuple[Record, list[str]]:
+def _outline(
+    width: int, counts: dict[int, int], head: Head, task: Task
+) -> tuple[Record, list[str]]:
     """The record with its rules, and the names of the values that the policy sees, in order."""
     entries, unnamed = task.inputs, [f"x{column}" for column in range(width)]
     if all(any(entry_for({key: True}, name) for name in unnamed) for key in entries) and (
@@ -95,17 +97,23 @@ def _outline(width: int, counts: dict[int, int], head: Head, task: Task) -> tupl
         numbered = tuple(map(str, range(counts.get(sum(spec.net for spec in inputs), 0))))
         seen = entry.net and place != clock
         inputs.append(_input(task, name, entry, entry.values or numbered * seen, seen))
-    layout = TableLayout(target=task.target[0] if len(task.target) == 1 else None, episode=task.episode)
+    layout = TableLayout(
+        target=task.target[0] if len(task.target) == 1 else None, episode=task.episode
+    )
     fields: Any = {"inputs": tuple(inputs), "clock": clock, "head": head, "layers": ()}
     record = with_rules(
-        task, Record.model_construct(name=task.name, out_of_range=task.out_of_range, table=layout, **fields)
+        task,
+        Record.model_construct(
+            name=task.name, out_of_range=task.out_of_range, table=layout, **fields
+        ),
     )
 
     fed = [spec.name for spec in inputs if spec.net]
     if width not in (len(fed), sum(len(spec.values) or 1 for spec in inputs if spec.net)):
         fed += [name for name, entry in task.derived.items() if entry.net]
     random = np.random.default_rng(0)
-    drawn = random.uniform(*np.transpose([*map(usual_range, inputs)]), (_MOMENTS, len(inputs)))
+    low, high = np.transpose([*map(usual_range, inputs)])
+    drawn = random.uniform(low, high, (_MOMENTS, len(inputs)))
     moments = np.where([spec.type == "float" for spec in inputs], drawn, drawn.round())
     starts, results = np.arange(_MOMENTS) == 0, np.zeros((_MOMENTS, head.units))
     states = Recall(inputs, record.memory, clock).recorded(moments.astype("f"), starts, results)
@@ -135,7 +143,9 @@ def _input(task: Task, name: str, entry: TaskInput, values: tuple[str, ...], see
         raise UserError(f"In {task.origin}, inputs.{name} is a category, so list its `values`.")
     ends = {"min": 0, "max": len(values) - 1 if values else 1}
     ends = ends if kind in ("bool", "category") else _range(entry)
-    return Input(name=name, type=kind, values=values, optional=bool(entry.optional), net=seen, **ends)
+    return Input(
+        name=name, type=kind, values=values, optional=bool(entry.optional), net=seen, **ends
+    )
 
 
 def _sources(net: Net, task: Task, fed: Sequence[Input]) -> list[Source]:
@@ -164,7 +174,8 @@ def _fitted(net: Net, column: int, spec: Input, record: Record) -> list[Input]:
     scale = {"offset": shortest(-bias / weight) + 0.0, "factor": shortest(weight)}
     if column not in net.clips:
         return [spec.model_copy(update=scale)]
-    low, high = map(shortest, np.clip((spec.min, spec.max), *net.units[net.clips[column]].numbers))
+    least, most = net.units[net.clips[column]].numbers
+    low, high = map(shortest, np.array([spec.min, spec.max]).clip(least, most))
     clipped = scale | {"min": low, "max": high, "declared": UNBOUNDED not in (-low, high)}
     pairs = ((spec.min, low), (spec.max, high))
     wider = any(abs(own) != UNBOUNDED and float32(own) != float32(end) for own, end in pairs)
@@ -202,4 +213,4 @@ def _of_numbers(unit: Unit, count: int) -> Doubles:
     numbers = np.arange(count, dtype=np.float64)
     if unit.kind == "is":
         return np.asarray(numbers == unit.numbers[0], np.float64)
-    return np.asarray(np.clip(numbers, *unit.numbers)) if unit.kind == "clip" else numbers
+    return numbers.clip(unit.numbers[0], unit.numbers[1]) if unit.kind == "clip" else numbers

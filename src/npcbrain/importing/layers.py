@@ -30,7 +30,9 @@ class Net:
     def __init__(self, graph: Graph, units: Units, outputs: Sequence[Sum]) -> None:
         self.graph, self.units = graph, units
         self.clips = self._input_clips(outputs)  # by the graph's column: its clip's unit
-        self._replaced: dict[int, Sum] = {}
+        clips = {number for number, unit in enumerate(units) if unit.kind == "clip"}
+        self._inner = np.array(sorted(clips - {*self.clips.values()}), np.int64)
+        self._replaced = {number: self._relus(number) for number in self._inner.tolist()}
         self._depths: dict[int, int] = {}
         rows = [self._without_clips(each) for each in outputs]
         for number in self._behind(rows):  # in order, so that each finds those of its sources
@@ -81,14 +83,11 @@ class Net:
             clips = number >= 0 and self.units[number].kind == "clip" and len(read) == 1
             for column in read[read < self.graph.width].tolist():
                 readers.setdefault(column, set()).add(number if clips else -1)
-        return {column: max(own) for column, own in readers.items() if len(own) == 1 and max(own) > 0}
+        return {
+            column: max(own) for column, own in readers.items() if len(own) == 1 and max(own) > 0
+        }
 
     def _without_clips(self, x: Sum) -> Sum:
-        """Any other clip is the difference of two ReLUs."""
-        if not self._replaced:
-            inner = {n for n, unit in enumerate(self.units) if unit.kind == "clip"}
-            self._replaced = {-1: x} | {n: self._relus(n) for n in inner - {*self.clips.values()}}
-            self._inner = np.array(list(self._replaced))
         inner = np.isin(x.units, self._inner)
         if not inner.any():
             return x
@@ -96,6 +95,7 @@ class Net:
         return total([x.part(~inner, x.bias), *(self._replaced[n] * weight for n, weight in pairs)])
 
     def _relus(self, number: int) -> Sum:
+        """A clip that is not an input's is the difference of two ReLUs."""
         _, (x,), (low, high), _ = self.units[number]
         if low == -math.inf:
             return self.units.make("relu", x * -1.0 + high) * -1.0 + high
@@ -117,7 +117,7 @@ class Net:
     def _activation(self, own: Sequence[Unit], is_skipped: bool) -> tuple[Any, ...]:
         """The kind, and the alpha if it has one."""
         kinds = sorted({(unit.kind, *unit.numbers) for unit in own})
-        names = [" ".join(f"{x:g}" if i else x for i, x in enumerate(kind)) for kind in kinds]
+        names = [" ".join(f"{part:.10}" for part in kind) for kind in kinds]
         if len(kinds) > 1:
             raise self.graph.refusal(f"one layer has both {names[0]} and {names[1]}")
         if is_skipped and kinds[0][0] in ("sigmoid", "elu"):

@@ -64,7 +64,11 @@ def read_outputs(
         told = listing(dict.fromkeys(str(each.kind) for each in readings))
         if not (readings := [each for each in readings if each.kind == kind]):
             raise UserError(f"{graph.file} gives {told}, not {kind}. Leave --as out.")
-    if kind and task.declared_kinds and {*task.declared_kinds} - {kind, "groups" * (kind == KINDS[0])}:
+    if (
+        kind
+        and task.declared_kinds
+        and {*task.declared_kinds} - {kind, "groups" * (kind == KINDS[0])}
+    ):
         raise UserError(f"{task.origin} has {listing(task.declared_kinds)}. Leave --as out.")
     readings = _told_by_task(graph, units, readings, task, kind or task.kind)
     if (count := sum(len(each.sums) for each in readings)) > MAX_CATEGORIES:
@@ -86,7 +90,9 @@ def read_outputs(
         head = MixedHead(groups=groups, buttons=buttons, axes=axes)
         for names in ([output.name for output in head.outputs], result_names(head)):
             if twice := [name for name in names if names.count(name) > 1]:
-                raise UserError(f"In {task.origin}, two outputs are called {twice[0]!r}. Rename one.")
+                raise UserError(
+                    f"In {task.origin}, two outputs are called {twice[0]!r}. Rename one."
+                )
     elif groups:
         head = ActionsHead(actions=groups[0].actions, fallback=groups[0].fallback)
     else:
@@ -112,9 +118,13 @@ def _told_by_graph(units: Units, columns: Sequence[Sum]) -> list[Reading]:
             if not decided:
                 readings.append(Reading(None, [column], [x]))
             elif decided.kind == "choice":
-                readings.append(Reading("actions", [column], _logits(units, decided.sources), "decided"))
+                readings.append(
+                    Reading("actions", [column], _logits(units, decided.sources), "decided")
+                )
             else:
-                readings.append(Reading("buttons", [column], [_above(units, *decided.sources)], "decided"))
+                readings.append(
+                    Reading("buttons", [column], [_above(units, *decided.sources)], "decided")
+                )
     return readings
 
 
@@ -172,7 +182,8 @@ def _told_by_task(
             for size in sizes[each]:
                 take(each, size)
         elif sizes[each] and (
-            len(own) != len(sizes[each]) or any(b not in (0, a) for a, b in zip(own, sizes[each], strict=True))
+            len(own) != len(sizes[each])
+            or any(b not in (0, a) for a, b in zip(own, sizes[each], strict=True))
         ):
             raise misfit
     if open_:
@@ -228,7 +239,9 @@ def _groups(task: Task, sizes: Sequence[int]) -> tuple[Group, ...]:
         free = [n for n in names if not getattr(entry.actions.get(n), "requires", None)]
         shared = task.fallback and (len(sizes) == 1 or find_name(task.fallback, names) is not None)
         named = entry.fallback or (task.fallback if shared else None)
-        fallback = names[find_output(task, "fallback", named, names)] if named else next(iter(free), "")
+        fallback = (
+            names[find_output(task, "fallback", named, names)] if named else next(iter(free), "")
+        )
         if fallback not in free:
             raise UserError(
                 f"In {task.origin}, the fallback of {name} must be an action with no `requires`, "
@@ -247,7 +260,13 @@ def _is_squashed(units: Units, x: Sum) -> bool:
 
 
 def _axis(
-    units: Units, reading: Reading, task: Task, name: str, entry: TaskAxis, squashed: bool, notes: list[str]
+    units: Units,
+    reading: Reading,
+    task: Task,
+    name: str,
+    entry: TaskAxis,
+    squashed: bool,
+    notes: list[str],
 ) -> Axis:
     """Takes the clips and the tanh off the reading's sum: the axis has them."""
     (x,), offset, factor = reading.sums, 0.0, 1.0
@@ -259,7 +278,9 @@ def _axis(
             (x,) = unit.sources
     if squashed and (unit := units.only(x, "clip")):
         weight = float(x.weights[0])
-        limits.append(offset + factor * activate(weight * np.array(unit.numbers) + x.bias, "sigmoid"))
+        limits.append(
+            offset + factor * activate(weight * np.array(unit.numbers) + x.bias, "sigmoid")
+        )
         x = unit.sources[0] * weight + x.bias
     reading.sums, (lows, highs) = [x], np.sort(limits).T
     reach = np.array([lows.max(), highs.min()])
@@ -268,9 +289,13 @@ def _axis(
         middle, half = reading.stretch = (entry.min + entry.max) / 2, (entry.max - entry.min) / 2
         offset, factor, reach = middle - half, 2 * half, middle + half * reach
         if (middle, half) != (0, 1):
-            notes.append(f"The tanh of {name} is stretched to run from {entry.min:g} to {entry.max:g}.")
+            notes.append(
+                f"The tanh of {name} is stretched to run from {entry.min:g} to {entry.max:g}."
+            )
     ends = np.where(np.isfinite(reach), reach, (-1, 1))
-    given = [shortest(b if a is None else a) for a, b in zip((entry.min, entry.max), ends, strict=True)]
+    given = [
+        shortest(b if a is None else a) for a, b in zip((entry.min, entry.max), ends, strict=True)
+    ]
     low, high = map(shortest, np.clip(given, *reach))
     if not np.allclose((low, high), given):
         notes.append(f"The policy itself keeps {name} from {low:g} to {high:g}.")
@@ -282,4 +307,6 @@ def _axis(
             f"In {task.origin}, axes.{name} runs from {low:g} to {high:g} and rests at {rest:g}. "
             "Give it a `min`, `max` and `rest` that fit each other and the policy."
         )
-    return Axis(name=name, min=low, max=high, rest=rest, offset=shortest(offset), factor=shortest(factor))
+    return Axis(
+        name=name, min=low, max=high, rest=rest, offset=shortest(offset), factor=shortest(factor)
+    )

@@ -71,7 +71,10 @@ def _record(net: Net, inputs: Inputs, outputs: Outputs) -> Record:
     first, *rest = net.layers
     layers = tuple(
         Layer.from_arrays(matrix[:, :-1], matrix[:, -1], activation or last, alpha)
-        for matrix, activation, alpha in (first._replace(matrix=first.matrix @ inputs.features), *rest)
+        for matrix, activation, alpha in (
+            first._replace(matrix=first.matrix @ inputs.features),
+            *rest,
+        )
     )
     squared = outputs.squashed or kind == "axes"
     learning = Learning(rule="squared" if squared else "cross_entropy", rate=_RATE)

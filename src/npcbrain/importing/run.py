@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from npcbrain.audit.changes import changes
 from npcbrain.audit.coverage import examples_of
@@ -18,7 +18,7 @@ from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.heads import ChoiceHead, sections
 from npcbrain.brain.limits import MAX_NAME_LENGTH
 from npcbrain.brain.storage import TASK_FILE
-from npcbrain.brain.unbounded import UNBOUNDED, is_unbounded
+from npcbrain.brain.unbounded import UNBOUNDED, is_unbounded, usual
 from npcbrain.importing.folder import CARRIED, check_folder, starter_task, write_folder
 from npcbrain.importing.weights import import_weights
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, make_task
@@ -48,83 +48,115 @@ class Request:
     seed: int = 0
 
 
+class _Made(NamedTuple):
+    brain: Brain
+    about: dict[str, Any]  # for `metrics.json`
+    files: dict[str, bytes]  # to lie beside it
+    warnings: list[str]
+
+
 def run_import(request: Request, tell: Callable[[str], None]) -> dict[str, Any]:
     """Gives the content of `metrics.json`, and the `folder`."""
-    source, task = request.source, None
-    earlier = None if _is_policy(request) else Brain.load(request.brain or source)
-    if earlier is None:
-        task = load_task(request.task) if request.task else _blank_task(request)
-    name = task.name if task else earlier.name  # type: ignore[union-attr]
-    folder = request.out or Path("outputs", folder_name(name), f"{datetime.now():%Y-%m-%d_%H-%M-%S-%f}")
-    check_folder(folder, earlier and earlier.path, request.task)
+    start = _task(request) if _is_policy(request) else Brain.load(request.brain or request.source)
+    stamp = f"{datetime.now():%Y-%m-%d_%H-%M-%S-%f}"
+    folder = request.out or Path("outputs", folder_name(start.name), stamp)
+    check_folder(folder, start.path if isinstance(start, Brain) else None, request.task)
 
-    with ExitStack() as stack:
-        game = request.env and stack.enter_context(_open(request.env, request.seed))
-        about: dict[str, Any] = {"file": str(source)}
-        files, warnings = {}, []
-        if task:
-            from npcbrain.importing.policy import import_policy  # needs onnx
-
-            task = _named_by(game, task) if game else task
-            record, found, warnings = import_policy(source, task, request.outputs, request.kind)
-            brain, about = Brain(record), about | found
-            if request.task or not (folder / TASK_FILE).exists():
-                text = request.task.read_bytes() if request.task else starter_task(record).encode()
-                files[TASK_FILE] = text
+    with _open(request.env, request.seed) if request.env else nullcontext() as game:
+        if isinstance(start, Task):
+            made = _from_policy(request, _named_by(game, start) if game else start, folder)
         else:
-            assert earlier and earlier.path
-            brain = earlier
-            examples_of(earlier)  # A damaged file is refused before anything is written.
-            beside = (earlier.path.with_name(name) for name in CARRIED)
-            files = {file.name: file.read_bytes() for file in beside if file.is_file()}
-            if request.brain:
-                brain = Brain(import_weights(source, earlier), earlier.path)
-                changed = changes(brain, earlier, Space(brain.record, _COMPARED, _COMPARED), 0)
-                about |= {"brain": str(earlier.path), **{k: changed[k] for k in ("states", "changed")}}
-        shrunk = None
+            made = _from_brain(request, start)
+        brain, shrunk = made.brain, None
         if request.shrink:
-            brain, shrunk = _shrink(brain, request, game or None, tell)
+            brain, shrunk = _shrink(brain, request, game, tell)
 
-    record = brain.record
+    record, warnings = brain.record, made.warnings + expectation_warnings(brain)
     if loose := [spec.name for spec in record.inputs if is_unbounded(spec)]:
         warnings.append(
             f"No range is known for {listing(loose, 6)}, so the audit and the report try values up "
             f"to ±{UNBOUNDED:,.0f}. Give each a `min` and `max` in a --task."
         )
-    sizes = [record.layers[0].inputs, *(layer.units for layer in record.layers)]
     metrics = {
-        "imported": about,
+        "imported": {"file": str(request.source)} | made.about,
         "task": record.name,
         "model": record.model,
-        "net": "-".join(map(str, sizes)),
+        "net": record.net,
         "weights": record.weight_count,
         "shrunk": shrunk,
-        "warnings": warnings + expectation_warnings(brain),
+        "warnings": warnings,
     }
-    late = write_folder(folder, record, metrics, files)
-    return {"folder": str(folder)} | metrics | {"warnings": [*metrics["warnings"], *late]}  # type: ignore[misc]
+    warnings += write_folder(folder, record, metrics, made.files)
+    return {"folder": str(folder), **metrics}
+
+
+def _from_policy(request: Request, task: Task, folder: Path) -> _Made:
+    from npcbrain.importing.policy import import_policy  # needs onnx
+
+    record, about, notes = import_policy(request.source, task, request.outputs, request.kind)
+    text = request.task.read_bytes() if request.task else starter_task(record).encode()
+    kept = not request.task and (folder / TASK_FILE).exists()  # The user may have filled it in.
+    return _Made(Brain(record), about, {} if kept else {TASK_FILE: text}, notes)
+
+
+def _from_brain(request: Request, earlier: Brain) -> _Made:
+    """With the weights of a game, or as it is."""
+    assert earlier.path
+    examples_of(earlier)  # A damaged file is refused before anything is written.
+    beside = (earlier.path.with_name(name) for name in CARRIED)
+    files = {file.name: file.read_bytes() for file in beside if file.is_file()}
+    if not request.brain:
+        return _Made(earlier, {}, files, [])
+    brain = Brain(import_weights(request.source, earlier), earlier.path)
+    found = changes(brain, earlier, Space(usual(brain.record), _COMPARED, _COMPARED), 0)
+    about = {"brain": str(earlier.path), "states": found["states"], "changed": found["changed"]}
+    return _Made(brain, about, files, [])
 
 
 def _is_policy(request: Request) -> bool:
     """Or else a brain, or its weights. Options that do not go together are refused."""
     source = request.source
     suffix = source.suffix.lower()
-    is_brain = not request.brain and (suffix == ".json" or source.is_dir() or source.name == "latest")
+    is_brain = not request.brain and (
+        suffix == ".json" or source.is_dir() or source.name == "latest"
+    )
     is_policy = not (is_brain or request.brain)
     of_policies = {"--task": request.task, "--output": request.outputs, "--as": request.kind}
-    of_shrinking = {"--states": request.states, "--keep": request.keep, "--episodes": request.episodes}
+    of_shrinking: dict[str, object] = {
+        "--states": request.states,
+        "--keep": request.keep,
+        "--episodes": request.episodes,
+    }
     of_shrinking |= {} if is_policy else {"--env": request.env}
     faults = [
         (not is_brain and not source.is_file(), f"There is no file {source}."),
-        (is_policy and suffix == ".weights", f"Name the brain that {source} is of, with --brain BRAIN."),
+        (
+            is_policy and suffix == ".weights",
+            f"Name the brain that {source} is of, with --brain BRAIN.",
+        ),
         (request.brain and suffix in (".onnx", ".json"), "--brain is for a .weights file."),
-        (is_policy and suffix in (".zip", ".pt", ".pth", ".nn", ".sentis"), f"{source} is no ONNX file. Export the policy as one with the tool that trained it."),
-        (is_brain and not request.shrink, f"{source} is a brain already. --shrink makes it smaller."),
-        *((given and not is_policy, f"{flag} is for an ONNX policy.") for flag, given in of_policies.items()),
-        *((given and not request.shrink, f"{flag} is for --shrink, so add that.") for flag, given in of_shrinking.items()),
+        (
+            is_policy and suffix in (".zip", ".pt", ".pth", ".nn", ".sentis"),
+            f"{source} is no ONNX file. Export the policy as one with the tool that trained it.",
+        ),
+        (
+            is_brain and not request.shrink,
+            f"{source} is a brain already. --shrink makes it smaller.",
+        ),
+        *(
+            (given and not is_policy, f"{flag} is for an ONNX policy.")
+            for flag, given in of_policies.items()
+        ),
+        *(
+            (given and not request.shrink, f"{flag} is for --shrink, so add that.")
+            for flag, given in of_shrinking.items()
+        ),
         (request.states and request.env, "--shrink takes --states or --env, not both."),
         (request.episodes and not request.env, "--episodes needs a game: add --env ENV."),
-        (request.task and request.task.suffix.lower() not in TASK_SUFFIXES, "--task names a .yaml file."),
+        (
+            request.task and request.task.suffix.lower() not in TASK_SUFFIXES,
+            "--task names a .yaml file.",
+        ),
     ]
     for applies, message in faults:
         if applies:
@@ -132,9 +164,11 @@ def _is_policy(request: Request) -> bool:
     return is_policy
 
 
-def _blank_task(request: Request) -> Task:
-    name = request.source.stem[:MAX_NAME_LENGTH]
-    return make_task({"name": "policy"}, origin=request.env or "the task").model_copy(update={"name": name})
+def _task(request: Request) -> Task:
+    if request.task:
+        return load_task(request.task)
+    blank = make_task({"name": "policy"}, origin=request.env or "the task")
+    return blank.model_copy(update={"name": request.source.stem[:MAX_NAME_LENGTH]})
 
 
 def _open(env: str, seed: int) -> Any:
@@ -148,7 +182,9 @@ def _open(env: str, seed: int) -> Any:
 
 def _named_by(game: Game, task: Task) -> Task:
     """Where the task lists no inputs or no outputs, they are the game's."""
-    fields: dict[str, Any] = {"inputs": {spec.name: {"values": spec.values} for spec in game.inputs}}
+    fields: dict[str, Any] = {
+        "inputs": {spec.name: {"values": spec.values} for spec in game.inputs}
+    }
     for name, head, _, _ in sections(game.head):
         outputs = {o.name: o.model_dump(include={"min", "max", "rest"}) for o in head.outputs}
         if isinstance(head, ChoiceHead) and name != "action":
@@ -168,10 +204,12 @@ def _shrink(
 
     goal: shrinking.Goal
     if game:
-        goal = shrinking.Reward(brain, game, request.keep, request.episodes or shrinking.EPISODES, request.seed)
+        goal = shrinking.Reward(
+            brain, game, request.keep, request.episodes or shrinking.EPISODES, request.seed
+        )
     else:
-        table = request.states and open_table(brain.record, request.states)
+        table = open_table(brain.record, request.states) if request.states else None
         states = None if table is None else played_states(brain, table)[0]
         goal = shrinking.Decisions(brain, states, request.keep, request.seed)
-    tell(f"Shrinking {shrinking.net_text(brain.record)}, {brain.record.weight_count:,} weights:")
+    tell(f"Shrinking {brain.record.net}, {brain.record.weight_count:,} weights:")
     return shrinking.shrink(brain, goal, tell)

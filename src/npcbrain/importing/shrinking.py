@@ -17,7 +17,7 @@ from npcbrain.brain.fields import Floats, shortest
 from npcbrain.brain.heads import ActionsHead, sections
 from npcbrain.brain.record import Record
 from npcbrain.brain.scoring import taken
-from npcbrain.brain.unbounded import is_unbounded, usual_range
+from npcbrain.brain.unbounded import is_unbounded, usual
 from npcbrain.tasks.dataset import SMALL_TABLE
 from npcbrain.tasks.derived import value_columns
 from npcbrain.tasks.scaling import scaled_inputs
@@ -62,10 +62,6 @@ class Goal(Protocol):
         """On states or episodes that neither taught it nor chose it."""
 
 
-def net_text(record: Record) -> str:
-    return "-".join(map(str, [record.layers[0].inputs, *(each.units for each in record.layers)]))
-
-
 def shrink(teacher: Brain, goal: Goal, tell: Callable[[str], None]) -> tuple[Brain, dict[str, Any]]:
     """The budget of weights doubles until a net passes, and is then halved in on. The brain itself
     comes back if none does."""
@@ -79,7 +75,7 @@ def shrink(teacher: Brain, goal: Goal, tell: Callable[[str], None]) -> tuple[Bra
             if (key := (shape.weights, shape.hidden)) not in tried:
                 tried.add(key)
                 made = goal.attempt(shape)
-                tell(f"  {net_text(made.brain.record)}, {shape.weights:,} weights: {made.text}")
+                tell(f"  {made.brain.record.net}, {shape.weights:,} weights: {made.text}")
                 if made.passed:
                     return made.brain
         return None
@@ -93,7 +89,7 @@ def shrink(teacher: Brain, goal: Goal, tell: Callable[[str], None]) -> tuple[Bra
             budget = (failed + best.record.weight_count) // 2
             smaller = within(budget)
             best, failed = (smaller, failed) if smaller else (best, budget)
-    about = {"from_net": net_text(teacher.record), "from_weights": teacher.record.weight_count}
+    about = {"from_net": teacher.record.net, "from_weights": teacher.record.weight_count}
     return best or teacher, about | {"smaller": bool(best)} | (goal.measure(best) if best else {})
 
 
@@ -120,8 +116,15 @@ def _outline(record: Record, goal: Goal) -> Record:
     if isinstance(head, ActionsHead):
         head = head.model_copy(update={"units_per_action": 1})
     elif axes := getattr(head, "axes", ()):
-        scales = ({"offset": shortest(a.max / 2 + a.min / 2), "factor": shortest(a.max / 2 - a.min / 2)} for a in axes)
-        head = head.model_copy(update={"axes": tuple(a.model_copy(update=s) for a, s in zip(axes, scales, strict=True))})
+        scales = (
+            {"offset": shortest(a.max / 2 + a.min / 2), "factor": shortest(a.max / 2 - a.min / 2)}
+            for a in axes
+        )
+        head = head.model_copy(
+            update={
+                "axes": tuple(a.model_copy(update=s) for a, s in zip(axes, scales, strict=True))
+            }
+        )
     return record.with_values(scaled_inputs(specs, columns, ())).model_copy(update={"head": head})
 
 
@@ -131,9 +134,7 @@ class Decisions:
     def __init__(self, teacher: Brain, given: Floats | None, keep: float | None, seed: int) -> None:
         self.teacher, self.keep, self.seed = teacher, keep or KEPT_DECISIONS, seed
         self.outcomes, record = Outcomes(teacher), teacher.record
-        ranges = (dict(zip(("min", "max"), usual_range(s), strict=True)) for s in record.values)
-        usual = record.with_values([s.model_copy(update=r) for s, r in zip(record.values, ranges, strict=True)])
-        space = Space(usual, _JUDGED, _TRAINED + 2 * _JUDGED, seed)
+        space = Space(usual(record), _JUDGED, _TRAINED + 2 * _JUDGED, seed)
         examples = examples_of(teacher) if given is None else None
         self.rows = examples.states if examples else np.zeros((0, len(record.state)), np.float32)
         self.where = "held-out rows of the given states"
@@ -143,10 +144,12 @@ class Decisions:
         self.seen, random = given is not None, np.random.default_rng(seed)
         if given is not None:
             if len(given) <= SMALL_TABLE:
-                raise UserError(f"--states needs more than {SMALL_TABLE} rows, since some are held out.")
+                raise UserError(
+                    f"--states needs more than {SMALL_TABLE} rows, since some are held out."
+                )
             parts = random.permutation(_BLOCKS)[np.arange(len(given)) * _BLOCKS // len(given)] % 5
             self.judged, self.fresh, known = given[parts == 0], given[parts == 1], given[parts > 1]
-            self.states = np.vstack([known, _near(usual, known, _TRAINED - len(known), seed)])
+            self.states = np.vstack([known, _near(usual(record), known, _TRAINED - len(known), seed)])
             return
         states = random.permutation(np.vstack([chunk for chunk, _ in space.chunks()]))
         if len(states) < (1 if space.exhaustive else SMALL_TABLE):
@@ -154,10 +157,14 @@ class Decisions:
         self.states = self.judged = self.fresh = states
         self.where = "states, which are all that it has"
         if not space.exhaustive:
-            self.judged, self.fresh, self.states = np.split(states, [len(states) // 8, len(states) // 4])
+            self.judged, self.fresh, self.states = np.split(
+                states, [len(states) // 8, len(states) // 4]
+            )
             self.where = "fresh states in its ranges"
         if len(self.rows):  # They make up a tenth, so that each is fitted.
-            repeated = np.resize(self.rows, (max(len(self.states) // 10, len(self.rows)), self.rows.shape[1]))
+            repeated = np.resize(
+                self.rows, (max(len(self.states) // 10, len(self.rows)), self.rows.shape[1])
+            )
             self.states = np.vstack([self.states, repeated])
 
     def _kept(self, brain: Brain, states: Floats) -> float:
@@ -172,7 +179,10 @@ class Decisions:
 
     def measure(self, brain: Brain) -> dict[str, Any]:
         found = {"decisions": self._kept(brain, self.fresh), "states": len(self.fresh)}
-        return found | {"where": self.where, "axis_error": _axis_error(self.teacher, brain, self.fresh)}
+        return found | {
+            "where": self.where,
+            "axis_error": _axis_error(self.teacher, brain, self.fresh),
+        }
 
 
 def _near(record: Record, known: Floats, rows: int, seed: int) -> Floats:
@@ -201,7 +211,9 @@ class Reward:
 
     seen = True
 
-    def __init__(self, teacher: Brain, game: Game, keep: float | None, episodes: int, seed: int) -> None:
+    def __init__(
+        self, teacher: Brain, game: Game, keep: float | None, episodes: int, seed: int
+    ) -> None:
         self.teacher, self.game, self.episodes, self.seed = teacher, game, episodes, seed
         self.masked = game.reset(seed).mask is not None
         self.states = self._some(self._play(teacher, 0).states, _TRAINED // 2)

@@ -38,7 +38,8 @@ class Sum:
     def __add__(self, other: Sum | float) -> Sum:
         if isinstance(other, Sum) and not other.is_constant:
             return total([self, other])
-        return Sum(self.units, self.weights, self.bias + getattr(other, "bias", other))
+        shift = other.bias if isinstance(other, Sum) else other
+        return Sum(self.units, self.weights, self.bias + shift)
 
     def __sub__(self, other: Sum | float) -> Sum:
         return self + other * -1.0
@@ -63,7 +64,8 @@ def alone(unit: int) -> Sum:
 def total(sums: Sequence[Sum]) -> Sum:
     units, places = np.unique(np.concatenate([each.units for each in sums]), return_inverse=True)
     weights = np.bincount(places, np.concatenate([each.weights for each in sums]), len(units))
-    return Sum(units, weights * 1.0, 0.0).part(weights != 0, sum(each.bias for each in sums))
+    bias = sum(each.bias for each in sums)
+    return Sum(units, weights.astype(np.float64), 0.0).part(weights != 0, bias)
 
 
 def units_of(sums: Iterable[Sum]) -> Indices:
@@ -169,7 +171,9 @@ class Units(list[Unit]):
                 (z,) = gate.sources
                 ratio = first.weights[0] / z.weights[0]
                 given, wanted = np.append(first.weights, first.bias), np.append(z.weights, z.bias)
-                if np.array_equal(first.units, z.units) and np.allclose(given, wanted * ratio, 1e-9, 0):
+                if np.array_equal(first.units, z.units) and np.allclose(
+                    given, wanted * ratio, 1e-9, 0
+                ):
                     return self.make("swish", z) * float(ratio * second.weights[0])
         return self.opaque("Mul", x, y)
 

@@ -20,7 +20,16 @@ from npcbrain.importing.sums import Sum, Units, alone, as_matrix, constant, from
 
 _MOST_NUMBERS = 16 * MAX_WEIGHTS  # in one constant, or in one tensor's sums
 _MOST_SUMS = 1 << 16  # in one tensor
-_RESHAPES = ("Identity", "Dropout", "Cast", "CastLike", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
+_RESHAPES = (
+    "Identity",
+    "Dropout",
+    "Cast",
+    "CastLike",
+    "Reshape",
+    "Flatten",
+    "Squeeze",
+    "Unsqueeze",
+)
 # Operators that only move values about, and which of their inputs hold those.
 _MOVES = {
     **dict.fromkeys(("Slice", "Split", "Gather", "GatherElements", "GatherND"), slice(1)),
@@ -128,8 +137,13 @@ class _Tracer:
             return [self._dense(names, given)]
         if function := _elementwise(units, op, given):
             if op == "Clip":  # Before opset 11, its ends are attributes.
-                ends = zip([*names[1:], "", ""], ("min", "max"), (-math.inf, math.inf), strict=False)
-                rest = [self.of(n) if n else _tensor([constant(given.get(k, d))], ()) for n, k, d in ends]
+                ends = zip(
+                    [*names[1:], "", ""], ("min", "max"), (-math.inf, math.inf), strict=False
+                )
+                rest = [
+                    self.of(n) if n else _tensor([constant(given.get(k, d))], ())
+                    for n, k, d in ends
+                ]
                 return [_each(function, self.of(names[0]), *rest)]
             return [_each(function, *map(self.of, names))]
         if self.sums.keys() & set(names[1:]):
@@ -139,11 +153,13 @@ class _Tracer:
             axis = given.get("axis", -1 if self.opset >= 13 else 1)
             if self.opset < 13:
                 x, axis = x.reshape(math.prod(x.shape[:axis]), -1), 1
-            logs = np.apply_along_axis(lambda row: _tensor(units.log_softmax(row)), axis, x)
+            logs = np.apply_along_axis(lambda row: _tensor(units.log_softmax([*row])), axis, x)
             return [_each(lambda y: units.make("exp", y), logs) if op == "Softmax" else logs]
         if op == "ArgMax":
             rows = np.moveaxis(x, given.get("axis", 0), -1)
-            return [_tensor([units.make("choice", *row) for row in rows.reshape(-1, rows.shape[-1])])]
+            return [
+                _tensor([units.make("choice", *row) for row in rows.reshape(-1, rows.shape[-1])])
+            ]
         if op in (*_LINEAR_REDUCTIONS, "ReduceLogSumExp"):
             axes = list(rest[0].flat if rest else given.get("axes", ()))
             axes = axes or ([] if given.get("noop_with_empty_axes") else list(range(x.ndim)))
@@ -157,7 +173,9 @@ class _Tracer:
             return [_each(lambda y, m, f, b: (y - m) * f + b, x, mean, factor, bias)]
         if op == "OneHot" and given.get("axis", -1) in (-1, x.ndim):
             codes, (off, on) = _each(constant, np.arange(int(rest[0].item()))), rest[1].tolist()
-            return [_each(lambda y, code: units.equals(y, code) * (on - off) + off, x[..., None], codes)]
+            return [
+                _each(lambda y, code: units.equals(y, code) * (on - off) + off, x[..., None], codes)
+            ]
         return None
 
     def _moved(self, node: Any, moved: Sequence[str]) -> list[Array] | None:
@@ -208,7 +226,7 @@ class _Tracer:
 def _elementwise(units: Units, op: str, given: dict[str, Any]) -> Callable[..., Sum] | None:
     def unit(kind: Any, x: Sum, *alpha: float) -> Sum:
         if x.is_constant:
-            return constant(activate(np.array(x.bias), kind, *alpha))
+            return constant(float(activate(np.array(x.bias), kind, *alpha)))
         return units.make(kind, x, numbers=alpha)
 
     def leaky(x: Sum, alpha: float) -> Sum:
@@ -231,7 +249,9 @@ def _elementwise(units: Units, op: str, given: dict[str, Any]) -> Callable[..., 
         chance = units.only(x, "sigmoid") and (x.weights[0], x.bias) == (1, 0)
         return units.make("above", x - 0.5) if chance else units.opaque(op, x)
 
-    alpha = given.get("alpha", {"LeakyRelu": 0.01, "Selu": 1.6732632, "HardSigmoid": 0.2}.get(op, 1))
+    alpha = given.get(
+        "alpha", {"LeakyRelu": 0.01, "Selu": 1.6732632, "HardSigmoid": 0.2}.get(op, 1)
+    )
     functions: dict[str, Callable[..., Sum]] = {
         "Add": Sum.__add__,
         "Sum": lambda *all_: reduce(Sum.__add__, all_),

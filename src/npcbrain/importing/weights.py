@@ -29,7 +29,9 @@ def import_weights(file: Path, brain: Brain) -> Record:
     if (numbers[-2:] != own[-2:]).any():
         raise UserError(f"{other}: its names or layers differ, or it is damaged. {fix}")
     if not np.isfinite(numbers).all():
-        raise UserError(f"{file} holds a NaN or an infinity. Take an earlier save, and lower the rate.")
+        raise UserError(
+            f"{file} holds a NaN or an infinity. Take an earlier save, and lower the rate."
+        )
     fixed = slice(brain.record.weight_count, None)
     if not np.allclose(numbers[fixed], own[fixed], rtol=1e-6, atol=0):
         raise UserError(f"{other}: its inputs' ranges or scales are of another training. {fix}")
