@@ -63,30 +63,37 @@ def command(
 
 
 def _lines(result: dict[str, Any]) -> Iterator[str]:
-    about, shrunk = result["imported"], result["shrunk"]
+    about = result["imported"]
     yield f"Imported {about['file']}: {result['net']}, {result['weights']:,} weights"
     if check := about.get("check"):
-        yield f"  inputs   {listing(f'{count} of {name}' for name, count in about['inputs'].items())}"
+        yield f"  inputs   {listing(f'{n} of {name}' for name, n in about['inputs'].items())}"
         yield f"  outputs  {about['head']}, from {listing(about['outputs'])}"
-        remarks = ["half of them with masks"] * check["masked"]
-        remarks += [f"but for {check['near_ties']} near ties"] * bool(check["near_ties"])
+        parts = [f"it decides as {check['runtime']} does in {check['states']:,} states"]
+        parts += ["half of them with masks"] * check["masked"]
+        parts += [f"but for {check['near_ties']} near ties"] * bool(check["near_ties"])
         if check["axis_error"] is not None:
-            remarks.append(f"with axes within {check['axis_error']:.1g}")
-        same = f"it decides as {check['runtime']} does in {check['states']:,} states"
-        yield f"  checked  {', '.join([same, *remarks])}"
+            parts.append(f"with axes within {check['axis_error']:.1g}")
+        yield f"  checked  {', '.join(parts)}"
     if "brain" in about:
-        yield f"  learned  {about['changed']:,} of {about['states']:,} states are decided otherwise than by {about['brain']}"
-    if shrunk and not shrunk["smaller"]:
-        yield "  shrunk   not at all: no smaller net kept enough. A lower --keep may find one"
-    elif shrunk:
-        yield f"  shrunk   from {shrunk['from_net']}, {shrunk['from_weights']:,} weights"
-        if "episodes" in shrunk:
-            now, before = shrunk["mean_reward"], shrunk["from_mean_reward"]
-            yield (
-                f"  reward   {now:.4g} where it was {before:.4g} ({now - before:+.3g} "
-                f"± {shrunk['reward_margin']:.2g}), in {shrunk['episodes']} fresh episodes"
-            )
-        yield f"  kept     {shrunk['decisions']:.1%} of the decisions in {shrunk['states']:,} {shrunk['where']}"
-        if shrunk["axis_error"] is not None:
-            yield f"  axes     off by {shrunk['axis_error']:.1%} of their range on average; within 10% counts as kept"
+        yield f"  from     {about['brain']}"
+        yield f"  changed  its decision in {about['changed']:,} of {about['states']:,} states"
+    if result["shrunk"]:
+        yield from _shrunk_lines(result["shrunk"])
     yield f"  folder   {result['folder']}"
+
+
+def _shrunk_lines(shrunk: dict[str, Any]) -> Iterator[str]:
+    if not shrunk["smaller"]:
+        yield "  shrunk   not at all: no smaller net kept enough. A lower --keep may find one"
+        return
+    yield f"  shrunk   from {shrunk['from_net']}, {shrunk['from_weights']:,} weights"
+    if "episodes" in shrunk:
+        now, before = shrunk["mean_reward"], shrunk["from_mean_reward"]
+        yield (
+            f"  reward   {now:.4g} where it was {before:.4g} ({now - before:+.3g} "
+            f"± {shrunk['reward_margin']:.2g}), in {shrunk['episodes']} fresh episodes"
+        )
+    states = f"{shrunk['states']:,} {shrunk['where']}"
+    yield f"  kept     {shrunk['decisions']:.1%} of the decisions in {states}"
+    if (error := shrunk["axis_error"]) is not None:
+        yield f"  axes     off by {error:.1%} of their range on average; up to 10% counts as kept"

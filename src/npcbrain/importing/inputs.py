@@ -48,7 +48,8 @@ class Inputs:
         given = values[:, [names.index(source.name) for source in self.sources]]
         _, codes, low, high = zip(*self.sources, strict=True)
         hot = np.array(codes, float)
-        return np.where(np.isnan(hot), given.clip(*np.array([low, high], "f")), given == hot)
+        held = given.clip(*np.array([low, high], np.float32))
+        return np.asarray(np.where(np.isnan(hot), held, given == hot))
 
 
 def read_inputs(net: Net, head: Head, task: Task) -> Inputs:

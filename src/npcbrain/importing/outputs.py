@@ -159,8 +159,8 @@ def _told_by_task(
     given = describe(readings)
     wanted = _describe([(each, size) for each in KINDS for size in sizes[each]])
     misfit = UserError(
-        f"{task.origin} lists {wanted}, but {listing(graph.outputs)} of {graph.file} gives {given}. "
-        "List them all, or take a part of an output with --output 'NAME[0:2]'."
+        f"{task.origin} lists {wanted}, but {listing(graph.outputs)} of {graph.file} gives "
+        f"{given}. List them all, or take a part of an output with --output 'NAME[0:2]'."
     )
 
     def take(each: str, size: int) -> None:
@@ -194,9 +194,9 @@ def _told_by_task(
         if not kind:
             raise UserError(
                 f"{graph.file} does not tell what the {len(open_)} numbers of "
-                f"{listing(graph.outputs)} mean. Add `--as actions` if the highest is the action to "
-                "take, or `--as axes` if they are continuous controls. For several sets of actions, "
-                "list them under `groups` in a --task."
+                f"{listing(graph.outputs)} mean. Add `--as actions` if the highest is the action "
+                "to take, or `--as axes` if they are continuous controls. For several sets of "
+                "actions, list them under `groups` in a --task."
             )
         while open_:
             take(kind, len(open_) if kind == "actions" else 1)

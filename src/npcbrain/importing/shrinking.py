@@ -149,7 +149,9 @@ class Decisions:
                 )
             parts = random.permutation(_BLOCKS)[np.arange(len(given)) * _BLOCKS // len(given)] % 5
             self.judged, self.fresh, known = given[parts == 0], given[parts == 1], given[parts > 1]
-            self.states = np.vstack([known, _near(usual(record), known, _TRAINED - len(known), seed)])
+            self.states = np.vstack(
+                [known, _near(usual(record), known, _TRAINED - len(known), seed)]
+            )
             return
         states = random.permutation(np.vstack([chunk for chunk, _ in space.chunks()]))
         if len(states) < (1 if space.exhaustive else SMALL_TABLE):

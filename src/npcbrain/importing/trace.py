@@ -1,7 +1,7 @@
 """Running a graph on sums in place of numbers.
 
-onnxruntime also runs each node on a sample. That gives every shape and every constant, and it moves
-the sums through reshapes and slices by their numbers, so no opset's spelling of those is known here.
+onnxruntime also runs each node on a sample. That gives every shape and every constant. It also
+moves the sums through slices and the like, by their numbers, however an opset spells those.
 """
 
 from __future__ import annotations

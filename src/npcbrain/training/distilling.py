@@ -55,7 +55,9 @@ class _Targets:
         closed = _CLOSED * ~open_
         for each in self.sections:
             if isinstance(each.head, ChoiceHead):
-                wanted[each.outputs] = (wanted + closed)[each.outputs].softmax(dim=0) * open_[each.outputs]
+                wanted[each.outputs] = (wanted + closed)[each.outputs].softmax(dim=0) * open_[
+                    each.outputs
+                ]
 
         def cost(head: Head, given: Tensor, own: slice) -> Tensor:
             goal = wanted[own]
@@ -145,7 +147,8 @@ def distil(
 
     *arrays, weights, bias = (each.detach()[0].numpy() for each in parameters)
     layers = [
-        Layer.from_arrays(w, b[:, 0], "relu") for w, b in zip(arrays[::2], arrays[1::2], strict=True)
+        Layer.from_arrays(w, b[:, 0], "relu")
+        for w, b in zip(arrays[::2], arrays[1::2], strict=True)
     ]
     last = weights * targets.scale[:, None], bias[:, 0] * targets.scale + targets.shift
     layers.append(Layer.from_arrays(*last, MIXED.get(head.kind, "mixed")))
