@@ -189,7 +189,7 @@ def _told_by_task(
     if open_:
         kind = kind or ("axes" if len(told) and not task.declared_kinds else None)
         kind = kind or _guess(graph, units, [r.sums[0] for r in open_])
-        if task.declared_kinds and (not kind or sizes[kind] or len(open_) + len(told) < 2):
+        if task.declared_kinds and (not kind or sizes[kind]):
             raise misfit
         if not kind:
             raise UserError(

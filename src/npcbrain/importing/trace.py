@@ -229,10 +229,8 @@ def _elementwise(units: Units, op: str, given: dict[str, Any]) -> Callable[..., 
             return constant(float(activate(np.array(x.bias), kind, *alpha)))
         return units.make(kind, x, numbers=alpha)
 
-    def leaky(x: Sum, alpha: float) -> Sum:
-        if alpha > 0:
-            return unit("leaky_relu", x, alpha)
-        return unit("relu", x) - unit("relu", x * -1.0) * alpha
+    def two_relus(x: Sum, slope: float) -> Sum:
+        return unit("relu", x) - unit("relu", x * -1.0) * slope
 
     def elu(x: Sum, alpha: float) -> Sum:
         return unit("elu", x, alpha) if alpha > 0 else units.opaque(op)
@@ -269,8 +267,8 @@ def _elementwise(units: Units, op: str, given: dict[str, Any]) -> Callable[..., 
         "Tanh": lambda x: unit("sigmoid", x * 2.0) * 2.0 - 1.0,
         "HardSigmoid": lambda x: units.clip(x * alpha + given.get("beta", 0.5), 0, 1),
         "Swish": lambda x: unit("swish", x * alpha) * (1 / alpha),
-        "LeakyRelu": lambda x: leaky(x, alpha),
-        "PRelu": lambda x, a: leaky(x, a.bias) if a.is_constant else units.opaque(op),
+        "LeakyRelu": lambda x: unit("leaky_relu", x, alpha) if alpha > 0 else two_relus(x, alpha),
+        "PRelu": lambda x, a: two_relus(x, a.bias) if a.is_constant else units.opaque(op),
         "Elu": lambda x: elu(x, alpha),
         "Celu": lambda x: elu(x * (1 / alpha), 1.0) * alpha,
         "Selu": lambda x: elu(x, alpha) * given.get("gamma", 1.050701),
