@@ -56,7 +56,7 @@ def test_with_no_task_inputs_are_unbounded_and_the_starter_task_imports_again(po
     made = brain.decide_many(states)
     assert made.in_range.all()
     assert made.outputs == pytest.approx(run(policy, "output", obs=states).clip(-1, 1), abs=1e-4)
-    assert "passed" in command("export", "outputs/policy/latest", "--to", "onnx", "--verify").out
+    assert "passed" in command("export", "outputs/policy/latest", "--to", "onnx", "--out", "game", "--verify").out
 
     folder = Path(said.json["folder"])
     task = folder / "task.yaml"

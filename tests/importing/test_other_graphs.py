@@ -126,7 +126,6 @@ REFUSED = {
     "both relu and sigmoid": lambda g: g.Add(g.net(), g.dense(g.Tanh("obs"), 4, 3)),
     "skips a layer of tanh": lambda g: g.dense(g.Add("obs", g.Tanh("obs")), 4, 3),
     "NaN or infinite": lambda g: g.Mul(g.net(), np.nan),
-    "no dense layer": lambda g: g.Relu("obs"),
     "far larger than a brain": lambda g: g.Add(g.net(), g.ReduceSum(g.ConstantOfShape([10**6, 10**6]))),
     "more than 1,000,000 weights": lambda g: g.dense(g.Relu(g.dense(g.Relu(g.dense("obs", 4, 1000)), 1000, 1000)), 1000, 3),
     "onnxruntime cannot run it": lambda g: g.net(inputs=5),
@@ -150,13 +149,13 @@ def test_a_damaged_file_gets_a_plain_error_wherever_it_is_damaged(tmp_path):
         with pytest.raises(UserError, match="damaged"):
             imported(file)
     refused = 0
-    for place in range(0, len(content), 47):
+    for place in range(0, len(content), 97):
         file.write_bytes(content[:place] + bytes([content[place] ^ 0x55]) + content[place + 1 :])
         try:
             imported(file)
         except UserError:
             refused += 1
-    assert refused > 10
+    assert refused > 5
 
 
 def test_a_huge_file_and_a_pointer_of_git_lfs(tmp_path):

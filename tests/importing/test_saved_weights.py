@@ -13,7 +13,7 @@ GAME = """
 import { writeFileSync } from "node:fs";
 import { learn, newWeights } from "./npc_decision.mjs";
 const weights = newWeights();
-for (let step = 0; step < 40; step++) learn(weights, [2, 0, 1, 1], "flee", 0.5);
+for (let step = 0; step < 2000; step++) learn(weights, [2, 0, 1, 1], "flee", 0.5);
 writeFileSync("saved.weights", new Float32Array(weights));
 """
 

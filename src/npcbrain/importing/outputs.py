@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import numpy as np
@@ -60,6 +60,8 @@ def read_outputs(
 ) -> Outputs:
     """`kind` is the user's word on the columns that the graph and the task leave open."""
     readings = _told_by_graph(units, columns)
+    if any(each.kind for each in readings) and not task.buttons:  # The rest of a hybrid are axes.
+        readings = [each if each.kind else replace(each, kind="axes") for each in readings]
     if kind and all(each.kind for each in readings):
         told = listing(dict.fromkeys(str(each.kind) for each in readings))
         if not (readings := [each for each in readings if each.kind == kind]):
@@ -187,7 +189,6 @@ def _told_by_task(
         ):
             raise misfit
     if open_:
-        kind = kind or ("axes" if len(told) and not task.declared_kinds else None)
         kind = kind or _guess(graph, units, [r.sums[0] for r in open_])
         if task.declared_kinds and (not kind or sizes[kind]):
             raise misfit
