@@ -63,8 +63,9 @@ def command(
 
 
 def _lines(result: dict[str, Any]) -> Iterator[str]:
-    about = result["imported"]
-    yield f"Imported {about['file']}: {result['net']}, {result['weights']:,} weights"
+    about, shrunk = result["imported"], result["shrunk"] or {}
+    net, weights = (shrunk.get(f"from_{key}", result[key]) for key in ("net", "weights"))
+    yield f"Imported {about['file']}: {net}, {weights:,} weights"
     if check := about.get("check"):
         yield f"  inputs   {listing(f'{n} of {name}' for name, n in about['inputs'].items())}"
         yield f"  outputs  {about['head']}, from {listing(about['outputs'])}"
@@ -77,16 +78,15 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
     if "brain" in about:
         yield f"  from     {about['brain']}"
         yield f"  changed  its decision in {about['changed']:,} of {about['states']:,} states"
-    if result["shrunk"]:
-        yield from _shrunk_lines(result["shrunk"])
+    if shrunk and not shrunk["smaller"]:
+        yield "  shrunk   not at all: no smaller net kept enough. A lower --keep may find one"
+    elif shrunk:
+        yield f"  shrunk   to {result['net']}, {result['weights']:,} weights"
+        yield from _kept_lines(shrunk)
     yield f"  folder   {result['folder']}"
 
 
-def _shrunk_lines(shrunk: dict[str, Any]) -> Iterator[str]:
-    if not shrunk["smaller"]:
-        yield "  shrunk   not at all: no smaller net kept enough. A lower --keep may find one"
-        return
-    yield f"  shrunk   from {shrunk['from_net']}, {shrunk['from_weights']:,} weights"
+def _kept_lines(shrunk: dict[str, Any]) -> Iterator[str]:
     if "episodes" in shrunk:
         now, before = shrunk["mean_reward"], shrunk["from_mean_reward"]
         yield (
