@@ -73,6 +73,13 @@ def test_normalising_and_clipping_become_the_inputs_scale_and_range(opset, tmp_p
     assert [(s.min, s.max, s.offset) for s in record.inputs[::3]] == [(960, 1040, 1000), (-1, 11, 5)]
 
 
+def test_an_input_that_never_varied_in_training_has_a_range_of_a_few_last_bits(tmp_path):
+    g = Maker()
+    scaled = g.Div(g.Sub("obs", [300.0, 0, 0, 0]), [2e-4, 1, 1, 1])
+    file = g.save(tmp_path / "p.onnx", logits=g.net(g.Clip(scaled, -5.0, 5.0)))
+    assert_same_logits(file, normal(4) * [0, 1, 1, 1] + [300, 0, 0, 0])
+
+
 def test_an_input_that_is_also_read_unclipped_keeps_its_whole_range(tmp_path):
     g = Maker()
     both = g.Concat(g.Clip("obs", -1.0, 1.0), "obs", axis=1)

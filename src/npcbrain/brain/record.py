@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
+from npcbrain.brain.errors import UserError
 from npcbrain.brain.expressions.tree import FUNCTIONS, Node, Rule
 from npcbrain.brain.fields import Extended, Floats, Name, Number, Part, require_distinct, shortest
 from npcbrain.brain.heads import ActionsHead, Always, Axis, Head, output_rules, result_names
@@ -241,6 +242,15 @@ class Record(Extended):
         """The first that it has of those which npcbrain runs, but does not train with."""
         kinds = (layer.activation for layer in self.layers)
         return next((kind for kind in kinds if kind in IMPORTED_ACTIVATIONS), None)
+
+    def require_trainable(self) -> None:
+        """Training takes hidden layers that are all ReLU or all sigmoid."""
+        kinds = sorted({layer.activation for layer in self.layers[:-1]})
+        if self.imported_activation or len(kinds) > 1:
+            raise UserError(
+                f"{self.name} has layers of {' and '.join(kinds)}, which npcbrain runs but cannot "
+                "train. `npcbrain import BRAIN --shrink` makes a ReLU net of it."
+            )
 
     @property
     def net(self) -> str:

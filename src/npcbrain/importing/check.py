@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.decision import choose
-from npcbrain.brain.fields import Flags, Floats
+from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.brain.heads import AxesHead, sections
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
@@ -30,7 +30,7 @@ def check(graph: Graph, record: Record, inputs: Inputs, outputs: Outputs) -> dic
     theirs = graph.run(inputs.columns(network.encoder.values(states)), masks)
     logits = network.logits(states)
     ours = choose(record.head, logits, network.scores(logits), allowed).reshape(STATES, -1)
-    room = TOLERANCE * (1 + np.abs(logits).max(axis=1))
+    room = TOLERANCE * (1 + np.abs(logits).max(axis=1)) + _last_bit(record, network, states, logits)
     axes = [a for s in sections(record.head) if isinstance(s.head, AxesHead) for a in s.head.axes]
 
     wrong, ties, worst, start = np.zeros(STATES, bool), np.zeros(STATES, bool), 0.0, 0
@@ -74,6 +74,16 @@ def check(graph: Graph, record: Record, inputs: Inputs, outputs: Outputs) -> dic
         "near_ties": int(ties.sum()),
         "axis_error": worst if outputs.readings[-1].kind == "axes" else None,
     }
+
+
+def _last_bit(record: Record, network: Network, states: Floats, logits: Doubles) -> Doubles:
+    """[STATES]: a clip becomes a range in float32, whose rounding a tiny deviation magnifies."""
+    encoder = network.encoder
+    values = encoder.values(states)
+    inward = np.nextafter(values.clip(encoder.low, encoder.high), (encoder.low + encoder.high) / 2)
+    floats = [spec.type == "float" for spec in record.values]
+    moved = network.forward(encoder.encode(np.where(floats, inward, values)))
+    return np.asarray(4 * np.abs(moved - logits).max(axis=1))
 
 
 def _short(row: Any) -> str:
