@@ -20,9 +20,11 @@ from npcbrain.brain.heads import (
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Layer, Learning, Record
 from npcbrain.brain.storage import read_record
+from npcbrain.brain.unbounded import UNBOUNDED
 
 SAMPLES = Path(__file__).parents[1] / "samples/v1"
 SAMPLE = SAMPLES / "npc_decision"
+ALPHAS = {"elu": 0.7, "leaky_relu": 0.2}
 NPC_STATES = list(product(range(3), range(2), range(2), range(3)))
 
 
@@ -102,7 +104,7 @@ def brain(name, inputs, head, hidden=(), last="sigmoid", rule="squared", seed=0,
     for (before, units), kind in zip(pairwise(sizes), [*(k for _, k in hidden), last], strict=True):
         weights = random.normal(size=(units, before)) * 2 / np.sqrt(before)
         bias = -0.5 * (weights**2).sum(axis=1) if rule == "glvq" else random.normal(size=units) / 4
-        layers.append(Layer.from_arrays(weights, bias, kind))
+        layers.append(Layer.from_arrays(weights, bias, kind, ALPHAS.get(kind)))
     learning = Learning(rule=rule, rate=0.05, margin=0.5, steepness=3)
     return Record(
         name=name, model="bpn", inputs=inputs, head=head, layers=layers, learning=learning, **fields
@@ -237,8 +239,20 @@ def pilot(name="pilot"):
     )
 
 
+def imported():
+    """The activations of other tools, and an input with no range."""
+    free = Input(name="free", type="float", min=-UNBOUNDED, max=UNBOUNDED, declared=False)
+    hidden = [(9, "swish"), (5, "elu"), (6, "leaky_relu")]
+    head = actions(NPC_RULES, NPC_INPUTS)
+    return brain("imported", (*NPC_INPUTS, free), head, hidden, "softmax", "cross_entropy")
+
+
 def later_kinds(integer=False):
-    return [*([soldier(clock=4)] if integer else [guard(), soldier()]), tapper(), pilot()]
+    return [
+        *([soldier(clock=4)] if integer else [guard(), soldier(), imported()]),
+        tapper(),
+        pilot(),
+    ]
 
 
 def widened(record):
@@ -252,7 +266,7 @@ def widened(record):
 def with_weights(record, *layers):
     """Each layer is rows of a unit's weights and then its bias."""
     arrays = zip(map(np.array, layers), record.layers, strict=True)
-    made = tuple(Layer.from_arrays(a[:, :-1], a[:, -1], old.activation) for a, old in arrays)
+    made = tuple(old.with_arrays(a[:, :-1], a[:, -1]) for a, old in arrays)
     return record.model_copy(update={"layers": made})
 
 

@@ -51,7 +51,9 @@ class Maker:
         graph = helper.make_graph(self.nodes + named, "made", given, ends, self.stored)
         opsets = [helper.make_opsetid("", self.opset)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
-        onnx.save(model, file, save_as_external_data=bool(external), location=external, size_threshold=0)
+        onnx.save(
+            model, file, save_as_external_data=bool(external), location=external, size_threshold=0
+        )
         return file
 
 

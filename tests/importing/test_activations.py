@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 import torch
+from policy_graphs import GRAPHS, imported
 from pydantic import ValidationError
 from random_brains import number, random_record
 from torch.nn import functional
 
-from npcbrain import Brain
+from npcbrain import Brain, UserError
 from npcbrain.brain.record import Layer, Record
+from npcbrain.export import render
 
 KINDS = {
     ("swish", None): functional.silu,
@@ -45,3 +47,13 @@ def test_deciding_learning_and_saving(kind, alpha, tmp_path):
 def test_an_alpha_that_is_missing_or_out_of_place_is_refused(kind, alpha):
     with pytest.raises(ValidationError, match="alpha"):
         Layer(weights=((1,),), bias=(0,), activation=kind, alpha=alpha)
+
+
+def test_the_integer_mode_and_training_refuse_by_name_what_they_lack():
+    swish, unbounded = (imported(GRAPHS / f"{n}.onnx").record for n in ("mlagents_sac", "sb3_dqn"))
+    with pytest.raises(UserError, match=r"has no swish.*--shrink"):
+        render(swish, "c", integer=True)
+    with pytest.raises(UserError, match="needs a range for x0, x1"):
+        render(unbounded, "c", integer=True)
+    with pytest.raises(UserError, match=r"layers of swish.*--shrink"):
+        swish.require_trainable()

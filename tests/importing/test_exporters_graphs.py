@@ -9,12 +9,18 @@ from policy_graphs import GRAPHS, imported, normal, run
 from npcbrain import UserError
 
 PREDICTED = json.loads((GRAPHS / "predicted.json").read_text())
-TASKS = {"godot_ppo_groups": "groups: {move: [a, b, c], jump: [no, yes]}", "godot_ppo_axes": "kind: axes"}
+TASKS = {
+    "godot_ppo_groups": "groups: {move: [a, b, c], jump: [no, yes]}",
+    "godot_ppo_axes": "kind: axes",
+}
 
 
 @pytest.mark.parametrize("name", PREDICTED)
 def test_a_brain_decides_as_the_tool_itself_predicted(name):
-    brain, (states, decisions) = imported(GRAPHS / f"{name}.onnx", TASKS.get(name, "")), PREDICTED[name].values()
+    brain, (states, decisions) = (
+        imported(GRAPHS / f"{name}.onnx", TASKS.get(name, "")),
+        PREDICTED[name].values(),
+    )
     outputs = brain.decide_many(states).outputs
     assert outputs.reshape(len(states), -1) * 1.0 == pytest.approx(np.array(decisions), abs=1e-5)
     assert brain.decide(states[0]).results == pytest.approx(decisions[0], abs=1e-5)
@@ -38,7 +44,9 @@ def test_branches_masks_and_axes_of_ml_agents_also_past_the_normalisers_clip(nam
     assert 0 < made.in_range.mean() < 1
     assert (made.outputs != brain.decide_many(states).outputs).any()
     assert brain.output_names[2:] == ("group0.2", "group1.0", "group1.1", "axis0", "axis1")
-    assert imported(file, kind="axes").decide_many(states).outputs == pytest.approx(wanted[1], abs=1e-5)
+    assert imported(file, kind="axes").decide_many(states).outputs == pytest.approx(
+        wanted[1], abs=1e-5
+    )
 
 
 def test_the_log_probabilities_of_an_early_ml_agents_become_its_branches():
@@ -55,7 +63,9 @@ def test_an_ml_agents_that_only_samples_gives_the_middle_of_its_draws():
     decision = imported(file).decide(state[0])
     actions = run(file, "discrete_actions", **given)[:, 0].astype(int)
     # onnxruntime seeds itself, so the room is more than six standard errors.
-    assert np.bincount(actions, minlength=3) / draws == pytest.approx([*decision.scores.values()][:3], abs=0.09)
+    assert np.bincount(actions, minlength=3) / draws == pytest.approx(
+        [*decision.scores.values()][:3], abs=0.09
+    )
     medians = np.median(run(file, "continuous_actions", **given), axis=0)
     assert medians == pytest.approx([*decision.axes.values()], abs=0.25)
 

@@ -40,7 +40,9 @@ def test_a_task_names_and_rules_a_policy_and_every_command_takes_the_run(policy,
     assert list(decision.logits.values()) == pytest.approx(logits, abs=1e-5)
     assert decision.forbidden == ["shoot"]
 
-    assert command("decide", "guard", "health=0", "weapon=gun", "ammo=1", "noise=0", "--json").json["insisted"] == ["flee"]
+    assert command("decide", "guard", "health=0", "weapon=gun", "ammo=1", "noise=0", "--json").json[
+        "insisted"
+    ] == ["flee"]
     Path("rows.csv").write_text(f"health,weapon,ammo,noise,action\n2,gun,0,0.5,{decision.action}\n")
     assert command("evaluate", "guard", "rows.csv", "--json").json["accuracy"] == 1
     assert "health == 1" in command("audit", "guard", "--samples", 500, fails=True).out
@@ -52,11 +54,19 @@ def test_with_no_task_inputs_are_unbounded_and_the_starter_task_imports_again(po
     said = command("import", policy, "--as", "axes", "--json")
     assert "No range is known for x0, x1, x2, x3" in said.err
     assert said.json["imported"]["check"]["axis_error"] < 1e-5
-    brain, states = Brain.load("outputs/policy/latest"), normal(4) * np.logspace(-2, 6, 200, dtype="f")[:, None]
+    brain, states = (
+        Brain.load("outputs/policy/latest"),
+        normal(4) * np.logspace(-2, 6, 200, dtype="f")[:, None],
+    )
     made = brain.decide_many(states)
     assert made.in_range.all()
     assert made.outputs == pytest.approx(run(policy, "output", obs=states).clip(-1, 1), abs=1e-4)
-    assert "passed" in command("export", "outputs/policy/latest", "--to", "onnx", "--out", "game", "--verify").out
+    assert (
+        "passed"
+        in command(
+            "export", "outputs/policy/latest", "--to", "onnx", "--out", "game", "--verify"
+        ).out
+    )
 
     folder = Path(said.json["folder"])
     task = folder / "task.yaml"
@@ -92,16 +102,23 @@ def test_with_enough_inputs_derived_values_serve_only_the_rules(policy):
 
 
 def test_a_category_that_the_policy_takes_as_its_index_and_an_absent_input(policy):
-    brain = imported(policy, "inputs: {a: {values: [p, q, r]}, b: {optional: true}, c: , d: }", kind="actions")
+    brain = imported(
+        policy, "inputs: {a: {values: [p, q, r]}, b: {optional: true}, c: , d: }", kind="actions"
+    )
     logits = brain.decide(a="r", b=None, c=1, d=2).logits
-    assert list(logits.values()) == pytest.approx(run(policy, "output", obs=[[2, 0, 1, 2]])[0], abs=1e-5)
+    assert list(logits.values()) == pytest.approx(
+        run(policy, "output", obs=[[2, 0, 1, 2]])[0], abs=1e-5
+    )
 
 
 def test_columns_go_to_actions_buttons_and_axes_in_the_order_that_is_picked(tmp_path):
     g, states = Maker(), normal(4)
     file = g.save(tmp_path / "p.onnx", output=g.net(outputs=5))
     task = "actions: [left, right]\nbuttons: [jump]\naxes: {aim: {min: -0.5, max: 2}}"
-    brain, given = imported(file, task, ["output[2:4]", "output[4]", "output[0]"]), run(file, "output", obs=states)
+    brain, given = (
+        imported(file, task, ["output[2:4]", "output[4]", "output[0]"]),
+        run(file, "output", obs=states),
+    )
     wanted = given[:, 2:4].argmax(axis=1), given[:, 4] > 0, given[:, 0].clip(-0.5, 2)
     assert brain.decide_many(states).outputs == pytest.approx(np.column_stack(wanted), abs=1e-5)
 
@@ -137,8 +154,14 @@ def test_a_task_that_does_not_fit_says_where(name, task, options, message):
 
 def test_only_an_earlier_import_is_written_over(policy, command, npc_run):
     before = (npc_run.folder / "brain.json").read_bytes()
-    assert "which no import wrote" in command("import", policy, "--out", npc_run.folder, fails=True).err
-    assert "would overwrite" in command("import", npc_run.folder, "--shrink", "--out", npc_run.folder, fails=True).err
+    assert (
+        "which no import wrote"
+        in command("import", policy, "--out", npc_run.folder, fails=True).err
+    )
+    assert (
+        "would overwrite"
+        in command("import", npc_run.folder, "--shrink", "--out", npc_run.folder, fails=True).err
+    )
     assert (npc_run.folder / "brain.json").read_bytes() == before
     assert "--as" in command("import", policy, "--out", "run", fails=True).err
     assert not Path("run").exists()

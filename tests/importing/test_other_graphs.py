@@ -22,7 +22,11 @@ HIDDEN = {
     "max": (lambda g, x: g.Max(0.0, x), "relu", 6),
     "min": (lambda g, x: g.Min(x, 0.5), "relu", 6),
     "hard sigmoid": (lambda g, x: g.HardSigmoid(x), "relu", 12),
-    "batch norm": (lambda g, x: g.Relu(g.BatchNormalization(x, *g.random.random((4, 6)))), "relu", 6),
+    "batch norm": (
+        lambda g, x: g.Relu(g.BatchNormalization(x, *g.random.random((4, 6)))),
+        "relu",
+        6,
+    ),
 }
 
 
@@ -70,7 +74,10 @@ def test_normalising_and_clipping_become_the_inputs_scale_and_range(opset, tmp_p
     file = g.save(tmp_path / "p.onnx", logits=g.net(clipped))
     record = assert_same_logits(file, (mean + deviation * normal(4)).astype("f"))
     assert record.net == "4-6-3"
-    assert [(s.min, s.max, s.offset) for s in record.inputs[::3]] == [(960, 1040, 1000), (-1, 11, 5)]
+    assert [(s.min, s.max, s.offset) for s in record.inputs[::3]] == [
+        (960, 1040, 1000),
+        (-1, 11, 5),
+    ]
 
 
 def test_an_input_that_never_varied_in_training_has_a_range_of_a_few_last_bits(tmp_path):
@@ -93,7 +100,9 @@ def test_any_batch_and_weights_on_either_side(shape, tmp_path):
     first, second = g.random.normal(size=(5, 4)), g.random.normal(size=(5, 3))
     columns = g.Transpose(g.Reshape("obs", [-1, 4]))
     hidden = g.Relu(g.Transpose(g.MatMul(first, columns)))
-    file = g.save(tmp_path / "p.onnx", logits=g.Gemm(hidden, second, [1.0] * 3, alpha=2.0, beta=0.5))
+    file = g.save(
+        tmp_path / "p.onnx", logits=g.Gemm(hidden, second, [1.0] * 3, alpha=2.0, beta=0.5)
+    )
     wanted = 2 * np.maximum(states @ first.T, 0) @ second + 0.5
     assert imported(file).decide_many(states).logits == pytest.approx(wanted, abs=1e-4)
 
@@ -125,7 +134,9 @@ def _attention(g):
 
 
 REFUSED = {
-    r"a convolution \(Conv\)": lambda g: g.net(g.Flatten(g.Conv(g.Reshape("obs", [-1, 1, 4]), [[[1.0]]]))),
+    r"a convolution \(Conv\)": lambda g: g.net(
+        g.Flatten(g.Conv(g.Reshape("obs", [-1, 1, 4]), [[[1.0]]]))
+    ),
     "attention": _attention,
     "reads its own state from 'state_ins'": lambda g: g.net(g.Add("obs", "state_ins")),
     "goes through LayerNormalization": lambda g: g.net(g.LayerNormalization("obs", [1.0] * 4)),
@@ -133,8 +144,12 @@ REFUSED = {
     "both relu and sigmoid": lambda g: g.Add(g.net(), g.dense(g.Tanh("obs"), 4, 3)),
     "skips a layer of tanh": lambda g: g.dense(g.Add("obs", g.Tanh("obs")), 4, 3),
     "NaN or infinite": lambda g: g.Mul(g.net(), np.nan),
-    "far larger than a brain": lambda g: g.Add(g.net(), g.ReduceSum(g.ConstantOfShape([10**6, 10**6]))),
-    "more than 1,000,000 weights": lambda g: g.dense(g.Relu(g.dense(g.Relu(g.dense("obs", 4, 1000)), 1000, 1000)), 1000, 3),
+    "far larger than a brain": lambda g: g.Add(
+        g.net(), g.ReduceSum(g.ConstantOfShape([10**6, 10**6]))
+    ),
+    "more than 1,000,000 weights": lambda g: g.dense(
+        g.Relu(g.dense(g.Relu(g.dense("obs", 4, 1000)), 1000, 1000)), 1000, 3
+    ),
     "onnxruntime cannot run it": lambda g: g.net(inputs=5),
     # The trace takes a cast for plumbing, so only the comparison can find this one.
     "differs from onnxruntime in": lambda g: g.net(g.Cast(g.Cast("obs", to=7), to=1)),

@@ -48,5 +48,7 @@ def test_the_weights_of_another_brain_and_damaged_ones_are_refused(command, npc_
         "of another training": changed(-3, 0.123),
     }.items():
         content.astype("<f4").tofile("saved.weights")
-        assert message in command("import", "saved.weights", "--brain", npc_run.folder, fails=True).err
+        assert (
+            message in command("import", "saved.weights", "--brain", npc_run.folder, fails=True).err
+        )
     assert not Path("outputs").exists()

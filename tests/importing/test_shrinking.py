@@ -24,7 +24,9 @@ def nearly_linear(file, weights, bias=0.0):
 
 
 def test_a_designers_brain_keeps_every_state_and_row_in_fewer_weights(command, npc_run):
-    shrunk = command("import", npc_run.folder, "--shrink", "--out", "small", "--json").json["shrunk"]
+    shrunk = command("import", npc_run.folder, "--shrink", "--out", "small", "--json").json[
+        "shrunk"
+    ]
     small, record = Brain.load("small"), npc_run.brain.record
     assert small.record.weight_count < record.weight_count == shrunk["from_weights"]
     states = np.vstack([chunk for chunk, _ in Space(record).chunks()])
@@ -39,11 +41,18 @@ def test_groups_buttons_and_axes_are_kept_on_given_states_which_also_bound_the_i
     task = "actions: [a, b, c]\nbuttons: {jump: {threshold: 0.7}}\naxes: [aim]"
     Path("task.yaml").write_text(task)
     np.savetxt("states.csv", normal(2, 0.7, rows=1000), delimiter=",", header="x0,x1", comments="")
-    said = command("import", file, "--task", "task.yaml", "--shrink", "--states", "states.csv", "--keep", 0.95)
+    said = command(
+        "import", file, "--task", "task.yaml", "--shrink", "--states", "states.csv", "--keep", 0.95
+    )
     assert "of the decisions in 200 held-out rows" in said.out and "No range" not in said.err
-    small, fresh = Brain.load("outputs/task/latest"), np.random.default_rng(5).normal(0, 0.7, (2000, 2))
+    small, fresh = (
+        Brain.load("outputs/task/latest"),
+        np.random.default_rng(5).normal(0, 0.7, (2000, 2)),
+    )
     assert (small.record.net, small.record.imported_activation) == ("2-5", None)
-    gaps = np.abs(small.decide_many(fresh).outputs - imported(file, task).decide_many(fresh).outputs)
+    gaps = np.abs(
+        small.decide_many(fresh).outputs - imported(file, task).decide_many(fresh).outputs
+    )
     assert (gaps <= 0.2).all(axis=1).mean() > 0.95
 
 
@@ -86,7 +95,9 @@ def test_the_reward_is_kept_in_a_game_which_also_gives_the_axis_its_range(comman
     spec = gymnasium.envs.registration.EnvSpec("Homing-v0", Homing, max_episode_steps=8)
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
     file = nearly_linear(Path("homing.onnx"), [[-1.0]])
-    shrunk = command("import", file, "--env", spec.id, "--shrink", "--episodes", 20, "--out", "small", "--json").json["shrunk"]
+    shrunk = command(
+        "import", file, "--env", spec.id, "--shrink", "--episodes", 20, "--out", "small", "--json"
+    ).json["shrunk"]
     small = Brain.load("small")
     assert small.record.net == "1-1"
     assert small.decide_many([[-5], [0.5]]).outputs.ravel() == pytest.approx([2, -0.5], abs=0.05)

@@ -49,6 +49,7 @@ class Dense:
     divisor: int  # in integer mode
     source: int  # of its inputs among the values
     about: str
+    alpha: float  # of an ELU or a leaky ReLU
 
     @property
     def target(self) -> int:
@@ -140,7 +141,7 @@ class Build:
             what = "sums" if depth + 1 == len(record.layers) else f"{layer.activation} units"
             about = f"{inputs} values to {layer.units} {what}."
             shape = inputs, layer.units, layer.activation
-            self.layers.append(Dense(depth + 1, *shape, divisor, source, about))
+            self.layers.append(Dense(depth + 1, *shape, divisor, source, about, layer.alpha or 0.0))
             source += inputs
         *self.hidden, self.last = self.layers
         self.hidden_activations = sorted({layer.activation for layer in self.hidden})

@@ -17,6 +17,7 @@ from npcbrain.brain.memory import NOTHING, Recall
 from npcbrain.brain.network import Network
 from npcbrain.brain.quantized.decision import IntegerBrain
 from npcbrain.brain.record import Record
+from npcbrain.brain.unbounded import usual
 
 ROWS = 6
 _CANDIDATES = 64
@@ -26,7 +27,8 @@ def self_test_rows(record: Record, whole: IntegerBrain | None) -> list[list[floa
     """Inputs, results, scores and what each memory read, with `NOTHING` where that is absent. They
     are one character's moments. A float export must meet each within 0.001 × (1 + its size)."""
     random = Random(0)  # Python promises this stream for good, as NumPy does not.
-    drawn = [[_draw(spec, random.random()) for spec in record.inputs] for _ in range(_CANDIDATES)]
+    specs = usual(record).inputs
+    drawn = [[_draw(spec, random.random()) for spec in specs] for _ in range(_CANDIDATES)]
     inputs = np.array(list(dict.fromkeys(map(tuple, drawn))), np.float32)
     network, recall = Network(record), Recall(record.inputs, record.memory, record.clock)
     memory: Any = [0] * recall.size if whole else recall.fresh()
@@ -38,7 +40,7 @@ def self_test_rows(record: Record, whole: IntegerBrain | None) -> list[list[floa
         if len(rows) == 2:  # The first row is also the usage, so it has every input.
             given[:, optional] = math.nan
         if record.clock is not None:
-            given[:, record.clock] = math.ceil(record.inputs[record.clock].min) + len(rows)
+            given[:, record.clock] = math.ceil(specs[record.clock].min) + len(rows)
         memories = [memory[:] for _ in given]
         scores: Any
         if whole:

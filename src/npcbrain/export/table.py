@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 from npcbrain.brain.fields import Doubles
 from npcbrain.brain.heads import MixedHead, RiskHead
 from npcbrain.brain.quantized.form import IntegerForm
-from npcbrain.brain.record import Layer, Record
+from npcbrain.brain.record import Record
 
 VERSION = 1  # of the layout, which games store in their saves
 
@@ -81,7 +81,7 @@ def with_layers(record: Record, numbers: Sequence[float] | np.ndarray[Any, Any])
     for layer in record.layers:
         size = (layer.inputs + 1) * layer.units
         rows = np.reshape(numbers[at : at + size], (-1, layer.units))
-        layers.append(Layer.from_arrays(rows[1:].T, rows[0], layer.activation))
+        layers.append(layer.with_arrays(rows[1:].T, rows[0]))
         at += size
     return record.model_copy(update={"layers": tuple(layers)})
 
@@ -98,6 +98,8 @@ def _shape(record: Record) -> int:
         meaning = {"name", "values", "optional", "net", "op", "args", "length", "result", "tree"}
         facts.append([(s.model_dump(include=meaning), len(s.steps)) for s in record.values])
         facts.append([record.clock])
+    if alphas := [layer.alpha for layer in record.layers if layer.alpha]:
+        facts.append(alphas)
     if isinstance(head := record.head, MixedHead):
         facts.append([[group.units for group in head.groups], len(head.buttons)])
     return zlib.crc32(json.dumps(facts).encode()) >> 8

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.errors import UserError, suggestion
+from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.expressions.formulas import Formulas, Term, formulas
 from npcbrain.brain.fields import Doubles, Indices, float32
 from npcbrain.brain.heads import Axis, RiskHead, output_rules, result_names
@@ -23,6 +23,7 @@ from npcbrain.brain.quantized.rules import (
     whole_value,
 )
 from npcbrain.brain.record import Activation, Record
+from npcbrain.brain.unbounded import is_unbounded
 
 ONE = 4096  # what stands for 1.0 in scores, sigmoids, margins, temperatures and random numbers
 _MOST_LEVELS = 2**14  # an input with more values than this is divided by a step
@@ -75,6 +76,16 @@ class IntegerForm:
 
 def integer_form(record: Record, scales: Mapping[str, int] | None = None) -> IntegerForm:
     """`scales` declares those of float inputs and axes by name; the others are chosen."""
+    if activation := record.imported_activation:
+        raise UserError(
+            f"The integer mode has no {activation}, which {record.name} uses. "
+            "`npcbrain import BRAIN --shrink` makes a ReLU net of it."
+        )
+    if loose := [spec.name for spec in record.values if spec.net and is_unbounded(spec)]:
+        raise UserError(
+            f"The integer mode needs a range for {listing(loose)}. Import the policy again, with "
+            "a --task that gives each a `min` and `max`."
+        )
     declared = dict(scales or {})
     axes, buttons = (getattr(record.head, kind, ()) for kind in ("axes", "buttons"))
     scalable = [spec.name for spec in record.inputs if spec.type == "float"]

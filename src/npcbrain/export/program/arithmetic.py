@@ -56,6 +56,12 @@ def activated(layer: Dense, total: float) -> float:
         return sigmoid(total / layer.divisor)
     if layer.activation == "relu":
         return total / layer.divisor if total > 0 else 0.0
+    if layer.activation == "swish":
+        return total * sigmoid(total)
+    if layer.activation == "elu":
+        return total if total > 0 else layer.alpha * (decay(-total) - 1.0)
+    if layer.activation == "leaky_relu":
+        return total if total > 0 else layer.alpha * total
     return total / layer.divisor
 
 
@@ -64,6 +70,10 @@ def slope(layer: Dense, value: float) -> float:
     """Of the activation, where it gave this value."""
     if layer.activation == "sigmoid":
         return value * (1 - value)
+    if layer.activation == "elu":
+        return 1.0 if value > 0 else value + layer.alpha
+    if layer.activation == "leaky_relu":
+        return 1.0 if value > 0 else layer.alpha
     return 1.0 if value > 0 else 0.0
 
 

@@ -77,10 +77,24 @@ def propagate(action: Index, rate: float) -> None:
             else:
                 s.deltas[b.last.target + part.first + u] = wanted - output
     for layer in reversed(b.layers):
-        if layer != b.last:
+        if layer.activation == "swish":
+            through_swish(s.AT_LAYERS[layer.number], layer.source, layer.inputs, layer.units)
+        elif layer != b.last:
             for v in range(layer.target, layer.target + layer.units):
                 s.deltas[v] *= slope(layer, s.values[v])
         update_layer(s.AT_LAYERS[layer.number], layer.source, layer.inputs, layer.units, rate)
+
+
+@routine
+def through_swish(at: int, source: int, size: int, units: int) -> None:
+    """Multiplies a layer's deltas by its slopes. Those need its sums, which are not kept."""
+    target = source + size
+    for u in range(units):
+        total = w[at + u]
+        for i in range(size):
+            total += w[at + (i + 1) * units + u] * s.values[source + i]
+        gate = sigmoid(total)
+        s.deltas[target + u] *= gate + total * gate * (1 - gate)
 
 
 @routine

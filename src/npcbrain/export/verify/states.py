@@ -13,6 +13,7 @@ from npcbrain.brain.expressions.tree import COMPARISONS, Node
 from npcbrain.brain.fields import Doubles
 from npcbrain.brain.heads import output_rules
 from npcbrain.brain.record import Record
+from npcbrain.brain.unbounded import usual
 
 _MOST_EDGES = 4000
 _MOST_BORDERS = 500  # of comparisons that are searched for
@@ -37,7 +38,7 @@ def probe_states(record: Record, count: int = 10_000) -> Doubles:
 
 def inside_states(record: Record, count: int = 10_000) -> Doubles:
     """Every state if there are at most `count`, or else so many at random."""
-    specs = record.state
+    specs = usual(record).state
     low, high, optional = np.array([(spec.min, spec.max, spec.optional) for spec in specs]).T
     whole = np.array([spec.type != "float" for spec in specs])
     if whole.all() and np.log(high - low + 1 + optional).sum() <= math.log(count + 0.5):

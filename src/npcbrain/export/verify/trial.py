@@ -26,6 +26,7 @@ from numpy.typing import ArrayLike
 
 from npcbrain.brain.fields import Doubles, Flags, Indices
 from npcbrain.brain.quantized.form import ONE
+from npcbrain.brain.unbounded import is_unbounded, usual_range
 from npcbrain.export.build import Build
 from npcbrain.export.verify.moments import moments
 
@@ -119,6 +120,9 @@ def _steps(build: Build, states: Doubles, random: np.random.Generator) -> Double
         x.min + (x.max - x.min) * random.permutation(shares)
         for x in getattr(build.head, "axes", ())
     ]
+    for column, spec in zip(states.T, build.record.state, strict=False):
+        if is_unbounded(spec):  # One step at its far end would wreck the weights.
+            column[:] = column.clip(*usual_range(spec)).astype(np.float32)
     rates = np.full(len(states), build.record.learning.rate)
     return np.column_stack([states, *targets, *axes, rates])
 

@@ -61,13 +61,14 @@ def operations(build: Build) -> int:
     count += 100 * len(record.state) * build.extends
     count += sum(250 + 70 * spec.slots for spec in record.memory)
     sigmoid = 150 if build.integer else 70
+    costs = {"sigmoid": sigmoid, "swish": sigmoid + 10, "elu": sigmoid + 20, "leaky_relu": 10}
     for layer in build.layers:
         for _, *weights in build.table.sections[layer.number - 1].rows.T.tolist():
             sizes = [abs(weight) for weight in weights if weight]
             count += 9 * len(sizes) + 2 * math.ceil(len(sizes) / TERMS_PER_LINE)
             if not build.integer:  # for the factors of those that need them
                 count += 4 * sum(_weight(x).count(" ") // 2 for x in sizes if not _is_plain(x))
-            count += 45 + sigmoid * (layer is not build.last and layer.activation == "sigmoid")
+            count += 45 + (layer is not build.last) * costs.get(layer.activation, 0)
     written = build.form.formulas if build.form else formulas(record, guarded=True)
     terms = chain(filter(None, written.requires), written.always, *written.values.values())
     count += sum(35 + 70 * (part.op in FUNCTIONS) for term in terms for part in term.walk())
@@ -101,7 +102,7 @@ def files(build: Build) -> dict[str, str]:
         raise UserError(
             f"In JASS a decision of {build.record.name} would take about {count:,} operations, and "
             f"a thread dies at {OPERATION_LIMIT:,}. Train a smaller net, with model.hidden=[32] "
-            "for example."
+            "for example, or distil this one with `npcbrain import BRAIN --shrink`."
         )
     if not characters(build):
         raise UserError(

@@ -74,7 +74,12 @@ class _Graph(Values):
             rows, name = self.parts[f"LAYER{layer.number}"], f"layer{layer.number}"
             weights = self.constant(rows[1:], name=f"{name}_weights")
             values = self.op("Gemm", values, weights, self.constant(rows[0], name=f"{name}_bias"))
-            if layer is not build.last:
+            if layer.activation == "swish":
+                values = self.op("Mul", values, self.op("Sigmoid", values))
+            elif layer.alpha:
+                kind = "Elu" if layer.activation == "elu" else "LeakyRelu"
+                values = self.op(kind, values, alpha=layer.alpha)
+            elif layer is not build.last:
                 values = self.op(layer.activation.capitalize(), values)
         if isinstance(head, RiskHead):
             above = self.op("Sub", values, self.part("TOLERANCE"))
