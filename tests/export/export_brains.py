@@ -240,11 +240,11 @@ def pilot(name="pilot"):
 
 
 def imported():
-    """The activations of other tools, and an input with no range."""
+    """The activations of other tools, an input with no range, and two axes that are alike."""
     free = Input(name="free", type="float", min=-UNBOUNDED, max=UNBOUNDED, declared=False)
     hidden = [(9, "swish"), (5, "elu"), (6, "leaky_relu")]
-    head = actions(NPC_RULES, NPC_INPUTS)
-    return brain("imported", (*NPC_INPUTS, free), head, hidden, "softmax", "cross_entropy")
+    head = axes(left=(-1, 1), right=(-1, 1))
+    return brain("imported", (*NPC_INPUTS, free), head, hidden, "linear")
 
 
 def later_kinds(integer=False):

@@ -36,8 +36,12 @@ class Net:
         self._depths: dict[int, int] = {}
         rows = [self._without_clips(each) for each in outputs]
         # Each comes after its sources, if the ReLUs of a clip take its place.
-        places: dict[int, int] = {n: clip for clip, x in reversed(self._replaced.items()) for n in x.units.tolist()}
-        for number in sorted(self._behind(rows), key=lambda n: min(n, places[n]) if n in places else n):
+        places: dict[int, int] = {
+            n: clip for clip, x in reversed(self._replaced.items()) for n in x.units.tolist()
+        }
+        for number in sorted(
+            self._behind(rows), key=lambda n: min(n, places[n]) if n in places else n
+        ):
             self._depths[number] = self._depth(number)
         deepest = max(self._depths.values(), default=0)
         if deepest >= MAX_LAYERS:

@@ -4,6 +4,7 @@ operations of a loop, and neither an array's limit nor its filling stands in the
 from __future__ import annotations
 
 import math
+from collections import Counter
 from itertools import chain
 
 import numpy as np
@@ -209,11 +210,17 @@ class Jass(Printer):
         own = {s.args[0]: None for s in statements(function.body) if s.op in ("let", "for")}
         first = {x: typed(False) if x.type == "bool" else typed(0, x.type) for x in own}
         # Those that the function starts with get their values there.
-        rest = list(function.body)
+        rest, begun = list(function.body), set()
         while rest[0].op == "let" and rest[0].args[1].op != "if" and not self.in_layer:
+            if rest[0].args[0] in begun:  # An unrolled loop has come round.
+                break
             name, value = rest.pop(0).args
             first[name] = value
-        rest = [s for s in rest if s.op != "let" or s.args[1] != first[s.args[0]]]
+            begun.add(name)
+        lets = Counter(s.args[0] for s in statements(function.body) if s.op in ("let", "for"))
+        rest = [
+            s for s in rest if s.op != "let" or lets[s.args[0]] > 1 or s.args[1] != first[s.args[0]]
+        ]
         declared = [
             f"local {self.types[x.type]} {self.code(x)} = {self.code(first[x])}" for x in own
         ]
