@@ -244,7 +244,7 @@ def imported():
     free = Input(name="free", type="float", min=-UNBOUNDED, max=UNBOUNDED, declared=False)
     hidden = [(9, "swish"), (5, "elu"), (6, "leaky_relu")]
     head = axes(left=(-1, 1), right=(-1, 1))
-    return brain("imported", (*NPC_INPUTS, free), head, hidden, "linear")
+    return brain("imported", (*NPC_INPUTS, free), head, hidden)
 
 
 def later_kinds(integer=False):

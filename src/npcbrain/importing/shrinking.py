@@ -81,7 +81,7 @@ def shrink(teacher: Brain, goal: Goal, tell: Callable[[str], None]) -> tuple[Bra
         return None
 
     most, failed = min(teacher.record.weight_count - 1, MOST_WEIGHTS), 0
-    budget, best = Shape(bare, ()).weights, None
+    budget, best = min(Shape(bare, hidden).weights for hidden in ((), (2,))), None
     while failed < most and not (best := within(min(budget, most))):
         failed, budget = budget, 2 * budget
     for _ in range(_REFINEMENTS):
