@@ -24,6 +24,7 @@ def _seconds_per_epoch(run: Path) -> float:
 def main(argv: list[str]) -> None:
     argparse.ArgumentParser(prog="scripts/bench scale", description=__doc__).parse_args(argv)
     one_net = ["model.hidden=[128,128]", "train.weight_decay=1e-4", "train.l1=0", "train.epochs=10"]
+    one_net += ["model.encoding=plain"]
     print(
         "| rows | CSV | default run | peak memory | epoch of 32-128-128-4 |\n|---|---|---|---|---|"
     )

@@ -12,6 +12,7 @@ from npcbrain.cli import watch
 
 RANGES = {"health": 100, "sees": 1, "dist": 30, "lost": 30, "noise": 10, "ammo": 6}
 ONE_NET = ["model.hidden=[16]", "train.weight_decay=1e-4", "train.l1=0", "train.epochs=20"]
+ONE_NET += ["model.encoding=plain"]
 
 
 def draw(seed, rows):
@@ -41,10 +42,10 @@ def train(tmp_path):
 def test_an_edited_combat_row_is_learned_and_leaves_the_peaceful_states(train, seed):
     states = draw(seed, 60)
     actions = designed(states)
-    old = train("old", states, action=actions)
+    old = train("old", states, "model.encoding=plain", action=actions)
     actions[np.flatnonzero(actions == "shoot")[0]] = "melee"
     tuned = train("new", states, f"from={old.folder}", action=actions)
-    fresh = train("fresh", states, action=actions)
+    fresh = train("fresh", states, "model.encoding=plain", action=actions)
     assert tuned.metrics["train_accuracy"] == 1 and tuned.metrics["net"] == "6-33-6"
     assert tuned.metrics["curves"]["train_accuracy"] == pytest.approx([59 / 60, 1])
     peaceful = draw(99, 20_000) * [1, 0, 1, 1, 1, 1]

@@ -25,11 +25,16 @@ _WORTHWHILE = 1e-4  # A smaller gain in cost is no reason to walk on.
 _NOISE_RANGE = (0.001, 0.01)
 _BLOCKS = 30
 _STEP_ERRORS = 1.5  # standard errors by which a net with steps must beat the plain one
+_FAR = 3  # times fewer errors, with which steps spare the search for a better plain net
 _LEAST_UNITS = 4  # Fewer would save a few bytes, and leave no room to learn a correction.
 
 
 def any_diverged(results: list[Fit]) -> bool:
     return any(history.stopped == "diverged" for _, history in results)
+
+
+def _error(results: list[Fit]) -> float:
+    return sum(history.validation.error for _, history in results if history.validation)
 
 
 class Search:
@@ -44,9 +49,14 @@ class Search:
 
     def run(self, given: Settings) -> tuple[Settings, list[Fit]]:
         """The best settings, and the nets that proved them."""
-        best, results = self._drop_inputs(given, self._climb(given.changed(encoding="plain")))
-        if steps.may_step(self.fitter.data.record, given) and not any_diverged(results):
-            best, results = self._add_steps(given, best, results)
+        small = self._small_with_steps(given)
+        if small and self._wins_by_far(small, self._usual(given.changed(encoding="plain"))):
+            best = self._walk(small, "l1", _L1_PENALTIES) if given.train.l1 is None else small
+            results = self._nets(best)
+        else:
+            best, results = self._drop_inputs(given, self._climb(given.changed(encoding="plain")))
+            if small and not any_diverged(results):
+                best, results = self._add_steps(given, small, best, results)
         if (
             given.model.hidden is None
             and given.train.shrink is not None
@@ -74,23 +84,40 @@ class Search:
                 break
         return kept
 
-    def _add_steps(
-        self, given: Settings, plain: Settings, proof: list[Fit]
-    ) -> tuple[Settings, list[Fit]]:
-        """Tries steps on the best plain net and on a small one. The plain net wins a tie."""
+    def _small_with_steps(self, given: Settings) -> Settings | None:
+        """Finds the cuts, and gives the settings that usually suit them."""
         data = self.fitter.data
+        if not steps.may_step(data.record, given):
+            return None
         self.cuts = [
             steps.proven_cuts(self.fitter, given, rows, steps.tree_cuts(data, rows), start)
             for start, (rows, _) in enumerate(self.pairs)
         ]
         if not any(self.cuts):
-            return plain, proof
-        open_, insisted = defaults.open_settings(given), given.model.encoding == "steps"
+            return None
         allowed = defaults.allowed_sizes(data, given.changed(cuts=max(self.cuts, key=len)))
         hidden = steps.PROBE_HIDDEN if steps.PROBE_HIDDEN in allowed else allowed[-1]
         small = {"hidden": hidden, "l1": steps.usual_l1(self.rows), "weight_decay": 1e-4}
-        same = plain.changed(encoding="steps", keep=given.train.keep)
-        best = min(same.changed(**{name: small[name] for name in open_}), same, key=self._cost)
+        own = {name: small[name] for name in defaults.open_settings(given)}
+        return given.changed(encoding="steps", **own)
+
+    def _wins_by_far(self, stepped: Settings, usual: Settings) -> bool:
+        """Over the usual plain net, and over its own without steps, lest the penalty be why."""
+        results = self._nets(stepped)
+        for plain in (usual, stepped.changed(encoding="plain")):
+            others = self._nets(plain)
+            if not self._beats(results, others, _STEP_ERRORS) or _FAR * _error(results) > _error(
+                others
+            ):
+                return False
+        return True
+
+    def _add_steps(
+        self, given: Settings, small: Settings, plain: Settings, proof: list[Fit]
+    ) -> tuple[Settings, list[Fit]]:
+        """Tries steps on the best plain net and on a small one. The plain net wins a tie."""
+        open_, insisted = defaults.open_settings(given), given.model.encoding == "steps"
+        best = min(small, plain.changed(encoding="steps", keep=given.train.keep), key=self._cost)
         if "l1" in open_ and (insisted or self._difference(self._nets(best), proof)[0][0] < 0):
             best = self._walk(best, "l1", _L1_PENALTIES)
         results = self._nets(best)
@@ -154,6 +181,10 @@ class Search:
                 best, (cost, results) = overall, self._trial(each)
         return best, results
 
+    def _usual(self, given: Settings) -> Settings:
+        usual = defaults.usual_settings(self.fitter.data, given, self.rows)
+        return given.changed(**{name: usual[name] for name in defaults.open_settings(given)})
+
     def _climb(self, given: Settings) -> Settings:
         """Tries one open setting after the other, each time from the best so far."""
         data = self.fitter.data
@@ -162,9 +193,7 @@ class Search:
             "hidden": list(dict.fromkeys(defaults.hidden_sizes(data, given, self.rows))),
             "weight_decay": _WEIGHT_DECAYS,
         }
-        usual = defaults.usual_settings(data, given, self.rows)
-        open_ = defaults.open_settings(given)
-        best = given.changed(**{name: usual[name] for name in open_})
+        open_, best = defaults.open_settings(given), self._usual(given)
         # The best penalty depends on the net's size, so it is looked at again in the end.
         for turn, name in enumerate([*ladders, "l1"]):
             if name not in open_:
