@@ -54,11 +54,14 @@ def guard(
     unseen: str = "empty",
     relative: bool = False,
     axes: bool = False,
+    beat: int = 0,
 ) -> Episode:
     """A thief shows for a few steps, and then hides on the spot or slips away. The guard goes to
-    where it saw him, and after `patience` steps back to its post, where it earns a little."""
+    where it saw him, and after `patience` steps back to its post, where it earns a little. With
+    a `beat`, it earns that by walking so far to either side of the post in turn."""
     reach = min(12, 2 + patience / 2)
     at, thief, known, shown = np.zeros((4, 2))
+    post = np.array([beat, 0.0])
     lost_for, visible, hiding, reward = np.inf, 0, 0, 0.0
     for _ in range(500):
         if not visible and not hiding and random.random() < 1 / (patience + 10):
@@ -71,11 +74,12 @@ def guard(
         gone = {"empty": [None, None], "zeros": [0.0, 0.0], "stale": shown.tolist()}[unseen]
         seen: Row = {"x": at[0], "y": at[1]} | ({} if unseen == "empty" else {"sees": visible > 0})
         seen |= zip(("thief_x", "thief_y"), shown.tolist() if visible else gone, strict=True)
-        taken = yield seen, _toward(known * (lost_for <= patience) - at, axes), reward
+        taken = yield seen, _toward((known if lost_for <= patience else post) - at, axes), reward
         step = (taken["move_x"], taken["move_y"]) if axes else MOVES[taken["move"]]
         at = np.clip(at + step, -15, 15)
         visible, hiding = max(visible - 1, 0), max(hiding - 1, 0)
-        reward = 0.02 * (np.hypot(*at) < 1.5)
+        arrived = np.hypot(*(at - post)) < 1.5
+        reward, post = 0.02 * arrived * max(2 * beat, 1), -post if arrived else post
         found = hiding and not visible and np.hypot(*(at - thief)) < 1.5
         if found and random.random() < 6 / (patience + 6):
             reward, hiding = reward + patience / 10, 0
@@ -172,6 +176,7 @@ VARIANTS = {
     "guard-200-stale": Game(partial(guard, patience=200, unseen="stale"), _MOVE),
     "guard-relative": Game(partial(guard, unseen="zeros", relative=True), _MOVE),
     "guard-relative-axes": Game(partial(guard, relative=True, axes=True), _STICK),
+    "guard-patrol": Game(partial(guard, patience=20, unseen="zeros", beat=8), _MOVE),
     "shooter-keys": Game(partial(shooter, lag=6, keys=True), _KEYS, sampled=True),
     "shooter-single-shots": Game(partial(shooter, lag=4, automatic=False), _SHIP, sampled=True),
     "pong": Game(pong, _MOVE),

@@ -8,7 +8,7 @@ in the one half, it loses in the other.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -32,6 +32,7 @@ from npcbrain.training.spec import FitSpec
 BINS = 16
 _HIDDEN = (32, 32)
 _LEAST_CHANGES = 20  # An output that changes less often says too little.
+_TABLE_WORK = 10**9  # tables × rows × units at one time; past that, rows are skipped
 _PRIOR_ROWS = 10  # pull a cell of a look-up table towards 0
 
 
@@ -110,13 +111,16 @@ class Probe:
         costs = np.bincount(blocks, (self.stakes[self.held] * squares).sum(axis=1))
         return Fitted(misses, costs.astype("d"), float((self.changed[self.held] * squares).sum()))
 
-    def promises(self, fitted: Fitted, columns: Iterable[Any], beside: Sequence[Any]) -> Doubles:
+    def promises(self, fitted: Fitted, columns: Sequence[Any], beside: Sequence[Any]) -> Doubles:
         """[columns]: a guess at the cost that each would save, far quicker than a net. It is what
         a look-up table of the misses saves, by the column's bin and that of one column `beside`."""
         contexts = np.array([np.zeros(len(self.halves)), *beside], np.uint8)
-        given = contexts, self.halves, fitted.misses, self.stakes
-        alone = _table_gains(contexts[0], *given)
-        return np.array([(_table_gains(bins, *given) - alone).max() for bins in columns])
+        step = 1 + len(columns) * len(contexts) * self.stakes.size // _TABLE_WORK
+        arrays = self.halves, fitted.misses, self.stakes
+        given = [contexts[:, ::step].copy(), *(each[::step].copy() for each in arrays)]
+        columns = [np.zeros(len(self.halves), np.uint8), *columns]
+        gains = np.array([_table_gains(bins[::step].copy(), *given) for bins in columns])
+        return np.asarray((gains[1:] - gains[0]).max(axis=1) * step)
 
 
 def binned(column: Floats, bins: int = BINS) -> Any:

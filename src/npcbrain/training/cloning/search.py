@@ -46,11 +46,11 @@ def _most_telling(probe: Probe) -> list[Input]:
     seen, past = probe.recording.seen, probe.recording.past
     specs = [spec for spec in seen if spec not in probe.recording.echoes]
     with np.errstate(all="ignore"):
-        views = (
+        views = [
             binned(view)
             for x in (seen[spec] for spec in specs)
             for view in (x, past.change(x), past.smooth(x, 10))
-        )
+        ]
         gains = probe.promises(probe.blind(), views, ()).reshape(-1, 3).max(axis=1)
     return [specs[index] for index in np.argsort(-gains, kind="stable")[:_MOST_SEEN]]
 
@@ -141,7 +141,7 @@ class _MemorySearch:
         kept: Kept = ()
         before = self.fitted(kept, 0).cost
         while len(kept) < self.effort.memories and (best := self._next(kept)):
-            kept += (best,)
+            kept += (self._tuned(kept, best),)
         for each in sorted(kept[:-1], key=lambda each: each.trust):
             fewer = tuple(other for other in kept if other is not each)
             gains = [self.fitted(fewer, n).cost - self.fitted(kept, n).cost for n in (0, 1)]
@@ -155,6 +155,13 @@ class _MemorySearch:
         hopefuls = [each for each in hopefuls if gains[each] > self.least]
         hopefuls.sort(key=lambda each: self.least / 2 * each.price - gains[each] * each.trust)
         return next((each for each in hopefuls[:3] if self._holds_up(kept, each)), None)
+
+    def _tuned(self, kept: Kept, added: Candidate) -> Candidate:
+        """A timer gets a lower top where that is clearly better. Tables tell it only roughly."""
+        lower = [c for c in self.bins if c.text == added.text and (c.top or 0) < (added.top or 0)]
+        costs = {c: self.fitted((*kept, c), 0).cost + self.least for c in lower}
+        costs[added] = self.fitted((*kept, added), 0).cost
+        return min(costs, key=costs.__getitem__)
 
     def _holds_up(self, kept: Kept, added: Candidate) -> bool:
         """From another start, since the best of many owes some of its lead to luck."""
@@ -173,7 +180,7 @@ class _MemorySearch:
         guess = binned((self.probe.targets - now.misses).argmax(axis=1).astype(np.float32))
         beside = [guess, *self.beside, *(binned(each.column(self.past), 6) for each in kept)]
         left = [each for each in self.bins if each.text not in texts]
-        promises = self.probe.promises(now, map(self.bins.get, left), beside)
+        promises = self.probe.promises(now, [self.bins[each] for each in left], beside)
         best: dict[str, tuple[float, Candidate]] = {}
         for each, promise in zip(left, promises.tolist(), strict=True):
             # A table misses what counts only beside several other values, such as a place to go
@@ -211,7 +218,7 @@ def _is_steered(probe: Probe, spec: Input) -> bool:
 
 
 def _has_history(recording: Recording, spec: Input) -> bool:
-    """A timer is history already, and a name with a backtick cannot stand in a rule."""
+    """A timer is history already, FLT_MAX would overflow, and no rule can hold a backtick."""
     timer = getattr(spec, "op", None) in ("since", "held")
-    endless = hasattr(spec, "tree") and (np.abs(recording.seen[spec]) > 1e30).any()
+    endless = (np.abs(recording.seen[spec]) > 1e30).any()
     return not (timer or endless or "`" in spec.name)
