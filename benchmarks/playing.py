@@ -54,6 +54,7 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("envs", nargs="*", default=list(TARGETS), help=", ".join(TARGETS))
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--peer-seeds", type=int, default=1, help="a run takes up to 20 minutes")
+    parser.add_argument("--briefly", action="store_true", help="stops the peer at the target")
     options = parser.parse_args(arguments)
     if options.peer_seeds and not all(map(find_spec, ("stable_baselines3", "rl_zoo3"))):
         raise UserError("The peer is not installed: see --help, or add --peer-seeds 0.")
@@ -72,7 +73,8 @@ def main(arguments: list[str]) -> None:
             f"  CPU      {', '.join(f'{s:.1f}' for s in seconds)} s; median {median(seconds):.1f}"
         )
         for seed in range(options.peer_seeds):
-            peer = timed("-m", "benchmarks.playing_peer", env, seed, TARGETS[env])[1]
+            brief = ["briefly"] * options.briefly
+            peer = timed("-m", "benchmarks.playing_peer", env, seed, TARGETS[env], *brief)[1]
             first = f"after {peer['reached']:.1f} s" if "reached" in peer else "never"
             print(
                 f"  peer     {peer['mean_reward']:.0f} in {peer['seconds']:.1f} s, of which "

@@ -1,6 +1,6 @@
 """stable-baselines3's PPO with its zoo's settings, in a process of its own. Prints one JSON line.
 
-python -m benchmarks.playing_peer ENV SEED TARGET
+python -m benchmarks.playing_peer ENV SEED TARGET [briefly]
 """
 
 from __future__ import annotations
@@ -48,7 +48,7 @@ def mean_reward(model: Any, env: str, episodes: int) -> float:
     return total / episodes
 
 
-def main(env: str, seed: int, target: float) -> None:
+def main(env: str, seed: int, target: float, briefly: bool) -> None:
     sb3 = import_module("stable_baselines3")
     import_module("torch").set_num_threads(1)
     settings = zoo_settings(env)
@@ -67,7 +67,7 @@ def main(env: str, seed: int, target: float) -> None:
             if all(mean_reward(model, env, episodes) >= target for episodes in (10, 100)):
                 result.update(reached=began - aside, reached_steps=model.num_timesteps)
             aside += time.process_time() - began
-        return True
+        return not (briefly and "reached" in result)
 
     model.learn(steps, check)
     result.update(seconds=time.process_time() - aside, steps=model.num_timesteps)
@@ -75,4 +75,4 @@ def main(env: str, seed: int, target: float) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), float(sys.argv[3]))
+    main(sys.argv[1], int(sys.argv[2]), float(sys.argv[3]), "briefly" in sys.argv)

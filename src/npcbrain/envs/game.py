@@ -59,6 +59,10 @@ class Game:
         self._ages = np.zeros(count, np.int64)
         self._none = np.zeros(count, bool)
 
+    def filled(self, episodes: int) -> int:
+        """As many as can be played in the time of these."""
+        return episodes
+
     def reset(self, seed: int) -> Step:
         raise NotImplementedError
 
@@ -156,6 +160,9 @@ class Vector(Game):
         spaces = env.single_observation_space, env.single_action_space
         super().__init__(name, env.num_envs, spaces, spec, _godot_names(env) | env.metadata)
         self._resets_late = env.metadata.get("autoreset_mode") != AutoresetMode.SAME_STEP
+
+    def filled(self, episodes: int) -> int:
+        return -(-episodes // self.count) * self.count
 
     def reset(self, seed: int) -> Step:
         self._idle = self._none

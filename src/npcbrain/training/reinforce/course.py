@@ -80,7 +80,7 @@ class Course:
         near = (
             threshold is not None and now is not None and now - first >= _NEAR * (threshold - first)
         )
-        return near or not self.kept or self.trial_steps <= _TRIAL_BUDGET * self.steps
+        return near or not self.kept or self.trial_steps <= _TRIAL_BUDGET * self.steps + _ROUND[0]
 
     def evaluated(self, greedy: Doubles) -> bool:
         """Takes the rewards of the round's brain, and says whether that is the one to keep.

@@ -71,7 +71,8 @@ class Mlp:
 
     def __call__(self, rows: Floats) -> Floats:
         """The same for any number of rows."""
-        whole = np.pad(rows, ((0, -len(rows) % LANES), (0, 0)))
+        whole = np.zeros((padded(len(rows)), rows.shape[1]), np.float32)
+        whole[: len(rows)] = rows
         starts = range(0, len(whole), self.tall)
         parts = [self.forward(whole[start : start + self.tall]).copy() for start in starts]
         return np.concatenate(parts)[: len(rows)]

@@ -156,7 +156,10 @@ class PlayModule(LightningModule):
         game.limit = limit and min(limit, max(int(4 * length), _LEAST_LIMIT))
         try:
             played = play(
-                game, brain, episodes, int(self.random(4).integers(1 << 29, 1 << 30)) + first
+                game,
+                brain,
+                game.filled(episodes),
+                int(self.random(4).integers(1 << 29, 1 << 30)) + first,
             )
         finally:
             game.limit = limit

@@ -92,6 +92,7 @@ def train(
         episodes = int(np.clip(_LEVEL_STEPS / course.kept_length, *_LEVEL_EPISODES))
         levels = find_levels(record, game, len(settings.levels), episodes, module.random(6))
     brain = Brain(levels[-1].brain.record if levels else record, folder / BRAIN_FILE)
+    episodes = game.filled(episodes)
     played = play(game, brain, episodes, seed)
     taught = Brain(start.earlier) if start.earlier else None
     metrics: dict[str, Any] = {
