@@ -44,7 +44,7 @@ def test_with_no_settings_the_pole_is_balanced_and_the_run_stops_itself(cart):
     assert np.mean([by_hand(cart.brain, "CartPole-v1", seed) for seed in range(10)]) >= 475
     metrics = json.loads((cart.folder / "metrics.json").read_bytes())
     assert metrics["stopped"] == "threshold" and metrics["steps"] < 100_000
-    assert metrics["mean_reward"] >= 475
+    assert metrics["mean_reward"] >= 475 and not metrics["warnings"]
     events = EventAccumulator(str(cart.folder / "tensorboard/play")).Reload()
     logged = [event.value for event in events.Scalars("reward/greedy")]
     assert logged == pytest.approx(list(filter(None, metrics["reward_curves"]["greedy"])))
@@ -68,12 +68,19 @@ def test_a_recording_of_a_brain_teaches_a_clone_that_plays(cart, command):
     assert (
         "exists" in command("record", "--env", "CartPole-v1", "--out", "play.csv", fails=True).err
     )
-    command("train", "play.yaml", "model=bpn", "train.epochs=30", "hydra.run.dir=clone")
+    command("train", "play.csv", "model=bpn", "train.epochs=30", "hydra.run.dir=clone")
     scores = command(
         "evaluate", "clone", "--env", "CartPole-v1", "--episodes", 3, "--seed", 7, "--json"
     ).json
     assert scores["rewards"] == [by_hand(Brain.load("clone"), "CartPole-v1", n) for n in (7, 8, 9)]
     assert sum(scores["shares"].values()) == pytest.approx(1)
+
+
+def test_a_brain_fits_another_game_only_by_names_that_somebody_chose(cart, command):
+    said = command("evaluate", cart.folder, "--env", "Acrobot-v1", fails=True).err
+    assert "it has 4 inputs (x0, x1, x2, x3), and the game 6" in said
+    train(command, None, 0, "env=Acrobot-v1", "task.inputs=[x0,x1]")
+    assert command("evaluate", "run", "--env", "Acrobot-v1", "--episodes", 1, "--json").json
 
 
 def test_groups_buttons_and_axes_are_learned_from_unscaled_nested_inputs(command):
@@ -92,7 +99,9 @@ def test_rules_and_the_games_mask_hold_in_every_step_of_learning(command):
         "actions: {none: {}, one: {}, two: {requires: time > 0}, three: {requires: time > 0}}"
     )
     toy_games.Doors.opened.clear()
-    assert train(command, None, 4000, "doors.yaml")["mean_reward"] > 1 + 3 * 2.2 + 1
+    metrics = train(command, None, 4000, "doors.yaml")
+    assert metrics["mean_reward"] > 1 + 3 * 2.2 + 1
+    assert "Without the game's action_mask" in metrics["warnings"][0]
     free = {(time, door) for time in (1, 2, 3) for door in range(4)}
     assert toy_games.Doors.opened == {(0, 0), (0, 1), *free, (4, 1)}
 
@@ -217,6 +226,7 @@ def test_inputs_are_added_to_a_taught_brain_without_changing_a_decision(command,
         for brain in ("taught", "run")
     )
     assert before == after and sum(share > 0 for share in after["shares"].values()) > 1
+    assert command("duel", "simulate", "run", "--games", 2, "--json").json["impossible"] == 0
 
 
 def test_a_sweep_names_the_brain_with_the_highest_reward(command):

@@ -22,7 +22,7 @@ from npcbrain.brain.storage import (
     find_brain,
     find_run_file,
 )
-from npcbrain.envs import game_name
+from npcbrain.envs import RECORDED, game_name
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, parse_yaml
 from npcbrain.training.reinforce.settings import PLAY_KEYS, PlayTrain, make_play_settings
 from npcbrain.training.settings import TrainSettings, added_settings, make_settings
@@ -124,6 +124,12 @@ def _built_in(name: str) -> Path:
     return BUILT_IN_TASKS / f"{name}.yaml"
 
 
+def _task_of_recording(table: Path) -> list[Path]:
+    """`npcbrain record` writes it beside the table, which alone does not show what is what."""
+    file = table.parent / f"{table.stem}.yaml"
+    return [file] if file.is_file() and file.read_bytes().startswith(RECORDED.encode()) else []
+
+
 def parse_request(arguments: Sequence[str]) -> Request:
     files, flags, given, for_task = [], [], [], []
     named: dict[str, str] = {}
@@ -153,6 +159,8 @@ def parse_request(arguments: Sequence[str]) -> Request:
     elif not sources and ("task" in named or not (tables or "env" in named or "env" in changes)):
         built_in = named.get("task", DEFAULT_TASK)
         sources = [_built_in(built_in)]
+    elif not sources and len(tables) == 1:
+        sources = _task_of_recording(tables[0])
     if tables and (sources or len(tables) > 1):
         changes["data"] = [str(table.absolute()) for table in tables]
     elif "data" in changes:  # On the command line, a path is relative to where the user stands.

@@ -92,7 +92,8 @@ def simulate(
     from npcbrain.games.duel import simulate as simulation
     from npcbrain.games.duel.npc import Npc
 
-    result = simulation.simulate(Npc.load(brain).action, games, seed, player)
+    npc = Npc.load(brain)
+    result = simulation.simulate(npc.action, games, seed, player, npc.character.reset)
     print_json(result) if json else print(simulation.as_text(result))
 
 

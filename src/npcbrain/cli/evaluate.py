@@ -64,7 +64,7 @@ def played(env: str, brain: "Brain | None", episodes: int, seed: int) -> "tuple[
 
     with open_game(env, min(episodes, _COPIES), seed, own_player=not brain) as game:
         if brain:
-            for guess in Wiring(brain.name, brain.record.inputs, brain.record.head, game).guesses:
+            for guess in Wiring(brain.record, game).guesses:
                 note(guess)
         result = play(game, brain, episodes, seed)
     if game.limit and (cut := int((result.lengths >= game.limit).sum())):

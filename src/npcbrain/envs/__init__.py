@@ -8,6 +8,7 @@ from npcbrain.brain.errors import UserError, require_extra
 
 GODOT = "godot:"
 LONGEST_EPISODE = 10_000  # steps, where the game sets no limit
+RECORDED = "# Written by `npcbrain record`."  # the start of the task beside a recording
 
 
 class GameFailed(UserError):

@@ -18,7 +18,7 @@ from npcbrain.brain.network import MIXED
 from npcbrain.brain.record import Activation, Layer, Learning, Record, TableLayout
 from npcbrain.envs.game import Game
 from npcbrain.envs.spaces import axis_between, simplest_head
-from npcbrain.envs.wiring import Slot, Wiring, matched, slots
+from npcbrain.envs.wiring import GAME_INPUTS, Slot, Wiring, matched, slots
 from npcbrain.tasks.derived import with_rules
 from npcbrain.tasks.outputs import find_output, group_entry
 from npcbrain.tasks.task import Task, TaskInput
@@ -32,7 +32,6 @@ def outline(task: Task, game: Game) -> Record:
             "remember under `derived`, such as prev(x0)."
         )
     inputs, head = _inputs(task, game), _head(task, game)
-    wiring = Wiring(task.origin[:1].upper() + task.origin[1:], inputs, head, game)
     clock = None
     if task.clock:
         clock = find_output(task, "clock", task.clock, [spec.name for spec in inputs])
@@ -44,8 +43,10 @@ def outline(task: Task, game: Game) -> Record:
         head=head,
         out_of_range=task.out_of_range,
         table=table_layout(head),
+        settings={GAME_INPUTS: len(game.inputs)},
         layers=(),
     )
+    wiring = Wiring(record, game, "The task")
     record = _with_large_categories(with_rules(task, record), game, wiring.columns)
     if not any(spec.width for spec in record.values):
         raise UserError(f"In {task.origin}, the net sees nothing. Take `net: false` off an input.")

@@ -114,7 +114,7 @@ def play(game: Game, brain: Brain | None, episodes: int, seed: int) -> Episodes:
     With no brain, the states and results are in the game's own terms.
     """
     if brain:
-        wiring = Wiring(brain.name, brain.record.inputs, brain.record.head, game)
+        wiring = Wiring(brain.record, game)
         memories = Memories(brain.recall, game.count)
     step, numbers = game.reset(seed), np.arange(game.count)
     moments = []

@@ -15,13 +15,13 @@ from npcbrain.brain.fields import shortest
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.heads import AxesHead, ChoiceHead, Head, result_names, sections
 from npcbrain.brain.inputs import Input
+from npcbrain.envs import RECORDED
 from npcbrain.tasks.tables.writing import Layout, _cell
 
 if TYPE_CHECKING:
     from npcbrain.envs.playing import Episodes
 
 EPISODE = "episode"
-_MARK = "# Written by `npcbrain record`. Add rules as you like.\n"
 
 
 def write_recording(
@@ -72,4 +72,4 @@ def _task_text(table: Path, inputs: Sequence[Input], head: Head) -> str:
         else:
             task.setdefault("groups", {})[name] = outputs
     text: str = yaml.safe_dump(task, sort_keys=False, allow_unicode=True, default_flow_style=None)
-    return _MARK + text
+    return f"{RECORDED} Add rules as you like.\n{text}"

@@ -10,8 +10,10 @@ import numpy as np
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, find_name
 from npcbrain.brain.heads import Axis, ChoiceHead, Head, sections
-from npcbrain.brain.inputs import Input
+from npcbrain.brain.record import Record
 from npcbrain.envs.game import Game
+
+GAME_INPUTS = "game_inputs"  # in a brain's settings: how many there were for its task to pick from
 
 
 class Slot(NamedTuple):
@@ -48,10 +50,16 @@ def matched(own: Sequence[str], theirs: Sequence[str]) -> list[int] | None:
 class Wiring:
     """`guesses` tells of the names that could only be paired by their order."""
 
-    def __init__(self, owner: str, inputs: Sequence[Input], head: Head, game: Game) -> None:
+    def __init__(self, record: Record, game: Game, owner: str | None = None) -> None:
+        inputs, head, owner = record.inputs, record.head, owner or record.name
         self.owner, self.game = owner, game
         self.guesses: list[str] = []
-        self.columns = self._match("inputs", *([s.name for s in x] for x in (inputs, game.inputs)))
+        seen, given = ([spec.name for spec in specs] for specs in (inputs, game.inputs))
+        # x0 and x1 of one game are not the first two inputs of another.
+        unnamed = seen == [f"x{number}" for number in range(len(seen))]
+        if unnamed and len(given) not in (len(seen), record.settings.get(GAME_INPUTS)):
+            raise self._misfit("inputs", seen, given)
+        self.columns = self._match("inputs", seen, given)
         # By input that is a category: the game's numbers, and its own index for each.
         self.codes: dict[int, tuple[Floats, Floats]] = {}
         for place, (spec, column) in enumerate(zip(inputs, self.columns, strict=True)):

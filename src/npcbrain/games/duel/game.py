@@ -41,6 +41,7 @@ class Game:
 
     def _start_match(self) -> None:
         self.match = Match(self._random)
+        self.npc.character.reset()
         self.player_name, self._player = self._players[self.score.total() % len(self._players)]
         self._rest = BREAK_TICKS
         self.action: str | None = None

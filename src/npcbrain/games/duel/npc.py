@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decision
 from npcbrain.brain.errors import UserError, listing
@@ -25,18 +27,26 @@ class Npc:
         self.brain = brain
         self.signals = _matched(brain, brain.input_names, SIGNALS, "input")
         self.actions = _matched(brain, brain.output_names, ACTIONS, "action")  # by its index
+        self.character = brain.spawn()
+        self._remembered = np.zeros(len(brain.record.memory), np.float32)  # at the last decision
 
     @classmethod
     def load(cls, path: Path | None = None) -> Npc:
         return cls(Brain.load(path or BUILT_IN))
 
     def sees(self, signals: Mapping[str, float]) -> Floats:
-        """The brain's raw inputs."""
-        values = [signals[name] for name in self.signals]
-        return self.brain.raw_state(dict(zip(self.brain.input_names, values, strict=True)))
+        """The brain's raw state."""
+        return np.append(self.brain.raw_inputs(self._named(signals)), self._remembered)
+
+    def _named(self, signals: Mapping[str, float]) -> dict[str, float]:
+        pairs = zip(self.brain.input_names, self.signals, strict=True)
+        return {name: signals[signal] for name, signal in pairs}
 
     def decide(self, signals: Mapping[str, float]) -> Decision:
-        return self.brain.decide(self.sees(signals))
+        """Each call is a moment for its memory, which `character.reset` clears."""
+        decision = self.character.decide(self._named(signals))
+        self._remembered = decision.state[len(self.signals) :]
+        return decision
 
     def action(self, signals: Mapping[str, float]) -> str:
         """One of the duel's `ACTIONS`."""

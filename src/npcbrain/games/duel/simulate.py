@@ -17,7 +17,11 @@ Policy = Callable[[Mapping[str, float]], str]  # from the signals to one of the 
 
 
 def simulate(
-    policy: Policy, games: int = 100, seed: int = 0, player: str | None = None
+    policy: Policy,
+    games: int = 100,
+    seed: int = 0,
+    player: str | None = None,
+    forget: Callable[[], None] = lambda: None,
 ) -> dict[str, Any]:
     """`games` matches against each player. Match n starts alike for every policy and player."""
     taken: defaultdict[State, Counter[str]] = defaultdict(Counter)
@@ -26,6 +30,7 @@ def simulate(
         results[name] = Counter()
         for game in range(games):
             match = Match(np.random.default_rng([seed, game]))
+            forget()
             while (winner := match.winner) is None:
                 if match.decision_due:
                     action = policy(match.signals)

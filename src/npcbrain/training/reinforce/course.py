@@ -45,6 +45,7 @@ class Course:
     # The rewards at the last clear gain, and those of the first exploring episodes.
     marks: dict[str, float] = field(default_factory=dict)
     gained_at: int = 0
+    passed_at: int = 0  # when a trial first reached the threshold
     reached: bool = False
     endings: int = 0  # of exploring episodes, other than by a time limit
     flat: bool = False  # the last ones all had the same reward
@@ -72,6 +73,13 @@ class Course:
         """Whether there seems to be a goal that play has hardly ever found."""
         searching = threshold is not None and self.steps < _SEARCH
         return self.rounds > 0 and self.endings < ENDINGS and (self.flat or searching)
+
+    def is_clear(self, rewards: Doubles, threshold: float) -> bool:
+        """A rare bad episode may not show in a trial, so for a while the threshold has a margin."""
+        lead = float(rewards.mean()) - threshold
+        self.passed_at = self.passed_at or self.steps * (lead >= 0)
+        margin = _GAIN * (threshold - self.marks.get("first exploring", threshold))
+        return lead >= margin * (self.steps < 2 * self.passed_at or not self.passed_at)
 
     def is_worth_a_trial(self, threshold: float | None) -> bool:
         """A poor brain's episodes are often the longest, so evaluations keep to a budget until

@@ -26,7 +26,7 @@ from npcbrain.training.reinforce.start import Start
 
 _FIRST_LOOK = 1024  # steps that scale the inputs before anything is learned
 _WARM_UP = 4  # rollouts from which only the critic of a taught brain learns
-_EPISODES = (8, 32, 1000)  # of an evaluation: at least, to trust a threshold, and at most
+_EPISODES = (8, 48, 1000)  # of an evaluation: at least, to trust a threshold, and at most
 _TRIAL_SHARE = 0.15  # of a round's steps, for its evaluation
 _LEAST_LIMIT = 1000
 _SURE = 2.4  # standard errors, which leaves a chance of about 1%
@@ -138,9 +138,9 @@ class PlayModule(LightningModule):
         trial = self._trial(brain, int(wanted), 0, length)
         rewards, threshold = trial.rewards, self.game.threshold
         while threshold is not None and train.steps is None and course.steps:
-            sure = sureness(rewards, threshold)
-            course.reached = len(rewards) >= _EPISODES[1] and sure >= _SURE
-            hopeless = sure < (0 if len(rewards) < _EPISODES[1] else 1)
+            sure, clear = sureness(rewards, threshold), course.is_clear(rewards, threshold)
+            course.reached = clear and len(rewards) >= _EPISODES[1] and sure >= _SURE
+            hopeless = not clear or sure < (0 if len(rewards) < _EPISODES[1] else 1)
             spent = len(rewards) >= max(100, course.round_steps / trial.lengths.mean())
             if course.reached or hopeless or spent:
                 break

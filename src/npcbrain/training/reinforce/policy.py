@@ -183,7 +183,7 @@ class Policy:
             scale = 2 if tanh and not last else 1
             bias = bias * scale + (last and self.cuts)
             layers.append(Layer.from_arrays(weights * scale, bias, old.activation))
-        fields = {"layers": tuple(layers), "settings": settings or {}}
+        fields = {"layers": tuple(layers), "settings": self.record.settings | (settings or {})}
         return Brain(Record.model_validate(dict(self._scaled(spare=0)) | fields))
 
     def soften(self, states: Floats, lead: float) -> None:

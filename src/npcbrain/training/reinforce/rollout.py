@@ -44,7 +44,7 @@ class Explorer:
     ) -> None:
         record = policy.record
         self.game, self.policy, self.random = game, policy, random
-        self.wiring = Wiring(record.name, record.inputs, record.head, game)
+        self.wiring = Wiring(record, game)
         self.memories = Memories(Recall(record.inputs, record.memory, record.clock), game.count)
         self.step = game.reset(int(random.integers(1 << 30, 1 << 31)))
         self.states = self.memories.states(self.wiring.inputs(self.step.inputs), self.step.fresh)

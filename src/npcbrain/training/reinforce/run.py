@@ -119,9 +119,9 @@ def train(
         metrics["levels"] = list(map(partial(_save_level, folder), settings.levels, levels, trials))
     examples = _visits(brain, played)
     examples.save(folder)
-    warnings = start.warnings + _doubts(metrics) + expectation_warnings(brain, examples.states)
+    warnings = start.warnings + _doubts(metrics) + _needs_mask(brain, played) + expectation_warnings(brain, examples.states)
     if taught:
-        warnings += Wiring(taught.name, taught.record.inputs, taught.record.head, game).guesses
+        warnings += Wiring(taught.record, game).guesses
         metrics["changes"] = changes_in(brain, taught, examples.states)
     metrics["warnings"] = warnings + renumbered(folder, brain)
     run = Run(folder, brain, metrics)
@@ -302,6 +302,16 @@ def _visits(brain: Brain, played: Episodes) -> Examples:
         label_column=label,
         distinct=len(firsts),
     )
+
+
+def _needs_mask(brain: Brain, played: Episodes) -> list[str]:
+    alone = brain.decide_many(played.states).outputs.reshape(played.results.shape)
+    share = (~np.isclose(alone, played.results)).any(axis=1).mean()
+    warning = (
+        f"Without the game's action_mask, {share:.1%} of its decisions would be forbidden. Pass "
+        "the mask as `allowed` in the game, or state it as `requires` in a task and train again."
+    )
+    return [warning] * bool(share)
 
 
 def _doubts(metrics: dict[str, Any]) -> list[str]:

@@ -131,7 +131,7 @@ def taught_start(task: Task, game: Game, earlier: Record, rows: Floats | None) -
 
 def _with_more_inputs(record: Record, game: Game) -> Record:
     """Those of the game that it lacks come after its own, so its memory moves up in the state."""
-    used = Wiring(record.name, record.inputs, record.head, game).columns
+    used = Wiring(record, game).columns
     taken = {spec.name for spec in record.values}
     more = [s for n, s in enumerate(game.inputs) if n not in used and s.name not in taken]
 
