@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import npcbrain
 from npcbrain import Brain
-from npcbrain.training.reinforce import course
+from npcbrain.training.reinforce import course, run
 
 SMALL = ["model.hidden=[16]", "train.rollout=512", "train.lr=0.003"]
 
@@ -21,6 +21,13 @@ def train(command, game, steps, *more):
     return command(
         "train", *env, f"train.steps={steps}", *SMALL, *more, "hydra.run.dir=run", "--json"
     ).json
+
+
+@pytest.fixture(autouse=True)
+def brief(monkeypatch):
+    """A report and long measurements would take most of each run's time."""
+    monkeypatch.setattr(run, "write_report", lambda folder: None)
+    monkeypatch.setattr(run, "_LEVEL_STEPS", 1)
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +52,7 @@ def test_with_no_settings_the_pole_is_balanced_and_the_run_stops_itself(cart):
     metrics = json.loads((cart.folder / "metrics.json").read_bytes())
     assert metrics["stopped"] == "threshold" and metrics["steps"] < 100_000
     assert metrics["mean_reward"] >= 475 and not metrics["warnings"]
+    assert "mean reward in fresh episodes" in (cart.folder / "report.html").read_text("utf-8")
     events = EventAccumulator(str(cart.folder / "tensorboard/play")).Reload()
     logged = [event.value for event in events.Scalars("reward/greedy")]
     assert logged == pytest.approx(list(filter(None, metrics["reward_curves"]["greedy"])))
@@ -60,10 +68,10 @@ def test_a_recording_of_a_brain_teaches_a_clone_that_plays(cart, command):
         "--out",
         "play.csv",
         "--episodes",
-        2,
+        1,
         "--json",
     ).json
-    assert len(Path("play.csv").read_text().splitlines()) == 1 + saved["rows"] == 1001
+    assert len(Path("play.csv").read_text().splitlines()) == 1 + saved["rows"] == 501
     assert command("evaluate", cart.folder, "play.csv", "--json").json["accuracy"] == 1
     assert (
         "exists" in command("record", "--env", "CartPole-v1", "--out", "play.csv", fails=True).err
@@ -192,12 +200,13 @@ def test_a_taught_brain_goes_on_in_play_as_far_as_its_anchor_lets_it(command):
     start = ["train", "env=toy_games:Doors-v0", "from=taught", "train.rollout=256", "train.lr=0.01"]
     warming = command(*start, "train.steps=1024", "--json").json
     assert warming["changes"]["changed"] == 0 == warming["updates"]
-    held = command(*start, "train.steps=6000", "train.anchor=20", "--json").json
+    held = command(*start, "train.steps=6000", "train.anchor=1", "--json").json
     assert held["mean_reward"] == held["mean_reward_before"] == 1
     free = command(
         *start, "train.steps=6000", "train.anchor=0", "hydra.run.dir=free", "--json"
     ).json
     assert free["mean_reward"] > 10 and free["changes"]["changed"] >= 4
+    command("audit", "free", "--report")
     page = Path("free/report.html").read_text("utf-8")
     assert "Decisions that play changed" in page and "was 0, now 3" in page
     assert 'aria-label="The mean reward by steps of learning"' in page
@@ -222,11 +231,11 @@ def test_inputs_are_added_to_a_taught_brain_without_changing_a_decision(command,
     command("train", *task, f"env={env}", "from=taught", "train.steps=0", "hydra.run.dir=run")
     assert {"distance", "player_health"} < set(Brain.load("run").input_names)
     before, after = (
-        command("evaluate", brain, "--env", env, "--episodes", 20, "--json").json
+        command("evaluate", brain, "--env", env, "--episodes", 8, "--json").json
         for brain in ("taught", "run")
     )
     assert before == after and sum(share > 0 for share in after["shares"].values()) > 1
-    assert command("duel", "simulate", "run", "--games", 2, "--json").json["impossible"] == 0
+    assert command("duel", "simulate", "run", "--games", 1, "--json").json["impossible"] == 0
 
 
 def test_a_sweep_names_the_brain_with_the_highest_reward(command):

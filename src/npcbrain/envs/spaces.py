@@ -185,7 +185,9 @@ class Controls:
         """[count, outputs], from flags that are nested as the space is, or in one row."""
         if isinstance(given, np.ndarray) and given.dtype == object:  # A vector's row of tuples.
             return np.vstack([self.mask(each, 1) for each in given])
-        nested = isinstance(given, Mapping) or (isinstance(given, tuple) and np.ndim(given[0]) > 0)
+        nested = isinstance(given, Mapping) or (
+            isinstance(given, tuple) and not np.isscalar(given[0])
+        )
         if not nested:
             return _flags(given, count, self.head.units)
         columns = []

@@ -200,7 +200,7 @@ def by_example(
 
 
 @part
-def _product(out: Any, a: Any, down: int, along: int, b: Any, shape: Any) -> None:
+def product(out: Any, a: Any, down: int, along: int, b: Any, shape: Any) -> None:
     """out[m, n] = Σ a[m * down + k * along] * b[k, n], for whole tiles of m and vectors of n."""
     rows, depth, wide = shape
     for m in range(0, rows, TILE):
@@ -288,9 +288,7 @@ def by_batch(
             for layer in range(last + 1):
                 wide, out = layout[layer, WIDE_UNITS], at(values, tall * layout[layer, VALUES])
                 shape = (count, layout[layer, INPUTS], wide)
-                _product(
-                    out, x, layout[layer, WIDE_INPUTS], 1, at(w, layout[layer, WEIGHTS]), shape
-                )
+                product(out, x, layout[layer, WIDE_INPUTS], 1, at(w, layout[layer, WEIGHTS]), shape)
                 activation = output if layer == last else hidden
                 for j in range(0, wide, LANES):
                     bias = load(w, layout[layer, BIAS] + j)
@@ -324,10 +322,10 @@ def by_batch(
                         for j in range(units):
                             for i in range(LANES):
                                 spare[j * across + block + i] = weights[(block + i) * wide + j]
-                    _product(below, delta, wide, 1, spare, (count, units, across))
+                    product(below, delta, wide, 1, spare, (count, units, across))
                     for place in range(0, count * across, LANES):
                         store(below, place, _slope(load(below, place), load(x, place), hidden))
-                _product(
+                product(
                     at(down, layout[layer, WEIGHTS]), x, 1, across, delta, (inputs, count, wide)
                 )
                 for j in range(0, wide, LANES):

@@ -106,10 +106,12 @@ class Course:
 
     def verdict(self, steps: int | None, threshold: float | None) -> str:
         """Why the run is over: `steps`, `threshold` or `plateau`; or nothing."""
-        if steps is not None or self.steps >= MOST_STEPS:
-            return "steps" * (
-                self.steps >= (MOST_STEPS if steps is None else steps) and self.rounds > 0
-            )
+        if not self.kept:
+            return ""
+        if steps is not None:
+            return "steps" * (self.steps >= steps)
+        if self.steps >= MOST_STEPS:
+            return "steps"
         if self.reached:
             return "threshold"
         # It waits longer where more is known to be possible, or nothing has been found yet.

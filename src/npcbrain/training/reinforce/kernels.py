@@ -16,7 +16,7 @@ from npcbrain.training.engines.kernels import (
     WEIGHTS,
     WIDE_INPUTS,
     WIDE_UNITS,
-    _product,
+    product,
 )
 from npcbrain.training.engines.simd import (
     LANES,
@@ -44,7 +44,7 @@ def forward(packed: Any, layout: Any, relu: bool, rows: Any, values: Any, tall: 
     for layer in range(layout.shape[0]):
         wide, out = layout[layer, WIDE_UNITS], at(pointer(values), tall * layout[layer, VALUES])
         shape = (count, layout[layer, INPUTS], wide)
-        _product(out, x, layout[layer, WIDE_INPUTS], 1, at(w, layout[layer, WEIGHTS]), shape)
+        product(out, x, layout[layer, WIDE_INPUTS], 1, at(w, layout[layer, WEIGHTS]), shape)
         hidden = layer + 1 < layout.shape[0]
         for j in range(0, wide, LANES):
             bias = load(w, layout[layer, BIAS] + j)
@@ -75,11 +75,11 @@ def backward(
             for j in range(units):
                 for i in range(across):
                     spare[j * across + i] = weights[i * wide + j]
-            _product(below, delta, wide, 1, spare, (count, units, across))
+            product(below, delta, wide, 1, spare, (count, units, across))
             for place in range(0, count * across, LANES):
                 passed, y = load(below, place), load(x, place)
                 store(below, place, where_positive(y, passed) if relu else passed - passed * y * y)
-        _product(at(slopes, layout[layer, WEIGHTS]), x, 1, across, delta, (inputs, count, wide))
+        product(at(slopes, layout[layer, WEIGHTS]), x, 1, across, delta, (inputs, count, wide))
         for j in range(0, wide, LANES):
             summed = splat(0.0)
             for place in range(j, count * wide, wide):

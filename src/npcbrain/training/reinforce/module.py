@@ -63,7 +63,7 @@ class PlayModule(LightningModule):
         if not self.course.trial_steps:
             self._look_around()
         self.ppo.anchors = self.start.anchors(self.policy, self.looked, self.random(2))
-        if self.start.earlier and not self.course.rounds:  # It is the one to beat.
+        if self.start.earlier and not self.course.kept:  # It is the one to beat.
             self.course.explored(np.zeros(0))
             self._evaluate(_LEAST_LIMIT / 4)
 
@@ -80,9 +80,8 @@ class PlayModule(LightningModule):
 
     def on_train_epoch_start(self) -> None:
         self.chance = self.random(3, self.course.rounds)
-        self.explorer = Explorer(
-            self.game, self.policy, self.chance, self.course.is_lost(self.game.threshold)
-        )
+        lost = not self.start.earlier and self.course.is_lost(self.game.threshold)
+        self.explorer = Explorer(self.game, self.policy, self.chance, lost)
         self.began, self.planned = self.course.steps, self.course.round_steps
 
     def _steps_left(self) -> float:

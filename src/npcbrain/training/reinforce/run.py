@@ -119,7 +119,12 @@ def train(
         metrics["levels"] = list(map(partial(_save_level, folder), settings.levels, levels, trials))
     examples = _visits(brain, played)
     examples.save(folder)
-    warnings = start.warnings + _doubts(metrics) + _needs_mask(brain, played) + expectation_warnings(brain, examples.states)
+    warnings = (
+        start.warnings
+        + _doubts(metrics)
+        + _needs_mask(brain, played)
+        + expectation_warnings(brain, examples.states)
+    )
     if taught:
         warnings += Wiring(taught.record, game).guesses
         metrics["changes"] = changes_in(brain, taught, examples.states)

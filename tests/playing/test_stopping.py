@@ -1,0 +1,42 @@
+"""When a run stops, and which brain it keeps."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from npcbrain.envs.playing import margin
+from npcbrain.training.reinforce.course import Course
+
+
+def stop(reward_after, threshold=None):
+    """The steps after which a run with this curve ends, and those of the brain that it keeps."""
+    course, random = Course(), np.random.default_rng(0)
+    luck = random.normal(0, 5, 16)
+    while not course.verdict(None, threshold):
+        course.steps += course.round_steps
+        course.explored(reward_after(course.steps) + random.normal(0, 5, 50))
+        if course.evaluated(reward_after(course.steps) + luck):
+            course.kept, course.kept_steps = "a brain", course.steps
+    return course.steps, course.kept_steps
+
+
+def test_a_run_goes_on_while_it_gains_and_keeps_the_brain_from_before_a_collapse():
+    steps, kept = stop(lambda steps: steps / 1000 if steps < 300_000 else 0)
+    assert 250_000 < kept < 300_000 and 1.5 * kept <= steps < 2 * kept
+
+
+def test_a_run_waits_longer_where_it_has_found_nothing_or_more_is_known_to_be_possible():
+    def early(steps):
+        return min(steps / 300, 100)
+
+    assert stop(early)[0] < 120_000
+    assert 500_000 < stop(early, threshold=200)[0] < 700_000
+    assert 500_000 < stop(lambda steps: 0)[0] < 700_000
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 10, 100])
+def test_the_interval_is_students(count):
+    rewards = np.random.default_rng(count).normal(size=count)
+    assert margin(rewards) == pytest.approx(
+        stats.t.ppf(0.975, count - 1) * stats.sem(rewards), 3e-3
+    )
