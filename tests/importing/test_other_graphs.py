@@ -127,6 +127,16 @@ def test_a_softmax_written_out_and_a_tanh_scaled_to_its_range(tmp_path):
     assert [(axis.min, axis.max, axis.rest) for axis in brain.record.head.axes] == [(1, 5, 3)]
 
 
+def test_a_steep_policy_gets_a_rate_at_which_learning_does_not_overshoot(tmp_path):
+    g, state = Maker(), [2.0, -2.0, 1.0, 2.5]
+    file = g.save(tmp_path / "p.onnx", action=g.Mul(g.net(g.dense("obs", 4, 4), outputs=1), 30.0))
+    brain, errors = imported(file), []
+    for _ in range(10):
+        errors.append(abs(brain.decide(state).logits["axis0"]))
+        brain = brain.after_learning(state, [0.0])
+    assert errors == sorted(errors, reverse=True) and errors[-1] < 0.9 * errors[0]
+
+
 def _attention(g):
     tokens = g.Reshape(g.dense("obs", 4, 4), [-1, 2, 2])
     shares = g.Softmax(g.MatMul(tokens, g.Transpose(tokens, perm=[0, 2, 1])))

@@ -19,9 +19,11 @@ from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.heads import ActionsHead, AxesHead, Head, MixedHead, RiskHead, sections
 from npcbrain.brain.network import Network, activate
-from npcbrain.brain.record import Activation, Record
+from npcbrain.brain.record import Record
+from npcbrain.brain.unbounded import usual_range
 
 GLVQ_EPSILON = 1e-6  # added to near + far, which is 0 when both prototypes lie on the example
+_PROBES = 16  # states
 
 
 def unit_targets(head: Head, targets: ArrayLike) -> Floats:
@@ -62,11 +64,37 @@ def learn(record: Record, state: Floats, target: ArrayLike, rate: float) -> Reco
     )
 
 
-def _propagate(record: Record, network: Network, x: Doubles, wanted: Doubles, rate: float) -> None:
+def with_steady_rate(record: Record) -> Record:
+    """For a net that was trained elsewhere: with a lower rate, if one step could overshoot."""
+    network, (low, high) = Network(record), np.transpose([*map(usual_range, record.values)])
+    drawn = np.random.default_rng(0).uniform(low, high, (_PROBES, len(low)))
+    drawn = np.where([spec.type == "float" for spec in record.values], drawn, drawn.round())
+    steepest = 1.0  # how far a step of rate 1 moves the last sums, for an error of 1
+    for x in network.encoder.encode(drawn.astype(np.float32)):
+        values, sums = _forward(network, x)
+        passed, moved = np.eye(record.head.units), 0.0
+        for depth in reversed(range(len(sums))):
+            reach = float(np.linalg.norm(passed @ passed.T, 2))
+            moved += reach * (1 + float(values[depth] @ values[depth]))
+            passed = passed @ network.layers[depth][0]
+            if depth:
+                passed *= _slope(network, depth - 1, sums[depth - 1], values[depth])
+        steepest = max(steepest, moved)
+    rate = min(record.learning.rate, float(f"{0.5 / steepest:.0e}"))
+    return record.model_copy(update={"learning": record.learning.model_copy(update={"rate": rate})})
+
+
+def _forward(network: Network, x: Doubles) -> tuple[list[Doubles], list[Doubles]]:
+    """The features and each layer's values; and each layer's sums."""
     values, sums = [x], []
     for depth, (weights, bias) in enumerate(network.layers):
         sums.append(weights @ values[-1] + bias)
         values.append(network.activate(depth, sums[-1]))
+    return values, sums
+
+
+def _propagate(record: Record, network: Network, x: Doubles, wanted: Doubles, rate: float) -> None:
+    values, sums = _forward(network, x)
     if network.activations[-1] == "mixed":
         values[-1] = network.scores(values[-1])
     delta = wanted - values[-1]
@@ -78,12 +106,12 @@ def _propagate(record: Record, network: Network, x: Doubles, wanted: Doubles, ra
         weights += rate * np.outer(delta, below)
         bias += rate * delta
         if depth:
-            kind, alpha = network.activations[depth - 1], network.alphas[depth - 1]
-            delta = passed * _slope(kind, alpha, sums[depth - 1], below)
+            delta = passed * _slope(network, depth - 1, sums[depth - 1], below)
 
 
-def _slope(activation: Activation, alpha: float, sums: Doubles, values: Doubles) -> Doubles:
+def _slope(network: Network, depth: int, sums: Doubles, values: Doubles) -> Doubles:
     """Of a hidden layer, whose `sums` gave the `values`."""
+    activation, alpha = network.activations[depth], network.alphas[depth]
     if activation == "sigmoid":
         return values * (1 - values)
     if activation == "swish":

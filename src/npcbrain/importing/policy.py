@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from npcbrain.brain.errors import UserError, explain_invalid
+from npcbrain.brain.learning import with_steady_rate
 from npcbrain.brain.network import MIXED
 from npcbrain.brain.record import Activation, Layer, Learning, Record
 from npcbrain.importing.check import check
@@ -19,7 +20,7 @@ from npcbrain.importing.outputs import Outputs, describe, read_outputs
 from npcbrain.importing.trace import trace
 from npcbrain.tasks.task import Task
 
-_RATE = 0.001  # for learning in the game: a trained policy wants small steps
+_RATE = 0.005  # for learning in the game, at most
 
 
 class Imported(NamedTuple):
@@ -79,4 +80,4 @@ def _record(net: Net, inputs: Inputs, outputs: Outputs) -> Record:
     squared = outputs.squashed or kind == "axes"
     learning = Learning(rule="squared" if squared else "cross_entropy", rate=_RATE)
     fields = {"model": "imported", "learning": learning, "layers": layers}
-    return Record.model_validate(dict(inputs.record) | fields)
+    return with_steady_rate(Record.model_validate(dict(inputs.record) | fields))

@@ -14,6 +14,7 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.fields import Floats
 from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead, Head, sections
+from npcbrain.brain.learning import with_steady_rate
 from npcbrain.brain.network import MIXED
 from npcbrain.brain.record import Layer, Learning, Record
 from npcbrain.training.models import count_weights
@@ -24,7 +25,7 @@ _POLISHED_ROWS, _POLISHING_STEPS = 60, 200  # the rows are per weight
 _LEAD = 6.0  # The brain's logits are scaled until the best usually leads by this much.
 _AXIS_UNIT = 0.05  # of half its range: an error of this size costs about what a wrong action does
 _CLOSED = -1e4  # the logit of an action that may not be taken
-_LEARNING_RATE = 0.005  # for learning in the game
+_LEARNING_RATE = 0.005  # for learning in the game, at most
 
 
 class _Targets:
@@ -155,4 +156,4 @@ def distil(
     rule = "squared" if head.kind == "axes" else "cross_entropy"
     learning = Learning.model_validate({"rule": rule, "rate": _LEARNING_RATE})
     fields = {"model": "mlp", "settings": {}, "learning": learning, "layers": tuple(layers)}
-    return Brain(Record.model_validate(dict(outline) | fields))
+    return Brain(with_steady_rate(Record.model_validate(dict(outline) | fields)))
