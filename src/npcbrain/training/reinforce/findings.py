@@ -1,0 +1,87 @@
+"""What a run of play has to tell of its brain: where it goes, what changed, and warnings."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from npcbrain.audit.changes import _compare, _Older
+from npcbrain.audit.coverage import state_groups
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.errors import listing
+from npcbrain.brain.examples import Examples
+from npcbrain.brain.fields import Floats
+from npcbrain.brain.heads import result_names
+from npcbrain.envs.playing import Episodes
+
+_SHOWN = 10  # changed decisions
+_VISITS = 20_000  # distinct states that are kept for the audit
+
+
+def changes_in(new: Brain, old: Brain, states: Floats) -> dict[str, Any]:
+    """As `audit --against` has them, for these states."""
+    return _compare(new, _Older(old, new), [states], _SHOWN)
+
+
+def visits(brain: Brain, played: Episodes) -> Examples:
+    """The states that play visits stand in for a table's rows, with the brain's own decisions."""
+    groups = state_groups(played.states)
+    firsts = np.sort(np.unique(groups, return_index=True)[1])
+    rows = firsts[np.linspace(0, len(firsts) - 1, min(len(firsts), _VISITS)).round().astype(int)]
+    inputs, decided = brain.record.inputs, brain.decide_many(played.states[rows])
+    codes = played.states[rows][:, [n for n, spec in enumerate(inputs) if spec.values]]
+    rows, targets = (part[~(codes < 0).any(axis=1)] for part in (rows, decided.outputs))
+    counts = np.bincount(groups)[groups[rows]]
+    label = brain.record.table.target
+    return Examples(
+        states=played.states[rows],
+        targets=targets if targets.dtype.kind != "f" else targets.astype(np.float32),
+        counts=counts,
+        weights=counts.astype(np.float32),
+        files=np.zeros(len(rows), np.int64),
+        lines=rows + 1,
+        held_out=np.zeros(len(rows), bool),
+        file_names=("play",),
+        columns=(*brain.input_names, *([label] if label else result_names(brain.record.head))),
+        label_column=label,
+        distinct=len(firsts),
+    )
+
+
+def mask_warnings(brain: Brain, played: Episodes) -> list[str]:
+    alone = brain.decide_many(played.states).outputs.reshape(played.results.shape)
+    share = (~np.isclose(alone, played.results)).any(axis=1).mean()
+    warning = (
+        f"Without the game's action_mask, {share:.1%} of its decisions would be forbidden. Pass "
+        "the mask as `allowed` in the game, or state it as `requires` in a task and train again."
+    )
+    return [warning] * bool(share)
+
+
+def reward_warnings(metrics: dict[str, Any]) -> list[str]:
+    found, reward, threshold = [], metrics["mean_reward"], metrics["threshold"]
+    if threshold is not None and reward < threshold:
+        found.append(
+            f"The mean reward of {reward:.4g} is below the game's threshold of {threshold:g}. "
+            "Resume with more train.steps, or try another seed."
+        )
+    if metrics["from"] and not metrics["kept_steps"] and metrics["steps"]:
+        found.append(
+            "Play found nothing better, so the brain decides as it did. Lower train.anchor."
+        )
+    if levels := metrics.get("levels"):
+        gaps = np.diff([level["mean_reward"] for level in levels])
+        if gaps.min() <= 0.5 * gaps.mean():
+            rewards = listing(f"{level['name']} {level['mean_reward']:.4g}" for level in levels)
+            found.append(
+                f"The levels are not evenly spaced ({rewards}). In this game a delay changes the "
+                "reward too little, or too suddenly."
+            )
+    curve = [x for x in metrics["reward_curves"]["exploring"] if x is not None]
+    if len(curve) > 1 and len({*curve, reward}) == 1:
+        found.append(
+            f"Every episode had the reward {reward:g}, so there was nothing to learn from. Reward "
+            "the steps towards the goal, or start from a taught brain with from=."
+        )
+    return found

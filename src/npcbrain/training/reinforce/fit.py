@@ -1,0 +1,93 @@
+"""Runs the module in Lightning's Trainer, with its checkpoints and its progress bar."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from lightning import Callback, Trainer
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
+from lightning.pytorch.callbacks import TQDMProgressBar
+from tqdm.auto import tqdm
+
+from npcbrain.brain.errors import UserError
+from npcbrain.brain.storage import CHECKPOINT_FILE
+from npcbrain.envs import GameFailed
+from npcbrain.training.checkpoints import AtomicCheckpointIO
+from npcbrain.training.fit import _calm
+from npcbrain.training.reinforce.module import PlayModule
+from npcbrain.training.reinforce.ppo import Diverged
+from npcbrain.training.reporting.curves import named_logger
+
+
+class _Rounds(Callback):
+    """Saves between rounds, which is where a resumed run goes on exactly as it would have."""
+
+    def __init__(self, file: Path, about: dict[str, Any]) -> None:
+        self.file, self.about = file, about
+
+    def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
+        trainer.save_checkpoint(self.file)
+
+    def on_train_end(self, trainer: Trainer, module: Any) -> None:
+        trainer.save_checkpoint(self.file)
+
+    def on_save_checkpoint(self, trainer: Trainer, _: Any, checkpoint: dict[str, Any]) -> None:
+        checkpoint["npcbrain"] = self.about
+
+
+class _StepBar(TQDMProgressBar):
+    """Lightning's bar, made to count the game's steps of the whole run."""
+
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        live = sys.stderr.isatty()
+        pause = 0.1 if live else 2.0  # A log file gets fewer updates, and none for a short run.
+        self.train_progress_bar = tqdm(
+            desc=module.game.name,
+            total=module.settings.train.steps,
+            initial=module.course.steps,
+            unit=" steps",
+            unit_scale=True,
+            leave=not live,
+            mininterval=pause,
+            delay=0 if live else pause,
+        )
+
+    def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
+        if rewards := [x for x in module.course.curves["greedy"] if x is not None]:
+            self.train_progress_bar.set_postfix_str(f"reward {rewards[-1]:.4g}", refresh=False)
+
+    def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
+        self.train_progress_bar.update(module.course.steps - self.train_progress_bar.n)
+
+    def on_train_epoch_end(self, *_: Any) -> None:
+        """Lightning's would draw the bar after every round."""
+
+    def on_exception(self, *_: Any) -> None:
+        if self._train_progress_bar is not None:
+            self.train_progress_bar.close()
+
+
+def fit(module: PlayModule, folder: Path, about: dict[str, Any], progress: bool) -> None:
+    file = folder / CHECKPOINT_FILE
+    with _calm(one_thread=True):
+        trainer = Trainer(
+            accelerator="cpu",
+            devices=1,
+            plugins=[AtomicCheckpointIO(), LightningEnvironment()],
+            callbacks=[_Rounds(file, about), *[_StepBar()] * progress],
+            logger=named_logger(folder, "play"),
+            default_root_dir=folder,
+            max_epochs=-1,
+            enable_checkpointing=False,
+            enable_progress_bar=progress,
+            enable_model_summary=False,
+        )
+        try:
+            trainer.fit(module)
+        except Diverged:
+            raise
+        except UserError as error:  # A game fails between two updates, so the nets are whole.
+            trainer.save_checkpoint(file)
+            raise GameFailed(str(error)) from None
