@@ -15,6 +15,7 @@ BENCHMARKS = {
     "editing": "what one edited row changes with and without from=, and the time of --watch",
     "cloning": "clones of scripted teachers in closed loop, with and without memory and lag",
     "scale": "time and memory for up to a million rows",
+    "playing": "learning by play in five Gymnasium games, beside stable-baselines3",
     "gpu": "4,096 stacked nets on a GPU, beside one CPU core",
 }
 _MODULES = {"speed": ["training", "inference"], "integer": ["inference_integer"]}

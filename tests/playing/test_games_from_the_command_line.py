@@ -185,6 +185,8 @@ def test_levels_are_evenly_spaced_and_differ_only_in_their_weights(command):
     slow = easy.decide_many(easy.replay(ramp)).outputs[20:]
     quick = hard.decide_many(hard.replay(ramp - 0.05 * levels[0]["delay"])).outputs[20:]
     np.testing.assert_allclose(slow, quick, atol=1e-4)
+    again = ["env=toy_games:Chase-v0", "from=run", "train.steps=0", "levels=[easy,normal,hard]"]
+    assert command("train", *again, "--json").json["levels"][0]["delay"] > 1
     train(command, "Chase", 0)
     assert not Path("run/levels").exists()
 
@@ -199,6 +201,7 @@ def test_a_taught_brain_goes_on_in_play_as_far_as_its_anchor_lets_it(command):
     taught_to_open_door_0(command)
     start = ["train", "env=toy_games:Doors-v0", "from=taught", "train.rollout=256", "train.lr=0.01"]
     warming = command(*start, "train.steps=1024", "--json").json
+    assert Brain.load("outputs/Doors-v0/latest").name == "doors"
     assert warming["changes"]["changed"] == 0 == warming["updates"]
     held = command(*start, "train.steps=6000", "train.anchor=1", "--json").json
     assert held["mean_reward"] == held["mean_reward_before"] == 1

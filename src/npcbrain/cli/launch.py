@@ -20,7 +20,7 @@ from npcbrain.cli.collector import lasting_imports
 from npcbrain.cli.common import note, print_json
 from npcbrain.cli.config import hydra_errors, settings_from, train_by_play
 from npcbrain.cli.play_summary import play_summary
-from npcbrain.cli.summary import _shell, shell_path, summary
+from npcbrain.cli.summary import shell_path, shell_word, summary
 from npcbrain.envs import GameFailed
 from npcbrain.tasks.dataset import load_dataset
 from npcbrain.training.run_folder import claimed
@@ -84,7 +84,7 @@ def _run_job(request: Request, config: DictConfig, as_json: bool) -> dict[str, s
 
 def _how_to_resume(request: Request, folder: Path) -> str:
     """A run's files never name a module or a path to run."""
-    env = f" {_shell(f'env={request.env}')}" * (":" in (request.env or ""))
+    env = f" {shell_word(f'env={request.env}')}" * (":" in (request.env or ""))
     return f"Go on with: npcbrain train resume={shell_path(folder)}{env}"
 
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from npcbrain.brain.errors import listing
-from npcbrain.brain.storage import LATEST
-from npcbrain.cli.summary import _shell, shell_path
+from npcbrain.cli.summary import run_path, shell_path, shell_word
 
 if TYPE_CHECKING:
     from npcbrain.training.run import Run
@@ -53,14 +52,13 @@ def play_summary(run: Run) -> str:
     text += [f"  {label:<10} {value}" for label, value in lines]
     if found := metrics.get("changes"):
         text += ["", *changed_lines(found, " that it visits")[: 1 + min(len(found["moves"]), 5)]]
-    latest = run.folder.parent / LATEST
-    brain = shell_path(latest if latest.resolve() == run.folder.resolve() else run.folder)
+    brain = run_path(run.folder)
     return "\n".join(
         [
             *text,
             "",
             "Next:",
-            f"  npcbrain evaluate {brain} --env {_shell(metrics['env'])}",
+            f"  npcbrain evaluate {brain} --env {shell_word(metrics['env'])}",
             f"  npcbrain export {brain} --to c --out game --verify"
             + " --learn" * ("levels" in metrics),
             f"  tensorboard --logdir {brain}    (or open report.html there)",

@@ -24,13 +24,21 @@ if TYPE_CHECKING:
 _CHANGES = 5  # kinds of change, and states, that are shown
 
 
-def _shell(text: str) -> str:
+def shell_word(text: str) -> str:
     return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
 
 
 def shell_path(path: Path) -> str:
     """Short, and ready to paste."""
-    return _shell(str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path))
+    return shell_word(
+        str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    )
+
+
+def run_path(folder: Path) -> str:
+    """`latest`, where that is this run."""
+    latest = folder.parent / LATEST
+    return shell_path(latest if latest.resolve() == folder.resolve() else folder)
 
 
 def figure(scores: dict[str, Any], balanced: bool = True) -> str:
@@ -163,11 +171,10 @@ def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
     if earlier:
         text += ["", *changes_since(earlier, run.brain)]
 
-    latest = run.folder.parent / LATEST
-    brain = shell_path(latest if latest.resolve() == run.folder.resolve() else run.folder)
+    brain = run_path(run.folder)
     example = dataset.states[0] if len(dataset) else [spec.min for spec in record.state]
     pairs = zip(record.state, example, strict=False)
-    state = " ".join(_shell(f"{spec.name}={spec.display(value)}") for spec, value in pairs)
+    state = " ".join(shell_word(f"{spec.name}={spec.display(value)}") for spec, value in pairs)
     if (len(state) > 80 or len(example) < len(record.state)) and not dataset.patterns:
         state = f"--table {shell_path(dataset.table.paths[0])}"
     return "\n".join(

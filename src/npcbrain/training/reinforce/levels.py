@@ -67,6 +67,8 @@ def delayed(record: Record, delay: float, delays: Sequence[float]) -> Brain:
             about: dict[str, Any] = {key: getattr(spec, key) for key in Input.model_fields}
             text = f"prev({spec.name}, {steps})"
             name = f"{spec.name[: MAX_NAME_LENGTH - 20]} {steps} late"
+            while any(name == other.name for other in values):  # It has had levels before.
+                name += "r"
             about |= {"name": name, "text": text, "declared": False}
             memory.append(Memory(op="prev", args=(tree,), length=steps, **about))
             earlier.append(blocks[place] * max(1 - abs(delay - steps), 0))

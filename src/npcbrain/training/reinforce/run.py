@@ -203,7 +203,7 @@ def _save(run: Run, settings: PlaySettings) -> None:
         folder / METRICS_FILE, json.dumps(metrics, indent=1, ensure_ascii=False) + "\n"
     )
     brain.save(folder / BRAIN_FILE)
-    metrics["warnings"] += mark_latest(folder, brain.name)
+    metrics["warnings"] += mark_latest(folder, metrics["task"])
     write_report(folder)
     exported: list[Path] = []
     if settings.export:

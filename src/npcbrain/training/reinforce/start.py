@@ -11,6 +11,7 @@ from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import Flags, Floats, find_name
 from npcbrain.brain.heads import result_names
 from npcbrain.brain.record import Record
+from npcbrain.envs import game_name
 from npcbrain.envs.game import Game
 from npcbrain.envs.outline import outline, with_zero_net
 from npcbrain.envs.wiring import Wiring
@@ -121,7 +122,10 @@ def taught_start(task: Task, game: Game, earlier: Record, rows: Floats | None) -
     if task.declared_kinds or any(getattr(task, field) for field in _DESCRIBING):
         record = _like(outline(task, game), earlier, task.origin)
     else:
-        record = _with_more_inputs(earlier, game).model_copy(update={"name": task.name})
+        record = _with_more_inputs(earlier, game)
+    # Unless the user gives another, it keeps its name, by which a game calls its export.
+    named = task.name != game_name(game.name)
+    record = record.model_copy(update={"name": task.name if named else earlier.name})
     sizes = [layer.units for layer in earlier.layers[:-1]]
     *layers, last = with_zero_net(record, sizes, hidden.pop() if hidden else "relu").layers
     last = last.model_copy(update={"activation": earlier.layers[-1].activation})
