@@ -12,6 +12,7 @@ BENCHMARKS = {
     "accuracy": "test accuracy beside scikit-learn's, searched as long; needs --data DIR",
     "integer": "the integer mode's agreement with the float brain; needs --data DIR",
     "seeds": "how many of 200 seeds fit the NPC",
+    "patterns": "how well and how soon a brain follows a table of patterns",
     "editing": "what one edited row changes with and without from=, and the time of --watch",
     "cloning": "clones of scripted teachers in closed loop, with and without memory and lag",
     "scale": "time and memory for up to a million rows",

@@ -138,7 +138,7 @@ def test_a_categorys_value_is_not_taken_for_the_button_of_that_name(read):
         ("always: [{when: x > 1, then: flee}]", "always 1: there is no 'flee'.*list all actions"),
         ("derived: {a: b + 1, b: x}", r"derived\.a.*no input 'b'"),
         ("inputs: [x]\nderived: {X: x + 1}", "has that name already"),
-        ("lag: -1", "whole number of rows"),
+        ("lag: -2", "whole number of rows"),
         ("lag: 9", "no episode is longer than the lag"),
         ("clock: match", "clock 'match' must be a number|'a' is not a plain number"),
         ("episode: round", "no column 'round'"),

@@ -5,10 +5,13 @@ import polars as pl
 import pytest
 
 import npcbrain
+from benchmarks.cloning import clone, mean_reward, record
+from benchmarks.cloning_games import VARIANTS
 from npcbrain.tasks.dataset import load_dataset
 from npcbrain.tasks.task import load_task
 from npcbrain.training.cloning import findings, search
 from npcbrain.training.cloning.candidates import candidates
+from npcbrain.training.cloning.jitter import find_jitter
 from npcbrain.training.cloning.recording import Recording
 from npcbrain.training.refit import refit
 
@@ -198,3 +201,24 @@ def test_a_rare_button_is_sampled_at_the_players_rate_and_decided_as_before(tabl
     monkeypatch.setattr("npcbrain.training.thresholds.calibrated", lambda record, *_: record)
     lifted = table(*given).brain.decide_many(x[:, None])
     assert (lifted.outputs == decided).all() and lifted.scores.mean() > 3 * fire.mean()
+
+
+def test_a_flawless_balancer_is_cloned_one_moment_late(tmp_path, command):
+    pytest.importorskip("gymnasium")
+    game = VARIANTS["cartpole-flawless"]
+    record(game, 3000, seed=5).write_csv("play.csv")
+    given = ["task.episode=episode", "task.memory=auto", "task.lag=auto", *QUICK]
+    run = npcbrain.train("play.csv", given, "run")
+    assert run.brain.record.table.lag == -1
+    assert mean_reward(game, lambda: clone(run.brain, 0, np.random.default_rng(0)), 3, 5) > 450
+    assert command("evaluate", "run", "play.csv", "--json").json["accuracy"] > 0.95
+
+
+def test_a_speed_that_only_gives_the_last_move_away_is_no_reason_to_look_back(load):
+    random, x, rows = np.random.default_rng(0), 0.0, []
+    for _ in range(2000):
+        rows.append((x, right := x + random.normal(0, 0.5) < 0))
+        x += (1 if right else -1) + random.normal(0, 0.05)
+    dataset = load(dict(zip(("x", "right"), zip(*rows, strict=True), strict=True)), **AUTO)
+    assert (np.diff(dataset.targets) != 0).mean() > 0.6
+    assert find_jitter(Recording(dataset, 2000)) is None

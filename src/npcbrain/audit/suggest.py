@@ -103,8 +103,8 @@ def write_suggestions(sweep: Sweep, count: int, file: Path) -> dict[str, Any]:
         layout = own.holding([spec.name for spec in record.memory])
     if len(states):
         # With a lag, a table's label answers the state so many rows above it.
-        rows = np.arange(len(states) + record.table.lag)
-        asked, answers = rows.clip(max=len(states) - 1), (rows - record.table.lag).clip(min=0)
+        rows = np.arange(min(record.table.lag, 0), len(states) + max(record.table.lag, 0))
+        asked, answers = (each.clip(0, len(states) - 1) for each in (rows, rows - record.table.lag))
         write_table(file, record, layout, states[asked], guesses[answers], cells)
     derived = outcomes.derived(states)
     return {
@@ -131,7 +131,8 @@ def suggestions_text(written: dict[str, Any]) -> str:
         if written["appendable"]
         else "name the file beside your table in `data`"
     )
-    late = f" As in the recording, each label stands {counted(lag, 'row')} below its state."
+    side = "below" if lag > 0 else "above"
+    late = f" As in the recording, each label stands {counted(abs(lag), 'row')} {side} its state."
     return (
         f"Wrote {counted(len(rows), noun)}{fewer} to {written['file']}, the most useful first. "
         f"Their labels are only guesses: correct them, {add} and train again.{late if lag else ''}"

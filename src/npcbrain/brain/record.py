@@ -124,7 +124,7 @@ class TableLayout(Extended):
     encoding: Name | None = None  # as the task named it
     units: dict[Name, Name] | None = None  # by column, where the table wrote its numbers with one
     episode: Name | None = None  # the column at whose changes the memory starts afresh
-    lag: int = Field(default=0, ge=0)  # a row's decision answers the state so many rows earlier
+    lag: int = Field(default=0, ge=-1)  # a row's decision answers the state so many rows earlier
 
 
 class Record(Extended):

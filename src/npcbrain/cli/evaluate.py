@@ -105,7 +105,7 @@ def _on_table(
     for warning in rows.warnings + unfamiliar_rows(record, rows, states):
         note(f"warning: {warning}")
     if lag:
-        note(f"As in training, each decision is compared with the table's {lag} rows later.")
+        note(f"As in training, each decision is compared with the table's at a lag of {lag}.")
     if as_json:
         print_json(scores)
         return

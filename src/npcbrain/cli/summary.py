@@ -117,7 +117,9 @@ def _found(found: dict[str, Any]) -> list[tuple[str, str]]:
     for key, own in found.items():
         kept = [f"{name}: {line['is']}" for name, line in own.get("derived", {}).items()]
         kept += [f"{own['rows']} row{'s' * (own['rows'] != 1)}"] if own.get("rows") else []
-        if not own["errors"]:
+        if own.get("rows") == -1:
+            kept = ["-1 row: the player flips its control by speeds that show only a row later"]
+        elif not own["errors"]:
             kept = ["none: the episodes are too short, or the decisions change too seldom, to tell"]
         elif kept:
             before, after = own["errors"]
@@ -164,6 +166,12 @@ def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
         if train["keep"]:
             names = listing(record.values[index].name for index in train["keep"])
             lines.append(("", f"it does best with only these inputs: {names}"))
+    if (stepped := [spec for spec in record.values if spec.steps]) and not metrics["patterns"]:
+        cuts = (
+            f"{spec.name} at {listing((f'{at:g}' for at in spec.steps), 4)}" for spec in stepped
+        )
+        more = f"; and {len(stepped) - _CHANGES} more" * (len(stepped) > _CHANGES)
+        lines.append(("steps", "; ".join([*cuts][:_CHANGES]) + more))
     lines.append(("saved in", shell_path(run.folder)))
     text = [title, *(f"  {label:<11}{value}" for label, value in lines)]
     if isinstance(record.head, RiskHead):

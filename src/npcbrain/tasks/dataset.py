@@ -114,7 +114,11 @@ def load_dataset(task: Task) -> Dataset:
         moments.given_memory(record, table),
     )
     table.release()
-    if lag := record.table.lag:
+    if (lag := record.table.lag) < 0:  # An episode's first row is still remembered.
+        targets, weights = np.roll(targets, 1, axis=0), np.roll(weights, 1) * ~starts
+        if not weights.any():
+            raise UserError(f"{table.paths[0]}: no episode has more than one row.")
+    elif lag:
         rows = moments.answered_rows(starts, lag)
         if not weights[rows + lag].any():
             raise UserError(f"{table.paths[0]}: no episode is longer than the lag of {lag} rows.")

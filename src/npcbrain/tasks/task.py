@@ -35,8 +35,8 @@ def _as_mapping(value: Any) -> Any:
 
 
 def _as_lag(value: Any) -> Any:
-    if str(value) != "auto" and not (str(value).isdecimal() and len(str(value)) < 7):
-        raise ValueError("give a whole number of rows, from 0 to 999999, or auto")
+    if str(value) not in ("auto", "-1") and not (str(value).isdecimal() and len(str(value)) < 7):
+        raise ValueError("give a whole number of rows, from -1 to 999999, or auto")
     return value
 
 

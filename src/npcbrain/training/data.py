@@ -86,7 +86,6 @@ class TrainingData:
             chunk = slice(start, start + _CHUNK_ROWS)
             self.features[chunk] = encoder.features(self.states[chunk])
         self._stepped: dict[tuple[Cut, ...], TrainingData] = {}  # only the last that was asked for
-        self._plain: TrainingData | None = None  # once `features` has been widened
 
     def _balance(self, section: Section, weights: Floats) -> None:
         """Beside other outputs, a rare one cannot lift its whole row."""
@@ -113,7 +112,7 @@ class TrainingData:
     def stepped(self, cuts: tuple[Cut, ...] | None) -> TrainingData:
         """With a further feature for each cut."""
         if not cuts:
-            return self if self._plain is None else self._plain
+            return self
         if cuts not in self._stepped:
             self._stepped.clear()
             wider = copy(self)
@@ -121,11 +120,6 @@ class TrainingData:
             wider._encode()
             self._stepped[cuts] = wider
         return self._stepped[cuts]
-
-    def show(self, cuts: tuple[Cut, ...] | None) -> None:
-        """Makes `features` those of the net that was selected, for what is drawn of it."""
-        self._plain = copy(self.stepped(None))
-        self.features = self.stepped(cuts).features
 
     def keeping(self, inputs: Sequence[int] | None) -> TrainingData:
         """The other inputs become 0, so their weights start at 0 and stay there."""

@@ -144,7 +144,8 @@ def train(
             "Try more hidden units (model.hidden=[128,128]), or make such rows `always` rules."
         )
     warnings += cloning.copying(dataset, metrics)
-    if recorded and from_scratch and not earlier:
+    solved = ((metrics.get("at_changes") or {}).get("accuracy") or 0) > 0.97
+    if recorded and from_scratch and not (earlier or solved):
         warnings += cloning.advice(dataset, settings.seed)
     warnings += afresh + torn + metrics["warnings"] + expectation_warnings(brain, dataset.states)
     metrics["warnings"] = warnings + renumbered(folder, brain)

@@ -225,7 +225,7 @@ class Search:
 
     def _reliance(self, spec: FitSpec, history: History) -> Doubles:
         """[inputs]: the variance that each adds to the first layer's sums."""
-        data, weights = self.fitter.data.stepped(None), history.layers[0][0].numpy()
+        data, weights = self.fitter.data, history.layers[0][0].numpy()
         variances = data.features[spec.rows].var(axis=0) * (weights**2).sum(axis=0)
         return np.bincount(data.source, variances, len(data.record.values)).astype(np.float64)
 

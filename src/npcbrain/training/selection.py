@@ -43,12 +43,8 @@ def select(fitter: Fitter, settings: Settings, folds: list[Indices], groups: Ind
     for slowdown in (1, 10, 100):
         try:
             if folds:
-                selected = _validate(fitter, settings, folds, slowdown)
-            else:
-                selected = _fit_in_full(fitter, settings, groups, slowdown)
-            if cuts := selected.spec.settings.model.cuts:
-                fitter.data.show(cuts)
-            return selected
+                return _validate(fitter, settings, folds, slowdown)
+            return _fit_in_full(fitter, settings, groups, slowdown)
         except Diverged:
             if settings.train.lr is not None or slowdown == 100:
                 raise

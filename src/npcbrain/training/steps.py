@@ -68,9 +68,7 @@ def tree_cuts(data: TrainingData, rows: Indices, exact: bool = False) -> list[Cu
     rows = _sample(rows[data.weights[rows] > 0], most)
     if not len(rows):
         return []
-    columns = np.vstack(
-        [_clamped(data, rows)[numbers], data.stepped(None).features[rows][:, others].T > 0]
-    )
+    columns = np.vstack([_clamped(data, rows)[numbers], data.features[rows][:, others].T > 0])
     has = [(index, at) for index in numbers for at in specs[index].steps]
     known = [(numbers.index(index), at) for index, at in [*has, *stated_cuts(data.record)]]
     finder = CutFinder(columns, [specs[index].type == "int" for index in numbers], known, exact)

@@ -30,6 +30,8 @@ def episode_starts(table: Table, episode: str | None) -> Flags:
 
 def answered_rows(starts: Flags, lag: int) -> Indices:
     """The rows whose episode lasts `lag` rows more, and so holds the player's answer to them."""
+    if lag < 0:
+        return np.flatnonzero(~starts)
     episodes = np.cumsum(starts)
     return np.flatnonzero(episodes[: max(len(starts) - lag, 0)] == episodes[lag:])
 

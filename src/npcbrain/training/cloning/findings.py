@@ -15,6 +15,7 @@ from npcbrain.brain.storage import METRICS_FILE
 from npcbrain.tasks.dataset import Dataset, load_dataset
 from npcbrain.tasks.task import TaskDerived, TaskInput, entry_for
 from npcbrain.training.cloning.candidates import Candidate
+from npcbrain.training.cloning.jitter import find_jitter
 from npcbrain.training.cloning.recording import Recording, echoes
 from npcbrain.training.cloning.search import GLANCE, THOROUGH, find_lag, find_memory
 
@@ -35,6 +36,10 @@ def settle(dataset: Dataset, seed: int, earlier: Brain | None) -> tuple[Dataset,
             return _plain(dataset, found), found
 
     recording = Recording(dataset, THOROUGH.rows)
+    if len(wanted) == 2 and (jitter := find_jitter(recording)):
+        memories = {"derived": _named(dataset, jitter.value), "errors": jitter.errors}
+        found = {"lag": {"rows": -1, "errors": jitter.errors}, "memory": memories}
+        return _plain(dataset, found), found
     # The lag comes first, or memory would mimic it, and make the clone as slow as the player.
     lag = find_lag(recording, seed, THOROUGH) if "lag" in wanted else None
     memory = None

@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 from torch.utils.tensorboard.summary import hparams
 
 from npcbrain.training.data import TrainingData
-from npcbrain.training.models import build_net
+from npcbrain.training.models import build_net, layer_sizes
 from npcbrain.training.reporting.curves import log_curves, named_logger, run_name
 from npcbrain.training.run_folder import TENSORBOARD_FOLDER
 from npcbrain.training.selection import Selection
@@ -59,6 +59,7 @@ def write_summary(
     side = "validation" if metrics["validation"] else "train"
     scores = metrics[side]
     net = build_net(data, selected.spec.settings, selected.history.layers)
+    features = layer_sizes(data, selected.spec.settings)[0]
     for earlier in (folder / TENSORBOARD_FOLDER).glob("kept_*"):
         shutil.rmtree(earlier)  # A resumed run may keep another start.
     logger = named_logger(folder, f"kept_{run_name(selected.spec)}")
@@ -67,7 +68,7 @@ def write_summary(
     with named_logger(folder, "brain").experiment as writer:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            writer.add_graph(torch.nn.Sequential(net), torch.zeros(1, data.features.shape[1]))
+            writer.add_graph(torch.nn.Sequential(net), torch.zeros(1, features))
         kept = f"`{run_name(selected.spec)}`, at epoch {selected.history.kept_epoch:,}"
         writer.add_text("kept", f"The saved brain is the net of {kept}.")
         # The first summary, which `log_hyperparams` writes too, would fix one list of scores for
