@@ -14,7 +14,10 @@ FLAGS = {
     "train": "-m --multirun --watch --out --cfg --json",
     "init": "--out --force",
     "decide": "--table --encoding --sheet --explain --json",
-    "evaluate": "--encoding --sheet --json",
+    "evaluate": "--encoding --sheet --env --episodes --seed --json",
+    "record": "--env --out --brain --episodes --seed --force --json",
+    "import": "--out --task --output --as --brain --env --shrink --states --keep --episodes --seed "
+    "--json",
     "audit": "--suggest --out --against --expect --rivals --report --show --samples --seed --json",
     "export": "--to --out --name --integer --scale --learn --verify --json",
     "duel play": "--table --out --record --player --seed",

@@ -106,7 +106,7 @@ def _train(request: Request, config: DictConfig, folder: Path, output: str) -> N
     dataset = load_dataset(request.task)  # before torch loads, so that a bad table fails at once
     earlier = Brain.load(request.earlier) if request.earlier else None
     if dataset.inferred and output != "quiet":
-        note("\n  ".join([f"Read {len(dataset):,} rows, and inferred:", *dataset.inferred]))
+        note("\n  ".join([f"Read {dataset.rows:,} rows, and inferred:", *dataset.inferred]))
     with lasting_imports():
         from npcbrain.training.reporting import worked_example
         from npcbrain.training.run import train

@@ -13,15 +13,8 @@ from npcbrain.brain.errors import UserError
 from npcbrain.cli.collector import spare_the_collector
 from npcbrain.cli.common import describe_error, note
 
-COMMANDS = (
-    "train",
-    "init",
-    "decide",
-    "evaluate",
-    "record",
-    "audit",
-    "export",
-)  # each a module's `command`
+# Each is a module's `command`.
+COMMANDS = ("train", "init", "decide", "evaluate", "record", "audit", "export", "import")
 GROUPS = ("duel", "arena")  # each a module's `app`
 
 
@@ -50,7 +43,7 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_options)
     for name in COMMANDS + GROUPS:
-        module = import_module(f"npcbrain.cli.{name}")
+        module = import_module(f"npcbrain.cli.{'importing' if name == 'import' else name}")
         if name in GROUPS:
             app.add_typer(module.app, name=name)
         else:

@@ -61,7 +61,10 @@ def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
     task, record = dataset.task, dataset.record
     given = task.model_dump(exclude_defaults=True, by_alias=True)
     newer = record.needed_version > 1 or task.is_recording or dataset.patterns
-    derived = {k: v if len(v) > 1 else v["is"] for k, v in given.get("derived", {}).items()}
+    derived = {
+        k: {"is": v["is"]} | v if len(v) > 1 else v["is"]
+        for k, v in given.get("derived", {}).items()
+    }
     # Declared, a range with far-out values would be taken as meant.
     narrowed = narrowed_inputs(dataset)[0] if fix_ranges else dataset.inputs
 

@@ -39,6 +39,7 @@ def _balances(brain: Brain) -> bool:
 
 def settings_of(record: Record, seed: int) -> Settings:
     """Those that train this net afresh."""
+    record.require_trainable()
     head, last = record.head, record.layers[-1]
     name = record.model if record.model in MODELS else "mlp"
     shape = {

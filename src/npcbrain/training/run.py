@@ -33,7 +33,7 @@ from npcbrain.training.defaults import fitting_jass
 from npcbrain.training.engines.hardware import check_gpu
 from npcbrain.training.fine_tuning import fine_tune, obstacle
 from npcbrain.training.fit import Fitter
-from npcbrain.training.models import layer_sizes, to_brain
+from npcbrain.training.models import to_brain
 from npcbrain.training.patterns.fitting import fit_patterns
 from npcbrain.training.refit import settings_of, train_rivals
 from npcbrain.training.reporting.metrics import assess
@@ -124,7 +124,7 @@ def train(
     metrics: dict[str, Any] = {
         "task": task.name,
         "model": model.name,
-        "net": "-".join(map(str, layer_sizes(data, selected.spec.settings))),
+        "net": record.net,
         "rows": dataset.rows,
         "patterns": agreement,
         "engine": fitter.hardware.engine,

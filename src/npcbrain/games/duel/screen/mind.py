@@ -49,7 +49,7 @@ class Mind:
             image.fill(NIGHT)
             box(image, image.get_rect(), CARD, 12, LINE)
             record = game.npc.brain.record
-            shape = "-".join(map(str, [record.layers[0].inputs, *(k.units for k in record.layers)]))
+            shape = record.net
             text(image, "The NPC's mind", 19, topleft=(MARGIN, 18))
             text(
                 image,
