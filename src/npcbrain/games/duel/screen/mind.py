@@ -8,7 +8,7 @@ import numpy as np
 from pygame import Rect, Surface, draw
 
 from npcbrain.brain.fields import Doubles
-from npcbrain.brain.network import Network, activate
+from npcbrain.brain.network import Network
 from npcbrain.games.duel.game import Game
 from npcbrain.games.duel.rules import ACTIONS
 from npcbrain.games.duel.screen.paint import (
@@ -85,9 +85,9 @@ def _net(image: Surface, game: Game) -> None:
         (state.clip(encoder.low, encoder.high) - encoder.low) / (encoder.high - encoder.low + 1e-9)
     ]
     flows = []
-    for (weights, bias), activation in zip(network.layers, network.activations, strict=True):
+    for depth, (weights, bias) in enumerate(network.layers):
         flows.append(weights * values)  # [units, units below]
-        values = activate(weights @ values + bias, activation)
+        values = network.activate(depth, weights @ values + bias)
         lights.append(values[:_UNITS].clip(0, 1))
     # A category has several features and an action may have several units: draw each as one.
     flows[0] = flows[0] @ (encoder.source[:, None] == np.arange(len(state)))
