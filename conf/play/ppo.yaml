@@ -10,7 +10,7 @@ train:
   epochs: 10        # passes over each rollout
   batch_size: 256
   lr: 0.001         # of Adam
-  gamma: 0.99       # what a reward counts for if it comes one step later
+  gamma: null       # what a reward counts for one step later; null goes from 0.99 to 0.998
   gae: 0.95         # λ of the advantage: less trusts the critic more
   ratio_clip: 0.2   # how far an update may change the chance of a decision
   entropy: 0.01     # the reward for keeping actions and buttons open

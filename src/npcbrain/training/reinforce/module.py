@@ -30,6 +30,8 @@ _EPISODES = (8, 48, 1000)  # of an evaluation: at least, to trust a threshold, a
 _TRIAL_SHARE = 0.15  # of a round's steps, for its evaluation
 _LEAST_LIMIT = 1000
 _SURE = 2.4  # standard errors, which leaves a chance of about 1%
+# A short horizon learns fastest, but settles for dawdling. By steps made: the steps to look ahead.
+_HORIZON = (200_000, 300_000), (100, 500)
 _SLOWING = 1e5  # steps after which the rate begins to fall, as 1 / √steps
 
 
@@ -107,6 +109,8 @@ class PlayModule(LightningModule):
         telling = endings or course.endings >= ENDINGS or np.ptp(rollout.rewards[rollout.live])
         act = bool(telling) and (not self.start.earlier or course.updates >= _WARM_UP)
         rate = train.lr / (1 + course.steps / _SLOWING) ** 0.5
+        ahead = float(np.interp(course.steps, *_HORIZON))
+        self.ppo.gamma = 1 - 1 / ahead if train.gamma is None else train.gamma
         logs = self.ppo.update(rollout, self.chance, rate, act)
         self.policy.observe(rollout.states[rollout.live])
         course.updates += 1

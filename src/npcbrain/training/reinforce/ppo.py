@@ -45,6 +45,7 @@ class Ppo:
         self.worth = np.array(
             [0.0, 0.0]
         )  # the mean and deviation in whose units the critic answers
+        self.gamma = 0.0  # set before each update
         self.anchors: tuple[Floats, Flags, Floats] | None = None
 
     def values(self, features: Floats) -> Doubles:
@@ -60,7 +61,7 @@ class Ppo:
         values = self.values(np.concatenate([every, rollout.ahead, rollout.cut_off]))
         values, cut_off = np.split(values, [live.size + len(rollout.ahead)])
         values = values.reshape(-1, len(rollout.ahead))
-        gains = advantages(rollout, values, cut_off, settings.gamma, settings.gae)[live]
+        gains = advantages(rollout, values, cut_off, self.gamma, settings.gae)[live]
         returns, features = gains + values[:-1][live], rollout.features[live]
         logs = {"explained_variance": float(1 - gains.var() / (returns.var() or 1))}
 

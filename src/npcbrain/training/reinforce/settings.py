@@ -31,7 +31,7 @@ class PlayTrain(Part):
     epochs: int = Field(ge=1, le=1000)
     batch_size: int = Field(ge=16, le=1 << 16)
     lr: Number = Field(gt=0, le=1)
-    gamma: float = Field(ge=0, le=1)
+    gamma: Annotated[float, Field(ge=0, le=1)] | None
     gae: float = Field(ge=0, le=1)
     ratio_clip: float = Field(gt=0, lt=1)
     entropy: Number = Field(ge=0)
