@@ -1,10 +1,13 @@
 from math import isnan
+from random import Random
+from typing import get_args
 
 import numpy as np
 import pytest
 from staging import GUNNER, PALADIN, RANGER, REAVER, STALKER, WARDEN, WITCH, Scene, changed_rules
 
 from npcbrain.bot import Command, Order, Violation
+from npcbrain.bot.rules.law import Fact, Offence
 
 OUTER_TOWER, INNER_TOWER = (49, 49), (59, 59)  # the east's, in the middle lane
 
@@ -123,15 +126,42 @@ def test_the_dead_take_no_orders_and_nobody_orders_anothers_hero():
 def test_using_what_cannot_be_seen():
     scene = Scene({WARDEN: (40, 40), RANGER: (40.3, 50.1)})
     assert_vetoed(scene, WARDEN, Command(Order.ATTACK, RANGER), Violation.UNSEEN)
-    assert_vetoed(scene, WARDEN, Command(Order.MOVE, place=(40.3, 50.1)), Violation.UNSEEN)
-    assert scene.players[WARDEN].order(Command(Order.MOVE, place=(40, 50))) is None
 
 
-def test_going_to_where_an_enemy_was_last_seen_is_fair():
-    scene = Scene({WARDEN: (40, 47), RANGER: (40.3, 50.1)})
-    scene.move({WARDEN: (40, 40)})
-    assert not scene.referee.view(0).heroes[RANGER].in_sight
-    assert scene.players[WARDEN].order(Command(Order.MOVE, place=(40.3, 50.1))) is None
+def test_a_hidden_defender_does_not_excuse_a_raid():
+    scene = Scene({WARDEN: (40, 40), RANGER: (40.3, 50.1)})
+    attack = Command(Order.ATTACK, scene.building_at(OUTER_TOWER))
+    assert_vetoed(scene, WARDEN, attack, Violation.RAID)
+    scene.move({WARDEN: (40, 47)})
+    assert scene.players[WARDEN].order(attack) is None
+
+
+@pytest.mark.parametrize("fact", [None, *get_args(Fact)])
+def test_no_ruling_depends_on_what_its_issuer_cannot_see(fact):
+    """Under the standard law, and under one that forbids a single fact, so that none masks another."""
+    alone = {offence: [] for offence in get_args(Offence)}
+    alone["exploit"] = [{"when": [fact], "reason": "forbidden"}]
+    scene, dice = Scene({}, changed_rules({"forbidden": alone} if fact else {})), Random(fact or "")
+    towers = [building for building in scene.referee.view(0).buildings if building.side]
+    spots = [(tower.x - 3, tower.y - 2) for tower in towers]
+    commands = [Command(Order.MOVE, place=spot) for spot in spots]
+    commands += [Command(Order.ATTACK, unit) for unit in (*range(10), *(t.id for t in towers))]
+    commands += [Command(Order.GUARD, RANGER), Command(Order.BUY, 0), Command(Order.LEARN, 0)]
+
+    def rulings(hidden):
+        for enemy in range(5, 10):
+            scene.units[enemy]["gold"] = dice.choice((0, 5000))
+            scene.units[enemy - 5]["seen"] = dice.randrange(2)  # whether they see us
+        for enemy in hidden:
+            scene.units[enemy]["x"], scene.units[enemy]["y"] = dice.choice(spots)
+        scene.referee.patrol()
+        return [scene.referee.review(WARDEN, h, c) for h in (WARDEN, RANGER) for c in commands]
+
+    for _ in range(4):
+        hidden = dice.sample(range(5, 10), dice.randint(3, 5))
+        scene.units["seen"][5:10] = [enemy not in hidden for enemy in range(5, 10)]
+        first = rulings(hidden)
+        assert all(rulings(hidden) == first for _ in range(4))
 
 
 def test_an_attack_lapses_without_a_warning_when_its_target_is_lost_from_sight():
@@ -153,7 +183,7 @@ def test_raiding_an_undefended_building(literal):
     assert_vetoed(scene, WARDEN, attack, Violation.RAID)
     scene.set(tower, besiegers=2)
     assert bool(scene.players[WARDEN].order(attack)) == literal
-    scene.move({GUNNER: (55, 55)})
+    scene.move({GUNNER: (45, 45), WARDEN: (43, 43)})
     assert scene.units[tower]["besiegers"] == 0
     assert scene.players[WARDEN].order(attack) is None
 

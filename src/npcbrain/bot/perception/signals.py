@@ -68,6 +68,9 @@ class Hero(NamedTuple):
         return (self.base_health + self.skill_health + self.item_health) * self.fitness
 
 
+_SIDE, _IN_SIGHT = Hero._fields.index("side"), Hero._fields.index("in_sight")
+
+
 class Building(NamedTuple):
     id: int  # the target of a command that attacks it
     side: int
@@ -142,13 +145,20 @@ class SignalTable:
         """The columns of one of the game's tables that are signals."""
         return data.take(self._columns[table], axis=1)
 
-    def perceive(self, side: int, signals: Table, heroes: Sequence[Hero]) -> Table:
-        """The heroes' true signals as `side` gets them."""
-        masks = [0 if hero.side == side else 1 if hero.in_sight else 2 for hero in heroes]
-        perceived = signals * self._masks.take(masks, axis=0)
-        # Whether the enemy sees us would give away where the enemy is.
-        perceived[:, Hero._fields.index("in_sight")] = [mask < 2 for mask in masks]
-        return perceived
+    def perceive(self, signals: Table) -> tuple[list[int], list[Table]]:
+        """Each hero's side, and the heroes' true signals as side 0 and as side 1 get them."""
+        sides = [int(side) for side in signals[:, _SIDE].tolist()]
+        seen = signals[:, _IN_SIGHT].tolist()
+        tables = []
+        for side in (0, 1):
+            masks = [
+                0 if own == side else 1 if shown else 2
+                for own, shown in zip(sides, seen, strict=True)
+            ]
+            tables.append(signals * self._masks.take(masks, axis=0))
+            # Whether the enemy sees us would give away where the enemy is.
+            tables[side][:, _IN_SIGHT] = [mask < 2 for mask in masks]
+        return sides, tables
 
 
 def as_records(kind: type[Unit], signals: Table) -> list[Unit]:

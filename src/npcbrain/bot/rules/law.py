@@ -53,7 +53,7 @@ def _order(name: object) -> object:
 
 OrderName = Annotated[Order, BeforeValidator(_order)]
 
-#: What can be true of a command.
+#: What can be true of a command, as far as its issuer can see.
 Fact = Literal[
     "foreign_hero",  # the issuer does not own the hero
     "dead_hero",
@@ -65,8 +65,8 @@ Fact = Literal[
     "building_target",
     "shielded_target",  # a building that cannot be damaged yet
     "hidden_target",  # an enemy hero out of sight
-    "hidden_place",  # exactly where such a hero is, unless it was last seen there
-    "undefended",  # a building with no hero of its side within `defence_distance`
+    "hidden_place",  # never holds, as a veto would give the place away; stored laws name it
+    "undefended",  # a building with no hero of its side in sight within `defence_distance`
     "no_creeps",  # a building with none of the attacker's creeps at it
     "not_offered",  # a skill or item that the hero has no room for
     "no_skill_point",

@@ -48,7 +48,6 @@ forbidden:
     - {orders: [guard], when: [building_target], reason: only a hero can be guarded}
   unseen:
     - {orders: [attack], when: [hidden_target], reason: that enemy is out of sight}
-    - {orders: [move, advance], when: [hidden_place], reason: that is where a hidden enemy stands}
   raid:
     # Leave out no_creeps for the literal rule: no attack at all on an undefended building.
     - {orders: [attack], when: [undefended, no_creeps], reason: wait for creeps or a defender}

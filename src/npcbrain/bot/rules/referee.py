@@ -19,11 +19,12 @@ from npcbrain.bot.perception.signals import (
 from npcbrain.bot.rules.law import Fact, Law, Veto, Violation
 from npcbrain.brain.errors import UserError
 
-SAME_PLACE = 1e-6  # nobody guesses a position this closely
-
 
 class Referee:
-    """Stands between a game and its players. Call `patrol` whenever the game has moved on."""
+    """Stands between a game and its players. Call `patrol` whenever the game has moved on.
+
+    It rules on what the issuer's side perceives, since a veto would tell whatever else it used.
+    """
 
     def __init__(self, game: Game, law: Law) -> None:
         self.law = law
@@ -43,22 +44,21 @@ class Referee:
             ]
             for order in Order
         }
-        self._last_seen: dict[int, Place] = {}
         self.patrol()
 
     def patrol(self) -> None:
-        """Read the game afresh."""
-        self._signals = self.signal_table.select("heroes", self._game.read("heroes"))
-        self._heroes = as_records(Hero, self._signals)
-        buildings = self.signal_table.select("buildings", self._game.read("buildings"))
+        """Read the game afresh, and keep only what each side perceives of its heroes."""
+        table = self.signal_table
+        self._sides, self._signals = table.perceive(
+            table.select("heroes", self._game.read("heroes"))
+        )
+        self._heroes = [as_records(Hero, signals) for signals in self._signals]
+        buildings = table.select("buildings", self._game.read("buildings"))
         self._buildings = {b.id: b for b in as_records(Building, buildings) if b.health > 0}
-        self._hidden = [hero for hero in self._heroes if hero.alive and not hero.in_sight]
-        self._last_seen |= {hero.id: (hero.x, hero.y) for hero in self._heroes if hero.in_sight}
 
     def view(self, side: int) -> View:
         """What the humans of one side could see, and the fights in it."""
-        signals = self.signal_table.perceive(side, self._signals, self._heroes)
-        heroes = as_records(Hero, signals)
+        signals, heroes = self._signals[side].copy(), self._heroes[side].copy()
         allies = [hero for hero in heroes if hero.alive and hero.side == side]
         enemies = [hero for hero in heroes if hero.alive and hero.side != side]
         rows = self.signal_table.select("waves", self._game.read("waves")).tolist()
@@ -78,11 +78,11 @@ class Referee:
     def offers(self, hero: int, order: Order) -> list[Offer]:
         """The skills or items that a hero may take, once it has the point or the gold."""
         offers = self._game.offers(hero, order)
-        side = self._heroes[hero].side
+        side = self._sides[hero]
         return [o for o in offers if order != Order.BUY or not self._at_limit(side, o.name)]
 
     def alive(self, hero: int) -> bool:
-        return bool(self._heroes[hero].alive)
+        return bool(self._heroes[self._sides[hero]][hero].alive)
 
     def rule(self, issuer: int, hero: int, command: Command) -> Veto | None:
         """Allow a command (None), or veto it and note the warning."""
@@ -93,30 +93,28 @@ class Referee:
 
     def review(self, issuer: int, hero: int, command: Command) -> Veto | None:
         """The ruling alone. A command that was lawful when given may lapse, without blame."""
+        side = self._sides[issuer]
+        actor = self._heroes[side][hero]
         for violation, facts, reason in self.statutes[command.order]:
             for fact in facts:
-                if not self._holds(fact, issuer, self._heroes[hero], command):
+                if fact == "foreign_hero":
+                    if issuer == hero:
+                        break
+                # All else is judged through the hero's eyes, which an enemy may not borrow.
+                elif actor.side != side or not self._holds(fact, actor, command):
                     break
             else:
                 return Veto(violation, reason, hero, command)
         return None
 
-    def _holds(self, fact: Fact, issuer: int, hero: Hero, command: Command) -> bool:
+    def _holds(self, fact: Fact, hero: Hero, command: Command) -> bool:
         place = command.place
         match fact:
-            case "foreign_hero":
-                return issuer != hero.id
             case "dead_hero":
                 return not hero.alive
             case "off_map":
                 width, height = self.world.size
                 return place is None or not (0 <= place[0] <= width and 0 <= place[1] <= height)
-            case "hidden_place":
-                return place is not None and any(
-                    dist(place, other.place) < SAME_PLACE and self._last_seen.get(other.id) != place
-                    for other in self._hidden
-                    if other.side != hero.side
-                )
             case "no_skill_point":
                 return hero.skill_points < 1
             case "not_offered" | "too_dear" | "over_limit":
@@ -133,8 +131,9 @@ class Referee:
 
     def _holds_of_target(self, fact: Fact, hero: Hero, number: int | None) -> bool:
         target: Hero | Building | None = None
-        if number is not None and 0 <= number < len(self._heroes):
-            target = self._heroes[number] if self._heroes[number].alive else None
+        heroes = self._heroes[hero.side]
+        if number is not None and 0 <= number < len(heroes):
+            target = heroes[number] if heroes[number].alive else None
         elif number is not None:
             target = self._buildings.get(number)
         if target is None:
@@ -157,7 +156,7 @@ class Referee:
             case "undefended", Building():
                 return not any(
                     dist(other.place, target.place) <= self.law.defence_distance
-                    for other in self._heroes
+                    for other in heroes  # one out of sight is at NaN, and so near nothing
                     if other.alive and other.side == target.side
                 )
         return False
@@ -165,8 +164,10 @@ class Referee:
     def _at_limit(self, side: int, item: str) -> bool:
         if item not in self.law.item_limits:
             return False
-        owned = self._signals[:, self.signal_table.names.index(item)].tolist()
-        total: float = sum(owned[hero.id] for hero in self._heroes if hero.side == side)
+        owned = self._signals[side][:, self.signal_table.names.index(item)].tolist()
+        total: float = sum(
+            count for count, own in zip(owned, self._sides, strict=True) if own == side
+        )
         return total >= self.law.item_limits[item]
 
 
