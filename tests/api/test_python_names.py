@@ -53,6 +53,8 @@ from npcbrain.export import export
 from npcbrain.training.refit import ensemble, refit
 
 gymnasium = pytest.importorskip("gymnasium")
+pytest.importorskip("pettingzoo")
+from npcbrain.games.arena.env import parallel_env  # noqa: E402
 from npcbrain.games.dagger import dagger  # noqa: E402
 
 STATES = [[2, 0, 1, 1], [2, 1, 0, 0], [1, 0, 1, 0], [1, 0, 0, 0]]  # one for each action, in order
@@ -272,6 +274,13 @@ def test_nets_answer_the_five_questions():
     assert isinstance(judgement, Judgement) and callable(judgement.skill_choice)
     assert judgement.explore_risk(weak) < 0 < judgement.battle_risk(strong)
     assert weak.pattern() == {f"beats_{n}": 0 for n in range(1, 6)}
+
+
+def test_the_arena_is_a_parallel_environment():
+    env = parallel_env(opponent="scripted", data=SAMPLES / "arena_data")
+    seen = env.reset(seed=0)[0]["west_0"]
+    assert len(seen["observation"]) == len(env.observation_names)
+    assert len(seen["action_mask"]) == len(env.action_names)
 
 
 def test_the_page_lists_what_is_imported_here_and_nothing_that_goes_unused():

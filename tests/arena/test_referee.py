@@ -138,7 +138,7 @@ def test_a_hidden_defender_does_not_excuse_a_raid():
 
 @pytest.mark.parametrize("fact", [None, *get_args(Fact)])
 def test_no_ruling_depends_on_what_its_issuer_cannot_see(fact):
-    """Under the standard law, and under one that forbids a single fact, so that none masks another."""
+    """Under the standard law, and under laws of one fact each, so that none masks another."""
     alone = {offence: [] for offence in get_args(Offence)}
     alone["exploit"] = [{"when": [fact], "reason": "forbidden"}]
     scene, dice = Scene({}, changed_rules({"forbidden": alone} if fact else {})), Random(fact or "")

@@ -52,7 +52,8 @@ class Player:
     def dispatch(self) -> None:
         """Before the game moves: hand it slot 1, after dropping what is no longer lawful."""
         command = self.queue.current()
-        while command and command.target is not None:
+        # A target can slip away at any time, and a new command may have come past `order`.
+        while command and (command.target is not None or self._turn != self.queue.turn):
             if not self._referee.review(self.hero, self.hero, command):
                 break
             self.queue.drop()

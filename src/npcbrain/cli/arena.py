@@ -22,7 +22,7 @@ app = typer.Typer(
 )
 
 Item = TypeVar("Item")
-Bot = Annotated[str, typer.Option(metavar="BOT", help="learned, scripted or random.")]
+Bot = Annotated[str, typer.Option(metavar="BOT", help="learned, scripted, random, or module:name.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same games.")]
 Games = Annotated[int, typer.Option(min=1, max=100_000)]
 Jobs = Annotated[int, typer.Option(min=0, max=256, help="Processes; 0 means one per core.")]

@@ -1,16 +1,17 @@
-"""The three bots, and the ways in which a measurement varies them."""
+"""The three bots, anyone's team, and the ways in which a measurement varies them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from random import Random
 
 from npcbrain.bot import Doctrine, random_judgement
 from npcbrain.bot.policy.learned import QUESTIONS, Nets
 from npcbrain.brain.errors import UserError, suggestion
-from npcbrain.games.arena.match import Bot
+from npcbrain.games.arena.guest import Guest, find_team
+from npcbrain.games.arena.match import Bot, Entry
 from npcbrain.games.arena.rulebook import Bots
 
 BRAINS = Path(__file__).with_name("brains")
@@ -21,15 +22,20 @@ KINDS = ("learned", "scripted", "random")
 class Contestant:
     """All three kinds share the perception, queue, referee and doctrine. Only answers differ."""
 
-    kind: str
+    kind: str  # one of KINDS, or module:name
     settings: Bots
     brains: Path | None = None  # these take the place of the shipped ones
     scripted: tuple[str, ...] = ()  # the questions that the script answers instead
     personality: float | None = None
 
     def __post_init__(self) -> None:
-        if self.kind not in KINDS:
-            raise UserError(f"There is no bot {self.kind!r}. {suggestion(self.kind, KINDS)}")
+        if ":" in self.kind:
+            find_team(self.kind)
+        elif self.kind not in KINDS:
+            hint = f"{suggestion(self.kind, KINDS)} A team of your own is module:name."
+            raise UserError(f"There is no bot {self.kind!r}. {hint}")
+        if self.kind not in KINDS and (self.scripted or self.personality is not None):
+            raise UserError(f"{self.kind} has no nets and no personality to change.")
         for question in self.scripted:
             if question not in QUESTIONS:
                 raise UserError(f"There is no net {question!r}. {suggestion(question, QUESTIONS)}")
@@ -42,7 +48,9 @@ class Contestant:
     def nets(self) -> Nets:
         return Nets.load(*filter(None, (self.brains, BRAINS)))
 
-    def bot(self, seed: int | str) -> Bot:
+    def bot(self, seed: int | str, game: str = "the game") -> Bot | Entry:
+        if ":" in self.kind:
+            return partial(Guest, self.kind, game)
         script = judgement = self.settings.script.judgement()
         if self.kind == "learned":
             judgement = self.nets.judgement()

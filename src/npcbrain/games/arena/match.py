@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
 
-from npcbrain.bot import CommandCentre, Doctrine, Judgement, Memory, Player, Referee, Team
+from npcbrain.bot import (
+    CommandCentre,
+    Doctrine,
+    Judgement,
+    Memory,
+    Player,
+    Referee,
+    Team,
+    View,
+    World,
+)
 from npcbrain.games.arena.arena import Arena
 from npcbrain.games.arena.rulebook import HEROES, TEAM
 from npcbrain.games.arena.state import BEAT, PLAYING, TICK
@@ -18,28 +28,36 @@ class Bot(NamedTuple):
     doctrine: Doctrine
 
 
+class Thinker(Protocol):
+    def think(self, view: View) -> None: ...
+
+
+Entry = Callable[[Sequence[Player], World], Thinker]  # makes any other team
+
+
 class Match:
     """Bots think once a beat. The hero `human`, if any, has a player but no command centre."""
 
-    def __init__(self, arena: Arena, bots: Sequence[Bot], human: int | None = None) -> None:
+    def __init__(self, arena: Arena, bots: Sequence[Bot | Entry], human: int | None = None) -> None:
         rulebook = arena.board.rulebook
         self.arena, self.human = arena, human
         self.referee = Referee(arena, arena.board.law)
         self.players = [Player(hero, arena, self.referee) for hero in range(HEROES)]
         self._computers = [player for player in self.players if player.hero != human]
-        self.teams = [
-            Team(
-                [player for player in self._computers if player.hero // TEAM == side],
-                Memory(arena.world, rulebook.strength),
-                bot.judgement,
-                bot.doctrine,
-                rulebook.builds,
-            )
-            for side, bot in enumerate(bots)
-        ]
-        self.centres: dict[int, CommandCentre] = {
-            centre.player.hero: centre for team in self.teams for centre in team.centres
-        }
+        self.teams: list[Thinker] = []
+        self.centres: dict[int, CommandCentre] = {}  # by hero; an entry's team has none
+        for side, bot in enumerate(bots):
+            players = [player for player in self._computers if player.hero // TEAM == side]
+            if isinstance(bot, Bot):
+                memory = Memory(arena.world, rulebook.strength)
+                team = Team(players, memory, bot.judgement, bot.doctrine, rulebook.builds)
+                self.centres |= {centre.player.hero: centre for centre in team.centres}
+                self.teams.append(team)
+            else:
+                self.teams.append(bot(players, arena.world))
+
+    def centres_of(self, side: int) -> list[CommandCentre]:
+        return [centre for hero, centre in self.centres.items() if hero // TEAM == side]
 
     @property
     def over(self) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import dist
 
-from npcbrain.bot import Command, Offer, Order, QueueFullError, Tactic
+from npcbrain.bot import Command, Memory, Offer, Order, QueueFullError, Tactic
 from npcbrain.bot.commands import Place
 from npcbrain.bot.perception.encounter import Encounter, fight_near
 from npcbrain.bot.perception.growth import Growth
@@ -27,7 +27,7 @@ class Pilot:
         self.player = match.players[self.hero]
         self.message = ""
         self._match, self._notebook = match, notebook
-        self._memory = match.teams[self.side].memory
+        self._memory = Memory(match.arena.world, match.arena.board.rulebook.strength)
         self._last_completion = 0.0
 
     def point(self, place: Place, fighting: bool = True, deferred: bool = False) -> None:
@@ -92,8 +92,7 @@ class Pilot:
 
     def _view(self) -> View:
         view = self._match.referee.view(self.side)
-        if not self._memory.strength:  # before the allies' first thought
-            self._memory.update(view)
+        self._memory.update(view)
         return view
 
     def _order(self, command: Command, slot: int | None) -> bool:

@@ -29,6 +29,8 @@ FORMAT = "npcbrain replay"
 VERSION = 1
 MOST_BYTES = 64 << 20  # unpacked; a match takes about 2 MB
 
+_AIMED = (Order.ATTACK, Order.GUARD, Order.LEARN, Order.BUY)  # the game reads no other's target
+
 HeroId = Annotated[int, Field(ge=0, lt=HEROES)]
 
 
@@ -135,7 +137,10 @@ class Recording:
             players=self.players,
             ticks=arena.tick,
             fingerprint=arena.fingerprint(),
-            orders=[(tick, hero, *command[:4]) for tick, hero, command in self._journal],
+            orders=[
+                (tick, hero, order, target if order in _AIMED else None, place, timer)
+                for tick, hero, (order, target, place, timer, *_) in self._journal
+            ],
             minds=self._changes,
         )
 
@@ -144,9 +149,9 @@ class Recording:
         queue = tuple((command.description, float(command.timer)) for command in commands)
         centre = self.match.centres.get(hero)
         if centre is None:
-            return Mind(
-                "played by a person", commands[0].annotation if commands else "", None, queue
-            )
+            annotation = commands[0].annotation if commands else ""
+            errand = "played by a person" if hero == self.match.human else annotation
+            return Mind(errand, annotation, None, queue)
         tactic = centre.tactic.value if centre.tactic else ""
         return Mind(centre.errand, tactic, round(centre.chance, 2), queue)
 

@@ -13,7 +13,7 @@ from npcbrain.bot import Tactic
 from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.games.arena.arena import Arena, draw_lineup
 from npcbrain.games.arena.board import Board
-from npcbrain.games.arena.contestant import Contestant
+from npcbrain.games.arena.contestant import KINDS, Contestant
 from npcbrain.games.arena.match import Match
 from npcbrain.games.arena.rulebook import TEAM
 from npcbrain.games.arena.state import DRAW
@@ -42,9 +42,9 @@ class Series:
     seed: int
 
     def match(self, game: int) -> Match:
-        name = f"{self.seed}/{game}"
+        name, title = f"{self.seed}/{game}", f"game {game} with seed {self.seed}"
         arena = Arena(self.board, name, draw_lineup(self.board, f"{self.seed}/{game // 2}"))
-        bots = [self.a.bot(f"a {name}"), self.b.bot(f"b {name}")]
+        bots = [self.a.bot(f"a {name}", title), self.b.bot(f"b {name}", title)]
         return Match(arena, bots[::-1] if game % 2 else bots)
 
     def with_human(self, hero: str | None) -> Match:
@@ -74,7 +74,7 @@ def _count(match: Match, side: int) -> Counter[str]:
     heroes = match.arena.units[side * TEAM : (side + 1) * TEAM]
     counts = Counter(deaths=int(heroes["deaths"].sum()), earned=int(heroes["earned"].sum()))
     counts["warnings"] = sum(veto.hero // TEAM == side for veto in match.referee.warnings)
-    for centre in match.teams[side].centres:
+    for centre in match.centres_of(side):
         counts.update(centre.tactics_used)
         counts.update(fights_joined=centre.fights_joined, fights_declined=centre.fights_declined)
     return counts
@@ -100,10 +100,19 @@ def as_text(summary: dict[str, Any]) -> str:
         f"{'':26}{'a':>8}{'b':>8}",
         f"{'referee warnings':26}{a['warnings']:8}{b['warnings']:8}",
     ]
-    for key in (key for key in a if key.endswith("_per_game")):
-        lines.append(f"{key.replace('_', ' '):26}{a[key]:8.1f}{b[key]:8.1f}")
-    for name in a["tactics"]:
-        lines.append(f"{'tactic ' + name:26}{a['tactics'][name]:8.1%}{b['tactics'][name]:8.1%}")
+    lines.append(f"{'deaths per game':26}{a['deaths_per_game']:8.1f}{b['deaths_per_game']:8.1f}")
+    # Only a command centre counts its fights and tactics.
+    columns = [
+        [f"{bot[f'fights_{verb}_per_game']:.1f}" for verb in ("joined", "declined")]
+        + [f"{share:.1%}" for share in bot["tactics"].values()]
+        if bot["bot"] in KINDS
+        else ["-"] * (2 + len(Tactic))
+        for bot in (a, b)
+    ]
+    titles = ["fights joined per game", "fights declined per game"]
+    titles += [f"tactic {name}" for name in a["tactics"]]
+    if a["bot"] in KINDS or b["bot"] in KINDS:
+        lines += [f"{t:26}{x:>8}{y:>8}" for t, x, y in zip(titles, *columns, strict=True)]
     return "\n".join(lines)
 
 

@@ -6,8 +6,11 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from multiprocessing import get_context
 from typing import Any, TypeVar
+
+from npcbrain.brain.errors import UserError
 
 Result = TypeVar("Result")
 _MOST_ON_WINDOWS = 61  # Python refuses a larger pool there.
@@ -26,6 +29,8 @@ def simulate(job: Callable[[int], Result], numbers: Sequence[int], jobs: int) ->
     pool = ProcessPoolExecutor(jobs, get_context("spawn"), _take, (job,))
     try:
         yield from pool.map(_work, numbers[1:])
+    except BrokenProcessPool:
+        raise UserError("A worker process died. Try --jobs 1, to see what ends it.") from None
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -40,14 +40,14 @@ class Observer:
         self.samples: Samples = defaultdict(list)
         name = f"{series.seed}/{game}"
         self._straying, self._sampling = Random(f"stray {name}"), Random(f"sample {name}")
-        self._teachers = [team.centres[0].judgement for team in self.match.teams]
+        self._teachers = [self.match.centres_of(side)[0].judgement for side in (0, 1)]
         self._trips: list[tuple[int, int, Odds]] = []  # beat, hero, odds
         self._fights: list[tuple[int, Encounter, Row]] = []  # beat, fight, pattern
         self._fitness: list[list[float]] = []  # [beat, hero], -1 when dead
         self._places: list[list[tuple[float, float, float]]] = []  # [beat, hero, (x, y, seen)]
         self._growing = "skill_choice" in wanted or "item_choice" in wanted
         self._side = game % 2  # bot a's
-        for centre in self.match.teams[self._side].centres:
+        for centre in self.match.centres_of(self._side):
             hero, teacher = centre.player.hero, centre.judgement
             by_script = self._straying.random() < SCRIPTED_SHARE and self._growing
             grower = series.a.settings.script.judgement() if by_script else teacher

@@ -11,8 +11,9 @@ import numpy as np
 import yaml
 
 from npcbrain.bot.policy.learned import QUESTIONS
-from npcbrain.brain.errors import UserError, suggestion
+from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.files import write_atomically
+from npcbrain.games.arena.contestant import KINDS
 from npcbrain.games.arena.labelling.observer import observe
 from npcbrain.games.arena.labelling.strength import fit_strength, stage_fights
 from npcbrain.games.arena.labelling.tables import write_tasks
@@ -34,6 +35,9 @@ def label_games(
     progress: Progress,
 ) -> dict[str, Any]:
     """Label the choices of the series' bot a. Returns, by task, its file and what went into it."""
+    for bot in (series.a, series.b):
+        if bot.kind not in KINDS:  # a roll-out copies every player's mind
+            raise UserError(f"Labelling needs the bots {listing(KINDS)}, and not {bot.kind}.")
     known = (*QUESTIONS, STRENGTH)
     for task in tasks:
         if task not in known:

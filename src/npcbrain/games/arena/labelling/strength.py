@@ -24,7 +24,7 @@ def stage_fights(series: Series, game: int) -> Table:
     match, dice, rows = series.match(game), Random(f"fights {series.seed}/{game}"), []
     # One side grows by dice, or health and attack would always rise together.
     stray = random_judgement(dice)
-    for centre in match.teams[game % 2].centres:
+    for centre in match.centres_of(game % 2):
         centre.judgement = replace(
             centre.judgement, skill_choice=stray.skill_choice, item_choice=stray.item_choice
         )
