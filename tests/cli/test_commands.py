@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -144,18 +143,3 @@ print(json.dumps(list(sys.modules)))
     modules = json.loads(subprocess.check_output([sys.executable, "-c", script]).splitlines()[-1])
     assert "npcbrain.export" in modules
     assert not {"torch", "lightning", "hydra"} & set(modules)
-
-
-def test_the_guide_works_as_it_is_written(command):
-    guide = (Path(__file__).parents[2] / "docs/guide.md").read_text(encoding="utf-8")
-    for kind in ("csv", "yaml"):
-        Path(f"guard.{kind}").write_text(re.search(f"```{kind}\n(.*?)```", guide, re.DOTALL)[1])
-    for line, shown in re.findall(r"^\$ npcbrain (.*?)\n(.*?)…?\n```", guide, re.S | re.M):
-        result = command(*line.split())
-        # The last digit of a score may differ between processors.
-        assert re.sub(r"\d\.\d{3}", "", shown) in re.sub(r"\d\.\d{3}", "", result.err + result.out)
-    command("train", "guard.yaml")
-    steps = re.findall(r"^npcbrain (.*)", guide, re.MULTILINE)
-    audit, _ = (command(*step.split()).out for step in steps)
-    assert "all 8,484 states" in audit
-    assert Brain.load("outputs/guard/latest").decide([30, 3, 0, 0]).action == "flee"

@@ -57,7 +57,8 @@ def assess(
         answers.append(taken(blind, dataset.states[spec.held_out]))
     if pairs:
         held = np.concatenate([held for _, held in pairs])
-        given = np.concatenate(answers)
+        order = np.argsort(held)  # so that rows follow each other from one fold to the next
+        held, given = held[order], np.concatenate(answers)[order]
         validation = score_outputs(head, dataset.targets[held], given, dataset.weights[held])
 
     weighted = {
