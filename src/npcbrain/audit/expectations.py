@@ -10,14 +10,11 @@ import numpy as np
 
 from npcbrain.audit.branches import Unmet
 from npcbrain.audit.findings import counted, expectation_title
-from npcbrain.audit.outcomes import Outcomes, Shortlist, case_text, decision_text
+from npcbrain.audit.outcomes import Outcomes, Outputs, Shortlist, case_text, decision_text
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.expressions.parser import parse_rule
-from npcbrain.brain.expressions.scope import Scope
 from npcbrain.brain.fields import Flags, Floats
-from npcbrain.brain.heads import Axis
 from npcbrain.brain.record import Expectation
 
 _QUICK_STATES = 2_000_000  # the most that a training run goes through one by one
@@ -37,10 +34,10 @@ def expectation_warnings(brain: Brain, known: Floats | None = None) -> list[str]
     table = [] if known is None or space.exhaustive else [known[space.valid(known)]]
     for states in itertools.chain((s for s, _ in space.chunks()), table, space.probes()):
         states = states[np.any([check.expectation.when.holds(states) for check in checks], axis=0)]
-        taken = outcomes.taken(brain.decide_many(states).outputs)
+        outputs = brain.decide_many(states).outputs
         unmet.add(states)
         for check in checks:
-            check.add(states, taken)
+            check.add(states, outputs)
     noun = "state" if space.exhaustive else "sampled state"
     warnings, missed = [], [each for each in unmet.result() if each["kind"] == "expectation"]
     for result in (check.result() for check in checks):
@@ -62,28 +59,13 @@ def expectation_warnings(brain: Brain, known: Floats | None = None) -> list[str]
 
 def expecting(brain: Brain, file: Path) -> Brain:
     """The same brain with the expectations of a task file in place of its own."""
-    from npcbrain.tasks.task import load_task  # loads YAML
+    from npcbrain.tasks.derived import with_expectations  # loads YAML
+    from npcbrain.tasks.task import load_task
 
-    entries = load_task(file).expectations
-    if not entries:
+    task = load_task(file)
+    if not task.expectations:
         raise UserError(f"{file} has no `expectations`. Name a task file (.yaml) that does.")
-    if brain.kind == "axes":
-        raise UserError(f"Expectations name actions or buttons, and {brain.name} has axes.")
-    found = []
-    for number, entry in enumerate(entries, 1):
-        try:
-            then, never = (
-                tuple(brain.output_names[brain.output_index(name)] for name in names)
-                for names in (entry.then, entry.never)
-            )
-            for output in brain.record.head.outputs:
-                if isinstance(output, Axis) and output.name in then + never:
-                    raise UserError(f"{output.name!r} is an axis. Name actions or buttons.")
-            when = parse_rule(entry.when, Scope.of(brain.record))
-        except UserError as error:
-            raise UserError(f"In {file}, expectation {number}: {error}") from None
-        found.append(Expectation(when=when, then=then, never=never))
-    return Brain(brain.record.model_copy(update={"expectations": tuple(found)}), brain.path)
+    return Brain(with_expectations(task, brain.record), brain.path)
 
 
 class Check:
@@ -96,16 +78,21 @@ class Check:
         self.applied = 0
         self.broken = Shortlist(show, len(outcomes.brain.state_names))
 
-    def breaks(self, states: Floats, taken: Flags) -> Flags:
-        """Which of the states break it. `taken` is [rows, outputs]."""
+    def breaks(self, states: Floats, outputs: Outputs) -> Flags:
+        """Which of the states break it, given the decisions in them."""
+        expected, taken = self.expectation, self.outcomes.taken(outputs)
         wrong = taken[:, self.never].any(axis=1)
         for result in np.unique(self.outcomes.result_of[self.then]):  # a group, or a button
             wrong |= ~taken[:, self.then & (self.outcomes.result_of == result)].any(axis=1)
-        return np.asarray(wrong & self.expectation.when.holds(states))
+        if expected.on_axes:
+            both = np.column_stack([states, outputs]).astype(np.float32)
+            wrong |= np.any([~rule.holds(both) for rule in expected.then_axes], axis=0)
+            wrong |= np.any([rule.holds(both) for rule in expected.never_axes], axis=0)
+        return np.asarray(wrong & expected.when.holds(states))
 
-    def add(self, states: Floats, taken: Flags) -> Flags:
+    def add(self, states: Floats, outputs: Outputs) -> Flags:
         """`breaks`, with the states counted."""
-        broken = self.breaks(states, taken)
+        broken = self.breaks(states, outputs)
         self.applied += int(np.count_nonzero(self.expectation.when.holds(states)))
         self.broken.add(states, broken)
         return broken
@@ -113,8 +100,8 @@ class Check:
     def result(self) -> dict[str, Any]:
         return {
             "when": self.expectation.when.text,
-            "then": list(self.expectation.then),
-            "never": list(self.expectation.never),
+            "then": self.expectation.then_texts,
+            "never": self.expectation.never_texts,
             "states": self.applied,
             "broken": self.broken.count,
             "counter_examples": self.outcomes.cases(self.broken.states),

@@ -107,7 +107,8 @@ class Space:
         stored = record.state
         self.specs = specs = [_widened(stored, place, trees) for place in range(len(stored))]
         self.read = np.array([spec.net for spec in specs])
-        self.read[places_in(trees)] = True
+        trees += [rule.tree for each in record.expectations for rule in each.on_axes]
+        self.read[[place for place in places_in(trees) if place < len(specs)]] = True
         self.low = np.array([first_value(spec) for spec in specs], np.float32)
         high = np.array([spec.max for spec in specs], np.float32)
         self.memories = Memories(record, self.low, high, self.read)

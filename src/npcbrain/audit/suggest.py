@@ -54,7 +54,7 @@ def _guesses(sweep: Sweep, states: Floats) -> Outputs:
         named = np.isin(outcomes.result_of, outcomes.result_of[check.then])
         allowed[applies] &= ~check.never & (check.then | ~named)
         wanted[applies] |= check.then
-    made = brain.decide_many(states, allowed if sweep.checks else None)
+    made = brain.decide_many(states, None if allowed.all() else allowed)
     for _, head, own, place in outcomes.sections:
         if isinstance(head, ButtonsHead):
             made.outputs[:, place][(wanted & made.permitted)[:, own]] = 1

@@ -123,7 +123,7 @@ class Sweep:
 
     def _probes(self) -> Iterator[tuple[Floats, Decisions]]:
         """An even sample misses the table's own states and the edges of rules. These do not."""
-        if self.space.exhaustive or self.brain.kind == "axes":  # Axes have no rules.
+        if self.space.exhaustive or (self.brain.kind == "axes" and not self.checks):
             return
         if self.examples and not self.patterns:
             valid = self.space.valid(self.examples.states)
@@ -146,8 +146,8 @@ class Sweep:
             self.ever_chosen |= taken.any(axis=0)
             forbidden = taken & ~made.permitted
             self.illegal.add(states, np.asarray(forbidden.any(axis=1)))
-            for check in self.checks:
-                broken |= check.add(states, taken)
+        for check in self.checks:
+            broken |= check.add(states, made.outputs)
         return broken
 
     def _weigh(self, states: Floats, made: Decisions) -> _Doubt:

@@ -103,15 +103,32 @@ class Learning(Part):
     steepness: Number = 0.0  # of "glvq"
 
 
-class Expectation(Part):
+class Expectation(Extended):
     """In every state where `when` holds, one of `then` is taken and none of `never`.
 
-    With buttons, all of `then` are down and all of `never` are up.
+    With buttons, all of `then` are down and all of `never` are up. Of the conditions on axes,
+    all of `then_axes` hold and none of `never_axes`. They read the state and then the results.
     """
+
+    later = ("then_axes", "never_axes")
 
     when: Rule
     then: tuple[Name, ...] = ()
     never: tuple[Name, ...] = ()
+    then_axes: tuple[Rule, ...] = ()
+    never_axes: tuple[Rule, ...] = ()
+
+    @property
+    def on_axes(self) -> tuple[Rule, ...]:
+        return self.then_axes + self.never_axes
+
+    @property
+    def then_texts(self) -> list[str]:
+        return [*self.then, *(rule.text for rule in self.then_axes)]
+
+    @property
+    def never_texts(self) -> list[str]:
+        return [*self.never, *(rule.text for rule in self.never_axes)]
 
 
 class TableLayout(Extended):
@@ -172,6 +189,12 @@ class Record(Extended):
 
         for part in (*self.rules, *self.derived):
             check(part.text, [part.tree], len(self.state))  # type: ignore[attr-defined]
+        results = range(len(self.state), len(self.state) + len(result_names(self.head)))
+        others = results[: len(results) - len(getattr(self.head, "axes", ()))]
+        for rule in (rule for each in self.expectations for rule in each.on_axes):
+            check(rule.text, [rule.tree], results.stop)
+            if any(node.index in others for node in rule.tree.walk()):
+                raise ValueError(f"the condition {rule.text!r} reads an output that is no axis")
         for place, spec in enumerate(self.memory, len(self.inputs)):
             check(spec.text, spec.args, place)
             if spec.result >= len(result_names(self.head)):
@@ -232,7 +255,7 @@ class Record(Extended):
     def needed_version(self) -> int:
         """A brain that uses nothing of version 2 stays version 1, which older releases read."""
         ops = {node.op for rule in self.rules for node in rule.tree.walk()}
-        parts: list[Extended] = [self, self.table, *self.inputs]
+        parts: list[Extended] = [self, self.table, *self.inputs, *self.expectations]
         extended = any(part.later_fields for part in parts) or self.head.kind == "mixed"
         extended |= bool(self.imported_activation or ops & {*FUNCTIONS, "absent", "flag"})
         return 2 if extended else 1

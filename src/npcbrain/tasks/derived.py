@@ -10,12 +10,11 @@ import numpy as np
 
 from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.brain.expressions.parser import parse_rule, parse_value
-from npcbrain.brain.expressions.scope import Scope
+from npcbrain.brain.expressions.scope import AxisScope, Scope
 from npcbrain.brain.expressions.tree import COMPARISONS, Node, Rule
 from npcbrain.brain.fields import FLOAT32_MAX, Floats, fold, shortest
 from npcbrain.brain.heads import (
     Always,
-    AxesHead,
     Axis,
     ChoiceHead,
     Head,
@@ -75,22 +74,45 @@ def with_rules(task: Task, record: Record) -> Record:
         always += [Always(when=when, then=_output(task, place, n, head)) for n in insisted.then]
     if len(always) > MAX_ALWAYS:
         raise UserError(f"In {task.origin}, `always` is past its limit of {MAX_ALWAYS} outputs.")
-    if task.expectations and isinstance(head, AxesHead):
-        raise UserError(f"In {task.origin}, expectations name actions or buttons, not axes.")
-    expectations = []
     for number, expected in enumerate(task.expectations, start=1):
-        place = f"expectation {number}"
-        then, never = (
-            tuple(head.outputs[_output(task, place, name, head)].name for name in names)
-            for names in (expected.then, expected.never)
-        )
-        expectations.append(Expectation(when=rule(place, expected.when), then=then, never=never))
+        rule(f"expectation {number}", expected.when)  # It may ask for more memory.
     valid_when = rule("valid_when", task.valid_when) if task.valid_when else None
     if taken := {spec.name for spec in record.inputs} & {spec.name for spec in scope.memory}:
         raise UserError(f"In {task.origin}, {min(taken)!r} is an input and a memory. Rename one.")
-    fields = {"head": head, "always": tuple(always), "expectations": tuple(expectations)}
+    fields = {"head": head, "always": tuple(always), "valid_when": valid_when}
     known = {"memory": tuple(scope.memory), "derived": tuple(scope.derived)}
-    return record.model_copy(update=fields | known | {"valid_when": valid_when})
+    return with_expectations(task, record.model_copy(update=fields | known))
+
+
+def with_expectations(task: Task, record: Record) -> Record:
+    """With the task's in place of its own. They may read only what the brain remembers."""
+    head, found = record.head, []
+    for number, entry in enumerate(task.expectations, start=1):
+        place, fields = f"expectation {number}", dict[str, Any]()
+        for word, texts in (("then", entry.then), ("never", entry.never)):
+            names = [text for text in texts if not _is_about_axes(text, head)]
+            fields[word] = [head.outputs[_output(task, place, name, head)].name for name in names]
+            with _at(task, place):
+                fields[f"{word}_axes"] = [_on_axes(t, record) for t in texts if t not in names]
+        with _at(task, place):
+            found.append(Expectation(when=parse_rule(entry.when, Scope.of(record)), **fields))
+    return record.model_copy(update={"expectations": tuple(found)})
+
+
+def _is_about_axes(text: str, head: Head) -> bool:
+    index = find_output(text, head)
+    if index is not None:
+        return isinstance(head.outputs[index], Axis)
+    return hasattr(head, "axes") and bool(set(text) & set("<>="))
+
+
+def _on_axes(text: str, record: Record) -> Rule:
+    if find_output(text, record.head) is not None:
+        raise UserError(f"{text!r} is an axis, so compare it with something: {text} < 0.")
+    rule = parse_rule(text, AxisScope.of(record))
+    if all((node.index or 0) < len(record.state) for node in rule.tree.walk()):
+        raise UserError(f"{text!r} reads no axis. A condition on the inputs belongs in `when`.")
+    return rule
 
 
 def _output(task: Task, place: str, name: str, head: Head) -> int:

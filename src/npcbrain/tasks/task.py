@@ -163,9 +163,11 @@ class TaskAxis(_Range):
 
 
 class TaskExpectation(_Entry):
+    """`then` and `never` list actions, buttons and conditions on axes."""
+
     when: str
-    then: Names = ()
-    never: Names = ()
+    then: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    never: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
 
     @model_validator(mode="after")
     def _check(self) -> TaskExpectation:

@@ -70,7 +70,7 @@ def table(sweep: Sweep) -> dict[str, Any] | None:
     for rival in sweep.rivals:
         disputed |= outcomes.differ(rival.decide_many(states).outputs, outputs)
     for check in sweep.checks:
-        broken |= check.breaks(states, outcomes.taken(outputs))
+        broken |= check.breaks(states, outputs)
     if sweep.patterns:
         broken |= sweep.patterns.compare(states, made)[1].any(axis=1)
     elif examples := sweep.examples:

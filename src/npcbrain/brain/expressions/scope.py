@@ -134,3 +134,24 @@ class Scope:
             return float(node.value).is_integer()
         whole = node.op in _KEEPS_WHOLE and all(map(self._is_whole, node.args))
         return whole or node.op == "flag"
+
+
+class AxisScope(Scope):
+    """For a condition on a decision: an axis's name is its value now, which follows the state."""
+
+    @property
+    def state(self) -> list[Input]:
+        return [*self.inputs, *self.memory, *self.results]
+
+    def find(self, name: str, outputs: bool = True) -> Node | None:
+        result = find_name(name, [spec.text for spec in self.results])
+        if result is not None and self.results[result].type == "float":
+            return Node(op="input", index=len(self.inputs) + len(self.memory) + result)
+        own = Scope(self.inputs)
+        own.memory, own.derived = self.memory, self.derived
+        return own.find(name)
+
+    @property
+    def names(self) -> list[str]:
+        axes = [spec.text for spec in self.results if spec.type == "float"]
+        return axes + [spec.name for spec in [*self.inputs, *self.memory, *self.derived]]
