@@ -45,6 +45,10 @@ train: {lr: 0.1, schedule: cosine, batch_size: 2, momentum: 0.5, weight_decay: 0
         retrain: true, engine: fused, clip: 1.0, shrink: 0.5}
 trainer: {accelerator: cpu, devices: 1}
 """
+PLAY = (
+    "levels=[easy,hard] train.steps=64 train.envs=2 train.rollout=32 train.gamma=0.9 train.gae=0.8 "
+    "train.ratio_clip=0.1 train.entropy=0.0 train.anchor=0.5"
+)
 OTHERS = ["seed=3", "export=[lua]", "hydra.run.dir=here", "hydra/launcher=joblib"]
 TASK_FILES = [
     """{version: 1, name: guard, data: rows.csv, header: true, columns: [x, foe, w, fire, steer],
@@ -80,6 +84,13 @@ def test_every_released_setting_reaches_the_run(command):
     kept = yaml.safe_load(Path("here/config.yaml").read_bytes())
     assert {group: {key: kept[group][key] for key in wanted[group]} for group in wanted} == wanted
     assert kept["seed"] == 3 and list(Path("here").rglob("npc_decision.lua"))
+
+
+def test_every_released_setting_of_play_is_taken(command):
+    config = yaml.safe_load(command("train", "env=CartPole-v1", *PLAY.split(), "--cfg", "job").out)
+    for key, value in (override.split("=") for override in PLAY.split()):
+        group, _, name = key.rpartition(".")
+        assert config.get(group, config)[name] == yaml.safe_load(value)
 
 
 def test_a_released_checkpoint_is_resumed_with_more_epochs(tmp_path):
@@ -143,5 +154,6 @@ def test_the_page_lists_these_flags_and_settings():
         **{f"{group}.": set(values) for group, values in yaml.safe_load(SETTINGS).items()},
         "task.": fields,
         "inside those": inner - fields | {"scale"},
+        "env=": {override.partition("=")[0] for override in PLAY.split()},
         "others": {"resume", "from", *(override.partition("=")[0] for override in OTHERS)},
     }

@@ -136,6 +136,19 @@ def test_the_games_own_player_is_recorded(command):
     assert Path("own.csv").read_text().split() == ["episode,x0,action", *rows]
 
 
+@pytest.mark.parametrize("fault", [KeyboardInterrupt(), npcbrain.UserError("It was closed.")])
+def test_a_recording_that_is_cut_short_keeps_its_rows(command, monkeypatch, fault):
+    def own_action(game):
+        if game.time == 3:
+            raise fault
+        return 1
+
+    monkeypatch.setattr(toy_games.Doors, "own_action", own_action)
+    arguments = "record --env toy_games:Doors-v0 --out own.csv --episodes 1"
+    assert "3 rows so far are saved" in command(*arguments.split(), fails=True).err
+    assert Path("own.csv").read_text().split()[1:] == ["0,0,1", "0,1,1", "0,2,1"]
+
+
 def test_a_resumed_run_makes_the_brain_of_the_whole_run(command):
     settings = ["env=CartPole-v1", *SMALL, "train.epochs=2"]
     whole = npcbrain.train(None, [*settings, "train.steps=10240"], "whole")

@@ -53,7 +53,9 @@ def command(
         raise UserError("Give a TABLE to score the brain against, or else a game with --env ENV.")
 
 
-def played(env: str, brain: "Brain | None", episodes: int, seed: int) -> "tuple[Game, Episodes]":
+def played(
+    env: str, brain: "Brain | None", episodes: int, seed: int, salvage: bool = False
+) -> "tuple[Game, Episodes]":
     """With no brain, the game's own player plays."""
     from npcbrain.envs import prepare_for
 
@@ -66,7 +68,7 @@ def played(env: str, brain: "Brain | None", episodes: int, seed: int) -> "tuple[
         if brain:
             for guess in Wiring(brain.record, game).guesses:
                 note(guess)
-        result = play(game, brain, episodes, seed)
+        result = play(game, brain, episodes, seed, salvage)
     if game.limit and (cut := int((result.lengths >= game.limit).sum())):
         note(f"warning: {cut:,} episodes did not end, and were cut off after {game.limit:,} steps.")
     return game, result

@@ -32,11 +32,14 @@ def command(
     if out.exists() and not force:
         raise UserError(f"{out} exists. Name another file, or add --force to replace it.")
     loaded = Brain.load(brain) if brain else None
-    game, result = played(env, loaded, episodes, seed)
+    game, result = played(env, loaded, episodes, seed, salvage=True)
     owner = loaded.record if loaded else game
     task, warnings = write_recording(out, owner.inputs, owner.head, result)
     for warning in warnings:
         note(f"warning: {warning}")
+    if result.fault:
+        note(f"Play ended early. The {len(result.states):,} rows so far are saved in {out}.")
+        raise result.fault
     if as_json:
         files = {"table": str(out), "task": str(task), "rows": len(result.states)}
         print_json(files | result.summary(owner.head))

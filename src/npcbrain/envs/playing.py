@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,6 +56,7 @@ class Episodes:
     lengths: Indices  # [episodes]
     states: Floats  # [moments, state], one episode after the other
     results: Doubles  # [moments, results]
+    fault: BaseException | None = None  # what ended play early, in the middle of an episode
 
     @property
     def mean(self) -> float:
@@ -108,16 +110,37 @@ def margin(rewards: Doubles) -> float:
     return t * standard_error(rewards)
 
 
-def play(game: Game, brain: Brain | None, episodes: int, seed: int) -> Episodes:
+def play(
+    game: Game, brain: Brain | None, episodes: int, seed: int, salvage: bool = False
+) -> Episodes:
     """Each copy has its own share of the episodes. Taking the first to end would favour the short.
 
-    With no brain, the states and results are in the game's own terms.
+    With no brain, the states and results are in the game's own terms. With `salvage`, Ctrl-C or a
+    game that fails ends play, and what was played until then is given.
     """
+    moments, fault = [], None
+    try:
+        for moment in _moments(game, brain, episodes, seed):
+            moments.append(moment)
+    except (Exception, KeyboardInterrupt) as error:
+        if not (salvage and any(len(moment[0]) for moment in moments)):
+            raise
+        fault = error
+    numbers, rewards, states, results = map(np.concatenate, zip(*moments, strict=True))
+    which = np.unique(numbers, return_inverse=True)[1] if fault else numbers
+    order = which.argsort(kind="stable")
+    totals = np.bincount(which, rewards).astype(np.float64)
+    return Episodes(totals, np.bincount(which), states[order], results[order], fault)
+
+
+def _moments(
+    game: Game, brain: Brain | None, episodes: int, seed: int
+) -> Iterator[tuple[Indices, Doubles, Floats, Doubles]]:
+    """For each step, of the copies that played it: the episode, reward, state and results."""
     if brain:
         wiring = Wiring(brain.record, game)
         memories = Memories(brain.recall, game.count)
     step, numbers = game.reset(seed), np.arange(game.count)
-    moments = []
     while (needed := numbers < episodes).any():
         live = needed & ~step.idle
         if brain:
@@ -130,9 +153,5 @@ def play(game: Game, brain: Brain | None, episodes: int, seed: int) -> Episodes:
             states, step = step.inputs, game.step(None, needed)
             assert step.played is not None
             results = step.played
-        moments.append((numbers[live], step.rewards[live], states[live], results[live]))
+        yield numbers[live], step.rewards[live], states[live], results[live]
         numbers = numbers + game.count * step.ended
-    which, rewards, states, results = map(np.concatenate, zip(*moments, strict=True))
-    order = which.argsort(kind="stable")
-    totals = np.bincount(which, rewards).astype(np.float64)
-    return Episodes(totals, np.bincount(which), states[order], results[order])
