@@ -115,7 +115,7 @@ def test_a_stack_learns_what_its_nets_learn_one_by_one(tmp_path, name):
 
 def test_a_stack_whose_rounds_take_several_steps(tmp_path, monkeypatch):
     monkeypatch.setattr(engine, "_SHUFFLED_ROWS", 2 * 50 * 2)  # two epochs of two nets
-    monkeypatch.setattr(module, "_ROUNDS", 3)  # rounds of 5, 5 and 3 epochs
+    monkeypatch.setattr("npcbrain.training.spec._ROUNDS", 3)  # rounds of 5, 5 and 3 epochs
     data, settings = case(tmp_path, "bpn", epochs=13)
     stacked, singly = (fit(data, settings.changed(engine=e), (0, 1)) for e in ("stacked", "fused"))
     assert flat(stacked[1].layers) == pytest.approx(flat(singly[1].layers), abs=1e-4)

@@ -51,10 +51,15 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 class RunCheckpoint(ModelCheckpoint):
     """Saves after a round, which is where a resumed run continues exactly as it would have."""
 
-    def __init__(self, folder: Path, fingerprint: str, earlier: list[Any]) -> None:
+    def __init__(self, folder: Path, fingerprint: str, earlier: list[Any], wide: bool) -> None:
         name = Path(CHECKPOINT_FILE).stem
         super().__init__(folder, name, save_on_train_epoch_end=True, enable_version_counter=False)
-        self.run = {"version": VERSION, "fingerprint": fingerprint, "journal": earlier}
+        self.run = {
+            "version": VERSION,
+            "fingerprint": fingerprint,
+            "journal": earlier,
+            "wide": wide,
+        }
         self.saved_at = -_PAUSE
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
@@ -72,8 +77,9 @@ class RunCheckpoint(ModelCheckpoint):
         checkpoint["npcbrain"] = self.run
 
 
-def earlier_fits(file: Path, fingerprint: str) -> list[Any]:
-    """The histories of the fits that came before the one in the checkpoint."""
+def earlier_fits(file: Path, fingerprint: str) -> tuple[list[Any], bool]:
+    """The histories of the fits that came before the one in the checkpoint, and whether
+    the run's search is a wide one."""
     checkpoint = load(file)
     if not isinstance(checkpoint, dict) or "npcbrain" not in checkpoint:
         raise UserError(f"{file} {_DAMAGED}")
@@ -85,4 +91,4 @@ def earlier_fits(file: Path, fingerprint: str) -> list[Any]:
             f"{file} cannot be resumed, because the table or a setting has changed since. Only "
             "train.epochs, export and trainer.* may differ. Train again without resume."
         )
-    return list(run["journal"])
+    return list(run["journal"]), run.get("wide", False)

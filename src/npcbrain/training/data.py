@@ -113,13 +113,13 @@ class TrainingData:
         """With a further feature for each cut."""
         if not cuts:
             return self
-        if cuts not in self._stepped:
+        if (wider := self._stepped.get(cuts)) is None:  # Several threads may be here.
             self._stepped.clear()
             wider = copy(self)
             wider.record = self.record_with(cuts)
             wider._encode()
             self._stepped[cuts] = wider
-        return self._stepped[cuts]
+        return wider
 
     def keeping(self, inputs: Sequence[int] | None) -> TrainingData:
         """The other inputs become 0, so their weights start at 0 and stay there."""
@@ -198,7 +198,9 @@ class TrainingData:
             arrays = (self.features[chunk], self.targets[self.which[chunk]], self.gains)
             losses = self.row_losses(sums, *map(torch.from_numpy, arrays)).numpy()
             error, unaided, wrong = [losses] * 3 if axes else self._errors(sums.numpy(), chunk)
-            parts.append([losses @ weights, error @ weights, unaided @ weights, wrong.sum(axis=1)])
+            # Not by BLAS, whose rounding depends on the number of cores.
+            weighted = [np.einsum("nr,r->n", each, weights) for each in (losses, error, unaided)]
+            parts.append([*weighted, wrong.sum(axis=1)])
         totals = [self.weights[rows].sum(dtype=np.float64)] * 3 + [len(rows)]
         return [
             Metrics(loss, error, unaided, None if axes else 1 - wrong)

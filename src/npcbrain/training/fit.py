@@ -6,9 +6,9 @@ import logging
 import signal
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,10 +17,12 @@ from lightning import Callback, Trainer
 from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 
 from npcbrain.brain.errors import UserError
+from npcbrain.brain.limits import MAX_WEIGHTS
 from npcbrain.training.checkpoints import AtomicCheckpointIO, RunCheckpoint, earlier_fits, load
 from npcbrain.training.data import TrainingData
-from npcbrain.training.engines import make_engine
+from npcbrain.training.engines import fused, make_engine
 from npcbrain.training.engines.hardware import Hardware, choose_hardware
+from npcbrain.training.engines.workers import Workers, usable_cores
 from npcbrain.training.history import History
 from npcbrain.training.models import check_size, count_weights, layer_sizes
 from npcbrain.training.module import BrainModule
@@ -29,6 +31,8 @@ from npcbrain.training.reporting.progress import EpochBar
 from npcbrain.training.spec import FitSpec
 
 _THREADED_WORK = 1 << 22  # rows × weights per step, below which torch's threads only get in the way
+_FUSED_NETS = 16  # in one Lightning fit
+_COPIED_ROWS = 50_000  # Steps and dropped inputs copy the table, for each fit that goes ahead.
 
 
 class Diverged(UserError):
@@ -62,39 +66,112 @@ class Fitter:
     ) -> None:
         self.data, self.folder, self.resume, self.progress = data, folder, resume, progress
         # Which fit comes next follows from the results so far, so replaying them finds the place.
-        self.replay = earlier_fits(resume, fingerprint) if resume else []
+        self.replay, wide = earlier_fits(resume, fingerprint) if resume else ([], False)
+        self.wide = wide  # whether a search tries all combinations of its settings
         self.done: list[list[dict[str, Any]]] = []
-        self.checkpoint = RunCheckpoint(folder, fingerprint, self.done) if folder else None
+        self.checkpoint = RunCheckpoint(folder, fingerprint, self.done, wide) if folder else None
         self.updates = 0
         self.hardware = Hardware("cpu", 1, "none")
+        self.workers, self.threads = Workers(usable_cores()), torch.get_num_threads()
+        self.expected: list[FitSpec] = []
+
+    def widen(self, wanted: bool) -> None:
+        """A resumed run keeps to the search that it began, wherever it goes on."""
+        if wanted and not self.resume and not self.done:
+            self.wide = True
+            if self.checkpoint:
+                self.checkpoint.run["wide"] = True
+
+    @property
+    def has_idle_cores(self) -> bool:
+        return self.workers.cores > 1 and len(self.done) >= len(self.replay) and not self.wide
+
+    def expect(self, specs: Sequence[FitSpec]) -> None:
+        """The fits that will probably be asked for, in that order. Idle cores begin them, which
+        changes no result. Call it within `looking_ahead`."""
+        self.expected = list(specs)
+        self._plan([])
+
+    @contextmanager
+    def looking_ahead(self) -> Iterator[None]:
+        """torch keeps to one thread meanwhile: its own would compete with the workers, and their
+        number would change its rounding."""
+        with _torch_threads(1):
+            try:
+                yield
+            finally:
+                self.expect([])
 
     def fit(self, specs: Sequence[FitSpec]) -> Iterator[Fit]:
-        """Specs that differ only in their start: all at once, or one by one on demand."""
-        settings = specs[0].settings
-        sizes = layer_sizes(self.data, settings)
-        check_size(sizes, settings.model.max_weights)
-        weights = count_weights(sizes)
-        hardware = self.hardware = choose_hardware(settings, weights, len(specs), specs[0].trial)
-        for group in [specs] if hardware.engine == "stacked" else [[spec] for spec in specs]:
-            if len(self.done) < len(self.replay):
-                histories = list(map(History.from_plain, self.replay[len(self.done)]))
-            else:
-                work = weights * settings.train.batch_size * len(group)
-                with _calm(one_thread=hardware.engine == "fused" or work < _THREADED_WORK):
-                    histories = self._train(group, hardware)
-            self.done.append([history.as_plain() for history in histories])
-            self.updates += sum(history.updates for history in histories)
-            yield from map(Fit, group, histories)
+        """In their order and on demand, as many at once as the engine can take."""
+        try:
+            while specs:
+                group = self._next_group(specs)
+                if len(self.done) < len(self.replay):
+                    replayed = self.replay[len(self.done)]  # It may have been grouped otherwise.
+                    group, histories = specs[: len(replayed)], [*map(History.from_plain, replayed)]
+                else:
+                    self._plan(specs)
+                    histories = self._train(group, self.hardware)
+                specs = specs[len(group) :]
+                if self.expected:
+                    fitted = {spec.key for spec in group}
+                    self.expected = [spec for spec in self.expected if spec.key not in fitted]
+                self.done.append([history.as_plain() for history in histories])
+                self.updates += sum(history.updates for history in histories)
+                yield from map(Fit, group, histories)
+        finally:
+            self._plan([])
+
+    def _next_group(self, specs: Sequence[FitSpec]) -> Sequence[FitSpec]:
+        """Chooses the hardware for the first spec, and gives all that share its Lightning fit."""
+        first, sizes = specs[0], layer_sizes(self.data, specs[0].settings)
+        check_size(sizes, first.settings.model.max_weights)
+
+        def alike(trait: Callable[[FitSpec], object], among: Sequence[FitSpec]) -> list[FitSpec]:
+            own = trait(first)
+            return list(takewhile(lambda spec: trait(spec) == own, among))
+
+        def rounds(spec: FitSpec) -> object:
+            length = fused.round_epochs(layer_sizes(self.data, spec.settings), spec)
+            return spec.label, spec.epochs, length
+
+        group = alike(lambda spec: (spec.settings, id(spec.rows)), specs)
+        self.hardware = choose_hardware(
+            first.settings, count_weights(sizes), len(group), first.trial
+        )
+        if self.hardware.engine == "fused" and (first.trial or first.ensemble):
+            return alike(rounds, specs[:_FUSED_NETS])  # A Trainer costs as much as a small net.
+        return group if self.hardware.engine == "stacked" else [first]
+
+    def _plan(self, specs: Sequence[FitSpec]) -> None:
+        """`specs` come before all that are expected."""
+        most = _FUSED_NETS + 2 * self.workers.cores if self.has_idle_cores else 0
+        coming = filter(self._can_go_ahead, islice(chain(specs, self.expected), most))
+        self.workers.plan({spec.key: fused.whole_descent(self.data, spec) for spec in coming})
+
+    def _can_go_ahead(self, spec: FitSpec) -> bool:
+        settings = spec.settings
+        if spec.key is None or (spec.columns != (None, None) and len(self.data) > _COPIED_ROWS):
+            return False
+        weights = count_weights(layer_sizes(self.data, settings))
+        fused_ = choose_hardware(settings, weights, 1, spec.trial).engine == "fused"
+        return fused_ and weights <= MAX_WEIGHTS
 
     def _train(self, specs: Sequence[FitSpec], hardware: Hardware) -> list[History]:
-        settings = specs[0].settings
-        data = self.data.stepped(settings.model.cuts).keeping(settings.train.keep)
-        # The steps are part of these data, so the engine must not count them again.
-        specs = [replace(spec, settings=spec.settings.changed(cuts=None)) for spec in specs]
-        module = BrainModule(make_engine(hardware.engine, data, specs))
+        weights = count_weights(layer_sizes(self.data, specs[0].settings))
+        work = weights * specs[0].settings.train.batch_size * len(specs)
+        small = hardware.engine == "fused" or work < _THREADED_WORK
+        with _torch_threads(self.threads), _calm(one_thread=small):
+            module = BrainModule(make_engine(hardware.engine, self.data, specs, self.workers))
+            return self._run(module, hardware)
+
+    def _run(self, module: BrainModule, hardware: Hardware) -> list[History]:
         resume, self.resume = self.resume, None
-        if resume:
-            module.load_state_dict(load(resume)["state_dict"])
+        if resume and _holds(state := load(resume)["state_dict"], module):
+            module.load_state_dict(state)
+        else:  # Other hardware groups the nets otherwise, so their fit begins again.
+            resume = None
         if module.finished:
             return module.histories
         callbacks: list[Callback] = [EpochBar()] if self.progress else []
@@ -106,7 +183,7 @@ class Fitter:
             # A run is one job on one machine, even inside a cluster's scheduler.
             plugins=[AtomicCheckpointIO(), LightningEnvironment()],
             callbacks=callbacks,
-            logger=make_logger(self.folder, specs[0]) or False,
+            logger=make_logger(self.folder, module.spec) or False,
             default_root_dir=self.folder,
             max_epochs=-1,
             enable_checkpointing=bool(self.checkpoint),
@@ -118,25 +195,42 @@ class Fitter:
         return module.histories
 
 
+def _holds(state: dict[str, Any], module: BrainModule) -> bool:
+    own = module.state_dict()
+    return own.keys() == state.keys() and len(state["_extra_state"]["attempts"]) == len(
+        module.histories
+    )
+
+
+@contextmanager
+def _torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 @contextmanager
 def _calm(one_thread: bool) -> Iterator[None]:
     """Silences Lightning's advice, and leaves the caller's process as it was."""
     loggers = [logging.getLogger(name) for name in ("lightning.pytorch", "lightning.fabric")]
-    levels, threads = [logger.level for logger in loggers], torch.get_num_threads()
+    levels = [logger.level for logger in loggers]
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     for logger in loggers:
         logger.setLevel(logging.ERROR)
-    if one_thread:
-        torch.set_num_threads(1)
     try:
-        with warnings.catch_warnings():
+        with (
+            _torch_threads(1 if one_thread else torch.get_num_threads()),
+            warnings.catch_warnings(),
+        ):
             warnings.filterwarnings("ignore", module="lightning|torch")
             warnings.filterwarnings("ignore", category=RuntimeWarning)  # from a diverging net
             yield
     except SystemExit:  # Lightning's answer to Ctrl-C and to a kill, at times with status 0
         raise KeyboardInterrupt from None
     finally:
-        torch.set_num_threads(threads)
         for logger, level in zip(loggers, levels, strict=True):
             logger.setLevel(level)
         if threading.current_thread() is threading.main_thread():

@@ -127,10 +127,16 @@ def to_brain(data: TrainingData, settings: Settings, layers: Dense) -> Brain:
 
 
 def evaluate_net(data: TrainingData, settings: Settings, layers: Dense, rows: Indices) -> Metrics:
+    return evaluate_parts(data, settings, layers, [rows])[0]
+
+
+def evaluate_parts(
+    data: TrainingData, settings: Settings, layers: Dense, parts: Sequence[Indices]
+) -> list[Metrics]:
     net, data = build_net(data, settings, layers), data.stepped(settings.model.cuts)
 
     def sums_of(chunk: Indices) -> Tensor:
         sums: Tensor = net(torch.from_numpy(data.features[chunk]), logits=True)
         return sums[None]
 
-    return data.evaluate(sums_of, rows, _MEASURED_ROWS)[0]
+    return [data.evaluate(sums_of, rows, _MEASURED_ROWS)[0] for rows in parts]

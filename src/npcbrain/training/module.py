@@ -6,6 +6,7 @@ Lightning epoch is a *round* of as many epochs as suit the table, each followed 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,30 +14,36 @@ import torch
 from lightning import LightningModule
 from torch import Tensor
 
+from npcbrain.brain.fields import Indices
 from npcbrain.training.data import Metrics
 from npcbrain.training.engines.engine import Engine
 from npcbrain.training.history import History
 from npcbrain.training.models import Dense
+from npcbrain.training.spec import FitSpec
 
-_ROUNDS, _TRIAL_ROUNDS = 40, 4  # per fit, where the engine allows
 _EVALUATED_ROWS = 8192  # of the training rows, for the curves
+
+
+def _sample(spec: FitSpec) -> Indices:
+    if len(spec.rows) <= _EVALUATED_ROWS or spec.least_error is not None:
+        return spec.rows
+    return np.sort(spec.random(2).permutation(spec.rows)[:_EVALUATED_ROWS])
 
 
 class BrainModule(LightningModule):
     def __init__(self, engine: Engine) -> None:
         super().__init__()
         self.engine, self.net, self.spec = engine, engine.model, engine.spec
-        spec, train = self.spec, self.spec.settings.train
-        caps = [-(-spec.epochs // (_TRIAL_ROUNDS if spec.trial else _ROUNDS)), engine.most_epochs()]
-        if train.early_stop and not spec.trial:
-            caps.append((train.patience or 1) // 4)
-        self.round_epochs = max(1, min(caps))
+        self.round_epochs = engine.round_epochs()
         self.epoch = 0  # of the table; Lightning's `current_epoch` counts rounds
 
-        self.evaluated = spec.rows
-        if len(spec.rows) > _EVALUATED_ROWS and spec.least_error is None:
-            self.evaluated = np.sort(spec.random(2).permutation(spec.rows)[:_EVALUATED_ROWS])
-        self.histories = [History.begin(*start) for start in self._evaluate()]  # one per net
+        samples: dict[int, Indices] = {}  # Nets that share their rows are evaluated together.
+        for spec in engine.specs:
+            if id(spec.rows) not in samples:
+                samples[id(spec.rows)] = _sample(spec)
+        self.evaluated = [samples[id(spec.rows)] for spec in engine.specs]
+        everyone = range(len(engine.specs))
+        self.histories = [History.begin(*start) for start in self._evaluate(everyone)]
 
     def forward(self, x: Tensor) -> Tensor:
         result: Tensor = self.net(x)
@@ -53,10 +60,9 @@ class BrainModule(LightningModule):
         self.engine.setup(self.device, self.global_rank, self.trainer.world_size)
 
     def on_train_epoch_start(self) -> None:
-        self.epochs_now = min(self.round_epochs, self.spec.epochs - self.epoch)
-        if self.in_first_round:
-            self.epochs_now = min(max(self.epoch, 1), self.round_epochs - self.epoch)
-        self.engine.begin_round(self.epoch, self.epochs_now)
+        self.epochs_now = self.spec.next_round(self.epoch, self.round_epochs, bool(self.logger))
+        learning = [not history.stopped for history in self.histories]
+        self.engine.begin_round(self.epoch, self.epochs_now, learning)
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> int | None:
         return (
@@ -71,17 +77,17 @@ class BrainModule(LightningModule):
 
     def on_train_epoch_end(self) -> None:
         self.epoch += self.epochs_now
-        for spec, history, now in zip(
-            self.engine.specs, self.histories, self._evaluate(), strict=True
-        ):
-            if not history.stopped:
-                history.observe(spec, self.epoch, *now, judge=not self.in_first_round)
+        nets = [net for net, history in enumerate(self.histories) if not history.stopped]
+        if self.in_first_round and self.spec.trial:  # Only the first is plotted.
+            nets = [net for net in nets if net == 0]
+        for net, now in zip(nets, self._evaluate(nets), strict=True):
+            spec = self.engine.specs[net]
+            self.histories[net].observe(spec, self.epoch, *now, judge=not self.in_first_round)
         self.trainer.should_stop = self.finished
 
     @property
     def in_first_round(self) -> bool:
-        """Most of a curve's fall is within the first round, so where curves are logged, that round
-        is cut at epochs 1, 2, 4 and so on. The net is only plotted there, and not judged."""
+        """Where that round is cut short for the curves, the net is not judged."""
         return self.logger is not None and self.epoch < self.round_epochs
 
     @property
@@ -94,11 +100,22 @@ class BrainModule(LightningModule):
                 break
         return True
 
-    def _evaluate(self) -> list[tuple[Dense, Metrics, Metrics | None]]:
-        """Per net: its layers, and its metrics on the training rows and on the held-out rows."""
-        engine, held_out = self.engine, self.spec.held_out
-        validation = [None] * len(engine.nets) if held_out is None else engine.evaluate(held_out)
-        return list(zip(engine.dense(), engine.evaluate(self.evaluated), validation, strict=True))
+    def _evaluate(self, nets: Sequence[int]) -> list[tuple[Dense, Metrics, Metrics | None]]:
+        """Per net: its layers, and its metrics on its training rows and on its held-out rows."""
+        train = self._measure(nets, self.evaluated)
+        validation = self._measure(nets, [spec.held_out for spec in self.engine.specs])
+        layers = zip(nets, self.engine.dense(nets), strict=True)
+        return [(dense, train[net], validation.get(net)) for net, dense in layers]
+
+    def _measure(self, nets: Sequence[int], rows: Sequence[Indices | None]) -> dict[int, Metrics]:
+        sharing: dict[int, list[int]] = {}
+        for net in nets:
+            sharing.setdefault(id(rows[net]), []).append(net)
+        measures: dict[int, Metrics] = {}
+        for group in sharing.values():
+            if (own := rows[group[0]]) is not None:
+                measures.update(zip(group, self.engine.evaluate(own, group), strict=True))
+        return measures
 
     def get_extra_state(self) -> dict[str, Any]:
         """Part of the state dict, so it reaches checkpoints and comes back from DDP's processes."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from npcbrain.brain.fields import Doubles, Indices
 from npcbrain.training import defaults, steps
 from npcbrain.training.fit import Fit, Fitter
 from npcbrain.training.history import History
-from npcbrain.training.models import evaluate_net
+from npcbrain.training.models import evaluate_parts
 from npcbrain.training.settings import Cut, Settings
 from npcbrain.training.spec import FitSpec
 
@@ -27,14 +29,24 @@ _BLOCKS = 30
 _STEP_ERRORS = 1.5  # standard errors by which a net with steps must beat the plain one
 _FAR = 3  # times fewer errors, with which steps spare the search for a better plain net
 _LEAST_UNITS = 4  # Fewer would save a few bytes, and leave no room to learn a correction.
+_HUNGRY_ROWS = 8000  # From here on, a larger net usually wins.
 
 
-def any_diverged(results: list[Fit]) -> bool:
-    return any(history.stopped == "diverged" for _, history in results)
+@dataclass(eq=False)
+class Trial:
+    asked: tuple[Settings, ...]  # per pair
+    specs: list[FitSpec]
+    cost: float = np.inf  # It stays so if a net diverges.
+    fits: list[Fit] = field(default_factory=list)  # none while its cost is only a guess
+    blocks: tuple[Doubles, Doubles] | None = None  # from `_block_costs`
 
+    @property
+    def diverged(self) -> bool:
+        return any(history.stopped == "diverged" for _, history in self.fits)
 
-def _error(results: list[Fit]) -> float:
-    return sum(history.validation.error for _, history in results if history.validation)
+    @property
+    def error(self) -> float:
+        return sum(history.validation.error for _, history in self.fits if history.validation)
 
 
 class Search:
@@ -44,40 +56,53 @@ class Search:
         self.fitter, self.pairs, self.slowdown = fitter, pairs, slowdown
         self.cuts: list[tuple[Cut, ...]] = []  # per pair, from its training rows alone
         self.rows = len(pairs[0][0])
-        self.tried: dict[tuple[Settings, ...], tuple[float, list[Fit]]] = {}
+        self.tried: dict[tuple[Settings, ...], Trial] = {}
+        self.specs: dict[tuple[Settings, ...], list[FitSpec]] = {}
         self.log: list[dict[str, Any]] = []
+        self.look_ahead: Callable[[], None] = lambda: None
 
-    def run(self, given: Settings) -> tuple[Settings, list[Fit]]:
-        """The best settings, and the nets that proved them."""
+    def run(
+        self, given: Settings, then: Callable[[Settings, FitSpec], list[FitSpec]]
+    ) -> tuple[Settings, Trial]:
+        """The best settings, and the trial that proved them. From those and that trial's first
+        net, `then` tells what will be fitted after the search, so that idle cores can begin it."""
+        small: Settings | None = None
+
+        def look_ahead() -> None:
+            if self.fitter.has_idle_cores:
+                forecast = _Forecast(self)
+                best, proof = forecast._choose(given, small)
+                self.fitter.expect([*forecast.coming, *then(best, proof.specs[0])])
+
+        self.look_ahead = look_ahead
+        look_ahead()
         small = self._small_with_steps(given)
+        return self._choose(given, small)
+
+    def _choose(self, given: Settings, small: Settings | None) -> tuple[Settings, Trial]:
         if small and self._wins_by_far(small, self._usual(given.changed(encoding="plain"))):
             best = self._walk(small, "l1", _L1_PENALTIES) if given.train.l1 is None else small
-            results = self._nets(best)
+            proof = self._trial(best)
         else:
-            best, results = self._drop_inputs(given, self._climb(given.changed(encoding="plain")))
-            if small and not any_diverged(results):
-                best, results = self._add_steps(given, small, best, results)
-        if (
-            given.model.hidden is None
-            and given.train.shrink is not None
-            and not any_diverged(results)
-        ):
-            results = self._shrink(results, given.train.shrink)
-            best = best.changed(hidden=results[0].spec.settings.model.hidden)
-        return best, results
+            best, proof = self._drop_inputs(given, self._climb(given.changed(encoding="plain")))
+            if small and not proof.diverged:
+                best, proof = self._add_steps(given, small, best, proof)
+        if given.model.hidden is None and given.train.shrink is not None and not proof.diverged:
+            proof = self._shrink(proof, given.train.shrink)
+            best = best.changed(hidden=proof.asked[0].model.hidden)
+        return best, proof
 
-    def _shrink(self, best: list[Fit], errors: float) -> list[Fit]:
+    def _shrink(self, best: Trial, errors: float) -> Trial:
         """The smallest net that is worse than the best by at most so many standard errors."""
-        asked = next(key for key, (_, results) in self.tried.items() if results is best)
-        settings, kept = asked[0], best
+        settings, kept = best.asked[0], best
         sizes = defaults.allowed_sizes(self.fitter.data, settings)
         misses = 0
         smaller = sizes[: sizes.index(settings.model.hidden or ())]
         for hidden in (each for each in reversed(smaller) if each[0] >= _LEAST_UNITS):
-            results = self._trial([each.changed(hidden=hidden) for each in asked])[1]
-            loss, noise = self._difference(results, best)
+            (trial,) = self._trials([tuple(each.changed(hidden=hidden) for each in best.asked)])
+            loss, noise = self._difference(trial, best)
             if (loss <= errors * np.clip(noise, *_NOISE_RANGE)).all():
-                kept, misses = results, 0
+                kept, misses = trial, 0
                 continue
             misses += 1
             if misses == 2:  # One layer may fail where two narrower ones do not.
@@ -103,90 +128,92 @@ class Search:
 
     def _wins_by_far(self, stepped: Settings, usual: Settings) -> bool:
         """Over the usual plain net, and over its own without steps, lest the penalty be why."""
-        results = self._nets(stepped)
+        trial = self._trial(stepped)
         for plain in (usual, stepped.changed(encoding="plain")):
-            others = self._nets(plain)
-            if not self._beats(results, others, _STEP_ERRORS) or _FAR * _error(results) > _error(
-                others
-            ):
+            other = self._trial(plain)
+            if _FAR * trial.error > other.error or not self._beats(trial, other, _STEP_ERRORS):
                 return False
         return True
 
     def _add_steps(
-        self, given: Settings, small: Settings, plain: Settings, proof: list[Fit]
-    ) -> tuple[Settings, list[Fit]]:
+        self, given: Settings, small: Settings, plain: Settings, proof: Trial
+    ) -> tuple[Settings, Trial]:
         """Tries steps on the best plain net and on a small one. The plain net wins a tie."""
         open_, insisted = defaults.open_settings(given), given.model.encoding == "steps"
-        best = min(small, plain.changed(encoding="steps", keep=given.train.keep), key=self._cost)
-        if "l1" in open_ and (insisted or self._difference(self._nets(best), proof)[0][0] < 0):
+        best = self._cheapest([small, plain.changed(encoding="steps", keep=given.train.keep)])
+        if "l1" in open_ and (insisted or self._difference(self._trial(best), proof)[0][0] < 0):
             best = self._walk(best, "l1", _L1_PENALTIES)
-        results = self._nets(best)
-        taken = insisted or self._beats(results, proof, _STEP_ERRORS)
-        return (best, results) if taken else (plain, proof)
+        trial = self._trial(best)
+        taken = insisted or self._beats(trial, proof, _STEP_ERRORS)
+        return (best, trial) if taken else (plain, proof)
 
     def steps_help(self, plain: Settings, stepped: Settings, errors: float) -> bool:
         """For a designer's table, whose settings are not searched."""
         data = self.fitter.data
         self.cuts = [tuple(steps.tree_cuts(data, rows, exact=True)) for rows, _ in self.pairs]
-        return self._beats(self._nets(stepped), self._nets(plain), errors)
+        return self._beats(self._trial(stepped), self._trial(plain), errors)
 
-    def _beats(self, results: list[Fit], others: list[Fit], errors: float) -> bool:
-        """Whether they cost less, by so many standard errors, and are wrong less often."""
-        (cost, error), (noise, _) = self._difference(results, others)
+    def _beats(self, trial: Trial, other: Trial, errors: float) -> bool:
+        """Whether it costs less, by so many standard errors, and is wrong less often."""
+        (cost, error), (noise, _) = self._difference(trial, other)
         return bool(error < 0 and -cost > errors * max(noise, _NOISE_RANGE[0]))
 
-    def _difference(self, results: list[Fit], others: list[Fit]) -> tuple[Doubles, Doubles]:
-        """[2] each: how much more they cost and err than the others, and the standard errors.
+    def _difference(self, trial: Trial, other: Trial) -> tuple[Doubles, Doubles]:
+        """[2] each: how much more it costs and errs than the other, and the standard errors.
 
         Both nets met the same rows, so the noise is that of their difference.
         """
-        if any_diverged(results + others):
+        if any(each.diverged or not each.fits for each in (trial, other)):
             return np.full(2, np.inf), np.zeros(2)
-        (own, shares), (theirs, _) = self._block_costs(results), self._block_costs(others)
+        (own, shares), (theirs, _) = self._block_costs(trial), self._block_costs(other)
         excess = shares @ (own - theirs)
         return excess, np.linalg.norm(shares[:, None] * (own - theirs - excess), axis=0)
 
-    def _block_costs(self, results: list[Fit]) -> tuple[Doubles, Doubles]:
+    def _block_costs(self, trial: Trial) -> tuple[Doubles, Doubles]:
         """Per stretch of the held-out rows: its cost and its error, and its share of their weight.
 
         Neighbouring rows of a recording are alike, so row by row the noise would seem too small.
         """
-        data, costs, shares = self.fitter.data, [], []
-        for (spec, history), (_, held) in zip(results, self.pairs, strict=True):
-            for block in np.array_split(held, min(len(held), -(-_BLOCKS // len(results)))):
-                if share := data.weights[block].sum(dtype=np.float64):  # Rules may decide it all.
-                    metrics = evaluate_net(data, spec.settings, history.layers, block)
-                    costs.append((metrics.cost, metrics.error))
-                    shares.append(share)
-        return np.reshape(costs, (-1, 2)), np.array(shares) / np.sum(shares)
+        if trial.blocks is None:
+            data, costs, shares = self.fitter.data, [], []
+            for (spec, history), (_, held) in zip(trial.fits, self.pairs, strict=True):
+                blocks = np.array_split(held, min(len(held), -(-_BLOCKS // len(self.pairs))))
+                blocks = [b for b in blocks if data.weights[b].any()]  # Rules may decide it all.
+                measures = evaluate_parts(data, spec.settings, history.layers, blocks)
+                costs += [(metrics.cost, metrics.error) for metrics in measures]
+                shares += [data.weights[block].sum(dtype=np.float64) for block in blocks]
+            trial.blocks = np.reshape(costs, (-1, 2)), np.array(shares) / np.sum(shares)
+        return trial.blocks
 
-    def _drop_inputs(self, given: Settings, best: Settings) -> tuple[Settings, list[Fit]]:
-        cost, results = self._trial([best] * len(self.pairs))
+    def _drop_inputs(self, given: Settings, best: Settings) -> tuple[Settings, Trial]:
+        proof = self._trial(best)
         misled = given.train.l1 is None and (best.train.l1 or 0) > _STRONG_L1
-        if not misled or given.train.keep or cost == np.inf:
-            return best, results
+        if not misled or given.train.keep or proof.diverged or not proof.fits:
+            return best, proof
         # A penalty that silences useless inputs also blunts the useful ones. So try the inputs
         # that stood up to it best, alone and under a light one.
-        reliance = [self._reliance(spec, history) for spec, history in results]
+        reliance = [self._reliance(spec, history) for spec, history in proof.fits]
         light = best.changed(l1=_STRONG_L1)
         # Dropping an input is drastic, so it must gain more than the error's own noise.
-        cost -= 0.5 / sum(len(held) for _, held in self.pairs) ** 0.5
+        cost = proof.cost - 0.5 / sum(len(held) for _, held in self.pairs) ** 0.5
         for count in (count for count in _KEPT_COUNTS if 2 * count <= len(reliance[0])):
             # Each pair keeps its own favourites, so that its held-out rows have no say.
             *each, overall = (
                 light.changed(keep=tuple(sorted(np.argsort(-shares)[:count].tolist())))
                 for shares in [*reliance, np.sum(reliance, axis=0)]
             )
-            if self._trial(each)[0] + _WORTHWHILE < cost:
-                best, (cost, results) = overall, self._trial(each)
-        return best, results
+            (trial,) = self._trials([tuple(each)])
+            if trial.cost + _WORTHWHILE < cost:
+                best, proof, cost = overall, trial, trial.cost
+        return best, proof
 
     def _usual(self, given: Settings) -> Settings:
         usual = defaults.usual_settings(self.fitter.data, given, self.rows)
         return given.changed(**{name: usual[name] for name in defaults.open_settings(given)})
 
     def _climb(self, given: Settings) -> Settings:
-        """Tries one open setting after the other, each time from the best so far."""
+        """Tries one open setting after the other, each time from the best so far. A wide search
+        tries all their combinations."""
         data = self.fitter.data
         ladders: dict[str, Sequence[Any]] = {
             "l1": _L1_PENALTIES,
@@ -194,12 +221,16 @@ class Search:
             "weight_decay": _WEIGHT_DECAYS,
         }
         open_, best = defaults.open_settings(given), self._usual(given)
+        if self.fitter.wide:
+            names = [name for name in ("hidden", "l1", "weight_decay") if name in open_]
+            grid = product(*(ladders[name] for name in names))
+            return self._cheapest([best.changed(**dict(zip(names, v, strict=True))) for v in grid])
         # The best penalty depends on the net's size, so it is looked at again in the end.
         for turn, name in enumerate([*ladders, "l1"]):
             if name not in open_:
                 continue
             if turn == 0 and self.rows < _CHEAP_ROWS:  # Noisy labels give the cost several dips.
-                best = min((best.changed(l1=l1) for l1 in _L1_PENALTIES), key=self._cost)
+                best = self._cheapest([best.changed(l1=l1) for l1 in _L1_PENALTIES])
             else:
                 best = self._walk(best, name, ladders[name])
         return best
@@ -207,21 +238,22 @@ class Search:
     def _walk(self, best: Settings, name: str, ladder: Sequence[Any]) -> Settings:
         """Up the ladder of one setting, or else down, for as long as the cost falls."""
         candidates = [best.changed(**{name: value}) for value in ladder]
+        if self.fitter.wide:
+            return self._cheapest(candidates)
         start = candidates.index(best)
         for side in (candidates[start + 1 :], candidates[:start][::-1]):
             for candidate in side:
-                if self._cost(best) <= self._cost(candidate) + _WORTHWHILE:
+                if self._trial(best).cost <= self._trial(candidate).cost + _WORTHWHILE:
                     break
                 best = candidate
             if best != candidates[start]:
                 break
         return best
 
-    def _cost(self, candidate: Settings) -> float:
-        return self._trial([candidate] * len(self.pairs))[0]
-
-    def _nets(self, candidate: Settings) -> list[Fit]:
-        return self._trial([candidate] * len(self.pairs))[1]
+    def _cheapest(self, candidates: list[Settings]) -> Settings:
+        if self.fitter.wide:
+            self._trials([(candidate,) * len(self.pairs) for candidate in candidates])
+        return min(candidates, key=lambda candidate: self._trial(candidate).cost)
 
     def _reliance(self, spec: FitSpec, history: History) -> Doubles:
         """[inputs]: the variance that each adds to the first layer's sums."""
@@ -229,36 +261,84 @@ class Search:
         variances = data.features[spec.rows].var(axis=0) * (weights**2).sum(axis=0)
         return np.bincount(data.source, variances, len(data.record.values)).astype(np.float64)
 
-    def _trial(self, per_pair: list[Settings]) -> tuple[float, list[Fit]]:
-        key, data = tuple(per_pair), self.fitter.data
-        if key in self.tried:
-            return self.tried[key]
-        hidden, train = per_pair[0].model.hidden or (), per_pair[0].train
-        label = (
-            f"trial {len(self.tried) + 1} hidden {'-'.join(map(str, hidden))}, "
-            f"decay {train.weight_decay:g}, l1 {train.l1:g}"
-        ) + (f", {len(train.keep)} inputs" if train.keep else "")
-        stepped = per_pair[0].model.encoding == "steps"
-        label += ", steps" * stepped
-        results: list[Fit] = []
-        for start, (candidate, (rows, held)) in enumerate(zip(key, self.pairs, strict=True)):
-            settings = defaults.complete(data, candidate, len(rows), self.slowdown)
-            settings = steps.with_cuts(data, settings, self.cuts[start]) if stepped else settings
-            results += self.fitter.fit([FitSpec(label, settings, start, rows, held, trial=True)])
-        cost = np.inf
-        if not any_diverged(results):
-            measures = [history.validation for _, history in results if history.validation]
-            pooled = data.pool(measures, [held for _, held in self.pairs])
-            cost = pooled.cost
-            inputs = len(train.keep or set(data.source))
-            tried: dict[str, Any] = {
-                "hidden": list(hidden),
-                "weight_decay": train.weight_decay,
-                "l1": train.l1,
+    def _trial(self, candidate: Settings) -> Trial:
+        return self._trials([(candidate,) * len(self.pairs)])[0]
+
+    def _trials(self, wanted: list[tuple[Settings, ...]]) -> list[Trial]:
+        """Each is given by its settings per pair, and is fitted only once."""
+        new = [asked for asked in dict.fromkeys(wanted) if asked not in self.tried]
+        if new:
+            self._fit([Trial(asked, self._specs(asked)) for asked in new])
+        return [self.tried[asked] for asked in wanted]
+
+    def _specs(self, asked: tuple[Settings, ...]) -> list[FitSpec]:
+        if asked not in self.specs:
+            data, self.specs[asked] = self.fitter.data, []
+            for start, (candidate, (rows, held)) in enumerate(zip(asked, self.pairs, strict=True)):
+                settings = defaults.complete(data, candidate, len(rows), self.slowdown)
+                if candidate.model.encoding == "steps":
+                    settings = steps.with_cuts(data, settings, self.cuts[start])
+                self.specs[asked].append(FitSpec("", settings, start, rows, held, trial=True))
+        return self.specs[asked]
+
+    def _fit(self, trials: list[Trial]) -> None:
+        self.look_ahead()
+        nets = [
+            (trial, replace(spec, label=_label(number, trial.asked[0])))
+            for number, trial in enumerate(trials, start=len(self.tried) + 1)
+            for spec in trial.specs
+        ]
+        # Nets of one shape stand together, to share a launch.
+        nets.sort(key=lambda net: (net[1].settings.model.hidden or (), net[1].start))
+        for (trial, _), fit in zip(nets, self.fitter.fit([spec for _, spec in nets]), strict=True):
+            trial.fits.append(fit)
+        for trial in trials:
+            self.tried[trial.asked] = trial
+            if not trial.diverged:
+                self._score(trial)
+
+    def _score(self, trial: Trial) -> None:
+        data, settings = self.fitter.data, trial.asked[0]
+        measures = [history.validation for _, history in trial.fits if history.validation]
+        pooled = data.pool(measures, [held for _, held in self.pairs])
+        trial.cost = pooled.cost
+        self.log.append(
+            {
+                "hidden": list(settings.model.hidden or ()),
+                "weight_decay": settings.train.weight_decay,
+                "l1": settings.train.l1,
+                "steps": len(trial.specs[0].settings.model.cuts or ()),
+                "inputs": len(settings.train.keep or set(data.source)),
+                "loss": pooled.loss,
+                "accuracy": pooled.accuracy,
             }
-            tried["steps"] = len(results[0].spec.settings.model.cuts or ())
-            self.log.append(
-                tried | {"inputs": inputs, "loss": pooled.loss, "accuracy": pooled.accuracy}
-            )
-        self.tried[key] = cost, results
-        return cost, results
+        )
+
+
+class _Forecast(Search):
+    """The rest of a search as it would go if no new trial beat the best so far, but for a larger
+    net on a large table. It fits nothing, and so has no say in the result."""
+
+    def __init__(self, search: Search) -> None:
+        super().__init__(search.fitter, search.pairs, search.slowdown)
+        self.cuts, self.specs, self.tried = search.cuts, search.specs, dict(search.tried)
+        self.coming: list[FitSpec] = []
+
+    def _fit(self, trials: list[Trial]) -> None:
+        def weights(trial: Trial) -> int:
+            settings = trial.asked[0]
+            return defaults.weights_with(self.fitter.data, settings, settings.model.hidden or ())
+
+        for trial in trials:
+            others = self.tried.values()
+            if self.rows >= _HUNGRY_ROWS and others and weights(trial) > max(map(weights, others)):
+                trial.cost = -len(others)
+            self.tried[trial.asked] = trial
+            self.coming += trial.specs
+
+
+def _label(number: int, settings: Settings) -> str:
+    hidden, train = "-".join(map(str, settings.model.hidden or ())), settings.train
+    label = f"trial {number} hidden {hidden}, decay {train.weight_decay:g}, l1 {train.l1:g}"
+    inputs = f", {len(train.keep)} inputs" if train.keep else ""
+    return label + inputs + ", steps" * (settings.model.encoding == "steps")

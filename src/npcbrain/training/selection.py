@@ -16,7 +16,7 @@ from npcbrain.training.data import Metrics, TrainingData
 from npcbrain.training.fit import Diverged, Fit, Fitter
 from npcbrain.training.history import History
 from npcbrain.training.models import evaluate_net, starting_weights
-from npcbrain.training.search import Search, any_diverged
+from npcbrain.training.search import Search
 from npcbrain.training.settings import Cut, Settings
 from npcbrain.training.spec import FitSpec
 
@@ -42,9 +42,10 @@ def select(fitter: Fitter, settings: Settings, folds: list[Indices], groups: Ind
     """`folds` is empty where all rows are to be fitted. `groups` numbers the distinct states."""
     for slowdown in (1, 10, 100):
         try:
-            if folds:
-                return _validate(fitter, settings, folds, slowdown)
-            return _fit_in_full(fitter, settings, groups, slowdown)
+            with fitter.looking_ahead():
+                if folds:
+                    return _validate(fitter, settings, folds, slowdown)
+                return _fit_in_full(fitter, settings, groups, slowdown)
         except Diverged:
             if settings.train.lr is not None or slowdown == 100:
                 raise
@@ -160,24 +161,45 @@ def _validate(fitter: Fitter, given: Settings, folds: list[Indices], slowdown: i
     used = folds if len(rows) <= _ALL_FOLDS_ROWS else folds[:1]
     pairs = [(np.delete(rows, fold), sample(fold, _MOST_HELD_OUT)) for fold in used]
     retrain = given.train.retrain and len(rows) <= _RETRAIN_ROWS
+    revalidate = not retrain or len(pairs[0][0]) > _SEARCH_ROWS
+
+    def validating(chosen: Settings, proof: FitSpec | None) -> list[FitSpec]:
+        train, held = pairs[0]
+        settings = defaults.complete(data, chosen, len(train), slowdown)
+        name = "validated" if retrain else "start"
+        if proof:  # Its inputs and steps were picked with no sight of these held-out rows.
+            picked = proof.settings
+            settings = settings.changed(keep=picked.train.keep, cuts=picked.model.cuts)
+        return [FitSpec(f"{name} {n + 1}", settings, n, train, held) for n in _starts(settings, 1)]
+
+    def finishing(settings: Settings) -> list[FitSpec]:
+        starts = _starts(settings, defaults.usual_starts(data, len(rows)))
+        return [FitSpec(f"start {n + 1}", settings, n, rows) for n in starts]
+
+    def coming(chosen: Settings, proof: FitSpec | None) -> list[FitSpec]:
+        """A final fit whose steps or epochs are still to be found cannot be begun."""
+        specs = validating(chosen, proof) if revalidate or not proof else []
+        if (
+            retrain
+            and chosen.train.schedule == "cosine"
+            and not steps.may_step(data.record, chosen)
+        ):
+            specs += finishing(defaults.complete(data, chosen, len(rows), slowdown))
+        return specs
+
     validated: list[Fit] = []
     search: list[dict[str, Any]] = []
     if defaults.open_settings(given) or steps.may_step(data.record, given):
         small = [(sample(train, _SEARCH_ROWS), sample(held, _SEARCH_ROWS)) for train, held in pairs]
         trials = Search(fitter, small, slowdown)
-        given, validated = trials.run(given)
-        search = trials.log
-        if any_diverged(validated):
+        given, best = trials.run(given, coming)
+        validated, search = best.fits, trials.log
+        if best.diverged:
             raise Diverged("Training diverged with every setting that was tried. Lower train.lr.")
-    if not validated or not retrain or len(pairs[0][0]) > _SEARCH_ROWS:
-        train, held = pairs[0]
-        settings = defaults.complete(data, given, len(train), slowdown)
-        name = "validated" if retrain else "start"
-        if validated:  # Its inputs and steps were picked with no sight of these held-out rows.
-            picked = validated[0].spec.settings
-            settings = settings.changed(keep=picked.train.keep, cuts=picked.model.cuts)
-        specs = [FitSpec(f"{name} {n + 1}", settings, n, train, held) for n in _starts(settings, 1)]
-        selected = _best_start(fitter, specs)
+    proof = validated[0].spec if validated else None
+    fitter.expect(coming(given, proof))
+    if revalidate or not proof:
+        selected = _best_start(fitter, validating(given, proof))
         validated = [Fit(selected.spec, selected.history)]
     if retrain:
         settings = defaults.complete(data, given, len(rows), slowdown)
@@ -189,10 +211,8 @@ def _validate(fitter: Fitter, given: Settings, folds: list[Indices], slowdown: i
             or settings.train.schedule == "constant"
         ):
             settings = settings.changed(epochs=max(history.kept_epoch for _, history in validated))
-        starts = _starts(settings, defaults.usual_starts(data, len(rows)))
-        selected = _best_start(
-            fitter, [FitSpec(f"start {n + 1}", settings, n, rows) for n in starts]
-        )
+        fitter.expect(specs := finishing(settings))
+        selected = _best_start(fitter, specs)
         # The final net has seen every row, so on all rows it must beat one that has not.
         judged = sample(rows, _MOST_HELD_OUT)
         final, proven = (

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import hashlib
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from npcbrain.brain.fields import Floats, Indices
 from npcbrain.training.settings import Settings
+
+_ROUNDS, _TRIAL_ROUNDS = 40, 4  # per fit, where the engine allows
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,39 @@ class FitSpec:
     @property
     def epochs(self) -> int:
         return self.settings.train.epochs or 0
+
+    @property
+    def columns(self) -> Hashable:
+        """What its table's features depend on."""
+        return self.settings.model.cuts, self.settings.train.keep
+
+    @cached_property
+    def key(self) -> Hashable:
+        """The same for fits whose weights go the same way. None where the first are given."""
+        if self.settings.model.init is not None:
+            return None
+        return self.settings, self.start, self.trial, hashlib.sha256(self.rows.tobytes()).digest()
+
+    @cached_property
+    def order_key(self) -> int:
+        """With an epoch's number, it fixes the order of that epoch's rows."""
+        return int(self.random(1).integers(1 << 63))
+
+    def round_epochs(self, most: int) -> int:
+        """How many lie between two evaluations."""
+        train = self.settings.train
+        caps = [-(-self.epochs // (_TRIAL_ROUNDS if self.trial else _ROUNDS)), most]
+        if train.early_stop and not self.trial:
+            caps.append((train.patience or 1) // 4)
+        return max(1, min(caps))
+
+    def next_round(self, epoch: int, length: int, plotted: bool) -> int:
+        """The epochs of the round that begins there. Most of a curve's fall is within the first
+        round, so for a plot that one is cut at epochs 1, 2, 4 and so on."""
+        epochs = min(length - epoch % length, self.epochs - epoch)
+        return (
+            min(epochs, (1 << epoch.bit_length()) - epoch) if plotted and epoch < length else epochs
+        )
 
     def random(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed, self.start, purpose])

@@ -95,7 +95,7 @@ class Probe:
         epochs = int(np.clip(self.shown_rows / len(self.rows), 2, 100))
         settings = defaults.complete(data, self.settings.changed(epochs=epochs), len(self.rows))
         # The engine alone: Lightning's Trainer would take longer to start than this takes to end.
-        engine = Fused(data, [FitSpec("probe", settings, start, self.rows)])
+        engine = Fused(data, [FitSpec("probe", settings, start, self.rows, trial=True)])
         engine.begin_round(0, epochs)
         for step in range(engine.steps(epochs)):
             engine.step(step)

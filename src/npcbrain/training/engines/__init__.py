@@ -8,12 +8,17 @@ from npcbrain.training.engines.delta_rule import StackedDeltaRule
 from npcbrain.training.engines.engine import Engine
 from npcbrain.training.engines.fused import Fused
 from npcbrain.training.engines.stacked import Stacked
+from npcbrain.training.engines.workers import Workers
 from npcbrain.training.spec import FitSpec
 
 
-def make_engine(name: str, data: TrainingData, specs: Sequence[FitSpec]) -> Engine:
-    """Only `stacked` takes several specs, which then differ in nothing but their start."""
+def make_engine(
+    name: str, data: TrainingData, specs: Sequence[FitSpec], workers: Workers | None = None
+) -> Engine:
+    """`Fitter` knows which specs each can take together."""
+    if name == "fused":
+        return Fused(data, specs, workers)
     if name == "stacked":
         plain = specs[0].settings.suits_stacked_rule and data.output != "mixed"
         return (StackedDeltaRule if plain else Stacked)(data, specs)
-    return (Fused if name == "fused" else Autograd)(data, specs)
+    return Autograd(data, specs)

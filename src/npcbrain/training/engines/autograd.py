@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -12,14 +14,15 @@ _ROUND_STEPS = 1000  # about a second
 
 
 class Autograd(Engine):
-    def most_epochs(self) -> int:
-        return min(self.shuffled_epochs, _ROUND_STEPS // self.steps(1))
+    def round_epochs(self) -> int:
+        return self.spec.round_epochs(min(self.shuffled_epochs, _ROUND_STEPS // self.steps(1)))
 
     def steps(self, epochs: int) -> int:
         return epochs * -(-len(self.spec.rows) // self.settings.train.batch_size)
 
-    def begin_round(self, first_epoch: int, epochs: int) -> None:
-        super().begin_round(first_epoch, epochs)
+    def begin_round(self, first_epoch: int, epochs: int, learning: Sequence[bool] = ()) -> None:
+        super().begin_round(first_epoch, epochs, learning)
+        self.rates = self.spec.rates(first_epoch, epochs)
         self.order = torch.from_numpy(self.shuffled(first_epoch, epochs)).to(self.features.device)
 
     def step(self, index: int) -> Tensor | None:

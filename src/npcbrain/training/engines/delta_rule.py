@@ -7,7 +7,7 @@ and CUDA replays it as one graph.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -30,14 +30,15 @@ def _slope(delta: Tensor, value: Tensor, activation: Activation) -> Tensor:
 
 
 class StackedDeltaRule(Stacked):
-    def most_epochs(self) -> int:
-        return self.spec.epochs  # Each step shuffles its own epochs.
+    def round_epochs(self) -> int:
+        return self.spec.round_epochs(self.spec.epochs)  # Each step shuffles its own epochs.
 
     def steps(self, epochs: int) -> int:
         return -(-epochs // self.shuffled_epochs)
 
-    def begin_round(self, first_epoch: int, epochs: int) -> None:
-        Engine.begin_round(self, first_epoch, epochs)
+    def begin_round(self, first_epoch: int, epochs: int, learning: Sequence[bool] = ()) -> None:
+        Engine.begin_round(self, first_epoch, epochs, learning)
+        self.rates = self.spec.rates(first_epoch, epochs)
 
     def setup(self, device: torch.device, rank: int, processes: int) -> None:
         super().setup(device, rank, processes)

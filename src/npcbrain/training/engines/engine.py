@@ -21,24 +21,43 @@ _SHUFFLED_ROWS = 1 << 22  # caps the order that is shuffled at one time at 16 MB
 _EVALUATED_VALUES = 1 << 22  # nets × rows × units at one time
 
 
+def table_for(data: TrainingData, spec: FitSpec) -> TrainingData:
+    """The run's table with this fit's steps, and without the inputs that it drops."""
+    return data.stepped(spec.settings.model.cuts).keeping(spec.settings.train.keep)
+
+
+def first_weights(table: TrainingData, spec: FitSpec) -> Dense:
+    # The steps are part of this table, so they must not be counted again.
+    return starting_weights(table, spec.settings.changed(cuts=None), spec.rows, spec.random(0))
+
+
+def shuffled(spec: FitSpec, first_epoch: int, epochs: int) -> NDArray[np.int32]:
+    """[epochs, rows]. It depends on neither the engine nor the length of a round."""
+    order = np.empty((epochs, len(spec.rows)), np.int32)
+    shuffle(order, np.uint64(spec.order_key), first_epoch, spec.rows.astype(np.int32))
+    return order
+
+
 class Engine(ABC):
     def __init__(self, data: TrainingData, specs: Sequence[FitSpec]) -> None:
-        self.data, self.specs, self.spec = data, specs, specs[0]
-        self.settings = settings = self.spec.settings
+        self.specs, self.spec, self.settings = specs, specs[0], specs[0].settings
+        tables = {spec.columns: spec for spec in specs}
+        made = {columns: table_for(data, spec) for columns, spec in tables.items()}
+        self.tables = [made[spec.columns] for spec in specs]
+        self.data = self.tables[0]  # Only the fused engine takes nets whose tables differ.
         self.nets = [
-            build_net(data, settings, starting_weights(data, settings, spec.rows, spec.random(0)))
-            for spec in specs
+            build_net(data, spec.settings, first_weights(table, spec))
+            for spec, table in zip(specs, self.tables, strict=True)
         ]
         self.model: nn.Module = self.nets[0]  # what holds the parameters that are trained
-        self.sizes = layer_sizes(data, settings)
+        self.sizes = layer_sizes(data, self.settings)
         self.shuffled_epochs = max(1, _SHUFFLED_ROWS // (len(self.spec.rows) * len(specs)))
         self.velocity: Tensor | None = None  # momentum that the optimizer does not hold
-        self._keys = [np.uint64(spec.random(1).integers(1 << 63)) for spec in specs]
-        self.features = torch.from_numpy(data.features)
+        self.features = torch.from_numpy(self.data.features)
 
     @abstractmethod
-    def most_epochs(self) -> int:
-        """How many fit into one round, by time and by memory."""
+    def round_epochs(self) -> int:
+        """The length of a round, as far as time and memory allow."""
 
     @abstractmethod
     def steps(self, epochs: int) -> int:
@@ -57,16 +76,14 @@ class Engine(ABC):
             torch.from_numpy(array).to(device) for array in arrays
         )
 
-    def begin_round(self, first_epoch: int, epochs: int) -> None:
-        self.first_epoch, self.rates = first_epoch, self.spec.rates(first_epoch, epochs)
+    def begin_round(self, first_epoch: int, epochs: int, learning: Sequence[bool] = ()) -> None:
+        """A net that is no longer `learning` may be left out."""
+        self.first_epoch, self.epochs = first_epoch, epochs
+        self.learning = learning or [True] * len(self.specs)
 
     def shuffled(self, first_epoch: int, epochs: int) -> NDArray[np.int32]:
-        """[nets, epochs, rows]. It depends on neither the engine nor the length of a round."""
-        rows = self.spec.rows.astype(np.int32)
-        orders = np.empty((len(self.specs), epochs, len(rows)), np.int32)
-        for order, key in zip(orders, self._keys, strict=True):
-            shuffle(order, key, first_epoch, rows)
-        return orders
+        """[nets, epochs, rows]."""
+        return np.stack([shuffled(spec, first_epoch, epochs) for spec in self.specs])
 
     def matrices(self) -> list[nn.Parameter]:
         """The weights without the biases, from the first layer on."""
@@ -89,17 +106,18 @@ class Engine(ABC):
         sums: Tensor = self.model(x[0], logits=True)
         return sums[None]
 
-    def dense(self) -> list[Dense]:
-        """A copy of each net's layers, on the CPU."""
-        return [[(w.cpu().clone(), b.cpu().clone()) for w, b in net.dense()] for net in self.nets]
+    def dense(self, nets: Sequence[int]) -> list[Dense]:
+        """A copy of those nets' layers, on the CPU."""
+        layers = (self.nets[net].dense() for net in nets)
+        return [[(w.cpu().clone(), b.cpu().clone()) for w, b in dense] for dense in layers]
 
-    def evaluate(self, rows: Indices) -> list[Metrics]:
-        """One per net."""
-        nets = len(self.nets)
-
+    def evaluate(self, rows: Indices, nets: Sequence[int]) -> list[Metrics]:
         def sums_of(chunk: Indices) -> Tensor:
             x = self.features[torch.from_numpy(chunk).to(self.features.device)]
-            return self.sums(x.expand(nets, -1, -1)).cpu()
+            return self.sums(x.expand(len(self.nets), -1, -1))[list(nets)].cpu()
 
-        step = max(1, _EVALUATED_VALUES // (nets * max(self.sizes)))
-        return self.data.evaluate(sums_of, rows, step)
+        return self.data.evaluate(sums_of, rows, self.evaluated_rows(self.sizes, len(self.nets)))
+
+    @staticmethod
+    def evaluated_rows(sizes: Sequence[int], nets: int) -> int:
+        return max(1, _EVALUATED_VALUES // (nets * max(sizes)))

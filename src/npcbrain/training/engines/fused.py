@@ -1,23 +1,28 @@
-"""The fused engine: many updates per Lightning step, made to the module's own parameters."""
+"""The fused engine: many updates per Lightning step, in a numba kernel, on any free core."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
-from npcbrain.brain.fields import Floats
+from npcbrain.brain.fields import Floats, Indices
 from npcbrain.brain.network import MIXED
-from npcbrain.training.data import TrainingData
+from npcbrain.training.data import Metrics, TrainingData
 from npcbrain.training.engines import kernels
-from npcbrain.training.engines.engine import Engine
+from npcbrain.training.engines.engine import Engine, first_weights, shuffled, table_for
 from npcbrain.training.engines.simd import LANES
-from npcbrain.training.models import count_weights
+from npcbrain.training.engines.workers import Job, Progress, Workers
+from npcbrain.training.models import Dense, count_weights, layer_sizes
 from npcbrain.training.spec import FitSpec
 
-_STEP_WORK = 1 << 32  # rows × weights per step, so that Ctrl-C is heard within a second
+# Rows × weights. After a step Ctrl-C is heard, and after a slice a worker may change its job.
+_STEP_WORK, _SLICE_WORK = 1 << 32, 1 << 28
+_ROUND_ROWS = 1 << 22  # caps a round's order at 16 MB
 _CODES = {
     "linear": kernels.LINEAR,
     "sigmoid": kernels.SIGMOID,
@@ -36,88 +41,169 @@ def _zeros(*shape: int) -> Floats:
     return torch.zeros(shape).numpy()
 
 
-class Fused(Engine):
-    def __init__(self, data: TrainingData, specs: Sequence[FitSpec]) -> None:
-        super().__init__(data, specs)
-        (self.net,), settings = self.nets, self.settings
-        batch = settings.train.batch_size
-        self.step_rows = max(1, _STEP_WORK // count_weights(self.sizes) // batch) * batch
-        layout, weights, values = [], 0, 0
-        for weight, _ in self.net.dense():
-            units, inputs = weight.shape
-            across, wide = _padded(inputs), _padded(units)
-            layout.append((inputs, units, across, wide, weights, weights + across * wide, values))
-            weights += (across + 1) * wide
-            values += wide
+def _rows_in(work: int, sizes: Sequence[int], spec: FitSpec) -> int:
+    """In whole batches."""
+    batch = spec.settings.train.batch_size
+    return max(1, work // count_weights(sizes) // batch) * batch
+
+
+def round_epochs(sizes: Sequence[int], spec: FitSpec) -> int:
+    return spec.round_epochs(min(_ROUND_ROWS, _rows_in(_STEP_WORK, sizes, spec)) // len(spec.rows))
+
+
+class Packing:
+    """Where each layer lies in the kernels' one flat array."""
+
+    def __init__(self, sizes: Sequence[int]) -> None:
+        layout, self.weights, self.units = [], 0, 0
+        for inputs, units in pairwise(sizes):
+            across, wide, start = _padded(inputs), _padded(units), self.weights
+            layout.append((inputs, units, across, wide, start, start + across * wide, self.units))
+            self.weights += (across + 1) * wide
+            self.units += wide
         self.layout = np.array(layout, np.int64)
-        self.packed = _zeros(weights)
-        self.velocity: torch.Tensor = torch.zeros(weights)
-        self.all_units = values
+
+    def views(self, flat: Floats) -> list[tuple[Floats, Floats]]:
+        """Each layer's weights and bias, shaped as the module has them."""
+        return [
+            (flat[start:bias].reshape(across, wide)[:inputs, :units].T, flat[bias : bias + units])
+            for inputs, units, across, wide, start, bias, _ in self.layout.tolist()
+        ]
+
+
+class Descent:
+    """One net's weights on their way down. It shares nothing, so any thread can drive it."""
+
+    def __init__(self, data: TrainingData, spec: FitSpec, layers: Dense) -> None:
+        self.spec, model, train = spec, spec.settings.model, spec.settings.train
+        self.sizes = layer_sizes(data, spec.settings.changed(cuts=None))
+        packing = Packing(self.sizes)
+        self.layout, self.state = packing.layout, _zeros(2, packing.weights)
+        self.packed, self.velocity = self.state
+        across, wide = self.layout[:, kernels.WIDE_INPUTS], self.layout[:, kernels.WIDE_UNITS]
         if data.output == "softmax":
-            self.packed[-wide:] = -1e30  # The padding then gets no share.
-        slope = _CODES[data.output] if data.rule == "squared" else kernels.LINEAR
-        self.kinds = (_CODES[settings.model.activation], _CODES[data.output], slope)
-        self.competes = data.rule in ("winner", "glvq")
-        targets, gains = (
-            np.pad(a, ((0, 0), (0, wide - units))) for a in (data.targets, data.gains)
-        )
+            self.packed[-wide[-1] :] = -1e30  # The padding then gets no share.
+        for view, layer in zip(packing.views(self.packed), layers, strict=True):
+            view[0][:], view[1][:] = layer[0].numpy(), layer[1].numpy()
+        spare = ((0, 0), (0, wide[-1] - self.sizes[-1]))
+        targets, gains = (np.pad(array, spare) for array in (data.targets, data.gains))
         # The kernels read through pointers, so each array must lie row by row.
         spans = [(MIXED.get(head.kind, "linear"), own) for _, head, own, _ in data.sections]
         sections = np.array([(_CODES[kind], own.start, own.stop) for kind, own in spans], np.int64)
         arrays = (data.features, targets, data.which, data.weights, gains, sections)
         self.table = tuple(map(np.ascontiguousarray, arrays))
 
-    def _views(self) -> list[tuple[torch.Tensor, torch.Tensor]]:
-        """Each layer's weights and bias inside `packed`, shaped as the module has them."""
-        flat = torch.from_numpy(self.packed)
-        return [
-            (flat[start:bias].view(across, wide)[:inputs, :units].T, flat[bias : bias + units])
-            for inputs, units, across, wide, start, bias, _ in self.layout.tolist()
-        ]
+        slope = _CODES[data.output] if data.rule == "squared" else kernels.LINEAR
+        self.rule: tuple[Any, ...] = (_CODES[model.activation], _CODES[data.output], slope)
+        self.work: tuple[Any, ...]
+        if data.rule in ("winner", "glvq"):
+            self.rule = (model.units_per_action, np.float32(model.margin), float(model.steepness))
+            self.kernel, self.work = kernels.compete, (_zeros(packing.units),)
+        elif train.is_plain:
+            self.kernel, self.work = kernels.by_example, (_zeros(2, packing.units),)
+        else:
+            size = min(train.batch_size, len(spec.rows))
+            tall = _padded(size, kernels.TILE)
+            batch, scratch = _zeros(tall, across[0]), _zeros(2, tall * packing.units)
+            room, downhill = _zeros((across * wide).max()), _zeros(packing.weights)
+            numbers = [train.momentum, train.weight_decay, train.l1, train.clip or np.inf]
+            sgd = (size, *np.array(numbers, np.float32))
+            self.kernel = kernels.by_batch
+            self.work = ((batch, scratch, room, downhill, self.velocity), sgd)
 
-    def most_epochs(self) -> int:
-        return min(self.shuffled_epochs, self.step_rows // len(self.spec.rows))
-
-    def steps(self, epochs: int) -> int:
-        """A small table's whole round is one step, and a large table's one epoch is several."""
-        return -(-len(self.spec.rows) // self.step_rows)
-
-    def begin_round(self, first_epoch: int, epochs: int) -> None:
-        super().begin_round(first_epoch, epochs)
-        (self.order,) = self.shuffled(first_epoch, epochs)
-
-    def step(self, index: int) -> None:
-        order = self.order[:, index * self.step_rows : (index + 1) * self.step_rows]
-        views = self._views()
-        for view, layer in zip(views, self.net.dense(), strict=True):
-            view[0].copy_(layer[0])
-            view[1].copy_(layer[1])
-        # A velocity that dies away would turn denormal, which some processors handle slowly.
-        torch.set_flush_denormal(True)
-        try:
-            self._learn(np.ascontiguousarray(order), self.rates)
-        finally:
-            torch.set_flush_denormal(False)
-        self.net.load_dense(views)
+    def rounds(self, epoch: int = 0) -> Iterator[Progress]:
+        """From that epoch on. It gives its state wherever a round can end, plotted or not."""
+        spec, rows = self.spec, len(self.spec.rows)
+        length, most = round_epochs(self.sizes, spec), _rows_in(_SLICE_WORK, self.sizes, spec)
+        at_once = max(1, most // rows)  # epochs; of a large table, a slice is part of one
+        while epoch < spec.epochs:
+            end = epoch + spec.next_round(epoch, length, plotted=True)
+            for first in range(epoch, end, at_once):
+                epochs = min(at_once, end - first)
+                order, rates = shuffled(spec, first, epochs), spec.rates(first, epochs)
+                for start in range(0, rows, most):
+                    self._learn(np.ascontiguousarray(order[:, start : start + most]), rates)
+                    shown = (first + epochs - 1) * rows + min(start + most, rows)
+                    yield Progress(shown, self.state.copy() if shown == end * rows else None)
+            epoch = end
 
     def _learn(self, order: np.ndarray[Any, Any], rates: Floats) -> None:
         """The rows `order` [epochs, rows], at one rate per epoch."""
-        model, train = self.settings.model, self.settings.train
-        given = (self.table, order, rates)
-        if self.competes:
-            rule = (model.units_per_action, np.float32(model.margin), float(model.steepness))
-            kernels.compete(self.packed, self.layout, rule, *given, _zeros(self.all_units))
-        elif train.is_plain:
-            kernels.by_example(
-                self.packed, self.layout, self.kinds, *given, _zeros(2, self.all_units)
-            )
-        else:
-            size = min(train.batch_size, order.shape[1])
-            tall = _padded(size, kernels.TILE)
-            across, wide = self.layout[:, kernels.WIDE_INPUTS], self.layout[:, kernels.WIDE_UNITS]
-            batch, scratch = _zeros(tall, across[0]), _zeros(2, tall * self.all_units)
-            room, downhill = _zeros((across * wide).max()), _zeros(len(self.packed))
-            work = (batch, scratch, room, downhill, self.velocity.numpy())
-            numbers = [train.momentum, train.weight_decay, train.l1, train.clip or np.inf]
-            sgd = (size, *np.array(numbers, np.float32))
-            kernels.by_batch(self.packed, self.layout, self.kinds, *given, work, sgd)
+        # A velocity that dies away would turn denormal, which some processors handle slowly.
+        torch.set_flush_denormal(True)  # for this thread alone
+        try:
+            self.kernel(self.packed, self.layout, self.rule, self.table, order, rates, *self.work)
+        finally:
+            torch.set_flush_denormal(False)
+
+
+def whole_descent(data: TrainingData, spec: FitSpec) -> Iterator[Progress]:
+    """For a fit that has not been asked for yet. Nothing is done before its first item."""
+    table = table_for(data, spec)
+    yield from Descent(table, spec, first_weights(table, spec)).rounds()
+
+
+class Fused(Engine):
+    """Its nets need only have rounds of the same length."""
+
+    def __init__(
+        self, data: TrainingData, specs: Sequence[FitSpec], workers: Workers | None = None
+    ) -> None:
+        super().__init__(data, specs)
+        self.workers = workers or Workers(1)
+        self.model = self.nets[0] if len(specs) == 1 else nn.ModuleList(self.nets)
+        self.all_sizes = [layer_sizes(data, spec.settings) for spec in specs]
+        self.packings = list(map(Packing, self.all_sizes))
+        self.velocity: Tensor = torch.zeros(sum(packing.weights for packing in self.packings))
+        self.velocities = [
+            v.numpy() for v in self.velocity.split([p.weights for p in self.packings])
+        ]
+        self.jobs: list[Job] = []
+        self.shown = [0] * len(specs)
+
+    def round_epochs(self) -> int:
+        return round_epochs(self.sizes, self.spec)
+
+    def steps(self, epochs: int) -> int:
+        """A small table's whole round is one step, and a large table's one epoch is several."""
+        rows = sum(len(spec.rows) for spec in self.specs) * epochs
+        return -(-rows // _rows_in(_STEP_WORK, self.sizes, self.spec))
+
+    def begin_round(self, first_epoch: int, epochs: int, learning: Sequence[bool] = ()) -> None:
+        super().begin_round(first_epoch, epochs, learning)
+        if not self.jobs:  # Only now are a checkpoint's weights in place.
+            for net, spec in enumerate(self.specs):
+                key = spec.key if self.workers.planned and not first_epoch else None
+                self.jobs.append(self.workers.claim(key, self._descent(net, first_epoch)))
+        for job, wanted in zip(self.jobs, self.learning, strict=True):
+            if not wanted:
+                self.workers.drop(job)
+
+    def _descent(self, net: int, epoch: int) -> Iterator[Progress]:
+        descent = Descent(self.tables[net], self.specs[net], self.nets[net].dense())
+        descent.velocity[:] = self.velocities[net]
+        yield from descent.rounds(epoch)
+
+    def step(self, index: int) -> None:
+        for net in np.flatnonzero(self.learning).tolist():
+            rows, state = len(self.specs[net].rows), None
+            part = self.epochs * rows * (index + 1) // self.steps(self.epochs)
+            while self.shown[net] < self.first_epoch * rows + part:
+                self.shown[net], state = self.workers.take(self.jobs[net])
+            if state is not None:
+                views = self.packings[net].views(state[0])
+                self.nets[net].load_dense([tuple(map(torch.from_numpy, view)) for view in views])  # type: ignore[misc]
+                self.velocities[net][:] = state[1]
+
+    def evaluate(self, rows: Indices, nets: Sequence[int]) -> list[Metrics]:
+        """One by one, so that a net's figures do not depend on its company."""
+        return [self._evaluate(net, rows) for net in nets]
+
+    def _evaluate(self, net: int, rows: Indices) -> Metrics:
+        table = self.tables[net]
+
+        def sums_of(chunk: Indices) -> Tensor:
+            sums: Tensor = self.nets[net](torch.from_numpy(table.features[chunk]), logits=True)
+            return sums[None]
+
+        return table.evaluate(sums_of, rows, self.evaluated_rows(self.all_sizes[net], 1))[0]

@@ -47,9 +47,9 @@ class Stacked(Autograd):
         sums: Tensor = self.model(x, logits=True)
         return sums
 
-    def dense(self) -> list[Dense]:
+    def dense(self, nets: Sequence[int]) -> list[Dense]:
         values = [value.detach().cpu() for value in self.model.parameters()]
-        for index, net in enumerate(self.nets):
-            for parameter, value in zip(net.parameters(), values, strict=True):
-                parameter.detach().copy_(value[index])
-        return super().dense()
+        for net in nets:
+            for parameter, value in zip(self.nets[net].parameters(), values, strict=True):
+                parameter.detach().copy_(value[net])
+        return super().dense(nets)
