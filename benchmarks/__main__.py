@@ -17,6 +17,7 @@ BENCHMARKS = {
     "cloning": "clones of scripted teachers in closed loop, with and without memory and lag",
     "scale": "time and memory for up to a million rows",
     "playing": "learning by play in five Gymnasium games, beside stable-baselines3",
+    "arena": "the arena's games per second, beside an earlier version's",
     "gpu": "4,096 stacked nets on a GPU, beside one CPU core",
 }
 _MODULES = {"speed": ["training", "inference"], "integer": ["inference_integer"]}

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from npcbrain import Brain, UserError
@@ -51,3 +52,17 @@ def test_a_brain_of_the_wrong_kind_is_refused(tmp_path):
     shutil.copy(BRAINS / "item_choice.json", tmp_path / "battle_risk.json")
     with pytest.raises(UserError, match="battle_risk must be a risk neuron"):
         Nets.load(tmp_path, BRAINS)
+
+
+@pytest.mark.parametrize("task", ["skill_choice", "item_choice"])
+def test_one_quick_decision_is_that_of_the_reference_in_range_or_out(task):
+    brain, dice = Brain.load(BRAINS / f"{task}.json"), np.random.default_rng(0)
+    low, high = np.array([(spec.min, spec.max) for spec in brain.record.inputs]).T
+    states = low + (high - low) * dice.uniform(-0.03, 1.03, (200, len(low)))
+    states[:180, 0] = states[:180, 0].round()  # the hero, which must be a whole number
+    states[::20, 3], states[1::20, 3] = np.nan, np.inf
+    wanted = brain.decide_many(states)
+    made = [brain.decide(state) for state in states.astype(np.float32)]
+    assert [d.index for d in made] == wanted.outputs.tolist()
+    assert [d.in_range for d in made] == wanted.in_range.tolist()
+    assert [d.fell_back for d in made] == wanted.fell_back.tolist()

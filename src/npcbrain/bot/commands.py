@@ -40,6 +40,9 @@ class Command(NamedTuple):
     completion: float = 0.0  # percent; 0 if it never ran
 
 
+_new = tuple.__new__  # makes a named tuple at a third of the cost of calling its class
+
+
 class QueueFullError(Exception):
     """An append was refused because every slot is taken."""
 
@@ -103,14 +106,14 @@ class CommandQueue:
 
     def clear(self) -> None:
         """Drop everything: the hero stands by."""
-        for index in range(len(self._slots)):
-            self._report(index)
-        self._slots.clear()
+        if self._slots:
+            for index in range(len(self._slots)):
+                self._report(index)
+            self._slots.clear()
 
     def follow(self, seconds: float, completion: float, ended: bool) -> None:
         """Note that the current command has run for `seconds` more and how far it has come."""
-        command = self.current()
-        if command is not None:
+        if self._slots and (command := self._slots[0] or self.current()):
             self._elapsed += seconds
             self._completion = completion
             if ended or self._elapsed >= command.timer:
@@ -130,7 +133,7 @@ class CommandQueue:
     def _report(self, index: int) -> None:
         command = self._slots[index]
         if command is not None:
-            self._reports.append(Command(*command[:6], 0.0 if index else self._completion))
+            self._reports.append(_new(Command, (*command[:6], 0.0 if index else self._completion)))
         if index == 0:
             self.turn += 1
             self._elapsed = self._completion = 0.0

@@ -52,6 +52,7 @@ class World:
     items: tuple[str, ...]
     columns: Mapping[str, Sequence[str]]  # of the tables "heroes", "buildings" and "waves"
     _found: dict[Place, Region] = field(default_factory=dict, repr=False, compare=False)
+    _forests: dict[object, list[Region]] = field(default_factory=dict, repr=False, compare=False)
 
     def region_at(self, place: Place) -> Region:
         """The region whose edge is nearest, or that a place is deepest inside."""
@@ -59,6 +60,14 @@ class World:
         if cell not in self._found:
             self._found[cell] = min(self.regions, key=lambda r: dist(cell, r.place) - r.radius)
         return self._found[cell]
+
+    def forests_near(self, place: Place, distance: float) -> list[Region]:
+        """All forests whose edge is within `distance`, and some that are a few steps farther."""
+        key = place[0] // 4 * 4 + 2, place[1] // 4 * 4 + 2, distance
+        if key not in self._forests:
+            near = (r for r in self.regions if dist(key[:2], r.place) - r.radius <= distance + 3)
+            self._forests[key] = [region for region in near if region.kind == "forest"]
+        return self._forests[key]
 
     def places(self, importance: int) -> list[Region]:
         """The importance table read in reverse."""

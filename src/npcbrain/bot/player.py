@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import islice
 
 from npcbrain.bot.commands import INSTANT, Command, CommandQueue, Order
 from npcbrain.bot.game import Game, Offer
@@ -29,7 +30,7 @@ class Player:
             return veto
         if command.order in INSTANT:
             self._game.start(self.hero, command)
-            self._referee.patrol()  # an ally may want the same limited item in this very moment
+            self._referee.note_purchase()
         elif slot is None:
             self.queue.append(command)
         else:
@@ -39,8 +40,8 @@ class Player:
     def plan(self, commands: Iterable[Command]) -> Veto | None:
         """Replace the whole queue by as much of a series as fits. A veto leaves it empty."""
         self.queue.clear()
-        for command in list(commands)[: self.queue.size]:
-            veto = self.order(command, slot=None)
+        for command in islice(commands, self.queue.size):
+            veto = self.order(command, None)
             if veto:
                 self.queue.clear()
                 return veto
@@ -51,15 +52,16 @@ class Player:
 
     def dispatch(self) -> None:
         """Before the game moves: hand it slot 1, after dropping what is no longer lawful."""
-        command = self.queue.current()
+        queue = self.queue
+        command = queue.current()
         # A target can slip away at any time, and a new command may have come past `order`.
-        while command and (command.target is not None or self._turn != self.queue.turn):
+        while command and (command.target is not None or self._turn != queue.turn):
             if not self._referee.review(self.hero, self.hero, command):
                 break
-            self.queue.drop()
-            command = self.queue.current()
-        if self._turn != self.queue.turn:
-            self._turn = self.queue.turn
+            queue.drop()
+            command = queue.current()
+        if self._turn != queue.turn:
+            self._turn = queue.turn
             self._game.start(self.hero, command or STAND_BY)
 
     def follow(self, seconds: float, completion: float, ended: float) -> None:

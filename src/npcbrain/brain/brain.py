@@ -17,7 +17,7 @@ from npcbrain.brain.character import Character
 from npcbrain.brain.decision import Decision, Decisions, as_flags, decide_states, vary_results
 from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.expressions.tree import as_function
-from npcbrain.brain.fields import Flags, Floats, find_name
+from npcbrain.brain.fields import Doubles, Flags, Floats, find_name
 from npcbrain.brain.heads import (
     AxesHead,
     ChoiceHead,
@@ -56,6 +56,7 @@ class Brain:
         self._always = [as_function(always.when.tree) for always in record.always]
         self._specs = record.state
         self._chooses = isinstance(record.head, ChoiceHead)
+        self._clamps = record.out_of_range == "clamp"
         # The action that the shortcut leaves to the full path when it only ties.
         self._accept = getattr(record.head, "accept", None)
 
@@ -97,20 +98,33 @@ class Brain:
         if state is None:
             state, named = self.split_options(state, named)
         raw = self.raw_state(state)
-        if self._chooses and not named and (logits := self._shortcut.logits(raw)) is not None:
+        logits, in_range = None, True
+        if self._chooses and not named:
+            logits = self._shortcut.logits(raw)
+            if logits is None and self._clamps:
+                logits, in_range = self._shortcut.clamped_logits(raw), False
+        if logits is not None:
             index = int(logits.argmax())
-            rule = self._rules[index]
+            if (rule := self._rules[index]) and not rule(raw.tolist()):
+                index = self._best_permitted(logits, raw.tolist())
             if (
-                (rule is None or rule(raw.tolist()))
+                index >= 0
                 and (index != self._accept or logits[index])
                 and not (self._always and any(applies(raw.tolist()) for applies in self._always))
             ):
-                return Decision(self._maker, raw, logits, index)
+                return Decision(self._maker, raw, logits, index, in_range)
         if unknown := [key for key in named if key not in _OPTIONS]:
             raise UserError(
                 f"decide has no option {unknown[0]!r}. {suggestion(unknown[0], _OPTIONS)}"
             )
         return self._decide_in_full(raw, **named)
+
+    def _best_permitted(self, logits: Doubles, raw: list[float]) -> int:
+        """The first action by logit whose rule holds, or -1. A risk is left to the full path."""
+        ranked: list[int] = (
+            (-logits).argsort(kind="stable").tolist() if self._accept is None else []
+        )
+        return next((i for i in ranked if not (rule := self._rules[i]) or rule(raw)), -1)
 
     def split_options(self, state: State | None, named: dict[str, Any]) -> tuple[State, Any]:
         """A call's inputs and its options, where both may be keywords."""

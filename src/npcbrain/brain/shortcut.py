@@ -40,6 +40,15 @@ class Shortcut:
             else:
                 self.hidden.append((weights, bias, partial(network.activate, depth)))
 
+    def clamped_logits(self, state: Floats) -> Doubles | None:
+        """For a state that `logits` refused. None unless plain numbers are all that is amiss."""
+        encoder = self.encoder
+        if not encoder.plain:
+            return None
+        held = np.minimum(np.maximum(state, encoder.low), encoder.high)  # NaN stays, and is refused
+        held[encoder.categories] = state[encoder.categories]
+        return None if (held == state).all() else self.logits(held)
+
     def logits(self, state: Floats) -> Doubles | None:
         """[state] → [outputs], or None if it may be out of range."""
         encoder = self.encoder

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from enum import Enum
-from math import dist, log
+from math import dist, inf, log
 
 from npcbrain.bot.commands import Place
 from npcbrain.bot.perception.memory import Memory
 from npcbrain.bot.perception.odds import Odds
-from npcbrain.bot.perception.signals import Building, Hero, Notice, View
+from npcbrain.bot.perception.signals import Hero, Notice, View
 
 NEAR = 16.0  # heroes this close to a fight can be in it within a few seconds
 ALONE = 8.0  # an enemy with no other this close is a lone hero
-FAR = 20.0  # distances in the pattern stop here: farther is all the same
-LONGEST = 20.0  # and so do times, in seconds
+FAR = 20.0  # distances and seconds in the pattern stop here: more is all the same
 
 #: The keys of `Encounter.pattern`.
 TACTIC_INPUTS = (
@@ -26,6 +25,8 @@ TACTIC_INPUTS = (
 
 
 class Tactic(Enum):
+    __hash__ = object.__hash__  # Enum's own runs in Python, and tactics are looked up all the time
+
     ATTACK = "attack"
     FLANK = "flank"
     LURE = "lure"
@@ -33,6 +34,16 @@ class Tactic(Enum):
     SUPPORT = "support"
     RETREAT = "retreat"
     COVER = "cover"
+
+
+_FOR_A_WARD = (Tactic.SUPPORT, Tactic.COVER)
+_POSSIBLE = {
+    (lone, ward): [
+        t for t in Tactic if (lone or t != Tactic.AMBUSH) and (ward or t not in _FOR_A_WARD)
+    ]
+    for lone in (False, True)
+    for ward in (False, True)
+}
 
 
 class Encounter:
@@ -43,24 +54,28 @@ class Encounter:
     ) -> None:
         self.me, self.notice, self.view, self.memory = me, notice, view, memory
         self.last_completion = last_completion  # of the last blow that a tactic ordered, percent
-        here, centre = me.place, notice.place
-        radius = max(NEAR, notice.extent)
-        self.allies = [h for h in view.allies if h is not me and dist(h.place, centre) <= radius]
-        self.enemies = [h for h in view.enemies if h.in_sight and dist(h.place, centre) <= radius]
-        self.nearest = min(self.enemies, key=lambda enemy: dist(here, enemy.place))
-        self.target = min(self.enemies, key=self._time_to_fell)
-        lone = [
-            enemy
-            for enemy in self.enemies
-            if all(e is enemy or dist(e.place, enemy.place) > ALONE for e in self.enemies)
-        ]
-        self.lone = min(lone, key=self._time_to_fell, default=None)
-        self.ward = min(self.allies, key=self._time_to_fall, default=None)  # the ally in most need
-        self.own_tower = self._tower(me.side, self.nearest.place)
-        self.enemy_tower = self._tower(1 - me.side, self.target.place)
+        here, centre, radius = me.place, notice.place, max(NEAR, notice.extent)
+        self.allies = [h for h in view.allies if h is not me and dist((h.x, h.y), centre) <= radius]
+        self.enemies: list[Hero] = []
+        self._threats: list[tuple[Place, float, float]] = []  # place, reach in a second, attack
+        places, spans, to_fell = [], [], []
+        fire = me.attack * (1 + len(self.allies))
+        for enemy in view.enemies:
+            if enemy.in_sight and dist(place := (enemy.x, enemy.y), centre) <= radius:
+                self.enemies.append(enemy)
+                self._threats.append((place, enemy.reach + enemy.speed, enemy.attack))
+                places.append(place)
+                spans.append(span := dist(here, place))
+                # Seconds to walk up to it and kill it. The walk counts double: it may run.
+                walk = (span - me.reach) / me.speed if span > me.reach else 0.0
+                to_fell.append(2 * walk + enemy.life / fire)
+        self.nearest = self.enemies[spans.index(min(spans))]
+        self.target = self.enemies[to_fell.index(min(to_fell))]
+        self.own_tower = memory.front.covering(me.side, self.nearest.place)
+        self.enemy_tower = memory.front.covering(1 - me.side, self.target.place)
 
         ours = memory.power(me) + sum(map(memory.power, self.allies))
-        theirs = [memory.power(enemy) for enemy in self.enemies]
+        theirs = list(map(memory.power, self.enemies))
         if self.own_tower:
             ours += memory.formula.of_building(self.own_tower, me)
         if self.enemy_tower:
@@ -69,92 +84,108 @@ class Encounter:
         self.odds = Odds(ours / len(theirs), tuple(theirs))
         self.ratio = ours / sum(theirs)
 
+        self.lone: Hero | None = None  # of those with no other near, the one to fall soonest
+        soonest = inf
+        for enemy, place, seconds in zip(self.enemies, places, to_fell, strict=True):
+            if seconds < soonest and sum([dist(place, other) <= ALONE for other in places]) == 1:
+                self.lone, soonest = enemy, seconds
+        self.ward: Hero | None = None  # the ally in most need
+        self._ward_lasts = FAR
+        for ally in self.allies:
+            if (lasts := self._time_to_fall(ally)) < self._ward_lasts or not self.ward:
+                self.ward, self._ward_lasts = ally, lasts
+        self._refuge: Place | None = None
+
     def possible(self) -> list[Tactic]:
         """The tactics that have somebody to be used on."""
-        needs = {Tactic.AMBUSH: self.lone, Tactic.SUPPORT: self.ward, Tactic.COVER: self.ward}
-        return [tactic for tactic in Tactic if needs.get(tactic, True)]
+        return _POSSIBLE[self.lone is not None, self.ward is not None].copy()
 
     def refuge(self) -> Place:
         """Just behind the nearest own building that is not towards the enemy, or else home."""
-        here, home = self.me.place, self.memory.world.homes[self.me.side]
-        places = [
-            building.place
-            for building in self.view.buildings
-            if building.side == self.me.side
-            and dist(here, building.place) < dist(self.nearest.place, building.place)
-        ]
-        return towards(min(places, key=lambda place: dist(here, place), default=home), home, 4.0)
+        if self._refuge is None:
+            side, here, enemy = self.me.side, self.me.place, self.nearest.place
+            best = home = self.memory.world.homes[side]
+            least = inf
+            for place, _, _ in self.memory.front.of[side]:
+                if (span := dist(here, place)) < least and span < dist(enemy, place):
+                    best, least = place, span
+            self._refuge = towards(best, home, 4.0)
+        return self._refuge
 
     def hideout(self) -> Place | None:
         """The nearest spot among trees, if there is one close by."""
-        here = self.me.place
-        forests = [region for region in self.memory.world.regions if region.kind == "forest"]
-        forest = min(forests, key=lambda r: dist(here, r.place) - r.radius, default=None)
-        if forest is None or dist(here, forest.place) - forest.radius > ALONE:
-            return None
-        return towards(forest.place, here, max(0.0, forest.radius - 1.5))
+        here, world = self.me.place, self.memory.world
+        forest, least = None, ALONE
+        for region in world.forests_near(here, ALONE):
+            if (span := dist(here, region.place) - region.radius) < least:
+                forest, least = region, span
+        return towards(forest.place, here, max(0.0, forest.radius - 1.5)) if forest else None
 
     def pattern(self) -> dict[str, float]:
         """Terrain, place and extent of the fight, both sides' strength, and who can help whom."""
-        me, target, here, hideout = self.me, self.target, self.me.place, self.hideout()
+        me, target, ward, hideout = self.me, self.target, self.ward, self.hideout()
+        here, aim, front = me.place, target.place, self.nearest.place
         homes, power = self.memory.world.homes, self.memory.power
-        helpers = [a for a in self.allies if dist(a.place, target.place) <= a.reach + a.speed]
+        helpers, fire = 0, me.attack
+        ours, theirs = 0.0, 0.0  # among those who can be at the nearest enemy in a moment
+        for ally in self.allies:
+            place = ally.x, ally.y
+            if dist(place, aim) <= ally.reach + ally.speed:
+                helpers, fire = helpers + 1, fire + ally.attack
+            if dist(place, front) <= ALONE:
+                ours += power(ally)
+        for enemy in self.enemies:
+            if dist((enemy.x, enemy.y), front) <= ALONE:
+                theirs += power(enemy)
         return {
             "height": me.z - target.z,
-            "forest_distance": min(FAR, dist(here, hideout)) if hideout else FAR / 2,
-            "refuge_distance": min(FAR, dist(here, self.refuge())),
-            "own_tower": float(self.own_tower is not None),
-            "enemy_tower": float(self.enemy_tower is not None),
+            "forest_distance": _capped(dist(here, hideout)) if hideout else FAR / 2,
+            "refuge_distance": _capped(dist(here, self.refuge())),
+            "own_tower": 1.0 if self.own_tower else 0.0,
+            "enemy_tower": 1.0 if self.enemy_tower else 0.0,
             "depth": dist(here, homes[me.side]) / dist(*homes),
-            "extent": min(FAR, self.notice.extent),
-            "advantage": max(-1.5, min(1.5, log(self.ratio))),
-            "duel_advantage": max(-1.5, min(1.5, log(power(me) / power(target)))),
+            "extent": _capped(self.notice.extent),
+            "advantage": _advantage(self.ratio),
+            "duel_advantage": _advantage(power(me) / power(target)),
             "allies": float(len(self.allies)),
             "enemies": float(len(self.enemies)),
-            "unseen": float(sum(not enemy.in_sight for enemy in self.view.enemies)),
+            "unseen": float(len([enemy for enemy in self.view.enemies if not enemy.in_sight])),
             "creep_advantage": me.allied_creeps - me.enemy_creeps,
             "health": me.fitness,
             "time_to_fall": self._time_to_fall(me),
-            "enemy_distance": min(FAR, dist(here, self.nearest.place)),
+            "enemy_distance": _capped(dist(here, front)),
             "target_health": target.fitness,
-            "target_gap": min(FAR, max(0.0, dist(here, target.place) - me.reach)),
-            "time_to_kill": min(LONGEST, target.life / sum(h.attack for h in (me, *helpers))),
+            "target_gap": _capped(dist(here, aim) - me.reach),
+            "time_to_kill": _capped(target.life / fire),
             "reach_advantage": me.reach - self.nearest.reach,
             "speed_advantage": me.speed - target.speed,
-            "lone": float(self.lone is not None),
-            "helpers": float(len(helpers)),
-            "ward_time_to_fall": self._time_to_fall(self.ward) if self.ward else LONGEST,
-            "ward_distance": min(FAR, dist(here, self.ward.place)) if self.ward else FAR,
+            "lone": 1.0 if self.lone else 0.0,
+            "helpers": float(helpers),
+            "ward_time_to_fall": self._ward_lasts,
+            "ward_distance": _capped(dist(here, ward.place)) if ward else FAR,
             "reach": me.reach,
-            "tower_fire": float(self._tower(1 - me.side, here) is not None),
-            "close_advantage": max(-1.5, min(1.5, log(self._close_ratio()))),
+            "tower_fire": 1.0 if self.memory.front.covering(1 - me.side, here) else 0.0,
+            "close_advantage": _advantage((power(me) + ours) / theirs),
             "last_completion": self.last_completion / 100,
         }
 
-    def _close_ratio(self) -> float:
-        """The ratio of strength among those who can be at the nearest enemy in a moment."""
-        place, power = self.nearest.place, self.memory.power
-        ours = sum(power(h) for h in self.allies if dist(h.place, place) <= ALONE)
-        theirs = sum(power(h) for h in self.enemies if dist(h.place, place) <= ALONE)
-        return (power(self.me) + ours) / theirs
-
-    def _time_to_fell(self, enemy: Hero) -> float:
-        """Seconds to walk up to an enemy and kill it. The walk counts double: it may run."""
-        me = self.me
-        walk = max(0.0, dist(me.place, enemy.place) - me.reach) / me.speed
-        return 2 * walk + enemy.life / (me.attack * (1 + len(self.allies)))
-
     def _time_to_fall(self, hero: Hero) -> float:
         """Seconds that a hero of ours would last if all who are a step from it turned on it."""
-        place = hero.place
-        fire = sum(e.attack for e in self.enemies if dist(place, e.place) <= e.reach + e.speed)
-        return min(LONGEST, hero.life / fire) if fire else LONGEST
+        here, fire = (hero.x, hero.y), 0.0
+        for place, reach, attack in self._threats:
+            if dist(here, place) <= reach:
+                fire += attack
+        return _capped(hero.life / fire) if fire else FAR
 
-    def _tower(self, side: int, place: Place) -> Building | None:
-        for building in self.view.buildings:
-            if building.side == side and dist(building.place, place) <= building.reach + 1:
-                return building
-        return None
+
+def _capped(amount: float) -> float:
+    return FAR if amount > FAR else amount if amount > 0 else 0.0
+
+
+def _advantage(ratio: float) -> float:
+    """Its logarithm, within ±1.5."""
+    advantage = log(ratio)
+    return 1.5 if advantage > 1.5 else advantage if advantage > -1.5 else -1.5
 
 
 def fight_near(me: Hero, view: View, reach: float) -> Notice | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 from npcbrain.bot.commands import Order
@@ -26,12 +27,14 @@ class Growth(NamedTuple):
 
     def pattern(self) -> dict[str, float | str]:
         """Every signal of this hero, the enemies' mean of each as `enemy_…`, `hero`, `budget`."""
-        view = self.view
+        view, kind = self.view, self.memory.world.kinds[self.me.kind]
         others = [hero.id for hero in view.heroes if hero.side != view.side]
-        means = view.signals[others].mean(axis=0).tolist()
-        return {
-            **{f"enemy_{name}": mean for name, mean in zip(view.names, means, strict=True)},
-            **dict(zip(view.names, view.signals[self.me.id].tolist(), strict=True)),
-            "budget": max(offer.price for offer in self.offers),
-            "hero": self.memory.world.kinds[self.me.kind],
-        }
+        means = view.signals.take(others, axis=0).sum(axis=0) / len(others)
+        values = means.tolist() + view.signals[self.me.id].tolist()
+        values += max([offer.price for offer in self.offers]), kind
+        return dict(zip(_keys(*view.names), values, strict=True))
+
+
+@cache
+def _keys(*signals: str) -> list[str]:
+    return [*(f"enemy_{name}" for name in signals), *signals, "budget", "hero"]

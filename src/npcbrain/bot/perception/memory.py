@@ -1,18 +1,22 @@
-"""What a side keeps in mind: everybody's strength, and where enemies were last seen."""
+"""What a side keeps in mind: everybody's strength, the front, and where enemies were last seen."""
 
 from __future__ import annotations
 
-from math import dist
+from collections.abc import Callable
+from math import dist, sqrt
+from operator import itemgetter, mul
 from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat
 
 from npcbrain.bot.commands import Order, Place
-from npcbrain.bot.game import Offer, World
+from npcbrain.bot.game import World
+from npcbrain.bot.perception.front import Front
 from npcbrain.bot.perception.signals import Building, Hero, View
 
 LONGEST_PREDICTION = 4.0  # seconds; after that nobody still walks in a straight line
 _GAINS = slice(Hero._fields.index("base_health"), Hero._fields.index("item_attack") + 1)
+_gains_of: Callable[[Hero], tuple[float, ...]] = itemgetter(_GAINS)
 
 
 class Strength(BaseModel):
@@ -31,10 +35,10 @@ class Strength(BaseModel):
     @staticmethod
     def terms(hero: Hero, side: int) -> tuple[float, ...]:
         """F's arguments as `side` knows them: an enemy's gold counts as 0."""
-        return hero.gold if hero.side == side else 0.0, *tuple(hero)[_GAINS]
+        return hero.gold if hero.side == side else 0.0, *_gains_of(hero)
 
     def of(self, terms: tuple[float, ...]) -> float:
-        return sum(map(float.__mul__, vars(self).values(), terms))
+        return float(sum(map(mul, vars(self).values(), terms)))
 
     def of_building(self, building: Building, hero: Hero) -> float:
         """A tower's part in a fight with `hero`: its attack, and only a hero's health, as nobody
@@ -42,11 +46,11 @@ class Strength(BaseModel):
         per_attack = (self.base_attack + self.skill_attack + self.item_attack) / 3
         return per_attack * building.attack + self.base_health * hero.base_health
 
-    def gains(self, order: Order, offer: Offer) -> tuple[float, float]:
-        """What a skill or an item adds to F: by its health, and by its attack."""
+    def weights(self, order: Order) -> tuple[float, float]:
+        """What a point of health and a point of attack add to F, in a skill or in an item."""
         if order == Order.LEARN:
-            return self.skill_health * offer.health, self.skill_attack * offer.attack
-        return self.item_health * offer.health, self.item_attack * offer.attack
+            return self.skill_health, self.skill_attack
+        return self.item_health, self.item_attack
 
 
 class Sighting(NamedTuple):
@@ -69,22 +73,38 @@ class Memory:
         self.totals = [0.0, 0.0]  # by side
         self.sightings: dict[int, Sighting] = {}
         self.visited: dict[str, float] = {}  # when an ally last set out for a camp
+        self.front = Front()
+        self._gains = b""  # every hero's terms of F but gold, as they were last seen
         self._terms: dict[int, tuple[float, ...]] = {}
+        self._without_gold: dict[int, float] = {}
 
     def update(self, view: View) -> None:
-        for hero in view.heroes:
-            terms = Strength.terms(hero, view.side)
-            if terms != self._terms.get(hero.id):
-                self._terms[hero.id] = terms
-                strength = self.formula.of(terms)
-                self.totals[hero.side] += strength - self.strength.get(hero.id, 0.0)
-                self.strength[hero.id] = strength
-            if hero.side != view.side:
-                self._track(hero, view.time)
+        side, now, strength = view.side, view.time, self.strength
+        if (gains := view.signals[:, _GAINS].tobytes()) != self._gains:
+            self._gains = gains
+            for hero in view.heroes:
+                terms = _gains_of(hero)
+                if terms != self._terms.get(hero.id):
+                    self._terms[hero.id] = terms
+                    self._without_gold[hero.id] = self.formula.of((0.0, *terms))
+        per_gold, ours, theirs = self.formula.gold, 0.0, 0.0
+        for hero, known in zip(view.heroes, self._without_gold.values(), strict=True):
+            if hero.side == side:
+                strength[hero.id] = known = known + per_gold * hero.gold
+                ours += known
+                continue
+            strength[hero.id] = known
+            theirs += known
+            if hero.in_sight and hero.alive:
+                self._track(hero, now)
+            elif not hero.alive or hero.id not in self.sightings:
+                self.sightings[hero.id] = Sighting(now, self.world.homes[hero.side])
+        self.totals = [theirs, ours] if side else [ours, theirs]
+        self.front.update(view.buildings, side, self.world.homes[side])
 
     def power(self, hero: Hero) -> float:
         """Strength as it stands now. A duel goes by health times attack, hence the root."""
-        return float(self.strength[hero.id] * hero.fitness**0.5)
+        return self.strength[hero.id] * sqrt(hero.health / hero.max_health)
 
     def could_reach(self, enemy: Hero, place: Place, time: float) -> bool:
         """Whether an enemy that is out of sight could have a place within its reach by `time`."""
@@ -92,13 +112,9 @@ class Memory:
         return dist(seen.place, place) - enemy.reach <= (time - seen.time) * enemy.speed
 
     def _track(self, enemy: Hero, time: float) -> None:
-        last = self.sightings.get(enemy.id)
-        if enemy.alive and enemy.in_sight:
-            velocity = (0.0, 0.0)
-            if last and last.time < time:
-                age = time - last.time
-                if dist(last.place, enemy.place) <= 1.5 * enemy.speed * age:
-                    velocity = (enemy.x - last.place[0]) / age, (enemy.y - last.place[1]) / age
-            self.sightings[enemy.id] = Sighting(time, enemy.place, velocity)
-        elif not enemy.alive or last is None:
-            self.sightings[enemy.id] = Sighting(time, self.world.homes[enemy.side])
+        place, velocity = (enemy.x, enemy.y), (0.0, 0.0)
+        if last := self.sightings.get(enemy.id):
+            then, before, _ = last
+            if (age := time - then) > 0 and dist(before, place) <= 1.5 * enemy.speed * age:
+                velocity = (place[0] - before[0]) / age, (place[1] - before[1]) / age
+        self.sightings[enemy.id] = tuple.__new__(Sighting, (time, place, velocity))

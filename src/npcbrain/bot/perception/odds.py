@@ -14,6 +14,10 @@ class Odds(NamedTuple):
     strength: float  # what can be brought against each enemy
     enemies: tuple[float, ...]  # the strength of each; the dead and the distant are left out
 
+    def unbeaten(self) -> int:
+        """How many of the enemies we are not stronger than."""
+        return len([enemy for enemy in self.enemies if enemy >= self.strength])
+
     def pattern(self) -> dict[str, float]:
         """One bit per enemy, weakest first: 1 if we are the stronger, or it does not matter."""
         bits = [float(self.strength > enemy) for enemy in sorted(self.enemies)[-ENEMIES:]]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeVar
+from itertools import repeat
+from struct import Struct
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -65,7 +67,8 @@ class Hero(NamedTuple):
     @property
     def life(self) -> float:
         """The damage that it can still take, armour included."""
-        return (self.base_health + self.skill_health + self.item_health) * self.fitness
+        whole = self.base_health + self.skill_health + self.item_health
+        return whole * (self.health / self.max_health)
 
 
 _SIDE, _IN_SIGHT = Hero._fields.index("side"), Hero._fields.index("in_sight")
@@ -89,6 +92,8 @@ class Building(NamedTuple):
 
 
 Unit = TypeVar("Unit", Hero, Building)
+_LAYOUTS = {kind: Struct(f"3q{len(kind._fields) - 3}d") for kind in (Hero, Building)}
+Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
 class Wave(NamedTuple):
@@ -137,36 +142,41 @@ class SignalTable:
             "waves": _find(world, "waves", Wave._fields),
         }
         shown = np.array([listed[name].enemy for name in self.names])
-        # Rows to multiply by: for an own hero, an enemy in sight, and an enemy out of sight.
+        # What to multiply by: for an own hero, an enemy in sight, and an enemy out of sight.
         withheld = [np.zeros(len(shown), bool), shown == "never", shown != "always"]
-        self._masks = np.where(withheld, np.nan, 1.0)
+        own, seen, hidden = np.where(withheld, np.nan, 1.0)
+        # [side that looks, 2 × the hero's side + whether the other side sees it, signal]
+        self._masks = np.array([[own, own, hidden, seen], [hidden, seen, own, own]])
+        self._masks[..., _IN_SIGHT] = [[1, 1, 0, 1], [0, 1, 1, 1]]
+        self._key: bytes | None = None
 
     def select(self, table: str, data: Table) -> Table:
         """The columns of one of the game's tables that are signals."""
         return data.take(self._columns[table], axis=1)
 
-    def perceive(self, signals: Table) -> tuple[list[int], list[Table]]:
-        """Each hero's side, and the heroes' true signals as side 0 and as side 1 get them."""
-        sides = [int(side) for side in signals[:, _SIDE].tolist()]
-        seen = signals[:, _IN_SIGHT].tolist()
-        tables = []
-        for side in (0, 1):
-            masks = [
-                0 if own == side else 1 if shown else 2
-                for own, shown in zip(sides, seen, strict=True)
-            ]
-            tables.append(signals * self._masks.take(masks, axis=0))
-            # Whether the enemy sees us would give away where the enemy is.
-            tables[side][:, _IN_SIGHT] = [mask < 2 for mask in masks]
-        return sides, tables
+    def perceive(self, heroes: Table) -> tuple[list[int], Table]:
+        """From the game's table: each hero's side, and [side that looks, hero, signal]."""
+        signals = self.select("heroes", heroes)
+        key = signals[:, _SIDE : _IN_SIGHT + 1 : _IN_SIGHT - _SIDE].tobytes()
+        if key != self._key:  # somebody has come into sight, or left it
+            sides, seen = list(map(int, signals[:, _SIDE].tolist())), signals[:, _IN_SIGHT].tolist()
+            cases = [2 * side + bool(shown) for side, shown in zip(sides, seen, strict=True)]
+            self._key, self._sides, self._mask = key, sides, self._masks.take(cases, axis=1)
+        # The masks answer instead: whether the enemy sees us would give away where the enemy is.
+        signals[:, _IN_SIGHT] = 1
+        return self._sides, signals * self._mask
+
+
+def records(kind: type[Row], rows: Iterable[Iterable[Any]]) -> list[Row]:
+    """Rows as named tuples, at a third of the cost of calling the class."""
+    return list(map(tuple.__new__, repeat(kind), rows))
 
 
 def as_records(kind: type[Unit], signals: Table) -> list[Unit]:
-    """Rows as named tuples, whose first three fields are whole numbers."""
-    rows = signals[:, : len(kind._fields)].tolist()
-    for row in rows:
-        row[0], row[1], row[2] = int(row[0]), int(row[1]), int(row[2])
-    return [tuple.__new__(kind, row) for row in rows]  # `_make` costs twice as much
+    """The rows of a table as heroes or buildings, whose first three fields are whole numbers."""
+    rows = signals[:, : len(kind._fields)].astype(np.float64, order="C")
+    rows.view(np.int64)[:, :3] = signals[:, :3]
+    return records(kind, _LAYOUTS[kind].iter_unpack(rows.data))
 
 
 def _find(world: World, table: str, sources: Sequence[str]) -> np.typing.NDArray[np.intp]:

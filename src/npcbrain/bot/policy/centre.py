@@ -126,11 +126,9 @@ class CommandCentre:
 
     def _grow(self, order: Order, me: Hero, view: View) -> None:
         offered = self.player.offers(order)
-        offers = [
-            offer
-            for offer in offered
-            if offer.cost <= me.gold and self._shunned.get((order, offer.number), 0) <= view.time
-        ]
+        offers = [offer for offer in offered if offer.price - offer.refund <= me.gold]
+        if self._shunned:
+            offers = [o for o in offers if self._shunned.get((order, o.number), 0) <= view.time]
         if not offers:
             if order == Order.BUY:
                 self._next_price = min((offer.cost for offer in offered), default=float("inf"))

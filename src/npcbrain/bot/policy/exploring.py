@@ -35,7 +35,8 @@ class Scout:
     def __init__(self, me: Hero, view: View, memory: Memory, doctrine: Doctrine) -> None:
         self.me, self.view, self.memory, self.doctrine = me, view, memory, doctrine
         self.world = memory.world
-        self.home = self.world.homes[me.side]
+        self.front = memory.front
+        self.here, self.home = me.place, self.world.homes[me.side]
 
     def destinations(self) -> Iterator[Destination]:
         """Defend, push, hunt or farm, in the order in which they matter."""
@@ -47,7 +48,7 @@ class Scout:
     def odds(self, place: Place) -> Odds:
         """This hero against the enemies out of sight that could be at a place when it is."""
         memory = self.memory
-        arrival = self.view.time + LOOK_AGAIN + dist(self.me.place, place) / self.me.speed
+        arrival = self.view.time + LOOK_AGAIN + dist(self.here, place) / self.me.speed
         threats = [
             memory.power(enemy)
             for enemy in self.view.enemies
@@ -57,28 +58,29 @@ class Scout:
 
     def in_company(self) -> bool:
         """Three heroes together are an army, not an explorer."""
-        here = self.me.place
-        return sum(dist(here, ally.place) <= NEAR for ally in self.view.allies) >= 3
+        company = 0
+        for ally in self.view.allies:
+            company += dist(self.here, (ally.x, ally.y)) <= NEAR
+        return company >= 3
 
     def shelter(self) -> Destination:
         """Where to wait when every errand is too risky."""
-        here = self.me.place
-        own = [building.place for building in self.view.buildings if building.side == self.me.side]
+        here, own = self.here, [site[0] for site in self.front.of[self.me.side]]
         return self._go("wait", min(own, key=lambda place: dist(here, place), default=self.home))
 
     def way_home(self) -> list[Command]:
         place = click(self.world, self.home)
-        if dist(self.me.place, self.home) < RECALL_DISTANCE:
+        if dist(self.here, self.home) < RECALL_DISTANCE:
             return [Command(Order.MOVE, None, place, LOOK_AGAIN, "walk home", "heal")]
         recall = Command(Order.RECALL, None, None, 8, "recall", "heal")
-        if any(e.in_sight and dist(e.place, self.me.place) < NEAR for e in self.view.enemies):
+        if any(e.in_sight and dist(e.place, self.here) < NEAR for e in self.view.enemies):
             return [Command(Order.MOVE, None, place, 2, "get clear", "heal"), recall]
         return [recall]
 
     def _go(self, errand: str, place: Place, importance: int | None = None) -> Destination:
         region = self.world.region_at(place)
         # On a long way it must not stop for every creep.
-        near = dist(self.me.place, place) < NEAR
+        near = dist(self.here, place) < NEAR
         order, stage = (Order.ADVANCE, place) if near else (Order.MOVE, self._past_towers(place))
         stage = click(self.world, stage)
         command = Command(order, None, stage, LOOK_AGAIN, f"to {region.name}", errand)
@@ -87,32 +89,33 @@ class Scout:
 
     def _past_towers(self, goal: Place) -> Place:
         """The goal, or first a place beside an enemy building whose fire the way would cross."""
-        here, stride = self.me.place, LOOK_AGAIN * self.me.speed
-        for tower in self.view.buildings:
-            clear = tower.reach + 1
-            if tower.side != self.me.side and dist(here, tower.place) < stride + clear:
+        here, stride = self.here, LOOK_AGAIN * self.me.speed
+        for place, clear, _ in self.front.of[1 - self.me.side]:
+            if dist(here, place) < stride + clear:
                 x, y = towards(here, goal, stride)
-                span = dist((x, y), tower.place)
-                if 0 < span < clear < dist(goal, tower.place):
+                span = dist((x, y), place)
+                if 0 < span < clear < dist(goal, place):
                     outwards = (clear + 1) / span
-                    return tower.x + (x - tower.x) * outwards, tower.y + (y - tower.y) * outwards
+                    across, up = place
+                    return across + (x - across) * outwards, up + (y - up) * outwards
         return goal
 
     def _defences(self) -> Iterator[Destination]:
-        me, seen = self.me, [enemy.place for enemy in self.view.enemies if enemy.in_sight]
-        own = [b for b in self.view.buildings if b.side == me.side and b.exposed]
-        for building in sorted(own, key=lambda building: dist(building.place, self.home)):
-            raiders = sum(dist(building.place, place) < SIEGE_DISTANCE for place in seen)
+        seen = [(enemy.x, enemy.y) for enemy in self.view.enemies if enemy.in_sight]
+        for spot, _, index in self.front.exposed:
+            building, raiders = self.view.buildings[index], 0
+            for place in seen:
+                raiders += dist(spot, place) < SIEGE_DISTANCE
             if not raiders and not (building.lane < 0 and building.besiegers):
                 continue
-            walk = dist(me.place, building.place)
+            walk = dist(self.here, spot)
             if walk > self.doctrine.defend_distance and not self._losing_the_race(building.lane):
                 continue
             # The nearest go, and no more than it takes, or a few creeps would stop every push.
-            nearer = sum(dist(ally.place, building.place) < walk for ally in self.view.allies)
+            nearer = sum(dist(ally.place, spot) < walk for ally in self.view.allies)
             if nearer <= 2 * raiders:
-                defence = self._go("defend", building.place, MOST_IMPORTANT)
-                if walk > dist(self.home, building.place) + RECALL_DISTANCE:
+                defence = self._go("defend", spot, MOST_IMPORTANT)
+                if walk > dist(self.home, spot) + RECALL_DISTANCE:
                     recall = Command(Order.RECALL, None, None, 8, "recall", "defend")
                     defence = defence._replace(commands=[recall])
                 yield defence
@@ -120,37 +123,31 @@ class Scout:
     def _losing_the_race(self, lane: int) -> bool:
         """Whether the enemy is nearer to our base down a lane than we are to theirs."""
         side = self.me.side
-        theirs = min(self._health_left(1 - side, way) for way in self.doctrine.lanes)
-        return self._health_left(side, lane) < self.doctrine.race_margin * theirs
-
-    def _health_left(self, side: int, lane: int) -> float:
-        """Of a side's buildings on the way down one lane, its base included."""
-        return sum(b.health for b in self.view.buildings if b.side == side and b.lane in (lane, -1))
+        theirs = min([self.front.health_left(1 - side, way) for way in set(self.doctrine.lanes)])
+        return self.front.health_left(side, lane) < self.doctrine.race_margin * theirs
 
     def _hunts(self) -> Iterator[Destination]:
         now, memory = self.view.time, self.memory
         for enemy in self.view.enemies:
-            seen = memory.sightings[enemy.id]
-            if enemy.in_sight or now - seen.time > FRESH:
+            if enemy.in_sight or now - (seen := memory.sightings[enemy.id]).time > FRESH:
                 continue
             place = seen.predict(now)
             if (
-                dist(self.me.place, place) <= self.doctrine.hunt_distance
+                dist(self.here, place) <= self.doctrine.hunt_distance
                 and memory.power(self.me) > 1.5 * memory.power(enemy)
-                and not self._under_fire(place)
+                and not self.front.covering(enemy.side, place)
             ):
                 yield self._go("hunt", place)
 
     def _pushes(self) -> Iterator[Destination]:
-        me, view = self.me, self.view
-        for building in view.buildings:
-            open_to_us = building.side != me.side and building.exposed and building.besiegers
-            if open_to_us and dist(me.place, building.place) <= SIEGE_DISTANCE:
-                siege = self._go("siege", building.place)
+        for place, _, index in self.front.targets:
+            building = self.view.buildings[index]
+            if building.besiegers and dist(self.here, place) <= SIEGE_DISTANCE:
+                region = self.world.region_at(place)
                 hit = Command(Order.ATTACK, building.id, None, LOOK_AGAIN, "hit building", "siege")
-                yield siege._replace(commands=[hit])
+                yield Destination("siege", place, region.height, region.importance, [hit])
         lane = self._lane()
-        for wave in view.waves:
+        for wave in self.view.waves:
             if wave.lane == lane and wave.size:
                 yield self._go("push", towards((wave.x, wave.y), self.home, 2.0))
 
@@ -161,14 +158,14 @@ class Scout:
         totals = self.memory.totals
         ahead = totals[me.side] >= self.doctrine.group_ratio * totals[1 - me.side]
         if view.time < self.doctrine.group_after or not ahead:
-            rank = sum(hero.side == me.side for hero in view.heroes[: me.id])
+            rank = [hero.side for hero in view.heroes[: me.id]].count(me.side)
             return lanes[rank % len(lanes)]
-        held = {building.lane for building in view.buildings if building.side == me.side}
-        breached = [lane for lane in lanes if lane not in held and self._losing_the_race(lane)]
-        return min(breached or lanes, key=lambda lane: self._health_left(1 - me.side, lane))
+        ways = dict.fromkeys(lanes)
+        breached = [x for x in ways if not self.front.held(me.side, x) and self._losing_the_race(x)]
+        return min(breached or ways, key=lambda lane: self.front.health_left(1 - me.side, lane))
 
     def _camps(self) -> Iterator[Destination]:
-        here, now = self.me.place, self.view.time
+        here, now = self.here, self.view.time
         for importance in range(MOST_IMPORTANT, -1, -1):
             for region in self.world.places(importance):
                 if region.kind != "camp" or dist(here, region.place) > NEAR * 1.5:
@@ -178,9 +175,3 @@ class Scout:
                     farm = self._go("farm", region.place)
                     clear = farm.commands[0]._replace(order=Order.ADVANCE, timer=15)
                     yield farm._replace(commands=[clear])
-
-    def _under_fire(self, place: Place) -> bool:
-        return any(
-            building.side != self.me.side and dist(building.place, place) <= building.reach + 1
-            for building in self.view.buildings
-        )

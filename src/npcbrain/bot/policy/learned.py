@@ -17,6 +17,7 @@ from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.heads import RiskHead
 
 QUESTIONS = tuple(field.name for field in fields(Judgement))
+_NAMES = {tactic: tactic.value for tactic in Tactic}
 
 
 class Nets:
@@ -34,7 +35,7 @@ class Nets:
                 self._accepts[question] = brain.output_names[head.accept]
             else:
                 raise UserError(f"{question} must be a risk neuron: train it with model=risk.")
-        self._margins: dict[tuple[object, ...], float] = {}  # a neuron has only 32 states
+        self._margins: dict[tuple[object, ...], float] = {}  # a neuron has few states
 
     @classmethod
     def load(cls, *folders: str | os.PathLike[str]) -> Nets:
@@ -72,19 +73,18 @@ class Nets:
         return self._take("item_choice", growth)
 
     def tactic(self, fight: Encounter) -> Tactic:
-        names = [tactic.value for tactic in fight.possible()]
-        return Tactic(names[self._pick("tactic_choice", fight.pattern(), names)])
+        possible = fight.possible()
+        return possible[self._pick("tactic_choice", fight.pattern(), [_NAMES[t] for t in possible])]
 
     def _take(self, question: str, growth: Growth) -> Offer:
         names = [growth.action(offer) for offer in growth.offers]
         return growth.offers[self._pick(question, growth.pattern(), names)]
 
     def _margin(self, question: str, odds: Odds) -> float:
-        pattern = odds.pattern()
-        key = (question, *pattern.values())
+        key = question, odds.unbeaten(), len(odds.enemies)
         if key not in self._margins:
             brain = self.brains[question]
-            logits = brain.decide(_state(brain, pattern)).logits
+            logits = brain.decide(_state(brain, odds.pattern())).logits
             self._margins[key] = logits[self._accepts[question]]
         return self._margins[key]
 
@@ -92,7 +92,7 @@ class Nets:
         """The place in `names` of the winning unit among those that can be taken now."""
         brain = self.brains[question]
         state = _state(brain, pattern)
-        action = brain.decide(state).action
+        action = brain.output_names[brain.decide(state).index]
         if action not in names:
             known = [name for name in names if name in brain.output_names]
             action = brain.decide(state, allowed=known).action
@@ -102,7 +102,7 @@ class Nets:
 
 def _state(brain: Brain, pattern: Mapping[str, object]) -> list[object]:
     try:
-        return [pattern[name] for name in brain.input_names]
+        return list(map(pattern.__getitem__, brain.input_names))
     except KeyError as error:
         name = error.args[0]
         raise UserError(

@@ -63,11 +63,9 @@ class Script(BaseModel):
         ideal = self.ranged_health_per_attack if me.reach > RANGED else self.health_per_attack
         shortage = me.life / me.fitness / me.attack / ideal
 
-        def gain(offer: Offer) -> float:
-            health, attack = formula.gains(growth.order, offer)
-            return float(health + attack * shortage**self.balance)
-
-        return max(growth.offers, key=gain)
+        health, attack = formula.weights(growth.order)
+        attack *= shortage**self.balance
+        return max(growth.offers, key=lambda offer: health * offer.health + attack * offer.attack)
 
     def tactic(self, fight: Encounter) -> Tactic:
         seen = fight.pattern()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from enum import Enum
 from functools import cache
 from pathlib import Path
@@ -104,6 +105,14 @@ class Law(BaseModel):
     item_limits: dict[str, NonNegativeInt] = {}  # per side; counted by the signal of that name
     signals: dict[str, Signal] = Field({}, validate_default=True)
     forbidden: dict[Offence, list[Pattern]] = Field({}, validate_default=True)
+
+    def breach(self, order: Order, facts: Collection[Fact]) -> tuple[Violation, str] | None:
+        """The kind and reason of the first pattern that forbids an order with these facts."""
+        for name, patterns in self.forbidden.items():
+            for pattern in patterns:
+                if order in pattern.orders and all(fact in facts for fact in pattern.when):
+                    return Violation[name.upper()], pattern.reason
+        return None
 
     @field_validator("signals", "forbidden", mode="before")
     @classmethod

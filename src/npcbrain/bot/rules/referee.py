@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import dist
+from itertools import compress, repeat
+from math import dist, trunc
 
-from npcbrain.bot.commands import Command, Order, Place
+from npcbrain.bot.commands import INSTANT, Command, Order, Place
 from npcbrain.bot.game import Game, Offer
 from npcbrain.bot.perception.signals import (
     Building,
@@ -15,9 +16,12 @@ from npcbrain.bot.perception.signals import (
     View,
     Wave,
     as_records,
+    records,
 )
 from npcbrain.bot.rules.law import Fact, Law, Veto, Violation
 from npcbrain.brain.errors import UserError
+
+_TAKING = (Order.LEARN, Order.BUY)
 
 
 class Referee:
@@ -35,54 +39,65 @@ class Referee:
         for item in law.item_limits:
             if item not in self.signal_table.names or item not in game.world.items:
                 raise UserError(f"item_limits: {item!r} must be an item and be under `signals`.")
-        self.statutes = {
-            order: [
-                (Violation[name.upper()], pattern.when, pattern.reason)
-                for name, patterns in law.forbidden.items()
-                for pattern in patterns
-                if order in pattern.orders
-            ]
-            for order in Order
-        }
+        self._rulings: dict[tuple[object, ...], tuple[Violation, str] | None] = {}
+        self._limited = [self.signal_table.names.index(item) for item in law.item_limits]
+        self._building_rows = b""
         self.patrol()
 
     def patrol(self) -> None:
         """Read the game afresh, and keep only what each side perceives of its heroes."""
-        table = self.signal_table
-        self._sides, self._signals = table.perceive(
-            table.select("heroes", self._game.read("heroes"))
-        )
-        self._heroes = [as_records(Hero, signals) for signals in self._signals]
-        buildings = table.select("buildings", self._game.read("buildings"))
-        self._buildings = {b.id: b for b in as_records(Building, buildings) if b.health > 0}
+        table, game = self.signal_table, self._game
+        self._sides, self._signals = table.perceive(game.read("heroes"))
+        both = as_records(Hero, self._signals.reshape(-1, len(table.names)))
+        self._heroes = both[: len(self._sides)], both[len(self._sides) :]
+        self._purses_stale = False
+        self._waves: list[Wave] | None = None
+        buildings = table.select("buildings", game.read("buildings"))
+        if (rows := buildings.tobytes()) != self._building_rows or not rows:
+            self._building_rows = rows
+            self._buildings = {b.id: b for b in as_records(Building, buildings) if b.health > 0}
+
+    def note_purchase(self) -> None:
+        """A hero has taken a skill or an item. The game is read again if that comes to matter."""
+        self._purses_stale = True
 
     def view(self, side: int) -> View:
         """What the humans of one side could see, and the fights in it."""
-        signals, heroes = self._signals[side].copy(), self._heroes[side].copy()
-        allies = [hero for hero in heroes if hero.alive and hero.side == side]
-        enemies = [hero for hero in heroes if hero.alive and hero.side != side]
-        rows = self.signal_table.select("waves", self._game.read("waves")).tolist()
+        if self._purses_stale:
+            self.patrol()
+        heroes = self._heroes[side]
+        allies: list[Hero] = []
+        enemies: list[Hero] = []
+        for hero in heroes:
+            if hero.alive:
+                (allies if hero.side == side else enemies).append(hero)
+        if self._waves is None:
+            rows = self.signal_table.select("waves", self._game.read("waves")).tolist()
+            self._waves = records(
+                Wave, [(trunc(s), trunc(lane), x, y, n) for s, lane, x, y, n in rows]
+            )
         return View(
-            side=side,
-            time=self._game.clock(),
-            names=self.signal_table.names,
-            signals=signals,
-            heroes=heroes,
-            allies=allies,
-            enemies=enemies,
-            buildings=list(self._buildings.values()),
-            waves=[Wave(side, int(row[1]), *row[2:]) for row in rows if row[0] == side],
-            notices=find_fights(allies, enemies, self.law.fight_distance),
+            side,
+            self._game.clock(),
+            self.signal_table.names,
+            self._signals[side].copy(),
+            heroes.copy(),
+            allies,
+            enemies,
+            list(self._buildings.values()),
+            [wave for wave in self._waves if wave.side == side],
+            find_fights(allies, enemies, self.law.fight_distance),
         )
 
     def offers(self, hero: int, order: Order) -> list[Offer]:
         """The skills or items that a hero may take, once it has the point or the gold."""
-        offers = self._game.offers(hero, order)
-        side = self._sides[hero]
-        return [o for o in offers if order != Order.BUY or not self._at_limit(side, o.name)]
+        if self._purses_stale:
+            self.patrol()
+        barred = self._at_limit(self._sides[hero]) if order == Order.BUY else ()
+        return [offer for offer in self._game.offers(hero, order) if offer.name not in barred]
 
     def alive(self, hero: int) -> bool:
-        return bool(self._heroes[self._sides[hero]][hero].alive)
+        return self._heroes[self._sides[hero]][hero].alive != 0
 
     def rule(self, issuer: int, hero: int, command: Command) -> Veto | None:
         """Allow a command (None), or veto it and note the warning."""
@@ -93,107 +108,99 @@ class Referee:
 
     def review(self, issuer: int, hero: int, command: Command) -> Veto | None:
         """The ruling alone. A command that was lawful when given may lapse, without blame."""
+        order, target, place = command[:3]
+        if self._purses_stale and order in INSTANT:
+            self.patrol()
+        facts: tuple[Fact, ...] = () if issuer == hero else ("foreign_hero",)
         side = self._sides[issuer]
-        actor = self._heroes[side][hero]
-        for violation, facts, reason in self.statutes[command.order]:
-            for fact in facts:
-                if fact == "foreign_hero":
-                    if issuer == hero:
-                        break
-                # All else is judged through the hero's eyes, which an enemy may not borrow.
-                elif actor.side != side or not self._holds(fact, actor, command):
-                    break
-            else:
-                return Veto(violation, reason, hero, command)
-        return None
+        if side == self._sides[hero]:  # the rest is seen with the hero's eyes, and no enemy's
+            me, (width, height) = self._heroes[side][hero], self.world.size
+            facts += ("no_target",) if target is None else self._of_target(me, target)
+            facts += self._of_offer(me, command) if order in _TAKING else ("not_offered",)
+            if place is None or not (0 <= place[0] <= width and 0 <= place[1] <= height):
+                facts += ("off_map",)
+            if not me.alive:
+                facts += ("dead_hero",)
+            if me.skill_points < 1:
+                facts += ("no_skill_point",)
+        try:
+            breach = self._rulings[order, facts]
+        except KeyError:
+            breach = self._rulings[order, facts] = self.law.breach(order, facts)
+        return Veto(*breach, hero, command) if breach else None
 
-    def _holds(self, fact: Fact, hero: Hero, command: Command) -> bool:
-        place = command.place
-        match fact:
-            case "dead_hero":
-                return not hero.alive
-            case "off_map":
-                width, height = self.world.size
-                return place is None or not (0 <= place[0] <= width and 0 <= place[1] <= height)
-            case "no_skill_point":
-                return hero.skill_points < 1
-            case "not_offered" | "too_dear" | "over_limit":
-                return self._holds_of_offer(fact, hero, command)
-        return self._holds_of_target(fact, hero, command.target)
-
-    def _holds_of_offer(self, fact: Fact, hero: Hero, command: Command) -> bool:
+    def _of_offer(self, hero: Hero, command: Command) -> tuple[Fact, ...]:
         for offer in self._game.offers(hero.id, command.order):
             if offer.number == command.target:
-                if fact == "too_dear":
-                    return offer.cost > hero.gold
-                return fact == "over_limit" and self._at_limit(hero.side, offer.name)
-        return fact == "not_offered"
+                facts: tuple[Fact, ...] = ("too_dear",) if offer.cost > hero.gold else ()
+                limited = offer.name in self.law.item_limits
+                if limited and offer.name in self._at_limit(hero.side):
+                    facts += ("over_limit",)
+                return facts
+        return ("not_offered",)
 
-    def _holds_of_target(self, fact: Fact, hero: Hero, number: int | None) -> bool:
-        target: Hero | Building | None = None
+    def _of_target(self, hero: Hero, number: int) -> tuple[Fact, ...]:
         heroes = self._heroes[hero.side]
-        if number is not None and 0 <= number < len(heroes):
-            target = heroes[number] if heroes[number].alive else None
-        elif number is not None:
-            target = self._buildings.get(number)
-        if target is None:
-            return fact == "no_target"
-        match fact, target:
-            case "self_target", _:
-                return target.id == hero.id
-            case "allied_target", _:
-                return target.side == hero.side
-            case "enemy_target", _:
-                return target.side != hero.side
-            case "hidden_target", Hero(side=side, in_sight=in_sight):
-                return side != hero.side and not in_sight
-            case "building_target", Building():
-                return True
-            case "shielded_target", Building(exposed=exposed):
-                return not exposed
-            case "no_creeps", Building(besiegers=besiegers):
-                return not besiegers
-            case "undefended", Building():
-                return not any(
-                    dist(other.place, target.place) <= self.law.defence_distance
-                    for other in heroes  # one out of sight is at NaN, and so near nothing
-                    if other.alive and other.side == target.side
-                )
-        return False
+        if 0 <= number < len(heroes):
+            target = heroes[number]
+            if not target.alive:
+                return ("no_target",)
+            if target.side == hero.side:
+                return ("allied_target", "self_target") if target is hero else ("allied_target",)
+            return ("enemy_target",) if target.in_sight else ("enemy_target", "hidden_target")
+        building = self._buildings.get(number)
+        if building is None:
+            return ("no_target",)
+        facts: tuple[Fact, ...] = ("building_target",)
+        facts += ("allied_target",) if building.side == hero.side else ("enemy_target",)
+        if not building.exposed:
+            facts += ("shielded_target",)
+        if not building.besiegers:
+            facts += ("no_creeps",)
+        place, near = building.place, self.law.defence_distance
+        for other in heroes:  # one out of sight is at NaN, and so near nothing
+            if other.side == building.side and other.alive and dist(other.place, place) <= near:
+                return facts
+        return (*facts, "undefended")
 
-    def _at_limit(self, side: int, item: str) -> bool:
-        if item not in self.law.item_limits:
-            return False
-        owned = self._signals[side][:, self.signal_table.names.index(item)].tolist()
-        total: float = sum(
-            count for count, own in zip(owned, self._sides, strict=True) if own == side
-        )
-        return total >= self.law.item_limits[item]
+    def _at_limit(self, side: int) -> list[str]:
+        """The items of which a side may have no more."""
+        own = [owner == side for owner in self._sides]
+        held = self._signals[side].T.take(self._limited, axis=0).tolist()  # [item, hero]
+        pairs = zip(self.law.item_limits.items(), held, strict=True)
+        return [item for (item, limit), counts in pairs if sum(compress(counts, own)) >= limit]
 
 
 def find_fights(allies: Sequence[Hero], enemies: Sequence[Hero], distance: float) -> list[Notice]:
     """Group opposing heroes that are within `distance` of each other, directly or by a chain."""
-    groups: list[dict[int, Hero]] = []
-    for enemy in enemies:
-        if enemy.in_sight:
-            place = enemy.place
-            group = {ally.id: ally for ally in allies if dist(place, (ally.x, ally.y)) <= distance}
-            if group:
-                group[enemy.id] = enemy
-                for other in [other for other in groups if not other.keys().isdisjoint(group)]:
+    seen = {enemy.id: (enemy.x, enemy.y) for enemy in enemies if enemy.in_sight}
+    if not seen:
+        return []
+    own = {ally.id: (ally.x, ally.y) for ally in allies}
+    groups: list[dict[int, Place]] = []
+    for enemy, place in seen.items():
+        group = {}
+        for ally, spot in own.items():
+            if dist(place, spot) <= distance:
+                group[ally] = spot
+        if group:
+            group[enemy] = place
+            for other in groups.copy():
+                if not other.keys().isdisjoint(group):
                     groups.remove(other)
                     group |= other
-                groups.append(group)
+            groups.append(group)
     notices = []
     for group in groups:
-        places = [hero.place for hero in group.values()]
-        centre = middle(places)
-        own = tuple(ally.id for ally in allies if ally.id in group)
-        others = tuple(enemy.id for enemy in enemies if enemy.id in group)
-        notices.append(Notice(centre, max(dist(centre, place) for place in places), own, others))
-    return notices
+        places = list(group.values())
+        centre, fights = middle(places), group.__contains__
+        extent = max(map(dist, repeat(centre), places))
+        notices.append((centre, extent, tuple(filter(fights, own)), tuple(filter(fights, seen))))
+    return records(Notice, notices)
 
 
 def middle(places: Sequence[Place]) -> Place:
-    xs, ys = zip(*places, strict=True)
-    return sum(xs) / len(xs), sum(ys) / len(ys)
+    across = up = 0.0
+    for x, y in places:
+        across, up = across + x, up + y
+    return across / len(places), up / len(places)

@@ -5,21 +5,33 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Sequence
 from copy import copy
+from itertools import compress, count, repeat
 from math import dist
 from random import Random
+from struct import Struct
+from typing import Any
 
 import numpy as np
 
 from npcbrain.bot import Command, Offer, Order, World
+from npcbrain.bot.commands import INSTANT
 from npcbrain.bot.game import Table
+from npcbrain.bot.perception.signals import records
+from npcbrain.games.arena import sheet
 from npcbrain.games.arena.board import Board
 from npcbrain.games.arena.rulebook import HEROES, SKILLS, TEAM
-from npcbrain.games.arena.state import CLOCK, DRAW, NOBODY, PLAYING, TICK, UNIT, as_table
+from npcbrain.games.arena.state import CLOCK, DRAW, NOBODY, PLAYING, TICK, UNIT, Records, as_table
 from npcbrain.games.arena.step import run
 
 _COLUMN = {name: index for index, name in enumerate(UNIT.names or ())}
 _RANKS = slice(_COLUMN["rank_1"], _COLUMN["rank_1"] + SKILLS)
 _PROGRESS = slice(_COLUMN["completion"], _COLUMN["ended"] + 1)
+_WIDTH = len(_COLUMN)
+_X, _Y, _HEALTH, _TARGET, _FIRST = (
+    _COLUMN[name] for name in ("x", "y", "health", "target", "order")
+)
+_ORDER = Struct("7d24x")  # an order's ten fields lie together; `dealt` to `ended` start at 0
+_AIMED, _TAKING = (Order.ATTACK, Order.GUARD), (Order.LEARN, Order.BUY)
 
 
 def draw_lineup(board: Board, seed: int | str) -> list[int]:
@@ -34,10 +46,9 @@ class Arena:
     def __init__(self, board: Board, seed: int | str, lineup: Sequence[int] | None = None) -> None:
         self.board, self.seed = board, str(seed)
         self.journal: list[tuple[int, int, Command]] | None = None  # tick, hero and command
-        self.units = board.units.copy()
-        self.waves = board.waves.copy()
         self.bags = np.zeros((HEROES, len(board.world.items)))  # how many of each item
         self.clocks = np.array([(0, 1, PLAYING, board.first_beast, board.first_creep, 0)], CLOCK)
+        self.place(board.units.copy(), board.waves.copy())
         self.reseed(seed)
         self._offers: dict[tuple[int, Order], list[Offer]] = {}  # until the next `refresh`
         self.lineup = list(lineup or draw_lineup(board, seed))
@@ -54,21 +65,35 @@ class Arena:
                 hero[name] = 1
             self.refresh(index)
 
+    def place(self, units: Records, waves: Records) -> None:
+        """Take these arrays as the state. Plain views of them are far quicker than named fields."""
+        self.units, self.waves = units, waves
+        self._table, self._waves = as_table(units), as_table(waves)
+        self._cells = self._table.reshape(-1).data.cast("B").cast("d")
+        self._counters = self.clocks.view(np.int64).data
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | dict.fromkeys(("_table", "_waves", "_cells", "_counters"))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.place(self.units, self.waves)
+
     @property
     def world(self) -> World:
         return self.board.world
 
     @property
     def tick(self) -> int:
-        return int(self.clocks.item()[0])
+        return self._counters[0]
 
     @property
     def winner(self) -> int:
         """0 or 1, DRAW, or PLAYING."""
-        return int(self.clocks.item()[2])
+        return self._counters[2]
 
     def clock(self) -> float:
-        return self.tick * TICK
+        return self._counters[0] * TICK
 
     def verdict(self) -> str:
         minutes, seconds = divmod(int(self.clock()), 60)
@@ -81,8 +106,8 @@ class Arena:
 
     def copy(self) -> Arena:
         twin = copy(self)
-        twin.units, twin.waves = as_table(self.units).copy().view(UNIT)[:, 0], self.waves.copy()
         twin.bags, twin.clocks, twin._offers = self.bags.copy(), self.clocks.copy(), {}
+        twin.place(self._table.copy().view(UNIT)[:, 0], self.waves.copy())
         twin.journal = None
         return twin
 
@@ -97,19 +122,19 @@ class Arena:
         while ticks and self.winner == PLAYING:
             ticks, level_due = run(self.units, self.clocks, self.waves, *fixed, ticks)
             if level_due != NOBODY:
-                self.units[level_due]["level"] += 1
-                self.units[level_due]["skill_points"] += 1
+                self._add(level_due, "level", 1)
+                self._add(level_due, "skill_points", 1)
                 self.refresh(level_due)
 
     def read(self, table: str) -> Table:
         if table == "waves":
-            return as_table(self.waves)
+            return self._waves
         if table == "buildings":
-            return as_table(self.units)[HEROES : self.board.first_beast]
-        return np.concatenate((as_table(self.units)[:HEROES], self.bags), axis=1)
+            return self._table[HEROES : self.board.first_beast]
+        return np.concatenate((self._table[:HEROES], self.bags), 1)
 
     def progress(self) -> list[list[float]]:
-        rows: list[list[float]] = as_table(self.units)[:HEROES, _PROGRESS].tolist()
+        rows: list[list[float]] = self._table[:HEROES, _PROGRESS].tolist()
         return rows
 
     def offers(self, hero: int, order: Order) -> list[Offer]:
@@ -118,96 +143,68 @@ class Arena:
         return self._offers[hero, order]
 
     def _work_out_offers(self, hero: int, order: Order) -> list[Offer]:
-        sheets, kind = self.board.sheets, self.lineup[hero]
-        total = self._effects(hero)[-1]
-        life, attack = sheets.worth(kind, total.tolist())
-        if order == Order.LEARN:
+        sheets, learning = self.board.sheets, order == Order.LEARN
+        old, refund = (NOBODY, 0.0) if learning else self._trade_in(hero)
+        added = np.empty((2, SKILLS if learning else len(sheets.prices)))
+        sheet.gains(self.units, self.bags, hero, learning, old, added, *sheets.tables)
+        if learning:
             most = self.board.rulebook.combat.numbers.most_rank
-            names, totals = sheets.skill_names[kind], total + sheets.skills[kind]
-            prices, refund = [0.0] * SKILLS, 0.0
-            numbers = np.flatnonzero(as_table(self.units)[hero, _RANKS] < most).tolist()
+            names, prices = sheets.skill_names[self.lineup[hero]], [0.0] * SKILLS
+            room = [rank < most for rank in self._table[hero, _RANKS].tolist()]
         else:
-            old, refund = self._trade_in(hero)
-            floor = 0.0 if old is None else sheets.prices[old]
             names, prices = list(self.world.items), sheets.prices
-            totals = total + sheets.items - (0 if old is None else sheets.items[old])
-            numbers = [number for number, price in enumerate(prices) if price > floor]
-        rows = totals.tolist()
-        after = {number: sheets.worth(kind, rows[number]) for number in numbers}
-        return [
-            Offer(number, names[number], new[0] - life, new[1] - attack, prices[number], refund)
-            for number, new in after.items()
-        ]
+            floor = 0.0 if old == NOBODY else prices[old]
+            room = [price > floor for price in prices]
+        rows = zip(count(), names, *added.tolist(), prices, repeat(refund))
+        return records(Offer, compress(rows, room))
 
     def start(self, hero: int, command: Command) -> None:
-        unit, order, target = self.units[hero], command.order, command.target
+        order, target, place, timer = command[:4]
         if self.journal is not None:
             self.journal.append((self.tick, hero, command))
-        if order in (Order.LEARN, Order.BUY) and target is not None:
+        if order in _TAKING and target is not None:
             self._take(hero, order, target)
-        elif order <= Order.RECALL:  # the arena has no way to grant gold or strength
-            x, y = command.place or (-99.0, -99.0)
-            target = target if order in (Order.ATTACK, Order.GUARD) else None
-            if target is None:
-                size = dist((x, y), (unit["x"], unit["y"]))
+        elif order not in INSTANT:  # the arena has no way to grant gold or strength
+            cells, row = self._cells, hero * _WIDTH
+            x, y = place or (-99.0, -99.0)
+            if target is None or order not in _AIMED:
+                target, size = NOBODY, dist((x, y), (cells[row + _X], cells[row + _Y]))
             else:
-                size = self.units[target]["health"]
-            timer, aim = max(command.timer, TICK), NOBODY if target is None else target
-            row = as_table(self.units)[hero]
-            first = _COLUMN["order"]  # the order's ten fields lie together, through `ended`
-            row[first : first + 10] = order, aim, x, y, self.clock(), timer, size + 1e-9, 0, 0, 0
-            row[_COLUMN["target"]] = NOBODY
+                size = cells[target * _WIDTH + _HEALTH]
+            now, timer, start = self._counters[0] * TICK, max(timer, TICK), 8 * (row + _FIRST)
+            _ORDER.pack_into(cells, start, order, target, x, y, now, timer, size + 1e-9)
+            cells[row + _TARGET] = NOBODY
 
     def refresh(self, hero: int) -> None:
         """Work out a hero's numbers again, keeping the share of health that it has."""
-        unit, sheets, kind = self.units[hero], self.board.sheets, self.lineup[hero]
-        fitness = unit["health"] / unit["max_health"] if unit["max_health"] else 1.0
         self._offers.pop((hero, Order.LEARN), None)
         self._offers.pop((hero, Order.BUY), None)
-        totals = self._effects(hero)
-        for name, value in sheets.fields(kind, totals[-1]).items():
-            unit[name] = value
-        unit["health"] = fitness * unit["max_health"]
-        body = sheets.fields(kind, totals[0])
-        unit["siege"] = body["damage"] * body["rate"]
-        before = 0.0, 0.0
-        for part, total in zip(("base", "skill", "item"), totals, strict=True):
-            worth = sheets.worth(kind, total.tolist())
-            unit[f"{part}_health"] = worth[0] - before[0]
-            unit[f"{part}_attack"] = worth[1] - before[1]
-            before = worth
+        sheet.refresh(self.units, self.bags, hero, *self.board.sheets.tables)
 
     def sheet(self, hero: int) -> dict[str, float]:
         """The fields of a hero that its level, skills and items decide."""
-        return self.board.sheets.fields(self.lineup[hero], self._effects(hero)[-1])
+        return {name: float(self._table[hero, _COLUMN[name]]) for name in sheet.FIELDS}
 
     def _take(self, hero: int, order: Order, number: int) -> None:
-        unit = self.units[hero]
         if order == Order.LEARN:
-            unit[f"rank_{number + 1}"] += 1
-            unit["skill_points"] -= 1
+            self._add(hero, f"rank_{number + 1}", 1)
+            self._add(hero, "skill_points", -1)
         else:
             old, refund = self._trade_in(hero)
-            if old is not None:
+            if old != NOBODY:
                 self.bags[hero, old] -= 1
             self.bags[hero, number] += 1
-            unit["gold"] -= self.board.sheets.prices[number] - refund
+            self._add(hero, "gold", refund - self.board.sheets.prices[number])
         self.refresh(hero)
 
-    def _effects(self, hero: int) -> tuple[Table, Table, Table]:
-        """The body alone, with its skills, and with its items too."""
-        sheets, kind = self.board.sheets, self.lineup[hero]
-        row = as_table(self.units)[hero]
-        body = sheets.body(kind, row[_COLUMN["level"]])
-        # Not matrix products: BLAS rounds differently from one processor to the next.
-        skilled = body + (row[_RANKS, None] * sheets.skills[kind]).sum(axis=0)
-        return body, skilled, skilled + (self.bags[hero, :, None] * sheets.items).sum(axis=0)
+    def _add(self, unit: int, field: str, amount: float) -> None:
+        self._cells[unit * _WIDTH + _COLUMN[field]] += amount
 
-    def _trade_in(self, hero: int) -> tuple[int | None, float]:
-        """The item that the next purchase would replace, and what it fetches."""
+    def _trade_in(self, hero: int) -> tuple[int, float]:
+        """The item that the next purchase would replace, or NOBODY, and what it fetches."""
         numbers, prices = self.board.rulebook.combat.numbers, self.board.sheets.prices
         bag = self.bags[hero].tolist()
         if sum(bag) < numbers.item_slots:
-            return None, 0.0
-        old = min((item for item, count in enumerate(bag) if count), key=prices.__getitem__)
+            return NOBODY, 0.0
+        old = min(compress(count(), bag), key=prices.__getitem__)
         return old, prices[old] * numbers.trade_in

@@ -96,6 +96,7 @@ class Match:
     def _follow(self, players: Sequence[Player], ticks: int) -> None:
         if players:
             self.referee.patrol()
-            progress = self.arena.progress()
+            progress, seconds = self.arena.progress(), ticks * TICK
             for player in players:
-                player.follow(ticks * TICK, *progress[player.hero])
+                completion, ended = progress[player.hero]
+                player.follow(seconds, completion, ended)

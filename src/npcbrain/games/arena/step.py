@@ -70,21 +70,32 @@ def _within(unit: Record, other: Record, radius: float) -> bool:
 
 
 @helper
-def _look(units: Records, law: Record, ground: Records, now: float, count: int) -> None:
-    """Which of the first `count` units the other side sees. Only heroes can hide."""
-    for unit in units[:count]:
+def _own_creeps(units: Records, clock: Record, unit: Record) -> tuple[int, int]:
+    """The rows that a search for enemies can skip. Each side's creeps lie together."""
+    half = (len(units) - clock.first_creep) // 2
+    first = clock.first_creep + half * min(int(unit.side), 1)
+    return first, first + half
+
+
+@helper
+def _look(units: Records, law: Record, clock: Record, ground: Records) -> None:
+    """Each unit's ground, and which heroes the other side sees."""
+    for unit in units[: HEROES if clock.tick % BEAT else len(units)]:
         if unit.alive and unit.role != BUILDING:
             cell = ground[int(unit.x), int(unit.y)]
             unit.z, unit.in_forest = cell[0], cell[1]
-    for unit in units[:count]:
+    for unit in units[:HEROES]:
         unit.seen = 0
         if not unit.alive:
             continue
-        hides = unit.role == HERO and now >= unit.revealed_until
-        for other in units:
-            if other.alive and other.side == 1 - unit.side:
+        hides = clock.tick * TICK >= unit.revealed_until
+        first, last = _own_creeps(units, clock, unit)
+        for row in range(len(units) - (last - first)):
+            other = units[row if row < first else row + last - first]
+            if _within(unit, other, max(law.sight, law.close_sight)):
                 screened = unit.in_forest or (unit.z > other.z and other.role != BUILDING)
-                if _within(unit, other, law.close_sight if hides and screened else law.sight):
+                sight = law.close_sight if hides and screened else law.sight
+                if other.alive and other.side == 1 - unit.side and _within(unit, other, sight):
                     unit.seen = 1
                     break
 
@@ -97,12 +108,15 @@ def _can_hit(unit: Record, other: Record) -> bool:
 
 
 @helper
-def _pick(units: Records, unit: Record, radius: float, now: float) -> int:
+def _pick(units: Records, clock: Record, unit: Record, radius: float) -> int:
     """The nearest target. Heroes leave buildings alone unless ordered: the referee must agree."""
-    best, best_score = NOBODY, 1e9
-    for index in range(len(units)):
+    best, best_score, now = NOBODY, 1e9, clock.tick * TICK
+    first, last = _own_creeps(units, clock, unit)
+    for row in range(len(units) - (last - first)):
+        index = row if row < first else row + last - first
         other = units[index]
-        if not _can_hit(unit, other) or not _within(unit, other, radius):
+        # Distance first: it nearly always says no, which the processor predicts well.
+        if not _within(unit, other, radius) or not _can_hit(unit, other):
             continue
         score = _apart(unit, other.x, other.y)
         if unit.role == HERO:
@@ -201,7 +215,7 @@ def _retarget(units: Records, clock: Record, unit: Record, radius: float) -> boo
     """Keep a target for up to a beat, since the search is what costs. True if there is one."""
     lost = unit.target != NOBODY and not _can_hit(unit, units[int(unit.target)])
     if lost or clock.tick % BEAT == 0 or unit.order_began == clock.tick * TICK:
-        unit.target = _pick(units, unit, radius, clock.tick * TICK)
+        unit.target = _pick(units, clock, unit, radius)
     return bool(unit.target != NOBODY)
 
 
@@ -411,7 +425,7 @@ def _survey(units: Records, law: Record, clock: Record, paths: Records, waves: R
         unit.allied_creeps = unit.enemy_creeps = 0
         radius = law.notice if unit.role == HERO else unit.reach
         for creep in units[clock.first_creep :]:
-            if creep.alive and unit.alive and _within(unit, creep, radius):
+            if _within(unit, creep, radius) and creep.alive and unit.alive:
                 unit.allied_creeps += creep.side == unit.side
                 unit.enemy_creeps += creep.side != unit.side
         unit.besiegers = unit.enemy_creeps
@@ -461,7 +475,7 @@ def run(
         _settle(units, law, clock)
         clock.tick += 1
         ticks -= 1
-        _look(units, law, ground, now + TICK, HEROES if clock.tick % BEAT else len(units))
+        _look(units, law, clock, ground)
         if clock.winner == PLAYING and now + TICK >= law.time_limit:
             clock.winner = DRAW
     _survey(units, law, clock, paths, waves)

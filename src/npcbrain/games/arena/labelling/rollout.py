@@ -40,7 +40,7 @@ class SavedMatch:
     def __init__(self, match: Match) -> None:
         board = match.arena.board
         fixed: list[object] = [board, board.world, board.law, *vars(board.rulebook).values()]
-        fixed += [match.referee.statutes, match.referee.signal_table]
+        fixed += [match.referee.signal_table]
         for centre in match.centres.values():
             fixed += [centre.judgement, centre.doctrine]
         self._fixed = {id(thing): thing for thing in fixed}  # shared with every copy

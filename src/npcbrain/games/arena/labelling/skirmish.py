@@ -45,7 +45,8 @@ class Skirmish:
         # Without the buildings and the idle creep slots, a tick costs a tenth as much.
         recruits = board.recruits[[dice.randrange(len(board.recruits)) for _ in range(creeps)]]
         rows = [as_table(arena.units)[:HEROES]] + [as_table(recruits)] * 2
-        arena.units = units = np.concatenate(rows).view(UNIT)[:, 0]
+        units = np.concatenate(rows).view(UNIT)[:, 0]
+        arena.place(units, arena.waves)
         arena.clocks["first_beast"] = arena.clocks["first_creep"] = HEROES
         arena.clocks["skirmish"] = kind
         arena.reseed(dice.getrandbits(32))

@@ -48,11 +48,11 @@ class Field:
         """The units that a side sees, or all of them. Heroes come last, to be drawn on top."""
         units = self.arena.units
         seen = (units["side"] == fog) | (units["seen"] > 0) | (units["role"] == BUILDING)
-        if fog is not None:  # `seen` says nothing of who sees a beast
+        if fog is not None:  # `seen` is kept for heroes only
             own = units[(units["side"] == fog) & (units["alive"] > 0)]
             apart = np.hypot(units["x"][:, None] - own["x"], units["y"][:, None] - own["y"])
             near = (apart <= self.arena.board.rulebook.combat.numbers.sight).any(axis=1)
-            seen = np.where(units["side"] > 1, near, seen)
+            seen = np.where(units["role"] > BUILDING, near, seen)
         return list(units[(units["alive"] > 0) & (seen | (fog is None))][::-1])
 
     def draw(self, fog: int | None, chosen: int, glide: float = 1.0) -> None:
