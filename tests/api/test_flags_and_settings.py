@@ -18,7 +18,8 @@ FLAGS = {
     "record": "--env --out --brain --episodes --seed --force --json",
     "import": "--out --task --output --as --brain --env --shrink --states --keep --episodes --seed "
     "--json",
-    "audit": "--suggest --out --against --expect --rivals --report --show --samples --seed --json",
+    "audit": "--suggest --out --against --expect --prove --seconds --strict --rivals --report "
+    "--show --samples --seed --json",
     "export": "--to --out --name --integer --scale --learn --verify --json",
     "duel play": "--table --out --record --player --seed",
     "duel simulate": "--games --player --seed --json",

@@ -14,10 +14,21 @@ from npcbrain.audit.outcomes import Outcomes, Outputs, Shortlist, case_text, dec
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
+from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Flags, Floats
+from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Expectation
 
 _QUICK_STATES = 2_000_000  # the most that a training run goes through one by one
+TINY = np.finfo(np.float32).tiny
+
+
+def cut_at_tiny(spec: Input) -> bool:
+    """The step for `x > 0` lies at `TINY`, since a processor may take the numbers below for 0.
+
+    No net could follow the rule in between, so no expectation is asked to hold there.
+    """
+    return spec.net and TINY in np.array(spec.steps, np.float32)
 
 
 def expectation_warnings(brain: Brain, known: Floats | None = None) -> list[str]:
@@ -75,6 +86,11 @@ class Check:
         self.expectation, self.outcomes = expectation, outcomes
         self.then = np.isin(outcomes.names, expectation.then)  # [outputs]
         self.never = np.isin(outcomes.names, expectation.never)
+        self._stepped = [
+            getattr(spec, "tree", None) or Node(op="input", index=place)
+            for place, spec in enumerate(outcomes.brain.record.values)
+            if cut_at_tiny(spec)
+        ]
         self.applied = 0
         self.broken = Shortlist(show, len(outcomes.brain.state_names))
 
@@ -88,6 +104,8 @@ class Check:
             both = np.column_stack([states, outputs]).astype(np.float32)
             wrong |= np.any([~rule.holds(both) for rule in expected.then_axes], axis=0)
             wrong |= np.any([rule.holds(both) for rule in expected.never_axes], axis=0)
+        for tree in self._stepped:
+            wrong &= ~((tree.evaluate(states) > 0) & (tree.evaluate(states) < TINY))
         return np.asarray(wrong & expected.when.holds(states))
 
     def add(self, states: Floats, outputs: Outputs) -> Flags:

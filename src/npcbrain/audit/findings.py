@@ -49,11 +49,13 @@ def scope(result: Result) -> str:
 
 def findings(result: Result) -> list[Finding]:
     """The gravest first."""
-    found = [*map(_expectation, result["expectations"])]
+    checks = result["expectations"]
+    proofs = result.get("proofs") or [None] * len(checks)
+    found = [_expectation(*pair, result) for pair in zip(checks, proofs, strict=True)]
     if not result["states"]:
         found.append(Finding("warn", "No states", "valid_when held in none, so check that rule"))
     # A whole expectation or `valid_when` that never held has its own finding, above.
-    unmet = [u for u in result.get("unmet", ()) if u["branch"] or u["kind"] == "requires"]
+    unmet = [u for u in _unmet(result) if u["branch"] or u["kind"] == "requires"]
     if unmet:
         summary = f"{counted(len(unmet), 'condition')} held in no sampled state, and went unchecked"
         found.append(Finding("warn", "Never met", summary, [Line(unmet_text(u)) for u in unmet]))
@@ -92,8 +94,23 @@ def verdict(result: Result, passed: str = "Passed", failed: str = "Failed") -> s
     """A pass says what it does not cover."""
     if not result["passed"]:
         return failed
-    unmet = len(result.get("unmet", ()))
-    return f"{passed}, but never met {counted(unmet, 'condition')}" if unmet else passed
+    unmet = len(_unmet(result))
+    unknown = sum(proof["verdict"] == "unknown" for proof in result.get("proofs") or ())
+    buts = [f"left {counted(unknown, 'expectation')} unproved"] * bool(unknown)
+    buts += [f"never met {counted(unmet, 'condition')}"] * bool(unmet)
+    return f"{passed}, but {' and '.join(buts)}" if buts else passed
+
+
+def _unmet(result: Result) -> list[Result]:
+    """What the sample never met, unless a proof has covered it."""
+    open_ = {
+        p["when"]
+        for p in result.get("proofs") or ()
+        if p["verdict"] == "unknown" or not p["applies"]
+    }
+    settled = {proof["when"] for proof in result.get("proofs") or ()} - open_
+    unmet = result.get("unmet", ())
+    return [u for u in unmet if u["kind"] != "expectation" or u["rule"] not in settled]
 
 
 def unmet_text(unmet: Result) -> str:
@@ -161,8 +178,28 @@ def _always(rule: Result, result: Result) -> Finding:
     return Finding(level, title, summary, lines, rule["overruled_rows"] - len(lines))
 
 
-def _expectation(check: Result) -> Finding:
+def proof_text(proof: Result) -> str:
+    """A verdict in a designer's words."""
+    if proof["verdict"] == "broken":
+        return "broken, in a state that the sample missed"
+    if proof["verdict"] == "unknown":
+        share = f"{proof['share'] * 1000 // 1 / 10:g}%"
+        return f"unknown: proved for {share} of its states, and not seen to break in the rest"
+    if not proof["applies"]:
+        return "proved, but no state was found to which it applies"
+    return "proved for every value in range" + "".join(f", except {x}" for x in proof["except"])
+
+
+def _expectation(check: Result, proof: Result | None, result: Result) -> Finding:
     title = expectation_title(check)
+    if proof and not check["broken"]:
+        if proof["verdict"] == "broken":
+            return Finding(
+                "fail", title, proof_text(proof), [Line(decision_text(proof["decision"]), proof)]
+            )
+        level: Level = "ok" if proof["verdict"] == "proved" and proof["applies"] else "warn"
+        fails = proof["verdict"] == "unknown" and result.get("strict")
+        return Finding("fail" if fails else level, title, proof_text(proof))
     states, cases = counted(check["states"], "state"), check["counter_examples"]
     if not check["states"]:
         return Finding("warn", title, "applies to no state, so nothing was checked")
@@ -274,8 +311,12 @@ def _table_findings(result: Result) -> list[Finding]:
 
 
 def _choice_findings(result: Result) -> list[Finding]:
-    never = result["never_chosen"]
+    never, tried = result["never_chosen"], result.get("unreachable", ())
+    rare = [Line(decision_text(p["decision"]), p) for p in tried if p["verdict"] == "broken"]
+    proofs = [Line(f"{p['output']}: {proof_text(p)}") for p in tried if p["verdict"] != "broken"]
     return [
+        *[Finding("note", "Rarely chosen", "only in states that the sample missed", rare)]
+        * bool(rare),
         _states(result, "illegal", "Impossible actions", "fail", "with an illegal choice"),
         _states(
             result,
@@ -286,7 +327,7 @@ def _choice_findings(result: Result) -> list[Finding]:
             lambda case: f" (the net wanted {decision_text(case['net'])})",
         ),
         _states(result, "close_calls", "Close calls", "warn", "won only narrowly", _scores),
-        Finding("warn" if never else "ok", "Never chosen", listing(never) or "none"),
+        Finding("warn" if never else "ok", "Never chosen", listing(never) or "none", proofs),
     ]
 
 

@@ -96,6 +96,11 @@ def _candidates(
     on = (np.round(cuts) if whole else cuts).astype(np.float32)
     below = np.minimum(np.nextafter(on, -np.inf), on - whole)
     above = np.maximum(np.nextafter(on, np.inf), on + whole)
+    tiny = np.finfo(np.float32).tiny  # A game's processor may take smaller numbers for 0.
+    below, above = (
+        np.where(on == 0, np.minimum(below, -tiny), below),
+        np.where(on == 0, np.maximum(above, tiny), above),
+    )
     values = np.c_[within, on, below, above, ends[:, [0, -1]]]
     values = (np.round(values) if whole else values).clip(low, high).astype(np.float32)
     if space.has_special[place]:

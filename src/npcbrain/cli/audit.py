@@ -1,6 +1,7 @@
 """`npcbrain audit`."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +28,16 @@ def command(
         Path | None,
         typer.Option(metavar="TASK", help="Check this file's expectations, with no retraining."),
     ] = None,
+    prove: Annotated[
+        bool, typer.Option("--prove", help="Settle each expectation for every value in range.")
+    ] = False,
+    seconds: Annotated[
+        float | None,
+        typer.Option(min=0, metavar="N", help="For all proofs together.  [default: 60]"),
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Fail where a proof stays unknown.")
+    ] = False,
     rivals: Annotated[
         int | None,
         typer.Option(
@@ -51,6 +62,8 @@ def command(
     It goes through every state, up to 20 million, and samples 200,000 beyond that or where an input
     is a float. The exit status is 1 if an expectation is broken or an action is impossible.
     """
+    import numpy as np
+
     from npcbrain.audit import changes, findings
     from npcbrain.audit import suggest as suggesting
     from npcbrain.audit.coverage import examples_of
@@ -61,6 +74,8 @@ def command(
     from npcbrain.brain.brain import Brain
     from npcbrain.brain.errors import UserError
 
+    if seconds != seconds:
+        raise UserError("--seconds needs a number.")
     if out and not suggest:
         raise UserError("--out names the file for --suggest N, so give that too.")
     file = suggesting.new_file(out) if suggest else None
@@ -87,6 +102,18 @@ def command(
 
     sweep = Sweep(loaded, space, examples, others, show, suggesting.pool_size(suggest or 0))
     result = sweep.run(_progress)
+    if prove or strict or seconds is not None:
+        from npcbrain.audit import proof  # loads numba
+
+        limit = proof.SECONDS if seconds is None else seconds
+        known = [check.broken.states for check in sweep.checks]
+        known += [examples.states] if examples else []
+        states = np.concatenate(known) if known else None
+        _show("Getting ready to prove; the first time takes some seconds")
+        proof.add_proofs(
+            result, loaded, limit, strict, known=states, seed=seed, progress=_proving()
+        )
+        _show("")
     texts = [findings.as_text(result)]
     if changed:
         result["against"] = changed
@@ -102,6 +129,23 @@ def command(
 
 
 def _progress(done: int, total: int) -> None:
+    _show(f"{done:,} of {total:,} states" if done < total else "")
+
+
+def _show(line: str) -> None:
     if sys.stderr.isatty():
-        line = f"{done:,} of {total:,} states" if done < total else ""
-        print(f"\r{line:<40}\r", end="", file=sys.stderr, flush=True)
+        print(f"\r{line:<60}\r", end="", file=sys.stderr, flush=True)
+
+
+def _proving() -> Callable[[int, int, float], None]:
+    """A log, which cannot be written over, gets a line every five seconds."""
+    logged = 0.0
+
+    def progress(settled: int, total: int, seconds: float) -> None:
+        nonlocal logged
+        _show(line := f"Proving: {settled} of {total} settled after {seconds:.0f} s")
+        if abs(seconds - logged) >= 5 and seconds >= 5 and not sys.stderr.isatty():
+            note(line)
+            logged = seconds
+
+    return progress

@@ -1,0 +1,149 @@
+"""One expectation of one brain, laid out for the search."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from npcbrain.audit.branches import joined, places_in
+from npcbrain.audit.expectations import Check
+from npcbrain.audit.outcomes import Outcomes
+from npcbrain.audit.proof.clauses import clauses, number
+from npcbrain.audit.proof.net import Net, padded
+from npcbrain.audit.proof.terms import Terms
+from npcbrain.audit.space import Space
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.fields import Doubles, Flags, Floats
+from npcbrain.brain.inputs import NEVER
+from npcbrain.brain.network import Network
+from npcbrain.brain.record import Expectation
+from npcbrain.brain.unbounded import usual_range
+
+
+def conjuncts(node: Node) -> Iterator[Node]:
+    if node.op == "and":
+        yield from (part for arg in node.args for part in conjuncts(arg))
+    else:
+        yield node
+
+
+def _laws(space: Space) -> Iterator[Node]:
+    """What `Memories` takes as certain, less what fails while a clock stands still."""
+
+    def implies(first: Node, second: Node) -> Node:
+        return joined("or", [joined("not", [first]), second])
+
+    def equal(first: Node, second: Node | float) -> Node:
+        return joined("==", [first, second if isinstance(second, Node) else number(second)])
+
+    def absent(node: Node) -> Node:
+        return joined("absent", [node])
+
+    starts = [joined("<", [Node(op="input", index=p), number(0)]) for p in space.memories.actions]
+    for place, spec in space.memories.places.items():
+        own, arg = Node(op="input", index=place), next(iter(spec.args), number(0))
+        at_first = None
+        if spec.op == "since":
+            yield implies(arg, equal(own, 0))
+            yield from [implies(equal(own, 0), arg)] * (space.record.clock is None)
+            at_first = joined("or", [arg, equal(own, NEVER)])
+        elif spec.op == "held":
+            yield joined("or", [arg, at_first := equal(own, 0)])
+        elif spec.op == "decided":
+            at_first = equal(own, spec.first)
+        elif spec.op == "change":
+            yield from [implies(absent(arg), absent(own))] * spec.optional
+            inside = space.low[place] <= 0 <= space.high[place]
+            at_first = joined("or", [absent(own), equal(own, 0)]) if inside else None
+        elif spec.op == "last" or starts:
+            # Past the memory's range, nothing is asked of it.
+            ends = (number(end) for end in (space.specs[place].min, space.specs[place].max))
+            inside_ = joined("and", [*map(joined, (">=", "<="), ([arg, end] for end in ends))])
+            at_first = implies(joined("and", [inside_, *spec.args[1:]]), equal(own, arg))
+            if spec.op == "last":
+                yield at_first
+                at_first = None
+        if at_first and starts:
+            yield implies(joined("or", starts), at_first)
+
+
+class Problem:
+    """`surroundings` are `valid_when` and the ties of memory. Without, every state counts."""
+
+    def __init__(self, brain: Brain, expectation: Expectation, surroundings: bool = True) -> None:
+        self.brain, self.expectation = brain, expectation
+        self.record = record = brain.record
+        others = record.expectations if expectation in record.expectations else (expectation,)
+        space = Space(record.model_copy(update={"expectations": others}))
+        self.space = space.varying(range(len(record.state)))
+        self.check = Check(expectation, Outcomes(brain), 0)
+        self.clauses = clauses(record, expectation, valid=False)
+        valid = [*conjuncts(record.valid_when.tree)] if record.valid_when else []
+        self.laws = [*valid, *_laws(self.space)] if surroundings else []
+
+        self.terms = terms = Terms(self.space)
+        self.law_steps = [terms.add(law) for law in self.laws]
+        self.when_steps = [terms.add(part) for part in conjuncts(expectation.when.tree)]
+        self.clause_steps = [[*map(terms.add, each.conditions)] for each in self.clauses]
+        # By clause and row: its guard's step, and its term's coordinate.
+        self.row_parts = [
+            [
+                (row.guard and terms.add(row.guard), row.term and terms.coordinate(row.term))
+                for row in each.rows
+            ]
+            for each in self.clauses
+        ]
+        terms.close()
+        rows = [row for each in self.clauses for row in each.rows]
+        self.rows = max((len(each.rows) for each in self.clauses), default=0)
+        self.sums = np.zeros((len(self.clauses), self.rows, padded(record.head.units)))
+        for own, each in zip(self.sums, self.clauses, strict=True):
+            for sums, row in zip(own, each.rows, strict=False):
+                sums[: record.head.units] = row.sums
+        self.net = Net(record, Network(record), terms, max([0.0, *(row.slack for row in rows)]))
+        self.reads_axes = any(each.reads_axes for each in self.clauses)
+        if self.reads_axes:
+            self.net.want(slice(record.head.units - len(terms.axes), record.head.units))
+
+        # Cuts are even in `warped`, so that an input with no bounds is cut near its usual values.
+        specs = {**dict(enumerate(self.space.specs)), **terms.seen}
+        usual = np.array(
+            [usual_range(specs[c]) if c in specs else (-1e3, 1e3) for c in range(terms.count)]
+        )
+        usual[: terms.size] = [usual_range(spec) for spec in self.space.specs]
+        self.usual = usual
+        self.centre, self.scale = usual.mean(axis=1), np.maximum(np.ptp(usual, axis=1), 1e-30)
+        ends = terms.low, terms.high
+        bounded = (ends[1] - ends[0] < 3 * self.scale + 3) | np.isin(
+            range(terms.count), terms.timers
+        )
+        self.scale[bounded] *= 1e3
+        trees = [spec.tree for spec in record.derived] + [r.tree for r in expectation.on_axes]
+        self.matters = np.asarray(
+            terms.sources[terms.free :].any(axis=0)
+        )  # beyond its own comparisons
+        self.matters[[p for p in places_in(trees) if p < terms.size]] = True
+        self.matters[[c for c in terms.seen if c < terms.size]] = True
+
+    def warped(self, values: Doubles) -> Doubles:
+        return np.asarray(np.arcsinh((values.clip(-1e39, 1e39) - self.centre) / self.scale))
+
+    def lawful(self, states: Floats) -> Flags:
+        return np.asarray(joined("and", [self.expectation.when.tree, *self.laws]).evaluate(states))
+
+    def hull(self) -> tuple[Doubles, Doubles]:
+        """[coordinates] each: a box around all states where `when` holds."""
+        terms, steps = self.terms, self.when_steps + self.law_steps
+        low, high = terms.low.copy(), terms.high.copy()
+        for step in (terms.steps[each] for each in steps):
+            if step.op in ("<", "<=", ">", ">=", "=="):
+                at, value = terms.coordinates[step.args[0]], np.float32(step.value)
+                if ">" not in step.op:
+                    high[at] = min(
+                        high[at], np.nextafter(value, -np.inf) if step.op == "<" else value
+                    )
+                if "<" not in step.op:
+                    low[at] = max(low[at], np.nextafter(value, np.inf) if step.op == ">" else value)
+        return low, high

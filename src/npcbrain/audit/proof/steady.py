@@ -1,0 +1,110 @@
+"""The box around one state in which the decision is proved not to change."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+import numpy as np
+
+from npcbrain.audit.branches import joined
+from npcbrain.audit.outcomes import AXIS_TOLERANCE, Outcomes
+from npcbrain.audit.proof.clauses import EVERYWHERE, number
+from npcbrain.audit.proof.net import compile_kernel
+from npcbrain.audit.proof.problem import Problem
+from npcbrain.audit.proof.search import Search
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.expressions.tree import Node, Rule
+from npcbrain.brain.fields import Doubles, Floats
+from npcbrain.brain.heads import ButtonsHead, sections
+from npcbrain.brain.record import Expectation
+
+_SECONDS, _WORK = 3.0, 400  # for all tries together, and in boxes for each
+_FINEST = 0.004  # share of its range by which a side is still moved
+
+
+def _unchanged(brain: Brain, state: Floats) -> Expectation:
+    outputs = brain.decide_many(state[None]).outputs
+    names, taken = np.array(brain.output_names, object), Outcomes(brain).taken(outputs)[0]
+    axes, results = getattr(brain.record.head, "axes", ()), outputs.ravel()
+    never, limits = list[str](), []
+    for each in sections(brain.record.head):
+        never += [*names[each.outputs][~taken[each.outputs]]] * isinstance(each.head, ButtonsHead)
+    for result, axis in enumerate(axes, len(results) - len(axes)):
+        own, room = (
+            Node(op="input", index=len(state) + result),
+            AXIS_TOLERANCE * (axis.max - axis.min),
+        )
+        for op, end in ((">=", results[result] - room), ("<=", results[result] + room)):
+            limits.append(
+                Rule(text="", tree=joined(op, [own, number(np.clip(end, axis.min, axis.max))]))
+            )
+    return Expectation(
+        when=EVERYWHERE, then=(*names[taken],), never=(*never,), then_axes=(*limits,)
+    )
+
+
+def steady_box(brain: Brain, state: Floats) -> dict[str, list[Any]] | None:
+    """By name, the ends of each number, or a category's values, or `["absent"]`. An axis stays
+    within a tenth of its range. None out of range, and where rounding could change the decision.
+
+    It is grown side by side for a few seconds at most, so a larger one may exist.
+    """
+    problem = Problem(brain, _unchanged(brain, state), surroundings=False)
+    terms, space, size = problem.terms, problem.space, len(state)
+    special = (state == space.special) | (np.isnan(state) & np.isnan(space.special))
+    inside = (state >= space.low) & (state <= space.high) & (~space.whole | (state % 1 == 0))
+    if not (special | inside).all():
+        return None
+    compile_kernel()
+    deadline = time.monotonic() + _SECONDS
+    now = np.where(np.isnan(state), space.low, state).astype(float)
+    limits = np.where(special, now, [space.low, space.high])  # [2, state]
+    span, outward = np.ptp(problem.usual[:size], axis=1), np.array([[-1], [1]])
+
+    digits = 10 ** (2 - np.floor(np.log10(np.maximum(span, 1e-30))))  # so that the ends read well
+    digits = np.where(space.whole, 1, 10 * digits)
+
+    def box(reach: Doubles) -> Floats:
+        """[2, state] of shares of each range → the ends."""
+        ends = outward * np.floor((outward * now + reach * span) * digits) / digits
+        ends = np.where(outward * ends > outward * now, ends, now)
+        return np.asarray(ends.clip(*limits), np.float32)
+
+    def holds(ends: Floats) -> bool:
+        low, high = terms.low.copy(), terms.high.copy()
+        low[:size], high[:size] = ends
+        for place, flag in terms.absences.items():
+            low[flag] = high[flag] = np.isnan(state[place])
+        search = Search(problem, low, high, 1, 0, descends=False)
+        while not (search.is_over or search.is_stuck) and search.bounded < _WORK:
+            search.advance(map, lambda: False, _WORK)
+        return not (search.open or search.is_stuck or search.is_broken)
+
+    with np.errstate(all="ignore"):
+        reach = np.zeros((2, size))
+        if not holds(box(reach)):
+            return None
+        share = 0.0
+        for halvings in range(1, 9):  # all sides together, and then one after another
+            if time.monotonic() < deadline and holds(box(reach + share + 0.5**halvings)):
+                share += 0.5**halvings
+        reach, steps = reach + share, np.ones((2, size))
+        while (sides := np.argwhere(steps.T > _FINEST)).size and time.monotonic() < deadline:
+            for place, side in sides:
+                wider = reach.copy()
+                wider[side, place] += steps[side, place]
+                if (box(wider) == box(reach)).all() or time.monotonic() > deadline:
+                    steps[side, place] = 0
+                elif holds(box(wider)):
+                    reach = wider
+                steps[side, place] /= 2
+    found: dict[str, list[Any]] = {}
+    for spec, value, apart, (low, high) in zip(
+        space.specs, state, special, box(reach).T.tolist(), strict=True
+    ):
+        values = (
+            [value] if apart else range(int(low), int(high) + 1) if spec.values else [low, high]
+        )
+        found[spec.name] = [spec.display(float(x)) for x in values]
+    return found

@@ -1,0 +1,321 @@
+"""Boxes of states, and what rules and derived values come to in them.
+
+A box has a range for each *coordinate*: each place of the state; whether each optional one is
+absent; the axes; and each term that the net sees or a rule compares. So it can be cut exactly
+where `distance < 5` or `a > b` turns. Such a term is also *tied* to what it is made of, by a line.
+
+An absent input still has a number, which nothing may depend on. That keeps ranges and ties simple.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npcbrain.audit.branches import joined, places_in
+from npcbrain.audit.proof import intervals
+from npcbrain.audit.space import Space
+from npcbrain.brain.expressions.tree import COMPARISONS, Node
+from npcbrain.brain.fields import Doubles, Flags, Floats, float32
+from npcbrain.brain.heads import result_names
+from npcbrain.brain.inputs import NEVER
+
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+_KEEP_WHOLE = ("+", "-", "*", "abs", "min", "max")
+
+
+def after(values: Any, towards: float = np.inf) -> Any:
+    """The next float32."""
+    return np.nextafter(np.float32(values), np.float32(towards)).astype(float)
+
+
+class Cut(NamedTuple):
+    """Where to cut each box, so that one part lies below `at`. A coordinate of -1 is nowhere."""
+
+    coordinate: Any = -1
+    at: Any = 0.0
+
+    def otherwise(self, other: Cut) -> Cut:
+        if self is NOWHERE or other is NOWHERE:
+            return other if self is NOWHERE else self
+        own = self.coordinate >= 0
+        return Cut(*(np.where(own, x, y) for x, y in zip(self, other, strict=True)))
+
+    def only(self, where: Flags) -> Cut:
+        return self if self is NOWHERE else Cut(np.where(where, self.coordinate, -1), self.at)
+
+
+NOWHERE = Cut()
+
+
+class Truth(NamedTuple):
+    """Of a condition in each box, with a cut that helps to decide it."""
+
+    may: Any
+    must: Any
+    cut: Cut = NOWHERE
+
+    def negated(self) -> Truth:
+        return Truth(~self.must, ~self.may, self.cut)
+
+
+_FALSE = Truth(np.False_, np.False_)
+
+
+def all_of(parts: Iterable[Truth]) -> Truth:
+    may, must, cut = _FALSE.negated()
+    for part in parts:
+        may, must, cut = may & part.may, must & part.must, cut.otherwise(part.cut)
+    return Truth(may, must, cut.only(may))
+
+
+def _any_of(parts: Iterable[Truth]) -> Truth:
+    return all_of(part.negated() for part in parts).negated()
+
+
+class _Value(NamedTuple):
+    low: Any
+    high: Any
+    absent: Truth = _FALSE
+    cut: Cut = NOWHERE  # that helps to decide a flag in it, or whether it is absent
+
+
+class _Step(NamedTuple):
+    op: str
+    args: tuple[int, ...] = ()  # earlier steps
+    value: Any = None  # an input's place, a number, or the one that a comparison is with
+
+
+class Terms:
+    """The trees of one proof as steps, each worked out once."""
+
+    def __init__(self, space: Space) -> None:
+        record, specs = space.record, space.specs
+        self.size, self.steps = len(specs), list[_Step]()
+        self._numbers: dict[_Step, int] = {}
+        self._seen: dict[int, tuple[Node, int]] = {}
+        self._whole = [s.type != "float" and np.ceil(s.min) <= s.max for s in specs]  # by step
+        self._on_axes = [False] * self.size  # by step
+        self.steps += [_Step("input", (), place) for place in range(self.size)]
+        self._numbers = {step: number for number, step in enumerate(self.steps)}
+        self.coordinates = {place: place for place in range(self.size)}  # by step
+        self.trees = [Node(op="input", index=place) for place in range(self.size)]  # by coordinate
+        low = [
+            -1.0 if x == -1 else float32(s.min) for s, x in zip(specs, space.special, strict=True)
+        ]
+        self.timers = np.flatnonzero(space.special == np.float32(NEVER))
+        self._tops = np.array([float32(spec.max) for spec in specs])
+        self._ends = list(
+            zip(low, np.where(space.special == NEVER, NEVER, self._tops), strict=True)
+        )
+        self.absences = {}  # by place: a coordinate that is 1 where it is
+        for place in (place for place, spec in enumerate(specs) if spec.optional):
+            tree = joined("flag", [joined("absent", [self.trees[place]])])
+            self.absences[place] = self._coordinate(
+                self._step(_Step("free", (), place)), tree, 0, 1
+            )
+        self.axes = []  # their coordinates
+        axes, results = getattr(record.head, "axes", ()), len(result_names(record.head))
+        for place, axis in enumerate(axes, self.size + results - len(axes)):
+            step, ends = self._step(_Step("input", (), place)), map(float32, (axis.min, axis.max))
+            self.axes.append(self._coordinate(step, Node(op="number", value=0), *ends))
+        self.free = len(self.trees)  # So many coordinates are not worked out from others.
+        self.seen = {place: spec for place, spec in enumerate(record.state) if spec.net}
+        for spec in (spec for spec in record.derived if spec.net):
+            tree = spec.tree
+            while (coordinate := self.coordinate(tree)) in self.seen:
+                tree = joined("+", [tree, Node(op="number", value=0)])
+            self.seen[coordinate] = spec
+
+    def _step(self, step: _Step) -> int:
+        if step not in self._numbers:
+            self._numbers[step] = len(self.steps)
+            self.steps.append(step)
+            kept = step.op in _KEEP_WHOLE and all(self._whole[arg] for arg in step.args)
+            round_ = step.op == "number" and step.value.is_integer()
+            self._whole.append(kept or round_ or step.op in ("flag", "free"))
+            self._on_axes.append(step.op == "input" or any(self._on_axes[a] for a in step.args))
+        return self._numbers[step]
+
+    def _coordinate(self, step: int, tree: Node, low: float = -np.inf, high: float = np.inf) -> int:
+        if step not in self.coordinates:
+            self.coordinates[step] = len(self.trees)
+            self.trees.append(tree)
+            self._ends.append((low, high))
+        return self.coordinates[step]
+
+    def coordinate(self, term: Node) -> int:
+        return self._coordinate(self.add(term), term)
+
+    def add(self, node: Node) -> int:
+        """The step that works it out."""
+        if id(node) not in self._seen:
+            self._seen[id(node)] = node, self._step(self._translated(node))
+        return self._seen[id(node)][1]
+
+    def _translated(self, node: Node) -> _Step:
+        if not node.args:
+            return _Step(node.op, (), node.index if node.value is None else float32(node.value))
+        args = tuple(map(self.add, node.args))
+        if node.op not in COMPARISONS:
+            return _Step(node.op, args)
+        op, (left, right) = str(node.op), node.args
+        if left.value is not None or (
+            right.value is None and _Step("-", args[::-1]) in self._numbers
+        ):
+            op, left, right = _MIRRORED[op], right, left
+        if right.value is None:  # A difference of two floats has their order.
+            left, right = joined("-", [left, right]), Node(op="number", value=0)
+        if not self._on_axes[self.add(left)]:
+            self.coordinate(left)
+        return _Step(op, (self.add(left),), float32(right.value or 0))
+
+    def close(self) -> None:
+        """After the last tree is added."""
+        self.count, self.step_of = len(self.trees), list(self.coordinates)
+        self.low, self.high = np.array(self._ends).T
+        self.whole = np.array([self._whole[step] for step in self.coordinates])
+        self.sources = np.zeros((self.count, self.size), bool)  # the places that each reads
+        for coordinate, tree in enumerate(self.trees):
+            self.sources[coordinate, places_in([tree])] = True
+        self._tied = {step for step, at in self.coordinates.items() if at >= self.free}
+        for step in reversed(range(len(self.steps))):  # and all that their lines are made of
+            if step in self._tied and self.steps[step].op != "flag":
+                self._tied |= {arg for arg in self.steps[step].args if arg not in self.coordinates}
+
+    def at_states(self, states: Floats) -> Doubles:
+        """[rows, state] → [rows, coordinates]."""
+        more = (tree.evaluate(states) for tree in self.trees[self.size :])
+        return np.column_stack([states, *more]).astype(float)
+
+    def narrowed(self, low: Doubles, high: Doubles) -> None:
+        """[boxes, coordinates]: to the values that each coordinate can have."""
+        low[:] = np.where(self.whole, np.ceil(low), low.astype(np.float32))
+        high[:] = np.where(self.whole, np.floor(high), high.astype(np.float32))
+        for place in self.timers:
+            low[low[:, place] > self._tops[place], place] = NEVER
+            high[(high[:, place] > self._tops[place]) & (high[:, place] < NEVER), place] = (
+                self._tops[place]
+            )
+
+
+class Reading:
+    """All terms in some boxes. It narrows `low` and `high`, both [boxes, coordinates], in place.
+
+    A tied coordinate lies within `spread` of `slopes @ coordinates + constant`, if finite.
+    """
+
+    def __init__(self, terms: Terms, low: Doubles, high: Doubles) -> None:
+        self.terms, self.low, self.high = terms, low, high
+        ties = terms.count - terms.free
+        self.slopes = np.zeros((len(low), ties, terms.count))
+        self.constant, self.spread = np.zeros((2, len(low), ties))
+        self._lines: dict[int, tuple[dict[int, Any], Any, Any]] = {}
+        terms.narrowed(low, high)
+        self.results: list[Any] = []
+        for number, step in enumerate(terms.steps):
+            self.results.append(self._result(step))
+            if number in terms._tied:
+                self._lines[number] = self._line(step, self.results[number])
+            if (at := terms.coordinates.get(number, -1)) >= terms.free:
+                self._meet(number, at)
+        terms.narrowed(low, high)
+        self.empty = np.asarray((low > high).any(axis=1))
+
+    def truth(self, steps: Sequence[int]) -> Truth:
+        """That all of these conditions hold."""
+        may, must, cut = all_of(self.results[step] for step in steps)
+        flags = np.zeros(len(self.low), bool)
+        return Truth(may | flags, must | flags, cut)
+
+    def value(self, coordinate: int) -> _Value:
+        found: _Value = self.results[self.terms.step_of[coordinate]]
+        return found
+
+    def _result(self, step: _Step) -> _Value | Truth:
+        op, args = step.op, [self.results[arg] for arg in step.args]
+        if op in ("input", "free"):
+            at = self.terms.coordinates[len(self.results)]
+            absent = _FALSE
+            if op == "input" and (flag := self.terms.absences.get(step.value)) is not None:
+                may, must = self.high[:, flag] > 0, self.low[:, flag] > 0
+                absent = Truth(may, must, Cut(flag, 1.0).only(may & ~must))
+            return _Value(self.low[:, at], self.high[:, at], absent, absent.cut)
+        if op == "number":
+            return _Value(value := np.full(len(self.low), step.value), value)
+        if op in ("and", "or"):
+            return all_of(args) if op == "and" else _any_of(args)
+        if op == "not":
+            return Truth.negated(args[0])
+        if op == "absent":
+            return Truth(*args[0].absent)
+        if op == "flag":
+            ones = np.ones(len(self.low))
+            return _Value(args[0].must * ones, args[0].may * ones, _FALSE, args[0].cut)
+        if op in COMPARISONS:
+            return self._compared(step, args[0])
+        low, high, nan = intervals.value_range(op, [arg[:2] for arg in args])
+        absent = _any_of([*(arg.absent for arg in args), Truth(nan, np.False_)])
+        return _Value(low, high, absent, args[0].cut.otherwise(args[-1].cut))
+
+    def _compared(self, step: _Step, value: _Value) -> Truth:
+        (low, high, absent, inner), op, number = value, step.op, step.value
+        if op in ("==", "!="):
+            may, must = (low <= number) & (number <= high), (low == number) & (high == number)
+            at = np.where(low < number, number, after(number))
+        else:
+            may, must = (COMPARISONS[op](x, number) for x in (low, high)[:: 1 if "<" in op else -1])
+            at = after(number) if op in ("<=", ">") else number
+        cut = NOWHERE
+        if not self.terms._on_axes[step.args[0]]:
+            cut = inner.otherwise(Cut(self.terms.coordinates[step.args[0]], at)).only(may & ~must)
+        found = all_of([absent.negated(), Truth(may, must, cut)])
+        return found.negated() if op == "!=" else found
+
+    def _line(self, step: _Step, value: _Value) -> tuple[dict[int, Any], Any, Any]:
+        """Slopes by coordinate, a constant and a spread."""
+        middle, half = (value.low + value.high) / 2, (value.high - value.low) / 2
+        if step.op in ("number", "flag"):
+            return {}, middle, half
+        ranges = [self.results[arg][:2] for arg in step.args]
+        factors, constant, spread = intervals.linearised(step.op, ranges)
+        spread = spread + intervals.error(step.op, value.low, value.high)
+        slopes: dict[int, Any] = {}
+        for factor, arg in zip(factors, step.args, strict=True):
+            at = self.terms.coordinates.get(arg)
+            inner, shift, loose = self._lines[arg] if at is None else ({at: 1}, 0, 0)
+            constant, spread = constant + factor * shift, spread + abs(factor) * loose
+            for at, slope in inner.items():
+                slopes[at] = slopes.get(at, 0) + factor * slope
+        good = (spread < half) & np.isfinite(constant)
+        slopes = {at: np.where(good, slope, 0) for at, slope in slopes.items()}
+        return slopes, np.where(good, constant, middle), np.where(good, spread, half)
+
+    def _meet(self, step: int, at: int) -> None:
+        """A term's range and its coordinate's narrow each other, and then what it is made of."""
+        value, tie = self.results[step], at - self.terms.free
+        low, high = self.low[:, at], self.high[:, at]
+        np.maximum(low, value.low, out=low)
+        np.minimum(high, value.high, out=high)
+        self.results[step] = value._replace(low=low, high=high)
+        slopes, constant, spread = self._lines[step]
+        parts = {
+            source: np.where(slope != 0, slope * [self.low[:, source], self.high[:, source]], 0)
+            for source, slope in slopes.items()
+        }
+        spread = spread + 1e-14 * (abs(constant) + sum(abs(x).sum(axis=0) for x in parts.values()))
+        self.constant[:, tie], self.spread[:, tie] = constant, spread
+        # How far the line may rise from its lowest, and fall from its highest.
+        rise = high + spread - constant - sum(part.min(axis=0) for part in parts.values())
+        fall = spread + constant + sum(part.max(axis=0) for part in parts.values()) - low
+        for source, slope in slopes.items():
+            self.slopes[:, tie, source] = slope
+            up, down = (
+                np.where(slope > 0, x, y) / abs(slope) for x, y in ((rise, fall), (fall, rise))
+            )
+            least, most = self.low[:, source], self.high[:, source]
+            ends = (most - down).astype(np.float32), (least + up).astype(np.float32)
+            np.fmax(least, np.where(slope != 0, ends[0], np.nan), out=least)
+            np.fmin(most, np.where(slope != 0, ends[1], np.nan), out=most)
