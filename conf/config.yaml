@@ -39,6 +39,7 @@ train:
   patience: null        # epochs without progress before an early stop; null goes by the epochs
   validation: 0.2       # the share of rows held out
   retrain: true         # after validating, train once more on all rows
+  repair: true          # go on until the task's expectations are proved
   engine: auto          # auto, fused, autograd or stacked
 
 trainer:

@@ -43,7 +43,7 @@ model: {hidden: [3], activation: relu, loss: cross_entropy, init: null, units_pe
         encoding: plain}
 train: {lr: 0.1, schedule: cosine, batch_size: 2, momentum: 0.5, weight_decay: 0.001, l1: 0.001,
         keep: [0, 2], epochs: 2, restarts: 1, early_stop: false, patience: 5, validation: 0.0,
-        retrain: true, engine: fused, clip: 1.0, shrink: 0.5}
+        retrain: true, engine: fused, clip: 1.0, shrink: 0.5, repair: false}
 trainer: {accelerator: cpu, devices: 1}
 """
 PLAY = (

@@ -97,6 +97,21 @@ class Rent(Toy):
         return (3, True) if sell else (1, False)
 
 
+@game(max_episode_steps=2)
+class Fork(Toy):
+    """Road 0 leads to a place where move 0 pays 3. Road 1 leads to one where any move pays 2."""
+
+    observation_space, action_space = spaces.Box(0, 2), spaces.Discrete(2)
+
+    def look(self):
+        self.place = self.place if self.time else 0
+        return np.float32([self.place]), {}
+
+    def act(self, move):
+        paid, self.place = [0, 3 * (move == 0), 2][self.place], 1 + move
+        return paid, self.time > 0
+
+
 @game()
 class Fragile(Rent):
     life = np.inf

@@ -141,7 +141,7 @@ def test_a_designers_table_turns_at_the_constants_of_its_rules(table):
     run = table(stated, **rows)
     assert steps_of(run) == {"health": [25]}
     assert [run.brain.decide([health, 5]).action for health in (24, 25)] == ["a", "b"]
-    assert table(stated, "model=bpn").brain.record.version == 1
+    assert table(stated, "model=bpn", "train.repair=false").brain.record.version == 1
     assert table().brain.record.version == 1
 
 

@@ -154,9 +154,9 @@ def test_for_jass_only_nets_that_fit_are_tried(table):
 
 def test_a_broken_expectation_and_a_constant_input_are_told(table):
     expectation = "task.expectations=[{when: x > 1, then: a}, {when: x < 1, then: a}]"
-    run = table(expectation, x=[0, 1, 2], fps=[30] * 3, action=[*"aab"])
-    (broken,) = said(run, "The expectation")
-    assert "x > 1" in broken and "is broken" in broken and said(run, "fps=30")
+    run = table(expectation, "train.repair=false", x=[0, 1, 2], fps=[30] * 3, action=[*"aab"])
+    (broken,) = said(run, "is broken")
+    assert "x > 1" in broken and said(run, "fps=30")
 
 
 def test_init_tells_of_a_far_out_value_and_leaves_that_range_open(command):

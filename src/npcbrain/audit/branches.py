@@ -101,6 +101,10 @@ def alternatives(rule: Rule | None, record: Record) -> list[tuple[str, list[Node
     return [(_text(side, specs, names), [side, *beside]) for side, beside in sides]
 
 
+def condition_text(node: Node, record: Record) -> str:
+    return _text(node, record.state, {spec.tree: spec.name for spec in reversed(record.derived)})
+
+
 def _sides(node: Node, beside: list[Node]) -> Iterator[tuple[Node, list[Node]]]:
     for arg in node.args if node.op in ("and", "or") else ():
         others = [other for other in node.args if other is not arg and node.op == "and"]

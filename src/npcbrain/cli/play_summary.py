@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from npcbrain.brain.errors import listing
-from npcbrain.cli.summary import run_path, shell_path, shell_word
+from npcbrain.cli.summary import proof_lines, run_path, shell_path, shell_word
 
 if TYPE_CHECKING:
     from npcbrain.training.run import Run
@@ -41,6 +41,7 @@ def play_summary(run: Run) -> str:
     ]
     if metrics["kept_steps"] != metrics["steps"]:
         lines.append(("", f"it was best after {metrics['kept_steps']:,}, and that brain is saved"))
+    lines += proof_lines(metrics)
     if metrics["from"]:
         before = f"whose reward is {metrics['mean_reward_before']:.5g}"
         lines.append(("from", f"{shell_path(Path(metrics['from']))}, {before}"))

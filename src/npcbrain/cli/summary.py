@@ -129,6 +129,36 @@ def _found(found: dict[str, Any]) -> list[tuple[str, str]]:
     return lines
 
 
+def proof_lines(metrics: dict[str, Any]) -> list[tuple[str, str]]:
+    """Which expectations are proved, and what it took."""
+    from npcbrain.audit.findings import counted, expectation_title
+
+    proofs, repair = metrics["proofs"], metrics["repair"]
+    if not proofs:
+        return []
+    pairs = list(zip(proofs, repair["expectations"], strict=True))
+    proved = [own for proof, own in pairs if proof["verdict"] == "proved"]
+    texts = [f"{len(proved)} of {counted(len(proofs), 'expectation')}, in every state"]
+    if mended := [own for own in proved if own["before"] != "proved"]:
+        units = sum(own["unit"] for own in mended)
+        ways = [f"{len(mended) - units} by training on counter-examples"] * (len(mended) > units)
+        ways += [f"{units} by added hidden units"] * bool(units)
+        texts.append(f"repaired: {', '.join(ways)}")
+    if before := repair.get("validation_before"):
+        texts.append(f"before the repair, validation {figure({'accuracy': None} | before, False)}")
+    if (reward := repair.get("mean_reward_before")) is not None:
+        texts.append(f"before the repair, the reward was {reward:.5g}")
+        texts += [f"to win it back, it played on for {repair['steps']:,} steps"] * bool(
+            repair["steps"]
+        )
+    lines = [("" if turn else "proved", text) for turn, text in enumerate(texts)]
+    return lines + [
+        (proof["verdict"], expectation_title(proof))
+        for proof in proofs
+        if proof["verdict"] != "proved"
+    ]
+
+
 def changes_since(old: Brain | None, new: Brain) -> list[str]:
     """A quick look; `npcbrain audit --against` takes a thorough one."""
     from npcbrain.audit.changes import changed_lines, changes
@@ -148,11 +178,13 @@ def changes_since(old: Brain | None, new: Brain) -> list[str]:
 def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
     metrics, record = run.metrics, run.brain.record
     title = f"Trained {record.name}: {metrics['model']} {metrics['net']}, {metrics['hardware']}"
-    lines = _found(metrics["found"] or {}) + _scores(metrics)
+    lines = _found(metrics["found"] or {}) + _scores(metrics) + proof_lines(metrics)
     if metrics["updates"]:
         starts = f"{metrics['starts']} start{'s' * (metrics['starts'] != 1)}"
         course = f"{metrics['loss_before']:.4g} -> {metrics['loss_after']:.4g}"
         lines.append(("loss", f"{course} ({starts}, {metrics['updates']:,} updates)"))
+    elif earlier and (earlier.record.net != record.net or (metrics["repair"] or {}).get("rounds")):
+        title = f"Repaired {record.name}: {metrics['model']} {metrics['net']}"
     elif metrics["from"]:
         title = f"Kept the weights of {record.name}: the table holds nothing new for them"
     else:

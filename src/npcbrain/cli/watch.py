@@ -56,6 +56,8 @@ def watch(arguments: Sequence[str]) -> None:
                 note(f"warning: {warning}")
             side = "validation" if run.metrics["validation"] else "train"
             score = f"{side} {figure(run.metrics[side], False)}, " if run.metrics[side] else ""
+            if verdicts := [proof["verdict"] for proof in run.metrics["proofs"]]:
+                score += f"{verdicts.count('proved')} of {len(verdicts)} expectations proved, "
             print(f"{strftime('%X')} Trained {task.name}: {score}in {shell_path(run.folder)}")
             print(*changes_since(last, run.brain), "", sep="\n", flush=True)
             last, again = run.brain, [f"from={run.folder}"] * bool(request.earlier)

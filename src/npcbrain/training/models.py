@@ -114,6 +114,7 @@ def to_brain(data: TrainingData, settings: Settings, layers: Dense) -> Brain:
     activations = [settings.model.activation] * (len(layers) - 1) + [data.output]
     kept = settings.model_dump(mode="json", include={"seed", "model", "train"})
     del kept["train"]["engine"]  # The engines give the same brain, but for rounding.
+    del kept["train"]["repair"]  # A fit does not depend on it.
     del kept["model"]["encoding"]  # The values hold their steps, and a refit keeps to those.
     kept["task"] = {"balance": "auto" if data.balance else "none"}  # for training it afresh
     finished = {

@@ -16,14 +16,14 @@ from npcbrain.tasks.derived import value_columns
 from npcbrain.tasks.scaling import scaled_inputs
 from npcbrain.tasks.splits import group_rows
 from npcbrain.tasks.task import load_task
-from npcbrain.training import defaults
+from npcbrain.training import defaults, thresholds
 from npcbrain.training.data import TrainingData
 from npcbrain.training.fit import Fitter
 from npcbrain.training.models import to_brain
+from npcbrain.training.repair.units import without_units
 from npcbrain.training.selection import select
 from npcbrain.training.settings import MODELS, Settings, stored_settings
 from npcbrain.training.spec import FitSpec
-from npcbrain.training.thresholds import as_trained
 
 _PATTERN_STATES = 4000
 
@@ -35,6 +35,11 @@ def _balances(brain: Brain) -> bool:
         return noted.get("balance") != "none"
     task = brain.path and brain.path.with_name(TASK_FILE)
     return not (task and task.is_file() and load_task(task).balance == "none")
+
+
+def as_trained(record: Record) -> Record:
+    """Without what a run adds after its last fit."""
+    return thresholds.as_trained(without_units(record))
 
 
 def settings_of(record: Record, seed: int) -> Settings:

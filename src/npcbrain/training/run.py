@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import yaml
 
-from npcbrain.audit.expectations import expectation_warnings
 from npcbrain.audit.report import write_report
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
@@ -35,7 +34,8 @@ from npcbrain.training.fine_tuning import fine_tune, obstacle
 from npcbrain.training.fit import Fitter
 from npcbrain.training.models import to_brain
 from npcbrain.training.patterns.fitting import fit_patterns
-from npcbrain.training.refit import settings_of, train_rivals
+from npcbrain.training.refit import as_trained, settings_of, train_rivals
+from npcbrain.training.repair.tables import mute_contradicting_rows, repair_brain
 from npcbrain.training.reporting.metrics import assess
 from npcbrain.training.reporting.summary import write_summary
 from npcbrain.training.run_folder import clear, mark_latest, renumbered, stale_exports
@@ -67,12 +67,12 @@ def train(
     if progress and "auto" in (dataset.task.lag, dataset.task.memory):
         print("Looking for what the player reacts to...", file=sys.stderr)
     dataset, found = cloning.settle(dataset, settings.seed, earlier)
-    afresh = []
-    earlier = earlier and Brain(thresholds.as_trained(earlier.record), earlier.path)
+    afresh, given = [], earlier
+    earlier = earlier and Brain(as_trained(earlier.record), earlier.path)
     if earlier and (reason := obstacle(earlier, dataset)):
         afresh, earlier = [f"{earlier.path} {reason}, so this brain was trained afresh."], None
     if earlier and not dataset.patterns:
-        own = settings_of(earlier.record, settings.seed)
+        own = settings_of(earlier.record, settings.seed).changed(repair=settings.train.repair)
         settings = settings.model_copy(update={"model": own.model, "train": own.train})
     model, task = settings.model, dataset.task
     by_hand = model.weights is not None
@@ -94,6 +94,8 @@ def train(
     recorded = (
         bool(long) and not dataset.patterns and looks_recorded(dataset, int(groups.max()) + 1)
     )
+    if not (split.folds or dataset.patterns or by_hand):
+        mute_contradicting_rows(data, dataset, settings)
     fitter = Fitter(data, folder, _fingerprint(data, settings), resume, progress)
     _write_setup(folder, dataset, settings, [] if resume else task_file)
     if not resume:
@@ -117,6 +119,9 @@ def train(
     if played := bool(split.folds or recorded) and not dataset.patterns:  # and not designed
         record = thresholds.calibrated(record, dataset, data)
     brain = Brain(record, folder / BRAIN_FILE)
+    brain, validated, proofs, unmet = repair_brain(
+        brain, dataset, data, selected, settings, earlier and given, agreement, progress
+    )
 
     pairs = findings.pair_rows(dataset, groups)
     contradictions, torn = findings.contradictions(dataset, groups, pairs)
@@ -124,7 +129,7 @@ def train(
     metrics: dict[str, Any] = {
         "task": task.name,
         "model": model.name,
-        "net": record.net,
+        "net": brain.record.net,
         "rows": dataset.rows,
         "patterns": agreement,
         "engine": fitter.hardware.engine,
@@ -137,7 +142,8 @@ def train(
         "sources": sources,
         "from": str(earlier.path) if earlier else None,
         "contradictions": contradictions,
-    } | assess(dataset, data, selected, brain, recorded)
+        **proofs,
+    } | assess(dataset, data, selected, brain, validated, recorded)
     if agreement and agreement["unfitted"]:
         warnings.append(
             f"In some states, the net does not follow {'; '.join(agreement['unfitted'][:10])}. "
@@ -147,7 +153,7 @@ def train(
     solved = ((metrics.get("at_changes") or {}).get("accuracy") or 0) > 0.97
     if recorded and from_scratch and not (earlier or solved):
         warnings += cloning.advice(dataset, settings.seed)
-    warnings += afresh + torn + metrics["warnings"] + expectation_warnings(brain, dataset.states)
+    warnings += afresh + torn + metrics["warnings"] + unmet
     metrics["warnings"] = warnings + renumbered(folder, brain)
 
     held_out = np.ones(len(dataset), bool)
@@ -191,7 +197,7 @@ def _save(run: Run, examples: Examples, data: TrainingData, selected: Selection)
 
 def _fingerprint(data: TrainingData, settings: Settings) -> str:
     """Of all that must stay the same for a checkpoint to be resumed."""
-    free: Any = {"export": True, "trainer": True, "train": {"epochs"}}
+    free: Any = {"export": True, "trainer": True, "train": {"epochs", "repair"}}
     # The only defaults are those of added settings, which an older checkpoint does not know.
     text = settings.model_dump_json(exclude=free, exclude_defaults=True)
     digest = hashlib.sha256(text.encode())

@@ -74,6 +74,7 @@ class TrainSettings(Part):
     engine: Literal["auto", "fused", "autograd", "stacked"]
     clip: Annotated[Number, Field(gt=0)] | None = None
     shrink: Annotated[Number, Field(ge=0)] | None = None
+    repair: bool | None = None
 
     @property
     def is_plain(self) -> bool:

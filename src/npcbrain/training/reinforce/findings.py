@@ -61,7 +61,8 @@ def mask_warnings(brain: Brain, played: Episodes) -> list[str]:
 
 def reward_warnings(metrics: dict[str, Any]) -> list[str]:
     found, reward, threshold = [], metrics["mean_reward"], metrics["threshold"]
-    if threshold is not None and reward < threshold:
+    learned = (metrics["repair"] or {}).get("mean_reward_before", reward)
+    if threshold is not None and max(reward, learned) < threshold:
         found.append(
             f"The mean reward of {reward:.4g} is below the game's threshold of {threshold:g}. "
             "Resume with more train.steps, or try another seed."

@@ -69,15 +69,16 @@ class _StepBar(TQDMProgressBar):
             self.train_progress_bar.close()
 
 
-def fit(module: PlayModule, folder: Path, about: dict[str, Any], progress: bool) -> None:
-    file = folder / CHECKPOINT_FILE
+def fit(module: PlayModule, folder: Path | None, about: dict[str, Any], progress: bool) -> None:
+    """With no folder it writes nothing."""
+    rounds = [_Rounds(folder / CHECKPOINT_FILE, about)] if folder else []
     with _calm(one_thread=True):
         trainer = Trainer(
             accelerator="cpu",
             devices=1,
             plugins=[AtomicCheckpointIO(), LightningEnvironment()],
-            callbacks=[_Rounds(file, about), *[_StepBar()] * progress],
-            logger=named_logger(folder, "play"),
+            callbacks=[*rounds, *[_StepBar()] * progress],
+            logger=named_logger(folder, "play") if folder else False,
             default_root_dir=folder,
             max_epochs=-1,
             enable_checkpointing=False,
@@ -89,5 +90,6 @@ def fit(module: PlayModule, folder: Path, about: dict[str, Any], progress: bool)
         except Diverged:
             raise
         except UserError as error:  # A game fails between two updates, so the nets are whole.
-            trainer.save_checkpoint(file)
+            if folder:
+                trainer.save_checkpoint(folder / CHECKPOINT_FILE)
             raise GameFailed(str(error)) from None

@@ -22,6 +22,7 @@ from npcbrain.envs.game import Game
 from npcbrain.envs.playing import play
 from npcbrain.training.reinforce.policy import Policy
 from npcbrain.training.reinforce.rollout import Explorer
+from npcbrain.training.reinforce.start import moved_up
 
 _LONGEST = 64  # steps of delay
 _TRIES = 5  # per level, once its delay is bracketed
@@ -76,20 +77,29 @@ def delayed(record: Record, delay: float, delays: Sequence[float]) -> Brain:
     columns = np.hstack([*now[:known], *earlier, *now[known:]]) + 0.0  # which turns -0 into 0
     first = Layer.from_arrays(columns, bias, record.layers[0].activation)
     fields = {"memory": (*record.memory, *memory), "layers": (first, *record.layers[1:])}
-    return Brain(Record.model_validate(dict(record) | fields))
+    expected = moved_up(record.model_dump(include={"expectations"}), known, len(memory))
+    return Brain(Record.model_validate(dict(record) | fields | expected))
 
 
 def find_levels(
-    record: Record, game: Game, count: int, episodes: int, random: np.random.Generator
+    record: Record,
+    game: Game,
+    count: int,
+    episodes: int,
+    random: np.random.Generator,
+    finish: Callable[[Brain], Brain] = lambda brain: brain,
 ) -> list[Level]:
     """Weakest first. The scale runs up to the brain's reward from that of random play, or of the
-    longest delay if that is higher. The weakest level lies one space above its foot."""
+    longest delay if that is higher. The weakest level lies one space above its foot.
+    `finish` is applied to each brain."""
     seed, longest = int(random.integers(1 << 27, 1 << 28)), longest_delay(record, count)
     rewards: dict[float, float] = {}
 
     def reward(delay: float) -> float:
         if delay not in rewards:
-            rewards[delay] = play(game, delayed(record, delay, [delay]), episodes, seed).mean
+            rewards[delay] = play(
+                game, finish(delayed(record, delay, [delay])), episodes, seed
+            ).mean
         return rewards[delay]
 
     foot, top, delay = _random_reward(record, game, episodes, random), reward(0), 1
@@ -101,7 +111,7 @@ def find_levels(
     near = _NEAR * (aims[1] - aims[0])
     delays = [*(_delay_for(aim, near, reward, rewards) for aim in aims[:-1]), 0.0]
     pairs = zip(sorted(delays, reverse=True), aims, strict=True)
-    return [Level(delayed(record, delay, delays), delay, aim) for delay, aim in pairs]
+    return [Level(finish(delayed(record, delay, delays)), delay, aim) for delay, aim in pairs]
 
 
 def _delay_for(

@@ -23,6 +23,7 @@ from npcbrain.training.reinforce.ppo import AutogradPpo, Ppo
 from npcbrain.training.reinforce.rollout import Explorer
 from npcbrain.training.reinforce.settings import PlaySettings
 from npcbrain.training.reinforce.start import Start
+from npcbrain.training.repair.units import guarded
 
 _FIRST_LOOK = 1024  # steps that scale the inputs before anything is learned
 _WARM_UP = 4  # rollouts from which only the critic of a taught brain learns
@@ -36,15 +37,19 @@ _SLOWING = 1e5  # steps after which the rate begins to fall, as 1 / √steps
 
 
 class PlayModule(LightningModule):
-    def __init__(self, game: Game, start: Start, settings: PlaySettings) -> None:
+    def __init__(
+        self, game: Game, start: Start, settings: PlaySettings, shielded: bool = False
+    ) -> None:
+        """One that is `shielded` keeps to its expectations in every step."""
         super().__init__()
+        self.shielded = shielded
         self.automatic_optimization = False  # The kernels hold the weights and Adam's moments.
         self.game, self.start, self.settings, self.course = game, start, settings, Course()
         self._build(start.record)
 
     def _build(self, record: Record) -> None:
         random, train = self.random(0), self.settings.train
-        self.policy = Policy(record, self.start.fixed, train.batch_size)
+        self.policy = Policy(record, self.start.fixed, train.batch_size, self.shielded)
         self.start.initialise(self.policy, random)
         self.ppo = (AutogradPpo if train.engine == "autograd" else Ppo)(self.policy, train, random)
 
@@ -136,7 +141,9 @@ class PlayModule(LightningModule):
         seems to pass the game's threshold plays on until that is sure or unlikely."""
         course, train = self.course, self.settings.train
         notes = self.settings.model_dump(mode="json", include={"seed", "train"})
+        del notes["train"]["repair"]
         brain = self.policy.to_brain({"play": notes})
+        brain = guarded(brain) if self.shielded else brain
         wanted = np.clip(_TRIAL_SHARE * course.round_steps / length, _EPISODES[0], _EPISODES[-1])
         trial = self._trial(brain, int(wanted), 0, length)
         rewards, threshold = trial.rewards, self.game.threshold

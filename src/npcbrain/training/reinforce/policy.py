@@ -18,6 +18,7 @@ from npcbrain.brain.record import Layer, Record
 from npcbrain.envs.outline import with_zero_net
 from npcbrain.training.reinforce.kernels import ACTIONS, AXES, BUTTONS
 from npcbrain.training.reinforce.mlp import Mlp, padded, zeros
+from npcbrain.training.repair.demands import demands_of, limits
 
 _KINDS = {"actions": ACTIONS, "buttons": BUTTONS, "axes": AXES}
 _REACH = 20  # deviations that a number's range spans at most, so that a rare value is no huge one
@@ -38,10 +39,12 @@ class Policy:
     a scale and a shift. A button's threshold is at 0, and `actor.extra` has each axis's log σ.
 
     The values that are `fixed` keep the record's scale and range. The others follow what is seen.
+    One that is `shielded` tries nothing that would break an expectation.
     """
 
-    def __init__(self, record: Record, fixed: Flags, tall: int) -> None:
+    def __init__(self, record: Record, fixed: Flags, tall: int, shielded: bool = False) -> None:
         self.record, self.fixed = record, fixed
+        self.demands = demands_of(record) if shielded else []
         *hidden, last = record.layers
         sizes = [record.layers[0].inputs, *(layer.units for layer in record.layers)]
         self.actor = Mlp(sizes, all(layer.activation == "relu" for layer in hidden), tall)
@@ -133,6 +136,10 @@ class Policy:
         features = self.features(states)
         logits = self.actor(features)
         open_, forced = self.open_outputs(states, mask)
+        least, most = np.full((2, *open_.shape), [[[-np.inf]], [[np.inf]]])
+        if self.demands:
+            made = decide_states(self.blank, self.referee, states, mask)
+            open_, least, most = limits(self.demands, states, made)[0]
         taken = np.empty((len(states), self.parts[-1].results.stop), np.float32)
         results = np.empty(taken.shape)
         for _, head, own, place in self.parts:
@@ -141,10 +148,12 @@ class Policy:
             if isinstance(head, AxesHead):
                 drawn = logits[:, own] + noise[:, own] * np.exp(self.actor.extra[own])
                 low, high, offset, factor = self.axes
-                level = activate(drawn, "sigmoid") if self.squashed else drawn
+                level = drawn.clip(least[:, own], most[:, own]) if self.demands else drawn
+                level = activate(level, "sigmoid") if self.squashed else level
                 given = np.minimum(np.maximum(offset + level * factor, low), high)
             elif isinstance(head, ButtonsHead):
-                given = drawn = logits[:, own] + noise[:, own] > 0
+                drawn = logits[:, own] + noise[:, own] > 0
+                given = (drawn | (least[:, own] > -np.inf)) & (most[:, own] == np.inf)
             else:
                 scores = np.where(free, logits[:, own] + noise[:, own], -np.inf)
                 given = drawn = scores.argmax(axis=1)[:, None]

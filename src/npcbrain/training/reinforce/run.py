@@ -14,7 +14,6 @@ import torch
 import yaml
 
 from npcbrain.audit.coverage import examples_of
-from npcbrain.audit.expectations import expectation_warnings
 from npcbrain.audit.report import write_report
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
@@ -32,8 +31,10 @@ from npcbrain.training.reinforce.findings import changes_in, mask_warnings, rewa
 from npcbrain.training.reinforce.fit import fit
 from npcbrain.training.reinforce.levels import Level, find_levels, longest_delay
 from npcbrain.training.reinforce.module import PlayModule
+from npcbrain.training.reinforce.repair import PlayRepair
 from npcbrain.training.reinforce.settings import PlaySettings
 from npcbrain.training.reinforce.start import Start, fresh_start, taught_start
+from npcbrain.training.repair.units import without_units
 from npcbrain.training.run import Run
 from npcbrain.training.run_folder import clear, mark_latest, renumbered, stale_exports
 
@@ -76,19 +77,24 @@ def train(
     # Fresh episodes: those that picked the brain flatter it.
     seed = int(module.random(5).integers(1 << 28, 1 << 29))
     episodes = int(np.clip(max(course.steps / 8, _LEAST_STEPS) / course.kept_length, *_EPISODES))
-    levels = []
+    learned, levels = Brain(record), []
+    repair = PlayRepair(module, learned, episodes, progress)
+    brain = repair.mend()
     if settings.levels:
         episodes = int(np.clip(_LEVEL_STEPS / course.kept_length, *_LEVEL_EPISODES))
-        levels = find_levels(record, game, len(settings.levels), episodes, module.random(6))
-    brain = Brain(levels[-1].brain.record if levels else record, folder / BRAIN_FILE)
+        count, random = len(settings.levels), module.random(6)
+        bare = without_units(brain.record)
+        levels = find_levels(bare, game, count, episodes, random, repair.guard)
+    brain = Brain((levels[-1].brain if levels else brain).record, folder / BRAIN_FILE)
     episodes = game.filled(episodes)
     played = play(game, brain, episodes, seed)
+    proofs, unmet = repair.findings(levels, played, partial(play, game, learned, episodes, seed))
     taught = Brain(start.earlier) if start.earlier else None
     metrics: dict[str, Any] = {
         "task": task.name,
         "env": game.name,
         "model": brain.record.model,
-        "net": "-".join(map(str, [brain.record.layers[0].inputs, *module.policy.actor.sizes[1:]])),
+        "net": brain.record.net,
         "engine": "autograd" if settings.train.engine == "autograd" else "fused",
         "envs": game.count,
         "steps": course.steps,
@@ -101,6 +107,7 @@ def train(
         "from": origin,
         "mean_reward_before": taught and play(game, taught, episodes, seed).mean,
         "reward_curves": course.curves,
+        **proofs,
     }
     _drop_levels(folder)
     if levels:
@@ -108,12 +115,7 @@ def train(
         metrics["levels"] = list(map(partial(_save_level, folder), settings.levels, levels, trials))
     examples = visits(brain, played)
     examples.save(folder)
-    warnings = (
-        start.warnings
-        + reward_warnings(metrics)
-        + mask_warnings(brain, played)
-        + expectation_warnings(brain, examples.states)
-    )
+    warnings = start.warnings + reward_warnings(metrics) + mask_warnings(brain, played) + unmet
     if taught:
         warnings += Wiring(taught.record, game).guesses
         metrics["changes"] = changes_in(brain, taught, examples.states)
@@ -164,7 +166,7 @@ def _start(
 
 
 def _fingerprint(start: Start, settings: PlaySettings) -> str:
-    free: Any = {"export": True, "levels": True, "trainer": True, "train": {"steps"}}
+    free: Any = {"export": True, "levels": True, "trainer": True, "train": {"steps", "repair"}}
     text = settings.model_dump_json(exclude=free) + start.record.model_dump_json()
     return hashlib.sha256(text.encode()).hexdigest()
 

@@ -37,6 +37,7 @@ class PlayTrain(Part):
     entropy: Number = Field(ge=0)
     anchor: Number = Field(ge=0)
     engine: Literal["auto", "fused", "autograd"]
+    repair: bool | None = None
 
 
 class PlayTrainer(Part):

@@ -19,6 +19,7 @@ from npcbrain.tasks.task import Task
 from npcbrain.training.models import check_size
 from npcbrain.training.reinforce.policy import Policy
 from npcbrain.training.reinforce.settings import PlayModel
+from npcbrain.training.repair.units import without_units
 
 _HIDDEN = (64, 64)
 _LOG_STD, _TAUGHT_LOG_STD = -0.5, -1.5  # of an axis, where 1 is half of its range
@@ -51,7 +52,7 @@ class Start:
         return [f"The task lacks these rules of the earlier brain: {listing(lost)}."] * bool(lost)
 
     def initialise(self, policy: Policy, random: np.random.Generator) -> None:
-        actor, earlier = policy.actor, self.earlier
+        actor, earlier = policy.actor, self.earlier and without_units(self.earlier)
         if not earlier:
             actor.randomise(random, 0.01)
             actor.extra[:] = _LOG_STD
@@ -106,8 +107,9 @@ def fresh_start(task: Task, game: Game, model: PlayModel) -> Start:
     return Start(task, with_zero_net(record, hidden, model.activation))
 
 
-def taught_start(task: Task, game: Game, earlier: Record, rows: Floats | None) -> Start:
+def taught_start(task: Task, game: Game, given: Record, rows: Floats | None) -> Start:
     """With the task's names and rules if it gives any, and otherwise the brain's."""
+    earlier = without_units(given)
     hidden = {layer.activation for layer in earlier.layers[:-1]}
     if earlier.head.units != len(earlier.head.outputs) or hidden not in [
         set(),
@@ -130,7 +132,16 @@ def taught_start(task: Task, game: Game, earlier: Record, rows: Floats | None) -
     *layers, last = with_zero_net(record, sizes, hidden.pop() if hidden else "relu").layers
     last = last.model_copy(update={"activation": earlier.layers[-1].activation})
     kept = {"layers": (*layers, last), "learning": earlier.learning, "model": earlier.model}
-    return Start(task, record.model_copy(update=kept), earlier, rows)
+    return Start(task, record.model_copy(update=kept), given, rows)
+
+
+def moved_up(part: Any, first: int, count: int) -> Any:
+    """A dumped part of a record, for a state that has `count` new places at `first`."""
+    if isinstance(part, dict):
+        moved = part.get("op") == "input" and part["index"] >= first
+        own = {"index": part["index"] + count} if moved else {}
+        return {key: moved_up(item, first, count) for key, item in part.items()} | own
+    return tuple(moved_up(item, first, count) for item in part) if isinstance(part, tuple) else part
 
 
 def _with_more_inputs(record: Record, game: Game) -> Record:
@@ -138,15 +149,7 @@ def _with_more_inputs(record: Record, game: Game) -> Record:
     used = Wiring(record, game).columns
     taken = {spec.name for spec in record.values}
     more = [s for n, s in enumerate(game.inputs) if n not in used and s.name not in taken]
-
-    def shifted(part: Any) -> Any:
-        if isinstance(part, dict):
-            moved = part.get("op") == "input" and part["index"] >= len(record.inputs)
-            own = {"index": part["index"] + len(more)} if moved else {}
-            return {key: shifted(item) for key, item in part.items()} | own
-        return tuple(map(shifted, part)) if isinstance(part, tuple) else part
-
-    fields = shifted(record.model_dump(exclude={"layers"}))
+    fields = moved_up(record.model_dump(exclude={"layers"}), len(record.inputs), len(more))
     fields["inputs"] += tuple(spec.model_dump() for spec in more)
     first = record.layers[0]
     zeros = (0.0,) * sum(spec.width for spec in more)

@@ -15,7 +15,6 @@ from npcbrain.tasks.baselines import baselines, headline
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.findings import describe_output, describe_state
 from npcbrain.training.data import TrainingData
-from npcbrain.training.models import to_brain
 from npcbrain.training.selection import Selection
 
 _NAMED_ROWS = 10
@@ -24,9 +23,15 @@ _OFTEN = 10  # rows
 
 
 def assess(
-    dataset: Dataset, data: TrainingData, selected: Selection, brain: Brain, recorded: bool
+    dataset: Dataset,
+    data: TrainingData,
+    selected: Selection,
+    brain: Brain,
+    validated: list[Brain],
+    recorded: bool,
 ) -> dict[str, Any]:
-    """Scores come from the brain itself, as a game would run it, and not from the torch module."""
+    """Scores come from the brain itself, as a game would run it, and not from the torch module.
+    `validated` has a brain for each of `selected.validated`."""
     head, rows = brain.record.head, selected.spec.rows
     if not len(rows):  # a risk neuron that was set by hand, with no table
         nothing = (
@@ -50,10 +55,9 @@ def assess(
             warnings.append(_name_unfitted(dataset, selected, wrong, outputs))
 
     pairs, answers, validation, held, given = [], [], None, rows, outputs
-    for spec, history in selected.validated:
+    for (spec, _), blind in zip(selected.validated, validated, strict=True):
         assert spec.held_out is not None
         pairs.append((spec.rows, spec.held_out))
-        blind = to_brain(data, spec.settings, history.layers)
         answers.append(taken(blind, dataset.states[spec.held_out]))
     if pairs:
         held = np.concatenate([held for _, held in pairs])

@@ -1,0 +1,1 @@
+"""Training a net until its expectations are proved. `run.py` goes through it from top to bottom."""
