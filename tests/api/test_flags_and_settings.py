@@ -20,7 +20,7 @@ FLAGS = {
     "--json",
     "audit": "--suggest --out --against --expect --prove --seconds --strict --rivals --report "
     "--show --samples --seed --json",
-    "export": "--to --out --name --integer --scale --learn --verify --json",
+    "export": "--to --out --name --integer --scale --learn --verify --seconds --json",
     "duel play": "--table --out --record --player --seed",
     "duel simulate": "--games --player --seed --json",
     "duel teach": "--seed --trials --out --json",

@@ -134,7 +134,9 @@ def test_a_brain_is_audited_and_compared(brain):
 def test_a_brain_is_exported_and_runs_on_whole_numbers(brain, tmp_path):
     export(brain.record, "c,lua", tmp_path)
     assert {file.name for file in tmp_path.iterdir()} == {"npc_decision.h", "npc_decision.lua"}
-    files = export(brain.record, targets=["c"], out=tmp_path, integer=False, learn=True, scales={})
+    files = export(
+        brain.record, targets=["c"], out=tmp_path, integer=False, learn=True, scales={}, proofs=[]
+    )
     assert tmp_path / "npc_decision.weights" in files
     whole = IntegerBrain(brain.record, scales={})
     assert whole.decide_many(whole.whole_states(STATES)).outputs.tolist() == [0, 1, 2, 3]

@@ -15,6 +15,7 @@ from playwright.sync_api import sync_playwright
 from random_brains import number
 
 from npcbrain import Brain
+from npcbrain.audit import expectations
 from npcbrain.audit.outcomes import Outcomes, decision_text
 from npcbrain.audit.report import write_report
 from npcbrain.audit.report.colours import colour
@@ -27,6 +28,7 @@ TRAP = "</script><img src=x onerror='document.title=1'><!--\"{{7*7}}&amp;"
 
 CONTROLS = "#inputs :is([type=text], select)"
 LONG = "cast_the_very_long_spell_of_the_ancient_wizards_number_"
+SPOTS = (0.1, 0.2), (0.38, 0.8), (0.8, 0.8)  # shares of the map, from its top left corner
 
 
 def check(name, argument=None):
@@ -180,7 +182,7 @@ def test_names_that_hold_html_stay_text(tmp_path, show, numeric):
     assert page.inner_text("h1") == page.inner_text(".warning") == TRAP
     assert page.locator("#scores span").all_inner_texts() == [TRAP, "<b>"]
     assert page.inner_text(".verdict") == "✕ Audit failed"
-    page.locator("details.fail button").first.click()
+    page.locator("#expectations p button").first.click()
     assert page.inner_text("#decision") in (TRAP, "<b>")
 
 
@@ -501,3 +503,79 @@ def test_the_map_hatches_just_what_no_pattern_covers(tmp_path, show):
     page.select_option("#up", label="y")
     covered, left = (np.array(page.evaluate(check("meanColour", [x, 0.2, 42]))) for x in (0.1, 0.9))
     assert covered[:, 1].max() == 0 < left[:, 1].max()
+
+
+def expecting(folder, brain, *entries):
+    """The brain with these expectations, saved in the folder."""
+    (folder / "expect.yaml").write_text(json.dumps({"expectations": entries}))
+    brain = expectations.expecting(brain, folder / "expect.yaml")
+    brain.save(folder / "brain.json")
+    return brain
+
+
+def test_each_expectation_shows_its_verdict_its_region_and_a_counter_example(tmp_path, show):
+    # a wins where x > 0.5.
+    weights, bias = [[1, 0], [-1, 0], [0, 0]], [-0.5, 0.5, -9]
+    brain = make_brain([real("x"), real("y")], "competitive", weights=weights, bias=bias)
+    brain = expecting(
+        tmp_path,
+        brain,
+        {"when": "x < 0.4", "then": "b"},
+        {"when": "x > 0.25 and y < 0.5", "then": "a"},
+        {"when": "x > 2", "never": "a"},
+    )
+    page = show(tmp_path)
+    words = page.locator("#expectations .level").all_text_contents()
+    assert words == ["proved", "broken", "unused"]
+    assert "1 of 3 expectations proved" in " ".join(page.inner_text(".tiles").split())
+    assert "failed" in page.inner_text(".verdict") and "When x" not in page.inner_text("#audit")
+    plain = [page.evaluate(check("meanColour", [x, y, 20])) for x, y in SPOTS]
+
+    page.click("#expectations p button")
+    x, y = map(float, inputs_shown(page))
+    assert 0.25 < x <= 0.5 and y < 0.5
+    assert page.inner_text("#decision") == brain.decide([x, y]).action == "b"
+    assert "expectation: broken" in page.inner_text("#status")
+    assert "where it is broken" in page.inner_text("#map-legend")
+    outside, broken, met = (page.evaluate(check("meanColour", [x, y, 20])) for x, y in SPOTS)
+    assert met == plain[2]
+    assert sum(mean for mean, _ in outside) > sum(mean for mean, _ in plain[0]) + 100  # faded
+    assert max(spread for _, spread in broken) > 100 > max(spread for _, spread in plain[1])
+    assert not page.evaluate(check("layoutFaults"))
+
+    page.click("#expectations .toggle")
+    assert float(inputs_shown(page)[0]) < 0.4 and "broken" not in page.inner_text("#policy")
+    page.click("#pointed-out button")
+    assert page.evaluate(check("meanColour", [*SPOTS[0], 20])) == plain[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "wishes"),
+    [
+        ("actions", {"then": ["a", "c"]}),
+        ("buttons", {"then": ["a", "b"], "never": "c"}),
+        ("axes", {"then": "a < 0.5", "never": "b > c + x"}),
+    ],
+)
+def test_the_page_and_python_agree_on_where_an_expectation_is_broken(tmp_path, show, kind, wishes):
+    weights = np.random.default_rng(1).normal(size=(3, 2)) * 4
+    brain = make_brain(
+        [real("x", -1), real("y", -1)], kind, weights=weights, bias=[2, 1, -1], name=TRAP
+    )
+    brain = expecting(tmp_path, brain, {"when": "y > -0.5"} | wishes)
+    page, states = show(tmp_path), np.random.default_rng(0).uniform(-1, 1, (20, 2)).round(2)
+    python = expectations.Check(brain.record.expectations[0], Outcomes(brain), 0)
+    broken = python.breaks(np.float32(states), brain.decide_many(states).outputs)
+    assert 0 < broken.sum() < len(states)
+    for state, wanted in zip(states, broken, strict=True):
+        set_inputs(page, state)
+        assert ("expectation: broken" in page.inner_text("#status")) == wanted
+
+
+def test_a_table_fades_the_states_where_an_expectation_does_not_apply(tmp_path, show):
+    expecting(tmp_path, Brain.load(SAMPLE), {"when": "not gun", "never": "shoot"})
+    page = show(tmp_path)
+    page.click("#expectations .toggle")
+    left = page.eval_on_selector_all(".cell:not(.elsewhere)", "c => c.map(c => c.dataset.state)")
+    assert len(left) == 12 and not any(json.loads(state)[2] for state in left)
+    assert "expectation: met" in page.inner_text("#status")

@@ -122,7 +122,7 @@ def command(
         result["suggestions"] = suggesting.write_suggestions(sweep, suggest, file)
         texts.append(suggesting.suggestions_text(result["suggestions"]))
     if report:
-        note(f"Wrote {report_on(loaded, others)}.")
+        note(f"Wrote {report_on(loaded, others, result.get('proofs', ()))}.")
     print_json(result) if json else print("\n\n".join(texts))
     if not result["passed"]:
         raise typer.Exit(1)

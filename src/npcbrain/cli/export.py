@@ -1,18 +1,22 @@
 """`npcbrain export`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from npcbrain.cli.common import BrainArgument, JsonOption, note, print_json
 from npcbrain.export import TARGETS
 
+if TYPE_CHECKING:
+    from npcbrain.brain.record import Record
+
 _TO = f"Any of {', '.join(TARGETS)}, with commas between; or all. sentis is ONNX for Unity."
 _NAME = "What the files and identifiers are named after. The default is the task's name."
 _INTEGER = "Use whole numbers only, so that every machine and language agrees to the bit."
 _SCALE = "With --integer: a float input or axis is this many times its value. May be repeated."
 _LEARN = "Add `learn`, on weights that the game owns."
+_SECONDS = "Take this long to prove the expectations for the header, and not just a moment."
 _VERIFY = "Run each export in its own runtime, and compare it with Python."
 
 
@@ -25,6 +29,7 @@ def command(
     scale: Annotated[list[str] | None, typer.Option(metavar="NAME=N", help=_SCALE)] = None,
     learn: Annotated[bool, typer.Option("--learn", help=_LEARN)] = False,
     verify: Annotated[bool, typer.Option("--verify", help=_VERIFY)] = False,
+    seconds: Annotated[float | None, typer.Option(min=0, metavar="N", help=_SECONDS)] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write a brain as one source file with no dependencies."""
@@ -32,6 +37,7 @@ def command(
     from npcbrain.brain.limits import MAX_NAME_LENGTH
     from npcbrain.brain.storage import find_brain, read_record
     from npcbrain.export import check_targets, export
+    from npcbrain.export.claims import unproved
     from npcbrain.export.summary import describe, summarise
     from npcbrain.tasks.sources import staleness
 
@@ -45,11 +51,13 @@ def command(
         if not 0 < len(name) <= MAX_NAME_LENGTH:
             raise UserError(f"--name needs from 1 to {MAX_NAME_LENGTH} characters.")
         record = record.model_copy(update={"name": name})
-    files = export(record, targets, out, **mode)
+    proofs = _proofs(record, seconds) if record.expectations else []
+    files = export(record, targets, out, proofs=proofs, **mode)
     if verify:
         note("Running the exports beside Python...")
     summary = summarise(record, file, targets, files, verified=verify, **mode)
-    summary["warnings"] += staleness(file)
+    summary["proofs"] = proofs
+    summary["warnings"] += staleness(file) + unproved(proofs)
     for warning in summary["warnings"]:
         note(f"warning: {warning}")
     if as_json:
@@ -59,6 +67,17 @@ def command(
     if failed := [v["target"] for v in summary.get("verify", []) if v["status"] == "failed"]:
         note(f"error: Do not ship the {', '.join(failed)} export: it failed its verification.")
         raise typer.Exit(1)
+
+
+def _proofs(record: "Record", seconds: float | None) -> list[dict[str, Any]]:
+    from npcbrain.audit.proof import prove  # loads numba
+    from npcbrain.audit.proof.routine import routine_proofs
+    from npcbrain.brain.brain import Brain
+
+    brain = Brain(record)
+    if seconds is None or seconds != seconds:
+        return routine_proofs(brain)
+    return [proof.as_dict() for proof in prove(brain, seconds=seconds)]
 
 
 def _scales(pairs: list[str]) -> dict[str, int]:

@@ -36,6 +36,7 @@ def watch(arguments: Sequence[str]) -> None:
         raise UserError(f"--watch cannot be used with {[*request.flags, 'resume='][0]}.")
     with lasting_imports():
         import npcbrain.training.run  # noqa: F401
+        from npcbrain.audit.proof.routine import routine_proofs
 
     task = request.task
     again: list[str] = []
@@ -48,7 +49,7 @@ def watch(arguments: Sequence[str]) -> None:
             run = train(None, [*arguments, *again])
             if own.out:
                 targets = yaml.safe_load((run.folder / CONFIG_FILE).read_bytes())["export"]
-                export(run.brain.record, targets, own.out)
+                export(run.brain.record, targets, own.out, proofs=routine_proofs(run.brain))
         except (UserError, OSError) as error:  # A slip in the table must not end the session.
             note(f"error: {describe_error(error)}")
         else:

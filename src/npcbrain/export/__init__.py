@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from npcbrain.brain.errors import UserError, listing, require_extra, suggestion
 from npcbrain.brain.files import write_atomically
@@ -85,15 +85,17 @@ def render(
     integer: bool = False,
     learn: bool = False,
     scales: Mapping[str, int] | None = None,
+    proofs: Sequence[Mapping[str, Any]] = (),
 ) -> dict[str, str | bytes]:
     """The content of each file, by its name. The same brain always gives the same bytes.
 
-    `scales` declares the integer mode's scale of float inputs and axes, by name.
+    `scales` declares the integer mode's scale of float inputs and axes, by name. `proofs` are this
+    brain's, as `audit --prove --json` gives them, for the header to list.
     """
     from npcbrain.export.build import Build
 
     targets = check_targets(target, integer=integer, learn=learn)
-    build = Build(record, integer=integer, learn=learn, scales=scales)
+    build = Build(record, integer=integer, learn=learn, scales=scales, proofs=proofs)
     files: dict[str, str | bytes] = {}
     for name in targets:
         files |= target_files(name, build)
@@ -115,12 +117,13 @@ def export(
     integer: bool = False,
     learn: bool = False,
     scales: Mapping[str, int] | None = None,
+    proofs: Sequence[Mapping[str, Any]] = (),
 ) -> list[Path]:
     """Write the files into the folder `out`. If any target is refused, nothing is written."""
     folder = Path(out)
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Name a folder for the exported files.")
-    files = render(record, targets, integer=integer, learn=learn, scales=scales)
+    files = render(record, targets, integer=integer, learn=learn, scales=scales, proofs=proofs)
     for name, content in files.items():
         _require_ours(folder / name, content)
     for name, content in files.items():

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.heads import ChoiceHead, output_rules, result_names, sections
@@ -14,6 +15,7 @@ from npcbrain.brain.network import MIXED
 from npcbrain.brain.quantized.decision import IntegerBrain
 from npcbrain.brain.record import Activation, Record
 from npcbrain.export import names
+from npcbrain.export.claims import claims, terms
 from npcbrain.export.self_test import self_test_rows
 from npcbrain.export.signs import spoken
 from npcbrain.export.table import Table
@@ -78,11 +80,13 @@ class Build:
         integer: bool = False,
         learn: bool = False,
         scales: Mapping[str, int] | None = None,
+        proofs: Sequence[Mapping[str, Any]] = (),
     ) -> None:
         if scales and not integer:
             raise UserError("Only the integer mode has scales: add --integer.")
         self.record, self.head = record, record.head
         self.integer, self.learn = integer, learn
+        self.claims, self.proof_terms = claims(proofs), terms(integer=integer, learn=learn)
         self.whole = IntegerBrain(record, scales) if integer else None
         self.form = self.whole.form if self.whole else None
         self.symbol = names.symbol(record.name)

@@ -59,6 +59,8 @@ def describe(summary: dict[str, Any]) -> Iterator[str]:
     """The same as lines for a person."""
     for file, size in summary["files"].items():
         yield f"{file}  ({size / 1000:,.1f} kB)"
+    if verdicts := [proof["verdict"] for proof in summary.get("proofs", ())]:
+        yield f"expectations: {verdicts.count('proved')} of {len(verdicts)} proved"
     if count := summary.get("jass_operations"):
         yield f"jass: at most {count:,} operations a decision; a thread has {OPERATION_LIMIT:,}"
     for key, what in (("scales", "pass"), ("axis_scales", "you get")):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import yaml
 
+from npcbrain.audit.proof.routine import routine_proofs
 from npcbrain.audit.report import write_report
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
@@ -190,7 +191,7 @@ def _save(run: Run, examples: Examples, data: TrainingData, selected: Selection)
     write_report(folder, train_rivals(brain, examples, _RIVALS, settings.seed) if wanted else ())
     exported = []
     if settings.export:
-        exported = export(brain.record, settings.export, folder)
+        exported = export(brain.record, settings.export, folder, proofs=routine_proofs(brain))
         metrics["warnings"] += export_warnings(brain.record, settings.export)
     metrics["warnings"] += stale_exports(folder, exported)
 

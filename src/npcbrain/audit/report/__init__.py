@@ -11,9 +11,10 @@ from typing import Any
 import jinja2
 
 from npcbrain.audit import findings
+from npcbrain.audit.branches import places_in
 from npcbrain.audit.coverage import examples_of
 from npcbrain.audit.outcomes import case_text
-from npcbrain.audit.report import charts, play, policy, scores
+from npcbrain.audit.report import charts, expectations, play, policy, scores
 from npcbrain.audit.report.metrics import metrics_of
 from npcbrain.audit.report.playground import page_data
 from npcbrain.audit.rivals import keep_rivals
@@ -23,6 +24,7 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.storage import METRICS_FILE, REPORT_FILE
 
+Proofs = Sequence[dict[str, Any]]
 _HERE = Path(__file__).parent
 # Every run writes a report, so its audit is a short one.
 _MOST_STATES = 20_000
@@ -33,6 +35,7 @@ _NAMED_INPUTS = 12  # of a state in a finding
 _SCRIPTS = (
     "values",
     "rules",
+    "expectations",
     "pasting",
     "map",
     "playground",
@@ -48,22 +51,38 @@ def write_report(folder: Path, rivals: Sequence[Brain] = ()) -> Path:
     return report_on(Brain.load(folder), rivals)
 
 
-def report_on(brain: Brain, rivals: Sequence[Brain] = ()) -> Path:
-    """The same for a brain that is loaded, beside its file."""
+def report_on(brain: Brain, rivals: Sequence[Brain] = (), proofs: Proofs = ()) -> Path:
+    """The same for a brain that is loaded, beside its file. `proofs` may be longer ones."""
     assert brain.path
     folder = brain.path.parent
-    page = render_page(brain, metrics_of(brain), rivals)
+    page = render_page(brain, metrics_of(brain), rivals, proofs)
     keep_rivals(folder, rivals)
     write_atomically(folder / REPORT_FILE, page)
     return folder / REPORT_FILE
 
 
-def render_page(brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] = ()) -> str:
+def render_page(
+    brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] = (), proofs: Proofs = ()
+) -> str:
     record = brain.record
     products = (record.weight_count + 50 * len(record.inputs)) * (1 + len(rivals))
     states = min(max(_MOST_PRODUCTS // products, 200), _MOST_STATES)
     sweep = Sweep(brain, Space(record, states, states), examples_of(brain), rivals, _SHOW)
     result = sweep.run()
+    if record.expectations and not proofs:
+        from npcbrain.audit.proof.routine import routine_proofs  # loads numba
+
+        proofs = routine_proofs(brain)
+    verdicts = expectations.verdicts(sweep, result["expectations"], proofs)
+    result["passed"] &= not any(each.case for each in verdicts)
+    settled = findings.verdict(
+        result | {"proofs": proofs},
+        f"✓ {'Audit' if result['exhaustive'] else 'Sample'} passed",
+        "✕ Audit failed",
+    )
+    result["expectations"] = []  # They have a card of their own.
+    result["unmet"] = [each for each in result["unmet"] if each["kind"] != "expectation"]
+    doubtful = result["unmet"] or any(each.level == "warn" for each in verdicts)
     if sweep.patterns:  # One state of each row says little. The audit counts all that are wrong.
         metrics = {
             key: value for key, value in metrics.items() if key not in ("train", "baselines")
@@ -85,12 +104,12 @@ def render_page(brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] =
         metrics=metrics,
         result=result,
         scope=findings.scope(result),
-        verdict=findings.verdict(
-            result, f"✓ {'Audit' if result['exhaustive'] else 'Sample'} passed", "✕ Audit failed"
-        ),
+        verdict=settled,
+        level="fail" if not result["passed"] else "warn" if doubtful else "ok",
         warnings=_stale(metrics, result) + metrics.get("warnings", []),
         findings=play.findings_of(metrics, result),
-        tiles=_tiles(metrics, result),
+        tiles=_tiles(metrics, result, verdicts),
+        verdicts=verdicts,
         table=table,
         uses=policy.input_uses(sweep, heeded),
         shuffled_rows=shuffled_rows,
@@ -100,11 +119,12 @@ def render_page(brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] =
         charts=charts.run_curves(metrics),
         reward_charts=charts.reward_curves(metrics),
         percent=scores.percent,
-        told_apart=lambda cases: _told_apart(cases, result),
+        told_apart=lambda cases, first=(): _told_apart(cases, result, first),
+        read_by=lambda rule: [brain.state_names[place] for place in places_in([rule.tree])],
         raw=lambda state: json.dumps(brain.raw_state(state).tolist()),
         style=_asset("page.css"),
         script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
-        data=page_data(sweep, metrics, heeded, table is not None),
+        data=page_data(sweep, metrics, heeded, table is not None, verdicts),
     )
 
 
@@ -125,8 +145,10 @@ def _stale(metrics: dict[str, Any], result: dict[str, Any]) -> list[str]:
     ]
 
 
-def _told_apart(cases: Sequence[Mapping[str, Any] | None], about: dict[str, Any]) -> list[str]:
-    """Of many inputs only some are named: first those that keep two states from looking alike."""
+def _told_apart(
+    cases: Sequence[Mapping[str, Any] | None], about: dict[str, Any], first: Sequence[str]
+) -> list[str]:
+    """Of many inputs only some are named: `first`, and those that keep two states apart."""
     given = [case["state"] for case in cases if case]
     names = [name for name in given[0] if name not in about["unread"]] if given else []
     telling: list[str] = []
@@ -135,7 +157,7 @@ def _told_apart(cases: Sequence[Mapping[str, Any] | None], about: dict[str, Any]
         more = len({tuple(state[n] for n in [*telling, name]) for state in given})
         if more > kinds:
             telling, kinds = [*telling, name], more
-    shown = set(list(dict.fromkeys(telling + names))[:_NAMED_INPUTS])
+    shown = set(list(dict.fromkeys([*first, *telling, *names]))[:_NAMED_INPUTS])
     order = sorted(names, key=lambda name: name not in shown)
     return [case_text(case, about, order) if case else "" for case in cases]
 
@@ -144,10 +166,15 @@ def _asset(name: str) -> str:
     return (_HERE / name).read_text(encoding="utf-8")
 
 
-def _tiles(metrics: dict[str, Any], result: dict[str, Any]) -> list[tuple[str, str, str]]:
+def _tiles(
+    metrics: dict[str, Any], result: dict[str, Any], verdicts: list[expectations.Verdict]
+) -> list[tuple[str, str, str]]:
     """The headline figures: value, caption and level."""
     headline = [*scores.score_tiles(metrics), *play.reward_tiles(metrics)]
     tiles = [(value, caption, "") for value, caption in headline]
+    if levels := [each.level for each in verdicts]:
+        worst = min(levels, key=["fail", "warn", "ok"].index)
+        tiles.append((f"{levels.count('ok')} of {len(levels)}", "expectations proved", worst))
     unseen = "that play never visited" if "reward_curves" in metrics else "unseen in the table"
     how = "states, all checked" if result["exhaustive"] else "states sampled"
     tiles.append((f"{result['states']:,}", how, ""))

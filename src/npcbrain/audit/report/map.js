@@ -60,7 +60,8 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     return Array.from({ length: 256 }, (_, level) => `rgb(${mixed(0.15 + (0.85 * level) / 255)})`);
   }
 
-  // Gives [column][row], true where a designer's table leaves the state to chance.
+  // Gives grids [column][row] of flags: where a designer's table leaves the state to chance, where
+  // the expectation that is pointed out applies, and where it is broken.
   function drawDecisions(x, y, paper, blank) {
     const probe = [...state];
     const { name, first, names: chooses, place } = RESULTS[shown.value];
@@ -69,7 +70,7 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     const met = new Set(chooses ? dots.map((dot) => dot[places.length + place]) : []);
     const ends = (range ?? [0, 1]).map(Math.fround);
     const shades = shadesOf(colour, paper);
-    const uncovered = Array.from({ length: x.steps }, () => []);
+    const [uncovered, applies, broken] = [0, 1, 2].map(() => Array.from({ length: x.steps }, () => []));
     const blanks = new Set();
     // The outer cells stand for the range's very ends, where a rule such as `t == 0` holds.
     const middle = (k, count) => (k === 0 ? 0 : k === count - 1 ? 1 : (k + 0.5) / count);
@@ -83,7 +84,10 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
         probe[x.place] = value;
         follow(probe, x.place, y.place);
         const possible = canOccur(probe, x.place) && canOccur(probe, y.place);
-        const [decided, valid] = [decide(probe)[place], possible && isValid(probe)];
+        const results = decide(probe);
+        const [decided, valid] = [results[place], possible && isValid(probe)];
+        applies[i][j] = valid && Boolean(pointedOut?.applies(probe));
+        broken[i][j] = applies[i][j] && breaks(pointedOut, probe, results);
         if (chooses && valid) met.add(first + decided);
         if (!valid) blanks.add(possible ? "outside valid_when" : "cannot occur with the other inputs as they are");
         uncovered[i][j] = data.patterns && valid && !coveringRow(probe) && !isRuled();
@@ -110,7 +114,7 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
       scale.append(most);
     }
     if (blanks.size) key(blank, [...blanks].join(", or "));
-    return uncovered;
+    return { uncovered, applies, broken };
   }
 
   // [column][row], true where no row of the table has that pair of values.
@@ -146,6 +150,46 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
       }
     }
     pen.putImageData(image, 0, 0);
+  }
+
+  // Strokes the edges between the cells that are flagged and those that are not.
+  function outline(flags, paper, strokeStyle) {
+    pen.beginPath();
+    flags.forEach((column, i) => column.forEach((flag, j) => {
+      if (!flag) return;
+      const [left, top, width, height] = cell(i, j, flags.length, column.length);
+      if (!flags[i - 1]?.[j]) pen.rect(left, top, 0, height);
+      if (!flags[i + 1]?.[j]) pen.rect(left + width, top, 0, height);
+      if (!column[j + 1]) pen.rect(left, top, width, 0);
+      if (!column[j - 1]) pen.rect(left, top + height, width, 0);
+    }));
+    for (const [colour, line] of [[paper, 4], [strokeStyle, 2]]) {
+      Object.assign(pen, { strokeStyle: colour, lineWidth: line * plot.scale, lineJoin: "round" }).stroke();
+    }
+  }
+
+  function fillCells(flags, wanted, fillStyle, globalAlpha) {
+    Object.assign(pen, { fillStyle, globalAlpha });
+    flags.forEach((column, i) => column.forEach((flag, j) => flag === wanted && pen.fillRect(...cell(i, j, flags.length, column.length))));
+    pen.globalAlpha = 1;
+  }
+
+  // Where it is broken is dotted, since an action may have the colour of failure too.
+  function drawExpectation({ applies, broken }, paper, ink) {
+    const fail = getComputedStyle(canvas).getPropertyValue("--fail");
+    const unit = Math.max(Math.round(plot.scale), 1);
+    const tile = new OffscreenCanvas(10 * unit, 10 * unit).getContext("2d");
+    Object.assign(tile, { fillStyle: paper }).fillRect(0, 0, 6 * unit, 6 * unit);
+    Object.assign(tile, { fillStyle: fail }).fillRect(unit, unit, 4 * unit, 4 * unit);
+    fillCells(applies, false, paper, 0.78);
+    fillCells(broken, true, pen.createPattern(tile.canvas, "repeat"), 1);
+    outline(applies, paper, ink);
+    outline(broken, paper, fail);
+    const [anyApplies, anyBroken] = [applies, broken].map((flags) => flags.some((column) => column.includes(true)));
+    const breaksHere = isValid(state) && pointedOut.applies(state) && breaks(pointedOut, state, decide(state));
+    const key = (className, text) => addKey(byId("map-legend"), "", text, className);
+    key("applies", anyApplies ? "where it applies" : "it applies in no cell, with the other inputs as they are");
+    if (anyBroken || breaksHere) key("breaks", anyBroken ? "where it is broken" : "broken at the ring, in less than a cell");
   }
 
   function circle(x, y, radius, strokeStyle, lineWidth) {
@@ -184,7 +228,15 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     changed();
   };
 
-  return () => {
+  // Shows the two most telling of these places, and with only one, the most telling beside it.
+  function turnTo(wanted) {
+    const order = [...places.keys()].sort((a, b) => wanted.includes(places[b]) - wanted.includes(places[a]));
+    [across.value, up.value] = [order[0], order[1] ?? order[0]];
+    const named = [...pointedOut.then, ...pointedOut.never].map((n) => data.outputs[n].result);
+    shown.value = [...named, ...pointedOut.axes][0];
+  }
+
+  function draw() {
     const [x, y] = [axis(across), axis(up)];
     const wanted = [x.n, y.n, canvas.parentNode.clientWidth].join();
     if (wanted !== labelled) {
@@ -202,12 +254,15 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     Object.assign(canvas, { width, height });
     const { backgroundColor: paper, color: ink, borderTopColor: blank } = getComputedStyle(byId("policy"));
     Object.assign(pen, { fillStyle: paper }).fillRect(0, 0, width, height);
-    const uncovered = drawDecisions(x, y, paper, blank);
-    if (seen || data.patterns) hatch(seen ? unseenPairs(x, y) : uncovered);
+    const grids = drawDecisions(x, y, paper, blank);
+    if (seen || data.patterns) hatch(seen ? unseenPairs(x, y) : grids.uncovered);
     drawRows(x, y, paper);
+    if (pointedOut) drawExpectation(grids, paper, ink);
     // A number out of range is marked at its end. NaN, never and an unknown category have no place.
     const here = ({ at, input, place }) =>
       isSpecial(input, state[place]) || (input.values.length && !(state[place] in input.values)) ? NaN : at(clamp(share(state[place], input.min, input.max), 0, 1));
     for (const [colour, line] of [[paper, 5], [ink, 2.5]]) circle(here(x), x.n === y.n ? 0.5 : here(y), 7, colour, line);
-  };
+  }
+
+  return { draw, turnTo };
 }

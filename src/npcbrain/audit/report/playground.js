@@ -118,8 +118,8 @@ function showInputs(typing) {
 function showStatus(decided) {
   const { inRange, fellBack } = brain.last;
   const list = Object.assign(byId("status"), { textContent: "" });
-  const line = (name, value, isUsual, about) => {
-    const item = add(list, "li", { className: isUsual ? "ok" : "warn" });
+  const line = (name, value, isUsual, about, otherwise = "warn") => {
+    const item = add(list, "li", { className: isUsual ? "ok" : otherwise });
     add(item, "b", { textContent: `${name}: ${value}` });
     item.append(` ${about}`);
   };
@@ -128,6 +128,11 @@ function showStatus(decided) {
     const row = coveringRow(state);
     const obeyed = row && RESULTS.every((result) => isInsisted(result) || !differs(result, row.results, decided));
     line("row", row?.place ?? "none", obeyed, row ? `says ${row.table}` : "so the net only guesses");
+  }
+  for (const each of isValid(state) ? data.expectations : []) {
+    if (!each.applies(state)) continue;
+    const broken = breaks(each, state, decided);
+    if (broken || each === pointedOut) line("expectation", broken ? "broken" : "met", !broken, each.title, "fail");
   }
   const outside = controls.flatMap(({ remark }, place) => (remark.className === "warn" ? NAMES[place] : []));
   line("in_range", inRange, inRange, outside.slice(0, 3).join(", ") + (outside[3] ? ", …" : ""));
@@ -173,9 +178,9 @@ function update(typing) {
   watchers.forEach((watcher) => watcher());
 }
 
-if (data.map) {
-  const drawMap = makeMap(data.map, state, () => update());
-  watchers.push(drawMap);
-  painters.push(drawMap);
+const map = data.map && makeMap(data.map, state, () => update());
+if (map) {
+  watchers.push(map.draw);
+  painters.push(map.draw);
 }
 onresize = matchMedia("(prefers-color-scheme: dark)").onchange = () => painters.forEach((paint) => paint());

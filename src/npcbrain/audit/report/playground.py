@@ -14,6 +14,7 @@ from npcbrain.audit.memories import special_value
 from npcbrain.audit.outcomes import decision_text
 from npcbrain.audit.report import policy
 from npcbrain.audit.report.colours import colour
+from npcbrain.audit.report.expectations import Verdict
 from npcbrain.audit.space import Space, first_value, value_count
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.brain import Brain
@@ -31,7 +32,7 @@ _REPLAYED_PRODUCTS = 200_000_000  # rows × weights, which the page works out as
 
 
 def page_data(
-    sweep: Sweep, metrics: dict[str, Any], heeded: Doubles, tabled: bool
+    sweep: Sweep, metrics: dict[str, Any], heeded: Doubles, tabled: bool, verdicts: list[Verdict]
 ) -> dict[str, Any]:
     brain, outcomes, space = sweep.brain, sweep.outcomes, sweep.space
     record, replay = brain.record, _replay(brain)
@@ -81,6 +82,7 @@ def page_data(
         "clamps": record.out_of_range == "clamp",
         "validWhen": record.valid_when and _rule(record.valid_when),
         "always": [_rule(each.when) | {"then": each.then} for each in record.always],
+        "expectations": [_expectation(brain, each) for each in verdicts],
         "patterns": [
             _rule(row.when)
             | {
@@ -108,6 +110,21 @@ def _tree(node: Node) -> list[Any]:
 
 def _rule(rule: Rule) -> dict[str, Any]:
     return {"text": rule.text, "tree": _tree(rule.tree)}
+
+
+def _expectation(brain: Brain, verdict: Verdict) -> dict[str, Any]:
+    own, size = verdict.expectation, len(brain.state_names)
+    axes = own.then_axes + own.never_axes  # They read the state, and after it the results.
+    return _rule(own.when) | {
+        "title": verdict.title,
+        "state": verdict.state,
+        "reads": places_in([own.when.tree]),
+        "then": [brain.output_index(name) for name in own.then],
+        "never": [brain.output_index(name) for name in own.never],
+        "axes": [place - size for place in places_in(r.tree for r in axes) if place >= size],
+        "thenAxes": [_tree(rule.tree) for rule in own.then_axes],
+        "neverAxes": [_tree(rule.tree) for rule in own.never_axes],
+    }
 
 
 def _value(spec: Input) -> dict[str, Any]:

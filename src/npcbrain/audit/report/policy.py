@@ -8,23 +8,25 @@ from typing import Any
 
 import numpy as np
 
+from npcbrain.audit.branches import places_in
 from npcbrain.audit.influence import influence, read_by_net, read_by_rules, remembered
 from npcbrain.audit.memories import same
 from npcbrain.audit.outcomes import case_text, decision_text
 from npcbrain.audit.report.colours import colour as colour
 from npcbrain.audit.report.colours import paint
+from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.heads import ChoiceHead
 
 _MOST_ROWS, _MOST_COLUMNS, _LABELLED_COLUMNS = 72, 36, 6
-_MAP_INPUTS = 12  # offered as the map's axes
+_MAP_INPUTS = 12  # offered as the map's axes, and as many again that expectations read
 _MAP_BINS = 20  # of a wide range, when marking where the table has rows
 _MAP_DOTS = 400
 _NEGLIGIBLE = 0.001  # an influence below it counts as none
 
 
-def _known(sweep: Sweep) -> Floats:
+def known_states(sweep: Sweep) -> Floats:
     """The table's states, or some of the space where there is no table or it has patterns."""
     if sweep.examples and not sweep.patterns:
         return sweep.examples.states
@@ -35,11 +37,13 @@ def first_state(sweep: Sweep, tabled: bool) -> Floats:
     """Where the playground starts: in a table at a doubtful state, in a map at a typical one."""
     if tabled and len(sweep.unseen.states):
         return np.asarray(sweep.unseen.states[0])
-    states = _known(sweep)[:5000]
-    if not len(states):
-        return sweep.space.low
-    middle = np.median(np.where(np.isnan(states), sweep.space.low, states), axis=0)
-    return np.asarray(states[sweep.space.distances(states, middle).argmin()])
+    states = known_states(sweep)[:5000]
+    return middle_state(sweep.space, states) if len(states) else sweep.space.low
+
+
+def middle_state(space: Space, states: Floats) -> Floats:
+    middle = np.median(np.where(np.isnan(states), space.low, states), axis=0)
+    return np.asarray(states[space.distances(states, middle).argmin()])
 
 
 def table(sweep: Sweep) -> dict[str, Any] | None:
@@ -142,7 +146,9 @@ def map_data(sweep: Sweep, heeded: Doubles) -> dict[str, Any]:
     """The page draws the map with the exported code. This is what it needs to know beside that."""
     space, examples = sweep.space, sweep.examples
     places = np.argsort(np.where(space.low == space.high, 1, -heeded), kind="stable").tolist()
-    places = [place for place in places if space.read[place]][:_MAP_INPUTS] or places[:1]
+    places = [place for place in places if space.read[place]] or places[:1]
+    expected = places_in(each.when.tree for each in space.record.expectations)
+    places[_MAP_INPUTS:] = [p for p in places[_MAP_INPUTS:] if p in expected][:_MAP_INPUTS]
     # One bin per value where there are few.
     few = space.categories | [
         count is not None and count <= 2 * _MAP_BINS for count in space.counts
@@ -180,12 +186,12 @@ def map_data(sweep: Sweep, heeded: Doubles) -> dict[str, Any]:
 def shuffled(sweep: Sweep, budget: int) -> tuple[Doubles, int]:
     """Each input's influence, and the number of states that it was measured in."""
     rows = int(np.clip(budget // len(sweep.space.low), 20, 1000))
-    return influence(sweep.outcomes, _known(sweep), rows), rows
+    return influence(sweep.outcomes, known_states(sweep), rows), rows
 
 
 def input_uses(sweep: Sweep, heeded: Doubles) -> list[dict[str, Any]]:
     """The inputs, the most heeded first, with a remark where the figure would not say it all."""
-    record, known = sweep.brain.record, _known(sweep)
+    record, known = sweep.brain.record, known_states(sweep)
     net, rules = read_by_net(record), read_by_rules(record)
     later = remembered(record, net | rules)
     constant = same(known, known[:1]).all(axis=0) & bool(sweep.examples)

@@ -5,6 +5,26 @@ const triers = [...document.querySelectorAll("[data-state]")].map((button) => {
   return { button, own };
 });
 
+// An expectation's buttons also point out where it applies.
+function pointOut(expectation) {
+  pointedOut = expectation;
+  for (const button of document.querySelectorAll("#expectations .toggle")) {
+    button.ariaPressed = data.expectations[button.dataset.expectation] === expectation;
+  }
+  for (const cell of cells) cell.classList.toggle("elsewhere", Boolean(expectation) && !expectation.applies(readState(cell.dataset.state)));
+  byId("pointed-out").hidden = !expectation;
+  if (!expectation) return update();
+  byId("pointed-out").firstChild.textContent = `${expectation.title}. States where that does not apply are faded.`;
+  map?.turnTo(expectation.reads);
+  load(readState(expectation.state));
+  byId("policy").scrollIntoView({ block: "nearest" });
+}
+
+for (const button of document.querySelectorAll("[data-expectation]")) {
+  button.onclick = () => pointOut(button.ariaPressed === "true" ? null : data.expectations[button.dataset.expectation]);
+}
+byId("pointed-out")?.lastChild.addEventListener("click", () => pointOut(null));
+
 // [row][column], with null where `valid_when` leaves a hole.
 const grid = [...document.querySelectorAll(".policy tbody tr")].map((row) =>
   [...row.querySelectorAll("td")].map((place) => place.firstElementChild));

@@ -18,9 +18,9 @@ const readState = (text) => text.slice(1, -1).split(",").map(Number); // JSON wo
 const same = (a, b) => a === b || Object.is(a, b);
 const painters = []; // called when the window's size or colours change
 
-function addKey(legend, colour, text) {
+function addKey(legend, colour, text, className = "") {
   const entry = add(legend, "span");
-  add(entry, "i", {}, colour);
+  add(entry, "i", { className }, colour);
   entry.append(text);
 }
 

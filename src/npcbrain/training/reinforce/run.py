@@ -14,6 +14,7 @@ import torch
 import yaml
 
 from npcbrain.audit.coverage import examples_of
+from npcbrain.audit.proof.routine import routine_proofs
 from npcbrain.audit.report import write_report
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
@@ -210,8 +211,9 @@ def _save(run: Run, settings: PlaySettings) -> None:
     exported: list[Path] = []
     if settings.export:
         targets = check_targets(settings.export)
+        proofs = routine_proofs(brain)
         swapping = [t for t in targets if settings.levels and t in LEARNING_TARGETS]
         for learn, own in ((True, swapping), (False, [t for t in targets if t not in swapping])):
-            exported += export(brain.record, own, folder, learn=learn) if own else []
+            exported += export(brain.record, own, folder, learn=learn, proofs=proofs) if own else []
         metrics["warnings"] += export_warnings(brain.record, settings.export)
     metrics["warnings"] += stale_exports(folder, exported)

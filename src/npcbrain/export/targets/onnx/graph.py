@@ -220,6 +220,8 @@ def model(build: Build, *, mask_has_default: bool) -> bytes:
             "scores": [row[end : end + len(build.output_names)] for row in build.self_test],
         },
     }
+    if any(build.claims.values()):
+        about["proofs"] = build.claims | {"terms": build.proof_terms}
     if build.mixed:
         about |= {
             "result_names": build.result_names,

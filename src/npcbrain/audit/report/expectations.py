@@ -1,0 +1,77 @@
+"""The report's card on expectations: each verdict in a designer's words, and where to look."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from npcbrain.audit.findings import Level, counted, expectation_title
+from npcbrain.audit.outcomes import decision_text
+from npcbrain.audit.report import policy
+from npcbrain.audit.sweep import Sweep
+from npcbrain.brain.fields import Floats
+from npcbrain.brain.record import Expectation
+
+_DRAWN = 400  # states in which an expectation applies, to find a typical one
+
+
+class Verdict(NamedTuple):
+    expectation: Expectation
+    title: str
+    word: str
+    level: Level
+    summary: str
+    case: dict[str, Any] | None  # the counter-example
+    state: str | None  # as JSON: that, or else a typical state in which it applies
+
+    @property
+    def decided(self) -> str:
+        return decision_text(self.case["decision"]) if self.case else ""
+
+
+def verdicts(
+    sweep: Sweep, checks: Sequence[dict[str, Any]], proofs: Sequence[dict[str, Any]]
+) -> list[Verdict]:
+    """`checks` are the short audit's results. All are in the order of the expectations."""
+    found = []
+    for each, check, proof in zip(sweep.brain.record.expectations, checks, proofs, strict=True):
+        # The sample's states are the rounder ones, and a proof that ran out may have missed them.
+        case = next(iter(check["counter_examples"]), proof if proof["state"] else None)
+        state = sweep.brain.raw_state(case["state"]) if case else _typical(sweep, each)
+        text = None if state is None else json.dumps(state.tolist())
+        said = _in_words(check, proof, sweep.space.exhaustive)
+        found.append(Verdict(each, expectation_title(proof), *said, case, text))
+    return found
+
+
+def _in_words(
+    check: dict[str, Any], proof: dict[str, Any], exhaustive: bool
+) -> tuple[str, Level, str]:
+    tried = counted(check["states"], "state") + " where it applies" * exhaustive
+    tried += " that were tried" * (not exhaustive)
+    if check["broken"]:
+        return "broken", "fail", f"False in {check['broken']:,} of {tried}, such as this one:"
+    if proof["verdict"] == "broken":
+        return "broken", "fail", "False in a spot too small for a sample to hit:"
+    if proof["verdict"] == "unknown":
+        share = math.floor(1000 * proof["share"]) / 1000  # never rounded up to all
+        summary = (
+            f"No state that breaks it was found, but time ran out with {share:.1%} of its states "
+            "made certain. `npcbrain audit BRAIN --prove --report` looks longer."
+        )
+        return "unknown", "warn", summary
+    if not proof["applies"]:
+        return "unused", "warn", "It applies to no state, so it says nothing. Check its `when`."
+    but = "".join(f" Left out: {text}." for text in proof["except"])
+    return "proved", "ok", f"True in every state where it applies.{but}"
+
+
+def _typical(sweep: Sweep, expectation: Expectation) -> Floats | None:
+    """A row of the table if one will do, so that the map's other inputs are like the game's."""
+    space, states = sweep.space, policy.known_states(sweep)[:5000]
+    states = states[space.valid(states) & expectation.when.holds(states)]
+    if not len(states):
+        states = space.meeting(expectation.when.tree, _DRAWN)
+    return policy.middle_state(space, states) if len(states) else None
