@@ -25,12 +25,13 @@ FLAGS = {
     "duel simulate": "--games --player --seed --json",
     "duel teach": "--seed --trials --out --json",
     "arena match": "--a --b --games --seed --brains --without --personality --data --jobs --json",
+    "arena league": "--a --games --seed --picture --brains --data --jobs --json",
     "arena watch": "--a --b --seed --game --brains --data --save --no-window",
     "arena play": "--hero --allies --enemies --seed --rows --brains --data --save",
     "arena replay": "--no-window",
     "arena label": "--out --teacher --opponent --games --tries --seed --force --brains --data "
     "--jobs --json",
-    "arena tune": "--rounds --seed --data --jobs",
+    "arena tune": "--rounds --seed --data --jobs --style",
 }
 TASKS = (
     "npc_decision worked_example explore_risk battle_risk skill_choice item_choice tactic_choice"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from npcbrain.brain.errors import UserError
 from npcbrain.cli.common import JsonOption, note, print_json
 
 if TYPE_CHECKING:
@@ -22,7 +23,12 @@ app = typer.Typer(
 )
 
 Item = TypeVar("Item")
-Bot = Annotated[str, typer.Option(metavar="BOT", help="learned, scripted, random, or module:name.")]
+Bot = Annotated[
+    str,
+    typer.Option(
+        metavar="BOT", help="learned, scripted, random, a style of the league, or module:name."
+    ),
+]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same games.")]
 Games = Annotated[int, typer.Option(min=1, max=100_000)]
 Jobs = Annotated[int, typer.Option(min=0, max=256, help="Processes; 0 means one per core.")]
@@ -72,6 +78,48 @@ def match(
     outcomes = _counted(simulate(series.play, range(games), jobs), games, "games")
     summary = summarise(series, list(outcomes))
     print_json(summary) if json else print(as_text(summary))
+
+
+@app.command()
+def league(
+    teams: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[BOT]...", help="More teams, such as module:name."),
+    ] = None,
+    a: Annotated[
+        str | None, typer.Option(metavar="BOT", help="Play only this one's games.")
+    ] = None,
+    games: Annotated[int, typer.Option(min=1, max=100_000, help="Per pairing.")] = 20,
+    seed: Seed = 0,
+    picture: Annotated[
+        Path, typer.Option(metavar="FILE", dir_okay=False, help="The PNG to draw.")
+    ] = Path("league.png"),
+    brains: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Your own brains for the bot `learned`.")
+    ] = None,
+    data: Data = None,
+    jobs: Jobs = 0,
+    json: JsonOption = False,
+) -> None:
+    """Everyone against everyone: ratings with intervals, each one's worst case, and a picture."""
+    from dataclasses import replace
+
+    from npcbrain.games.arena.league.picture import draw
+    from npcbrain.games.arena.league.styles import STYLES
+    from npcbrain.games.arena.league.tournament import Tournament, as_text
+    from npcbrain.games.arena.workers import simulate
+
+    if picture.suffix.lower() != ".png":
+        raise UserError(f"The picture is a PNG, so {picture} should end in .png.")
+    base = _series("learned", "scripted", seed, data, brains)
+    names = dict.fromkeys([*filter(None, [a]), *(teams or ()), "learned", "scripted", *STYLES])
+    field = [base.a if name == "learned" else replace(base.b, kind=name) for name in names]
+    tournament = Tournament(base.board, field, games, seed, first_only=bool(a))
+    outcomes = simulate(tournament.play, range(len(tournament)), jobs)
+    summary = tournament.summarise(_counted(outcomes, len(tournament), "games"))
+    print_json(summary) if json else print(as_text(summary))
+    draw(summary, picture)
+    note(f"Drew {picture}.")
 
 
 @app.command()
@@ -171,20 +219,38 @@ def label(
 
 @app.command()
 def tune(
-    out: Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="A bots.yaml.")],
+    out: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", dir_okay=False, help="A bots.yaml, or with --style a league.yaml."
+        ),
+    ],
     rounds: Annotated[int, typer.Option(min=1, max=10_000, help="Of 80 games each.")] = 30,
     seed: Seed = 0,
     data: Data = None,
     jobs: Jobs = 0,
+    style: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Tune this opponent of the league, or all. Repeatable."),
+    ] = None,
 ) -> None:
-    """Tune the scripted bot by self-play. Do this whenever the arena's rules change."""
+    """Tune the scripted bot by self-play, or the league. Do so whenever the rules change."""
     from npcbrain.games.arena import tuning
     from npcbrain.games.arena.board import Board
+    from npcbrain.games.arena.league.numbers import load_numbers, save_numbers
+    from npcbrain.games.arena.league.tuning import STEPS, chosen_styles, tune_styles
     from npcbrain.games.arena.rulebook import load_rulebook
 
+    if out.name == ("bots.yaml" if style else "league.yaml"):
+        raise UserError("The league's numbers go into league.yaml with --style, and no others do.")
     board = Board(load_rulebook(data))
-    for settings in _counted(tuning.tune(board, rounds, seed, jobs), rounds, "rounds"):
-        tuning.save(settings, out)
+    if styles := chosen_styles(style or ()):
+        steps = tune_styles(board, load_numbers(data), styles, rounds, seed, jobs)
+        for numbers in _counted(steps, len(styles) * rounds * STEPS, "steps"):
+            save_numbers(numbers, out)
+    else:
+        for settings in _counted(tuning.tune(board, rounds, seed, jobs), rounds, "rounds"):
+            tuning.save(settings, out)
     print(f"Saved the settings in {out}.")
 
 
@@ -193,12 +259,13 @@ def _series(
 ) -> "Series":
     from npcbrain.games.arena.board import Board
     from npcbrain.games.arena.contestant import Contestant
+    from npcbrain.games.arena.league.numbers import load_numbers
     from npcbrain.games.arena.rulebook import load_rulebook
     from npcbrain.games.arena.series import Series
 
-    rules = load_rulebook(data)
-    first = Contestant(a, rules.bots, brains, **changes)
-    return Series(Board(rules), first, Contestant(b, rules.bots), seed)
+    rules, numbers = load_rulebook(data), load_numbers(data)
+    first = Contestant(a, rules.bots, brains, league=numbers, **changes)
+    return Series(Board(rules), first, Contestant(b, rules.bots, league=numbers), seed)
 
 
 def _counted(items: Iterable[Item], total: int, unit: str) -> Iterator[Item]:

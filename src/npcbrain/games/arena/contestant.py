@@ -1,4 +1,4 @@
-"""The three bots, anyone's team, and the ways in which a measurement varies them."""
+"""The three bots, the league's styles, anyone's team, and how a measurement varies them."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from npcbrain.bot import Doctrine, random_judgement
 from npcbrain.bot.policy.learned import QUESTIONS, Nets
 from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.games.arena.guest import Guest, find_team
+from npcbrain.games.arena.league.numbers import Numbers, load_numbers
+from npcbrain.games.arena.league.styles import STYLES
 from npcbrain.games.arena.match import Bot, Entry
 from npcbrain.games.arena.rulebook import Bots
 
@@ -22,17 +24,18 @@ KINDS = ("learned", "scripted", "random")
 class Contestant:
     """All three kinds share the perception, queue, referee and doctrine. Only answers differ."""
 
-    kind: str  # one of KINDS, or module:name
+    kind: str  # one of KINDS or STYLES, or module:name
     settings: Bots
     brains: Path | None = None  # these take the place of the shipped ones
     scripted: tuple[str, ...] = ()  # the questions that the script answers instead
     personality: float | None = None
+    league: Numbers | None = None  # the styles' numbers, if not the shipped ones
 
     def __post_init__(self) -> None:
         if ":" in self.kind:
             find_team(self.kind)
-        elif self.kind not in KINDS:
-            hint = f"{suggestion(self.kind, KINDS)} A team of your own is module:name."
+        elif self.kind not in (known := [*KINDS, *STYLES]):
+            hint = f"{suggestion(self.kind, known)} A team of your own is module:name."
             raise UserError(f"There is no bot {self.kind!r}. {hint}")
         if self.kind not in KINDS and (self.scripted or self.personality is not None):
             raise UserError(f"{self.kind} has no nets and no personality to change.")
@@ -48,9 +51,15 @@ class Contestant:
     def nets(self) -> Nets:
         return Nets.load(*filter(None, (self.brains, BRAINS)))
 
+    @cached_property
+    def numbers(self) -> dict[str, float]:
+        return (self.league or load_numbers())[self.kind]
+
     def bot(self, seed: int | str, game: str = "the game") -> Bot | Entry:
         if ":" in self.kind:
             return partial(Guest, self.kind, game)
+        if self.kind in STYLES:
+            return partial(STYLES[self.kind], numbers=self.numbers)
         script = judgement = self.settings.script.judgement()
         if self.kind == "learned":
             judgement = self.nets.judgement()

@@ -19,6 +19,7 @@ from npcbrain.brain.errors import UserError
 from npcbrain.games.arena.arena import Arena
 from npcbrain.games.arena.board import Board
 from npcbrain.games.arena.contestant import Contestant
+from npcbrain.games.arena.league.numbers import load_numbers
 from npcbrain.games.arena.match import Bot, Entry, Match
 from npcbrain.games.arena.rulebook import HEROES, SKILLS, TEAM, load_rulebook
 from npcbrain.games.arena.state import DRAW
@@ -42,9 +43,12 @@ class ArenaEnv(ParallelEnv):  # type: ignore[misc]
     def __init__(
         self, opponent: str | None = None, data: str | os.PathLike[str] | None = None
     ) -> None:
-        rules = load_rulebook(None if data is None else Path(data))
+        folder = None if data is None else Path(data)
+        rules, numbers = load_rulebook(folder), load_numbers(folder)
         self._board = Board(rules)
-        self._opponent = None if opponent is None else Contestant(opponent, rules.bots)
+        self._opponent = (
+            None if opponent is None else Contestant(opponent, rules.bots, league=numbers)
+        )
         self._dice = np.random.default_rng()
         names = [f"{side}_{number}" for side in rules.map.sides for number in range(TEAM)]
         self.possible_agents = names if opponent is None else names[:TEAM]

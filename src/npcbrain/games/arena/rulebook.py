@@ -22,6 +22,7 @@ from npcbrain.bot.commands import Place
 from npcbrain.brain.errors import UserError, explain_invalid, suggestion
 
 DATA = Path(__file__).with_name("data")
+LEAGUE = "league"  # the one data file that is no rule, and so is in no replay
 TEAM = 5
 HEROES = 2 * TEAM
 SKILLS = 5
@@ -203,8 +204,8 @@ def load_rulebook(folder: Path | None = None) -> Rulebook:
     if not own:
         raise UserError(f"{folder} holds no .yaml file. Copy those to change from {DATA}.")
     for name, path in own.items():
-        if name not in Rulebook.model_fields:
-            raise UserError(f"{path} is no data file. {suggestion(name, Rulebook.model_fields)}")
+        if name not in (known := [*Rulebook.model_fields, LEAGUE]):
+            raise UserError(f"{path} is no data file. {suggestion(name, known)}")
     return _read(own)
 
 
@@ -213,15 +214,17 @@ def _shipped() -> Rulebook:
     return _read({})
 
 
+def read_yaml(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            return yaml.safe_load(file) or {}
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {error}") from error
+
+
 def _read(own: dict[str, Path]) -> Rulebook:
     paths = {name: own.get(name, DATA / f"{name}.yaml") for name in Rulebook.model_fields}
-    parts = {}
-    for name, path in paths.items():
-        try:
-            with path.open("rb") as file:
-                parts[name] = yaml.safe_load(file) or {}
-        except yaml.YAMLError as error:
-            raise UserError(f"{path} is not valid YAML: {error}") from error
+    parts = {name: read_yaml(path) for name, path in paths.items()}
     try:
         return Rulebook.model_validate(parts)
     except ValidationError as error:

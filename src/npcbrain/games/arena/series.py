@@ -15,7 +15,7 @@ from npcbrain.games.arena.arena import Arena, draw_lineup
 from npcbrain.games.arena.board import Board
 from npcbrain.games.arena.contestant import KINDS, Contestant
 from npcbrain.games.arena.match import Match
-from npcbrain.games.arena.rulebook import TEAM
+from npcbrain.games.arena.rulebook import HEROES, TEAM
 from npcbrain.games.arena.state import DRAW
 
 Z_95 = 1.959964
@@ -73,6 +73,9 @@ class Series:
 def _count(match: Match, side: int) -> Counter[str]:
     heroes = match.arena.units[side * TEAM : (side + 1) * TEAM]
     counts = Counter(deaths=int(heroes["deaths"].sum()), earned=int(heroes["earned"].sum()))
+    buildings = match.arena.units[HEROES : match.arena.board.first_beast]
+    own = buildings[buildings["side"] == side]
+    counts["standing"] = round(100 * own["health"].sum() / own["max_health"].sum())  # percent
     counts["warnings"] = sum(veto.hero // TEAM == side for veto in match.referee.warnings)
     for centre in match.centres_of(side):
         counts.update(centre.tactics_used)

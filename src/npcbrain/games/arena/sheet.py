@@ -120,7 +120,7 @@ def gains(
     items: Table,
     rules: Records,
 ) -> None:
-    """Fill `added` [(health, attack), skill or item] with what each would add to a hero, as F sees it."""
+    """Fill `added` [(health, attack), skill or item] with what each adds, as F sees it."""
     unit, per = units[hero], rules[0]
     rate, choices = bodies[int(unit.kind), -1], skills[int(unit.kind)] if learning else items
     total = _effects(unit, bags[hero], bodies, skills, items, per)[2]

@@ -1,0 +1,1 @@
+"""Opponents of many styles, and the tournament in which everyone meets everyone."""
