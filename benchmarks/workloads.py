@@ -37,7 +37,11 @@ def seconds(command: list[str], folder: Path | None = None) -> float:
     return time.perf_counter() - began
 
 
-def timed_run(table: Path, overrides: list[str]) -> tuple[float, dict[str, Any]]:
-    """The wall time and the metrics of `npcbrain train`, which writes to `run` beside the table."""
-    taken = seconds([*NPCBRAIN, "train", str(table), "hydra.run.dir=run", *overrides], table.parent)
-    return taken, json.loads((table.parent / "run" / "metrics.json").read_bytes())
+def timed_run(
+    table: Path, overrides: list[str], folder: Path | None = None
+) -> tuple[float, dict[str, Any]]:
+    """The wall time and the metrics of `npcbrain train`, which writes to `run` in the folder, or
+    else beside the table."""
+    folder = folder or table.parent
+    taken = seconds([*NPCBRAIN, "train", str(table), "hydra.run.dir=run", *overrides], folder)
+    return taken, json.loads((folder / "run" / "metrics.json").read_bytes())

@@ -40,7 +40,7 @@ train:
   validation: 0.2       # the share of rows held out
   retrain: true         # after validating, train once more on all rows
   repair: true          # go on until the task's expectations are proved
-  engine: auto          # auto, fused, autograd or stacked
+  engine: auto          # auto, fused, triton, autograd or stacked
 
 trainer:
   accelerator: auto     # auto, cpu or gpu

@@ -44,7 +44,8 @@ def prepare(dataset, name, model=None, accelerator="cpu", **train):
 
 
 def fit(data, settings, starts=(0,)):
-    specs = [FitSpec("test", settings, n, np.arange(len(data)), ensemble=True) for n in starts]
+    rows = np.arange(len(data))
+    specs = [FitSpec("test", settings, n, rows, ensemble=True) for n in starts]
     return [history for _, history in Fitter(data).fit(specs)]
 
 

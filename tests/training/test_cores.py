@@ -11,12 +11,13 @@ import npcbrain
 from npcbrain.training import checkpoints, search
 from npcbrain.training import fit as fitting
 from npcbrain.training.engines import fused, workers
+from npcbrain.training.engines.hardware import Hardware
 from npcbrain.training.engines.workers import Progress, Workers
 from npcbrain.training.fit import Fitter
 from npcbrain.training.module import BrainModule
 from npcbrain.training.spec import FitSpec
 
-SEARCHED = ["train.epochs=12", "train.validation=0.5", "model.max_weights=400"]
+SEARCHED = ["train.epochs=12", "train.validation=0.5", "model.max_weights=100"]
 
 
 def ring(rows=160):
@@ -26,6 +27,7 @@ def ring(rows=160):
 
 def use_cores(monkeypatch, cores):
     monkeypatch.setattr(fitting, "usable_cores", lambda: cores)
+    monkeypatch.setattr(fitting, "_LEAST_ROWS", 0)
 
 
 def all_threads_end():
@@ -51,9 +53,19 @@ def test_any_number_of_cores_gives_the_same_run(table, monkeypatch, overrides, r
     use_cores(monkeypatch, 1)
     one = table(*overrides, **ring(rows))
     assert not ahead
+    unforeseen, fit_ = [], Fitter.fit
+
+    def asked(fitter, specs):
+        if specs[0].key not in [spec.key for spec in fitter.expected[:5]]:
+            unforeseen.append(specs[0].label)
+        return fit_(fitter, specs)
+
+    monkeypatch.setattr(Fitter, "fit", asked)
+    monkeypatch.setattr(search, "_HUNGRY_ROWS", 1)
     use_cores(monkeypatch, 3)
     three = table(*overrides)
     assert "npcbrain worker" in ahead
+    assert not [label for label in unforeseen if label.startswith("trial")]
     assert (three.brain.record, three.metrics) == (one.brain.record, one.metrics)
     assert len(one.metrics["search"]) > 5 or one.metrics["starts"] == 5
     assert all_threads_end()
@@ -107,21 +119,15 @@ def test_an_epoch_of_several_steps(tmp_path, monkeypatch):
     assert np.array_equal(flat(fit(data, settings)[0].layers), flat(wanted.layers))
 
 
-def test_the_forecast_names_the_next_trial_and_at_last_the_final_fit(table, monkeypatch):
-    use_cores(monkeypatch, 2)
-    foreseen, fit_ = [], Fitter.fit
-
-    def noted(fitter, specs):
-        foreseen.append(fitter.expected[0].key == specs[0].key)
-        last.append(fitter.expected[-1])
-        return fit_(fitter, specs)
-
-    last = []
-    monkeypatch.setattr(Fitter, "fit", noted)
-    monkeypatch.setattr(search, "_HUNGRY_ROWS", 1)
-    table(*SEARCHED, "model.encoding=plain", **ring())
-    assert len(foreseen) > 5 and all(foreseen)
-    assert all(len(spec.rows) == 160 and not spec.trial for spec in last)
+def test_a_resumed_search_stays_as_wide_as_it_began(table, monkeypatch):
+    few = [*SEARCHED, "model.hidden=[4]", "train.l1=0", "model.encoding=plain"]
+    with monkeypatch.context() as patch:  # as on a GPU
+        patch.setattr(fitting, "choose_hardware", lambda *_: Hardware("cpu", 1, "triton"))
+        patch.setattr(fitting, "make_engine", lambda _, *rest: fused.Fused(*rest))
+        wide = table(*few, **ring())
+    resumed = npcbrain.train(None, [f"resume={wide.folder}"])
+    assert len(wide.metrics["search"]) == 4 and resumed.metrics["search"] == wide.metrics["search"]
+    assert resumed.brain.record == wide.brain.record
 
 
 def test_a_workers_fault_counts_only_if_its_job_is_wanted():

@@ -7,12 +7,17 @@ from random_tables import fit, flat, prepare, random_dataset
 
 from npcbrain import UserError
 from npcbrain.training import module
-from npcbrain.training.engines import engine, make_engine
+from npcbrain.training.data import Metrics
+from npcbrain.training.engines import engine, make_engine, triton_engine
 from npcbrain.training.engines.hardware import choose_hardware
 from npcbrain.training.engines.kernels import shuffle
+from npcbrain.training.fit import Fitter
+from npcbrain.training.history import History
 from npcbrain.training.models import starting_weights, to_brain
+from npcbrain.training.search import Search
 from npcbrain.training.settings import preset
 from npcbrain.training.spec import FitSpec
+from npcbrain.training.untrained import make_data
 
 # Sizes on both sides of the kernels' 16 lanes, and batches that do not divide the 50 rows.
 RELU = {"hidden": [19, 7]}
@@ -147,31 +152,85 @@ def test_every_order_of_rows_is_as_likely():
     assert counts == pytest.approx(1000, abs=120)  # four standard deviations
 
 
-def test_auto_takes_a_gpu_only_where_it_pays_and_says_so(monkeypatch):
+def chosen(model, sizes, nets=1, rows=4096, **changes):
+    settings, rows = (
+        preset(model, changes).changed(epochs=100, l1=0, weight_decay=0),
+        np.arange(rows),
+    )
+    return choose_hardware(sizes, [FitSpec("test", settings, n, rows) for n in range(nets)])
+
+
+@pytest.fixture
+def one_gpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    small = choose_hardware(preset("bpn"), weights=76, nets=30)
-    assert (small.accelerator, small.engine) == ("cpu", "fused")
-    assert "trainer.accelerator=gpu" in small.describe()
-    large = choose_hardware(preset("mlp"), weights=932, nets=4096)
-    assert (large.accelerator, large.engine) == ("cuda", "stacked")
+    monkeypatch.setattr(triton_engine, "_trouble", lambda: None)
+
+
+def test_auto_takes_a_gpu_only_where_it_pays_and_says_so(one_gpu):
+    for small in (chosen("bpn", [4, 8, 4], 300, rows=16), chosen("mlp", [16, 256, 128, 26], 5)):
+        assert (small.accelerator, small.engine) == ("cpu", "fused")
+        assert "trainer.accelerator=gpu" in small.describe()
+    large = chosen("mlp", [24, 32, 4], 300)
+    assert (large.accelerator, large.engine) == ("cuda", "triton")
+
+
+def test_what_the_kernel_cannot_train_falls_back_and_says_why(one_gpu, monkeypatch):
+    gpu = {"trainer": {"accelerator": "gpu"}}
+    assert chosen("bpn", [4, 8, 4], **gpu).describe() == "the triton engine on the GPU"
+    large = chosen("mlp", [500, 512, 4], **gpu)
+    assert large.engine == "autograd" and "this large" in large.describe()
+    assert chosen("competitive", [4, 4], 3, **gpu).engine == "stacked"
+    monkeypatch.undo()
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(triton_engine, "find_spec", lambda name: None)
+    monkeypatch.setattr(triton_engine, "_trouble", triton_engine._trouble.__wrapped__)
+    without = chosen("bpn", [4, 8, 4], 3, **gpu)
+    assert without.engine == "stacked" and "not installed" in without.describe()
+    assert chosen("mlp", [24, 32, 4], 300).accelerator == "cpu"
 
 
 def test_a_missing_gpu_and_a_fused_ddp_are_refused(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
     with pytest.raises(UserError, match="no CUDA GPU was found"):
-        choose_hardware(preset("bpn", {"trainer": {"accelerator": "gpu"}}), 76, 1)
-    shared = {"trainer": {"devices": 2}, "train": {"engine": "fused"}}
+        chosen("bpn", [4, 8, 4], trainer={"accelerator": "gpu"})
+    with pytest.raises(UserError, match="triton needs a CUDA GPU"):
+        chosen("bpn", [4, 8, 4], train={"engine": "triton"})
     with pytest.raises(UserError, match="makes no gradients"):
-        choose_hardware(preset("bpn", shared), 76, 1)
+        chosen("bpn", [4, 8, 4], trainer={"devices": 2}, train={"engine": "fused"})
+
+
+def test_a_gpu_searches_all_combinations_in_a_launch_per_shape(tmp_path, one_gpu, monkeypatch):
+    launches = []
+
+    def untrained(fitter, specs, hardware):
+        launches.append((hardware.engine, specs[0].settings.model.hidden, len(specs)))
+        metrics = [
+            Metrics(
+                1, abs(s.settings.train.l1 - 1e-3) + abs(s.settings.train.weight_decay - 5e-3), 1, 0
+            )
+            for s in specs
+        ]
+        return [History([], each, each, 1) for each in metrics]
+
+    monkeypatch.setattr(Fitter, "_train", untrained)
+    given = preset("mlp", {"trainer": {"accelerator": "gpu"}}).changed(
+        encoding="plain", shrink=None
+    )
+    data, rows = make_data(random_dataset(tmp_path, "actions"), given), np.arange(50)
+    pairs = [(rows[rows % 2 != part], rows[rows % 2 == part]) for part in range(2)]
+    best, _ = Search(Fitter(data), pairs, 1).run(given, lambda *_: [])
+    assert launches == [("triton", hidden, 7 * 4 * 2) for hidden in [(8,), (32,), (32, 32)]]
+    assert (best.train.l1, best.train.weight_decay) == (1e-3, 5e-3)
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("starts", [1, 3], ids=["one net", "a stack"])
+@pytest.mark.parametrize("on_cuda", ["auto", "stacked", "autograd"])
 @pytest.mark.parametrize("name", CASES)
-def test_cuda_learns_what_the_cpu_does(tmp_path, name, starts):
+def test_cuda_learns_what_the_cpu_does(tmp_path, name, on_cuda, starts):
     on_cpu, on_gpu = (
-        fit(*case(tmp_path, name, epochs=2, accelerator=where), range(starts))
-        for where in ("cpu", "gpu")
+        fit(*case(tmp_path, name, epochs=2, accelerator=where, engine=how), range(starts))
+        for where, how in (("cpu", "auto"), ("gpu", on_cuda))
     )
     for ours, wanted in zip(on_gpu, on_cpu, strict=True):
         assert flat(ours.layers) == pytest.approx(flat(wanted.layers), abs=1e-4)

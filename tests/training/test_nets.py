@@ -28,7 +28,7 @@ ALL_32 = list(itertools.product([0, 1], repeat=5))
     [
         ("seed=0", "autograd"),
         ("train.engine=fused", "fused"),
-        pytest.param("trainer.accelerator=gpu", "autograd", marks=pytest.mark.gpu),
+        pytest.param("trainer.accelerator=gpu", "triton", marks=pytest.mark.gpu),
     ],
 )
 def test_the_worked_example_gives_the_published_figures(tmp_path, override, engine):

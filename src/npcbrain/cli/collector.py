@@ -21,9 +21,13 @@ def lasting_imports() -> Iterator[None]:
     """torch and Lightning make a million objects, which would be scanned again and again."""
     _skip_the_last_collection()  # A sweep's worker process has not passed through `main`.
     gc.disable()
+    # torch would import Triton for its own compiler, which is not used here.
+    hidden = sys.modules.setdefault("triton", None) is None  # type: ignore[arg-type]
     try:
         yield
     finally:
+        if hidden:
+            del sys.modules["triton"]
         gc.freeze()
         gc.enable()
 

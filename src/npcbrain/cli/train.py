@@ -23,7 +23,7 @@ Overrides:
   seed=0   export=[c,lua]   hydra.run.dir=FOLDER
   task.target=COLUMN   task.ignore=[A,B]   task.buttons=[A,B]   task.axes=[A,B]
   train.lr=   train.batch_size=   train.epochs=   train.restarts=   train.early_stop=false
-  train.engine=auto|fused|autograd|stacked
+  train.engine=auto|fused|triton|autograd|stacked
   trainer.accelerator=auto|cpu|gpu   trainer.devices=2   hydra/launcher=joblib
   in play:   train.steps=   train.envs=   train.gamma=   train.anchor=   levels=[easy,hard]
 

@@ -6,9 +6,9 @@ import logging
 import signal
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice, takewhile
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ from npcbrain.brain.limits import MAX_WEIGHTS
 from npcbrain.training.checkpoints import AtomicCheckpointIO, RunCheckpoint, earlier_fits, load
 from npcbrain.training.data import TrainingData
 from npcbrain.training.engines import fused, make_engine
-from npcbrain.training.engines.hardware import Hardware, choose_hardware
+from npcbrain.training.engines.hardware import Hardware, choose_hardware, fitted_together
 from npcbrain.training.engines.workers import Workers, usable_cores
 from npcbrain.training.history import History
 from npcbrain.training.models import check_size, count_weights, layer_sizes
@@ -31,7 +31,8 @@ from npcbrain.training.reporting.progress import EpochBar
 from npcbrain.training.spec import FitSpec
 
 _THREADED_WORK = 1 << 22  # rows × weights per step, below which torch's threads only get in the way
-_FUSED_NETS = 16  # in one Lightning fit
+_PLANNED = 16  # fits, and two more for each core
+_LEAST_ROWS = 4000  # per round. With fewer, a worker would mostly hold Python's lock.
 _COPIED_ROWS = 50_000  # Steps and dropped inputs copy the table, for each fit that goes ahead.
 
 
@@ -75,9 +76,14 @@ class Fitter:
         self.workers, self.threads = Workers(usable_cores()), torch.get_num_threads()
         self.expected: list[FitSpec] = []
 
-    def widen(self, wanted: bool) -> None:
-        """A resumed run keeps to the search that it began, wherever it goes on."""
-        if wanted and not self.resume and not self.done:
+    def widen(self, largest: FitSpec) -> None:
+        """If a GPU takes even the largest of a search's nets into a launch with many others. A
+        resumed run keeps to the search that it began, wherever it goes on."""
+        sizes = layer_sizes(self.data, largest.settings)
+        if (
+            not (self.resume or self.replay)
+            and choose_hardware(sizes, [largest]).engine == "triton"
+        ):
             self.wide = True
             if self.checkpoint:
                 self.checkpoint.run["wide"] = True
@@ -111,7 +117,7 @@ class Fitter:
                     replayed = self.replay[len(self.done)]  # It may have been grouped otherwise.
                     group, histories = specs[: len(replayed)], [*map(History.from_plain, replayed)]
                 else:
-                    self._plan(specs)
+                    self._plan(specs if self.hardware.engine == "fused" else [])
                     histories = self._train(group, self.hardware)
                 specs = specs[len(group) :]
                 if self.expected:
@@ -125,38 +131,26 @@ class Fitter:
 
     def _next_group(self, specs: Sequence[FitSpec]) -> Sequence[FitSpec]:
         """Chooses the hardware for the first spec, and gives all that share its Lightning fit."""
-        first, sizes = specs[0], layer_sizes(self.data, specs[0].settings)
-        check_size(sizes, first.settings.model.max_weights)
-
-        def alike(trait: Callable[[FitSpec], object], among: Sequence[FitSpec]) -> list[FitSpec]:
-            own = trait(first)
-            return list(takewhile(lambda spec: trait(spec) == own, among))
-
-        def rounds(spec: FitSpec) -> object:
-            length = fused.round_epochs(layer_sizes(self.data, spec.settings), spec)
-            return spec.label, spec.epochs, length
-
-        group = alike(lambda spec: (spec.settings, id(spec.rows)), specs)
-        self.hardware = choose_hardware(
-            first.settings, count_weights(sizes), len(group), first.trial
-        )
-        if self.hardware.engine == "fused" and (first.trial or first.ensemble):
-            return alike(rounds, specs[:_FUSED_NETS])  # A Trainer costs as much as a small net.
-        return group if self.hardware.engine == "stacked" else [first]
+        sizes = layer_sizes(self.data, specs[0].settings)
+        check_size(sizes, specs[0].settings.model.max_weights)
+        self.hardware = choose_hardware(sizes, specs)
+        return fitted_together(self.hardware.engine, self.data, specs)
 
     def _plan(self, specs: Sequence[FitSpec]) -> None:
         """`specs` come before all that are expected."""
-        most = _FUSED_NETS + 2 * self.workers.cores if self.has_idle_cores else 0
+        most = _PLANNED + 2 * self.workers.cores if self.has_idle_cores else 0
         coming = filter(self._can_go_ahead, islice(chain(specs, self.expected), most))
         self.workers.plan({spec.key: fused.whole_descent(self.data, spec) for spec in coming})
 
     def _can_go_ahead(self, spec: FitSpec) -> bool:
-        settings = spec.settings
         if spec.key is None or (spec.columns != (None, None) and len(self.data) > _COPIED_ROWS):
             return False
-        weights = count_weights(layer_sizes(self.data, settings))
-        fused_ = choose_hardware(settings, weights, 1, spec.trial).engine == "fused"
-        return fused_ and weights <= MAX_WEIGHTS
+        if spec.round_epochs(spec.epochs) * len(spec.rows) < _LEAST_ROWS:
+            return False
+        sizes = layer_sizes(self.data, spec.settings)
+        return (
+            count_weights(sizes) <= MAX_WEIGHTS and choose_hardware(sizes, [spec]).engine == "fused"
+        )
 
     def _train(self, specs: Sequence[FitSpec], hardware: Hardware) -> list[History]:
         weights = count_weights(layer_sizes(self.data, specs[0].settings))

@@ -108,7 +108,7 @@ def ensemble(
     weights: ArrayLike | None = None,
     accelerator: str = "auto",
 ) -> list[Brain]:
-    """Like `refit`, but `count` brains of one start each. A GPU trains them as one stack."""
+    """Like `refit`, but `count` brains of one start each. A GPU trains them in one launch."""
     data, given = _prepare(brain, states, targets, weights, seed)
     rows = np.arange(len(data))
     trainer = given.trainer.model_copy(update={"accelerator": accelerator})

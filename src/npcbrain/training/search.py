@@ -67,6 +67,10 @@ class Search:
         """The best settings, and the trial that proved them. From those and that trial's first
         net, `then` tells what will be fitted after the search, so that idle cores can begin it."""
         small: Settings | None = None
+        usual = self._usual(given.changed(encoding="plain"))
+        sizes = defaults.hidden_sizes(self.fitter.data, given, self.rows)
+        largest = usual.changed(hidden=sizes[-1]) if given.model.hidden is None else usual
+        self.fitter.widen(self._specs((largest,) * len(self.pairs))[0])
 
         def look_ahead() -> None:
             if self.fitter.has_idle_cores:

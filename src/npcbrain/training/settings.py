@@ -71,7 +71,7 @@ class TrainSettings(Part):
     patience: _Size | None
     validation: float = Field(ge=0, le=0.5)
     retrain: bool
-    engine: Literal["auto", "fused", "autograd", "stacked"]
+    engine: Literal["auto", "fused", "autograd", "stacked", "triton"]
     clip: Annotated[Number, Field(gt=0)] | None = None
     shrink: Annotated[Number, Field(ge=0)] | None = None
     repair: bool | None = None

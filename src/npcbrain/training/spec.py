@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from npcbrain.brain.fields import Floats, Indices
+from npcbrain.brain.fields import Doubles, Floats, Indices
 from npcbrain.training.settings import Settings
 
 _ROUNDS, _TRIAL_ROUNDS = 40, 4  # per fit, where the engine allows
@@ -66,10 +66,11 @@ class FitSpec:
     def random(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed, self.start, purpose])
 
+    def shares(self, first: int, count: int) -> Doubles:
+        """Of the learning rate, for `count` epochs from `first` on."""
+        if self.settings.train.schedule == "constant":
+            return np.ones(count)
+        return 0.5 + 0.5 * np.cos(np.pi * np.arange(first, first + count) / self.epochs)
+
     def rates(self, first: int, count: int) -> Floats:
-        """The learning rate of `count` epochs from `first` on."""
-        train = self.settings.train
-        shares = np.ones(count)
-        if train.schedule == "cosine":
-            shares = 0.5 + 0.5 * np.cos(np.pi * np.arange(first, first + count) / self.epochs)
-        return ((train.lr or 0) * shares).astype(np.float32)
+        return ((self.settings.train.lr or 0) * self.shares(first, count)).astype(np.float32)

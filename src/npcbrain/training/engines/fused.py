@@ -54,10 +54,11 @@ def round_epochs(sizes: Sequence[int], spec: FitSpec) -> int:
 class Packing:
     """Where each layer lies in the kernels' one flat array."""
 
-    def __init__(self, sizes: Sequence[int]) -> None:
+    def __init__(self, sizes: Sequence[int], padded: Sequence[int] | None = None) -> None:
         layout, self.weights, self.units = [], 0, 0
-        for inputs, units in pairwise(sizes):
-            across, wide, start = _padded(inputs), _padded(units), self.weights
+        shapes = zip(pairwise(sizes), pairwise(padded or map(_padded, sizes)), strict=True)
+        for (inputs, units), (across, wide) in shapes:
+            start = self.weights
             layout.append((inputs, units, across, wide, start, start + across * wide, self.units))
             self.weights += (across + 1) * wide
             self.units += wide

@@ -2,24 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import torch
 
 from npcbrain.brain.errors import UserError
+from npcbrain.training.data import TrainingData
+from npcbrain.training.engines import fused, triton_engine
+from npcbrain.training.models import count_weights, layer_sizes
 from npcbrain.training.settings import Settings
+from npcbrain.training.spec import FitSpec
 
+# None of these four was measured on a GPU; `scripts/bench gpu` measures the first two.
+# A block is no faster than a core, so the kernel pays only for many nets, and for enough work
+# (nets × rows × epochs × weights; about ten seconds of a core) to make up for starting CUDA.
+GPU_NETS, GPU_WORK = 32, 100_000_000_000
 # A step through Lightning takes about a millisecond whatever its size. In that time the fused
-# kernel learns about this many rows × weights, so a GPU only pays for larger steps.
-# The stacked rule is taken to need a tenth of that time. Neither was measured on a GPU.
+# kernel learns about this many rows × weights, so without Triton a GPU only pays for larger steps.
+# The stacked rule is taken to need a tenth of that time.
 GPU_STEP_WORK, GPU_RULE_WORK = 20_000_000, 2_000_000
+_FUSED_NETS = 16  # in one Lightning fit
 
 
 @dataclass(frozen=True)
 class Hardware:
     accelerator: str  # cpu or cuda
     devices: int
-    engine: str  # fused, autograd or stacked
+    engine: str  # fused, triton, autograd or stacked
     remark: str = ""
 
     def describe(self) -> str:
@@ -41,29 +52,69 @@ def check_gpu(settings: Settings) -> None:
         )
 
 
-def choose_hardware(settings: Settings, weights: int, nets: int, trial: bool = False) -> Hardware:
-    """For `nets` starts of a net with that many weights."""
+def _stackable(specs: Sequence[FitSpec]) -> list[FitSpec]:
+    """The first, and those after it that differ only in their start."""
+    rows, settings = specs[0].rows, specs[0].settings
+    return list(takewhile(lambda spec: spec.rows is rows and spec.settings == settings, specs))
+
+
+def _gpu_pays(sizes: Sequence[int], specs: Sequence[FitSpec]) -> bool:
+    settings, weights = specs[0].settings, count_weights(sizes)
+    if settings.train.engine in ("auto", "triton") and len(specs) >= GPU_NETS:
+        launch = triton_engine.sharing_a_launch(sizes, specs)
+        work = weights * sum(len(spec.rows) * spec.epochs for spec in launch)
+        if (
+            len(launch) >= GPU_NETS
+            and work >= GPU_WORK
+            and not triton_engine.obstacle(settings, sizes)
+        ):
+            return True
+    nets = len(_stackable(specs))
+    enough = GPU_RULE_WORK if nets > 1 and settings.suits_stacked_rule else GPU_STEP_WORK
+    return weights * settings.train.batch_size * nets >= enough
+
+
+def choose_hardware(sizes: Sequence[int], specs: Sequence[FitSpec]) -> Hardware:
+    """For the first spec, whose net has these sizes, and those that could be fitted with it."""
+    settings = specs[0].settings
     check_gpu(settings)
     engine, trainer, train = settings.train.engine, settings.trainer, settings.train
-    devices = 1 if trial else trainer.devices  # Starting processes would outlast a trial.
+    devices = 1 if specs[0].trial else trainer.devices  # Starting processes would outlast a trial.
     gpu, remark = trainer.accelerator in ("gpu", "cuda"), ""
-    if trainer.accelerator == "auto" and torch.cuda.device_count() >= devices:
-        enough = GPU_RULE_WORK if nets > 1 and settings.suits_stacked_rule else GPU_STEP_WORK
-        gpu = engine != "fused" and weights * train.batch_size * nets >= enough
-        remark = (
-            ""
-            if gpu or engine == "fused"
-            else ", since the net is small (trainer.accelerator=gpu takes the GPU)"
-        )
-    obstacle = None
-    if gpu:
-        obstacle = "runs on the CPU only"
-    elif devices > 1:
-        obstacle = "makes no gradients for several devices to share"
-    elif settings.model.name == "competitive" and not train.is_plain:
-        obstacle = "trains a competitive net only with batch_size=1, no momentum and no penalties"
-    if engine == "fused" and obstacle:
-        raise UserError(f"train.engine=fused {obstacle}. Use train.engine=auto.")
-    if engine == "auto":
-        engine = "stacked" if gpu and nets > 1 else "autograd" if obstacle else "fused"
+    if trainer.accelerator == "auto" and engine != "fused" and torch.cuda.device_count() >= devices:
+        gpu = engine == "triton" or _gpu_pays(sizes, specs)
+        remark = "" if gpu else ", since the net is small (trainer.accelerator=gpu takes the GPU)"
+
+    def obstacle(name: str) -> str | None:
+        if devices > 1:
+            return "makes no gradients for several devices to share"
+        if name == "triton":
+            runs = gpu or triton_engine.is_interpreted()
+            return triton_engine.obstacle(settings, sizes) if runs else "needs a CUDA GPU"
+        if settings.model.name == "competitive" and not train.is_plain:
+            return "trains a competitive net only with batch_size=1, no momentum and no penalties"
+        return "runs on the CPU only" if gpu else None
+
+    if engine in ("fused", "triton") and (reason := obstacle(engine)):
+        raise UserError(f"train.engine={engine} {reason}. Use train.engine=auto.")
+    if engine == "auto" and (reason := obstacle(engine := "triton" if gpu else "fused")):
+        engine = "stacked" if gpu and len(_stackable(specs)) > 1 else "autograd"
+        remark = f", since the faster triton engine {reason}" if gpu else remark
     return Hardware("cuda" if gpu else "cpu", devices, engine, remark)
+
+
+def fitted_together(engine: str, data: TrainingData, specs: Sequence[FitSpec]) -> Sequence[FitSpec]:
+    """The first spec, and those after it that share its Lightning fit."""
+    first = specs[0]
+    if engine == "triton":
+        return triton_engine.sharing_a_launch(layer_sizes(data, first.settings), specs)
+    if engine == "stacked":
+        return _stackable(specs)
+
+    def rounds(spec: FitSpec) -> object:
+        return spec.label, spec.epochs, fused.round_epochs(layer_sizes(data, spec.settings), spec)
+
+    # Starting a Trainer costs as much as a small net. A restart, though, may not be needed.
+    if engine == "fused" and (first.trial or first.ensemble):
+        return list(takewhile(lambda spec: rounds(spec) == rounds(first), specs[:_FUSED_NETS]))
+    return [first]
