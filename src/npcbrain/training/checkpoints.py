@@ -73,6 +73,11 @@ class RunCheckpoint(ModelCheckpoint):
             super().on_train_epoch_end(trainer, module)
             self.saved_at = time.monotonic()
 
+    def teardown(self, *_: Any, **__: Any) -> None:
+        """Lightning ties these to the fit's module, which DDP would pickle with the next fit."""
+        for name in ("log", "log_dict"):
+            vars(self).pop(name, None)
+
     def on_save_checkpoint(self, trainer: Trainer, _: Any, checkpoint: dict[str, Any]) -> None:
         checkpoint["npcbrain"] = self.run
 
