@@ -11,7 +11,7 @@ from npcbrain.audit.branches import joined, places_in
 from npcbrain.brain.decision import Decisions
 from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.brain.heads import Axis, Button, ChoiceHead, Head, sections
+from npcbrain.brain.heads import Axis, Button, ChoiceHead, sections
 from npcbrain.brain.record import Expectation, Record
 
 _FINE, _COARSE = 4097, 101  # values of an axis that are tried: once, and for each state
@@ -126,10 +126,14 @@ class Demand:
                 high[at] = np.minimum(high[at], np.where(move < np.inf, most, -np.inf))
         return low, high
 
-    def opposes(self, other: Demand, head: Head) -> bool:
+    @property
+    def has_fixed_part(self) -> bool:
+        return bool(self.barred.any() or np.isfinite([self.low, self.high]).any())
+
+    def opposes(self, other: Demand) -> bool:
         """No decision meets both."""
         low, high = np.maximum(self.low, other.low), np.minimum(self.high, other.high)
-        barred = self.barred | other.barred
+        barred, head = self.barred | other.barred, self.record.head
         return bool((low >= high).any() or any(barred[s.outputs].all() for s in sections(head)))
 
 

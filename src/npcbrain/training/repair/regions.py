@@ -22,7 +22,7 @@ from npcbrain.brain.record import Record
 from npcbrain.tasks.derived import step_cuts
 
 Box = dict[int, Flags]  # for some of `record.values`, the stretches that lie in it
-MOST_BOXES = 64
+_MOST_BOXES = 64
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _ITSELF = Node(op="input", index=0)
 
@@ -157,7 +157,7 @@ def without(first: list[Box], second: list[Box]) -> list[Box]:
 
 def _merged(found: list[Box]) -> list[Box]:
     """Two that differ in one value become one."""
-    if len(found) > MOST_BOXES:
+    if len(found) > _MOST_BOXES:
         raise TooTangledError
     kept: list[Box] = []
     for box in found:

@@ -8,13 +8,15 @@ state in which it broke no expectation, and plain interval bounds prove the resu
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Doubles
-from npcbrain.brain.heads import AxesHead, ChoiceHead, sections
+from npcbrain.brain.heads import Axis, Button, ChoiceHead
 from npcbrain.brain.limits import MAX_COLUMNS, MAX_LAYERS, MAX_WEIGHTS
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Layer, Record
@@ -24,7 +26,7 @@ from npcbrain.training.repair.regions import Box
 
 _NOTE = "repair"  # among a brain's settings: its shape before it had these units
 _SATURATED = 24.0  # A sigmoid of so much is 0 or 1 in float32, but for 4e-11.
-_LEAD, _MOST_LIFT = 2.0, 1e6
+_LEAD, _MOST_REACH = 2.0, 1e6
 _INSIDE = 2e-3  # of an axis's range: how far within a bound it is held
 Dense = list[tuple[Doubles, Doubles]]
 
@@ -34,33 +36,34 @@ def with_units(record: Record, wanted: Sequence[int], most: int | None = None) -
     if len(record.layers) == 1:
         return None
     demands = demands_of(record)
-    conditions = [demand.when.tree for demand in demands[: max(wanted) + 1]]
-    own = [demands[number].when.tree for number in wanted]
-    rivals = [
-        when
-        for earlier, when in enumerate(conditions)
-        if any(earlier < n and demands[n].opposes(demands[earlier], record.head) for n in wanted)
-    ]
-    seeing = regions.with_flags(regions.with_steps(record, own + rivals), own + rivals)
+    # Of two that oppose each other, the earlier has its way.
+    whens = {
+        n: [demands[n].when.tree, *(x.when.tree for x in demands[:n] if x.opposes(demands[n]))]
+        for n in wanted
+        if demands[n].has_fixed_part
+    }
+    conditions = [when for own in whens.values() for when in own]
+    seeing = regions.with_flags(regions.with_steps(record, conditions), conditions)
     try:
-        lifted, held = _lifts(seeing, demands, wanted), _holds(seeing, [demands[n] for n in wanted])
+        found = [
+            (box, demands[n])
+            for n, own in whens.items()
+            for box in reduce(regions.without, (regions.boxes(seeing, when) for when in own))
+        ]
     except regions.TooTangledError:
         return None
-    if not all(np.abs(lift).max() < _MOST_LIFT for _, lift in lifted):
+    reach = _reach(Network(seeing))
+    if not found or not reach.max() < _MOST_REACH:
         return None
-    gates = [box for box, _ in lifted] + [box for cells in held.values() for box, *_ in cells]
-    if not gates:
-        return None
-    # A ReLU gate and its weight share the size, so that `learn` upsets neither.
-    relu = record.layers[0].activation == "relu"
-    height = 2.0 ** round(np.log2(max([1, *(np.abs(x).max() for _, x in lifted)])) / 2 * relu)
+    gates, asking = zip(*found, strict=True)
+    # A ReLU gate and its weights share the size, so that `learn` upsets neither.
+    height = 2.0 ** round(np.log2(reach.max()) / 2) if record.layers[0].activation == "relu" else 1
     layers = _gated(seeing, gates, height)
-    for gate, (_, lift) in enumerate(lifted, record.layers[-2].units):
-        layers[-1][0][:, gate] = lift / height
+    lifts = np.transpose([_signs(demand) * reach for demand in asking])
+    layers[-1][0][:, -len(gates) :] = lifts / height + 0.0
     activations = [layer.activation for layer in record.layers]
-    if held:
-        layers[-1:] = _clamping(seeing, *layers[-1], held, height)
-        activations[-1:-1] = ["relu", "relu"]
+    if holding := _holding(record, asking, np.column_stack(layers[-1]), reach, height):
+        layers[-1:], activations[-1:-1] = holding, ["relu", "relu"]
     size = sum(weights.size + len(bias) for weights, bias in layers)
     if (
         size > (most or MAX_WEIGHTS)
@@ -114,36 +117,26 @@ def had_units(earlier: Brain | None, record: Record) -> list[int]:
     return [number for number, each in pairs if each.when.text in texts]  # type: ignore[operator]
 
 
-def _lifts(
-    record: Record, demands: Sequence[Demand], wanted: Sequence[int]
-) -> list[tuple[Box, Doubles]]:
-    """What each box adds to the logits [outputs]. Of two that oppose, the earlier has its way."""
-    network, found = Network(record), []
-    weights, bias = network.layers[-1]
-    low, high = _hidden_bounds(network)
+def _reach(network: Network) -> Doubles:
+    """[outputs]: more than an action can lead by, a button pass its cut by, or an axis be from 0."""
+    (weights, bias), (low, high) = network.layers[-1], _hidden_bounds(network)
 
-    def most(rows: Doubles, shift: Any) -> Doubles:
-        return np.asarray(np.maximum(rows * low, rows * high).sum(axis=-1) + shift)
+    def farthest(rows: Doubles, shift: Any) -> Doubles:
+        middle, reach = rows @ (high + low) / 2 + shift, np.abs(rows) @ (high - low) / 2
+        return np.asarray(np.abs(middle) + reach)
 
-    for number in wanted:
-        demand, lift = demands[number], np.zeros(len(bias))
-        for _, head, own, _ in network.sections:
-            if isinstance(head, ChoiceHead):
-                for action in np.flatnonzero(demand.barred[own]) + own.start:
-                    lead = most(weights[action] - weights[own], bias[action] - bias[own]).max()
-                    lift[action] = -(1.1 * lead + _LEAD)
-            elif not isinstance(head, AxesHead):
-                short = np.maximum(most(-weights, demand.low - bias), 0)
-                over = np.maximum(most(weights, bias - demand.high), 0)
-                signs = np.isfinite(demand.low) * 1.0 - np.isfinite(demand.high)
-                lift[own] = (signs * (1.1 * (short + over) + _LEAD))[own]
-        if lift.any():
-            inside = regions.boxes(record, demand.when.tree)
-            for earlier in demands[:number]:
-                if demand.opposes(earlier, record.head):
-                    inside = regions.without(inside, regions.boxes(record, earlier.when.tree))
-            found += [(box, lift) for box in inside]
-    return found
+    found = farthest(weights, bias - [getattr(output, "cut", 0) for output in network.head.outputs])
+    for _, head, own, _ in network.sections:
+        for action in range(own.start, own.stop) if isinstance(head, ChoiceHead) else ():
+            found[action] = farthest(weights[action] - weights[own], bias[action] - bias[own]).max()
+    return 1.1 * found + _LEAD
+
+
+def _signs(demand: Demand) -> Doubles:
+    """[outputs]: -1 for a barred action and a button that stays up, and 1 for one that is down."""
+    buttons = [isinstance(output, Button) for output in demand.record.head.outputs]
+    pressed = np.isfinite(demand.low) * 1.0 - np.isfinite(demand.high)
+    return np.asarray(pressed * buttons - demand.barred)
 
 
 def _hidden_bounds(network: Network) -> tuple[Doubles, Doubles]:
@@ -158,32 +151,6 @@ def _hidden_bounds(network: Network) -> tuple[Doubles, Doubles]:
         middle, reach = weights @ (high + low) / 2 + bias, np.abs(weights) @ (high - low) / 2
         low, high = (network.activate(depth, middle + side * reach) for side in (-1, 1))
     return low, high
-
-
-def _holds(record: Record, demands: Sequence[Demand]) -> dict[int, list[tuple[Box, float, float]]]:
-    """For each axis that has bounds: boxes that do not overlap, and the ends of its logit there."""
-    found, last = {}, sections(record.head)[-1]
-    for output in range(last.outputs.start, last.outputs.stop) if last.name == "axes" else ():
-        cells: list[tuple[list[Box], float, float]] = [([{}], -np.inf, np.inf)]
-        for demand in demands:
-            if np.isinf([demand.low[output], demand.high[output]]).all():
-                continue
-            inside, before, cells = regions.boxes(record, demand.when.tree), cells, []
-            for own, low, high in before:
-                ends = max(low, demand.low[output]), min(high, demand.high[output])
-                if ends[0] > ends[1] or ends == (low, high):
-                    cells.append((own, low, high))
-                    continue
-                cells += [
-                    (regions.within(own, inside), *ends),
-                    (regions.without(own, inside), low, high),
-                ]
-            cells = [cell for cell in cells if cell[0]]
-            if len(cells) > regions.MOST_BOXES:
-                raise regions.TooTangledError
-        if bound := [(b, *ends) for own, *ends in cells for b in own if np.isfinite(ends).any()]:
-            found[output] = bound
-    return found  # type: ignore[return-value]
 
 
 def _gated(record: Record, gates: Sequence[Box], height: float) -> Dense:
@@ -205,42 +172,38 @@ def _gated(record: Record, gates: Sequence[Box], height: float) -> Dense:
     return layers
 
 
-def _clamping(
-    record: Record,
-    weights: Doubles,
-    bias: Doubles,
-    held: dict[int, list[tuple[Box, float, float]]],
-    height: float,
+def _holding(
+    record: Record, asking: Sequence[Demand], last: Doubles, reach: Doubles, height: float
 ) -> Dense:
-    """Three layers in place of the last, whose last inputs are the gates of `held`.
+    """Three layers in place of the `last` [outputs, inputs + 1], if an axis has bounds.
 
-    An axis y becomes `high - relu(high - low - relu(y - low))`, where the gates set `low` and
-    `high`. Any other output passes as `relu(y) - relu(-y)`.
+    The bounds cut an axis into spans. One layer tells how far the axis has come into each, and the
+    next how much of each is left. The axis is then its top less all that is left. A gate empties
+    the spans above its bound, and fills those below. Other outputs pass as `relu(y) - relu(-y)`.
     """
-    outputs, count = len(bias), sum(map(len, held.values()))
-    last = np.column_stack([weights, bias])
-    gates = np.eye(last.shape[1])[-count - 1 : -1] / height
-    ends = np.zeros((2, len(held), count + 1))  # low and high, from the gates and a bias
-    gate = 0
-    for turn, (output, cells) in enumerate(held.items()):
-        axis: Any = record.head.outputs[output]
-        span = axis.max - axis.min
-        free = sorted(axis_logit(record, axis, x) for x in (axis.min - span, axis.max + span))
-        ends[:, turn, -1] = free
-        for _, low, high in cells:
-            middle = np.clip((max(low, free[0]) + min(high, free[1])) / 2, *free)
-            room = _INSIDE * axis_span(record, axis)
-            inner = np.clip([min(low + room, middle), max(high - room, middle)], *free)
-            ends[:, turn, gate] = inner - free
-            gate += 1
-    axes, through = list(held), 2 * outputs
-    lows = ends[0] @ np.vstack([gates, np.eye(last.shape[1])[-1]])
-    first = np.vstack([last, -last, last[axes] - lows, gates])
-    second = np.eye(len(first), len(first) + 1)
-    clamped = slice(through, through + len(axes))
-    second[clamped] *= -1
-    second[clamped, -count - 1 :] = ends[1] - ends[0]
-    third = np.zeros((outputs, len(first) + 1))
-    third[:, :through] = np.hstack([np.eye(outputs), -np.eye(outputs)])
-    third[axes] = np.hstack([np.zeros((len(axes), through)), -np.eye(len(axes)), ends[1]])
+    outputs, count = len(last), len(asking)
+    gates, one = np.split(np.eye(last.shape[1])[-count - 1 :], [count])
+    come, spans, tops = [], [], {}
+    for output, axis in enumerate(record.head.outputs):
+        low, high = np.transpose([(each.low[output], each.high[output]) for each in asking])
+        if not isinstance(axis, Axis) or np.isinf([low, high]).all():
+            continue
+        room = np.clip((high - low) / 2, 0, _INSIDE * axis_span(record, axis))
+        low, high, wide = low + room, high - room, axis.max - axis.min
+        ends = sorted(axis_logit(record, axis, x) for x in (axis.min - wide, axis.max + wide))
+        tops[output] = ends[1]
+        for start, stop in pairwise(np.unique(np.clip([*ends, *low, *high], *ends))):
+            emptied = (high <= start) * (reach[output] + abs(start)) / height
+            come.append(last[output] - start * one[0] - emptied @ gates)
+            spans.append((output, stop - start, low >= stop))
+    if not spans:
+        return []
+    first = np.vstack([last, -last, *come, gates / height])
+    second = np.eye(len(first) - count, len(first) + 1)
+    third = np.eye(outputs, len(second) + 1) - np.eye(outputs, len(second) + 1, outputs)
+    for output, top in tops.items():
+        third[output] = top * np.eye(len(second) + 1)[-1]
+    for unit, (output, size, filled) in enumerate(spans, 2 * outputs):
+        second[unit, unit], second[unit, -count - 1 :] = -1, np.append(-size * filled, size)
+        third[output, unit] = -1
     return [(block[:, :-1] + 0.0, block[:, -1] + 0.0) for block in (first, second, third)]
