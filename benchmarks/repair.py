@@ -83,6 +83,13 @@ def wall(data: Path, _: Path) -> Case:
     return Case(task, _on_rows(pl.read_csv(data / "tables/wall.test.csv")))
 
 
+def wide_wall(data: Path, folder: Path) -> Case:
+    """The usual net has steps and a few units. This one has 256 units on the 24 plain inputs."""
+    task, score = wall(data, folder)
+    model = {"name": "mlp", "hidden": [128, 128], "encoding": "plain"}
+    return Case(task | {"settings": {"model": model, "train": {"l1": 0}}}, score)
+
+
 def kart(data: Path, _: Path) -> Case:
     """The last two of the nine recordings are held out."""
     files = sorted((data / "logs/autokart").glob("*.csv"))
@@ -139,6 +146,7 @@ def _player(env: str, inputs: list[str], **fields: Any) -> Case:
 
 CASES: dict[str, Callable[[Path, Path], Case]] = {
     "wall": wall,
+    "wall-wide": wide_wall,
     "kart": kart,
     "kart-axes": kart_axes,
     "guide": guide,
@@ -151,6 +159,10 @@ CASES: dict[str, Callable[[Path, Path], Case]] = {
         "Pendulum-v1", ["height", "side", "spin"], axes=["torque"], expectations=PENDULUM
     ),
 }
+
+
+def _prepare(case: Case, folder: Path) -> None:
+    (folder / "task.yaml").write_text(yaml.safe_dump(case.task, sort_keys=False))
 
 
 def _measure(case: Case, folder: Path, overrides: list[str]) -> list[float]:
@@ -171,6 +183,9 @@ def main(argv: list[str]) -> None:
     options = parser.parse_args(argv)
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"there is no case {min(unknown)}")
+    with tempfile.TemporaryDirectory() as temporary:  # Imports and compiling are not timed.
+        _prepare(stealth(24, Path(temporary)), Path(temporary))
+        npcbrain.train(Path(temporary) / "task.yaml", [], Path(temporary) / "run")
     print("Means over the seeds, with train.repair=false → true.")
     print("| task | proved | with units | held-out score | worst change | CPU seconds |")
     print("|---|---|---|---|---|---|")
@@ -181,7 +196,7 @@ def main(argv: list[str]) -> None:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
             case = CASES[name]((options.data or folder).resolve(), folder)
-            (folder / "task.yaml").write_text(yaml.safe_dump(case.task, sort_keys=False))
+            _prepare(case, folder)
             runs = np.array(
                 [
                     [

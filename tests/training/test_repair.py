@@ -156,7 +156,8 @@ def test_held_out_scores_are_those_of_repaired_nets(task, model):
     assert overruled / scores["rows"] == pytest.approx(against.mean(), abs=0.05)
 
 
-def test_groups_buttons_axes_and_memory_are_met_together(task):
+def test_groups_buttons_axes_and_memory_are_met_together(task, monkeypatch):
+    monkeypatch.setattr(feedback, "_PATIENT_ROUNDS", 30)
     health, distance = np.random.default_rng(1).uniform(30, 100, (2, 40))
     rows = {"health": health, "distance": distance, "move": np.where(health > 60, "run", "walk")}
     rows |= {"fire": distance < 60, "steer": (health - distance) / 100}

@@ -82,6 +82,16 @@ def test_units_meet_all_that_can_be_met_and_change_nothing_else(seed):
     assert grown.always == bare.always and without_units(grown) == bare
 
 
+def test_where_the_wanted_action_is_impossible_the_net_chooses_as_before():
+    bare = expecting([{"when": "x < 5", "then": "run"}])
+    states = Space(bare).draw(np.random.default_rng(0), 2000)
+    states[:, 2] = 0  # `run` requires n > 0
+    before, after = (
+        Brain(each).decide_many(states).outputs for each in (bare, with_units(bare, [0]))
+    )
+    assert set(before[:, 0]) == {0, 2} and (before == after).all()
+
+
 @pytest.fixture(scope="module")
 def tangled():
     return [

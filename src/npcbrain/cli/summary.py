@@ -144,6 +144,8 @@ def proof_lines(metrics: dict[str, Any]) -> list[tuple[str, str]]:
         ways = [f"{len(mended) - units} by training on counter-examples"] * (len(mended) > units)
         ways += [f"{units} by added hidden units"] * bool(units)
         texts.append(f"repaired: {', '.join(ways)}")
+    if any(own["contradicting_rows"]["count"] for own in proved):
+        texts.append("where a row of the table says otherwise, the expectation wins")
     if before := repair.get("validation_before"):
         texts.append(f"before the repair, validation {figure({'accuracy': None} | before, False)}")
     if (reward := repair.get("mean_reward_before")) is not None:

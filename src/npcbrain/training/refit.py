@@ -20,7 +20,7 @@ from npcbrain.training import defaults, thresholds
 from npcbrain.training.data import TrainingData
 from npcbrain.training.fit import Fitter
 from npcbrain.training.models import to_brain
-from npcbrain.training.repair.units import without_units
+from npcbrain.training.repair.units import guarded, without_units
 from npcbrain.training.selection import select
 from npcbrain.training.settings import MODELS, Settings, stored_settings
 from npcbrain.training.spec import FitSpec
@@ -87,7 +87,8 @@ def refit(
     seed: int = 0,
     weights: ArrayLike | None = None,
 ) -> Brain:
-    """A new brain with the same inputs, rules, net and settings. No rows are held out.
+    """A new brain with the same inputs, rules, net and settings. No rows are held out, and it is
+    not repaired to meet its expectations.
 
     `states` is [rows, state] of raw values; `targets` is action indices [rows], or
     [rows, results].
@@ -133,5 +134,10 @@ def train_rivals(brain: Brain, examples: Examples, count: int, seed: int = 0) ->
     # Far from the small seeds that people train with, so that no rival is the brain itself.
     first = 1_000_003 + seed * count
     if len(states) > SMALL_TABLE:  # A smaller one is fitted in full, with restarts.
-        return ensemble(brain, states, targets, count, seed=first, weights=weights)
-    return [refit(brain, states, targets, seed=first + n, weights=weights) for n in range(count)]
+        rivals = ensemble(brain, states, targets, count, seed=first, weights=weights)
+    else:
+        rivals = [
+            refit(brain, states, targets, seed=first + n, weights=weights) for n in range(count)
+        ]
+    # What an expectation settles is not left to chance, so they must not disagree there.
+    return [guarded(rival) for rival in rivals] if brain.record.expectations else rivals

@@ -6,6 +6,7 @@ All choices are made on episodes other than those that the run reports.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,12 +17,13 @@ from npcbrain.envs.playing import Episodes, play, standard_error
 from npcbrain.training.reinforce.fit import fit
 from npcbrain.training.reinforce.levels import Level
 from npcbrain.training.reinforce.module import PlayModule
+from npcbrain.training.reinforce.ppo import Diverged
 from npcbrain.training.reinforce.start import Start
 from npcbrain.training.repair.findings import report
 from npcbrain.training.repair.run import Repair, Repairer, Rows, breaking
 from npcbrain.training.repair.units import guarded, had_units, without_units
 
-_SLACK, _HOLD = 0.03, 0.25  # The reward has the last word on what may change.
+_SLACK = 0.03  # of its decisions. The reward has the last word on what may change.
 _NOTABLE = 0.02  # of the reward
 _LEAST_STEPS = 50_000  # of playing on, unless train.steps is set
 
@@ -62,7 +64,7 @@ class PlayRepair:
         """And its rewards. Training may change decisions that broke no expectation. If that costs
         reward, units alone are used, which never do."""
         decided = start.brain.decide_many(played.states).outputs
-        made = self.repairer.repair(start, Rows(played.states, decided, _SLACK, _HOLD))
+        made = self.repairer.repair(start, Rows(played.states, decided, _SLACK))
         rewards = self.trial(made.brain).rewards
         if made.rounds and (least := self.repairer.repair(start, None)).proved >= made.proved:
             plain = self.trial(least.brain).rewards
@@ -77,7 +79,8 @@ class PlayRepair:
         train = first.settings.train.model_copy(update={"steps": steps, "anchor": 0})
         settings = first.settings.model_copy(update={"train": train})
         module = PlayModule(first.game, Start(first.start.task, record, record), settings, True)
-        fit(module, None, {}, self.progress)
+        with suppress(Diverged):  # Its best brain so far still serves.
+            fit(module, None, {}, self.progress)
         self.steps = module.course.steps
         kept = without_units(Record.model_validate_json(module.course.kept))
         return Brain(kept.model_copy(update={"settings": record.settings}))

@@ -21,16 +21,19 @@ from npcbrain.brain.heads import ActionsHead, AxesHead, ChoiceHead, RiskHead
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
 from npcbrain.nets.bpn import activate
+from npcbrain.tasks.dataset import SMALL_TABLE
 from npcbrain.training.repair.demands import Demand, Limits, axis_span, demands_of, limits
 
 _ROUNDS, _PATIENT_ROUNDS = 24, 100
 _STEPS, _BATCH = 20, 128  # of a round
-_RATE, _ONE_LAYER_RATE = 0.01, 0.05
+# The rate, and the lead in logits that is aimed at. A wide lead makes a proof short, and a
+# designer's few rows leave room for it.
+_GENTLE, _BOLD, _ONE_LAYER = (0.01, 1.0), (0.03, 8.0), (0.05, 1.0)
 _PUSH, _PATIENT_PUSH = 0.3, 10.0  # the weight of the hinge; a patient one's grows to the second
 _ANCHORS, _SEEDS = 2000, 200  # states in all, and to begin each expectation's search with
 _PARENTS, _CHILDREN, _KEPT = 24, 200, 200  # of a generation of the search, for each expectation
-_LEAD, _AXIS_LEAD = 1.0, 0.02  # that is aimed at: in logits, and as a share of the range
-_ENOUGH = 0.25  # of that lead
+_AXIS_LEAD = 0.02  # of its range
+_ENOUGH = 0.25  # of a lead
 _USUAL_LEAD = 4  # what a competitive net's median lead counts as, since it has no scale
 _AXIS_UNIT = 0.1  # of its range: an error of this size costs about what a wrong action does
 _CLOSED = 1e4  # how far an action that may not be taken is set back
@@ -53,7 +56,10 @@ class Feedback:
         self.unit = np.ones(len(record.head.outputs))
         if record.learning.rule in ("winner", "glvq"):
             self.unit *= np.median(np.ptp(np.sort(made.logits)[:, -2:], axis=1)) / _USUAL_LEAD or 1
-        self.lead = _LEAD * self.unit
+        few = len(rows) <= SMALL_TABLE and not hasattr(record.head, "axes")
+        rate, lead = _ONE_LAYER if len(record.layers) == 1 else _BOLD if few else _GENTLE
+        self.rate = rate / max(1, *(layer.units / 32 for layer in record.layers[:-1]), 1) ** 0.5
+        self.lead = lead * self.unit
         for output, axis in enumerate(axes := getattr(record.head, "axes", ()), -len(axes)):
             span = axis_span(record, axis)
             self.unit[output], self.lead[output] = _AXIS_UNIT * span, _AXIS_LEAD * span
@@ -104,11 +110,12 @@ class Feedback:
         return bool((short > 1 - _ENOUGH).any())
 
     def _with_children(self, demand: Demand, found: Floats) -> Floats:
-        """Each child is one of the worst states, with some values nudged or taken from others."""
+        """A child is a state, often one of the worst, with values nudged or taken from others."""
         if not len(found):
             return found
         random, space, shape = self.random, self.space, (_CHILDREN, found.shape[1])
-        children = found[random.integers(min(len(found), _PARENTS), size=_CHILDREN)]
+        among = np.minimum(random.choice([_PARENTS, _KEPT], _CHILDREN), len(found))
+        children = found[random.integers(among)]
         others = found[random.integers(len(found), size=shape), np.arange(shape[1])]
         nudges = random.normal(size=shape) * space.span * 10 ** random.uniform(-2, 0.5, shape)
         nudged = np.where(space.whole, np.round(children + nudges), children + nudges)
@@ -122,10 +129,8 @@ class Feedback:
 
     def train(self) -> None:
         """One round, on what the last search has found."""
-        layers, progress = self.record.layers, self.done / self.rounds
-        width = max(layer.units for layer in layers)
-        rate = _RATE / max(1, width / 32) ** 0.5 if len(layers) > 1 else _ONE_LAYER_RATE
-        self.adam.param_groups[0]["lr"] = rate * min(1, 2 * (1 - progress))
+        progress = self.done / self.rounds
+        self.adam.param_groups[0]["lr"] = self.rate * min(1, 2 * (1 - progress))
         push = _PUSH * (_PATIENT_PUSH / _PUSH) ** (progress * self.patient)
         self.done += 1
         if not len(self.hard[0]):
@@ -197,7 +202,9 @@ class Feedback:
                     given.max(axis=1, keepdims=True, where=some, initial=given.min())
                     for some in (open_, allowed)
                 )
-                ceiling = np.where(open_ & ~allowed, best - _USUAL_LEAD * self.lead[own], np.inf)
+                ceiling = np.where(
+                    open_ & ~allowed, best - (self.lead + _USUAL_LEAD * self.unit)[own], np.inf
+                )
                 wanted[:, own] = np.minimum(given, ceiling) + top - best
         return np.asarray(wanted)
 

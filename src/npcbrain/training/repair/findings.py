@@ -10,6 +10,7 @@ import numpy as np
 from npcbrain.audit.branches import branches
 from npcbrain.audit.findings import counted, expectation_title
 from npcbrain.audit.outcomes import Outcomes, case_text, decision_text
+from npcbrain.audit.proof.routine import routine_proofs
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import first_patterns
@@ -89,7 +90,7 @@ def obstacle(brain: Brain, number: int, states: Floats) -> tuple[str, Floats] | 
             and not made.permitted[0, n]
             and (wanted[n] or not (wanted.any() or own.barred[n]))
         ]
-    return " together with ".join(reasons) or "what the brain's outputs can be", state
+    return " together with ".join(reasons) or "the range of an axis, or itself", state
 
 
 def title(expectation: Expectation) -> str:
@@ -103,13 +104,15 @@ def report(
     """`proofs` and `repair` of a run's metrics, and its warnings."""
     brain, entries, warnings = made.brain, [], []
     space = Space(brain.record, 0)
-    about = space.about()
-    for number, proof in enumerate(made.proofs):
-        entry, subject = proof.as_dict(), f'The expectation "{title(proof.expectation)}"'
+    about, final = space.about(), routine_proofs(brain)
+    for number, (proof, entry) in enumerate(zip(made.proofs, final, strict=True)):
+        verdict, subject = entry["verdict"], f'The expectation "{title(proof.expectation)}"'
         found = None
-        if proof.verdict == "broken":
+        if verdict == "broken":
             sample = space.meeting(proof.expectation.when.tree, _STATES)
-            found = obstacle(brain, number, np.concatenate([proof.states, sample]))
+            found = obstacle(
+                brain, number, np.vstack([brain.raw_state(entry["state"]), proof.states, sample])
+            )
         against: Any = rows[number] if rows else {"count": 0, "places": []}
         if found:
             (case,) = Outcomes(brain).cases(found[1])
@@ -117,23 +120,23 @@ def report(
                 f"{subject} cannot be met, since it contradicts {found[0]}. One such state is "
                 f"{case_text(case, about)} → {decision_text(case['decision'])}. Narrow its `when`."
             )
-        elif proof.verdict == "broken":
+        elif verdict == "broken":
             warnings.append(
                 f"{subject} is broken, such as in {case_text(entry, about)} → "
                 f"{decision_text(entry['decision'])}.{_advice(brain) * enabled}"
             )
-        elif proof.verdict == "unknown":
+        elif verdict == "unknown":
             warnings.append(
                 f"{subject} is not proved, though no state was found that breaks it. "
                 "`npcbrain audit --prove` tries for longer."
             )
-        elif not proof.applies:
+        elif not entry["applies"]:
             warnings.append(
                 f"{subject} applies to no state within the inputs' ranges, so its proof says "
                 "nothing. A task can declare a wider `min` and `max`."
             )
         if against["count"]:
-            wins = " The brain follows the expectation there." * (proof.verdict == "proved")
+            wins = " The brain follows the expectation there." * (verdict == "proved")
             named = against["places"][:_NAMED_ROWS] + ["…"] * (against["count"] > _NAMED_ROWS)
             warnings.append(
                 f"{subject} is contradicted by {counted(against['count'], 'row')}: "
@@ -148,7 +151,7 @@ def report(
             }
         )
     done = {"enabled": enabled, "rounds": made.rounds, "expectations": entries}
-    return {"proofs": [proof.as_dict() for proof in made.proofs], "repair": done}, warnings
+    return {"proofs": final, "repair": done}, warnings
 
 
 def _advice(brain: Brain) -> str:

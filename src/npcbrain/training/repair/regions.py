@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
-from itertools import count
+from itertools import chain, count
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.expressions.tree import LOGIC, Node
 from npcbrain.brain.fields import Doubles, Flags, Floats, find_name, float32
 from npcbrain.brain.inputs import UNKNOWN_CATEGORY, Derived, Input
-from npcbrain.brain.limits import MAX_STEPS
+from npcbrain.brain.limits import MAX_NAME_LENGTH, MAX_RULE_LENGTH, MAX_STEPS
 from npcbrain.brain.record import Record
 from npcbrain.tasks.derived import step_cuts
 
@@ -105,10 +105,11 @@ def with_flags(record: Record, conditions: Iterable[Node]) -> Record:
         flag = Node(op="flag", args=(test,))
         if not _stepped(record, test) and _place(record, flag) is None:
             taken = [spec.name for spec in values]
-            names = (f"comparison_{number}" for number in count(1))
+            text = condition_text(test, record)[:MAX_RULE_LENGTH]
+            short = f"({text[: MAX_NAME_LENGTH - 10]})"
+            names = chain([short], (f"{short} {number}" for number in count(2)))
             name = next(name for name in names if find_name(name, taken) is None)
             about = {"type": "bool", "min": 0, "max": 1, "offset": 0.5, "factor": 2}
-            text = condition_text(test, record)
             values.append(Derived(name=name, text=text, tree=flag, declared=False, **about))
     return with_features(record, values)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,11 +15,13 @@ from tqdm.auto import tqdm
 from npcbrain.audit.expectations import Check
 from npcbrain.audit.outcomes import Outcomes
 from npcbrain.audit.proof import Proof, prove
+from npcbrain.audit.proof.routine import routine_work
+from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Flags, Floats
 from npcbrain.brain.limits import MAX_WEIGHTS
 from npcbrain.brain.record import Record
-from npcbrain.brain.scoring import brief, score
+from npcbrain.brain.scoring import brief, score, taken
 from npcbrain.training.repair.demands import Demand, demands_of, limits
 from npcbrain.training.repair.feedback import Feedback
 from npcbrain.training.repair.regions import with_steps
@@ -26,9 +29,11 @@ from npcbrain.training.repair.units import with_units
 
 Array = np.ndarray[Any, Any]
 _MOST_ROWS = 20_000
-_PROOFS = 4  # that training may try
-_WORK, _LONG_WORK = 2000, 50_000  # boxes for each expectation; the second where nothing else helps
+_PROOFS = 4  # that training may try at once; further ones are spread over its rounds
+_WORK = 2000  # boxes for each expectation. With a unit, one that takes more takes only a few.
 _EXAMPLES = 32
+_LOOSE_HOLD = 0.25  # Away from its rows, a new net's decisions are mostly chance.
+_OTHERS, _MOVED = 4000, 40  # states of a settled net, and how many of them may change needlessly
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Rows:
     states: Floats
     targets: Array
     slack: float  # by how much its accuracy or R² on them may fall
-    hold: float  # the weight of all other states beside them
+    settled: bool = False  # its decisions in all other states matter as much, as under from=
 
     def only(self, rows: Any) -> Rows:
         return replace(self, states=self.states[rows], targets=self.targets[rows])
@@ -80,13 +85,15 @@ class Repairer:
     @contextmanager
     def _working(self) -> Iterator[None]:
         threads, form = torch.get_num_threads(), "expectations: {desc} [{elapsed}]"
+        live = sys.stderr.isatty()
+        pause = 0.2 if live else 2.0  # A log gets fewer updates, and its line is ended.
         torch.set_num_threads(1)
         try:
             with tqdm(
                 disable=not self.progress,
-                leave=False,
-                delay=1,
-                mininterval=1,
+                leave=not live,
+                delay=pause,
+                mininterval=pause,
                 miniters=0,
                 bar_format=form,
             ) as self.bar:
@@ -98,11 +105,12 @@ class Repairer:
         self.bar.set_description_str(text, refresh=False)
         self.bar.update(0)
 
-    def _prove(self, brain: Brain, work: int = _WORK) -> list[Proof]:
+    def _prove(self, brain: Brain, thorough: bool = False) -> list[Proof]:
         def show(settled: int, total: int, _: float) -> None:
             self._say(f"proving, {settled} of {total} settled")
 
-        return prove(brain, work=work, examples=_EXAMPLES, progress=show)
+        work = min(_WORK, routine_work(brain.record))  # so that the report's proofs end too
+        return prove(brain, work=work, examples=_EXAMPLES, descend=thorough, progress=show)
 
     def check(self, brain: Brain) -> Repair:
         """With the net left as it is."""
@@ -111,22 +119,19 @@ class Repairer:
         return Repair(brain, proofs, proofs)
 
     def repair(self, start: Repair, rows: Rows | None, known: Sequence[int] = ()) -> Repair:
-        """With no `rows`, the net is trained only if units do not serve. The expectations in
-        `known` have needed units before."""
+        """With no `rows` the net is not trained, and neither where all that is open is `known` to
+        need units."""
         if not start.open:
             return start
         with self._working():
             record = start.brain.record
             demands = demands_of(record)
-            roomy = not any(demands[number].varying for number in start.open)
+            roomy = not any(demands[number].varying for number in _trainable(start, demands))
             roomy = roomy and with_units(record, start.open, self.most_weights) is not None
             made = start
             if rows and not (roomy and set(start.open) <= set(known)):
                 made = self._train(start, rows, roomy)
-            made = self._add_units(made)
-            if any(proof.verdict == "unknown" for proof in made.proofs):
-                made = replace(made, proofs=self._prove(made.brain, _LONG_WORK))
-        return made
+            return self._add_units(made)
 
     def _train(self, start: Repair, rows: Rows, roomy: bool) -> Repair:
         """The trained net, if more is proved of it. Where units could serve, it must keep to its
@@ -138,18 +143,20 @@ class Repairer:
         plan = replace(start, stepped=broken, patient=not roomy)
         feedback = self._feedback(plan, start.brain.record, rows)
         keeps = _keeping(start.brain, rows)
-        best, proofs, tries = start, start.proofs, _PROOFS
+        best, proofs, tries, due = start, start.proofs, _PROOFS, 1
         while True:
             self._say(f"training, round {feedback.done} of {feedback.rounds} at most")
             for number, proof in enumerate(proofs):
                 feedback.add(number, np.concatenate([proof.states, proof.close]))
             near, last, proofs = feedback.search(), feedback.done == feedback.rounds, []
-            ready = last or (feedback.done and tries and not near)
-            if ready and (keeps(brain := feedback.brain()) or (last and not roomy)):
-                proofs, tries = self._prove(brain), tries - 1
-                now = replace(plan, brain=brain, proofs=proofs, rounds=feedback.done)
-                best = max(best, now, key=_rank)
-                last = last or not _trainable(now, demands)
+            if last or (feedback.done >= due and not near):
+                kept = keeps(brain := feedback.brain())
+                if kept or not roomy:
+                    proofs, tries = self._prove(brain, thorough=not roomy), tries - 1
+                    now = replace(plan, brain=brain, proofs=proofs, rounds=feedback.done)
+                    best = now if _rank(now) > _rank(start) and _rank(now) >= _rank(best) else best
+                    last = last or (kept and not _trainable(now, demands))
+                    due = feedback.done + (1 if tries > 0 else feedback.rounds // _PROOFS)
             if last:
                 return best
             feedback.train()
@@ -158,7 +165,8 @@ class Repairer:
         stepped = with_steps(record, [record.expectations[n].when.tree for n in plan.stepped])
         if stepped.weight_count > (self.most_weights or MAX_WEIGHTS):
             stepped = record
-        return Feedback(stepped, _sample(rows).states, rows.hold, self.seed, plan.patient)
+        hold = 1 if rows.settled else _LOOSE_HOLD
+        return Feedback(stepped, _sample(rows).states, hold, self.seed, plan.patient)
 
     def _add_units(self, bare: Repair) -> Repair:
         """A unit that bars one action may let another through, so more may need one in turn."""
@@ -206,7 +214,8 @@ def _sample(rows: Rows) -> Rows:
 
 
 def _keeping(brain: Brain, rows: Rows) -> Callable[[Brain], bool]:
-    """Whether another brain does as well on the rows that contradict no expectation."""
+    """Whether another brain does as well on the rows that contradict no expectation, and
+    where they are `settled`, decides alike elsewhere."""
     rows = _sample(rows)
     rows = rows.only(~breaking(brain.record, rows.states, rows.targets).any(axis=1))
 
@@ -214,5 +223,12 @@ def _keeping(brain: Brain, rows: Rows) -> Callable[[Brain], bool]:
         found = brief(score(each, rows.states, rows.targets)) if len(rows.states) else {}
         return np.array([figure or 0 for figure in found.values()])
 
-    before = scores(brain)
-    return lambda other: bool((scores(other) >= before - rows.slack).all())
+    others = Space(brain.record).draw(np.random.default_rng(0), _OTHERS * rows.settled)
+    before, decided = scores(brain), taken(brain, others)
+    fine = ~breaking(brain.record, others, decided).any(axis=1)
+
+    def keeps(other: Brain) -> bool:
+        moved = Outcomes(brain).differ(taken(other, others), decided) & fine
+        return bool((scores(other) >= before - rows.slack).all() and moved.sum() <= _MOVED)
+
+    return keeps

@@ -9,7 +9,7 @@ import numpy as np
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import first_patterns
-from npcbrain.brain.heads import ChoiceHead
+from npcbrain.brain.heads import ActionsHead
 from npcbrain.brain.scoring import brief, score_outputs, taken, wrong_rows
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.training.data import TrainingData
@@ -22,7 +22,6 @@ from npcbrain.training.selection import Selection
 from npcbrain.training.settings import Settings
 
 _SLACK = 0.003  # of accuracy or R² on a long table's own rows
-_LOOSE_HOLD = 0.25  # Away from its rows, a new net's decisions are mostly chance.
 
 
 class Repaired(NamedTuple):
@@ -33,9 +32,10 @@ class Repaired(NamedTuple):
 
 
 def mute_contradicting_rows(data: TrainingData, dataset: Dataset, settings: Settings) -> None:
-    """A designer's table is fitted in full, which repair would only have to undo in those rows."""
+    """A designer's table is fitted in full, which repair would only have to undo in those rows.
+    A row with several outputs has more to teach, and a risk neuron needs all for its chances."""
     record = data.record
-    if record.expectations and settings.train.repair and isinstance(record.head, ChoiceHead):
+    if record.expectations and settings.train.repair and isinstance(record.head, ActionsHead):
         against = np.any(
             [d.when.holds(dataset.states) & d.barred[dataset.targets] for d in demands_of(record)],
             axis=0,
@@ -64,8 +64,8 @@ def repair_brain(
     made, repaired = repairer.check(brain), blind
     if enabled:
         fitted = selected.spec.least_error is not None and not data.has_axes
-        hold = 1 if earlier or dataset.patterns else _LOOSE_HOLD
-        rows = Rows(dataset.states, dataset.targets, 0 if fitted else _SLACK, hold)
+        settled = bool(earlier or dataset.patterns)
+        rows = Rows(dataset.states, dataset.targets, 0 if fitted else _SLACK, settled)
         # Patterns are checked in every state, and only units leave all of those as they are.
         known = made.open if dataset.patterns else had_units(earlier, brain.record)
         made = repairer.repair(made, rows.only(selected.spec.rows), known)

@@ -118,7 +118,7 @@ def had_units(earlier: Brain | None, record: Record) -> list[int]:
 
 
 def _reach(network: Network) -> Doubles:
-    """[outputs]: more than an action can lead by, a button pass its cut by, or an axis be from 0."""
+    """[outputs]: more than an action can lead by, or a button or an axis be from its cut or 0."""
     (weights, bias), (low, high) = network.layers[-1], _hidden_bounds(network)
 
     def farthest(rows: Doubles, shift: Any) -> Doubles:
@@ -127,8 +127,9 @@ def _reach(network: Network) -> Doubles:
 
     found = farthest(weights, bias - [getattr(output, "cut", 0) for output in network.head.outputs])
     for _, head, own, _ in network.sections:
-        for action in range(own.start, own.stop) if isinstance(head, ChoiceHead) else ():
-            found[action] = farthest(weights[action] - weights[own], bias[action] - bias[own]).max()
+        if isinstance(head, ChoiceHead):  # Alike, so that the barred keep their order.
+            pairs = zip(weights[own], bias[own], strict=True)
+            found[own] = max(farthest(w - weights[own], b - bias[own]).max() for w, b in pairs)
     return 1.1 * found + _LEAD
 
 

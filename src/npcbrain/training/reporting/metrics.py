@@ -15,6 +15,7 @@ from npcbrain.tasks.baselines import baselines, headline
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.findings import describe_output, describe_state
 from npcbrain.training.data import TrainingData
+from npcbrain.training.repair.run import breaking
 from npcbrain.training.selection import Selection
 
 _NAMED_ROWS = 10
@@ -48,7 +49,13 @@ def assess(
     train = score_outputs(head, dataset.targets[rows], outputs, dataset.weights[rows])
     warnings, unfitted = [], []
     if not (selected.validated or dataset.patterns) and dataset.roles.kind != "axes":
-        wrong = np.flatnonzero(wrong_rows(head, dataset.targets, outputs) & (data.weights > 0))
+        meant = data.weights > 0
+        if brain.record.expectations:  # The rows that one overrules are named with it.
+            said, done = (
+                breaking(brain.record, dataset.states, x) for x in (dataset.targets, outputs)
+            )
+            meant &= ~(said & ~done).any(axis=1)
+        wrong = np.flatnonzero(wrong_rows(head, dataset.targets, outputs) & meant)
         unfitted = [dataset.table.short_place(row) for row in wrong[:_LISTED_ROWS]]
         by_chance = selected.spec.least_error is None and selected.history.updates > 0
         if len(wrong) and not by_chance:
