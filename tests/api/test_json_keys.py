@@ -61,7 +61,7 @@ def test_a_command_prints_every_released_key(command, name, case):
     Path("expected.yaml").write_text("expectations: [{when: not gun, never: shoot}]")
     Path("short").mkdir()
     combat = Path("arena_data/combat.yaml").read_text()
-    Path("short/combat.yaml").write_text(combat.replace("time_limit: 1500", "time_limit: 60"))
+    Path("short/combat.yaml").write_text(combat.replace("time_limit: 1500", "time_limit: 150"))
     printed = command(*name.split(), *CASES[name][case].split(), "--json").json
     assert set(RELEASED[name][case].split()) - keys(printed) == set()
 
