@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from npcbrain.audit.proof import bounds, relaxation
+from npcbrain.audit.proof.kernel import layout
 from npcbrain.audit.proof.problem import Problem
 from npcbrain.audit.proof.terms import NOWHERE, Cut, Reading, after
 from npcbrain.brain.fields import Doubles, Floats, Indices
 
-SWAY_WORTH = 0.02  # of the range that a coordinate gives the blend, beside what the lines cost
-UNIT_WORTH = 2.0  # A cut through a unit removes its cost, and one through a coordinate about half.
+_SWAY_WORTH = 0.02  # of the range that a coordinate gives the blend, beside what the lines cost
+_UNIT_WORTH = 1.6  # A cut through a unit removes its cost, and one through a coordinate about half.
 _ANY_WORTH = 1e-3  # so that every input that matters is cut in the end
 
 
@@ -44,10 +44,10 @@ def choose_cuts(
         if (cut := reading.truth([step]).cut) is not NOWHERE:
             asked = asked.otherwise(own(cut).only(~law.evaluate(boxes.states)))
 
-    bound, allowance = boxes.found[:, bounds.BOUND], boxes.found[:, bounds.ALLOWANCE]
+    bound, allowance = boxes.found[:, layout.BOUND], boxes.found[:, layout.ALLOWANCE]
     missing = np.where((bound < 0) & np.isfinite(bound), -bound, 1.0)
-    costs, sways = boxes.places[:, bounds.SCORE], boxes.places[:, bounds.SWAY]
-    scores = np.nan_to_num(costs + SWAY_WORTH * sways)
+    costs, sways = boxes.places[:, layout.SCORE], boxes.places[:, layout.SWAY]
+    scores = np.nan_to_num(costs + _SWAY_WORTH * sways)
     low, high = problem.warped(boxes.low), problem.warped(boxes.high)
     whole = (problem.warped(terms.high) - problem.warped(terms.low))[: terms.size]
     widths = np.nan_to_num((high - low)[:, : terms.size] / whole) * problem.matters
@@ -66,8 +66,8 @@ def choose_cuts(
     middle = np.sinh((low[every, best] + high[every, best]) / 2)
     at = middle * problem.scale[best] + problem.centre[best]
     for c in np.unique(best).tolist():
-        if count := int(problem.net.coding[c, relaxation.CUTS]):
-            steps = problem.net.cuts[int(problem.net.coding[c, relaxation.FIRST_CUT]) :][:count, 1]
+        if count := int(problem.net.coding[c, layout.CUTS]):
+            steps = problem.net.cuts[int(problem.net.coding[c, layout.FIRST_CUT]) :][:count, 1]
             first, stop = (np.searchsorted(steps, end, side="right") for end in ends)
             at = np.where((best == c) & (first < stop), steps[(first + stop - 1) // 2], at)
         if c in terms.timers:
@@ -77,10 +77,10 @@ def choose_cuts(
     for c, cut in inner.items():
         chosen = cut.only(best == c).otherwise(chosen)
 
-    unit = boxes.found[:, bounds.UNIT].astype(np.int64) + terms.count
-    by_unit = Cut(unit, boxes.found[:, bounds.UNIT_AT].astype(np.float32).astype(float))
+    unit = boxes.found[:, layout.UNIT].astype(np.int64) + terms.count
+    by_unit = Cut(unit, boxes.found[:, layout.UNIT_AT].astype(np.float32).astype(float))
     chosen = by_unit.only(
-        UNIT_WORTH * boxes.found[:, bounds.UNIT_SCORE] > scores[every, best]
+        _UNIT_WORTH * boxes.found[:, layout.UNIT_SCORE] > scores[every, best]
     ).otherwise(chosen)
     loose = (costs + sways).sum(axis=1) + passed.sum(axis=1)
     hopeless = (loose < allowance / 4) & (missing < 2.5 * allowance) & (not problem.reads_axes)

@@ -7,15 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.proof import bounds, relaxation
 from npcbrain.audit.proof.clauses import ROUNDING, SIGMOID_ERROR
-from npcbrain.audit.proof.lanes import LANES
+from npcbrain.audit.proof.kernel import bound_boxes, layout
+from npcbrain.audit.proof.kernel.lanes import LANES
 from npcbrain.audit.proof.terms import Terms, after
-from npcbrain.brain.fields import Doubles, Floats, float32
+from npcbrain.brain.fields import Doubles, Floats, Indices, float32
 from npcbrain.brain.network import Network, activate
 from npcbrain.brain.record import Record
-
-TUNE = np.array([20, 1.0, 0.8, 0.3, 0.1, 0.0, 0.5, 0.8])
 
 
 def padded(count: int) -> int:
@@ -24,10 +22,10 @@ def padded(count: int) -> int:
 
 def compile_kernel() -> None:
     """Loads it. The first time after installing, that takes some seconds."""
-    arrays = "int64:2 float64:1 float32:1 float64:2 float64:2 float64:2 int64:1 float64:2 float64:2"
-    arrays += " float64:3 int64:1 float64:3 float32:3 float64:3 float64:3 float64:2 float64:1"
-    kinds = (each.split(":") for each in arrays.split())
-    bounds.bound_boxes(*(np.zeros((0,) * int(dimensions), kind) for kind, dimensions in kinds))
+    kinds = "d1 f1 d2 d2 d3 i2 d2 i1 d2 d2 d3 d3 d3 d3 i1 f3"  # item types and dimensions
+    types = {"d": np.float64, "f": np.float32, "i": np.int64}
+    *arrays, clauses, units = (np.zeros((0,) * int(x[1]), types[x[0]]) for x in kinds.split())
+    bound_boxes(layout.Box(*arrays), clauses, units)
 
 
 class Net:
@@ -37,25 +35,31 @@ class Net:
         sizes = [record.layers[0].inputs, *(layer.units for layer in record.layers)]
         self.starts = list(accumulate(map(padded, sizes), initial=0))
         self.size = self.starts[-1]
-        self.shape = np.zeros((len(sizes), 7), np.int64)
-        self.shape[:, : bounds.WEIGHTS] = np.c_[self.starts[:-1], self.starts[1:], sizes]
+        self.shape = np.zeros((len(sizes), layout.SHAPE_COLUMNS), np.int64)
+        self.shape[:, : layout.WEIGHTS] = np.c_[self.starts[:-1], self.starts[1:], sizes]
         self.alphas = np.array([0, *(float32(layer.alpha or 0) for layer in record.layers)], float)
         self.alphas[-1] = slack
-        self.work = np.zeros((bounds.WORK_ROWS, self.size))
+        self.work = np.zeros((layout.WORK_ROWS, self.size))
         matrices: list[Any] = []
         for number, (weights, bias) in enumerate(network.layers, 1):
-            for column, matrix in ((bounds.WEIGHTS, weights), (bounds.TRANSPOSED, weights.T)):
+            for column, matrix in ((layout.WEIGHTS, weights), (layout.TRANSPOSED, weights.T)):
                 self.shape[number, column] = sum(map(len, matrices))
                 matrices.append(np.pad(matrix, ((0, 0), (0, -matrix.shape[1] % LANES))).ravel())
             kind = record.layers[number - 1].activation
             hidden = number < len(record.layers)
-            self.shape[number, bounds.KIND] = relaxation.KINDS.index(kind) if hidden else 9
-            self.work[bounds.BIAS, self.starts[number] :][: len(bias)] = bias
-            self.work[bounds.SHIFT, self.starts[number] :][: len(bias)] = 1e-30  # for underflow
+            self.shape[number, layout.KIND] = (
+                layout.KINDS.index(kind) if hidden else layout.PASSED_ON
+            )
+            self.work[layout.BIAS, self.starts[number] :][: len(bias)] = bias
+            self.work[layout.LEAST_ERROR, self.starts[number] :][: len(bias)] = (
+                1e-30  # for underflow
+            )
         self.weights = np.concatenate(matrices).astype(np.float32)
         # An export that has doubles reads an offset from its decimals.
         offsets = np.abs(network.encoder.offset * network.encoder.factor) * 2 * ROUNDING
-        self.work[bounds.SHIFT, self.starts[1] :][: sizes[1]] += abs(network.layers[0][0]) @ offsets
+        self.work[layout.LEAST_ERROR, self.starts[1] :][: sizes[1]] += (
+            abs(network.layers[0][0]) @ offsets
+        )
         self._lay_coding(terms)
 
     def _lay_coding(self, terms: Terms) -> None:
@@ -92,19 +96,21 @@ class Net:
 
     def want(self, units: slice) -> None:
         """Has the kernel bound these of the last layer closely."""
-        self.work[bounds.WANTED, self.starts[-2] :][units] = 1
+        self.work[layout.WANTED, self.starts[-2] :][units] = 1
 
-    def bound(self, sums: Doubles, *boxes: Any) -> None:
+    def bound(self, sums: Doubles, clauses: Indices, units: Floats, *boxes: Doubles) -> None:
         """See `bound_boxes`. It may be called from several threads at once."""
-        stops = int(self.coding[:, relaxation.FEATURES].sum()) * 2 + 3 * len(self.coding)
+        stops = int(self.coding[:, layout.FEATURES].sum()) * 2 + 3 * len(self.coding)
         room = (
+            self.shape.copy(),
             self.work.copy(),
             np.zeros(self.size, np.int64),
-            np.zeros((5, stops)),
+            np.zeros((layout.PATH_ROWS, stops)),
             np.zeros((self.size, len(self.coding))),
         )
-        fixed = self.shape.copy(), self.alphas, self.weights, self.coding, self.cuts
-        bounds.bound_boxes(*fixed, *room, sums, *boxes, TUNE)
+        room[0][0, [layout.LAST, layout.ROWS]] = len(self.shape) - 1, sums.shape[1]
+        fixed = self.alphas, self.weights, self.coding, self.cuts, sums
+        bound_boxes(layout.Box(*fixed, *room, *boxes), clauses, units)
 
     def sums(self, states: Floats) -> list[Doubles]:
         """Each layer's [rows, units]."""

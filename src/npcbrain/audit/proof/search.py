@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npcbrain.audit.expectations import TINY, cut_at_tiny
-from npcbrain.audit.proof import bounds
 from npcbrain.audit.proof.attack import SAMPLES, Attack
 from npcbrain.audit.proof.cutting import Bounded, choose_cuts
+from npcbrain.audit.proof.kernel import layout
 from npcbrain.audit.proof.problem import Problem
 from npcbrain.audit.proof.terms import NOWHERE, Cut, Reading, after
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
@@ -175,25 +175,25 @@ class Search:
         rows = np.flatnonzero(possible & ~slivers.any(axis=1))
         boxes = boxes if len(rows) == count else boxes.take(rows)
 
-        places = np.zeros((len(rows), bounds.PLACE_ROWS, terms.count))
+        places = np.zeros((len(rows), layout.PLACE_ROWS, terms.count))
         low, high = boxes.low.clip(-1e39, 1e39), boxes.high.clip(-1e39, 1e39)
-        places[:, bounds.FROM], places[:, bounds.TO] = low, high
-        places[:, bounds.MEAN] = places[:, bounds.POINT] = (low + high) / 2
+        places[:, layout.FROM], places[:, layout.TO] = low, high
+        places[:, layout.MEAN] = places[:, layout.POINT] = (low + high) / 2
         for c in (c for c, spec in terms.seen.items() if spec.optional):
             absent = reading.value(c).absent
-            places[:, bounds.ABSENT, c] = (np.zeros(count) + absent.may + absent.must)[rows]
-        blends = np.zeros((len(rows), bounds.BLEND_ROWS, self.blended))
-        blends[:, bounds.KEPT], blends[:, bounds.CONSTANT] = boxes.shares, constants[rows]
-        found = np.zeros((len(rows), bounds.FOUND_COLUMNS))
+            places[:, layout.ABSENT, c] = (np.zeros(count) + absent.may + absent.must)[rows]
+        blends = np.zeros((len(rows), layout.BLEND_ROWS, self.blended))
+        blends[:, layout.KEPT], blends[:, layout.CONSTANT] = boxes.shares, constants[rows]
+        found = np.zeros((len(rows), layout.FOUND_COLUMNS))
         problem.net.bound(
-            problem.sums, boxes.clause, direct[rows], boxes.units, places, blends, found
+            problem.sums, boxes.clause, boxes.units, direct[rows], places, blends, found[:, None]
         )
 
         boxes = boxes._replace(
-            low=places[:, bounds.FROM].copy(),
-            high=places[:, bounds.TO].copy(),
-            shares=blends[:, bounds.KEPT],
-            bound=found[:, bounds.BOUND],
+            low=places[:, layout.FROM].copy(),
+            high=places[:, layout.TO].copy(),
+            shares=blends[:, layout.KEPT],
+            bound=found[:, layout.BOUND],
         )
         remains = ~(boxes.bound > 0)
         if problem.reads_axes:
@@ -207,7 +207,7 @@ class Search:
         if not boxes.number:
             return _Outcome(boxes, skipped=skipped, bounded=count)
 
-        states, corners = (self._states(boxes, places, row) for row in (bounds.MEAN, bounds.POINT))
+        states, corners = (self._states(boxes, places, row) for row in (layout.MEAN, layout.POINT))
         tried = self.attack.breaking(np.concatenate([states, corners]))
         if not len(tried):
             tried = states[np.argsort(boxes.bound, kind="stable")[:: max(boxes.number // 16, 1)]]
@@ -251,7 +251,7 @@ class Search:
         points = np.where(terms.whole, np.round(places[:, row]), places[:, row])
         states = points.clip(boxes.low, boxes.high)[:, : terms.size].astype(np.float32)
         for place, flag in terms.absences.items():
-            likely = (boxes.high[:, flag] > 0) & (places[:, bounds.MEAN_ABSENT, place] > 0.5)
+            likely = (boxes.high[:, flag] > 0) & (places[:, layout.MEAN_ABSENT, place] > 0.5)
             states[likely | (boxes.low[:, flag] > 0), place] = np.nan
         return states
 
@@ -265,10 +265,10 @@ class Search:
         halves.high[below] = np.minimum(halves.high[below], after(at[own], -np.inf))
         halves.low[above] = np.maximum(halves.low[above], at[own])
         own = np.flatnonzero(coordinate >= count)
-        for side, row in enumerate((bounds.HIGH, bounds.LOW)):
+        for side, row in enumerate((layout.HIGH, layout.LOW)):
             unit = coordinate[own] - count
             halves.units[2 * own + side, row, unit] = at[own]
-            halves.units[2 * own + side, bounds.KEPT_BETA, unit] = 0
+            halves.units[2 * own + side, layout.KEPT_BETA, unit] = 0
         own = np.flatnonzero(boxes.samples[rows].any(axis=1))
         upper = np.zeros((len(own), SAMPLES), bool)
         upper[:, : self.sampled.shape[1]] = self.sampled[coordinate[own]] >= at[own, None]

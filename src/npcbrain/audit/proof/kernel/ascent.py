@@ -1,0 +1,260 @@
+"""Raising the bound on a blend of rows, by Polyak steps along a running mean of its gradients."""
+
+from __future__ import annotations
+
+import math
+
+from npcbrain.audit.proof.kernel.crown import carry_back, combine
+from npcbrain.audit.proof.kernel.features import lowest_fall
+from npcbrain.audit.proof.kernel.lanes import (
+    LANES,
+    fma,
+    if_positive,
+    least,
+    load,
+    most,
+    part,
+    splat,
+    store,
+    total,
+    width,
+)
+from npcbrain.audit.proof.kernel.layout import (
+    ABOVE,
+    ALPHA,
+    BASE,
+    BELOW,
+    BEST_STOP,
+    BETA,
+    BIAS,
+    CHANGE,
+    CONSTANT,
+    FEATURE,
+    FEATURES,
+    FIRST,
+    FLAG,
+    FOR_ALPHA,
+    FOR_BETA,
+    FOR_SHARE,
+    FROM,
+    HIGH,
+    IS_CUT,
+    KEPT,
+    KEPT_ALPHA,
+    KEPT_BETA,
+    LAST,
+    LEAST_ALPHA,
+    LOW,
+    MEAN,
+    MEAN_ABSENT,
+    MEAN_ROW,
+    MEAN_SUM,
+    MOST_ALPHA,
+    ON_PLACE,
+    ON_VALUE,
+    OTHER_CHANGE,
+    OTHER_FEATURE,
+    POINT,
+    ROW_SCALE,
+    ROWS,
+    SCALE,
+    SHARE,
+    SLOPE,
+    START,
+    STOP,
+    STOPS,
+    SUM,
+    SWAY,
+    TO,
+    UNITS,
+    VALUE,
+    Box,
+    X,
+)
+
+_STEPS = 17
+_LOOSE = 0.3  # about the share of the last layer's intervals that its sums really fill
+
+
+@part
+def _bound_blend(box: Box) -> tuple[float, float]:
+    shape, work, places, sums = box.shape, box.work, box.places, box.sums
+    direct, blend = box.direct, box.blend
+    last = shape[0, LAST]
+    start, constant = shape[last, START], 0.0
+    for i in range(start, shape[last, STOP], LANES):
+        factors = splat(0.0)
+        for row in range(shape[0, ROWS]):
+            factors = fma(splat(blend[SHARE, row]), load(sums, row, i - start), factors)
+        store(work, ON_VALUE, i, factors)
+    for c in range(width(direct)):
+        places[ON_PLACE, c] = 0
+    for row in range(width(blend)):
+        share = blend[SHARE, row]
+        if share:
+            constant += share * blend[CONSTANT, row]
+            for c in range(width(direct)):
+                places[ON_PLACE, c] += share * direct[row, c]
+    bound, allowance = carry_back(box, last)
+    return bound + constant + lowest_fall(box), allowance
+
+
+@part
+def _follow(box: Box, weight: float) -> None:
+    """Forward along the lines from the lowest point, which joins the running means."""
+    shape, coding, work, path = box.shape, box.coding, box.work, box.path
+    places = box.places
+    stop = 0
+    for i in range(0, shape[0, STOP], LANES):
+        store(work, VALUE, i, load(work, BASE, i))
+    for c in range(width(places)):
+        best, first = int(places[BEST_STOP, c]), int(coding[c, FIRST])
+        for k in range(stop, best + 1):
+            work[VALUE, int(path[FEATURE, k])] += path[CHANGE, k]
+            work[VALUE, int(path[OTHER_FEATURE, k])] += path[OTHER_CHANGE, k]
+        stop, x = int(places[STOPS, c]), path[X, best] if best >= 0 else places[FROM, c]
+        if best == -2:
+            for feature in range(first, first + int(coding[c, FEATURES])):
+                work[VALUE, feature] = -1.0 if feature == coding[c, FLAG] else 0.0
+            x = places[TO if places[ON_PLACE, c] < 0 else FROM, c]
+        elif not places[SWAY, c]:
+            x = (places[FROM, c] + places[TO, c]) / 2
+        places[POINT, c] = x
+        places[MEAN, c] = x * weight + (places[MEAN, c] * (1 - weight) if weight < 1 else 0.0)
+        places[MEAN_ABSENT, c] += ((best == -2) - places[MEAN_ABSENT, c]) * weight
+    new, old = splat(weight), splat(1 - weight)
+    for layer in range(1, shape[0, LAST] + 1):
+        combine(box, layer - 1, VALUE, layer, SUM)
+        for i in range(shape[layer, START], shape[layer, STOP], LANES):
+            z, factor = load(work, SUM, i) + load(work, BIAS, i), load(work, ON_VALUE, i)
+            slope = if_positive(factor, load(work, ALPHA, i), load(work, SLOPE, i))
+            value = fma(slope, z, if_positive(factor, load(work, BELOW, i), load(work, ABOVE, i)))
+            store(work, VALUE, i, value)
+            store(work, MEAN_SUM, i, fma(new, z, old * load(work, MEAN_SUM, i)))
+
+
+@part
+def _ascend(box: Box, gain: float) -> bool:
+    """A step along the mean gradient that would gain so much if all were linear."""
+    shape, work, places, sums = box.shape, box.work, box.places, box.sums
+    direct, blend = box.direct, box.blend
+    last, zero = shape[0, LAST], splat(0.0)
+    hidden, squares = range(shape[1, START], shape[last, START], LANES), splat(0.0)
+    for i in hidden:
+        z, alpha, beta = load(work, MEAN_SUM, i), load(work, ALPHA, i), load(work, BETA, i)
+        low, high, scale = load(work, LOW, i), load(work, HIGH, i), load(work, SCALE, i)
+        room = if_positive(z, load(work, MOST_ALPHA, i) - alpha, alpha - load(work, LEAST_ALPHA, i))
+        slope = if_positive(load(work, ON_VALUE, i), if_positive(room, z, zero), zero)
+        edge = if_positive(beta, low, if_positive(zero - beta, high, least(most(z, low), high)))
+        past = (edge - z) * load(work, IS_CUT, i)
+        squares = fma(fma(slope, slope, past * past), scale, squares)
+        store(work, FOR_ALPHA, i, slope * scale)
+        store(work, FOR_BETA, i, past * scale)
+    # The shares of the net's rows add up to 1, so only how they differ counts.
+    norm, mean = total(squares), 0.0
+    for row in range(width(blend)):
+        value = blend[CONSTANT, row]
+        for c in range(width(direct)):
+            value += direct[row, c] * places[MEAN, c]
+        if row < shape[0, ROWS]:
+            for unit in range(shape[last, UNITS]):
+                value += sums[row, unit] * work[MEAN_SUM, shape[last, START] + unit]
+            mean += blend[SHARE, row] * value if blend[SHARE, row] else 0.0
+        blend[MEAN_ROW, row] = value
+    for row in range(width(blend)):
+        value = blend[MEAN_ROW, row] - mean * (row < shape[0, ROWS])
+        value = value if value > 0 or blend[SHARE, row] > 0 else 0.0
+        blend[FOR_SHARE, row] = value * blend[ROW_SCALE, row]
+        norm += value * blend[FOR_SHARE, row]
+    if not 1e-12 < norm < math.inf:
+        return False
+    step, shares = splat(gain / norm), 0.0
+    for i in hidden:
+        factor, beta = load(work, ON_VALUE, i), load(work, BETA, i)
+        change = if_positive(factor, step * load(work, FOR_ALPHA, i) / factor, zero)
+        alpha = least(load(work, ALPHA, i) + change, load(work, MOST_ALPHA, i))
+        store(work, ALPHA, i, most(alpha, load(work, LEAST_ALPHA, i)))
+        moved = fma(step, load(work, FOR_BETA, i), beta)
+        store(work, BETA, i, if_positive(zero - beta * moved, zero, moved))
+    for row in range(width(blend)):
+        blend[SHARE, row] = max(blend[SHARE, row] + gain / norm * blend[FOR_SHARE, row], 0.0)
+        shares += blend[SHARE, row] * (row < shape[0, ROWS])
+    for row in range(shape[0, ROWS] if shares else 0):
+        blend[SHARE, row] /= shares
+    return True
+
+
+@part
+def _resume(box: Box) -> None:
+    """From the multipliers that are kept."""
+    shape, work, blend = box.shape, box.work, box.blend
+    for unit in range(shape[1, START], shape[shape[0, LAST], START]):
+        alpha, beta = work[KEPT_ALPHA, unit], work[KEPT_BETA, unit]
+        if alpha == alpha:
+            work[ALPHA, unit] = min(max(alpha, work[LEAST_ALPHA, unit]), work[MOST_ALPHA, unit])
+        work[BETA, unit] = beta if beta == beta else 0.0
+    for row in range(width(blend)):
+        blend[SHARE, row] = blend[KEPT, row]
+
+
+@part
+def _keep(box: Box) -> None:
+    shape, work, blend = box.shape, box.work, box.blend
+    for i in range(shape[1, START], shape[shape[0, LAST], START], LANES):
+        store(work, KEPT_ALPHA, i, load(work, ALPHA, i))
+        beta = if_positive(load(work, IS_CUT, i), load(work, BETA, i), splat(math.nan))
+        store(work, KEPT_BETA, i, beta)
+    for row in range(width(blend)):
+        blend[KEPT, row] = blend[SHARE, row]
+
+
+@part
+def _start_blend(box: Box) -> bool:
+    """Scales the rows, and gives those that count a share. False if none of the net's does."""
+    shape, work, places, sums = box.shape, box.work, box.places, box.sums
+    direct, blend = box.direct, box.blend
+    last, shares, counting = shape[0, LAST], 0.0, 0
+    for row in range(width(blend)):
+        reach = 1e-30
+        for c in range(width(direct)):
+            reach += abs(direct[row, c]) * (places[TO, c] - places[FROM, c])
+        for unit in range(shape[last, UNITS] if row < shape[0, ROWS] else 0):
+            at = shape[last, START] + unit
+            reach += abs(sums[row, unit]) * (work[HIGH, at] - work[LOW, at]) * _LOOSE
+        blend[ROW_SCALE, row] = 4 / reach**2
+        if not blend[CONSTANT, row] > -math.inf:
+            blend[KEPT, row] = 0
+        elif row < shape[0, ROWS]:
+            shares, counting = shares + blend[KEPT, row], counting + 1
+    for row in range(shape[0, ROWS]):
+        if blend[CONSTANT, row] > -math.inf:
+            blend[KEPT, row] = blend[KEPT, row] / shares if shares else 1 / counting
+    return counting > 0
+
+
+@part
+def best_bound(box: Box) -> tuple[float, float]:
+    """And its allowance for rounding. If it is not above 0, its factors are left in `work`."""
+    has_rows = _start_blend(box)
+    _resume(box)
+    best = earlier = -math.inf
+    pace, beyond = 1.0, 0.0
+    for turn in range(_STEPS):
+        bound = _bound_blend(box)[0]
+        if bound > 0:
+            return bound, 0.0
+        if bound > best:
+            best = bound
+            _keep(box)
+        else:
+            pace *= 0.8
+        _follow(box, max(1 / (turn + 1), 0.15))
+        if turn % 4 == 0:  # It gives up where the last steps gained little of what is missing.
+            if best - earlier < -best / 10:
+                break
+            earlier = best
+        beyond = beyond or -best / 10  # Aimed at 0 itself, it would never pass it.
+        if not _ascend(box, (beyond - best) * pace if has_rows else 1.0):
+            break
+    _resume(box)
+    return _bound_blend(box)
