@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ import numpy as np
 
 import npcbrain
 from npcbrain import Brain
+from npcbrain.audit.coverage import examples_of
 from npcbrain.audit.expectations import Check
 from npcbrain.audit.outcomes import Outcomes
 from npcbrain.audit.proof import Proof, prove
@@ -48,7 +50,10 @@ _ROWS, _DRAWS = 4000, 4000
 def _scores(teacher: str, x: Doubles, random: Any) -> Doubles:
     """[rows, inputs] from -1 to 1 → [rows, 4]."""
     if teacher == "smooth":
-        hidden = np.tanh(x @ random.normal(0, 2.5 / x.shape[1] ** 0.5, (x.shape[1], 16)) + random.normal(0, 0.7, 16))
+        hidden = np.tanh(
+            x @ random.normal(0, 2.5 / x.shape[1] ** 0.5, (x.shape[1], 16))
+            + random.normal(0, 0.7, 16)
+        )
     else:
         tests = x[:, random.integers(x.shape[1], size=(2, 16))] > random.uniform(-0.6, 0.6, (2, 16))
         hidden = tests.all(axis=1) + 0.2 * x[:, random.integers(x.shape[1], size=16)]
@@ -66,7 +71,9 @@ def taught(teacher: str, inputs: int, kind: str, folder: Path) -> Brain:
     names = ["a", "b", "c"][: columns.shape[1]]
     header = ",".join([*(f"x{i}" for i in range(inputs)), *names])
     folder.mkdir(parents=True)
-    np.savetxt(folder / "rows.csv", np.c_[50 + 50 * x, columns], "%.5g", ",", header=header, comments="")
+    np.savetxt(
+        folder / "rows.csv", np.c_[50 + 50 * x, columns], "%.5g", ",", header=header, comments=""
+    )
     task = f"{{data: rows.csv, kind: {kind}, target: [{', '.join(names)}], split: rows}}"
     (folder / "task.yaml").write_text(task)
     return npcbrain.train(folder / "task.yaml", [], folder / "run").brain
@@ -83,7 +90,9 @@ def deep(folder: Path) -> Brain:
     own = torch.zeros(len(x), 5, dtype=torch.complex64)
     for moment in range(1, 13):
         own += (0.6 + 0.5 * x[:, 3:4]) * torch.exp(1j * turns * moment)
-        other = distance * torch.exp(1j * bearing) + moment * (0.6 + 0.6 * x[:, 4:]) * torch.exp(1j * heading)
+        other = distance * torch.exp(1j * bearing) + moment * (0.6 + 0.6 * x[:, 4:]) * torch.exp(
+            1j * heading
+        )
         nearest = torch.minimum(nearest, (own - other).abs())
     scores = -torch.exp(-nearest / 2) - 0.2 * turns.abs()
     layers = [torch.nn.Linear(n, m) for n, m in zip([5, *[50] * 6], [*[50] * 6, 5], strict=True)]
@@ -104,7 +113,9 @@ def deep(folder: Path) -> Brain:
         head=ActionsHead(actions=tuple(Action(name=name) for name in "abcde"), fallback=0),
         learning=Learning(rule="cross_entropy", rate=0.01),
         layers=tuple(
-            Layer.from_arrays(x.weight.detach(), x.bias.detach(), "softmax" if x is layers[-1] else "relu")
+            Layer.from_arrays(
+                x.weight.detach(), x.bias.detach(), "softmax" if x is layers[-1] else "relu"
+            )
             for x in layers
         ),
     )
@@ -125,10 +136,15 @@ def _draw(random: Any, low: Doubles, high: Doubles, near: Doubles | None) -> Flo
 
 def _wish(brain: Brain, anchor: Doubles, random: Any) -> dict[str, str]:
     """What holds at the anchor."""
-    decision, output = brain.decide(anchor), random.choice(np.array(brain.record.head.outputs, object))
+    decision, output = (
+        brain.decide(anchor),
+        random.choice(np.array(brain.record.head.outputs, object)),
+    )
     if isinstance(output, Axis):
         room = random.choice([-1, 1]) * random.uniform(0.05, 0.5) * (output.max - output.min)
-        return {"then": f"{output.name} {'<' if room > 0 else '>'} {decision.axes[output.name] + room:.4g}"}
+        return {
+            "then": f"{output.name} {'<' if room > 0 else '>'} {decision.axes[output.name] + room:.4g}"
+        }
     if decision.buttons:
         return {"then" if decision.buttons[output.name] else "never": output.name}
     takes = output.name == decision.action or random.random() < 0.3
@@ -152,8 +168,16 @@ class Region:
 
     def expectation(self, size: float) -> Expectation:
         low, high = self.anchor + size * self.reach
-        tests = [f"{name}>{x:.5g}" for name, x, end in zip(self.names, low, self.low, strict=True) if x > end]
-        tests += [f"{name}<{x:.5g}" for name, x, end in zip(self.names, high, self.high, strict=True) if x < end]
+        tests = [
+            f"{name}>{x:.5g}"
+            for name, x, end in zip(self.names, low, self.low, strict=True)
+            if x > end
+        ]
+        tests += [
+            f"{name}<{x:.5g}"
+            for name, x, end in zip(self.names, high, self.high, strict=True)
+            if x < end
+        ]
         entry = {"when": " and ".join(tests + self.also) or "1 > 0"} | self.wish
         task = make_task({"name": "wish", "expectations": [entry]})
         return with_expectations(task, self.brain.record).expectations[0]
@@ -162,6 +186,8 @@ class Region:
         """The least at which a search breaks it: at random, and then with the prover's descent."""
         brain, check = self.brain, Check(self.expectation(1), Outcomes(self.brain), 0)
         size, worst = 1.0, None
+        if self._is_seen_to_break(0.01):  # The free inputs break it nearly anywhere.
+            return None
         for _ in range(15):
             low, high = (self.anchor + size * self.reach).clip(self.low, self.high)
             states = _draw(random, low, high, worst)
@@ -169,7 +195,7 @@ class Region:
             if len(states):
                 sizes = ((states[:, None] - self.anchor) / self.reach).max(axis=(1, 2))
                 size, worst = sizes.min(), states[sizes.argmin()]
-            if size < 0.01:  # The free inputs break it nearly anywhere.
+            if size < 0.01:
                 return None
         for factor in (0.6, 0.85, 0.96, 0.99):
             while size > 0.01 and self._is_seen_to_break(size * factor):
@@ -194,8 +220,6 @@ def expectations(brain: Brain, anchors: Floats, seed: int) -> Iterator[Expectati
 
 def measure(brain: Brain, count: int, seconds: float, seed: int) -> list[tuple[Proof, float]]:
     """Each proof, on one core, with its CPU seconds."""
-    from npcbrain.audit.coverage import examples_of
-
     examples, random = examples_of(brain), np.random.default_rng(seed)
     anchors = examples.states if examples else random.uniform(-1, 1, (1000, 5)).astype(np.float32)
     found = []
@@ -209,7 +233,9 @@ def measure(brain: Brain, count: int, seconds: float, seed: int) -> list[tuple[P
 def print_row(name: str, net: str, results: list[tuple[Proof, float]]) -> None:
     counts, times = Counter(proof.verdict for proof, _ in results), [took for _, took in results]
     shares = [proof.share or 0 for proof, _ in results if proof.verdict == "unknown"]
-    unknown = f"{counts['unknown']}" + (f" ({statistics.median(shares):.0%} proved)" if shares else "")
+    unknown = f"{counts['unknown']}" + (
+        f" ({statistics.median(shares):.0%} proved)" if shares else ""
+    )
     cells = [name, net, counts["proved"], counts["broken"], unknown]
     cells += [f"{statistics.median(times):.2f}", f"{max(times):.1f}"]
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
@@ -238,7 +264,7 @@ def main(arguments: list[str] | None = None) -> None:
             return results
 
         for table in TABLES:
-            small += row("{}, {} inputs, {}".format(*table), lambda at, of=table: taught(*of, at))
+            small += row("{}, {} inputs, {}".format(*table), partial(taught, *table))
         print_row("all of these", "", small)
         row("deep, 5 inputs", deep)
         if options.data:

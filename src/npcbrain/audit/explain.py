@@ -9,8 +9,9 @@ import numpy as np
 from npcbrain.audit.always import deciding_rules
 from npcbrain.audit.coverage import examples_of
 from npcbrain.audit.memories import same
-from npcbrain.audit.outcomes import Outcomes, case_text, decision_text, state_text
+from npcbrain.audit.outcomes import Outcomes, case_text, decision_text, state_text, value_text
 from npcbrain.audit.patterns import pattern_targets
+from npcbrain.audit.proof.steady import steady_box
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Examples, first_patterns
@@ -26,6 +27,7 @@ def explain(brain: Brain, state: Floats) -> dict[str, Any]:
     `changes` has, for each input or memory that can change the decision alone, its nearest value
     that does, the smallest change first. Only valid states within the ranges are tried. `always`
     has the rules that decided, and `row` the row of a designer's table that covers the state.
+    `box` is that of `steady_box`.
     """
     state, record = np.asarray(state, np.float32), brain.record
     outcomes, space, examples = Outcomes(brain), Space(record), examples_of(brain)
@@ -47,6 +49,7 @@ def explain(brain: Brain, state: Floats) -> dict[str, Any]:
         "nearest": _nearest(outcomes, space, examples, state) if examples else None,
         "smallest_change": changes[0] if changes else None,
         "changes": changes,
+        "box": steady_box(brain, state),
         **{key: space.about()[key] for key in ("memory", "unread")},
     }
 
@@ -73,6 +76,16 @@ def describe(explanation: dict[str, Any]) -> str:
             parts.append(
                 f"  {case_text(row, explanation)} → {decision_text(row['table'])} ({remark})"
             )
+    if box := explanation["box"]:
+        axes = isinstance(shown := explanation["decision"], dict) and float in map(
+            type, shown.values()
+        )
+        parts.append(
+            f"Proved to stay the same{', with each axis within a tenth of its range,' * axes} while all of these hold:"
+        )
+        for name, values in box.items():
+            word = " or " if isinstance(values[0], str) else " to "
+            parts.append(f"  {name} {word.join(map(value_text, dict.fromkeys(values)))}")
     if not explanation["changes"]:
         return "\n".join([*parts, "No change of one input alone changes the decision."])
     parts.append("Smallest changes of one input that change the decision:")

@@ -109,7 +109,6 @@ def command(
         known = [check.broken.states for check in sweep.checks]
         known += [examples.states] if examples else []
         states = np.concatenate(known) if known else None
-        _show("Getting ready to prove; the first time takes some seconds")
         proof.add_proofs(
             result, loaded, limit, strict, known=states, seed=seed, progress=_proving()
         )

@@ -20,7 +20,7 @@ from npcbrain.audit.outcomes import Outcomes
 from npcbrain.audit.proof.clauses import EVERYWHERE
 from npcbrain.audit.proof.net import compile_kernel
 from npcbrain.audit.proof.problem import Problem
-from npcbrain.audit.proof.search import Search
+from npcbrain.audit.proof.search import MEMORY, Search
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Floats
 from npcbrain.brain.record import Expectation
@@ -114,8 +114,10 @@ def prove(
             report(number, since)
         while not is_late() and (numbers := waiting()):
             number, since = min(numbers, key=spent.__getitem__), time.monotonic()
-            left = 1 << 60 if work is None else work - searches[number].bounded
-            searches[number].advance(run, is_late, left)
+            if work is None:
+                searches[number].advance(run, is_late, 1 << 60, 2 * MEMORY // (len(numbers) + 1))
+            else:
+                searches[number].advance(run, is_late, work - searches[number].bounded)
             report(number, since)
         return [_proof(search, took) for search, took in zip(searches, spent, strict=True)]
 

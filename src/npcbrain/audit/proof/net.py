@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import sys
+from functools import cache
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
+from numba.core import event
 
 from npcbrain.audit.proof.clauses import ROUNDING, SIGMOID_ERROR
 from npcbrain.audit.proof.kernel import bound_boxes, layout
@@ -20,12 +23,23 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
+class _Notice(event.Listener):
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"] is bound_boxes:
+            print("Compiling the prover, which is done only once…", file=sys.stderr, flush=True)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+@cache
 def compile_kernel() -> None:
     """Loads it. The first time after installing, that takes some seconds."""
     kinds = "d1 f1 d2 d2 d3 i2 d2 i1 d2 d2 d3 d3 d3 d3 i1 f3"  # item types and dimensions
     types = {"d": np.float64, "f": np.float32, "i": np.int64}
     *arrays, clauses, units = (np.zeros((0,) * int(x[1]), types[x[0]]) for x in kinds.split())
-    bound_boxes(layout.Box(*arrays), clauses, units)
+    with event.install_listener("numba:compile", _Notice()):
+        bound_boxes(layout.Box(*arrays), clauses, units)
 
 
 class Net:

@@ -98,6 +98,7 @@ class Problem:
         terms.close()
         rows = [row for each in self.clauses for row in each.rows]
         self.rows = max((len(each.rows) for each in self.clauses), default=0)
+        self.blended = self.rows + 2 * (terms.count - terms.free)  # with two for each tie
         self.sums = np.zeros((len(self.clauses), self.rows, padded(record.head.units)))
         for own, each in zip(self.sums, self.clauses, strict=True):
             for sums, row in zip(own, each.rows, strict=False):

@@ -12,7 +12,6 @@ Numba's cache notices a change only in this file: delete `__pycache__` after edi
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from numba import njit
@@ -24,6 +23,7 @@ from npcbrain.audit.proof.kernel.features import lay_features, trim
 from npcbrain.audit.proof.kernel.lanes import (
     LANES,
     if_positive,
+    inlined,
     load,
     part,
     size,
@@ -87,7 +87,7 @@ def _score(box: Box) -> None:
                 places[SCORE, c] += abs(factor) * (there + widest) / 2 * (sways[unit, c] / sway)
 
 
-@part
+@inlined
 def _bound_box(box: Box, units: Any) -> None:
     work, found, one = box.work, box.found, splat(1.0)
     for i in range(0, width(work), LANES):
@@ -114,7 +114,7 @@ def _bound_box(box: Box, units: Any) -> None:
 
 @njit(cache=True, nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload,untyped-decorator]
 def bound_boxes(arrays: Box, clauses: Any, units: Any) -> None:
-    """The last four arrays, `clauses` and `units` have a row for each box; `sums` for each clause."""
+    """`clauses`, `units` and the last four arrays have a row per box, and `sums` per clause."""
     for k in range(len(clauses)):
         box = Box(
             table(arrays.alphas, 0),

@@ -257,4 +257,5 @@ def best_bound(box: Box) -> tuple[float, float]:
         if not _ascend(box, (beyond - best) * pace if has_rows else 1.0):
             break
     _resume(box)
-    return _bound_blend(box)
+    best, allowance = _bound_blend(box)
+    return best, allowance

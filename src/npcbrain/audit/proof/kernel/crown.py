@@ -10,6 +10,7 @@ from npcbrain.audit.proof.kernel.lanes import (
     LANES,
     fma,
     if_positive,
+    inlined,
     least,
     load,
     most,
@@ -63,7 +64,7 @@ _HUGE = 1e37  # A sum of larger addends may overflow.
 
 @part
 def combine(box: Box, source: int, row: int, target: int, into: int) -> None:
-    """A row of one layer times the weights to the layer above or below. It reads only live units."""
+    """A row of one layer's live units, times the weights to the layer above or below."""
     shape, weights, work, live = box.shape, box.weights, box.work, box.live
     first, start, stop = shape[source, START], shape[target, START], shape[target, STOP]
     at = shape[target, TRANSPOSED] if target > source else shape[source, WEIGHTS]
@@ -128,7 +129,7 @@ def _intervals(box: Box, layer: int, slack: float) -> bool:
     return bool(total(largest) < _HUGE)
 
 
-@part
+@inlined
 def _tighten(box: Box, layer: int, unit: int) -> None:
     """One unit's bounds by carrying it back, and which coordinates it owes its range to."""
     shape, weights, work, sways = box.shape, box.weights, box.work, box.sways
@@ -151,7 +152,7 @@ def _tighten(box: Box, layer: int, unit: int) -> None:
         sign = -sign
 
 
-@part
+@inlined
 def _relax(box: Box, layer: int, unit: int, alpha: float) -> None:
     """Its lines: `SLOPE * sum + ABOVE` above, and `ALPHA * sum + BELOW` below."""
     shape, work = box.shape, box.work

@@ -22,6 +22,8 @@ part: Callable[[Any], Any] = njit(  # type: ignore[call-overload]
     no_rewrites=True,
 )
 
+# For a part that calls others, which would all be optimised and compiled once more within it.
+inlined: Callable[[Any], Any] = njit(inline="always", error_model="numpy")
 LANES = 32
 _DOUBLES, _INT = ir.VectorType(ir.DoubleType(), LANES), ir.IntType(32)
 
@@ -39,7 +41,7 @@ class _TableType(types.Type):
 
     def __init__(self, item: Any) -> None:
         self.item = item
-        super().__init__(f"Table({item})")
+        types.Type.__init__(self, f"Table({item})")  # type: ignore[no-untyped-call]
 
 
 @register_model(_TableType)
@@ -49,8 +51,7 @@ class _TableModel(models.StructModel):
         super().__init__(manager, kind, fields)
 
 
-@intrinsic
-def table(_: Any, array: Any, first: Any) -> Any:
+def _table(_: Any, array: Any, first: Any) -> Any:
     """The whole array, or with three dimensions `array[first]`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -88,14 +89,17 @@ class _Set(AbstractTemplate):
         return types.void(args[0], _index(args[1]), args[0].item) if is_own else None
 
 
-@lower_builtin(operator.getitem, _TableType, types.Any)
 def _get(_: Any, builder: Any, __: Any, values: Any) -> Any:
     return builder.load(_address(builder, *values))
 
 
-@lower_builtin(operator.setitem, _TableType, types.Any, types.Any)
 def _set(_: Any, builder: Any, __: Any, values: Any) -> None:
     builder.store(values[2], _address(builder, *values[:2]))
+
+
+table: Any = intrinsic(_table)
+lower_builtin(operator.getitem, _TableType, types.Any)(_get)
+lower_builtin(operator.setitem, _TableType, types.Any, types.Any)(_set)
 
 
 def _primitive(result: Any, build: Callable[..., Any]) -> Any:
