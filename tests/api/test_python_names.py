@@ -13,6 +13,7 @@ from api_page import SAMPLES, listed
 
 from npcbrain import Brain, Character, Decision, UserError, train
 from npcbrain.audit.changes import changes
+from npcbrain.audit.proof import prove
 from npcbrain.audit.sweep import audit
 from npcbrain.bot import (
     Build,
@@ -129,6 +130,13 @@ def test_a_brain_is_audited_and_compared(brain):
     assert audit(brain)["unseen"] == 8
     assert changes(brain, brain)["changed"] == 0
     assert changes(new=brain, old=Brain.load(SAMPLES / "duel/my_npc"))["changed"] == 1
+
+
+def test_an_expectation_is_proved():
+    brain = Brain.load(SAMPLES.with_name("v2") / "guard")
+    (proof,) = prove(brain, seconds=60, work=1000, jobs=1, examples=1)
+    assert (proof.verdict, proof.share, len(proof.states)) == ("proved", 1, 0)
+    assert proof.as_dict()["state"] is None
 
 
 def test_a_brain_is_exported_and_runs_on_whole_numbers(brain, tmp_path):

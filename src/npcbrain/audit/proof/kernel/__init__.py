@@ -6,17 +6,17 @@ that have been cut (beta) and the blend are then improved by ascent. Any choice 
 
 Every sum may be off by its rounding error in float32. That is some 1e8 times the error of the
 doubles here, and is taken a little too large, which covers those too.
-
-Numba's cache notices a change only in this file: delete `__pycache__` after editing the others.
 """
 
 from __future__ import annotations
 
+import zlib
+from pathlib import Path
 from typing import Any
 
 from numba import njit
 
-from npcbrain.audit.proof.clauses import ROUNDING
+from npcbrain.audit.proof.clauses import ROUNDING, SIGMOID_ERROR
 from npcbrain.audit.proof.kernel.ascent import best_bound
 from npcbrain.audit.proof.kernel.crown import bound_units
 from npcbrain.audit.proof.kernel.features import lay_features, trim
@@ -112,24 +112,32 @@ def _bound_box(box: Box, units: Any) -> None:
             units[row, unit] = work[row, unit] + outward * room
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload,untyped-decorator]
-def bound_boxes(arrays: Box, clauses: Any, units: Any) -> None:
-    """`clauses`, `units` and the last four arrays have a row per box, and `sums` per clause."""
-    for k in range(len(clauses)):
-        box = Box(
-            table(arrays.alphas, 0),
-            table(arrays.weights, 0),
-            table(arrays.coding, 0),
-            table(arrays.cuts, 0),
-            table(arrays.sums, clauses[k]),
-            table(arrays.shape, 0),
-            table(arrays.work, 0),
-            table(arrays.live, 0),
-            table(arrays.path, 0),
-            table(arrays.sways, 0),
-            table(arrays.direct, k),
-            table(arrays.places, k),
-            table(arrays.blend, k),
-            table(arrays.found, k),
-        )
-        _bound_box(box, table(units, k))
+def _compiled(stamp: int) -> Any:
+    """Numba's cache looks only at this file and at closures, so `stamp` stands for all the rest."""
+
+    def bound_boxes(arrays: Box, clauses: Any, units: Any) -> None:
+        """`clauses`, `units` and the last four arrays have a row per box, and `sums` per clause."""
+        for k in range(len(clauses) if stamp else 0):
+            box = Box(
+                table(arrays.alphas, 0),
+                table(arrays.weights, 0),
+                table(arrays.coding, 0),
+                table(arrays.cuts, 0),
+                table(arrays.sums, clauses[k]),
+                table(arrays.shape, 0),
+                table(arrays.work, 0),
+                table(arrays.live, 0),
+                table(arrays.path, 0),
+                table(arrays.sways, 0),
+                table(arrays.direct, k),
+                table(arrays.places, k),
+                table(arrays.blend, k),
+                table(arrays.found, k),
+            )
+            _bound_box(box, table(units, k))
+
+    return njit(bound_boxes, cache=True, nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+
+
+_SOURCES = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
+bound_boxes = _compiled(1 + zlib.crc32(_SOURCES + repr((ROUNDING, SIGMOID_ERROR)).encode()))

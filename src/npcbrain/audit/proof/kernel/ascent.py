@@ -47,7 +47,6 @@ from npcbrain.audit.proof.kernel.layout import (
     LOW,
     MEAN,
     MEAN_ABSENT,
-    MEAN_ROW,
     MEAN_SUM,
     MOST_ALPHA,
     ON_PLACE,
@@ -72,7 +71,7 @@ from npcbrain.audit.proof.kernel.layout import (
     X,
 )
 
-_STEPS = 17
+_STEPS = 33
 _LOOSE = 0.3  # about the share of the last layer's intervals that its sums really fill
 
 
@@ -160,9 +159,9 @@ def _ascend(box: Box, gain: float) -> bool:
             for unit in range(shape[last, UNITS]):
                 value += sums[row, unit] * work[MEAN_SUM, shape[last, START] + unit]
             mean += blend[SHARE, row] * value if blend[SHARE, row] else 0.0
-        blend[MEAN_ROW, row] = value
+        blend[FOR_SHARE, row] = value
     for row in range(width(blend)):
-        value = blend[MEAN_ROW, row] - mean * (row < shape[0, ROWS])
+        value = blend[FOR_SHARE, row] - mean * (row < shape[0, ROWS])
         value = value if value > 0 or blend[SHARE, row] > 0 else 0.0
         blend[FOR_SHARE, row] = value * blend[ROW_SCALE, row]
         norm += value * blend[FOR_SHARE, row]
@@ -243,14 +242,16 @@ def best_bound(box: Box) -> tuple[float, float]:
         bound = _bound_blend(box)[0]
         if bound > 0:
             return bound, 0.0
+        _follow(box, max(1 / (turn + 1), 0.15))
         if bound > best:
             best = bound
             _keep(box)
         else:
-            pace *= 0.8
-        _follow(box, max(1 / (turn + 1), 0.15))
-        if turn % 4 == 0:  # It gives up where the last steps gained little of what is missing.
-            if best - earlier < -best / 10:
+            pace *= 0.7
+            if bound < 2 * best:
+                _resume(box)
+        if turn % 8 == 0:  # It gives up where the last steps gained little of what is missing.
+            if best - earlier < -best / 20:
                 break
             earlier = best
         beyond = beyond or -best / 10  # Aimed at 0 itself, it would never pass it.
