@@ -142,9 +142,8 @@ def _wish(brain: Brain, anchor: Doubles, random: Any) -> dict[str, str]:
     )
     if isinstance(output, Axis):
         room = random.choice([-1, 1]) * random.uniform(0.05, 0.5) * (output.max - output.min)
-        return {
-            "then": f"{output.name} {'<' if room > 0 else '>'} {decision.axes[output.name] + room:.4g}"
-        }
+        limit = decision.axes[output.name] + room
+        return {"then": f"{output.name} {'<' if room > 0 else '>'} {limit:.4g}"}
     if decision.buttons:
         return {"then" if decision.buttons[output.name] else "never": output.name}
     takes = output.name == decision.action or random.random() < 0.3

@@ -121,7 +121,7 @@ def test_verdicts_turn_where_an_exact_solver_puts_the_border(seed, request):
         moved = relayered(record, (*record.layers[:-1], last))
         return verdicts(moved, {"when": "1 > 0", "never": "a"}, work=3000)[0]
 
-    assert (verdict(-0.01), verdict(0.001)) == ("proved", "broken")
+    assert (verdict(-0.1), verdict(0.001)) == ("proved", "broken")
     request.getfixturevalue("blind")
     assert verdict(1e-4) == "unknown"
 

@@ -77,12 +77,10 @@ def describe(explanation: dict[str, Any]) -> str:
                 f"  {case_text(row, explanation)} → {decision_text(row['table'])} ({remark})"
             )
     if box := explanation["box"]:
-        axes = isinstance(shown := explanation["decision"], dict) and float in map(
-            type, shown.values()
-        )
-        parts.append(
-            f"Proved to stay the same{', with each axis within a tenth of its range,' * axes} while all of these hold:"
-        )
+        shown = explanation["decision"]
+        has_axes = isinstance(shown, dict) and float in map(type, shown.values())
+        near = ", with each axis within a tenth of its range," * has_axes
+        parts.append(f"Proved to stay the same{near} while all of these hold:")
         for name, values in box.items():
             word = " or " if isinstance(values[0], str) else " to "
             parts.append(f"  {name} {word.join(map(value_text, dict.fromkeys(values)))}")

@@ -53,7 +53,9 @@ def steady_box(brain: Brain, state: Floats) -> dict[str, list[Any]] | None:
     problem = Problem(brain, _unchanged(brain, state), surroundings=False)
     terms, space, size = problem.terms, problem.space, len(state)
     special = (state == space.special) | (np.isnan(state) & np.isnan(space.special))
-    inside = (state >= space.low) & (state <= space.high) & (~space.whole | (state == state.round()))
+    inside = (
+        (state >= space.low) & (state <= space.high) & (~space.whole | (state == state.round()))
+    )
     if not (special | inside).all():
         return None
     compile_kernel()

@@ -25,7 +25,6 @@ from npcbrain.audit.proof.kernel.lanes import (
     if_positive,
     inlined,
     load,
-    part,
     size,
     splat,
     store,
@@ -33,58 +32,18 @@ from npcbrain.audit.proof.kernel.lanes import (
     width,
 )
 from npcbrain.audit.proof.kernel.layout import (
-    ABOVE,
     ALLOWANCE,
-    BELOW,
     BETA,
     BOUND,
     HIGH,
     IS_CUT,
     KEPT_BETA,
-    KIND,
-    LAST,
-    LEAKY,
     LOW,
     MEAN_SUM,
-    ON_VALUE,
-    SCORE,
-    SLOPE,
     START,
-    UNIT,
-    UNIT_AT,
-    UNIT_SCORE,
-    UNITS,
     Box,
 )
-from npcbrain.audit.proof.kernel.relaxation import activated
-
-
-@part
-def _score(box: Box) -> None:
-    """The unit whose line costs the bound most, and each coordinate's part in all such costs."""
-    shape, alphas, work, sways = box.shape, box.alphas, box.work, box.sways
-    places, found = box.places, box.found
-    for layer in range(1, shape[0, LAST]):
-        kind = shape[layer, KIND]
-        for unit in range(shape[layer, START], shape[layer, START] + shape[layer, UNITS]):
-            low, high, factor = work[LOW, unit], work[HIGH, unit], work[ON_VALUE, unit]
-            if not (kind > LEAKY or low < 0 < high):
-                continue
-            # How far the line is from the activation: at the lowest point, and at most.
-            z = min(max(work[MEAN_SUM, unit], low), high)
-            widest = work[ABOVE, unit] - work[BELOW, unit]
-            line = work[SLOPE, unit] * z + (work[ABOVE, unit] if factor < 0 else work[BELOW, unit])
-            there = abs(line - activated(kind, alphas[layer], z)[0])
-            if factor > 0 and kind <= LEAKY:  # The ascent has fitted its line.
-                there, widest = 0.0, widest / 2
-            if abs(factor) * there > found[UNIT_SCORE]:
-                found[UNIT], found[UNIT_SCORE] = unit, abs(factor) * there
-                found[UNIT_AT] = 0.0 if kind <= LEAKY else (low + high) / 2
-            sway = 1e-300
-            for c in range(width(places)):
-                sway += sways[unit, c]
-            for c in range(width(places)):
-                places[SCORE, c] += abs(factor) * (there + widest) / 2 * (sways[unit, c] / sway)
+from npcbrain.audit.proof.kernel.scores import score
 
 
 @inlined
@@ -103,7 +62,7 @@ def _bound_box(box: Box, units: Any) -> None:
     found[BOUND], found[ALLOWANCE] = best_bound(box)
     if found[BOUND] > 0:
         return
-    _score(box)
+    score(box, 1.0)
     trim(box, -found[BOUND])
     for row in range(KEPT_BETA + 1):  # As float32, so the bounds are rounded outwards.
         outward = (row == HIGH) - (row == LOW)

@@ -47,6 +47,7 @@ from npcbrain.audit.proof.kernel.layout import (
     LOW,
     MEAN,
     MEAN_ABSENT,
+    MEAN_ROW,
     MEAN_SUM,
     MOST_ALPHA,
     ON_PLACE,
@@ -70,8 +71,9 @@ from npcbrain.audit.proof.kernel.layout import (
     Box,
     X,
 )
+from npcbrain.audit.proof.kernel.scores import score
 
-_STEPS = 33
+_STEPS, _ALONE = 33, 6  # the most steps, and the most rows that are tried alone
 _LOOSE = 0.3  # about the share of the last layer's intervals that its sums really fill
 
 
@@ -159,9 +161,9 @@ def _ascend(box: Box, gain: float) -> bool:
             for unit in range(shape[last, UNITS]):
                 value += sums[row, unit] * work[MEAN_SUM, shape[last, START] + unit]
             mean += blend[SHARE, row] * value if blend[SHARE, row] else 0.0
-        blend[FOR_SHARE, row] = value
+        blend[MEAN_ROW, row] = value
     for row in range(width(blend)):
-        value = blend[FOR_SHARE, row] - mean * (row < shape[0, ROWS])
+        value = blend[MEAN_ROW, row] - mean * (row < shape[0, ROWS])
         value = value if value > 0 or blend[SHARE, row] > 0 else 0.0
         blend[FOR_SHARE, row] = value * blend[ROW_SCALE, row]
         norm += value * blend[FOR_SHARE, row]
@@ -257,6 +259,16 @@ def best_bound(box: Box) -> tuple[float, float]:
         beyond = beyond or -best / 10  # Aimed at 0 itself, it would never pass it.
         if not _ascend(box, (beyond - best) * pace if has_rows else 1.0):
             break
+    # Where rows cancel, one alone may do better, and it shows the units whose lines are in the way.
+    blend, rows, tries = box.blend, box.shape[0, ROWS], _ALONE
+    for row in range(rows):
+        if tries and (blend[MEAN_ROW, row] > 0 or blend[KEPT, row]) and blend[KEPT, row] < 0.99:
+            for other in range(width(blend)):
+                blend[SHARE, other] = other == row
+            bound, tries = _bound_blend(box)[0], tries - 1
+            if bound > 0:
+                return bound, 0.0
+            score(box, 0.2 * blend[KEPT, row] * best / min(bound, best, -1e-300))
     _resume(box)
     best, allowance = _bound_blend(box)
     return best, allowance

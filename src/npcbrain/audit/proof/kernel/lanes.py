@@ -41,14 +41,14 @@ class _TableType(types.Type):
 
     def __init__(self, item: Any) -> None:
         self.item = item
-        types.Type.__init__(self, f"Table({item})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Table({item})")
 
 
 @register_model(_TableType)
 class _TableModel(models.StructModel):
     def __init__(self, manager: Any, kind: _TableType) -> None:
         fields = [("start", types.CPointer(kind.item)), ("width", types.intp)]
-        super().__init__(manager, kind, fields)
+        super().__init__(manager, kind, fields)  # type: ignore[no-untyped-call]
 
 
 def _table(_: Any, array: Any, first: Any) -> Any:

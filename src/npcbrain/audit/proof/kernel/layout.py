@@ -50,6 +50,6 @@ FROM, TO, ABSENT, STOPS = range(4)
 ON_PLACE, SWAY, BEST_STOP = range(4, 7)  # of what has been carried back
 POINT, MEAN, MEAN_ABSENT, SCORE, PLACE_ROWS = range(7, 12)  # the lowest point, and its running mean
 # The rows of `blend`, each by row: first the clause's, and then two for each tie.
-KEPT, CONSTANT, SHARE, FOR_SHARE, ROW_SCALE, BLEND_ROWS = range(6)
+KEPT, CONSTANT, SHARE, MEAN_ROW, FOR_SHARE, ROW_SCALE, BLEND_ROWS = range(7)
 # The columns of `found`. The unit is the one most worth cutting.
 BOUND, ALLOWANCE, UNIT, UNIT_SCORE, UNIT_AT, FOUND_COLUMNS = range(6)
