@@ -24,7 +24,8 @@ from npcbrain.nets.bpn import activate
 from npcbrain.tasks.dataset import SMALL_TABLE
 from npcbrain.training.repair.demands import Demand, Limits, axis_span, demands_of, limits
 
-_ROUNDS, _PATIENT_ROUNDS = 24, 100
+_ROUNDS, _SETTLED_ROUNDS, _PATIENT_ROUNDS = 24, 6, 100  # --watch waits for the second
+_LOOSE_HOLD = 0.25  # the anchors' weight: away from its rows, a new net's decisions are chance
 _STEPS, _BATCH = 20, 128  # of a round
 # The rate, and the lead in logits that is aimed at. A wide lead makes a proof short, and a
 # designer's few rows leave room for it.
@@ -40,11 +41,14 @@ _CLOSED = 1e4  # how far an action that may not be taken is set back
 
 
 class Feedback:
-    def __init__(self, record: Record, rows: Floats, hold: float, seed: int, patient: bool) -> None:
-        """`rows` are the table's states, and `hold` is the weight of the anchors beside them.
+    def __init__(
+        self, record: Record, rows: Floats, settled: bool, seed: int, patient: bool
+    ) -> None:
+        """`rows` are the table's states, and if the net is `settled`, the anchors count as much.
         A `patient` one goes on longer, and in the end puts the expectations before all else."""
         self.record, self.patient, self.demands = record, patient, demands_of(record)
-        self.done, self.rounds = 0, _PATIENT_ROUNDS if patient else _ROUNDS
+        self.rounds = _PATIENT_ROUNDS if patient else _SETTLED_ROUNDS if settled else _ROUNDS
+        self.done, hold = 0, 1 if settled else _LOOSE_HOLD
         self.random, self.network = np.random.default_rng([seed, 7]), Network(record)
         self.space = space = Space(record, 0, _ANCHORS, seed)
         anchors = [states for states, _ in space.chunks()]

@@ -32,7 +32,6 @@ _MOST_ROWS = 20_000
 _PROOFS = 4  # that training may try at once; further ones are spread over its rounds
 _WORK = 2000  # boxes for each expectation. With a unit, one that takes more takes only a few.
 _EXAMPLES = 32
-_LOOSE_HOLD = 0.25  # Away from its rows, a new net's decisions are mostly chance.
 _OTHERS, _MOVED = 4000, 40  # states of a settled net, and how many of them may change needlessly
 
 
@@ -165,8 +164,7 @@ class Repairer:
         stepped = with_steps(record, [record.expectations[n].when.tree for n in plan.stepped])
         if stepped.weight_count > (self.most_weights or MAX_WEIGHTS):
             stepped = record
-        hold = 1 if rows.settled else _LOOSE_HOLD
-        return Feedback(stepped, _sample(rows).states, hold, self.seed, plan.patient)
+        return Feedback(stepped, _sample(rows).states, rows.settled, self.seed, plan.patient)
 
     def _add_units(self, bare: Repair) -> Repair:
         """A unit that bars one action may let another through, so more may need one in turn."""
