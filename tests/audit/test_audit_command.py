@@ -47,7 +47,8 @@ expectations:
   - {when: gun and ammo == 1, never: flee}
 """
     task.write_text(task.read_text().split("\nexpectations:")[0] + wishes)
-    status, text, _ = run(capsys, "audit", npcbrain.train(task, out=Path("run")).folder)
+    trained = npcbrain.train(task, ["train.repair=false"], Path("run"))
+    status, text, _ = run(capsys, "audit", trained.folder)
     assert status == 1
     assert "then shoot: holds in 4 states" in text
     assert "broken in 1 of 4 states\n        health 1, knife 1, gun 1, ammo 1 → flee" in text
