@@ -119,9 +119,9 @@ def test_verdicts_turn_where_an_exact_solver_puts_the_border(seed, request):
         weights, bias = record.layers[-1].arrays()
         last = record.layers[-1].with_arrays(weights, bias + (by - lead) * np.eye(4)[0])
         moved = relayered(record, (*record.layers[:-1], last))
-        return verdicts(moved, {"when": "1 > 0", "never": "a"}, work=3000)[0]
+        return verdicts(moved, {"when": "1 > 0", "never": "a"}, work=3000 if by < 0 else 300)[0]
 
-    assert (verdict(-0.1), verdict(0.001)) == ("proved", "broken")
+    assert (verdict(-0.001), verdict(0.001)) == ("proved", "broken")
     request.getfixturevalue("blind")
     assert verdict(1e-4) == "unknown"
 

@@ -75,9 +75,12 @@ def clauses(record: Record, expectation: Expectation, valid: bool = True) -> lis
 def _bars_fallback(record: Record, expectation: Expectation) -> bool:
     """Whether falling back may break it."""
     names = [output.name for output in record.head.outputs]
-    sets = (each for each in sections(record.head) if isinstance(each.head, ChoiceHead))
-    taken = {names[each.outputs][getattr(each.head, "fallback", 0)] for each in sets}
-    return bool({*expectation.then} - taken or {*expectation.never} & taken or expectation.on_axes)
+    for _, head, own, _ in sections(record.head):
+        taken = {names[own][head.fallback]} if isinstance(head, ChoiceHead) else set()
+        then = {*expectation.then} & {*names[own]}
+        if (then and not then & taken) or taken & {*expectation.never}:
+            return True
+    return bool(expectation.on_axes)
 
 
 def _of_choices(record: Record, expectation: Expectation) -> Iterator[Clause]:

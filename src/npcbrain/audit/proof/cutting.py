@@ -16,6 +16,7 @@ from npcbrain.brain.fields import Doubles, Floats, Indices
 
 _SWAY_WORTH = 0.02  # of the range that a coordinate gives the blend, beside what the lines cost
 _UNIT_WORTH = 1.6  # A cut through a unit removes its cost, and one through a coordinate about half.
+_FEW_KINKS = 2  # for each input. Cutting so few soon leaves a linear net, which is solved exactly.
 _ANY_WORTH = 1e-3  # so that every input that matters is cut in the end
 
 
@@ -79,9 +80,11 @@ def choose_cuts(
 
     unit = boxes.found[:, layout.UNIT].astype(np.int64) + terms.count
     by_unit = Cut(unit, boxes.found[:, layout.UNIT_AT].astype(np.float32).astype(float))
-    chosen = by_unit.only(
-        _UNIT_WORTH * boxes.found[:, layout.UNIT_SCORE] > scores[every, best]
-    ).otherwise(chosen)
+    gain = boxes.found[:, layout.UNIT_SCORE]
+    kinks = boxes.found[:, layout.KINKS]
+    few = (kinks > 0) & (kinks <= _FEW_KINKS * (widths > 0).sum(axis=1))
+    worth = (_UNIT_WORTH * gain > scores[every, best]) | few
+    chosen = by_unit.only(worth).otherwise(chosen)
     loose = (costs + sways).sum(axis=1) + passed.sum(axis=1)
     hopeless = (loose < allowance / 4) & (missing < 2.5 * allowance) & (not problem.reads_axes)
     return asked.otherwise(chosen.only(~hopeless))

@@ -35,7 +35,7 @@ class _Notice(event.Listener):
 @cache
 def compile_kernel() -> None:
     """Loads it. The first time after installing, that takes some seconds."""
-    kinds = "d1 f1 d2 d2 d3 i2 d2 i1 d2 d2 d3 d3 d3 d3 i1 f3"  # item types and dimensions
+    kinds = "d1 f1 d2 d2 d3 i2 d2 i1 d2 d2 d2 d3 d3 d3 d3 i1 f3"  # item types and dimensions
     types = {"d": np.float64, "f": np.float32, "i": np.int64}
     *arrays, clauses, units = (np.zeros((0,) * int(x[1]), types[x[0]]) for x in kinds.split())
     with event.install_listener("numba:compile", _Notice()):
@@ -121,6 +121,7 @@ class Net:
             np.zeros(self.size, np.int64),
             np.zeros((layout.PATH_ROWS, stops)),
             np.zeros((self.size, len(self.coding))),
+            np.zeros((layout.INVERSE + layout.PLAYERS, layout.PLAYERS)),
         )
         room[0][0, [layout.LAST, layout.ROWS]] = len(self.shape) - 1, sums.shape[1]
         fixed = self.alphas, self.weights, self.coding, self.cuts, sums

@@ -2,7 +2,8 @@
 
 It is CROWN. Each unit lies between two lines, and a row is carried back through them to the
 features, where its least value is exact. The lower lines' slopes (alpha), the multipliers of units
-that have been cut (beta) and the blend are then improved by ascent. Any choice of them is sound.
+that have been cut (beta) and the blend are then improved by ascent, and at last by the simplex
+method. Any choice of them is sound.
 
 Every sum may be off by its rounding error in float32. That is some 1e8 times the error of the
 doubles here, and is taken a little too large, which covers those too.
@@ -62,7 +63,7 @@ def _bound_box(box: Box, units: Any) -> None:
     found[BOUND], found[ALLOWANCE] = best_bound(box)
     if found[BOUND] > 0:
         return
-    score(box, 1.0)
+    score(box)
     trim(box, -found[BOUND])
     for row in range(KEPT_BETA + 1):  # As float32, so the bounds are rounded outwards.
         outward = (row == HIGH) - (row == LOW)
@@ -88,6 +89,7 @@ def _compiled(stamp: int) -> Any:
                 table(arrays.live, 0),
                 table(arrays.path, 0),
                 table(arrays.sways, 0),
+                table(arrays.game, 0),
                 table(arrays.direct, k),
                 table(arrays.places, k),
                 table(arrays.blend, k),

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 
-from npcbrain.audit.proof.kernel.crown import carry_back, combine
-from npcbrain.audit.proof.kernel.features import lowest_fall
+from npcbrain.audit.proof.kernel.blend import bound_blend, follow, row_value
 from npcbrain.audit.proof.kernel.lanes import (
     LANES,
     fma,
@@ -20,19 +19,9 @@ from npcbrain.audit.proof.kernel.lanes import (
     width,
 )
 from npcbrain.audit.proof.kernel.layout import (
-    ABOVE,
     ALPHA,
-    BASE,
-    BELOW,
-    BEST_STOP,
     BETA,
-    BIAS,
-    CHANGE,
     CONSTANT,
-    FEATURE,
-    FEATURES,
-    FIRST,
-    FLAG,
     FOR_ALPHA,
     FOR_BETA,
     FOR_SHARE,
@@ -46,99 +35,29 @@ from npcbrain.audit.proof.kernel.layout import (
     LEAST_ALPHA,
     LOW,
     MEAN,
-    MEAN_ABSENT,
     MEAN_ROW,
     MEAN_SUM,
     MOST_ALPHA,
-    ON_PLACE,
     ON_VALUE,
-    OTHER_CHANGE,
-    OTHER_FEATURE,
-    POINT,
     ROW_SCALE,
     ROWS,
     SCALE,
     SHARE,
-    SLOPE,
     START,
-    STOP,
-    STOPS,
-    SUM,
-    SWAY,
     TO,
     UNITS,
-    VALUE,
     Box,
-    X,
 )
-from npcbrain.audit.proof.kernel.scores import score
+from npcbrain.audit.proof.kernel.simplex import exact_blend
 
-_STEPS, _ALONE = 33, 6  # the most steps, and the most rows that are tried alone
+_STEPS = 33
 _LOOSE = 0.3  # about the share of the last layer's intervals that its sums really fill
-
-
-@part
-def _bound_blend(box: Box) -> tuple[float, float]:
-    shape, work, places, sums = box.shape, box.work, box.places, box.sums
-    direct, blend = box.direct, box.blend
-    last = shape[0, LAST]
-    start, constant = shape[last, START], 0.0
-    for i in range(start, shape[last, STOP], LANES):
-        factors = splat(0.0)
-        for row in range(shape[0, ROWS]):
-            factors = fma(splat(blend[SHARE, row]), load(sums, row, i - start), factors)
-        store(work, ON_VALUE, i, factors)
-    for c in range(width(direct)):
-        places[ON_PLACE, c] = 0
-    for row in range(width(blend)):
-        share = blend[SHARE, row]
-        if share:
-            constant += share * blend[CONSTANT, row]
-            for c in range(width(direct)):
-                places[ON_PLACE, c] += share * direct[row, c]
-    bound, allowance = carry_back(box, last)
-    return bound + constant + lowest_fall(box), allowance
-
-
-@part
-def _follow(box: Box, weight: float) -> None:
-    """Forward along the lines from the lowest point, which joins the running means."""
-    shape, coding, work, path = box.shape, box.coding, box.work, box.path
-    places = box.places
-    stop = 0
-    for i in range(0, shape[0, STOP], LANES):
-        store(work, VALUE, i, load(work, BASE, i))
-    for c in range(width(places)):
-        best, first = int(places[BEST_STOP, c]), int(coding[c, FIRST])
-        for k in range(stop, best + 1):
-            work[VALUE, int(path[FEATURE, k])] += path[CHANGE, k]
-            work[VALUE, int(path[OTHER_FEATURE, k])] += path[OTHER_CHANGE, k]
-        stop, x = int(places[STOPS, c]), path[X, best] if best >= 0 else places[FROM, c]
-        if best == -2:
-            for feature in range(first, first + int(coding[c, FEATURES])):
-                work[VALUE, feature] = -1.0 if feature == coding[c, FLAG] else 0.0
-            x = places[TO if places[ON_PLACE, c] < 0 else FROM, c]
-        elif not places[SWAY, c]:
-            x = (places[FROM, c] + places[TO, c]) / 2
-        places[POINT, c] = x
-        places[MEAN, c] = x * weight + (places[MEAN, c] * (1 - weight) if weight < 1 else 0.0)
-        places[MEAN_ABSENT, c] += ((best == -2) - places[MEAN_ABSENT, c]) * weight
-    new, old = splat(weight), splat(1 - weight)
-    for layer in range(1, shape[0, LAST] + 1):
-        combine(box, layer - 1, VALUE, layer, SUM)
-        for i in range(shape[layer, START], shape[layer, STOP], LANES):
-            z, factor = load(work, SUM, i) + load(work, BIAS, i), load(work, ON_VALUE, i)
-            slope = if_positive(factor, load(work, ALPHA, i), load(work, SLOPE, i))
-            value = fma(slope, z, if_positive(factor, load(work, BELOW, i), load(work, ABOVE, i)))
-            store(work, VALUE, i, value)
-            store(work, MEAN_SUM, i, fma(new, z, old * load(work, MEAN_SUM, i)))
 
 
 @part
 def _ascend(box: Box, gain: float) -> bool:
     """A step along the mean gradient that would gain so much if all were linear."""
-    shape, work, places, sums = box.shape, box.work, box.places, box.sums
-    direct, blend = box.direct, box.blend
+    shape, work, blend = box.shape, box.work, box.blend
     last, zero = shape[0, LAST], splat(0.0)
     hidden, squares = range(shape[1, START], shape[last, START], LANES), splat(0.0)
     for i in hidden:
@@ -154,13 +73,9 @@ def _ascend(box: Box, gain: float) -> bool:
     # The shares of the net's rows add up to 1, so only how they differ counts.
     norm, mean = total(squares), 0.0
     for row in range(width(blend)):
-        value = blend[CONSTANT, row]
-        for c in range(width(direct)):
-            value += direct[row, c] * places[MEAN, c]
-        if row < shape[0, ROWS]:
-            for unit in range(shape[last, UNITS]):
-                value += sums[row, unit] * work[MEAN_SUM, shape[last, START] + unit]
-            mean += blend[SHARE, row] * value if blend[SHARE, row] else 0.0
+        value = row_value(box, row, MEAN_SUM, MEAN)
+        if row < shape[0, ROWS] and blend[SHARE, row]:
+            mean += blend[SHARE, row] * value
         blend[MEAN_ROW, row] = value
     for row in range(width(blend)):
         value = blend[MEAN_ROW, row] - mean * (row < shape[0, ROWS])
@@ -241,10 +156,10 @@ def best_bound(box: Box) -> tuple[float, float]:
     best = earlier = -math.inf
     pace, beyond = 1.0, 0.0
     for turn in range(_STEPS):
-        bound = _bound_blend(box)[0]
+        bound = bound_blend(box)[0]
         if bound > 0:
             return bound, 0.0
-        _follow(box, max(1 / (turn + 1), 0.15))
+        follow(box, max(1 / (turn + 1), 0.15))
         if bound > best:
             best = bound
             _keep(box)
@@ -259,16 +174,10 @@ def best_bound(box: Box) -> tuple[float, float]:
         beyond = beyond or -best / 10  # Aimed at 0 itself, it would never pass it.
         if not _ascend(box, (beyond - best) * pace if has_rows else 1.0):
             break
-    # Where rows cancel, one alone may do better, and it shows the units whose lines are in the way.
-    blend, rows, tries = box.blend, box.shape[0, ROWS], _ALONE
-    for row in range(rows):
-        if tries and (blend[MEAN_ROW, row] > 0 or blend[KEPT, row]) and blend[KEPT, row] < 0.99:
-            for other in range(width(blend)):
-                blend[SHARE, other] = other == row
-            bound, tries = _bound_blend(box)[0], tries - 1
-            if bound > 0:
-                return bound, 0.0
-            score(box, 0.2 * blend[KEPT, row] * best / min(bound, best, -1e-300))
     _resume(box)
-    best, allowance = _bound_blend(box)
+    bound = exact_blend(box)
+    if bound > 0:
+        return bound, 0.0
+    _resume(box)
+    best, allowance = bound_blend(box)
     return best, allowance

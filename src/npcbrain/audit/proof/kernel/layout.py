@@ -11,11 +11,12 @@ class Box(NamedTuple):
     coding: Any
     cuts: Any  # [steps, 2]: the last value below each, and where it lies
     sums: Any  # [rows, the last layer's units]: the clause's rows
-    shape: Any  # This and the next four are room for one thread.
+    shape: Any  # This and the next five are room for one thread.
     work: Any
     live: Any
     path: Any
     sways: Any  # [units, coordinates]: how much of a sum's range is due to each
+    game: Any
     direct: Any  # [rows, coordinates]: what each row adds of them; no columns if none does
     places: Any
     blend: Any
@@ -51,5 +52,8 @@ ON_PLACE, SWAY, BEST_STOP = range(4, 7)  # of what has been carried back
 POINT, MEAN, MEAN_ABSENT, SCORE, PLACE_ROWS = range(7, 12)  # the lowest point, and its running mean
 # The rows of `blend`, each by row: first the clause's, and then two for each tie.
 KEPT, CONSTANT, SHARE, MEAN_ROW, FOR_SHARE, ROW_SCALE, BLEND_ROWS = range(7)
-# The columns of `found`. The unit is the one most worth cutting.
-BOUND, ALLOWANCE, UNIT, UNIT_SCORE, UNIT_AT, FOUND_COLUMNS = range(6)
+# The rows of `game`, each by multiplier; the last are the inverse of the simplex method's basis.
+WHICH, SIDE, WEIGHT, PRICE, COLUMN, RATE, LEVEL, INVERSE = range(8)
+PLAYERS = 32  # With so many multipliers, it is left to the ascent.
+# The columns of `found`. The unit is the one most worth cutting, of so many that have a kink.
+BOUND, ALLOWANCE, UNIT, UNIT_SCORE, UNIT_AT, KINKS, FOUND_COLUMNS = range(7)
