@@ -14,7 +14,7 @@ from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.unbounded import is_unbounded
 
 SAMPLES = 1024
-_STARTS, _ROUNDS, _PLACES = 12, 16, 32  # of a descent; it probes so many places in a round
+_ROUNDS, _PLACES = 16, 32  # of a descent; it probes so many places in a round
 
 
 class Attack:
@@ -112,13 +112,14 @@ class Attack:
         self.close.add(states, (margins < np.inf) & self._in_range(states), -margins)
         return margins
 
-    def descend(self, states: Floats, reach: float = 0.25) -> None:
+    def descend(self, states: Floats, reach: float, starts: int = 12) -> None:
         """From the narrowest, along a gradient that is measured over each move's own length.
 
-        So it sees steps, whole numbers and the edges of rules, which have no derivative.
+        So it sees steps, whole numbers and the edges of rules, which have no derivative. The first
+        move is a share `reach` of each range.
         """
         margins = self.note(states)
-        order = np.argsort(margins, kind="stable")[: max(_STARTS, min(self.broken.room, 64))]
+        order = np.argsort(margins, kind="stable")[: max(starts, min(self.broken.room, 64))]
         order = order[margins[order] < np.inf]
         states, margins, rows = states[order], margins[order], np.arange(len(order))
         free = np.flatnonzero(self.problem.matters & (self.low < self.high))

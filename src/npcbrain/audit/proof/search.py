@@ -63,8 +63,13 @@ class Search:
         features = np.zeros((len(states), problem.net.starts[1]))
         self.sampled = np.hstack([problem.terms.at_states(states), features, *sums]).T.copy()
         given = [] if known is None else [known[problem.lawful(known)][: 16 * SAMPLES]]
-        states = np.concatenate([*given, states, attack.far(states)])
-        attack.descend(states) if self.descends else attack.note(states)
+        self._try(np.concatenate([*given, states, attack.far(states)]), reach=0.25)
+
+    def _try(self, states: Floats, reach: float) -> None:
+        if self.descends:
+            self.attack.descend(states, reach)
+        else:
+            self.attack.note(states)
 
     @property
     def is_broken(self) -> bool:
@@ -114,15 +119,19 @@ class Search:
             batches.append(together(parts))
             most -= batches[-1].number
 
-        def job(boxes: Boxes) -> Outcome:
+        def job(boxes: Boxes | None) -> Outcome | None:
             with np.errstate(all="ignore"):
-                return (
-                    Outcome(boxes)
-                    if is_late()
-                    else step(self.problem, self.attack, self.sampled, boxes)
-                )
+                if boxes is None:
+                    self.attack.descend(self.attack.far(self.attack.sample()), 0.25, starts=32)
+                    return None
+                if is_late():
+                    return Outcome(boxes)
+                return step(self.problem, self.attack, self.sampled, boxes)
 
-        for outcome in run(job, batches[::-1] if deep else batches):
+        # In a long search, one job of each round is to look for a counter-example afresh.
+        afresh = [None] * (self.descends and self.bounded > 4096 and len(batches) == _BATCHES)
+        jobs = [*afresh, *batches[:: -1 if deep else 1]]
+        for outcome in filter(None, list(run(job, jobs))):
             self.open += [outcome.open] * bool(outcome.open.number)
             self.skipped.update(outcome.skipped)
             self.bounded += outcome.bounded
@@ -138,7 +147,5 @@ class Search:
             self.bounded >= self._next_descent or (self.is_stuck and not self.open)
         ):
             starts, self._starts = np.concatenate(self._starts[-256:]), []
-            self.attack.descend(starts, 0.05) if self.descends else self.attack.note(starts)
-            if self.descends and self.bounded > 4096 and not self.is_broken:
-                self.attack.descend(self.attack.far(self.attack.sample()))  # from other starts
+            self._try(starts, reach=0.05)
             self._next_descent = self.bounded + min(max(self.bounded, 1024), 64 * self.batch)
