@@ -44,6 +44,7 @@ TABLES = [
     ("rules", 8, "actions"),
     ("smooth", 8, "actions"),
 ]
+_WIDE = ["model.hidden=[64,64]", "model.encoding=plain", "train.l1=0"]
 _ROWS, _DRAWS = 4000, 4000
 
 
@@ -269,3 +270,4 @@ def main(arguments: list[str] | None = None) -> None:
         if options.data:
             wall = options.data / "tables" / "wall.train.csv"
             row("wall, 24 inputs", lambda folder: npcbrain.train(wall, [], folder / "run"))
+            row("wall, made wide", lambda folder: npcbrain.train(wall, _WIDE, folder / "run"))

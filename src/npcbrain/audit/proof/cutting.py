@@ -54,7 +54,7 @@ def choose_cuts(
     widths = np.nan_to_num((high - low)[:, : terms.size] / whole) * problem.matters
     passed = _for_sources(problem, reading, rows, boxes, scores, widths, missing)
     influence = problem.net.influence[: terms.size] / (problem.net.influence.max() or 1)
-    scores[:, : terms.size] += passed + _ANY_WORTH * missing[:, None] * widths * (influence + 0.1)
+    scores[:, : terms.size] += passed + _ANY_WORTH * missing[:, None] * widths * (influence + 0.01)
 
     inner = {c: own(cut) for c in terms.seen if (cut := reading.value(c).cut) is not NOWHERE}
     can_cut = boxes.low < boxes.high
@@ -100,7 +100,8 @@ def _for_sources(problem: Problem, reading: Reading, rows: Indices, boxes: Bound
     spread = np.fmin(reading.spread[rows], 1e39)
     real = terms.at_states(boxes.states)[:, terms.free :]
     linear = np.nansum(abs(reading.slopes[rows]) * (boxes.high - boxes.low)[:, None], axis=2)
-    outside = ((real < low) | (real > high)) * spread / (spread + linear / 2 + 1e-300)
+    outside = np.where((real < low) | (real > high), 1, 0.05 * reading.binds[rows])
+    outside *= spread / (spread + linear / 2 + 1e-300)
     costs = np.nan_to_num(scores[:, terms.free :] * 2 * spread / (high - low), posinf=0)
     costs = np.minimum(costs, missing[:, None]) + outside * missing[:, None]
     costs += sum(np.split(boxes.shares[:, problem.rows :], 2, axis=1)) * spread

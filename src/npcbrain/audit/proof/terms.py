@@ -212,6 +212,7 @@ class Reading:
         ties = terms.count - terms.free
         self.slopes = np.zeros((len(low), ties, terms.count))
         self.constant, self.spread = np.zeros((2, len(low), ties))
+        self.binds = np.zeros((len(low), ties), bool)  # Its range leaves out some of the term's.
         self._lines: dict[int, tuple[dict[int, Any], Any, Any]] = {}
         terms.narrowed(low, high)
         self.results: list[Any] = []
@@ -297,6 +298,7 @@ class Reading:
         """A term's range and its coordinate's narrow each other, and then what it is made of."""
         value, tie = self.results[step], at - self.terms.free
         low, high = self.low[:, at], self.high[:, at]
+        self.binds[:, tie] = (low > value.low) | (high < value.high)
         np.maximum(low, value.low, out=low)
         np.minimum(high, value.high, out=high)
         self.results[step] = value._replace(low=low, high=high)
