@@ -342,7 +342,7 @@ def test_all_text_has_a_contrast_of_4_5_in_both_schemes(tmp_path, show):
     page = show(crowded_run(tmp_path))
     page.fill("#input-0", "-1")
     page.fill("#input-1", "what")
-    assert {"FAIL", "WARN", "NOTE", "OK", "SKIP"} == set(page.locator(".level").all_inner_texts())
+    assert {"BROKEN", "WARN", "NOTE", "OK", "SKIP"} == set(page.locator(".level").all_inner_texts())
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         ratio, element = page.evaluate(check("worstContrast"))
@@ -358,7 +358,8 @@ def test_the_playground_and_the_map_in_firefox(tmp_path):
         script = "return ['decision', 'status'].map(id => document.getElementById(id).textContent)"
         action, status = send("ExecuteScript", script=script)
         assert action == Brain.load(tmp_path).decide([123456792, 5, -1, 1]).action
-        assert status.startswith(f"in_range: false {LONG}y, 地形")
+        assert status.startswith("expectation: broken")
+        assert f"in_range: false {LONG}y, 地形" in status
         assert send("ExecuteScript", script="return " + check("layoutFaults")) == []
 
 

@@ -20,6 +20,7 @@ exec(START)  # noqa: F821
 port = next(int(each[7:]) for each in sys.argv if each.startswith("--port="))
 line = socket.create_connection(("127.0.0.1", port))
 incoming, answers = line.makefile("rb"), iter(ANSWERS)  # noqa: F821
+sys.stderr = None  # A cut line may raise an error, whose traceback would race with our end.
 while length := incoming.read(4):
     message = json.loads(incoming.read(*struct.unpack("<I", length)))
     print(json.dumps(message), file=log)

@@ -1,6 +1,7 @@
 """`npcbrain duel`."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -72,6 +73,8 @@ def play(
     out = out or usual_folder(npc.brain)
     game = Game(npc, seed, lessons=(lessons := Lessons(npc, out, table)))
     note(f"Corrections will go to {lessons.table}.")
+    # torch would import Triton, whose LLVM crashes beside the one that Mesa loads for a window.
+    sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     window.play(game, note)
     print(f"You {game.score['player']}, NPC {game.score['npc']}, draws {game.score['draw']}.")
     if game.npc is not npc:
