@@ -54,18 +54,51 @@ def test_the_map_is_the_same_for_both_sides():
 
 
 def test_armour_blunts_a_blow_and_pierce_ignores_a_share_of_it():
-    places = {GUNNER: (14, 66), WARDEN: (10, 66)}
-    assert first_blow(Scene(places), GUNNER, WARDEN) == pytest.approx(66 * 1.7 / (1 + 0.06 * 4))
+    places = {GUNNER: (14, 67), WARDEN: (10, 67)}
+    assert first_blow(Scene(places), GUNNER, WARDEN) == pytest.approx(66 * 1.3 / (1 + 0.06 * 4))
     scene = Scene(places)
     scene.set(GUNNER, pierce=0.5)
-    assert first_blow(scene, GUNNER, WARDEN) == pytest.approx(66 * 1.7 / (1 + 0.06 * 2))
+    assert first_blow(scene, GUNNER, WARDEN) == pytest.approx(66 * 1.3 / (1 + 0.06 * 2))
 
 
-@pytest.mark.parametrize(("high", "factor"), [(GUNNER, 1.15), (BRUTE, 0.85)])
+@pytest.mark.parametrize(("high", "factor"), [(GUNNER, 1.25), (BRUTE, 0.75)])
 def test_high_ground_hits_harder(high, factor):
     low = GUNNER + BRUTE - high
     scene = Scene({high: (21, 50), low: (19, 52)})
-    assert first_blow(scene, GUNNER, BRUTE) == pytest.approx(66 * 1.7 * factor)
+    assert first_blow(scene, GUNNER, BRUTE) == pytest.approx(66 * 1.3 * factor)
+
+
+@pytest.mark.parametrize(
+    ("place", "fighting", "health", "factor"),
+    [
+        ((12, 69), False, 1, 1),
+        ((12, 65), False, 1, 1.3),
+        ((12, 65), True, 1, 2.9),
+        ((12, 69), True, 0.5, 1.75),
+        ((12, 69), False, 0.5, 1),
+    ],
+)
+def test_a_blow_gains_from_behind_and_at_one_who_is_after_a_wounded_ally(
+    place, fighting, health, factor
+):
+    scene = Scene({BRUTE: (12, 67), WITCH: (12, 68), GUNNER: place})
+    scene.set(BRUTE, ready_at=1e9, facing_x=0, facing_y=1, reach=2.2 if fighting else 0.1)
+    scene.set(WITCH, ready_at=1e9, health=570 * health)
+    scene.set(GUNNER, ready_at=1e9)
+    scene.arena.start(BRUTE, Command(Order.ATTACK, WITCH) if fighting else Command(Order.HIDE))
+    scene.arena.advance(1)
+    scene.set(GUNNER, ready_at=0)
+    assert first_blow(scene, GUNNER, BRUTE) == pytest.approx(66 * 1.3 * factor)
+
+
+def test_each_rank_of_a_skill_adds_more_than_the_last_and_as_much_as_was_offered():
+    arena, healths = Arena(shipped(), 0, range(10)), []
+    for _ in range(3):
+        offered, before = arena.offers(WARDEN, Order.LEARN)[0], arena.units[WARDEN]["skill_health"]
+        arena.start(WARDEN, Command(Order.LEARN, 0))
+        assert arena.units[WARDEN]["skill_health"] - before == pytest.approx(offered.health)
+        healths.append(arena.units[WARDEN]["max_health"] - 760)
+    assert healths == pytest.approx([44, 44 * 2.5, 44 * 4.5])
 
 
 def test_splash_wounds_only_enemies_near_the_victim():
@@ -163,7 +196,7 @@ def test_luck_is_even_and_stays_within_its_bounds():
         trial = scene.arena.copy()
         trial.start(GUNNER, Command(Order.ATTACK, BRUTE))
         trial.advance(1)
-        luck.append((830 - trial.units[BRUTE]["health"]) / (66 * 1.7) - 1)
+        luck.append((830 - trial.units[BRUTE]["health"]) / (66 * 1.3) - 1)
     assert np.histogram(luck, 4, (-0.15, 0.15))[0].tolist() == pytest.approx([100] * 4, abs=30)
     assert max(map(abs, luck)) <= 0.15
 

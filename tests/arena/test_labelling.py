@@ -50,19 +50,19 @@ def test_roll_outs_prefer_the_obvious_tactic(own, theirs, better, worse):
     assert good > bad + 200
 
 
-@pytest.mark.parametrize(("armour", "best"), [(0, "sun_crown"), (60, "siege_lance")])
-def test_items_are_labelled_by_fights_which_know_what_f_does_not(armour, best):
+@pytest.mark.parametrize(("armour", "least", "most"), [(0, -3, 3), (60, 6, 99)])
+def test_items_are_labelled_by_fights_which_know_what_f_does_not(armour, least, most):
     """Piercing is worth what the enemy's armour makes it, while F's view of it never changes."""
     scene = Scene({})
     scene.units["armour"][5:10] = armour
     scene.units["damage"][5:10] /= 1 + 0.06 * armour  # which keeps the fights close
     scene.set(REAVER, gold=2000)
     offers = scene.players[REAVER].offers(Order.BUY)
-    offers = [offer for offer in offers if offer.name in ("sun_crown", "siege_lance", "dagger")]
+    offers = [offer for offer in offers if offer.name in ("broadsword", "siege_lance")]
     view = scene.referee.view(0)
     growth = Growth(Order.BUY, view.heroes[REAVER], offers, view, scene.match.teams[0].memory)
     gains = try_offers(scene.arena, growth, Random(0))
-    assert max(gains, key=gains.get) == best
+    assert least < gains["siege_lance"] - gains["broadsword"] < most  # of nearly equal damage
 
 
 def test_f_is_recovered_from_fights_that_follow_a_known_formula():

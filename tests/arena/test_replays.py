@@ -33,14 +33,16 @@ def test_a_whole_match_under_other_rules_is_reproduced_from_the_file_alone(comma
     assert command("arena", "replay", "game.replay", "--no-window").out == watched.out
 
 
-def test_the_first_replay_format_still_plays(command):
-    assert command("arena", "replay", SAMPLE, "--no-window").out == "Stopped after 3:20.\n"
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_every_replay_format_still_plays(command, version):
+    sample = SAMPLE.parents[1] / version / SAMPLE.name
+    assert command("arena", "replay", sample, "--no-window").out == "Stopped after 3:20.\n"
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda c: c.update(version=2), "newer replay"),
+        (lambda c: c.update(version=3), "newer replay"),
         (lambda c: c.update(format="other"), "is not a replay"),
         (lambda c: c.update(seed="another"), "does not reproduce its match"),
         (lambda c: c.update(lineup=[99] * 10), "no such hero"),

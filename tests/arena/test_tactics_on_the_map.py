@@ -33,16 +33,17 @@ def test_flank_gets_behind_a_busy_enemy_and_hits_harder():
     blows = {}
     for tactic in (Tactic.ATTACK, Tactic.FLANK):
         scene = Scene({WARDEN: (11, 66), STALKER: (9, 66), WITCH: (13, 66)})
-        scene.set(WARDEN, damage=0)
+        for hero in (WARDEN, WITCH):
+            scene.set(hero, damage=0)
         set_on(scene, WITCH, WARDEN)
         use(scene, STALKER, tactic)
         while not scene.lost(WITCH):
             scene.run(1)
         blows[tactic] = scene.lost(WITCH), scene.place(STALKER)[0] > scene.place(WITCH)[0]
     assert (blows[Tactic.ATTACK][1], blows[Tactic.FLANK][1]) == (False, True)
-    plain = 48 * 1.7 / 1.06  # the stalker's blow at a hero with 1 armour
+    plain = 48 * 1.3 / 1.06  # the stalker's blow at a hero with 1 armour
     assert round(blows[Tactic.ATTACK][0] / plain, 6) in (1, 2)
-    assert round(blows[Tactic.FLANK][0] / plain, 6) in (1.35, 2.7)
+    assert round(blows[Tactic.FLANK][0] / plain, 6) in (2.9, 5.8)
 
 
 def test_lure_draws_a_pursuer_under_our_tower():
@@ -59,16 +60,17 @@ def test_lure_draws_a_pursuer_under_our_tower():
     assert scene.lost(WARDEN) > provoked
 
 
-def test_ambush_hides_then_strikes_a_lone_enemy_and_stuns_it():
-    scene = Scene({WITCH: (22, 69), REAVER: (14, 68)})
+@pytest.mark.parametrize(("prey", "in_forest"), [((18.5, 71), True), ((16, 68), False)])
+def test_ambush_hides_among_trees_or_above_a_lone_enemy_then_strikes_and_stuns_it(prey, in_forest):
+    scene = Scene({WITCH: (24.5, 70), REAVER: prey})
     use(scene, WITCH, Tactic.AMBUSH)
-    scene.run(2)
-    assert scene.units[WITCH]["in_forest"]
+    scene.run(1 + in_forest)
+    assert scene.units[WITCH]["in_forest"] == in_forest
     assert not scene.referee.view(0).heroes[WITCH].in_sight
     assert scene.lost(REAVER) == 0
     while not scene.lost(REAVER) and scene.queue(WITCH):
         scene.run(1)
-    assert scene.lost(REAVER) >= 45 * 1.7 * 2.2 / 1.12 - 1e-6
+    assert scene.lost(REAVER) >= 45 * 1.3 * 3 / 1.12 - 1e-6
     assert scene.units[REAVER]["stunned_until"] > 0
 
 
@@ -96,7 +98,8 @@ def test_retreat_saves_a_hero_who_would_die_by_attacking():
     alive = {}
     for tactic in (Tactic.ATTACK, Tactic.RETREAT):
         scene = Scene({STALKER: (9, 60), WITCH: (10, 65), PYROMANCER: (9, 66)})
-        scene.set(STALKER, health=220)
+        scene.set(STALKER, health=170, revealed_until=99)
+        scene.move({})
         for enemy in (WITCH, PYROMANCER):
             set_on(scene, enemy, STALKER)
         use(scene, STALKER, tactic)

@@ -10,6 +10,8 @@ from npcbrain.bot.game import World
 from npcbrain.bot.perception.encounter import Encounter, Tactic, towards
 from npcbrain.bot.perception.signals import Hero, records
 
+SIGHT = 12.0
+
 Step = tuple[Order, int | None, Place | None, float, str]  # a command, as far as its description
 
 
@@ -43,47 +45,55 @@ def _attack(fight: Encounter) -> list[Step]:
 
 
 def _flank(fight: Encounter) -> list[Step]:
-    """Around the target, to hit it from behind and stand in the way of its retreat."""
+    """Around to the target's back. It is taken to face the nearest of us."""
     me, target = fight.me, fight.target
-    span = max(dist(me.place, target.place), 1e-9)
-    dx, dy = (target.x - me.x) / span, (target.y - me.y) / span
-    radius = min(me.reach, 3.0)
-    sides = [
-        (target.x + radius * (dx - turn * dy) * 0.7, target.y + radius * (dy + turn * dx) * 0.7)
-        for turn in (1, -1)
-    ]
-    safer = max(sides, key=lambda side: sum(dist(side, enemy.place) for enemy in fight.enemies))
-    return [_walk(fight, safer, 2, "go around"), _hit(fight, target, 3)]
+    holder = min((me, *fight.allies), key=lambda hero: dist(hero.place, target.place))
+    span = max(dist(holder.place, target.place), 1e-9)
+    dx, dy = (holder.x - target.x) / span, (holder.y - target.y) / span
+    if (me.x - target.x) * dx + (me.y - target.y) * dy < 0:
+        return [_hit(fight, target, 3)]
+    room = me.reach - 1.2  # to either side, with the target still in reach
+    aside = min(max((me.y - target.y) * dx - (me.x - target.x) * dy, -room), room)
+    back = target.x - 1.6 * dx - aside * dy, target.y - 1.6 * dy + aside * dx
+    return [_walk(fight, back, 2, "go around"), _hit(fight, target, 3)]
 
 
 def _lure(fight: Encounter) -> list[Step]:
-    """Provoke the nearest enemy, draw it towards our tower, and turn on it."""
-    trap = towards(fight.me.place, fight.refuge(), 2 * fight.me.speed)
-    return [
-        _hit(fight, fight.nearest, 1),
-        _walk(fight, trap, 2, "draw them on"),
-        (Order.STAND, None, None, 1, "turn and fight"),
-    ]
+    """Provoke the nearest enemy, and draw it past our allies or towards our tower. Then turn."""
+    me, enemy = fight.me, fight.nearest
+    goal = fight.refuge()
+    if ally := min(fight.allies, key=lambda ally: dist(me.place, ally.place), default=None):
+        goal = towards(ally.place, goal, 2 * me.speed)
+    trap = _walk(fight, towards(me.place, goal, 2 * me.speed), 2, "draw them on")
+    steps = [trap, (Order.STAND, None, None, 1, "turn and fight")]
+    followed = dist(me.place, enemy.place) <= enemy.reach
+    return steps if followed else [_hit(fight, enemy, 1), *steps]
 
 
 def _ambush(fight: Encounter) -> list[Step]:
-    """Slip out of sight, wait, and strike the lone enemy."""
+    """Out of the lone enemy's sight, by distance, height or trees; wait; and strike."""
     assert fight.lone
-    hideout = fight.hideout() or towards(fight.me.place, fight.refuge(), fight.me.speed)
-    strike = [(Order.HIDE, None, None, 1, "lie in wait"), _hit(fight, fight.lone, 3)]
-    if dist(fight.me.place, hideout) < 1:
+    me, prey = fight.me, fight.lone
+    if dist(me.place, prey.place) > SIGHT:
+        hideout = towards(prey.place, me.place, SIGHT + 1.5)
+    elif me.z > prey.z:
+        hideout = me.place
+    else:
+        hideout = fight.hideout() or towards(me.place, fight.refuge(), 2 * me.speed)
+    strike = [(Order.HIDE, None, None, 1, "lie in wait"), _hit(fight, prey, 5)]
+    if dist(me.place, hideout) < 2:
         return strike
-    return [_walk(fight, hideout, 2, "slip out of sight"), *strike]
+    return [_walk(fight, hideout, 3, "slip out of sight"), *strike]
 
 
 def _support(fight: Encounter) -> list[Step]:
-    """To the side of the ally in most need, and at the enemy that presses it."""
+    """At the weakest of the enemies who have the ally in most need within their reach."""
     assert fight.ward
-    me, ally = fight.me, fight.ward.place
+    ally = fight.ward.place
+    if pressing := [enemy for enemy in fight.enemies if dist(ally, enemy.place) <= enemy.reach + 1]:
+        return [_hit(fight, min(pressing, key=lambda enemy: enemy.life), 2)]
     enemy = min(fight.enemies, key=lambda enemy: dist(ally, enemy.place))
-    if dist(me.place, enemy.place) <= me.reach + me.speed:
-        return [_hit(fight, enemy, 3)]
-    return [_walk(fight, ally, 2, "join an ally"), _hit(fight, enemy, 2)]
+    return [_walk(fight, ally, 1, "join an ally"), _hit(fight, enemy, 2)]
 
 
 def _retreat(fight: Encounter) -> list[Step]:

@@ -26,7 +26,7 @@ from npcbrain.games.arena.rulebook import HEROES, SKILLS, Rulebook
 from npcbrain.games.arena.state import PLAYING
 
 FORMAT = "npcbrain replay"
-VERSION = 1
+VERSION = 2  # it adds three rules, which are off in version 1
 MOST_BYTES = 64 << 20  # unpacked; a match takes about 2 MB
 
 _AIMED = (Order.ATTACK, Order.GUARD, Order.LEARN, Order.BUY)  # the game reads no other's target
@@ -47,7 +47,7 @@ class Replay(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     format: Literal["npcbrain replay"] = "npcbrain replay"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     rulebook: Rulebook
     seed: str
     lineup: Annotated[list[int], Field(min_length=HEROES, max_length=HEROES)]

@@ -148,6 +148,10 @@ class Numbers(Entry):
     crumbling: PositiveFloat
     breach_bonus: NonNegativeFloat
     camp_respawn: PositiveFloat
+    # Rules that version 1 of the replays and of combat.yaml lacks.
+    flank_bonus: NonNegativeFloat = 0
+    rescue_bonus: NonNegativeFloat = 0
+    mastery: NonNegativeFloat = 0
 
 
 class Units(Entry):

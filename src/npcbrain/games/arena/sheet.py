@@ -15,7 +15,7 @@ from npcbrain.games.arena.state import Record, Records
 HEALTH, DAMAGE = EFFECTS.index("health"), EFFECTS.index("damage")
 #: The fields of a unit that its level, skills and items decide.
 FIELDS = ("plain_health", "plain_damage", "max_health", "rate", *EFFECTS[1:])
-_RULES = np.dtype([(name, np.float64) for name in ("level_growth", "armour_worth", *EFFECTS)])
+_RULES = np.dtype([(x, np.float64) for x in ("level_growth", "armour_worth", "mastery", *EFFECTS)])
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -54,7 +54,7 @@ def _effects(
         if effect in (HEALTH, DAMAGE):
             body *= 1 + rules.level_growth * (unit.level - 1)
         for skill, rank in enumerate(ranks):
-            learned += rank * skills[kind, skill, effect]
+            learned += rank * (1 + rules.mastery * (rank - 1)) * skills[kind, skill, effect]
         for item, count in enumerate(bag):
             bought += count * items[item, effect]
         totals[0, effect], totals[1, effect] = body, body + learned
@@ -126,9 +126,11 @@ def gains(
     total = _effects(unit, bags[hero], bodies, skills, items, per)[2]
     life, attack = _worth(total, rate, per)
     trial = np.empty(len(total))
+    ranks = unit.rank_1, unit.rank_2, unit.rank_3, unit.rank_4, unit.rank_5
     for choice in range(len(choices)):
+        size = 1 + 2 * per.mastery * ranks[choice] if learning else 1.0
         for effect in range(len(total)):
             lost = items[traded, effect] if traded >= 0 else 0.0
-            trial[effect] = total[effect] + choices[choice, effect] - lost
+            trial[effect] = total[effect] + size * choices[choice, effect] - lost
         after = _worth(trial, rate, per)
         added[0, choice], added[1, choice] = after[0] - life, after[1] - attack

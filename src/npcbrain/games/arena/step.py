@@ -181,7 +181,10 @@ def _strike(units: Records, law: Record, clock: Record, unit: Record, victim: Re
     if unit.role == HERO and victim.role == HERO:
         blow *= 1 + law.duel_bonus
         if (unit.x - victim.x) * victim.facing_x + (unit.y - victim.y) * victim.facing_y < 0:
-            blow *= 1 + law.back_bonus
+            blow *= 1 + law.back_bonus + law.flank_bonus * (victim.foe != NOBODY)
+        if 0 <= victim.foe < HEROES and victim.foe != unit.id:
+            ally = units[int(victim.foe)]
+            blow *= 1 + law.rescue_bonus * ally.alive * (1 - ally.health / ally.max_health)
         if unit.lurked_until > now:
             blow *= 1 + law.ambush_bonus
             victim.stunned_until = now + TICK + law.ambush_stun
@@ -360,6 +363,7 @@ def _settle(units: Records, law: Record, clock: Record) -> None:
             continue
         if unit.role == HERO:
             x, y = unit.next_x, unit.next_y
+            unit.foe = unit.target  # as it stood for all of the tick, whoever moves first
             if x == unit.x and y == unit.y and unit.target != NOBODY:
                 x, y = units[int(unit.target)].x, units[int(unit.target)].y
             if x != unit.x or y != unit.y:

@@ -9,12 +9,14 @@ numbers:
   most_pierce: 0.9
   most_chill: 0.6
   luck: 0.15              # a blow is this much weaker or stronger at most
-  slope_bonus: 0.15       # per level of height above the target
-  duel_bonus: 0.7         # for a blow of one hero at another
-  back_bonus: 0.35        # for a blow at a hero's back
-  ambush_bonus: 1.2       # for the first blow out of hiding, which also stuns
-  ambush_stun: 1
-  ambush_window: 3        # how soon after lying in wait, unseen, that blow must come
+  slope_bonus: 0.25       # per level of height above the target
+  duel_bonus: 0.3         # for a blow of one hero at another
+  back_bonus: 0.3         # for a blow at a hero's back
+  flank_bonus: 1.6        # more, if that hero is fighting and not running
+  rescue_bonus: 1.5       # at a hero who is after an ally, times that ally's missing health
+  ambush_bonus: 2.0       # for the first blow out of hiding, which also stuns
+  ambush_stun: 2
+  ambush_window: 5        # how soon after lying in wait, unseen, that blow must come
   daze: 0.25              # speed that a hero loses while other heroes hit it
   dazed_for: 1.25
   splash_radius: 3
@@ -30,6 +32,7 @@ numbers:
   level_growth: 0.07      # of level-1 health and damage
   most_level: 16
   most_rank: 7
+  mastery: 0.25           # rank r of a skill gives r × (1 + mastery × (r - 1)) times its effect
   level_experience: 70    # level n to n + 1 takes n times this
   start_gold: 600
   gold_per_second: 6

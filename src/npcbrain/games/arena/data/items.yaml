@@ -3,7 +3,7 @@
 tunic: {price: 300, effects: {health: 90}}
 buckler: {price: 300, effects: {armour: 2.4}}
 herb_pouch: {price: 300, effects: {regen: 5.5}}
-sandals: {price: 300, effects: {speed: 0.2}}
+sandals: {price: 300, effects: {speed: 0.12}}
 dagger: {price: 300, effects: {damage: 7}}
 gloves: {price: 300, effects: {haste: 0.11}}
 whetstone: {price: 300, effects: {damage_bonus: 0.11}}
@@ -14,8 +14,8 @@ giant_belt: {price: 900, effects: {health: 250}}
 oak_charm: {price: 900, effects: {health_bonus: 0.16, regen: 4}}
 war_axe: {price: 900, effects: {damage: 10, splash: 0.2}}
 broadsword: {price: 900, effects: {damage: 21}}
-swift_boots: {price: 900, effects: {haste: 0.16, speed: 0.2}}
-spyglass: {price: 900, effects: {reach: 0.8, damage_bonus: 0.11}}
+swift_boots: {price: 900, effects: {haste: 0.18, speed: 0.14}}
+spyglass: {price: 900, effects: {reach: 0.35, damage_bonus: 0.14}}
 frost_ring: {price: 900, effects: {chill: 0.2, health: 120}}
 
 tower_shield: {price: 1800, effects: {armour: 9, health: 120}}

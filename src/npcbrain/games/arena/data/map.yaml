@@ -15,8 +15,8 @@ lanes:
 # Where regions overlap, the later one shapes the ground. A forest hides whoever is in it, and a
 # camp holds a beast. Importance runs from 0 to 9.
 regions:
-  top ford: {kind: lane, place: [12.5, 67.5], radius: 7, height: 1, importance: 4}
-  bottom ford: {kind: lane, place: [67.5, 12.5], radius: 7, height: 1, importance: 4}
+  top ford: {kind: river, place: [12.5, 67.5], radius: 5, height: 0, importance: 4}
+  bottom ford: {kind: river, place: [67.5, 12.5], radius: 5, height: 0, importance: 4}
   upper river: {kind: river, place: [22, 58], radius: 5, height: 0, importance: 2}
   upper pool: {kind: river, place: [31, 49], radius: 6, height: 0, importance: 2}
   middle ford: {kind: river, place: [40, 40], radius: 6, height: 0, importance: 5}
