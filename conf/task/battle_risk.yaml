@@ -1,6 +1,6 @@
 # Will a fight be won? beats_N is 1 if our strength per enemy is above that of
 # the Nth weakest enemy there, or if there are fewer. A row's weight counts the fights.
-# The table is simulator-labelled: `npcbrain arena label` wrote it.
+# The table is simulator-labelled.
 name: battle_risk
 data: battle_risk.csv
 inputs:

@@ -1,7 +1,7 @@
 # Is a trip safe? beats_N is 1 if the hero is stronger than the Nth weakest of
 # the unseen enemies that could be there, or if there are fewer. A row's weight counts the
 # trips that ended so, and being caught and killed counts ten times.
-# The table is simulator-labelled: `npcbrain arena label` wrote it.
+# The table is simulator-labelled.
 name: explore_risk
 data: explore_risk.csv
 inputs:

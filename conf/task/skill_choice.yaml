@@ -1,7 +1,7 @@
 # Which of its five skills should a hero raise? The choice is the best in
 # staged fights, once similar states are pooled. `gain` is its lead over the average skill in
 # this state's own fights, in percent of a health bar.
-# The table is simulator-labelled: `npcbrain arena label` wrote it.
+# The table is simulator-labelled.
 name: skill_choice
 data: skill_choice.csv
 inputs:

@@ -1,7 +1,8 @@
-# Which tactic fits a fight? Each gain_ column is what that tactic's own
-# roll-out won, in gold. The choice is the best once similar encounters are pooled, with a
-# small head start for the tactic that was played.
-# The table is simulator-labelled: `npcbrain arena label` wrote it.
+# Which tactic fits a fight? From `arena train`, the choice is that of a net
+# which the outcomes of games have shaped. From `arena label`, each gain_ column is what that
+# tactic's own roll-out won, in gold, and the choice is the best once similar encounters are
+# pooled, with a small head start for the tactic that was played.
+# The table is simulator-labelled.
 name: tactic_choice
 data: tactic_choice.csv
 inputs:
@@ -47,4 +48,4 @@ actions:
   cover: {requires: allies > 0}
 balance: none
 split: rows
-settings: {model: competitive, model.units_per_action: 8, model.steepness: 20, train.epochs: 600}
+settings: {model: competitive}

@@ -31,10 +31,12 @@ FLAGS = {
     "arena replay": "--no-window",
     "arena label": "--out --teacher --opponent --games --tries --seed --force --brains --data "
     "--jobs --json",
+    "arena train": "--out --steps --fresh --seed --force --brains --data --jobs --ray",
     "arena tune": "--rounds --seed --data --jobs --style",
 }
 TASKS = (
-    "npc_decision worked_example explore_risk battle_risk skill_choice item_choice tactic_choice"
+    "npc_decision worked_example explore_risk battle_risk skill_choice item_choice tactic_choice "
+    "errand_choice"
 )
 MODELS = "mlp bpn competitive risk"
 ENGINES = "auto fused autograd stacked triton"

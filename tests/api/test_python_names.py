@@ -22,6 +22,7 @@ from npcbrain.bot import (
     CommandCentre,
     CommandQueue,
     Doctrine,
+    Errand,
     Game,
     Hero,
     Judgement,
@@ -30,6 +31,7 @@ from npcbrain.bot import (
     Nets,
     Offer,
     Order,
+    Outlook,
     Player,
     QueueFullError,
     Referee,
@@ -275,6 +277,21 @@ def test_a_team_puts_its_questions_to_a_mixed_judgement():
     assert game.started == [Order.BUY, Order.ATTACK]
     assert asked[Growth]["budget"] == 50 and asked[Encounter]["height"] == 0
     CommandCentre(player, memory, random_judgement(Random(0)), doctrine, {}).think(referee.view(0))
+
+
+def test_a_judgement_may_choose_the_errand():
+    game, asked = Standoff(), []
+
+    def heal(outlook):
+        asked.append((Outlook.pattern(outlook)["health"], outlook.possible()))
+        return Errand.HEAL
+
+    formula = Strength(**dict.fromkeys(Strength.model_fields, 1))
+    referee, judgement = referee_of(game), replace(Script().judgement(), errand_choice=heal)
+    player = Player(0, game, referee)
+    Team([player], Memory(game.world, formula), judgement).think(referee.view(0))
+    assert asked[0][0] == 1 and Errand.FIGHT in asked[0][1]
+    assert player.queue.current().annotation == "heal"
 
 
 def test_nets_answer_the_five_questions():

@@ -127,7 +127,16 @@ def test_the_build_comes_before_the_net():
 
 @pytest.mark.parametrize(
     ("personality", "margin", "joins"),
-    [(0.5, 0.1, True), (0.5, 0, False), (0.9, -2, True), (0.1, 2, False)],
+    [
+        (0.5, 0.1, True),
+        (0.5, 0, False),
+        (0.9, -2, True),
+        (0.1, 2, False),
+        (0.25, 1.15, True),
+        (0.25, 1.05, False),
+        (0, 9, False),
+        (1, -9, True),
+    ],
 )
 def test_personality_and_risk_decide_whether_to_join(personality, margin, joins):
     places = {WARDEN: (10, 66), RANGER: (14, 66), REAVER: (9, 54)}

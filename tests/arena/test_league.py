@@ -82,7 +82,7 @@ def test_evolution_climbs_a_hill_through_noise():
         noise = np.random.default_rng([game, int(1e6 * abs(numbers.sum()))]).normal(0, 0.5)
         return noise - ((numbers - [1, -2, 0]) ** 2).sum()
 
-    *_, (numbers, _) = evolve(score, np.zeros(3), 0.3, 1, 40, 10, 0, 1)
+    *_, (numbers, _) = evolve(score, np.zeros(3), 0.3, 1, 40, 10, 0, map)
     assert numbers == pytest.approx([1, -2, 0], abs=0.3)
 
 

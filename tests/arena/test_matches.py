@@ -7,6 +7,7 @@ import pytest
 import yaml
 from staging import series, shipped, write_data
 
+from npcbrain.bot.policy.learned import QUESTIONS
 from npcbrain.games.arena import tuning
 from npcbrain.games.arena.rulebook import load_rulebook
 from npcbrain.games.arena.series import wilson
@@ -49,8 +50,7 @@ def test_the_shipped_brains_beat_the_script_without_a_warning(command):
 
 
 def test_without_any_net_the_learned_bot_is_the_script(command):
-    nets = ["explore_risk", "battle_risk", "skill_choice", "item_choice", "tactic_choice"]
-    stripped = match(command, "--games", 1, *(f"--without={net}" for net in nets))
+    stripped = match(command, "--games", 1, *(f"--without={net}" for net in QUESTIONS))
     scripted = match(command, "--games", 1, "--a", "scripted")
     assert stripped["mean_minutes"] == scripted["mean_minutes"]
     assert stripped["a"]["tactics"] == scripted["a"]["tactics"]

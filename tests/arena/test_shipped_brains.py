@@ -1,4 +1,4 @@
-"""The five brains are ordinary brains of ordinary tasks."""
+"""The shipped brains are ordinary brains of ordinary tasks."""
 
 import shutil
 from pathlib import Path

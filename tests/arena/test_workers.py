@@ -11,9 +11,8 @@ from npcbrain.games.arena import workers
 def test_windows_gets_no_more_workers_than_it_allows(monkeypatch, platform, jobs, started):
     sizes = []
 
-    def pool(size, context, initializer, arguments):
+    def pool(size, context):
         sizes.append(size)
-        initializer(*arguments)
         return SimpleNamespace(map=map, shutdown=lambda cancel_futures: None)
 
     monkeypatch.setattr(workers, "ProcessPoolExecutor", pool)

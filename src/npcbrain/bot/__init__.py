@@ -4,6 +4,7 @@ from npcbrain.bot.commands import Command, CommandQueue, Order, QueueFullError
 from npcbrain.bot.game import Game, Offer, Region, World
 from npcbrain.bot.perception.encounter import Tactic
 from npcbrain.bot.perception.memory import Memory, Strength
+from npcbrain.bot.perception.outlook import Errand, Outlook
 from npcbrain.bot.perception.signals import Building, Hero, View, Wave
 from npcbrain.bot.player import Player
 from npcbrain.bot.policy.centre import CommandCentre
@@ -22,6 +23,7 @@ __all__ = [
     "CommandCentre",
     "CommandQueue",
     "Doctrine",
+    "Errand",
     "Game",
     "Hero",
     "Judgement",
@@ -30,6 +32,7 @@ __all__ = [
     "Nets",
     "Offer",
     "Order",
+    "Outlook",
     "Player",
     "QueueFullError",
     "Referee",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import dist
 from typing import NamedTuple, Protocol
 
@@ -68,6 +69,12 @@ class World:
             near = (r for r in self.regions if dist(key[:2], r.place) - r.radius <= distance + 3)
             self._forests[key] = [region for region in near if region.kind == "forest"]
         return self._forests[key]
+
+    @cached_property
+    def camps(self) -> list[Region]:
+        """The most important first."""
+        ranks = sorted({region.importance for region in self.regions}, reverse=True)
+        return [region for rank in ranks for region in self.places(rank) if region.kind == "camp"]
 
     def places(self, importance: int) -> list[Region]:
         """The importance table read in reverse."""

@@ -186,7 +186,8 @@ def replay(
 @app.command()
 def label(
     tasks: Annotated[
-        list[str] | None, typer.Argument(metavar="[TASK]...", help="All five unless named.")
+        list[str] | None,
+        typer.Argument(metavar="[TASK]...", help="All but errand_choice unless named."),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR")] = Path("arena_tasks"),
     teacher: Annotated[
@@ -218,6 +219,38 @@ def label(
 
 
 @app.command()
+def train(
+    out: Annotated[Path, typer.Option(metavar="DIR")] = Path("arena_brains"),
+    steps: Annotated[int, typer.Option(min=0, max=100_000, help="Of 64 games each.")] = 50,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Start the errand and tactic nets from rules of thumb.")
+    ] = False,
+    seed: Seed = 0,
+    force: Annotated[bool, typer.Option("--force", help="Replace files in DIR.")] = False,
+    brains: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Start from these, and the other shipped.")
+    ] = None,
+    data: Data = None,
+    jobs: Jobs = 0,
+    ray: Annotated[
+        bool, typer.Option("--ray", help="Play on Ray: at RAY_ADDRESS, or else on this machine.")
+    ] = False,
+) -> None:
+    """Improve the nets by the outcomes of games against the league and their own past selves."""
+    from npcbrain.games.arena.coaching.run import coach
+    from npcbrain.games.arena.workers import crew
+
+    series = _series("learned", "scripted", seed, data, brains)
+    with crew(jobs, ray) as workers:
+        for step, wins in enumerate(coach(series, steps, fresh, out, force, workers), 1):
+            if step % 10 == 0 or step == steps:
+                shares = ", ".join(f"{name} {share:.0%}" for name, share in wins.items())
+                note(f"Step {step:,} of {steps:,}. While exploring, it wins against {shares}.")
+    print(f"Saved the brains, and tables of their errands and tactics, in {out}. Measure them:")
+    print(f"  npcbrain arena league --a learned --brains {shlex.quote(str(out))}")
+
+
+@app.command()
 def tune(
     out: Annotated[
         Path,
@@ -240,17 +273,19 @@ def tune(
     from npcbrain.games.arena.league.numbers import load_numbers, save_numbers
     from npcbrain.games.arena.league.tuning import STEPS, chosen_styles, tune_styles
     from npcbrain.games.arena.rulebook import load_rulebook
+    from npcbrain.games.arena.workers import crew
 
     if out.name == ("bots.yaml" if style else "league.yaml"):
         raise UserError("The league's numbers go into league.yaml with --style, and no others do.")
     board = Board(load_rulebook(data))
-    if styles := chosen_styles(style or ()):
-        steps = tune_styles(board, load_numbers(data), styles, rounds, seed, jobs)
-        for numbers in _counted(steps, len(styles) * rounds * STEPS, "steps"):
-            save_numbers(numbers, out)
-    else:
-        for settings in _counted(tuning.tune(board, rounds, seed, jobs), rounds, "rounds"):
-            tuning.save(settings, out)
+    with crew(jobs) as workers:
+        if styles := chosen_styles(style or ()):
+            steps = tune_styles(board, load_numbers(data), styles, rounds, seed, workers)
+            for numbers in _counted(steps, len(styles) * rounds * STEPS, "steps"):
+                save_numbers(numbers, out)
+        else:
+            for settings in _counted(tuning.tune(board, rounds, seed, workers), rounds, "rounds"):
+                tuning.save(settings, out)
     print(f"Saved the settings in {out}.")
 
 

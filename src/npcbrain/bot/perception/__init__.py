@@ -1,1 +1,1 @@
-"""From what a player sees to the inputs of its five nets."""
+"""From what a player sees to the inputs of its nets."""

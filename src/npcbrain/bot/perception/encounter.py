@@ -14,14 +14,39 @@ NEAR = 16.0  # heroes this close to a fight can be in it within a few seconds
 ALONE = 8.0  # an enemy with no other this close is a lone hero
 FAR = 20.0  # distances and seconds in the pattern stop here: more is all the same
 
-#: The keys of `Encounter.pattern`.
-TACTIC_INPUTS = (
-    *("height", "forest_distance", "refuge_distance", "own_tower", "enemy_tower", "depth"),
-    *("extent", "advantage", "duel_advantage", "allies", "enemies", "unseen", "creep_advantage"),
-    *("health", "time_to_fall", "enemy_distance", "target_health", "target_gap", "time_to_kill"),
-    *("reach_advantage", "speed_advantage", "lone", "helpers", "ward_time_to_fall"),
-    *("ward_distance", "reach", "tower_fire", "close_advantage", "last_completion"),
-)
+FLAG, SHARE, SPAN, LEAD = (0, 1), (0, 1), (0, FAR), (-1.5, 1.5)
+#: The keys of `Encounter.pattern`, each with its lowest and highest value.
+TACTIC_INPUTS: dict[str, tuple[float, float]] = {
+    "height": (-2, 2),  # above the target
+    "forest_distance": (0, FAR / 2),
+    "refuge_distance": SPAN,
+    "own_tower": FLAG,
+    "enemy_tower": FLAG,
+    "depth": (0, 1.2),
+    "extent": SPAN,
+    "advantage": LEAD,
+    "duel_advantage": LEAD,
+    "allies": (0, 4),
+    "enemies": (1, 5),
+    "unseen": (0, 4),
+    "creep_advantage": (-8, 8),
+    "health": SHARE,
+    "time_to_fall": SPAN,
+    "enemy_distance": SPAN,
+    "target_health": SHARE,
+    "target_gap": SPAN,
+    "time_to_kill": SPAN,
+    "reach_advantage": (-6, 6),
+    "speed_advantage": (-1.5, 1.5),
+    "lone": FLAG,
+    "helpers": (0, 4),
+    "ward_time_to_fall": SPAN,
+    "ward_distance": SPAN,
+    "reach": (2, 10),
+    "tower_fire": FLAG,
+    "close_advantage": LEAD,
+    "last_completion": SHARE,
+}
 
 
 class Tactic(Enum):

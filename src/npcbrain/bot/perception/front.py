@@ -23,6 +23,7 @@ class Front:
         self.exposed: list[Site] = []  # ours that can be damaged, nearest to home first
         self.targets: list[Site] = []  # and theirs
         self._lanes: dict[tuple[int, int], list[int]] = defaultdict(list)  # by side and lane
+        self._full: dict[tuple[int, int], float] = {}
         self._layout: list[tuple[int, float]] = []
 
     def update(self, buildings: Sequence[Building], side: int, home: Place) -> None:
@@ -39,6 +40,8 @@ class Front:
             for owner in (side, 1 - side)
         )
         self.exposed.sort(key=lambda site: dist(site[0], home))
+        if not self._full:
+            self._full = {key: self.health_left(*key) for key in [*self._lanes] if key[1] >= 0}
 
     def health_left(self, side: int, lane: int) -> float:
         """Of a side's buildings on the way down one lane, its base included."""
@@ -46,6 +49,16 @@ class Front:
         for index in self._lanes[side, -1] + (self._lanes[side, lane] if lane >= 0 else []):
             health += self.buildings[index].health
         return health
+
+    def share_left(self, side: int, lane: int, default: float = 1.0) -> float:
+        """The same as a share of what it was at first, or `default` where there is no lane."""
+        full = self._full.get((side, lane))
+        return self.health_left(side, lane) / full if full else default
+
+    def outpost(self, side: int, lane: int) -> Place | None:
+        """A side's exposed building in a lane."""
+        standing = (self.buildings[index] for index in self._lanes[side, lane])
+        return next((building.place for building in standing if building.exposed), None)
 
     def held(self, side: int, lane: int) -> bool:
         """Whether a side still has a tower in a lane."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from math import dist, sqrt
 from operator import itemgetter, mul
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat
 
@@ -13,6 +13,9 @@ from npcbrain.bot.commands import Order, Place
 from npcbrain.bot.game import World
 from npcbrain.bot.perception.front import Front
 from npcbrain.bot.perception.signals import Building, Hero, View
+
+if TYPE_CHECKING:
+    from npcbrain.bot.perception.outlook import Survey
 
 LONGEST_PREDICTION = 4.0  # seconds; after that nobody still walks in a straight line
 _GAINS = slice(Hero._fields.index("base_health"), Hero._fields.index("item_attack") + 1)
@@ -74,6 +77,7 @@ class Memory:
         self.sightings: dict[int, Sighting] = {}
         self.visited: dict[str, float] = {}  # when an ally last set out for a camp
         self.front = Front()
+        self.survey: Survey | None = None  # of the latest view, once a hero has needed it
         self._gains = b""  # every hero's terms of F but gold, as they were last seen
         self._terms: dict[int, tuple[float, ...]] = {}
         self._without_gold: dict[int, float] = {}
@@ -100,6 +104,7 @@ class Memory:
             elif not hero.alive or hero.id not in self.sightings:
                 self.sightings[hero.id] = Sighting(now, self.world.homes[hero.side])
         self.totals = [theirs, ours] if side else [ours, theirs]
+        self.survey = None
         self.front.update(view.buildings, side, self.world.homes[side])
 
     def power(self, hero: Hero) -> float:

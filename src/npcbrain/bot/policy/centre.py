@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from math import dist, exp
 
 from npcbrain.bot.commands import Command, Order
 from npcbrain.bot.game import Offer
-from npcbrain.bot.perception.encounter import Encounter, Tactic, fight_near
+from npcbrain.bot.perception.encounter import NEAR, Encounter, Tactic, fight_near
 from npcbrain.bot.perception.growth import Growth
 from npcbrain.bot.perception.memory import Memory
+from npcbrain.bot.perception.odds import Odds
+from npcbrain.bot.perception.outlook import PUSHES, Errand, Outlook, Survey
 from npcbrain.bot.perception.signals import Hero, Notice, View
 from npcbrain.bot.player import Player
 from npcbrain.bot.policy.doctrine import Build, Doctrine
-from npcbrain.bot.policy.exploring import LOOK_AGAIN, Scout
+from npcbrain.bot.policy.exploring import HELD_UP, KEEP_AWAY, LOOK_AGAIN, Destination, Scout
 from npcbrain.bot.policy.judgement import Judgement
 from npcbrain.bot.policy.tactics import commands_for
 
-TEMPER = 8.0  # from the most timid to the most reckless, the threshold moves by this much
+ALERT, CALM = 2.0, 6.0  # seconds between two choices of errand, with an enemy near and without
+CLOSE = 12.0
 HEALED = 0.9
 AT_HOME = 6.0
 SHUNNED_FOR = 20.0  # seconds for which a vetoed command is not tried again
+
+Chooser = Callable[[Outlook], Errand]
 
 
 class CommandCentre:
@@ -47,6 +52,10 @@ class CommandCentre:
         self.tactics_used: Counter[str] = Counter()
         self.fights_joined = 0
         self.fights_declined = 0
+        self._chosen: Errand | None = None
+        self._chosen_at = 0.0
+        self._caught = False
+        self._escaped: int | None = None  # the enemy at whom its last blow never landed
         self._fitness_at_choice = 1.0
         self._next_assessment = 0.0
         self._next_price = 0.0
@@ -59,6 +68,8 @@ class CommandCentre:
         for command in queue.reports():
             if command.order == Order.ATTACK and command.annotation != "siege":
                 self.last_completion = command.completion
+                self._escaped = None if command.completion else command.target
+            self._caught = command.description == KEEP_AWAY and command.completion < HELD_UP
         if not me.alive:
             self.tactic, self.errand = None, "dead"
             return
@@ -71,23 +82,90 @@ class CommandCentre:
                 return
             queue.clear()
         notice = fight_near(me, view, self.doctrine.join_distance)
+        if self.judgement.errand_choice:
+            self._run_errands(me, notice, view, self.judgement.errand_choice)
+            return
         if notice and self._fight(me, notice, view):
             return
         self.tactic = None
         if not queue or (me.fitness < self.doctrine.go_home_below and self.errand != "heal"):
             self._explore(me, view)
 
+    def _run_errands(self, me: Hero, notice: Notice | None, view: View, choose: Chooser) -> None:
+        """Choose often with an enemy near, and otherwise keep to a push for a while."""
+        doing, age, here = self.player.queue.current(), view.time - self._chosen_at, me.place
+        pressed = notice is not None and me.id in notice.allies
+        spans = [dist(here, (enemy.x, enemy.y)) for enemy in view.enemies if enemy.in_sight]
+        near, alert = pressed or min(spans, default=NEAR) < NEAR, ALERT
+        if near and self._chosen is not Errand.EVADE and min(spans, default=0) < CLOSE:
+            alert = 0.0  # two more seconds on its errand would take it into their reach
+        if doing and not (near and age >= alert and (pressed or doing.order != Order.RECALL)):
+            return
+        scout = Scout(me, view, self.memory, self.doctrine)
+        if not pressed and self._resting(scout):
+            self.tactic = None
+            return
+        if self._chosen in PUSHES and age < (alert if near else CALM):
+            push = scout.push(PUSHES.index(self._chosen))
+            if self._plan(push.commands, view):
+                self.errand = push.errand
+                return
+        self._chosen_at = view.time
+        self._choose_errand(scout, notice, choose)
+
+    def _choose_errand(self, scout: Scout, notice: Notice | None, choose: Chooser) -> None:
+        """Take the chosen errand, or choose again if a risk neuron or the referee refuses it."""
+        me, view, memory = scout.me, scout.view, self.memory
+        memory.survey = survey = memory.survey or Survey(view, memory)
+        if notice and not self._may_join(me, notice, view):
+            notice = None
+        safety = self._weigh(self.judgement.explore_risk(scout.odds(scout.here)))
+        camp, lane = next(scout.camps(), None), scout.own_lane()
+        outlook = Outlook(
+            me,
+            survey,
+            memory,
+            notice,
+            camp,
+            lane,
+            self._chosen,
+            safety,
+            self._escaped,
+            self._caught,
+        )
+        while outlook.possible():
+            self._chosen = errand = choose(outlook)
+            if errand is Errand.FIGHT and notice:
+                taken = self._fight(me, notice, view)
+            elif errand is Errand.HEAL:
+                taken = self._heal(scout)
+            else:
+                taken = self._set_out(scout, scout.destination(errand, outlook))
+            if taken:
+                break
+            outlook.rule_out(errand)
+        if self._chosen is not Errand.FIGHT:
+            self.tactic = None
+
+    def _may_join(self, me: Hero, notice: Notice, view: View) -> bool:
+        rested = view.time >= self._next_assessment and me.fitness >= self.doctrine.go_home_below
+        return rested or me.id in notice.allies
+
+    def _dares(self) -> bool:
+        """A personality is the risk that a hero will take: 0.25 wants a chance above 75%."""
+        return self.chance > 1 - self.doctrine.personality
+
     def _fight(self, me: Hero, notice: Notice, view: View) -> bool:
         """Assess a fight and take up a tactic. A hero that is in it cannot decline."""
         outside = me.id not in notice.allies
-        if outside and (
-            view.time < self._next_assessment or me.fitness < self.doctrine.go_home_below
-        ):
+        if not self._may_join(me, notice, view):
             return False
         encounter = Encounter(me, notice, view, self.memory, self.last_completion)
-        margin = self._weigh(self.judgement.battle_risk(encounter.odds))
+        strength, enemies = encounter.odds  # which a bold hero overrates, and a timid underrates
+        odds = Odds(strength * (0.5 + self.doctrine.personality), enemies)
+        self._weigh(self.judgement.battle_risk(odds))
         if outside:
-            if margin + TEMPER * (self.doctrine.personality - 0.5) <= 0:
+            if not self._dares():
                 self._next_assessment = view.time + LOOK_AGAIN
                 self.fights_declined += 1
                 return False
@@ -102,27 +180,38 @@ class CommandCentre:
 
     def _explore(self, me: Hero, view: View) -> None:
         scout = Scout(me, view, self.memory, self.doctrine)
-        if me.fitness < HEALED and dist(me.place, scout.home) < AT_HOME:
-            self.errand = "heal"
+        if self._resting(scout):
             return
         if me.fitness < self.doctrine.go_home_below:
+            self._heal(scout)
+        elif not any(self._set_out(scout, destination) for destination in scout.destinations()):
+            self.errand = "wait"
+            self._plan(scout.shelter().commands, view)
+
+    def _resting(self, scout: Scout) -> bool:
+        resting = scout.me.fitness < HEALED and dist(scout.here, scout.home) < AT_HOME
+        if resting:
             self.errand = "heal"
-            self._plan(scout.way_home(), view)
-            return
-        company = scout.in_company()
-        for destination in scout.destinations():
-            if not company:
-                margin = self._weigh(self.judgement.explore_risk(scout.odds(destination.place)))
-                if margin + self.doctrine.daring * destination.importance <= 0:
-                    continue
-            if self._plan(destination.commands, view):
-                self.errand = destination.errand
-                if destination.errand == "farm":
-                    region = self.memory.world.region_at(destination.place)
-                    self.memory.visited[region.name] = view.time
-                return
-        self.errand = "wait"
-        self._plan(scout.shelter().commands, view)
+        return resting
+
+    def _heal(self, scout: Scout) -> bool:
+        self.errand = "heal"
+        return self._plan(scout.way_home(), scout.view)
+
+    def _set_out(self, scout: Scout, destination: Destination) -> bool:
+        """Go, if the risk is acceptable for a place that important."""
+        if not scout.in_company():
+            margin = self._weigh(self.judgement.explore_risk(scout.odds(destination.place)))
+            if margin + self.doctrine.daring * destination.importance <= 0:
+                return False
+        if not self._plan(destination.commands, scout.view):
+            return False
+        self.errand = destination.errand
+        if destination.errand == "farm":
+            self.memory.visited[self.memory.world.region_at(destination.place).name] = (
+                scout.view.time
+            )
+        return True
 
     def _grow(self, order: Order, me: Hero, view: View) -> None:
         offered = self.player.offers(order)

@@ -19,7 +19,7 @@ class Doctrine(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    personality: float = Field(0.5, ge=0, le=1)  # 0 is timid, 1 is reckless
+    personality: float = Field(0.5, ge=0, le=1)  # the risk of losing at which it still joins
     daring: float = 0.25  # how much one point of importance lowers the risk threshold
     go_home_below: float = 0.35  # share of health
     rethink_after_loss: float = 0.2  # share of health lost since a tactic was chosen

@@ -1,4 +1,4 @@
-"""Where a hero could go when it is not in a fight, best place first."""
+"""The commands that take a hero on an errand, and the script's fixed order of errands."""
 
 from __future__ import annotations
 
@@ -7,24 +7,33 @@ from math import dist
 from typing import NamedTuple
 
 from npcbrain.bot.commands import Command, Order, Place
+from npcbrain.bot.game import Region
 from npcbrain.bot.perception.encounter import NEAR, towards
 from npcbrain.bot.perception.memory import Memory
 from npcbrain.bot.perception.odds import Odds
-from npcbrain.bot.perception.signals import Hero, View
+from npcbrain.bot.perception.outlook import (
+    CAMP_DISTANCE,
+    FRESH,
+    MOST_IMPORTANT,
+    PUSHES,
+    SIEGE_DISTANCE,
+    Errand,
+    Outlook,
+    lane_goal,
+    open_to_siege,
+)
+from npcbrain.bot.perception.signals import Building, Hero, View
 from npcbrain.bot.policy.doctrine import Doctrine
 from npcbrain.bot.policy.tactics import click
 
-MOST_IMPORTANT = 9
 LOOK_AGAIN = 3.0  # seconds that a hero follows an errand before it looks around
-FRESH = 5.0  # seconds for which a sighting is worth following
-SIEGE_DISTANCE = 12.0
+KEEP_AWAY, HELD_UP = "keep away", 68.0  # unhindered, that walk reaches about 76 percent
 RECALL_DISTANCE = 15.0  # a recall takes as long as this walk
 
 
 class Destination(NamedTuple):
     errand: str
     place: Place
-    height: float
     importance: int
     commands: list[Command]
 
@@ -43,7 +52,48 @@ class Scout:
         yield from self._defences()
         yield from self._hunts()
         yield from self._pushes()
-        yield from self._camps()
+        yield from map(self._farm, self.camps())
+
+    def destination(self, errand: Errand, outlook: Outlook) -> Destination:
+        """Where one of `outlook.possible()` leads, other than a fight or home."""
+        survey = outlook.survey
+        if errand in PUSHES:
+            return self.push(PUSHES.index(errand))
+        if errand is Errand.DEFEND and survey.threat:
+            return self._defence(survey.threat.place)
+        if errand is Errand.HUNT and outlook.prey:
+            return self._go("hunt", outlook.prey)
+        if errand is Errand.FARM and outlook.camp:
+            return self._farm(outlook.camp)
+        if outlook.nearest is None:
+            return self.shelter()
+        (x, y), (across, up) = self.here, towards(self.here, outlook.nearest, 5.0)
+        away = towards((2 * x - across, 2 * y - up), self.home, 7.0)
+        away = click(self.world, towards(self.here, away, 2.3 * self.me.speed))
+        run = Command(Order.MOVE, None, away, 2, KEEP_AWAY, "evade")
+        return Destination("evade", away, MOST_IMPORTANT, [run])
+
+    def push(self, lane: int) -> Destination:
+        """Hit the building that a lane's creeps have reached, or else follow them."""
+        for building in open_to_siege(self.here, self.memory):
+            if building.lane in (lane, -1):
+                return self._siege(building)
+        for wave in self.view.waves:
+            if wave.lane == lane:
+                return self._go("push", lane_goal(wave, self.memory))
+        return self.shelter()
+
+    def own_lane(self) -> int:
+        me, lanes = self.me, self.doctrine.lanes
+        return lanes[[hero.side for hero in self.view.heroes[: me.id]].count(me.side) % len(lanes)]
+
+    def camps(self) -> Iterator[Region]:
+        """Those near that should have filled again, the most important first."""
+        interval, visited = self.doctrine.camp_interval, self.memory.visited
+        for region in self.world.camps:
+            near = dist(self.here, region.place) <= CAMP_DISTANCE
+            if near and self.view.time - visited.get(region.name, -interval) >= interval:
+                yield region
 
     def odds(self, place: Place) -> Odds:
         """This hero against the enemies out of sight that could be at a place when it is."""
@@ -85,7 +135,7 @@ class Scout:
         stage = click(self.world, stage)
         command = Command(order, None, stage, LOOK_AGAIN, f"to {region.name}", errand)
         importance = region.importance if importance is None else importance
-        return Destination(errand, place, region.height, importance, [command])
+        return Destination(errand, place, importance, [command])
 
     def _past_towers(self, goal: Place) -> Place:
         """The goal, or first a place beside an enemy building whose fire the way would cross."""
@@ -114,11 +164,13 @@ class Scout:
             # The nearest go, and no more than it takes, or a few creeps would stop every push.
             nearer = sum(dist(ally.place, spot) < walk for ally in self.view.allies)
             if nearer <= 2 * raiders:
-                defence = self._go("defend", spot, MOST_IMPORTANT)
-                if walk > dist(self.home, spot) + RECALL_DISTANCE:
-                    recall = Command(Order.RECALL, None, None, 8, "recall", "defend")
-                    defence = defence._replace(commands=[recall])
-                yield defence
+                yield self._defence(spot)
+
+    def _defence(self, spot: Place) -> Destination:
+        if dist(self.here, spot) > dist(self.home, spot) + RECALL_DISTANCE:
+            recall = Command(Order.RECALL, None, None, 8, "recall", "defend")
+            return Destination("defend", spot, MOST_IMPORTANT, [recall])
+        return self._go("defend", spot, MOST_IMPORTANT)
 
     def _losing_the_race(self, lane: int) -> bool:
         """Whether the enemy is nearer to our base down a lane than we are to theirs."""
@@ -140,12 +192,7 @@ class Scout:
                 yield self._go("hunt", place)
 
     def _pushes(self) -> Iterator[Destination]:
-        for place, _, index in self.front.targets:
-            building = self.view.buildings[index]
-            if building.besiegers and dist(self.here, place) <= SIEGE_DISTANCE:
-                region = self.world.region_at(place)
-                hit = Command(Order.ATTACK, building.id, None, LOOK_AGAIN, "hit building", "siege")
-                yield Destination("siege", place, region.height, region.importance, [hit])
+        yield from map(self._siege, open_to_siege(self.here, self.memory))
         lane = self._lane()
         for wave in self.view.waves:
             if wave.lane == lane and wave.size:
@@ -158,20 +205,16 @@ class Scout:
         totals = self.memory.totals
         ahead = totals[me.side] >= self.doctrine.group_ratio * totals[1 - me.side]
         if view.time < self.doctrine.group_after or not ahead:
-            rank = [hero.side for hero in view.heroes[: me.id]].count(me.side)
-            return lanes[rank % len(lanes)]
+            return self.own_lane()
         ways = dict.fromkeys(lanes)
         breached = [x for x in ways if not self.front.held(me.side, x) and self._losing_the_race(x)]
         return min(breached or ways, key=lambda lane: self.front.health_left(1 - me.side, lane))
 
-    def _camps(self) -> Iterator[Destination]:
-        here, now = self.here, self.view.time
-        for importance in range(MOST_IMPORTANT, -1, -1):
-            for region in self.world.places(importance):
-                if region.kind != "camp" or dist(here, region.place) > NEAR * 1.5:
-                    continue
-                interval = self.doctrine.camp_interval
-                if now - self.memory.visited.get(region.name, -interval) >= interval:
-                    farm = self._go("farm", region.place)
-                    clear = farm.commands[0]._replace(order=Order.ADVANCE, timer=15)
-                    yield farm._replace(commands=[clear])
+    def _siege(self, building: Building) -> Destination:
+        place = building.place
+        hit = Command(Order.ATTACK, building.id, None, LOOK_AGAIN, "hit building", "siege")
+        return Destination("siege", place, self.world.region_at(place).importance, [hit])
+
+    def _farm(self, camp: Region) -> Destination:
+        farm = self._go("farm", camp.place)
+        return farm._replace(commands=[farm.commands[0]._replace(order=Order.ADVANCE, timer=15)])

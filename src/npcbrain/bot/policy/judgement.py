@@ -1,4 +1,4 @@
-"""The five questions that a command centre asks."""
+"""The six questions that a command centre asks."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from npcbrain.bot.game import Offer
 from npcbrain.bot.perception.encounter import Encounter, Tactic
 from npcbrain.bot.perception.growth import Growth
 from npcbrain.bot.perception.odds import Odds
+from npcbrain.bot.perception.outlook import Errand, Outlook
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Judgement:
     skill_choice: Callable[[Growth], Offer]
     item_choice: Callable[[Growth], Offer]
     tactic_choice: Callable[[Encounter], Tactic]
+    #: Without one, a hero takes the first errand that it can of a fixed order.
+    errand_choice: Callable[[Outlook], Errand] | None = None
 
 
 def random_judgement(dice: Random) -> Judgement:

@@ -1,4 +1,4 @@
-"""Trained brains as the answers to a command centre's five questions."""
+"""Trained brains as the answers to a command centre's questions."""
 
 from __future__ import annotations
 
@@ -11,22 +11,26 @@ from npcbrain.bot.game import Offer
 from npcbrain.bot.perception.encounter import Encounter, Tactic
 from npcbrain.bot.perception.growth import Growth
 from npcbrain.bot.perception.odds import Odds
+from npcbrain.bot.perception.outlook import Errand, Outlook
 from npcbrain.bot.policy.judgement import Judgement
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.heads import RiskHead
 
 QUESTIONS = tuple(field.name for field in fields(Judgement))
-_NAMES = {tactic: tactic.value for tactic in Tactic}
+STRATEGY = "errand_choice"  # the one that may be left without a brain
+_NAMES = {choice: choice.value for choice in (*Tactic, *Errand)}
 
 
 class Nets:
-    """Five brains, by the name of the question. Each reads the inputs that it names."""
+    """Brains, by the name of the question. Each reads the inputs that it names."""
 
     def __init__(self, brains: Mapping[str, Brain]) -> None:
         self.brains = dict(brains)
         self._accepts: dict[str, str] = {}  # the action that takes the risk
         for question in QUESTIONS:
+            if question == STRATEGY and question not in brains:
+                continue
             brain, head = brains[question], brains[question].record.head
             if not question.endswith("_risk"):
                 if brain.kind != "actions":
@@ -53,12 +57,13 @@ class Nets:
             if not found:
                 raise UserError(f"{folder} holds no brain named {listing(QUESTIONS)}.")
             brains |= found
-        if missing := [name for name in QUESTIONS if name not in brains]:
+        if missing := [name for name in QUESTIONS if name not in (*brains, STRATEGY)]:
             raise UserError(f"There is no brain for {listing(missing)} in {listing(folders)}.")
         return cls(brains)
 
     def judgement(self) -> Judgement:
-        return Judgement(self.explore, self.battle, self.skill, self.item, self.tactic)
+        errand = self.errand if STRATEGY in self.brains else None
+        return Judgement(self.explore, self.battle, self.skill, self.item, self.tactic, errand)
 
     def explore(self, odds: Odds) -> float:
         return self._margin("explore_risk", odds)
@@ -75,6 +80,10 @@ class Nets:
     def tactic(self, fight: Encounter) -> Tactic:
         possible = fight.possible()
         return possible[self._pick("tactic_choice", fight.pattern(), [_NAMES[t] for t in possible])]
+
+    def errand(self, outlook: Outlook) -> Errand:
+        possible = outlook.possible()
+        return possible[self._pick(STRATEGY, outlook.pattern(), [_NAMES[e] for e in possible])]
 
     def _take(self, question: str, growth: Growth) -> Offer:
         names = [growth.action(offer) for offer in growth.offers]

@@ -26,7 +26,7 @@ class Contestant:
 
     kind: str  # one of KINDS or STYLES, or module:name
     settings: Bots
-    brains: Path | None = None  # these take the place of the shipped ones
+    brains: Path | Nets | None = None  # these take the place of the shipped ones
     scripted: tuple[str, ...] = ()  # the questions that the script answers instead
     personality: float | None = None
     league: Numbers | None = None  # the styles' numbers, if not the shipped ones
@@ -49,6 +49,8 @@ class Contestant:
 
     @cached_property
     def nets(self) -> Nets:
+        if isinstance(self.brains, Nets):
+            return self.brains
         return Nets.load(*filter(None, (self.brains, BRAINS)))
 
     @cached_property

@@ -10,7 +10,7 @@ import numpy as np
 
 from npcbrain.bot.game import Table
 from npcbrain.games.arena.series import Outcome
-from npcbrain.games.arena.workers import simulate
+from npcbrain.games.arena.workers import Crew
 
 Score = Callable[[Table, int], float]  # of some numbers, in the game of that number
 
@@ -31,9 +31,9 @@ def evolve(
     steps: int,
     pairs: int,
     seed: int,
-    jobs: int,
-) -> Iterator[tuple[Table, float]]:
-    """The numbers after each step, and the mean score of its games.
+    crew: Crew,
+) -> Iterator[tuple[Table, Table]]:
+    """The numbers after each step, and the scores [pair, way] of its games.
 
     Each pair of games has the same heroes, dice and opponent, and opposite nudges to all numbers.
     They then move towards the nudges that did better, by a rate that falls to a third.
@@ -43,11 +43,11 @@ def evolve(
         dice = np.random.default_rng([seed, step])
         signs = dice.choice((-1.0, 1.0), (pairs, len(numbers)))
         trial = partial(_trial, score, numbers, nudge * signs, step * pairs)
-        scores = np.array(list(simulate(trial, range(pairs), jobs)))  # [pair, way]
+        scores = np.array(list(crew(trial, range(pairs))))  # [pair, way]
         leads = (scores[:, 0] - scores[:, 1]) / (scores.std() + 1e-9)
         slope = (leads[:, None] * signs).mean(axis=0)
         numbers = numbers + rate * nudge * (1 - step / steps / 1.5) * slope
-        yield numbers, float(scores.mean())
+        yield numbers, scores
 
 
 def _trial(score: Score, numbers: Table, nudges: Table, first: int, pair: int) -> list[float]:

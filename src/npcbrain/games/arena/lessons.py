@@ -1,4 +1,4 @@
-"""The five tasks: their columns, their task files, and rows that a person adds by playing."""
+"""The six tasks: their columns, their task files, and rows that a person adds by playing."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import yaml
 from npcbrain.bot import Tactic
 from npcbrain.bot.perception.encounter import TACTIC_INPUTS
 from npcbrain.bot.perception.odds import RISK_INPUTS
+from npcbrain.bot.perception.outlook import ERRAND_INPUTS, NEEDS, Errand
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically
 from npcbrain.games.arena.rulebook import Rulebook
@@ -27,19 +28,12 @@ INPUTS: dict[str, tuple[str, ...]] = {
     "battle_risk": RISK_INPUTS,
     "skill_choice": ("hero", *_BUILD),
     "item_choice": ("budget", "rate", *_BUILD),
-    "tactic_choice": TACTIC_INPUTS,
+    "tactic_choice": tuple(TACTIC_INPUTS),
+    "errand_choice": tuple(ERRAND_INPUTS),
 }
 GAINS = tuple(f"gain_{tactic.value}" for tactic in Tactic)
 _NOTES = {"skill_choice": ("gain",), "item_choice": ("gain",), "tactic_choice": GAINS}
 _OUTCOMES = {"explore_risk": ("caught", "safe"), "battle_risk": ("lost", "won")}
-_SETTINGS = {
-    "tactic_choice": {
-        "model": "competitive",
-        "model.units_per_action": 8,
-        "model.steepness": 20,
-        "train.epochs": 600,
-    },
-}
 _ABOUT = {
     "explore_risk": "Is a trip safe? beats_N is 1 if the hero is stronger than the Nth weakest of\n"
     "the unseen enemies that could be there, or if there are fewer. A row's weight counts the\n"
@@ -52,9 +46,12 @@ _ABOUT = {
     "item_choice": "Which item should a hero buy? `budget` is the price of the dearest that it\n"
     "can pay for. The choice is the best in staged fights, once similar states are pooled. `gain`\n"
     "is its lead over the average item in this state's own fights, in percent of a health bar.",
-    "tactic_choice": "Which tactic fits a fight? Each gain_ column is what that tactic's own\n"
-    "roll-out won, in gold. The choice is the best once similar encounters are pooled, with a\n"
-    "small head start for the tactic that was played.",
+    "tactic_choice": "Which tactic fits a fight? From `arena train`, the choice is that of a net\n"
+    "which the outcomes of games have shaped. From `arena label`, each gain_ column is what that\n"
+    "tactic's own roll-out won, in gold, and the choice is the best once similar encounters are\n"
+    "pooled, with a small head start for the tactic that was played.",
+    "errand_choice": "Where should a hero go? The choice is that of the net which the outcomes of\n"
+    "whole games have shaped. bot/perception/outlook.py says what each input means.",
 }
 
 
@@ -96,11 +93,11 @@ def task_text(question: str, rulebook: Rulebook) -> str:
         "actions": actions(question, rulebook),
         "balance": "none",
         "split": "none" if risk else "rows",
-        "settings": _SETTINGS.get(question, {"model": "risk" if risk else "competitive"}),
+        "settings": {"model": "risk" if risk else "competitive"},
     }
     if risk:
         task |= {"accept": _OUTCOMES[question][1], "scale": "none"}
-    about = f"{_ABOUT[question]}\nThe table is simulator-labelled: `npcbrain arena label` wrote it."
+    about = f"{_ABOUT[question]}\nThe table is simulator-labelled."
     comment = "".join(f"# {line}\n" for line in about.splitlines())
     return comment + yaml.safe_dump(task, sort_keys=False, default_flow_style=None, width=100)
 
@@ -112,6 +109,8 @@ def actions(question: str, rulebook: Rulebook) -> dict[str, dict[str, str]]:
     if question == "tactic_choice":
         needs = {"ambush": "lone", "support": "allies > 0", "cover": "allies > 0"}
         rules = {tactic.value: needs.get(tactic.value) for tactic in Tactic}
+    elif question == "errand_choice":
+        rules = {e.value: f"{NEEDS[e]} > 0" if e in NEEDS else None for e in Errand}
     elif question == "item_choice":
         least = min(item.price for item in rulebook.items.values())
         rules = {

@@ -64,10 +64,13 @@ class Series:
         match = self.match(game)
         match.beat()  # may load the compiled step, which is no part of a match's cost
         began = time.process_time()
-        winner = match.play()
-        spent = time.process_time() - began
-        counts = _count(match, game % 2), _count(match, 1 - game % 2)
-        return Outcome(game % 2, winner, match.arena.clock(), spent, counts)
+        match.play()
+        return outcome_of(match, game % 2, time.process_time() - began)
+
+
+def outcome_of(match: Match, a_side: int, cpu_seconds: float = 0.0) -> Outcome:
+    counts = _count(match, a_side), _count(match, 1 - a_side)
+    return Outcome(a_side, match.arena.winner, match.arena.clock(), cpu_seconds, counts)
 
 
 def _count(match: Match, side: int) -> Counter[str]:

@@ -16,7 +16,7 @@ from npcbrain.games.arena.board import Board
 from npcbrain.games.arena.contestant import Contestant
 from npcbrain.games.arena.rulebook import Bots
 from npcbrain.games.arena.series import Series
-from npcbrain.games.arena.workers import simulate
+from npcbrain.games.arena.workers import Crew
 
 # Personality would only repeat `join_ratio`, and the rest are facts of the map.
 FIXED = ("personality", "camp_interval", "lanes")
@@ -25,7 +25,7 @@ RATE = 0.6
 PAIRS = 40  # of games per round
 
 
-def tune(board: Board, rounds: int, seed: int, jobs: int) -> Iterator[Bots]:
+def tune(board: Board, rounds: int, seed: int, crew: Crew) -> Iterator[Bots]:
     """The settings after each round of simultaneous perturbation (SPSA).
 
     In every pair of games, a bot with all its numbers nudged at random meets the opposite nudge.
@@ -33,7 +33,7 @@ def tune(board: Board, rounds: int, seed: int, jobs: int) -> Iterator[Bots]:
     """
     settings = board.rulebook.bots
     for turn in range(rounds):
-        trials = simulate(partial(_trial, board, settings, seed), _pairs(turn), jobs)
+        trials = crew(partial(_trial, board, settings, seed), _pairs(turn))
         slope = np.mean(list(trials), axis=0)
         settings = _shifted(settings, (RATE * (1 - 0.7 * turn / rounds) * slope).tolist())
         yield settings

@@ -1,1 +1,1 @@
-"""Training tables for the bot's five nets, and the weights of F, made by simulation."""
+"""Training tables for five of the bot's nets, and the weights of F, made by simulation."""

@@ -1,4 +1,4 @@
-"""Playing one match while taking samples of the five questions and finding their answers."""
+"""Playing one match while taking samples of five questions and finding their answers."""
 
 from __future__ import annotations
 

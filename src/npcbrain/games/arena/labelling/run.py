@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from npcbrain.bot.policy.learned import QUESTIONS
+from npcbrain.bot.policy import learned
 from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.files import write_atomically
 from npcbrain.games.arena.contestant import KINDS
@@ -21,6 +21,9 @@ from npcbrain.games.arena.series import Series
 from npcbrain.games.arena.workers import simulate
 
 STRENGTH = "strength"
+QUESTIONS = [
+    name for name in learned.QUESTIONS if name != learned.STRATEGY
+]  # which is not labelled
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 

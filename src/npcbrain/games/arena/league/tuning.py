@@ -15,6 +15,7 @@ from npcbrain.games.arena.evolution import evolve, merit
 from npcbrain.games.arena.league.numbers import Numbers
 from npcbrain.games.arena.league.styles import STYLES
 from npcbrain.games.arena.series import Series
+from npcbrain.games.arena.workers import Crew
 
 NUDGE, RATE = 0.35, 1.2  # in logarithms
 STEPS, PAIRS = 4, 10  # a round is 80 games
@@ -27,7 +28,7 @@ def chosen_styles(names: Sequence[str]) -> list[str]:
 
 
 def tune_styles(
-    board: Board, numbers: Numbers, styles: Sequence[str], rounds: int, seed: int, jobs: int
+    board: Board, numbers: Numbers, styles: Sequence[str], rounds: int, seed: int, crew: Crew
 ) -> Iterator[Numbers]:
     """All the numbers after each step. Half of a style's games are against the learned bot, and
     the rest against the script and the other styles."""
@@ -40,7 +41,7 @@ def tune_styles(
         ]
         score = partial(_score, board, style, list(numbers[style]), field, seed)
         start = np.log(list(numbers[style].values()))
-        for logs, _ in evolve(score, start, NUDGE, RATE, rounds * STEPS, PAIRS, seed, jobs):
+        for logs, _ in evolve(score, start, NUDGE, RATE, rounds * STEPS, PAIRS, seed, crew):
             numbers = numbers | {style: _named(list(numbers[style]), logs)}
             yield numbers
 

@@ -1,0 +1,1 @@
+"""`arena train`: improving the nets by the outcomes of games against the league."""

@@ -1,0 +1,121 @@
+"""`arena train`: the gradient, the critic and the command."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from staging import series, shipped, write_data
+
+from npcbrain import Brain
+from npcbrain.bot.policy.learned import QUESTIONS
+from npcbrain.games.arena import lessons
+from npcbrain.games.arena.coaching import critic, pupil, run, season
+from npcbrain.games.arena.coaching.beginner import beginner, learned_weights
+from npcbrain.games.arena.contestant import BRAINS
+from npcbrain.games.arena.league.styles import HELD_OUT
+
+
+def fresh(question):
+    rules, learned = shipped().rulebook, [places for _, places in learned_weights(question)]
+    actions = list(lessons.actions(question, rules))
+    brain = beginner(question, rules)
+    return brain, pupil.Pupil(brain, lessons.INPUTS[question], actions, learned), learned
+
+
+def practise(brain, learner, dice, count, states=None):
+    """Choices in random states, with all actions but a random one open."""
+    low, high = np.array([(spec.min, spec.max) for spec in brain.record.inputs]).T
+    notes, states = [], dice.uniform(low, high, (count, len(low))) if states is None else states
+    for state in states:
+        names = np.delete(brain.output_names, dice.integers(len(brain.output_names))).tolist()
+        learner.choose(dict(zip(brain.input_names, state, strict=True)), names, 0, dice, notes)
+    return states, learner.choices(notes)
+
+
+def test_a_beginner_has_the_rules_of_thumb_per_unit_of_each_input():
+    brain = fresh("errand_choice")[0]
+    state = dict.fromkeys(brain.input_names, 0) | {"top_distance": 10, "health": 0.5}
+    logits = brain.decide(state).logits
+    assert [logits["push_top"], logits["push_middle"], logits["heal"]] == pytest.approx(
+        [-0.12 * 10, 0, 16 - 28 * 0.5], abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("question", ["errand_choice", "tactic_choice"])
+def test_a_step_is_the_natural_gradient_of_autograd(question):
+    (brain, learner, learned), dice = fresh(question), np.random.default_rng(0)
+    choices = practise(brain, learner, dice, 60)[1]
+    gains = dice.uniform(-1, 1, 60)
+    before, columns = torch.tensor(learner.weights), [*brain.input_names, "bias"]
+    basis = torch.zeros(*before.shape, len(learned), dtype=torch.float64)
+    for number, places in enumerate(learned):
+        for action, name in places:
+            basis[brain.output_names.index(action), columns.index(name), number] = 1
+
+    def log_chances(numbers):
+        logits = torch.tensor(choices.features) @ (before + basis @ numbers).T
+        return logits.masked_fill(torch.tensor(~choices.open), -1e9).log_softmax(1)
+
+    zero = torch.zeros(len(learned), dtype=torch.float64)
+    slopes = torch.autograd.functional.jacobian(log_chances, zero, vectorize=True)
+    fisher = torch.einsum("na,nai,naj->ij", log_chances(zero).exp(), slopes, slopes)
+    slope = torch.tensor((gains - gains.mean()) / gains.std()) @ slopes[range(60), choices.taken]
+    step = torch.linalg.solve(fisher + pupil.RIDGE * torch.eye(len(learned)), slope)
+    learner.learn(choices, gains, rate=2, temperature=0)
+    assert learner.weights == pytest.approx((before + 2 * basis @ step).numpy(), abs=1e-6)
+
+
+def test_a_pupil_finds_through_noise_the_tactic_that_pays_and_where():
+    (brain, learner, _), dice = fresh("tactic_choice"), np.random.default_rng(0)
+    height, flank = brain.input_names.index("height"), brain.output_names.index("flank")
+    for _ in range(25):
+        states, choices = practise(brain, learner, dice, 600)
+        gains = (choices.taken == flank) * states[:, height] + dice.normal(0, 1, 600)
+        learner.learn(choices, gains, rate=4, temperature=0.01)
+    flanks = learner.brain(learner.weights).decide_many(states).outputs == flank
+    assert flanks[states[:, height] > 1].mean() > 0.7 > 0.1 > flanks[states[:, height] < -1].mean()
+
+
+def test_the_critic_moves_a_reward_to_the_second_that_foretold_it():
+    dice, games = np.random.default_rng(0), []
+    for lucky in dice.choice([-1, 1], 200):
+        features, rewards = np.zeros((6, 6)), np.zeros(6)
+        features[range(3, 6), range(3, 6)], rewards[5] = lucky, 100 * lucky
+        games.append((features, rewards))
+    surprises = critic.Critic().surprises(games)[-1] * lucky
+    assert surprises == pytest.approx([0, 0, 100 * critic.DISCOUNT**3, 0, 0, 0], abs=1)
+
+
+def test_training_meets_whoever_wins_most_and_never_the_held_out():
+    coached = season.Season(series("learned"))
+    coached.wins[:] = 1
+    coached.wins[2] = 0.1
+    assert np.bincount(coached.opponents()).argmax() == 2
+    assert set(coached.opponents()) == set(range(len(season.OPPONENTS)))
+    assert len(HELD_OUT) == 2 and not set(HELD_OUT) & set(season.OPPONENTS)
+
+
+def test_training_changes_all_six_nets_and_writes_the_rows_that_they_choose(
+    command, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(season, "GAMES", 7)  # one for each opponent
+    monkeypatch.setattr(run, "TABLE_GAMES", 1)
+    data = write_data(tmp_path / "data", "combat", lambda c: c["numbers"].update(time_limit=120))
+    arguments = "arena", "train", "--steps", 1, "--data", data, "--jobs", 1
+    assert "Step 1 of 1" in command(*arguments).err
+    folder = Path("arena_brains")
+    for name in QUESTIONS:
+        new, old = (Brain.load(place / f"{name}.json").record for place in (folder, BRAINS))
+        assert new.layers != old.layers, name
+    for name in ("errand_choice", "tactic_choice"):
+        table = folder / f"{name}.json", folder / f"{name}.csv"
+        assert command("evaluate", *table, "--json").json["accuracy"] > 0.95  # cells are rounded
+    assert "exists. Use --force" in command(*arguments, fails=True).err
+
+
+def test_a_net_of_another_shape_is_refused_before_any_game(command):
+    command("train", "task=tactic_choice", "model.units_per_action=2", "train.epochs=1")
+    refusal = command("arena", "train", "--brains", "outputs", fails=True).err
+    assert "one unit per action" in refusal
+    assert not Path("arena_brains").exists()
