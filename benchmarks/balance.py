@@ -1,0 +1,81 @@
+"""What decides the arena's games: the learned bot, with one thing changed, against itself."""
+
+import argparse
+from dataclasses import dataclass, replace
+from random import Random
+
+from benchmarks.inference import print_table
+from npcbrain.bot import Offer, Tactic, random_judgement
+from npcbrain.bot.perception.encounter import Encounter
+from npcbrain.bot.perception.growth import Growth
+from npcbrain.games.arena.board import Board
+from npcbrain.games.arena.contestant import Contestant
+from npcbrain.games.arena.league.squad import SPEEDY
+from npcbrain.games.arena.match import Bot
+from npcbrain.games.arena.rulebook import Rulebook, load_rulebook
+from npcbrain.games.arena.series import Series, summarise
+from npcbrain.games.arena.workers import crew
+
+EXTRA = ("flank", "lure", "ambush", "support", "cover")
+CHANGES = {
+    "attack and retreat alone": {"barred": EXTRA},
+    **{f"no {tactic}": {"barred": (tactic,)} for tactic in EXTRA},
+    "random skills": {"random_skills": True},
+    "stacks speed": {"stacked": SPEEDY},
+    "stacks reach": {"stacked": ("spyglass", "longbow", "far_cast")},
+}
+# These rules hold for both sides, so the bot that is changed here only attacks and retreats.
+RULES = {
+    "no fog": {"sight": 200, "close_sight": 200},
+    "no hills or forests": {"slope_bonus": 0, "close_sight": 12},
+}
+
+
+@dataclass(frozen=True)
+class Changed(Contestant):
+    barred: tuple[str, ...] = ()
+    stacked: tuple[str, ...] = ()  # it takes the dearest of these whenever it can
+    random_skills: bool = False
+
+    def bot(self, seed: int | str, game: str = "the game") -> Bot:
+        usual, brain = self.nets.judgement(), self.nets.brains["tactic_choice"]
+
+        def tactic(fight: Encounter) -> Tactic:
+            logits = brain.decide(fight.pattern()).logits
+            left = [tactic for tactic in fight.possible() if tactic.value not in self.barred]
+            return max(left, key=lambda tactic: logits[tactic.value])
+
+        def stacked(growth: Growth) -> Offer | None:
+            wanted = [offer for offer in growth.offers if offer.name in self.stacked]
+            return max(wanted, key=lambda offer: offer.price, default=None)
+
+        learner = random_judgement(Random(seed)) if self.random_skills else usual
+        judgement = replace(
+            usual,
+            tactic_choice=tactic,
+            skill_choice=lambda growth: stacked(growth) or learner.skill_choice(growth),
+            item_choice=lambda growth: stacked(growth) or usual.item_choice(growth),
+        )
+        return Bot(judgement, self.settings.doctrine)
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench balance", description=__doc__)
+    parser.add_argument("rows", nargs="*", help=", ".join(map(repr, [*CHANGES, *RULES])))
+    parser.add_argument("--games", type=int, default=400)
+    parser.add_argument("--seed", type=int, default=9000)
+    options = parser.parse_args(argv)
+    rows = []
+    with crew(0) as run:
+        for name in options.rows or [*CHANGES, *RULES]:
+            rules = load_rulebook().model_dump()
+            rules["combat"]["numbers"] |= RULES.get(name, {})
+            board = Board(Rulebook.model_validate(rules))
+            changes = {"barred": EXTRA} if name in RULES else CHANGES[name]
+            bots = board.rulebook.bots
+            changed = Changed("learned", bots, **changes)  # type: ignore[arg-type]
+            series = Series(board, changed, Contestant("learned", bots), options.seed)
+            summary = summarise(series, list(run(series.play, range(options.games))))
+            share = "{:.1%} ({:.1%}–{:.1%})".format(summary["a_win_rate"], *summary["interval"])
+            rows.append([name, f"{summary['a_wins']} of {options.games}", share])
+    print_table(["the change", "wins", "share (95% interval)"], rows)
