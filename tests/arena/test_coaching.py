@@ -8,6 +8,7 @@ import torch
 from staging import series, shipped, write_data
 
 from npcbrain import Brain
+from npcbrain.bot.perception.odds import Odds
 from npcbrain.bot.policy.learned import QUESTIONS
 from npcbrain.games.arena import lessons
 from npcbrain.games.arena.coaching import critic, pupil, run, season
@@ -96,7 +97,7 @@ def test_training_meets_whoever_wins_most_and_never_the_held_out():
     assert len(HELD_OUT) == 2 and not set(HELD_OUT) & set(season.OPPONENTS)
 
 
-def test_training_changes_all_six_nets_and_writes_the_rows_that_they_choose(
+def test_training_changes_the_nets_and_writes_the_rows_that_they_choose(
     command, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(season, "GAMES", 7)  # one for each opponent
@@ -105,13 +106,28 @@ def test_training_changes_all_six_nets_and_writes_the_rows_that_they_choose(
     arguments = "arena", "train", "--steps", 1, "--data", data, "--jobs", 1
     assert "Step 1 of 1" in command(*arguments).err
     folder = Path("arena_brains")
-    for name in QUESTIONS:
+    for name in set(QUESTIONS) - {"explore_risk"}:  # which is as bold as it may be
         new, old = (Brain.load(place / f"{name}.json").record for place in (folder, BRAINS))
         assert new.layers != old.layers, name
     for name in ("errand_choice", "tactic_choice"):
         table = folder / f"{name}.json", folder / f"{name}.csv"
         assert command("evaluate", *table, "--json").json["accuracy"] > 0.95  # cells are rounded
     assert "exists. Use --force" in command(*arguments, fails=True).err
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_the_explore_neuron_follows_good_games_but_still_fears_five_stronger(way, monkeypatch):
+    monkeypatch.setattr(season, "COURSES", {})
+    coached = season.Season(series("learned"))
+
+    def games(play, numbers):
+        for sign in np.resize([1.0, -1.0], len(numbers)):
+            nudges = {name: np.full_like(shift, sign) for name, shift in coached.shifts.items()}
+            yield season.Game({}, np.ones((1, 1)), np.zeros(1), nudges, way * sign, True)
+
+    *_, nets = coached.run(1, games)
+    margin = nets.explore(Odds(1, (2,) * 5))
+    assert margin == pytest.approx(-0.1, abs=1e-3) if way > 0 else margin < -1
 
 
 def test_a_net_of_another_shape_is_refused_before_any_game(command):

@@ -67,7 +67,7 @@ def test_the_opponents_use_only_the_bots_public_names():
 def test_the_styles_differ_in_where_they_go_and_what_they_buy():
     lanes, speeds = {}, {}
     for style in ("split", "race"):
-        match = series(style, "turtle").match(0)
+        match = series(style, "turtle", league={style: {}}).match(0)  # as written, before tuning
         for _ in range(22):
             match.beat()
         heroes = match.arena.units[:5]

@@ -18,7 +18,7 @@ from npcbrain.bot import CommandCentre, Errand, Judgement, Nets, Offer, Outlook,
 from npcbrain.bot.game import Table
 from npcbrain.bot.perception.encounter import Encounter
 from npcbrain.bot.perception.growth import Growth
-from npcbrain.bot.perception.odds import RISK_INPUTS, Odds
+from npcbrain.bot.perception.odds import ENEMIES, RISK_INPUTS, Odds
 from npcbrain.brain.brain import Brain
 from npcbrain.games.arena import lessons
 from npcbrain.games.arena.coaching.beginner import BEGINNERS, learned_weights
@@ -52,6 +52,7 @@ COURSES = {
 }
 NUDGES = {"explore_risk": 1.0, "skill_choice": 0.7, "item_choice": 1.0}
 NUDGE_RATE = 1.2
+WORST_MARGIN = -0.1  # the explore neuron's against five stronger enemies, at most
 
 
 class Game(NamedTuple):
@@ -195,6 +196,9 @@ class Season:
         leads = (leads - leads.mean()) / (leads.std() + 1e-9)
         for name, shift in self.shifts.items():
             shift += pace * NUDGE_RATE * leads @ [game.nudges[name] for game in games] / len(games)
+        # Its importance lets a hero go nearly anywhere, so nothing else stops this one's drift.
+        worst = self.series.a.nets.explore(Odds(1.0, (2.0,) * ENEMIES))
+        self.shifts["explore_risk"] = self.shifts["explore_risk"].clip(max=WORST_MARGIN - worst)
         for opponent, game in zip(opponents, games, strict=True):
             self.wins[opponent] += 0.03 * (game.won - self.wins[opponent])
             self._merits[opponent] += 0.05 * (game.merit - self._merits[opponent])
