@@ -17,10 +17,9 @@ Score = Callable[[Table, int], float]  # of some numbers, in the game of that nu
 
 def merit(outcome: Outcome) -> float:
     """How well bot a did. Buildings and earnings say by how much, which a win alone does not."""
-    won = (outcome.winner == outcome.a_side) - (outcome.winner == 1 - outcome.a_side)
     ours, theirs = outcome.counts
     standing = (ours["standing"] - theirs["standing"]) / 100
-    return won / 2 + standing + log((1 + ours["earned"]) / (1 + theirs["earned"])) / 2
+    return outcome.result / 2 + standing + log((1 + ours["earned"]) / (1 + theirs["earned"])) / 2
 
 
 def evolve(
@@ -32,8 +31,8 @@ def evolve(
     pairs: int,
     seed: int,
     crew: Crew,
-) -> Iterator[tuple[Table, Table]]:
-    """The numbers after each step, and the scores [pair, way] of its games.
+) -> Iterator[tuple[Table, float]]:
+    """The numbers after each step, and the mean score of its games.
 
     Each pair of games has the same heroes, dice and opponent, and opposite nudges to all numbers.
     They then move towards the nudges that did better, by a rate that falls to a third.
@@ -47,7 +46,7 @@ def evolve(
         leads = (scores[:, 0] - scores[:, 1]) / (scores.std() + 1e-9)
         slope = (leads[:, None] * signs).mean(axis=0)
         numbers = numbers + rate * nudge * (1 - step / steps / 1.5) * slope
-        yield numbers, scores
+        yield numbers, float(scores.mean())
 
 
 def _trial(score: Score, numbers: Table, nudges: Table, first: int, pair: int) -> list[float]:

@@ -28,6 +28,11 @@ class Outcome(NamedTuple):
     cpu_seconds: float
     counts: tuple[Counter[str], Counter[str]]  # of a, then of b
 
+    @property
+    def result(self) -> int:
+        """1 if a won, -1 if b did, and 0 for a draw."""
+        return (self.winner == self.a_side) - (self.winner == 1 - self.a_side)
+
 
 @dataclass(frozen=True)
 class Series:

@@ -70,8 +70,7 @@ def _trial(board: Board, settings: Bots, seed: int, pair: int) -> list[float]:
     score = 0.0
     for game in (2 * pair, 2 * pair + 1):
         outcome = Series(board, a, b, seed).play(game)
-        won = (outcome.winner == outcome.a_side) - (outcome.winner == 1 - outcome.a_side)
         # The lead in earnings says by how much, which a win alone does not.
         ours, theirs = (1 + counts["earned"] for counts in outcome.counts)
-        score += (won + 2 * log(ours / theirs)) / 4
+        score += (outcome.result + 2 * log(ours / theirs)) / 4
     return [score * sign for sign in signs]

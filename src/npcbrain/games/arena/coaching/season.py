@@ -96,11 +96,11 @@ class Practice:
             match.beat()
             states.append(units.copy())
         outcome = outcome_of(match, side)
-        won = (outcome.winner == side) - (outcome.winner == 1 - side)
-        features, rewards = read_game(np.array(states).view(UNIT)[..., 0], side, won)
+        features, rewards = read_game(np.array(states).view(UNIT)[..., 0], side, outcome.result)
         who = np.tile(np.eye(len(OPPONENTS))[opponent], (len(rewards), 1))
         choices = {name: pupil.choices(notes[name]) for name, pupil in self.pupils.items()}
-        return Game(choices, np.hstack([features, who]), rewards, nudges, merit(outcome), won > 0)
+        features = np.hstack([features, who])
+        return Game(choices, features, rewards, nudges, merit(outcome), outcome.result > 0)
 
     def _exploring(
         self,

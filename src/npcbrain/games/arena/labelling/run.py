@@ -21,9 +21,7 @@ from npcbrain.games.arena.series import Series
 from npcbrain.games.arena.workers import simulate
 
 STRENGTH = "strength"
-QUESTIONS = [
-    name for name in learned.QUESTIONS if name != learned.STRATEGY
-]  # which is not labelled
+QUESTIONS = [name for name in learned.QUESTIONS if name != learned.STRATEGY]
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 
