@@ -49,6 +49,7 @@ class Brain:
         self.state_names = tuple(spec.name for spec in record.state)  # the inputs, then the memory
         self.recall = Recall(record.inputs, record.memory, record.clock)
         self.output_names = tuple(output.name for output in record.head.outputs)
+        self._output_set = frozenset(self.output_names)
         self._network = Network(record)
         self._shortcut = Shortcut(self._network)
         self._maker = (record, self._network, self.output_names)
@@ -99,14 +100,16 @@ class Brain:
             state, named = self.split_options(state, named)
         raw = self.raw_state(state)
         logits, in_range = None, True
-        if self._chooses and not named:
+        allowed = self._plain_names(named) if named else self._output_set
+        if self._chooses and allowed:
             logits = self._shortcut.logits(raw)
             if logits is None and self._clamps:
                 logits, in_range = self._shortcut.clamped_logits(raw), False
         if logits is not None:
             index = int(logits.argmax())
-            if (rule := self._rules[index]) and not rule(raw.tolist()):
-                index = self._best_permitted(logits, raw.tolist())
+            rule = self._rules[index]
+            if self.output_names[index] not in allowed or (rule and not rule(raw.tolist())):
+                index = self._best_permitted(logits, raw.tolist(), allowed)
             if (
                 index >= 0
                 and (index != self._accept or logits[index])
@@ -119,12 +122,19 @@ class Brain:
             )
         return self._decide_in_full(raw, **named)
 
-    def _best_permitted(self, logits: Doubles, raw: list[float]) -> int:
-        """The first action by logit whose rule holds, or -1. A risk is left to the full path."""
-        ranked: list[int] = (
-            (-logits).argsort(kind="stable").tolist() if self._accept is None else []
-        )
-        return next((i for i in ranked if not (rule := self._rules[i]) or rule(raw)), -1)
+    def _plain_names(self, options: dict[str, Any]) -> frozenset[str]:
+        """`allowed`, if it is the only option and a list of exact names. Otherwise nothing."""
+        names: Any = options.get("allowed") if len(options) == 1 else None
+        plain = type(names) is list and set(map(type, names)) == {str} and self._accept is None
+        return frozenset(names if plain and self._output_set.issuperset(names) else ())
+
+    def _best_permitted(self, logits: Doubles, raw: list[float], allowed: frozenset[str]) -> int:
+        """The first allowed action by logit whose rule holds, or -1. A risk takes the full path."""
+        for index in (-logits).argsort(kind="stable").tolist() if self._accept is None else ():
+            rule = self._rules[index]
+            if self.output_names[index] in allowed and (not rule or rule(raw)):
+                return int(index)
+        return -1
 
     def split_options(self, state: State | None, named: dict[str, Any]) -> tuple[State, Any]:
         """A call's inputs and its options, where both may be keywords."""

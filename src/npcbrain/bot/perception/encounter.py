@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from enum import Enum
-from math import dist, inf, log
+from itertools import compress
+from math import copysign, dist, inf, log
+from typing import NamedTuple
 
 from npcbrain.bot.commands import Place
 from npcbrain.bot.perception.memory import Memory
@@ -61,14 +63,14 @@ class Tactic(Enum):
     COVER = "cover"
 
 
-_FOR_A_WARD = (Tactic.SUPPORT, Tactic.COVER)
-_POSSIBLE = {
-    (lone, ward): [
-        t for t in Tactic if (lone or t != Tactic.AMBUSH) and (ward or t not in _FOR_A_WARD)
-    ]
-    for lone in (False, True)
-    for ward in (False, True)
-}
+_TACTICS = tuple(Tactic)
+
+
+class Opening(NamedTuple):
+    """An enemy who is busy with an ally, and the nearest place from which to hit its side."""
+
+    enemy: Hero
+    place: Place
 
 
 class Encounter:
@@ -119,11 +121,13 @@ class Encounter:
         for ally in self.allies:
             if (lasts := self._time_to_fall(ally)) < self._ward_lasts or not self.ward:
                 self.ward, self._ward_lasts = ally, lasts
+        self.opening = self._opening()
         self._refuge: Place | None = None
 
     def possible(self) -> list[Tactic]:
         """The tactics that have somebody to be used on."""
-        return _POSSIBLE[self.lone is not None, self.ward is not None].copy()
+        marks = True, self.opening, True, self.lone, self.ward, True, self.ward
+        return list(compress(_TACTICS, marks))
 
     def refuge(self) -> Place:
         """Just behind the nearest own building that is not towards the enemy, or else home."""
@@ -194,6 +198,29 @@ class Encounter:
             "last_completion": self.last_completion / 100,
         }
 
+    def _opening(self) -> Opening | None:
+        """The one that pays soonest, of those within a second's walk.
+
+        An enemy is taken to face the nearest of us, if that one is within its reach.
+        """
+        me, best, soonest = self.me, None, inf
+        allies = [complex(ally.x, ally.y) for ally in self.allies]
+        for enemy in self.enemies if allies else ():
+            there = complex(enemy.x, enemy.y)
+            way, gaze = complex(me.x, me.y) - there, min([ally - there for ally in allies], key=abs)
+            if not 0 < abs(gaze) <= min(enemy.reach + 0.5, abs(way)):
+                continue
+            gaze /= abs(gaze)
+            spot = way = way / gaze  # now the enemy faces along the real axis
+            if way.real > 0.4 * abs(way):
+                spot = copysign(max(abs(way.imag), 1.5), way.imag) * 1j
+            spot *= min(1.0, (me.reach - 0.4) / abs(spot))
+            walk = abs(spot - way) / me.speed
+            if walk <= 1.1 and (seconds := walk + enemy.life / (3 * me.attack)) < soonest:
+                spot = there + spot * gaze
+                best, soonest = Opening(enemy, (spot.real, spot.imag)), seconds
+        return best
+
     def _time_to_fall(self, hero: Hero) -> float:
         """Seconds that a hero of ours would last if all who are a step from it turned on it."""
         here, fire = (hero.x, hero.y), 0.0
@@ -222,6 +249,15 @@ def fight_near(me: Hero, view: View, reach: float) -> Notice | None:
         if (distance := dist(me.place, notice.place)) <= reach:
             nearest, reach = notice, distance
     return nearest
+
+
+def fight_to_start(me: Hero, view: View, reach: float) -> Notice | None:
+    """The nearest enemy in sight within `reach`, as a fight that no ally is in yet."""
+    nearest = None
+    for enemy in view.enemies:
+        if enemy.in_sight and (distance := dist((me.x, me.y), (enemy.x, enemy.y))) <= reach:
+            nearest, reach = enemy, distance
+    return Notice(nearest.place, 0.0, (), (nearest.id,)) if nearest else None
 
 
 def towards(start: Place, goal: Place, distance: float) -> Place:

@@ -15,7 +15,7 @@ from npcbrain.bot.perception.front import Front
 from npcbrain.bot.perception.signals import Building, Hero, View
 
 if TYPE_CHECKING:
-    from npcbrain.bot.perception.outlook import Survey
+    from npcbrain.bot.perception.outlook import Errand, Survey
 
 LONGEST_PREDICTION = 4.0  # seconds; after that nobody still walks in a straight line
 _GAINS = slice(Hero._fields.index("base_health"), Hero._fields.index("item_attack") + 1)
@@ -76,6 +76,7 @@ class Memory:
         self.totals = [0.0, 0.0]  # by side
         self.sightings: dict[int, Sighting] = {}
         self.visited: dict[str, float] = {}  # when an ally last set out for a camp
+        self.errands: dict[int, Errand | None] = {}  # each ally's last, other than a fight
         self.front = Front()
         self.survey: Survey | None = None  # of the latest view, once a hero has needed it
         self._gains = b""  # every hero's terms of F but gold, as they were last seen

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from enum import Enum
 from math import dist, inf, log
+from typing import NamedTuple
 
 from npcbrain.bot.commands import Place
 from npcbrain.bot.game import Region
@@ -45,8 +46,10 @@ LANE_INPUTS = {
     "current": FLAG,  # it is pushing there
     "siege": FLAG,  # and has a building to hit
     "enemies": (0, 5),  # seen there of late
-    "allies": (0, 4),
+    "outmatched": (0, 2),  # the disadvantage there, once this hero has come
+    "allies": (0, 4),  # who are pushing it
     "late_allies": (0, 4),  # the same, growing from 0 over the first ten minutes
+    "creeps": (0, 8),
     "their_health": SHARE,  # of the buildings on the way to each base
     "our_health": SHARE,
     "depth": (0, 1.5),
@@ -71,12 +74,14 @@ HERO_INPUTS = {
     "fight": FLAG,
     "in_fight": FLAG,
     "fight_distance": WAY,
-    "fight_advantage": ADVANTAGE,
+    "fight_begun": FLAG,  # or else it would start one
     "threat": FLAG,  # to a building of ours
     "threat_distance": WAY,  # on foot or by recall
     "threat_importance": (0, MOST_IMPORTANT),
     "threat_shortfall": (-4, 6),  # attackers, less the allies who are nearer
     "threat_health": SHARE,  # of our buildings on the way from there to the base
+    "threat_outmatched": (0, 2),  # by the attackers, once the allies who defend have come
+    "defenders": (0, 4),
     "defending": FLAG,
     "prey": FLAG,  # an enemy seen just now, and not under its tower
     "prey_distance": WAY,
@@ -108,6 +113,16 @@ def open_to_siege(here: Place, memory: Memory) -> list[Building]:
     return found
 
 
+class Lane(NamedTuple):
+    """The front of our creeps in a lane."""
+
+    goal: Place | None = None
+    enemies: int = 0
+    their_power: float = 0.0
+    facts: tuple[float, ...] = (0, 1, 1, 0)  # the inputs from `creeps` to `depth`
+    height: float = 0.0
+
+
 class Survey:
     """What is the same for all of a side's heroes in one view."""
 
@@ -126,30 +141,29 @@ class Survey:
                 self.known.append((enemy, seen.place, memory.power(enemy)))
         ours, theirs = ([front.share_left(s, n) for n in range(3)] for s in (side, 1 - side))
         self.race = min(ours) - min(theirs)
-        self.goals: list[Place | None] = [None] * len(LANES)
-        # By lane: the allies at its front, the inputs that all share, and the front's height.
-        self.lanes: list[tuple[list[int], tuple[float, ...], float]] = [([], (0, 1, 1, 0), 0)] * 3
+        self.lanes = [Lane()] * len(LANES)
         for wave in view.waves:
             if 0 <= (lane := wave.lane) < len(LANES):
-                self.goals[lane] = goal = lane_goal(wave, memory)
-                crowd = len([0 for _, place, _ in self.known if dist(place, goal) <= NEAR])
-                there = [ally.id for ally, place, _ in self.allies if dist(place, goal) <= NEAR]
-                facts = crowd, theirs[lane], ours[lane], dist(goal, home) / span
-                self.lanes[lane] = there, facts, world.region_at(goal).height
+                goal = lane_goal(wave, memory)
+                crowd = [power for _, place, power in self.known if dist(place, goal) <= NEAR]
+                facts = min(wave.size, 8), theirs[lane], ours[lane], dist(goal, home) / span
+                height = world.region_at(goal).height
+                self.lanes[lane] = Lane(goal, len(crowd), sum(crowd), facts, height)
         # The building that most needs help: attacked by most, and with least behind it.
         self.threat: Building | None = None
-        self.attackers = self.importance = self.behind = urgency = 0.0
+        self.attackers = self.their_power = self.importance = self.behind = urgency = 0.0
         for spot, _, index in front.exposed:
             building = view.buildings[index]
-            attackers = building.besiegers / 4
-            for _, place, _ in self.known:
-                attackers += dist(spot, place) < SIEGE_DISTANCE
+            attackers, might = building.besiegers / 4, 0.0
+            for _, place, power in self.known:
+                if dist(spot, place) < SIEGE_DISTANCE:
+                    attackers, might = attackers + 1, might + power
             if attackers >= 0.5:
                 importance = world.region_at(spot).importance
                 behind = front.share_left(side, building.lane, min(ours))
                 if (need := attackers * (1 + importance) / (0.1 + behind)) > urgency:
                     self.threat, self.attackers, urgency = building, attackers, need
-                    self.importance, self.behind = importance, behind
+                    self.their_power, self.importance, self.behind = might, importance, behind
 
 
 class Outlook:
@@ -194,7 +208,7 @@ class Outlook:
         )
         values += (1.0, dist(self.here, camp.place)) if camp else (0.0, 0.0)
         self._pattern = dict(zip(ERRAND_INPUTS, values, strict=True))
-        self._possible = [e for e, goal in zip(PUSHES, survey.goals, strict=True) if goal]
+        self._possible = [e for e, way in zip(PUSHES, survey.lanes, strict=True) if way.goal]
         self._possible += [errand for errand, flag in NEEDS.items() if self._pattern[flag]]
         self._possible += (Errand.HEAL, Errand.EVADE)
 
@@ -215,16 +229,24 @@ class Outlook:
         me, late = self.me, min(1.0, self.view.time / 600)
         sieges = [building.lane for building in open_to_siege(self.here, self.memory)]
         values: list[float] = []
-        for lane, (there, (crowd, theirs, ours, depth), height) in enumerate(self.survey.lanes):
-            allies, goal = len(there) - (me.id in there), self.survey.goals[lane] or self.here
+        for lane, (goal, enemies, theirs, facts, height) in enumerate(self.survey.lanes):
+            allies, outmatched = self._company(PUSHES[lane], theirs)
             values += (
-                dist(self.here, goal),
+                dist(self.here, goal) if goal else 0.0,
                 lane == own,
                 errand is PUSHES[lane],
                 lane in sieges or -1 in sieges,
             )
-            values += crowd, allies, late * allies, theirs, ours, depth, height - me.z
+            values += enemies, outmatched, allies, late * allies, *facts, height - me.z
         return values
+
+    def _company(self, errand: Errand, theirs: float) -> tuple[int, float]:
+        """The allies on an errand, and their disadvantage with this hero against `theirs`."""
+        allies, ours, errands = 0, self._power, self.memory.errands
+        for ally, _, power in self.survey.allies:
+            if errands.get(ally.id) is errand and ally is not self.me:
+                allies, ours = allies + 1, ours + power
+        return allies, -_advantage(ours, theirs) if theirs > ours else 0.0
 
     def _enemies(self, escaped: int | None) -> tuple[float, ...]:
         me, least, fire, enemy = self.me, FAR, 0.0, None
@@ -248,17 +270,19 @@ class Outlook:
         if (notice := self.notice) is None:
             return 0.0, 0.0, 0.0, 0.0
         inside = self.me.id in notice.allies
-        return 1.0, inside, dist(self.here, notice.place), self._balance(notice.place)
+        return 1.0, inside, dist(self.here, notice.place), bool(notice.allies)
 
     def _threat(self, errand: Errand | None) -> tuple[float, ...]:
         survey = self.survey
         if survey.threat is None:
-            return 0.0, 0.0, 0.0, 0.0, 1.0, 0.0
+            return 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0
         spot, home = survey.threat.place, self.memory.world.homes[self.me.side]
         walk = dist(self.here, spot)
         nearer = len([0 for _, place, _ in survey.allies if dist(place, spot) < walk])
         way, shortfall = min(walk, dist(home, spot) + NEAR), min(6.0, survey.attackers - nearer)
-        return 1.0, way, survey.importance, shortfall, survey.behind, errand is Errand.DEFEND
+        defenders, outmatched = self._company(Errand.DEFEND, survey.their_power)
+        need = way, survey.importance, shortfall, survey.behind, outmatched
+        return 1.0, *need, defenders, errand is Errand.DEFEND
 
     def _prey(self) -> tuple[float, ...]:
         """The nearest enemy that was seen just now, where it is predicted to be."""

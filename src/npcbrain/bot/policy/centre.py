@@ -8,7 +8,7 @@ from math import dist, exp
 
 from npcbrain.bot.commands import Command, Order
 from npcbrain.bot.game import Offer
-from npcbrain.bot.perception.encounter import NEAR, Encounter, Tactic, fight_near
+from npcbrain.bot.perception.encounter import NEAR, Encounter, Tactic, fight_near, fight_to_start
 from npcbrain.bot.perception.growth import Growth
 from npcbrain.bot.perception.memory import Memory
 from npcbrain.bot.perception.odds import Odds
@@ -18,10 +18,11 @@ from npcbrain.bot.player import Player
 from npcbrain.bot.policy.doctrine import Build, Doctrine
 from npcbrain.bot.policy.exploring import HELD_UP, KEEP_AWAY, LOOK_AGAIN, Destination, Scout
 from npcbrain.bot.policy.judgement import Judgement
-from npcbrain.bot.policy.tactics import commands_for
+from npcbrain.bot.policy.tactics import commands_for, spring
 
 ALERT, CALM = 2.0, 6.0  # seconds between two choices of errand, with an enemy near and without
 CLOSE = 12.0
+STALK = 18.0  # how far from an enemy a hero may choose to start a fight
 HEALED = 0.9
 AT_HOME = 6.0
 SHUNNED_FOR = 20.0  # seconds for which a vetoed command is not tried again
@@ -56,7 +57,7 @@ class CommandCentre:
         self._chosen_at = 0.0
         self._caught = False
         self._escaped: int | None = None  # the enemy at whom its last blow never landed
-        self._fitness_at_choice = 1.0
+        self._fitness_at_choice, self._foes_at_choice = 1.0, 0
         self._next_assessment = 0.0
         self._next_price = 0.0
         self._taken: Counter[Order] = Counter()
@@ -72,19 +73,24 @@ class CommandCentre:
             self._caught = command.description == KEEP_AWAY and command.completion < HELD_UP
         if not me.alive:
             self.tactic, self.errand = None, "dead"
+            self.memory.errands[me.id] = None
             return
         if me.skill_points >= 1:
             self._grow(Order.LEARN, me, view)
         if me.gold >= self._next_price:
             self._grow(Order.BUY, me, view)
-        if self.tactic and queue:
-            if self._fitness_at_choice - me.fitness < self.doctrine.rethink_after_loss:
+        notice = fight_near(me, view, self.doctrine.join_distance) if view.notices else None
+        if self.tactic and (doing := queue.current()):
+            hurt = self._fitness_at_choice - me.fitness >= self.doctrine.rethink_after_loss
+            if not (hurt or (notice and len(notice.enemies) > self._foes_at_choice)):
+                if doing.order == Order.HIDE:
+                    spring(self.player, view, self.memory)
                 return
             queue.clear()
-        notice = fight_near(me, view, self.doctrine.join_distance)
         if self.judgement.errand_choice:
             self._run_errands(me, notice, view, self.judgement.errand_choice)
             return
+        notice = notice or fight_to_start(me, view, self.doctrine.stalk_distance)
         if notice and self._fight(me, notice, view):
             return
         self.tactic = None
@@ -117,6 +123,7 @@ class CommandCentre:
         """Take the chosen errand, or choose again if a risk neuron or the referee refuses it."""
         me, view, memory = scout.me, scout.view, self.memory
         memory.survey = survey = memory.survey or Survey(view, memory)
+        notice = notice or fight_to_start(me, view, STALK)
         if notice and not self._may_join(me, notice, view):
             notice = None
         safety = self._weigh(self.judgement.explore_risk(scout.odds(scout.here)))
@@ -146,14 +153,11 @@ class CommandCentre:
             outlook.rule_out(errand)
         if self._chosen is not Errand.FIGHT:
             self.tactic = None
+            memory.errands[me.id] = self._chosen
 
     def _may_join(self, me: Hero, notice: Notice, view: View) -> bool:
         rested = view.time >= self._next_assessment and me.fitness >= self.doctrine.go_home_below
         return rested or me.id in notice.allies
-
-    def _dares(self) -> bool:
-        """A personality is the risk that a hero will take: 0.25 wants a chance above 75%."""
-        return self.chance > 1 - self.doctrine.personality
 
     def _fight(self, me: Hero, notice: Notice, view: View) -> bool:
         """Assess a fight and take up a tactic. A hero that is in it cannot decline."""
@@ -162,10 +166,10 @@ class CommandCentre:
             return False
         encounter = Encounter(me, notice, view, self.memory, self.last_completion)
         strength, enemies = encounter.odds  # which a bold hero overrates, and a timid underrates
-        odds = Odds(strength * (0.5 + self.doctrine.personality), enemies)
-        self._weigh(self.judgement.battle_risk(odds))
+        odds = Odds(strength * 3 ** (2 * self.doctrine.personality - 1), enemies)
+        margin = self._weigh(self.judgement.battle_risk(odds))
         if outside:
-            if not self._dares():
+            if margin <= 0:
                 self._next_assessment = view.time + LOOK_AGAIN
                 self.fights_declined += 1
                 return False
@@ -174,6 +178,7 @@ class CommandCentre:
         for tactic in (chosen, Tactic.RETREAT):
             if self._plan(commands_for(tactic, encounter), view):
                 self.tactic, self.errand, self._fitness_at_choice = tactic, "fight", me.fitness
+                self._foes_at_choice = len(encounter.enemies)
                 self.tactics_used[tactic.value] += 1
                 return True
         return False

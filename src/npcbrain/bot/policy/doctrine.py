@@ -19,7 +19,7 @@ class Doctrine(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    personality: float = Field(0.5, ge=0, le=1)  # the risk of losing at which it still joins
+    personality: float = Field(0.5, ge=0, le=1)  # 0 sees a third of its strength, 1 thrice it
     daring: float = 0.25  # how much one point of importance lowers the risk threshold
     go_home_below: float = 0.35  # share of health
     rethink_after_loss: float = 0.2  # share of health lost since a tactic was chosen
@@ -27,6 +27,7 @@ class Doctrine(BaseModel):
     defend_distance: float = 30.0  # how far it walks to defend a tower
     race_margin: float = 1.2  # it comes home from afar unless its push is ahead by this factor
     hunt_distance: float = 14.0  # how far it follows a weak enemy into the fog
+    stalk_distance: float = 0.0  # how far from an enemy in sight it starts a fight
     group_after: float = 240.0  # from then on a side leaves its lanes to push as one,
     group_ratio: float = 1.1  # while it is stronger than the other by this factor
     camp_interval: float = 60.0  # how long a camp takes to fill again

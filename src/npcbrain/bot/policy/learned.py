@@ -39,6 +39,7 @@ class Nets:
                 self._accepts[question] = brain.output_names[head.accept]
             else:
                 raise UserError(f"{question} must be a risk neuron: train it with model=risk.")
+        self._actions = {question: set(brain.output_names) for question, brain in brains.items()}
         self._margins: dict[tuple[object, ...], float] = {}  # a neuron has few states
 
     @classmethod
@@ -100,11 +101,8 @@ class Nets:
     def _pick(self, question: str, pattern: Mapping[str, object], names: Sequence[str]) -> int:
         """The place in `names` of the winning unit among those that can be taken now."""
         brain = self.brains[question]
-        state = _state(brain, pattern)
-        action = brain.output_names[brain.decide(state).index]
-        if action not in names:
-            known = [name for name in names if name in brain.output_names]
-            action = brain.decide(state, allowed=known).action
+        known = list(filter(self._actions[question].__contains__, names))
+        action = brain.output_names[brain.decide(_state(brain, pattern), allowed=known).index]
         # A brain may know none of them, as when the game has new items.
         return names.index(action) if action in names else 0
 

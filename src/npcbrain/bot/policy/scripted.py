@@ -42,6 +42,7 @@ class Script(BaseModel):
     support_seconds: float = 6.0  # otherwise hit whoever presses an ally that would last less
     flank_helpers: float = 2.0  # flank a target that this many allies are holding
     ambush_gap: float = 3.0  # from a forest, ambush a lone enemy this far out of reach
+    unseen_distance: float = 20.0  # and from anywhere, one this far away
 
     def judgement(self) -> Judgement:
         return Judgement(self.explore, self.battle, self.grow, self.grow, self.tactic)
@@ -81,16 +82,18 @@ class Script(BaseModel):
         )
         if ratio < self.lure_ratio:
             return Tactic.RETREAT
+        if fight.lone and seen["enemy_distance"] > self.unseen_distance:
+            return Tactic.AMBUSH
         if fight.ward and ward < self.cover_seconds and fall > self.guard_seconds:
             return Tactic.COVER
         if ratio < (self.dive_ratio if fight.enemy_tower else self.attack_ratio):
             return Tactic.LURE
+        if fight.opening and seen["helpers"] >= self.flank_helpers:
+            return Tactic.FLANK
         if fight.ward and ward < self.support_seconds:
             return Tactic.SUPPORT
         if seen["target_gap"] > self.chase_gap and not seen["helpers"] and ratio < self.chase_ratio:
             return Tactic.AMBUSH if fight.lone else Tactic.LURE
-        if seen["helpers"] >= self.flank_helpers and seen["target_gap"] > 0:
-            return Tactic.FLANK
         if fight.lone and seen["forest_distance"] < 1 and seen["target_gap"] > self.ambush_gap:
             return Tactic.AMBUSH
         return Tactic.ATTACK

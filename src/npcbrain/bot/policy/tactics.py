@@ -8,7 +8,9 @@ from math import dist
 from npcbrain.bot.commands import Command, Order, Place
 from npcbrain.bot.game import World
 from npcbrain.bot.perception.encounter import Encounter, Tactic, towards
-from npcbrain.bot.perception.signals import Hero, records
+from npcbrain.bot.perception.memory import Memory
+from npcbrain.bot.perception.signals import Hero, View, records
+from npcbrain.bot.player import Player
 
 SIGHT = 12.0
 
@@ -19,6 +21,23 @@ def commands_for(tactic: Tactic, encounter: Encounter) -> list[Command]:
     """The series that carries out one of `encounter.possible()`, annotated with its name."""
     name = tactic.value
     return records(Command, [(*step, name, 0.0) for step in _SERIES[tactic](encounter)])
+
+
+def spring(player: Player, view: View, memory: Memory) -> None:
+    """End the wait of an ambush, once its prey is a step away or comes no nearer.
+
+    The blow that was to follow takes slot 1, and a pursuit takes its place.
+    """
+    wait, blow, *_ = *player.queue.slots, None
+    if not (wait and wait.completion and blow and blow.target is not None):
+        return
+    me, prey = view.heroes[player.hero], view.heroes[blow.target]
+    if prey.in_sight and prey.alive:
+        ahead = memory.sightings[prey.id].predict(view.time + 1)
+        if not me.reach + 1 < dist(me.place, ahead) < dist(me.place, prey.place) - 1:
+            player.order(blow)
+            ground = click(memory.world, ahead)
+            player.order(Command(Order.ADVANCE, None, ground, 1, "press on", blow.annotation), 2)
 
 
 def click(world: World, place: Place) -> Place:
@@ -45,17 +64,10 @@ def _attack(fight: Encounter) -> list[Step]:
 
 
 def _flank(fight: Encounter) -> list[Step]:
-    """Around to the target's back. It is taken to face the nearest of us."""
-    me, target = fight.me, fight.target
-    holder = min((me, *fight.allies), key=lambda hero: dist(hero.place, target.place))
-    span = max(dist(holder.place, target.place), 1e-9)
-    dx, dy = (holder.x - target.x) / span, (holder.y - target.y) / span
-    if (me.x - target.x) * dx + (me.y - target.y) * dy < 0:
-        return [_hit(fight, target, 3)]
-    room = me.reach - 1.2  # to either side, with the target still in reach
-    aside = min(max((me.y - target.y) * dx - (me.x - target.x) * dy, -room), room)
-    back = target.x - 1.6 * dx - aside * dy, target.y - 1.6 * dy + aside * dx
-    return [_walk(fight, back, 2, "go around"), _hit(fight, target, 3)]
+    """To the side of an enemy who is busy with an ally, and at it from there."""
+    me, (enemy, place) = fight.me, fight.opening or (fight.target, fight.me.place)
+    steps = [_walk(fight, place, 1, "go around"), _hit(fight, enemy, 2)]
+    return steps[1:] if dist(me.place, place) < 0.5 else steps
 
 
 def _lure(fight: Encounter) -> list[Step]:
@@ -80,7 +92,7 @@ def _ambush(fight: Encounter) -> list[Step]:
         hideout = me.place
     else:
         hideout = fight.hideout() or towards(me.place, fight.refuge(), 2 * me.speed)
-    strike = [(Order.HIDE, None, None, 1, "lie in wait"), _hit(fight, prey, 5)]
+    strike = [(Order.HIDE, None, None, 3, "lie in wait"), _hit(fight, prey, 5)]
     if dist(me.place, hideout) < 2:
         return strike
     return [_walk(fight, hideout, 3, "slip out of sight"), *strike]

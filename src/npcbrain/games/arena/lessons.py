@@ -18,16 +18,30 @@ from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically
 from npcbrain.games.arena.rulebook import Rulebook
 
-_BUILD = (
-    *("level", "plain_health", "health_bonus", "armour", "regen", "lifesteal", "speed"),
-    *("plain_damage", "damage_bonus", "haste", "reach", "pierce", "splash", "chill"),
-    *("enemy_armour", "enemy_pierce"),
-)
+#: What the skill and item nets read of a hero, with the lowest and highest value that matter.
+BUILD_INPUTS: dict[str, tuple[float, float]] = {
+    "level": (1, 16),
+    "plain_health": (400, 2400),
+    "health_bonus": (0, 1.2),
+    "armour": (0, 30),
+    "regen": (0, 60),
+    "lifesteal": (0, 1),
+    "speed": (2.5, 4.5),
+    "plain_damage": (30, 200),
+    "damage_bonus": (0, 1.2),
+    "haste": (0, 1.2),
+    "reach": (2, 8),
+    "pierce": (0, 1),
+    "splash": (0, 1.5),
+    "chill": (0, 0.5),
+    "enemy_armour": (0, 30),
+    "enemy_pierce": (0, 1),
+}
 INPUTS: dict[str, tuple[str, ...]] = {
     "explore_risk": RISK_INPUTS,
     "battle_risk": RISK_INPUTS,
-    "skill_choice": ("hero", *_BUILD),
-    "item_choice": ("budget", "rate", *_BUILD),
+    "skill_choice": ("hero", *BUILD_INPUTS),
+    "item_choice": ("budget", "rate", *BUILD_INPUTS),
     "tactic_choice": tuple(TACTIC_INPUTS),
     "errand_choice": tuple(ERRAND_INPUTS),
 }

@@ -26,7 +26,7 @@ from npcbrain.games.arena.rulebook import HEROES, SKILLS, Rulebook
 from npcbrain.games.arena.state import PLAYING
 
 FORMAT = "npcbrain replay"
-VERSION = 2  # it adds three rules, which are off in version 1
+VERSION = 2  # it adds rules, which are off in version 1
 MOST_BYTES = 64 << 20  # unpacked; a match takes about 2 MB
 
 _AIMED = (Order.ATTACK, Order.GUARD, Order.LEARN, Order.BUY)  # the game reads no other's target

@@ -152,6 +152,8 @@ class Numbers(Entry):
     flank_bonus: NonNegativeFloat = 0
     rescue_bonus: NonNegativeFloat = 0
     mastery: NonNegativeFloat = 0
+    flank_cosine: Share = 0
+    crowding: NonNegativeFloat = 0
 
 
 class Units(Entry):

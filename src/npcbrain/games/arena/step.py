@@ -168,6 +168,27 @@ def _wound(units: Records, law: Record, unit: Record, victim: Record, blow: floa
 
 
 @helper
+def _others_at(units: Records, hero: Record, building: Record) -> int:
+    """How many other heroes are hitting a building."""
+    others = 0
+    for other in units[:HEROES]:
+        if other.alive and other.id != hero.id and other.foe == building.id:
+            others += _within(other, building, other.reach)
+    return others
+
+
+@helper
+def _from_aside(law: Record, unit: Record, victim: Record) -> float:
+    """What a blow is multiplied by, for where it comes from."""
+    ahead = (unit.x - victim.x) * victim.facing_x + (unit.y - victim.y) * victim.facing_y
+    gaze = sqrt(victim.facing_x * victim.facing_x + victim.facing_y * victim.facing_y)
+    flanked = victim.foe != NOBODY and ahead < law.flank_cosine * gaze * _apart(
+        unit, victim.x, victim.y
+    )
+    return float(1 + law.back_bonus * (ahead < 0) + law.flank_bonus * flanked)
+
+
+@helper
 def _strike(units: Records, law: Record, clock: Record, unit: Record, victim: Record) -> None:
     now = clock.tick * TICK
     unit.ready_at = max(unit.ready_at, now - TICK) + 1 / unit.rate
@@ -176,12 +197,13 @@ def _strike(units: Records, law: Record, clock: Record, unit: Record, victim: Re
     if victim.role == BUILDING:
         blow = unit.siege / unit.rate if unit.role == HERO else blow * law.creep_siege
         blow *= 1 + (now / law.crumbling) * (now / law.crumbling)
+        if unit.role == HERO:
+            blow /= 1 + law.crowding * _others_at(units, unit, victim)
     blow *= 1 + law.luck * _roll(clock, unit.id)
     blow *= max(0.2, 1 + law.slope_bonus * (unit.z - victim.z))
     if unit.role == HERO and victim.role == HERO:
         blow *= 1 + law.duel_bonus
-        if (unit.x - victim.x) * victim.facing_x + (unit.y - victim.y) * victim.facing_y < 0:
-            blow *= 1 + law.back_bonus + law.flank_bonus * (victim.foe != NOBODY)
+        blow *= _from_aside(law, unit, victim)
         if 0 <= victim.foe < HEROES and victim.foe != unit.id:
             ally = units[int(victim.foe)]
             blow *= 1 + law.rescue_bonus * ally.alive * (1 - ally.health / ally.max_health)

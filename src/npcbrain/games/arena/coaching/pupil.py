@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from npcbrain.bot.game import Table
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.errors import UserError
+from npcbrain.games.arena.coaching.weights import BIAS, weights_of
 
-BIAS = "bias"  # the input that is always 1
 RIDGE = 10.0  # in choices: what is seldom tried changes slowly
 WILDEST = 4.0  # standard deviations at which an advantage is cut off
 
@@ -35,32 +34,16 @@ class Pupil:
         learned: Sequence[Sequence[tuple[str, str]]],
     ) -> None:
         """Each of `learned` lists the weights, by action and input, that change as one."""
-        self.record = record = brain.record
-        layer = record.layers[0]
-        plain = record.model == "risk" or record.learning.rule == "winner"
-        same = brain.input_names == tuple(inputs) and brain.output_names == tuple(actions)
-        if not (plain and same and layer.inputs == len(inputs)) or record.always:
-            raise UserError(
-                f"Training by outcomes needs a {brain.name} with the shipped one's inputs, actions "
-                "and model, one unit per action, and no steps or `always`."
-            )
+        self.weights = weights_of(brain, inputs, actions)
         self._inputs, self._actions = tuple(inputs), {name: i for i, name in enumerate(actions)}
         self._basis = np.zeros((len(actions), len(inputs) + 1, len(learned)))
         for number, places in enumerate(learned):
             for action, name in places:
                 self._basis[actions.index(action), [*inputs, BIAS].index(name), number] = 1
-        specs = [(spec.min, spec.max, spec.offset, spec.factor) for spec in record.inputs]
+        specs = [(spec.min, spec.max, spec.offset, spec.factor) for spec in brain.record.inputs]
         self._low, self._high, self._offset, self._factor = np.array(
             [*specs, (1, 1, 0, 1)]
         ).T.copy()
-        # [action, feature]. A risk neuron has no unit for its first action, which refuses.
-        self.weights = np.zeros(self._basis.shape[:2])
-        self.weights[-layer.units :] = np.column_stack(layer.arrays())
-
-    def brain(self, weights: Table) -> Brain:
-        table = weights[-self.record.layers[0].units :].round(4)
-        layer = self.record.layers[0].with_arrays(table[:, :-1], table[:, -1])
-        return Brain(self.record.model_copy(update={"layers": (layer,)}))
 
     def choose(
         self,

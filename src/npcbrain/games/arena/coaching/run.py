@@ -12,6 +12,7 @@ from typing import Any
 
 from npcbrain.bot import Nets, Outlook
 from npcbrain.bot.perception.encounter import Encounter
+from npcbrain.bot.perception.growth import Growth
 from npcbrain.bot.policy.learned import QUESTIONS
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically
@@ -57,11 +58,12 @@ def _choices(series: Series) -> dict[str, list[Row]]:
     """Rows from which `npcbrain train` makes nearly the same nets, and which a person can edit."""
     rows: dict[tuple[str, str], list[Row]] = defaultdict(list)
 
-    def note(question: str, answer: Callable[[Any], Any], scene: Encounter | Outlook) -> Any:
+    def note(
+        question: str, answer: Callable[[Any], Any], scene: Encounter | Outlook | Growth
+    ) -> Any:
         choice = answer(scene)
-        rows[question, choice.value].append(
-            {**scene.pattern(), "weight": 1, "choice": choice.value}
-        )
+        action = scene.action(choice) if isinstance(scene, Growth) else choice.value
+        rows[question, action].append({**scene.pattern(), "weight": 1, "choice": action})
         return choice
 
     usual = series.a.nets.judgement()

@@ -1,8 +1,8 @@
 """Games against the league and the bot's own past selves, and what the nets learn from them.
 
 Errands, tactics and fights are chosen many times a game, and each choice is judged by the seconds
-that follow it. A skill, an item or caution shows only in the end. So those nets' biases get a
-nudge that lasts a game, and move towards the nudges of the games that went well.
+that follow it. A skill, an item or caution shows only in the end. So those nets get nudges that
+last a game, and move towards the nudges of the games that went well.
 """
 
 from __future__ import annotations
@@ -14,16 +14,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npcbrain.bot import CommandCentre, Errand, Judgement, Nets, Offer, Outlook, Tactic
+from npcbrain.bot import CommandCentre, Errand, Judgement, Nets, Outlook, Tactic
 from npcbrain.bot.game import Table
 from npcbrain.bot.perception.encounter import Encounter
-from npcbrain.bot.perception.growth import Growth
-from npcbrain.bot.perception.odds import ENEMIES, RISK_INPUTS, Odds
-from npcbrain.brain.brain import Brain
+from npcbrain.bot.perception.odds import RISK_INPUTS, Odds
 from npcbrain.games.arena import lessons
-from npcbrain.games.arena.coaching.beginner import BEGINNERS, learned_weights
+from npcbrain.games.arena.coaching.beginner import FIGHTING, learned_weights
 from npcbrain.games.arena.coaching.critic import DISCOUNT, Critic, discounted, read_game
-from npcbrain.games.arena.coaching.pupil import BIAS, Choices, Pupil
+from npcbrain.games.arena.coaching.habit import HABITS, Habit
+from npcbrain.games.arena.coaching.pupil import Choices, Pupil
+from npcbrain.games.arena.coaching.weights import with_weights
 from npcbrain.games.arena.evolution import merit
 from npcbrain.games.arena.labelling.rollout import SURE
 from npcbrain.games.arena.league.numbers import load_numbers
@@ -50,9 +50,7 @@ COURSES = {
     "tactic_choice": Course(0.8, 1.8, 0.012),
     "battle_risk": Course(0.9, 1.5, 0.015),
 }
-NUDGES = {"explore_risk": 1.0, "skill_choice": 0.7, "item_choice": 1.0}
-NUDGE_RATE = 1.2
-WORST_MARGIN = -0.1  # the explore neuron's against five stronger enemies, at most
+NUDGE_RATE = 0.6
 
 
 class Game(NamedTuple):
@@ -70,6 +68,7 @@ class Practice:
 
     series: Series
     pupils: dict[str, Pupil]
+    habits: dict[str, Habit]
     opponents: list[int]  # by game
     past: Nets
 
@@ -84,12 +83,11 @@ class Practice:
             rival = replace(series.b, kind=name, league={name: varied})
         match, side = replace(series, b=rival).match(game), game % 2
         notes: dict[str, list[Any]] = {question: [] for question in self.pupils}
-        nudges = {
-            question: size * dice.choice((-1.0, 1.0), _biases(series.a.nets.brains[question]))
-            for question, size in NUDGES.items()
-        }
+        nudges = {question: habit.draw(dice) for question, habit in self.habits.items()}
+        nudged = {name: habit.nudged(nudges[name]) for name, habit in self.habits.items()}
+        nets = _changed(series.a.nets, nudged)
         for centre in match.centres_of(side):
-            centre.judgement = self._exploring(centre, dice, notes, nudges)
+            centre.judgement = self._exploring(centre, nets, dice, notes)
         units = as_table(match.arena.units)[: series.board.first_beast]
         states = [units.copy()]
         while not match.over:
@@ -105,23 +103,15 @@ class Practice:
     def _exploring(
         self,
         centre: CommandCentre,
+        nets: Nets,
         dice: np.random.Generator,
         notes: dict[str, list[Any]],
-        nudges: dict[str, Table],
     ) -> Judgement:
-        nets = self.series.a.nets
-
         def draw(question: str, scene: Encounter | Outlook) -> Any:
             possible: list[Tactic] | list[Errand] = scene.possible()
             names, beat = [option.value for option in possible], int(scene.view.time)
             pupil = self.pupils[question]
             return possible[pupil.choose(scene.pattern(), names, beat, dice, notes[question])]
-
-        def grow(question: str, growth: Growth) -> Offer:
-            brain, pattern = nets.brains[question], growth.pattern()
-            logits = brain.decide([pattern[name] for name in brain.input_names]).logits
-            scores = dict(zip(logits, list(logits.values()) + nudges[question], strict=True))
-            return max(growth.offers, key=lambda offer: scores.get(growth.action(offer), -np.inf))
 
         def join(odds: Odds) -> float:
             assert centre.memory.survey  # which a hero makes before it chooses to fight
@@ -132,12 +122,9 @@ class Practice:
             joins = pupil.choose(odds.pattern(), answers, beat, dice, notes["battle_risk"])
             return SURE if joins else -SURE
 
-        (boldness,) = nudges["explore_risk"].tolist()
-        return Judgement(
-            explore_risk=lambda odds: nets.explore(odds) + boldness,
+        return replace(
+            nets.judgement(),
             battle_risk=join,
-            skill_choice=partial(grow, "skill_choice"),
-            item_choice=partial(grow, "item_choice"),
             tactic_choice=partial(draw, "tactic_choice"),
             errand_choice=partial(draw, "errand_choice"),
         )
@@ -147,18 +134,16 @@ class Season:
     """Improves the nets of the series' bot a."""
 
     def __init__(self, series: Series) -> None:
-        self.series, self.start, self.critic = series, series.a.nets.brains, Critic()
-        rules = series.board.rulebook
-        # The battle neuron's table ranks the odds. Play moves its threshold, and the best odds.
-        learned = {"battle_risk": [[("won", BIAS)], [("won", RISK_INPUTS[-1])]]}
-        learned |= {name: [places for _, places in learned_weights(name)] for name in BEGINNERS}
+        self.series, self.critic = series, Critic()
+        rules, start = series.board.rulebook, series.a.nets.brains
+        # The battle neuron keeps its threshold, and so its fear of five stronger enemies.
+        learned = {"battle_risk": [[("won", name)] for name in RISK_INPUTS]}
+        learned |= {name: [places for _, places in learned_weights(name)] for name in FIGHTING}
         self.pupils = {
-            name: Pupil(
-                self.start[name], lessons.INPUTS[name], [*lessons.actions(name, rules)], own
-            )
+            name: Pupil(start[name], lessons.INPUTS[name], [*lessons.actions(name, rules)], own)
             for name, own in learned.items()
         }
-        self.shifts = {name: np.zeros(_biases(self.start[name])) for name in NUDGES}
+        self.habits = {name: Habit(start[name], name, rules) for name in HABITS}
         self.history = [self._numbers()]
         self.wins = np.full(len(OPPONENTS), 0.5)  # recent shares, while it explores
         self._merits = np.zeros(len(OPPONENTS))
@@ -175,7 +160,9 @@ class Season:
         for step in range(steps):
             now, past = self.history[-1], self.history[dice.integers(step // 3, step + 1)]
             series = replace(self.series, a=replace(self.series.a, brains=self._nets(now)))
-            practice = Practice(series, self.pupils, self.opponents(), self._nets(past))
+            practice = Practice(
+                series, self.pupils, self.habits, self.opponents(), self._nets(past)
+            )
             games = list(crew(practice.play, range(step * GAMES, (step + 1) * GAMES)))
             self._learn(games, practice.opponents, 1 - 0.7 * step / steps)
             self.history.append(self._numbers())
@@ -194,31 +181,19 @@ class Season:
             self.pupils[name].learn(pooled, np.concatenate(advantages), pace * rate, temperature)
         leads = np.array([game.merit for game in games]) - self._merits[opponents]
         leads = (leads - leads.mean()) / (leads.std() + 1e-9)
-        for name, shift in self.shifts.items():
-            shift += pace * NUDGE_RATE * leads @ [game.nudges[name] for game in games] / len(games)
-        # Its importance lets a hero go nearly anywhere, so nothing else stops this one's drift.
-        worst = self.series.a.nets.explore(Odds(1.0, (2.0,) * ENEMIES))
-        self.shifts["explore_risk"] = self.shifts["explore_risk"].clip(max=WORST_MARGIN - worst)
+        for name, habit in self.habits.items():
+            habit.learn(np.array([game.nudges[name] for game in games]), leads, pace * NUDGE_RATE)
         for opponent, game in zip(opponents, games, strict=True):
             self.wins[opponent] += 0.03 * (game.won - self.wins[opponent])
             self._merits[opponent] += 0.05 * (game.merit - self._merits[opponent])
 
     def _numbers(self) -> dict[str, Table]:
-        weights = {name: pupil.weights for name, pupil in self.pupils.items()}
-        return {name: array.copy() for name, array in (weights | self.shifts).items()}
+        return {name: own.weights.copy() for name, own in (self.pupils | self.habits).items()}
 
     def _nets(self, numbers: dict[str, Table]) -> Nets:
-        brains = {name: pupil.brain(numbers[name]) for name, pupil in self.pupils.items()}
-        return Nets(brains | {name: _shifted(self.start[name], numbers[name]) for name in NUDGES})
+        return _changed(self.series.a.nets, numbers)
 
 
-def _biases(brain: Brain) -> int:
-    """One for each action, and one for a risk neuron."""
-    return min(len(brain.output_names), brain.record.layers[-1].units)
-
-
-def _shifted(brain: Brain, shifts: Table) -> Brain:
-    *hidden, last = brain.record.layers
-    weights, bias = last.arrays()
-    last = last.with_arrays(weights, bias + np.repeat(shifts.round(4), last.units // len(shifts)))
-    return Brain(brain.record.model_copy(update={"layers": (*hidden, last)}))
+def _changed(nets: Nets, weights: dict[str, Table]) -> Nets:
+    changed = {name: with_weights(nets.brains[name], own) for name, own in weights.items()}
+    return Nets(nets.brains | changed)

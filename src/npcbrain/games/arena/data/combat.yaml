@@ -12,7 +12,8 @@ numbers:
   slope_bonus: 0.25       # per level of height above the target
   duel_bonus: 0.3         # for a blow of one hero at another
   back_bonus: 0.3         # for a blow at a hero's back
-  flank_bonus: 1.6        # more, if that hero is fighting and not running
+  flank_bonus: 1.6        # for one from the side or behind, if that hero is fighting and not running
+  flank_cosine: 0.5       # the side begins 60° from where it faces
   rescue_bonus: 1.5       # at a hero who is after an ally, times that ally's missing health
   ambush_bonus: 2.0       # for the first blow out of hiding, which also stuns
   ambush_stun: 2
@@ -45,6 +46,7 @@ numbers:
   wave_size: 4            # the last of a wave is an archer
   creep_growth: 0.002     # of health and damage per second of the match
   creep_siege: 0.7        # of a creep's damage, what counts against buildings
+  crowding: 0.3           # a blow at a building is divided by 1 + this × the other heroes at it
   crumbling: 380          # buildings take 1 + (time / this)² times the damage
   breach_bonus: 0.3       # for creeps of a lane in which the enemy has no tower left
   camp_respawn: 60

@@ -11,7 +11,7 @@ warden:
     maul: {damage: 3.2}
     sweep: {splash: 0.074}
 reaver:
-  body: {health: 640, damage: 52, rate: 1.0, armour: 2, reach: 2, speed: 3.2}
+  body: {health: 690, damage: 54, rate: 1.0, armour: 2, reach: 2, speed: 3.2}
   skills:
     scars: {health: 39}
     thirst: {lifesteal: 0.041}
@@ -27,7 +27,7 @@ stalker:
     puncture: {pierce: 0.064}
     hamstring: {chill: 0.046}
 paladin:
-  body: {health: 680, damage: 48, rate: 0.95, armour: 4, reach: 2, speed: 3.1}
+  body: {health: 720, damage: 53, rate: 0.95, armour: 4, reach: 2, speed: 3.1}
   skills:
     faith: {health_bonus: 0.041}
     aegis: {armour: 1}
@@ -35,7 +35,7 @@ paladin:
     smite: {damage: 3.5}
     zeal: {haste: 0.046}
 brute:
-  body: {health: 830, damage: 60, rate: 0.7, armour: 0, reach: 2.2, speed: 3.0}
+  body: {health: 830, damage: 64, rate: 0.7, armour: 0, reach: 2.2, speed: 3.1}
   skills:
     hide: {armour: 0.87}
     girth: {health_bonus: 0.037}
@@ -43,7 +43,7 @@ brute:
     rage: {haste: 0.046}
     quake: {splash: 0.078}
 ranger:
-  body: {health: 470, damage: 39, rate: 1.1, armour: 1, reach: 6, speed: 3.0}
+  body: {health: 450, damage: 37, rate: 1.1, armour: 1, reach: 6, speed: 3.0}
   skills:
     stamina: {health: 32}
     fleet: {speed: 0.045}
@@ -59,7 +59,7 @@ pyromancer:
     inferno: {damage_bonus: 0.046}
     wildfire: {splash: 0.078}
 frostcaller:
-  body: {health: 540, damage: 51, rate: 0.85, armour: 2, reach: 5.5, speed: 2.9}
+  body: {health: 500, damage: 48, rate: 0.85, armour: 2, reach: 5.5, speed: 2.9}
   skills:
     ice_mail: {armour: 1}
     hibernate: {health_bonus: 0.046}
