@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import Enum
 from itertools import compress
-from math import copysign, dist, inf, log
+from math import dist, inf, log
 from typing import NamedTuple
 
 from npcbrain.bot.commands import Place
@@ -14,6 +14,7 @@ from npcbrain.bot.perception.signals import Hero, Notice, View
 
 NEAR = 16.0  # heroes this close to a fight can be in it within a few seconds
 ALONE = 8.0  # an enemy with no other this close is a lone hero
+ASIDE = complex(0.28, 0.96)  # a turn of 74°, which is safely another side
 FAR = 20.0  # distances and seconds in the pattern stop here: more is all the same
 
 FLAG, SHARE, SPAN, LEAD = (0, 1), (0, 1), (0, FAR), (-1.5, 1.5)
@@ -67,7 +68,7 @@ _TACTICS = tuple(Tactic)
 
 
 class Opening(NamedTuple):
-    """An enemy who is busy with an ally, and the nearest place from which to hit its side."""
+    """An enemy in an ally's reach, and the nearest place from which to hit it on another side."""
 
     enemy: Hero
     place: Place
@@ -199,26 +200,25 @@ class Encounter:
         }
 
     def _opening(self) -> Opening | None:
-        """The one that pays soonest, of those within a second's walk.
-
-        An enemy is taken to face the nearest of us, if that one is within its reach.
-        """
+        """The one that pays soonest, of those within a second's walk."""
         me, best, soonest = self.me, None, inf
-        allies = [complex(ally.x, ally.y) for ally in self.allies]
-        for enemy in self.enemies if allies else ():
-            there = complex(enemy.x, enemy.y)
-            way, gaze = complex(me.x, me.y) - there, min([ally - there for ally in allies], key=abs)
-            if not 0 < abs(gaze) <= min(enemy.reach + 0.5, abs(way)):
-                continue
-            gaze /= abs(gaze)
-            spot = way = way / gaze  # now the enemy faces along the real axis
-            if way.real > 0.4 * abs(way):
-                spot = copysign(max(abs(way.imag), 1.5), way.imag) * 1j
-            spot *= min(1.0, (me.reach - 0.4) / abs(spot))
-            walk = abs(spot - way) / me.speed
-            if walk <= 1.1 and (seconds := walk + enemy.life / (3 * me.attack)) < soonest:
-                spot = there + spot * gaze
-                best, soonest = Opening(enemy, (spot.real, spot.imag)), seconds
+        for enemy in self.enemies if self.allies else ():
+            there, here = complex(enemy.x, enemy.y), complex(me.x, me.y)
+            drift = complex(*self.memory.sightings[enemy.id].velocity)
+            for ally in self.allies:
+                held = complex(ally.x, ally.y) - there
+                if not 0 < abs(held) <= ally.reach + 1:
+                    continue
+                held /= abs(held)
+                way = (here - there - drift) / held  # with the ally along the real axis
+                edge = ASIDE if way.imag > 0 else ASIDE.conjugate()
+                if way.real < ASIDE.real * abs(way):
+                    edge = way / abs(way)
+                spot = edge * min(max((way / edge).real - 1, 1.5), me.reach - 0.4)
+                walk = abs(spot - way) / me.speed
+                if walk <= 1.3 and (seconds := walk + enemy.life / (2 * me.attack)) < soonest:
+                    spot = there + drift + spot * held
+                    best, soonest = Opening(enemy, (spot.real, spot.imag)), seconds
         return best
 
     def _time_to_fall(self, hero: Hero) -> float:

@@ -64,22 +64,18 @@ def _attack(fight: Encounter) -> list[Step]:
 
 
 def _flank(fight: Encounter) -> list[Step]:
-    """To the side of an enemy who is busy with an ally, and at it from there."""
-    me, (enemy, place) = fight.me, fight.opening or (fight.target, fight.me.place)
-    steps = [_walk(fight, place, 1, "go around"), _hit(fight, enemy, 2)]
-    return steps[1:] if dist(me.place, place) < 0.5 else steps
+    """To another side of an enemy whom an ally has in reach, and at it from there."""
+    enemy, place = fight.opening or (fight.target, fight.target.place)
+    return [_walk(fight, place, 1, "go around"), _hit(fight, enemy, 3)]
 
 
 def _lure(fight: Encounter) -> list[Step]:
-    """Provoke the nearest enemy, and draw it past our allies or towards our tower. Then turn."""
-    me, enemy = fight.me, fight.nearest
-    goal = fight.refuge()
+    """Give a step of ground, towards our allies or our tower. Then turn on whoever follows."""
+    me, goal = fight.me, fight.refuge()
     if ally := min(fight.allies, key=lambda ally: dist(me.place, ally.place), default=None):
         goal = towards(ally.place, goal, 2 * me.speed)
-    trap = _walk(fight, towards(me.place, goal, 2 * me.speed), 2, "draw them on")
-    steps = [trap, (Order.STAND, None, None, 1, "turn and fight")]
-    followed = dist(me.place, enemy.place) <= enemy.reach
-    return steps if followed else [_hit(fight, enemy, 1), *steps]
+    trap = _walk(fight, towards(me.place, goal, me.speed), 1, "draw them on")
+    return [trap, (Order.STAND, None, None, 1, "turn and fight")]
 
 
 def _ambush(fight: Encounter) -> list[Step]:

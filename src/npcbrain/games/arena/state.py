@@ -38,7 +38,7 @@ UNIT = _floats(
     "health max_health damage rate reach speed armour pierce splash chill lifesteal regen siege "
     # Times at which a state ends, or at which something happens next.
     "ready_at revealed_until provoked_until stunned_until dazed_until respawn_at lurked_until "
-    "slowed_by daze_due foe target waypoint incoming bounty besiegers attack shields "
+    "moved_at slowed_by daze_due foe target waypoint incoming bounty besiegers attack shields "
     "order order_target order_x order_y order_began order_timer order_size dealt completion ended "
     "gold earned experience level skill_points kills deaths allied_creeps enemy_creeps "
     "plain_health health_bonus plain_damage damage_bonus haste rank_1 rank_2 rank_3 rank_4 rank_5 "

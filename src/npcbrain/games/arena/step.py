@@ -34,6 +34,7 @@ from npcbrain.games.arena.state import (
 STAND, MOVE, ATTACK, ADVANCE, HIDE, GUARD, RECALL = (int(order) for order in list(Order)[:7])
 ARRIVED = 0.4  # a walk stops this far short of its goal
 FLEE_SECONDS, FLEE_HEALTH = 2.5, 0.25  # in a brawl, a hero runs when it has less of either
+STEP = 1.5  # an ally this far out of reach still holds an enemy's attention
 LEASH = 6.0  # a creep is at a waypoint within this distance, even if a fight drew it aside
 
 # The helpers allocate nothing, so they do without reference counts, which cost more than they do.
@@ -178,14 +179,17 @@ def _others_at(units: Records, hero: Record, building: Record) -> int:
 
 
 @helper
-def _from_aside(law: Record, unit: Record, victim: Record) -> float:
-    """What a blow is multiplied by, for where it comes from."""
-    ahead = (unit.x - victim.x) * victim.facing_x + (unit.y - victim.y) * victim.facing_y
-    gaze = sqrt(victim.facing_x * victim.facing_x + victim.facing_y * victim.facing_y)
-    flanked = victim.foe != NOBODY and ahead < law.flank_cosine * gaze * _apart(
-        unit, victim.x, victim.y
-    )
-    return float(1 + law.back_bonus * (ahead < 0) + law.flank_bonus * flanked)
+def _flanks(units: Records, law: Record, hero: Record, victim: Record) -> bool:
+    """Whether an ally has the victim about within its reach, from another side."""
+    dx, dy, span = hero.x - victim.x, hero.y - victim.y, _apart(hero, victim.x, victim.y)
+    for ally in units[:HEROES]:
+        if ally.alive and ally.side == hero.side and _within(ally, victim, ally.reach + STEP):
+            along = dx * (ally.x - victim.x) + dy * (ally.y - victim.y)
+            if ally.id != hero.id and along < law.flank_cosine * span * _apart(
+                ally, victim.x, victim.y
+            ):
+                return True
+    return False
 
 
 @helper
@@ -203,7 +207,10 @@ def _strike(units: Records, law: Record, clock: Record, unit: Record, victim: Re
     blow *= max(0.2, 1 + law.slope_bonus * (unit.z - victim.z))
     if unit.role == HERO and victim.role == HERO:
         blow *= 1 + law.duel_bonus
-        blow *= _from_aside(law, unit, victim)
+        if (unit.x - victim.x) * victim.facing_x + (unit.y - victim.y) * victim.facing_y < 0:
+            blow *= 1 + law.back_bonus
+        if now - unit.moved_at <= law.flank_window and _flanks(units, law, unit, victim):
+            blow *= 1 + law.flank_bonus
         if 0 <= victim.foe < HEROES and victim.foe != unit.id:
             ally = units[int(victim.foe)]
             blow *= 1 + law.rescue_bonus * ally.alive * (1 - ally.health / ally.max_health)
@@ -271,6 +278,8 @@ def _obey(units: Records, law: Record, clock: Record, hero: Record) -> None:
             _fight(units, law, clock, hero, True)
         elif _walk(hero, hero.order_x, hero.order_y, ARRIVED, now):
             hero.ended = 1
+        if order == MOVE and (hero.next_x != hero.x or hero.next_y != hero.y):
+            hero.moved_at = now
         left = _apart(hero, hero.order_x, hero.order_y) / hero.order_size
         hero.completion = 100 if hero.ended else 100 * max(0.0, 1 - left)
     elif order == RECALL:

@@ -56,7 +56,7 @@ class Skirmish:
         units["health"], units["target"], units["seen"] = units["max_health"], NOBODY, 1
         for name in ("experience", "stunned_until", "dazed_until", "lurked_until", "ready_at"):
             units[name] = 0
-        units["revealed_until"] = np.inf
+        units["revealed_until"], units["moved_at"] = np.inf, -np.inf
         # Creeps have no lane to follow here, so they start within notice of each other.
         apart = APART if fleeing is None else dice.uniform(*CHASE_APART)
         distance = np.where(units["id"] < HEROES, apart, 2.0) * (2 * units["side"] - 1)
