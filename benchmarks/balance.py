@@ -2,6 +2,8 @@
 
 import argparse
 from dataclasses import dataclass, replace
+from functools import partial
+from math import inf
 from random import Random
 
 from benchmarks.inference import print_table
@@ -12,22 +14,20 @@ from npcbrain.games.arena.board import Board
 from npcbrain.games.arena.contestant import Contestant
 from npcbrain.games.arena.league.squad import SPEEDY
 from npcbrain.games.arena.match import Bot
-from npcbrain.games.arena.rulebook import Rulebook, load_rulebook
-from npcbrain.games.arena.series import Series, summarise
+from npcbrain.games.arena.rulebook import TEAM, load_rulebook
+from npcbrain.games.arena.series import Outcome, Series, outcome_of, summarise
 from npcbrain.games.arena.workers import crew
 
 EXTRA = ("flank", "lure", "ambush", "support", "cover")
+TERRAIN = {"height": 0, "forest_distance": 10}  # what the tactic net reads on an open plain
 CHANGES = {
     "attack and retreat alone": {"barred": EXTRA},
     **{f"no {tactic}": {"barred": (tactic,)} for tactic in EXTRA},
+    "no fog hides it": {"revealed": True},
+    "blind to terrain": {"blind": True},
     "random skills": {"random_skills": True},
     "stacks speed": {"stacked": SPEEDY},
     "stacks reach": {"stacked": ("spyglass", "longbow", "far_cast")},
-}
-# These rules hold for both sides, so the bot that is changed here only attacks and retreats.
-RULES = {
-    "no fog": {"sight": 200, "close_sight": 200},
-    "no hills or forests": {"slope_bonus": 0, "close_sight": 12},
 }
 
 
@@ -36,12 +36,16 @@ class Changed(Contestant):
     barred: tuple[str, ...] = ()
     stacked: tuple[str, ...] = ()  # it takes the dearest of these whenever it can
     random_skills: bool = False
+    revealed: bool = False
+    blind: bool = False
 
     def bot(self, seed: int | str, game: str = "the game") -> Bot:
         usual, brain = self.nets.judgement(), self.nets.brains["tactic_choice"]
 
         def tactic(fight: Encounter) -> Tactic:
-            logits = brain.decide(fight.pattern()).logits
+            if self.blind:
+                fight.hideout = lambda: None  # type: ignore[method-assign]
+            logits = brain.decide(fight.pattern() | (TERRAIN if self.blind else {})).logits
             left = [tactic for tactic in fight.possible() if tactic.value not in self.barred]
             return max(left, key=lambda tactic: logits[tactic.value])
 
@@ -59,23 +63,35 @@ class Changed(Contestant):
         return Bot(judgement, self.settings.doctrine)
 
 
+def play(series: Series, game: int) -> Outcome:
+    match, side = series.match(game), game % 2
+    heroes = match.arena.units[side * TEAM : (side + 1) * TEAM]
+    while not match.over:
+        if isinstance(series.a, Changed) and series.a.revealed:
+            # The step decides these anew, so they are set again before every look at the game.
+            heroes["revealed_until"], heroes["seen"], heroes["lurked_until"] = (
+                inf,
+                heroes["alive"],
+                0,
+            )
+            match.referee.patrol()
+        match.beat()
+    return outcome_of(match, side)
+
+
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench balance", description=__doc__)
-    parser.add_argument("rows", nargs="*", help=", ".join(map(repr, [*CHANGES, *RULES])))
+    parser.add_argument("rows", nargs="*", help=", ".join(map(repr, CHANGES)))
     parser.add_argument("--games", type=int, default=400)
-    parser.add_argument("--seed", type=int, default=9000)
+    parser.add_argument("--seed", type=int, default=9100)
     options = parser.parse_args(argv)
-    rows = []
+    board, rows = Board(load_rulebook()), []
+    bots = board.rulebook.bots
     with crew(0) as run:
-        for name in options.rows or [*CHANGES, *RULES]:
-            rules = load_rulebook().model_dump()
-            rules["combat"]["numbers"] |= RULES.get(name, {})
-            board = Board(Rulebook.model_validate(rules))
-            changes = {"barred": EXTRA} if name in RULES else CHANGES[name]
-            bots = board.rulebook.bots
-            changed = Changed("learned", bots, **changes)  # type: ignore[arg-type]
+        for name in options.rows or CHANGES:
+            changed = Changed("learned", bots, **CHANGES[name])  # type: ignore[arg-type]
             series = Series(board, changed, Contestant("learned", bots), options.seed)
-            summary = summarise(series, list(run(series.play, range(options.games))))
+            summary = summarise(series, list(run(partial(play, series), range(options.games))))
             share = "{:.1%} ({:.1%}–{:.1%})".format(summary["a_win_rate"], *summary["interval"])
             rows.append([name, f"{summary['a_wins']} of {options.games}", share])
     print_table(["the change", "wins", "share (95% interval)"], rows)

@@ -75,7 +75,7 @@ def _lure(fight: Encounter) -> list[Step]:
     if ally := min(fight.allies, key=lambda ally: dist(me.place, ally.place), default=None):
         goal = towards(ally.place, goal, 2 * me.speed)
     trap = _walk(fight, towards(me.place, goal, me.speed), 1, "draw them on")
-    return [trap, (Order.STAND, None, None, 1, "turn and fight")]
+    return [trap, (Order.STAND, None, None, 2, "turn and fight")]
 
 
 def _ambush(fight: Encounter) -> list[Step]:

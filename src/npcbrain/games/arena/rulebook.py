@@ -153,7 +153,8 @@ class Numbers(Entry):
     rescue_bonus: NonNegativeFloat = 0
     mastery: NonNegativeFloat = 0
     flank_cosine: Share = 0
-    flank_window: NonNegativeFloat = 0
+    lure_bonus: NonNegativeFloat = 0
+    move_window: NonNegativeFloat = 0
     crowding: NonNegativeFloat = 0
 
 

@@ -209,8 +209,9 @@ def _strike(units: Records, law: Record, clock: Record, unit: Record, victim: Re
         blow *= 1 + law.duel_bonus
         if (unit.x - victim.x) * victim.facing_x + (unit.y - victim.y) * victim.facing_y < 0:
             blow *= 1 + law.back_bonus
-        if now - unit.moved_at <= law.flank_window and _flanks(units, law, unit, victim):
-            blow *= 1 + law.flank_bonus
+        if now - unit.moved_at <= law.move_window:
+            blow *= 1 + law.flank_bonus * _flanks(units, law, unit, victim)
+            blow *= 1 + law.lure_bonus * (unit.order == STAND and victim.foe == unit.id)
         if 0 <= victim.foe < HEROES and victim.foe != unit.id:
             ally = units[int(victim.foe)]
             blow *= 1 + law.rescue_bonus * ally.alive * (1 - ally.health / ally.max_health)

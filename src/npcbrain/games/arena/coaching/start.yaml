@@ -10,9 +10,9 @@ errand_choice:
   # The odds of a fight are left to the battle neuron.
   fight: {bias: 14, in_fight: 0, fight_begun: 2, fight_distance: -0.1, danger: 15, enemy_distance: -0.4,
     enemy_health: -7, speed_advantage: 1, escaped: -2, caught: 0, health: 3, depth: -1, minutes: 0.1,
-    lead: 0, alive_lead: 0.5, race: 0, safety: 0}
+    lead: 0, alive_lead: 0.5, race: 0, safety: 0, threat_importance: 0.1}
   hunt: {bias: 1, prey_distance: -0.25, prey_advantage: 3, escaped: -2, speed_advantage: 0, health: 2,
-    depth: -4, in_fight: 0, enemy_distance: 0, minutes: 0.3, safety: 0}
+    depth: -4, in_fight: 0, enemy_distance: 0, minutes: 0.3, safety: 0, threat_importance: -0.1}
   farm: {bias: -3, camp_distance: -0.15, minutes: 0.1, health: 0, enemy_distance: 0.2, threat: -1,
     safety: 0}
   heal: {bias: 20, health: -35, danger: -5, minutes: 0.2, alive_lead: 0, race: 0, depth: 0,
@@ -23,9 +23,10 @@ errand_choice:
 tactic_choice:
   flank: {bias: 1, helpers: 0, target_gap: 0, reach: 0, time_to_kill: 0.1, enemies: 0,
     enemy_tower: -1, height: 0, time_to_fall: 0, advantage: 0}
-  lure: {bias: 0.5, own_tower: 0.5, refuge_distance: 0, height: -0.7, reach_advantage: 0.3, allies: 0.3,
-    close_advantage: -1, advantage: -1.5, enemy_distance: -0.25, enemy_tower: 0, time_to_fall: -0.1,
-    ward_time_to_fall: 0.12, ward_distance: -0.05, health: -4, enemies: 0.3}
+  lure: {bias: 6, own_tower: -1, refuge_distance: -0.1, height: -0.7, reach_advantage: 0.3, allies: -1.5,
+    close_advantage: -2, advantage: -1.5, enemy_distance: -0.55, enemy_tower: 0, time_to_fall: 0,
+    ward_time_to_fall: 0, ward_distance: -0.1, health: -3, enemies: 0.5, helpers: 0, reach: 0,
+    target_gap: 0, time_to_kill: 0}
   ambush: {bias: -3, enemy_distance: 0.3, forest_distance: -0.2, height: 1, helpers: -0.5, allies: 0,
     time_to_kill: 0.1, speed_advantage: 0, advantage: -1, creep_advantage: 0, time_to_fall: 0, reach: 0,
     enemy_tower: 0}
@@ -34,9 +35,10 @@ tactic_choice:
   retreat: {bias: -1, health: -6, advantage: -4, close_advantage: -3, time_to_fall: -0.1,
     time_to_kill: 0.3, tower_fire: 1, enemy_tower: 0.5, own_tower: 0, speed_advantage: 1.5,
     enemy_distance: 0.1, refuge_distance: 0, height: -0.7, depth: 3, unseen: 0.3, creep_advantage: -0.2,
-    duel_advantage: 0, extent: 0, target_health: 0}
+    duel_advantage: 0, extent: 0, target_health: 0, ward_time_to_fall: 0.03, helpers: -0.2}
   cover: {bias: 2, ward_time_to_fall: -0.4, ward_distance: -0.35, time_to_fall: 0.05, health: 1,
-    reach: 0, advantage: -2, time_to_kill: 0.1, target_gap: 0.2, allies: -0.3}
+    reach: 0, advantage: -2, time_to_kill: 0.1, target_gap: 0.2, allies: -0.3,
+    enemy_distance: -0.05, enemy_tower: 0, depth: 0}
 # A skill or an item is the sum of its effects. These are for one unit of each, in percent of a
 # hero's health or attack. Training scales each effect as a whole.
 skill_choice:

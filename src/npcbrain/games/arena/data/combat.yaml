@@ -14,7 +14,8 @@ numbers:
   back_bonus: 0.3         # for a blow at a hero's back
   flank_bonus: 1.6        # for one from another side than an ally who has that hero in reach
   flank_cosine: 0.6       # another side is over 53° away
-  flank_window: 3         # how soon after a move that blow must come
+  lure_bonus: 1.5         # for one by a hero who stands, at a hero who is after it
+  move_window: 3          # how soon after a move those two blows must come
   rescue_bonus: 1.5       # at a hero who is after an ally, times that ally's missing health
   ambush_bonus: 2.0       # for the first blow out of hiding, which also stuns
   ambush_stun: 2
