@@ -223,7 +223,7 @@ def train(
     out: Annotated[Path, typer.Option(metavar="DIR")] = Path("arena_brains"),
     steps: Annotated[int, typer.Option(min=0, max=100_000, help="Of 64 games each.")] = 50,
     fresh: Annotated[
-        bool, typer.Option("--fresh", help="Start the errand and tactic nets from rules of thumb.")
+        bool, typer.Option("--fresh", help="Start the four choosing nets from rules of thumb.")
     ] = False,
     seed: Seed = 0,
     force: Annotated[bool, typer.Option("--force", help="Replace files in DIR.")] = False,
@@ -246,7 +246,7 @@ def train(
             if step % 10 == 0 or step == steps:
                 shares = ", ".join(f"{name} {share:.0%}" for name, share in wins.items())
                 note(f"Step {step:,} of {steps:,}. While exploring, it wins against {shares}.")
-    print(f"Saved the brains, and tables of their errands and tactics, in {out}. Measure them:")
+    print(f"Saved the brains, and tables of their choices, in {out}. Measure them:")
     print(f"  npcbrain arena league --a learned --brains {shlex.quote(str(out))}")
 
 

@@ -31,6 +31,7 @@ class Script(BaseModel):
     unseen_worth: float = 0.03  # what each enemy out of sight takes from it
     attack_ratio: float = 1.0
     lure_ratio: float = 0.75  # below this, retreat
+    lure_distance: float = 0.0  # lure an enemy this close, while no ally holds the target
     dive_ratio: float = 1.3  # to attack under an enemy tower
     flee_seconds: float = 3.0  # retreat when it would last less than this
     flee_health: float = 0.3
@@ -87,6 +88,8 @@ class Script(BaseModel):
         if fight.ward and ward < self.cover_seconds and fall > self.guard_seconds:
             return Tactic.COVER
         if ratio < (self.dive_ratio if fight.enemy_tower else self.attack_ratio):
+            return Tactic.LURE
+        if seen["enemy_distance"] < self.lure_distance and not seen["helpers"]:
             return Tactic.LURE
         if fight.opening and seen["helpers"] >= self.flank_helpers:
             return Tactic.FLANK

@@ -54,12 +54,12 @@ _ABOUT = {
     "trips that ended so, and being caught and killed counts ten times.",
     "battle_risk": "Will a fight be won? beats_N is 1 if our strength per enemy is above that of\n"
     "the Nth weakest enemy there, or if there are fewer. A row's weight counts the fights.",
-    "skill_choice": "Which of its five skills should a hero raise? The choice is the best in\n"
-    "staged fights, once similar states are pooled. `gain` is its lead over the average skill in\n"
-    "this state's own fights, in percent of a health bar.",
+    "skill_choice": "Which of its five skills should a hero raise? From `arena train`, the choice\n"
+    "is that of a net which the outcomes of games have shaped. From `arena label`, it is the best\n"
+    "in staged fights, once similar states are pooled, and `gain` is its lead over the average\n"
+    "skill in this state's own fights, in percent of a health bar.",
     "item_choice": "Which item should a hero buy? `budget` is the price of the dearest that it\n"
-    "can pay for. The choice is the best in staged fights, once similar states are pooled. `gain`\n"
-    "is its lead over the average item in this state's own fights, in percent of a health bar.",
+    "can pay for. The choice and `gain` come about as in skill_choice.yaml.",
     "tactic_choice": "Which tactic fits a fight? From `arena train`, the choice is that of a net\n"
     "which the outcomes of games have shaped. From `arena label`, each gain_ column is what that\n"
     "tactic's own roll-out won, in gold, and the choice is the best once similar encounters are\n"

@@ -14,8 +14,8 @@ from npcbrain.games.arena.coaching.beginner import GROWING, effect_terms
 from npcbrain.games.arena.coaching.weights import BIAS, Terms, as_weights, weights_of
 from npcbrain.games.arena.rulebook import HealthEffect, Rulebook
 
-HABITS = ("explore_risk", *GROWING)
-CAUTION = 0.5  # a nudge of one of the explore neuron's weights
+CAUTION = {"explore_risk": 0.4, "battle_risk": 0.25}  # a nudge of one of a neuron's weights
+HABITS = (*CAUTION, *GROWING)
 TASTE = 0.2  # and of what an effect is worth, as a share
 #: What toughness is worth may depend on these inputs: the middle of each, and its half-width.
 DEPENDS = {"reach": (4.0, 2.0), "level": (7.0, 6.0)}
@@ -30,7 +30,7 @@ class Habit:
         if question in GROWING:
             size, parts = TASTE, _tastes(question, rulebook)
         else:  # not its threshold, so that it still fears five stronger enemies
-            size, parts = CAUTION, [{(actions[1], name): 1.0} for name in RISK_INPUTS]
+            size, parts = CAUTION[question], [{(actions[1], name): 1.0} for name in RISK_INPUTS]
         self._nudges = size * as_weights(parts, brain.record.inputs, actions)
 
     def draw(self, dice: np.random.Generator) -> Table:

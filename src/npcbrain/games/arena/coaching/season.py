@@ -1,7 +1,7 @@
 """Games against the league and the bot's own past selves, and what the nets learn from them.
 
-Errands, tactics and fights are chosen many times a game, and each choice is judged by the seconds
-that follow it. A skill, an item or caution shows only in the end. So those nets get nudges that
+Errands and tactics are chosen many times a game, and each choice is judged by the seconds that
+follow it. A skill, an item or caution shows only in the end. So the other four nets get nudges that
 last a game, and move towards the nudges of the games that went well.
 """
 
@@ -14,10 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npcbrain.bot import CommandCentre, Errand, Judgement, Nets, Outlook, Tactic
+from npcbrain.bot import Errand, Judgement, Nets, Outlook, Tactic
 from npcbrain.bot.game import Table
 from npcbrain.bot.perception.encounter import Encounter
-from npcbrain.bot.perception.odds import RISK_INPUTS, Odds
 from npcbrain.games.arena import lessons
 from npcbrain.games.arena.coaching.beginner import FIGHTING, learned_weights
 from npcbrain.games.arena.coaching.critic import DISCOUNT, Critic, discounted, read_game
@@ -25,7 +24,6 @@ from npcbrain.games.arena.coaching.habit import HABITS, Habit
 from npcbrain.games.arena.coaching.pupil import Choices, Pupil
 from npcbrain.games.arena.coaching.weights import with_weights
 from npcbrain.games.arena.evolution import merit
-from npcbrain.games.arena.labelling.rollout import SURE
 from npcbrain.games.arena.league.numbers import load_numbers
 from npcbrain.games.arena.league.styles import HELD_OUT, STYLES
 from npcbrain.games.arena.series import Series, outcome_of
@@ -48,7 +46,6 @@ class Course(NamedTuple):
 COURSES = {
     "errand_choice": Course(0.92, 3.5, 0.003),
     "tactic_choice": Course(0.8, 1.8, 0.012),
-    "battle_risk": Course(0.9, 1.5, 0.015),
 }
 NUDGE_RATE = 0.6
 
@@ -87,7 +84,7 @@ class Practice:
         nudged = {name: habit.nudged(nudges[name]) for name, habit in self.habits.items()}
         nets = _changed(series.a.nets, nudged)
         for centre in match.centres_of(side):
-            centre.judgement = self._exploring(centre, nets, dice, notes)
+            centre.judgement = self._exploring(nets, dice, notes)
         units = as_table(match.arena.units)[: series.board.first_beast]
         states = [units.copy()]
         while not match.over:
@@ -101,11 +98,7 @@ class Practice:
         return Game(choices, features, rewards, nudges, merit(outcome), outcome.result > 0)
 
     def _exploring(
-        self,
-        centre: CommandCentre,
-        nets: Nets,
-        dice: np.random.Generator,
-        notes: dict[str, list[Any]],
+        self, nets: Nets, dice: np.random.Generator, notes: dict[str, list[Any]]
     ) -> Judgement:
         def draw(question: str, scene: Encounter | Outlook) -> Any:
             possible: list[Tactic] | list[Errand] = scene.possible()
@@ -113,18 +106,8 @@ class Practice:
             pupil = self.pupils[question]
             return possible[pupil.choose(scene.pattern(), names, beat, dice, notes[question])]
 
-        def join(odds: Odds) -> float:
-            assert centre.memory.survey  # which a hero makes before it chooses to fight
-            view, pupil = centre.memory.survey.view, self.pupils["battle_risk"]
-            if any(centre.player.hero in notice.allies for notice in view.notices):
-                return nets.battle(odds)  # it is in the fight, whatever the answer
-            answers, beat = ("lost", "won"), int(view.time)
-            joins = pupil.choose(odds.pattern(), answers, beat, dice, notes["battle_risk"])
-            return SURE if joins else -SURE
-
         return replace(
             nets.judgement(),
-            battle_risk=join,
             tactic_choice=partial(draw, "tactic_choice"),
             errand_choice=partial(draw, "errand_choice"),
         )
@@ -136,9 +119,7 @@ class Season:
     def __init__(self, series: Series) -> None:
         self.series, self.critic = series, Critic()
         rules, start = series.board.rulebook, series.a.nets.brains
-        # The battle neuron keeps its threshold, and so its fear of five stronger enemies.
-        learned = {"battle_risk": [[("won", name)] for name in RISK_INPUTS]}
-        learned |= {name: [places for _, places in learned_weights(name)] for name in FIGHTING}
+        learned = {name: [places for _, places in learned_weights(name)] for name in FIGHTING}
         self.pupils = {
             name: Pupil(start[name], lessons.INPUTS[name], [*lessons.actions(name, rules)], own)
             for name, own in learned.items()
