@@ -26,6 +26,7 @@ CHANGES = {
     "no fog hides it": {"revealed": True},
     "blind to terrain": {"blind": True},
     "random skills": {"random_skills": True},
+    "lures instead of attacking": {"lures": True},
     "stacks speed": {"stacked": SPEEDY},
     "stacks reach": {"stacked": ("spyglass", "longbow", "far_cast")},
 }
@@ -38,6 +39,7 @@ class Changed(Contestant):
     random_skills: bool = False
     revealed: bool = False
     blind: bool = False
+    lures: bool = False
 
     def bot(self, seed: int | str, game: str = "the game") -> Bot:
         usual, brain = self.nets.judgement(), self.nets.brains["tactic_choice"]
@@ -47,7 +49,8 @@ class Changed(Contestant):
                 fight.hideout = lambda: None  # type: ignore[method-assign]
             logits = brain.decide(fight.pattern() | (TERRAIN if self.blind else {})).logits
             left = [tactic for tactic in fight.possible() if tactic.value not in self.barred]
-            return max(left, key=lambda tactic: logits[tactic.value])
+            best = max(left, key=lambda tactic: logits[tactic.value])
+            return Tactic.LURE if self.lures and best is Tactic.ATTACK else best
 
         def stacked(growth: Growth) -> Offer | None:
             wanted = [offer for offer in growth.offers if offer.name in self.stacked]

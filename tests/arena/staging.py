@@ -60,6 +60,7 @@ class Scene:
         self.units = self.arena.units
         self.arena.clocks["tick"] = BEAT  # past the first wave
         self.units["gold"] = self.units["skill_points"] = 0
+        self.units["moved_at"] = -99
         bot = Bot(replace(Script().judgement(), **answers), doctrine or Doctrine())
         self.match = Match(self.arena, [bot, bot])
         self.referee, self.players = self.match.referee, self.match.players

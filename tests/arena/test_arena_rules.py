@@ -73,7 +73,7 @@ def test_high_ground_hits_harder(high, factor):
     [
         ((12, 69), False, 1, 1),
         ((12, 65), False, 1, 1.3),
-        ((12, 65), True, 1, 2.9),
+        ((12, 65), True, 1, 1.3),
         ((12, 69), True, 0.5, 1.75),
         ((12, 69), False, 0.5, 1),
     ],
@@ -89,6 +89,50 @@ def test_a_blow_gains_from_behind_and_at_one_who_is_after_a_wounded_ally(
     scene.arena.advance(1)
     scene.set(GUNNER, ready_at=0)
     assert first_blow(scene, GUNNER, BRUTE) == pytest.approx(66 * 1.3 * factor)
+
+
+@pytest.mark.parametrize(
+    ("ally", "rest", "factor"),
+    [((12, 64), 2, 2.6), ((14, 68), 2, 1), ((12, 58), 2, 1), ((12, 64), 4, 1)],
+    ids=["another side", "the same side", "the ally is too far", "long after the move"],
+)
+def test_a_flank_is_a_blow_soon_after_a_move_from_another_side_than_an_ally(ally, rest, factor):
+    scene = Scene({BRUTE: (12, 67), WITCH: ally, GUNNER: (16, 67)})
+    scene.set(BRUTE, facing_x=1, facing_y=0)
+    scene.set(WITCH, ready_at=1e9)
+    scene.set(GUNNER, moved_at=scene.arena.clock() - rest)
+    assert first_blow(scene, GUNNER, BRUTE) == pytest.approx(66 * 1.3 * factor)
+
+
+@pytest.mark.parametrize(
+    ("order", "pursued", "rest", "factor"),
+    [
+        (Order.STAND, True, 1, 2.5),
+        (Order.ATTACK, True, 1, 1),
+        (Order.STAND, False, 1, 1),
+        (Order.STAND, True, 4, 1),
+    ],
+)
+def test_a_lure_is_a_stand_soon_after_a_move_against_a_pursuer(order, pursued, rest, factor):
+    scene = Scene({BRUTE: (12, 67), GUNNER: (16, 67)})
+    scene.set(BRUTE, facing_x=1, facing_y=0, foe=GUNNER if pursued else -1)
+    scene.set(GUNNER, moved_at=scene.arena.clock() - rest)
+    scene.arena.start(GUNNER, Command(order, BRUTE))
+    scene.arena.advance(1)
+    assert scene.lost(BRUTE) == pytest.approx(66 * 1.3 * factor)
+
+
+def test_a_crowd_at_a_building_gets_in_its_own_way():
+    losses = []
+    for crowd in ([], [WARDEN, REAVER]):
+        scene = Scene(dict.fromkeys((BRUTE, *crowd), (48, 49)))
+        tower = scene.building_at((49, 49))
+        for hero in (BRUTE, *crowd):
+            scene.set(hero, ready_at=1e9 * (hero != BRUTE), foe=tower)
+            scene.arena.start(hero, Command(Order.ATTACK, tower))
+        scene.arena.advance(1)
+        losses.append(scene.lost(tower))
+    assert losses[0] / losses[1] == pytest.approx(1 + 2 * 0.3)
 
 
 def test_each_rank_of_a_skill_adds_more_than_the_last_and_as_much_as_was_offered():
@@ -136,7 +180,7 @@ def test_a_kill_pays_gold_and_levels_and_the_dead_respawn_at_home():
     reaver, witch = scene.units[REAVER], scene.units[WITCH]
     assert (reaver["gold"], reaver["kills"], witch["alive"]) == (180 + 25, 1, 0)
     assert (reaver["level"], reaver["skill_points"]) == (2, 1)  # level 3 takes 210
-    assert reaver["max_health"] == pytest.approx(640 * 1.07)
+    assert reaver["max_health"] == pytest.approx(690 * 1.07)
     scene.run(2)  # 6 + 3 seconds in all
     assert (witch["alive"], witch["health"]) == (1, 570)
     assert scene.place(WITCH) == pytest.approx((76, 76), abs=1.5)

@@ -1,5 +1,6 @@
 """`arena train`: the gradient, the critic and the command."""
 
+import csv
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,12 @@ import torch
 from staging import series, shipped, write_data
 
 from npcbrain import Brain
-from npcbrain.bot.perception.odds import Odds
 from npcbrain.bot.policy.learned import QUESTIONS
 from npcbrain.games.arena import lessons
 from npcbrain.games.arena.coaching import critic, pupil, run, season
 from npcbrain.games.arena.coaching.beginner import beginner, learned_weights
+from npcbrain.games.arena.coaching.habit import Habit
+from npcbrain.games.arena.coaching.weights import with_weights
 from npcbrain.games.arena.contestant import BRAINS
 from npcbrain.games.arena.league.styles import HELD_OUT
 
@@ -39,7 +41,7 @@ def test_a_beginner_has_the_rules_of_thumb_per_unit_of_each_input():
     state = dict.fromkeys(brain.input_names, 0) | {"top_distance": 10, "health": 0.5}
     logits = brain.decide(state).logits
     assert [logits["push_top"], logits["push_middle"], logits["heal"]] == pytest.approx(
-        [-0.12 * 10, 0, 16 - 28 * 0.5], abs=1e-4
+        [-0.15 * 10, 0, 20 - 35 * 0.5], abs=1e-4
     )
 
 
@@ -74,7 +76,7 @@ def test_a_pupil_finds_through_noise_the_tactic_that_pays_and_where():
         states, choices = practise(brain, learner, dice, 600)
         gains = (choices.taken == flank) * states[:, height] + dice.normal(0, 1, 600)
         learner.learn(choices, gains, rate=4, temperature=0.01)
-    flanks = learner.brain(learner.weights).decide_many(states).outputs == flank
+    flanks = with_weights(brain, learner.weights).decide_many(states).outputs == flank
     assert flanks[states[:, height] > 1].mean() > 0.7 > 0.1 > flanks[states[:, height] < -1].mean()
 
 
@@ -106,28 +108,61 @@ def test_training_changes_the_nets_and_writes_the_rows_that_they_choose(
     arguments = "arena", "train", "--steps", 1, "--data", data, "--jobs", 1
     assert "Step 1 of 1" in command(*arguments).err
     folder = Path("arena_brains")
-    for name in set(QUESTIONS) - {"explore_risk"}:  # which is as bold as it may be
+    for name in QUESTIONS:
         new, old = (Brain.load(place / f"{name}.json").record for place in (folder, BRAINS))
         assert new.layers != old.layers, name
-    for name in ("errand_choice", "tactic_choice"):
+    tactics = Brain.load(folder / "tactic_choice.json")
+    with (folder / "tactic_choice.csv").open() as file:
+        agreed = []
+        for row in csv.DictReader(file):  # no input tells whether there was an opening to flank
+            allowed = [name for name in tactics.output_names if name != "flank"] + [row["choice"]]
+            state = [float(row[name]) for name in tactics.input_names]
+            agreed.append(tactics.decide(state, allowed=allowed).action == row["choice"])
+    assert np.mean(agreed) > 0.95
+    for name in ("errand_choice", "skill_choice", "item_choice"):
         table = folder / f"{name}.json", folder / f"{name}.csv"
         assert command("evaluate", *table, "--json").json["accuracy"] > 0.95  # cells are rounded
     assert "exists. Use --force" in command(*arguments, fails=True).err
 
 
+def test_a_beginner_values_an_item_by_its_effects_and_more_of_the_same_less():
+    rules = shipped().rulebook
+    brain = beginner("item_choice", rules)
+    state = {spec.name: spec.min for spec in brain.record.inputs}
+    assert list(rules.items["buckler"].effects) == ["armour"]
+    for armour in (0, 20):
+        worth = brain.decide(state | {"armour": armour}).logits["buckler"]
+        assert worth == pytest.approx(
+            rules.items["buckler"].effects["armour"] * (5.2 - 0.13 * armour), abs=1e-3
+        )
+
+
 @pytest.mark.parametrize("way", [1, -1])
-def test_the_explore_neuron_follows_good_games_but_still_fears_five_stronger(way, monkeypatch):
-    monkeypatch.setattr(season, "COURSES", {})
-    coached = season.Season(series("learned"))
+def test_a_habit_finds_through_noise_the_effect_that_pays(way):
+    rules, dice = shipped().rulebook, np.random.default_rng(0)
+    brain = beginner("item_choice", rules)
+    habit, state = Habit(brain, "item_choice", rules), np.zeros(len(brain.input_names))
 
-    def games(play, numbers):
-        for sign in np.resize([1.0, -1.0], len(numbers)):
-            nudges = {name: np.full_like(shift, sign) for name, shift in coached.shifts.items()}
-            yield season.Game({}, np.ones((1, 1)), np.zeros(1), nudges, way * sign, True)
+    def worth(weights):
+        return with_weights(brain, weights).decide(state).logits["buckler"]
 
-    *_, nets = coached.run(1, games)
-    margin = nets.explore(Odds(1, (2,) * 5))
-    assert margin == pytest.approx(-0.1, abs=1e-3) if way > 0 else margin < -1
+    before = worth(habit.weights)
+    for _ in range(6):
+        signs = np.array([habit.draw(dice) for _ in range(40)])
+        merits = way * np.array([worth(habit.nudged(own)) for own in signs]) / before
+        merits += dice.normal(0, 0.3, 40)
+        habit.learn(signs, (merits - merits.mean()) / merits.std(), 0.6)
+    assert way * (worth(habit.weights) / before - 1) > 0.2
+
+
+@pytest.mark.parametrize("question", ["explore_risk", "battle_risk"])
+def test_no_nudge_changes_a_neurons_fear_of_five_stronger_enemies(question):
+    brain = Brain.load(BRAINS / f"{question}.json")
+    habit = Habit(brain, question, shipped().rulebook)
+    bold = with_weights(brain, habit.nudged(np.full(5, 9.0)))
+    for bits, same in (([0] * 5, True), ([1] * 5, False)):
+        old, new = (max(own.decide(bits).logits.values(), key=abs) for own in (brain, bold))
+        assert (new == pytest.approx(old, abs=1e-3)) == same
 
 
 def test_a_net_of_another_shape_is_refused_before_any_game(command):

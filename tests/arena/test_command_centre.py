@@ -50,7 +50,8 @@ def test_strength_is_linear_remembered_and_ignores_enemy_gold():
     scene = Scene({})
     formula, memory = scene.arena.board.rulebook.strength, scene.think(BRUTE).memory
     assert memory.strength[BRUTE] == pytest.approx(
-        formula.base_health * 830 + formula.base_attack * 60 * 0.7 * (1 + 0.08 * 0.2)
+        formula.base_health * 830 * (1 + 0.25 * 0.1)
+        + formula.base_attack * 64 * 0.7 * (1 + 0.08 * 0.2)
     )
     before = dict(memory.strength)
     scene.set(BRUTE, gold=200, item_attack=10)
@@ -126,24 +127,40 @@ def test_the_build_comes_before_the_net():
 
 
 @pytest.mark.parametrize(
-    ("personality", "margin", "joins"),
+    ("personality", "needed", "joins"),
     [
-        (0.5, 0.1, True),
-        (0.5, 0, False),
-        (0.9, -2, True),
-        (0.1, 2, False),
-        (0.25, 1.15, True),
-        (0.25, 1.05, False),
-        (0, 9, False),
-        (1, -9, True),
+        (0.5, 0.99, True),
+        (0.5, 1.01, False),
+        (0.75, 1.73, True),
+        (0.75, 1.74, False),
+        (0, 0.33, True),
+        (0, 0.34, False),
+        (1, 2.99, True),
     ],
 )
-def test_personality_and_risk_decide_whether_to_join(personality, margin, joins):
+def test_personality_and_risk_decide_whether_to_join(personality, needed, joins):
+    """A hero joins if it believes that its side has `needed` times its true strength."""
     places = {WARDEN: (10, 66), RANGER: (14, 66), REAVER: (9, 54)}
-    scene = Scene(places, doctrine=Doctrine(personality=personality), battle_risk=lambda _: margin)
+    bar = needed * Scene(places).encounter(REAVER).odds.strength
+    doctrine = Doctrine(personality=personality)
+    scene = Scene(places, doctrine=doctrine, battle_risk=lambda odds: odds.strength - bar)
     centre = scene.think(REAVER)
     assert (centre.fights_joined, centre.errand == "fight") == (joins, joins)
     assert scene.think(WARDEN).errand == "fight"  # it has no choice
+
+
+@pytest.mark.parametrize(("stalk", "starts"), [(12, True), (10, False)])
+def test_a_hero_starts_a_fight_with_an_enemy_in_sight(stalk, starts):
+    scene = Scene({WARDEN: (9, 55), RANGER: (9, 66)}, doctrine=Doctrine(stalk_distance=stalk))
+    assert not scene.referee.view(0).notices
+    assert (scene.think(WARDEN).errand == "fight") == starts
+
+
+def test_a_tactic_is_chosen_again_when_another_enemy_comes():
+    scene = Scene({WARDEN: (10, 66), RANGER: (14, 66)}, tactic_choice=lambda _: Tactic.ATTACK)
+    for places, choices in (({}, 1), ({}, 1), ({WITCH: (14, 68)}, 2)):
+        scene.move(places)
+        assert scene.think(WARDEN).tactics_used["attack"] == choices
 
 
 def test_the_completion_of_a_blow_reaches_the_next_assessment():

@@ -72,9 +72,10 @@ def test_the_styles_differ_in_where_they_go_and_what_they_buy():
             match.beat()
         heroes = match.arena.units[:5]
         lanes[style] = np.sign(np.trunc((heroes["x"] - heroes["y"]) / 20)).tolist()
-        speeds[style] = heroes["speed"].mean()
+        kinds = list(match.arena.board.rulebook.heroes.values())
+        speeds[style] = np.mean([h["speed"] / kinds[int(h["kind"])].body.speed for h in heroes])
     assert lanes == {"split": [-1, -1, 0, 1, 1], "race": [1, -1, -1, -1, -1]}
-    assert speeds["split"] > speeds["race"] + 0.2
+    assert speeds["split"] > 1.05 and speeds["race"] == 1
 
 
 def test_evolution_climbs_a_hill_through_noise():

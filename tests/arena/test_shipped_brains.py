@@ -66,3 +66,16 @@ def test_one_quick_decision_is_that_of_the_reference_in_range_or_out(task):
     assert [d.index for d in made] == wanted.outputs.tolist()
     assert [d.in_range for d in made] == wanted.in_range.tolist()
     assert [d.fell_back for d in made] == wanted.fell_back.tolist()
+
+
+@pytest.mark.parametrize("task", ["tactic_choice", "errand_choice", "item_choice"])
+def test_one_quick_decision_among_allowed_names_is_that_of_the_reference(task):
+    brain, dice = Brain.load(BRAINS / f"{task}.json"), np.random.default_rng(0)
+    low, high = np.array([(spec.min, spec.max) for spec in brain.record.inputs]).T
+    states = (low + (high - low) * dice.uniform(-0.01, 1.01, (200, len(low)))).astype(np.float32)
+    states[dice.random(states.shape) < 0.3] = 0  # so that rules fail
+    masks = dice.random((200, len(brain.output_names))) < dice.random((200, 1))
+    wanted, names = brain.decide_many(states, allowed=masks), np.array(brain.output_names)
+    made = [brain.decide(s, allowed=names[m].tolist()) for s, m in zip(states, masks, strict=True)]
+    assert [d.index for d in made] == wanted.outputs.tolist()
+    assert [d.fell_back for d in made] == wanted.fell_back.tolist()

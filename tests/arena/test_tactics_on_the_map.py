@@ -5,7 +5,7 @@ from math import dist
 import pytest
 from staging import GUNNER, PYROMANCER, RANGER, REAVER, STALKER, WARDEN, WITCH, Scene
 
-from npcbrain.bot import Command, Order, Tactic
+from npcbrain.bot import Command, Doctrine, Order, Tactic
 from npcbrain.bot.policy.tactics import commands_for
 
 
@@ -22,42 +22,41 @@ def set_on(scene, hero, target):
 
 def test_attack_goes_for_the_enemy_who_will_fall_soonest():
     scene = Scene({REAVER: (10, 66), RANGER: (12.5, 66), WITCH: (10, 70)})
-    scene.set(WITCH, health=150)
+    scene.set(WITCH, health=150, damage=0)
     use(scene, REAVER, Tactic.ATTACK)
     scene.run(2)
     assert scene.units[WITCH]["health"] < 150
     assert scene.lost(RANGER) == 0
 
 
-def test_flank_gets_behind_a_busy_enemy_and_hits_harder():
+def test_flank_goes_to_another_side_of_an_enemy_whom_an_ally_holds_and_hits_harder():
     blows = {}
     for tactic in (Tactic.ATTACK, Tactic.FLANK):
-        scene = Scene({WARDEN: (11, 66), STALKER: (9, 66), WITCH: (13, 66)})
+        scene = Scene({WARDEN: (11, 66), STALKER: (10.5, 66.5), WITCH: (13, 66)})
         for hero in (WARDEN, WITCH):
             scene.set(hero, damage=0)
+        scene.set(STALKER, rate=0.1)  # one blow
         set_on(scene, WITCH, WARDEN)
         use(scene, STALKER, tactic)
-        while not scene.lost(WITCH):
-            scene.run(1)
-        blows[tactic] = scene.lost(WITCH), scene.place(STALKER)[0] > scene.place(WITCH)[0]
-    assert (blows[Tactic.ATTACK][1], blows[Tactic.FLANK][1]) == (False, True)
+        scene.run(2)
+        blows[tactic] = scene.lost(WITCH)
     plain = 48 * 1.3 / 1.06  # the stalker's blow at a hero with 1 armour
-    assert round(blows[Tactic.ATTACK][0] / plain, 6) in (1, 2)
-    assert round(blows[Tactic.FLANK][0] / plain, 6) in (2.9, 5.8)
+    assert list(blows.values()) == pytest.approx([plain, 2.6 * plain])
 
 
-def test_lure_draws_a_pursuer_under_our_tower():
-    scene = Scene({RANGER: (24, 71), WARDEN: (19, 71)})
-    tower = scene.building_at((30, 71))
-    assert scene.apart(WARDEN, tower) > scene.units[tower]["reach"]
-    set_on(scene, WARDEN, RANGER)
-    use(scene, RANGER, Tactic.LURE)
-    scene.run(1)
-    provoked = scene.lost(WARDEN)
-    scene.run(2)  # the ranger only walks
-    assert provoked > 0
-    assert scene.units[tower]["target"] == WARDEN
-    assert scene.lost(WARDEN) > provoked
+def test_lure_draws_a_pursuer_towards_our_tower_and_hits_it_harder():
+    blows = {}
+    for tactic in (Tactic.ATTACK, Tactic.LURE):
+        scene = Scene({RANGER: (24, 71), WARDEN: (19, 71)})
+        tower = scene.building_at((30, 71))
+        scene.set(tower, damage=0)
+        scene.set(RANGER, rate=0.1)  # one blow
+        set_on(scene, WARDEN, RANGER)
+        use(scene, RANGER, tactic)
+        scene.run(3)
+        assert (scene.apart(WARDEN, tower) < 6) == (tactic is Tactic.LURE)
+        blows[tactic] = scene.lost(WARDEN)
+    assert blows[Tactic.LURE] == pytest.approx(2.5 * blows[Tactic.ATTACK])
 
 
 @pytest.mark.parametrize(("prey", "in_forest"), [((18.5, 71), True), ((16, 68), False)])
@@ -74,9 +73,26 @@ def test_ambush_hides_among_trees_or_above_a_lone_enemy_then_strikes_and_stuns_i
     assert scene.units[REAVER]["stunned_until"] > 0
 
 
-def test_ambush_needs_a_lone_enemy_and_support_and_cover_an_ally():
+def test_an_ambush_waits_while_its_prey_comes_and_then_springs_from_slots_1_and_2():
+    scene = Scene({WITCH: (24.5, 71), REAVER: (11.5, 67)}, tactic_choice=lambda _: Tactic.AMBUSH)
+    scene.match.centres[WITCH].doctrine = Doctrine(stalk_distance=18)
+    scene.set(REAVER, damage=0)
+    scene.move({RANGER: (11.5, 77)})  # who sees it
+    scene.players[REAVER].order(Command(Order.MOVE, None, (24, 70), 9))
+    plans = []
+    while not scene.lost(REAVER) and len(plans) < 9:
+        scene.think(WITCH)
+        plans.append([command.description for command in scene.queue(WITCH)])
+        scene.run(1)
+    assert plans.count(["lie in wait", "hit reaver"]) > 1
+    assert plans[-1] == ["hit reaver", "press on"]
+    assert scene.units[REAVER]["stunned_until"] > 0
+
+
+def test_ambush_needs_a_lone_enemy_and_flank_support_and_cover_an_ally():
     scene = Scene({REAVER: (10, 66), RANGER: (14, 66), WITCH: (14, 69)})
     assert set(Tactic) - set(scene.encounter(REAVER).possible()) == {
+        Tactic.FLANK,
         Tactic.AMBUSH,
         Tactic.SUPPORT,
         Tactic.COVER,
