@@ -9,8 +9,10 @@ inputs:
   top_current: {type: float}
   top_siege: {type: float}
   top_enemies: {type: float}
+  top_outmatched: {type: float}
   top_allies: {type: float}
   top_late_allies: {type: float}
+  top_creeps: {type: float}
   top_their_health: {type: float}
   top_our_health: {type: float}
   top_depth: {type: float}
@@ -20,8 +22,10 @@ inputs:
   middle_current: {type: float}
   middle_siege: {type: float}
   middle_enemies: {type: float}
+  middle_outmatched: {type: float}
   middle_allies: {type: float}
   middle_late_allies: {type: float}
+  middle_creeps: {type: float}
   middle_their_health: {type: float}
   middle_our_health: {type: float}
   middle_depth: {type: float}
@@ -31,8 +35,10 @@ inputs:
   bottom_current: {type: float}
   bottom_siege: {type: float}
   bottom_enemies: {type: float}
+  bottom_outmatched: {type: float}
   bottom_allies: {type: float}
   bottom_late_allies: {type: float}
+  bottom_creeps: {type: float}
   bottom_their_health: {type: float}
   bottom_our_health: {type: float}
   bottom_depth: {type: float}
@@ -55,12 +61,14 @@ inputs:
   fight: {type: float}
   in_fight: {type: float}
   fight_distance: {type: float}
-  fight_advantage: {type: float}
+  fight_begun: {type: float}
   threat: {type: float}
   threat_distance: {type: float}
   threat_importance: {type: float}
   threat_shortfall: {type: float}
   threat_health: {type: float}
+  threat_outmatched: {type: float}
+  defenders: {type: float}
   defending: {type: float}
   prey: {type: float}
   prey_distance: {type: float}

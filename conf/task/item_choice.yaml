@@ -1,6 +1,5 @@
 # Which item should a hero buy? `budget` is the price of the dearest that it
-# can pay for. The choice is the best in staged fights, once similar states are pooled. `gain`
-# is its lead over the average item in this state's own fights, in percent of a health bar.
+# can pay for. The choice and `gain` come about as in skill_choice.yaml.
 # The table is simulator-labelled.
 name: item_choice
 data: item_choice.csv
