@@ -181,11 +181,13 @@ class Outlook:
         safety: float,
         escaped: int | None,
         caught: bool,
+        boldness: float = 1.0,
     ) -> None:
-        """`lane` is the hero's own, `errand` its last, and `escaped` an enemy that it missed."""
+        """`lane` is the hero's own, `errand` its last, and `escaped` an enemy that it missed. It
+        takes its side for `boldness` times as strong as it is."""
         self.me, self.survey, self.memory, self.view = me, survey, memory, survey.view
         self.notice, self.camp, self.here = notice, camp, me.place
-        self._power = memory.power(me)
+        self._power, self._boldness = memory.power(me), boldness
         self.nearest: Place | None = None  # of the enemies seen just now, within FAR
         self.prey: Place | None = None
         homes, totals = memory.world.homes, memory.totals
@@ -309,7 +311,7 @@ class Outlook:
             ours += memory.formula.of_building(tower, me)
         elif tower := memory.front.covering(1 - me.side, spot):
             theirs += memory.formula.of_building(tower, me)
-        return _advantage(ours, theirs)
+        return _advantage(self._boldness * ours, theirs)
 
 
 def _advantage(ours: float, theirs: float) -> float:

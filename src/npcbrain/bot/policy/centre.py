@@ -139,6 +139,7 @@ class CommandCentre:
             safety,
             self._escaped,
             self._caught,
+            self.doctrine.boldness,
         )
         while outlook.possible():
             self._chosen = errand = choose(outlook)
@@ -165,8 +166,7 @@ class CommandCentre:
         if not self._may_join(me, notice, view):
             return False
         encounter = Encounter(me, notice, view, self.memory, self.last_completion)
-        strength, enemies = encounter.odds  # which a bold hero overrates, and a timid underrates
-        odds = Odds(strength * 3 ** (2 * self.doctrine.personality - 1), enemies)
+        odds = Odds(encounter.odds.strength * self.doctrine.boldness, encounter.odds.enemies)
         margin = self._weigh(self.judgement.battle_risk(odds))
         if outside:
             if margin <= 0:

@@ -19,7 +19,7 @@ class Doctrine(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    personality: float = Field(0.5, ge=0, le=1)  # 0 sees a third of its strength, 1 thrice it
+    personality: float = Field(0.5, ge=0, le=1)  # from timid to bold
     daring: float = 0.25  # how much one point of importance lowers the risk threshold
     go_home_below: float = 0.35  # share of health
     rethink_after_loss: float = 0.2  # share of health lost since a tactic was chosen
@@ -32,3 +32,8 @@ class Doctrine(BaseModel):
     group_ratio: float = 1.1  # while it is stronger than the other by this factor
     camp_interval: float = 60.0  # how long a camp takes to fill again
     lanes: tuple[int, ...] = Field((0, 0, 1, 2, 2), min_length=1)  # of a side's heroes, in order
+
+    @property
+    def boldness(self) -> float:
+        """The factor by which a hero misjudges its side's strength, from a third to 3."""
+        return float(3 ** (2 * self.personality - 1))
