@@ -1,10 +1,13 @@
 """What decides the arena's games: the learned bot, with one thing changed, against itself."""
 
 import argparse
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
 from random import Random
+
+import numpy as np
 
 from benchmarks.inference import print_table
 from npcbrain.bot import Offer, Tactic, random_judgement
@@ -23,7 +26,9 @@ TERRAIN = {"height": 0, "forest_distance": 10}  # what the tactic net reads on a
 CHANGES = {
     "attack and retreat alone": {"barred": EXTRA},
     **{f"no {tactic}": {"barred": (tactic,)} for tactic in EXTRA},
+    "no support or cover": {"barred": ("support", "cover")},
     "no fog hides it": {"revealed": True},
+    "no high ground in its half": {"levelled": True},
     "blind to terrain": {"blind": True},
     "random skills": {"random_skills": True},
     "lures instead of attacking": {"lures": True},
@@ -38,6 +43,7 @@ class Changed(Contestant):
     stacked: tuple[str, ...] = ()  # it takes the dearest of these whenever it can
     random_skills: bool = False
     revealed: bool = False
+    levelled: bool = False
     blind: bool = False
     lures: bool = False
 
@@ -69,8 +75,17 @@ class Changed(Contestant):
 def play(series: Series, game: int) -> Outcome:
     match, side = series.match(game), game % 2
     heroes = match.arena.units[side * TEAM : (side + 1) * TEAM]
+    assert isinstance(series.a, Changed)
+    if series.a.levelled:
+        match.arena.board = board = copy(series.board)
+        board.ground = board.ground.copy()
+        heights, plan = board.ground[..., 0], board.rulebook.map
+        own = (np.indices(heights.shape).sum(axis=0) >= plan.size) == side
+        heights[own] = np.minimum(heights[own], plan.ground_height)
+        units = match.arena.units  # of which buildings never look at the ground again
+        units["z"] = heights[units["x"].astype(int), units["y"].astype(int)]
     while not match.over:
-        if isinstance(series.a, Changed) and series.a.revealed:
+        if series.a.revealed:
             # The step decides these anew, so they are set again before every look at the game.
             heroes["revealed_until"], heroes["seen"], heroes["lurked_until"] = (
                 inf,
