@@ -87,11 +87,8 @@ def play(series: Series, game: int) -> Outcome:
     while not match.over:
         if series.a.revealed:
             # The step decides these anew, so they are set again before every look at the game.
-            heroes["revealed_until"], heroes["seen"], heroes["lurked_until"] = (
-                inf,
-                heroes["alive"],
-                0,
-            )
+            heroes["revealed_until"], heroes["lurked_until"] = inf, 0
+            heroes["seen"] = heroes["alive"]
             match.referee.patrol()
         match.beat()
     return outcome_of(match, side)

@@ -9,6 +9,7 @@ import torch
 from staging import series, shipped, write_data
 
 from npcbrain import Brain
+from npcbrain.bot.perception.odds import Odds
 from npcbrain.bot.policy.learned import QUESTIONS
 from npcbrain.games.arena import lessons
 from npcbrain.games.arena.coaching import critic, pupil, run, season
@@ -153,6 +154,22 @@ def test_a_habit_finds_through_noise_the_effect_that_pays(way):
         merits += dice.normal(0, 0.3, 40)
         habit.learn(signs, (merits - merits.mean()) / merits.std(), 0.6)
     assert way * (worth(habit.weights) / before - 1) > 0.2
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_season_moves_the_risk_neurons_towards_the_nudges_of_good_games(way, monkeypatch):
+    monkeypatch.setattr(season, "COURSES", {})
+    coached, dice = season.Season(series("learned")), np.random.default_rng(0)
+
+    def games(play, numbers):
+        for sign in np.resize([1.0, -1.0], len(numbers)):
+            nudges = {name: sign * abs(habit.draw(dice)) for name, habit in coached.habits.items()}
+            yield season.Game({}, np.ones((1, 1)), np.zeros(1), nudges, way * sign, True)
+
+    *_, nets = coached.run(1, games)
+    old, odds = coached.series.a.nets, Odds(1, ())
+    assert way * (nets.explore(odds) - old.explore(odds)) > 0.5
+    assert way * (nets.battle(odds) - old.battle(odds)) > 0.5
 
 
 @pytest.mark.parametrize("question", ["explore_risk", "battle_risk"])

@@ -130,6 +130,7 @@ def test_the_build_comes_before_the_net():
     ("personality", "needed", "joins"),
     [
         (0.5, 0.99, True),
+        (0.5, 1, False),
         (0.5, 1.01, False),
         (0.75, 1.73, True),
         (0.75, 1.74, False),

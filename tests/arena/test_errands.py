@@ -1,9 +1,11 @@
 """The choice of where to go."""
 
+from math import log
+
 import pytest
 from staging import RANGER, REAVER, STALKER, WARDEN, WITCH, Scene
 
-from npcbrain.bot import Errand, Order
+from npcbrain.bot import Doctrine, Errand, Order
 from npcbrain.bot.perception.outlook import ERRAND_INPUTS
 
 
@@ -57,3 +59,14 @@ def test_an_enemy_whom_a_blow_never_reached_is_known_to_have_escaped():
         scene.think(WARDEN)
         scene.run(seconds)
     assert [pattern["escaped"] for pattern in patterns] == [False, True]
+
+
+def test_a_bold_hero_overrates_its_side_against_an_enemy_near():
+    advantages = []
+    for doctrine in (Doctrine(personality=0.5), Doctrine(personality=1)):
+        scene, patterns = choosing(
+            {WARDEN: (40, 40), RANGER: (43, 43)}, Errand.TOP, doctrine=doctrine
+        )
+        scene.think(WARDEN)
+        advantages.append(patterns[0]["advantage"])
+    assert advantages[1] - advantages[0] == pytest.approx(log(3))

@@ -181,7 +181,7 @@ class Outlook:
         safety: float,
         escaped: int | None,
         caught: bool,
-        boldness: float = 1.0,
+        boldness: float,
     ) -> None:
         """`lane` is the hero's own, `errand` its last, and `escaped` an enemy that it missed. It
         takes its side for `boldness` times as strong as it is."""

@@ -82,9 +82,9 @@ class Practice:
         notes: dict[str, list[Any]] = {question: [] for question in self.pupils}
         nudges = {question: habit.draw(dice) for question, habit in self.habits.items()}
         nudged = {name: habit.nudged(nudges[name]) for name, habit in self.habits.items()}
-        nets = _changed(series.a.nets, nudged)
+        judgement = self._exploring(_changed(series.a.nets, nudged), dice, notes)
         for centre in match.centres_of(side):
-            centre.judgement = self._exploring(nets, dice, notes)
+            centre.judgement = judgement
         units = as_table(match.arena.units)[: series.board.first_beast]
         states = [units.copy()]
         while not match.over:
