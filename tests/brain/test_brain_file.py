@@ -30,7 +30,7 @@ def test_saving_a_loaded_brain_gives_the_same_bytes(npc_run, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "told"),
     [
-        (lambda b: b.update(version=3), "newer brain.*Upgrade"),
+        (lambda b: b.update(version=4), "newer brain.*Upgrade"),
         (lambda b: b.pop("version"), "no version"),
         (lambda b: b.pop("format"), "is not a brain"),
         (lambda b: b.pop("layers"), "damaged.*layers"),

@@ -28,7 +28,7 @@ from npcbrain.brain.limits import (
 )
 
 FORMAT = "npcbrain"
-VERSION = 2
+VERSION = 3
 
 # "mixed" is a softmax per group, a sigmoid per button and linear for an axis.
 Activation = Literal["sigmoid", "relu", "linear", "softmax", "mixed", "swish", "elu", "leaky_relu"]
@@ -145,10 +145,10 @@ class TableLayout(Extended):
 
 
 class Record(Extended):
-    later = ("memory", "clock", "derived", "always")
+    later = ("memory", "clock", "derived", "always", "sample")
 
     format: Literal["npcbrain"] = "npcbrain"
-    version: Literal[1, 2] = 1  # the lowest that holds it; see `needed_version`
+    version: Literal[1, 2, 3] = 1  # the lowest that holds it; see `needed_version`
     name: Name
     model: Name  # bpn, mlp, competitive or risk; for people, since decisions never depend on it
     inputs: tuple[Input, ...] = Field(min_length=1, max_length=MAX_COLUMNS)
@@ -157,6 +157,7 @@ class Record(Extended):
     derived: tuple[Derived, ...] = Field(default=(), max_length=MAX_COLUMNS)
     head: Head
     always: tuple[Always, ...] = Field(default=(), max_length=MAX_ALWAYS)
+    sample: bool = False  # It plays by drawing its choice, at temperature 1.
     out_of_range: Literal["clamp", "fallback"] = "clamp"
     valid_when: Rule | None = None
     expectations: tuple[Expectation, ...] = ()
@@ -258,7 +259,7 @@ class Record(Extended):
         parts: list[Extended] = [self, self.table, *self.inputs, *self.expectations]
         extended = any(part.later_fields for part in parts) or self.head.kind == "mixed"
         extended |= bool(self.imported_activation or ops & {*FUNCTIONS, "absent", "flag"})
-        return 2 if extended else 1
+        return 3 if self.sample else 2 if extended else 1
 
     @property
     def imported_activation(self) -> Activation | None:
