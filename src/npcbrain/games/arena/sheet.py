@@ -11,6 +11,7 @@ from numba import njit
 from npcbrain.bot.game import Table
 from npcbrain.games.arena.rulebook import EFFECTS, Rulebook
 from npcbrain.games.arena.state import Record, Records
+from npcbrain.kernel_cache import cached
 
 HEALTH, DAMAGE = EFFECTS.index("health"), EFFECTS.index("damage")
 #: The fields of a unit that its level, skills and items decide.
@@ -21,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function) -> Function:
-    return cast(Function, njit(cache=True)(function))
+    return cast(Function, cached(njit(function)))
 
 
 class Sheets:

@@ -30,6 +30,7 @@ from npcbrain.games.arena.state import (
     Record,
     Records,
 )
+from npcbrain.kernel_cache import cached
 
 STAND, MOVE, ATTACK, ADVANCE, HIDE, GUARD, RECALL = (int(order) for order in list(Order)[:7])
 ARRIVED = 0.4  # a walk stops this far short of its goal
@@ -475,7 +476,8 @@ def _survey(units: Records, law: Record, clock: Record, paths: Records, waves: R
                     nearest, wave.x, wave.y = _apart(creep, goal[0], goal[1]), creep.x, creep.y
 
 
-@njit(cache=True, error_model="numpy")
+@cached
+@njit(error_model="numpy")
 def run(
     units: Records,
     clocks: Records,

@@ -18,6 +18,8 @@ from numba import njit, types
 from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from npcbrain.kernel_cache import cached
+
 LANES = 16
 # Whether the kernels are compiled for registers that hold a whole vector.
 WHOLE_REGISTERS = "+avx512f" in os.getenv("NUMBA_CPU_FEATURES", codegen.get_host_cpu_features())
@@ -149,7 +151,11 @@ _define_operator(operator.truediv, "fdiv")
 part: Callable[[Build], Any] = njit(  # type: ignore[call-overload]
     no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, error_model="numpy"
 )
-kernel: Callable[[Build], Any] = njit(cache=True, nogil=True, error_model="numpy")
+
+
+def kernel(function: Build) -> Any:
+    return cached(njit(function, nogil=True, error_model="numpy"))
+
 
 _LOG2_E = math.log2(math.e)
 # 2**f is e**(f ln 2), whose series is within 1.3e-7 for f in ±½ when cut here.

@@ -45,6 +45,7 @@ from npcbrain.audit.proof.kernel.layout import (
     Box,
 )
 from npcbrain.audit.proof.kernel.scores import score
+from npcbrain.kernel_cache import cached
 
 
 @inlined
@@ -97,7 +98,7 @@ def _compiled(stamp: int) -> Any:
             )
             _bound_box(box, table(units, k))
 
-    return njit(bound_boxes, cache=True, nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+    return cached(njit(bound_boxes, nogil=True, error_model="numpy", _nrt=False))  # type: ignore[call-overload]
 
 
 _SOURCES = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
