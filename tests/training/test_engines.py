@@ -8,7 +8,7 @@ from random_tables import fit, flat, prepare, random_dataset
 from npcbrain import UserError
 from npcbrain.training import module
 from npcbrain.training.data import Metrics
-from npcbrain.training.engines import engine, make_engine, triton_engine
+from npcbrain.training.engines import engine, hardware, make_engine, triton_engine
 from npcbrain.training.engines.hardware import choose_hardware
 from npcbrain.training.engines.kernels import shuffle
 from npcbrain.training.fit import Fitter
@@ -163,6 +163,7 @@ def chosen(model, sizes, nets=1, rows=4096, **changes):
 @pytest.fixture
 def one_gpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(hardware, "_gpu_fault", lambda: None)
     monkeypatch.setattr(triton_engine, "_trouble", lambda: None)
 
 
@@ -182,11 +183,23 @@ def test_what_the_kernel_cannot_train_falls_back_and_says_why(one_gpu, monkeypat
     assert chosen("competitive", [4, 4], 3, **gpu).engine == "stacked"
     monkeypatch.undo()
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(hardware, "_gpu_fault", lambda: None)
     monkeypatch.setattr(triton_engine, "find_spec", lambda name: None)
     monkeypatch.setattr(triton_engine, "_trouble", triton_engine._trouble.__wrapped__)
     without = chosen("bpn", [4, 8, 4], 3, **gpu)
     assert without.engine == "stacked" and "not installed" in without.describe()
     assert chosen("mlp", [24, 32, 4], 300).accelerator == "cpu"
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this GPU starts")
+def test_a_gpu_that_is_counted_but_does_not_start_is_passed_over(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    many = chosen("mlp", [24, 32, 4], 300)
+    large = chosen("mlp", [500, 1024, 4], train={"batch_size": 256})
+    for each in (many, large):
+        assert each.accelerator == "cpu" and "cannot start the GPU" in each.describe()
+    with pytest.raises(UserError, match="cannot start the GPU"):
+        chosen("bpn", [4, 8, 4], trainer={"accelerator": "gpu"})
 
 
 def test_a_missing_gpu_and_a_fused_ddp_are_refused(monkeypatch):

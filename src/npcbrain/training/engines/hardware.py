@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import takewhile
 
 import torch
@@ -39,13 +40,28 @@ class Hardware:
         return f"the {self.engine} engine on {where}{self.remark}"
 
 
+@cache
+def _gpu_fault() -> str | None:
+    """torch also counts a GPU whose driver is too old, or that it has no kernels for."""
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except Exception as error:  # Its errors have no narrower common class.
+        return f"torch cannot start the GPU ({str(error).strip().splitlines()[0]})"
+    return None
+
+
 def check_gpu(settings: Settings) -> None:
     trainer = settings.trainer
-    found = torch.cuda.device_count() if trainer.accelerator in ("gpu", "cuda") else None
-    if found is not None and found < trainer.devices:
+    if trainer.accelerator not in ("gpu", "cuda"):
+        return
+    reason: str | None
+    if (found := torch.cuda.device_count()) < trainer.devices:
         reason = f"only {found} CUDA GPUs were found" if found else "no CUDA GPU was found"
         if not torch.backends.cuda.is_built():
             reason += " (this torch is a CPU-only build)"
+    else:
+        reason = _gpu_fault()
+    if reason:
         raise UserError(
             f"trainer.accelerator=gpu asks for {trainer.devices} GPU{'s' * (trainer.devices > 1)}, "
             f"but {reason}. Use trainer.accelerator=cpu, or install CUDA and its torch."
@@ -63,11 +79,9 @@ def _gpu_pays(sizes: Sequence[int], specs: Sequence[FitSpec]) -> bool:
     if settings.train.engine in ("auto", "triton") and len(specs) >= GPU_NETS:
         launch = triton_engine.sharing_a_launch(sizes, specs)
         work = weights * sum(len(spec.rows) * spec.epochs for spec in launch)
-        if (
-            len(launch) >= GPU_NETS
-            and work >= GPU_WORK
-            and not triton_engine.obstacle(settings, sizes)
-        ):
+        pays = len(launch) >= GPU_NETS and work >= GPU_WORK
+        # Only a GPU that starts can be asked whether it runs Triton.
+        if pays and (_gpu_fault() or not triton_engine.obstacle(settings, sizes)):
             return True
     nets = len(_stackable(specs))
     enough = GPU_RULE_WORK if nets > 1 and settings.suits_stacked_rule else GPU_STEP_WORK
@@ -84,6 +98,8 @@ def choose_hardware(sizes: Sequence[int], specs: Sequence[FitSpec]) -> Hardware:
     if trainer.accelerator == "auto" and engine != "fused" and torch.cuda.device_count() >= devices:
         gpu = engine == "triton" or _gpu_pays(sizes, specs)
         remark = "" if gpu else ", since the net is small (trainer.accelerator=gpu takes the GPU)"
+        if gpu and (fault := _gpu_fault()):
+            gpu, remark = False, f", since {fault}"
 
     def obstacle(name: str) -> str | None:
         if devices > 1:
