@@ -40,6 +40,7 @@ class Game:
         self, name: str, count: int, spaces: tuple[Any, Any], spec: Any, metadata: Mapping[str, Any]
     ) -> None:
         self.name, self.count = name, count
+        self.steps = 0  # made so far, by all copies together
         self.threshold: float | None = spec and spec.reward_threshold
         # An episode is cut off after so many steps, if the game sets no limit itself.
         self.limit = None if spec and spec.max_episode_steps else LONGEST_EPISODE
@@ -62,6 +63,15 @@ class Game:
     def filled(self, episodes: int) -> int:
         """As many as can be played in the time of these."""
         return episodes
+
+    @contextmanager
+    def cut_at(self, steps: int) -> Iterator[None]:
+        """Meanwhile, no episode is longer."""
+        limit, self.limit = self.limit, min(self.limit or steps, steps)
+        try:
+            yield
+        finally:
+            self.limit = limit
 
     def reset(self, seed: int) -> Step:
         raise NotImplementedError
@@ -121,6 +131,7 @@ class Copies(Game):
         finals = {}
         for copy in range(count) if needed is None else np.flatnonzero(needed).tolist():
             env = self.envs[copy]
+            self.steps += 1
             seen, rewards[copy], terminal, cut, info = env.step(actions[copy])
             if terminal or cut or over[copy]:
                 ended[copy], truncated[copy], self._ages[copy] = True, not terminal, 0
@@ -171,6 +182,7 @@ class Vector(Game):
     def step(self, results: Doubles | None, needed: Flags | None = None) -> Step:
         given = np.zeros((self.count, self.controls.ends[-1])) if results is None else results
         seen, rewards, terminal, cut, info = self.env.step(self.controls.actions(given, True))
+        self.steps += self.count
         inputs, mask = self._observe(seen, info)
         played = None
         if results is None:

@@ -1,9 +1,9 @@
-"""Whole episodes, played by a brain or by the game's own player."""
+"""Whole episodes, played by a brain, a baseline or the game's own player."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,15 @@ import numpy as np
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
-from npcbrain.brain.heads import ChoiceHead, Head, sections
+from npcbrain.brain.heads import ButtonsHead, ChoiceHead, Head, sections
 from npcbrain.brain.memory import Recall
-from npcbrain.envs.game import Game
+from npcbrain.brain.record import Record
+from npcbrain.envs.game import Game, Step
 from npcbrain.envs.wiring import Wiring
+
+# From a step, each copy's episode and whether that is needed: the player's states, its results,
+# and those results as the game numbers them.
+Player = Callable[[Step, Indices, Flags], tuple[Floats, Doubles, Doubles]]
 
 
 class Memories:
@@ -110,17 +115,75 @@ def margin(rewards: Doubles) -> float:
     return t * standard_error(rewards)
 
 
+def is_clearly_above(rewards: Doubles, others: Doubles) -> bool:
+    """By the 95% intervals of both means."""
+    return bool(rewards.mean() - others.mean() > math.hypot(margin(rewards), margin(others)))
+
+
+def brain_player(game: Game, brain: Brain, seed: int) -> Player:
+    wiring, memories = Wiring(brain.record, game), Memories(brain.recall, game.count)
+    random = np.random.default_rng([seed, 1])  # apart from the game's, which has the same seed
+
+    def decide(step: Step, numbers: Indices, needed: Flags) -> tuple[Floats, Doubles, Doubles]:
+        states = memories.states(wiring.inputs(step.inputs), step.fresh, needed)
+        made = brain.decide_many(states, wiring.allowed(step.mask))
+        results = made.outputs.reshape(game.count, -1).astype(np.float64)
+        if brain.record.sample:
+            results = drawn(brain.record.head, made.logits, made.open, results, random)
+        memories.note(results)
+        return states, results, wiring.results(results)
+
+    return decide
+
+
+def drawn(
+    head: Head, logits: Doubles, open_: Flags, results: Doubles, random: np.random.Generator
+) -> Doubles:
+    """`results`, with each open action and button drawn at temperature 1. Axes stay as they are."""
+    results = results.copy()
+    for _, part, own, place in sections(head):
+        scores, free = logits[:, own], open_[:, own]
+        if isinstance(part, ChoiceHead):
+            noisy = np.where(free, scores + random.gumbel(size=scores.shape), -np.inf)
+            rows = free.any(axis=1)
+            results[rows, place.start] = noisy[rows].argmax(axis=1)
+        elif isinstance(part, ButtonsHead):
+            down = scores + random.logistic(size=scores.shape) > 0
+            results[:, place] = np.where(free, down, results[:, place])
+    return results
+
+
+def may_sample(record: Record) -> bool:
+    """An axis is never drawn, and expectations are proved of the best choice alone."""
+    return record.head.kind != "axes" and not record.expectations
+
+
+def with_sampling(brain: Brain, sample: bool) -> Brain:
+    return Brain(Record.model_validate(dict(brain.record) | {"sample": sample}), brain.path)
+
+
+def choose_sampling(game: Game, brain: Brain, episodes: int, seed: int) -> Brain:
+    """The brain that draws its choices where that plays clearly better, or else the greedy one."""
+    greedy, drawing = with_sampling(brain, False), with_sampling(brain, True)
+    if not may_sample(brain.record):
+        return greedy
+    rewards = [play(game, each, episodes, seed).rewards for each in (drawing, greedy)]
+    return drawing if is_clearly_above(*rewards) else greedy
+
+
 def play(
-    game: Game, brain: Brain | None, episodes: int, seed: int, salvage: bool = False
+    game: Game, player: Brain | Player | None, episodes: int, seed: int, salvage: bool = False
 ) -> Episodes:
     """Each copy has its own share of the episodes. Taking the first to end would favour the short.
 
-    With no brain, the states and results are in the game's own terms. With `salvage`, Ctrl-C or a
-    game that fails ends play, and what was played until then is given.
+    With None, the game's own player plays, and the states and results are in the game's terms. With
+    `salvage`, Ctrl-C or a game that fails ends play, and what was played until then is given.
     """
+    if isinstance(player, Brain):
+        player = brain_player(game, player, seed)
     moments, fault = [], None
     try:
-        for moment in _moments(game, brain, episodes, seed):
+        for moment in _moments(game, player, episodes, seed):
             moments.append(moment)
     except (Exception, KeyboardInterrupt) as error:
         if not (salvage and any(len(moment[0]) for moment in moments)):
@@ -133,22 +196,35 @@ def play(
     return Episodes(totals, np.bincount(which), states[order], results[order], fault)
 
 
+def play_within(
+    game: Game, player: Brain | Player, episodes: tuple[int, int], seed: int, steps: float
+) -> Episodes:
+    """The least of `episodes`, and then as many more, up to the most, as fit into `steps`."""
+    least, began = game.filled(episodes[0]), game.steps
+    first = play(game, player, least, seed)
+    cost = game.steps - began
+    more = min(episodes[1] - least, least * int((steps - cost) / cost))
+    if more < least:
+        return first
+    second = play(game, player, game.filled(more), seed + least)
+    return Episodes(
+        np.append(first.rewards, second.rewards),
+        np.append(first.lengths, second.lengths),
+        np.vstack([first.states, second.states]),
+        np.vstack([first.results, second.results]),
+    )
+
+
 def _moments(
-    game: Game, brain: Brain | None, episodes: int, seed: int
+    game: Game, player: Player | None, episodes: int, seed: int
 ) -> Iterator[tuple[Indices, Doubles, Floats, Doubles]]:
     """For each step, of the copies that played it: the episode, reward, state and results."""
-    if brain:
-        wiring = Wiring(brain.record, game)
-        memories = Memories(brain.recall, game.count)
     step, numbers = game.reset(seed), np.arange(game.count)
     while (needed := numbers < episodes).any():
         live = needed & ~step.idle
-        if brain:
-            states = memories.states(wiring.inputs(step.inputs), step.fresh, needed)
-            outputs = brain.decide_many(states, wiring.allowed(step.mask)).outputs
-            results = outputs.reshape(game.count, -1).astype(np.float64)
-            memories.note(results)
-            step = game.step(wiring.results(results), needed)
+        if player:
+            states, results, given = player(step, numbers, needed)
+            step = game.step(given, needed)
         else:
             states, step = step.inputs, game.step(None, needed)
             assert step.played is not None
