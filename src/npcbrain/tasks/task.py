@@ -53,6 +53,7 @@ def _registered(env: str) -> str:
 Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
 Listed = BeforeValidator(_as_mapping)
 Scale = Literal["auto", "none"]
+Frames = Annotated[int, Field(ge=1, le=MAX_COLUMNS)]
 
 
 class _Quoted(str):
@@ -90,6 +91,8 @@ class TaskInput(_Range):
     scale: Scale | None = None
     optional: bool | None = None  # None: it is, if a recording often lacks it
     net: bool = True
+    mean: Number = 0.0  # An imported policy sees (input - mean) / deviation.
+    deviation: Number = Field(default=1.0, gt=0)
 
     @model_validator(mode="after")
     def _check_type(self) -> TaskInput:
@@ -195,6 +198,7 @@ class Task(_Entry):
     derived: dict[Name, TaskDerived] = Field({}, max_length=MAX_COLUMNS)
     memory: Literal["auto", "none"] = "none"
     lag: Annotated[int | Literal["auto"], BeforeValidator(_as_lag)] = 0
+    stack: Frames | dict[str, Frames] | None = None  # of an imported policy; or by its input
     target: Names = ()
     kind: Literal["actions", "buttons", "axes"] | None = None
     actions: Actions = Field({}, max_length=MAX_CATEGORIES)
@@ -203,6 +207,7 @@ class Task(_Entry):
     axes: Annotated[dict[Name, TaskAxis], Listed] = Field({}, max_length=MAX_CATEGORIES)
     always: tuple[TaskAlways, ...] = ()
     fallback: Name | None = None
+    sample: bool | None = None  # It draws its choices. None: if that plays better.
     accept: Name | None = None
     out_of_range: Literal["clamp", "fallback"] = "clamp"
     scale: Scale = "auto"
@@ -213,6 +218,7 @@ class Task(_Entry):
     settings: dict[str, Any] = Field({})
     folder: Path = Field(Path(), exclude=True)  # what `data` is relative to
     origin: str = Field("the task", exclude=True)  # how messages name it
+    written: tuple[str, ...] = Field((), exclude=True)  # its fields, in the file's order
 
     @model_validator(mode="after")
     def _check_outputs(self) -> Task:
@@ -321,7 +327,8 @@ def make_task(fields: Mapping[str, Any], folder: Path = Path(), origin: str = "t
         raise UserError(f"{origin} is a newer task (version {version}). Upgrade npcbrain.")
     try:
         known = {"version": int(version) if version.isdecimal() else version}
-        return Task.model_validate({**fields, **known, "folder": folder, "origin": origin})
+        about = {"folder": folder, "origin": origin, "written": tuple(map(str, fields))}
+        return Task.model_validate({**fields, **known, **about})
     except ValidationError as error:
         raise UserError(f"In {origin}, {explain_invalid(error)}.") from None
 
