@@ -31,6 +31,11 @@ def cut_at_tiny(spec: Input) -> bool:
     return spec.net and TINY in np.array(spec.steps, np.float32)
 
 
+def standing(proof: dict[str, Any]) -> str:
+    """Its `verdict`, or "unused" for one that holds only because it applies to no state."""
+    return "unused" if proof["verdict"] == "proved" and not proof["applies"] else proof["verdict"]
+
+
 def expectation_warnings(brain: Brain, known: Floats | None = None) -> list[str]:
     """A sentence for each expectation that is broken, or that could not be checked in full.
 
@@ -56,7 +61,9 @@ def expectation_warnings(brain: Brain, known: Floats | None = None) -> list[str]
         parts = [each["branch"] for each in missed if each["rule"] == result["when"]]
         if result["broken"]:
             (case,) = result["counter_examples"]
-            asked = counted(result["states"], noun)
+            asked = counted(result["states"], "state")
+            if not space.exhaustive:
+                asked += ", sampled or aimed at its edges"
             warnings.append(
                 f"{subject} is broken in {result['broken']:,} of {asked}, "
                 f"such as {case_text(case, space.about())} → {decision_text(case['decision'])}."

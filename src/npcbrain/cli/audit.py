@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from json import loads
 from pathlib import Path
 from typing import Annotated
 
@@ -113,7 +115,7 @@ def command(
             result, loaded, limit, strict, known=states, seed=seed, progress=_proving()
         )
         _show("")
-    texts = [findings.as_text(result)]
+    texts = [*_verdict_of_run(loaded.path), findings.as_text(result)]
     if changed:
         result["against"] = changed
         texts.append(changes.changes_text(changed))
@@ -125,6 +127,16 @@ def command(
     print_json(result) if json else print("\n\n".join(texts))
     if not result["passed"]:
         raise typer.Exit(1)
+
+
+def _verdict_of_run(brain: Path | None) -> list[str]:
+    """An audit passes a brain that keeps its rules, however badly that plays."""
+    from npcbrain.brain.storage import METRICS_FILE
+
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if brain and (verdict := loads(brain.with_name(METRICS_FILE).read_bytes())["verdict"]):
+            return [f"Its run found that this brain falls short. {verdict}"]
+    return []
 
 
 def _progress(done: int, total: int) -> None:

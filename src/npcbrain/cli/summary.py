@@ -68,14 +68,40 @@ def risk_in_words(record: Record, head: RiskHead) -> list[str]:
     ]
 
 
+def _agreement(table: dict[str, Any], train: dict[str, Any]) -> str:
+    """How far the net follows a table of patterns. Axes only come near, so they get a score."""
+    parts = []
+    if train["accuracy"] is not None:
+        parts.append(f"{table['rows'] - len(table['unfitted']):,} of {table['rows']:,} rows fitted")
+        if not table["unfitted"]:
+            where = "every state" if table["exhaustive"] else "a search for exceptions"
+            parts.append(f"checked in {where}")
+    if "r2" in train:
+        parts.append(f"its axes have {figure(train | {'accuracy': None})}")
+    return ", ".join(parts)
+
+
+def in_brief(metrics: dict[str, Any]) -> list[str]:
+    """The summary's main figures, for one line."""
+    from npcbrain.audit.expectations import standing
+
+    parts = []
+    if metrics["patterns"]:
+        parts.append(_agreement(metrics["patterns"], metrics["train"]))
+    elif metrics["train"]:
+        side = "validation" if metrics["validation"] else "train"
+        parts.append(f"{side} {figure(metrics[side], False)}")
+    if words := [standing(proof) for proof in metrics["proofs"]]:
+        parts.append(f"{words.count('proved')} of {len(words)} expectations proved")
+    return parts
+
+
 def _scores(metrics: dict[str, Any]) -> list[tuple[str, str]]:
     train, validation, plain = metrics["train"], metrics["validation"], metrics["baselines"]
     if not train:
         return []
-    if (table := metrics["patterns"]) and train["accuracy"] is not None:
-        fitted = f"{table['rows'] - len(table['unfitted']):,} of {table['rows']:,} rows fitted"
-        where = "in every state" if table["exhaustive"] else "in a search for exceptions"
-        return [("training", f"{fitted}, checked {where}")]
+    if table := metrics["patterns"]:
+        return [("training", _agreement(table, train))]
     balanced = bool(validation or metrics["weighted"])
     trained = figure(train, balanced)
     if not validation and train["accuracy"] is not None:
@@ -131,14 +157,16 @@ def _found(found: dict[str, Any]) -> list[tuple[str, str]]:
 
 def proof_lines(metrics: dict[str, Any]) -> list[tuple[str, str]]:
     """Which expectations are proved, and what it took."""
+    from npcbrain.audit.expectations import standing
     from npcbrain.audit.findings import counted, expectation_title
 
     proofs, repair = metrics["proofs"], metrics["repair"]
     if not proofs:
         return []
     pairs = list(zip(proofs, repair["expectations"], strict=True))
-    proved = [own for proof, own in pairs if proof["verdict"] == "proved"]
-    texts = [f"{len(proved)} of {counted(len(proofs), 'expectation')}, in every state"]
+    proved = [own for proof, own in pairs if standing(proof) == "proved"]
+    share = f"{len(proved)} of {counted(len(proofs), 'expectation')}"
+    texts = [f"{share}, in every state" if proved else share]
     if mended := [own for own in proved if own["before"] != "proved"]:
         units = sum(own["unit"] for own in mended)
         ways = [f"{len(mended) - units} by training on counter-examples"] * (len(mended) > units)
@@ -155,9 +183,9 @@ def proof_lines(metrics: dict[str, Any]) -> list[tuple[str, str]]:
         )
     lines = [("" if turn else "proved", text) for turn, text in enumerate(texts)]
     return lines + [
-        (proof["verdict"], expectation_title(proof))
+        (standing(proof), expectation_title(proof))
         for proof in proofs
-        if proof["verdict"] != "proved"
+        if standing(proof) != "proved"
     ]
 
 
@@ -178,12 +206,17 @@ def changes_since(old: Brain | None, new: Brain) -> list[str]:
 
 
 def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
+    from npcbrain.audit.report.scores import is_repaired
+
     metrics, record = run.metrics, run.brain.record
-    title = f"Trained {record.name}: {metrics['model']} {metrics['net']}, {metrics['hardware']}"
+    done = "Saved" if metrics["verdict"] else "Trained"
+    title = f"{done} {record.name}: {metrics['model']} {metrics['net']}, {metrics['hardware']}"
     lines = _found(metrics["found"] or {}) + _scores(metrics) + proof_lines(metrics)
     if metrics["updates"]:
         starts = f"{metrics['starts']} start{'s' * (metrics['starts'] != 1)}"
         course = f"{metrics['loss_before']:.4g} -> {metrics['loss_after']:.4g}"
+        if is_repaired(metrics):
+            course += " before the repair"
         lines.append(("loss", f"{course} ({starts}, {metrics['updates']:,} updates)"))
     elif earlier and (earlier.record.net != record.net or (metrics["repair"] or {}).get("rounds")):
         title = f"Repaired {record.name}: {metrics['model']} {metrics['net']}"
@@ -208,6 +241,8 @@ def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
         lines.append(("steps", "; ".join([*cuts][:_CHANGES]) + more))
     lines.append(("saved in", shell_path(run.folder)))
     text = [title, *(f"  {label:<11}{value}" for label, value in lines)]
+    if metrics["verdict"]:
+        text = [metrics["verdict"], "", *text]
     if isinstance(record.head, RiskHead):
         text += ["", *risk_in_words(record, record.head)]
     if earlier:

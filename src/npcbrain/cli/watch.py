@@ -17,7 +17,7 @@ from npcbrain.cli.arguments import parse_request
 from npcbrain.cli.collector import lasting_imports
 from npcbrain.cli.common import describe_error, note
 from npcbrain.cli.config import train
-from npcbrain.cli.summary import changes_since, figure, shell_path
+from npcbrain.cli.summary import changes_since, in_brief, shell_path
 from npcbrain.export import export
 from npcbrain.tasks.task import Task
 
@@ -55,11 +55,9 @@ def watch(arguments: Sequence[str]) -> None:
         else:
             for warning in run.metrics["warnings"]:
                 note(f"warning: {warning}")
-            side = "validation" if run.metrics["validation"] else "train"
-            score = f"{side} {figure(run.metrics[side], False)}, " if run.metrics[side] else ""
-            if verdicts := [proof["verdict"] for proof in run.metrics["proofs"]]:
-                score += f"{verdicts.count('proved')} of {len(verdicts)} expectations proved, "
-            print(f"{strftime('%X')} Trained {task.name}: {score}in {shell_path(run.folder)}")
+            figures = ", ".join([*in_brief(run.metrics), f"in {shell_path(run.folder)}"])
+            done = f"{run.metrics['verdict']}\nSaved" if run.metrics["verdict"] else "Trained"
+            print(f"{strftime('%X')} {done} {task.name}: {figures}")
             print(*changes_since(last, run.brain), "", sep="\n", flush=True)
             last, again = run.brain, [f"from={run.folder}"] * bool(request.earlier)
         note("Watching for changes. Ctrl-C stops.")

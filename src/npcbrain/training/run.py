@@ -39,6 +39,7 @@ from npcbrain.training.refit import as_trained, settings_of, train_rivals
 from npcbrain.training.repair.tables import mute_contradicting_rows, repair_brain
 from npcbrain.training.reporting.metrics import assess
 from npcbrain.training.reporting.summary import write_summary
+from npcbrain.training.reporting.verdict import verdict
 from npcbrain.training.run_folder import clear, mark_latest, renumbered, stale_exports
 from npcbrain.training.selection import Selection, select, set_by_hand
 from npcbrain.training.settings import Settings
@@ -145,6 +146,7 @@ def train(
         "contradictions": contradictions,
         **proofs,
     } | assess(dataset, data, selected, brain, validated, recorded)
+    metrics["verdict"] = verdict(metrics)
     if agreement and agreement["unfitted"]:
         warnings.append(
             f"In some states, the net does not follow {'; '.join(agreement['unfitted'][:10])}. "
@@ -154,6 +156,8 @@ def train(
     solved = ((metrics.get("at_changes") or {}).get("accuracy") or 0) > 0.97
     if recorded and from_scratch and not (earlier or solved):
         warnings += cloning.advice(dataset, settings.seed)
+    if played or model.name == "risk":  # People vary, and a risk is a chance: rows may differ.
+        torn = []
     warnings += afresh + torn + metrics["warnings"] + unmet
     metrics["warnings"] = warnings + renumbered(folder, brain)
 
@@ -183,7 +187,7 @@ def _save(run: Run, examples: Examples, data: TrainingData, selected: Selection)
     brain.save(folder / BRAIN_FILE)
     metrics["warnings"] += mark_latest(folder, brain.name)
     if len(data):
-        write_summary(folder, data, selected, metrics)
+        write_summary(folder, brain.record, data, selected, metrics)
     # Where the fused kernel fitted a designer's table, rivals for the audit cost next to nothing.
     cheap = metrics["engine"] == "fused" and brain.record.weight_count <= _RIVAL_WEIGHTS
     fitted = len(examples) <= SMALL_TABLE and selected.history.fits(selected.spec)

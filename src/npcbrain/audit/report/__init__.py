@@ -75,18 +75,23 @@ def render_page(
         proofs = routine_proofs(brain)
     verdicts = expectations.verdicts(sweep, result["expectations"], proofs)
     result["passed"] &= not any(each.case for each in verdicts)
-    settled = findings.verdict(
+    warnings = _stale(metrics, result) + metrics.get("warnings", [])
+    badge = findings.verdict(
         result | {"proofs": proofs},
         f"✓ {'Audit' if result['exhaustive'] else 'Sample'} passed",
         "✕ Audit failed",
     )
     result["expectations"] = []  # They have a card of their own.
     result["unmet"] = [each for each in result["unmet"] if each["kind"] != "expectation"]
-    doubtful = result["unmet"] or any(each.level == "warn" for each in verdicts)
-    if sweep.patterns:  # One state of each row says little. The audit counts all that are wrong.
-        metrics = {
-            key: value for key, value in metrics.items() if key not in ("train", "baselines")
-        }
+    level = "warn" if result["unmet"] or any(each.level == "warn" for each in verdicts) else "ok"
+    if not result["passed"]:
+        level = "fail"
+    elif metrics.get("verdict"):
+        badge, level = "✕ Falls short", "fail"
+    elif warnings:
+        badge, level = f"{badge} · {findings.counted(len(warnings), 'warning')}", "warn"
+    if sweep.patterns:  # In place of scores, the audit counts the states that are wrong.
+        metrics = {key: value for key, value in metrics.items() if key != "train"}
     table = policy.table(sweep)
     heeded, shuffled_rows = policy.shuffled(sweep, states)
     by_net = [scores.by_output(*each) for each in scores.scored(metrics)]
@@ -104,9 +109,10 @@ def render_page(
         metrics=metrics,
         result=result,
         scope=findings.scope(result),
-        verdict=settled,
-        level="fail" if not result["passed"] else "warn" if doubtful else "ok",
-        warnings=_stale(metrics, result) + metrics.get("warnings", []),
+        badge=badge,
+        level=level,
+        warnings=warnings,
+        repaired=scores.is_repaired(metrics),
         findings=play.findings_of(metrics, result),
         tiles=_tiles(metrics, result, verdicts),
         verdicts=verdicts,
@@ -133,7 +139,8 @@ def _stale(metrics: dict[str, Any], result: dict[str, Any]) -> list[str]:
     train, table = metrics.get("train") or {}, result["table"]
     if train.get("accuracy") is None or not table or table["rows"] != train["rows"]:
         return []
-    if result["kind"] == "mixed":  # Its accuracy leaves the axes out.
+    # A mixed brain's accuracy leaves the axes out, and that of patterns is of sampled states.
+    if result["kind"] == "mixed" or result["uncovered"] is not None:
         return []
     wrong = round((1 - train["accuracy"]) * train["rows"])
     if wrong == result["wrong_rows"] or not table["complete"]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.report.scores import SAVED, Metrics, validated_nets
+from npcbrain.audit.report.scores import SAVED, Metrics, is_repaired, percent, validated_nets
 from npcbrain.brain.fields import Doubles
 
 LEFT, RIGHT, TOP, BOTTOM = 52, 332, 10, 226  # of the plot, in a picture of 360 by 250
@@ -20,41 +20,50 @@ def run_curves(metrics: Metrics) -> list[dict[str, Any]]:
     """The charts of the saved brain, then those of a validation net, each with its `net`."""
     other = bool(metrics.get("validation") and metrics.get("retrained"))
     first = "first validation net" if validated_nets(metrics) > 1 else "validation net"
-    histories = {
-        SAVED: metrics.get("saved_curves"),
-        first if other else SAVED: metrics.get("curves"),
-    }
-    return [chart | {"net": net} for net, h in histories.items() for chart in curves(h or {})]
+    saved = SAVED
+    if is_repaired(metrics):
+        saved, first = "before the repair", f"{first}, before the repair"
+    own = curves(metrics.get("saved_curves" if other else "curves", {}), metrics.get("kept_epoch"))
+    charts = [chart | {"net": saved} for chart in own]
+    if other:
+        charts += [chart | {"net": first} for chart in curves(metrics.get("curves", {}))]
+    return charts
 
 
-def curves(history: dict[str, list[float | None]]) -> list[dict[str, Any]]:
+def curves(history: dict[str, list[float | None]], kept: int | None = None) -> list[dict[str, Any]]:
     charts = []
     for measure in ("loss", "accuracy"):
         series = {name: history.get(f"{key}_{measure}", []) for key, name in _SERIES.items()}
-        charts += _drawn(measure, history.get("epoch", []), series)
+        charts += _drawn(measure, history.get("epoch", []), series, kept)
     return charts
 
 
 def reward_curves(metrics: Metrics) -> list[dict[str, Any]]:
     history = metrics.get("reward_curves", {})
     series = {name: history.get(name, []) for name in ("greedy", "exploring")}
-    return _drawn("reward", history.get("steps", []), series)
+    return _drawn("reward", history.get("steps", []), series, metrics.get("kept_steps"))
 
 
-def _drawn(measure: str, across: Any, series: dict[str, Any]) -> list[dict[str, Any]]:
-    """One chart, or none if no point is known."""
-    lines = {}
+def _drawn(
+    measure: str, across: Any, series: dict[str, Any], kept: int | None
+) -> list[dict[str, Any]]:
+    """One chart, or none if no point is known. Each line has a dot where the net was `kept`."""
+    lines, dots = {}, {}
     for name, points in series.items():
         values = np.array(points, np.float64)
         at = np.array(across, np.float64)[: len(values)]
         known = np.flatnonzero((np.abs(values) < _LARGEST) & (at >= 0) & (at < _LARGEST))
         if len(known):
+            dot = known[-1 if kept is None else max(int((at[known] <= kept).sum()) - 1, 0)]
+            dots[name] = at[dot], values[dot]
             known = known[np.unique(np.linspace(0, len(known) - 1, _MOST_POINTS).astype(int))]
             lines[name] = at[known], values[known]
-    return [_chart(measure, lines)] if lines else []
+    return [_chart(measure, lines, dots) | {"kept": kept}] if lines else []
 
 
-def _chart(measure: str, lines: dict[str, tuple[Doubles, Doubles]]) -> dict[str, Any]:
+def _chart(
+    measure: str, lines: dict[str, tuple[Doubles, Doubles]], dots: dict[str, tuple[float, float]]
+) -> dict[str, Any]:
     xs, ys = (np.concatenate(part) for part in zip(*lines.values(), strict=True))
     logarithmic = measure == "loss" and 0 < 30 * ys.min() < ys.max()
     if logarithmic:
@@ -75,9 +84,12 @@ def _chart(measure: str, lines: dict[str, tuple[Doubles, Doubles]]) -> dict[str,
 
     drawn = []
     for name, (epochs, values) in lines.items():
-        points = np.c_[across(epochs), up(np.log10(values) if logarithmic else values)]
+        epoch, value = dots[name]
+        epochs, values = np.append(epochs, epoch), np.append(values, value)
+        *points, dot = np.c_[across(epochs), up(np.log10(values) if logarithmic else values)]
         path = " ".join(f"{x:g},{y:g}" for x, y in points)
-        drawn.append({"name": name, "points": path, "last": points[-1].tolist()})
+        figure = percent(value) if measure == "accuracy" else f"{value:.4g}"
+        drawn.append({"name": name, "points": path, "dot": dot.tolist(), "figure": figure})
     marks = np.array([tick for tick in _ticks(0, end) if tick <= end and tick % 1 == 0])
     return {
         "title": measure.capitalize(),

@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from npcbrain.audit.expectations import Check, standing
 from npcbrain.audit.findings import Level, counted, expectation_title
 from npcbrain.audit.outcomes import decision_text
 from npcbrain.audit.report import policy
@@ -41,18 +42,16 @@ def verdicts(
         case = next(iter(check["counter_examples"]), proof if proof["state"] else None)
         state = sweep.brain.raw_state(case["state"]) if case else _typical(sweep, each)
         text = None if state is None else json.dumps(state.tolist())
-        said = _in_words(check, proof, sweep.space.exhaustive)
+        said = _in_words(sweep, each, check, proof)
         found.append(Verdict(each, expectation_title(proof), *said, case, text))
     return found
 
 
 def _in_words(
-    check: dict[str, Any], proof: dict[str, Any], exhaustive: bool
+    sweep: Sweep, expectation: Expectation, check: dict[str, Any], proof: dict[str, Any]
 ) -> tuple[str, Level, str]:
-    tried = counted(check["states"], "state") + " where it applies" * exhaustive
-    tried += " that were tried" * (not exhaustive)
     if check["broken"]:
-        return "broken", "fail", f"False in {check['broken']:,} of {tried}, such as this one:"
+        return "broken", "fail", f"{_how_often(sweep, expectation, check)} One of them:"
     if proof["verdict"] == "broken":
         return "broken", "fail", "False in a spot too small for a sample to hit:"
     if proof["verdict"] == "unknown":
@@ -62,10 +61,27 @@ def _in_words(
             "made certain. `npcbrain audit BRAIN --prove --report` looks longer."
         )
         return "unknown", "warn", summary
-    if not proof["applies"]:
+    if standing(proof) == "unused":
         return "unused", "warn", "It applies to no state, so it says nothing. Check its `when`."
     but = "".join(f" Left out: {text}." for text in proof["except"])
     return "proved", "ok", f"True in every state where it applies.{but}"
+
+
+def _how_often(sweep: Sweep, expectation: Expectation, check: dict[str, Any]) -> str:
+    """The audit looks hardest where a fault is likeliest, so its count is no share of the whole."""
+    found = f"False in {check['broken']:,} of {counted(check['states'], 'state')}"
+    if sweep.space.exhaustive:
+        return f"{found} where it applies."
+    even = Check(expectation, sweep.outcomes, 0)
+    for states, _ in sweep.space.chunks():
+        even.add(states, sweep.brain.decide_many(states).outputs)
+    if not even.applied:
+        return f"{found} that were aimed at it. An even sample never meets it."
+    return (
+        f"False in {even.broken.count:,} of {counted(even.applied, 'evenly sampled state')} where "
+        f"it applies, and in {check['broken'] - even.broken.count:,} more that were aimed at its "
+        "edges or come from the table."
+    )
 
 
 def _typical(sweep: Sweep, expectation: Expectation) -> Floats | None:

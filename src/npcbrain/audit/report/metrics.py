@@ -82,7 +82,6 @@ class _Play(BaseModel):
     kept_steps: Count
     episodes: Count
     mean_reward: float
-    mean_reward_interval: tuple[float, float] | None = None
     mean_reward_before: float | None = None
     shares: dict[str, Share]
     reward_curves: dict[str, list[float | None]]
@@ -98,7 +97,21 @@ class _Play(BaseModel):
         return self
 
 
+class _Mended(BaseModel):
+    unit: bool
+
+
+class _Repair(BaseModel):
+    rounds: NonNegativeInt
+    expectations: list[_Mended]
+
+
+class _Patterns(BaseModel):
+    grown: bool = False
+
+
 class _Metrics(BaseModel):
+    verdict: str | None = None
     net: str = ""
     rows: Count | None = None
     updates: NonNegativeInt = 0
@@ -108,7 +121,12 @@ class _Metrics(BaseModel):
     train: _Score | None = None
     validation: _Score | None = None
     at_changes: _Score | None = None
-    baselines: dict[str, _Figures] | None = None
+    baselines: dict[str, _Figures | float] | None = None  # a number is a mean reward
+    mean_reward: float | None = None
+    mean_reward_interval: tuple[float, float] | None = None
+    repair: _Repair | None = None
+    patterns: _Patterns | None = None
+    kept_epoch: NonNegativeInt | None = None
     weighted: dict[str, float] | None = None
     thresholds: dict[str, float] | None = None
     curves: dict[str, list[float | None]] | None = None

@@ -1,4 +1,4 @@
-"""What the report says of a brain that learned by play."""
+"""What the report says of a brain that learned by play, or was tried in a game."""
 
 from __future__ import annotations
 
@@ -10,14 +10,18 @@ from npcbrain.audit.report.scores import Metrics
 
 # Its rows are its own decisions, so these could find nothing.
 _OF_TABLES = ("Contradictions", "Wrong rows")
+_BASELINES = {"random": "random play", "constant": "the best constant choice"}
 
 
 def reward_tiles(metrics: Metrics) -> list[tuple[str, str]]:
     tiles = []
-    if "reward_curves" in metrics:
+    if "mean_reward" in metrics:
         ends = metrics.get("mean_reward_interval")
         interval = f"; 95% interval {ends[0]:.4g} to {ends[1]:.4g}" if ends else ""
         tiles.append((f"{metrics['mean_reward']:.4g}", f"mean reward in fresh episodes{interval}"))
+        for key, caption in _BASELINES.items():
+            if isinstance(reward := metrics.get("baselines", {}).get(key), float):
+                tiles.append((f"{reward:.4g}", f"baseline: {caption}"))
     if "mean_reward_before" in metrics:
         tiles.append((f"{metrics['mean_reward_before']:.4g}", "that of the brain it started from"))
     return tiles

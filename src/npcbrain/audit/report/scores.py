@@ -37,6 +37,13 @@ def percent(share: float) -> str:
     return "100%" if share == 1 else f"{min(share, 0.999):.1%}"
 
 
+def is_repaired(metrics: Metrics) -> bool:
+    """Whether the net was changed after the last point of its curves."""
+    repair = metrics.get("repair") or {"rounds": 0, "expectations": []}
+    grown = (metrics.get("patterns") or {}).get("grown")
+    return bool(grown or repair["rounds"] or any(own["unit"] for own in repair["expectations"]))
+
+
 def validated_nets(metrics: Metrics) -> int:
     """How many nets the held-out scores pool. Older runs say it only in words."""
     turns = re.search(r"in (\d{1,9}) turns", metrics.get("split") or "")
@@ -72,6 +79,8 @@ def story(metrics: Metrics) -> str:
         split += f"So each net learned about {rows - part:,} rows, and was scored on the rest. "
     if metrics.get("thresholds"):
         split += "The buttons' thresholds were fitted on the held-out rows. "
+    if is_repaired(metrics):
+        split += "Each net was scored after its repair. "
     if metrics.get("retrained"):
         return (
             f"{split}The saved brain was then trained afresh on all rows, so it has no held-out "
@@ -97,6 +106,8 @@ def _at_changes(metrics: Metrics) -> list[Scored]:
 def _baselines(metrics: Metrics) -> dict[str, dict[str, Any]]:
     found = {}
     for key, score in (metrics.get("baselines") or {}).items():
+        if not isinstance(score, dict):  # a mean reward
+            continue
         name = "the most frequent choice" if "accuracy" in score else "the average"
         name = _REPEATING if key == "repeat_last" else name
         found[f"{score['column']} alone" if "column" in score else name] = score

@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from npcbrain.audit.outcomes import Outcomes, Outputs
+from npcbrain.audit.patterns import pattern_targets
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import first_patterns
+from npcbrain.brain.fields import Floats, Indices
 from npcbrain.brain.heads import ActionsHead
 from npcbrain.brain.scoring import brief, score_outputs, taken, wrong_rows
 from npcbrain.tasks.dataset import Dataset
@@ -89,14 +92,22 @@ def repair_brain(
     return Repaired(Brain(made.brain.record, brain.path), repaired, metrics, warnings)
 
 
-def _unfitted(dataset: Dataset, brain: Brain) -> list[str]:
-    """The patterns that it does not follow in a sample, where neither a rule nor an expectation
-    says otherwise."""
-    patterns = dataset.patterns
-    space = Space(brain.record, 20_000, 20_000, further=[each.when.tree for each in patterns])
+def pattern_sample(dataset: Dataset, brain: Brain, count: int) -> tuple[Floats, Indices, Outputs]:
+    """About so many states, the first pattern of each, and what that says. In none of them does a
+    rule or an expectation say otherwise."""
+    patterns, outcomes = dataset.patterns, Outcomes(brain)
+    space = Space(brain.record, count, count, further=[each.when.tree for each in patterns])
     states = np.concatenate([dataset.states, *(chunk for chunk, _ in space.chunks())])
-    winners, made = first_patterns(patterns, states), brain.decide_many(states)
-    results = np.array([each.results for each in patterns])[winners]
-    excused = breaking(brain.record, states, results).any(axis=1) | made.insisted.any(axis=1)
-    wrong = wrong_rows(brain.record.head, results, made.outputs) & (winners >= 0) & ~excused
-    return [patterns[row].place for row in np.unique(winners[wrong])]
+    rows, made = first_patterns(patterns, states), brain.decide_many(states)
+    targets = pattern_targets(outcomes, patterns)[rows]
+    overruled = (made.insisted | (outcomes.taken(targets) & ~made.permitted)).any(axis=1)
+    if brain.record.expectations:
+        overruled |= breaking(brain.record, states, targets).any(axis=1)
+    kept = (rows >= 0) & ~overruled
+    return states[kept], rows[kept], targets[kept]
+
+
+def _unfitted(dataset: Dataset, brain: Brain) -> list[str]:
+    states, rows, targets = pattern_sample(dataset, brain, 20_000)
+    wrong = wrong_rows(brain.record.head, targets, taken(brain, states))
+    return [dataset.patterns[row].place for row in np.unique(rows[wrong])]

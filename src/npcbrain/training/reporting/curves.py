@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,13 @@ def log_curves(logger: TensorBoardLogger, history: History, first: int = 0) -> N
         logger.log_metrics({tag: points[index] for tag, points in curves.items()}, int(epoch))
 
 
+def log_histograms(logger: TensorBoardLogger, layers: Iterable[Iterable[Any]], step: int) -> None:
+    """Of each layer's weights and bias."""
+    for number, layer in enumerate(layers, start=1):
+        for name, values in zip(("weights", "bias"), layer, strict=True):
+            logger.experiment.add_histogram(f"layer{number}/{name}", values, step, bins="sqrt")
+
+
 class LogCurves(Callback):
     """Of a stack, it follows the first net."""
 
@@ -53,10 +61,7 @@ class LogCurves(Callback):
         log_curves(logger, history, self.logged)
         self.logged = len(history.curves["epoch"])
         if not module.spec.trial and (module.epoch >= self.next_histogram or module.finished):
-            for number, layer in enumerate(history.layers, start=1):
-                for name, values in zip(("weights", "bias"), layer, strict=True):
-                    tag = f"layer{number}/{name}"
-                    logger.experiment.add_histogram(tag, values, module.epoch, bins="sqrt")
+            log_histograms(logger, history.layers, module.epoch)
             self.next_histogram = module.epoch + module.spec.epochs / _HISTOGRAMS
 
     def on_train_end(self, trainer: Trainer, module: Any) -> None:

@@ -8,19 +8,23 @@ import numpy as np
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import listing
-from npcbrain.brain.fields import Indices
+from npcbrain.brain.fields import Flags, Indices
 from npcbrain.brain.heads import sections
 from npcbrain.brain.scoring import score_changes, score_outputs, taken, wrong_rows
 from npcbrain.tasks.baselines import baselines, headline
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.findings import describe_output, describe_state
 from npcbrain.training.data import TrainingData
+from npcbrain.training.history import History
 from npcbrain.training.repair.run import breaking
+from npcbrain.training.repair.tables import pattern_sample
+from npcbrain.training.reporting.verdict import below_baselines
 from npcbrain.training.selection import Selection
 
 _NAMED_ROWS = 10
 _LISTED_ROWS = 1000
 _OFTEN = 10  # rows
+_SCORED_STATES = 2000  # of a table of patterns
 
 
 def assess(
@@ -36,6 +40,7 @@ def assess(
     head, rows = brain.record.head, selected.spec.rows
     if not len(rows):  # a risk neuron that was set by hand, with no table
         nothing = (
+            "verdict",
             "train_accuracy",
             "loss_before",
             "loss_after",
@@ -47,19 +52,24 @@ def assess(
     everywhere = taken(brain, dataset.states)
     outputs = everywhere[rows]
     train = score_outputs(head, dataset.targets[rows], outputs, dataset.weights[rows])
-    warnings, unfitted = [], []
+    if dataset.patterns:  # A rule may decide in the one state that stands for a row.
+        states, _, targets = pattern_sample(dataset, brain, _SCORED_STATES)
+        train = score_outputs(head, targets, taken(brain, states)) if len(states) else train
+    meant = data.weights > 0  # [rows]: no `always` rule or expectation overrules it
+    if brain.record.expectations:
+        said, done = (
+            breaking(brain.record, dataset.states, x) for x in (dataset.targets, everywhere)
+        )
+        meant &= ~(said & ~done).any(axis=1)
+    warnings, unfitted, verdict = [], [], None
     if not (selected.validated or dataset.patterns) and dataset.roles.kind != "axes":
-        meant = data.weights > 0
-        if brain.record.expectations:  # The rows that one overrules are named with it.
-            said, done = (
-                breaking(brain.record, dataset.states, x) for x in (dataset.targets, outputs)
-            )
-            meant &= ~(said & ~done).any(axis=1)
         wrong = np.flatnonzero(wrong_rows(head, dataset.targets, outputs) & meant)
         unfitted = [dataset.table.short_place(row) for row in wrong[:_LISTED_ROWS]]
         by_chance = selected.spec.least_error is None and selected.history.updates > 0
-        if len(wrong) and not by_chance:
+        if len(wrong) and not (by_chance or recorded):  # A designer means every row.
             warnings.append(_name_unfitted(dataset, selected, wrong, outputs))
+            if not selected.history.fits(selected.spec):
+                verdict = f"It gets {len(wrong):,} of the table's {len(dataset):,} rows wrong."
 
     pairs, answers, validation, held, given = [], [], None, rows, outputs
     for (spec, _), blind in zip(selected.validated, validated, strict=True):
@@ -85,38 +95,40 @@ def assess(
         follows = dataset.follows[held] & (np.diff(held, prepend=-2) == 1)
         changes = score_changes(head, dataset.targets[held], given, follows)
         plain |= {key: changes.pop(key) for key in ["repeat_last"] if key in changes}
-    own = headline(validation or train, balanced)
-    constant = "the average" if dataset.roles.kind == "axes" else "the most frequent action"
-    rivals = {
-        "most_frequent": f"always taking {constant}",
-        "best_column": f"the column {plain['best_column']['column']!r} alone",
-    }
-    if len(set(data.source)) == 1:  # That column is then all that the brain has, too.
-        del rivals["best_column"]
-    beaten = [text for key, text in rivals.items() if own <= headline(plain[key], balanced)]
-    if beaten and not dataset.patterns:
-        advice = "The table may need more rows, or inputs that explain the choice."
-        if own == 1:
-            advice = "That baseline is already perfect, so the other inputs may not matter."
-        warnings.append(
-            f"The brain does not beat the baseline of {' or of '.join(beaten)}. {advice}"
-        )
+    if not dataset.patterns and (judged := meant[held]).any():
+        own, rivals = validation or train, plain
+        if not judged.all():
+            rest = held[judged]
+            own = score_outputs(head, dataset.targets[rest], given[judged], dataset.weights[rest])
+            parts = [(a, b[meant[b]]) for a, b in pairs or [(rows, rows)] if meant[b].any()]
+            rivals = plain | baselines(dataset, data.weights, parts, balanced)
+        verdict = below_baselines(own, rivals, balanced, bool(pairs)) or verdict
+        column = rivals["best_column"]
+        matched = headline(own, balanced) <= headline(column, balanced)
+        if matched and not verdict and len(set(data.source)) > 1:
+            warnings.append(
+                f"The brain does not beat the baseline of the column {column['column']!r} alone, "
+                "so the other inputs may not matter."
+            )
     if selected.final_fit_discarded:
         warnings.append(
             "The final fit on all rows came out worse than the validated net, so that net is the "
             f"one saved. It learned from {len(rows):,} of the {len(dataset):,} rows."
         )
-    warnings += _never_taken(dataset, everywhere)
+    if not dataset.patterns:
+        warnings += _never_taken(dataset, everywhere, meant)
     retrained = bool(pairs) and selected.spec.held_out is None
     shown = selected.validated[0].history if selected.validated else selected.history
     return {
+        "verdict": verdict,
         "train_accuracy": train["accuracy"],
         "validation_accuracy": validation and validation["accuracy"],
         "balanced_accuracy": (validation or train)["balanced_accuracy"],
         "loss_before": selected.history.loss_before,
-        "loss_after": selected.history.train.loss,
+        "loss_after": _kept_loss(selected.history),
         "starts": selected.starts,
         "epochs": selected.history.epoch,
+        "kept_epoch": selected.history.kept_epoch,
         "retrained": retrained,
         "validated_nets": len(pairs),
         "train": train,
@@ -132,15 +144,21 @@ def assess(
     }
 
 
-def _never_taken(dataset: Dataset, outputs: Any) -> list[str]:
+def _kept_loss(history: History) -> float:
+    """From the curve, so that it is of the same rows or cases as `loss_before`."""
+    points = zip(history.curves.get("epoch", ()), history.curves.get("train_loss", ()), strict=True)
+    return dict(points).get(history.kept_epoch, history.train.loss)
+
+
+def _never_taken(dataset: Dataset, outputs: Any, meant: Flags) -> list[str]:
     """A warning of the outputs that the table shows often enough, and the brain never gives."""
-    names = [output.name for output in dataset.head.outputs]
+    names, targets = [output.name for output in dataset.head.outputs], dataset.targets[meant]
+    if not len(targets):
+        return []
     return [
         warning
         for each in sections(dataset.head)
-        for warning in _unused(
-            dataset, names[each.outputs], each.of(dataset.targets), each.of(outputs)
-        )
+        for warning in _unused(dataset, names[each.outputs], each.of(targets), each.of(outputs))
     ]
 
 

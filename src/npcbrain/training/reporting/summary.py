@@ -13,9 +13,11 @@ import torch
 from PIL import Image, ImageDraw, ImageFont
 from torch.utils.tensorboard.summary import hparams
 
+from npcbrain.audit.report.scores import is_repaired
+from npcbrain.brain.record import Record
+from npcbrain.nets.bpn import BPN
 from npcbrain.training.data import TrainingData
-from npcbrain.training.models import build_net, layer_sizes
-from npcbrain.training.reporting.curves import log_curves, named_logger, run_name
+from npcbrain.training.reporting.curves import log_curves, log_histograms, named_logger, run_name
 from npcbrain.training.run_folder import TENSORBOARD_FOLDER
 from npcbrain.training.selection import Selection
 
@@ -53,23 +55,29 @@ def _used_settings(
 
 
 def write_summary(
-    folder: Path, data: TrainingData, selected: Selection, metrics: dict[str, Any]
+    folder: Path, record: Record, data: TrainingData, selected: Selection, metrics: dict[str, Any]
 ) -> None:
-    """The saved net's curves once more, and the run `brain`: graph, settings and scores."""
+    """The kept fit's curves and the saved weights; under `brain`, graph, settings and scores."""
     side = "validation" if metrics["validation"] else "train"
     scores = metrics[side]
-    net = build_net(data, selected.spec.settings, selected.history.layers)
-    features = layer_sizes(data, selected.spec.settings)[0]
+    # From the record, since a repair may have added features and units.
+    layers = [layer.arrays() for layer in record.layers]
+    sizes = [layers[0][0].shape[1], *(len(bias) for _, bias in layers)]
+    with torch.random.fork_rng(devices=[]):  # nn.Linear draws from the caller's generator.
+        net = BPN(sizes, record.layers[0].activation, record.layers[-1].activation)
     for earlier in (folder / TENSORBOARD_FOLDER).glob("kept_*"):
         shutil.rmtree(earlier)  # A resumed run may keep another start.
     logger = named_logger(folder, f"kept_{run_name(selected.spec)}")
     log_curves(logger, selected.history)
+    log_histograms(logger, layers, selected.history.kept_epoch)
     logger.finalize("success")
     with named_logger(folder, "brain").experiment as writer:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            writer.add_graph(torch.nn.Sequential(net), torch.zeros(1, features))
+            writer.add_graph(torch.nn.Sequential(net), torch.zeros(1, sizes[0]))
         kept = f"`{run_name(selected.spec)}`, at epoch {selected.history.kept_epoch:,}"
+        if is_repaired(metrics):
+            kept += ", and then repaired. The curves end before that"
         writer.add_text("kept", f"The saved brain is the net of {kept}.")
         # The first summary, which `log_hyperparams` writes too, would fix one list of scores for
         # all runs that are open. Without it, TensorBoard shows each run's own.
