@@ -2,10 +2,11 @@
 # Added when a run has an `env`. Of the settings for tables, it reads only seed, export,
 # model.hidden (null is [64,64]), model.activation, model.max_weights, train.engine and train.repair.
 levels: []          # names of difficulty levels, weakest first, such as [easy,normal,hard]
+env_kwargs: {}      # the arguments of a Gymnasium game, each given as env_kwargs.NAME=
 
 train:
   steps: null       # decisions to learn from; null stops at the game's threshold or on a plateau
-  envs: 16          # copies of the game; a Godot game has its own number
+  envs: 16          # copies of the game; a Godot game's are its agents
   rollout: 2048     # steps of all copies together between two updates
   epochs: 10        # passes over each rollout
   batch_size: 256

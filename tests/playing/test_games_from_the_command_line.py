@@ -127,7 +127,7 @@ def test_a_time_limit_is_not_the_end_of_the_world(command):
 def test_a_round_that_is_not_evaluated_leaves_a_gap_in_the_curve(command, monkeypatch):
     monkeypatch.setattr(course, "_ROUND", (512, 0, 512))
     greedy = train(command, "Doors", 2048)["reward_curves"]["greedy"]
-    assert [reward is None for reward in greedy] == [False, True, True, False]
+    assert [reward is None for reward in greedy] == [True, True, False, False]
 
 
 def test_the_games_own_player_is_recorded(command):

@@ -22,7 +22,7 @@ from npcbrain.brain.storage import (
     find_brain,
     find_run_file,
 )
-from npcbrain.envs import RECORDED, game_name
+from npcbrain.envs import GODOT, RECORDED, game_name
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, parse_yaml
 from npcbrain.training.reinforce.settings import PLAY_KEYS, PlayTrain, make_play_settings
 from npcbrain.training.settings import TrainSettings, added_settings, make_settings
@@ -33,8 +33,21 @@ _OVERRIDE = re.compile(r"[+~]{0,2}[A-Za-z_][\w/@-]*(\.[^=]+)?=.*", re.DOTALL)
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", "--info", "-i")
 _FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 _SETTING = re.compile(r"seed|export|levels|model|(model|train|trainer)\.\w+")
+# Each setting is one of these, or lies under one.
+_ROOTS = (
+    "seed",
+    "export",
+    "levels",
+    "env_kwargs",
+    "model",
+    "train",
+    "trainer",
+    "task_name",
+    "hydra",
+)
 _ONLY_IN_PLAY = (
     "levels",
+    "env_kwargs",
     *(f"train.{key}" for key in PlayTrain.model_fields if key not in TrainSettings.model_fields),
 )
 
@@ -48,10 +61,15 @@ class Request:
     built_in: str | None = None
     earlier: Path | None = None  # the brain of `from=`
     env: str | None = None  # the game to learn in, in place of the task's tables
+    env_kwargs: Mapping[str, Any] | None = None  # those of the run that is resumed
 
 
 def _key(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
+
+
+def _root(key: str) -> str:
+    return re.split(r"[./@]", key)[0]
 
 
 def _unquoted(text: str) -> str:
@@ -96,8 +114,9 @@ def _as_overrides(settings: Mapping[str, Any], origin: str) -> Iterator[str]:
             yield f"{'model' if key == 'model.name' else key}={_value_text(value, origin)}"
 
 
-def _saved_overrides(config: Path, playing: bool) -> list[str]:
-    """A run's settings. Those that were added since it began are off."""
+def _saved_overrides(config: Path, playing: bool) -> tuple[list[str], Any]:
+    """A run's settings, of which those that were added since it began are off; and its game's
+    arguments, which may be any text and so are kept from Hydra."""
     saved = parse_yaml(config.read_bytes(), str(config))
     if isinstance(saved, dict) and ("levels" in saved) != playing:
         fix = "Leave out env=." if playing else "Name its game again, as env=…"
@@ -109,9 +128,11 @@ def _saved_overrides(config: Path, playing: bool) -> list[str]:
     except (UserError, AttributeError, yaml.YAMLError) as error:
         cause = f" {error}" if isinstance(error, UserError) else ""
         raise UserError(f"{config} is damaged.{cause} Restore it, or train again.") from None
-    own = list(_as_overrides({k: v for k, v in saved.items() if k != "task_name"}, str(config)))
+    settings = {k: v for k, v in saved.items() if k not in ("task_name", "env_kwargs")}
+    own = list(_as_overrides(settings, str(config)))
+    kwargs = yaml.safe_load(config.read_bytes()).get("env_kwargs")
     added = [] if playing else added_settings()
-    return own + [f"{key}=null" for key in added if key not in map(_key, own)]
+    return own + [f"{key}=null" for key in added if key not in map(_key, own)], kwargs
 
 
 def _built_in(name: str) -> Path:
@@ -145,14 +166,21 @@ def parse_request(arguments: Sequence[str]) -> Request:
             named[key] = value
         elif key.startswith("task."):
             for_task.append(argument)
+        elif _root(key) not in _ROOTS:
+            known = [*_ROOTS, "task", "resume", "from", "env", *PLAY_KEYS]
+            raise UserError(f"There is no setting {key}. {suggestion(key, known)}")
+        elif _root(key) == "env_kwargs":  # Hydra adds a key only with the plus signs.
+            given.append(f"++{argument.lstrip('+')}")
         else:
             given.append(f"{key}={quoted(value)}" if key in _FOLDER_KEYS else argument)
 
-    changes, checkpoint, built_in = task_changes(for_task), None, None
+    changes, checkpoint, built_in, kwargs = task_changes(for_task), None, None, None
     tables = [file for file in files if file.suffix.lower() not in TASK_SUFFIXES]
     sources = [file for file in files if file not in tables]
     if len(sources) > 1:
         raise UserError(f"Give one task file, not both {sources[0]} and {sources[1]}.")
+    if "task" in named and (sources or "resume" in named):
+        raise UserError(f"A run has one task. Leave out task={named['task']}.")
     if "resume" in named:
         checkpoint = find_run_file(named["resume"], CHECKPOINT_FILE, "checkpoint").resolve()
         sources = sources or [checkpoint.with_name(TASK_FILE)]
@@ -181,10 +209,12 @@ def parse_request(arguments: Sequence[str]) -> Request:
                 override for override in own if _key(override) in ("seed", "export", *_ONLY_IN_PLAY)
             ]
         _check_play(env, tables, [*own, *given])
-    elif not checkpoint and (stray := [key for key in map(_key, given) if key in _ONLY_IN_PLAY]):
+    elif not checkpoint and (
+        stray := [key for key in map(_key, given) if {key, _root(key)} & {*_ONLY_IN_PLAY}]
+    ):
         raise UserError(f"{stray[0]} is a setting of learning by play. Name a game with env=.")
     if checkpoint:
-        own = _saved_overrides(checkpoint.with_name(CONFIG_FILE), bool(env))
+        own, kwargs = _saved_overrides(checkpoint.with_name(CONFIG_FILE), bool(env))
         own.append(f"hydra.run.dir={quoted(str(checkpoint.parent))}")
     chosen = [override for override in given if _key(override) == "model"]
     if chosen and chosen[0] not in own:  # The task's settings were meant for its own model.
@@ -197,9 +227,8 @@ def parse_request(arguments: Sequence[str]) -> Request:
         *own,
         *given,
     ]
-    return Request(
-        task, overrides, flags, checkpoint, built_in, _earlier(named, keys, bool(env)), env
-    )
+    earlier = _earlier(named, keys, bool(env))
+    return Request(task, overrides, flags, checkpoint, built_in, earlier, env, kwargs)
 
 
 def _check_play(env: str, tables: list[Path], given: list[str]) -> None:
@@ -208,7 +237,12 @@ def _check_play(env: str, tables: list[Path], given: list[str]) -> None:
     if tables:
         raise UserError(f"Train on {tables[0]} first, and then go on in play: env=… from=BRAIN")
     for key in map(_key, given):
-        if key not in PLAY_KEYS and _SETTING.fullmatch(key):
+        if key == "train.envs" and env.startswith(GODOT):
+            raise UserError(
+                "train.envs cannot be set for a Godot game, whose copies are its agents. Put more "
+                "of them into its scene."
+            )
+        if key not in PLAY_KEYS and _root(key) not in ("env_kwargs", "task_name", "hydra"):
             raise UserError(f"Learning by play has no setting {key}. {suggestion(key, PLAY_KEYS)}")
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from hydra import compose, initialize_config_module
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
@@ -17,7 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.cli.arguments import Request, parse_request, quoted
-from npcbrain.envs import prepare_for
+from npcbrain.envs import kept_kwargs, prepare_for
 from npcbrain.export import check_targets
 from npcbrain.tasks.dataset import load_dataset
 from npcbrain.training.reinforce.settings import make_play_settings
@@ -42,6 +43,14 @@ def hydra_errors() -> Iterator[None]:
         raise UserError(f"An override is wrong: {reason}. {fix}") from None
 
 
+def override_value(override: str) -> Any:
+    with hydra_errors():
+        parsed = OverridesParser.create().parse_override(override)
+    if parsed.is_sweep_override():
+        raise UserError(f"{override} has several values. Write a list in [brackets].")
+    return parsed.value()
+
+
 def settings_from(config: DictConfig) -> Settings:
     settings = make_settings(cast("dict[str, Any]", OmegaConf.to_container(config, resolve=True)))
     if settings.export:
@@ -57,16 +66,18 @@ def train_by_play(
     importing: Callable[[], AbstractContextManager[None]] = nullcontext,
 ) -> Run:
     assert request.env
-    settings = make_play_settings(
-        cast("dict[str, Any]", OmegaConf.to_container(config, resolve=True))
-    )
-    check_targets(settings.export)
+    given = cast("dict[str, Any]", OmegaConf.to_container(config, resolve=True))
     earlier = Brain.load(request.earlier) if request.earlier else None
+    kept = request.env_kwargs or (kept_kwargs(earlier.record, request.env) if earlier else {})
+    settings = make_play_settings(given)
+    settings = make_play_settings(given | {"env_kwargs": {**kept, **settings.env_kwargs}})
+    check_targets(settings.export)
     prepare_for(request.env)
     from npcbrain.envs.game import open_game
 
     # It opens before torch loads, so that a wrong name fails at once.
-    with open_game(request.env, settings.train.envs, settings.seed, vector=True) as game:
+    count, kwargs = settings.train.envs, settings.env_kwargs
+    with open_game(request.env, count, settings.seed, vector=True, kwargs=kwargs) as game:
         with importing():
             from npcbrain.training.reinforce import run
 

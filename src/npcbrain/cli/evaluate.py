@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from npcbrain.brain.errors import UserError
+from npcbrain.brain.errors import UserError, listing
 from npcbrain.cli.common import (
     BrainArgument,
     EncodingOption,
@@ -28,6 +28,14 @@ EpisodesOption = Annotated[int, typer.Option(min=1, max=100_000, help="How many 
 SeedOption = Annotated[
     int, typer.Option(min=0, max=1 << 31, help="The same seed gives the same episodes.")
 ]
+KwargOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--env-kwarg",
+        metavar="NAME=VALUE",
+        help="An argument of the game. Default: those that the brain learned with.",
+    ),
+]
 
 
 def command(
@@ -41,50 +49,73 @@ def command(
     env: Annotated[str | None, typer.Option("--env", metavar="ENV", help=ENV_HELP)] = None,
     episodes: EpisodesOption = 100,
     seed: SeedOption = 0,
+    kwargs: KwargOption = None,
 ) -> None:
     """Score a brain against a table, or by its rewards in a game."""
     from npcbrain import Brain
 
-    if table and not env:
+    if table and not (env or kwargs):
         _on_table(Brain.load(brain), table, as_json, encoding, sheet)
     elif env and not table:
-        _in_game(Brain.load(brain), env, episodes, seed, as_json)
+        _in_game(Brain.load(brain), env, episodes, seed, kwargs, as_json)
     else:
         raise UserError("Give a TABLE to score the brain against, or else a game with --env ENV.")
 
 
 def played(
-    env: str, brain: "Brain | None", episodes: int, seed: int, salvage: bool = False
+    env: str,
+    brain: "Brain | None",
+    episodes: int,
+    seed: int,
+    given: list[str] | None,
+    salvage: bool = False,
 ) -> "tuple[Game, Episodes]":
     """With no brain, the game's own player plays."""
-    from npcbrain.envs import prepare_for
+    from npcbrain.envs import kept_kwargs, prepare_for
 
     prepare_for(env)
     from npcbrain.envs.game import open_game
-    from npcbrain.envs.playing import play
+    from npcbrain.envs.playing import counting, play
     from npcbrain.envs.wiring import Wiring
 
-    with open_game(env, min(episodes, _COPIES), seed, own_player=not brain) as game:
+    kwargs = (kept_kwargs(brain.record, env) if brain else {}) | dict(map(_kwarg, given or ()))
+    if kwargs:
+        note(f"The game is made with {listing(f'{k}={v!r}' for k, v in kwargs.items())}.")
+    with open_game(env, min(episodes, _COPIES), seed, own_player=not brain, kwargs=kwargs) as game:
         if brain:
             for guess in Wiring(brain.record, game).guesses:
                 note(guess)
-        result = play(game, brain, episodes, seed, salvage)
-    if game.limit and (cut := int((result.lengths >= game.limit).sum())):
+        with counting(game, game.name):
+            result = play(game, brain, episodes, seed, salvage)
+    if result.cut_at:
+        cut = int((result.lengths >= result.cut_at).sum())
         note(f"warning: {cut:,} episodes did not end, and were cut off after {game.limit:,} steps.")
     return game, result
 
 
-def _in_game(brain: "Brain", env: str, episodes: int, seed: int, as_json: bool) -> None:
+def _kwarg(text: str) -> tuple[str, Any]:
+    """The value is read as `train` reads that of `env_kwargs.NAME=`."""
+    from npcbrain.cli.config import override_value
+
+    name, equals, _ = text.partition("=")
+    if not (equals and name.isidentifier()):
+        raise UserError(f"--env-kwarg takes NAME=VALUE, not {text!r}.")
+    return name, override_value(text)
+
+
+def _in_game(
+    brain: "Brain", env: str, episodes: int, seed: int, kwargs: list[str] | None, as_json: bool
+) -> None:
     from npcbrain.cli.play_summary import reward_text, shares_text
 
-    scores = played(env, brain, episodes, seed)[1].summary(brain.record.head)
+    scores = played(env, brain, episodes, seed, kwargs)[1].summary(brain.record.head)
     if as_json:
-        print_json(scores)
+        print_json(scores | {"sample": brain.record.sample})
         return
     print(f"episodes: {scores['episodes']}")
     print(f"mean_reward: {reward_text(scores)}")
     print(f"mean_steps: {scores['mean_steps']:.1f}")
-    print(f"decisions: {shares_text(scores)}")
+    print(f"decisions: {shares_text(scores, brain.record.sample)}")
 
 
 def _on_table(

@@ -21,7 +21,7 @@ from npcbrain.cli.common import note, print_json
 from npcbrain.cli.config import hydra_errors, settings_from, train_by_play
 from npcbrain.cli.play_summary import play_summary
 from npcbrain.cli.summary import shell_path, shell_word, summary
-from npcbrain.envs import GameFailed
+from npcbrain.envs import GameFailed, Interrupted
 from npcbrain.tasks.dataset import load_dataset
 from npcbrain.training.run_folder import claimed
 
@@ -75,9 +75,13 @@ def _run_job(request: Request, config: DictConfig, as_json: bool) -> dict[str, s
                     folder.parent.rmdir()
             raise
         return {"folder": str(folder), "error": str(error)}
-    except KeyboardInterrupt:
-        resumable = (folder / CHECKPOINT_FILE).exists()
-        note("\nStopped." + f" {_how_to_resume(request, folder)}" * resumable)
+    except KeyboardInterrupt as stop:
+        said = ["\nStopped."]
+        if isinstance(stop, Interrupted):
+            said.append(f"The best brain so far is saved in {shell_path(folder)}, with no score.")
+        if (folder / CHECKPOINT_FILE).exists():
+            said.append(_how_to_resume(request, folder))
+        note(" ".join(said))
         raise
     return {"folder": str(folder)} if sweeping else None
 

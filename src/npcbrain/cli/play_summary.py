@@ -24,9 +24,14 @@ def reward_text(scores: dict[str, Any]) -> str:
     return f"{scores['mean_reward']:.5g}{interval}"
 
 
-def shares_text(scores: dict[str, Any]) -> str:
+def shares_text(scores: dict[str, Any], sample: bool) -> str:
     shares = [f"{name} {share:.1%}" for name, share in scores["shares"].items()]
-    return listing([*shares, *(f"{n} averages {x:.3g}" for n, x in scores["axes"].items())], 30)
+    text = listing([*shares, *(f"{n} averages {x:.3g}" for n, x in scores["axes"].items())], 30)
+    return f"{text}; it draws its choices" if sample else text
+
+
+def _cut_text(steps: int | None) -> str:
+    return f" (cut off after {steps:,} steps)" if steps else ""
 
 
 def play_summary(run: Run) -> str:
@@ -34,13 +39,20 @@ def play_summary(run: Run) -> str:
 
     metrics = run.metrics
     course = f"{metrics['steps']:,} steps{_STOPPED[metrics['stopped']].format(**metrics)}"
+    episodes = f"{metrics['episodes']} fresh episodes{_cut_text(metrics['cut_at'])}"
+    random, constant = (
+        f"{metrics['baselines'][name]:.5g}{_cut_text(metrics['baselines_cut_at'][name])}"
+        for name in ("random", "constant")
+    )
     lines = [
-        ("reward", f"{reward_text(metrics)} in {metrics['episodes']} fresh episodes"),
-        ("decisions", shares_text(metrics)),
+        ("reward", f"{reward_text(metrics)} in {episodes}"),
+        ("baselines", f"random play {random}; always {metrics['constant_choice']}: {constant}"),
+        ("decisions", shares_text(metrics, metrics["sample"])),
         ("learned", course),
     ]
     if metrics["kept_steps"] != metrics["steps"]:
         lines.append(("", f"it was best after {metrics['kept_steps']:,}, and that brain is saved"))
+    lines.append(("evaluated", f"{metrics['evaluation_steps']:,} steps more, with the final score"))
     lines += proof_lines(metrics)
     if metrics["from"]:
         before = f"whose reward is {metrics['mean_reward_before']:.5g}"
@@ -49,7 +61,10 @@ def play_summary(run: Run) -> str:
         delay = f", reacting {level['delay']:g} steps late" * bool(level["delay"])
         lines.append((level["name"], f"{reward_text(level)}{delay}: {level['weights']}"))
     lines.append(("saved in", shell_path(run.folder)))
-    text = [f"Trained {run.brain.name} by play: {metrics['model']} {metrics['net']}"]
+    net = f"{metrics['model']} {metrics['net']}"
+    text = [f"Trained {run.brain.name} by play: {net}"]
+    if metrics["verdict"]:
+        text = [metrics["verdict"], "", f"Saved {run.brain.name}: {net}"]
     text += [f"  {label:<10} {value}" for label, value in lines]
     if found := metrics.get("changes"):
         text += ["", *changed_lines(found, " that it visits")[: 1 + min(len(found["moves"]), 5)]]

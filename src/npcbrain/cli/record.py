@@ -7,7 +7,7 @@ import typer
 
 from npcbrain.brain.errors import UserError
 from npcbrain.cli.common import JsonOption, note, print_json
-from npcbrain.cli.evaluate import ENV_HELP, EpisodesOption, SeedOption, played
+from npcbrain.cli.evaluate import ENV_HELP, EpisodesOption, KwargOption, SeedOption, played
 
 
 def command(
@@ -19,6 +19,7 @@ def command(
     ] = None,
     episodes: EpisodesOption = 20,
     seed: SeedOption = 0,
+    kwargs: KwargOption = None,
     force: Annotated[bool, typer.Option("--force", help="Replace TABLE if it exists.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -32,7 +33,7 @@ def command(
     if out.exists() and not force:
         raise UserError(f"{out} exists. Name another file, or add --force to replace it.")
     loaded = Brain.load(brain) if brain else None
-    game, result = played(env, loaded, episodes, seed, salvage=True)
+    game, result = played(env, loaded, episodes, seed, kwargs, salvage=True)
     owner = loaded.record if loaded else game
     task, warnings = write_recording(out, owner.inputs, owner.head, result)
     for warning in warnings:

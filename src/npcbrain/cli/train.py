@@ -26,6 +26,7 @@ Overrides:
   train.engine=auto|fused|triton|autograd|stacked
   trainer.accelerator=auto|cpu|gpu   trainer.devices=2   hydra/launcher=joblib
   in play:   train.steps=   train.envs=   train.gamma=   train.anchor=   levels=[easy,hard]
+             env_kwargs.NAME=VALUE
 
 Options:
   -m, --multirun   Train every combination of comma-separated values.

@@ -8,22 +8,33 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import listing
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
-from npcbrain.brain.heads import Axis, ButtonsHead, ChoiceHead, sections
+from npcbrain.brain.heads import Axis, ChoiceHead, sections
 from npcbrain.envs.game import Game, Step
-from npcbrain.envs.playing import Episodes, Player, drawn, is_clearly_above, play, play_within
+from npcbrain.envs.playing import (
+    Choice,
+    Episodes,
+    Player,
+    brain_player,
+    drawn,
+    is_clearly_above,
+    play,
+    play_within,
+)
 from npcbrain.envs.wiring import slots
 
 _LEAST_EPISODES = 4
 _COMBINATIONS = 32  # With more than so many constant choices, each control is tried by itself.
 _FINALISTS = 3
+_SHORTEST_CUT, _LEAST_STEPS = 250, 4000  # for one episode, and for the least episodes together
 _LEAST_TRY = 100  # steps of an episode that a constant choice is tried for, whatever the budget
 
 
 @dataclass(frozen=True)
 class Baselines:
-    random: Episodes  # Its states are the game's inputs.
+    random: Episodes
     constant: Episodes
     choice: str  # the constant one, in words
 
@@ -33,102 +44,139 @@ class Baselines:
         return {"random": self.random.mean, "constant": self.constant.mean}
 
     def verdict(self, played: Episodes) -> str | None:
-        """A sentence, unless the brain's episodes clearly beat both."""
-        for name, baseline in (("chance", self.random), ("a constant choice", self.constant)):
-            if not is_clearly_above(played.rewards, baseline.rewards):
-                worse = is_clearly_above(baseline.rewards, played.rewards)
+        """A sentence, unless the brain's episodes clearly beat both. Where a baseline's episodes
+        were cut off, as many steps of the brain's count."""
+        rivals = [
+            ("chance", "random play", self.random),
+            ("a constant choice", f"always choosing {self.choice}", self.constant),
+        ]
+        for kind, name, baseline in rivals:
+            steps = min(filter(None, (baseline.cut_at, played.cut_at)), default=None)
+            own, other = played.rewards_until(steps), baseline.rewards_until(steps)
+            if not is_clearly_above(own, other):
+                how = "worse" if is_clearly_above(other, own) else "no better"
+                part = f" in the first {steps:,} steps of an episode" if steps else ""
                 return (
-                    f"It plays {'worse' if worse else 'no better'} than {name}: its mean reward is "
-                    f"{played.mean:.4g}, against {self.random.mean:.4g} for random play and "
-                    f"{self.constant.mean:.4g} for always choosing {self.choice}."
+                    f"It plays {how} than {kind}: its mean reward{part} is {own.mean():.4g}, "
+                    f"against {other.mean():.4g} for {name}."
                 )
         return None
 
 
-def measure_baselines(game: Game, episodes: int, seed: int, steps: float = 40_000) -> Baselines:
-    """Each plays up to `episodes`. All of it takes about `steps` at most, unless a few episodes
-    are longer than that."""
-    random = random_play(game, episodes, seed, steps / 4)
-    return with_constant(game, random, episodes, seed, steps * 3 / 4)
-
-
-def random_play(game: Game, episodes: int, seed: int, steps: float) -> Episodes:
-    return play_within(game, random_player(game, seed), (_LEAST_EPISODES, episodes), seed, steps)
-
-
-def with_constant(
-    game: Game, random: Episodes, episodes: int, seed: int, steps: float
+def measure_baselines(
+    game: Game,
+    episodes: int,
+    seed: int,
+    steps: float = 40_000,
+    rules: Brain | None = None,
+    random: Episodes | None = None,
 ) -> Baselines:
-    """The best choice is measured in fresh episodes, since those that picked it flatter it."""
-    best = _best_constant(game, episodes, seed + (1 << 24), steps * 2 / 3)
-    player = _constant_player(game, best[None])
-    constant = play_within(game, player, (_LEAST_EPISODES, episodes), seed, steps / 3)
-    every = slots(game.head)
+    """Each plays up to `episodes`, within the game's mask and any brain's `rules`. All of it takes
+    about `steps` at most, unless a few episodes are longer than that. Earlier `random` play is
+    used if these steps would give little more."""
+    blind, end = BlindPlay(game, rules), game.steps + steps
+    if random is None or steps / 4 > 2 * len(random.gains):
+        random = blind.at_random(episodes, seed, steps / 4)
+    best = blind.best_constant(episodes, seed + (1 << 24), (end - game.steps) / 2)
+    # It is measured in fresh episodes, since those that picked it flatter it.
+    constant = blind.measured(blind.constant(best[None]), episodes, seed, end - game.steps)
     words = [
         f"{slot.name} {slot.choices[int(value)] if slot.choices else format(value, 'g')}"
-        for slot, value in zip(every, best, strict=True)
+        for slot, value in zip(blind.slots, best, strict=True)
     ]
     return Baselines(random, constant, listing(words))
 
 
-def random_player(game: Game, seed: int) -> Player:
-    """All that the mask allows is equally likely, and so is each value of an axis."""
-    random, axes = np.random.default_rng([seed, 2]), getattr(game.head, "axes", ())
-    shape, width = (game.count, game.head.units), len(slots(game.head))
-    low, high = [axis.min for axis in axes], [axis.max for axis in axes]
+class BlindPlay:
+    """Players that heed no input. With `rules`, their states and results are in that brain's terms,
+    and otherwise in the game's."""
 
-    def decide(step: Step, numbers: Indices, needed: Flags) -> tuple[Floats, Doubles, Doubles]:
-        results = np.zeros((game.count, width))
-        results[:, width - len(axes) :] = random.uniform(low, high, (game.count, len(axes)))
-        open_ = np.ones(shape, bool) if step.mask is None else step.mask
-        results = drawn(game.head, np.zeros(shape), open_, results, random)
-        return step.inputs, results, results
+    def __init__(self, game: Game, rules: Brain | None) -> None:
+        self.game, self.rules = game, rules
+        self.head = rules.record.head if rules else game.head
+        self.slots = slots(self.head)
 
-    return decide
+    def _player(self, choose: Choice) -> Player:
+        if self.rules:
+            return brain_player(self.game, self.rules, choose)
+        logits = np.zeros((self.game.count, self.head.units))
 
+        def decide(step: Step, numbers: Indices, needed: Flags) -> tuple[Floats, Doubles, Doubles]:
+            open_ = np.ones(logits.shape, bool) if step.mask is None else step.mask
+            results = choose(logits, open_, np.zeros((len(logits), len(self.slots))), numbers)
+            return step.inputs, results, results
 
-def _constant_player(game: Game, choices: Doubles) -> Player:
-    """The episodes take the `choices` [choices, results] in turn. Where the mask forbids an action
-    it takes the first that is allowed, and a forbidden button stays up."""
-    parts = sections(game.head)
+        return decide
 
-    def decide(step: Step, numbers: Indices, needed: Flags) -> tuple[Floats, Doubles, Doubles]:
-        results = choices[numbers % len(choices)]
-        if step.mask is not None:
+    def at_random(self, episodes: int, seed: int, steps: float) -> Episodes:
+        """All that is open is equally likely, and so is each value of an axis."""
+        random, axes = np.random.default_rng([seed, 2]), getattr(self.head, "axes", ())
+        low, high = [axis.min for axis in axes], [axis.max for axis in axes]
+
+        def choose(logits: Doubles, open_: Flags, results: Doubles, _: Indices) -> Doubles:
+            results = drawn(self.head, np.zeros_like(logits), open_, results, random)
+            if axes:
+                results[:, -len(axes) :] = random.uniform(low, high, (len(results), len(axes)))
+            return results
+
+        return self.measured(self._player(choose), episodes, seed, steps)
+
+    def constant(self, choices: Doubles) -> Player:
+        """The episodes take the `choices` [choices, results] in turn. In place of an action that is
+        ruled out it takes the first that is open."""
+        parts = sections(self.head)
+
+        def choose(logits: Doubles, open_: Flags, ruled: Doubles, numbers: Indices) -> Doubles:
+            results = choices[numbers % len(choices)]
             for _, head, own, place in parts:
-                free = step.mask[:, own]
+                free = open_[:, own]
                 if isinstance(head, ChoiceHead):
-                    wanted = results[:, place.start].astype(int)
-                    barred = ~free[np.arange(game.count), wanted]
+                    barred = ~free[np.arange(len(free)), results[:, place.start].astype(int)]
                     results[barred, place.start] = free[barred].argmax(axis=1)
-                elif isinstance(head, ButtonsHead):
-                    results[:, place] *= free
-        return step.inputs, results, results
+                    free = np.asarray(free.any(axis=1, keepdims=True))
+                results[:, place] = np.where(free, results[:, place], ruled[:, place])
+            return results
 
-    return decide
+        return self._player(choose)
 
+    def measured(self, player: Player, episodes: int, seed: int, steps: float) -> Episodes:
+        """Standing still may never end an episode, so one that outlasts the `steps` is cut off."""
+        longest = max(steps, _LEAST_STEPS) / self.game.filled(_LEAST_EPISODES)
+        with self.game.cut_at(max(int(longest), _SHORTEST_CUT)):
+            return play_within(self.game, player, (_LEAST_EPISODES, episodes), seed, steps)
 
-def _best_constant(game: Game, episodes: int, seed: int, steps: float) -> Doubles:
-    """[results]. All candidates are tried briefly, and the best few for longer."""
-    options = [_options(slot.part, len(slot.choices)) for slot in slots(game.head)]
-    if math.prod(map(len, options)) <= max(_COMBINATIONS, len(options[0])):
-        choices = np.array(list(itertools.product(*options)))
-    else:
-        still = [own[0] for own in options]
-        changes = [(place, value) for place, own in enumerate(options) for value in own[1:]]
-        choices = np.array([still] * (1 + len(changes)))
-        for row, (place, value) in enumerate(changes, 1):
-            choices[row, place] = value
-    if len(choices) > _FINALISTS:
-        steps /= 2
-        rewards = _tried(game, choices, episodes, seed, steps)
-        ranked = choices[np.argsort(-rewards, kind="stable")]
-        # Each control as in the best candidate that moves it, if that beats standing still.
-        combined = choices[0].copy()
-        for choice in ranked[: (rewards > rewards[0]).sum()][::-1]:
-            combined = np.where(choice != choices[0], choice, combined)
-        choices = np.unique([*ranked[:_FINALISTS], combined], axis=0)
-    return np.asarray(choices[_tried(game, choices, episodes, seed + (1 << 23), steps).argmax()])
+    def best_constant(self, episodes: int, seed: int, steps: float) -> Doubles:
+        """[results]. All candidates are tried briefly, and the best few for longer."""
+        options = [_options(slot.part, len(slot.choices)) for slot in self.slots]
+        if math.prod(map(len, options)) <= _COMBINATIONS:
+            choices = np.array(list(itertools.product(*options)))
+        else:
+            changes = [(place, value) for place, own in enumerate(options) for value in own[1:]]
+            choices = np.array([[own[0] for own in options]] * (1 + len(changes)))
+            for row, (place, value) in enumerate(changes, 1):
+                choices[row, place] = value
+        if len(choices) > _FINALISTS:
+            steps /= 2
+            rewards = self._tried(choices, episodes, seed, steps)
+            ranked = choices[np.argsort(-rewards, kind="stable")]
+            # Each control as in the best candidate that moves it, if that beats standing still.
+            combined = choices[0].copy()
+            for choice in ranked[: (rewards > rewards[0]).sum()][::-1]:
+                combined = np.where(choice != choices[0], choice, combined)
+            choices = np.unique([*ranked[:_FINALISTS], combined], axis=0)
+        return np.asarray(choices[self._tried(choices, episodes, seed + (1 << 23), steps).argmax()])
+
+    def _tried(self, choices: Doubles, episodes: int, seed: int, steps: float) -> Doubles:
+        """[choices]: mean rewards, in episodes that are cut short if `steps` allow no more."""
+        game, count = self.game, self.game.filled(len(choices))
+        with game.cut_at(max(int(steps / count), _LEAST_TRY)):
+            began = game.steps
+            trials = [play(game, self.constant(choices), count, seed).rewards]
+            more = (min(episodes, int(steps / (game.steps - began))) - 1) * count
+            if more > 0:
+                trials.append(play(game, self.constant(choices), more, seed + count).rewards)
+        taken = np.concatenate([np.arange(len(each)) % len(choices) for each in trials])
+        return np.asarray(np.bincount(taken, np.concatenate(trials)) / np.bincount(taken))
 
 
 def _options(part: object, choices: int) -> list[float]:
@@ -137,16 +185,3 @@ def _options(part: object, choices: int) -> list[float]:
         still = 0.0 if part.min <= 0 <= part.max else part.rest
         return list(dict.fromkeys([still, part.min, part.rest, part.max]))
     return [float(choice) for choice in range(choices)]
-
-
-def _tried(game: Game, choices: Doubles, episodes: int, seed: int, steps: float) -> Doubles:
-    """[choices]: mean rewards, in episodes that are cut short if `steps` allow no more."""
-    player, count = _constant_player(game, choices), game.filled(len(choices))
-    with game.cut_at(max(int(steps / count), _LEAST_TRY)):
-        began = game.steps
-        trials = [play(game, player, count, seed).rewards]
-        turns = min(episodes, int(steps / (game.steps - began)))
-        if turns > 1:
-            trials.append(play(game, player, (turns - 1) * count, seed + count).rewards)
-    taken = np.concatenate([np.arange(len(each)) % len(choices) for each in trials])
-    return np.asarray(np.bincount(taken, np.concatenate(trials)) / np.bincount(taken))

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from tqdm.auto import tqdm
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
@@ -20,6 +23,8 @@ from npcbrain.envs.wiring import Wiring
 # From a step, each copy's episode and whether that is needed: the player's states, its results,
 # and those results as the game numbers them.
 Player = Callable[[Step, Indices, Flags], tuple[Floats, Doubles, Doubles]]
+# From logits, the open outputs, the best results and each copy's episode: the results to take.
+Choice = Callable[[Doubles, Flags, Doubles, Indices], Doubles]
 
 
 class Memories:
@@ -55,13 +60,29 @@ class Memories:
                     self.recall.note(kept, row)
 
 
+class OutOfSteps(Exception):
+    """The episodes did not end within their allowance."""
+
+
 @dataclass(frozen=True)
 class Episodes:
-    rewards: Doubles  # [episodes]
     lengths: Indices  # [episodes]
-    states: Floats  # [moments, state], one episode after the other
+    gains: Doubles  # [moments], one episode after the other: the reward of each step
+    states: Floats  # [moments, state]
     results: Doubles  # [moments, results]
+    cut_at: int | None  # steps, if an episode was cut off before the game ended it
     fault: BaseException | None = None  # what ended play early, in the middle of an episode
+
+    @property
+    def rewards(self) -> Doubles:
+        """[episodes]"""
+        return self.rewards_until(None)
+
+    def rewards_until(self, steps: int | None) -> Doubles:
+        """[episodes]: of the first so many steps of each."""
+        ages = np.arange(len(self.gains)) - (self.lengths.cumsum() - self.lengths)[self.numbers]
+        gains = self.gains * (ages < (steps or math.inf))
+        return np.bincount(self.numbers, gains).astype(np.float64)
 
     @property
     def mean(self) -> float:
@@ -89,6 +110,7 @@ class Episodes:
             "mean_reward": self.mean,
             "mean_reward_interval": [self.mean - half, self.mean + half] if half < np.inf else None,
             "mean_steps": float(self.lengths.mean()),
+            "cut_at": self.cut_at,
             "shares": shares,
             "axes": axes,
             "switches": self._switches(head),
@@ -117,23 +139,30 @@ def margin(rewards: Doubles) -> float:
 
 def is_clearly_above(rewards: Doubles, others: Doubles) -> bool:
     """By the 95% intervals of both means."""
+    if min(len(rewards), len(others)) < 2:
+        return False
     return bool(rewards.mean() - others.mean() > math.hypot(margin(rewards), margin(others)))
 
 
-def brain_player(game: Game, brain: Brain, seed: int) -> Player:
+def brain_player(game: Game, brain: Brain, choose: Choice | None = None) -> Player:
+    """It takes its best choice, or what it is told to `choose` within its rules."""
     wiring, memories = Wiring(brain.record, game), Memories(brain.recall, game.count)
-    random = np.random.default_rng([seed, 1])  # apart from the game's, which has the same seed
 
     def decide(step: Step, numbers: Indices, needed: Flags) -> tuple[Floats, Doubles, Doubles]:
         states = memories.states(wiring.inputs(step.inputs), step.fresh, needed)
         made = brain.decide_many(states, wiring.allowed(step.mask))
         results = made.outputs.reshape(game.count, -1).astype(np.float64)
-        if brain.record.sample:
-            results = drawn(brain.record.head, made.logits, made.open, results, random)
+        if choose:
+            results = choose(made.logits, made.open, results, numbers)
         memories.note(results)
         return states, results, wiring.results(results)
 
     return decide
+
+
+def _drawing(head: Head, seed: int) -> Choice:
+    random = np.random.default_rng([seed, 1])  # apart from the game's, which has the same seed
+    return lambda logits, open_, results, _: drawn(head, logits, open_, results, random)
 
 
 def drawn(
@@ -172,56 +201,77 @@ def choose_sampling(game: Game, brain: Brain, episodes: int, seed: int) -> Brain
 
 
 def play(
-    game: Game, player: Brain | Player | None, episodes: int, seed: int, salvage: bool = False
+    game: Game,
+    player: Brain | Player | None,
+    episodes: int,
+    seed: int,
+    salvage: bool = False,
+    allowance: float = math.inf,
 ) -> Episodes:
     """Each copy has its own share of the episodes. Taking the first to end would favour the short.
 
     With None, the game's own player plays, and the states and results are in the game's terms. With
     `salvage`, Ctrl-C or a game that fails ends play, and what was played until then is given.
+    It raises `OutOfSteps` rather than make more steps than its `allowance`.
     """
     if isinstance(player, Brain):
-        player = brain_player(game, player, seed)
+        record = player.record
+        player = brain_player(game, player, _drawing(record.head, seed) if record.sample else None)
     moments, fault = [], None
     try:
-        for moment in _moments(game, player, episodes, seed):
+        for moment in _moments(game, player, episodes, seed, game.steps + allowance):
             moments.append(moment)
     except (Exception, KeyboardInterrupt) as error:
         if not (salvage and any(len(moment[0]) for moment in moments)):
             raise
         fault = error
-    numbers, rewards, states, results = map(np.concatenate, zip(*moments, strict=True))
-    which = np.unique(numbers, return_inverse=True)[1] if fault else numbers
-    order = which.argsort(kind="stable")
-    totals = np.bincount(which, rewards).astype(np.float64)
-    return Episodes(totals, np.bincount(which), states[order], results[order], fault)
+    numbers, void, gains, states, results = map(np.concatenate, zip(*moments, strict=True))
+    # An episode begins after the last void one of its number. What is salvaged may be such a one.
+    starts = np.zeros(episodes, np.int64)
+    starts[numbers[void]] = 0 if fault else np.flatnonzero(void) + 1
+    order = numbers.argsort(kind="stable")
+    order = order[order >= starts[numbers[order]]]
+    lengths = np.unique(numbers[order], return_counts=True)[1]
+    cut_at = game.limit if lengths.max() >= (game.limit or math.inf) else None
+    return Episodes(lengths, gains[order], states[order], results[order], cut_at, fault)
 
 
 def play_within(
-    game: Game, player: Brain | Player, episodes: tuple[int, int], seed: int, steps: float
+    game: Game,
+    player: Brain | Player,
+    episodes: tuple[int, int],
+    seed: int,
+    steps: float,
+    allowance: float = math.inf,
 ) -> Episodes:
     """The least of `episodes`, and then as many more, up to the most, as fit into `steps`."""
     least, began = game.filled(episodes[0]), game.steps
-    first = play(game, player, least, seed)
+    first = play(game, player, least, seed, allowance=allowance)
     cost = game.steps - began
-    more = min(episodes[1] - least, least * int((steps - cost) / cost))
+    more = min(episodes[1] - least, int((steps - cost) / cost * least))
+    if game.filled(1) > 1:  # All copies step, needed or not.
+        more = min(game.filled(more), int((steps - cost) / cost) * least)
     if more < least:
         return first
-    second = play(game, player, game.filled(more), seed + least)
-    return Episodes(
-        np.append(first.rewards, second.rewards),
-        np.append(first.lengths, second.lengths),
-        np.vstack([first.states, second.states]),
-        np.vstack([first.results, second.results]),
-    )
+    try:
+        second = play(game, player, more, seed + least, allowance=allowance - cost)
+    except OutOfSteps:
+        return first
+    both = ((own.lengths, own.gains, own.states, own.results) for own in (first, second))
+    lengths, gains, states, results = map(np.concatenate, zip(*both, strict=True))
+    return Episodes(lengths, gains, states, results, first.cut_at or second.cut_at)
 
 
 def _moments(
-    game: Game, player: Player | None, episodes: int, seed: int
-) -> Iterator[tuple[Indices, Doubles, Floats, Doubles]]:
-    """For each step, of the copies that played it: the episode, reward, state and results."""
+    game: Game, player: Player | None, episodes: int, seed: int, last_step: float
+) -> Iterator[tuple[Indices, Flags, Doubles, Floats, Doubles]]:
+    """For each step, of the copies that played it: the episode's number, whether that has turned
+    out void, and the reward, state and results."""
     step, numbers = game.reset(seed), np.arange(game.count)
     while (needed := numbers < episodes).any():
-        live = needed & ~step.idle
+        live, before = needed & ~step.idle, game.steps
+        if before + game.filled(int(needed.sum())) > last_step:
+            raise OutOfSteps
         if player:
             states, results, given = player(step, numbers, needed)
             step = game.step(given, needed)
@@ -229,5 +279,36 @@ def _moments(
             states, step = step.inputs, game.step(None, needed)
             assert step.played is not None
             results = step.played
-        yield numbers[live], step.rewards[live], states[live], results[live]
-        numbers = numbers + game.count * step.ended
+        game.on_steps(game.steps - before)
+        yield numbers[live], step.void[live], step.rewards[live], states[live], results[live]
+        numbers = numbers + game.count * (step.ended & ~step.void)
+
+
+def step_bar(label: str, total: int | None = None, initial: int = 0) -> tqdm[Any]:
+    live = sys.stderr.isatty()
+    pause = 0.1 if live else 2.0  # A log file gets fewer updates, and none for a short run.
+    return tqdm(
+        desc=label,
+        total=total,
+        initial=initial,
+        unit=" steps",
+        unit_scale=True,
+        leave=not live,
+        mininterval=pause,
+        miniters=0,
+        delay=0 if live else pause,
+    )
+
+
+@contextmanager
+def counting(game: Game, label: str, shown: bool = True) -> Iterator[None]:
+    """Shows the progress of `play` meanwhile."""
+    if not shown:
+        yield
+        return
+    with step_bar(label) as bar:
+        earlier, game.on_steps = game.on_steps, bar.update
+        try:
+            yield
+        finally:
+            game.on_steps = earlier

@@ -38,6 +38,8 @@ class GodotEnv(VectorEnv[Any, Any, Any]):
                     "cannot report its player, which takes npcbrain's add-on. Give a brain."
                 )
             self.layout = Layout(message)
+        # To Godot RL Agents a reset is a request, which many games ignore or heed only in part.
+        self.metadata["restarts"] = self._ours
         self.num_envs = self.layout.agents
         self.single_observation_space = _space(self.layout.observation_spaces)
         self.single_action_space = _space(self.layout.action_spaces)

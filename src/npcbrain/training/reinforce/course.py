@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from npcbrain.brain.fields import Doubles
-from npcbrain.envs.playing import standard_error
+from npcbrain.envs.playing import is_clearly_above, standard_error
 
 MOST_STEPS = 10_000_000  # unless train.steps is set
 _ROUND = (8192, 0.2, 1 << 17)  # a round's steps: at least, as a share of those so far, and at most
 _GAIN = 0.03  # of all that was gained so far: anything less is a plateau
 _PATIENCE, _LONG_PATIENCE = 50_000, 500_000
-_TRIAL_BUDGET, _NEAR = 0.3, 0.85
+_NEAR = 0.005  # of the way to a threshold: the best play may fall so far short of it
+EVALUATION_SHARE = 0.25  # of the steps of learning: for all other play but the final score
+_BASELINE_SHARE = 0.05  # of the same: the part of that which is saved for the baselines
 ENDINGS = 100  # With fewer, a game's goal counts as hardly found.
 _SEARCH = 200_000  # steps
 _FRESH_EPISODES = 100  # a game's threshold is for the mean of so many
@@ -34,7 +36,8 @@ class Course:
     steps: int = 0
     rounds: int = 0
     updates: int = 0
-    trial_steps: int = 0  # played to scale the inputs and to evaluate
+    trial_steps: int = 0  # played at random and to evaluate
+    trial_cost: float = 0  # steps, for each episode of the last trial
     curves: dict[str, list[float | None]] = field(
         default_factory=lambda: {"steps": [], "exploring": [], "greedy": []}
     )
@@ -42,6 +45,8 @@ class Course:
     kept_steps: int = 0
     kept_length: float = 1  # of its episodes
     best: list[float] = field(default_factory=list)  # the rewards of the best evaluation
+    kept_tried: bool = True  # It has played a trial, and is not only known from exploring.
+    kept_exploring: list[float] = field(default_factory=list)  # the rewards in its round
     # The rewards at the last clear gain, and those of the first exploring episodes.
     marks: dict[str, float] = field(default_factory=dict)
     gained_at: int = 0
@@ -81,26 +86,31 @@ class Course:
         margin = _GAIN * (threshold - self.marks.get("first exploring", threshold))
         return lead >= margin * (self.steps < 2 * self.passed_at or not self.passed_at)
 
-    def is_worth_a_trial(self, threshold: float | None) -> bool:
-        """A poor brain's episodes are often the longest, so evaluations keep to a budget until
-        exploring has come most of the way to the threshold."""
-        first, now = self.marks.get("first exploring", 0), self.curves["exploring"][-1]
-        near = (
-            threshold is not None and now is not None and now - first >= _NEAR * (threshold - first)
-        )
-        return near or not self.kept or self.trial_steps <= _TRIAL_BUDGET * self.steps + _ROUND[0]
+    @property
+    def spare_steps(self) -> float:
+        """What trials may still take."""
+        return (EVALUATION_SHARE - _BASELINE_SHARE) * self.steps - self.trial_steps
 
-    def evaluated(self, greedy: Doubles) -> bool:
-        """Takes the rewards of the round's brain, and says whether that is the one to keep.
+    def is_better_untried(self, exploring: Doubles) -> bool:
+        """Whether to keep the brain of a round that had no trial, by its exploring episodes."""
+        earlier = np.array(self.kept_exploring or self.best)
+        if self.kept and self.kept_tried:
+            return is_clearly_above(exploring, earlier)
+        return not is_clearly_above(earlier, exploring)
+
+    def evaluated(self, greedy: Doubles, drawn: Doubles | None = None) -> bool:
+        """Takes the rewards of the round's brain, and says whether that is the one to keep. If it
+        is to draw its choices, those of `drawn` play count.
 
         The highest of many noisy scores is mostly luck, and a later brain has learned more. So it
         is kept unless the best was better by a standard error, in the episodes that both played.
         """
         self._plot("greedy", greedy, standard_error(greedy))
-        count = min(len(greedy), len(self.best))
-        lead = greedy[:count] - np.array(self.best[:count])
+        rewards = greedy if drawn is None else drawn
+        count = min(len(rewards), len(self.best))
+        lead = rewards[:count] - np.array(self.best[:count])
         if not count or lead.mean() >= 0:
-            self.best = greedy.tolist()
+            self.best = rewards.tolist()
             return True
         return bool(count > 1 and lead.mean() >= -standard_error(lead) and self.kept_steps)
 
@@ -109,14 +119,34 @@ class Course:
         if not self.kept:
             return ""
         if steps is not None:
-            return "steps" * (self.steps >= steps)
+            return "steps" if self.steps >= steps else ""
         if self.steps >= MOST_STEPS:
             return "steps"
         if self.reached:
             return "threshold"
         # It waits longer where more is known to be possible, or nothing has been found yet.
-        learned = self.marks.get("exploring", 0) > self.marks.get("first exploring", 0)
+        first = self.marks.get("first exploring", 0)
         patience = max(_LONG_PATIENCE, self.gained_at)
-        if learned and threshold is None:
+        if self.marks.get("exploring", 0) > first and self._is_near(threshold, first):
             patience = max(_PATIENCE, self.gained_at // 2)
-        return "plateau" * (self.steps - self.gained_at >= patience)
+        waited = self.steps - self.gained_at >= patience
+        return "plateau" if waited and not self._is_rising(patience, first) else ""
+
+    def _is_near(self, threshold: float | None, first: float) -> bool:
+        """Whether the threshold promises nothing more. Taxi's is 8, and the best play gets 7.93."""
+        if threshold is None:
+            return True
+        return bool(self.best and threshold - np.mean(self.best) <= _NEAR * (threshold - first))
+
+    def _is_rising(self, span: int, first: float) -> bool:
+        """A slow rise hides in the noise of single rounds. It shows as a peak in the latest one, or
+        in the means of the two halves of the last `span` steps."""
+        points = np.array([self.curves["steps"], self.curves["exploring"]], float)
+        steps, rewards = points[:, ~np.isnan(points[1])]
+        if len(rewards) > 1 and steps[-1] == self.steps and rewards[-1] > rewards[:-1].max():
+            return True
+        recent = rewards[steps >= self.steps - span]
+        if len(recent) < 2:
+            return False
+        before, after = (half.mean() for half in np.array_split(recent, 2))
+        return bool(after - before > _GAIN * abs(after - first))

@@ -17,6 +17,9 @@ from npcbrain.envs.playing import Episodes
 
 _SHOWN = 10  # changed decisions
 _VISITS = 20_000  # distinct states that are kept for the audit
+_PASS_THE_MASK = (
+    "Pass the mask as `allowed` in the game, or state it as `requires` in a task and train again."
+)
 
 
 def changes_in(new: Brain, old: Brain, states: Floats) -> dict[str, Any]:
@@ -24,18 +27,18 @@ def changes_in(new: Brain, old: Brain, states: Floats) -> dict[str, Any]:
     return _compare(new, _Older(old, new), [states], _SHOWN)
 
 
-def visits(brain: Brain, played: Episodes) -> Examples:
+def visits(brain: Brain, states: Floats) -> Examples:
     """The states that play visits stand in for a table's rows, with the brain's own decisions."""
-    groups = state_groups(played.states)
+    groups = state_groups(states)
     firsts = np.sort(np.unique(groups, return_index=True)[1])
     rows = firsts[np.linspace(0, len(firsts) - 1, min(len(firsts), _VISITS)).round().astype(int)]
-    inputs, decided = brain.record.inputs, brain.decide_many(played.states[rows])
-    codes = played.states[rows][:, [n for n, spec in enumerate(inputs) if spec.values]]
+    inputs, decided = brain.record.inputs, brain.decide_many(states[rows])
+    codes = states[rows][:, [n for n, spec in enumerate(inputs) if spec.values]]
     rows, targets = (part[~(codes < 0).any(axis=1)] for part in (rows, decided.outputs))
     counts = np.bincount(groups)[groups[rows]]
     label = brain.record.table.target
     return Examples(
-        states=played.states[rows],
+        states=states[rows],
         targets=targets if targets.dtype.kind != "f" else targets.astype(np.float32),
         counts=counts,
         weights=counts.astype(np.float32),
@@ -49,20 +52,20 @@ def visits(brain: Brain, played: Episodes) -> Examples:
     )
 
 
-def mask_warnings(brain: Brain, played: Episodes) -> list[str]:
+def mask_warnings(brain: Brain, played: Episodes, masked: bool) -> list[str]:
+    if brain.record.sample:  # Its decisions differ from the best ones with no mask too.
+        return [f"It was trained within the game's action_mask. {_PASS_THE_MASK}"] if masked else []
     alone = brain.decide_many(played.states).outputs.reshape(played.results.shape)
     share = (~np.isclose(alone, played.results)).any(axis=1).mean()
-    warning = (
-        f"Without the game's action_mask, {share:.1%} of its decisions would be forbidden. Pass "
-        "the mask as `allowed` in the game, or state it as `requires` in a task and train again."
-    )
-    return [warning] * bool(share)
+    warning = f"Without the game's action_mask, {share:.1%} of its decisions would be forbidden."
+    return [f"{warning} {_PASS_THE_MASK}"] if share else []
 
 
 def reward_warnings(metrics: dict[str, Any]) -> list[str]:
     found, reward, threshold = [], metrics["mean_reward"], metrics["threshold"]
     learned = (metrics["repair"] or {}).get("mean_reward_before", reward)
-    if threshold is not None and max(reward, learned) < threshold:
+    ends = metrics["mean_reward_interval"] or [reward]
+    if threshold is not None and max(ends[-1], learned) < threshold:
         found.append(
             f"The mean reward of {reward:.4g} is below the game's threshold of {threshold:g}. "
             "Resume with more train.steps, or try another seed."

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 from typing import Any
 
 from lightning import Callback, Trainer
 from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.pytorch.callbacks import TQDMProgressBar
-from tqdm.auto import tqdm
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.storage import CHECKPOINT_FILE
 from npcbrain.envs import GameFailed
+from npcbrain.envs.playing import step_bar
 from npcbrain.training.checkpoints import AtomicCheckpointIO
 from npcbrain.training.fit import _calm
 from npcbrain.training.reinforce.module import PlayModule
 from npcbrain.training.reinforce.ppo import Diverged
+from npcbrain.training.reinforce.tensorboard import LogWeights
 from npcbrain.training.reporting.curves import named_logger
 
 
@@ -41,22 +41,22 @@ class _StepBar(TQDMProgressBar):
     """Lightning's bar, made to count the game's steps of the whole run."""
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
-        live = sys.stderr.isatty()
-        pause = 0.1 if live else 2.0  # A log file gets fewer updates, and none for a short run.
-        self.train_progress_bar = tqdm(
-            desc=module.game.name,
-            total=module.settings.train.steps,
-            initial=module.course.steps,
-            unit=" steps",
-            unit_scale=True,
-            leave=not live,
-            mininterval=pause,
-            delay=0 if live else pause,
-        )
+        game, course = module.game, module.course
+        self.train_progress_bar = step_bar(game.name, module.settings.train.steps, course.steps)
+        self.reward, self.evaluated = "", course.trial_steps
+        game.on_steps = self._count_evaluation
+
+    def _count_evaluation(self, steps: int) -> None:
+        self.evaluated += steps
+        text = f"{self.reward}{self.evaluated:,} steps of evaluation"
+        self.train_progress_bar.set_postfix_str(text, refresh=False)
+        self.train_progress_bar.update(0)
 
     def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
-        if rewards := [x for x in module.course.curves["greedy"] if x is not None]:
-            self.train_progress_bar.set_postfix_str(f"reward {rewards[-1]:.4g}", refresh=False)
+        for name in ("exploring", "greedy"):
+            if (curve := module.course.curves[name]) and curve[-1] is not None:
+                self.reward = f"{name} reward {curve[-1]:.4g}, "
+        self._count_evaluation(0)
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
         self.train_progress_bar.update(module.course.steps - self.train_progress_bar.n)
@@ -71,7 +71,8 @@ class _StepBar(TQDMProgressBar):
 
 def fit(module: PlayModule, folder: Path | None, about: dict[str, Any], progress: bool) -> None:
     """With no folder it writes nothing."""
-    rounds = [_Rounds(folder / CHECKPOINT_FILE, about)] if folder else []
+    rounds = [_Rounds(folder / CHECKPOINT_FILE, about), LogWeights()] if folder else []
+    on_steps = module.game.on_steps
     with _calm(one_thread=True):
         trainer = Trainer(
             accelerator="cpu",
@@ -93,3 +94,5 @@ def fit(module: PlayModule, folder: Path | None, about: dict[str, Any], progress
             if folder:
                 trainer.save_checkpoint(folder / CHECKPOINT_FILE)
             raise GameFailed(str(error)) from None
+        finally:
+            module.game.on_steps = on_steps

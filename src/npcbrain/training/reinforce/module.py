@@ -1,7 +1,8 @@
 """The LightningModule of play. A step is one rollout and its updates. An epoch is a *round* of
-those, and then an evaluation of the brain as it would be saved.
+those, and then a trial of the brain as it would be saved, if the run can afford one.
 
-Each round starts the game afresh from its own seed, so a checkpoint needs nothing of the game.
+Each round starts the game afresh from its own seed, so a checkpoint needs nothing of the game. One
+that cannot be restarted plays on.
 """
 
 from __future__ import annotations
@@ -13,9 +14,19 @@ import torch
 from lightning import LightningModule
 
 from npcbrain.brain.brain import Brain
+from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.record import Record
+from npcbrain.envs import game_name
+from npcbrain.envs.baselines import BlindPlay
 from npcbrain.envs.game import Game
-from npcbrain.envs.playing import Episodes, play
+from npcbrain.envs.playing import (
+    Episodes,
+    OutOfSteps,
+    is_clearly_above,
+    may_sample,
+    play_within,
+    with_sampling,
+)
 from npcbrain.tasks.derived import with_ranges
 from npcbrain.training.reinforce.course import ENDINGS, Course, sureness
 from npcbrain.training.reinforce.policy import Policy
@@ -27,9 +38,9 @@ from npcbrain.training.repair.units import guarded
 
 _FIRST_LOOK = 1024  # steps that scale the inputs before anything is learned
 _WARM_UP = 4  # rollouts from which only the critic of a taught brain learns
-_EPISODES = (8, 48, 1000)  # of an evaluation: at least, to trust a threshold, and at most
-_TRIAL_SHARE = 0.15  # of a round's steps, for its evaluation
-_LEAST_LIMIT = 1000
+_EPISODES = (8, 32, 1000)  # of a trial: at least, to trust a threshold, and at most
+_TRIAL_SHARE = 0.12  # of a round's steps, for its trial
+LEAST_LIMIT = 1000  # steps after which an episode that may never end is cut off
 _SURE = 2.4  # standard errors, which leaves a chance of about 1%
 # A short horizon learns fastest, but settles for dawdling. By steps made: the steps to look ahead.
 _HORIZON = (200_000, 300_000), (100, 500)
@@ -43,6 +54,9 @@ class PlayModule(LightningModule):
         """One that is `shielded` keeps to its expectations in every step."""
         super().__init__()
         self.shielded = shielded
+        self.random_play: Episodes | None = None
+        self.looked: Floats = np.zeros(0, np.float32)  # the states that the net was first scaled by
+        self.explorer: Explorer | None = None
         self.automatic_optimization = False  # The kernels hold the weights and Adam's moments.
         self.game, self.start, self.settings, self.course = game, start, settings, Course()
         self._build(start.record)
@@ -67,29 +81,46 @@ class PlayModule(LightningModule):
         return range(1 << 30)
 
     def on_train_start(self) -> None:
-        if not self.course.trial_steps:
+        if not len(self.looked):
             self._look_around()
         self.ppo.anchors = self.start.anchors(self.policy, self.looked, self.random(2))
-        if self.start.earlier and not self.course.kept:  # It is the one to beat.
-            self.course.explored(np.zeros(0))
-            self._evaluate(_LEAST_LIMIT / 4)
 
     def _look_around(self) -> None:
-        explorer = Explorer(self.game, self.policy, self.random(1))
-        rollout = explorer.collect(max(_FIRST_LOOK // self.game.count, 32))
-        self.looked = rollout.states[rollout.live]
-        ranged = with_ranges(self.start.task, self.start.record, self.looked).values
+        """A new net is scaled by random play. A taught one plays a trial, as the one to beat."""
+        course, began, trial = self.course, self.game.steps, None
+        if self.start.earlier:
+            with self.game.cut_at(LEAST_LIMIT if self._may_circle else None):
+                trial = self._trial(
+                    self.brain(as_taught=True), _EPISODES[0], 0, _FIRST_LOOK, np.inf
+                )
+            looked = trial.states
+        else:
+            steps = min(_FIRST_LOOK, (self.settings.train.steps or np.inf) / 8)
+            seed = int(self.random(1).integers(1 << 25, 1 << 26))
+            blind = BlindPlay(self.game, Brain(self.policy.blank))
+            self.random_play = blind.at_random(_EPISODES[-1], seed, steps)
+            looked = self.random_play.states
+        ranged = with_ranges(self.start.task, self.start.record, looked).values
         triples = zip(self.start.record.values, ranged, self.start.fixed, strict=True)
         self._build(self.start.record.with_values([a if kept else b for a, b, kept in triples]))
-        self.policy.observe(self.looked)
-        self.start.soften(self.policy, self.looked)
-        self.course.trial_steps = len(self.looked)
+        self.policy.observe(looked)
+        self.looked = looked
+        course.trial_steps += self.game.steps - began
+        if trial:
+            course.explored(np.zeros(0))
+            course.evaluated(trial.rewards)
+            self._keep(self.brain(as_taught=True), np.zeros(0), trial.lengths.mean(), tried=True)
+        self.start.soften(self.policy, looked)
 
     def on_train_epoch_start(self) -> None:
-        self.chance = self.random(3, self.course.rounds)
-        lost = not self.start.earlier and self.course.is_lost(self.game.threshold)
-        self.explorer = Explorer(self.game, self.policy, self.chance, lost)
-        self.began, self.planned = self.course.steps, self.course.round_steps
+        game, course = self.game, self.course
+        self.chance = self.random(3, course.rounds)
+        lost = not self.start.earlier and course.is_lost(game.threshold)
+        if self.explorer and not game.restarts and self.explorer.left_at == game.steps:
+            self.explorer.begin_round(self.chance, lost)
+        else:
+            self.explorer = Explorer(game, self.policy, self.chance, lost)
+        self.began, self.planned = course.steps, course.round_steps
 
     def _steps_left(self) -> float:
         most = self.settings.train.steps
@@ -97,6 +128,7 @@ class PlayModule(LightningModule):
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> int | None:
         """A round goes on longer while few episodes have ended, or their ends would go unseen."""
+        assert self.explorer
         enough = len(self.explorer.rewards) >= self.game.count / 2
         over = self.course.steps - self.began >= self.planned * (1 if enough else 4)
         return -1 if over or self._steps_left() <= 0 else None
@@ -104,6 +136,7 @@ class PlayModule(LightningModule):
     def training_step(self, batch: Any, batch_idx: int) -> None:
         train, course, count = self.settings.train, self.course, self.game.count
         steps = min(max(train.rollout // count, 16), np.ceil(self._steps_left() / count))
+        assert self.explorer
         rollout = self.explorer.collect(int(steps))
         course.steps += rollout.live.size
         if not rollout.live.any():
@@ -120,7 +153,7 @@ class PlayModule(LightningModule):
         self.policy.observe(rollout.states[rollout.live])
         course.updates += 1
         if self.logger:
-            self.logger.log_metrics({f"ppo/{k}": v for k, v in logs.items()}, course.steps)
+            self.logger.log_metrics(logs, course.steps)
 
     def on_train_epoch_end(self) -> None:
         self.end_round()
@@ -130,51 +163,120 @@ class PlayModule(LightningModule):
             known = {tag: value for tag, value in now.items() if value is not None}
             self.logger.log_metrics(known, self.course.steps)
 
-    def end_round(self) -> None:
-        course, lengths = self.course, self.explorer.lengths or [_LEAST_LIMIT / 4]
-        course.explored(np.array(self.explorer.rewards))
-        if self.stopped or course.is_worth_a_trial(self.game.threshold):
-            self._evaluate(float(np.median(lengths)))
-
-    def _evaluate(self, length: float) -> None:
-        """Every round plays the same episodes, so that luck cancels out between them. A brain that
-        seems to pass the game's threshold plays on until that is sure or unlikely."""
-        course, train = self.course, self.settings.train
+    def brain(self, as_taught: bool = False) -> Brain:
+        """As it would be saved. It is greedy, unless it is told or `as_taught` to draw."""
         notes = self.settings.model_dump(mode="json", include={"seed", "train"})
         del notes["train"]["repair"]
-        brain = self.policy.to_brain({"play": notes})
-        brain = guarded(brain) if self.shielded else brain
-        wanted = np.clip(_TRIAL_SHARE * course.round_steps / length, _EPISODES[0], _EPISODES[-1])
-        trial = self._trial(brain, int(wanted), 0, length)
-        rewards, threshold = trial.rewards, self.game.threshold
-        while threshold is not None and train.steps is None and course.steps:
+        if self.settings.env_kwargs:
+            notes |= {"game": game_name(self.game.name), "env_kwargs": self.settings.env_kwargs}
+        sample = self.start.task.sample
+        if sample is None:
+            sample = bool(as_taught and self.start.earlier and self.start.earlier.sample)
+        brain = with_sampling(self.policy.to_brain({"play": notes}), sample)
+        return guarded(brain) if self.shielded else brain
+
+    @property
+    def may_choose_sampling(self) -> bool:
+        """To draw, a greedy brain would have to leave the rows that its anchor holds it to."""
+        earlier = self.start.earlier
+        held = earlier and not earlier.sample and self.settings.train.anchor
+        return self.start.task.sample is None and may_sample(self.policy.record) and not held
+
+    @property
+    def _may_circle(self) -> bool:
+        """A greedy brain can go round in circles for ever. Cutting that off is of no use where the
+        game would only play on, and is known to end its episodes in time."""
+        game = self.game
+        return game.limit is not None and (game.restarts or not game.has_ended)
+
+    def end_round(self) -> None:
+        assert self.explorer
+        game, course, began = self.game, self.course, self.game.steps
+        exploring, lengths = np.array(self.explorer.rewards), self.explorer.lengths
+        course.explored(exploring)
+        brain, trial = self.brain(), None
+        if self._affords_a_trial(lengths):
+            longest = max(int(4 * max(lengths, default=0)), LEAST_LIMIT)
+            with game.cut_at(longest if self._may_circle else None):
+                trial = self._evaluate(brain)
+            course.trial_steps += game.steps - began
+        if trial is None:
+            self.keep_untried()
+            return
+        rewards, length = trial
+        # Exploring draws each choice, so it shows for nothing whether drawing plays better.
+        fair = self.may_choose_sampling and self.explorer.holds is None and not course.reached
+        drawn = exploring if fair and is_clearly_above(exploring, rewards) else None
+        if course.evaluated(rewards, drawn) or course.reached:
+            if drawn is not None:
+                brain, length = with_sampling(brain, True), float(np.mean(lengths))
+            self._keep(brain, exploring, length, tried=True)
+
+    def keep_untried(self) -> None:
+        """With no trial, the brain is judged by its exploring episodes."""
+        assert self.explorer
+        exploring, lengths = np.array(self.explorer.rewards), self.explorer.lengths
+        if self.course.is_better_untried(exploring):
+            self._keep(self.brain(), exploring, np.mean(lengths or [LEAST_LIMIT]), tried=False)
+
+    def _keep(self, brain: Brain, exploring: Doubles, length: Any, tried: bool) -> None:
+        course = self.course
+        course.kept, course.kept_steps = brain.record.model_dump_json(), course.steps
+        course.kept_length, course.kept_tried = float(length), tried
+        earlier = course.kept_exploring
+        # The bar for an untried brain never sinks, or a slow decline would pass it in each round.
+        if tried or not earlier or (len(exploring) and exploring.mean() > np.mean(earlier)):
+            course.kept_exploring = exploring.tolist()
+
+    def _affords_a_trial(self, lengths: list[float]) -> bool:
+        """Where a threshold can end the run, a trial leaves enough to make sure of that."""
+        game, course = self.game, self.course
+        episodes = game.filled(_EPISODES[0])
+        if game.threshold is not None and self.settings.train.steps is None:
+            episodes = game.filled(_EPISODES[1]) if course.passed_at else 2 * episodes
+        # Where the game plays on, each episode comes after a void one.
+        explored = np.mean(lengths or [LEAST_LIMIT]) * (1 if game.restarts else 2)
+        cost = max(course.trial_cost or game.time_limit or 0, explored)
+        return bool(episodes * cost <= course.spare_steps)
+
+    def _evaluate(self, brain: Brain) -> tuple[Doubles, float] | None:
+        """The rewards and their episodes' mean length, unless the spare steps run out first.
+
+        Every round plays the same episodes, so that luck cancels out between them. A brain that
+        seems to pass the game's threshold plays on until that is sure or unlikely.
+        """
+        game, course = self.game, self.course
+        began, spare = game.steps, course.spare_steps
+        try:
+            steps = min(_TRIAL_SHARE * course.round_steps, spare / 2)
+            trial = self._trial(brain, _EPISODES[0], 0, steps, spare)
+        except OutOfSteps:
+            course.trial_cost = 2 * spare / game.filled(_EPISODES[0])
+            return None
+        rewards, threshold = trial.rewards, game.threshold
+        course.trial_cost = (game.steps - began) / len(rewards)
+        while threshold is not None and self.settings.train.steps is None:
             sure, clear = sureness(rewards, threshold), course.is_clear(rewards, threshold)
             course.reached = clear and len(rewards) >= _EPISODES[1] and sure >= _SURE
             hopeless = not clear or sure < (0 if len(rewards) < _EPISODES[1] else 1)
             spent = len(rewards) >= max(100, course.round_steps / trial.lengths.mean())
-            if course.reached or hopeless or spent:
+            more, left = game.filled(max(len(rewards) // 2, 8)), spare - (game.steps - began)
+            if course.reached or hopeless or spent or more * course.trial_cost > left:
                 break
-            more = self._trial(brain, max(len(rewards), 16), len(rewards), length)
-            rewards = np.append(rewards, more.rewards)
-        if course.evaluated(rewards) or course.reached:
-            course.kept, course.kept_steps = brain.record.model_dump_json(), course.steps
-            course.kept_length = float(trial.lengths.mean())
+            try:
+                rewards = np.append(
+                    rewards, self._trial(brain, more, len(rewards), 0, left).rewards
+                )
+            except OutOfSteps:
+                break
+        return rewards, float(trial.lengths.mean())
 
-    def _trial(self, brain: Brain, episodes: int, first: int, length: float) -> Episodes:
-        """A greedy brain can go round in circles, so its time goes by the `length` of others."""
-        game, limit = self.game, self.game.limit
-        game.limit = limit and min(limit, max(int(4 * length), _LEAST_LIMIT))
-        try:
-            played = play(
-                game,
-                brain,
-                game.filled(episodes),
-                int(self.random(4).integers(1 << 29, 1 << 30)) + first,
-            )
-        finally:
-            game.limit = limit
-        self.course.trial_steps += len(played.states)
-        return played
+    def _trial(
+        self, brain: Brain, least: int, first: int, steps: float, allowance: float
+    ) -> Episodes:
+        seed = int(self.random(4).integers(1 << 29, 1 << 30)) + first
+        episodes = least, _EPISODES[-1]
+        return play_within(self.game, brain, episodes, seed, steps, allowance=allowance)
 
     def _arrays(self) -> dict[str, Any]:
         nets = {"actor": self.policy.actor, "critic": self.ppo.critic}
@@ -187,7 +289,7 @@ class PlayModule(LightningModule):
         return {
             "course": vars(self.course),
             "record": self.policy.record.model_dump_json(),
-            "looked": torch.tensor(getattr(self, "looked", [])),
+            "looked": torch.tensor(self.looked),
             "updates": [self.policy.actor.updates, self.ppo.critic.updates],
             "arrays": {name: torch.tensor(array) for name, array in self._arrays().items()},
         }

@@ -63,9 +63,12 @@ class Ppo:
         values = values.reshape(-1, len(rollout.ahead))
         gains = advantages(rollout, values, cut_off, self.gamma, settings.gae)[live]
         returns, features = gains + values[:-1][live], rollout.features[live]
-        logs = {"explained_variance": float(1 - gains.var() / (returns.var() or 1))}
-
         targets = self._rescaled(returns)
+        logs = {
+            "ppo/explained_variance": float(1 - gains.var() / (returns.var() or 1)),
+            # Before the update, and in the critic's units.
+            "loss/critic": float(0.5 * np.mean((gains / (self.worth[1] or 1)) ** 2)),
+        }
         for _ in range(settings.epochs):
             for rows in self._batches(len(features), random):
                 self.critic_gradient(features[rows], targets[rows])
@@ -73,13 +76,13 @@ class Ppo:
         if act:
             gains = ((gains - gains.mean()) / (gains.std() or 1)).astype(np.float32)
             batch = Batch(features, rollout.open[live], rollout.taken[live], gains, gains)
-            logs["kl"] = self._improve(batch._replace(earlier=self.chances(batch)), random, rate)
+            logs |= self._improve(batch._replace(earlier=self.chances(batch)), random, rate)
         if not np.isfinite(self.policy.actor.weights.sum() + self.critic.weights.sum()):
             raise Diverged("Training diverged: the weights ran away. Lower train.lr.")
         return logs
 
-    def _improve(self, batch: Batch, random: np.random.Generator, rate: float) -> float:
-        actor, moved = self.policy.actor, 0.0
+    def _improve(self, batch: Batch, random: np.random.Generator, rate: float) -> dict[str, float]:
+        actor, clip = self.policy.actor, self.settings.ratio_clip
         if self.anchors and self.settings.anchor:
             rows = random.integers(len(self.anchors[0]), size=int(_ANCHORS * len(batch.taken)))
             states, open_, taken = self.anchors
@@ -87,16 +90,19 @@ class Ppo:
             held = Batch(self.policy.features(states[rows]), open_[rows], taken[rows], *terms)
             batch = Batch._make(map(np.concatenate, zip(batch, held, strict=True)))
         for _ in range(self.settings.epochs):
-            changes = []
+            changes, gains = [], []
             for rows in self._batches(len(batch.taken), random):
                 part = Batch(*(array.take(rows, axis=0) for array in batch))
                 changes.append(self.actor_gradient(part) - part.earlier)
+                gains.append(part.advantages)
                 actor.descend(rate)
             actor.extra.clip(*_LOG_STD, out=actor.extra)
             change = np.concatenate(changes).clip(max=20)
             if (moved := float(np.nanmean(np.expm1(change) - change))) > _FAR:
                 break
-        return moved
+        ratio, gain = np.exp(change), np.concatenate(gains)
+        clipped = np.minimum(ratio * gain, ratio.clip(1 - clip, 1 + clip) * gain)
+        return {"ppo/kl": moved, "loss/actor": -float(np.nanmean(clipped))}  # of the last pass
 
     def _batches(self, count: int, random: np.random.Generator) -> Any:
         """[batches, rows]. The kernels take whole vectors, so a few rows may come twice."""

@@ -78,7 +78,8 @@ class PlayRepair:
         steps = first.settings.train.steps or max(first.course.steps, _LEAST_STEPS)
         train = first.settings.train.model_copy(update={"steps": steps, "anchor": 0})
         settings = first.settings.model_copy(update={"train": train})
-        module = PlayModule(first.game, Start(first.start.task, record, record), settings, True)
+        start = Start(first.start.task, record, record)
+        module = PlayModule(first.game, start, settings, shielded=True)
         with suppress(Diverged):  # Its best brain so far still serves.
             fit(module, None, {}, self.progress)
         self.steps = module.course.steps

@@ -43,13 +43,18 @@ class Explorer:
         self, game: Game, policy: Policy, random: np.random.Generator, lost: bool = False
     ) -> None:
         record = policy.record
-        self.game, self.policy, self.random = game, policy, random
+        self.game, self.policy = game, policy
         self.wiring = Wiring(record, game)
         self.memories = Memories(Recall(record.inputs, record.memory, record.clock), game.count)
         self.step = game.reset(int(random.integers(1 << 30, 1 << 31)))
         self.states = self.memories.states(self.wiring.inputs(self.step.inputs), self.step.fresh)
-        self.holds = _HOLD ** np.linspace(1, 0, game.count) if lost else None
         self.running = np.zeros((2, game.count))
+        self.left_at = game.steps  # Nobody else has played since, while the game's steps are these.
+        self.begin_round(random, lost)
+
+    def begin_round(self, random: np.random.Generator, lost: bool) -> None:
+        self.random = random
+        self.holds = _HOLD ** np.linspace(1, 0, self.game.count) if lost else None
         self.rewards: list[float] = []
         self.lengths: list[float] = []
 
@@ -73,12 +78,13 @@ class Explorer:
             rows.append((states, *tried[:3], step.rewards, step.ended, step.truncated, live))
             self.running += step.rewards, live
             if step.ended.any():
-                self.rewards += self.running[0, step.ended].tolist()
-                self.lengths += self.running[1, step.ended].tolist()
+                self.rewards += self.running[0, step.ended & ~step.void].tolist()
+                self.lengths += self.running[1, step.ended & ~step.void].tolist()
                 self.running[:, step.ended] = 0
                 if len(cut := np.flatnonzero(step.truncated)):
                     last_states.append(memories.peek(wiring.inputs(step.last), cut))
             self.states = memories.states(wiring.inputs(step.inputs), step.fresh)
+        self.left_at = self.game.steps
         ends = policy.features(np.concatenate(last_states)), policy.features(self.states)
         return Rollout(*map(np.array, zip(*rows, strict=True)), *ends)  # type: ignore[call-arg]
 

@@ -20,27 +20,40 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.record import Record
-from npcbrain.brain.storage import BRAIN_FILE, CONFIG_FILE, METRICS_FILE, TASK_FILE
+from npcbrain.brain.storage import BRAIN_FILE, CONFIG_FILE, METRICS_FILE, REPORT_FILE, TASK_FILE
+from npcbrain.envs import Interrupted
+from npcbrain.envs.baselines import measure_baselines
 from npcbrain.envs.game import Game
-from npcbrain.envs.playing import Episodes, play
+from npcbrain.envs.playing import (
+    Episodes,
+    counting,
+    is_clearly_above,
+    play,
+    play_within,
+    with_sampling,
+)
 from npcbrain.envs.wiring import Wiring
 from npcbrain.export import LEARNING_TARGETS, check_targets, export, render
 from npcbrain.export import warnings as export_warnings
 from npcbrain.tasks.task import Task
 from npcbrain.training.checkpoints import VERSION, load
+from npcbrain.training.reinforce.course import EVALUATION_SHARE
 from npcbrain.training.reinforce.findings import changes_in, mask_warnings, reward_warnings, visits
 from npcbrain.training.reinforce.fit import fit
 from npcbrain.training.reinforce.levels import Level, find_levels, longest_delay
-from npcbrain.training.reinforce.module import PlayModule
+from npcbrain.training.reinforce.module import LEAST_LIMIT, PlayModule
+from npcbrain.training.reinforce.ppo import Diverged
 from npcbrain.training.reinforce.repair import PlayRepair
 from npcbrain.training.reinforce.settings import PlaySettings
 from npcbrain.training.reinforce.start import Start, fresh_start, taught_start
-from npcbrain.training.repair.units import without_units
+from npcbrain.training.reinforce.tensorboard import log_brain
+from npcbrain.training.repair.units import guarded, without_units
 from npcbrain.training.run import Run
 from npcbrain.training.run_folder import clear, mark_latest, renumbered, stale_exports
 
 _EPISODES = (10, 100)  # that measure the saved brain: at least, and at most
 _LEAST_STEPS = 10_000  # of those episodes together
+_BASELINE_STEPS = (400, 40_000)  # at least and at most, of what the trials have left
 _LEVELS = "levels"  # their folder
 _LEVEL_STEPS, _LEVEL_EPISODES = 30_000, (32, 400)  # of each measurement of a level
 
@@ -70,15 +83,56 @@ def train(
     _write_setup(folder, task, game.name, settings, resumed=bool(resume))
     if not resume:
         clear(folder)
-    if not module.stopped:
-        fit(module, folder, about, progress)
-
     course = module.course
-    record = Record.model_validate_json(course.kept)
-    # Fresh episodes: those that picked the brain flatter it.
+    earlier_steps = course.steps + course.trial_steps  # before the run was resumed
+    saved = course.kept if (folder / BRAIN_FILE).exists() else ""
+    try:
+        if not module.stopped:
+            fit(module, folder, about, progress)
+        # An episode of a game that has never ended one lasts as long as a copy has learned.
+        endless = game.limit and not (game.has_ended or course.endings)
+        longest = max(course.steps // game.count, LEAST_LIMIT)
+        with counting(game, "evaluating", progress), game.cut_at(longest if endless else None):
+            run = _finish(module, folder, origin, earlier_steps, progress)
+    except Diverged:
+        raise
+    except (KeyboardInterrupt, UserError) as stop:
+        in_a_round = course.steps > max(filter(None, course.curves["steps"]), default=0)
+        if module.explorer and (in_a_round or not course.kept):
+            module.keep_untried()
+        if not course.steps or course.kept == saved:
+            raise
+        _save_unfinished(module, folder)
+        if isinstance(stop, KeyboardInterrupt):
+            raise Interrupted from None
+        raise
+    _save(run, settings)
+    return run
+
+
+def _final_score(module: PlayModule, brain: Brain, seed: int) -> tuple[Brain, Episodes]:
+    """In fresh episodes, since those that picked the brain flatter it. One that has had no trial,
+    and played clearly better while it explored, is also scored with drawn choices."""
+    game, course = module.game, module.course
+    steps = max(course.steps / 8, _LEAST_STEPS)
+    played = play_within(game, brain, _EPISODES, seed, steps)
+    promising = is_clearly_above(np.array(course.kept_exploring), played.rewards)
+    if promising and module.may_choose_sampling and not brain.record.sample:
+        drawing = with_sampling(brain, True)
+        drawn = play_within(game, drawing, _EPISODES, seed, steps)
+        if is_clearly_above(drawn.rewards, played.rewards):
+            return drawing, drawn
+    return brain, played
+
+
+def _finish(
+    module: PlayModule, folder: Path, origin: str | None, earlier_steps: int, progress: bool
+) -> Run:
+    """Repairs the kept brain, finds its levels, and scores it beside the baselines."""
+    game, course, start, settings = module.game, module.course, module.start, module.settings
     seed = int(module.random(5).integers(1 << 28, 1 << 29))
     episodes = int(np.clip(max(course.steps / 8, _LEAST_STEPS) / course.kept_length, *_EPISODES))
-    learned, levels = Brain(record), []
+    learned, levels = Brain(Record.model_validate_json(course.kept)), []
     repair = PlayRepair(module, learned, episodes, progress)
     brain = repair.mend()
     if settings.levels:
@@ -86,13 +140,20 @@ def train(
         count, random = len(settings.levels), module.random(6)
         bare = without_units(brain.record)
         levels = find_levels(bare, game, count, episodes, random, repair.guard)
-    brain = Brain((levels[-1].brain if levels else brain).record, folder / BRAIN_FILE)
-    episodes = game.filled(episodes)
-    played = play(game, brain, episodes, seed)
+        brain = levels[-1].brain
+        played = play(game, brain, game.filled(episodes), seed)
+    else:
+        brain, played = _final_score(module, brain, seed)
+    brain, episodes = Brain(brain.record, folder / BRAIN_FILE), len(played.lengths)
+    spare = 0.8 * (EVALUATION_SHARE * course.steps - course.trial_steps)  # It may overshoot.
+    steps = float(np.clip(spare, *_BASELINE_STEPS))
+    rules = Brain(module.policy.blank)
+    baselines = measure_baselines(game, _EPISODES[1], seed, steps, rules, module.random_play)
     proofs, unmet = repair.findings(levels, played, partial(play, game, learned, episodes, seed))
     taught = Brain(start.earlier) if start.earlier else None
     metrics: dict[str, Any] = {
-        "task": task.name,
+        "verdict": baselines.verdict(played),
+        "task": start.task.name,
         "env": game.name,
         "model": brain.record.model,
         "net": brain.record.net,
@@ -105,25 +166,47 @@ def train(
         "threshold": game.threshold,
         "kept_steps": course.kept_steps,
         **_scores(played, brain),
+        "sample": brain.record.sample,
+        "baselines": baselines.means,
+        "baselines_cut_at": {
+            "random": baselines.random.cut_at,
+            "constant": baselines.constant.cut_at,
+        },
+        "constant_choice": baselines.choice,
         "from": origin,
         "mean_reward_before": taught and play(game, taught, episodes, seed).mean,
         "reward_curves": course.curves,
         **proofs,
     }
+    trials = [*(play(game, level.brain, episodes, seed) for level in levels[:-1]), played]
+    metrics["evaluation_steps"] = earlier_steps + game.steps - course.steps - repair.steps
     _drop_levels(folder)
     if levels:
-        trials = [*(play(game, level.brain, episodes, seed) for level in levels[:-1]), played]
         metrics["levels"] = list(map(partial(_save_level, folder), settings.levels, levels, trials))
-    examples = visits(brain, played)
+    examples = visits(brain, played.states)
     examples.save(folder)
-    warnings = start.warnings + reward_warnings(metrics) + mask_warnings(brain, played) + unmet
+    warnings = start.warnings + reward_warnings(metrics)
+    warnings += mask_warnings(brain, played, game.has_masked) + unmet
     if taught:
         warnings += Wiring(taught.record, game).guesses
         metrics["changes"] = changes_in(brain, taught, examples.states)
     metrics["warnings"] = warnings + renumbered(folder, brain)
-    run = Run(folder, brain, metrics)
-    _save(run, settings)
-    return run
+    return Run(folder, brain, metrics)
+
+
+def _save_unfinished(module: PlayModule, folder: Path) -> None:
+    """The game is not played again, so there are no scores, and those of an earlier brain go."""
+    brain, settings = Brain(Record.model_validate_json(module.course.kept)), module.settings
+    if brain.record.expectations and settings.train.repair:
+        brain = guarded(brain, settings.model.max_weights)
+    _drop_levels(folder)
+    for name in (METRICS_FILE, REPORT_FILE):
+        (folder / name).unlink(missing_ok=True)
+    visits(brain, module.looked).save(folder)
+    brain.save(folder / BRAIN_FILE)
+    mark_latest(folder, module.start.task.name)
+    if settings.export:
+        export(brain.record, check_targets(settings.export), folder)
 
 
 def _scores(played: Episodes, brain: Brain) -> dict[str, Any]:
@@ -168,6 +251,8 @@ def _start(
 
 def _fingerprint(start: Start, settings: PlaySettings) -> str:
     free: Any = {"export": True, "levels": True, "trainer": True, "train": {"steps", "repair"}}
+    if not settings.env_kwargs:  # as in a checkpoint from before there were any
+        free["env_kwargs"] = True
     text = settings.model_dump_json(exclude=free) + start.record.model_dump_json()
     return hashlib.sha256(text.encode()).hexdigest()
 
@@ -208,6 +293,7 @@ def _save(run: Run, settings: PlaySettings) -> None:
     brain.save(folder / BRAIN_FILE)
     metrics["warnings"] += mark_latest(folder, metrics["task"])
     write_report(folder)
+    log_brain(folder, brain.record, settings, metrics)
     exported: list[Path] = []
     if settings.export:
         targets = check_targets(settings.export)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, JsonValue, ValidationError, field_validator
 
 from npcbrain.brain.errors import UserError, explain_invalid
 from npcbrain.brain.fields import Number, Part, require_distinct
@@ -49,6 +49,7 @@ class PlaySettings(Part):
     seed: int = Field(ge=0)
     export: Annotated[tuple[str, ...], _OneOrMore]
     levels: Annotated[tuple[_Level, ...], _OneOrMore, Field(max_length=MAX_LEVELS)]
+    env_kwargs: Annotated[dict[str, JsonValue], BeforeValidator(lambda given: given or {})]
     model: PlayModel
     train: PlayTrain
     trainer: PlayTrainer
