@@ -12,6 +12,7 @@ from export_runtimes import program, runtime
 from npcbrain import Brain, UserError
 from npcbrain.export import LEARNING_TARGETS, TARGETS, export, fits_jass, render
 from npcbrain.export.targets import c
+from npcbrain.export.targets.gdscript.driver import godot_program
 from npcbrain.export.verify.runtime import call
 
 GAME = """
@@ -83,6 +84,7 @@ def test_verify_says_which_targets_it_could_not_run_and_why(command, monkeypatch
         (tmp_path / name).write_text(f"#!/bin/sh\necho {prints}\n")
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("GODOT", raising=False)
     result = command("export", SAMPLE, "--to", "c,c#,gd,js,jass", "--verify", "--json").json
     verdicts = {v["target"]: f"{v['status']}: {v['detail']}" for v in result["verify"]}
     assert verdicts["c"].startswith("not run: gcc is not on PATH")
@@ -90,6 +92,21 @@ def test_verify_says_which_targets_it_could_not_run_and_why(command, monkeypatch
     assert verdicts["gdscript"].startswith("not run: godot is not Godot 4")
     assert verdicts["js"].startswith("not run: node is not on PATH")
     assert verdicts["jass"].startswith("passed")
+
+
+def test_verify_runs_the_godot_that_the_variable_names(command, monkeypatch):
+    def verdict(program):
+        monkeypatch.setenv("GODOT", program)
+        [made] = command("export", SAMPLE, "--to", "gd", "--verify", "--json").json["verify"]
+        return f"{made['status']}: {made['detail']}"
+
+    runtime("Godot 4")
+    Path("my godot").symlink_to(godot_program())
+    Path("old").write_text("#!/bin/sh\necho 4.1.4.stable\n")
+    Path("old").chmod(0o755)
+    assert verdict("./old").startswith("not run: old is not Godot 4.2 or later")
+    assert verdict("./gone").startswith("not run: ./gone was not found")
+    assert verdict("./my godot").startswith("passed")
 
 
 def test_verify_fails_an_export_that_breaks_a_rule(command, monkeypatch):

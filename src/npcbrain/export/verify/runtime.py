@@ -53,7 +53,7 @@ def prints(pattern: str, *command: str) -> bool:
     """Whether a line of the command's output starts with the pattern."""
     try:
         return bool(re.search(f"^{pattern}", call(command, Path()), re.MULTILINE))
-    except RunError:
+    except (RunError, OSError):
         return False
 
 
@@ -73,7 +73,7 @@ class Runtime:
     target: str
     # It works in a folder that holds the exports and `in.bin`, and leaves `out.bin` there.
     start: Callable[[Path, Sequence[Build]], None]
-    programs: tuple[str, ...] = ()  # each needed on PATH; "a|b" is either
+    programs: tuple[str, ...] = ()  # each needed on PATH
     advice: str = ""
     unfit: Callable[[], str | None] = lambda: None  # why the program of that name will not do
     module: str | None = None  # needed in Python
@@ -85,9 +85,9 @@ class Runtime:
         if self.module and not find_spec(self.module):
             fix = f'In the npcbrain folder, run: pip install ".[{_EXTRAS[self.module]}]"'
             return f"{self.module} is not installed. {fix}"
-        for choice in self.programs:
-            if not any(map(shutil.which, choice.split("|"))):
-                return f"{choice.replace('|', ' or ')} is not on PATH. {self.advice}".strip()
+        for program in self.programs:
+            if not shutil.which(program):
+                return f"{program} is not on PATH. {self.advice}".strip()
         return self.unfit()
 
     def run(self, trials: list[Trial]) -> list[Answers]:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from npcbrain.brain.errors import UserError
 from npcbrain.export.build import Build
 from npcbrain.export.verify.runtime import RunError, Runtime, call, prints, write_driver
 
-GODOT_NAMES = ("godot4", "godot")
+_ADVICE = "Put Godot 4.2.2 or later on PATH as godot4, or set GODOT to its path."
 # Each of these warnings becomes an error.
 _GODOT_WARNINGS = (
     *("untyped_declaration", "unused_variable", "unused_local_constant", "unused_parameter"),
@@ -23,7 +25,11 @@ GODOT_PROJECT = "config_version=5\n[debug]\n" + "".join(
 
 
 def godot_program() -> str:
-    return next(filter(shutil.which, GODOT_NAMES))
+    """The one that the environment variable GODOT names, or else the one on PATH."""
+    names = [os.environ["GODOT"]] if os.environ.get("GODOT") else ["godot4", "godot"]
+    if found := next(filter(None, map(shutil.which, names)), None):
+        return str(Path(found).absolute())  # It is run in another folder.
+    raise UserError(f"{' or '.join(names)} was not found. {_ADVICE}")
 
 
 def call_godot(arguments: Sequence[str], folder: Path) -> str:
@@ -43,9 +49,13 @@ def run_godot(folder: Path, builds: Sequence[Build]) -> None:
 
 
 def _unfit() -> str | None:
-    is_four = prints(r"4\.", godot_program(), "--version")
-    return None if is_four else f"{godot_program()} is not Godot 4. Put Godot 4 on PATH as godot4."
+    try:
+        program = godot_program()
+    except UserError as error:
+        return str(error)
+    # The driver's typed loop variables came with 4.2.
+    is_recent = prints(r"4\.([2-9]|\d\d)", program, "--version")
+    return None if is_recent else f"{Path(program).name} is not Godot 4.2 or later. {_ADVICE}"
 
 
-_ADVICE = "Put Godot 4 there under one of these names."
-RUNTIMES = (Runtime("Godot 4", "gdscript", run_godot, ("|".join(GODOT_NAMES),), _ADVICE, _unfit),)
+RUNTIMES = (Runtime("Godot 4", "gdscript", run_godot, unfit=_unfit),)
