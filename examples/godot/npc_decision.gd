@@ -15,8 +15,8 @@ extends RefCounted
 ## score wins. If none is allowed, or an input is NaN, the fallback is taken, which is flee. A
 ## decision allocates nothing.
 ##
-## Keep the inputs in a PackedFloat32Array of your own, since a literal is a new array each time.
-## One instance serves any number of characters on one thread.
+## It needs Godot 4.2 or later. Keep the inputs in a PackedFloat32Array of your own, since a literal
+## is a new array each time. One instance serves any number of characters on one thread.
 
 # The place of each input.
 const INPUT_HEALTH := 0  # 0 to 2
@@ -33,6 +33,8 @@ const ACTION_FLEE := 3  # the fallback
 const INPUT_COUNT := 4
 const ACTION_COUNT := 4
 const MEMORY_COUNT := 0
+## Whether it plays by drawing its choices, at a temperature of 1.
+const SAMPLE := false
 const INPUT_NAMES: Array[String] = [
 	"health", "knife", "gun", "ammo",
 ]
@@ -138,6 +140,11 @@ static func new_memory() -> PackedFloat32Array:
 	memory.resize(MEMORY_COUNT)
 	reset(memory)
 	return memory
+
+
+## Whether a loaded memory means to this brain what it meant when it was saved.
+static func memory_fits(memory: PackedFloat32Array) -> bool:
+	return memory.size() == MEMORY_COUNT
 
 
 ## Forgets the past, as at the start of an episode.

@@ -25,6 +25,7 @@ end
 local brain = {}
 
 brain.NAME = "npc_decision"
+brain.SAMPLE = false -- Whether it plays by drawing its choices, at a temperature of 1.
 brain.INPUTS = {
     "health", -- 0 to 2
     "knife", -- 0 or 1

@@ -44,6 +44,8 @@ public sealed class NpcDecisionBrain
     public const int InputCount = 4;
     public const int ActionCount = 4;
     public const int MemoryCount = 0;
+    /// <summary>Whether it plays by drawing its choices, at a temperature of 1.</summary>
+    public const bool Sample = false;
 
     public static readonly string[] InputNames =
     {
@@ -91,6 +93,10 @@ public sealed class NpcDecisionBrain
 
     /// <summary>That of a character with no past, or of so many one after another.</summary>
     public static float[] NewMemory(int count = 1) => new float[count * MemoryCount];
+
+    /// <summary>Whether a loaded memory means to this brain what it meant when it was saved.</summary>
+    public static bool MemoryFits(float[] memory) =>
+        memory.Length == MemoryCount;
 
     /// <summary>Forgets the past, as at the start of an episode.</summary>
     public static void Reset(float[] memory, int character = 0) =>

@@ -112,13 +112,13 @@ def test_a_mixed_brain_learns_as_autograd_does():
     [
         ({"actions": {"a": None, "b": "x * 2 > 1"}}, 1),
         ({"actions": {"a": None, "b": "x / 2 > 1"}}, 2),
-        ({"actions": {"a": None, "b": "prev(x) > 1"}}, 2),
+        ({"actions": {"a": None, "b": "prev(x) > 1"}}, 3),
         ({"actions": {"a": None}, "always": [("armed", "a")]}, 2),
         ({"actions": {"a": None}, "derived": {"y": "x + 1"}}, 2),
         (MIXED, 2),
     ],
 )
-def test_a_brain_is_version_2_only_if_it_needs_to_be(fields, version, tmp_path):
+def test_a_brain_has_the_lowest_version_that_holds_it(fields, version, tmp_path):
     brain = Brain(random_record(INPUTS, **fields))
     brain.save(tmp_path / "brain.json")
     assert f'"version": {version}' in (tmp_path / "brain.json").read_text()

@@ -80,6 +80,9 @@ def trial_of(make, mode):
         (soldier, "", "spot * 251", "spot * 253", "with options differ"),
         (soldier, "", "lead <= margin", "false", "with options differ"),
         (soldier, "", "if last.insisted[k] then return end", "", "`always` rules differ"),
+        (guard, "", "if memory[1] == 1.0 then sort_slots(memory) end", "", "States differ"),
+        (guard, "", "or memory[1] == STAMP", "or memory[1] > 1", "in_range flags differ"),
+        (guard, "", "timer > magnitude(time)", "false", "States differ"),
         (soldier, "integer", "longer or -1", "longer or 0", "Memories differ"),
     ],
 )

@@ -47,7 +47,7 @@ class Brain:
         self.name = record.name
         self.input_names = tuple(spec.name for spec in record.inputs)
         self.state_names = tuple(spec.name for spec in record.state)  # the inputs, then the memory
-        self.recall = Recall(record.inputs, record.memory, record.clock)
+        self.recall = Recall.of(record)
         self.output_names = tuple(output.name for output in record.head.outputs)
         self._output_set = frozenset(self.output_names)
         self._network = Network(record)
@@ -205,13 +205,19 @@ class Brain:
         if rows.ndim != 2 or rows.shape[1] != len(self.input_names):
             raise UserError(f"Each moment needs these inputs: {listing(self.input_names)}.")
         fresh = np.broadcast_to(np.asarray(starts, bool), len(rows))
-        if all(spec.op != "decided" for spec in recall.memory):
+        is_large = (
+            recall.clock is not None and (abs(rows[:, recall.clock]) >= recall.timing.limit).any()
+        )
+        if not is_large and all(spec.op != "decided" for spec in recall.memory):
             return recall.recorded(rows, fresh, None, given) if recall.memory else rows
+        moments = rows.astype(np.float64)
+        if is_large:
+            moments[:, recall.clock] = np.asarray(inputs, np.float64)[:, recall.clock]
         memory, states = recall.fresh(), np.empty((len(rows), len(self._specs)), np.float32)
         for row, start in enumerate(fresh):
             memory = recall.fresh() if start else memory
             spelled = {at: float(own[row]) for at, (on, own) in (given or {}).items() if on[row]}
-            states[row], remembered = recall.read(memory, rows[row].tolist(), spelled)
+            states[row], remembered = recall.read(memory, moments[row].tolist(), spelled)
             if remembered:
                 recall.note(memory, self.decide(states[row]).results)
         return states
@@ -242,6 +248,11 @@ class Brain:
     def raw_inputs(self, inputs: State) -> Floats:
         """The same for the game's inputs alone."""
         return self._raw(inputs, self.input_names)
+
+    def unrounded(self, inputs: State, place: int) -> float:
+        """One of the game's inputs, with all its digits."""
+        values = self._in_order(inputs, self.input_names) if isinstance(inputs, Mapping) else inputs
+        return self._specs[place].raw(values[place])
 
     def _raw(self, state: State, names: tuple[str, ...]) -> Floats:
         values: Any = state

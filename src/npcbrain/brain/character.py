@@ -10,25 +10,34 @@ import numpy as np
 
 from npcbrain.brain.decision import Decision
 from npcbrain.brain.errors import UserError
+from npcbrain.brain.fields import float32
 
 if TYPE_CHECKING:
     from npcbrain.brain.brain import Brain, State
 
 
 class Character:
-    """`memory` is an array of float32, laid out as in every export. A saved game can store it."""
+    """`memory` is an array of numbers, laid out as in every export. A saved game can store it."""
 
     def __init__(self, brain: Brain, memory: Iterable[float] | None = None) -> None:
         self.brain = brain
+        self.memory = brain.recall.fresh() if memory is None else self._loaded(memory)
+
+    def _loaded(self, memory: Iterable[float]) -> array[float]:
+        name, recall = self.brain.name, self.brain.recall
         try:
-            self.memory = brain.recall.fresh() if memory is None else array("f", memory)
+            saved = array("d", list(memory))
         except TypeError:
             raise UserError("A memory is a list of numbers, as in `character.memory`.") from None
-        if len(self.memory) != brain.recall.size:
+        fix = "It was saved with another brain, so spawn afresh."
+        if len(saved) != recall.size:
             raise UserError(
-                f"The memory of {brain.name} has {brain.recall.size} numbers, not "
-                f"{len(self.memory)}. It was saved with another brain, so spawn afresh."
+                f"The memory of {name} has {recall.size} numbers, not {len(saved)}. {fix}"
             )
+        if not recall.slots.fit(saved):
+            raise UserError(f"This memory holds other things than {name} remembers. {fix}")
+        exact = recall.time_slots if recall.time_slots and recall.is_large(saved[1]) else []
+        return array("d", (x if at in exact else float32(x) for at, x in enumerate(saved)))
 
     def reset(self) -> None:
         """Forgets the past, as at the start of an episode."""
@@ -41,9 +50,13 @@ class Character:
             return brain.decide(state, **named)
         state, options = brain.split_options(state, named)
         memory = self.memory[:]  # A call that is refused must not count as a moment.
-        values, remembered = recall.read(memory, brain.raw_inputs(state).tolist())
+        inputs = brain.raw_inputs(state).tolist()
+        if recall.clock is not None and recall.is_large(inputs[recall.clock]):
+            inputs[recall.clock] = brain.unrounded(state, recall.clock)
+        values, remembered = recall.read(memory, inputs)
         decision = brain.decide(np.array(values, np.float32), **options)
         if remembered:
+            decision.in_range &= recall.is_sound(self.memory, inputs + values[len(inputs) :])
             recall.note(memory, decision.results)
             self.memory[:] = memory
         return decision

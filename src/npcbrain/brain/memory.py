@@ -1,7 +1,7 @@
 """What a character remembers from one moment to the next. It is the reference for every export.
 
-A memory is one array of float32, which is all 0 while there is no past. It holds 1 once there is;
-then the clock's last time, if there is a clock; then the slots of each `Memory` in order.
+A memory is one array, laid out as `slots.py` says. Its numbers are float32. Only from the clock's
+limit on do the clock and the timers keep all 64 bits, in the languages that pass them.
 
 A moment lasts 1, or as long as the clock has run on since the last: never less than 0, and 0 at
 first. A moment in which an input is NaN that may not be absent is not remembered, and reads all 0.
@@ -12,35 +12,37 @@ from __future__ import annotations
 import math
 from array import array
 from collections.abc import Mapping, MutableSequence, Sequence
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from npcbrain.brain.clock import MOST_COUNTED, TIMERS, Tick, Timing
 from npcbrain.brain.expressions.tree import as_function
 from npcbrain.brain.fields import Flags, Floats, float32
 from npcbrain.brain.inputs import NEVER as NEVER
 from npcbrain.brain.inputs import Input, Memory
+from npcbrain.brain.record import Record
+from npcbrain.brain.slots import Slots
 
 NOTHING = -NEVER  # how an absent value is kept, since a saved game may have no NaN
 
-Slots = MutableSequence[float]
+Kept = MutableSequence[float]
 Given = Mapping[int, tuple[Flags, Floats]]
 
 
 def advance(
-    spec: Memory, kept: Slots, at: int, args: Sequence[Any], elapsed: float, fresh: bool
+    spec: Memory, kept: Kept, at: int, args: Sequence[Any], tick: Tick, fresh: bool
 ) -> float:
     """Moves one memory on by a moment, and gives what it reads. Its slots begin at `kept[at]`."""
     op, before = spec.op, kept[at]
     if op == "decided":  # Its slot is filled after the decision.
         return float32(spec.first) if fresh else before
     if op == "since":
-        kept[at] = 0.0 if args[0] else NEVER if fresh else before + elapsed
-        return kept[at]
+        kept[at] = 0.0 if args[0] else NEVER if fresh else tick.later(before)
+        return float32(kept[at])
     if op == "held":  # -1 is kept while the condition does not hold.
-        kept[at] = -1.0 if not args[0] else 0.0 if fresh or before < 0 else before + elapsed
-        return max(kept[at], 0.0)
+        kept[at] = -1.0 if not args[0] else 0.0 if fresh or before < 0 else tick.later(before)
+        return max(float32(kept[at]), 0.0)
 
     now = args[0]
     absent = spec.optional and now != now
@@ -56,50 +58,93 @@ def advance(
     elif op == "last" or fresh or not abs(before) < NEVER:
         kept[at] = read = now
     else:
-        share = float32(1 - 0.5 ** (elapsed / float32(spec.length)))
-        kept[at] = before + float32(float32(now - before) * share)
-        read = kept[at]
+        share = float32(1 - 0.5 ** (tick.elapsed / float32(spec.length)))
+        kept[at] = read = float32(before + float32(float32(now - before) * share))
     if spec.optional and read == NOTHING:
         return math.nan
     return float32(now - read) if op == "change" else read
 
 
 class Recall:
-    """Steps the memory of one brain."""
+    """Steps the memory of one brain. A memory that a game may store needs `Recall.of`."""
 
     def __init__(
         self, inputs: Sequence[Input], memory: Sequence[Memory], clock: int | None
     ) -> None:
         self.memory, self.clock = memory, clock
         self.required = [index for index, spec in enumerate(inputs) if not spec.optional]
-        *self.places, end = accumulate((m.slots for m in memory), initial=1 + (clock is not None))
-        self.size = end if memory else 0
+        self.slots, self.timing = Slots(inputs, memory, clock, stamped=False), Timing()
+        self.size = self.slots.size
         self._arguments = [[as_function(arg) for arg in spec.args] for spec in memory]
 
+    @classmethod
+    def of(cls, record: Record, scales: Sequence[int] = ()) -> Recall:
+        recall = cls(record.inputs, record.memory, record.clock)
+        recall.slots = Slots(record.inputs, record.memory, record.clock, record.stamped, scales)
+        recall.timing = Timing(record)
+        return recall
+
+    @property
+    def places(self) -> list[int]:
+        return self.slots.places
+
+    @property
+    def time_slots(self) -> list[int]:
+        """Those that keep 64 bits from the clock's limit on."""
+        pairs = zip(self.memory, self.places, strict=True)
+        timers = [at for spec, at in pairs if spec.op in TIMERS]
+        return [1, *timers] if self.timing.limit < math.inf else []
+
     def fresh(self) -> array[float]:
-        return array("f", bytes(4 * self.size))
+        return array("d", bytes(8 * self.size))
+
+    def is_large(self, time: float) -> bool:
+        return abs(float32(time)) >= self.timing.limit and self.timing.limit < math.inf
+
+    def tick(self, kept: Kept, inputs: Sequence[float], fresh: bool, doubles: bool = True) -> Tick:
+        """Moves the clock's slot on. Not every language passes the clock in `doubles`."""
+        if self.clock is None:
+            return Tick()
+        time = inputs[self.clock]
+        in_doubles = doubles and self.is_large(time)
+        earlier, kept[1] = kept[1], time if in_doubles else float32(time)
+        return Tick.between(earlier, kept[1], fresh, in_doubles)
+
+    def is_sound(self, before: Kept, state: Sequence[float], doubles: bool = True) -> bool:
+        """Whether a moment's readings can be trusted. `before` is the memory that it began with."""
+        timing = self.timing
+        if not self.slots.fit(before) or MOST_COUNTED in (state[at] for at in timing.long_timers):
+            return False
+        if self.clock is None or not self.is_large(time := state[self.clock]):
+            return True
+        # A clock that stands still on a float32 was rounded before it was passed.
+        is_rounded = bool(before[0]) and before[1] == time == float32(time)
+        return doubles and not timing.subtracts and not is_rounded
 
     def read(
-        self, kept: Slots, inputs: list[float], given: Mapping[int, float] | None = None
+        self, kept: Kept, inputs: list[float], given: Mapping[int, float] | None = None
     ) -> tuple[list[float], bool]:
-        """The state of this moment, and whether it is remembered. `given` replaces readings."""
+        """The state of this moment, and whether it is remembered. `given` replaces readings.
+
+        The inputs are float32, but for the clock.
+        """
         if not self.memory or any(inputs[index] != inputs[index] for index in self.required):
             return inputs + [0.0] * len(self.memory), False
-        state, fresh, elapsed = list(inputs), not kept[0], 1.0
-        kept[0] = 1.0
+        state, fresh = list(inputs), self.slots.begin(kept)
+        tick = self.tick(kept, inputs, fresh)
         if self.clock is not None:
-            passed, kept[1] = float32(inputs[self.clock] - kept[1]), inputs[self.clock]
-            elapsed = passed if passed > 0 and not fresh else 0.0
+            state[self.clock] = float32(tick.time)
         for spec, at, arguments in zip(self.memory, self.places, self._arguments, strict=True):
-            read = advance(spec, kept, at, [f(state) for f in arguments], elapsed, fresh)
+            read = advance(spec, kept, at, [f(state) for f in arguments], tick, fresh)
             state.append(given.get(len(state), read) if given else read)
         return state, True
 
-    def note(self, kept: Slots, results: Sequence[float]) -> None:
+    def note(self, kept: Kept, results: Sequence[float]) -> None:
         """After a moment that is remembered: what was decided in it."""
         for spec, at in zip(self.memory, self.places, strict=True):
             if spec.op == "decided":
-                kept[at] = results[spec.result]
+                result = results[spec.result]
+                kept[at] = result if isinstance(result, int) else float32(result)
 
     def recorded(
         self, inputs: Floats, starts: Flags, results: Any, given: Given | None = None
@@ -114,11 +159,10 @@ class Recall:
         rows = np.flatnonzero(~np.isnan(inputs[:, self.required]).any(axis=1))
         known = states[rows]
         fresh = np.diff(np.cumsum(starts)[rows], prepend=-1) > 0
-        elapsed = np.ones(len(rows), np.float32)
+        ticks = [Tick()] * len(rows)
         if self.clock is not None:
-            with np.errstate(all="ignore"):
-                passed = np.diff(known[:, self.clock], prepend=np.float32(0))
-            elapsed = np.where((passed > 0) & ~fresh, passed, 0)
+            times = known[:, self.clock].tolist()
+            ticks = list(map(Tick.between, [0.0, *times], times, fresh.tolist()))
         for place, spec in enumerate(self.memory, inputs.shape[1]):
             if spec.op == "decided":
                 earlier = np.roll(results[rows, spec.result], 1)
@@ -126,7 +170,7 @@ class Recall:
             else:
                 kept = array("f", bytes(4 * spec.slots))
                 columns = zip(*(arg.evaluate(known).tolist() for arg in spec.args), strict=True)
-                moments = zip(columns, elapsed.tolist(), fresh.tolist(), strict=True)
+                moments = zip(columns, ticks, fresh.tolist(), strict=True)
                 known[:, place] = [advance(spec, kept, 0, *moment) for moment in moments]
             if given and place in given:
                 spelled, own = given[place]

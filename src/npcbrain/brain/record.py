@@ -154,6 +154,8 @@ class Record(Extended):
     inputs: tuple[Input, ...] = Field(min_length=1, max_length=MAX_COLUMNS)
     memory: tuple[Memory, ...] = Field(default=(), max_length=MAX_COLUMNS)
     clock: int | None = Field(default=None, ge=0)  # the input that tells the time
+    # False for a brain with memory that was stored as version 2; see `slots.py`.
+    stamped: bool = Field(default=True, exclude=True)
     derived: tuple[Derived, ...] = Field(default=(), max_length=MAX_COLUMNS)
     head: Head
     always: tuple[Always, ...] = Field(default=(), max_length=MAX_ALWAYS)
@@ -254,12 +256,14 @@ class Record(Extended):
 
     @property
     def needed_version(self) -> int:
-        """A brain that uses nothing of version 2 stays version 1, which older releases read."""
+        """A brain that uses nothing of a later version keeps one that older releases read."""
         ops = {node.op for rule in self.rules for node in rule.tree.walk()}
         parts: list[Extended] = [self, self.table, *self.inputs, *self.expectations]
         extended = any(part.later_fields for part in parts) or self.head.kind == "mixed"
         extended |= bool(self.imported_activation or ops & {*FUNCTIONS, "absent", "flag"})
-        return 3 if self.sample else 2 if extended else 1
+        if self.sample or (self.memory and self.stamped):
+            return 3
+        return 2 if extended else 1
 
     @property
     def imported_activation(self) -> Activation | None:

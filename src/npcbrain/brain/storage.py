@@ -58,6 +58,8 @@ def read_record(file: Path) -> Record:
             f"{file} is a newer brain (format version {version}) than this npcbrain reads "
             f"(up to {VERSION}). Upgrade npcbrain."
         )
+    if version < 3 and content.get("memory"):
+        content["stamped"] = False
     try:
         return Record.model_validate(content)
     except ValidationError as error:

@@ -109,7 +109,7 @@ class Build:
         self.has_steps = any(spec.steps for spec in record.values if spec.net)
         self.has_rules = any(output_rules(self.head))
         self.insists = bool(record.always)
-        self.recall = Recall(record.inputs, record.memory, record.clock)
+        self.recall = self.whole.layout if self.whole else Recall.of(record)
         self.memory_count = self.recall.size  # 0 for a brain that has no memory
         self.takes_absent = len(self.recall.required) < len(record.inputs)
         self.extends = len(record.values) > len(record.inputs)  # it remembers or derives

@@ -30,7 +30,7 @@ def self_test_rows(record: Record, whole: IntegerBrain | None) -> list[list[floa
     specs = usual(record).inputs
     drawn = [[_draw(spec, random.random()) for spec in specs] for _ in range(_CANDIDATES)]
     inputs = np.array(list(dict.fromkeys(map(tuple, drawn))), np.float32)
-    network, recall = Network(record), Recall(record.inputs, record.memory, record.clock)
+    network, recall = Network(record), whole.layout if whole else Recall.of(record)
     memory: Any = [0] * recall.size if whole else recall.fresh()
     optional = [spec.optional for spec in record.inputs]
     seen: Counter[str] = Counter()
@@ -40,7 +40,7 @@ def self_test_rows(record: Record, whole: IntegerBrain | None) -> list[list[floa
         if len(rows) == 2:  # The first row is also the usage, so it has every input.
             given[:, optional] = math.nan
         if record.clock is not None:
-            given[:, record.clock] = math.ceil(specs[record.clock].min) + len(rows)
+            given[:, record.clock] = len(rows)
         memories = [memory[:] for _ in given]
         scores: Any
         if whole:

@@ -26,7 +26,7 @@ from npcbrain.brain.heads import ButtonsHead, ChoiceHead, RiskHead, sections
 from npcbrain.brain.memory import Recall
 from npcbrain.brain.network import MIXED
 from npcbrain.brain.quantized.form import ONE, integer_form
-from npcbrain.brain.quantized.memory import advance, bounded
+from npcbrain.brain.quantized.memory import CLOCK_LIMIT, advance, tick, wrapped
 from npcbrain.brain.quantized.rules import ABSENT, INT_MAX, evaluate
 from npcbrain.brain.record import Record
 
@@ -85,7 +85,7 @@ class IntegerBrain:
         self.record = record
         self.form = integer_form(record, scales)
         self.sections = sections(record.head)
-        self.layout = Recall(record.inputs, record.memory, record.clock)
+        self.layout = Recall.of(record, [whole.scale for whole in self.form.inputs])
         pairs = zip(record.memory, self.form.firsts, strict=True)
         self.memory = [spec.model_copy(update={"first": first}) for spec, first in pairs]
 
@@ -97,7 +97,10 @@ class IntegerBrain:
         scaled = raw * [whole.scale for whole in self.form.inputs[: len(optional)]]
         if (np.isnan(scaled) & ~optional).any():
             raise UserError("The integer mode has no NaN: every input needs a number.")
-        held = np.clip(np.rint(scaled), optional - INT_MAX, INT_MAX)
+        scaled = np.rint(scaled)
+        if (clock := self.record.clock) is not None:
+            scaled[..., clock] = wrapped(scaled[..., clock].clip(-(2**53), 2**53))
+        held = np.clip(scaled, optional - INT_MAX, INT_MAX)
         return np.asarray(np.where(np.isnan(held), ABSENT, held), np.int64)
 
     def values(self, states: Indices) -> Indices:
@@ -111,12 +114,14 @@ class IntegerBrain:
         """Moves a character's memory on by a moment, and gives the state for `decide_many`."""
         if len(memory) != self.layout.size:
             raise UserError(f"The memory of {self.record.name} has {self.layout.size} numbers.")
+        if not self.layout.slots.fit(memory):
+            raise UserError(f"This memory holds other things than {self.record.name} remembers.")
         state = np.array([[*inputs, *[0] * len(self.memory)]], np.int64)
         if self.memory:
-            fresh, elapsed, memory[0] = not memory[0], 1, 1
-            if self.record.clock is not None:
-                before, memory[1] = memory[1], bounded(int(inputs[self.record.clock]))
-                elapsed = 0 if fresh else max(memory[1] - before, 0)
+            fresh, elapsed = self.layout.slots.begin(memory), 1
+            if (clock := self.record.clock) is not None:
+                state[0, clock] = time = wrapped(int(inputs[clock]))
+                elapsed = tick(memory, time, fresh)
             pairs = zip(self.memory, self.layout.places, strict=True)
             for place, (spec, at) in enumerate(pairs, len(inputs)):
                 values, terms = self.values(state), self.form.formulas.values[place]
@@ -176,6 +181,8 @@ class IntegerBrain:
                 parts.append(np.where(gave_up[:, None], rest, np.clip(moved, low, high)))
             fell_back |= falls
         outputs = np.column_stack(parts) * 1 if head.kind == "mixed" else parts[0]
+        if self.layout.timing.subtracts:
+            in_range &= abs(values[:, record.clock]) < CLOCK_LIMIT
         flags = permitted, in_range, fell_back, insisted, open_
         return IntegerDecisions(outputs, logits, scores, *flags)
 

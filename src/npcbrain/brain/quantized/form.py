@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from npcbrain.brain.clock import Timing
 from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.expressions.formulas import Formulas, Term, formulas
 from npcbrain.brain.fields import Doubles, Indices, float32
@@ -145,10 +146,15 @@ def _inputs_and_formulas(
 ) -> tuple[tuple[QuantizedInput, ...], Formulas]:
     specs, plain = record.inputs, formulas(record, guarded=True)
     scales = [_scale(spec, _FINE) if spec.type == "float" else 1 for spec in specs]
-    if record.clock is not None and (clock := specs[record.clock]).type == "float":
-        fits = max(-clock.min, clock.max) * _CLOCK_SCALE < SUM_MAX
-        scales[record.clock] = max(scales[record.clock], _CLOCK_SCALE * fits)
     scales = [declared.get(spec.name, scale) for spec, scale in zip(specs, scales, strict=True)]
+    if record.clock is not None:
+        clock = specs[record.clock]
+        scales[record.clock] = scale = _clock_scale(record, clock, declared.get(clock.name))
+        # It wraps around, so the times that were recorded need not fit.
+        most = 0.999 * SUM_MAX / scale
+        ends = {end: min(max(getattr(clock, end), -most), most) for end in ("min", "max")}
+        specs = tuple(spec.model_copy(update=ends) if spec is clock else spec for spec in specs)
+        record = record.model_copy(update={"inputs": specs})
     while True:
         try:
             return _at_scales(record, plain, scales, result_scales)
@@ -166,6 +172,24 @@ def _inputs_and_formulas(
                 "fewer products or decimals, or give its inputs a lower --scale."
             )
         scales[max(free, key=lambda i: _reach(specs[i], scales[i]))] //= 10
+
+
+def _clock_scale(record: Record, clock: Input, declared: int | None) -> int:
+    """The coarser it is, the longer the timers that fit, and the leaps that count as forward."""
+    durations = Timing(record).durations or [1.0]
+    scale = declared or 1
+    if clock.type == "float" and not declared:
+        scale = max(_scale(clock, _FINE), _CLOCK_SCALE)
+        # An unstamped memory cannot tell of a change in scale, so its brain keeps the finest.
+        shortest = min(durations) if record.stamped else 0.0
+        while scale > 1 and (shortest * scale >= 10 * _FINE or max(durations) * scale > SUM_MAX):
+            scale //= 10
+    if max(durations) * scale > SUM_MAX:
+        raise UserError(
+            f"At scale {scale:,}, a time of {max(durations):g} does not fit the integer mode's "
+            f"±{SUM_MAX:,}. Give {clock.name!r} a lower --scale, or count it in larger units."
+        )
+    return scale
 
 
 def _reach(spec: Input, scale: int) -> int:

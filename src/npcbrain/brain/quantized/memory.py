@@ -1,6 +1,6 @@
 """`brain/memory.py` in whole numbers. The layout is the same, and each slot has its value's scale.
 
-An absent value is kept as `ABSENT`. Times stop at `NEVER`, and the clock at ± `SUM_MAX`.
+An absent value is kept as `ABSENT`. Timers stop at `NEVER`, and the clock wraps around.
 """
 
 from __future__ import annotations
@@ -12,6 +12,19 @@ from npcbrain.brain.inputs import Memory
 from npcbrain.brain.quantized.rules import ABSENT, INT_MAX, SUM_MAX
 
 NEVER = INT_MAX
+# Formulas clamp what they read, so a difference of two times is sure only below this.
+CLOCK_LIMIT = 2**28
+
+
+def wrapped(time: Any) -> Any:
+    """Its low 32 bits, as a cast in C gives them."""
+    return (time + 2**31) % 2**32 - 2**31
+
+
+def tick(kept: MutableSequence[int], time: int, fresh: bool) -> int:
+    """Moves the clock's slot on, and gives the time that has passed."""
+    earlier, kept[1] = kept[1], time
+    return 0 if fresh else max(int(wrapped(time - earlier)), 0)
 
 
 def bounded(number: int) -> int:

@@ -17,6 +17,7 @@ from npcbrain.export.build import Build, Dense
 from npcbrain.export.program import decision, layers, learning, tree
 from npcbrain.export.program.authored import Authored
 from npcbrain.export.program.encoding import take_state
+from npcbrain.export.program.memory import is_own
 from npcbrain.export.program.reader import TYPES, Reader
 from npcbrain.export.program.terms import ROUTINES
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable, local, typed
@@ -43,6 +44,7 @@ class Dialect:
     vectorises: bool = False  # its compilers make more of code with no branches
     trusts_nan: bool = True  # a comparison with NaN is false, whatever the compiler's flags
     takes_state: bool = False  # a caller may pass what each memory reads, in place of a memory
+    takes_doubles: bool = False  # a caller's clock comes with 64 bits, and a memory can keep them
     unrolls: bool = False  # there is no table of weights: each stands where it is used
 
 
@@ -76,6 +78,7 @@ class Program:
         self.functions: dict[str, Function] = {}  # each after those that it calls
         roles = decision.entries(build) | learning.entries(build)  # what a shell may call
         roles |= {"take": take_state} if dialect.takes_state else {}
+        roles |= {"owns": is_own} if build.memory_count else {}
         self.entries = {role: self.function(routine) for role, routine in roles.items()}
         self.functions = {name: made for name, made in self.functions.items() if made.body}
         found = [e for f in self.functions.values() for e in tree.expressions(f.body)]

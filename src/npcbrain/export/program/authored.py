@@ -39,6 +39,9 @@ class Authored:
         self.has_clock = record.clock is not None
         ops = {spec.op for spec in record.memory}
         self.is_timed = self.has_clock and bool(ops & {"since", "held", "smooth"})
+        is_float = not program.build.integer
+        self.has_float_timers = is_float and self.has_clock and bool(ops & {"since", "held"})
+        self.long_timers = program.build.recall.timing.long_timers if is_float else []
         pairs = zip(self.s.SLOTS, record.memory, strict=True)
         self.decided = [_Decided(at, spec.result) for at, spec in pairs if spec.op == "decided"]
         self.requirements = [k for k, term in enumerate(self.formulas.requires) if term]
@@ -68,7 +71,9 @@ class Authored:
         name = f"derive{self.stages.index(stage) + 1 if len(self.stages) > 1 else ''}"
         return self.program.invocation(self.program.define(name, [], body, ""), {})
 
-    def remember(self, place: int, fresh: Expr, elapsed: Any) -> Statement:
+    def remember(
+        self, place: int, fresh: Expr, elapsed: Any, earlier: Any = 0.0, time: Any = 1.0
+    ) -> Statement:
         index, call, s = place - len(self.record.inputs), self.program.call, self.s
         spec, at, form = self.record.memory[index], s.SLOTS[index], self.build.form
         if spec.op == "decided":
@@ -79,7 +84,7 @@ class Authored:
             now = call(memory.absent_if, *now.args[::2])
         if spec.op in ("since", "held"):
             timer = memory.recall_since if spec.op == "since" else memory.recall_held
-            return self._set(place, call(timer, at, now, fresh, elapsed))
+            return self._set(place, call(timer, at, now, fresh, elapsed, earlier, time))
         if spec.op == "change":
             change = memory.recall_optional_change if spec.optional else memory.recall_change
             return self._set(place, call(change, at, now, fresh))

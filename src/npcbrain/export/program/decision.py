@@ -232,7 +232,7 @@ def fill_report() -> None:
     if b.memory_count:
         for i in range(s.STATE_COUNT):
             s.state[i] = s.known[i]
-    s.in_range = s.inside
+    s.in_range = s.inside and s.sound
     s.fell_back = s.falls_back
     if s.has_nan:
         s.in_range = False

@@ -18,6 +18,7 @@ from npcbrain.export.program.terms import (
 
 @routine
 def take_state() -> None:
+    s.sound = True
     if b.extends:
         for i in range(s.STATE_COUNT):
             s.known[i] = inputs[i]

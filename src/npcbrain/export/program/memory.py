@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from npcbrain.brain.quantized.rules import SUM_MAX
-from npcbrain.export.program.arithmetic import clamp, flag, is_absent, lesser
+from npcbrain.brain.quantized.rules import INT_MAX, SUM_MAX
+from npcbrain.export.program.arithmetic import clamp, flag, is_absent, lesser, magnitude
 from npcbrain.export.program.terms import (
     Index,
     authored,
@@ -21,8 +21,34 @@ from npcbrain.export.program.terms import (
 
 
 @routine
+def is_own() -> bool:
+    """Whether a memory has no past, or one that means to this brain what it meant when saved."""
+    return memory[0] == 0 or memory[0] == 1 or (b.record.stamped and memory[0] == s.STAMP)
+
+
+@routine
+def sort_slots() -> None:
+    """Those of a memory from a brain of version 2 lie in the order of the task's lines."""
+    for k in range(b.memory_count):
+        moved = memory[k]
+        memory[k] = memory[s.SWAPS[k]]
+        memory[s.SWAPS[k]] = moved
+
+
+@routine
+def ticks(earlier: float, time: float) -> float:
+    """How far a clock that wraps around has run on. More than half a round counts as backwards."""
+    if earlier < 0 and time > earlier + INT_MAX:
+        return 0.0
+    if time < 0 and earlier > time + INT_MAX + 1:
+        return time + INT_MAX - earlier + INT_MAX + 2
+    return time - earlier if time > earlier else 0.0
+
+
+@routine
 def recall() -> None:
     """Moves the memory on by a moment, and works out all that the brain knows in it."""
+    s.sound = is_own()
     s.remembers = True
     for i in range(s.INPUT_COUNT):
         s.known[i] = inputs[i]
@@ -33,17 +59,36 @@ def recall() -> None:
         for stage in authored.stages:
             authored.derive(stage)
         return
-    fresh = memory[0] == 0
-    memory[0] = 1.0
+    if b.recall.slots.swaps and memory[0] == 1:
+        sort_slots()
+    fresh = memory[0] == 0 or not s.sound
+    memory[0] = s.STAMP
     if authored.has_clock:
-        time = bounded(s.known[s.PLACES[b.record.clock]])
-        if authored.is_timed:
-            elapsed = single(time - memory[1]) if time > memory[1] and not fresh else 0.0
+        time = s.known[s.PLACES[b.record.clock]]
+        if s.keeps_doubles:
+            if is_large(time):
+                # A clock that stands still on a 32-bit float was rounded before it was passed.
+                s.sound &= fresh or s.clock != memory[1] or s.clock != time
+                s.sound &= not b.recall.timing.subtracts
+                time = s.clock
+        elif s.watches_clock:
+            s.sound &= not is_large(time)
+        if authored.is_timed and b.integer:
+            elapsed = 0.0 if fresh else ticks(memory[1], time)
+        elif authored.is_timed:
+            elapsed = rounded(time - memory[1]) if time > memory[1] and not fresh else 0.0
+        if authored.has_float_timers:
+            earlier = memory[1] if elapsed > 0 else time
         memory[1] = time
     for place in authored.memories:
         authored.derive(place)
-        authored.remember(place, fresh, elapsed if authored.is_timed else 1.0)
+        if authored.has_float_timers:
+            authored.remember(place, fresh, elapsed, earlier, time)
+        else:
+            authored.remember(place, fresh, elapsed if authored.is_timed else 1.0)
     authored.derive(None)
+    for place in authored.long_timers:
+        s.sound &= s.known[s.PLACES[place]] != s.MOST_COUNTED
 
 
 @routine
@@ -71,10 +116,34 @@ def bounded(x: float) -> float:
 
 
 @inlined
-def later(time: float, elapsed: float) -> float:
+def is_large(time: float) -> bool:
     if b.integer:
-        return lesser(time, s.NEVER - elapsed) + elapsed
-    return rounded(time + elapsed)
+        return time >= s.CLOCK_LIMIT or time <= -s.CLOCK_LIMIT
+    return magnitude(time) >= s.CLOCK_LIMIT
+
+
+@routine
+def run_on(timer: float, elapsed: float, earlier: float, time: float) -> float:
+    if s.keeps_doubles and is_large(rounded(time)):
+        return timer + elapsed
+    if timer > magnitude(time) and timer < s.NEVER:
+        # Its digits are coarser than the clock's. The errors of rounding both ends cancel.
+        return rounded(timer + rounded(rounded(timer + time) - rounded(timer + earlier)))
+    return rounded(timer + elapsed)
+
+
+@inlined
+def later(timer: float, elapsed: float, earlier: float, time: float) -> float:
+    if b.integer:
+        return lesser(timer, s.NEVER - elapsed) + elapsed
+    if authored.has_clock:
+        return run_on(timer, elapsed, earlier, time)
+    return rounded(timer + elapsed)
+
+
+@inlined
+def reading(timer: float) -> float:
+    return rounded(timer) if s.keeps_doubles else timer
 
 
 @routine
@@ -145,17 +214,27 @@ def recall_smooth(at: Index, now: float, share: float, fresh: bool) -> float:
 
 
 @routine
-def recall_since(at: Index, holds: bool, fresh: bool, elapsed: float) -> float:
+def recall_since(
+    at: Index, holds: bool, fresh: bool, elapsed: float, earlier: float, time: float
+) -> float:
     """The time since a condition held."""
-    longer = s.NEVER if fresh else later(memory[at], elapsed if authored.is_timed else 1.0)
+    longer = (
+        s.NEVER
+        if fresh
+        else later(memory[at], elapsed if authored.is_timed else 1.0, earlier, time)
+    )
     memory[at] = 0.0 if holds else longer
-    return memory[at]
+    return reading(memory[at])
 
 
 @routine
-def recall_held(at: Index, holds: bool, fresh: bool, elapsed: float) -> float:
+def recall_held(
+    at: Index, holds: bool, fresh: bool, elapsed: float, earlier: float, time: float
+) -> float:
     """For how long a condition has held. While it does not, the memory keeps -1."""
     begins = fresh or memory[at] < 0
-    longer = 0.0 if begins else later(memory[at], elapsed if authored.is_timed else 1.0)
+    longer = (
+        0.0 if begins else later(memory[at], elapsed if authored.is_timed else 1.0, earlier, time)
+    )
     memory[at] = longer if holds else -1.0
-    return longer if holds else 0.0
+    return reading(longer) if holds else 0.0

@@ -8,9 +8,11 @@ from itertools import accumulate
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
+from npcbrain.brain.clock import MOST_COUNTED
 from npcbrain.brain.memory import NEVER, NOTHING
 from npcbrain.brain.quantized.decision import TAIL
 from npcbrain.brain.quantized.form import ONE
+from npcbrain.brain.quantized.memory import CLOCK_LIMIT
 from npcbrain.brain.quantized.rules import INT_MAX
 from npcbrain.export import names
 from npcbrain.export.program.tree import Expr, Type, Variable
@@ -64,6 +66,15 @@ def declare(program: Program) -> SimpleNamespace:
         add("NOTHING", "constant", "number", about="an absent value, in a memory", value=NOTHING)
     never = INT_MAX if b.integer else NEVER
     add("NEVER", "constant", "number", about="the time since what has not been", value=never)
+    layout, timing = b.recall.slots, b.recall.timing
+    add("STAMP", "constant", "number", about="a checksum of a memory's meaning", value=layout.stamp)
+    add("SWAPS", "constant", "count", layout.size, "to sort a memory", value=layout.swaps)
+    add("MOST_COUNTED", "constant", "number", about="by a 32-bit float", value=MOST_COUNTED)
+    limit = CLOCK_LIMIT if b.integer else timing.limit
+    add("CLOCK_LIMIT", "constant", "number", about="where 32 bits get too few", value=limit)
+    s.watches_clock = timing.subtracts if b.integer else bool(b.recall.time_slots)
+    s.keeps_doubles = s.watches_clock and dialect.takes_doubles and not b.integer
+    add("clock", "state", "number", about="the time, with all its digits")
     words = names.plain_words(spec.name for spec in specs[inputs:])
     for place, word in enumerate(words, inputs):
         s.PLACES.append(add(f"KNOWN_{word}", "constant", "index", value=place))
@@ -119,6 +130,7 @@ def declare(program: Program) -> SimpleNamespace:
     add("deltas", "state", "number", sum(b.sizes), "of the values, then of the last layer's sums")
     s.has_nan = dialect.has_nan and add("has_nan", "state", "bool")
     s.remembers = not dialect.has_nan or add("remembers", "state", "bool")
+    s.sound = not b.memory_count or add("sound", "state", "bool", about="its memory can be trusted")
 
     s.reporting = add("report", "lent", "bool") if dialect.on_stack else True
     reported: list[tuple[str, str, Type, int, str]] = [

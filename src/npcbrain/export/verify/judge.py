@@ -23,7 +23,7 @@ from npcbrain.brain.network import Network, activate
 from npcbrain.brain.quantized.decision import IntegerDecisions
 from npcbrain.brain.record import Record
 from npcbrain.export.table import Table, with_layers
-from npcbrain.export.verify.remembering import noted, remembered
+from npcbrain.export.verify.remembering import noted, remembered, sound
 from npcbrain.export.verify.rounding import doubtful, nudged
 from npcbrain.export.verify.trial import Answers, Trial
 
@@ -83,9 +83,10 @@ def judge(trial: Trial, answers: Answers) -> tuple[list[str], int]:
             check(what, got, wanted, right, near | doubts[:, None])
     close = np.abs(answers.scores - made.scores) <= _score_room(trial, made)
     check("Scores", answers.scores, made.scores, close, doubts[:, None])
+    in_range = made.in_range & sound(trial, answers) if build.memory_count else made.in_range
     for what, flags, expected in (
         ("Rules", answers.forbidden, ~made.permitted),
-        ("The in_range flags", answers.in_range, made.in_range),
+        ("The in_range flags", answers.in_range, in_range),
         ("The fell_back flags", answers.fell_back, made.fell_back),
         *[("The `always` rules", answers.insisted, made.insisted)] * build.insists,
     ):

@@ -6,7 +6,7 @@ import numpy as np
 
 from npcbrain.brain.fields import Doubles
 from npcbrain.brain.memory import NEVER, NOTHING
-from npcbrain.brain.quantized.rules import ABSENT, INT_MAX, SUM_MAX
+from npcbrain.brain.quantized.rules import ABSENT, INT_MAX
 from npcbrain.export.build import Build
 
 EPISODE = 8  # moments
@@ -30,6 +30,11 @@ def moments(build: Build, states: Doubles, random: np.random.Generator) -> tuple
         played[:, moment] = np.where(stays, played[:, moment - 1], played[:, moment])
     if record.clock is not None:
         ticks = random.choice(_TICKS, played.shape[:2]).cumsum(axis=1)
+        # Every third episode runs into the clock's limit, or wraps around.
+        limit = min(build.recall.timing.limit, 2**24)
+        if build.form:
+            limit = INT_MAX / build.form.inputs[record.clock].scale
+        played[::3, 0, record.clock] = limit - 3
         played[:, :, record.clock] = (played[:, :1, record.clock] + ticks).astype(np.float32)
     starts = np.append(np.ones(len(states)), np.tile(np.arange(EPISODE) == 0, len(played)))
     has_past = np.append(np.ones(len(states)), np.repeat(np.arange(len(played)) % 2, EPISODE))
@@ -46,7 +51,7 @@ def _memories(build: Build, states: Doubles, random: np.random.Generator) -> Dou
     held = np.nan_to_num(states, nan=0, posinf=1e9, neginf=-1e9)
     columns, elapsed = [np.ones(count)], 1
     if record.clock is not None:
-        columns.append(held[:, record.clock].clip(-SUM_MAX, SUM_MAX))
+        columns.append(held[:, record.clock])
         elapsed = 0
     for place, spec in enumerate(record.memory, len(record.inputs)):
         reading = held[:, place]
@@ -57,4 +62,7 @@ def _memories(build: Build, states: Doubles, random: np.random.Generator) -> Dou
             reading = np.where(np.isnan(states[:, place]), nothing, reading)
         columns += [*(random.permutation(reading) for _ in range(spec.slots - 1)), reading]
     memories = np.column_stack(columns)
+    for row in np.flatnonzero(random.random(count) < 0.8):  # The rest are as of version 2.
+        build.recall.slots.begin(memories[row])
+    memories[random.random(count) < 0.02, 0] = build.recall.slots.stamp + 1  # another brain's
     return memories if build.integer else memories.astype(np.float32).astype(np.float64)

@@ -6,40 +6,51 @@ own earlier ones. So a difference in rounding is never carried into the rest of 
 
 from __future__ import annotations
 
-from array import array
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.fields import Doubles
+from npcbrain.brain.fields import Doubles, Flags
 from npcbrain.brain.memory import advance
 from npcbrain.brain.quantized import memory as whole_memory
-from npcbrain.brain.quantized.rules import SUM_MAX, evaluate
+from npcbrain.brain.quantized.rules import evaluate
 from npcbrain.brain.record import Record
 from npcbrain.export.build import Build
 from npcbrain.export.verify.rounding import LAST_BITS
 from npcbrain.export.verify.trial import Answers, Trial
 
 
+def _before(trial: Trial, answers: Answers) -> Doubles:
+    """[cases, memory]: what each moment began with."""
+    earlier = np.roll(answers.memory, 1, axis=0)
+    return np.where(trial.starts[:, :1] > 0, trial.starts[:, 1:], earlier)
+
+
+def sound(trial: Trial, answers: Answers) -> Flags:
+    """[cases]: where neither the memory nor the clock takes a moment out of range."""
+    recall, memories = trial.build.recall, _before(trial, answers).tolist()
+    if trial.build.integer:
+        return np.array([recall.slots.fit(kept) for kept in memories])
+    moments = zip(memories, answers.state.tolist(), strict=True)
+    return np.array([recall.is_sound(*moment, trial.takes_doubles) for moment in moments])
+
+
 @np.errstate(all="ignore")
 def remembered(trial: Trial, answers: Answers, copies: list[Record]) -> Doubles:
     """[3, cases, state + memory]: the state and the memory after it; then the least and the most
     that rounding allows. The previous decision's slots are those from before; see `noted`."""
-    build, record = trial.build, trial.build.record
+    build, record, recall = trial.build, trial.build.record, trial.build.recall
     kind: Any = np.int64 if build.integer else np.float32
-    earlier = np.roll(answers.memory, 1, axis=0)
-    before = np.where(trial.starts[:, :1] > 0, trial.starts[:, 1:], earlier).astype(kind)
+    before = _before(trial, answers)
     inputs, size = trial.states.astype(kind), len(record.state)
     wanted = np.hstack([inputs, np.zeros((len(inputs), len(record.memory))), before])
-    rows = np.flatnonzero(~np.isnan(inputs[:, build.recall.required]).any(axis=1))
+    rows = np.flatnonzero(~np.isnan(inputs[:, recall.required]).any(axis=1))
     states: Any = answers.state[rows].astype(kind)
-    before = before[rows]
-    fresh, elapsed = before[:, 0] == 0, np.ones(len(rows), kind)
-    wanted[rows, size] = 1
-    if record.clock is not None:
-        time = inputs[rows, record.clock]
-        wanted[rows, size + 1] = time = time.clip(-SUM_MAX, SUM_MAX) if build.integer else time
-        elapsed = np.where((time > before[:, 1]) & ~fresh, time - before[:, 1], 0)
+    memories = before[rows].astype(np.int64 if build.integer else np.float64).tolist()
+    fresh = [recall.slots.begin(kept) for kept in memories]
+    ticks = [*map(partial(_tick, trial), memories, inputs[rows].tolist(), fresh)]
+    wanted[rows, size:] = before = np.reshape(memories, (len(rows), -1))
 
     bounds = np.stack([wanted] * 3)
     for index, (spec, at) in enumerate(zip(record.memory, build.recall.places, strict=True)):
@@ -53,14 +64,10 @@ def remembered(trial: Trial, answers: Answers, copies: list[Record]) -> Doubles:
                 form, args = build.whole.memory[index], [evaluate(term, values) for term in terms]
             else:
                 args = [arg.evaluate(states) for arg in form.args]
-            moments = zip(
-                slots.tolist(),
-                elapsed.tolist(),
-                fresh.tolist(),
-                *(x.tolist() for x in args),
-                strict=True,
-            )
+            moments = zip(slots.tolist(), ticks, fresh, *(x.tolist() for x in args), strict=True)
             tries.append(np.reshape([_advanced(build, form, *x) for x in moments], (len(rows), -1)))
+        if trial.takes_doubles and not answers.has_doubles and not build.integer:  # a 32-bit Lua
+            tries.append(tries[0].astype(np.float32).astype(np.float64))
         if spec.op == "smooth":  # Its share is a power.
             sizes = np.abs(np.stack([args[0], slots[:, 0]]))
             room = LAST_BITS * np.where(sizes < 1e37, sizes, 0).sum(axis=0)[:, None] + 1e-37
@@ -70,14 +77,18 @@ def remembered(trial: Trial, answers: Answers, copies: list[Record]) -> Doubles:
     return bounds
 
 
+def _tick(trial: Trial, kept: list[Any], inputs: list[Any], fresh: bool) -> Any:
+    recall = trial.build.recall
+    if not trial.build.integer:
+        return recall.tick(kept, inputs, fresh, trial.takes_doubles)
+    return 1 if recall.clock is None else whole_memory.tick(kept, inputs[recall.clock], fresh)
+
+
 def _advanced(
-    build: Build, spec: Any, slots: list[Any], elapsed: Any, fresh: bool, *args: Any
+    build: Build, spec: Any, kept: list[Any], tick: Any, fresh: bool, *args: Any
 ) -> list[float]:
-    if build.integer:
-        read: float = whole_memory.advance(spec, slots, 0, args, elapsed, fresh)
-        return [read, *slots]
-    kept = array("f", slots)
-    return [advance(spec, kept, 0, args, elapsed, fresh), *kept]
+    step: Any = whole_memory.advance if build.integer else advance
+    return [step(spec, kept, 0, args, tick, fresh), *kept]
 
 
 def noted(trial: Trial, memories: Doubles, results: Doubles) -> Doubles:

@@ -43,6 +43,7 @@ class Trial:
     steps: Doubles  # [steps, state + targets + 1]
     distinct: int  # how many states there are before they come again
     starts: Doubles  # [cases, 1 + memory]: the flag and the memory
+    takes_doubles: bool  # the language passes a clock with 64 bits
 
     def stream(self) -> Doubles:
         cases = np.column_stack([self.states, self.allowed, self.options])
@@ -96,7 +97,9 @@ def make_trial(build: Build, target: str, states: ArrayLike, least: int = 0) -> 
         loaded = build.table.numbers().astype(np.float64)
         steps = _steps(build, rows[random.integers(len(rows), size=_STEPS)], random)
     allowed |= not build.masks
-    return Trial(build, inputs, allowed, options, loaded, steps, distinct, starts)
+    return Trial(
+        build, inputs, allowed, options, loaded, steps, distinct, starts, target in ("lua", "js")
+    )
 
 
 def _options(build: Build, count: int, random: np.random.Generator) -> Doubles:

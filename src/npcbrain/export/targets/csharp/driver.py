@@ -26,12 +26,11 @@ _NO_PACKAGES = "<configuration><packageSources><clear /></packageSources></confi
 _ADVICE = "Install the .NET SDK or Mono."
 
 
-def build_mono(folder: Path) -> list[str]:
+def build_mono(folder: Path, *flags: str) -> list[str]:
     """Compiles the folder's C# files. Returns the command that starts them."""
     sources = sorted(file.name for file in folder.glob("*.cs"))
-    call(
-        ["mcs", "-optimize", "-warnaserror", "-codepage:utf8", "-out:driver.exe", *sources], folder
-    )
+    usual = ["-optimize", "-warnaserror", "-codepage:utf8", "-out:driver.exe"]
+    call(["mcs", *usual, *flags, *sources], folder)
     return ["mono", "driver.exe"]
 
 

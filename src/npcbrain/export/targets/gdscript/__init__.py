@@ -67,6 +67,8 @@ class GDScript(Printer):
     def constant(self, variable: Variable) -> str:
         if variable.type != "number" or self.build.integer:
             return super().constant(variable)
+        if variable.value % 1 == 0 and abs(variable.value) < 2**24:
+            return short(variable.value)
         mantissa, exponent = math.frexp(variable.value)
         return f"{mantissa * 2**24} * pow(2.0, {exponent - 24})"
 
@@ -95,7 +97,7 @@ class GDScript(Printer):
     def signature(self, function: Function, parameters: str) -> str:
         is_static = not any(variable.kind in ("state", "report") for variable in function.uses)
         if self.program.natives & {"rounded", "exact"}:  # Rounding needs the instance.
-            is_static = function is self.program.entries.get("fits")
+            is_static = any(function is self.program.entries.get(x) for x in ("fits", "owns"))
         head = f"{'static ' * is_static}func _{function.name}("
         if len(head + parameters) > 88:
             parameters = "".join(f"\n\t{x}," for x in parameters.split(", ")) + "\n"

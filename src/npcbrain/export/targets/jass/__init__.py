@@ -61,6 +61,7 @@ def operations(build: Build) -> int:
     count += sum(120 + 15 * len(spec.values) for spec in record.values if spec.optional)
     count += 100 * len(record.state) * build.extends
     count += sum(250 + 70 * spec.slots for spec in record.memory)
+    count += 400 * bool(record.memory) + 60 * len(build.recall.slots.swaps)
     sigmoid = 150 if build.integer else 70
     costs = {"sigmoid": sigmoid, "swish": sigmoid + 10, "elu": sigmoid + 20, "leaky_relu": 10}
     for layer in build.layers:

@@ -36,7 +36,10 @@ class JavaScript(Printer):
             **{"fading": "1 - 0.5 ** ({a} / {b})", "allows": "!{0} || {0}[{1}]"},
         }
         natives = () if build.integer else ("decay",)
-        super().__init__(build, Dialect(True, natives, 0.5, takes_state=bool(build.memory_count)))
+        remembers = bool(build.memory_count)
+        super().__init__(
+            build, Dialect(True, natives, 0.5, takes_state=remembers, takes_doubles=True)
+        )
 
     def string(self, text: str) -> str:
         # With no "<" in it, a name cannot end the script element of a page.

@@ -47,7 +47,7 @@ class Lua(Printer):
         }  # fmt: skip
         natives = () if build.integer else ("decay", "sigmoid")
         needs = Dialect(True, natives, 0.5, kernel=True, takes_state=bool(build.memory_count))
-        super().__init__(build, needs)
+        super().__init__(build, replace(needs, takes_doubles=True))
 
     def string(self, text: str) -> str:
         return names.quoted(text, lambda c: "".join(f"\\{byte:03d}" for byte in c.encode()))

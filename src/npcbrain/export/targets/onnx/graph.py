@@ -165,6 +165,8 @@ class _Graph(Values):
             self.joined([*map(self.number, results)] if build.mixed else results, build.kind)
         if build.memory_count:
             self.note(self.number(made if build.chooses else build.kind) if self.decided else "")
+        for doubt in self.doubts:
+            outside = op("Or", outside, doubt)
         self.flat(op("Not", outside), "in_range")
         self.flat(fell_back, "fell_back")
 
@@ -198,6 +200,7 @@ def model(build: Build, *, mask_has_default: bool) -> bytes:
         [helper.make_tensor_value_info(*spec) for spec in outputs],
         built.constants,
     )
+    drawing = "This brain plays by drawing its choices: take `scores` as their chances. "
     whole = helper.make_model(
         graph,
         ir_version=IR_VERSION,
@@ -205,13 +208,14 @@ def model(build: Build, *, mask_has_default: bool) -> bytes:
         producer_name="npcbrain",
         doc_string=f"{build.record.name}: {build.description}, with its ranges, rules and "
         f"fallback. Feed `inputs` and read `{result[0]}`. "
-        f"{MARK}, and yours, with no licence or credit.",
+        f"{drawing if build.record.sample else ''}{MARK}, and yours, with no licence or credit.",
     )
     end = count + build.result_count
     about: dict[str, Any] = {
         "input_names": build.input_names,
         f"{build.output_word}_names": build.output_names,
         "categories": {spec.name: spec.values for spec in build.record.inputs if spec.values},
+        "sample": build.record.sample,
         "self_test": {
             "inputs": [[x if x == x else None for x in row[:count]] for row in build.self_test],
             result[0]: [

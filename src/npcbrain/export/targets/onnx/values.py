@@ -5,10 +5,14 @@ from __future__ import annotations
 import math
 from functools import reduce
 
+import numpy as np
+
+from npcbrain.brain.clock import MOST_COUNTED
 from npcbrain.brain.expressions.formulas import Term, formulas
 from npcbrain.brain.fields import FLOAT32_MAX
 from npcbrain.brain.inputs import Memory
 from npcbrain.brain.memory import NEVER, NOTHING
+from npcbrain.brain.slots import UNSTAMPED
 from npcbrain.export.build import Build
 from npcbrain.export.targets.onnx.nodes import Nodes, Operand
 
@@ -24,8 +28,9 @@ class Values(Nodes):
         super().__init__()
         self.build, self.formulas = build, formulas(build.record, guarded=False)
         self.known: dict[int, str] = {}  # the memories' readings and the derived values
-        self.kept: list[str] = []  # the parts of the next memory
+        self.kept: dict[int, str] = {}  # the parts of the next memory, by their first slot
         self.decided: dict[int, int] = {}  # the result that goes into some of them
+        self.doubts: list[str] = []  # each marks rows whose readings cannot be trusted
 
     def for_each_row(self, tensor: Operand) -> str:
         """A constant has no rows of its own."""
@@ -78,14 +83,7 @@ class Values(Nodes):
             self.skips = self.anywhere(
                 op("And", op("IsNaN", "inputs"), self.constant(required, bool))
             )
-            self.fresh = op("Equal", self.columns("memory", [0]), 0)
-            self.kept.append(self.for_each_row(1))
-            self.elapsed: Operand = 1
-            if record.clock is not None:
-                time, before = self.columns("inputs", [record.clock]), self.columns("memory", [1])
-                runs = self.unless(op("Greater", time, before), self.fresh)
-                self.elapsed = op("Where", runs, op("Sub", time, before), 0)
-                self.kept.append(time)
+            self._begin()
         for place in self.formulas.in_order(record):
             spec, args = record.values[place], [*map(self.term, self.formulas.values[place])]
             if isinstance(spec, Memory):
@@ -94,25 +92,58 @@ class Values(Nodes):
             else:
                 is_constant = not self.formulas.values[place][0].reads
                 self.known[place] = self.for_each_row(args[0]) if is_constant else args[0]
+        for place in self.build.recall.timing.long_timers:
+            self.doubts.append(op("Equal", self.known[place], MOST_COUNTED))
         later = [self.known[place] for place in sorted(self.known)]
         if record.memory:
             self.joined(["inputs", *later[: len(record.memory)]], "state")
         return self.joined(["inputs", *later])
 
+    def _begin(self) -> None:
+        """As `Slots.begin` and `Recall.tick`."""
+        op, recall, clock = self.op, self.build.recall, self.build.record.clock
+        stamp, self.memory = self.columns("memory", [0]), "memory"
+        unstamped = op("Equal", stamp, UNSTAMPED)
+        if recall.slots.swaps:
+            in_order = self.columns("memory", np.argsort(recall.slots.targets))
+            self.memory = op("Where", unstamped, in_order, "memory")
+        self.fresh = op("Not", op("Or", unstamped, op("Equal", stamp, recall.slots.stamp)))
+        self.doubts.append(self.unless(self.fresh, op("Equal", stamp, 0)))
+        self.kept[0] = self.for_each_row(recall.slots.stamp)
+        self.elapsed: Operand = 1
+        if clock is not None:
+            self.kept[1] = time = self.columns("inputs", [clock])
+            before = self.columns("memory", [1])
+            runs = self.unless(op("Greater", time, before), self.fresh)
+            self.elapsed = op("Where", runs, op("Sub", time, before), 0)
+            self.ends = op("Where", runs, before, time), time
+            if recall.time_slots:
+                self.doubts.append(op("GreaterOrEqual", op("Abs", time), recall.timing.limit))
+
+    def _later(self, timer: str) -> str:
+        """As `Tick.later`."""
+        op, elapsed = self.op, self.elapsed
+        if isinstance(elapsed, str):
+            start, stop = (op("Add", timer, end) for end in self.ends)
+            is_older = op("Greater", timer, op("Abs", self.ends[1]))
+            is_coarse = op("And", is_older, op("Less", timer, NEVER))
+            elapsed = op("Where", is_coarse, op("Sub", stop, start), elapsed)
+        return op("Add", timer, elapsed)
+
     def _advance(self, spec: Memory, at: int, args: list[str]) -> str:
         """As `memory.advance`."""
-        op, fresh, before = self.op, self.fresh, self.columns("memory", [at + spec.slots - 1])
+        op, fresh, before = self.op, self.fresh, self.columns(self.memory, [at + spec.slots - 1])
         if spec.op == "decided":
-            self.decided[len(self.kept)] = spec.result
-            self.kept.append(before)
+            self.decided[at] = spec.result
+            self.kept[at] = before
             return op("Where", fresh, spec.first, before)
         if spec.op in ("since", "held"):
-            longer = op("Add", before, self.elapsed)
+            longer = self._later(before)
             if spec.op == "since":
-                self.kept.append(op("Where", args[0], 0, op("Where", fresh, NEVER, longer)))
-                return self.kept[-1]
+                self.kept[at] = op("Where", args[0], 0, op("Where", fresh, NEVER, longer))
+                return self.kept[at]
             longer = op("Where", op("Or", fresh, op("Less", before, 0)), 0, longer)
-            self.kept.append(op("Where", args[0], longer, -1))
+            self.kept[at] = op("Where", args[0], longer, -1)
             return op("Where", args[0], longer, 0)
 
         now = stored = args[0]
@@ -120,10 +151,10 @@ class Values(Nodes):
             stored = op("Where", op("IsNaN", now), NOTHING, now)
         if spec.op in ("prev", "change"):
             read = op("Where", fresh, stored, before)
-            self.kept.append(op("Where", fresh, stored, stored))
+            self.kept[at] = op("Where", fresh, stored, stored)
             if spec.slots > 1:
-                older = self.columns("memory", range(at, at + spec.slots - 1))
-                self.kept.append(op("Where", fresh, stored, older))
+                older = self.columns(self.memory, range(at, at + spec.slots - 1))
+                self.kept[at + 1] = op("Where", fresh, stored, older)
         else:
             before, taken = op("Where", fresh, NOTHING, before), now
             if spec.op == "smooth":
@@ -135,7 +166,7 @@ class Values(Nodes):
             if spec.optional:
                 taken = op("Where", op("IsNaN", now), before, taken)
             read = op("Where", args[1], taken, before) if args[1:] else taken
-            self.kept.append(read)
+            self.kept[at] = read
         if spec.optional:
             read = op("Where", op("Equal", read, NOTHING), math.nan, read)
         return op("Sub", now, read) if spec.op == "change" else read
@@ -144,4 +175,5 @@ class Values(Nodes):
         """Adds the output `next_memory`. `results` is [rows, results] of floats."""
         for part, result in self.decided.items():
             self.kept[part] = self.columns(results, [result])
-        self.op("Where", self.skips, "memory", self.joined(self.kept), name="next_memory")
+        moved = self.joined([self.kept[at] for at in sorted(self.kept)])
+        self.op("Where", self.skips, "memory", moved, name="next_memory")

@@ -65,6 +65,8 @@ class Rust(Printer):
         line = line if len(line) <= 94 else f"fn {function.name}({lines}\n){ending}"
         if _AUTHORED.fullmatch(function.name):
             return f"#[rustfmt::skip]\n#[allow(clippy::all)] // {_AS_WRITTEN}\n{line}"
+        if function.name == "sort_slots":
+            return f"#[allow(clippy::manual_swap)] // It reads alike in every language.\n{line}"
         crowded = "#[allow(clippy::too_many_arguments)] // These are the options, taken apart.\n"
         return crowded * (len(listed) > 7) + line
 
