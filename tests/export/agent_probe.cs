@@ -11,7 +11,11 @@ class Probe : MonoBehaviour, ICharacter
     string kind;
     int life, t;
 
-    public void BeginEpisode() => t = 0;
+    public void BeginEpisode()
+    {
+        t = 0;
+        enabled = agent.enabled = true;
+    }
 
     public void BrainInputs(float[] values) =>
         new[] { t, t % 4 == 0 ? 1 : 0, t % 3 > 0 ? t / -4f : float.NaN }.CopyTo(values, 0);
@@ -41,6 +45,11 @@ class Probe : MonoBehaviour, ICharacter
         if (kind == "mixed")
             agent.AddReward(Array.IndexOf(agent.actions, c.Action()) + (c.Action("weapon") == "bow" ? 10 : 0) + (c.Button("fire") ? 100 : 0) + c.Axis("steer"));
         if (++t == life) agent.EndEpisode();
+        if (t == 3 && Environment.GetEnvironmentVariable("POOLED")?.Contains(life.ToString()) == true)
+        {
+            agent.EndEpisode();
+            enabled = agent.enabled = false;
+        }
     }
 
     static Pilot Brain(string kind)

@@ -5,7 +5,10 @@ second agent's ends in its fifth frame. `right` and `fire` are forbidden at t = 
 """
 
 import json
+import re
 import shutil
+import socket
+import subprocess
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -78,13 +81,13 @@ def godot_game(folder):
     return folder, lambda: call_godot(["--fixed-fps", "60", "--quit-after", "24"], folder)
 
 
-def unity_game(folder):
+def unity_game(folder, symbols="UNITY_5_3_OR_NEWER", brains=BRAINS):
     shutil.copytree(EXAMPLES / "unity/com.npcbrain.agent/Runtime", folder, dirs_exist_ok=True)
     for name in ("agent_probe.cs", "unity_stand_in.cs"):
         shutil.copy(HERE / name, folder)
-    for record in BRAINS.values():
+    for record in brains.values():
         export(record, "csharp", folder)
-    program, built = build_mono(folder)
+    program, built = build_mono(folder, f"-define:{symbols}")
     game = folder / "game.x86_64"
     game.write_text(f'#!/bin/sh\nexec {program} "{folder / built}" "$@"\n')
     game.chmod(0o755)
@@ -224,3 +227,62 @@ def test_a_mistake_in_a_godot_game_reaches_the_trainer(
         env.reset()
         for _ in range(4):
             env.step(env.action_space.sample())
+
+
+@pytest.fixture
+def mono(monkeypatch):
+    runtime("Mono")
+    for name, value in GERMAN.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.mark.parametrize(
+    ("lives", "ends"), [("99", [[0, 1, 0, 1], [0, 0, 1, 0]]), ("99 5", [[0, 1, 0, 1]] * 2)]
+)
+def test_unity_trains_on_while_the_first_agent_or_all_are_inactive(
+    tmp_path, monkeypatch, mono, lives, ends
+):
+    """The agents with these lives go back to a pool in their third frame."""
+    monkeypatch.setenv("POOLED", lives)
+    with closing(GodotEnv(str(unity_game(tmp_path)[0]), 0)) as env:
+        env.reset()
+        seen, _, terminated, *_ = zip(
+            *(env.step(env.action_space.sample()) for _ in range(4)), strict=True
+        )
+    assert np.transpose(terminated).tolist() == ends
+    assert np.array(seen)[:, 0, 0].tolist() == [2, 0, 2, 0]
+
+
+def test_unitys_editor_stops_playing_when_the_trainer_has_gone(tmp_path, mono):
+    game, _ = unity_game(tmp_path, "UNITY_5_3_OR_NEWER,UNITY_EDITOR")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+        editor = subprocess.Popen(
+            [game, f"--port={port}", "--env_seed=0"], stdout=subprocess.DEVNULL
+        )
+        server.accept()[0].close()
+    try:
+        assert editor.wait(60) == 0
+    finally:
+        editor.kill()
+
+
+def test_in_unity_a_brain_that_draws_does_so_by_itself(tmp_path, monkeypatch, mono):
+    """Its scores are all alike, so its best action is always the first."""
+    record = BRAINS["actions"]
+    *hidden, last = record.layers
+    even = last.with_arrays(*(0 * array for array in last.arrays()))
+    monkeypatch.setenv("PROBE", "play")
+    for sample, wanted in [(False, {"left"}), (True, {"left", "right", "stay"})]:
+        own = record.model_copy(update={"layers": (*hidden, even), "always": (), "sample": sample})
+        printed = unity_game(tmp_path, brains=BRAINS | {"actions": own})[1]().splitlines()
+        rows = [json.loads(line[4:]) for line in printed if line.startswith('row ["actions"')]
+        assert {controls["action"] for _, _, controls in rows} == wanted
+        assert all(controls["action"] != "right" for _, t, controls in rows if t == 2)
+
+
+def test_each_file_of_the_unity_package_has_a_meta_file_with_a_guid_of_its_own():
+    """Unity ignores any other in a package from a git URL."""
+    files = [x for x in (EXAMPLES / "unity/com.npcbrain.agent").rglob("*") if x.suffix != ".meta"]
+    guids = {re.search(r"guid: (\w{32})$", Path(f"{x}.meta").read_text(), re.M)[1] for x in files}
+    assert len(guids) == len(files) > 5

@@ -17,18 +17,33 @@ namespace UnityEngine
     public class MonoBehaviour
     {
         public Transform transform = new Transform();
+        public bool enabled = true;
         internal MonoBehaviour[] siblings;
         public T GetComponent<T>() => siblings.OfType<T>().FirstOrDefault();
     }
+    public class GameObject
+    {
+        public GameObject(string name) { }
+        public void AddComponent<T>() where T : MonoBehaviour, new() => Scene.Current.Add(new T());
+    }
     public static class Time { public static float time, captureDeltaTime, deltaTime = 0.02f, fixedDeltaTime = 0.02f; }
     public static class QualitySettings { public static int vSyncCount; }
-    public static class Random { public static void InitState(int seed) { } }
+    public static class Random
+    {
+        static System.Random source = new System.Random(0);
+        public static float value => (float)source.NextDouble();
+        public static void InitState(int seed) => source = new System.Random(seed);
+    }
     public static class Application
     {
         public static string persistentDataPath = ".";
         public static bool runInBackground;
         public static int targetFrameRate;
+#if UNITY_EDITOR
+        public static void Quit(int status) { }
+#else
         public static void Quit(int status) => Environment.Exit(status);
+#endif
     }
     public static class Debug
     {
@@ -48,6 +63,9 @@ namespace UnityEngine
     public class Scene
     {
         readonly List<MonoBehaviour> components = new List<MonoBehaviour>();
+        internal static Scene Current;
+
+        public Scene() { Current = this; }
 
         public void Add(params MonoBehaviour[] ofOneObject)
         {
@@ -59,7 +77,7 @@ namespace UnityEngine
         {
             var ordered = components.OrderBy(c => c.GetType().GetCustomAttribute<DefaultExecutionOrder>()?.order ?? 0);
             foreach (string message in messages)
-                foreach (var component in ordered)
+                foreach (var component in ordered.Where(c => c.enabled))
                     component.GetType().GetMethod(message, BindingFlags.Instance | BindingFlags.NonPublic)?.Invoke(component, null);
         }
 
@@ -67,6 +85,14 @@ namespace UnityEngine
         {
             for (; frames > 0; frames--, Time.time += Time.deltaTime) Send("FixedUpdate", "Update");
         }
+    }
+}
+
+namespace UnityEditor
+{
+    public static class EditorApplication
+    {
+        public static bool isPlaying { set { if (!value) Environment.Exit(0); } }
     }
 }
 

@@ -57,7 +57,7 @@ namespace Npcbrain
         float[] values;
         int frames, decisions;
         float reward, total;
-        bool wasCutShort, trained;
+        bool begun, wasCutShort, trained;
 
         /// <summary>Counts for the latest decision.</summary>
         public void AddReward(float amount)
@@ -71,7 +71,7 @@ namespace Npcbrain
         /// <param name="cutShort">Play only stops, as at a time limit that the character cannot see.</param>
         public void EndEpisode(bool cutShort = false)
         {
-            if (Ended || frames == 0) return;
+            if (Ended || !begun) return;
             Ended = true;
             wasCutShort = cutShort;
             if (trained) character.BrainInputs(values);
@@ -91,15 +91,16 @@ namespace Npcbrain
         void FixedUpdate()
         {
             if (values == null) return; // Start has said why.
-            if (frames++ % decideEvery != 0) return;
-            if (trained) Trainer.Serve(this);
-            else Decide();
+            if (trained) Trainer.Tick(this);
+            else if (frames++ % decideEvery == 0) Decide();
         }
+
+        void OnApplicationQuit() => Trainer.Quit(null);
 
         void OnDestroy()
         {
             recorder?.Dispose();
-            if (trained) Trainer.Quit("An agent in training was destroyed. Reuse it in BeginEpisode.");
+            if (trained) Trainer.Quit("An agent in training was destroyed. Deactivate it instead, and reuse it in BeginEpisode.");
         }
 
         void Decide()
@@ -123,6 +124,7 @@ namespace Npcbrain
 
         void BeginEpisode()
         {
+            begun = true;
             Ended = false;
             decisions = 0;
             reward = total = 0;

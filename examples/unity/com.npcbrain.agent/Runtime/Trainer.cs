@@ -17,6 +17,8 @@ namespace Npcbrain
         const int EditorPort = 11008;
 
         static readonly List<NpcAgent> agents = new List<NpcAgent>();
+        static readonly HashSet<object> ticked = new HashSet<object>(); // in this fixed update
+        static int frames;
         static TcpClient client;
         static BinaryReader reader;
         static bool serving, ownPlayer;
@@ -32,10 +34,16 @@ namespace Npcbrain
             return true;
         }
 
-        /// <summary>Each agent calls it when a decision is due, and the first one's call serves all.</summary>
-        public static void Serve(NpcAgent caller)
+        /// <summary>
+        /// For each fixed update, from whatever is active: Unity does not update an inactive object,
+        /// and pools deactivate agents. A caller that comes again begins the next update.
+        /// </summary>
+        public static void Tick(object caller)
         {
-            if (agents.Count == 0 || caller != agents[0]) return;
+            if (agents.Count == 0 || (ticked.Count > 0 && ticked.Add(caller))) return;
+            ticked.Clear();
+            ticked.Add(caller);
+            if (frames++ % agents[0].decideEvery != 0) return;
             try
             {
                 if (serving) Report("step");
@@ -52,8 +60,14 @@ namespace Npcbrain
             client.Close();
             client = null;
             serving = false;
+            frames = 0;
             agents.Clear();
+            ticked.Clear();
+#if UNITY_EDITOR
+            UnityEditor.EditorApplication.isPlaying = false; // The editor ignores Application.Quit.
+#else
             Application.Quit(fault == null ? 0 : 1);
+#endif
         }
 
         static long? Argument(string prefix)
@@ -74,6 +88,9 @@ namespace Npcbrain
             }
             reader = new BinaryReader(client.GetStream());
             Application.runInBackground = true;
+#if UNITY_5_3_OR_NEWER
+            new GameObject("npcbrain").AddComponent<Heartbeat>();
+#endif
             if (StartedTheGame) UnityEngine.Random.InitState((int)Argument("--env_seed="));
             if (Environment.GetCommandLineArgs().Contains("--fixed-fps"))
             {
