@@ -69,7 +69,7 @@ def run(file, output, **inputs):
 
 def imported(file, task="", outputs=(), kind=None):
     fields = {"name": "policy"} | (parse_yaml(task, "the task") or {})
-    return Brain(import_policy(Path(file), make_task(fields), outputs, kind).record)
+    return Brain(import_policy(Path(file), make_task(fields), outputs, kind)[0].record)
 
 
 def normal(columns, spread=2.0, rows=200):

@@ -70,12 +70,10 @@ def test_an_ml_agents_that_only_samples_gives_the_middle_of_its_draws():
     assert medians == pytest.approx([*decision.axes.values()], abs=0.25)
 
 
-def test_the_tanh_that_ml_agents_leaves_out_of_a_deterministic_sac_is_told(command):
+def test_the_tanh_that_ml_agents_leaves_out_of_a_deterministic_sac_is_put_back():
     file, states = GRAPHS / "mlagents_sac.onnx", normal(4)
-    assert "--output continuous_actions" in command("import", file, "--out", "sac").err
     means = run(file, "deterministic_continuous_actions", obs_0=states)
-    squashed = imported(file, outputs=["continuous_actions"]).decide_many(states).outputs
-    assert squashed == pytest.approx(np.tanh(means), abs=1e-5)
+    assert imported(file).decide_many(states).outputs == pytest.approx(np.tanh(means), abs=1e-5)
 
 
 def test_a_recurrent_policy_is_refused_by_name():

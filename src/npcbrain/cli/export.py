@@ -1,5 +1,7 @@
 """`npcbrain export`."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -38,6 +40,7 @@ def command(
     from npcbrain.brain.storage import find_brain, read_record
     from npcbrain.export import check_targets, export
     from npcbrain.export.claims import unproved
+    from npcbrain.export.origin import is_generic, origin_of, with_origin
     from npcbrain.export.summary import describe, summarise
     from npcbrain.tasks.sources import staleness
 
@@ -50,7 +53,9 @@ def command(
     if name is not None:
         if not 0 < len(name) <= MAX_NAME_LENGTH:
             raise UserError(f"--name needs from 1 to {MAX_NAME_LENGTH} characters.")
-        record = record.model_copy(update={"name": name})
+        record = with_origin(record.model_copy(update={"name": name}), None)
+    elif is_generic(record.name) and not origin_of(record):
+        record = with_origin(record, _origin_of_tables(file))
     proofs = _proofs(record, seconds) if record.expectations else []
     files = export(record, targets, out, proofs=proofs, **mode)
     if verify:
@@ -67,6 +72,17 @@ def command(
     if failed := [v["target"] for v in summary.get("verify", []) if v["status"] == "failed"]:
         note(f"error: Do not ship the {', '.join(failed)} export: it failed its verification.")
         raise typer.Exit(1)
+
+
+def _origin_of_tables(brain_file: Path) -> str | None:
+    """The folder of the files that a run learned from."""
+    from npcbrain.brain.storage import METRICS_FILE
+    from npcbrain.export.origin import digest
+
+    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+        sources = json.loads(brain_file.with_name(METRICS_FILE).read_bytes())["sources"]["sha256"]
+        return digest(str(Path(min(sources)).parent))
+    return None
 
 
 def _proofs(record: "Record", seconds: float | None) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ import typer
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.cli.common import JsonOption, note, print_json
+from npcbrain.cli.play_summary import reward_text
 
 _FILE = "An ONNX policy; a .weights file that a game saved; or, for --shrink, a brain."
 _OUT = "The run folder to write.  [default: a new one under outputs/]"
@@ -16,13 +17,12 @@ _TASK = "Names, ranges, rules and expectations for a policy. It needs no table."
 _OUTPUT = "The graph's output that decides, or columns of it as 'NAME[0:2]'. May be repeated."
 _AS = "What the output's numbers are, where the graph does not tell."
 _BRAIN = "The brain that was exported to the game which saved the .weights."
-_ENV = (
-    "The policy's game: it gives names and the axes' ranges, and --shrink keeps the reward in it."
-)
+_ENV = "The policy's game. The brain is wired to it, and plays it beside two baselines."
 _SHRINK = "Distil it into the smallest net that keeps its decisions, or its reward in --env."
 _STATES = "For --shrink: states from play.  [default: its table's, or else its ranges]"
 _KEEP = "For --shrink.  [default: 0.99 of the decisions, or 0.97 of the reward]"
-_EPISODES = "For --shrink with --env: how many judge a net.  [default: 100]"
+_EPISODES = "With --env: how many judge a brain.  [default: up to 100]"
+_SEED = "For --env and --shrink."
 
 
 class Kind(str, Enum):
@@ -45,7 +45,7 @@ def command(
     episodes: Annotated[
         int | None, typer.Option(min=2, max=100_000, metavar="N", help=_EPISODES)
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=10**9, metavar="N", help="For --shrink.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=10**9, metavar="N", help=_SEED)] = 0,
     as_json: JsonOption = False,
 ) -> None:
     """Make a brain of another tool's policy, or of the weights that a character has learned."""
@@ -65,16 +65,15 @@ def command(
 def _lines(result: dict[str, Any]) -> Iterator[str]:
     about, shrunk = result["imported"], result["shrunk"] or {}
     net, weights = (shrunk.get(f"from_{key}", result[key]) for key in ("net", "weights"))
+    if result.get("verdict"):
+        yield f"{result['verdict']}\n"
     yield f"Imported {about['file']}: {net}, {weights:,} weights"
-    if check := about.get("check"):
-        yield f"  inputs   {listing(f'{n} of {name}' for name, n in about['inputs'].items())}"
-        yield f"  outputs  {about['head']}, from {listing(about['outputs'])}"
-        parts = [f"it decides as {check['runtime']} does in {check['states']:,} states"]
-        parts += ["half of them with masks"] * check["masked"]
-        parts += [f"but for {check['near_ties']} near ties"] * bool(check["near_ties"])
-        if check["axis_error"] is not None:
-            parts.append(f"with axes within {check['axis_error']:.1g}")
-        yield f"  checked  {', '.join(parts)}"
+    if "check" in about:
+        yield from _policy_lines(
+            about, plays_well="mean_reward" in result and not result["verdict"]
+        )
+    if result["sample"]:
+        yield "  draws    its choices by their scores, and does not always take the best"
     if "brain" in about:
         yield f"  from     {about['brain']}"
         yield f"  changed  its decision in {about['changed']:,} of {about['states']:,} states"
@@ -83,7 +82,32 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
     elif shrunk:
         yield f"  shrunk   to {result['net']}, {result['weights']:,} weights"
         yield from _kept_lines(shrunk)
+    if "mean_reward" in result:
+        random, constant = result["baselines"]["random"], result["baselines"]["constant"]
+        yield (
+            f"  played   {result['episodes']} episodes of {result['env']}: mean reward "
+            f"{reward_text(result)}"
+        )
+        yield f"  against  random play {random:.5g}, best constant choice {constant:.5g}"
+    elif "check" in about:
+        yield "  played   not yet: add --env ENV, since only play shows that it is wired rightly"
     yield f"  folder   {result['folder']}"
+
+
+def _policy_lines(about: dict[str, Any], plays_well: bool) -> Iterator[str]:
+    pairing, check = about["pairing"], about["check"]
+    for place, (name, given) in enumerate(pairing["inputs"].items()):
+        yield f"  {'' if place else 'inputs':<9}{name} takes {given}"
+    yield f"  outputs  {about['head']}, from {listing(about['outputs'])}"
+    yield from (f"{'':<11}{name}: {columns}" for name, columns in pairing["outputs"].items())
+    parts = [f"it decides as {check['runtime']} does in {check['states']:,} states"]
+    if check["masked"]:
+        parts.append("half of them with masks")
+    if check["near_ties"]:
+        parts.append(f"but for {check['near_ties']} near ties")
+    if check["axis_error"] is not None:
+        parts.append(f"with axes within {check['axis_error']:.1g}")
+    yield f"  {'checked' if plays_well else 'copied':<9}{', '.join(parts)}"
 
 
 def _kept_lines(shrunk: dict[str, Any]) -> Iterator[str]:

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, find_name
+from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, find_name, fold
 from npcbrain.brain.heads import Axis, ChoiceHead, Head, sections
 from npcbrain.brain.record import Record
-from npcbrain.envs.game import Game
+
+if TYPE_CHECKING:
+    from npcbrain.envs.game import Game
 
 GAME_INPUTS = "game_inputs"  # in a brain's settings: how many there were for its task to pick from
+# There too, for an import: each input's name by the game's keys, and each output's in the game.
+GAME_KEYS, GAME_OUTPUTS = "game_keys", "game_outputs"
 
 
 class Slot(NamedTuple):
@@ -47,6 +51,25 @@ def matched(own: Sequence[str], theirs: Sequence[str]) -> list[int] | None:
     return list(range(len(own))) if len(own) == len(theirs) else None
 
 
+def _noted(record: Record, key: str, count: int) -> list[str]:
+    """Settings are free notes, which may hold anything."""
+    names = record.settings.get(key)
+    return [*map(str, names)] if isinstance(names, list) and len(names) == count else []
+
+
+def _by_keys(record: Record, game: Game, unnamed: bool) -> list[int] | None:
+    """The game's columns, for a brain that knows them by the keys of a `Dict` or `Tuple`."""
+    own, theirs = [spec.name for spec in record.inputs], [spec.name for spec in game.inputs]
+    if not unnamed and all(find_name(name, theirs) is not None for name in own):
+        return None
+    # A brain that was made in its game and noted no keys has had the inputs in order.
+    names = _noted(record, GAME_KEYS, len(own)) or ([] if GAME_INPUTS in record.settings else own)
+    keys = {fold(spec.name): place for place, spec in enumerate(game.seen.inputs)}
+    places = [keys.get(fold(name), keys.get(f"{fold(name)}_0", -1)) for name in names]
+    is_its_game = len(theirs) in (len(own), record.settings.get(GAME_INPUTS))
+    return places if is_its_game and len({*places} - {-1}) == len(own) else None
+
+
 class Wiring:
     """`guesses` tells of the names that could only be paired by their order."""
 
@@ -59,7 +82,7 @@ class Wiring:
         unnamed = seen == [f"x{number}" for number in range(len(seen))]
         if unnamed and len(given) not in (len(seen), record.settings.get(GAME_INPUTS)):
             raise self._misfit("inputs", seen, given)
-        self.columns = self._match("inputs", seen, given)
+        self.columns = _by_keys(record, game, unnamed) or self._match("inputs", seen, given)
         # By input that is a category: the game's numbers, and its own index for each.
         self.codes: dict[int, tuple[Floats, Floats]] = {}
         for place, (spec, column) in enumerate(zip(inputs, self.columns, strict=True)):
@@ -73,7 +96,9 @@ class Wiring:
         names = [slot.name for slot in own], [slot.name for slot in every]
         if len(own) != len(every):
             raise self._misfit("outputs", *names)
-        self.places = self._match("outputs", *names) if len(own) > 1 else [0]
+        called = _noted(record, GAME_OUTPUTS, len(own))
+        called = called if called and set(called) == set(names[1]) else names[0]
+        self.places = self._match("outputs", called, names[1]) if len(own) > 1 else [0]
         self.choices: list[Indices] = []  # by slot: the game's number for each of its own
         self.outputs = np.full(len(head.outputs), -1)  # the game's for each of its own, if any
         for slot, theirs_at in zip(own, self.places, strict=True):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from npcbrain.brain.errors import UserError, listing, require_extra, suggestion
 from npcbrain.brain.files import write_atomically
+from npcbrain.export.origin import is_of_another, origin_of, stamped
 
 if TYPE_CHECKING:
     from npcbrain.brain.record import Record
@@ -99,6 +100,8 @@ def render(
     files: dict[str, str | bytes] = {}
     for name in targets:
         files |= target_files(name, build)
+    if origin := origin_of(record):
+        files = {name: stamped(content, MARK, origin) for name, content in files.items()}
     if learn and targets:
         files[f"{build.symbol}.weights"] = build.table.to_bytes()
     return files
@@ -125,7 +128,7 @@ def export(
         raise UserError(f"{folder} is a file. Name a folder for the exported files.")
     files = render(record, targets, integer=integer, learn=learn, scales=scales, proofs=proofs)
     for name, content in files.items():
-        _require_ours(folder / name, content)
+        _require_ours(folder / name, content, origin_of(record))
     for name, content in files.items():
         write_atomically(folder / name, content)
     return [folder / name for name in files]
@@ -160,7 +163,7 @@ def fits_jass(record: Record) -> bool:
     return jass.fits(record)
 
 
-def _require_ours(file: Path, content: str | bytes) -> None:
+def _require_ours(file: Path, content: str | bytes, origin: str | None) -> None:
     """A brain called `enemy` must not replace the game's enemy.lua, nor what a player taught."""
     from npcbrain.export.weights_file import is_as_exported
 
@@ -171,6 +174,8 @@ def _require_ours(file: Path, content: str | bytes) -> None:
     if file.suffix == ".weights":
         is_ours = not head or file.read_bytes() == content or is_as_exported(file)
         fault = "is not as an export left it, and may hold what a character has learned"
+    elif is_of_another(head, origin):
+        is_ours, fault = False, "is the export of another brain with the same name"
     else:
         is_ours, fault = not head.strip() or MARK.encode() in head, "was not made by npcbrain"
     if not is_ours:

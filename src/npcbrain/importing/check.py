@@ -45,8 +45,8 @@ def check(graph: Graph, record: Record, inputs: Inputs, outputs: Outputs) -> dic
             wrong |= ~(np.abs(result - wanted) <= room * abs(axis.factor) + 1e-6 * np.abs(wanted))
             worst = max(worst, float(np.abs(result - wanted).max()))
             continue
-        if reading.kind == "buttons":
-            gap = np.where((sums[:, 0] > 0) == (given[:, 0] > reading.cut), 0, np.abs(sums[:, 0]))
+        if reading.kind == "buttons" or reading.form == "above":
+            gap = np.where((sums[:, -1] > 0) == (given[:, 0] > reading.cut), 0, np.abs(sums[:, -1]))
         else:
             rows, taken = np.arange(STATES), result.astype(np.int64)
             scores = np.where(open_, given, -np.inf)

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from npcbrain.audit.report import write_report
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.examples import EXAMPLES_FILE, EXCERPT_FILE
 from npcbrain.brain.files import write_atomically
-from npcbrain.brain.heads import ChoiceHead, sections
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import (
     BRAIN_FILE,
     CONFIG_FILE,
+    LATEST,
     METRICS_FILE,
     REPORT_FILE,
     TASK_FILE,
+    find_brain,
+    read_record,
     write_record,
 )
+from npcbrain.export.origin import digest, is_generic, origin_of
+from npcbrain.tasks.task import folder_name
 from npcbrain.training.run_folder import mark_latest, stale_exports
 
 CARRIED = (TASK_FILE, EXAMPLES_FILE, EXCERPT_FILE)  # from the run of a brain that is made over
@@ -47,6 +50,17 @@ def check_folder(folder: Path, source: Path | None, task: Path | None) -> None:
         )
 
 
+def origin_for(source: Path, name: str, sizes: object, out: Path | None) -> str:
+    """A retrained policy keeps its origin. It replaces the import in `out`, or follows one of the
+    same file; or it has the same `sizes`, and the same path or a name that says something."""
+    with suppress(UserError, OSError, ValueError, KeyError, TypeError):
+        earlier = find_brain(out or Path("outputs", folder_name(name), LATEST))
+        file = json.loads(earlier.with_name(METRICS_FILE).read_bytes())["imported"]["file"]
+        if (out or source.samefile(file)) and (origin := origin_of(read_record(earlier))):
+            return origin
+    return digest(str(source.resolve()) if is_generic(name) else "", sizes)
+
+
 def write_folder(
     folder: Path, record: Record, metrics: dict[str, Any], files: Mapping[str, bytes]
 ) -> list[str]:
@@ -62,19 +76,3 @@ def write_folder(
     write_record(record, folder / BRAIN_FILE)
     write_report(folder)
     return mark_latest(folder, record.name) + stale_exports(folder, [])
-
-
-def starter_task(record: Record) -> str:
-    """With the names alone, for the user to fill in."""
-    fields: dict[str, Any] = {"name": record.name, "inputs": {s.name: {} for s in record.inputs}}
-    for name, head, _, _ in sections(record.head):
-        outputs: dict[str, Any] = {output.name: {} for output in head.outputs}
-        if isinstance(head, ChoiceHead) and name != "action":
-            fields.setdefault("groups", {})[name] = outputs
-        else:
-            fields[head.kind] = outputs
-    return (
-        "# Rename the inputs and outputs, but keep their order. Add ranges such as\n"
-        "# {min: 0, max: 100}, and rules such as {requires: ammo > 0}. Then import the\n"
-        "# policy again, with --task THIS_FILE.\n"
-    ) + yaml.safe_dump(fields, sort_keys=False, allow_unicode=True)

@@ -36,6 +36,7 @@ _KNOWN = (
 )
 _NO_POLICY = re.compile(r"(?<!q_)(?<!q)value|critic|^vf|state|recurrent|log_?prob|entropy", re.I)
 _STATE = re.compile(r"recurrent_in|state_ins?\b|^(lstm|rnn|gru)_|hidden_state|^[hc]_in$", re.I)
+_RLLIB = re.compile(r"(logits_layer|_logits|_hidden_layers\.\d+)\._model\.")  # its weights' names
 _NOISE = re.compile(r"epsilon|noise", re.I)
 _GAUSSIAN = math.log(math.sqrt(2 * math.pi))  # a term of every normal log-probability
 _PICK = re.compile(r"(.+)\[(\d{1,6})(?::(\d{1,6}))?\]")
@@ -49,7 +50,7 @@ class Feed:
     shape: tuple[int, ...]  # with 1 for a size that is left open
     dtype: Any
     batch: int  # how many rows it takes at once
-    role: str  # observation, mask, noise or unused
+    role: str  # observation, mask, noise, state or unused
 
     @property
     def width(self) -> int:
@@ -61,16 +62,21 @@ class Feed:
 
 
 class Graph:
-    """The nodes that the chosen outputs need, with the likeliest value in place of each draw."""
+    """The nodes that the chosen outputs need, with the likeliest value in place of each draw.
 
-    def __init__(self, file: Path, outputs: Sequence[str] = ()) -> None:
+    Each of `keys` names all of a game's or a task's controls. The graph may have an output each.
+    """
+
+    def __init__(
+        self, file: Path, outputs: Sequence[str] = (), keys: Sequence[Sequence[str]] = ()
+    ) -> None:
         self.file, self.model = file, _read(file)
         graph = self.model.graph
         self.stored = {tensor.name: tensor for tensor in graph.initializer}
         given = [each for each in graph.input if each.name not in self.stored]
         self.all_outputs = [each.name for each in graph.output]
         self._makers = {name: node for node in graph.node for name in node.output if name}
-        self.picks = [self._pick(text) for text in outputs or self._policy_outputs(given)]
+        self.picks = [self._pick(text) for text in outputs or self._policy_outputs(given, keys)]
         self.outputs = list(dict.fromkeys(name for name, _ in self.picks))
 
         needed = self._behind(self.outputs, shapes=True)
@@ -81,14 +87,17 @@ class Graph:
         self.feeds = [self._feed(each, read, weighed) for each in given if each.name in needed]
         self.nodes = [new for node in nodes for new in _without_sampling(node)]
         self.stored = {name: tensor for name, tensor in self.stored.items() if name in needed}
-        self.batch = max((feed.batch for feed in self.of_role("observation")), default=1)
-        self.width = sum(feed.width for feed in self.of_role("observation"))
+        self.observations = self.of_role("observation")
+        self.batch = max((feed.batch for feed in self.observations), default=1)
+        self.width = sum(feed.width for feed in self.observations)
         if not self.width:
             raise self.refusal(f"{listing(self.outputs)} comes from no dense layer on its inputs")
         if self.width > MAX_COLUMNS:
             raise self.refusal(f"it has {self.width:,} inputs, and the limit is {MAX_COLUMNS:,}")
         drawn = any(node.op_type.startswith("RandomNormal") for node in nodes)
         self.is_gaussian = drawn or bool(self.of_role("noise")) or _has_gaussian(graph)
+        self.draws = any(node.op_type == "Multinomial" for node in nodes)
+        self.is_rllib = any(_RLLIB.match(name) for name in self.stored)
 
     def refusal(self, reason: str, fix: str = "") -> UserError:
         return UserError(f"{self.file} cannot be imported: {reason}. {fix}".strip())
@@ -96,7 +105,7 @@ class Graph:
     def of_role(self, role: str) -> list[Feed]:
         return [feed for feed in self.feeds if feed.role == role]
 
-    def has_operator(self, output: str, operator: str) -> bool:
+    def _has_operator(self, output: str, operator: str) -> bool:
         makers = map(self._makers.get, self._behind([output]))
         return any(node.op_type == operator for node in makers if node)
 
@@ -111,9 +120,15 @@ class Graph:
                     open_ += _reads(node)
         return found - {""}
 
-    def _policy_outputs(self, given: Sequence[Any]) -> list[str]:
+    def _policy_outputs(self, given: Sequence[Any], keys: Sequence[Sequence[str]]) -> list[str]:
+        for names in keys:
+            if names and set(names) <= set(self.all_outputs):
+                return list(names)
         for names in _KNOWN:
             if found := [name for name in names if name in self.all_outputs]:
+                # ML-Agents' SAC leaves the tanh out of its deterministic output.
+                if found[0] == _KNOWN[0][0] and self._has_operator(_KNOWN[1][0], "Tanh"):
+                    found[0] = _KNOWN[1][0]
                 return found
         inputs = {each.name for each in given}
         live = [n for n in self.all_outputs if n in self._makers and inputs & self._behind([n])]
@@ -149,9 +164,7 @@ class Graph:
             raise self.refusal(f"its input {name!r} is no tensor of a known shape")
         sizes = [size.dim_value for size in tensor.shape.dim]
         role = "observation" if name in weighed else "noise" if _NOISE.search(name) else "mask"
-        role = role if name in read else "unused"
-        if role != "unused" and _STATE.search(name):
-            raise self.refusal(f"it is a recurrent net: it reads its own state from {name!r}")
+        role = "unused" if name not in read else "state" if _STATE.search(name) else role
         if role == "mask" and "mask" not in name.lower():
             role = "observation"
         shape = tuple(max(size, 1) for size in sizes)

@@ -1,5 +1,5 @@
-"""Which of a brain's values feed a graph's columns. The graph's normalisation becomes their scale,
-and its clip their range."""
+"""The values that feed a graph's columns. The task's and the graph's normalisation become their
+scale, and the graph's clip their range."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npcbrain.brain.errors import UserError, listing
+from npcbrain.brain.errors import UserError
 from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Doubles, Floats, find_name, float32, shortest
 from npcbrain.brain.heads import Head
@@ -19,10 +19,12 @@ from npcbrain.brain.limits import MAX_CATEGORIES
 from npcbrain.brain.memory import Recall
 from npcbrain.brain.record import Record, TableLayout
 from npcbrain.brain.unbounded import UNBOUNDED, usual_range
+from npcbrain.importing.frames import frame_name, with_frames
 from npcbrain.importing.layers import Net
+from npcbrain.importing.pairing import Listed, Pairing
 from npcbrain.importing.sums import Unit
-from npcbrain.tasks.derived import with_ranges, with_rules
-from npcbrain.tasks.task import Task, TaskInput, entry_for
+from npcbrain.tasks.derived import with_expectations, with_ranges, with_rules
+from npcbrain.tasks.task import Task, TaskInput
 
 _MOMENTS = 500  # drawn to find the ranges of what only rules read
 
@@ -34,6 +36,8 @@ class Source(NamedTuple):
     code: int | None  # the column is 1 where a category has this index; None: it is the number
     low: float  # The task's range, to which the brain clamps and the graph does not.
     high: float
+    mean: float  # The graph is given (number - mean) / deviation.
+    deviation: float
 
 
 @dataclass
@@ -46,13 +50,15 @@ class Inputs:
         """[rows, values] → [rows, columns]: what the graph is to be given."""
         names = [spec.name for spec in self.record.values]
         given = values[:, [names.index(source.name) for source in self.sources]]
-        _, codes, low, high = zip(*self.sources, strict=True)
+        _, codes, low, high, mean, deviation = zip(*self.sources, strict=True)
         hot = np.array(codes, float)
         held = given.clip(*np.array([low, high], np.float32))
-        return np.asarray(np.where(np.isnan(hot), held, given == hot))
+        return np.asarray(np.where(np.isnan(hot), (held - mean) / deviation, given == hot))
 
 
-def read_inputs(net: Net, head: Head, task: Task) -> Inputs:
+def read_inputs(
+    net: Net, head: Head, task: Task, listed: Sequence[Listed], pairing: Pairing
+) -> Inputs:
     counts: dict[int, int] = {}  # of the columns that the graph reads as a category
     for unit in net.units:
         if unit.kind == "is":
@@ -60,9 +66,22 @@ def read_inputs(net: Net, head: Head, task: Task) -> Inputs:
             counts[column] = max(counts.get(column, 0), int(unit.numbers[0]) + 1)
     if max(counts.values(), default=0) > MAX_CATEGORIES:
         raise net.graph.refusal(f"an input has more than {MAX_CATEGORIES} values, the limit")
-    record, fed = _outline(net.graph.width, counts, head, task)
-    specs = {spec.name: spec for spec in record.values}
-    sources = _sources(net, task, [specs[name] for name in fed])
+    columns = [column for own in pairing.values() for column in own]
+    entries = {one.name: one.entry for one in listed}
+    for column, count in counts.items():
+        if (entry := entries.get(columns[column].name)) and not entry.values:
+            numbered = {"values": tuple(map(str, range(count)))}
+            entries[columns[column].name] = entry.model_copy(update=numbered)
+    record = outline(task, [Listed(*each) for each in entries.items()], head)
+    record = _showing(record, task, {column.name for column in columns})
+    record = with_frames(record, columns, {name: e.mean for name, e in entries.items()})
+    record = with_expectations(task, record)  # They read the results, which follow the memory.
+
+    specs, sources = {spec.name: spec for spec in record.values}, []
+    for name, code, age in columns:
+        spec, entry = specs[frame_name(name, age)], entries.get(name, TaskInput())
+        scale = (entry.mean, entry.deviation) if code is None else (0, 1)
+        sources.append(Source(spec.name, code, spec.min, spec.max, *scale))
 
     copies, readers = [], []
     for column, source in enumerate(sources):
@@ -73,7 +92,7 @@ def read_inputs(net: Net, head: Head, task: Task) -> Inputs:
                 f"{counts[column]} `values`."
             )
         if not spec.values:
-            specs[spec.name], *copy = _fitted(net, column, spec, record)
+            specs[spec.name], *copy = _fitted(net, column, source, spec, record)
             copies += copy
             spec = (copy or [spec])[0]
         readers.append(spec.name)
@@ -81,23 +100,15 @@ def read_inputs(net: Net, head: Head, task: Task) -> Inputs:
     return Inputs(record, sources, _features(net, record.values, readers, sources))
 
 
-def _outline(
-    width: int, counts: dict[int, int], head: Head, task: Task
-) -> tuple[Record, list[str]]:
-    """The record with its rules, and the names of the values that the policy sees, in order."""
-    entries, unnamed = task.inputs, [f"x{column}" for column in range(width)]
-    if all(any(entry_for({key: True}, name) for name in unnamed) for key in entries) and (
-        len(entries) != width or entries.keys() != {*unnamed}
-    ):
-        entries = {name: entry_for(entries, name) or TaskInput() for name in unnamed}
-    clock = find_name(task.clock, list(entries)) if task.clock else None
+def outline(task: Task, listed: Sequence[Listed], head: Head) -> Record:
+    """The record with its rules, and no layers."""
+    clock = find_name(task.clock, [one.name for one in listed]) if task.clock else None
     if task.clock and clock is None:
         raise UserError(f"In {task.origin}, the clock {task.clock!r} is none of the `inputs`.")
-    inputs: list[Input] = []
-    for place, (name, entry) in enumerate(entries.items()):
-        numbered = tuple(map(str, range(counts.get(sum(spec.net for spec in inputs), 0))))
-        seen = entry.net and place != clock
-        inputs.append(_input(task, name, entry, entry.values or numbered * seen, seen))
+    inputs = [
+        _input(task, one.name, one.entry, one.entry.net and place != clock)
+        for place, one in enumerate(listed)
+    ]
     layout = TableLayout(
         target=task.target[0] if len(task.target) == 1 else None, episode=task.episode
     )
@@ -109,17 +120,16 @@ def _outline(
         ),
     )
 
-    fed = [spec.name for spec in inputs if spec.net]
-    if width not in (len(fed), sum(len(spec.values) or 1 for spec in inputs if spec.net)):
-        fed += [name for name, entry in task.derived.items() if entry.net]
     random = np.random.default_rng(0)
     low, high = np.transpose([*map(usual_range, inputs)])
     drawn = random.uniform(low, high, (_MOMENTS, len(inputs)))
     moments = np.where([spec.type == "float" for spec in inputs], drawn, drawn.round())
     starts, results = np.arange(_MOMENTS) == 0, np.zeros((_MOMENTS, head.units))
     states = Recall(inputs, record.memory, clock).recorded(moments.astype("f"), starts, results)
-    record = with_ranges(task, record, states)
+    return with_ranges(task, record, states)
 
+
+def _showing(record: Record, task: Task, fed: set[str]) -> Record:
     def shown(spec: Input) -> Input:
         """What only a sample has bounded must not clamp what the policy sees."""
         entry = task.derived.get(spec.name)
@@ -127,7 +137,7 @@ def _outline(
             return spec.model_copy(update={"net": spec.name in fed})
         return spec.model_copy(update=_range(entry))
 
-    return record.with_values([*map(shown, record.values)]), fed
+    return record.with_values([*map(shown, record.values)])
 
 
 def _range(entry: Any) -> dict[str, Any]:
@@ -138,44 +148,27 @@ def _range(entry: Any) -> dict[str, Any]:
     }
 
 
-def _input(task: Task, name: str, entry: TaskInput, values: tuple[str, ...], seen: bool) -> Input:
+def _input(task: Task, name: str, entry: TaskInput, seen: bool) -> Input:
+    values = entry.values
     kind = "category" if values else entry.type or "float"
     if kind == "category" and not values:
         raise UserError(f"In {task.origin}, inputs.{name} is a category, so list its `values`.")
     ends = {"min": 0, "max": len(values) - 1 if values else 1}
     ends = ends if kind in ("bool", "category") else _range(entry)
-    return Input(
-        name=name, type=kind, values=values, optional=bool(entry.optional), net=seen, **ends
-    )
+    scale = {"offset": entry.mean, "factor": 1 / entry.deviation} if not values else {}
+    about = {"type": kind, "values": values, "optional": bool(entry.optional), "net": seen}
+    return Input.model_validate({"name": name} | about | ends | scale)
 
 
-def _sources(net: Net, task: Task, fed: Sequence[Input]) -> list[Source]:
-    """A category is a 0/1 column for each of its values, or else one column with its index."""
-    spread = [
-        Source(spec.name, code, spec.min, spec.max)
-        for spec in fed
-        for code in range(len(spec.values)) or [None]
-    ]
-    if len(spread) == net.graph.width:
-        return spread
-    if len(fed) == net.graph.width:
-        return [Source(spec.name, None, spec.min, spec.max) for spec in fed]
-    parts = listing(f"{feed.width} in {feed.name}" for feed in net.graph.of_role("observation"))
-    raise UserError(
-        f"{task.origin} gives the net {len(spread)} inputs, but {net.graph.file} takes "
-        f"{net.graph.width} ({parts}). List them all, in its order. A category counts once for "
-        "each value, and an input with `net: false` not at all."
-    )
-
-
-def _fitted(net: Net, column: int, spec: Input, record: Record) -> list[Input]:
+def _fitted(net: Net, column: int, source: Source, spec: Input, record: Record) -> list[Input]:
     """The number with the graph's scale and clip. Where the task's range reaches past the clip, the
     input keeps that range for the rules and the audit, and the net sees a clipped copy."""
     weight, bias = net.units.scales.get(column, (1.0, 0.0))
-    scale = {"offset": shortest(-bias / weight) + 0.0, "factor": shortest(weight)}
+    offset, factor = source.mean - source.deviation * bias / weight, weight / source.deviation
+    scale = {"offset": shortest(offset) + 0.0, "factor": shortest(factor)}
     if column not in net.clips:
         return [spec.model_copy(update=scale)]
-    least, most = net.units[net.clips[column]].numbers
+    least, most = source.mean + source.deviation * np.array(net.units[net.clips[column]].numbers)
     low, high = map(shortest, np.array([spec.min, spec.max]).clip(least, most))
     clipped = scale | {"min": low, "max": high, "declared": UNBOUNDED not in (-low, high)}
     pairs = ((spec.min, low), (spec.max, high))
@@ -198,20 +191,22 @@ def _features(
     for row, number in zip(matrix, net.features, strict=False):
         unit = net.units[number]
         column = int(unit.sources[0].units[0]) if unit.sources else number
-        (spec, start), code = places[readers[column]], sources[column].code
+        (spec, start), source = places[readers[column]], sources[column]
+        code, mean, deviation = source.code, source.mean, source.deviation
         if not spec.values:
-            row[start], row[-1] = 1 / float32(spec.factor), float32(spec.offset)
+            row[start] = 1 / float32(spec.factor) / deviation
+            row[-1] = (float32(spec.offset) - mean) / deviation
         elif code is None:
-            row[start : start + len(spec.values)] = _of_numbers(unit, len(spec.values))
+            numbers = (np.arange(len(spec.values)) - mean) / deviation
+            row[start : start + len(numbers)] = _of_numbers(unit, numbers)
         else:
-            off, on = _of_numbers(unit, 2)
+            off, on = _of_numbers(unit, np.arange(2.0))
             row[start + code], row[-1] = on - off, off
     return matrix
 
 
-def _of_numbers(unit: Unit, count: int) -> Doubles:
-    """Its value where its input is 0, 1 and so on."""
-    numbers = np.arange(count, dtype=np.float64)
+def _of_numbers(unit: Unit, numbers: Doubles) -> Doubles:
+    """Its value where its input is each of them."""
     if unit.kind == "is":
         return np.asarray(numbers == unit.numbers[0], np.float64)
     return numbers.clip(unit.numbers[0], unit.numbers[1]) if unit.kind == "clip" else numbers

@@ -115,6 +115,10 @@ class Net:
         unit = self.units[number]
         if unit.kind in ("input", "is", "clip"):
             return 0
+        if unit.reason in (feed.name for feed in self.graph.of_role("state")):
+            raise self.graph.refusal(
+                f"it is a recurrent net: it reads its own state from {unit.reason!r}"
+            )
         if unit.kind not in _ACTIVATIONS:
             operator = _SOURCES.get(unit.kind, unit.reason)
             raise self.graph.refusal(f"its decision goes through {operator}", _KNOWN)

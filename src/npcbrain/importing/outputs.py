@@ -27,11 +27,11 @@ from npcbrain.brain.heads import (
 from npcbrain.brain.limits import MAX_CATEGORIES
 from npcbrain.brain.network import activate
 from npcbrain.importing.graph import Graph
-from npcbrain.importing.sums import Sum, Units
+from npcbrain.importing.layouts import KINDS, Control, Layout, controls_of
+from npcbrain.importing.sums import Sum, Units, constant
 from npcbrain.tasks.outputs import find_output, group_entry
 from npcbrain.tasks.task import Task, TaskAxis, TaskButton
 
-KINDS = ("actions", "buttons", "axes")
 _NAMED = {"actions": r"logit|prob|q_?val|discrete", "axes": r"continuous|mean|^mu$"}
 
 
@@ -42,8 +42,8 @@ class Reading:
     kind: str | None  # one of KINDS; None while nothing has told
     columns: list[int]
     sums: list[Sum]  # of the last layer
-    form: str = "plain"  # or "chances", or "decided": an action's index, or a button's 0 or 1
-    cut: float = 0.0  # a button is down above it
+    form: str = "plain"  # or "chances", "above", or "decided": an index, or a button's 0 or 1
+    cut: float = 0.0  # A button is down above it. In the form "above", the second action is taken.
     stretch: tuple[float, float] = (0.0, 1.0)  # an axis is this offset + this factor × the column
 
 
@@ -53,26 +53,51 @@ class Outputs:
     head: Head
     squashed: bool  # the last activation is a sigmoid
     notes: list[str] = field(default_factory=list)
+    deviations: list[int] = field(default_factory=list)  # columns that are left out
 
 
 def read_outputs(
-    graph: Graph, units: Units, columns: Sequence[Sum], task: Task, kind: str | None
-) -> Outputs:
-    """`kind` is the user's word on the columns that the graph and the task leave open."""
+    graph: Graph,
+    units: Units,
+    columns: Sequence[Sum],
+    task: Task,
+    kind: str | None,
+    layouts: Sequence[Layout],
+    in_game: bool,
+) -> list[Outputs]:
+    """For each layout that reads them differently. `kind` is the user's word on the columns that
+    the graph and the task leave open."""
     readings = _told_by_graph(units, columns)
-    if any(each.kind for each in readings) and not task.buttons:  # The rest of a hybrid are axes.
+    named = task.buttons or (task.axes and not kind)
+    if any(each.kind for each in readings) and not named:  # The rest of a hybrid are axes.
         readings = [each if each.kind else replace(each, kind="axes") for each in readings]
+    choices = sum(each.kind in ("actions", "buttons") for each in readings)
+    if not task.buttons and choices == len(_group_names(task)):
+        readings = [_either(each) if each.kind == "buttons" else each for each in readings]
     if kind and all(each.kind for each in readings):
-        told = listing(dict.fromkeys(str(each.kind) for each in readings))
+        kinds = listing(dict.fromkeys(str(each.kind) for each in readings))
         if not (readings := [each for each in readings if each.kind == kind]):
-            raise UserError(f"{graph.file} gives {told}, not {kind}. Leave --as out.")
+            raise UserError(f"{graph.file} gives {kinds}, not {kind}. Leave --as out.")
     if (
         kind
         and task.declared_kinds
         and {*task.declared_kinds} - {kind, "groups" * (kind == KINDS[0])}
     ):
         raise UserError(f"{task.origin} has {listing(task.declared_kinds)}. Leave --as out.")
-    readings = _told_by_task(graph, units, readings, task, kind or task.kind)
+    found: dict[object, Outputs] = {}
+    for layout in layouts:
+        told, deviations = _told_by_task(graph, units, readings, task, kind, layout, in_game)
+        # RLlib takes -1 and 1 for an axis's ends, unless `normalize_actions` is off.
+        for stretched in (True, False) if deviations or graph.is_rllib else (False,):
+            made = _outputs(graph, units, [replace(each) for each in told], task, stretched)
+            made.deviations = deviations
+            found.setdefault(str([(r.columns, r.stretch) for r in made.readings]), made)
+    return list(found.values())
+
+
+def _outputs(
+    graph: Graph, units: Units, readings: list[Reading], task: Task, stretched: bool
+) -> Outputs:
     if (count := sum(len(each.sums) for each in readings)) > MAX_CATEGORIES:
         raise graph.refusal(f"it has {count:,} outputs, and the limit is {MAX_CATEGORIES}")
     sets, pressed, moved = ([r for r in readings if r.kind == each] for each in KINDS)
@@ -84,7 +109,7 @@ def read_outputs(
     notes: list[str] = []
     ranges = task.axes or {f"axis{n}": TaskAxis() for n in range(len(moved))}
     axes = tuple(
-        _axis(units, each, task, name, entry, squashed, notes)
+        _axis(units, each, task, name, entry, squashed, stretched, notes)
         for each, (name, entry) in zip(moved, ranges.items(), strict=True)
     )
     head: Head
@@ -148,60 +173,121 @@ def _above(units: Units, x: Sum) -> Sum:
     return x
 
 
+def _either(button: Reading) -> Reading:
+    """As a choice of two actions, of which the second is the button."""
+    return replace(button, kind="actions", sums=[constant(0), *button.sums], form="above")
+
+
+def _read(units: Units, kind: str, columns: Sequence[Reading]) -> Reading:
+    sums = [each.sums[0] for each in columns]
+    reading = Reading(kind, [each.columns[0] for each in columns], sums)
+    if kind == "actions":
+        reading.sums = _logits(units, sums)
+        reading.form = "plain" if reading.sums[0].key == sums[0].key else "chances"
+    elif kind == "buttons" and units.only(sums[0], "sigmoid"):  # down past its middle
+        reading.cut = sums[0].bias + float(sums[0].weights[0]) / 2
+        reading.sums = [_above(units, sums[0] - reading.cut)]
+    return reading
+
+
 def _told_by_task(
-    graph: Graph, units: Units, readings: list[Reading], task: Task, kind: str | None
-) -> list[Reading]:
-    """The open columns go to the task's sets of actions, then its buttons, then its axes."""
+    graph: Graph,
+    units: Units,
+    readings: list[Reading],
+    task: Task,
+    kind: str | None,
+    layout: Layout,
+    in_game: bool,
+) -> tuple[list[Reading], list[int]]:
+    """The task's controls in its own order, then the rest; and the columns of deviations.
+
+    The number of open columns tells the tool. RLlib has the deviations after each key's means, and
+    Godot RL Agents has one column for a choice of two if there are axes too.
+    """
     sizes = {
-        "actions": [len(group_entry(task, name).actions) for name in _group_names(task)],
-        "buttons": [1] * len(task.buttons),
-        "axes": [1] * len(task.axes),
+        each: len(group_entry(task, each.name).actions) if each.kind == "actions" else 1
+        for each in controls_of(task)
     }
-    told, open_ = [r for r in readings if r.kind], [r for r in readings if not r.kind]
-    given = describe(readings)
-    wanted = _describe([(each, size) for each in KINDS for size in sizes[each]])
+    told = {each: [r for r in readings if r.kind == each] for each in KINDS}
+    open_ = [each for each in readings if not each.kind]
+    wanted = _describe([(control.kind, size) for control, size in sizes.items()])
     misfit = UserError(
         f"{task.origin} lists {wanted}, but {listing(graph.outputs)} of {graph.file} gives "
-        f"{given}. List them all, or take a part of an output with --output 'NAME[0:2]'."
+        f"{describe(readings)}. List them all, or take a part of an output with --output "
+        "'NAME[0:2]'."
     )
+    unread = {control: size for control, size in sizes.items() if not told[control.kind]}
+    spare, axes = len(open_) - sum(unread.values()), sum(c.kind == "axes" for c in unread)
+    has_deviations, has_halves = 0 < spare == axes, 0 < -spare == [*unread.values()].count(2)
+    if has_deviations and axes > 1 and not in_game:
+        raise _unknown_deviations(graph)
 
-    def take(each: str, size: int) -> None:
-        own, open_[:size] = open_[:size], []
-        if not 0 < size == len(own):
+    def take(count: int) -> list[Reading]:
+        own, open_[:count] = open_[:count], []
+        if not 0 < count == len(own):
             raise misfit
-        sums = [r.sums[0] for r in own]
-        reading = Reading(each, [r.columns[0] for r in own], sums)
-        if each == "actions":
-            reading.sums = _logits(units, sums)
-            reading.form = "plain" if reading.sums[0].key == sums[0].key else "chances"
-        elif each == "buttons" and units.only(sums[0], "sigmoid"):  # down past its middle
-            reading.cut = sums[0].bias + float(sums[0].weights[0]) / 2
-            reading.sums = [_above(units, sums[0] - reading.cut)]
-        told.append(reading)
+        return own
 
-    for each in KINDS:
-        if not (own := [len(r.sums) for r in told if r.kind == each]):
-            for size in sizes[each]:
-                take(each, size)
-        elif sizes[each] and (
-            len(own) != len(sizes[each])
-            or any(b not in (0, a) for a, b in zip(own, sizes[each], strict=True))
-        ):
-            raise misfit
+    found: dict[Control, Reading] = {}
+    deviations: list[int] = []
+    for key in layout:
+        for control in key:
+            size, given = sizes[control], told[control.kind]
+            if control not in unread:
+                if not given or size not in (0, len(given[0].sums)):
+                    raise misfit
+                found[control] = given.pop(0)
+            elif has_halves and size == 2:
+                found[control] = _either(_read(units, "buttons", take(1)))
+            else:
+                found[control] = _read(units, control.kind, take(size))
+        if has_deviations and key[0].kind == "axes":
+            deviations += [each.columns[0] for each in take(len(key))]
+    listed = {control.kind for control in sizes}
+    if any(told[each] for each in listed):
+        raise misfit
+    rest = [reading for each in KINDS for reading in told[each]]
     if open_:
-        kind = kind or _guess(graph, units, [r.sums[0] for r in open_])
-        if task.declared_kinds and (not kind or sizes[kind]):
+        kind = kind or task.kind or _guess(graph, units, [r.sums[0] for r in open_])
+        if listed and (not kind or kind in listed):
             raise misfit
         if not kind:
             raise UserError(
                 f"{graph.file} does not tell what the {len(open_)} numbers of "
-                f"{listing(graph.outputs)} mean. Add `--as actions` if the highest is the action "
-                "to take, or `--as axes` if they are continuous controls. For several sets of "
-                "actions, list them under `groups` in a --task."
+                f"{listing(graph.outputs)} mean. Name its game with --env. Or add `--as actions` "
+                "if the highest is the action to take, or `--as axes` if they are continuous "
+                "controls. For several sets of actions, list them under `groups` in a --task."
             )
+        if kind == "axes" and graph.is_rllib and graph.picks[0][1] == slice(None):
+            raise _unknown_deviations(graph)
         while open_:
-            take(kind, len(open_) if kind == "actions" else 1)
-    return told
+            rest.append(_read(units, kind, take(len(open_) if kind == "actions" else 1)))
+    return [found[control] for control in sizes] + rest, deviations
+
+
+def _unknown_deviations(graph: Graph) -> UserError:
+    name = graph.outputs[0]
+    return UserError(
+        f"{graph.file} has a deviation for each axis, as RLlib's policies do, and their places "
+        "depend on the keys of the action space. Name the game with --env. Or take each key's "
+        f"means: --output '{name}[0:2]' for one key of two axes, and --output '{name}[0]' "
+        f"--output '{name}[2]' for two keys of one."
+    )
+
+
+def describe_columns(outputs: Outputs) -> dict[str, str]:
+    """Where each number of a decision comes from, in words."""
+
+    def text(columns: Sequence[int]) -> str:
+        return f"column{'s' if len(columns) > 1 else ''} {listing(columns, 6)}"
+
+    texts = {}
+    for name, reading in zip(result_names(outputs.head), outputs.readings, strict=True):
+        middle, half = reading.stretch
+        texts[name] = text(reading.columns)
+        if (middle, half) != (0, 1):
+            texts[name] += f", stretched to run from {middle - half:g} to {middle + half:g}"
+    return texts | ({"(deviations)": text(outputs.deviations)} if outputs.deviations else {})
 
 
 def describe(readings: Sequence[Reading]) -> str:
@@ -267,6 +353,7 @@ def _axis(
     name: str,
     entry: TaskAxis,
     squashed: bool,
+    stretched: bool,
     notes: list[str],
 ) -> Axis:
     """Takes the clips and the tanh off the reading's sum: the axis has them."""
@@ -286,13 +373,10 @@ def _axis(
     reading.sums, (lows, highs) = [x], np.sort(limits).T
     reach = np.array([lows.max(), highs.min()])
 
-    if squashed and (offset, factor) == (-1, 2) and entry.min is not None and entry.max is not None:
+    stretched |= squashed and (offset, factor) == (-1, 2)  # a bare tanh
+    if stretched and entry.min is not None and entry.max is not None:
         middle, half = reading.stretch = (entry.min + entry.max) / 2, (entry.max - entry.min) / 2
-        offset, factor, reach = middle - half, 2 * half, middle + half * reach
-        if (middle, half) != (0, 1):
-            notes.append(
-                f"The tanh of {name} is stretched to run from {entry.min:g} to {entry.max:g}."
-            )
+        offset, factor, reach = middle + half * offset, half * factor, middle + half * reach
     ends = np.where(np.isfinite(reach), reach, (-1, 1))
     given = [
         shortest(b if a is None else a) for a, b in zip((entry.min, entry.max), ends, strict=True)

@@ -15,11 +15,11 @@ from npcbrain.audit.expectations import expectation_warnings
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.heads import ChoiceHead, sections
 from npcbrain.brain.limits import MAX_NAME_LENGTH
 from npcbrain.brain.storage import TASK_FILE
 from npcbrain.brain.unbounded import UNBOUNDED, is_unbounded, usual
-from npcbrain.importing.folder import CARRIED, check_folder, starter_task, write_folder
+from npcbrain.export.origin import is_generic, with_origin
+from npcbrain.importing.folder import CARRIED, check_folder, origin_for, write_folder
 from npcbrain.importing.weights import import_weights
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, make_task
 
@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 
 _COPIES = 20  # of a game, which play side by side
 _COMPARED = 10_000  # states
+_SUSPECTS = (
+    "If the policy played better in training, it is not fed as it was then. Check the pairing, and "
+    "if its inputs were normalised, give each its `mean` and `deviation` in a --task."
+)
 
 
 @dataclass(frozen=True)
@@ -64,12 +68,15 @@ def run_import(request: Request, tell: Callable[[str], None]) -> dict[str, Any]:
 
     with _open(request.env, request.seed) if request.env else nullcontext() as game:
         if isinstance(start, Task):
-            made = _from_policy(request, _named_by(game, start) if game else start, folder)
+            made = _from_policy(request, start, game, folder, tell)
         else:
             made = _from_brain(request, start)
         brain, shrunk = made.brain, None
         if request.shrink:
             brain, shrunk = _shrink(brain, request, game, tell)
+        played = _score(brain, request, game, tell) if game else {}
+    if isinstance(start, Task) and played.get("verdict"):
+        played["verdict"] += f" {_SUSPECTS}"
 
     record, warnings = brain.record, made.warnings + expectation_warnings(brain)
     if loose := [spec.name for spec in record.inputs if is_unbounded(spec)]:
@@ -83,6 +90,8 @@ def run_import(request: Request, tell: Callable[[str], None]) -> dict[str, Any]:
         "model": record.model,
         "net": record.net,
         "weights": record.weight_count,
+        "sample": record.sample,
+        **played,
         "shrunk": shrunk,
         "warnings": warnings,
     }
@@ -90,13 +99,37 @@ def run_import(request: Request, tell: Callable[[str], None]) -> dict[str, Any]:
     return {"folder": str(folder), **metrics}
 
 
-def _from_policy(request: Request, task: Task, folder: Path) -> _Made:
+def _from_policy(
+    request: Request, task: Task, game: Game | None, folder: Path, tell: Callable[[str], None]
+) -> _Made:
     from npcbrain.importing.policy import import_policy  # needs onnx
 
-    record, about, notes = import_policy(request.source, task, request.outputs, request.kind)
-    text = request.task.read_bytes() if request.task else starter_task(record).encode()
+    ways = import_policy(request.source, task, request.outputs, request.kind, game)
+    brains, best = [Brain(way.record) for way in ways], 0
+    if game:
+        from npcbrain.importing import trial  # needs gymnasium
+
+        if len(ways) > 1:
+            tell(f"Playing {game.name} with each of {len(ways)} ways to wire the policy...")
+        best = trial.best_wired(game, brains, request.seed)
+        if task.sample is None:
+            brains[best] = trial.best_sampled(game, brains[best], request.seed)
+    record, (_, about, notes, starter) = brains[best].record, ways[best]
+    if not request.task or is_generic(task.name):
+        sizes = sum(about["inputs"].values()), record.head.units
+        record = with_origin(record, origin_for(request.source, task.name, sizes, request.out))
+    text = request.task.read_bytes() if request.task else starter.encode()
     kept = not request.task and (folder / TASK_FILE).exists()  # The user may have filled it in.
     return _Made(Brain(record), about, {} if kept else {TASK_FILE: text}, notes)
+
+
+def _score(
+    brain: Brain, request: Request, game: Game, tell: Callable[[str], None]
+) -> dict[str, Any]:
+    from npcbrain.importing.trial import score  # needs gymnasium
+
+    tell(f"Playing {game.name} beside its baselines...")
+    return score(game, brain, request.episodes, request.seed)
 
 
 def _from_brain(request: Request, earlier: Brain) -> _Made:
@@ -122,12 +155,7 @@ def _is_policy(request: Request) -> bool:
     )
     is_policy = not (is_brain or request.brain)
     of_policies = {"--task": request.task, "--output": request.outputs, "--as": request.kind}
-    of_shrinking: dict[str, object] = {
-        "--states": request.states,
-        "--keep": request.keep,
-        "--episodes": request.episodes,
-    }
-    of_shrinking |= {} if is_policy else {"--env": request.env}
+    of_shrinking = {"--states": request.states, "--keep": request.keep}
     faults = [
         (not is_brain and not source.is_file(), f"There is no file {source}."),
         (
@@ -178,22 +206,6 @@ def _open(env: str, seed: int) -> Any:
     from npcbrain.envs.game import open_game
 
     return open_game(env, _COPIES, seed)
-
-
-def _named_by(game: Game, task: Task) -> Task:
-    """Where the task lists no inputs or no outputs, they are the game's."""
-    fields: dict[str, Any] = {
-        "inputs": {spec.name: {"values": spec.values} for spec in game.inputs}
-    }
-    for name, head, _, _ in sections(game.head):
-        outputs = {o.name: o.model_dump(include={"min", "max", "rest"}) for o in head.outputs}
-        if isinstance(head, ChoiceHead) and name != "action":
-            fields.setdefault("groups", {})[name] = {"actions": outputs}
-        else:
-            fields[head.kind] = outputs
-    own = make_task({"name": "game"} | fields, origin=game.name)
-    taken = ["inputs"] * (not task.inputs) + own.declared_kinds * (not task.declared_kinds)
-    return task.model_copy(update={key: getattr(own, key) for key in taken})
 
 
 def _shrink(

@@ -18,6 +18,8 @@ from npcbrain.brain.heads import ActionsHead, sections
 from npcbrain.brain.record import Record
 from npcbrain.brain.scoring import taken
 from npcbrain.brain.unbounded import is_unbounded, usual
+from npcbrain.envs.wiring import GAME_INPUTS, GAME_KEYS, GAME_OUTPUTS
+from npcbrain.export.origin import ORIGIN
 from npcbrain.tasks.dataset import SMALL_TABLE
 from npcbrain.tasks.derived import value_columns
 from npcbrain.tasks.scaling import scaled_inputs
@@ -91,6 +93,17 @@ def shrink(teacher: Brain, goal: Goal, tell: Callable[[str], None]) -> tuple[Bra
             best, failed = (smaller, failed) if smaller else (best, budget)
     about = {"from_net": teacher.record.net, "from_weights": teacher.record.weight_count}
     return best or teacher, about | {"smaller": bool(best)} | (goal.measure(best) if best else {})
+
+
+def _student(
+    teacher: Brain, shape: Shape, states: Floats, seed: int, masked: bool = False
+) -> Brain:
+    """It keeps the notes on where the teacher is from, and on how it is wired to its game."""
+    record, noted = distil(teacher, *shape, states, seed, masked).record, teacher.record.settings
+    kept = {
+        key: noted[key] for key in (ORIGIN, GAME_INPUTS, GAME_KEYS, GAME_OUTPUTS) if key in noted
+    }
+    return Brain(record.model_copy(update={"settings": kept}))
 
 
 def _widest(outline: Record, budget: int) -> Iterator[Shape]:
@@ -174,7 +187,7 @@ class Decisions:
         return 1 - float(differ.mean()) if len(states) else 1.0
 
     def attempt(self, shape: Shape) -> Try:
-        brain = distil(self.teacher, *shape, self.states, self.seed)
+        brain = _student(self.teacher, shape, self.states, self.seed)
         share, rows = self._kept(brain, self.judged), self._kept(brain, self.rows)
         text = f"{share:.1%} of the decisions" + ", but not all of its table's" * (rows < 1)
         return Try(brain, share >= self.keep and rows == 1, text)
@@ -237,7 +250,7 @@ class Reward:
 
         states, wanted = self.states, float(self.judged.mean()) - self.room
         for turn in range(3, 3 + _ROUNDS):
-            brain = distil(self.teacher, *shape, states, self.seed + turn, self.masked)
+            brain = _student(self.teacher, shape, states, self.seed + turn, self.masked)
             played = own = self._play(brain, turn, share=5)
             if played.mean + margin(played.rewards) / 2 >= wanted:  # It is worth the long trial.
                 played = self._play(brain, 1)

@@ -63,6 +63,8 @@ class _Tracer:
         fed = graph.fed(_tensor([alone(column) for column in range(graph.width)]))
         # Only the tensors that depend on the observations.
         self.sums = {name: tensor for name, tensor in fed.items() if tensor.dtype == object}
+        for feed in graph.of_role("state"):  # It does no harm unless the decision depends on it.
+            self.sums[feed.name] = feed.filled(_tensor([self.units.opaque(feed.name)]))
         opsets = graph.model.opset_import
         self.opset = next((x.version for x in opsets if x.domain in ("", "ai.onnx")), 0)
 
