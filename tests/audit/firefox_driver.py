@@ -3,9 +3,12 @@
 import contextlib
 import json
 import os
+import shutil
 import socket
 import subprocess
 import time
+
+import pytest
 
 PREFERENCES = {
     "marionette.port": 0,  # any free one
@@ -17,6 +20,13 @@ PREFERENCES = {
     "dom.ipc.processPrelaunch.enabled": False,
     "browser.newtabpage.enabled": False,
 }
+
+
+def program(name):
+    if not (path := shutil.which(name)):
+        required = os.environ.get("NPCBRAIN_REQUIRE_RUNTIMES") == "1"
+        (pytest.fail if required else pytest.skip)(f"{name} is not on PATH")
+    return path
 
 
 @contextlib.contextmanager

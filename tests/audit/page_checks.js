@@ -44,3 +44,10 @@ const worstContrast = () => {
       return [Math.max(ratio, 1 / ratio), each.outerHTML];
     }).sort((a, b) => a[0] - b[0])[0];
 };
+
+// Whether the middle of each such element can be seen. Headings above or below the window do not count.
+const isInView = (selector) => [...document.querySelectorAll(selector)].every((each) => {
+  const { x, y, width, height } = each.getBoundingClientRect();
+  const isRow = each.matches("th") && (y < 0 || y + height > innerHeight);
+  return isRow || !width || each.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+});

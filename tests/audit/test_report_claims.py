@@ -100,6 +100,32 @@ def test_the_baselines_stand_beside_the_brain(tmp_path):
     assert "another net" not in page
 
 
+@pytest.mark.parametrize("verdict", [None, "It plays no better than <chance>."])
+def test_an_imports_reward_stands_beside_its_baselines_and_under_its_verdict(tmp_path, verdict):
+    make_brain([real("x")]).save(tmp_path / "brain.json")
+    metrics = {"verdict": verdict, "mean_reward": 3, "baselines": {"random": -1.5, "constant": 4}}
+    (tmp_path / "metrics.json").write_text(json.dumps(metrics))
+    top = write_report(tmp_path).read_text("utf-8").split("</head>")[1].split("<main>")[0]
+    words = html.unescape(" ".join(re.sub(r"<.*?>", " ", top).split()))
+    assert f"{'Falls short ' + verdict if verdict else 'passed'} 3 mean reward" in words
+    assert "-1.5 baseline: random play 4 baseline: the best constant choice" in words
+
+
+def test_a_sliver_is_not_counted_by_the_states_that_were_aimed_at_it():
+    weights, wish = [[1], [-1], [0]], {"when": "x >= 0.499", "then": ("a",)}
+    brain = make_brain([real("x")], weights=weights, bias=[-0.5, 0.5, -9], expectations=[wish])
+    said = r"False in (\d+) of ([\d,]+) evenly .* in (\d+) more that were aimed"
+    found = re.search(said, card(render_page(brain, {}), "What you expect"))
+    broken, states, aimed = (int(text.replace(",", "")) for text in found.groups())
+    assert broken / states == pytest.approx(0.001 / 0.501, abs=0.0015) and aimed
+
+
+def test_a_curves_dot_is_at_the_epoch_that_was_kept(never_jumps):
+    curves = {"epoch": [0, 1, 2], "train_loss": [1.0, 0.25, 0.5]}
+    page = render_page(never_jumps, {"curves": curves, "kept_epoch": 1})
+    assert "training 0.25" in card(page, "Loss") and '<circle cx="192.0" cy="172.0"' in page
+
+
 def test_scores_beside_a_brain_that_has_changed_are_not_taken_for_its_own(tmp_path):
     folder = shutil.copytree(SAMPLE, tmp_path / "run")
     brain = Brain.load(folder)

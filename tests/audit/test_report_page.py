@@ -2,14 +2,13 @@
 
 import itertools
 import json
-import os
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from designed_brains import guard, made, soldier, some_states, with_patterns, with_rows
-from firefox_driver import firefox
+from firefox_driver import firefox, program
 from made_brains import KINDS, category, in_run, make_brain, real, whole
 from playwright.sync_api import sync_playwright
 from random_brains import number
@@ -35,13 +34,6 @@ def check(name, argument=None):
     """A JavaScript expression that calls one of `page_checks.js`."""
     source = Path(__file__).with_name("page_checks.js").read_text("utf-8")
     return f"(() => {{ {source} return {name}({json.dumps(argument)}); }})()"
-
-
-def program(name):
-    if not (path := shutil.which(name)):
-        required = os.environ.get("NPCBRAIN_REQUIRE_RUNTIMES") == "1"
-        (pytest.fail if required else pytest.skip)(f"{name} is not on PATH")
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -430,6 +422,7 @@ def test_steps_go_as_a_character_does_in_python(tmp_path, show):
     brain = guard(always=[("sees_player and health > 90", "throw")])
     brain.save(tmp_path / "brain.json")
     page, character = show(tmp_path), brain.spawn()
+    page.click("#step-reset")
     page.fill("#tick", "1.5")
     page.fill("#paste", "time=2 enemy_x=1 enemy_y=2 alert=wary")
     for moment, (health, sees) in enumerate([(50, 0), (95, 1), (95, 1), (50, 0), (50, 0), (95, 1)]):
@@ -447,6 +440,35 @@ def test_steps_go_as_a_character_does_in_python(tmp_path, show):
     page.click("#step-play")
     page.wait_for_selector("#step-number:has-text('Moment')")
     assert values_shown(page, "#stepping .lanes b")[-2:] == ["never", "never"]
+
+
+@pytest.mark.parametrize("clock", [0, None])
+def test_steps_go_on_from_the_memory_that_the_playground_shows(tmp_path, show, clock):
+    memories = {"lost": "since(x > 5)", "low": "held(x < 5)", "old": "prev(x)", "move": "change(x)"}
+    memories |= {"mean": "smooth(x, 2)", "mark": "last(y)", "idle": "since(action == a)"}
+    inputs = number("time", 0, 600, net=False), number("x"), number("y", optional=True)
+    brain = made(*inputs, clock=clock, derived=memories, actions={"b": None, "a": "idle > 3"})
+    brain.save(tmp_path / "brain.json")
+    page, character = show(tmp_path), brain.spawn()
+    history = [[0, 7, 4], [1, 2, np.nan], [2, 1, np.nan], [3, 3, np.nan]]
+    decisions = [character.decide(moment) for moment in history]
+    places = [brain.state_names.index(name) for name in memories if name != "mean"]
+
+    def step():
+        page.dispatch_event("#step", "click")
+        shown = [text.replace("never", "1e38") for text in inputs_shown(page)]
+        return np.float32([shown[place] for place in places]).tolist()
+
+    def readings(decision):
+        return np.float32(decision.state)[places].tolist()
+
+    paste_state(page, brain, decisions[-1].state)
+    assert step() == readings(decisions[-1])
+    for time in range(4, 10):
+        page.fill("#input-1", str(-time))
+        assert step() == readings(character.decide([time, -time, np.nan]))
+    page.fill("#paste", "lost=40")  # One memory is changed on the way, and the others go on.
+    assert [step()[:2], step()[:2]] == [[40, 9], [41, 10]]
 
 
 def test_a_mixed_brain_is_shown_one_output_at_a_time(tmp_path, show):
@@ -580,3 +602,88 @@ def test_a_table_fades_the_states_where_an_expectation_does_not_apply(tmp_path, 
     left = page.eval_on_selector_all(".cell:not(.elsewhere)", "c => c.map(c => c.dataset.state)")
     assert len(left) == 12 and not any(json.loads(state)[2] for state in left)
     assert "expectation: met" in page.inner_text("#status")
+
+
+def click_map(page, across, up):
+    """At these shares of the plot, from its bottom left corner."""
+    box = page.locator("#map").bounding_box()
+    x, y = 10 + across * (box["width"] - 20), 10 + (1 - up) * (box["height"] - 20)
+    page.click("#map", position={"x": x, "y": y})
+
+
+@pytest.mark.parametrize(
+    ("across", "up"),
+    [("far", "turn"), ("far", "x"), ("spare", "far"), ("rich", "turn")],
+)
+def test_a_derived_value_is_an_axis_of_real_states(tmp_path, show, across, up):
+    derived = {"far": "hypot(x, y)", "turn": "atan2(y, x)", "spare": "gold - price"}
+    derived["rich"] = "gold > 8 and price < 3"
+    inputs = number("x"), number("y"), number("gold", 0, 9, "int"), number("price", 0, 9, "int")
+    brain = made(
+        *inputs,
+        derived=derived,
+        actions={"a": None, "b": None},
+        always=[("far < 6", "a"), ("far >= 6", "b")],
+    )
+    page = show(with_rows(tmp_path, brain).path.parent)
+    page.select_option("#across", label=across)
+    page.select_option("#up", label=up)
+    for spot in ((0.8, 0.6), (0.7, 0.55)):
+        click_map(page, *spot)
+        state = np.float32([[{"yes": 1, "no": 0}.get(text, text) for text in inputs_shown(page)]])
+        assert (state[0, 2:] % 1 == 0).all() and brain.decide(state[0]).in_range
+        known = dict(zip(brain.state_names, state[0], strict=True))
+        known |= {spec.name: spec.tree.evaluate(state)[0] for spec in brain.record.derived}
+        for name, share in zip((across, up), spot, strict=True):
+            (spec,) = (spec for spec in brain.record.values if spec.name == name)
+            span = spec.max - spec.min
+            slack = span / 100 if spec.type == "float" else 0.6
+            assert known[name] == pytest.approx(spec.min + share * span, abs=slack)
+
+
+def test_the_map_of_a_derived_value_has_its_border_where_the_rule_has(tmp_path, show):
+    rules = [("far < 6", "a"), ("far >= 6", "b")]
+    inputs, actions = (number("x"), number("y"), number("z")), {"a": None, "b": None}
+    brain = made(*inputs, derived={"far": "hypot(x, y)"}, actions=actions, always=rules)
+    brain.save(tmp_path / "brain.json")
+    page, (far,) = show(tmp_path), brain.record.derived
+    set_inputs(page, [0, 0, 9])  # No slope leads away from here.
+    page.select_option("#across", label="far")
+    page.select_option("#up", label="z")
+    border = (6 - far.min) / (far.max - far.min)
+    for share, action in ((0.54, 0), (border - 0.03, 0), (border + 0.03, 1), (0.95, 1)):
+        means = [round(mean) for mean, _ in page.evaluate(check("meanColour", [share, 0.5, 1]))]
+        assert "#" + bytes(means).hex() == colour(action)
+
+
+@pytest.mark.parametrize(
+    "when", ["absent(enemy_x)", "absent(distance)", "lost_for > 1e9", "health == 33.3"]
+)
+def test_show_where_finds_absence_never_and_a_single_value(tmp_path, show, when):
+    expecting(tmp_path, guard(always=[]), {"when": when, "never": "flee"})
+    page = show(tmp_path)
+    page.click("#expectations .toggle")
+    assert "where it applies" in page.inner_text("#map-legend")
+    assert page.inner_text("#across-name").split()[0] in when
+    if when.startswith("absent"):
+        place = 3 if "enemy_x" in when else slice(3, 5)
+        page.press("#map", "ArrowLeft")
+        assert "absent" not in inputs_shown(page)[place]
+        click_map(page, 0.97, 0.5)
+        assert "absent" in inputs_shown(page)[place]
+
+
+@pytest.mark.parametrize("name", ["v", LONG])
+def test_on_a_phone_the_keyboard_keeps_a_tables_row_names(tmp_path, show, name):
+    highs = {f"{name}1": 5, f"{name}2": 5, "x": 3, "y": 3, "z": 1}
+    make_brain([whole(*each) for each in highs.items()]).save(tmp_path / "brain.json")
+    page = show(tmp_path)
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.locator(".cell").first.click()
+    name_shows, cell_shows = (check("isInView", s) for s in (".policy tbody th", ".cell:focus"))
+    for key in ("End", *["ArrowLeft"] * 20):
+        page.keyboard.press(key)
+        assert page.evaluate(cell_shows)
+        assert page.evaluate(name_shows) or name == LONG  # Those would leave no room.
+    page.keyboard.press("Home")
+    assert page.evaluate(name_shows)

@@ -4,17 +4,19 @@ import re
 import shlex
 import shutil
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 
 from npcbrain import Brain
 from npcbrain.export.targets.gdscript.driver import GODOT_PROJECT, call_godot
 
 ROOT = Path(__file__).parents[2]
 GUIDE = (ROOT / "docs/guide.md").read_text(encoding="utf-8")
-sys.path.append(str(ROOT / "tests/export"))
+sys.path += [str(ROOT / "tests/export"), str(ROOT / "tests/audit")]
 
 
 def assert_shown(excerpt, text):
@@ -36,6 +38,57 @@ def test_the_guide_shows_the_examples_files():
     for language, name in {"csv": "guard.csv", "yaml": "guard.yaml", "gdscript": "main.gd"}.items():
         [excerpt] = re.findall(f"```{language}\n(.*?)```", GUIDE, re.DOTALL)
         assert_shown(excerpt, (ROOT / "examples/guard" / name).read_text(encoding="utf-8"))
+
+
+@contextmanager
+def in_chromium(url):
+    """Gives `click(xpath)` and `evaluate(expression)` for the page, in a window of 1366 by 650."""
+    from firefox_driver import program
+
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-gpu"]
+        browser = playwright.chromium.launch(executable_path=program("chromium"), args=flags)
+        page = browser.new_page(viewport={"width": 1366, "height": 650})
+        page.goto(url)
+        yield page.click, page.evaluate
+
+
+@contextmanager
+def in_firefox(url):
+    from firefox_driver import firefox, program
+
+    with firefox(program("firefox-esr"), Path("profile").resolve()) as send:
+
+        def click(xpath):
+            (element,) = send("FindElement", using="xpath", value=xpath).values()
+            send("ElementClick", id=element)
+
+        def evaluate(expression):
+            return send("ExecuteScript", script=f"return {expression}")
+
+        bars = evaluate("outerHeight - innerHeight")
+        send("SetWindowRect", width=1366, height=650 + bars)
+        send("Navigate", url=url)
+        yield click, evaluate
+
+
+@pytest.mark.parametrize("browser", [in_chromium, in_firefox])
+def test_in_the_report_the_guard_searches_for_ten_seconds(followed, browser):
+    report, toggle, name, step = re.search(
+        r"(?s)Open `(.*?)`.*with \*\*(.*?)\*\* beside `(.*?)`, and press \*\*(.*?)\*\*", GUIDE
+    ).groups()
+    checks = (ROOT / "tests/audit/page_checks.js").read_text("utf-8")
+    with browser(Path(report).resolve().as_uri()) as (click, evaluate):
+        click(f"//body[@data-ready]//div[label='{name}']/button[.='{toggle}']")
+        seen = []
+        for _ in range(12):
+            click(f"//button[.='{step}']")
+            seen.append(
+                evaluate("['decision', 'input-10'].map(id => document.getElementById(id).value)")
+            )
+        assert seen == [["search" if n < 10 else "patrol", str(n)] for n in range(1, 13)]
+        parts = "#inputs [type=text], #decision, #scores b"
+        assert evaluate(f"(() => {{ {checks} return isInView('{parts}'); }})()")
 
 
 def test_the_guard_does_as_designed_in_python_and_in_godot(followed):

@@ -37,6 +37,7 @@ _SCRIPTS = (
     "rules",
     "expectations",
     "pasting",
+    "reach",
     "map",
     "playground",
     "timeline",

@@ -1,4 +1,4 @@
-// The map of two inputs. `state` is the playground's, and `changed` is called when the map moves it.
+// The map of two values. `state` is the playground's, and `changed` is called when the map moves it.
 function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) {
   const canvas = byId("map");
   const pen = canvas.getContext("2d", { willReadFrequently: true });
@@ -6,39 +6,68 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
   let plot, labelled; // the plot's place in the canvas's own pixels; what the labels were made for
   const [across, up, shown] = ["across", "up", "shown"].map(byId);
   for (const select of [across, up]) {
-    places.forEach((place, n) => select.add(new Option(data.inputs[place].name, n)));
+    places.forEach((place, n) => select.add(new Option(VALUES[place].name, n)));
   }
   RESULTS.forEach(({ name }, n) => shown.add(new Option(name, n)));
-  up.value = Math.min(1, places.length - 1);
+  turnTo([]);
   across.onchange = up.onchange = shown.onchange = changed;
 
-  // An axis of the map: shares from 0 to 1 on one side, the input's values on the other.
+  // An axis of the map: shares from 0 to 1 on one side, values on the other. It has `steps` cells
+  // for the range, and then a band for absent, never or none.
   function axis(select) {
     const n = Number(select.value);
-    const input = data.inputs[places[n]];
-    const steps = stepped[n] ? bins[n] : detail;
-    return {
-      n, input, steps, place: places[n],
-      at: (fraction) => (stepped[n] ? (fraction * (steps - 1) + 0.5) / steps : fraction),
-      value: (at) => (stepped[n] ? input.min + clamp(Math.floor(at * steps), 0, steps - 1) : valueAt(input, at)),
+    const [place, input] = [places[n], VALUES[places[n]]];
+    const steps = stepped[n] ? bins[n] : isTied() ? Math.min(detail, 40) : detail;
+    const cells = steps + (input.special ? Math.ceil(steps / 10) : 0);
+    const end = steps / cells; // of the range
+    // A fraction of the range, or -1 for the band.
+    const at = (fraction) => (fraction < 0 ? (1 + end) / 2 : end * (stepped[n] ? (fraction * (steps - 1) + 0.5) / steps : fraction));
+    const value = (at) => {
+      if (at > end && input.special) return SPECIAL[input.special];
+      return stepped[n] ? input.min + clamp(Math.floor(at * cells), 0, steps - 1) : valueAt(input, at / end);
     };
+    // A number out of range is marked at its end. Another NaN and an unknown category have no place.
+    const own = valueIn(state, place);
+    const ring = isSpecial(input, own) ? at(-1) : input.values.length && !(own in input.values) ? NaN : at(clamp(share(own, input.min, input.max), 0, 1));
+    // The outer cells stand for the range's very ends, where a rule such as `t == 0` holds.
+    const values = Array.from({ length: cells }, (_, k) => value(k === 0 ? 0 : k === steps - 1 ? end : (k + 0.5) / cells));
+    // A region may be thinner than a cell, so the cell of the ring stands for the ring's own state.
+    if (pointedOut && ring >= 0) values[Math.min(Math.floor(ring * cells), ring > end ? cells : steps - 1)] = own;
+    const bin = (k) => (k < steps ? Math.floor((k * bins[n]) / steps) : bins[n]);
+    return { n, input, place, steps, end, at, value, values, ring, bin };
+  }
+
+  // Tied axes are worked out from the same input, so each cell must be solved for by itself.
+  function isTied() {
+    return across.value !== up.value && areTied(places[across.value], places[up.value]);
+  }
+
+  // For each pair of these values, [column][row]: the moves that take the state there, or null.
+  function movesOver(x, y, xs, ys) {
+    const [columns, rows] = [[x, xs], [y, ys]].map(([{ place }, values]) => values.map((value) => ({ place, value })));
+    if (x.n === y.n) return columns.map((goal) => [movesTo(state, [goal])]);
+    if (isTied()) return columns.map((goal) => rows.map((other) => movesTo(state, [goal, other])));
+    const [lefts, rights] = [columns, rows].map((goals) => goals.map((goal) => movesTo(state, [goal])));
+    return lefts.map((left) => rights.map((right) => left && right && [...left, ...right]));
   }
 
   // Labels are never cut. They wrap or stand upright, and then thin out until no two touch.
-  function label(row, { n, input, steps, value }, sideways) {
+  function label(row, { n, input, steps, end, at, value }, sideways) {
     const count = stepped[n] ? steps : 5;
-    const slot = (canvas.clientWidth - 2 * MARGIN) / count;
+    const width = canvas.clientWidth - 2 * MARGIN;
     for (let stride = 1; stride <= count; stride++) {
       row.textContent = "";
-      for (let tick = 0; tick < count; tick += stride) {
-        const at = stepped[n] ? (tick + 0.5) / count : tick / (count - 1);
-        const textContent = valueText(input, value(at));
-        const upright = sideways && input.values.length && slot < 70 && textContent.length * 8 > slot;
+      const fractions = Array.from({ length: Math.ceil(count / stride) }, (_, k) => (k * stride) / (count - 1 || 1));
+      for (const fraction of input.special ? [...fractions, -1] : fractions) {
+        const isWord = input.values.length || fraction < 0;
+        const slot = width * (fraction < 0 ? 1 - end : end / count);
+        const textContent = valueText(input, value(at(fraction)), (number) => numberText(rounded(input, number)));
+        const upright = sideways && isWord && slot < 70 && textContent.length * 8 > slot;
         const span = add(row, "span");
         add(span, "span", { textContent, className: upright ? "upright" : "" });
-        span.style.setProperty("--at", at);
-        span.style.setProperty("--anchor", at % 1 ? 0.5 : at);
-        if (sideways && input.values.length && !upright) span.style.maxWidth = `${slot * stride - 8}px`;
+        span.style.setProperty("--at", at(fraction));
+        span.style.setProperty("--anchor", stepped[n] || fraction < 0 || fraction % 1 ? 0.5 : fraction);
+        if (sideways && isWord && !upright) span.style.maxWidth = `${slot * stride - 8}px`;
       }
       const boxes = [...row.children].map((span) => span.getBoundingClientRect());
       const apart = (box, next) => (sideways ? box.right + 4 <= next.left : next.bottom <= box.top);
@@ -66,24 +95,18 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     const probe = [...state];
     const { name, first, names: chooses, place } = RESULTS[shown.value];
     const { colour, range } = data.outputs[first];
-    const rows = x.n === y.n ? 1 : y.steps;
+    const moves = movesOver(x, y, x.values, y.values);
+    const [columns, rows] = [moves.length, moves[0].length];
     const met = new Set(chooses ? dots.map((dot) => dot[places.length + place]) : []);
     const ends = (range ?? [0, 1]).map(Math.fround);
     const shades = shadesOf(colour, paper);
-    const [uncovered, applies, broken] = [0, 1, 2].map(() => Array.from({ length: x.steps }, () => []));
+    const [uncovered, applies, broken] = [0, 1, 2].map(() => Array.from({ length: columns }, () => []));
     const blanks = new Set();
-    // The outer cells stand for the range's very ends, where a rule such as `t == 0` holds.
-    const middle = (k, count) => (k === 0 ? 0 : k === count - 1 ? 1 : (k + 0.5) / count);
-    const ys = Array.from({ length: rows }, (_, j) => y.value(middle(j, rows)));
-    for (let i = 0; i < x.steps; i++) {
-      const value = x.value(middle(i, x.steps));
+    for (let i = 0; i < columns; i++) {
       let painted; // Each cell is filled up to the top, so only a change of colour costs a fill.
       for (let j = 0; j < rows; j++) {
         if (state.length > data.inputCount) state.forEach((own, n) => (probe[n] = own));
-        probe[y.place] = ys[j];
-        probe[x.place] = value;
-        follow(probe, x.place, y.place);
-        const possible = canOccur(probe, x.place) && canOccur(probe, y.place);
+        const possible = Boolean(moves[i][j]) && makeMoves(probe, moves[i][j]);
         const results = decide(probe);
         const [decided, valid] = [results[place], possible && isValid(probe)];
         applies[i][j] = valid && Boolean(pointedOut?.applies(probe));
@@ -94,7 +117,7 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
         const fill = !valid ? blank : chooses ? data.outputs[first + decided].colour : shades[Math.round(255 * share(decided, ...ends))];
         if (fill === painted) continue;
         pen.fillStyle = painted = fill;
-        const [left, top, width, height] = cell(i, j, x.steps, rows);
+        const [left, top, width, height] = cell(i, j, columns, rows);
         pen.fillRect(left, Math.round(plot.edge), width, top + height - Math.round(plot.edge));
       }
     }
@@ -120,9 +143,8 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
   // [column][row], true where no row of the table has that pair of values.
   function unseenPairs(x, y) {
     const flags = seen[`${Math.min(x.n, y.n)},${Math.max(x.n, y.n)}`];
-    const rows = x.n === y.n ? 1 : bins[y.n];
-    const isUnseen = (i, j) => flags[x.n < y.n ? i * rows + j : (x.n === y.n ? i : j) * bins[x.n] + i] === "0";
-    return Array.from({ length: bins[x.n] }, (_, i) => Array.from({ length: rows }, (_, j) => isUnseen(i, j)));
+    const isUnseen = (i, j) => flags[x.n < y.n ? i * (bins[y.n] + 1) + j : j * (bins[x.n] + 1) + i] === "0";
+    return x.values.map((_, i) => (x.n === y.n ? [isUnseen(x.bin(i), x.bin(i))] : y.values.map((_, j) => isUnseen(x.bin(i), y.bin(j)))));
   }
 
   // A shade is a value, so the hatching must leave it be. Each line has a faint opposite line on
@@ -201,37 +223,51 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
   function drawRows(x, y, paper) {
     // Rows with one value would hide each other, so they are spread over its step.
     const jittered = (side, dot, turn) =>
-      side.at(dot[side.n]) + (stepped[side.n] ? (((turn % 1) - 0.5) * 0.7) / side.steps : 0);
+      side.at(dot[side.n]) + ((turn % 1) - 0.5) * 0.7 * (dot[side.n] < 0 ? 1 - side.end : stepped[side.n] ? side.end / side.steps : 0);
     const { names, place } = RESULTS[shown.value];
     dots.forEach((dot, n) => {
-      if (!names || dot[x.n] < 0 || dot[y.n] < 0) return;
+      if (!names) return;
       circle(jittered(x, dot, n * 0.7549), x.n === y.n ? 0.5 : jittered(y, dot, n * 0.5698), 2.75, paper, 2.5);
       Object.assign(pen, { fillStyle: data.outputs[dot[places.length + place]].colour }).fill();
     });
   }
 
+  // Takes the state to these values of the axes, if it can get there.
+  function moveTo(x, y, first, second) {
+    const [[moves]] = movesOver(x, y, [first], [second]);
+    if (moves) makeMoves(state, moves);
+  }
+
   canvas.onclick = ({ offsetX, offsetY }) => {
     const [x, y] = [axis(across), axis(up)];
-    state[y.place] = y.value(1 - share(offsetY, MARGIN, canvas.clientHeight - MARGIN));
-    state[x.place] = x.value(share(offsetX, MARGIN, canvas.clientWidth - MARGIN));
-    follow(state, x.place, y.place);
+    moveTo(x, y, x.value(share(offsetX, MARGIN, canvas.clientWidth - MARGIN)), y.value(1 - share(offsetY, MARGIN, canvas.clientHeight - MARGIN)));
     changed();
   };
 
   canvas.onkeydown = (event) => {
-    const move = { ArrowLeft: [across, -1], ArrowRight: [across, 1], ArrowDown: [up, -1], ArrowUp: [up, 1] }[event.key];
-    if (!move || event.altKey) return;
+    const [side, direction] = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowDown: [1, -1], ArrowUp: [1, 1] }[event.key] ?? [];
+    if (!direction || event.altKey) return;
     event.preventDefault();
-    const { input, place } = axis(move[0]);
-    state[place] = nudged(input, state[place], move[1]);
-    follow(state, place);
+    const axes = [axis(across), axis(up)];
+    const { input, place } = axes[side];
+    const goals = axes.map((each) => valueIn(state, each.place));
+    const was = goals[side];
+    // A derived value may have gaps, so it goes on until the state moves.
+    for (let press = 0; press < 40 && same(valueIn(state, place), was); press++) {
+      if (isSpecial(input, goals[side])) goals[side] = direction < 0 ? input.max : goals[side];
+      else if (input.special && direction > 0 && goals[side] >= input.max) goals[side] = SPECIAL[input.special];
+      else goals[side] = nudged(input, goals[side], direction);
+      moveTo(...axes, goals[across.value === up.value ? side : 0], goals[1]);
+    }
     changed();
   };
 
-  // Shows the two most telling of these places, and with only one, the most telling beside it.
+  // Shows the two most telling of these places, and with fewer, the most telling of the others.
   function turnTo(wanted) {
-    const order = [...places.keys()].sort((a, b) => wanted.includes(places[b]) - wanted.includes(places[a]));
-    [across.value, up.value] = [order[0], order[1] ?? order[0]];
+    const [first, ...rest] = [...places.keys()].sort((a, b) => wanted.includes(places[b]) - wanted.includes(places[a]));
+    const second = rest.find((n) => wanted.includes(places[n]) || !areTied(places[first], places[n]));
+    [across.value, up.value] = [first, second ?? rest[0] ?? first];
+    if (!pointedOut) return;
     const named = [...pointedOut.then, ...pointedOut.never].map((n) => data.outputs[n].result);
     shown.value = [...named, ...pointedOut.axes][0];
   }
@@ -256,12 +292,12 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     Object.assign(pen, { fillStyle: paper }).fillRect(0, 0, width, height);
     const grids = drawDecisions(x, y, paper, blank);
     if (seen || data.patterns) hatch(seen ? unseenPairs(x, y) : grids.uncovered);
+    pen.fillStyle = paper; // A gap sets a band apart from the range.
+    if (x.end < 1) pen.fillRect(edge + x.end * plot.width - 3 * scale, 0, 3 * scale, height);
+    if (y.end < 1 && x.n !== y.n) pen.fillRect(0, edge + (1 - y.end) * plot.height, width, 3 * scale);
     drawRows(x, y, paper);
     if (pointedOut) drawExpectation(grids, paper, ink);
-    // A number out of range is marked at its end. NaN, never and an unknown category have no place.
-    const here = ({ at, input, place }) =>
-      isSpecial(input, state[place]) || (input.values.length && !(state[place] in input.values)) ? NaN : at(clamp(share(state[place], input.min, input.max), 0, 1));
-    for (const [colour, line] of [[paper, 5], [ink, 2.5]]) circle(here(x), x.n === y.n ? 0.5 : here(y), 7, colour, line);
+    for (const [colour, line] of [[paper, 5], [ink, 2.5]]) circle(x.ring, x.n === y.n ? 0.5 : y.ring, 7, colour, line);
   }
 
   return { draw, turnTo };

@@ -7,12 +7,15 @@ function load(values) {
   update(document.activeElement); // Someone may be typing while time plays.
 }
 
+byId("inputs").style.setProperty("--letters", Math.max(...NAMES.map((name) => name.length)));
+
 const controls = data.inputs.map((input, place) => {
   if (place === data.inputCount) add(byId("inputs"), "h3", { textContent: "What it remembers" });
   const hidden = place >= data.inputCount && !input.read; // It only feeds another memory.
-  const row = add(byId("inputs"), "div", { className: input.name.length > 11 ? "long" : "", hidden });
+  const row = add(byId("inputs"), "div", { hidden });
   const id = `input-${place}`;
   add(row, "label", { textContent: input.name, htmlFor: id });
+  if (place === data.clock) add(row.firstChild, "em", { className: "tag", textContent: "clock" });
   const set = (value, typing) => {
     state[place] = value;
     follow(state, place);
@@ -29,6 +32,10 @@ const controls = data.inputs.map((input, place) => {
     const step = input.type === "float" ? "any" : 1;
     slider = add(row, "input", { type: "range", min: input.min, max: input.max, step, tabIndex: -1, ariaLabel: input.name });
     slider.oninput = () => set(valueAt(input, share(+slider.value, input.min, input.max)));
+    if (input.special) {
+      toggle = add(row, "button", { className: "toggle", textContent: input.special, ariaLabel: `${input.name} is ${input.special}` });
+      toggle.onclick = () => (isSpecial(input, state[place]) ? slider.oninput() : set(SPECIAL[input.special]));
+    }
     box = add(row, "input", { id, type: "text", spellcheck: false, autocomplete: "off" });
     box.oninput = () => set(readValue(input, box.value) ?? state[place], box);
     box.onkeydown = (event) => {
@@ -37,10 +44,6 @@ const controls = data.inputs.map((input, place) => {
       event.preventDefault();
       set(nudged(input, state[place], direction));
     };
-    if (input.special) {
-      toggle = add(row, "button", { className: "toggle", textContent: input.special, ariaLabel: `${input.name} is ${input.special}` });
-      toggle.onclick = () => (isSpecial(input, state[place]) ? slider.oninput() : set(SPECIAL[input.special]));
-    }
   }
   const remark = add(row, "small", { id: `${id}-remark` });
   box.setAttribute("aria-describedby", remark.id);
@@ -74,7 +77,7 @@ byId("paste").oninput = ({ target }) => {
 const bars = brain.OUTPUTS.map((name, index) => {
   const bar = add(byId("scores"), "div", {}, data.outputs[index].colour);
   add(bar, "span", { textContent: name });
-  return { bar, figure: add(bar, "b"), remark: add(bar, "small") };
+  return { bar, figure: add(bar, "b"), remark: add(bar, "small"), rule: add(byId("scores"), "small") };
 });
 
 // What becomes of a value on its way to the net, and whether that is a fault.
@@ -87,7 +90,7 @@ function remarkOn(input, value) {
     return name ? [name.length > 16 ? name : ""] : ["none of its values", "warn"]; // A list cuts long names.
   }
   if (Number.isNaN(held)) return ["not a number", "warn"];
-  if (input === data.inputs[data.clock]) return ["the clock"];
+  if (input === data.inputs[data.clock]) return [""];
   if ((held < low || held > high) && (input.net || input.bounded)) {
     const [end, seen] = [numberText(held < low ? low : high), input.net && (data.clamps || !input.bounded)];
     return [`${held < low ? "below" : "above"} its range${seen ? ": the net sees" : ", which ends at"} ${end}`, input.bounded ? "warn" : "dim"];
@@ -154,17 +157,21 @@ function showScores(decided) {
   const { scores, forbidden } = brain.last;
   const plain = scores.filter((_, n) => !data.outputs[n].range);
   const scale = [Math.min(0, ...plain), Math.max(1, ...plain)];
-  bars.forEach(({ bar, figure, remark }, index) => {
+  bars.forEach(({ bar, figure, remark, rule }, index) => {
     const { range: axis, threshold, result, requires } = data.outputs[index];
     const value = axis ? decided[result] : scores[index];
-    // A long list scrolls, so there the best come first.
-    if (!axis && bars.length > 8 && data.sections.length === 1) bar.style.order = scores.filter((other) => other > value).length;
-    bar.className = forbidden[index] ? "forbidden" : "";
+    const { first, names } = RESULTS[result];
+    const isTaken = !axis && decided[result] === (names ? index - first : 1);
+    bar.className = forbidden[index] ? "forbidden" : isTaken ? "taken" : "";
+    // A long list scrolls, so there what is taken comes first, and in one set of actions the best next.
+    const rank = data.sections.length === 1 && !axis ? scores.filter((other) => other > value).length : 0;
+    if (bars.length > 8) bar.style.order = isTaken ? -1 : rank;
     bar.style.setProperty("--share", `${100 * share(value, ...(axis ?? scale))}%`);
     figure.textContent = axis ? numberText(value) : value.toFixed(3);
     const fitted = data.fitted.includes(brain.OUTPUTS[index]) ? " (fitted)" : "";
     const cut = threshold ? `down above ${+threshold.toPrecision(3)}${fitted}` : "";
-    remark.textContent = forbidden[index] ? `ruled out: requires ${requires}` : brain.last.insisted[index] ? "taken by an always rule" : cut;
+    remark.textContent = brain.last.insisted[index] ? "by an always rule" : cut;
+    rule.textContent = forbidden[index] ? `${brain.OUTPUTS[index]} is ruled out: it requires ${requires}` : "";
   });
 }
 

@@ -45,10 +45,13 @@ def page_data(
         "source": next(
             text for file, text in render(record, "js").items() if file.endswith(".mjs")
         ),
-        "inputs": [_input(space, place) for place in range(len(space.specs))],
+        "inputs": [_input(brain, space, place) for place in range(len(space.specs))],
         "inputCount": len(record.inputs),
         "clock": record.clock,
-        "derived": [_value(spec) | {"tree": _tree(spec.tree)} for spec in record.derived],
+        "derived": [
+            _value(spec) | {"tree": _tree(spec.tree), "sources": places_in([spec.tree])}
+            for spec in policy.derived(record)
+        ],
         "columns": sweep.examples.columns if sweep.examples else [],
         "sections": [
             {
@@ -118,7 +121,7 @@ def _expectation(brain: Brain, verdict: Verdict) -> dict[str, Any]:
     return _rule(own.when) | {
         "title": verdict.title,
         "state": verdict.state,
-        "reads": places_in([own.when.tree]),
+        "reads": policy.values_read(brain.record, own.when.tree),
         "then": [brain.output_index(name) for name in own.then],
         "never": [brain.output_index(name) for name in own.never],
         "axes": [place - size for place in places_in(r.tree for r in axes) if place >= size],
@@ -139,7 +142,7 @@ def _value(spec: Input) -> dict[str, Any]:
     }
 
 
-def _input(space: Space, place: int) -> dict[str, Any]:
+def _input(brain: Brain, space: Space, place: int) -> dict[str, Any]:
     spec, special = space.specs[place], special_value(space.specs, place)
     found = _value(spec) | {
         "net": spec.net,
@@ -149,10 +152,12 @@ def _input(space: Space, place: int) -> dict[str, Any]:
     if special is not None and not spec.optional:
         found["special"] = "none" if special < 0 else "never"
     if isinstance(spec, Memory):
-        found |= {"bounded": False, "op": spec.op}
+        slot = brain.recall.places[place - len(brain.record.inputs)]
+        found |= {"bounded": False, "op": spec.op, "slot": slot, "slots": spec.slots}
+        if spec.args:
+            found["tree"] = _tree(spec.args[0])
         if spec.op in ("since", "held"):
-            flags = [each for each in places_in(spec.args) if space.specs[each].type == "bool"]
-            found |= {"tree": _tree(spec.args[0]), "flags": flags}
+            found["flags"] = [p for p in places_in(spec.args) if space.specs[p].type == "bool"]
     return found
 
 

@@ -14,13 +14,16 @@ from npcbrain.audit.memories import same
 from npcbrain.audit.outcomes import case_text, decision_text
 from npcbrain.audit.report.colours import colour as colour
 from npcbrain.audit.report.colours import paint
-from npcbrain.audit.space import Space
+from npcbrain.audit.space import Space, first_value, value_count
 from npcbrain.audit.sweep import Sweep
+from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.heads import ChoiceHead
+from npcbrain.brain.inputs import Derived, Input
+from npcbrain.brain.record import Record
 
 _MOST_ROWS, _MOST_COLUMNS, _LABELLED_COLUMNS = 72, 36, 6
-_MAP_INPUTS = 12  # offered as the map's axes, and as many again that expectations read
+_MAP_INPUTS = 12  # offered as the map's axes, and as many again that are derived or expected
 _MAP_BINS = 20  # of a wide range, when marking where the table has rows
 _MAP_DOTS = 400
 _NEGLIGIBLE = 0.001  # an influence below it counts as none
@@ -142,36 +145,68 @@ def _headings(sweep: Sweep, states: Floats, places: list[int]) -> list[dict[int,
     return levels
 
 
+def derived(record: Record) -> list[Derived]:
+    """Those that the page shows. In the map, their places follow the state's."""
+    return list(record.derived)
+
+
+def values_read(record: Record, tree: Node) -> list[int]:
+    """The places that a rule names: that of a derived value, and not those of its sources."""
+    for place, spec in enumerate(derived(record), len(record.state)):
+        if spec.tree == tree:
+            return [place]
+    if tree.index is not None:
+        return [tree.index]
+    return [place for arg in tree.args for place in values_read(record, arg)]
+
+
+def _map_axes(space: Space, heeded: Doubles) -> list[int]:
+    """The most telling first. A derived value counts as its best source, and stands before it."""
+    record, size = space.record, len(space.specs)
+    worth = {
+        place: heeded[places_in([spec.tree])].max(initial=0)
+        for place, spec in enumerate(derived(record), size)
+        if spec.min < spec.max
+    }
+    for place in np.flatnonzero(space.read).tolist():
+        worth[place] = heeded[place] if space.low[place] < space.high[place] else -1
+    places = sorted(worth, key=lambda place: -worth[place]) or [0]
+    wanted = {p for each in record.expectations for p in values_read(record, each.when.tree)}
+    further = [place for place in places[_MAP_INPUTS:] if place in wanted or place >= size]
+    return places[:_MAP_INPUTS] + sorted(further, key=lambda p: p not in wanted)[:_MAP_INPUTS]
+
+
 def map_data(sweep: Sweep, heeded: Doubles) -> dict[str, Any]:
     """The page draws the map with the exported code. This is what it needs to know beside that."""
     space, examples = sweep.space, sweep.examples
-    places = np.argsort(np.where(space.low == space.high, 1, -heeded), kind="stable").tolist()
-    places = [place for place in places if space.read[place]] or places[:1]
-    expected = places_in(each.when.tree for each in space.record.expectations)
-    places[_MAP_INPUTS:] = [p for p in places[_MAP_INPUTS:] if p in expected][:_MAP_INPUTS]
-    # One bin per value where there are few.
-    few = space.categories | [
-        count is not None and count <= 2 * _MAP_BINS for count in space.counts
-    ]
-    bins = [space.counts[place] or 1 if few[place] else _MAP_BINS for place in places]
+    places, formulas = _map_axes(space, heeded), derived(space.record)
+    every: list[Input] = [*space.specs, *formulas]
+    specs = [every[place] for place in places]
+    counts = np.array([value_count(spec) or 0 for spec in specs])
+    # One bin per value where there are few, and after the bins one for absent, never or none.
+    few = (counts > 0) & (counts <= 2 * _MAP_BINS) | [bool(spec.values) for spec in specs]
+    bins = np.where(few, counts, _MAP_BINS)
+    fineness = math.sqrt(5e7 / space.record.weight_count) // _MAP_BINS
     data: dict[str, Any] = {
         "places": places,
-        "bins": bins,
-        "stepped": few[places].tolist(),
-        "detail": int(np.clip(math.sqrt(5e7 / space.record.weight_count), 12, 160)),
+        "bins": bins.tolist(),
+        "stepped": few.tolist(),
+        "detail": _MAP_BINS * int(np.clip(fineness, 1, 8)),
         "seen": None,
         "dots": [],
     }
     if examples and not sweep.patterns:
-        steps = examples.states[:, places] - space.low[places].astype(np.float64)
-        shares = np.nan_to_num(steps / space.span[places]).clip(0, 1)
-        special = same(examples.states, space.special)[:, places] & space.has_special[places]
-        cells = np.where(few[places], np.round(shares * (np.array(bins) - 1)), shares * bins)
-        cells = np.minimum(cells.astype(np.int64), np.array(bins) - 1)
+        worked_out = (spec.tree.evaluate(examples.states) for spec in formulas)
+        values = np.column_stack([examples.states, *worked_out])[:, places].astype(np.float64)
+        special = same(values, np.append(space.special, [np.nan] * len(formulas))[places])
+        low, high = np.array([(first_value(spec), spec.max) for spec in specs]).T
+        shares = np.nan_to_num((values - low) / np.maximum(high - low, 1e-30)).clip(0, 1)
+        cells = np.where(few, np.round(shares * (bins - 1)), shares * bins)
+        cells = np.where(special, bins, np.minimum(cells.astype(np.int64), bins - 1))
         data["seen"] = {}
         for a, b in itertools.combinations_with_replacement(range(len(places)), 2):
-            pairs = (cells[:, a] * bins[b] + cells[:, b])[~(special[:, a] | special[:, b])]
-            rows = np.bincount(pairs, minlength=bins[a] * bins[b])
+            pairs = cells[:, a] * (bins[b] + 1) + cells[:, b]
+            rows = np.bincount(pairs, minlength=(bins[a] + 1) * (bins[b] + 1))
             data["seen"][f"{a},{b}"] = "".join(np.where(rows, "1", "0"))
         # A dot is its shares of the ranges, -1 where it has none, and then its action in each set.
         sets = [s for s in sweep.outcomes.sections if isinstance(s.head, ChoiceHead)]

@@ -38,8 +38,8 @@ const isRuled = () => RESULTS.every(isInsisted);
 
 // What a `since` or a `held` must read instead of its value, given whether its condition holds.
 function settled(input, value, state) {
-  if (!input.of) return value;
   if (input.op === "held") return input.of(state) ? value : 0;
+  if (input.op !== "since") return value;
   return input.of(state) ? 0 : value > 0 ? value : Math.min(1, input.max) || NEVER;
 }
 

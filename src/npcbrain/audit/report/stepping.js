@@ -1,26 +1,55 @@
-// One character, whose memory moves on with each step. Its inputs are the playground's.
+// One character, whose memory moves on with each step. It starts as the playground has it.
 if (byId("stepping")) {
   const [SHOWN, KEPT] = [80, 2000]; // moments
+  const MEMORIES = [...data.inputs.keys()].slice(data.inputCount);
   const character = brain.spawn();
   const moments = [];
-  let lived = 0;
+  let [lived, clock] = [0, 0];
+  let own = null; // the character's last state
   const lanes = [...RESULTS.map((result) => resultLane(result, ({ results }) => results)), ...stateLanes()];
   const show = makeTimeline(byId("stepping"), lanes, moments, (now) => moments[now] && go(now));
 
   const go = (now) => {
     show(now, SHOWN);
     const number = lived - moments.length + now + 1;
-    const time = now >= 0 && data.clock !== null ? `, at ${NAMES[data.clock]} ${numberText(moments[now].state[data.clock])}` : "";
-    byId("step-number").textContent = now < 0 ? "It has no past yet." : `Moment ${number} of ${lived}${time}.`;
+    const time = now >= 0 && data.clock !== null ? `, at ${NAMES[data.clock]} ${moments[now].state[data.clock]}` : "";
+    const before = own ? "It has no past." : "It starts from the playground.";
+    byId("step-number").textContent = now < 0 ? before : `Moment ${number} of ${lived}${time}.`;
     if (now >= 0) load(moments[now].state);
+  };
+
+  // Whether the playground's memory is no longer the character's, other than by following the inputs.
+  const wasEdited = (place) => {
+    const followed = [...state.slice(0, data.inputCount), ...own.slice(data.inputCount)];
+    follow(followed);
+    return !same(Math.fround(followed[place]), Math.fround(state[place]));
+  };
+
+  // Gives a memory the past from which a step reads the playground's value. See brain/memory.py.
+  const implant = (place, elapsed) => {
+    const { op, slot, slots, of: argument } = data.inputs[place];
+    let kept = state[place];
+    if (op === "since" || op === "held") kept -= elapsed;
+    if (op === "change") kept = argument(state) - kept;
+    character.memory.fill(Number.isNaN(kept) ? -NEVER : kept, slot, slot + slots);
   };
 
   const step = () => {
     const inputs = state.slice(0, data.inputCount);
-    if (data.clock !== null && lived) {
-      inputs[data.clock] = +(+numberText(moments.at(-1).state[data.clock]) + (byId("tick").valueAsNumber || 0)).toPrecision(12);
+    let elapsed = 1;
+    if (data.clock !== null) {
+      elapsed = (lived && byId("tick").valueAsNumber) || 0;
+      inputs[data.clock] = clock = lived ? +(clock + elapsed).toPrecision(15) : inputs[data.clock];
     }
-    moments.push({ results: decide(inputs, character), state: [...brain.last.state] });
+    let edited = own ? MEMORIES.filter(wasEdited) : MEMORIES;
+    if (!lived && edited.length) {
+      decide(inputs, character); // Only a character that has lived a moment reads its past.
+      edited = MEMORIES;
+    }
+    for (const place of edited) implant(place, elapsed);
+    const results = decide(inputs, character);
+    own = [...inputs, ...brain.last.state.slice(data.inputCount)];
+    moments.push({ results, state: own });
     lived++;
     if (moments.length > KEPT) moments.shift();
     go(moments.length - 1);
@@ -31,6 +60,9 @@ if (byId("stepping")) {
   byId("step-reset").onclick = () => {
     pause();
     character.reset();
+    const inputs = state.slice(0, data.inputCount);
+    decide(inputs, brain.spawn());
+    load((own = [...inputs, ...brain.last.state.slice(data.inputCount)]));
     lived = moments.length = 0;
     go(-1);
   };

@@ -60,8 +60,28 @@ document.querySelector(".policy")?.addEventListener("keydown", (event) => {
   if (!(event.key in moves) || event.altKey) return;
   event.preventDefault();
   moves[event.key]?.focus();
+  moves[event.key]?.scrollIntoView({ block: "nearest", inline: "nearest" });
   moves[event.key]?.click();
+  // Where the names do not stay in view, the first cell of a row brings them back.
+  if (document.activeElement === moves.Home) event.currentTarget.parentNode.scrollLeft = 0;
 });
+
+// The rows' names stay in view while the table scrolls sideways, if they leave room for cells.
+function pinNames() {
+  const table = document.querySelector(".policy");
+  table.classList.remove("pinned");
+  const left = (element) => element.getBoundingClientRect().left - table.getBoundingClientRect().left;
+  const [scroller, width] = [table.parentNode, left(table.querySelector("tbody td"))];
+  const isPinned = table.offsetWidth > scroller.clientWidth && width < 0.7 * scroller.clientWidth;
+  const names = [...table.querySelectorAll("tbody th, th.name")];
+  names.map(left).forEach((at, n) => (names[n].style.left = `${at - 4}px`));
+  table.classList.toggle("pinned", isPinned);
+  scroller.style.scrollPaddingLeft = isPinned ? `${width + 8}px` : "";
+}
+if (cells.length) {
+  painters.push(pinNames);
+  pinNames();
+}
 
 update();
 document.body.dataset.ready = "true";

@@ -96,12 +96,17 @@ function readValue(input, text) {
   return number && number.replace(",", ".") / (end === "%" ? 100 : 1);
 }
 
-// The value at a share of an input's range, to four digits of that range.
+// To four digits of the input's range.
+function rounded(input, value) {
+  const step = input.type === "float" ? 10 ** (Math.floor(Math.log10(input.max - input.min)) - 3) : 1;
+  return step ? +(Math.round(value / step) * step).toPrecision(15) : value;
+}
+
+// The value at a share of an input's range.
 function valueAt(input, at) {
   const span = input.max - input.min;
   if (at <= 0 || at >= 1 || !span) return at < 1 ? input.min : input.max;
-  const step = input.type === "float" ? 10 ** (Math.floor(Math.log10(span)) - 3) : 1;
-  return clamp(+(Math.round((input.min + at * span) / step) * step).toPrecision(15), input.min, input.max);
+  return clamp(rounded(input, input.min + at * span), input.min, input.max);
 }
 
 // One press of an arrow key further: a fortieth of the range, and at least one whole value.
