@@ -127,6 +127,8 @@ def train(
 
     pairs = findings.pair_rows(dataset, groups)
     contradictions, torn = findings.contradictions(dataset, groups, pairs)
+    # A designer writes each state about once, and means every row.
+    designed = not played and (len(dataset) <= SMALL_TABLE or len(dataset) < 2 * groups.max())
     buttons = getattr(record.head, "buttons", ())
     metrics: dict[str, Any] = {
         "task": task.name,
@@ -145,7 +147,7 @@ def train(
         "from": str(earlier.path) if earlier else None,
         "contradictions": contradictions,
         **proofs,
-    } | assess(dataset, data, selected, brain, validated, recorded)
+    } | assess(dataset, data, selected, brain, validated, recorded, designed)
     metrics["verdict"] = verdict(metrics)
     if agreement and agreement["unfitted"]:
         warnings.append(
@@ -156,7 +158,7 @@ def train(
     solved = ((metrics.get("at_changes") or {}).get("accuracy") or 0) > 0.97
     if recorded and from_scratch and not (earlier or solved):
         warnings += cloning.advice(dataset, settings.seed)
-    if played or model.name == "risk":  # People vary, and a risk is a chance: rows may differ.
+    if not designed or model.name == "risk":  # People vary, and a risk is a chance.
         torn = []
     warnings += afresh + torn + metrics["warnings"] + unmet
     metrics["warnings"] = warnings + renumbered(folder, brain)

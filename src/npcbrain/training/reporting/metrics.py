@@ -34,6 +34,7 @@ def assess(
     brain: Brain,
     validated: list[Brain],
     recorded: bool,
+    designed: bool,
 ) -> dict[str, Any]:
     """Scores come from the brain itself, as a game would run it, and not from the torch module.
     `validated` has a brain for each of `selected.validated`."""
@@ -66,7 +67,7 @@ def assess(
         wrong = np.flatnonzero(wrong_rows(head, dataset.targets, outputs) & meant)
         unfitted = [dataset.table.short_place(row) for row in wrong[:_LISTED_ROWS]]
         by_chance = selected.spec.least_error is None and selected.history.updates > 0
-        if len(wrong) and not (by_chance or recorded):  # A designer means every row.
+        if len(wrong) and designed and not by_chance:
             warnings.append(_name_unfitted(dataset, selected, wrong, outputs))
             if not selected.history.fits(selected.spec):
                 verdict = f"It gets {len(wrong):,} of the table's {len(dataset):,} rows wrong."
