@@ -109,6 +109,14 @@ def test_verify_runs_the_godot_that_the_variable_names(command, monkeypatch):
     assert verdict("./my godot").startswith("passed")
 
 
+def test_verify_needs_no_home(command, monkeypatch):
+    runtime("Godot 4")
+    Path("file").touch()
+    monkeypatch.setenv("HOME", str(Path("file/home").absolute()))
+    verdicts = command("export", SAMPLE, "--to", "gd", "--verify", "--json").json["verify"]
+    assert [verdict["status"] for verdict in verdicts] == ["passed"]
+
+
 def test_verify_fails_an_export_that_breaks_a_rule(command, monkeypatch):
     runtime("gcc")
     right = c.files

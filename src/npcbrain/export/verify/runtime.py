@@ -21,6 +21,8 @@ from npcbrain.export.targets.shell import fill
 from npcbrain.export.verify.trial import Answers, Trial, read_answers
 
 _SECONDS = 600
+# Godot and .NET fail where they cannot write, as with no home.
+_OWN_FOLDERS = ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "DOTNET_CLI_HOME")
 _EXTRAS = {"lupa": "lua", "onnxruntime": "onnx"}  # that install each module
 
 
@@ -30,6 +32,8 @@ class RunError(Exception):
 
 def call(command: Sequence[str], folder: Path, **environment: str) -> str:
     """Returns what it printed."""
+    if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111 - Path.home() may raise.
+        environment = dict.fromkeys(_OWN_FOLDERS, str(folder.absolute())) | environment
     try:
         done = subprocess.run(
             command,
