@@ -22,7 +22,8 @@ BUILDS = {
     "batches, 128 outputs": Build.of([16, 256, 128], plain=False),
 }
 _POINTERS = {
-    "*fp32": "weights features targets row_weights head rates velocities gradients scratch sgd",
+    "*fp32": "weights features targets row_weights head rates velocities mean_squares gradients "
+    "scratch sgd",
     "*i32": "which order counts layout rows",
     "*i64": "keys starts",
 }

@@ -24,10 +24,11 @@ model:
   threshold: null       # risk: set by hand, together with the weights
 
 train:
+  optimizer: sgd        # sgd or adam; auto is adam, unless lr is set
   lr: null              # null takes the model's usual rate, and lowers it if the run diverges
   schedule: cosine      # cosine lets the rate fall to 0 over the epochs; or constant
   batch_size: 1         # 1 is the classic update after each example
-  momentum: 0.0
+  momentum: 0.0         # for adam, its first beta
   clip: null            # a batch's gradient is cut to this length; the classic update never is
   weight_decay: 0.0     # null picks it on the validation rows
   l1: 0.0               # a penalty on the first layer, which drops useless inputs; null picks it

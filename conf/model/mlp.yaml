@@ -7,6 +7,7 @@ model:
   activation: relu
   loss: cross_entropy
 train:
+  optimizer: auto
   batch_size: 32
   momentum: 0.9
   clip: 4.0

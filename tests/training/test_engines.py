@@ -1,4 +1,4 @@
-"""Autograd with `torch.optim.SGD` is the reference for every other way to update weights."""
+"""Autograd with `torch.optim` is the reference for every other way to update weights."""
 
 import numpy as np
 import pytest
@@ -21,7 +21,8 @@ from npcbrain.training.untrained import make_data
 
 # Sizes on both sides of the kernels' 16 lanes, and batches that do not divide the 50 rows.
 RELU = {"hidden": [19, 7]}
-BATCHES = {"batch_size": 12, "weight_decay": 1e-3, "l1": 0.0}
+BATCHES = {"batch_size": 12, "weight_decay": 1e-3, "l1": 0.0, "optimizer": "sgd"}
+ADAM = BATCHES | {"optimizer": "adam"}
 CASES = {
     "bpn": ("actions", "bpn", {}, {}),
     "bpn, three hidden layers": ("actions", "bpn", {"hidden": [17, 5, 33]}, {}),
@@ -30,6 +31,8 @@ CASES = {
     "mlp": ("actions", "mlp", RELU, BATCHES),
     "mlp, buttons": ("buttons", "mlp", RELU, BATCHES),
     "mlp, axes": ("axes", "mlp", {"hidden": [19], "activation": "sigmoid"}, BATCHES | {"lr": 0.01}),
+    "mlp, adam": ("actions", "mlp", RELU, ADAM),
+    "mlp, adam on axes": ("axes", "mlp", RELU, ADAM | {"momentum": 0.5, "lr": 0.01}),
     "mlp, mixed": ("mixed", "mlp", RELU, BATCHES),
     "bpn, mixed": ("mixed", "bpn", {}, {}),
     "mixed, by example": ("mixed", "bpn", {"loss": "cross_entropy"}, {}),
@@ -58,7 +61,7 @@ def by_both_engines(data, settings):
 # A ReLU's slope jumps at 0. In a long run some sum comes within rounding of 0, and then the engines
 # may take different slopes for one update. So long runs of such nets are given sigmoids, and the
 # ReLU itself is compared in short ones.
-KINKED = ("mlp", "mlp, mixed", "mlp, buttons", "relu, by example")
+KINKED = ("mlp", "mlp, adam", "mlp, adam on axes", "mlp, mixed", "mlp, buttons", "relu, by example")
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -22,6 +22,7 @@ WHERE = "cpu" if os.getenv("TRITON_INTERPRET") == "1" else "gpu"
 pytestmark = [pytest.mark.gpu] if WHERE == "gpu" else []
 ROUNDING = 2e-5 if WHERE == "gpu" else 3e-6
 BATCHES = {"batch_size": 5, "weight_decay": 1e-2, "l1": 1e-3, "clip": 0.5, "lr": 0.1}
+ADAM = BATCHES | {"optimizer": "adam", "lr": 0.01}
 # Each net, and the rows that it gets. The interpreter takes 10 to 100 ms for an update.
 CASES = {
     "bpn": ("actions", "bpn", {}, {}, 5),
@@ -29,6 +30,7 @@ CASES = {
     "relu by example": ("actions", "bpn", {"activation": "relu", "loss": "cross_entropy"}, {}, 3),
     "bpn, no hidden layer": ("axes", "bpn", {"hidden": []}, {}, 2),
     "mlp, several tiles": ("actions", "mlp", {"hidden": [33, 35]}, BATCHES, 7),
+    "mlp, adam": ("actions", "mlp", {"hidden": [9]}, ADAM, 12),
     "mlp, large tiles": ("mixed", "mlp", {"hidden": [65], "activation": "sigmoid"}, BATCHES, 5),
     "mlp, a batch in parts": ("buttons", "mlp", {"hidden": [7]}, BATCHES | {"batch_size": 40}, 43),
 }
@@ -77,7 +79,11 @@ def test_each_net_has_its_own_seed_rate_penalties_and_rows(tmp_path, monkeypatch
     agree(data, [FitSpec("test", *spec, trial=True) for spec in specs])
 
 
-@pytest.mark.parametrize("train", [{}, BATCHES | {"batch_size": 2}], ids=["by example", "by batch"])
+@pytest.mark.parametrize(
+    "train",
+    [{}, BATCHES | {"batch_size": 2}, ADAM | {"batch_size": 2}],
+    ids=["by example", "by batch", "adam"],
+)
 def test_an_epoch_too_long_for_one_launch(tmp_path, monkeypatch, train):
     monkeypatch.setattr(triton_engine, "_LAUNCH_NS", 1)
     data, settings = prepare(random_dataset(tmp_path, "actions"), "bpn", epochs=2, **train)

@@ -77,7 +77,7 @@ def complete(
     data: TrainingData, settings: Settings, rows: int, slowdown: int = 1, in_full: bool = False
 ) -> Settings:
     """Fills in all that is still open, for training on that many rows."""
-    model, train = settings.model, settings.train
+    train = settings.train
     usual = usual_settings(data, settings, rows) | ({"weight_decay": 1e-4} if in_full else {})
     changes = {name: usual[name] for name in open_settings(settings)}
     # A small table gets many epochs and a large one few, so the time grows slower than the rows.
@@ -88,12 +88,22 @@ def complete(
     changes["patience"] = train.patience or max(
         epochs // (4 if train.schedule == "constant" else 1), 8
     )
+    if train.optimizer == "auto":  # The two take rates of very different sizes.
+        changes["optimizer"] = "sgd" if train.lr else "adam"
+    settings = settings.changed(**changes)
+    return settings.changed(lr=train.lr or round(_usual_rate(data, settings, rows) / slowdown, 9))
+
+
+def _usual_rate(data: TrainingData, settings: Settings, rows: int) -> float:
+    model, train = settings.model, settings.train
+    share = min(train.batch_size / 32, 1)
+    if train.optimizer == "adam":  # A small table makes few updates, so each must go further.
+        return float((0.01 if rows < 2000 or model.activation == "sigmoid" else 0.003) * share**0.5)
     rate = data.record.learning.rate
     if model.activation == "relu" and model.name in ("bpn", "mlp"):
         unbounded = data.output != "sigmoid" and data.has_axes
-        rate = (0.1 if unbounded else 0.5) * min(train.batch_size / 32, 1)
-    changes["lr"] = train.lr or round(rate * (1 - train.momentum) / slowdown, 9)
-    return settings.changed(**changes)
+        rate = (0.1 if unbounded else 0.5) * share
+    return rate * (1 - train.momentum)
 
 
 def usual_starts(data: TrainingData, rows: int, in_full: bool = False) -> int:

@@ -49,7 +49,7 @@ class BrainModule(LightningModule):
         result: Tensor = self.net(x)
         return result
 
-    def configure_optimizers(self) -> torch.optim.SGD:
+    def configure_optimizers(self) -> torch.optim.Optimizer:
         return self.engine.make_optimizer()
 
     def train_dataloader(self) -> range:
@@ -120,10 +120,10 @@ class BrainModule(LightningModule):
     def get_extra_state(self) -> dict[str, Any]:
         """Part of the state dict, so it reaches checkpoints and comes back from DDP's processes."""
         histories = [history.as_plain() for history in self.histories]
-        return {"epoch": self.epoch, "attempts": histories, "velocity": self.engine.velocity}
+        return {"epoch": self.epoch, "attempts": histories, "velocity": self.engine.moments}
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
         self.epoch = state["epoch"]
         self.histories = [History.from_plain(plain) for plain in state["attempts"]]
-        if self.engine.velocity is not None and state["velocity"] is not None:
-            self.engine.velocity.copy_(state["velocity"])
+        if self.engine.moments is not None and state["velocity"] is not None:
+            self.engine.moments.copy_(state["velocity"])

@@ -75,11 +75,13 @@ class TrainSettings(Part):
     clip: Annotated[Number, Field(gt=0)] | None = None
     shrink: Annotated[Number, Field(ge=0)] | None = None
     repair: bool | None = None
+    optimizer: Literal["auto", "sgd", "adam"] | None = None
 
     @property
     def is_plain(self) -> bool:
         """The classic update after each example, with nothing added. It is never clipped."""
-        return self.batch_size == 1 and not (self.momentum or self.weight_decay or self.l1)
+        added = self.momentum or self.weight_decay or self.l1 or self.optimizer == "adam"
+        return self.batch_size == 1 and not added
 
 
 class TrainerSettings(Part):

@@ -1,4 +1,4 @@
-"""The reference engine: a loss per batch, torch's autograd, and `torch.optim.SGD`."""
+"""The reference engine: a loss per batch, torch's autograd, and `torch.optim`."""
 
 from __future__ import annotations
 

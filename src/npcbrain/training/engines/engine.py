@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from npcbrain.brain.fields import Indices
 from npcbrain.training.data import Metrics, TrainingData
-from npcbrain.training.engines.kernels import shuffle
+from npcbrain.training.engines.kernels import BETA2, EPSILON, shuffle
 from npcbrain.training.models import Dense, build_net, layer_sizes, starting_weights
 from npcbrain.training.spec import FitSpec
 
@@ -52,7 +52,8 @@ class Engine(ABC):
         self.model: nn.Module = self.nets[0]  # what holds the parameters that are trained
         self.sizes = layer_sizes(data, self.settings)
         self.shuffled_epochs = max(1, _SHUFFLED_ROWS // (len(self.spec.rows) * len(specs)))
-        self.velocity: Tensor | None = None  # momentum that the optimizer does not hold
+        # [2, …]: the velocity and Adam's mean squares, where the optimizer does not hold them.
+        self.moments: Tensor | None = None
         self.features = torch.from_numpy(self.data.features)
 
     @abstractmethod
@@ -89,13 +90,18 @@ class Engine(ABC):
         """The weights without the biases, from the first layer on."""
         return [parameter for parameter in self.model.parameters() if parameter.ndim == 2]
 
-    def make_optimizer(self) -> torch.optim.SGD:
+    def make_optimizer(self) -> torch.optim.Optimizer:
         """Where `step` makes no gradients, it only counts the steps for Lightning."""
         train, matrices = self.settings.train, self.matrices()
         others = [p for p in self.model.parameters() if not any(p is m for m in matrices)]
         groups: list[dict[str, Any]] = [{"params": matrices, "weight_decay": train.weight_decay}]
         groups += [{"params": others}] if others else []
-        self.optimizer = torch.optim.SGD(groups, lr=train.lr or 0, momentum=train.momentum)
+        self.optimizer: torch.optim.Optimizer
+        if train.optimizer == "adam":
+            betas = train.momentum, BETA2
+            self.optimizer = torch.optim.Adam(groups, train.lr or 0, betas, EPSILON)
+        else:
+            self.optimizer = torch.optim.SGD(groups, train.lr or 0, train.momentum)
         return self.optimizer
 
     def adjust_gradients(self) -> None:  # noqa: B027

@@ -79,8 +79,8 @@ class Descent:
         self.spec, model, train = spec, spec.settings.model, spec.settings.train
         self.sizes = layer_sizes(data, spec.settings.changed(cuts=None))
         packing = Packing(self.sizes)
-        self.layout, self.state = packing.layout, _zeros(2, packing.weights)
-        self.packed, self.velocity = self.state
+        self.layout, self.state = packing.layout, _zeros(3, packing.weights)
+        self.packed, self.moments = self.state[0], self.state[1:]
         across, wide = self.layout[:, kernels.WIDE_INPUTS], self.layout[:, kernels.WIDE_UNITS]
         if data.output == "softmax":
             self.packed[-wide[-1] :] = -1e30  # The padding then gets no share.
@@ -97,6 +97,7 @@ class Descent:
         slope = _CODES[data.output] if data.rule == "squared" else kernels.LINEAR
         self.rule: tuple[Any, ...] = (_CODES[model.activation], _CODES[data.output], slope)
         self.work: tuple[Any, ...]
+        self.sgd: tuple[Any, ...] = ()
         if data.rule in ("winner", "glvq"):
             self.rule = (model.units_per_action, np.float32(model.margin), float(model.steepness))
             self.kernel, self.work = kernels.compete, (_zeros(packing.units),)
@@ -108,13 +109,13 @@ class Descent:
             batch, scratch = _zeros(tall, across[0]), _zeros(2, tall * packing.units)
             room, downhill = _zeros((across * wide).max()), _zeros(packing.weights)
             numbers = [train.momentum, train.weight_decay, train.l1, train.clip or np.inf]
-            sgd = (size, *np.array(numbers, np.float32))
+            self.sgd = (size, *np.array(numbers, np.float32), train.optimizer == "adam")
             self.kernel = kernels.by_batch
-            self.work = ((batch, scratch, room, downhill, self.velocity), sgd)
+            self.work = ((batch, scratch, room, downhill, self.moments),)
 
     def rounds(self, epoch: int = 0) -> Iterator[Progress]:
         """From that epoch on. It gives its state wherever a round can end, plotted or not."""
-        spec, rows = self.spec, len(self.spec.rows)
+        spec, rows, batch = self.spec, len(self.spec.rows), self.spec.settings.train.batch_size
         length, most = round_epochs(self.sizes, spec), _rows_in(_SLICE_WORK, self.sizes, spec)
         at_once = max(1, most // rows)  # epochs; of a large table, a slice is part of one
         while epoch < spec.epochs:
@@ -123,17 +124,20 @@ class Descent:
                 epochs = min(at_once, end - first)
                 order, rates = shuffled(spec, first, epochs), spec.rates(first, epochs)
                 for start in range(0, rows, most):
-                    self._learn(np.ascontiguousarray(order[:, start : start + most]), rates)
+                    updates = first * -(-rows // batch) + start // batch
+                    part = np.ascontiguousarray(order[:, start : start + most])
+                    self._learn(part, rates, updates)
                     shown = (first + epochs - 1) * rows + min(start + most, rows)
                     yield Progress(shown, self.state.copy() if shown == end * rows else None)
             epoch = end
 
-    def _learn(self, order: np.ndarray[Any, Any], rates: Floats) -> None:
-        """The rows `order` [epochs, rows], at one rate per epoch."""
+    def _learn(self, order: np.ndarray[Any, Any], rates: Floats, updates: int) -> None:
+        """The rows `order` [epochs, rows], at one rate per epoch, after so many updates."""
+        work = (*self.work, (*self.sgd, updates)) if self.sgd else self.work
         # A velocity that dies away would turn denormal, which some processors handle slowly.
         torch.set_flush_denormal(True)  # for this thread alone
         try:
-            self.kernel(self.packed, self.layout, self.rule, self.table, order, rates, *self.work)
+            self.kernel(self.packed, self.layout, self.rule, self.table, order, rates, *work)
         finally:
             torch.set_flush_denormal(False)
 
@@ -155,10 +159,9 @@ class Fused(Engine):
         self.model = self.nets[0] if len(specs) == 1 else nn.ModuleList(self.nets)
         self.all_sizes = [layer_sizes(data, spec.settings) for spec in specs]
         self.packings = list(map(Packing, self.all_sizes))
-        self.velocity: Tensor = torch.zeros(sum(packing.weights for packing in self.packings))
-        self.velocities = [
-            v.numpy() for v in self.velocity.split([p.weights for p in self.packings])
-        ]
+        lengths = [packing.weights for packing in self.packings]
+        self.moments: Tensor = torch.zeros(2, sum(lengths))
+        self.own_moments = [each.numpy() for each in self.moments.split(lengths, dim=1)]
         self.jobs: list[Job] = []
         self.shown = [0] * len(specs)
 
@@ -182,7 +185,7 @@ class Fused(Engine):
 
     def _descent(self, net: int, epoch: int) -> Iterator[Progress]:
         descent = Descent(self.tables[net], self.specs[net], self.nets[net].dense())
-        descent.velocity[:] = self.velocities[net]
+        descent.moments[:] = self.own_moments[net]
         yield from descent.rounds(epoch)
 
     def step(self, index: int) -> None:
@@ -194,7 +197,7 @@ class Fused(Engine):
             if state is not None:
                 views = self.packings[net].views(state[0])
                 self.nets[net].load_dense([tuple(map(torch.from_numpy, view)) for view in views])  # type: ignore[misc]
-                self.velocities[net][:] = state[1]
+                self.own_moments[net][:] = state[1:]
 
     def evaluate(self, rows: Indices, nets: Sequence[int]) -> list[Metrics]:
         """One by one, so that a net's figures do not depend on its company."""

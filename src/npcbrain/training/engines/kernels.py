@@ -28,6 +28,7 @@ from npcbrain.training.engines.simd import (
     prefetch,
     sigmoid,
     splat,
+    sqrt,
     store,
     total,
     where_positive,
@@ -39,6 +40,7 @@ LINEAR, SIGMOID, RELU, SOFTMAX, MIXED = range(5)
 # to stay in registers.
 TILE = 8 if WHOLE_REGISTERS else 4
 L1_SMOOTHING = 1e-4  # |w| is rounded off within this distance of 0
+BETA2, EPSILON = 0.999, 1e-8  # of Adam, whose first beta is `train.momentum`
 _AHEAD = 8  # rows are fetched this far ahead, since a shuffled table does not fit in the cache
 
 
@@ -230,10 +232,14 @@ def product(out: Any, a: Any, down: int, along: int, b: Any, shape: Any) -> None
 
 
 @part
-def _descend(w: Any, velocity: Any, downhill: Any, count: int, step: Any) -> None:
-    """One step of `torch.optim.SGD`, with the L1 penalty's slope added to the gradient."""
-    rate, momentum, decay, l1, shrink = step
-    for i in range(0, count, LANES):
+def _descend(arrays: Any, first: int, count: int, step: Any, decay: float, l1: float) -> None:
+    """One step of `torch.optim.SGD` or `Adam`, with the L1 penalty's slope added to the gradient.
+
+    `unbias` corrects Adam's mean squares for their start at 0. For SGD it is 0.
+    """
+    w, downhill, velocity, squares = arrays
+    rate, momentum, shrink, unbias = step
+    for i in range(first, first + count, LANES):
         weight = load(w, i)
         gradient = weight * splat(decay) - load(downhill, i) * splat(shrink)
         if l1:
@@ -241,6 +247,10 @@ def _descend(w: Any, velocity: Any, downhill: Any, count: int, step: Any) -> Non
             gradient = fma(weight / size, splat(l1), gradient)
         speed = fma(load(velocity, i), splat(momentum), gradient)
         store(velocity, i, speed)
+        if unbias:
+            square = fma(load(squares, i), splat(BETA2), gradient * gradient * splat(1 - BETA2))
+            store(squares, i, square)
+            speed = speed / (sqrt(square * splat(unbias)) + splat(EPSILON))
         store(w, i, fma(speed, splat(-rate), weight))
 
 
@@ -259,18 +269,20 @@ def by_batch(
     """Mini-batches, with clipping, momentum, weight decay and an L1 penalty on the first layer.
 
     `work` is (the batch's features [padded rows, padded inputs], its values and its deltas
-    [2, padded rows × all padded units], room for one layer, and two arrays like `packed`: the
-    way downhill, and the velocity).
+    [2, padded rows × all padded units], room for one layer, the way downhill like
+    `packed`, and the optimizer's two moments, each like `packed`). `sgd` ends with whether that is
+    Adam, and with the updates made so far.
     """
     features, targets, which, row_weights, gains, sections = table
     hidden, output, output_slope = kinds
-    batch, scratch, room, downhill, velocity = work
-    size, momentum, decay, l1, clip = sgd
+    batch, scratch, room, downhill, moments = work
+    size, momentum, decay, l1, clip, adam, updates = sgd
     rows, w, spare = pointer(features), pointer(packed), pointer(room)
     first, values = pointer(batch), pointer(scratch)
     deltas = at(values, scratch.shape[1])
     last, tall, width = layout.shape[0] - 1, batch.shape[0], features.shape[1]
-    down, speeds = pointer(downhill), pointer(velocity)
+    down = pointer(downhill)
+    arrays = w, down, pointer(moments), at(pointer(moments), len(packed))
     none = np.float32(0.0)
     for epoch in range(order.shape[0]):
         for start in range(0, order.shape[1], size):
@@ -340,13 +352,17 @@ def by_batch(
                 length += _squares(at(down, layout[layer, WEIGHTS]), layout[layer, INPUTS] * wide)
                 length += _squares(at(down, layout[layer, BIAS]), wide)
             shrink = clip / np.sqrt(length) if length > clip * clip else np.float32(1.0)
+            rate, unbias = rates[epoch], none
+            if adam:  # The velocity sums the gradients, where Adam's first moment averages them.
+                updates += 1
+                rate = np.float32(rate * (1 - momentum) / (1 - np.float64(momentum) ** updates))
+                unbias = np.float32(1 / (1 - BETA2**updates))
+            step = rate, momentum, shrink, unbias
             for layer in range(last + 1):
-                place, wide = layout[layer, WEIGHTS], layout[layer, WIDE_UNITS]
-                step = (rates[epoch], momentum, decay, none if layer else l1, shrink)
+                wide, penalty = layout[layer, WIDE_UNITS], none if layer else l1
                 used = layout[layer, INPUTS] * wide
-                _descend(at(w, place), at(speeds, place), at(down, place), used, step)
-                place, step = layout[layer, BIAS], (rates[epoch], momentum, none, none, shrink)
-                _descend(at(w, place), at(speeds, place), at(down, place), wide, step)
+                _descend(arrays, layout[layer, WEIGHTS], used, step, decay, penalty)
+                _descend(arrays, layout[layer, BIAS], wide, step, none, none)
 
 
 @part

@@ -106,6 +106,11 @@ def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, a, b, c)
 
 
+@_primitive(Vector, Vector)
+def sqrt(builder: Any, value: Any) -> Any:
+    return _call(builder, f"llvm.sqrt.v{LANES}f32", _FLOATS, value)
+
+
 @_primitive(types.float32, Vector)
 def total(builder: Any, value: Any) -> Any:
     name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(-0.0)

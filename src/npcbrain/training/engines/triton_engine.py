@@ -31,7 +31,7 @@ _HELD_WEIGHTS, _WARP_WEIGHTS = 12_288, 1536  # in the registers of a block, and 
 _LAUNCH_NS = 5e8  # A display's driver ends a launch of two seconds, and Ctrl-C waits for it too.
 # With more stages, a loop's loads would be moved ahead of the barriers before them.
 OPTIONS = {"num_stages": 1, "enable_fp_fusion": True}
-_SHARED = ("keep", "batch_size", "schedule", "epochs", "early_stop", "patience")
+_SHARED = ("keep", "optimizer", "batch_size", "schedule", "epochs", "early_stop", "patience")
 _HOST_LINES = 128  # Fewer orders are shuffled sooner by the CPU than by a GPU's thread each.
 
 
@@ -124,7 +124,7 @@ class Triton(Stacked):
             update_ns, at_once = (10_000 + 2 * self.packing.weights) * -(-self.batch // 32), 100
         else:
             update_ns, at_once = 3000, 1600 // build.warps
-        self.velocity: Tensor = torch.zeros(len(specs), self.packing.weights if batches else 1)
+        self.moments: Tensor = torch.zeros(2, len(specs), self.packing.weights if batches else 1)
         # Guesses on the slow side, for a GPU with room for `at_once` nets.
         updates = max(1, int(_LAUNCH_NS / update_ns / -(-len(specs) // at_once)))
         self.counts = np.array([len(spec.rows) for spec in specs], np.int32)
@@ -160,7 +160,7 @@ class Triton(Stacked):
         head = self._head(outputs)
         self.table = (features, targets, self.which, self.weights, self._on_device(head))
         self.packed = torch.zeros(nets, self.packing.weights, device=device)
-        self.velocity = self.velocity.to(device)
+        self.moments = self.moments.to(device)
         relu = int(self.settings.model.activation == "relu")
         self.rest: tuple[Any, ...] = (self.packing.weights, max(int(head[2].max()) + 1, 0), relu)
         if self.build.kernel == "by_example":
@@ -172,9 +172,10 @@ class Triton(Stacked):
             ]
             units, batch = width + self.packing.units, min(self.batch, self.most_rows)
             self.rest += (self._on_device(layout.astype(np.int32)), len(layout), units, batch)
-            self.rest += (self.velocity, torch.zeros_like(self.packed))
+            self.rest += (*self.moments, torch.zeros_like(self.packed))
             scratch = torch.zeros(nets, 2, _kernels().ROWS.value, units, device=device)
             self.rest += (scratch, self._on_device(np.array(sgd, np.float32)))
+            self.rest += (int(self.settings.train.optimizer == "adam"),)
 
         distinct = {id(spec.rows): spec.rows for spec in self.specs}
         ends = dict(
@@ -243,6 +244,7 @@ class Triton(Stacked):
             part * self.launch_rows,
             min((part + 1) * self.launch_rows, self.most_rows),
             *self.rest,
+            *([first_epoch] if self.build.kernel == "by_batch" else []),
             **self.build.constants,
             num_warps=self.build.warps,
             **OPTIONS,

@@ -15,6 +15,8 @@ What the interpreter cannot show:
 - A kernel is compiled anew for an integer that is 1 or a multiple of 16, unless that is listed.
 """
 
+import math
+
 import triton
 import triton.language as tl
 
@@ -27,6 +29,8 @@ _UNITS, _ACROSS = tl.constexpr(kernels.UNITS), tl.constexpr(kernels.WIDE_INPUTS)
 _WIDE, _WEIGHTS = tl.constexpr(kernels.WIDE_UNITS), tl.constexpr(kernels.WEIGHTS)
 _VALUES, _COLUMNS = tl.constexpr(kernels.VALUES), tl.constexpr(7)
 _L1_SMOOTHING = tl.constexpr(kernels.L1_SMOOTHING)
+_BETA2, _EPSILON = tl.constexpr(kernels.BETA2), tl.constexpr(kernels.EPSILON)
+_LOG_BETA2 = tl.constexpr(math.log(kernels.BETA2))
 _COUNTS = ["epochs", "most_rows", "first", "end", "size", "groups", "relu"]
 
 
@@ -139,36 +143,44 @@ def _layer(layout, layer, TILE: tl.constexpr):
 
 @triton.jit
 def _descend(
-    w, velocity, downhill, places, rate, momentum, decay, l1, shrink, SHARED: tl.constexpr
-):
-    """One step of `torch.optim.SGD`, with the L1 penalty's slope added to the gradient."""
+    w, velocity, squares, downhill, places, rate, momentum, decay, l1, shrink, unbias,
+    SHARED: tl.constexpr,
+):  # fmt: skip
+    """As `kernels._descend`."""
     weight = tl.load(w + places)
     gradient = weight * decay - tl.load(downhill + places) * shrink
     gradient += l1 * tl.minimum(tl.maximum(weight * (1 / _L1_SMOOTHING), -1.0), 1.0)
     speed = tl.load(velocity + places) * momentum + gradient
+    adam = unbias > 0
+    square = tl.load(squares + places, mask=adam, other=0.0) * _BETA2
+    square += gradient * gradient * (1 - _BETA2)
     if SHARED:  # There are more threads than places, so several hold each.
         tl.debug_barrier()
     tl.store(velocity + places, speed)
+    tl.store(squares + places, square, mask=adam)
+    speed = tl.where(adam, speed / (tl.sqrt(square * unbias) + _EPSILON), speed)
     tl.store(w + places, weight - rate * speed)
 
 
-@triton.jit(do_not_specialize=[*_COUNTS, "layers", "all_units", "batch"])
+@triton.jit(do_not_specialize=[*_COUNTS, "layers", "all_units", "batch", "adam", "first_epoch"])
 def by_batch(
     weights, features, targets, which, row_weights, head, order, counts, rates,
     epochs, most_rows, first, end, size, groups, relu,
-    layout, layers, all_units, batch, velocities, gradients, scratch, sgd,
+    layout, layers, all_units, batch, velocities, mean_squares, gradients, scratch, sgd,
+    adam, first_epoch,
     TILE: tl.constexpr, OUTPUTS: tl.constexpr,
 ):  # fmt: skip
     """Mini-batches for any layers, with clipping, momentum, weight decay and an L1 penalty.
 
     Sizes are arguments, so a search compiles nothing for each shape. The weights pass through the
-    block's cache a tile at a time. `velocities` and `gradients` are like `weights`, `sgd` is
-    [nets, 4], and `scratch` [nets, 2, ROWS, all_units] holds the values, from the features on, and
-    their deltas.
+    block's cache a tile at a time. `velocities`, Adam's `mean_squares` and `gradients` are like
+    `weights`, `sgd` is [nets, 4], and `scratch` [nets, 2, ROWS, all_units] holds the values, from
+    the features on, and their deltas.
     """
     net = tl.program_id(0).to(tl.int64)
     size, all_units = size // TILE * TILE, all_units // TILE * TILE  # so that loads can be wide
     w, velocity, downhill = weights + net * size, velocities + net * size, gradients + net * size
+    second = mean_squares + net * size
     m, t, k = tl.arange(0, ROWS), tl.arange(0, TILE), tl.arange(0, OUTPUTS)[None, :]
     values = scratch + net * 2 * ROWS * all_units
     deltas = values + ROWS * all_units
@@ -251,15 +263,24 @@ def by_batch(
                 squares += slopes * slopes
             length = tl.sqrt(tl.sum(squares))
             shrink = tl.where(length > clip, clip / length, 1.0)
+            batches = tl.cdiv(tl.load(counts + net), batch).to(tl.float32)
+            updates = (first_epoch + epoch) * batches + start // batch + 1
+            faded = tl.exp(updates * tl.log(tl.maximum(momentum, 1e-30)))
+            pace = tl.where(adam != 0, rate * (1 - momentum) / (1 - faded), rate)
+            unbias = tl.where(adam != 0, 1 / (1 - tl.exp(updates * _LOG_BETA2)), 0.0)
             for layer in range(layers):
                 across, wide, at, out = _layer(layout, layer, TILE)
                 penalty = tl.where(layer == 0, l1, 0.0)
                 for place in range(0, across * wide, TILE * TILE):
                     places = at + place + tl.arange(0, TILE * TILE)
                     _descend(
-                        w, velocity, downhill, places, rate, momentum, decay, penalty, shrink, False
-                    )
+                        w, velocity, second, downhill, places,
+                        pace, momentum, decay, penalty, shrink, unbias, False,
+                    )  # fmt: skip
                 for j in range(0, wide, TILE):
                     biases = at + across * wide + j + t
-                    _descend(w, velocity, downhill, biases, rate, momentum, 0.0, 0.0, shrink, True)
+                    _descend(
+                        w, velocity, second, downhill, biases,
+                        pace, momentum, 0.0, 0.0, shrink, unbias, True,
+                    )  # fmt: skip
             tl.debug_barrier()
