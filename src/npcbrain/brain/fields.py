@@ -1,5 +1,6 @@
 """The value types of a brain's record."""
 
+from collections.abc import Sequence
 from ctypes import c_float
 from typing import Annotated, Any, ClassVar
 
@@ -75,3 +76,14 @@ def find_name(name: str, names: list[str] | tuple[str, ...]) -> int | None:
         return names.index(name)
     matches = [index for index, other in enumerate(names) if fold(other) == fold(name)]
     return matches[0] if len(matches) == 1 else None
+
+
+def find_index(text: str, names: Sequence[str]) -> int | None:
+    """The index that a text spells out. Where the names are numbers, 2 means the name "2"."""
+    if text.strip().isdecimal() and not are_numbered(names) and int(text) < len(names):
+        return int(text)
+    return None
+
+
+def are_numbered(names: Sequence[str]) -> bool:
+    return any(name.lstrip("-").isdigit() for name in names)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from npcbrain.brain.errors import UserError
+from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.cli.common import (
     BrainArgument,
     EncodingOption,
@@ -71,7 +71,24 @@ def _parse_state(brain: "Brain", pairs: list[str]) -> dict[str, str]:
         if name in state:
             raise UserError(f"The input {name!r} is given twice.")
         state[name] = _without_unit(brain, name, pair[len(name) + 1 :])
+        _refuse_unknown_value(brain, name, state[name])
     return state
+
+
+def _refuse_unknown_value(brain: "Brain", name: str, text: str) -> None:
+    """A game may meet a value that the brain does not know, but a person has misspelt it."""
+    from npcbrain.brain.fields import find_name
+    from npcbrain.brain.inputs import UNKNOWN_CATEGORY
+
+    place = find_name(name, brain.state_names)
+    spec = None if place is None else brain.record.state[place]
+    if not (spec and spec.values) or text in ("-1", spec.display(UNKNOWN_CATEGORY)):
+        return
+    if spec.raw(text) == UNKNOWN_CATEGORY:
+        raise UserError(
+            f"{spec.name} has no value {text!r}. {suggestion(text, spec.values)} For one that "
+            f"the brain does not know, write {spec.name}=-1."
+        )
 
 
 def _without_unit(brain: "Brain", name: str, text: str) -> str:

@@ -12,7 +12,7 @@ from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.examples import Excerpt, Pattern
 from npcbrain.brain.fields import BOOLEAN_WORDS, Flags, Floats, Indices, find_name
 from npcbrain.brain.heads import AxesHead, ChoiceHead, Head, output_rules, sections
-from npcbrain.brain.inputs import Input
+from npcbrain.brain.inputs import ABSENT_WORDS, Input
 from npcbrain.brain.limits import MAX_CELLS
 from npcbrain.brain.memory import Recall
 from npcbrain.brain.record import Record, TableLayout
@@ -30,6 +30,7 @@ from npcbrain.tasks.task import Task, TaskInput, entry_for
 
 SMALL_TABLE = 100  # Up to this many distinct states are a designer's table, and are all learned.
 _FLAG_WORDS = {"0", "1", *BOOLEAN_WORDS}
+_SAID_ABSENT = set(ABSENT_WORDS) - {"", "nan"}  # These are no slips.
 _LEAST_ABSENT = 3  # Fewer empty cells in a long table are more likely slips.
 
 
@@ -189,6 +190,7 @@ def _outline(
         inputs=tuple(inputs),
         clock=find_name(task.clock, roles.inputs) if task.clock else None,
         head=head,
+        sample=bool(task.sample),
         out_of_range=task.out_of_range,
         table=layout,
         layers=(),
@@ -206,9 +208,11 @@ def _read_inputs(task: Task, table: Table, roles: Roles) -> tuple[list[Input], F
             spec, raw[:, index] = _read_clock(task, table, name, entry)
             inputs.append(spec)
             continue
-        worded = bool(entry.values) or (entry.type or values.infer_type(table, name)) == "category"
+        worded = bool(entry.values) or entry.type == "category"
+        worded = worded or (not entry.type and values.is_category(table, name))
         absent = moments.absent_cells(table, name, worded)
         often = task.is_recording or (len(table) > SMALL_TABLE and absent.sum() >= _LEAST_ABSENT)
+        often = often or table.column(name).holding(_SAID_ABSENT).any()
         optional = bool(absent.any() and often) if entry.optional is None else entry.optional
         present = ~absent | (not optional)
         if not present.any() and len(table) and not entry.is_described:
@@ -218,7 +222,7 @@ def _read_inputs(task: Task, table: Table, roles: Roles) -> tuple[list[Input], F
             )
         raw[:, index] = np.nan
         own = table if present.all() else table.only(name, present)
-        spec, raw[present, index] = _read_input(own, name, entry)
+        spec, raw[present, index] = _read_input(own, name, entry, worded)
         inputs.append(spec.model_copy(update={"optional": optional, "net": entry.net}))
         gaps = f", absent in {absent.sum():,} rows" * (optional and not entry.optional)
         if gaps or not (spec.declared and (entry.type or entry.values)):
@@ -229,7 +233,7 @@ def _read_inputs(task: Task, table: Table, roles: Roles) -> tuple[list[Input], F
 def _read_clock(task: Task, table: Table, name: str, entry: TaskInput) -> tuple[Input, Any]:
     if entry.optional or entry.values or entry.type in ("bool", "category"):
         raise UserError(f"In {task.origin}, the clock {name!r} must be a number, and never absent.")
-    spec, times = _read_input(table, name, TaskInput(type=entry.type or "float"))
+    spec, times = _read_input(table, name, TaskInput(type=entry.type or "float"), False)
     exact, rounded = np.diff(times), np.diff(times.astype(np.float32))
     if (exact > 0).any() and np.median(
         np.abs(rounded / np.where(exact > 0, exact, np.nan) - 1)[exact > 0]
@@ -315,10 +319,10 @@ def _open(task: Task) -> Table:
     return Table(names, [nothing] * len(names), [task.folder], rows, rows)
 
 
-def _read_input(table: Table, name: str, entry: TaskInput) -> tuple[Input, np.ndarray[Any, Any]]:
+def _read_input(table: Table, name: str, entry: TaskInput, worded: bool) -> tuple[Input, Any]:
     ranged = (entry.min, entry.max) != (None, None)
-    kind = entry.type or ("category" if entry.values else values.infer_type(table, name))
-    if not entry.type and ranged and kind != "int":
+    kind = entry.type or ("category" if worded else values.infer_type(table, name))
+    if not entry.type and (ranged or (kind == "category" and not worded)) and kind != "int":
         kind = "int" if kind == "bool" else "float"
     if kind == "category":
         known = entry.values or tuple(values.sorted_labels(table, name))
@@ -327,10 +331,11 @@ def _read_input(table: Table, name: str, entry: TaskInput) -> tuple[Input, np.nd
         top = len(known) - 1
         return Input(name=name, type=kind, min=0, max=top, values=known, declared=declared), codes
     if not entry.type:
-        values.numbers(table, name, "Mend the cell, or give the input `type: category` in a task.")
+        fix = "Mend the cell, or give the input `type: category` in a task."
+        values.numbers(table, name, fix, inf=True)
     if kind == "bool":
         return Input(name=name, type=kind, min=0, max=1), values.flags(table, name)
-    numbers = values.within(table, name, entry.min, entry.max)
+    numbers = values.within(table, name, entry.min, entry.max, inf=True)
     if kind == "int" and (broken := numbers != np.floor(numbers)).any():
         fault = f"{numbers[broken.argmax()]:g} is not a whole number."
         values.refuse(table, name, broken, f"{fault} Mend it, or make the input a float.")

@@ -115,8 +115,7 @@ def _outputs(task: Task, table: Table, free: list[str]) -> Roles:
         else:
             raise UserError(f"{table.paths[0]} has no column left for the action. Add one.")
     kind = task.kind or ("actions" if task.actions else None)
-    worded = len(rest) > 1 and task.kind is None and any(_is_worded(table, n) for n in rest)
-    if worded:  # Each column is then an output of its own.
+    if len(rest) > 1 and task.kind is None and _are_apart(table, rest):
         for name in rest:
             if values.infer_type(table, name) == "bool":
                 buttons.append(name)
@@ -143,9 +142,15 @@ def _is_one_hot(table: Table, actions: Collection[str], column: str | None = Non
     return not (column and table.has(column)) and sum(map(table.has, actions)) > len(actions) / 2
 
 
-def _is_worded(table: Table, name: str) -> bool:
-    is_marks = values.as_marks(table.column(name)) is not None
-    return not is_marks and values.infer_type(table, name) == "category"
+def _are_apart(table: Table, names: list[str]) -> bool:
+    """Whether each target is an output of its own, as it would be alone. Flags go together, and
+    so does a vector with a fraction in it."""
+    columns = [table.column(name) for name in names]
+    if all(values.as_marks(column) is not None for column in columns):
+        return False
+    kinds = {values.infer_type(table, name) for name in names}
+    vector = all(column.group for column in columns) and "float" in kinds
+    return "category" in kinds or not (vector or kinds == {"bool"})
 
 
 def _default_targets(table: Table, free: list[str]) -> list[str]:
@@ -205,7 +210,8 @@ def _infer_kind(table: Table, targets: list[str]) -> Literal["actions", "buttons
         quantities = table.quantities(targets[0])
         numbers = (quantities.column if quantities else column).numbers
         many = kind == "int" and len(np.unique(numbers)) > _MOST_NUMBERED_ACTIONS
-        return "axes" if (many and not len(column.padding)) or kind == "float" else "actions"
+        padded = any(text.startswith("0") and text.isdecimal() for text in set(column.spelled))
+        return "axes" if (many and not padded) or kind == "float" else "actions"
     ticks = [
         found for name in targets if (found := values.as_marks(table.column(name))) is not None
     ]

@@ -13,8 +13,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from npcbrain.brain.fields import Doubles, Flags, fold
+from npcbrain.brain.limits import MAX_CATEGORIES
 
 NO_WORD = -1
+_ODD = r"^(\+[\d.]+|-?0\d+|-?\d{16,}|-?[\d.]+[eE][-+]?\d+|-?\d*\.\d*0)$"
 _ESCAPE = re.compile(r"^'(?=[-=+@#%/;])")
 
 
@@ -24,8 +26,8 @@ class Column:
     codes: NDArray[np.int32]  # [rows]: an index into `words`, or NO_WORD; empty if all are numbers
     words: list[str]  # an empty cell is the word ""
     doubt: tuple[int, str] | None = None  # a row whose mark may group thousands, and its text
-    # [rows]: the length of a number that is padded with zeros, as 007 is, or 0; empty if none is
-    padding: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
+    # [rows]: the text of a number that may be a name, as 007 and 1e3 may, or ""; empty if none is
+    spelled: NDArray[np.object_] = field(default_factory=lambda: np.zeros(0, object))
     nominal: bool = False  # the file says that its numbers are names
     group: str = ""  # the list or vector that it is a part of
     form: str = ""  # how that vector is written in one cell: "({}, {})"
@@ -42,8 +44,8 @@ class Column:
     def all_codes(self) -> NDArray[np.int32]:
         return self.codes if len(self.codes) else np.full(len(self.numbers), NO_WORD, np.int32)
 
-    def all_padding(self) -> NDArray[np.uint8]:
-        return self.padding if len(self.padding) else np.zeros(len(self.numbers), np.uint8)
+    def all_spelled(self) -> NDArray[np.object_]:
+        return self.spelled if len(self.spelled) else np.full(len(self.numbers), "", object)
 
     @property
     def is_blank(self) -> bool:
@@ -86,7 +88,7 @@ class Column:
             codes=renumbered[codes if len(used) else codes[:0]],
             words=[self.words[code] for code in used],
             doubt=(int(rows[: doubt[0]].sum()), doubt[1]) if doubt and rows[doubt[0]] else None,
-            padding=self.padding[rows] if len(self.padding) else self.padding,
+            spelled=self.spelled[rows] if len(self.spelled) else self.spelled,
         )
 
 
@@ -103,7 +105,7 @@ def join_columns(parts: list[Column]) -> Column:
     words: dict[str, int] = {}
     doubt, rows = None, 0
     codes = []
-    worded, padded = any(part.words for part in parts), any(len(part.padding) for part in parts)
+    worded, odd = any(part.words for part in parts), any(len(part.spelled) for part in parts)
     for part in parts:
         if worded:
             renumbered = [words.setdefault(word, len(words)) for word in part.words]
@@ -117,10 +119,20 @@ def join_columns(parts: list[Column]) -> Column:
         codes=np.concatenate(codes or [np.empty(0, np.int32)]),
         words=list(words),
         doubt=doubt,
-        padding=np.concatenate([p.all_padding() for p in parts]) if padded else parts[0].padding,
+        spelled=np.concatenate([p.all_spelled() for p in parts]) if odd else parts[0].spelled,
         nominal=any(part.nominal for part in parts),
         fault=max(part.fault for part in parts),
     )
+
+
+def _odd_spellings(texts: pl.Series, worded: Flags) -> NDArray[np.object_]:
+    """[rows]: the numbers that would be written otherwise once they are read."""
+    distinct = texts.unique()
+    odd = distinct.str.contains(_ODD).to_numpy()
+    if not odd.any():
+        return np.zeros(0, object)
+    kept = np.where(odd, distinct.to_numpy(), "")[texts.cast(pl.Enum(distinct)).to_physical()]
+    return np.where(worded, "", kept)
 
 
 class ColumnBuilder:
@@ -151,10 +163,6 @@ class ColumnBuilder:
 
         numbers = parsed.to_numpy().reshape(-1, width)
         worded = ~numeric.to_numpy().reshape(-1, width)
-        padded = texts.str.contains(r"^0[0-9]{1,14}$")
-        lengths = np.zeros((0, width), np.uint8)
-        if padded.any():
-            lengths = (texts.str.len_bytes() * padded).cast(pl.UInt8).to_numpy().reshape(-1, width)
         for column, parts in enumerate(self.parts):
             values = np.where(worded[:, column], np.nan, numbers[:, column])
             rows = np.flatnonzero(worded[:, column])
@@ -165,8 +173,10 @@ class ColumnBuilder:
                 distinct = found.unique(maintain_order=True)
                 merged = [words.setdefault(clean(word), len(words)) for word in distinct]
                 codes[rows] = np.array(merged)[found.cast(pl.Enum(distinct)).to_physical()]
-            padding = lengths[: None if lengths[:, column].any() else 0, column].copy()
-            parts.append(Column(values, codes, list(words), padding=padding))
+            spelled = np.zeros(0, object)
+            if len(np.unique(values[: 2 * MAX_CATEGORIES])) <= MAX_CATEGORIES + 1:
+                spelled = _odd_spellings(texts.gather_every(width, column), worded[:, column])
+            parts.append(Column(values, codes, list(words), spelled=spelled))
         self.rows += len(numbers)
 
     def _weigh(self, mark: str, texts: pl.Series, numeric: pl.Series) -> None:

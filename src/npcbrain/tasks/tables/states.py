@@ -50,7 +50,7 @@ def _numbers(record: Record, table: Table, name: str, nan: bool = False) -> Doub
             f"{table.paths[0]}, column {name!r} is in {found.unit!r}, but the brain learned it in "
             f"{learned!r}. Convert it."
         )
-    return values.numbers(table, name, nan=nan)
+    return values.numbers(table, name, nan=nan, inf=nan)
 
 
 def states_of(record: Record, table: Table) -> Floats:

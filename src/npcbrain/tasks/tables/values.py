@@ -16,10 +16,11 @@ from npcbrain.brain.fields import (
     Doubles,
     Flags,
     Indices,
+    find_index,
     find_name,
     fold,
 )
-from npcbrain.brain.inputs import InputType
+from npcbrain.brain.inputs import ABSENT_WORDS, InputType
 from npcbrain.brain.limits import MAX_CATEGORIES, MAX_NAME_LENGTH
 from npcbrain.tasks.tables.cells import NO_WORD, Column
 from npcbrain.tasks.tables.spelling import GROUPED, MISSING, PARTS_OF_ONE
@@ -27,6 +28,8 @@ from npcbrain.tasks.tables.table import Table
 
 # Numbers with grouped digits, or with a unit that the others lack, are no category.
 _DRESSED_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d .,'’]*(%|[$€£¥]|f|m?s|px|°)?\)?")
+_DECIMAL = re.compile(r"\+.*|.*\..*")  # as a program prints any number
+_INFINITE = re.compile(r"([-+−]?)(inf|infinity|∞|1\.#inf0*)")
 _MOST_NUMBERED_VALUES = 12
 _TICKS = ("x", "×", "✓", "✔", "√")
 
@@ -51,8 +54,10 @@ def _filled(table: Table, name: str) -> Column:
     return column
 
 
-def numbers(table: Table, name: str, fix: str = "Mend the cell.", nan: bool = False) -> Doubles:
-    """True/False and yes/no count as 1 and 0. With `nan`, the words NaN and inf pass too."""
+def numbers(
+    table: Table, name: str, fix: str = "Mend the cell.", nan: bool = False, inf: bool = False
+) -> Doubles:
+    """True/False and yes/no count as 1 and 0. The words for `nan` and `inf` pass if they may."""
     column = _filled(table, name)
     if quantities := table.quantities(name):
         if quantities.others.any():
@@ -73,10 +78,12 @@ def numbers(table: Table, name: str, fix: str = "Mend the cell.", nan: bool = Fa
         meanings = [BOOLEAN_WORDS.get(fold(word), np.nan) for word in column.words]
         values = column.spread(meanings)
         bad = np.isnan(values)
-        for code, word in enumerate(column.words if nan else []):
-            if re.fullmatch(r"[-+]?(nan|inf|infinity)", fold(word)):
-                values[column.codes == code] = float(word)
-                bad &= column.codes != code
+        for code, word in enumerate(map(fold, column.words)):
+            own = column.codes == code
+            if inf and (infinite := _INFINITE.fullmatch(word)):
+                values[own], bad[own] = np.inf if infinite[1] in "+" else -np.inf, False
+            elif nan and word.lstrip("-+") == "nan":
+                bad[own] = False
         if bad.any():
             word = column.words[column.codes[bad.argmax()]]
             if re.fullmatch(GROUPED, word):
@@ -110,9 +117,12 @@ def marks(table: Table, name: str, checked: bool = False) -> Flags:
     return np.asarray(values == 1)
 
 
-def within(table: Table, name: str, low: float | None, high: float | None) -> Doubles:
-    """Numbers that keep to a declared range, compared as float32 like everywhere else."""
-    values = numbers(table, name)
+def within(
+    table: Table, name: str, low: float | None, high: float | None, inf: bool = False
+) -> Doubles:
+    """Numbers that keep to a declared range, compared as float32 like everywhere else. With `inf`,
+    infinity is read as the largest float32, to which a brain will clamp it."""
+    values = numbers(table, name, inf=inf).clip(-FLOAT32_MAX, FLOAT32_MAX)
     bottom, top = np.array([-np.inf if low is None else low, np.inf if high is None else high], "f")
     rounded = values.astype(np.float32)
     if (bad := (rounded < bottom) | (rounded > top)).any():
@@ -132,6 +142,7 @@ def infer_type(table: Table, name: str) -> InputType:
         for word in column.words
         if word and fold(word) not in BOOLEAN_WORDS
         if not (MISSING.fullmatch(word) or _DRESSED_NUMBER.fullmatch(word))
+        if not _INFINITE.fullmatch(fold(word))
     }
     if words and not quantities:
         # Such as 2, 3, 4 and "more": few numbers, and words that are too common to be slips.
@@ -146,9 +157,26 @@ def infer_type(table: Table, name: str) -> InputType:
         return "category"
     if quantities:
         return "float" if quantities.unit in PARTS_OF_ONE or (values % 1).any() else "int"
+    if any(_INFINITE.fullmatch(fold(word)) for word in column.words):
+        return "float"
     if np.isin(values, (0, 1)).all():
         return "bool"
     return "int" if (values == np.floor(values)).all() else "float"
+
+
+def is_category(table: Table, name: str) -> bool:
+    """Of an input. Numbers beside words are names only if they look like codes, and the words
+    say more than that the number is absent."""
+    if infer_type(table, name) != "category":
+        return False
+    column = table.column(name)
+    found = column.numbers[~np.isnan(column.numbers)]
+    if column.nominal or not len(found):
+        return True
+    distinct = np.unique(found)
+    small = (distinct % 1 == 0).all() and np.abs(distinct).max() <= _MOST_NUMBERED_VALUES
+    codes = small or 2 * len(distinct) <= len(found)
+    return bool(codes) and not all(fold(word) in ABSENT_WORDS for word in column.words)
 
 
 def _is_misspelt_flag(word: str) -> bool:
@@ -169,10 +197,14 @@ def labels(table: Table, name: str, most: int = MAX_CATEGORIES) -> tuple[list[st
     """The distinct values as spelled, and each row's index into them."""
     column = _filled(table, name)
     codes = column.all_codes().astype(np.int64)
-    numbered = column.numbers[codes == NO_WORD]
-    if len(column.padding):  # 01 and 001 are two names, told apart by an imaginary part
-        numbered = numbered + 1j * column.padding[codes == NO_WORD]
-    distinct, inverse = np.unique(numbered, return_inverse=True)
+    rows = np.flatnonzero(codes == NO_WORD)
+    # Among words every spelling is a name. Among numbers alone, 1.0 is 1, but 01 is not.
+    spellings, spelled = np.unique(column.all_spelled()[rows].astype(str), return_inverse=True)
+    kept = [text if column.words or not _DECIMAL.fullmatch(text) else "" for text in spellings]
+    spellings, merged = np.unique(np.array(["", *kept]), return_inverse=True)
+    # Two spellings of a number are told apart by an imaginary part.
+    keys = column.numbers[rows] + 1j * merged[1:][spelled]
+    distinct, inverse = np.unique(keys, return_inverse=True)
     count = len(distinct) + len({fold(word) for word in column.words})
     if count > most:
         raise UserError(
@@ -180,8 +212,9 @@ def labels(table: Table, name: str, most: int = MAX_CATEGORIES) -> tuple[list[st
             f"categories and actions is {most}. If it is an id or a note, leave it out "
             "(`ignore:` in the task, or task.ignore=NAME)."
         )
-    codes[codes == NO_WORD] = inverse + len(column.words)
-    return column.words + [f"{v.real + 0.0:.15g}".zfill(int(v.imag)) for v in distinct], codes
+    codes[rows] = inverse + len(column.words)
+    names = [str(spellings[int(key.imag)]) or f"{key.real + 0.0:.15g}" for key in distinct]
+    return column.words + names, codes
 
 
 def sorted_labels(table: Table, name: str) -> list[str]:
@@ -205,7 +238,8 @@ def _meaning(label: str) -> float | str:
 
 
 def indices(table: Table, name: str, known: Sequence[str], fix: str | None) -> Indices:
-    """Each row's index into `known`. Another value is refused with `fix`, or is -1 without one."""
+    """Each row's index into `known`. Another value is refused with `fix`. Without one it is -1,
+    unless it is an index, as a game passes it."""
     texts, codes = labels(table, name, most=len(table))
     meanings = [_meaning(label) for label in known]
     found = []
@@ -213,6 +247,8 @@ def indices(table: Table, name: str, known: Sequence[str], fix: str | None) -> I
         index = find_name(text, tuple(known))
         if index is None and meanings.count(_meaning(text)) == 1:
             index = meanings.index(_meaning(text))
+        if index is None and fix is None:
+            index = find_index(text, known)
         found.append(-1 if index is None else index)
     result = np.array(found, np.int64)[codes]
     if fix is not None and (result < 0).any():
