@@ -15,8 +15,9 @@ from random_brains import number, random_record
 
 from npcbrain.audit.expectations import Check
 from npcbrain.audit.outcomes import Outcomes
-from npcbrain.audit.proof import attack, intervals, prove, search
+from npcbrain.audit.proof import attack, prove, search
 from npcbrain.audit.space import Space
+from npcbrain.brain.expressions import intervals
 from npcbrain.brain.expressions.tree import ARGUMENTS, Node
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Layer

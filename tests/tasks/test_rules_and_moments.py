@@ -65,7 +65,7 @@ actions:
     assert found["since(action == throw)"] == [NEVER, NEVER, 0, NEVER, NEVER, NEVER]
     record = dataset.record
     assert [s.name for s in record.values if s.net] == ["x", "seen", "lost_for", "closing"]
-    assert [(s.min, s.max) for s in record.derived] == [(-2, 1), (0, 1)]
+    assert [(s.min, s.max) for s in record.derived] == [(-9, 9), (0, 1)]  # x is 0 to 9
     assert record.memory[-1].max > 90
 
 

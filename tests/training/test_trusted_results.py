@@ -3,13 +3,13 @@
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 import pytest
-import yaml
 from sklearn.metrics import matthews_corrcoef
 
 import npcbrain
 from npcbrain import UserError
+from npcbrain.audit.space import Space
+from npcbrain.brain.integer import IntegerBrain
 from npcbrain.training import selection
 from npcbrain.training.thresholds import Presses, fit_threshold
 
@@ -59,17 +59,22 @@ def ray_rows(far, rows=400, seed=0):
 @pytest.mark.parametrize("far", [3.4028235e38, 9999, -1e6])
 def test_a_huge_stand_in_does_not_flatten_its_input(table, far):
     run = table(*ONE_NET, **ray_rows(far))
-    assert said(run, "The input dist")
     fresh = ray_rows(far, 2000, seed=1)
-    taken = run.brain.decide_many(np.column_stack([fresh["dist"], fresh["hp"]])).outputs
+    states = np.column_stack([fresh["dist"], fresh["hp"]])
+    taken = run.brain.decide_many(states).outputs
     assert (np.array(run.brain.output_names)[taken] == fresh["action"]).mean() > 0.95
+    assert run.brain.decide([far, 0.5]).in_range
+    whole = IntegerBrain(run.brain.record)
+    assert (whole.decide_many(whole.whole_states(states)).outputs == taken).mean() > 0.99
+    # The audit and its map stay among the values that the net tells apart.
+    assert Space(run.brain.record).span[0] < 200
 
 
 @pytest.mark.parametrize("border", [0.5, 200], ids=["among the usual values", "in the tail"])
 def test_a_heavy_tail_keeps_the_border_that_matters(table, border):
     gold = np.random.default_rng(0).lognormal(0, 3, 3000)
     run = table(*ONE_NET, gold=gold, action=np.where(gold > border, "buy", "wait"))
-    assert said(run, "The input gold") and run.metrics["balanced_accuracy"] > 0.96
+    assert run.metrics["balanced_accuracy"] > 0.96
     assert [run.brain.decide([border * by]).action for by in (0.5, 2, 1e9)] == [
         "wait",
         "buy",
@@ -77,11 +82,39 @@ def test_a_heavy_tail_keeps_the_border_that_matters(table, border):
     ]
 
 
-def test_a_range_is_left_whole_where_clamping_would_change_an_answer(table):
+@pytest.mark.parametrize("declared", [[], ["task.inputs={tilt: {min: -3, max: 3}}"]])
+def test_a_player_who_mostly_holds_steady_is_cloned_in_the_rare_moments_too(table, declared):
+    random = np.random.default_rng(0)
+    tilt = np.where(random.random(3000) < 0.9, random.normal(0, 0.002, 3000), 0)
+    tilt = np.where(tilt == 0, random.uniform(-3, 3, 3000), tilt)
+    steer = np.where(abs(tilt) < 0.01, 100 * tilt, np.sin(2 * tilt))
+    brain = table(*ONE_NET[1:], "model.hidden=[32,32]", *declared, tilt=tilt, steer=steer).brain
+    asked = [-2.4, -0.8, -0.003, 0.003, 0.8, 2.4]
+    wanted = [1, -1, -0.3, 0.3, 1, -1]
+    assert [brain.decide([x]).axes["steer"] for x in asked] == pytest.approx(wanted, abs=0.15)
+    assert all(brain.decide([x]).in_range for x in asked)
+
+
+def test_two_crowds_far_apart_are_each_told_apart(table):
+    random = np.random.default_rng(0)
+    room, place = random.random(2000) < 0.4, random.uniform(0, 10, 2000)
+    run = table(*ONE_NET, x=place + 5000 * room, action=np.where((place > 4) == room, "a", "b"))
+    assert run.metrics["validation_accuracy"] > 0.97
+
+
+def test_far_out_values_keep_their_own_answers(table):
     run = table(*ONE_NET, "task.out_of_range=fallback", **ray_rows(9999))
-    assert said(run, "Cap it") and run.brain.record.inputs[0].max == 9999
-    run = table(gold=[0, 1, 2, 3, 4, 5000, 9000], action=[*"aaaaabc"])
-    assert said(run, "Cap it") and run.metrics["train_accuracy"] == 1
+    assert not run.brain.decide([9999, 0.5]).fell_back and run.metrics["train_accuracy"] > 0.95
+    run = table(gold=[0, 1, 2, 3, 4, 5000, 9000], action=[*"aababbc"])
+    assert run.metrics["train_accuracy"] == 1
+
+
+def test_an_edit_keeps_the_fine_copies_that_the_weights_expect(table, tmp_path):
+    first = table(*ONE_NET, **ray_rows(9999)).brain
+    first.save(tmp_path / "first.json")
+    run = table(f"from={tmp_path / 'first.json'}", **ray_rows(9999, 450, seed=2))
+    assert run.metrics["from"] and run.brain.record.derived == first.record.derived
+    assert run.metrics["train_accuracy"] > 0.95
 
 
 def test_a_button_that_is_never_likely_is_still_pressed_where_it_is_likeliest(table):
@@ -157,10 +190,3 @@ def test_a_broken_expectation_and_a_constant_input_are_told(table):
     run = table(expectation, "train.repair=false", x=[0, 1, 2], fps=[30] * 3, action=[*"aab"])
     (broken,) = said(run, "is broken")
     assert "x > 1" in broken and said(run, "fps=30")
-
-
-def test_init_tells_of_a_far_out_value_and_leaves_that_range_open(command):
-    pl.DataFrame(ray_rows(400)).write_csv("rays.csv")
-    assert command("init", "rays.csv").err.count("The input dist") == 1
-    inputs = yaml.safe_load(Path("rays.yaml").read_bytes())["inputs"]
-    assert inputs["dist"] == {"type": "float"} and "max" in inputs["hp"]

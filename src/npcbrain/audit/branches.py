@@ -92,8 +92,8 @@ def _branches(conditions: Sequence[Node]) -> list[Branch]:
 
 def alternatives(rule: Rule | None, record: Record) -> list[tuple[str, list[Node]]]:
     """Each side of each `or` in words, with all that must hold for it to be why the rule holds."""
-    specs, names = record.state, {spec.tree: spec.name for spec in reversed(record.derived)}
-    for spec in record.derived:
+    specs, names = record.state, {spec.tree: spec.name for spec in reversed(record.own_derived)}
+    for spec in record.own_derived:
         if spec.tree.op == "flag":
             names.setdefault(plain(spec.tree.args[0], specs), spec.name)
             names.setdefault(plain(spec.tree.args[0], specs, True), f"not {spec.name}")
@@ -102,7 +102,9 @@ def alternatives(rule: Rule | None, record: Record) -> list[tuple[str, list[Node
 
 
 def condition_text(node: Node, record: Record) -> str:
-    return _text(node, record.state, {spec.tree: spec.name for spec in reversed(record.derived)})
+    return _text(
+        node, record.state, {spec.tree: spec.name for spec in reversed(record.own_derived)}
+    )
 
 
 def _sides(node: Node, beside: list[Node]) -> Iterator[tuple[Node, list[Node]]]:

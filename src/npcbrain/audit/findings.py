@@ -186,7 +186,7 @@ def proof_text(proof: Result) -> str:
         share = f"{proof['share'] * 1000 // 1 / 10:g}%"
         return f"unknown: proved for {share} of its states, and not seen to break in the rest"
     if not proof["applies"]:
-        return "proved, but no state was found to which it applies"
+        return "no state was found to which it applies, so it says nothing"
     return "proved for every value in range" + "".join(f", except {x}" for x in proof["except"])
 
 
@@ -207,6 +207,8 @@ def _expectation(check: Result, proof: Result | None, result: Result) -> Finding
         return Finding("ok", title, f"holds in {states}")
     lines = [Line(decision_text(case["decision"]), case) for case in cases]
     summary = f"broken in {check['broken']:,} of {states}"
+    if not result["exhaustive"]:  # Many lie at its edges, so this is no share of all states.
+        summary += ", sampled or aimed at its edges"
     return Finding("fail", title, summary, lines, check["broken"] - len(cases))
 
 

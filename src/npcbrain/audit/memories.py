@@ -1,8 +1,9 @@
 """What the rest of a state says of its memory, so that the audit asks in none that cannot occur.
 
 Only what is certain is applied, given that time passes. `since(c)` is 0 just where c holds, and
-`held(c)` is 0 where it does not. `last(x)` is x while that is present. With no previous action,
-it is the first moment, and no memory has a past.
+`held(c)` is 0 where it does not. `last(x)` is x while that is present, and `change(x)` leads back
+to a value that x can have. With no previous action, it is the first moment, and no memory has a
+past.
 """
 
 from __future__ import annotations
@@ -18,7 +19,9 @@ from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Flags, Floats
 from npcbrain.brain.inputs import Input, Memory
 from npcbrain.brain.memory import NEVER
+from npcbrain.brain.ranges import Range, tree_range
 from npcbrain.brain.record import Record
+from npcbrain.brain.unbounded import UNBOUNDED
 
 _TRIED = 32  # values of an unread place, in search of one that fits a memory
 
@@ -46,13 +49,23 @@ def same(first: Any, second: Any) -> Flags:
 class Memories:
     """`low` and `high` are [state]. `read` marks the places that the audit varies."""
 
-    def __init__(self, record: Record, low: Floats, high: Floats, read: Flags) -> None:
+    def __init__(
+        self, record: Record, low: Floats, high: Floats, read: Flags, allowed: list[Range]
+    ) -> None:
         self.specs, self.low, self.high, self.read = record.state, low, high, read
         self.places = dict(enumerate(record.memory, len(record.inputs)))
         decided = (p for p, spec in self.places.items() if spec.op == "decided" and spec.values)
         self.actions = [place for place in decided if read[place]]
         # Those whose arguments vary as they do. An unread argument is made to fit instead.
         self.tied = [p for p, spec in self.places.items() if read[places_in(spec.args)].all()]
+        self.before: dict[int, Range] = {}  # by `change`: the range of its number a moment ago
+        for place, spec in self.places.items():
+            if spec.op == "change":
+                least, most = tree_range(spec.args[0], allowed)
+                size = max(-least, most)
+                room = size * 1e-6 if spec.type == "float" or size > 1e6 else 0  # for rounding
+                if size < UNBOUNDED:
+                    self.before[place] = least - room, most + room
 
     def settled(self, states: Floats) -> Floats:
         """With each memory as the rest of the state has it, where that leaves no choice."""
@@ -68,7 +81,7 @@ class Memories:
         return states
 
     def _reading(self, place: int, spec: Memory, states: Floats, first: Flags) -> Any:
-        now, low, high = states[:, place], self.low[place], self.high[place]
+        now, high = states[:, place], self.high[place]
         if spec.op == "decided":
             return np.where(first, spec.first, now)
         value, *conditions = (arg.evaluate(states) for arg in spec.args)
@@ -80,10 +93,9 @@ class Memories:
             return np.where(value & ~first, now, 0)
         absent = np.isnan(value)
         if spec.op == "change":
-            return np.where(absent, value, np.where(first, np.clip(0, low, high), now))
-        if self.read[place]:
-            special = special_value(self.specs, place)
-            value = np.where(value == special, value, value.clip(low, high))
+            least, most = self.before.get(place, (-np.inf, np.inf))
+            possible = ~(value - now < least) & ~(value - now > most)
+            return np.where(absent, value, np.where(first | ~possible, 0, now))
         if spec.op == "last":
             renewed = np.all([~absent, *conditions], axis=0)
             return np.where(renewed, value, np.where(first, np.nan, now))

@@ -142,7 +142,7 @@ class Outcomes:
 
     def derived(self, states: Floats) -> list[dict[str, Any]]:
         """For each state, the key `derived` where the brain has such values."""
-        specs = self.brain.record.derived
+        specs = self.brain.record.own_derived
         rows = zip(*(spec.tree.evaluate(states).tolist() for spec in specs), strict=True)
         return [{"derived": _named(specs, row)} for row in rows] or [{}] * len(states)
 

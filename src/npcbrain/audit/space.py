@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from npcbrain.brain.expressions.tree import COMPARISONS, Node
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
 from npcbrain.brain.heads import output_rules
 from npcbrain.brain.inputs import Input, Memory
+from npcbrain.brain.ranges import FEW_WHOLE, Range, allowed_ranges
 from npcbrain.brain.record import Record
 
 MAX_STATES = 20_000_000  # the most that are gone through one by one
@@ -66,24 +67,32 @@ def distinct(states: Floats) -> Indices:
     return np.sort(np.unique(state_hashes(states), return_index=True)[1])
 
 
-def _widened(specs: Sequence[Input], place: int, trees: list[Node]) -> Input:
-    """A memory's range is only that of the table. Time starts at 0, and runs past every rule's."""
-    spec = specs[place]
-    if not isinstance(spec, Memory) or spec.declared or spec.values or spec.type == "bool":
+def _drawn_from(record: Record, place: int, allowed: Range, trees: list[Node]) -> Input:
+    """A place with the range that the audit asks in. Where all that is allowed is too much, that is
+    what the net tells apart, and a little past each constant that it is compared with."""
+    spec, windows = record.state[place], record.windows(place)
+    low, high, remembered = spec.min, spec.max, isinstance(spec, Memory)
+    if spec.type in ("bool", "category") or not (remembered or (windows and not spec.factor)):
         return spec
+    if remembered and spec.type == "int" and allowed[1] - allowed[0] < FEW_WHOLE:
+        low, high = allowed
+    elif windows and not spec.factor:
+        low, high = min(ends[0] for ends in windows), max(ends[1] for ends in windows)
     sides = (node.args for tree in trees for node in tree.walk() if node.op in COMPARISONS)
     cuts = [b.value for pair in sides for a, b in (pair, pair[::-1]) if a.index == place]
-    timed, low, high = spec.op in ("since", "held"), spec.min, spec.max
-    for cut in (cut for cut in cuts if cut is not None and abs(cut) < _WHOLE_LIMIT):
-        if timed or spec.min == spec.max or not spec.min <= cut <= spec.max:
+    for cut in (cut for cut in [*cuts, *spec.steps] if cut is not None and abs(cut) < _WHOLE_LIMIT):
+        if not low < cut < high:
             room = abs(cut) / 10 or 1
             low, high = min(low, cut - room), max(high, cut + room)
-    low = 0 if timed else low
-    source = spec.args[0].index if spec.op in ("prev", "last", "smooth") else None
-    if source is not None and specs[source].declared:  # It never leaves that one's range.
-        low, high = np.clip([low, high], specs[source].min, specs[source].max).tolist()
+    low, high = np.clip([0 if spec.is_timer else low, high], *allowed).tolist()
     ends = (low, high) if spec.type == "float" else (math.floor(low), math.ceil(high))
     return spec.model_copy(update=dict(zip(("min", "max"), ends, strict=True)))
+
+
+def _only_compared(place: int, trees: list[Node]) -> bool:
+    """With constants, so that all values past the last of those are alike."""
+    parents = (n for tree in trees for n in tree.walk() if any(x.index == place for x in n.args))
+    return all(n.op in COMPARISONS and any(x.value is not None for x in n.args) for n in parents)
 
 
 class Space:
@@ -104,14 +113,15 @@ class Space:
         self.further = list(further)
         trees = [rule.tree for rule in record.rules] + self.further
         trees += [spec.tree for spec in record.derived if spec.net]
-        stored = record.state
-        self.specs = specs = [_widened(stored, place, trees) for place in range(len(stored))]
+        allowed = allowed_ranges(record)[: len(record.state)]
+        self.allowed = np.array(allowed)  # [state, 2]: what a proof covers
+        self.specs = specs = [_drawn_from(record, *each, trees) for each in enumerate(allowed)]
         self.read = np.array([spec.net for spec in specs])
         trees += [rule.tree for each in record.expectations for rule in each.on_axes]
         self.read[[place for place in places_in(trees) if place < len(specs)]] = True
         self.low = np.array([first_value(spec) for spec in specs], np.float32)
         high = np.array([spec.max for spec in specs], np.float32)
-        self.memories = Memories(record, self.low, high, self.read)
+        self.memories = Memories(record, self.low, high, self.read, allowed)
         self.high = np.where(self.read, high, self.low)
         # Of the values within its range. Beside them, it may have one special value.
         self.counts = [value_count(s) if self.read[place] else 1 for place, s in enumerate(specs)]
@@ -123,7 +133,13 @@ class Space:
         ]
         # Before `valid_when` is applied; None where there is no end to them.
         self.size = None if None in self.sizes else math.prod(filter(None, self.sizes))
-        self.exhaustive = self.size is not None and self.size <= limit
+        left_out = (self.allowed[:, 0] < self.low) | (self.allowed[:, 1] > self.high)
+        whole = all(
+            specs[place].values or _only_compared(place, trees)
+            for place in np.flatnonzero(left_out & self.read).tolist()
+            if place >= len(record.inputs)
+        )
+        self.exhaustive = whole and self.size is not None and self.size <= limit
         self.span = np.maximum(self.high.astype(np.float64) - self.low, 1e-30)
         self.whole = np.array([spec.type != "float" for spec in specs])
         self.categories = np.array([bool(spec.values) for spec in specs])
@@ -226,7 +242,12 @@ class Space:
         shares = random.random((rows, len(self.low)))
         counts = np.array([count or 0 for count in self.counts])
         steps = np.where(counts, np.floor(shares * counts), shares * self.span)
-        states = self._rounded(self.low.astype(np.float64) + steps)
+        values = self.low.astype(np.float64) + steps
+        for place in range(len(self.low)):  # An even draw would miss what a fine copy is there for.
+            if windows := self.record.windows(place):
+                ends = np.array([*windows, (self.low[place], self.high[place])], np.float64)
+                values[:, place] = random.uniform(*random.choice(ends, rows).T)
+        states = self._rounded(values)
         if self.has_special.any():
             chances = np.maximum((counts > 0) / (counts + 1), _SPECIAL_SHARE) * self.has_special
             states = np.where(random.random(states.shape) < chances, self.special, states)

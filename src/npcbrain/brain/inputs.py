@@ -15,6 +15,8 @@ from npcbrain.brain.fields import (
     Extended,
     Name,
     Number,
+    are_numbered,
+    find_index,
     find_name,
     float32,
     fold,
@@ -82,15 +84,20 @@ class Input(Extended):
         """Whether a value past its range counts as out of range."""
         return self.net or self.declared
 
+    @property
+    def is_timer(self) -> bool:
+        return False
+
     def raw(self, value: Any) -> float:
         """The number that stands for a value as a person gives it: 2, True, "yes" or "sword"."""
         if self.optional and (value is None or value != value or self._means_absent(value)):
             return math.nan
         if self.values:
-            # Where the values are themselves numbers, 2 means the value "2" and not the third.
-            numbered = any(name.lstrip("-").isdigit() for name in self.values)
-            if isinstance(value, str) or (numbered and value is not None and value == value):
-                index = find_name(value if isinstance(value, str) else f"{value:.15g}", self.values)
+            numbered = are_numbered(self.values) and value is not None and value == value
+            if isinstance(value, str) or numbered:
+                text = value if isinstance(value, str) else f"{value:.15g}"
+                index = find_name(text, self.values)
+                index = find_index(text, self.values) if index is None else index
                 return UNKNOWN_CATEGORY if index is None else float(index)
         if isinstance(value, str) and fold(value) in BOOLEAN_WORDS:
             return BOOLEAN_WORDS[fold(value)]
@@ -156,16 +163,24 @@ class Memory(Input):
         return super().display(raw)
 
     @property
+    def is_timer(self) -> bool:
+        return self.op in ("since", "held")
+
+    @property
     def slots(self) -> int:
         """How many numbers it keeps."""
         return int(self.length) if self.op == "prev" else 1
 
 
 class Derived(Input):
-    """A number that is worked out from the state."""
+    """A number that is worked out from the state.
+
+    A *fine copy* shows the net another value again, clamped to a narrow window of its range.
+    """
 
     text: str = Field(max_length=MAX_RULE_LENGTH)
     tree: Node
+    copy_of: Name | None = None
 
     @model_validator(mode="after")
     def _check_tree(self) -> Derived:

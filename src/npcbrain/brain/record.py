@@ -241,6 +241,17 @@ class Record(Extended):
         """All that the net may see."""
         return (*self.inputs, *self.memory, *self.derived)
 
+    @property
+    def own_derived(self) -> list[Derived]:
+        """Those that mean something to a person: all but the fine copies."""
+        return [spec for spec in self.derived if not spec.copy_of]
+
+    def windows(self, place: int) -> list[tuple[float, float]]:
+        """The ranges of the fine copies of one of `values`."""
+        copies = [spec for spec in self.derived if spec.copy_of]
+        name = self.values[place].name if copies else None
+        return [(spec.min, spec.max) for spec in copies if spec.copy_of == name]
+
     def with_values(self, values: Sequence[Any]) -> Record:
         """With other ranges or encodings for `values`."""
         first, second = len(self.inputs), len(self.state)
@@ -261,7 +272,8 @@ class Record(Extended):
         parts: list[Extended] = [self, self.table, *self.inputs, *self.expectations]
         extended = any(part.later_fields for part in parts) or self.head.kind == "mixed"
         extended |= bool(self.imported_activation or ops & {*FUNCTIONS, "absent", "flag"})
-        if self.sample or (self.memory and self.stamped):
+        has_copies = len(self.own_derived) < len(self.derived)
+        if self.sample or has_copies or (self.memory and self.stamped):
             return 3
         return 2 if extended else 1
 

@@ -43,7 +43,8 @@ class SweepTable(Callback):
         for job in jobs:
             job["overrides"] = [item for item in job["overrides"] if item not in shared]
             if "error" not in job:
-                job |= _result(json.loads((Path(job["folder"]) / METRICS_FILE).read_bytes()))
+                metrics = json.loads((Path(job["folder"]) / METRICS_FILE).read_bytes())
+                job |= _result(metrics) | {"verdict": metrics.get("verdict")}
         done = [job for job in jobs if "error" not in job]
         # A score on rows that were trained on says less than any on held-out rows.
         best = max(done, key=lambda j: (j["side"] != "train", j["score"], -_cost(j)), default=None)
@@ -53,6 +54,8 @@ class SweepTable(Callback):
         else:
             _print_table(jobs)
             print(f"\nBest brain: {shell_path(brain)}" if brain else "\nNo run made a brain.")
+            if best and best["verdict"]:
+                print(best["verdict"])
         if not brain:
             raise SystemExit(1)
 

@@ -25,10 +25,12 @@ from npcbrain.brain.heads import (
 from npcbrain.brain.inputs import Input, Memory
 from npcbrain.brain.limits import MAX_ALWAYS
 from npcbrain.brain.memory import NEVER
+from npcbrain.brain.ranges import FEW_WHOLE, Range, allowed_ranges
 from npcbrain.brain.record import Expectation, Record
 from npcbrain.tasks.outputs import entry_of
 from npcbrain.tasks.task import Task, TaskDerived
 
+_FAR = 10  # times the range that was seen
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
@@ -130,7 +132,8 @@ def _output(task: Task, place: str, name: str, head: Head) -> int:
 def rule_cuts(record: Record, rules: Iterable[Rule]) -> list[list[float]]:
     """For each of `record.values`, the steps at which a comparison with a constant turns."""
     places = {Node(op="input", index=index): index for index in range(len(record.state))}
-    places |= {spec.tree: index for index, spec in enumerate(record.derived, len(record.state))}
+    derived = enumerate(record.derived, len(record.state))
+    places |= {spec.tree: index for index, spec in derived if not spec.copy_of}
     specs = record.values
     cuts: list[set[float]] = [set() for _ in specs]
     for node in (node for rule in rules for node in rule.tree.walk() if node.op in COMPARISONS):
@@ -163,15 +166,19 @@ def value_columns(record: Record, states: Floats) -> Floats:
 
 
 def with_ranges(task: Task, record: Record, states: Floats, rows: Sequence[Rule] = ()) -> Record:
-    """Each memory and derived value gets the range that the task declares, or else the one seen.
+    """Each memory and derived value gets the range that the task declares, or else all that the
+    inputs allow. Where that is far more than was seen, the net's view ends with what was seen.
 
     `rows` are those of a designer's table.
     """
     first, cuts = len(record.inputs), rule_cuts(record, [*record.rules, *rows])
+    ranges = allowed_ranges(record)
 
-    def ranged(spec: Any, column: Floats, own_cuts: list[float]) -> Any:
+    def ranged(spec: Any, column: Floats, own_cuts: list[float], allowed: Range) -> Any:
         entry: TaskDerived | None = task.derived.get(spec.name)
         declared = (entry.min, entry.max) if entry else (None, None)
+        if getattr(spec, "copy_of", None):
+            return spec
         if spec.type in ("bool", "category"):
             if declared != (None, None):
                 raise UserError(
@@ -184,8 +191,11 @@ def with_ranges(task: Task, record: Record, states: Floats, rows: Sequence[Rule]
             for cut in (cut for cut in own_cuts if cut < NEVER):
                 room = max(abs(cut) / 10, 1)
                 seen += [cut - room] * (cut <= min(seen)) + [cut + room] * (cut >= max(seen))
-        if isinstance(spec, Memory) and spec.op in ("since", "held"):
+        few = FEW_WHOLE if spec.type == "int" else 0
+        if spec.is_timer:
             seen = [0, 1, *(max(x, 0) for x in seen)]
+        elif allowed[1] - allowed[0] <= max(_FAR * (max(seen) - min(seen)), few):
+            seen += allowed
         ends = np.clip([min(seen), max(seen)], -NEVER, NEVER)
         low, high = (np.floor(ends[0]), np.ceil(ends[1])) if spec.type == "int" else ends
         low, high = (
@@ -196,8 +206,9 @@ def with_ranges(task: Task, record: Record, states: Floats, rows: Sequence[Rule]
         fields = {"min": shortest(low), "max": shortest(high), "declared": None not in declared}
         return spec.model_copy(update=fields)
 
-    memory = map(ranged, record.memory, states.T[first:], cuts[first:])
+    memory = map(ranged, record.memory, states.T[first:], cuts[first:], ranges[first:])
     record = record.model_copy(update={"memory": tuple(memory)})
-    columns = value_columns(record, states).T[len(record.state) :]
-    derived = map(ranged, record.derived, columns, cuts[len(record.state) :])
+    first = len(record.state)
+    columns = value_columns(record, states).T[first:]
+    derived = map(ranged, record.derived, columns, cuts[first:], ranges[first:])
     return record.model_copy(update={"derived": tuple(derived)})

@@ -13,9 +13,8 @@ from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Flags, Indices, fold, shortest
 from npcbrain.brain.heads import ChoiceHead, result_names, sections
 from npcbrain.brain.limits import MAX_EXAMPLES, MAX_PATTERNS
-from npcbrain.tasks.dataset import Dataset, offer_of_target
+from npcbrain.tasks.dataset import SMALL_TABLE, Dataset, offer_of_target
 from npcbrain.tasks.hindsight import later_inputs
-from npcbrain.tasks.scaling import narrowed_inputs
 from npcbrain.tasks.splits import group_rows
 from npcbrain.tasks.tables.conditions import is_condition
 from npcbrain.tasks.task import entry_for
@@ -47,8 +46,7 @@ def table_warnings(dataset: Dataset) -> list[str]:
     """All that the reader, the targets and the inputs give cause for."""
     if not len(dataset) or dataset.patterns:
         return list(dataset.table.warnings)
-    _, far_out = narrowed_inputs(dataset)
-    found = dataset.table.warnings + check_targets(dataset) + check_inputs(dataset) + far_out
+    found = dataset.table.warnings + check_targets(dataset) + check_inputs(dataset)
     if len(rows := np.flatnonzero(overruled_rows(dataset.record, dataset.states, dataset.targets))):
         found.append(
             f"An `always` rule overrules {len(rows):,} row{'s' * (len(rows) != 1)}, which the net "
@@ -181,11 +179,14 @@ def pair_rows(dataset: Dataset, groups: Indices) -> Indices:
 
 
 def contradictions(dataset: Dataset, groups: Indices, pairs: Indices) -> tuple[int, list[str]]:
-    """How many states have more than one answer, and a warning that shows the first few."""
+    """How many states have more than one answer. A designer is warned, with the first few."""
     if dataset.roles.axes:  # A hand never holds a stick the same way twice.
         return 0, []
     firsts = np.unique(pairs, return_index=True)[1]
     torn = np.flatnonzero(np.bincount(groups[firsts]) > 1)
+    # A player does not do the same every time, so only a designer can contradict themselves.
+    if dataset.task.is_recording or dataset.record.memory or len(dataset) > SMALL_TABLE:
+        return len(torn), []
     lines = []
     for group in torn[:_SHOWN]:
         rows = firsts[groups[firsts] == group]

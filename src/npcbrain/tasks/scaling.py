@@ -1,4 +1,9 @@
-"""How an input is brought to the size that a net learns best from, far-out values and all."""
+"""How a value is brought to the size that a net learns best from, far-out values and all.
+
+Scaled to the whole of its range, a value with a huge stand-in for "nobody", a heavy tail or a
+player who mostly holds steady leaves its usual values almost equal. So the net sees it again in
+*fine copies*, each clamped to a window in which many values crowd together.
+"""
 
 from __future__ import annotations
 
@@ -8,31 +13,27 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.fields import FLOAT32_MAX, Doubles, Floats, shortest
-from npcbrain.brain.inputs import Input, Memory
-from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
-from npcbrain.tasks.splits import group_rows
-from npcbrain.tasks.task import entry_for
+from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.fields import FLOAT32_MAX, Doubles, Floats, fold, shortest
+from npcbrain.brain.inputs import Derived, Input
+from npcbrain.brain.limits import MAX_COLUMNS, MAX_NAME_LENGTH
+from npcbrain.brain.ranges import Range
+from npcbrain.brain.record import Record
+from npcbrain.tasks.derived import value_columns
+from npcbrain.tasks.task import Task, entry_for
 
 Array = np.ndarray[Any, Any]
-_REACH = 20  # No feature spans more than this, which is also how many deviations are not far out.
-# Far-out values may shrink the usual ones this many times; more where the task names the range.
-_FLATTENING, _DECLARED_FLATTENING = 5, 20
+REACH = 20  # deviations that the seen values span at most, so that a rare one is no huge feature
+_FLAT = 4  # A crowd is flattened where the whole's deviation is so many times its middle's width.
+_WINDOW = 3  # widths of that middle, to each side: four deviations of a bell curve
+_MOST_COPIES, _LEAST_ROWS = 4, 20  # of one value; and beside a window, to look for a further one
+_FAVOURITES = 5  # The most frequent values count no more than the last of so many.
 _SAMPLE_ROWS = 20_000
-_SURE = 5  # standard errors
 
 
 def mean_and_deviation(numbers: Array) -> tuple[float, float]:
-    """The deviation is raised where a rare value would become a huge one."""
     numbers = numbers.astype(np.float64)
-    return float(numbers.mean()), max(float(numbers.std()), float(np.ptp(numbers)) / _REACH)
-
-
-def _median_and_deviation(numbers: Array) -> tuple[float, float]:
-    """Of the distinct values, since a stand-in for "nothing there" may fill most rows."""
-    distinct = np.unique(numbers[:: -(-len(numbers) // _SAMPLE_ROWS)]).astype(np.float64)
-    median = float(np.median(distinct))
-    return median, 1.4826 * float(np.median(np.abs(distinct - median)))  # as σ, for a bell curve
+    return float(numbers.mean()), max(float(numbers.std()), float(np.ptp(numbers)) / REACH)
 
 
 def scaled_inputs(
@@ -41,9 +42,8 @@ def scaled_inputs(
     """Numbers get mean 0 and deviation 1, and flags become ±1, but for the inputs named `raw`."""
     scaled = []
     for spec, given in zip(inputs, states.T, strict=True):
-        given = given[~np.isnan(given)]
-        numbers = np.clip(given, np.float32(spec.min), np.float32(spec.max))
-        if not spec.factor:  # The net is to see only its steps.
+        numbers = np.clip(given[~np.isnan(given)], np.float32(spec.min), np.float32(spec.max))
+        if not spec.factor:  # The net is to see only its steps or its copies.
             offset, factor = 0.0, 0.0
         elif spec.values or spec.name in raw or not spec.net:
             offset, factor = 0.0, 1.0
@@ -53,9 +53,6 @@ def scaled_inputs(
             offset, factor = 0.5, 2.0
         else:
             offset, deviation = mean_and_deviation(numbers)
-            if (numbers != given).any():  # What is left of a tail would still flatten the rest.
-                offset, usual = _median_and_deviation(numbers)
-                deviation = max(usual, float(np.ptp(numbers.astype(np.float64))) / _REACH)
             deviation = deviation or (spec.max - spec.min) / 2
             factor = min(1 / deviation, FLOAT32_MAX) if deviation else 0.0
         scaled.append(
@@ -64,99 +61,88 @@ def scaled_inputs(
     return tuple(scaled)
 
 
-def unscaled_names(dataset: Dataset) -> list[str]:
-    task = dataset.task
+def unscaled_names(task: Task, record: Record) -> list[str]:
     return [
         spec.name
-        for spec in dataset.record.values
+        for spec in record.values
         if (getattr(entry_for(task.inputs, spec.name), "scale", None) or task.scale) == "none"
     ]
 
 
-def narrowed_inputs(dataset: Dataset) -> tuple[tuple[Input, ...], list[str]]:
-    """The values, with each range cut back where far-out values would flatten the usual ones; and
-    a warning for each. The brain then clamps such values, in the game as in training."""
-    inputs, warnings, raw = list(dataset.record.values), [], unscaled_names(dataset)
-    columns = dataset.values()
-    for index, spec in enumerate(() if dataset.patterns else dataset.record.values):
-        known = np.isfinite(columns[:, index])
-        if spec.type not in ("int", "float") or spec.name in raw or not (spec.net and known.any()):
+def with_fine_copies(record: Record, states: Floats, left: Collection[str], final: bool) -> Record:
+    """Of each number that needs them, but for those that are to be `left` as they are.
+
+    If the states are `final`, all that the net will learn from, and the copies keep their values
+    apart, the net sees only those. So it is with a lone stand-in, which may be FLT_MAX.
+    """
+    values, columns = list(record.values), value_columns(record, states).T
+    trees = [Node(op="input", index=place) for place in range(len(record.state))]
+    trees += [spec.tree for spec in record.derived]
+    taken = {fold(spec.name) for spec in values}
+    for place, (spec, column) in enumerate(zip(record.values, columns, strict=True)):
+        if spec.type not in ("int", "float") or spec.is_timer or spec.name in left or not spec.net:
             continue
-        if isinstance(spec, Memory) and spec.op in ("since", "held"):  # Its tail is no surprise.
+        numbers = column[~np.isnan(column)].astype(np.float64).clip(spec.min, spec.max)
+        windows = _windows(numbers, spec)[: MAX_COLUMNS - len(values)]
+        for low, high in windows:
+            names = (f"{spec.name[: MAX_NAME_LENGTH - 20]} (fine {n})" for n in range(1, 10_000))
+            name = next(name for name in names if fold(name) not in taken)
+            about = {"type": spec.type, "optional": spec.optional, "min": low, "max": high}
+            source = {"text": spec.name, "tree": trees[place], "copy_of": spec.name}
+            values.append(Derived.model_validate({"name": name} | about | source))
+            taken.add(fold(name))
+        if final and windows and _keep_apart(windows, np.unique(numbers)):
+            values[place] = spec.model_copy(update={"factor": 0.0})
+    return record.with_values(values)
+
+
+def with_copies_of(record: Record, earlier: Record) -> Record:
+    """With the fine copies that an earlier brain has of its values."""
+    trees = {spec.name: Node(op="input", index=place) for place, spec in enumerate(record.state)}
+    trees |= {spec.name: spec.tree for spec in record.derived}
+    copies = [
+        spec.model_copy(update={"tree": trees[spec.copy_of]})
+        for spec in earlier.derived
+        if spec.copy_of in trees and spec.name not in trees
+    ]
+    return record.with_values([*record.values, *copies])
+
+
+def _windows(numbers: Doubles, spec: Input) -> list[Range]:
+    """One around the largest crowd that is flattened; then the same on each side of it."""
+    if not len(numbers):
+        return []
+    deviation, found = mean_and_deviation(numbers)[1], list[Range]()
+    waiting = [(numbers[:: -(-len(numbers) // _SAMPLE_ROWS)], spec.min, spec.max)]
+    while waiting and len(found) < _MOST_COPIES:
+        crowd, least, most = waiting.pop()
+        centre, width = _densest_half(crowd)
+        if not 0 < _FLAT * width < deviation:
             continue
-        numbers, targets = columns[known, index], dataset.targets[known]
-        median, usual = _median_and_deviation(numbers)
-        tolerated = _DECLARED_FLATTENING if spec.declared else _FLATTENING
-        if not usual or mean_and_deviation(numbers)[1] <= tolerated * usual:
-            continue
-        values = numbers.astype(np.float64)
-        farthest = values[np.abs(values - median).argmax()]
-        found = f"The input {spec.name} is mostly {median:.3g} ± {2 * usual:.2g}, but reaches"
-        top = _upper_limit(values, targets, median, usual)
-        bottom = _upper_limit(-values, targets, -median, usual)
-        low, high = max(spec.min, -bottom), min(spec.max, top)
-        same = (low, high) == (spec.min, spec.max)
-        # Under `fallback`, a narrower range would give up on those rows.
-        if same or dataset.task.out_of_range == "fallback" or _merges(dataset, index, low, high):
-            warnings.append(
-                f"{found} {farthest:g}, so the net can hardly tell its usual values apart. Cap it, "
-                "or use its logarithm, in the table and in the game."
-                + " If it is a code, give it `type: category`."
-                * (spec.type == "int")
-            )
-            continue
-        inputs[index] = spec.model_copy(update={"min": low, "max": high, "declared": False})
-        beyond = int(np.sum((numbers < np.float32(low)) | (numbers > np.float32(high))))
-        warnings.append(
-            f"{found} {farthest:g}, which would flatten it. The brain clamps it to the range "
-            f"{low:g} to {high:g}; that concerns {beyond:,} row{'s' * (beyond != 1)}. If values "
-            "beyond that must be told apart, use its logarithm in the table and in the game."
-        )
-    return tuple(inputs), warnings
+        unit = max(10.0 ** math.floor(math.log10(width)), spec.type == "int")  # for round ends
+        low = shortest(max(math.floor((centre - _WINDOW * width) / unit) * unit, least))
+        high = shortest(min(math.ceil((centre + _WINDOW * width) / unit) * unit, most))
+        found.append((low, high))
+        sides = [(crowd[crowd < np.float32(low)], least, low)]
+        sides += [(crowd[crowd > np.float32(high)], high, most)]
+        waiting += [side for side in sides if len(side[0]) >= _LEAST_ROWS]
+        waiting.sort(key=lambda side: len(side[0]))
+    return found
 
 
-def _upper_limit(values: Doubles, targets: Array, median: float, usual: float) -> float:
-    """A round number a little above the last value that is usual or that matters; or infinity."""
-    far = values > median + _REACH * usual
-    distinct = len(np.unique(values[far]))
-    if not distinct or distinct > max(2, len(np.unique(values)) / 4):  # a second cluster: no tail
-        return math.inf
-    rows = np.flatnonzero(far)[:: -(-np.count_nonzero(far) // _SAMPLE_ROWS)]
-    rows, last = rows[values[rows].argsort()], float(values[~far].max())
-    while count := _telling_step(values[rows], targets[rows]):
-        last, rows = float(values[rows[count - 1]]), rows[count:]
-    limit = last + max(usual, (last - median) / 4)
-    unit = 10.0 ** math.floor(math.log10(limit - last))
-    if (values == np.floor(values)).all():
-        unit = max(unit, 1)
-    limit = math.ceil(limit / unit) * unit
-    return shortest(limit) if limit < values.max() else math.inf
+def _densest_half(numbers: Doubles) -> tuple[float, float]:
+    """The centre and width of the shortest range that holds over half of them."""
+    values, counts = np.unique(numbers, return_counts=True)
+    # A stand-in for "nothing there" may fill most rows.
+    counts = np.minimum(counts, np.sort(counts)[-_FAVOURITES:][0])
+    below = np.cumsum(counts) - counts
+    lasts = np.searchsorted(below + counts, below + counts.sum() / 2, side="right")
+    firsts = np.flatnonzero(lasts < len(values))
+    widths = values[lasts[firsts]] - values[firsts]
+    best = widths.argmin()
+    return float(values[firsts[best]] + widths[best] / 2), float(widths[best])
 
 
-def _telling_step(values: Doubles, targets: Array) -> int:
-    """Of rows in rising order: how many come before the clearest change in the target, or 0."""
-    counts = np.flatnonzero(np.diff(values)) + 1
-    if not len(counts):
-        return 0
-    columns = (targets[:, None] == np.unique(targets) if targets.ndim == 1 else targets) * 1.0
-    sums = (columns - columns.mean(axis=0)).cumsum(axis=0)[counts - 1]  # [steps, columns]
-    # The deviation is that of a coin where a flag is rare, or one such row would seem a change.
-    deviations = columns.std(axis=0) if targets.dtype.kind == "f" else np.full(len(sums.T), 0.5)
-    noise = np.outer(np.sqrt(counts * (1 - counts / len(values))), deviations)
-    sureness = (np.abs(sums) / np.where(noise, noise, np.inf)).max(axis=1)
-    return int(counts[sureness.argmax()]) if sureness.max() > _SURE else 0
-
-
-def _merges(dataset: Dataset, index: int, low: float, high: float) -> bool:
-    """Whether clamping gives two rows of a designer's table one state and two answers."""
-    if len(dataset) > SMALL_TABLE:
-        return False
-
-    def surplus(states: Floats) -> int:
-        return int(
-            group_rows(np.column_stack([states, dataset.targets])).max() - group_rows(states).max()
-        )
-
-    clamped = dataset.values().copy()
-    clamped[:, index] = np.clip(clamped[:, index], low, high)
-    return surplus(clamped) > surplus(dataset.values())
+def _keep_apart(windows: list[Range], distinct: Doubles) -> bool:
+    clamped = np.sum([distinct.clip(low, high) - low for low, high in windows], axis=0)
+    return bool((np.diff(clamped) > 0).all())

@@ -12,7 +12,6 @@ from npcbrain.brain.heads import AxesHead, ChoiceHead, sections
 from npcbrain.brain.inputs import Input
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.outputs import entry_of
-from npcbrain.tasks.scaling import narrowed_inputs
 from npcbrain.tasks.task import entry_for
 
 _READING = ("sheet", "encoding", "header", "columns")
@@ -65,8 +64,6 @@ def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
         k: {"is": v["is"]} | v if len(v) > 1 else v["is"]
         for k, v in given.get("derived", {}).items()
     }
-    # Declared, a range with far-out values would be taken as meant.
-    narrowed = narrowed_inputs(dataset)[0] if fix_ranges else dataset.inputs
 
     def block(entries: Iterable[tuple[str, Any]]) -> list[str]:
         return [f"  {_text(name)}: {_text(entry)}" for name, entry in entries]
@@ -89,8 +86,8 @@ def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
         "# Delete a line to leave that column out.",
         "inputs:",
         *block(
-            (spec.name, _input(spec, dataset, fix_ranges and spec == used and n != record.clock))
-            for n, (spec, used) in enumerate(zip(dataset.inputs, narrowed, strict=False))
+            (spec.name, _input(spec, dataset, fix_ranges and n != record.clock))
+            for n, spec in enumerate(dataset.inputs)
         ),
         *(f"{key}: {_text(given[key])}" for key in _MOMENTS if key in given),
         *(["derived:", *block(derived.items())] if derived else []),
@@ -131,7 +128,7 @@ def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
         *optional("settings", "{model: competitive}", "as on the command line"),
         *(
             f"{key}: {_text(given[key])}"
-            for key in ("accept", "scale", "expectations")
+            for key in ("accept", "scale", "sample", "expectations")
             if key in given
         ),
     ]

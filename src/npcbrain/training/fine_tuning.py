@@ -39,13 +39,17 @@ _COMPARED_ROWS = 500  # of the edited rows, and of the others, to find an anchor
 def obstacle(brain: Brain, dataset: Dataset) -> str | None:
     """Why a brain cannot be fine-tuned on this table."""
     then, now = (
-        [(s.name, s.values, s.optional, s.net or bool(dataset.patterns)) for s in record.values]
+        [
+            (spec.name, spec.values, spec.optional, spec.net or bool(dataset.patterns))
+            for spec in (*record.state, *record.own_derived)
+        ]
         for record in (brain.record, dataset.record)
     )
     outputs = tuple(output.name for output in dataset.head.outputs)
     if (then, brain.kind, brain.output_names) != (now, dataset.roles.kind, outputs):
         return "has other inputs or outputs"
-    if not dataset.patterns and any(spec.steps and not spec.factor for spec in brain.record.values):
+    stepped = (n for n, spec in enumerate(brain.record.values) if spec.steps and not spec.factor)
+    if not dataset.patterns and not all(map(brain.record.windows, stepped)):
         return "learned from a table of patterns"
     return "has no hidden layer to take an edit" if len(brain.record.layers) == 1 else None
 
@@ -129,7 +133,7 @@ def _gentle(data: TrainingData, settings: Settings) -> Settings:
     """With no penalties, which would move every weight."""
     unbounded = data.output != "sigmoid" and data.has_axes
     rate = 0.005 if unbounded else 0.5 if data.rule == "squared" else 0.05
-    sgd = {"batch_size": 32, "momentum": 0.9, "clip": 4.0, "lr": rate}
+    sgd = {"optimizer": "sgd", "batch_size": 32, "momentum": 0.9, "clip": 4.0, "lr": rate}
     course = {"schedule": "cosine", "early_stop": False, "epochs": max(_SHOWN_ROWS // len(data), 3)}
     return settings.changed(weight_decay=0.0, l1=0.0, **sgd, **course)
 

@@ -263,7 +263,7 @@ class Search:
         """[inputs]: the variance that each adds to the first layer's sums."""
         data, weights = self.fitter.data, history.layers[0][0].numpy()
         variances = data.features[spec.rows].var(axis=0) * (weights**2).sum(axis=0)
-        return np.bincount(data.source, variances, len(data.record.values)).astype(np.float64)
+        return np.bincount(data.source, variances).astype(np.float64)
 
     def _trial(self, candidate: Settings) -> Trial:
         return self._trials([(candidate,) * len(self.pairs)])[0]

@@ -11,12 +11,14 @@ from npcbrain.brain.network import MIXED
 from npcbrain.brain.record import Activation, Learning, LearningRule, Record
 from npcbrain.nets.risk import rounding_tolerance
 from npcbrain.tasks.dataset import Dataset
+from npcbrain.tasks.derived import value_columns
 from npcbrain.tasks.outputs import find_output
 from npcbrain.tasks.scaling import (
     mean_and_deviation,
-    narrowed_inputs,
     scaled_inputs,
     unscaled_names,
+    with_copies_of,
+    with_fine_copies,
 )
 from npcbrain.training.data import TrainingData
 from npcbrain.training.models import check_size
@@ -42,7 +44,7 @@ def rule_and_output(kind: str, model: ModelSettings) -> tuple[LearningRule, Acti
 
 def make_data(dataset: Dataset, settings: Settings, earlier: Record | None = None) -> TrainingData:
     """With `earlier`, inputs and axes keep the scales that its weights expect."""
-    record, model = untrained_record(dataset, settings), settings.model
+    record, model = untrained_record(dataset, settings, earlier), settings.model
     record = _scaled_like(record, earlier) if earlier else record
     hidden = (1,) if model.hidden is None else model.hidden  # the least that a search could pick
     sizes = [sum(spec.width for spec in record.values), *hidden, record.head.units]
@@ -52,22 +54,25 @@ def make_data(dataset: Dataset, settings: Settings, earlier: Record | None = Non
     return TrainingData(record, output, dataset.states, dataset.targets, dataset.weights, balance)
 
 
-def untrained_record(dataset: Dataset, settings: Settings) -> Record:
-    model = settings.model
+def untrained_record(dataset: Dataset, settings: Settings, earlier: Record | None = None) -> Record:
+    model, record = settings.model, dataset.record
     head = _fit_head(dataset, model)
     rule, output = rule_and_output(head.kind, model)
-    inputs, raw = dataset.record.values, unscaled_names(dataset)
+    raw = unscaled_names(dataset.task, record)
     if model.name == "risk":  # Its weights are meant to be read: each is what one enemy counts for.
-        raw += [s.name for s in inputs if s.type == "bool" or model.weights is not None]
-    if model.weights is None:
-        inputs = narrowed_inputs(dataset)[0]
+        raw += [s.name for s in record.values if s.type == "bool" or model.weights is not None]
+    if earlier:
+        record = with_copies_of(record, earlier)
+    elif model.weights is None and model.init is None and not dataset.patterns:
+        record = with_fine_copies(record, dataset.states, raw, final=True)
     learning = Learning(
         rule=rule,
         rate=_LINEAR_RATE if dataset.roles.axes and output != "sigmoid" else _RATES[rule],
         margin=model.margin if rule == "winner" else 0,
         steepness=model.steepness if rule == "glvq" else 0,
     )
-    scaled = dataset.record.with_values(scaled_inputs(inputs, dataset.values(), raw))
+    columns = value_columns(record, dataset.states)
+    scaled = record.with_values(scaled_inputs(record.values, columns, raw))
     return scaled.model_copy(update={"model": model.name, "head": head, "learning": learning})
 
 

@@ -32,7 +32,7 @@ class Attack:
         self.whole = terms.whole[: terms.size]
         # The part that is sampled: less `never`, and near the usual values where there is no bound.
         usual_low, usual_high = problem.usual[: terms.size].T
-        self.unbounded = np.array([is_unbounded(spec) for spec in space.specs])
+        self.unbounded = problem.wider | [is_unbounded(spec) for spec in space.specs]
         span = usual_high - usual_low
         self.first = np.maximum(self.low, np.minimum(usual_low, self.high - span))
         self.last = np.minimum(self.high, np.maximum(usual_high, self.low + span))
@@ -45,10 +45,12 @@ class Attack:
         states = np.where(self.whole, np.floor(states), rounded(states, self.first, self.last))
         special = space.has_special & (random.random(shape) < 0.15)
         states = np.where(special, space.special, states).astype(np.float32)
-        states = space.memories.settled(states)
-        states = states[problem.lawful(states)][:SAMPLES]
+        drawn = space.memories.settled(states)
+        states = drawn[problem.lawful(drawn)][:SAMPLES]
         if len(states) < SAMPLES // 8:
             more = space.meeting(problem.expectation.when.tree, SAMPLES // 2)
+            if problem.wider.any():
+                more = np.concatenate([more, space.memories.settled(self.far(drawn))])
             states = np.concatenate([states, more[problem.lawful(more)]])[:SAMPLES]
         return np.asarray(states)
 
@@ -66,7 +68,7 @@ class Attack:
 
     def _in_range(self, states: Floats) -> Any:
         space = self.problem.space
-        inside = (states >= space.low) & (states <= space.high) | (states == space.special)
+        inside = (states >= space.allowed[:, 0]) & (states <= space.allowed[:, 1])
         inside &= ~self.whole | (states == np.round(states))
         inside |= np.isnan(states) & np.isnan(space.special)
         return inside.all(axis=1)

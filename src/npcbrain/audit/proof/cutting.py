@@ -71,8 +71,9 @@ def choose_cuts(
             steps = problem.net.cuts[int(problem.net.coding[c, layout.FIRST_CUT]) :][:count, 1]
             first, stop = (np.searchsorted(steps, end, side="right") for end in ends)
             at = np.where((best == c) & (first < stop), steps[(first + stop - 1) // 2], at)
-        if c in terms.timers:
-            at = np.where((best == c) & (ends[1] > problem.space.high[c]), ends[1], at)
+        if c < terms.size and problem.wider[c]:  # The usual values are parted from the rest first.
+            for edge in problem.usual[c, 0], after(problem.usual[c, 1]):
+                at = np.where((best == c) & (ends[0] < edge) & (edge <= ends[1]), edge, at)
     at = at.astype(np.float32).clip(after(ends[0]), ends[1])
     chosen = Cut(best, at).only(scores[every, best] > 0)
     for c, cut in inner.items():

@@ -55,13 +55,14 @@ def _laws(space: Space) -> Iterator[Node]:
             at_first = equal(own, spec.first)
         elif spec.op == "change":
             yield from [implies(absent(arg), absent(own))] * spec.optional
-            inside = space.low[place] <= 0 <= space.high[place]
-            at_first = joined("or", [absent(own), equal(own, 0)]) if inside else None
+            at_first = joined("or", [absent(own), equal(own, 0)])
+            if place in space.memories.before:
+                before, (low, high) = joined("-", [arg, own]), space.memories.before[place]
+                yield joined("not", [joined("<", [before, number(low)])])
+                yield joined("not", [joined(">", [before, number(high)])])
         elif spec.op == "last" or starts:
-            # Past the memory's range, nothing is asked of it.
-            ends = (number(end) for end in (space.specs[place].min, space.specs[place].max))
-            inside_ = joined("and", [*map(joined, (">=", "<="), ([arg, end] for end in ends))])
-            at_first = implies(joined("and", [inside_, *spec.args[1:]]), equal(own, arg))
+            present = joined("not", [absent(arg)])
+            at_first = implies(joined("and", [present, *spec.args[1:]]), equal(own, arg))
             if spec.op == "last":
                 yield at_first
                 at_first = None
@@ -116,11 +117,9 @@ class Problem:
         usual[: terms.size] = [usual_range(spec) for spec in self.space.specs]
         self.usual = usual
         self.centre, self.scale = usual.mean(axis=1), np.maximum(np.ptp(usual, axis=1), 1e-30)
-        ends = terms.low, terms.high
-        bounded = (ends[1] - ends[0] < 3 * self.scale + 3) | np.isin(
-            range(terms.count), terms.timers
-        )
-        self.scale[bounded] *= 1e3
+        # [state]: it can go past the range that the audit draws it from.
+        self.wider = (self.space.allowed != np.c_[self.space.low, self.space.high]).any(axis=1)
+        self.scale[terms.high - terms.low < 3 * self.scale + 3] *= 1e3
         trees = [spec.tree for spec in record.derived] + [r.tree for r in expectation.on_axes]
         self.matters = np.asarray(
             terms.sources[terms.free :].any(axis=0)

@@ -15,12 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npcbrain.audit.branches import joined, places_in
-from npcbrain.audit.proof import intervals
 from npcbrain.audit.space import Space
+from npcbrain.brain.expressions import intervals
 from npcbrain.brain.expressions.tree import COMPARISONS, Node
 from npcbrain.brain.fields import Doubles, Flags, Floats, float32
 from npcbrain.brain.heads import result_names
-from npcbrain.brain.inputs import NEVER
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _KEEP_WHOLE = ("+", "-", "*", "abs", "min", "max")
@@ -102,14 +101,7 @@ class Terms:
         self._numbers = {step: number for number, step in enumerate(self.steps)}
         self.coordinates = {place: place for place in range(self.size)}  # by step
         self.trees = [Node(op="input", index=place) for place in range(self.size)]  # by coordinate
-        low = [
-            -1.0 if x == -1 else float32(s.min) for s, x in zip(specs, space.special, strict=True)
-        ]
-        self.timers = np.flatnonzero(space.special == np.float32(NEVER))
-        self._tops = np.array([float32(spec.max) for spec in specs])
-        self._ends = list(
-            zip(low, np.where(space.special == NEVER, NEVER, self._tops), strict=True)
-        )
+        self._ends = list(space.allowed)
         self.absences = {}  # by place: a coordinate that is 1 where it is
         for place in (place for place, spec in enumerate(specs) if spec.optional):
             tree = joined("flag", [joined("absent", [self.trees[place]])])
@@ -194,11 +186,6 @@ class Terms:
         """[boxes, coordinates]: to the values that each coordinate can have."""
         low[:] = np.where(self.whole, np.ceil(low), low.astype(np.float32))
         high[:] = np.where(self.whole, np.floor(high), high.astype(np.float32))
-        for place in self.timers:
-            low[low[:, place] > self._tops[place], place] = NEVER
-            high[(high[:, place] > self._tops[place]) & (high[:, place] < NEVER), place] = (
-                self._tops[place]
-            )
 
 
 class Reading:

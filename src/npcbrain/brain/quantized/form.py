@@ -118,10 +118,23 @@ def _scale(spec: Input | Axis, levels: int) -> int:
     return scale
 
 
+def _input_scale(record: Record, place: int) -> int:
+    """Fine enough for each view that the net has of it, as far as the widest fits."""
+    spec = record.inputs[place]
+    views = [each for each in record.derived if each.copy_of == spec.name]
+    if spec.type != "float" or not views:
+        return _scale(spec, _FINE) if spec.type == "float" else 1
+    scale = max(_scale(view, _FINE) for view in views)
+    while spec.factor and scale > 1 and max(-spec.min, spec.max) * scale >= SUM_MAX:
+        scale //= 10
+    return scale
+
+
 def _range(spec: Input | Axis, scale: int) -> tuple[int, int]:
     low, high = math.floor(decimal(spec.min) * scale), math.ceil(decimal(spec.max) * scale)
     if max(-low, high) > SUM_MAX:
-        if isinstance(spec, Memory):  # such as a time since something that never was
+        # such as a time since something that never was, or a stand-in that only copies show
+        if isinstance(spec, Memory) or (isinstance(spec, Input) and not spec.factor):
             return max(min(low, SUM_MAX), -SUM_MAX), min(max(high, -SUM_MAX), SUM_MAX)
         raise UserError(
             f"At scale {scale:,}, the range of {spec.name!r} ({spec.min:g} to {spec.max:g}) does "
@@ -145,7 +158,7 @@ def _inputs_and_formulas(
     record: Record, declared: Mapping[str, int], result_scales: list[int]
 ) -> tuple[tuple[QuantizedInput, ...], Formulas]:
     specs, plain = record.inputs, formulas(record, guarded=True)
-    scales = [_scale(spec, _FINE) if spec.type == "float" else 1 for spec in specs]
+    scales = [_input_scale(record, place) for place in range(len(specs))]
     scales = [declared.get(spec.name, scale) for spec, scale in zip(specs, scales, strict=True)]
     if record.clock is not None:
         clock = specs[record.clock]

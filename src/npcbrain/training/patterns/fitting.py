@@ -47,6 +47,7 @@ def fit_patterns(
     settings = _settings(data, given, len(dataset.patterns), len(cases))
     may_grow = given.model.hidden is None and settings.model.activation == "relu"
     fits: list[History] = []
+    grown = None
     init: Any = settings.model.init
     for _ in range(_ROUNDS if may_grow else _MOST_ROUNDS):
         lesson = _data(judge, record, data, cases, earlier)
@@ -77,6 +78,7 @@ def fit_patterns(
         "rows": len(dataset.patterns),
         "cases": judge.cases.count,
         "exhaustive": judge.exhaustive,
+        "grown": bool(grown),
         "unfitted": [dataset.patterns[row].place for row in np.unique(turns[leads <= 0])],
     }
     return Selection(FitSpec("patterns", settings, 0, rows), history, starts=1), agreement
