@@ -178,6 +178,8 @@ class Derived(Input):
     A *fine copy* shows the net another value again, clamped to a narrow window of its range.
     """
 
+    later = (*Input.later, "copy_of")
+
     text: str = Field(max_length=MAX_RULE_LENGTH)
     tree: Node
     copy_of: Name | None = None
