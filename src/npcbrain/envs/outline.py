@@ -166,11 +166,11 @@ def _with_large_categories(record: Record, game: Game, columns: list[int]) -> Re
     ]
     inputs, derived = list(record.inputs), list(record.derived)
     for place, (spec, column) in enumerate(zip(record.inputs, columns, strict=True)):
-        large = MAX_CATEGORIES <= spec.max < MAX_COLUMNS and spec.min == 0
+        large = MAX_CATEGORIES <= spec.max - spec.min < MAX_COLUMNS
         if not (numbered[column] and large and spec.net):
             continue
         inputs[place] = spec.model_copy(update={"net": False})
-        for first in range(0, int(spec.max) + 1, MAX_CATEGORIES):
+        for first in range(int(spec.min), int(spec.max) + 1, MAX_CATEGORIES):
             values = tuple(map(str, range(first, min(first + MAX_CATEGORIES, int(spec.max) + 1))))
             terms = Node(op="input", index=place), Node(op="number", value=first)
             about: dict[str, Any] = {"min": 0, "max": len(values) - 1, "values": values}

@@ -79,7 +79,8 @@ class Observations:
         columns = []
         for keys, part in self.parts:
             column = np.array(_column(observations, keys, batched), np.float32)
-            column -= part.start if isinstance(part, spaces.Discrete) else 0
+            if isinstance(part, spaces.Discrete) and part.n <= MAX_CATEGORIES:
+                column -= part.start  # A category goes by its index.
             columns.append(column.reshape(count, math.prod(part.shape)))
         return columns[0] if len(columns) == 1 else np.hstack(columns)
 
@@ -93,7 +94,7 @@ def _inputs(keys: Keys, space: Space[Any]) -> Iterator[Input]:
             values = tuple(str(space.start + n) for n in range(top + 1))
             yield Input(name=name, type="category", min=0, max=top, values=values)
         else:
-            yield Input(name=name, type="int", min=0, max=top)
+            yield Input(name=name, type="int", min=int(space.start), max=int(space.start) + top)
         return
     kind: InputType
     if isinstance(space, spaces.Box):

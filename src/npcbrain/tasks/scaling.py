@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from npcbrain.tasks.task import Task, entry_for
 
 Array = np.ndarray[Any, Any]
 REACH = 20  # deviations that the seen values span at most, so that a rare one is no huge feature
-_FLAT = 4  # A crowd is flattened where the whole's deviation is so many times its middle's width.
+FLAT = 4  # A crowd is flattened where the whole's deviation is so many times its middle's width.
 _WINDOW = 3  # widths of that middle, to each side: four deviations of a bell curve
 _MOST_COPIES, _LEAST_ROWS = 4, 20  # of one value; and beside a window, to look for a further one
 _FAVOURITES = 5  # The most frequent values count no more than the last of so many.
@@ -76,24 +77,37 @@ def with_fine_copies(record: Record, states: Floats, left: Collection[str], fina
     apart, the net sees only those. So it is with a lone stand-in, which may be FLT_MAX.
     """
     values, columns = list(record.values), value_columns(record, states).T
-    trees = [Node(op="input", index=place) for place in range(len(record.state))]
-    trees += [spec.tree for spec in record.derived]
-    taken = {fold(spec.name) for spec in values}
     for place, (spec, column) in enumerate(zip(record.values, columns, strict=True)):
-        if spec.type not in ("int", "float") or spec.is_timer or spec.name in left or not spec.net:
+        if spec.name in left or not may_have_copies(spec):
             continue
         numbers = column[~np.isnan(column)].astype(np.float64).clip(spec.min, spec.max)
         windows = _windows(numbers, spec)[: MAX_COLUMNS - len(values)]
-        for low, high in windows:
-            names = (f"{spec.name[: MAX_NAME_LENGTH - 20]} (fine {n})" for n in range(1, 10_000))
-            name = next(name for name in names if fold(name) not in taken)
-            about = {"type": spec.type, "optional": spec.optional, "min": low, "max": high}
-            source = {"text": spec.name, "tree": trees[place], "copy_of": spec.name}
-            values.append(Derived.model_validate({"name": name} | about | source))
-            taken.add(fold(name))
+        for window in windows:
+            values.append(fine_copy(values, place, window))
         if final and windows and _keep_apart(windows, np.unique(numbers)):
             values[place] = spec.model_copy(update={"factor": 0.0})
     return record.with_values(values)
+
+
+def may_have_copies(spec: Input) -> bool:
+    """A timer's long tail is no surprise."""
+    plain = not (spec.is_timer or getattr(spec, "copy_of", None))
+    return spec.net and spec.type in ("int", "float") and plain
+
+
+def fine_copy(values: Sequence[Input], place: int, window: Range) -> Derived:
+    spec, taken = values[place], {fold(spec.name) for spec in values}
+    names = (f"{spec.name[: MAX_NAME_LENGTH - 20]} (fine {number})" for number in count(1))
+    return Derived(
+        name=next(name for name in names if fold(name) not in taken),
+        type=spec.type,
+        optional=spec.optional,
+        min=shortest(window[0]),
+        max=shortest(window[1]),
+        text=spec.name,
+        tree=spec.tree if isinstance(spec, Derived) else Node(op="input", index=place),
+        copy_of=spec.name,
+    )
 
 
 def with_copies_of(record: Record, earlier: Record) -> Record:
@@ -117,7 +131,7 @@ def _windows(numbers: Doubles, spec: Input) -> list[Range]:
     while waiting and len(found) < _MOST_COPIES:
         crowd, least, most = waiting.pop()
         centre, width = _densest_half(crowd)
-        if not 0 < _FLAT * width < deviation:
+        if not 0 < FLAT * width < deviation:
             continue
         unit = max(10.0 ** math.floor(math.log10(width)), spec.type == "int")  # for round ends
         low = shortest(max(math.floor((centre - _WINDOW * width) / unit) * unit, least))

@@ -55,6 +55,19 @@ class Mlp:
             for inputs, units, across, wide, at, bias, _ in self.layout.tolist()
         ]
 
+    def wider(self, moved: int, added: int) -> Mlp:
+        """With `added` further inputs. The weights of the input `moved` go to the first of them."""
+        inputs = self.sizes[0]
+        other = Mlp([inputs + added, *self.sizes[1:]], self.relu, self.tall)
+        for old, new in zip((self.weights, *self.moments), (other.weights, *other.moments)):  # noqa: B905
+            for own, theirs in zip(self.layers(old), other.layers(new), strict=True):
+                theirs[0][:, : own[0].shape[1]], theirs[1][:] = own
+            first = other.layers(new)[0][0]
+            first[:, [inputs, moved]] = first[:, [moved, inputs]]
+            new[-len(self.extra) :] = old[-len(self.extra) :]
+        other.updates = self.updates
+        return other
+
     def randomise(self, random: np.random.Generator, last_gain: float) -> None:
         """Orthogonal weights, and no bias."""
         layers = self.layers()

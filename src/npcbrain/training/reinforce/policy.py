@@ -10,7 +10,7 @@ import numpy as np
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import decide_states
 from npcbrain.brain.encoding import Encoder
-from npcbrain.brain.fields import Doubles, Flags, Floats, shortest
+from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead, output_rules, sections
 from npcbrain.brain.inputs import NEVER
 from npcbrain.brain.network import Network, activate
@@ -18,11 +18,10 @@ from npcbrain.brain.record import Layer, Record
 from npcbrain.envs.outline import with_zero_net
 from npcbrain.training.reinforce.kernels import ACTIONS, AXES, BUTTONS
 from npcbrain.training.reinforce.mlp import Mlp, padded, zeros
+from npcbrain.training.reinforce.scales import Scales
 from npcbrain.training.repair.demands import demands_of, limits
 
 _KINDS = {"actions": ACTIONS, "buttons": BUTTONS, "axes": AXES}
-_REACH = 20  # deviations that a number's range spans at most, so that a rare value is no huge one
-_COUNT, _MEAN, _SQUARES, _LOW, _HIGH = range(5)
 
 
 class Tried(NamedTuple):
@@ -38,12 +37,11 @@ class Policy:
     """Its net has tanh in place of a brain's sigmoid, which learns better, and is the same but for
     a scale and a shift. A button's threshold is at 0, and `actor.extra` has each axis's log σ.
 
-    The values that are `fixed` keep the record's scale and range. The others follow what is seen.
     One that is `shielded` tries nothing that would break an expectation.
     """
 
     def __init__(self, record: Record, fixed: Flags, tall: int, shielded: bool = False) -> None:
-        self.record, self.fixed = record, fixed
+        self.scales = Scales(record, fixed)
         self.demands = demands_of(record) if shielded else []
         *hidden, last = record.layers
         sizes = [record.layers[0].inputs, *(layer.units for layer in record.layers)]
@@ -59,58 +57,38 @@ class Policy:
         self.cuts = np.array([getattr(output, "cut", 0.0) for output in outputs])
         axes = [(a.min, a.max, a.offset, a.factor) for a in getattr(record.head, "axes", ())]
         self.axes, self.squashed = np.array(axes, np.float32).T, last.activation == "sigmoid"
-        self.seen = np.zeros((5, len(record.values)))
-        self.seen[_LOW], self.seen[_HIGH] = np.inf, -np.inf
-        self.encoder = Encoder(self._scaled(spare=1))
+        self.encoder = Encoder(self.scales.scaled())
 
         # The reference decides what is open, for a brain of the same rules and no opinion.
         wide = [
             spec if spec.declared or kept else spec.model_copy(update={"min": -NEVER, "max": NEVER})
-            for spec, kept in zip(record.values, fixed, strict=True)
+            for spec, kept in zip(record.values, self.scales.fixed, strict=True)
         ]
         self.blank = with_zero_net(record.with_values(wide), (), "relu")
         self.referee = Network(self.blank)
         ruled = any(output_rules(record.head)) or record.always or record.out_of_range != "clamp"
         self.is_free = not ruled
 
+    @property
+    def record(self) -> Record:
+        """Not yet scaled. Its layers give only the activations and the numbers of units."""
+        return self.scales.record
+
     def observe(self, states: Floats) -> None:
         """Moves the scale of each value on, to all that has been seen."""
-        values, seen = self.encoder.values(states).astype(np.float64), self.seen
-        declared = [spec.declared for spec in self.record.values]
-        values = np.where(declared, values.clip(self.encoder.low, self.encoder.high), values)
-        known = np.abs(values) < NEVER
-        count = known.sum(axis=0)
-        mean = np.sum(values, axis=0, where=known) / np.maximum(count, 1)
-        share, gap = count / np.maximum(seen[_COUNT] + count, 1), mean - seen[_MEAN]
-        seen[_SQUARES] += np.sum((values - mean) ** 2, axis=0, where=known)
-        seen[_SQUARES] += gap**2 * seen[_COUNT] * share
-        seen[_COUNT] += count
-        seen[_MEAN] += gap * share
-        seen[_LOW] = np.minimum(seen[_LOW], np.min(values, axis=0, where=known, initial=np.inf))
-        seen[_HIGH] = np.maximum(seen[_HIGH], np.max(values, axis=0, where=known, initial=-np.inf))
-        self.encoder = Encoder(self._scaled(spare=1))
+        self.scales.observe(states)
+        self.encoder = Encoder(self.scales.scaled())
 
-    def _scaled(self, spare: float) -> Record:
-        """A range that is not declared is the one seen, with `spare` times as much at each end."""
-        specs = list(self.record.values)
-        for place in np.flatnonzero(~self.fixed):
-            spec, (count, mean, squares, low, high) = specs[place], self.seen[:, place]
-            if spec.values:
-                continue
-            fields = {"offset": 0.5, "factor": 2.0} if spec.type == "bool" else {"factor": 0.0}
-            if count and spec.type != "bool":
-                deviation = max((squares / count) ** 0.5, (high - low) / _REACH)
-                fields = {"offset": mean, "factor": 1 / max(deviation or abs(mean) or 1, 1e-30)}
-                if getattr(spec, "op", "") in ("since", "held") and not spec.declared:
-                    # `never` is the top of its range, so that must stay where the net learned it.
-                    fields = {"offset": spec.max / 2, "factor": 2 / spec.max}
-                elif not spec.declared:
-                    room = spare * (high - low or abs(mean) or 1)
-                    if spec.min < spec.max:  # It reaches to both sides of the rules about it.
-                        low, high = min(low, spec.min), max(high, spec.max)
-                    fields |= {"min": max(low - room, -NEVER), "max": min(high + room, NEVER)}
-            specs[place] = spec.model_copy(update={k: shortest(v) for k, v in fields.items()})
-        return self.record.with_values(specs)
+    def add_copy(self, place: int, critic: Mlp) -> Mlp:
+        """Gives a value a fine copy, to which its weights move, so the nets answer as before.
+        Gives the critic that fits."""
+        specs = self.record.values
+        first, added = sum(spec.width for spec in specs[:place]), 1 + specs[place].optional
+        self.scales.add_copy(place)
+        self.actor = self.actor.wider(first, added)
+        layers = self.record.layers[0].with_arrays(*self.actor.layers()[0]), *self.record.layers[1:]
+        self.scales.record = self.record.model_copy(update={"layers": layers})
+        return critic.wider(first, added)
 
     def features(self, states: Floats) -> Floats:
         """[rows, state] → [rows, padded features], with 0 for what is broken."""
@@ -193,7 +171,7 @@ class Policy:
             bias = bias * scale + (last and self.cuts)
             layers.append(Layer.from_arrays(weights * scale, bias, old.activation))
         fields = {"layers": tuple(layers), "settings": self.record.settings | (settings or {})}
-        return Brain(Record.model_validate(dict(self._scaled(spare=0)) | fields))
+        return Brain(Record.model_validate(dict(self.scales.scaled()) | fields))
 
     def soften(self, states: Floats, lead: float) -> None:
         """A taught net is too sure to try anything else. This scales its logits until the typical

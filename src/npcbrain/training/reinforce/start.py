@@ -10,14 +10,18 @@ import numpy as np
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import Flags, Floats, find_name
 from npcbrain.brain.heads import result_names
+from npcbrain.brain.limits import MAX_WEIGHTS
 from npcbrain.brain.record import Record
 from npcbrain.envs import game_name
 from npcbrain.envs.game import Game
 from npcbrain.envs.outline import outline, with_zero_net
 from npcbrain.envs.wiring import Wiring
-from npcbrain.tasks.task import Task
+from npcbrain.tasks.derived import with_ranges
+from npcbrain.tasks.scaling import with_copies_of, with_fine_copies
+from npcbrain.tasks.task import Task, TaskInput
 from npcbrain.training.models import check_size
 from npcbrain.training.reinforce.policy import Policy
+from npcbrain.training.reinforce.scales import Scales
 from npcbrain.training.reinforce.settings import PlayModel
 from npcbrain.training.repair.units import without_units
 
@@ -35,15 +39,39 @@ class Start:
     earlier: Record | None = None
     rows: Floats | None = None  # [rows, the earlier state]: what that was taught on
 
-    @property
-    def sources(self) -> list[int | None]:
-        """For each value, the earlier brain's of that name."""
+    def sources(self, record: Record) -> list[int | None]:
+        """For each of its values, the earlier brain's of that name."""
         names = [spec.name for spec in self.earlier.values] if self.earlier else []
-        return [find_name(spec.name, names) for spec in self.record.values]
+        return [find_name(spec.name, names) for spec in record.values]
 
     @property
     def fixed(self) -> Flags:
-        return np.array([source is not None for source in self.sources])
+        return np.array([source is not None for source in self.sources(self.record)])
+
+    def fitted_to(self, looked: Floats, most_weights: int | None) -> Record:
+        """The record, with the ranges and the fine copies that a first look at the game asks for.
+
+        Games often do not keep to their own bounds, so only those of the task are held to.
+        """
+        values = list(with_ranges(self.task, self.record, looked).values)
+        for place, (spec, kept) in enumerate(zip(self.record.values, self.fixed, strict=True)):
+            entry = self.task.inputs.get(spec.name) or TaskInput()
+            number = place < len(self.record.inputs) and spec.type in ("int", "float")
+            if kept:
+                values[place] = spec
+            elif number and spec.net and None in (entry.min, entry.max):
+                values[place] = spec.model_copy(update={"declared": False})
+        record = self.record.with_values(values)
+        scales = Scales(record, self.fixed)
+        scales.observe(looked)
+        left = [spec.name for spec, kept in zip(values, self.fixed, strict=True) if kept]
+        copied = with_fine_copies(scales.scaled(), looked, left, final=False)
+        wider = record.with_values([*values, *copied.values[len(values) :]])
+        first = record.layers[0]
+        zeros = np.zeros((first.units, sum(spec.width for spec in wider.values)))
+        layers = first.with_arrays(zeros, zeros[:, 0]), *record.layers[1:]
+        wider = wider.model_copy(update={"layers": layers})
+        return wider if wider.weight_count <= (most_weights or MAX_WEIGHTS) else record
 
     @property
     def warnings(self) -> list[str]:
@@ -62,7 +90,7 @@ class Start:
         columns = np.split(layers[0][0], np.cumsum([spec.width for spec in earlier.values]), axis=1)
         blocks = [
             np.zeros((len(columns[0]), spec.width)) if source is None else columns[source]
-            for spec, source in zip(self.record.values, self.sources, strict=True)
+            for spec, source in zip(policy.record.values, self.sources(policy.record), strict=True)
         ]
         layers[0] = np.hstack(blocks), layers[0][1]
         order = [_names(earlier).index(name) for name in _names(self.record)]
@@ -88,7 +116,7 @@ class Start:
         states = visited
         if self.rows is not None and len(self.rows):
             states = visited[random.integers(len(visited), size=max(len(self.rows), len(visited)))]
-            for place, source in enumerate(self.sources[: states.shape[1]]):
+            for place, source in enumerate(self.sources(self.record)[: states.shape[1]]):
                 if source is not None and source < self.rows.shape[1]:
                     states[:, place] = np.resize(self.rows[:, source], len(states))
         taught = Policy(policy.record, self.fixed, 0)
@@ -122,7 +150,7 @@ def taught_start(task: Task, game: Game, given: Record, rows: Floats | None) -> 
             "and train on that with model=mlp."
         )
     if task.declared_kinds or any(getattr(task, field) for field in _DESCRIBING):
-        record = _like(outline(task, game), earlier, task.origin)
+        record = _like(with_copies_of(outline(task, game), earlier), earlier, task.origin)
     else:
         record = _with_more_inputs(earlier, game)
     # Unless the user gives another, it keeps its name, by which a game calls its export.
