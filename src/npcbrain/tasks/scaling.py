@@ -16,7 +16,7 @@ import numpy as np
 
 from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import FLOAT32_MAX, Doubles, Floats, fold, shortest
-from npcbrain.brain.inputs import Derived, Input
+from npcbrain.brain.inputs import NEVER, Derived, Input
 from npcbrain.brain.limits import MAX_COLUMNS, MAX_NAME_LENGTH
 from npcbrain.brain.ranges import Range
 from npcbrain.brain.record import Record
@@ -81,7 +81,8 @@ def with_fine_copies(record: Record, states: Floats, left: Collection[str], fina
         if spec.name in left or not may_have_copies(spec):
             continue
         numbers = column[~np.isnan(column)].astype(np.float64).clip(spec.min, spec.max)
-        windows = _windows(numbers, spec)[: MAX_COLUMNS - len(values)]
+        ends = (spec.min, spec.max) if final or spec.declared else (-NEVER, NEVER)
+        windows = _windows(numbers, ends, spec.type == "int")[: MAX_COLUMNS - len(values)]
         for window in windows:
             values.append(fine_copy(values, place, window))
         if final and windows and _keep_apart(windows, np.unique(numbers)):
@@ -122,18 +123,18 @@ def with_copies_of(record: Record, earlier: Record) -> Record:
     return record.with_values([*record.values, *copies])
 
 
-def _windows(numbers: Doubles, spec: Input) -> list[Range]:
+def _windows(numbers: Doubles, ends: Range, whole: bool) -> list[Range]:
     """One around the largest crowd that is flattened; then the same on each side of it."""
     if not len(numbers):
         return []
     deviation, found = mean_and_deviation(numbers)[1], list[Range]()
-    waiting = [(numbers[:: -(-len(numbers) // _SAMPLE_ROWS)], spec.min, spec.max)]
+    waiting = [(numbers[:: -(-len(numbers) // _SAMPLE_ROWS)], *ends)]
     while waiting and len(found) < _MOST_COPIES:
         crowd, least, most = waiting.pop()
         centre, width = _densest_half(crowd)
         if not 0 < FLAT * width < deviation:
             continue
-        unit = max(10.0 ** math.floor(math.log10(width)), spec.type == "int")  # for round ends
+        unit = max(10.0 ** math.floor(math.log10(width)), whole)  # for round ends
         low = shortest(max(math.floor((centre - _WINDOW * width) / unit) * unit, least))
         high = shortest(min(math.ceil((centre + _WINDOW * width) / unit) * unit, most))
         found.append((low, high))

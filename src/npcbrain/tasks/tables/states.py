@@ -53,9 +53,9 @@ def _numbers(record: Record, table: Table, name: str, nan: bool = False) -> Doub
     return values.numbers(table, name, nan=nan, inf=nan)
 
 
-def states_of(record: Record, table: Table) -> Floats:
+def states_of(record: Record, table: Table, dtype: type = np.float32) -> Floats:
     """[rows, inputs]. Values out of range and unknown categories pass, as they do in a game."""
-    states = np.full((len(table), len(record.inputs)), np.nan, np.float32)
+    states: Floats = np.full((len(table), len(record.inputs)), np.nan, dtype)
     for index, spec in enumerate(record.inputs):
         present, own = np.ones(len(table), bool), table
         if spec.optional:
@@ -85,7 +85,8 @@ def played_states(brain: Brain, table: Table) -> tuple[Floats, Flags]:
     if episode and not table.has(episode) and (record.memory or record.table.lag):
         table.warnings.append(f"There is no column {episode!r}, so all rows are one episode.")
     given = moments.given_memory(record, table)
-    return brain.replay(states_of(record, table), starts, given), starts
+    inputs = states_of(record, table, np.float64)  # A clock may need all its digits.
+    return brain.replay(inputs, starts, given), starts
 
 
 def unfamiliar_rows(record: Record, table: Table, states: Floats) -> list[str]:

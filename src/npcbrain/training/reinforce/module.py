@@ -15,6 +15,7 @@ from lightning import LightningModule
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Doubles, Floats
+from npcbrain.brain.limits import MAX_WEIGHTS
 from npcbrain.brain.record import Record
 from npcbrain.envs import game_name
 from npcbrain.envs.baselines import BlindPlay
@@ -27,7 +28,6 @@ from npcbrain.envs.playing import (
     play_within,
     with_sampling,
 )
-from npcbrain.tasks.derived import with_ranges
 from npcbrain.training.reinforce.course import ENDINGS, Course, sureness
 from npcbrain.training.reinforce.policy import Policy
 from npcbrain.training.reinforce.ppo import AutogradPpo, Ppo
@@ -100,9 +100,7 @@ class PlayModule(LightningModule):
             blind = BlindPlay(self.game, Brain(self.policy.blank))
             self.random_play = blind.at_random(_EPISODES[-1], seed, steps)
             looked = self.random_play.states
-        ranged = with_ranges(self.start.task, self.start.record, looked).values
-        triples = zip(self.start.record.values, ranged, self.start.fixed, strict=True)
-        self._build(self.start.record.with_values([a if kept else b for a, b, kept in triples]))
+        self._build(self.start.fitted_to(looked, self.settings.model.max_weights))
         self.policy.observe(looked)
         self.looked = looked
         course.trial_steps += self.game.steps - began
@@ -150,10 +148,18 @@ class PlayModule(LightningModule):
         ahead = float(np.interp(course.steps, *_HORIZON))
         self.ppo.gamma = 1 - 1 / ahead if train.gamma is None else train.gamma
         logs = self.ppo.update(rollout, self.chance, rate, act)
-        self.policy.observe(rollout.states[rollout.live])
+        self._observe(rollout.states[rollout.live])
         course.updates += 1
         if self.logger:
             self.logger.log_metrics(logs, course.steps)
+
+    def _observe(self, states: Floats) -> None:
+        """A far-out value that only good play meets must not flatten what was learned before."""
+        policy, most = self.policy, self.settings.model.max_weights or MAX_WEIGHTS
+        for place in policy.scales.flattened_by(states):
+            if policy.record.weight_count + 2 * policy.actor.sizes[1] <= most:
+                self.ppo.critic = policy.add_copy(place, self.ppo.critic)
+        policy.observe(states)
 
     def on_train_epoch_end(self) -> None:
         self.end_round()
@@ -283,7 +289,7 @@ class PlayModule(LightningModule):
         own = {
             f"{n} {k}": getattr(net, k) for n, net in nets.items() for k in ("weights", "moments")
         }
-        return own | {"worth": self.ppo.worth, "seen": self.policy.seen}
+        return own | {"worth": self.ppo.worth, "seen": self.policy.scales.seen}
 
     def get_extra_state(self) -> dict[str, Any]:
         return {
