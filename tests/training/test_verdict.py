@@ -76,8 +76,14 @@ def test_a_brain_that_fails_says_so_first(train, command, table, overrides, word
 def test_only_a_gap_beyond_noise_is_a_verdict(own, rows, column, repeating, words):
     baselines = {"most_frequent": {"accuracy": 0.4}, "repeat_last": {"accuracy": repeating}}
     baselines["best_column"] = {"accuracy": column, "column": "x"}
-    verdict = below_baselines({"accuracy": own, "rows": rows}, baselines, False, True)
+    verdict = below_baselines({"accuracy": own, "rows": rows}, baselines, False, True, False)
     assert words in verdict if words else verdict is None
+
+
+def test_axes_that_come_near_a_designers_rows_do_not_fail(train):
+    told = train("x,steer\n0,0.1\n1,0.7\n2,-0.4\n3,0.2\n", "task.axes=steer")
+    assert told.metrics["train"]["r2"] < told.metrics["baselines"]["best_column"]["r2"]
+    assert told.metrics["verdict"] is None and told.out.startswith("Trained")
 
 
 def test_after_a_repair_each_figure_names_its_own_net(train):

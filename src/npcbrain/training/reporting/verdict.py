@@ -11,16 +11,16 @@ Scores = dict[str, Any]
 
 
 def below_baselines(
-    own: Scores, baselines: dict[str, Scores], balanced: bool, held_out: bool
+    own: Scores, baselines: dict[str, Scores], balanced: bool, held_out: bool, designed: bool
 ) -> str | None:
     """A sentence, unless it beats a constant answer and keeps up with the other baselines."""
     score, constant = headline(own, balanced), headline(baselines["most_frequent"], balanced)
     if score == 1:
         return None
-    # A count of errors varies by its root from one draw of held-out rows to the next.
-    noise = ((1 - score) / own["rows"]) ** 0.5 if held_out else 0
+    # A count of errors varies by its root from one draw of rows to the next.
+    noise = ((1 - score) / own["rows"]) ** 0.5
     column, repeating = baselines["best_column"], baselines.get("repeat_last")
-    if score <= constant + noise:
+    if score <= constant + (0 if designed else noise):  # A designer's rows are no draw.
         rival, how = baselines["most_frequent"], "no better than always giving one answer"
     elif score < headline(column, balanced) - noise:
         rival, how = column, f"worse than the column {column['column']!r} alone"
