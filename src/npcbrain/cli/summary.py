@@ -231,8 +231,13 @@ def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
         picked = f"weight decay {train['weight_decay']:g}, l1 {train['l1']:g}"
         lines.append(("picked", f"{metrics['net']}, {picked}, of {len(metrics['search'])} tried"))
         if train["keep"]:
-            names = listing(record.values[index].name for index in train["keep"])
+            kept = (record.values[index] for index in train["keep"])
+            names = listing(dict.fromkeys(getattr(x, "copy_of", None) or x.name for x in kept))
             lines.append(("", f"it does best with only these inputs: {names}"))
+    if fine := dict.fromkeys(spec.copy_of for spec in record.derived if spec.copy_of):
+        lines.append(
+            ("far out", f"some values of {listing(fine)}; the usual ones get a finer scale")
+        )
     if (stepped := [spec for spec in record.values if spec.steps]) and not metrics["patterns"]:
         cuts = (
             f"{spec.name} at {listing((f'{at:g}' for at in spec.steps), 4)}" for spec in stepped

@@ -158,7 +158,7 @@ def train(
     solved = ((metrics.get("at_changes") or {}).get("accuracy") or 0) > 0.97
     if recorded and from_scratch and not (earlier or solved):
         warnings += cloning.advice(dataset, settings.seed)
-    if not designed or model.name == "risk":  # People vary, and a risk is a chance.
+    if played or model.name == "risk":  # People vary, and a risk is a chance.
         torn = []
     warnings += afresh + torn + metrics["warnings"] + unmet
     metrics["warnings"] = warnings + renumbered(folder, brain)

@@ -124,6 +124,9 @@ class _Metrics(BaseModel):
     baselines: dict[str, _Figures | float] | None = None  # a number is a mean reward
     mean_reward: float | None = None
     mean_reward_interval: tuple[float, float] | None = None
+    cut_at: Count | None = None
+    baselines_cut_at: dict[str, Count | None] | None = None
+    constant_choice: str | None = None
     repair: _Repair | None = None
     patterns: _Patterns | None = None
     kept_epoch: NonNegativeInt | None = None

@@ -10,7 +10,10 @@ from npcbrain.audit.report.scores import Metrics
 
 # Its rows are its own decisions, so these could find nothing.
 _OF_TABLES = ("Contradictions", "Wrong rows")
-_BASELINES = {"random": "random play", "constant": "the best constant choice"}
+
+
+def _cut(steps: int | None) -> str:
+    return f", cut off after {steps:,} steps" if steps else ""
 
 
 def reward_tiles(metrics: Metrics) -> list[tuple[str, str]]:
@@ -18,10 +21,14 @@ def reward_tiles(metrics: Metrics) -> list[tuple[str, str]]:
     if "mean_reward" in metrics:
         ends = metrics.get("mean_reward_interval")
         interval = f"; 95% interval {ends[0]:.4g} to {ends[1]:.4g}" if ends else ""
-        tiles.append((f"{metrics['mean_reward']:.4g}", f"mean reward in fresh episodes{interval}"))
-        for key, caption in _BASELINES.items():
+        caption = f"mean reward in fresh episodes{_cut(metrics.get('cut_at'))}{interval}"
+        tiles.append((f"{metrics['mean_reward']:.4g}", caption))
+        choice = metrics.get("constant_choice")
+        constant = f"always {choice}" if choice else "the best constant choice"
+        for key, caption in (("random", "random play"), ("constant", constant)):
             if isinstance(reward := metrics.get("baselines", {}).get(key), float):
-                tiles.append((f"{reward:.4g}", f"baseline: {caption}"))
+                cut = _cut(metrics.get("baselines_cut_at", {}).get(key))
+                tiles.append((f"{reward:.4g}", f"baseline: {caption}{cut}"))
     if "mean_reward_before" in metrics:
         tiles.append((f"{metrics['mean_reward_before']:.4g}", "that of the brain it started from"))
     return tiles

@@ -82,7 +82,7 @@ const bars = brain.OUTPUTS.map((name, index) => {
 
 // What becomes of a value on its way to the net, and whether that is a fault.
 function remarkOn(input, value) {
-  const [held, low, high] = [value, input.min, input.max].map(Math.fround);
+  const [held, low, high] = [value, ...input.limits].map(Math.fround);
   if (!canOccur(state, data.inputs.indexOf(input))) return ["cannot occur together with the values above", "note"];
   if (isSpecial(input, value)) return [""];
   if (input.values.length) {

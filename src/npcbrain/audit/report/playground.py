@@ -145,6 +145,7 @@ def _value(spec: Input) -> dict[str, Any]:
 def _input(brain: Brain, space: Space, place: int) -> dict[str, Any]:
     spec, special = space.specs[place], special_value(space.specs, place)
     found = _value(spec) | {
+        "limits": [brain.record.state[place].min, brain.record.state[place].max],
         "net": spec.net,
         "bounded": spec.bounded,
         "read": bool(space.read[place]),

@@ -147,7 +147,13 @@ def _headings(sweep: Sweep, states: Floats, places: list[int]) -> list[dict[int,
 
 def derived(record: Record) -> list[Derived]:
     """Those that the page shows. In the map, their places follow the state's."""
-    return list(record.derived)
+    shown = []
+    for spec in record.own_derived:
+        ends = np.ravel(record.windows(record.values.index(spec))).tolist()
+        # With a factor of 0 the net sees only its fine copies, and its own range may be vast.
+        narrower = {"min": min(ends), "max": max(ends)} if ends and not spec.factor else {}
+        shown.append(spec.model_copy(update=narrower))
+    return shown
 
 
 def values_read(record: Record, tree: Node) -> list[int]:

@@ -54,35 +54,38 @@ def _used_settings(
     }
 
 
+def log_net(writer: Any, record: Record, settings: dict[str, Any]) -> None:
+    """The graph, from the record since a repair may have added units, and the settings."""
+    sizes = [record.layers[0].inputs, *(layer.units for layer in record.layers)]
+    with torch.random.fork_rng(devices=[]):  # nn.Linear draws from the caller's generator.
+        net = BPN(sizes, record.layers[0].activation, record.layers[-1].activation)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        writer.add_graph(torch.nn.Sequential(net), torch.zeros(1, sizes[0]))
+    # The first summary, which `log_hyperparams` writes too, would fix one list of scores for
+    # all runs that are open. Without it, TensorBoard shows each run's own.
+    for summary in hparams(settings, {})[1:]:
+        writer._get_file_writer().add_summary(summary)
+
+
 def write_summary(
     folder: Path, record: Record, data: TrainingData, selected: Selection, metrics: dict[str, Any]
 ) -> None:
     """The kept fit's curves and the saved weights; under `brain`, graph, settings and scores."""
     side = "validation" if metrics["validation"] else "train"
     scores = metrics[side]
-    # From the record, since a repair may have added features and units.
-    layers = [layer.arrays() for layer in record.layers]
-    sizes = [layers[0][0].shape[1], *(len(bias) for _, bias in layers)]
-    with torch.random.fork_rng(devices=[]):  # nn.Linear draws from the caller's generator.
-        net = BPN(sizes, record.layers[0].activation, record.layers[-1].activation)
     for earlier in (folder / TENSORBOARD_FOLDER).glob("kept_*"):
         shutil.rmtree(earlier)  # A resumed run may keep another start.
     logger = named_logger(folder, f"kept_{run_name(selected.spec)}")
     log_curves(logger, selected.history)
-    log_histograms(logger, layers, selected.history.kept_epoch)
+    log_histograms(logger, [layer.arrays() for layer in record.layers], selected.history.kept_epoch)
     logger.finalize("success")
     with named_logger(folder, "brain").experiment as writer:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            writer.add_graph(torch.nn.Sequential(net), torch.zeros(1, sizes[0]))
+        log_net(writer, record, _used_settings(data, selected, metrics))
         kept = f"`{run_name(selected.spec)}`, at epoch {selected.history.kept_epoch:,}"
         if is_repaired(metrics):
             kept += ", and then repaired. The curves end before that"
         writer.add_text("kept", f"The saved brain is the net of {kept}.")
-        # The first summary, which `log_hyperparams` writes too, would fix one list of scores for
-        # all runs that are open. Without it, TensorBoard shows each run's own.
-        for summary in hparams(_used_settings(data, selected, metrics), {})[1:]:
-            writer._get_file_writer().add_summary(summary)
         for key in ("accuracy", "balanced_accuracy", "r2"):
             if scores.get(key) is not None:
                 writer.add_scalar(f"result/{side}_{key}", scores[key], 0)
