@@ -15,8 +15,8 @@ extends RefCounted
 ## score wins. If none is allowed, or an input is NaN, the fallback is taken, which is flee. A
 ## decision allocates nothing.
 ##
-## It needs Godot 4.2 or later. Keep the inputs in a PackedFloat32Array of your own, since a literal
-## is a new array each time. One instance serves any number of characters on one thread.
+## Keep the inputs in a PackedFloat32Array of your own, since a literal is a new array each time.
+## One instance serves any number of characters on one thread.
 
 # The place of each input.
 const INPUT_HEALTH := 0  # 0 to 2

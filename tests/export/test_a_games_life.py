@@ -117,6 +117,11 @@ def test_a_whole_clocks_scale_holds_the_longest_wait_or_is_refused():
     assert whole.decide_many(states).outputs.tolist() == [0, 0, 1]
     with pytest.raises(UserError, match="lower --scale"):
         IntegerBrain(record, {"time": 1000})
+    [spec] = record.memory
+    with pytest.raises(UserError, match="does not fit"):
+        IntegerBrain(
+            record.with_values([*record.inputs, spec.model_copy(update={"steps": (0.01,)})])
+        )
 
 
 @pytest.mark.parametrize(

@@ -197,6 +197,8 @@ def _clock_scale(record: Record, clock: Input, declared: int | None) -> int:
         shortest = min(durations) if record.stamped else 0.0
         while scale > 1 and (shortest * scale >= 10 * _FINE or max(durations) * scale > SUM_MAX):
             scale //= 10
+        while scale < _CLOCK_SCALE and min(durations) * scale < 10:  # It could not tell that one.
+            scale *= 10
     if max(durations) * scale > SUM_MAX:
         raise UserError(
             f"At scale {scale:,}, a time of {max(durations):g} does not fit the integer mode's "
