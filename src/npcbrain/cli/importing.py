@@ -9,6 +9,7 @@ import typer
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.cli.common import JsonOption, note, print_json
+from npcbrain.cli.evaluate import KwargOption, _kwarg
 from npcbrain.cli.play_summary import reward_text
 
 _FILE = "An ONNX policy; a .weights file that a game saved; or, for --shrink, a brain."
@@ -39,6 +40,7 @@ def command(
     kind: Annotated[Kind | None, typer.Option("--as", help=_AS)] = None,
     brain: Annotated[Path | None, typer.Option("--brain", metavar="BRAIN", help=_BRAIN)] = None,
     env: Annotated[str | None, typer.Option("--env", metavar="ENV", help=_ENV)] = None,
+    kwargs: KwargOption = None,
     shrink: Annotated[bool, typer.Option("--shrink", help=_SHRINK)] = False,
     states: Annotated[Path | None, typer.Option(metavar="TABLE", help=_STATES)] = None,
     keep: Annotated[float | None, typer.Option(metavar="SHARE", help=_KEEP)] = None,
@@ -54,8 +56,9 @@ def command(
     if keep is not None and not 0 < keep <= 1:
         raise UserError("--keep is a share above 0 and up to 1, such as 0.95.")
     of_policy = task, output or (), kind.value if kind else None
+    of_game = env, dict(map(_kwarg, kwargs or ()))
     result = run_import(
-        Request(file, out, *of_policy, brain, env, shrink, states, keep, episodes, seed), note
+        Request(file, out, *of_policy, brain, *of_game, shrink, states, keep, episodes, seed), note
     )
     for warning in result["warnings"]:
         note(f"warning: {warning}")

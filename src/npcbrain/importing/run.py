@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,6 +18,7 @@ from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.limits import MAX_NAME_LENGTH
 from npcbrain.brain.storage import TASK_FILE
 from npcbrain.brain.unbounded import UNBOUNDED, is_unbounded, usual
+from npcbrain.envs import game_name, kept_kwargs, prepare_for
 from npcbrain.export.origin import is_generic, with_origin
 from npcbrain.importing.folder import CARRIED, check_folder, origin_for, write_folder
 from npcbrain.importing.weights import import_weights
@@ -45,6 +46,7 @@ class Request:
     kind: str | None = None
     brain: Path | None = None
     env: str | None = None
+    kwargs: Mapping[str, Any] = field(default_factory=dict)  # of the game
     shrink: bool = False
     states: Path | None = None
     keep: float | None = None
@@ -66,19 +68,22 @@ def run_import(request: Request, tell: Callable[[str], None]) -> dict[str, Any]:
     folder = request.out or Path("outputs", folder_name(start.name), stamp)
     check_folder(folder, start.path if isinstance(start, Brain) else None, request.task)
 
-    with _open(request.env, request.seed) if request.env else nullcontext() as game:
+    with _opened(request, start) as game:
         if isinstance(start, Task):
-            made = _from_policy(request, start, game, folder, tell)
+            made = _from_policy(request, start, game, folder)
         else:
             made = _from_brain(request, start)
         brain, shrunk = made.brain, None
         if request.shrink:
             brain, shrunk = _shrink(brain, request, game, tell)
-        played = _score(brain, request, game, tell) if game else {}
+        played = _score(brain, request, game) if game else {}
     if isinstance(start, Task) and played.get("verdict"):
         played["verdict"] += f" {_SUSPECTS}"
 
     record, warnings = brain.record, made.warnings + expectation_warnings(brain)
+    if request.env and request.kwargs:  # for `evaluate`
+        notes = {"game": game_name(request.env), "env_kwargs": request.kwargs}
+        record = record.model_copy(update={"settings": record.settings | {"play": notes}})
     if loose := [spec.name for spec in record.inputs if is_unbounded(spec)]:
         warnings.append(
             f"No range is known for {listing(loose, 6)}, so the audit and the report try values up "
@@ -99,9 +104,7 @@ def run_import(request: Request, tell: Callable[[str], None]) -> dict[str, Any]:
     return {"folder": str(folder), **metrics}
 
 
-def _from_policy(
-    request: Request, task: Task, game: Game | None, folder: Path, tell: Callable[[str], None]
-) -> _Made:
+def _from_policy(request: Request, task: Task, game: Game | None, folder: Path) -> _Made:
     from npcbrain.importing.policy import import_policy  # needs onnx
 
     ways = import_policy(request.source, task, request.outputs, request.kind, game)
@@ -109,8 +112,6 @@ def _from_policy(
     if game:
         from npcbrain.importing import trial  # needs gymnasium
 
-        if len(ways) > 1:
-            tell(f"Playing {game.name} with each of {len(ways)} ways to wire the policy...")
         best = trial.best_wired(game, brains, request.seed)
         if task.sample is None:
             brains[best] = trial.best_sampled(game, brains[best], request.seed)
@@ -123,12 +124,9 @@ def _from_policy(
     return _Made(Brain(record), about, {} if kept else {TASK_FILE: text}, notes)
 
 
-def _score(
-    brain: Brain, request: Request, game: Game, tell: Callable[[str], None]
-) -> dict[str, Any]:
+def _score(brain: Brain, request: Request, game: Game) -> dict[str, Any]:
     from npcbrain.importing.trial import score  # needs gymnasium
 
-    tell(f"Playing {game.name} beside its baselines...")
     return score(game, brain, request.episodes, request.seed)
 
 
@@ -180,6 +178,7 @@ def _is_policy(request: Request) -> bool:
             for flag, given in of_shrinking.items()
         ),
         (request.states and request.env, "--shrink takes --states or --env, not both."),
+        (request.kwargs and not request.env, "--env-kwarg needs a game: add --env ENV."),
         (request.episodes and not request.env, "--episodes needs a game: add --env ENV."),
         (
             request.task and request.task.suffix.lower() not in TASK_SUFFIXES,
@@ -199,13 +198,19 @@ def _task(request: Request) -> Task:
     return blank.model_copy(update={"name": request.source.stem[:MAX_NAME_LENGTH]})
 
 
-def _open(env: str, seed: int) -> Any:
-    from npcbrain.envs import prepare_for
-
+@contextmanager
+def _opened(request: Request, start: Task | Brain) -> Iterator[Game | None]:
+    if not (env := request.env):
+        yield None
+        return
     prepare_for(env)
     from npcbrain.envs.game import open_game
 
-    return open_game(env, _COPIES, seed)
+    kwargs = (kept_kwargs(start.record, env) if isinstance(start, Brain) else {}) | {
+        **request.kwargs
+    }
+    with open_game(env, _COPIES, request.seed, kwargs=kwargs) as game:
+        yield game
 
 
 def _shrink(

@@ -101,7 +101,9 @@ def _student(
     """It keeps the notes on where the teacher is from, and on how it is wired to its game."""
     record, noted = distil(teacher, *shape, states, seed, masked).record, teacher.record.settings
     kept = {
-        key: noted[key] for key in (ORIGIN, GAME_INPUTS, GAME_KEYS, GAME_OUTPUTS) if key in noted
+        key: noted[key]
+        for key in (ORIGIN, GAME_INPUTS, GAME_KEYS, GAME_OUTPUTS, "play")
+        if key in noted
     }
     return Brain(record.model_copy(update={"settings": kept}))
 
