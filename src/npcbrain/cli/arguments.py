@@ -167,7 +167,7 @@ def parse_request(arguments: Sequence[str]) -> Request:
         elif key.startswith("task."):
             for_task.append(argument)
         elif _root(key) not in _ROOTS:
-            known = [*_ROOTS, "task", "resume", "from", "env", *PLAY_KEYS]
+            known = [*_ROOTS, "task", "resume", "from", "env"]
             raise UserError(f"There is no setting {key}. {suggestion(key, known)}")
         elif _root(key) == "env_kwargs":  # Hydra adds a key only with the plus signs.
             given.append(f"++{argument.lstrip('+')}")

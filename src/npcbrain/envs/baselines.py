@@ -17,8 +17,8 @@ from npcbrain.envs.playing import (
     Choice,
     Episodes,
     Player,
+    at_random,
     brain_player,
-    drawn,
     is_clearly_above,
     play,
     play_within,
@@ -77,9 +77,9 @@ def measure_baselines(
     blind, end = BlindPlay(game, rules), game.steps + steps
     if random is None or steps / 4 > 2 * len(random.gains):
         random = blind.at_random(episodes, seed, steps / 4)
-    best = blind.best_constant(episodes, seed + (1 << 24), (end - game.steps) / 2)
+    best = blind.best_constant(episodes, seed + (1 << 24), (end - game.steps) * 0.4)
     # It is measured in fresh episodes, since those that picked it flatter it.
-    constant = blind.measured(blind.constant(best[None]), episodes, seed, end - game.steps)
+    constant = blind.measured(blind.constant(best[None], seed), episodes, seed, end - game.steps)
     words = [
         f"{slot.name} {slot.choices[int(value)] if slot.choices else format(value, 'g')}"
         for slot, value in zip(blind.slots, best, strict=True)
@@ -96,37 +96,35 @@ class BlindPlay:
         self.head = rules.record.head if rules else game.head
         self.slots = slots(self.head)
 
-    def _player(self, choose: Choice) -> Player:
+    def _player(self, choose: Choice, seed: int) -> Player:
         if self.rules:
-            return brain_player(self.game, self.rules, choose)
-        logits = np.zeros((self.game.count, self.head.units))
+            return brain_player(self.game, self.rules, seed, choose)
+        count, random = self.game.count, np.random.default_rng([seed, 1])
 
         def decide(step: Step, numbers: Indices, needed: Flags) -> tuple[Floats, Doubles, Doubles]:
-            open_ = np.ones(logits.shape, bool) if step.mask is None else step.mask
-            results = choose(logits, open_, np.zeros((len(logits), len(self.slots))), numbers)
+            open_ = np.ones((count, self.head.units), bool) if step.mask is None else step.mask
+            results = choose(open_, np.zeros((count, len(self.slots))), numbers)
+            results = at_random(self.head, numbers < 0, open_, results, random)
             return step.inputs, results, results
 
         return decide
 
     def at_random(self, episodes: int, seed: int, steps: float) -> Episodes:
-        """All that is open is equally likely, and so is each value of an axis."""
-        random, axes = np.random.default_rng([seed, 2]), getattr(self.head, "axes", ())
-        low, high = [axis.min for axis in axes], [axis.max for axis in axes]
+        every, random = np.ones(self.game.count, bool), np.random.default_rng([seed, 2])
 
-        def choose(logits: Doubles, open_: Flags, results: Doubles, _: Indices) -> Doubles:
-            results = drawn(self.head, np.zeros_like(logits), open_, results, random)
-            if axes:
-                results[:, -len(axes) :] = random.uniform(low, high, (len(results), len(axes)))
-            return results
+        def choose(open_: Flags, ruled: Doubles, numbers: Indices) -> Doubles:
+            return at_random(self.head, every, open_, ruled, random)
 
-        return self.measured(self._player(choose), episodes, seed, steps)
+        played = self.measured(self._player(choose, seed), episodes, seed, steps)
+        self.game.random_length = np.inf if played.cut_at else float(played.lengths.mean())
+        return played
 
-    def constant(self, choices: Doubles) -> Player:
+    def constant(self, choices: Doubles, seed: int) -> Player:
         """The episodes take the `choices` [choices, results] in turn. In place of an action that is
         ruled out it takes the first that is open."""
         parts = sections(self.head)
 
-        def choose(logits: Doubles, open_: Flags, ruled: Doubles, numbers: Indices) -> Doubles:
+        def choose(open_: Flags, ruled: Doubles, numbers: Indices) -> Doubles:
             results = choices[numbers % len(choices)]
             for _, head, own, place in parts:
                 free = open_[:, own]
@@ -137,7 +135,7 @@ class BlindPlay:
                 results[:, place] = np.where(free, results[:, place], ruled[:, place])
             return results
 
-        return self._player(choose)
+        return self._player(choose, seed)
 
     def measured(self, player: Player, episodes: int, seed: int, steps: float) -> Episodes:
         """Standing still may never end an episode, so one that outlasts the `steps` is cut off."""
@@ -169,12 +167,13 @@ class BlindPlay:
     def _tried(self, choices: Doubles, episodes: int, seed: int, steps: float) -> Doubles:
         """[choices]: mean rewards, in episodes that are cut short if `steps` allow no more."""
         game, count = self.game, self.game.filled(len(choices))
+        player = self.constant(choices, seed)
         with game.cut_at(max(int(steps / count), _LEAST_TRY)):
             began = game.steps
-            trials = [play(game, self.constant(choices), count, seed).rewards]
+            trials = [play(game, player, count, seed).rewards]
             more = (min(episodes, int(steps / (game.steps - began))) - 1) * count
             if more > 0:
-                trials.append(play(game, self.constant(choices), more, seed + count).rewards)
+                trials.append(play(game, player, more, seed + count).rewards)
         taken = np.concatenate([np.arange(len(each)) % len(choices) for each in trials])
         return np.asarray(np.bincount(taken, np.concatenate(trials)) / np.bincount(taken))
 

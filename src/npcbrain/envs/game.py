@@ -14,7 +14,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.envs import GODOT, LONGEST_EPISODE
+from npcbrain.envs import GODOT, LONGEST_EPISODE, OldGym
 from npcbrain.envs.spaces import Controls, Observations
 
 # What Python says where Gymnasium calls a game that was written for its predecessor.
@@ -68,6 +68,8 @@ class Game:
         self._masks_itself = any(keys[:1] == ("action_mask",) for keys, _ in self.seen.parts)
         self._ages = np.zeros(count, np.int64)
         self._none = np.zeros(count, bool)
+        self.midway = self._none  # the copies whose episode began before its player took over
+        self.random_length = np.inf  # steps of an episode of random play, if those are known to end
 
     def filled(self, episodes: int) -> int:
         """As many as can be played in the time of these."""
@@ -167,8 +169,8 @@ class Copies(Game):
         gains, none = self._checked(rewards), self._none
         return Step(inputs, mask, ended, none, gains, ended, truncated, last, played, none)
 
-    def _old_gym(self) -> UserError:
-        return UserError(
+    def _old_gym(self) -> OldGym:
+        return OldGym(
             f"{self.name} has the old Gym's interface. In Gymnasium's, reset(seed=, options=) "
             "returns (observation, info), and step returns (observation, reward, terminated, "
             "truncated, info)."
@@ -221,7 +223,7 @@ class Vector(Game):
         self._idle = self._none
         if self.restarts or self._now is None:
             self._now = self._observe(*self.env.reset(seed=seed))
-        self._midway = self._none if self.restarts else ~self._just_ended
+        self.midway = self._none if self.restarts else ~self._just_ended
         return self._first(*self._now)
 
     def step(self, results: Doubles | None, needed: Flags | None = None) -> Step:
@@ -235,7 +237,7 @@ class Vector(Game):
         terminal = np.asarray(terminal, bool)
         ended = fresh = self._just_ended = terminal | np.asarray(cut, bool)
         self.has_ended |= bool(ended.any())
-        void, self._midway = ended & self._midway, self._midway & ~ended
+        void, self.midway = ended & self.midway, self.midway & ~ended
         last = inputs
         if self._resets_late:
             fresh, self._idle = self._idle, ended
@@ -245,7 +247,7 @@ class Vector(Game):
         if self.limit:  # The copy plays on, and what follows counts only if it is cut off too.
             self._ages = np.where(ended | fresh, 0, (self._ages + 1) % self.limit)
             over = (self._ages == 0) & ~(ended | fresh)
-            ended, fresh, self._midway = ended | over, fresh | over, self._midway | over
+            ended, fresh, self.midway = ended | over, fresh | over, self.midway | over
         gains, truncated = self._checked(rewards), ended & ~terminal
         return Step(inputs, mask, fresh, self._idle, gains, ended, truncated, last, played, void)
 

@@ -21,10 +21,10 @@ from npcbrain.envs.game import Game, Step
 from npcbrain.envs.wiring import Wiring
 
 # From a step, each copy's episode and whether that is needed: the player's states, its results,
-# and those results as the game numbers them.
+# and those results as the game numbers them. In the episode -1 it is to play at random.
 Player = Callable[[Step, Indices, Flags], tuple[Floats, Doubles, Doubles]]
-# From logits, the open outputs, the best results and each copy's episode: the results to take.
-Choice = Callable[[Doubles, Flags, Doubles, Indices], Doubles]
+# From the open outputs, the results that rules give, and each copy's episode: the results to take.
+Choice = Callable[[Flags, Doubles, Indices], Doubles]
 
 
 class Memories:
@@ -144,8 +144,9 @@ def is_clearly_above(rewards: Doubles, others: Doubles) -> bool:
     return bool(rewards.mean() - others.mean() > math.hypot(margin(rewards), margin(others)))
 
 
-def brain_player(game: Game, brain: Brain, choose: Choice | None = None) -> Player:
-    """It takes its best choice, or what it is told to `choose` within its rules."""
+def brain_player(game: Game, brain: Brain, seed: int, choose: Choice | None = None) -> Player:
+    """It plays as its record says, or takes what it is told to `choose` within its rules."""
+    head, random = brain.record.head, np.random.default_rng([seed, 1])  # apart from the game's
     wiring, memories = Wiring(brain.record, game), Memories(brain.recall, game.count)
 
     def decide(step: Step, numbers: Indices, needed: Flags) -> tuple[Floats, Doubles, Doubles]:
@@ -153,16 +154,27 @@ def brain_player(game: Game, brain: Brain, choose: Choice | None = None) -> Play
         made = brain.decide_many(states, wiring.allowed(step.mask))
         results = made.outputs.reshape(game.count, -1).astype(np.float64)
         if choose:
-            results = choose(made.logits, made.open, results, numbers)
+            results = choose(made.open, results, numbers)
+        elif brain.record.sample:
+            results = drawn(head, made.logits, made.open, results, random)
+        results = at_random(head, numbers < 0, made.open, results, random)
         memories.note(results)
         return states, results, wiring.results(results)
 
     return decide
 
 
-def _drawing(head: Head, seed: int) -> Choice:
-    random = np.random.default_rng([seed, 1])  # apart from the game's, which has the same seed
-    return lambda logits, open_, results, _: drawn(head, logits, open_, results, random)
+def at_random(
+    head: Head, rows: Flags, open_: Flags, results: Doubles, random: np.random.Generator
+) -> Doubles:
+    """In these `rows`, all that is open is equally likely, and so is each value of an axis."""
+    if not rows.any():
+        return results
+    taken = drawn(head, np.zeros(open_.shape), open_, results, random)
+    if axes := getattr(head, "axes", ()):
+        low, high = [axis.min for axis in axes], [axis.max for axis in axes]
+        taken[:, -len(axes) :] = random.uniform(low, high, (len(taken), len(axes)))
+    return np.where(rows[:, None], taken, results)
 
 
 def drawn(
@@ -215,8 +227,7 @@ def play(
     It raises `OutOfSteps` rather than make more steps than its `allowance`.
     """
     if isinstance(player, Brain):
-        record = player.record
-        player = brain_player(game, player, _drawing(record.head, seed) if record.sample else None)
+        player = brain_player(game, player, seed)
     moments, fault = [], None
     try:
         for moment in _moments(game, player, episodes, seed, game.steps + allowance):
@@ -268,20 +279,24 @@ def _moments(
     """For each step, of the copies that played it: the episode's number, whether that has turned
     out void, and the reward, state and results."""
     step, numbers = game.reset(seed), np.arange(game.count)
+    ages, hurried = np.zeros(game.count), np.zeros(game.count, bool)
     while (needed := numbers < episodes).any():
         live, before = needed & ~step.idle, game.steps
         if before + game.filled(int(needed.sum())) > last_step:
             raise OutOfSteps
         if player:
-            states, results, given = player(step, numbers, needed)
+            # An episode that will not count is left to random play, where that ends it sooner.
+            hurried = game.midway & (ages >= game.random_length)
+            states, results, given = player(step, np.where(hurried, -1, numbers), needed)
             step = game.step(given, needed)
         else:
             states, step = step.inputs, game.step(None, needed)
             assert step.played is not None
             results = step.played
         game.on_steps(game.steps - before)
-        yield numbers[live], step.void[live], step.rewards[live], states[live], results[live]
-        numbers = numbers + game.count * (step.ended & ~step.void)
+        void, ages = step.void | (step.ended & hurried), (ages + 1) * ~step.ended
+        yield numbers[live], void[live], step.rewards[live], states[live], results[live]
+        numbers = numbers + game.count * (step.ended & ~void)
 
 
 def step_bar(label: str, total: int | None = None, initial: int = 0) -> tqdm[Any]:

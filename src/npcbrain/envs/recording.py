@@ -46,6 +46,9 @@ def write_recording(
     rows = ([_cell(cell, layout) for cell in row] for row in (names, *zip(*columns, strict=True)))
     csv.writer(text, lineterminator="\n").writerows(rows)
     write_atomically(table, "\ufeff" * (not text.getvalue().isascii()) + text.getvalue())
+    in_godot = any((folder / "project.godot").is_file() for folder in table.resolve().parents)
+    if in_godot and table.suffix.lower() == ".csv":  # It would be imported as a translation.
+        write_atomically(table.with_name(f"{table.name}.import"), '[remap]\n\nimporter="keep"\n')
 
     file, task = table.with_suffix(".yaml"), _task_text(table, inputs, head)
     if not file.exists():

@@ -14,6 +14,7 @@ var _inputs := PackedFloat32Array()
 var _outputs: Array[PackedStringArray] = []  # the control of each, and its action or ""
 var _choices := {}  # by control, in the order of the results: the brain's actions for it
 var _kind := ""
+var _draws := false
 
 
 func _init(exported: Script, inputs: PackedStringArray, controls: _Controls) -> void:
@@ -33,6 +34,7 @@ func _pair(constants: Dictionary, inputs: PackedStringArray) -> String:
 		if input not in inputs:
 			return "needs the input %s, and the character gives %s." % [input, inputs]
 		_places.append(inputs.find(input))
+	_draws = constants.get("SAMPLE", false)
 	_inputs.resize(_places.size())
 	for kind: String in ["ACTION", "BUTTON", "AXIS", "OUTPUT"]:
 		if kind + "_NAMES" in constants:
@@ -65,12 +67,15 @@ func decide(inputs: Array, forbidden: Array) -> Dictionary:
 	var results: Variant = PackedFloat32Array()
 	if _kind == "BUTTON":
 		results = [] as Array[bool]
+	var options := [allowed] if _controls.groups or _controls.buttons else []
+	if _draws and options:
+		if _controls.groups:  # no current action, and no margin
+			options += [-1, 0.0] if _kind == "ACTION" else [PackedFloat32Array(), 0.0]
+		options += [1.0, randf()]
 	if _kind == "ACTION":
-		results = [brain.call("step", _memory, _inputs, allowed)]
-	elif _controls.groups or _controls.buttons:
-		brain.call("step", _memory, _inputs, results, allowed)
+		results = [brain.callv("step", [_memory, _inputs] + options)]
 	else:
-		brain.call("step", _memory, _inputs, results)
+		brain.callv("step", [_memory, _inputs, results] + options)
 
 	var chosen := {}
 	for control: String in _choices:

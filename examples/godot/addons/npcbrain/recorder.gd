@@ -18,6 +18,9 @@ func _init(
 	_file = FileAccess.open(folder.path_join("%04d.csv" % number), FileAccess.WRITE)
 	if not _file:
 		return
+	if folder.begins_with("res://"):  # The editor would import the table as a translation.
+		var settings := FileAccess.open(_file.get_path() + ".import", FileAccess.WRITE)
+		settings.store_string('[remap]\n\nimporter="keep"\n')
 	_file.store_csv_line(PackedStringArray(["episode"]) + inputs + controls.names())
 	print("Recording to ", _file.get_path_absolute())
 	if not FileAccess.file_exists(folder.path_join("task.yaml")):

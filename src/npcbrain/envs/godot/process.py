@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -15,8 +14,10 @@ from pathlib import Path
 from threading import Thread
 
 from npcbrain.brain.errors import UserError
+from npcbrain.export.targets.gdscript.driver import godot_program
 
 IMPORT_SECONDS = 600
+_FIRST_WITH_IMPORT = (4, 2, 2)  # An earlier Godot takes `--import` for the game's, and plays.
 # Colours, and whatever else would drive the terminal.
 _CONTROLS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0a-\x1f\x7f]")
 
@@ -39,6 +40,7 @@ class Process:
             ) from None
         self._lines: deque[str] = deque(maxlen=20)
         self.script_error: str | None = None  # The first. Godot plays on after one.
+        self.lacks_blender = False
         self._reader = Thread(target=self._read, daemon=True)
         self._reader.start()
 
@@ -48,6 +50,7 @@ class Process:
             while piece := output.readline(300):
                 if line := _CONTROLS.sub("", piece.decode(errors="replace")).rstrip():
                     self._lines.append(line)
+                    self.lacks_blender |= "Blender path is invalid" in line
                     if self.script_error is None and line.startswith("SCRIPT ERROR"):
                         self.script_error = line
                     elif len(self._lines) > 1 and self._lines[-2] == self.script_error:
@@ -90,43 +93,64 @@ def game_command(path: str, watched: bool) -> list[str]:
         command = _open_project(game.parents, path)
         command.append(f"res://{game.relative_to(command[-1]).as_posix()}")
     elif game.suffix == ".pck":
-        command = [_godot(), "--main-pack", str(game)]
+        command = [godot_program(), "--main-pack", str(game)]
     else:
         command = [str(game)]
     if watched and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)):
         return command
-    if game.with_name(f"{game.stem}_Data").is_dir():  # as beside a game that Unity has built
+    unity_data = game.with_name(f"{game.stem}_Data"), game / "Contents/Resources/Data"
+    if any(folder.is_dir() for folder in unity_data):
         command += ["-batchmode", "-nographics", "-logFile", "-"]
     # Each frame counts as 1/60 s, and none waits for the clock. So the game runs as fast as it
     # can, and its timers and physics behave as they do for a player.
     return [*command, "--headless", "--disable-render-loop", "--fixed-fps", "60", "--speedup=1"]
 
 
-def _godot() -> str:
-    names = [os.environ["GODOT"]] if os.environ.get("GODOT") else ["godot4", "godot"]
-    if found := next(filter(None, map(shutil.which, names)), None):
-        return found
-    raise UserError(
-        f"A project needs Godot 4, and {' or '.join(names)} was not found. Put it on PATH as "
-        "godot4, set the environment variable GODOT to its path, or give a built game."
-    )
-
-
 def _open_project(folders: Sequence[Path], path: str) -> list[str]:
     project = next((folder for folder in folders if (folder / "project.godot").is_file()), None)
     if project is None:
         raise UserError(f"{path} has no project.godot. Give a project's folder or a built game.")
-    command = [_godot(), "--path", str(project)]
-    # A project that the editor has never opened can load neither its assets nor its classes.
-    if not any(project.glob("*godot/global_script_class_cache.cfg")):
-        importer = Process([*command, "--headless", "--import"])
-        try:
-            status = importer.wait(IMPORT_SECONDS)
-        finally:
-            importer.end()
-        if status is None:
-            raise UserError(
-                f"Godot did not import {project} within {IMPORT_SECONDS} s. Open it in the "
-                f"editor once.{importer.last_output()}"
-            )
+    command = [godot_program(), "--path", str(project)]
+    # A project that the editor has never opened can load neither its assets nor its classes. An
+    # import that stopped at a .blend file has left the classes, and no asset.
+    has_classes = any(project.glob("*godot/global_script_class_cache.cfg"))
+    if not has_classes or (not any(project.glob("*godot/imported/*")) and _blend_file(project)):
+        _import(command, project)
     return command
+
+
+def _blend_file(project: Path) -> Path | None:
+    for file in sorted(project.rglob("*.blend")):
+        if not any((folder / ".gdignore").exists() for folder in file.parents):
+            return file
+    return None
+
+
+def _import(command: list[str], project: Path) -> None:
+    version = _finished([command[0], "--version"], project).last_output()
+    found = re.search(r"^ +(\d+\.\d+(\.\d+)?)\.", version, re.MULTILINE)
+    if found and tuple(map(int, found[1].split("."))) < _FIRST_WITH_IMPORT:
+        raise UserError(
+            f"{project} has not been imported, and Godot {found[1]} cannot do that from a "
+            "command. Open it in the editor once, or set GODOT to Godot 4.2.2 or later."
+        )
+    if _finished([*command, "--headless", "--import"], project).lacks_blender:
+        raise UserError(
+            f"Godot imported nothing of {project}, since it needs Blender for "
+            f"{_blend_file(project)}. Open the project in the editor once, and give it Blender's "
+            "path. If the game uses no .blend file, put an empty .gdignore into their folder."
+        )
+
+
+def _finished(command: list[str], project: Path) -> Process:
+    process = Process(command)
+    try:
+        status = process.wait(IMPORT_SECONDS)
+    finally:
+        process.end()
+    if status is None:
+        raise UserError(
+            f"Godot did not import {project} within {IMPORT_SECONDS} s. Open it in the editor "
+            f"once.{process.last_output()}"
+        )
+    return process

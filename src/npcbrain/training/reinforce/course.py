@@ -14,9 +14,10 @@ MOST_STEPS = 10_000_000  # unless train.steps is set
 _ROUND = (8192, 0.2, 1 << 17)  # a round's steps: at least, as a share of those so far, and at most
 _GAIN = 0.03  # of all that was gained so far: anything less is a plateau
 _PATIENCE, _LONG_PATIENCE = 50_000, 500_000
-_NEAR = 0.005  # of the way to a threshold: the best play may fall so far short of it
+_NEAR = 0.005  # of the same: rewards that differ by less are as good as equal
 EVALUATION_SHARE = 0.25  # of the steps of learning: for all other play but the final score
 _BASELINE_SHARE = 0.05  # of the same: the part of that which is saved for the baselines
+_LEAST_BASELINE_STEPS = 600
 ENDINGS = 100  # With fewer, a game's goal counts as hardly found.
 _SEARCH = 200_000  # steps
 _FRESH_EPISODES = 100  # a game's threshold is for the mean of so many
@@ -89,7 +90,8 @@ class Course:
     @property
     def spare_steps(self) -> float:
         """What trials may still take."""
-        return (EVALUATION_SHARE - _BASELINE_SHARE) * self.steps - self.trial_steps
+        saved = max(_BASELINE_SHARE * self.steps, _LEAST_BASELINE_STEPS)
+        return EVALUATION_SHARE * self.steps - saved - self.trial_steps
 
     def is_better_untried(self, exploring: Doubles) -> bool:
         """Whether to keep the brain of a round that had no trial, by its exploring episodes."""
@@ -143,8 +145,10 @@ class Course:
         in the means of the two halves of the last `span` steps."""
         points = np.array([self.curves["steps"], self.curves["exploring"]], float)
         steps, rewards = points[:, ~np.isnan(points[1])]
-        if len(rewards) > 1 and steps[-1] == self.steps and rewards[-1] > rewards[:-1].max():
-            return True
+        if len(rewards) > 1 and steps[-1] == self.steps:
+            peak = rewards[:-1].max()
+            if rewards[-1] - peak > _NEAR * abs(peak - first):
+                return True
         recent = rewards[steps >= self.steps - span]
         if len(recent) < 2:
             return False

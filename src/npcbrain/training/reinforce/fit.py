@@ -11,7 +11,7 @@ from lightning.pytorch.callbacks import TQDMProgressBar
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.storage import CHECKPOINT_FILE
-from npcbrain.envs import GameFailed
+from npcbrain.envs import GameFailed, OldGym
 from npcbrain.envs.playing import step_bar
 from npcbrain.training.checkpoints import AtomicCheckpointIO
 from npcbrain.training.fit import _calm
@@ -88,7 +88,7 @@ def fit(module: PlayModule, folder: Path | None, about: dict[str, Any], progress
         )
         try:
             trainer.fit(module)
-        except Diverged:
+        except (Diverged, OldGym):
             raise
         except UserError as error:  # A game fails between two updates, so the nets are whole.
             if folder:

@@ -95,7 +95,7 @@ class PlayModule(LightningModule):
                 )
             looked = trial.states
         else:
-            steps = min(_FIRST_LOOK, (self.settings.train.steps or np.inf) / 8)
+            steps = min(_FIRST_LOOK, (self.settings.train.steps or np.inf) / 12)
             seed = int(self.random(1).integers(1 << 25, 1 << 26))
             blind = BlindPlay(self.game, Brain(self.policy.blank))
             self.random_play = blind.at_random(_EPISODES[-1], seed, steps)
@@ -240,8 +240,9 @@ class PlayModule(LightningModule):
         episodes = game.filled(_EPISODES[0])
         if game.threshold is not None and self.settings.train.steps is None:
             episodes = game.filled(_EPISODES[1]) if course.passed_at else 2 * episodes
-        # Where the game plays on, each episode comes after a void one.
-        explored = np.mean(lengths or [LEAST_LIMIT]) * (1 if game.restarts else 2)
+        explored = float(np.mean(lengths or [LEAST_LIMIT]))
+        if not game.restarts:  # Each episode comes after a void one.
+            explored += min(explored, 2 * game.random_length)
         cost = max(course.trial_cost or game.time_limit or 0, explored)
         return bool(episodes * cost <= course.spare_steps)
 

@@ -53,7 +53,7 @@ from npcbrain.training.run_folder import clear, mark_latest, renumbered, stale_e
 
 _EPISODES = (10, 100)  # that measure the saved brain: at least, and at most
 _LEAST_STEPS = 10_000  # of those episodes together
-_BASELINE_STEPS = (400, 40_000)  # at least and at most, of what the trials have left
+_BASELINE_STEPS = (600, 40_000)  # at least and at most, of what the trials have left
 _LEVELS = "levels"  # their folder
 _LEVEL_STEPS, _LEVEL_EPISODES = 30_000, (32, 400)  # of each measurement of a level
 
@@ -145,7 +145,7 @@ def _finish(
     else:
         brain, played = _final_score(module, brain, seed)
     brain, episodes = Brain(brain.record, folder / BRAIN_FILE), len(played.lengths)
-    spare = 0.8 * (EVALUATION_SHARE * course.steps - course.trial_steps)  # It may overshoot.
+    spare = 0.9 * (EVALUATION_SHARE * course.steps - course.trial_steps)  # It may overshoot.
     steps = float(np.clip(spare, *_BASELINE_STEPS))
     rules = Brain(module.policy.blank)
     baselines = measure_baselines(game, _EPISODES[1], seed, steps, rules, module.random_play)
