@@ -59,7 +59,11 @@ def risk_in_words(record: Record, head: RiskHead) -> list[str]:
     (scaled,), (bias,) = record.layers[0].arrays()
     weights = scaled * encoder.factor
     threshold = float(np.dot(weights, encoder.offset) - bias)
-    names = [name for spec in record.values for name in spec.feature_names]
+    names = []
+    for spec in record.values:
+        source = getattr(spec, "copy_of", None)
+        shown = f"{source}, clamped to {spec.min:g}..{spec.max:g}," if source else spec.name
+        names += [name.replace(spec.name, shown, 1) for name in spec.feature_names]
     accept, other = head.actions[head.accept].name, head.actions[1 - head.accept].name
     return [
         f"It takes {accept!r} when the weighted sum is above the threshold {threshold:.4g}, "

@@ -7,7 +7,9 @@ function load(values) {
   update(document.activeElement); // Someone may be typing while time plays.
 }
 
-byId("inputs").style.setProperty("--letters", Math.max(...NAMES.map((name) => name.length)));
+for (const [id, names] of [["inputs", NAMES], ["scores", brain.OUTPUTS]]) {
+  byId(id).style.setProperty("--letters", Math.max(...names.map((name) => name.length)));
+}
 
 const controls = data.inputs.map((input, place) => {
   if (place === data.inputCount) add(byId("inputs"), "h3", { textContent: "What it remembers" });
