@@ -131,3 +131,13 @@ def test_a_player_who_varies_is_not_told_of_contradictions(train):
     told = train(table, "train.epochs=30")
     assert told.metrics["contradictions"] and "warning" not in told.err
     assert "contradict each other" in train("a,do\n0,x\n0,y\n1,y\n2,x\n").err
+
+
+def test_a_fine_copy_is_not_shown_as_a_value_of_the_task(train):
+    action = np.select([Y < 20, X < 30], ["patrol", "stab"], "shoot")
+    told = train(pl.DataFrame({"dist": np.where(Y < 20, 9999, X), "do": action}), "train.epochs=30")
+    page = Path("run/report.html").read_text("utf-8")
+    data = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
+    assert Brain.load("run").record.derived and not data["derived"]
+    assert "(fine" not in told.out + told.words and "some values of dist" in told.out
+    assert data["inputs"][0]["max"] < 1000 < data["inputs"][0]["limits"][1]
