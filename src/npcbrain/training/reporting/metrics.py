@@ -103,7 +103,7 @@ def assess(
             own = score_outputs(head, dataset.targets[rest], given[judged], dataset.weights[rest])
             parts = [(a, b[meant[b]]) for a, b in pairs or [(rows, rows)] if meant[b].any()]
             rivals = plain | baselines(dataset, data.weights, parts, balanced)
-        verdict = below_baselines(own, rivals, balanced, bool(pairs), designed) or verdict
+        verdict = verdict or below_baselines(own, rivals, balanced, bool(pairs), designed)
         column = rivals["best_column"]
         matched = headline(own, balanced) <= headline(column, balanced)
         if matched and not verdict and len(set(data.source)) > 1:
