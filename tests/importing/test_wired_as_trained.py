@@ -236,7 +236,26 @@ def test_normalised_and_one_hot_frames_are_zeros_to_the_policy_before_the_episod
         wanted = run(file, "logits", rays=[stacked(past, 3)], body=[[(speed - 1) / 2]])[0]
         logits = character.decide([far, tag, speed]).logits
         assert [*logits.values()] == pytest.approx(wanted, abs=1e-4)
-    assert "failed" not in command("export", "run", "--to", "c", "--verify").out
+    assert "passed" in command("export", "run", "--to", "onnx", "--verify").out
+
+
+@pytest.mark.parametrize("normalised_first", [True, False])
+def test_frames_start_with_zeros_before_or_after_the_normalisation(normalised_first, quiz):
+    file, net = linear(1, obs=3)
+
+    def answer(past):
+        if normalised_first:
+            return net([stacked([(x - 5) / 8 for x in past], 3)]).clip(-1, 1)
+        return net([(stacked(past, 3) - 5) / 8]).clip(-1, 1)
+
+    task = "inputs: {x: {mean: 5, deviation: 8}}"
+    assert quiz(file, spaces.Box(4, 6, (1,)), box(1), answer, task=task).reward == STEPS
+
+
+def test_training_refuses_what_only_an_import_reads(command):
+    Path("rows.csv").write_text("x,action\n0,wait\n1,go\n")
+    for setting in ("task.stack=2", "task.inputs.x.mean=5"):
+        assert "only for `npcbrain import`" in command("train", "rows.csv", setting, fails=True).err
 
 
 def test_a_policy_that_lost_its_normalisation_leads_with_how_it_plays(quiz):

@@ -60,6 +60,8 @@ def command(
     result = run_import(
         Request(file, out, *of_policy, brain, *of_game, shrink, states, keep, episodes, seed), note
     )
+    if result.get("verdict") and not as_json:
+        print(f"{result['verdict']}\n", flush=True)
     for warning in result["warnings"]:
         note(f"warning: {warning}")
     print_json(result) if as_json else print("\n".join(_lines(result)))
@@ -68,8 +70,6 @@ def command(
 def _lines(result: dict[str, Any]) -> Iterator[str]:
     about, shrunk = result["imported"], result["shrunk"] or {}
     net, weights = (shrunk.get(f"from_{key}", result[key]) for key in ("net", "weights"))
-    if result.get("verdict"):
-        yield f"{result['verdict']}\n"
     yield f"Imported {about['file']}: {net}, {weights:,} weights"
     if "check" in about:
         yield from _policy_lines(

@@ -16,8 +16,8 @@ def frame_name(name: str, age: int) -> str:
     return f"{name} {age} ago" if age else name
 
 
-def with_frames(record: Record, columns: Sequence[Column], means: Mapping[str, float]) -> Record:
-    """A frame from before the episode is zeros to the policy, so a normalised input is its mean."""
+def with_frames(record: Record, columns: Sequence[Column], starts: Mapping[str, float]) -> Record:
+    """Before the episode, a number is as in `starts` or else 0, and a category has no value."""
     oldest = sorted((each for each in columns if each.age), key=lambda each: each.age)
     if not oldest:
         return record
@@ -34,7 +34,7 @@ def with_frames(record: Record, columns: Sequence[Column], means: Mapping[str, f
     for name, column in {each.name: each for each in oldest}.items():
         spec, now = specs[name], scope.find(name)
         assert now
-        start = means.get(name, 0.0) if column.code is None else UNKNOWN_CATEGORY
+        start = starts.get(name, 0.0) if column.code is None else UNKNOWN_CATEGORY
         about = _like(spec, start, column.code is not None)
         # `prev` starts with the first value, so the latest of the earlier frames is worked out.
         known = len(scope.memory)

@@ -57,8 +57,9 @@ class Inputs:
 
 
 def read_inputs(
-    net: Net, head: Head, task: Task, listed: Sequence[Listed], pairing: Pairing
+    net: Net, head: Head, task: Task, listed: Sequence[Listed], pairing: Pairing, raw_zeros: bool
 ) -> Inputs:
+    """Frames from before an episode are zeros to the policy, or else before the normalisation."""
     counts: dict[int, int] = {}  # of the columns that the graph reads as a category
     for unit in net.units:
         if unit.kind == "is":
@@ -74,7 +75,8 @@ def read_inputs(
             entries[columns[column].name] = entry.model_copy(update=numbered)
     record = outline(task, [Listed(*each) for each in entries.items()], head)
     record = _showing(record, task, {column.name for column in columns})
-    record = with_frames(record, columns, {name: e.mean for name, e in entries.items()})
+    starts = {} if raw_zeros else {name: entry.mean for name, entry in entries.items()}
+    record = with_frames(record, columns, starts)
     record = with_expectations(task, record)  # They read the results, which follow the memory.
 
     specs, sources = {spec.name: spec for spec in record.values}, []
@@ -114,7 +116,7 @@ def outline(task: Task, listed: Sequence[Listed], head: Head) -> Record:
     )
     fields: Any = {"inputs": tuple(inputs), "clock": clock, "head": head, "layers": ()}
     record = with_rules(
-        task,
+        task.model_copy(update={"stack": None, "inputs": {}}),  # Those are read here.
         Record.model_construct(
             name=task.name, out_of_range=task.out_of_range, table=layout, **fields
         ),

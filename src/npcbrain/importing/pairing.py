@@ -48,7 +48,7 @@ def listed_inputs(graph: Graph, task: Task, game: Game | None) -> list[Listed]:
     feeds = graph.observations
     width = sum(feed.width // (_frames(feed, _stack(graph, task) or 1) or 1) for feed in feeds)
     offered = (
-        _of_game(game, feeds) if game else [Listed(f"x{n}", TaskInput()) for n in range(width)]
+        _of_game(game, graph) if game else [Listed(f"x{n}", TaskInput()) for n in range(width)]
     )
     meant = {
         name: [one for one in offered if one.answers_to(name) or entry_for({name: True}, one.name)]
@@ -78,7 +78,7 @@ def listed_inputs(graph: Graph, task: Task, game: Game | None) -> list[Listed]:
     ]
 
 
-def _of_game(game: Game, feeds: Sequence[Feed]) -> list[Listed]:
+def _of_game(game: Game, graph: Graph) -> list[Listed]:
     """Those whose keys the graph names come first, in its order."""
     from gymnasium.spaces import MultiDiscrete
 
@@ -93,8 +93,10 @@ def _of_game(game: Game, feeds: Sequence[Feed]) -> list[Listed]:
         entry = TaskInput(values=values, mean=mean, optional=spec.optional)
         key = seen.name.rpartition("_")[0] if part.shape else seen.name
         offered.append(Listed(spec.name, entry, key, seen.name))
-    ranks = {fold(feed.name): rank for rank, feed in enumerate(feeds)}
-    return sorted(offered, key=lambda one: ranks.get(fold(one.key), len(feeds)))
+    if graph.is_rllib and any(isinstance(key, str) for key in game.seen.parts[0][0]):
+        offered.sort(key=lambda one: one.key)  # It sorts the keys of a Dict.
+    ranks = {fold(feed.name): rank for rank, feed in enumerate(graph.observations)}
+    return sorted(offered, key=lambda one: ranks.get(fold(one.key), len(ranks)))
 
 
 def _entry(task: Task, one: Listed) -> TaskInput:
@@ -240,7 +242,7 @@ def _stacked(feed: Feed, frame: list[Column], keys: Mapping[str, str]) -> list[l
     """The oldest frame comes first. Frames are stacked whole, or else key by key. `VecFrameStack`
     stacks a matrix row by row, which the feed's shape tells."""
     frames = feed.width // len(frame)
-    row, left = divmod(feed.shape[-1], frames)
+    row, left = divmod(math.prod(feed.shape[-1:]), frames)
     rows = [frame[start : start + row] for start in range(0, len(frame), row)] if not left else []
     is_matrix = len(feed.shape) > 2 and feed.shape[1] != frames and rows
     ages = range(frames - 1, -1, -1)

@@ -59,6 +59,8 @@ def import_policy(
         keys, orders = [list(by_key), *keys], [list(by_key.values())]
         noted = {GAME_INPUTS: len(game.inputs), GAME_OUTPUTS: [*map(names.get, controls_of(task))]}
     graph, units, columns = _traced(file, outputs, keys)
+    if game and graph.is_rllib:  # It sorts the keys of a Dict.
+        orders.append([by_key[key] for key in sorted(by_key)])
     orders += [layout(task, task.written), layout(task)]
     if len(outputs) > 1 and list(outputs) not in keys:  # The user has put them in a head's order.
         orders.reverse()
@@ -66,9 +68,9 @@ def import_policy(
     listed = listed_inputs(graph, task, game)
     draws = graph.draws and not task.expectations if task.sample is None else task.sample
 
-    def wired(made: Outputs, pairing: Pairing) -> Imported:
+    def wired(made: Outputs, pairing: Pairing, raw_zeros: bool) -> Imported:
         net = Net(graph, units, [x for reading in made.readings for x in reading.sums])
-        inputs = read_inputs(net, made.head, task, listed, pairing)
+        inputs = read_inputs(net, made.head, task, listed, pairing, raw_zeros)
         places = [one.place for one in listed] if game else _places(pairing, listed)
         settings = noted | ({GAME_KEYS: places} if places else {})
         record = _record(net, inputs, made, {"settings": settings, "sample": draws})
@@ -90,7 +92,11 @@ def import_policy(
 
     try:
         blank = outline(task, listed, readings[0].head)
-        ways = product(readings, pairings(graph, task, blank, listed, bool(game)))
+        fitting = pairings(graph, task, blank, listed, bool(game))
+        is_stacked = any(own[0].age for own in fitting[0].values())
+        # VecNormalize may lie inside VecFrameStack or around it.
+        zeros = (False, True) if is_stacked and any(one.entry.mean for one in listed) else (False,)
+        ways = product(readings, fitting, zeros)
         return [wired(*way) for way in islice(ways, _WAYS if game else 1)]
     except ValidationError as error:
         raise graph.refusal(f"it makes no sound brain ({explain_invalid(error)})") from None

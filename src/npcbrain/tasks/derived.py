@@ -44,6 +44,11 @@ def _at(task: Task, place: str) -> Iterator[None]:
 
 def with_rules(task: Task, record: Record) -> Record:
     """From a record that has only its inputs, its clock and a head with no rules."""
+    if task.stack or any((each.mean, each.deviation) != (0, 1) for each in task.inputs.values()):
+        raise UserError(
+            f"In {task.origin}, `stack`, `mean` and `deviation` are only for `npcbrain import`. "
+            "Training scales inputs itself, and takes earlier ones under `derived`, as prev(x)."
+        )
     scope = Scope(record.inputs, record.head, record.clock is not None)
 
     def rule(place: str, text: str) -> Rule:
