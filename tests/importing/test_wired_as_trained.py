@@ -415,3 +415,17 @@ def test_frames_that_do_not_fit_are_refused(task, message, tmp_path):
     g = Maker()
     with pytest.raises(UserError, match=message):
         imported(g.save(tmp_path / "p.onnx", logits=g.net()), task)
+
+
+def test_the_games_arguments_are_kept_for_evaluate(command, monkeypatch):
+    file, net = linear(4, obs=3)
+
+    def make(width=1):
+        return Quiz(box(width), spaces.Discrete(4), lambda past: net(past[-1:]).argmax())
+
+    spec = gymnasium.envs.registration.EnvSpec("Quiz-v0", make)
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    command(
+        "import", file, "--env", spec.id, "--env-kwarg", "width=3", "--episodes", 4, "--out", "run"
+    )
+    assert evaluated(command) == STEPS
