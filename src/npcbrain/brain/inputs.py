@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, model_validator
 
@@ -41,7 +41,7 @@ class Input(Extended):
     the clamped number is at least that. While it is absent, its other features are 0.
     """
 
-    later = ("optional", "net", "steps")
+    later: ClassVar[tuple[str, ...]] = ("optional", "net", "steps")
 
     name: Name
     type: InputType
