@@ -79,7 +79,7 @@ def test_unknown_fails_only_a_strict_audit(spike, tmp_path, capsys):
 def test_an_expectation_that_applies_nowhere_is_a_warning(spike, tmp_path, capsys):
     brain = expecting(spike, {"when": "x > 9", "then": "hide"})
     assert (
-        "warn  When x > 9, then hide: proved, but no state"
+        "warn  When x > 9, then hide: no state"
         in audit(capsys, tmp_path, brain, "--prove")[1]
     )
 

@@ -174,7 +174,9 @@ def test_a_blank_among_marked_actions_is_zero(read, tick):
 )
 def test_inputs_that_follow_the_decision_are_named(read, header, later):
     rows = [f"{n * n % 11},{n % 2},{n % 3},{(n + 1) ** 2 % 11},{n % 5 == 0}\n" for n in range(30)]
-    (warning,) = findings.table_warnings(read(f"{header}\n" + "".join(rows), target="action"))
+    inputs = [name for name in header.split(",") if name != "action"]  # so that none is left out
+    dataset = read(f"{header}\n" + "".join(rows), target="action", inputs=inputs)
+    (warning,) = findings.table_warnings(dataset)
     assert f"follow the decision: {later}." in warning
 
 

@@ -70,3 +70,14 @@ def test_a_category_is_given_by_name_or_index_and_a_misspelling_is_an_error(comm
     assert "troll" in command(*decide, "enemy=trol", fails=True).err
     assert "no value '3'" in command(*decide, "enemy=3", fails=True).err
     assert not command(*decide, "enemy=-1", "--json").json["in_range"]
+
+
+@pytest.mark.parametrize("changes", [{}, {"target": "action"}])
+def test_a_logs_bookkeeping_is_neither_an_input_nor_the_target(read, changes):
+    x = [0.1, 0.4, 0.9, 0.2]
+    log = rows("episode,x,action,reward,next_x,done", "0011", x, "abab", x, x, "0101")
+    dataset = read(log, **changes)
+    assert ([spec.name for spec in dataset.inputs], dataset.roles.targets) == (["x"], ["action"])
+    assert dataset.moments.starts.tolist() == [True, False, True, False]
+    named = read(log, target="action", derived={"gain": "prev(reward)"})
+    assert [spec.name for spec in named.inputs] == ["x", "reward"]

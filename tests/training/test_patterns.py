@@ -87,3 +87,16 @@ def test_an_edit_leaves_the_states_alone_that_no_row_covers(command):
     edited = np.isin(states, (4, 5)).all(axis=1)
     assert (made[0] != made[1])[edited].all()
     assert (made[0] != made[1])[~edited].mean() < 0.01
+
+
+def test_a_row_for_never_does_not_take_in_a_long_time(command, tmp_path):
+    (tmp_path / "t.csv").write_text("lost_for,action\nnever,idle\n<10,search\n*,patrol\n")
+    task = "data: t.csv\ninputs: {seen: {type: bool}}\nderived: {lost_for: since(seen)}\n"
+    (tmp_path / "t.yaml").write_text(task)
+    command("train", "t.yaml", "hydra.run.dir=run")
+    asked = [f"lost_for={time}" for time in (3, 11, 50, 1e6, "never")]
+    taken = [command("decide", "run", "seen=0", x, "--json").json["action"] for x in asked]
+    assert taken == ["search", "patrol", "patrol", "patrol", "idle"]
+    assert command("audit", "run", "--json").json["exhaustive"]
+    made = command("export", "run", "--to", "c", "--integer", "--verify", "--out", "game", "--json")
+    assert all(each["same"] == each["states"] for each in made.json["agreement"].values())

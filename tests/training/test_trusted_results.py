@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from sklearn.metrics import matthews_corrcoef
 
 import npcbrain
@@ -190,3 +191,11 @@ def test_a_broken_expectation_and_a_constant_input_are_told(table):
     run = table(expectation, "train.repair=false", x=[0, 1, 2], fps=[30] * 3, action=[*"aab"])
     (broken,) = said(run, "is broken")
     assert "x > 1" in broken and said(run, "fps=30")
+
+
+def test_a_released_checkpoint_whose_far_out_values_were_clamped_begins_again(table):
+    run = table(*ONE_NET, **ray_rows(9999))
+    stored = torch.load(run.folder / "last.ckpt", weights_only=True)
+    stored["npcbrain"] |= {"version": 1, "fingerprint": "of the clamped features"}
+    torch.save(stored, run.folder / "last.ckpt")
+    assert npcbrain.train(None, [f"resume={run.folder}"]).brain.record == run.brain.record

@@ -19,6 +19,7 @@ from npcbrain.brain.heads import output_rules
 from npcbrain.brain.inputs import Input, Memory
 from npcbrain.brain.ranges import FEW_WHOLE, Range, allowed_ranges
 from npcbrain.brain.record import Record
+from npcbrain.brain.unbounded import usual_range
 
 MAX_STATES = 20_000_000  # the most that are gone through one by one
 SAMPLES = 200_000
@@ -76,6 +77,8 @@ def _drawn_from(record: Record, place: int, allowed: Range, trees: list[Node]) -
         return spec
     if remembered and spec.type == "int" and allowed[1] - allowed[0] < FEW_WHOLE:
         low, high = allowed
+    elif spec.is_timer:
+        low, high = usual_range(spec)
     elif windows and not spec.factor:
         low, high = min(ends[0] for ends in windows), max(ends[1] for ends in windows)
     sides = (node.args for tree in trees for node in tree.walk() if node.op in COMPARISONS)

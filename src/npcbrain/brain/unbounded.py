@@ -1,6 +1,9 @@
 """Inputs that have no range, as an imported policy's may."""
 
-from npcbrain.brain.inputs import Input
+import math
+
+from npcbrain.brain.fields import float32
+from npcbrain.brain.inputs import NEVER, Input
 from npcbrain.brain.record import Record
 
 UNBOUNDED = 1e9  # The end of such a range. Sums of products with it stay finite in float32.
@@ -13,6 +16,8 @@ def is_unbounded(spec: Input) -> bool:
 
 def usual_range(spec: Input) -> tuple[float, float]:
     """Where to draw its values: in its range, or else where its feature lies from −3 to 3."""
+    if spec.is_timer and float32(spec.max) == NEVER:  # Its last step tells `never` from any time.
+        return 0.0, math.ceil(1.1 * max([1.0, *spec.steps[:-1]]))
     if not is_unbounded(spec):
         return spec.min, spec.max
     reach = _DEVIATIONS / abs(spec.factor or 1.0)

@@ -21,7 +21,7 @@ from npcbrain.tasks.outputs import extent, group_entry, read_outputs, refuse_for
 from npcbrain.tasks.patterns.cases import Cases
 from npcbrain.tasks.patterns.cells import Cells, add_left_out_inputs, has_patterns
 from npcbrain.tasks.patterns.rows import read_patterns, representatives
-from npcbrain.tasks.roles import Roles, assign_roles
+from npcbrain.tasks.roles import Roles, assign_roles, without_bookkeeping
 from npcbrain.tasks.tables import moments, values
 from npcbrain.tasks.tables.cells import Column
 from npcbrain.tasks.tables.spelling import PARTS_OF_ONE, is_target_name, is_value
@@ -85,6 +85,7 @@ class Dataset:
 def load_dataset(task: Task) -> Dataset:
     """Where `memory` or `lag` is `auto`, the rows are as they are without either."""
     table = _open(task)
+    task, noted = without_bookkeeping(task, table)
     left_out = add_left_out_inputs(task, table)
     roles = assign_roles(task, table)
     weights = np.ones(len(table), np.float32)
@@ -94,10 +95,12 @@ def load_dataset(task: Task) -> Dataset:
             raise UserError(f"{table.paths[0]}: every weight in {task.weight!r} is 0.")
         weights = (given / given.max()).astype(np.float32)
     if left_out or has_patterns(task, table, roles.inputs):
-        return _load_patterns(task, table.having(weights > 0), roles, left_out)
+        designed = _load_patterns(task, table.having(weights > 0), roles, left_out)
+        designed.inferred += noted
+        return designed
     inputs, raw, inferred = _read_inputs(task, table, roles)
     head, targets = read_outputs(task, table, roles, weights)
-    inferred += _inferred_outputs(task, roles, inputs, head)
+    inferred += noted + _inferred_outputs(task, roles, inputs, head)
     measured = [spec.name for spec in inputs if not spec.values] + roles.axes
     units = {name: found.unit for name in measured if (found := table.quantities(name))}
     record = with_rules(task, _outline(task, roles, inputs, head, units))

@@ -199,6 +199,8 @@ def with_ranges(task: Task, record: Record, states: Floats, rows: Sequence[Rule]
         few = FEW_WHOLE if spec.type == "int" else 0
         if spec.is_timer:
             seen = [0, 1, *(max(x, 0) for x in seen)]
+            if rows and np.float32(NEVER) in np.array(own_cuts, np.float32):
+                seen.append(NEVER)  # A row tells `never` from any long time.
         elif allowed[1] - allowed[0] <= max(_FAR * (max(seen) - min(seen)), few):
             seen += allowed
         ends = np.clip([min(seen), max(seen)], -NEVER, NEVER)

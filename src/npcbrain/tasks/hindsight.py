@@ -1,11 +1,17 @@
 """Inputs that a log wrote after the decision: its reward, the next state, and the episode's end."""
 
+from __future__ import annotations
+
 import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from npcbrain.brain.fields import Floats
-from npcbrain.tasks.dataset import Dataset
+
+if TYPE_CHECKING:
+    from npcbrain.tasks.dataset import Dataset
 
 _OUTCOME = re.compile(
     r"(is |episode |ep |step |total |cumulative |final )?"
@@ -23,20 +29,23 @@ def _words(name: str) -> str:
     return " ".join(re.split(r"[\W_]+", spaced.lower())).strip()
 
 
+def is_named_later(name: str, names: Sequence[str]) -> bool:
+    """`next_waypoint` is a fair input, unless there is a `waypoint` among the `names` too."""
+    words = _words(name)
+    bare = " ".join(_LATER.sub("", words).split())
+    successor = bare != words and (bare in map(_words, names) or _STATE.fullmatch(bare))
+    return bool(_OUTCOME.fullmatch(words) or successor)
+
+
 def later_inputs(dataset: Dataset) -> list[str]:
     """Told by their names, or by standing after the target and foretelling the next row."""
     table, inputs = dataset.table, [spec.name for spec in dataset.inputs]
-    present = set(map(_words, table.names))
     target = max(table.names.index(table.own_name(name)) for name in dataset.roles.targets)
     states = dataset.states[:_ROWS, : len(inputs)]
     found = []
     for name, column in zip(inputs, states.T, strict=True):
-        words = _words(name)
-        # `next_waypoint` is a fair input, unless there is a `waypoint` too.
-        bare = " ".join(_LATER.sub("", words).split())
-        successor = bare != words and (bare in present or _STATE.fullmatch(bare))
         after = table.names.index(table.own_name(name)) > target
-        if _OUTCOME.fullmatch(words) or successor or (after and _foretells(column, states)):
+        if is_named_later(name, table.names) or (after and _foretells(column, states)):
             found.append(name)
     return found
 

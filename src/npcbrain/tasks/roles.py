@@ -6,12 +6,13 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import fold
+from npcbrain.tasks.hindsight import is_named_later
 from npcbrain.tasks.tables import values
 from npcbrain.tasks.tables.spelling import is_target_name
 from npcbrain.tasks.tables.table import Table
@@ -52,6 +53,29 @@ def expand(table: Table, names: Iterable[str]) -> list[str]:
             matches = [name]
         found += matches
     return list(dict.fromkeys(found))
+
+
+def without_bookkeeping(task: Task, table: Table) -> tuple[Task, list[str]]:
+    """The task, told of a log's columns that a game cannot pass: its episode's number, and what
+    it wrote after the decision. Also gives sentences that say so. What the task names stays."""
+    if task.inputs:
+        return task, []
+    said = fold(task.model_dump_json(exclude_defaults=True, exclude={"name", "data"}))
+    free = [name for name in table.names if fold(name) not in said and name not in table.aside]
+    told = expand(table, [*task.target, *task.buttons, *task.axes])
+    targets = [table.own_name(name) for name in told]
+    targets = targets or [name for name in table.names if is_target_name(name.partition(".")[0])]
+    last = max(map(table.names.index, targets), default=len(table.names))
+    # Where the target stands first, the order of the columns is not that of time.
+    after = table.names[last + 1 :] if last >= len(targets) else []
+    later = [name for name in after if name in free and is_named_later(name, table.names)]
+    changes: dict[str, Any] = {"ignore": (*task.ignore, *later)} if later else {}
+    found = [f"left out, since they follow the decision: {listing(later)}"] if later else []
+    episode = next((name for name in free[:-1] if fold(name) == "episode"), None)
+    if episode and not task.episode:
+        changes["episode"] = episode
+        found.append(f"an episode ends where the column {episode} changes")
+    return task.model_copy(update=changes), found
 
 
 def assign_roles(task: Task, table: Table) -> Roles:

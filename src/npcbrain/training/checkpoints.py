@@ -17,7 +17,7 @@ from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.storage import CHECKPOINT_FILE
 
-VERSION = 1
+VERSION = 2  # In 1, far-out values were clamped, and there was no Adam.
 _PAUSE = 2.0  # seconds between checkpoints, at least
 _DAMAGED = "is damaged, or is no checkpoint. Train again."
 

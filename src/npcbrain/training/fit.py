@@ -65,6 +65,9 @@ class Fitter:
         resume: Path | None = None,
         progress: bool = False,
     ) -> None:
+        has_copies = len(data.record.own_derived) < len(data.record.derived)
+        if resume and has_copies and load(resume).get("npcbrain", {}).get("version") == 1:
+            resume = None  # Its nets have no place for them, so the run begins again.
         self.data, self.folder, self.resume, self.progress = data, folder, resume, progress
         # Which fit comes next follows from the results so far, so replaying them finds the place.
         self.replay, wide = earlier_fits(resume, fingerprint) if resume else ([], False)

@@ -23,6 +23,7 @@ from npcbrain.training.settings import Settings
 Net = BPN | CompetitiveNet | RiskNeuron
 Dense = list[tuple[Tensor, Tensor]]
 _SAMPLE_ROWS = 2000  # per action, to place its prototypes
+_DUST = 1e-15  # Decay leaves such weights, whose products are denormal and slow in a game.
 _MEASURED_ROWS = 4096  # at one time
 
 
@@ -119,7 +120,7 @@ def to_brain(data: TrainingData, settings: Settings, layers: Dense) -> Brain:
     kept["task"] = {"balance": "auto" if data.balance else "none"}  # for training it afresh
     finished = {
         "layers": tuple(
-            Layer.from_arrays(weights.numpy(), bias.numpy(), activation)
+            Layer.from_arrays(weights.where(weights.abs() > _DUST, 0).numpy(), bias.numpy(), activation)
             for (weights, bias), activation in zip(layers, activations, strict=True)
         ),
         "settings": kept,

@@ -146,7 +146,10 @@ def _range(spec: Input | Axis, scale: int) -> tuple[int, int]:
 def _input(spec: Input, scale: int) -> QuantizedInput:
     low, high = _range(spec, scale)
     step = (high - low) // _MOST_LEVELS + 1
-    cuts = tuple(_fitted(math.ceil(decimal(cut) * scale)) for cut in spec.steps)
+    # A step at `never` lies past what the range is cut to.
+    tops = (high if cut <= spec.max else INT_MAX for cut in spec.steps)
+    wholes = (_fitted(math.ceil(decimal(cut) * scale)) for cut in spec.steps)
+    cuts = tuple(map(min, wholes, tops))
     return QuantizedInput(scale, low, high, step, (high - low) // step // 2, cuts)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Flags, Floats, Indices, shortest
-from npcbrain.brain.inputs import NEVER, UNKNOWN_CATEGORY, Input
+from npcbrain.brain.inputs import UNKNOWN_CATEGORY, Input
 from npcbrain.brain.limits import MAX_STEPS
 from npcbrain.tasks.derived import step_cuts
 from npcbrain.tasks.patterns.cells import Ways, all_of, condition
@@ -129,7 +129,7 @@ def _cuts(spec: Input, column: Sequence[Ways]) -> list[float]:
         for way in ways
         for op, number, _ in way
         if op != "absent"
-        for cut in step_cuts(like, op, min(number, spec.max) if number == NEVER else number)
+        for cut in step_cuts(like, op, number)
     }
     return sorted(
         cut for cut in found if np.float32(spec.min) < np.float32(cut) <= np.float32(spec.max)
@@ -141,10 +141,7 @@ def _stretches(spec: Input, cuts: Sequence[float], column: Sequence[Ways]) -> tu
     if spec.values:  # `*` also covers a value that the task does not list.
         points = [*range(len(spec.values)), UNKNOWN_CATEGORY]
     numbers = np.array([*points, *[np.nan] * spec.optional], np.float32)
-    tested = numbers.copy()
-    if getattr(spec, "op", "") == "since" and cuts and cuts[-1] == spec.max:
-        tested[len(cuts)] = NEVER
     own = Node(op="input", index=0)
     return numbers, np.column_stack(
-        [all_of("", [condition(ways, own)]).holds(tested[:, None]) for ways in column]
+        [all_of("", [condition(ways, own)]).holds(numbers[:, None]) for ways in column]
     )

@@ -12,7 +12,7 @@ from npcbrain.brain.examples import Pattern, first_patterns
 from npcbrain.brain.expressions.tree import Node, Rule
 from npcbrain.brain.fields import Floats, Indices
 from npcbrain.brain.heads import Action, ChoiceHead
-from npcbrain.brain.inputs import UNKNOWN_CATEGORY, Input
+from npcbrain.brain.inputs import NEVER, UNKNOWN_CATEGORY, Input
 from npcbrain.brain.memory import Recall
 from npcbrain.brain.record import Record
 from npcbrain.tasks.derived import with_ranges
@@ -101,6 +101,7 @@ def representatives(
             "float",
         ):  # A stretch's middle reads better than its end.
             ends = np.array([*spec.steps, spec.max, spec.max])[drawn]
+            ends = np.where(ends < NEVER, ends, numbers)
             middles = np.round((numbers + ends) / 2, 3 if spec.type == "float" else 0)
             numbers = np.where(early, middles, numbers)
         plain = np.array([_constant(pattern.when.tree, place) for pattern in patterns])[rows]

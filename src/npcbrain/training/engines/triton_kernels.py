@@ -151,14 +151,13 @@ def _descend(
     gradient = weight * decay - tl.load(downhill + places) * shrink
     gradient += l1 * tl.minimum(tl.maximum(weight * (1 / _L1_SMOOTHING), -1.0), 1.0)
     speed = tl.load(velocity + places) * momentum + gradient
-    adam = unbias > 0
-    square = tl.load(squares + places, mask=adam, other=0.0) * _BETA2
-    square += gradient * gradient * (1 - _BETA2)
+    square = tl.load(squares + places) * _BETA2 + gradient * gradient * (1 - _BETA2)
     if SHARED:  # There are more threads than places, so several hold each.
         tl.debug_barrier()
     tl.store(velocity + places, speed)
-    tl.store(squares + places, square, mask=adam)
-    speed = tl.where(adam, speed / (tl.sqrt(square * unbias) + _EPSILON), speed)
+    tl.store(squares + places, square)
+    if unbias > 0:
+        speed = speed / (tl.sqrt(square * unbias) + _EPSILON)
     tl.store(w + places, weight - rate * speed)
 
 
