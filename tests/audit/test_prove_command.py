@@ -78,10 +78,7 @@ def test_unknown_fails_only_a_strict_audit(spike, tmp_path, capsys):
 
 def test_an_expectation_that_applies_nowhere_is_a_warning(spike, tmp_path, capsys):
     brain = expecting(spike, {"when": "x > 9", "then": "hide"})
-    assert (
-        "warn  When x > 9, then hide: no state"
-        in audit(capsys, tmp_path, brain, "--prove")[1]
-    )
+    assert "warn  When x > 9, then hide: no state" in audit(capsys, tmp_path, brain, "--prove")[1]
 
 
 def test_it_proves_without_torch(spike, tmp_path):

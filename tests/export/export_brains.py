@@ -8,6 +8,7 @@ import numpy as np
 import random_brains
 
 from npcbrain.brain.expressions.parser import parse_rule
+from npcbrain.brain.fields import FLOAT32_MAX
 from npcbrain.brain.heads import (
     Action,
     ActionsHead,
@@ -21,6 +22,7 @@ from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Layer, Learning, Record
 from npcbrain.brain.storage import read_record
 from npcbrain.brain.unbounded import UNBOUNDED
+from npcbrain.tasks.scaling import fine_copy
 
 SAMPLES = Path(__file__).parents[1] / "samples/v1"
 SAMPLE = SAMPLES / "npc_decision"
@@ -239,6 +241,23 @@ def pilot(name="pilot"):
     )
 
 
+def scout():
+    """Fine copies: of a number whose stand-in the net must not see, and of an optional one."""
+    far = Input(name="far", type="float", min=0, max=FLOAT32_MAX, factor=0)
+    values = [far, random_brains.number("gold", 0, 9999, "int", optional=True)]
+    windows = {"far": (0, 30), "gold": (10, 50)}
+    plain = random_brains.random_record(
+        values,
+        {f"{x} 2": f"{x} + 0" for x in windows},
+        {"stay": None, "go": "far < 12"},
+        name="scout",
+    )
+    for place, (low, high) in enumerate(windows.values()):
+        scaled = {"offset": (low + high) / 2, "factor": 2 / (high - low)}
+        values.append(fine_copy(values, place, (low, high)).model_copy(update=scaled))
+    return plain.with_values(values)
+
+
 def imported():
     """The activations of other tools, an input with no range, and two axes that are alike."""
     free = Input(name="free", type="float", min=-UNBOUNDED, max=UNBOUNDED, declared=False)
@@ -252,6 +271,7 @@ def later_kinds(integer=False):
         *([soldier(clock=4)] if integer else [guard(), soldier(), imported()]),
         tapper(),
         pilot(),
+        scout(),
     ]
 
 

@@ -11,6 +11,7 @@ from random_brains import category, flag, number, random_record
 
 from npcbrain import Brain, UserError
 from npcbrain.brain.quantized.decision import IntegerBrain
+from npcbrain.brain.record import Layer
 from npcbrain.export import export, render
 from npcbrain.export.build import Build
 from npcbrain.export.targets.csharp.driver import build_mono
@@ -122,6 +123,16 @@ def test_a_whole_clocks_scale_holds_the_longest_wait_or_is_refused():
         IntegerBrain(
             record.with_values([*record.inputs, spec.model_copy(update={"steps": (0.01,)})])
         )
+
+
+def test_a_whole_timer_never_grows_into_never(tmp_path):
+    record = timer(10)
+    never = record.memory[0].model_copy(update={"max": 1e38, "factor": 0, "steps": (10, 1e38)})
+    weights = Layer.from_arrays([[0, 0, 0, 0], [0, 0, 0, 1]], [0, 0], "softmax")
+    record = record.model_copy(update={"memory": (never,), "layers": (weights,), "always": ()})
+    moments = [[n * 2**30, int(n == 2)] for n in range(9)]
+    for name, made in in_every_language(tmp_path, record, moments, integer=True).items():
+        assert made[:, 0].tolist() == [1, 1] + [0] * 7, name
 
 
 @pytest.mark.parametrize(

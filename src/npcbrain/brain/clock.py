@@ -11,7 +11,6 @@ from npcbrain.brain.inputs import NEVER
 from npcbrain.brain.record import Record
 from npcbrain.brain.unbounded import UNBOUNDED
 
-TIMERS = ("since", "held")
 MOST_COUNTED = 2.0**24  # Up to here a float32 holds every whole number.
 _INSTANT = 1e-6  # A shorter duration only asks whether any time has passed, as `> 0` does.
 
@@ -63,8 +62,8 @@ class Timing:
         times = {clock, *(node for node, op in of_clock.items() if op != "change")}
         differences = [node for node, op in of_clock.items() if op == "change"]
         differences += [node for node in nodes if node.op == "-" and set(node.args) <= times]
-        timers = [node for node, spec in memory.items() if spec.op in TIMERS]
-        specs = memory | {spec.tree: spec for spec in record.derived if spec.tree.args}
+        timers = [node for node, spec in memory.items() if spec.is_timer]
+        specs = memory | {spec.tree: spec for spec in record.own_derived if spec.tree.args}
         comparisons = [node.args for node in nodes if node.op in COMPARISONS]
 
         self.subtracts = bool(differences)

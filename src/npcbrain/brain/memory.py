@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.clock import MOST_COUNTED, TIMERS, Tick, Timing
+from npcbrain.brain.clock import MOST_COUNTED, Tick, Timing
 from npcbrain.brain.expressions.tree import as_function
 from npcbrain.brain.fields import Flags, Floats, float32
 from npcbrain.brain.inputs import NEVER as NEVER
@@ -92,7 +92,7 @@ class Recall:
     def time_slots(self) -> list[int]:
         """Those that keep 64 bits from the clock's limit on."""
         pairs = zip(self.memory, self.places, strict=True)
-        timers = [at for spec, at in pairs if spec.op in TIMERS]
+        timers = [at for spec, at in pairs if spec.is_timer]
         return [1, *timers] if self.timing.limit < math.inf else []
 
     def fresh(self) -> array[float]:

@@ -28,7 +28,12 @@ def self_test_rows(record: Record, whole: IntegerBrain | None) -> list[list[floa
     are one character's moments. A float export must meet each within 0.001 × (1 + its size)."""
     random = Random(0)  # Python promises this stream for good, as NumPy does not.
     specs = usual(record).inputs
-    drawn = [[_draw(spec, random.random()) for spec in specs] for _ in range(_CANDIDATES)]
+    # A number that has fine copies usually lies in the window of the first.
+    ranges = [(*record.windows(at), (spec.min, spec.max))[0] for at, spec in enumerate(specs)]
+    drawn = [
+        [_draw(spec, *ends, random.random()) for spec, ends in zip(specs, ranges, strict=True)]
+        for _ in range(_CANDIDATES)
+    ]
     inputs = np.array(list(dict.fromkeys(map(tuple, drawn))), np.float32)
     network, recall = Network(record), whole.layout if whole else Recall.of(record)
     memory: Any = [0] * recall.size if whole else recall.fresh()
@@ -75,11 +80,11 @@ def self_test_rows(record: Record, whole: IntegerBrain | None) -> list[list[floa
     return rows
 
 
-def _draw(spec: Input, share: float) -> float:
+def _draw(spec: Input, low: float, high: float, share: float) -> float:
     if spec.type == "float":
-        value = float(f"{spec.min + share * (spec.max - spec.min):.3g}")
+        value = float(f"{low + share * (high - low):.3g}")
     else:
-        value = float(np.floor(spec.min + share * (spec.max - spec.min + 1)))
+        value = float(np.floor(low + share * (high - low + 1)))
     return min(max(value, spec.min), spec.max)
 
 

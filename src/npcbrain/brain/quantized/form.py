@@ -15,6 +15,7 @@ from npcbrain.brain.expressions.formulas import Formulas, Term, formulas
 from npcbrain.brain.fields import Doubles, Indices, float32
 from npcbrain.brain.heads import Axis, RiskHead, output_rules, result_names
 from npcbrain.brain.inputs import Input, Memory
+from npcbrain.brain.quantized.memory import LONGEST
 from npcbrain.brain.quantized.rules import (
     INT_MAX,
     SUM_MAX,
@@ -198,11 +199,11 @@ def _clock_scale(record: Record, clock: Input, declared: int | None) -> int:
         scale = max(_scale(clock, _FINE), _CLOCK_SCALE)
         # An unstamped memory cannot tell of a change in scale, so its brain keeps the finest.
         shortest = min(durations) if record.stamped else 0.0
-        while scale > 1 and (shortest * scale >= 10 * _FINE or max(durations) * scale > SUM_MAX):
+        while scale > 1 and (shortest * scale >= 10 * _FINE or max(durations) * scale > LONGEST):
             scale //= 10
         while scale < _CLOCK_SCALE and min(durations) * scale < 10:  # It could not tell that one.
             scale *= 10
-    if max(durations) * scale > SUM_MAX:
+    if max(durations) * scale > LONGEST:
         raise UserError(
             f"At scale {scale:,}, a time of {max(durations):g} does not fit the integer mode's "
             f"±{SUM_MAX:,}. Give {clock.name!r} a lower --scale, or count it in larger units."

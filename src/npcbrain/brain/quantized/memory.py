@@ -1,6 +1,6 @@
 """`brain/memory.py` in whole numbers. The layout is the same, and each slot has its value's scale.
 
-An absent value is kept as `ABSENT`. Timers stop at `NEVER`, and the clock wraps around.
+An absent value is kept as `ABSENT`. Timers stop at `LONGEST`, and the clock wraps around.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from npcbrain.brain.inputs import Memory
 from npcbrain.brain.quantized.rules import ABSENT, INT_MAX, SUM_MAX
 
 NEVER = INT_MAX
+LONGEST = SUM_MAX - 1  # The net's view of a timer ends at `SUM_MAX`, which so means never.
 # Formulas clamp what they read, so a difference of two times is sure only below this.
 CLOCK_LIMIT = 2**28
 
@@ -44,11 +45,12 @@ def advance(
     op, before = spec.op, kept[at]
     if op == "decided":
         return int(spec.first) if fresh else before
+    longer = min(before + elapsed, LONGEST)
     if op == "since":
-        kept[at] = 0 if args[0] else NEVER if fresh else min(before + elapsed, NEVER)
+        kept[at] = 0 if args[0] else NEVER if fresh or before == NEVER else longer
         return kept[at]
     if op == "held":
-        kept[at] = -1 if not args[0] else 0 if fresh or before < 0 else min(before + elapsed, NEVER)
+        kept[at] = -1 if not args[0] else 0 if fresh or before < 0 else longer
         return max(kept[at], 0)
 
     now = args[0]

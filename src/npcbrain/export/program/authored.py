@@ -106,6 +106,10 @@ class Authored:
         note = spec.text if spec.name == spec.text else f"{spec.name} = {spec.text}"
         if getattr(spec, "op", "") == "decided":
             note = f"{spec.text}, as it was last decided"
+        elif getattr(spec, "copy_of", None):
+            note = (
+                f"{spec.copy_of} again, which the net sees finely from {spec.min:g} to {spec.max:g}"
+            )
         return Statement("=", (self.s.known[self.s.PLACES[place]], value), note=note)
 
     def _number(self, value: float) -> Expr:

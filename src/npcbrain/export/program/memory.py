@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from npcbrain.brain.quantized.memory import LONGEST
 from npcbrain.brain.quantized.rules import INT_MAX, SUM_MAX
 from npcbrain.export.program.arithmetic import clamp, flag, is_absent, lesser, magnitude
 from npcbrain.export.program.terms import (
@@ -135,7 +136,7 @@ def run_on(timer: float, elapsed: float, earlier: float, time: float) -> float:
 @inlined
 def later(timer: float, elapsed: float, earlier: float, time: float) -> float:
     if b.integer:
-        return lesser(timer, s.NEVER - elapsed) + elapsed
+        return lesser(timer, LONGEST - elapsed) + elapsed
     if authored.has_clock:
         return run_on(timer, elapsed, earlier, time)
     return rounded(timer + elapsed)
@@ -218,9 +219,10 @@ def recall_since(
     at: Index, holds: bool, fresh: bool, elapsed: float, earlier: float, time: float
 ) -> float:
     """The time since a condition held."""
+    never = fresh or (b.integer and memory[at] == s.NEVER)
     longer = (
         s.NEVER
-        if fresh
+        if never
         else later(memory[at], elapsed if authored.is_timed else 1.0, earlier, time)
     )
     memory[at] = 0.0 if holds else longer

@@ -46,6 +46,11 @@ def inside_states(record: Record, count: int = 10_000) -> Doubles:
         return np.array(list(islice(product(*ranges), count)))
     random = np.random.default_rng(0)
     drawn = random.uniform(low, high + whole, (count, len(specs)))
+    for place in range(len(specs)):  # Its fine copies get their share of the rows.
+        windows = record.windows(place)
+        for number, (start, end) in enumerate(windows):
+            rows = random.random(count) < 1 / (number + 2)
+            drawn[rows, place] = random.uniform(start, end + whole[place], rows.sum())
     drawn = np.clip(np.where(whole, np.floor(drawn), drawn), low, high)
     return np.where(random.random(drawn.shape) < _ABSENT_SHARE * optional, math.nan, drawn)
 
@@ -65,6 +70,8 @@ def _beside(value: float) -> list[float]:
 def _edges(record: Record) -> list[tuple[int, float]]:
     """Pairs of a place in the state and a value that could trip an export."""
     marks = [{spec.min, spec.max} for spec in record.state]
+    for place, own in enumerate(marks):
+        own.update(*record.windows(place))
     for tree in _trees(record):
         constants = {node.value for node in tree.walk() if node.value is not None}
         for index in {node.index for node in tree.walk() if node.index is not None}:
