@@ -286,3 +286,28 @@ def test_each_file_of_the_unity_package_has_a_meta_file_with_a_guid_of_its_own()
     files = [x for x in (EXAMPLES / "unity/com.npcbrain.agent").rglob("*") if x.suffix != ".meta"]
     guids = {re.search(r"guid: (\w{32})$", Path(f"{x}.meta").read_text(), re.M)[1] for x in files}
     assert len(guids) == len(files) > 5
+
+
+def test_in_godot_a_brain_that_draws_does_so_by_itself(tmp_path, monkeypatch):
+    """Its scores are all alike, so its best action is always the first, and its button up."""
+    runtime("Godot 4")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / ".data"))
+    monkeypatch.setenv("PROBE", "play")
+    _, run = godot_game(tmp_path)
+    for record in BRAINS.values():
+        *hidden, last = record.layers
+        even = last.with_arrays(*(0 * array for array in last.arrays()))
+        drawing = {"layers": (*hidden, even), "always": (), "sample": True}
+        export(record.model_copy(update=drawing), "gdscript", tmp_path)
+    script = tmp_path / "agent_probe.gd"
+    script.write_text(f"{script.read_text()}\n\nfunc _init() -> void:\n\tseed(1)\n")
+    printed = run().splitlines()
+    rows = [json.loads(line[4:]) for line in printed if line.startswith("row ")]
+
+    def taken(kind, control):
+        return {controls[control] for own, _, controls in rows if own == kind}
+
+    assert taken("actions", "action") == {"left", "right", "stay"}
+    assert taken("mixed", "weapon") == {"bow", "sword"}
+    assert taken("mixed", "fire") == taken("buttons", "fire") == {False, True}
+    assert not any(c.get("fire") or c.get("action") == "right" for _, t, c in rows if t == 2)

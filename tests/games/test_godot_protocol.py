@@ -1,6 +1,7 @@
 """The bridge, against games that speak as Godot RL Agents does, and games that misbehave."""
 
 import json
+import shutil
 import socket
 import struct
 import sys
@@ -14,6 +15,8 @@ import pytest
 from gymnasium import spaces
 
 from npcbrain import UserError
+from npcbrain.envs.baselines import measure_baselines
+from npcbrain.envs.game import open_game
 from npcbrain.envs.godot import GodotEnv, link
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
@@ -238,6 +241,64 @@ def test_a_crash_during_training_leaves_a_checkpoint_that_resumes(game, command)
 text = json.dumps(reply).encode(); line.sendall(struct.pack("<I", len(text)) + text)"""
     game.write(INFO, *[answer] * 2000, start=f"steps = {steps[:2]} * 1000")
     assert command("train", f"resume={checkpoint.parent}", env, "--json").json["steps"] >= 1000
+
+
+# Like BallChase, it ignores a reset, and pays 100 in each agent's first episode. Move 0 stands
+# still until the time is up, at 1 a step. Move 1 or 2 ends the episode, and costs as much.
+CHASE = f"""
+ages, first = [0, 0], [100, 100]
+def answer_to(message):
+    if message["type"] == "reset":
+        return {RESET}
+    moves = [order["move"] for order in message["action"]]
+    ages[:] = [age + 1 for age in ages]
+    done = [move > 0 or age == limit for move, age, limit in zip(moves, ages, (30, 50))]
+    rewards = [bonus - max(move, 1) for move, bonus in zip(moves, first)]
+    ages[:], first[:] = [0 if over else age for age, over in zip(ages, done)], [0, 0]
+    return {STEP} | dict(reward=rewards, done=done)
+def reply():
+    text = json.dumps(answer_to(message)).encode()
+    line.sendall(struct.pack("<I", len(text)) + text)
+"""
+
+
+def test_neither_a_first_episode_nor_the_tail_of_another_players_is_counted(game, command):
+    game.write(INFO, *["reply()"] * 20_000, start=CHASE)
+    env = f"godot:{game.file}"
+    with open_game(env, 1, 0) as opened:
+        baselines = measure_baselines(opened, 20, 0, 1000)
+    assert baselines.random.rewards.max() <= -1
+    assert baselines.constant.rewards.tolist() == [-1] * 20 and baselines.choice == "action 1"
+    assert [message.get("type") for message in game.log()].count("reset") == 1
+
+    Path("still.yaml").write_text("always: [{when: x0 > 0, then: '0'}]")
+    metrics = command("train", "still.yaml", f"env={env}", "train.steps=1024", "--json").json
+    assert metrics["mean_reward"] == -40 and -50 <= metrics["reward_curves"]["exploring"][0] <= -30
+    made = 2 * [message.get("type") for message in game.log()].count("action")
+    assert made == metrics["steps"] + metrics["evaluation_steps"]
+    scores = command("evaluate", "outputs/still/latest", "--env", env, "--episodes", 4, "--json")
+    assert scores.json["rewards"] == [-30, -50, -30, -50]
+
+
+def test_a_blend_file_that_stops_the_import_is_named_each_time(tmp_path, monkeypatch):
+    for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / ".home"))
+    if shutil.which("blender") or not shutil.which("godot4"):
+        pytest.skip("It needs a Godot that finds no Blender.")
+    (tmp_path / "project.godot").write_text("config_version=5")
+    (tmp_path / "table.blend").write_bytes(b"BLENDER")
+    (tmp_path / ".godot").mkdir()  # as an earlier try leaves it
+    (tmp_path / ".godot/global_script_class_cache.cfg").write_text("list=[]")
+    with pytest.raises(UserError, match=r"imported nothing .* needs Blender for .*table\.blend"):
+        GodotEnv(str(tmp_path), 0)
+
+
+def test_a_godot_that_cannot_import_is_not_left_to_play(game, tmp_path, monkeypatch):
+    game.write(start="print('4.2.1.stable.official.b09f793f5'); sys.exit()")
+    (tmp_path / "project.godot").touch()
+    monkeypatch.setenv("GODOT", str(game.file))
+    with pytest.raises(UserError, match=r"Godot 4\.2\.1 cannot .* 4\.2\.2 or later"):
+        GodotEnv(str(tmp_path), 0)
 
 
 def test_a_unity_build_is_started_with_no_window(game):

@@ -56,6 +56,11 @@ def test_with_no_settings_the_pole_is_balanced_and_the_run_stops_itself(cart):
     events = EventAccumulator(str(cart.folder / "tensorboard/play")).Reload()
     logged = [event.value for event in events.Scalars("reward/greedy")]
     assert logged == pytest.approx(list(filter(None, metrics["reward_curves"]["greedy"])))
+    assert {"loss/actor", "loss/critic"} < set(events.Tags()["scalars"])
+    assert events.Histograms("layer3/weights")[-1].histogram_value.num == 2 * 64
+    saved = EventAccumulator(str(cart.folder / "tensorboard/brain")).Reload()
+    assert any("Linear" in node.name for node in saved.Graph().node)
+    assert b"train.ratio_clip" in b"".join(saved.PluginTagToContent("hparams").values())
 
 
 def test_a_recording_of_a_brain_teaches_a_clone_that_plays(cart, command):
@@ -126,8 +131,8 @@ def test_a_time_limit_is_not_the_end_of_the_world(command):
 
 def test_a_round_that_is_not_evaluated_leaves_a_gap_in_the_curve(command, monkeypatch):
     monkeypatch.setattr(course, "_ROUND", (512, 0, 512))
-    greedy = train(command, "Doors", 2048)["reward_curves"]["greedy"]
-    assert [reward is None for reward in greedy] == [True, True, False, False]
+    greedy = train(command, "Doors", 4096)["reward_curves"]["greedy"]
+    assert [reward is None for reward in greedy] == [True] * 7 + [False]
 
 
 def test_the_games_own_player_is_recorded(command):
@@ -275,6 +280,13 @@ def test_a_sweep_names_the_brain_with_the_highest_reward(command):
         ("train env=CartPole-v1 model=risk", "model.name"),
         ("train env=CartPole-v1 --watch", "cannot be used with a game"),
         ("train task=npc_decision train.steps=5", "Name a game with env="),
+        ("train env=CartPole-v1 +step=5", "There is no setting step"),
+        ("train task=npc_decision +sead=1", "Did you mean 'seed'"),
+        ("train task=npc_decision +hydra.rundir=a", "Could not override 'hydra.rundir'"),
+        ("train task=npc_decision +env_kwargs.size=4", "Name a game with env="),
+        ("train env=CartPole-v1 env_kwargs.size=4", "unexpected keyword argument 'size'"),
+        ("train env=godot:game env_kwargs.size=4", "takes no env_kwargs"),
+        ("train env=godot:game train.envs=4", "whose copies are its agents"),
         ("record --env CartPole-v1 --out a.csv", "no player of its own"),
         ("evaluate brain.json", "--env ENV"),
     ],

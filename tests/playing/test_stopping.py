@@ -8,13 +8,13 @@ from npcbrain.envs.playing import margin
 from npcbrain.training.reinforce.course import Course
 
 
-def stop(reward_after, threshold=None):
+def stop(reward_after, threshold=None, noise=5):
     """The steps after which a run with this curve ends, and those of the brain that it keeps."""
     course, random = Course(), np.random.default_rng(0)
-    luck = random.normal(0, 5, 16)
+    luck = random.normal(0, noise, 16)
     while not course.verdict(None, threshold):
         course.steps += course.round_steps
-        course.explored(reward_after(course.steps) + random.normal(0, 5, 50))
+        course.explored(reward_after(course.steps) + random.normal(0, noise, 50))
         if course.evaluated(reward_after(course.steps) + luck):
             course.kept, course.kept_steps = "a brain", course.steps
     return course.steps, course.kept_steps
@@ -32,6 +32,35 @@ def test_a_run_waits_longer_where_it_has_found_nothing_or_more_is_known_to_be_po
     assert stop(early)[0] < 120_000
     assert 500_000 < stop(early, threshold=200)[0] < 700_000
     assert 500_000 < stop(lambda steps: 0)[0] < 700_000
+
+
+def test_a_threshold_just_above_the_best_play_is_not_waited_for():
+    def taxi(steps):
+        return min(steps / 400 - 200, 7.93)
+
+    assert stop(taxi, threshold=8, noise=0.1)[0] < 200_000 < stop(taxi, 20, noise=0.1)[0] / 2
+
+
+def test_a_rise_that_hides_in_the_noise_of_single_rounds_is_no_plateau():
+    def slow(steps):
+        return min(steps / 200, 100) + min(steps, 600_000) / 4000
+
+    assert stop(slow, noise=100)[0] > 500_000
+
+
+def test_a_run_waits_for_a_trial_and_longer_for_a_brain_that_needs_its_noise():
+    def steps_until_it_stops(greedy):
+        course, luck = Course(), np.random.default_rng(0).normal(0, 5, 16)
+        while not course.verdict(None, None):
+            course.steps += course.round_steps
+            exploring = min(course.steps / 300, 100) + luck
+            course.explored(exploring)
+            course.kept, course.kept_exploring = "a brain", exploring.tolist()
+            if course.steps > 200_000:
+                course.evaluated(greedy + luck)
+        return course.steps
+
+    assert 200_000 < steps_until_it_stops(100) < 300_000 and steps_until_it_stops(-200) > 500_000
 
 
 @pytest.mark.parametrize("count", [2, 3, 4, 5, 10, 100])

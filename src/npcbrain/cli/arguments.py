@@ -32,6 +32,7 @@ DEFAULT_TASK = "npc_decision"
 _OVERRIDE = re.compile(r"[+~]{0,2}[A-Za-z_][\w/@-]*(\.[^=]+)?=.*", re.DOTALL)
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", "--info", "-i")
 _FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
+_OPEN_HYDRA = re.compile(r"hydra[./](callbacks|launcher|sweeper|job\.env_set|\w+_logging)\b")
 _SETTING = re.compile(r"seed|export|levels|model|(model|train|trainer)\.\w+")
 # Each setting is one of these, or lies under one.
 _ROOTS = (
@@ -171,8 +172,12 @@ def parse_request(arguments: Sequence[str]) -> Request:
             raise UserError(f"There is no setting {key}. {suggestion(key, known)}")
         elif _root(key) == "env_kwargs":  # Hydra adds a key only with the plus signs.
             given.append(f"++{argument.lstrip('+')}")
+        elif key in _FOLDER_KEYS:
+            given.append(f"{key}={quoted(value)}")
+        elif _root(key) == "hydra" and not _OPEN_HYDRA.match(key):
+            given.append(argument.lstrip("+"))  # So Hydra refuses a key that it does not know.
         else:
-            given.append(f"{key}={quoted(value)}" if key in _FOLDER_KEYS else argument)
+            given.append(argument)
 
     changes, checkpoint, built_in, kwargs = task_changes(for_task), None, None, None
     tables = [file for file in files if file.suffix.lower() not in TASK_SUFFIXES]

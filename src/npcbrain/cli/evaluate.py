@@ -78,7 +78,7 @@ def played(
     from npcbrain.envs.playing import counting, play
     from npcbrain.envs.wiring import Wiring
 
-    kwargs = (kept_kwargs(brain.record, env) if brain else {}) | dict(map(_kwarg, given or ()))
+    kwargs = (kept_kwargs(brain.record, env) if brain else {}) | dict(map(parse_kwarg, given or ()))
     if kwargs:
         note(f"The game is made with {listing(f'{k}={v!r}' for k, v in kwargs.items())}.")
     with open_game(env, min(episodes, _COPIES), seed, own_player=not brain, kwargs=kwargs) as game:
@@ -93,7 +93,7 @@ def played(
     return game, result
 
 
-def _kwarg(text: str) -> tuple[str, Any]:
+def parse_kwarg(text: str) -> tuple[str, Any]:
     """The value is read as `train` reads that of `env_kwargs.NAME=`."""
     from npcbrain.cli.config import override_value
 

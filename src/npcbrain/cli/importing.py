@@ -9,7 +9,7 @@ import typer
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.cli.common import JsonOption, note, print_json
-from npcbrain.cli.evaluate import KwargOption, _kwarg
+from npcbrain.cli.evaluate import KwargOption, parse_kwarg
 from npcbrain.cli.play_summary import reward_text
 
 _FILE = "An ONNX policy; a .weights file that a game saved; or, for --shrink, a brain."
@@ -56,7 +56,7 @@ def command(
     if keep is not None and not 0 < keep <= 1:
         raise UserError("--keep is a share above 0 and up to 1, such as 0.95.")
     of_policy = task, output or (), kind.value if kind else None
-    of_game = env, dict(map(_kwarg, kwargs or ()))
+    of_game = env, dict(map(parse_kwarg, kwargs or ()))
     result = run_import(
         Request(file, out, *of_policy, brain, *of_game, shrink, states, keep, episodes, seed), note
     )

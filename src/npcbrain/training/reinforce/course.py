@@ -13,7 +13,8 @@ from npcbrain.envs.playing import is_clearly_above, standard_error
 MOST_STEPS = 10_000_000  # unless train.steps is set
 _ROUND = (8192, 0.2, 1 << 17)  # a round's steps: at least, as a share of those so far, and at most
 _GAIN = 0.03  # of all that was gained so far: anything less is a plateau
-_PATIENCE, _LONG_PATIENCE = 50_000, 500_000
+_PATIENCE, _LONG_PATIENCE = 50_000, 500_000  # steps
+_PATIENT_EPISODES = 100
 _NEAR = 0.005  # of the same: rewards that differ by less are as good as equal
 EVALUATION_SHARE = 0.25  # of the steps of learning: for all other play but the final score
 _BASELINE_SHARE = 0.05  # of the same: the part of that which is saved for the baselines
@@ -38,6 +39,7 @@ class Course:
     rounds: int = 0
     updates: int = 0
     trial_steps: int = 0  # played at random and to evaluate
+    longest: float = 0  # steps, of all exploring episodes
     trial_cost: float = 0  # steps, for each episode of the last trial
     curves: dict[str, list[float | None]] = field(
         default_factory=lambda: {"steps": [], "exploring": [], "greedy": []}
@@ -45,8 +47,7 @@ class Course:
     kept: str = ""  # the record of the brain to save
     kept_steps: int = 0
     kept_length: float = 1  # of its episodes
-    best: list[float] = field(default_factory=list)  # the rewards of the best evaluation
-    kept_tried: bool = True  # It has played a trial, and is not only known from exploring.
+    best: list[float] = field(default_factory=list)  # the rewards of the best trial
     kept_exploring: list[float] = field(default_factory=list)  # the rewards in its round
     # The rewards at the last clear gain, and those of the first exploring episodes.
     marks: dict[str, float] = field(default_factory=dict)
@@ -96,7 +97,7 @@ class Course:
     def is_better_untried(self, exploring: Doubles) -> bool:
         """Whether to keep the brain of a round that had no trial, by its exploring episodes."""
         earlier = np.array(self.kept_exploring or self.best)
-        if self.kept and self.kept_tried:
+        if self.best:
             return is_clearly_above(exploring, earlier)
         return not is_clearly_above(earlier, exploring)
 
@@ -129,9 +130,15 @@ class Course:
         # It waits longer where more is known to be possible, or nothing has been found yet.
         first = self.marks.get("first exploring", 0)
         patience = max(_LONG_PATIENCE, self.gained_at)
-        if self.marks.get("exploring", 0) > first and self._is_near(threshold, first):
-            patience = max(_PATIENCE, self.gained_at // 2)
-        waited = self.steps - self.gained_at >= patience
+        learned = self.marks.get("exploring", 0) > first
+        needs_noise = is_clearly_above(np.array(self.kept_exploring), np.array(self.best))
+        if learned and self._is_near(threshold, first) and not needs_noise:
+            patience = max(
+                _PATIENCE, self.gained_at // 2, int(_PATIENT_EPISODES * self.kept_length)
+            )
+        rounds = zip(self.curves["steps"], self.curves["greedy"], strict=True)
+        tried = any(greedy is not None and (at or 0) >= self.gained_at for at, greedy in rounds)
+        waited = tried and self.steps - self.gained_at >= patience
         return "plateau" if waited and not self._is_rising(patience, first) else ""
 
     def _is_near(self, threshold: float | None, first: float) -> bool:

@@ -200,6 +200,7 @@ class PlayModule(LightningModule):
         game, course, began = self.game, self.course, self.game.steps
         exploring, lengths = np.array(self.explorer.rewards), self.explorer.lengths
         course.explored(exploring)
+        course.longest = max([course.longest, *lengths])
         brain, trial = self.brain(), None
         if self._affords_a_trial(lengths):
             longest = max(int(4 * max(lengths, default=0)), LEAST_LIMIT)
@@ -207,7 +208,8 @@ class PlayModule(LightningModule):
                 trial = self._evaluate(brain)
             course.trial_steps += game.steps - began
         if trial is None:
-            self.keep_untried()
+            if self.stopped or not course.best:  # Otherwise a later trial will tell.
+                self.keep_untried()
             return
         rewards, length = trial
         # Exploring draws each choice, so it shows for nothing whether drawing plays better.
@@ -228,7 +230,7 @@ class PlayModule(LightningModule):
     def _keep(self, brain: Brain, exploring: Doubles, length: Any, tried: bool) -> None:
         course = self.course
         course.kept, course.kept_steps = brain.record.model_dump_json(), course.steps
-        course.kept_length, course.kept_tried = float(length), tried
+        course.kept_length, course.best = float(length), course.best if tried else []
         earlier = course.kept_exploring
         # The bar for an untried brain never sinks, or a slow decline would pass it in each round.
         if tried or not earlier or (len(exploring) and exploring.mean() > np.mean(earlier)):
@@ -241,8 +243,9 @@ class PlayModule(LightningModule):
         if game.threshold is not None and self.settings.train.steps is None:
             episodes = game.filled(_EPISODES[1]) if course.passed_at else 2 * episodes
         explored = float(np.mean(lengths or [LEAST_LIMIT]))
-        if not game.restarts:  # Each episode comes after a void one.
-            explored += min(explored, 2 * game.random_length)
+        if not game.restarts:  # All copies wait for the slowest, and first play a void episode.
+            longest = course.longest or LEAST_LIMIT
+            explored = longest + min(longest, 4 * game.random_length)
         cost = max(course.trial_cost or game.time_limit or 0, explored)
         return bool(episodes * cost <= course.spare_steps)
 

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import warnings
 from pathlib import Path
 from typing import Any
 
-import torch
 from lightning import Callback, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
-from torch.utils.tensorboard.summary import hparams
 
 from npcbrain.brain.record import Record
-from npcbrain.nets.bpn import BPN
 from npcbrain.training.reinforce.settings import PlaySettings
 from npcbrain.training.reporting.curves import log_histograms, named_logger
+from npcbrain.training.reporting.summary import log_net
 
 
 class LogWeights(Callback):
@@ -30,22 +27,15 @@ def log_brain(
     folder: Path, record: Record, settings: PlaySettings, metrics: dict[str, Any]
 ) -> None:
     """The run `brain`: the saved net's graph, the settings and the scores."""
-    sizes = [record.layers[0].inputs, *(layer.units for layer in record.layers)]
-    with torch.random.fork_rng(devices=[]):  # nn.Linear draws from the caller's generator.
-        net = BPN(sizes, record.layers[0].activation, record.layers[-1].activation)
     used = {"task": metrics["task"], "env": metrics["env"], "seed": settings.seed}
     groups = settings.model_dump(mode="json", include={"model", "train", "env_kwargs"})
-    groups["model"]["hidden"] = sizes[1:-1]
+    groups["model"]["hidden"] = [layer.units for layer in record.layers[:-1]]
     groups["train"] |= {"envs": metrics["envs"], "engine": metrics["engine"]}
     for group, values in groups.items():
         for key, value in values.items():
             if value is not None:
                 used[f"{group}.{key}"] = value if isinstance(value, int | float) else str(value)
     with named_logger(folder, "brain").experiment as writer:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            writer.add_graph(torch.nn.Sequential(net), torch.zeros(1, sizes[0]))
-        for summary in hparams(used, {})[1:]:  # The first would fix the scores of all open runs.
-            writer._get_file_writer().add_summary(summary)
+        log_net(writer, record, used)
         for name, reward in ({"mean": metrics["mean_reward"]} | metrics["baselines"]).items():
             writer.add_scalar(f"result/{name}_reward", reward, metrics["steps"])
