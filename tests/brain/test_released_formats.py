@@ -52,9 +52,10 @@ def test_a_stored_task_still_describes_its_brain_and_examples(folder):
     assert examples.targets.tolist() == dataset.targets.tolist()
 
 
-@pytest.mark.parametrize("name", ["guard", "clone"])
-def test_a_stored_brain_with_memory_goes_on_from_a_saved_game(name, tmp_path):
-    folder = SAMPLES / "v2" / name
+@pytest.mark.parametrize("sample", ["v2/guard", "v2/clone", "v3/guard", "v3/scout"])
+def test_a_stored_brain_with_memory_goes_on_from_a_saved_game(sample, tmp_path):
+    folder = SAMPLES / sample
+    name = folder.name
     brain = Brain.load(folder)
     brain.save(tmp_path / "again.json")
     assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(brain.path.read_bytes())
@@ -72,9 +73,20 @@ def test_a_stored_brain_with_memory_goes_on_from_a_saved_game(name, tmp_path):
 
     dataset = load_dataset(parse_request([str(folder / "task.yaml")]).task)
     assert dataset.record.rules == brain.record.rules and dataset.layout == brain.record.table
-    assert [spec.name for spec in dataset.record.values] == [s.name for s in brain.record.values]
+    own = [*brain.record.state, *brain.record.own_derived]
+    assert [spec.name for spec in dataset.record.values] == [spec.name for spec in own]
+    assert brain.record.sample == (name == "scout")
     assert Examples.beside(brain.path, brain.record).patterns == dataset.patterns
     assert (Excerpt.beside(brain.path, brain.record) is None) == bool(dataset.patterns)
+
+
+def test_a_game_that_was_saved_with_version_2_goes_on_under_the_retrained_brain():
+    old, new = (Brain.load(SAMPLES / version / "guard") for version in ("v2", "v3"))
+    assert old.recall.places != new.recall.places
+    for line in (SAMPLES / "v2/guard/moments.jsonl").read_text().splitlines():
+        memory, inputs, _ = json.loads(line)
+        then, now = (brain.spawn(memory).decide(inputs).state for brain in (old, new))
+        assert now.tobytes() == then.tobytes()
 
 
 @pytest.fixture

@@ -150,7 +150,7 @@ def test_a_large_clock_is_right_in_doubles_and_else_out_of_range(
             assert made.tolist() == [[n % 50 > 33, 1] for n in range(100)], name
 
 
-@pytest.mark.parametrize("version", ["v2"])
+@pytest.mark.parametrize("version", ["v2", "v3"])
 def test_the_stored_guard_shoots_as_often_on_unix_time(version):
     brain = Brain.load(SAMPLES / version / "guard")
 
