@@ -24,7 +24,7 @@ model:
   threshold: null       # risk: set by hand, together with the weights
 
 train:
-  optimizer: sgd        # sgd or adam; auto is adam, unless lr is set
+  optimizer: sgd        # sgd or adam; auto goes by the table, and is sgd if lr is set
   lr: null              # null takes the model's usual rate, and lowers it if the run diverges
   schedule: cosine      # cosine lets the rate fall to 0 over the epochs; or constant
   batch_size: 1         # 1 is the classic update after each example

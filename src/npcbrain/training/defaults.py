@@ -15,6 +15,7 @@ from npcbrain.training.models import Dense, count_weights, layer_sizes, to_brain
 from npcbrain.training.settings import Settings
 
 Hidden = tuple[int, ...]
+_FEW_ROWS = 2000  # Up to here SGD chooses as well as Adam, and mutes useless inputs better.
 _SIZES: tuple[Hidden, ...] = (
     *((units,) for units in (1, 2, 4, 8, 16, 32, 64)),
     *((units, units) for units in (16, 32, 64, 128)),
@@ -88,17 +89,19 @@ def complete(
     changes["patience"] = train.patience or max(
         epochs // (4 if train.schedule == "constant" else 1), 8
     )
-    if train.optimizer == "auto":  # The two take rates of very different sizes.
-        changes["optimizer"] = "sgd" if train.lr else "adam"
+    if train.optimizer == "auto":  # A rate that is given is SGD's: Adam's are far smaller.
+        suits = data.has_axes or len(data) > _FEW_ROWS
+        changes["optimizer"] = "adam" if suits and not train.lr else "sgd"
     settings = settings.changed(**changes)
-    return settings.changed(lr=train.lr or round(_usual_rate(data, settings, rows) / slowdown, 9))
+    return settings.changed(lr=train.lr or round(_usual_rate(data, settings) / slowdown, 9))
 
 
-def _usual_rate(data: TrainingData, settings: Settings, rows: int) -> float:
+def _usual_rate(data: TrainingData, settings: Settings) -> float:
     model, train = settings.model, settings.train
     share = min(train.batch_size / 32, 1)
     if train.optimizer == "adam":  # A small table makes few updates, so each must go further.
-        return float((0.01 if rows < 2000 or model.activation == "sigmoid" else 0.003) * share**0.5)
+        slow = len(data) <= _FEW_ROWS or model.activation == "sigmoid"
+        return float((0.01 if slow else 0.003) * share**0.5)
     rate = data.record.learning.rate
     if model.activation == "relu" and model.name in ("bpn", "mlp"):
         unbounded = data.output != "sigmoid" and data.has_axes

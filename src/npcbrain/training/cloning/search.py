@@ -15,6 +15,7 @@ from npcbrain.training.cloning.recording import Past, Recording, encoded
 _MOST_LAG = 48  # rows: 400 ms at 120 frames a second
 _LAGS = (2, 4, 7, 11, 16, 24, 36)
 _MOST_SEEN, _CONTEXTS = 48, 8
+_TIE = 5e-4  # of the cost of a net that knows nothing
 _SURE = 2.0  # standard errors
 Kept = tuple[Candidate, ...]
 
@@ -88,10 +89,13 @@ def find_lag(recording: Recording, seed: int, effort: Effort, memory: Kept = ())
     def cost(lag: int) -> float:
         return fitted(lag).cost
 
-    best, tried = min(lags, key=cost), None
+    best, tried = min(lags, key=cost), -1
     while best != tried:
         near = range(max(best - 2, 0), min(best + 2, most) + 1)
         tried, best = best, min(near, key=cost)
+    # What counts down tells as much a row earlier, but a clone would then act too soon.
+    while best and cost(best - 1) < cost(tried) + _TIE:
+        best -= 1
     if not best:
         return Finding(0, (cost(0),) * 2)
     # From another start, since the best of many owes some of its lead to luck.
