@@ -53,9 +53,8 @@ def test_a_run_waits_for_a_trial_and_longer_for_a_brain_that_needs_its_noise():
         course, luck = Course(), np.random.default_rng(0).normal(0, 5, 16)
         while not course.verdict(None, None):
             course.steps += course.round_steps
-            exploring = min(course.steps / 300, 100) + luck
-            course.explored(exploring)
-            course.kept, course.kept_exploring = "a brain", exploring.tolist()
+            course.explored(min(course.steps / 300, 100) + luck)
+            course.kept = "a brain"
             if course.steps > 200_000:
                 course.evaluated(greedy + luck)
         return course.steps

@@ -120,7 +120,9 @@ def to_brain(data: TrainingData, settings: Settings, layers: Dense) -> Brain:
     kept["task"] = {"balance": "auto" if data.balance else "none"}  # for training it afresh
     finished = {
         "layers": tuple(
-            Layer.from_arrays(weights.where(weights.abs() > _DUST, 0).numpy(), bias.numpy(), activation)
+            Layer.from_arrays(
+                weights.where(weights.abs() > _DUST, 0).numpy(), bias.numpy(), activation
+            )
             for (weights, bias), activation in zip(layers, activations, strict=True)
         ),
         "settings": kept,

@@ -130,9 +130,7 @@ class Course:
         # It waits longer where more is known to be possible, or nothing has been found yet.
         first = self.marks.get("first exploring", 0)
         patience = max(_LONG_PATIENCE, self.gained_at)
-        learned = self.marks.get("exploring", 0) > first
-        needs_noise = is_clearly_above(np.array(self.kept_exploring), np.array(self.best))
-        if learned and self._is_near(threshold, first) and not needs_noise:
+        if self.marks.get("exploring", 0) > first and not self._falls_short(threshold, first):
             patience = max(
                 _PATIENCE, self.gained_at // 2, int(_PATIENT_EPISODES * self.kept_length)
             )
@@ -141,11 +139,15 @@ class Course:
         waited = tried and self.steps - self.gained_at >= patience
         return "plateau" if waited and not self._is_rising(patience, first) else ""
 
-    def _is_near(self, threshold: float | None, first: float) -> bool:
-        """Whether the threshold promises nothing more. Taxi's is 8, and the best play gets 7.93."""
-        if threshold is None:
+    def _falls_short(self, threshold: float | None, first: float) -> bool:
+        """Whether the best trial lies below what exploring has reached, or below the threshold.
+        That may be a little out of reach: Taxi's is 8, and the best play gets 7.93."""
+        if not self.best:
             return True
-        return bool(self.best and threshold - np.mean(self.best) <= _NEAR * (threshold - first))
+        best, explored = np.array(self.best), self.marks["exploring"]
+        if explored - best.mean() > max(_GAIN * (explored - first), standard_error(best)):
+            return True
+        return bool(threshold is not None and threshold - best.mean() > _NEAR * (threshold - first))
 
     def _is_rising(self, span: int, first: float) -> bool:
         """A slow rise hides in the noise of single rounds. It shows as a peak in the latest one, or
