@@ -107,6 +107,11 @@ class Waiting(Squares):
         return (-5, True) if leave else (-1, False)
 
 
+@game()
+class Endless(Squares):
+    """It has no time limit."""
+
+
 @game(max_episode_steps=20)
 class FourValues(Squares):
     def step(self, action):
@@ -178,6 +183,13 @@ def test_a_brain_that_does_not_beat_a_baseline_is_not_called_trained(command):
         "choosing action 1."
     )
     assert "Trained" not in said
+
+
+def test_a_game_that_never_ends_is_scored_in_so_many_steps_and_says_so(command):
+    metrics = command("train", f"env={env('Endless')}", "train.steps=2048", *SMALL, "--json").json
+    assert metrics["mean_reward"] == metrics["cut_at"] == 1000 and metrics["verdict"] is None
+    assert metrics["baselines_cut_at"] == {"random": 1000, "constant": 1000}
+    assert metrics["evaluation_steps"] < 20_000
 
 
 @pytest.mark.parametrize("steps", [2048, 16_384], ids=["with no trial", "with one"])

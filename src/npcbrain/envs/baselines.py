@@ -11,7 +11,7 @@ import numpy as np
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import listing
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
-from npcbrain.brain.heads import Axis, ChoiceHead, sections
+from npcbrain.brain.heads import Axis, ChoiceHead, output_rules, sections
 from npcbrain.envs.game import Game, Step
 from npcbrain.envs.playing import (
     Choice,
@@ -37,6 +37,7 @@ class Baselines:
     random: Episodes
     constant: Episodes
     choice: str  # the constant one, in words
+    ruled: bool  # Both kept to a brain's rules.
 
     @property
     def means(self) -> dict[str, float]:
@@ -50,6 +51,7 @@ class Baselines:
             ("chance", "random play", self.random),
             ("a constant choice", f"always choosing {self.choice}", self.constant),
         ]
+        within = " within its rules" if self.ruled else ""
         for kind, name, baseline in rivals:
             steps = min(filter(None, (baseline.cut_at, played.cut_at)), default=None)
             own, other = played.rewards_until(steps), baseline.rewards_until(steps)
@@ -58,7 +60,7 @@ class Baselines:
                 part = f" in the first {steps:,} steps of an episode" if steps else ""
                 return (
                     f"It plays {how} than {kind}: its mean reward{part} is {own.mean():.4g}, "
-                    f"against {other.mean():.4g} for {name}."
+                    f"against {other.mean():.4g} for {name}{within}."
                 )
         return None
 
@@ -84,7 +86,8 @@ def measure_baselines(
         f"{slot.name} {slot.choices[int(value)] if slot.choices else format(value, 'g')}"
         for slot, value in zip(blind.slots, best, strict=True)
     ]
-    return Baselines(random, constant, listing(words))
+    ruled = bool(rules and (rules.record.always or any(output_rules(rules.record.head))))
+    return Baselines(random, constant, listing(words), ruled)
 
 
 class BlindPlay:

@@ -195,15 +195,25 @@ class PlayModule(LightningModule):
         game = self.game
         return game.limit is not None and (game.restarts or not game.has_ended)
 
+    def _explored(self) -> tuple[Doubles, list[float]]:
+        """The rewards and lengths of the round's episodes. In a game that has never ended one,
+        they are of as many steps as a trial's."""
+        assert self.explorer
+        rewards, lengths = np.array(self.explorer.rewards), self.explorer.lengths
+        if self.game.has_ended:
+            return rewards, lengths
+        return rewards * LEAST_LIMIT / np.array(lengths), [LEAST_LIMIT] * len(lengths)
+
     def end_round(self) -> None:
         assert self.explorer
         game, course, began = self.game, self.course, self.game.steps
-        exploring, lengths = np.array(self.explorer.rewards), self.explorer.lengths
+        exploring, lengths = self._explored()
         course.explored(exploring)
         course.longest = max([course.longest, *lengths])
         brain, trial = self.brain(), None
         if self._affords_a_trial(lengths):
             longest = max(int(4 * max(lengths, default=0)), LEAST_LIMIT)
+            longest = longest if game.has_ended else LEAST_LIMIT
             with game.cut_at(longest if self._may_circle else None):
                 trial = self._evaluate(brain)
             course.trial_steps += game.steps - began
@@ -222,8 +232,7 @@ class PlayModule(LightningModule):
 
     def keep_untried(self) -> None:
         """With no trial, the brain is judged by its exploring episodes."""
-        assert self.explorer
-        exploring, lengths = np.array(self.explorer.rewards), self.explorer.lengths
+        exploring, lengths = self._explored()
         if self.course.is_better_untried(exploring):
             self._keep(self.brain(), exploring, np.mean(lengths or [LEAST_LIMIT]), tried=False)
 
