@@ -14,10 +14,10 @@ FLAGS = {
     "train": "-m --multirun --watch --out --cfg --json",
     "init": "--out --force",
     "decide": "--table --encoding --sheet --explain --json",
-    "evaluate": "--encoding --sheet --env --episodes --seed --json",
-    "record": "--env --out --brain --episodes --seed --force --json",
-    "import": "--out --task --output --as --brain --env --shrink --states --keep --episodes --seed "
-    "--json",
+    "evaluate": "--encoding --sheet --env --env-kwarg --episodes --seed --json",
+    "record": "--env --env-kwarg --out --brain --episodes --seed --force --json",
+    "import": "--out --task --output --as --brain --env --env-kwarg --shrink --states --keep "
+    "--episodes --seed --json",
     "audit": "--suggest --out --against --expect --prove --seconds --strict --rivals --report "
     "--show --samples --seed --json",
     "export": "--to --out --name --integer --scale --learn --verify --seconds --json",
@@ -46,7 +46,7 @@ model: {hidden: [3], activation: relu, loss: cross_entropy, init: null, units_pe
         encoding: plain}
 train: {lr: 0.1, schedule: cosine, batch_size: 2, momentum: 0.5, weight_decay: 0.001, l1: 0.001,
         keep: [0, 2], epochs: 2, restarts: 1, early_stop: false, patience: 5, validation: 0.0,
-        retrain: true, engine: fused, clip: 1.0, shrink: 0.5, repair: false}
+        retrain: true, engine: fused, clip: 1.0, shrink: 0.5, repair: false, optimizer: adam}
 trainer: {accelerator: cpu, devices: 1}
 """
 PLAY = (
@@ -65,7 +65,7 @@ TASK_FILES = [
     "{data: rows.csv, encoding: gbk, axes: {steer: {min: -1, max: 1, rest: 0}}}",
     """{data: rows.csv, inputs: {x: {optional: true}, w: {net: false}}, episode: steer, clock: w,
         derived: {was: {is: prev(x)}}, memory: none, lag: 0, groups: [foe], buttons: {fire: {}},
-        always: [{when: x > 5, then: fire}]}""",
+        always: [{when: x > 5, then: fire}], sample: true}""",
 ]
 ROWS = [["x", "foe", "w", "fire", "steer"], [0, "orc", 1, 0, 0.5], [7, "elf", 2, 1, -0.5]]
 

@@ -25,6 +25,7 @@ RELEASED = {
         npc_decision_memory{slots} npc_decision_reset(memory) npc_decision_step(memory,inputs)
         npc_decision_step_with(memory,inputs,options,report)
         npc_decision_step_crowd(memories,inputs,count,actions) NPC_DECISION_MEMORY_COUNT
+        NPC_DECISION_SAMPLE npc_decision_memory_fits(memory)
     """,
     "csharp": """
         NpcDecisionBrain Decide(inputs,allowed,current,margin,temperature,random)
@@ -33,6 +34,7 @@ RELEASED = {
         InputCount ActionCount WeightCount InputNames ActionNames LearningRate
         NewMemory(count) Reset(memory,character) StepCrowd(memories,inputs,count,actions)
         Step(memory,inputs,allowed,current,margin,temperature,random) MemoryCount
+        Sample MemoryFits(memory)
     """,
     "gdscript": """
         NpcDecisionBrain decide(inputs,allowed,current,margin,temperature,random) self_test()
@@ -41,12 +43,14 @@ RELEASED = {
         ACTION_NAMES LEARNING_RATE
         new_memory() reset(memory) step(memory,inputs,allowed,current,margin,temperature,random)
         MEMORY_COUNT
+        SAMPLE memory_fits(memory)
     """,
     "lua": """
         decide(inputs,options) self_test() learn(weights,inputs,action,rate) new_weights()
         weights_fit(weights) NAME INPUTS ACTIONS INPUT ACTION LEARNING_RATE
         last{scores,forbidden,in_range,fell_back}
         spawn(saved)
+        SAMPLE
     """,
     "js": """
         decide(inputs,options) selfTest() learn(weights,inputs,action,rate) newWeights()
@@ -54,6 +58,7 @@ RELEASED = {
         last{scores,forbidden,inRange,fellBack} Input Action
         Options{allowed,current,margin,temperature,random,weights}
         spawn(saved) Character{memory,decide,reset} STATE
+        SAMPLE
     """,
     "jass": """
         NpcDecision_Decide() NpcDecision_DecideWith(current,margin,temperature,random)
@@ -63,6 +68,7 @@ RELEASED = {
         NpcDecision_ACTION_SHOOT NpcDecision_INPUT_COUNT NpcDecision_ACTION_COUNT
         NpcDecision_Step(character) NpcDecision_Reset(character) NpcDecision_MEMORY_COUNT
         NpcDecision_StepWith(character,current,margin,temperature,random)
+        NpcDecision_SAMPLE NpcDecision_MemoryFits(character)
     """,
     "rust": """
         Brain{scores,forbidden,in_range,fell_back} new() decide(inputs)
@@ -70,10 +76,12 @@ RELEASED = {
         Options{allowed,current,draw,weights} INPUT_HEALTH ACTION_SHOOT INPUT_COUNT ACTION_COUNT
         INPUT_NAMES ACTION_NAMES LEARNING_RATE weights_fit(weights) Weights WEIGHTS
         Memory NO_PAST MEMORY_COUNT step(memory,inputs) step_with(memory,inputs,options)
+        SAMPLE memory_fits(memory)
     """,
     "onnx": """
         inputs allowed action scores forbidden in_range fell_back
         input_names action_names categories self_test
+        sample
     """,
 }
 FILES = {
