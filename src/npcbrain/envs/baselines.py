@@ -17,8 +17,8 @@ from npcbrain.envs.playing import (
     Choice,
     Episodes,
     Player,
-    at_random,
     brain_player,
+    drawn,
     is_clearly_above,
     play,
     play_within,
@@ -102,25 +102,27 @@ class BlindPlay:
     def _player(self, choose: Choice, seed: int) -> Player:
         if self.rules:
             return brain_player(self.game, self.rules, seed, choose)
-        count, random = self.game.count, np.random.default_rng([seed, 1])
+        count = self.game.count
 
         def decide(step: Step, numbers: Indices, needed: Flags) -> tuple[Floats, Doubles, Doubles]:
             open_ = np.ones((count, self.head.units), bool) if step.mask is None else step.mask
             results = choose(open_, np.zeros((count, len(self.slots))), numbers)
-            results = at_random(self.head, numbers < 0, open_, results, random)
             return step.inputs, results, results
 
         return decide
 
     def at_random(self, episodes: int, seed: int, steps: float) -> Episodes:
-        every, random = np.ones(self.game.count, bool), np.random.default_rng([seed, 2])
+        """All that is open is equally likely, and so is each value of an axis."""
+        random, axes = np.random.default_rng([seed, 2]), getattr(self.head, "axes", ())
+        low, high = [axis.min for axis in axes], [axis.max for axis in axes]
 
         def choose(open_: Flags, ruled: Doubles, numbers: Indices) -> Doubles:
-            return at_random(self.head, every, open_, ruled, random)
+            results = drawn(self.head, np.zeros(open_.shape), open_, ruled, random)
+            if axes:
+                results[:, -len(axes) :] = random.uniform(low, high, (len(results), len(axes)))
+            return results
 
-        played = self.measured(self._player(choose, seed), episodes, seed, steps)
-        self.game.random_length = np.inf if played.cut_at else float(played.lengths.mean())
-        return played
+        return self.measured(self._player(choose, seed), episodes, seed, steps)
 
     def constant(self, choices: Doubles, seed: int) -> Player:
         """The episodes take the `choices` [choices, results] in turn. In place of an action that is

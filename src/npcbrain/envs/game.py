@@ -68,8 +68,6 @@ class Game:
         self._masks_itself = any(keys[:1] == ("action_mask",) for keys, _ in self.seen.parts)
         self._ages = np.zeros(count, np.int64)
         self._none = np.zeros(count, bool)
-        self.midway = self._none  # the copies whose episode began before its player took over
-        self.random_length = np.inf  # steps of an episode of random play, if those are known to end
 
     def filled(self, episodes: int) -> int:
         """As many as can be played in the time of these."""
@@ -223,7 +221,7 @@ class Vector(Game):
         self._idle = self._none
         if self.restarts or self._now is None:
             self._now = self._observe(*self.env.reset(seed=seed))
-        self.midway = self._none if self.restarts else ~self._just_ended
+        self._midway = self._none if self.restarts else ~self._just_ended
         return self._first(*self._now)
 
     def step(self, results: Doubles | None, needed: Flags | None = None) -> Step:
@@ -237,7 +235,7 @@ class Vector(Game):
         terminal = np.asarray(terminal, bool)
         ended = fresh = self._just_ended = terminal | np.asarray(cut, bool)
         self.has_ended |= bool(ended.any())
-        void, self.midway = ended & self.midway, self.midway & ~ended
+        void, self._midway = ended & self._midway, self._midway & ~ended
         last = inputs
         if self._resets_late:
             fresh, self._idle = self._idle, ended
@@ -247,7 +245,7 @@ class Vector(Game):
         if self.limit:  # The copy plays on, and what follows counts only if it is cut off too.
             self._ages = np.where(ended | fresh, 0, (self._ages + 1) % self.limit)
             over = (self._ages == 0) & ~(ended | fresh)
-            ended, fresh, self.midway = ended | over, fresh | over, self.midway | over
+            ended, fresh, self._midway = ended | over, fresh | over, self._midway | over
         gains, truncated = self._checked(rewards), ended & ~terminal
         return Step(inputs, mask, fresh, self._idle, gains, ended, truncated, last, played, void)
 

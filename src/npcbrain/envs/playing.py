@@ -21,7 +21,7 @@ from npcbrain.envs.game import Game, Step
 from npcbrain.envs.wiring import Wiring
 
 # From a step, each copy's episode and whether that is needed: the player's states, its results,
-# and those results as the game numbers them. In the episode -1 it is to play at random.
+# and those results as the game numbers them.
 Player = Callable[[Step, Indices, Flags], tuple[Floats, Doubles, Doubles]]
 # From the open outputs, the results that rules give, and each copy's episode: the results to take.
 Choice = Callable[[Flags, Doubles, Indices], Doubles]
@@ -157,24 +157,10 @@ def brain_player(game: Game, brain: Brain, seed: int, choose: Choice | None = No
             results = choose(made.open, results, numbers)
         elif brain.record.sample:
             results = drawn(head, made.logits, made.open, results, random)
-        results = at_random(head, numbers < 0, made.open, results, random)
         memories.note(results)
         return states, results, wiring.results(results)
 
     return decide
-
-
-def at_random(
-    head: Head, rows: Flags, open_: Flags, results: Doubles, random: np.random.Generator
-) -> Doubles:
-    """In these `rows`, all that is open is equally likely, and so is each value of an axis."""
-    if not rows.any():
-        return results
-    taken = drawn(head, np.zeros(open_.shape), open_, results, random)
-    if axes := getattr(head, "axes", ()):
-        low, high = [axis.min for axis in axes], [axis.max for axis in axes]
-        taken[:, -len(axes) :] = random.uniform(low, high, (len(taken), len(axes)))
-    return np.where(rows[:, None], taken, results)
 
 
 def drawn(
@@ -279,24 +265,20 @@ def _moments(
     """For each step, of the copies that played it: the episode's number, whether that has turned
     out void, and the reward, state and results."""
     step, numbers = game.reset(seed), np.arange(game.count)
-    ages, hurried = np.zeros(game.count), np.zeros(game.count, bool)
     while (needed := numbers < episodes).any():
         live, before = needed & ~step.idle, game.steps
         if before + game.filled(int(needed.sum())) > last_step:
             raise OutOfSteps
         if player:
-            # An episode that will not count is left to random play, where that ends it sooner.
-            hurried = game.midway & (ages >= game.random_length)
-            states, results, given = player(step, np.where(hurried, -1, numbers), needed)
+            states, results, given = player(step, numbers, needed)
             step = game.step(given, needed)
         else:
             states, step = step.inputs, game.step(None, needed)
             assert step.played is not None
             results = step.played
         game.on_steps(game.steps - before)
-        void, ages = step.void | (step.ended & hurried), (ages + 1) * ~step.ended
-        yield numbers[live], void[live], step.rewards[live], states[live], results[live]
-        numbers = numbers + game.count * (step.ended & ~void)
+        yield numbers[live], step.void[live], step.rewards[live], states[live], results[live]
+        numbers = numbers + game.count * (step.ended & ~step.void)
 
 
 def step_bar(label: str, total: int | None = None, initial: int = 0) -> tqdm[Any]:

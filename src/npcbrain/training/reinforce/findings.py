@@ -83,6 +83,14 @@ def reward_warnings(metrics: dict[str, Any]) -> list[str]:
                 "reward too little, or too suddenly."
             )
     curve = [x for x in metrics["reward_curves"]["exploring"] if x is not None]
+    if metrics["verdict"] and metrics["axes"] and curve:
+        floor = max(metrics["baselines"].values())
+        if reward < floor and max(curve) - floor > abs(floor):
+            found.append(
+                f"With the noise of exploring its reward reached {max(curve):.4g}, so without any "
+                "it probably gets stuck. Add noise to its axes in the game, or end an episode and "
+                "start afresh when it makes no headway."
+            )
     if len(curve) > 1 and len({*curve, reward}) == 1:
         found.append(
             f"Every episode had the reward {reward:g}, so there was nothing to learn from. Reward "

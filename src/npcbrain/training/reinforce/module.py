@@ -253,8 +253,7 @@ class PlayModule(LightningModule):
             episodes = game.filled(_EPISODES[1]) if course.passed_at else 2 * episodes
         explored = float(np.mean(lengths or [LEAST_LIMIT]))
         if not game.restarts:  # All copies wait for the slowest, and first play a void episode.
-            longest = course.longest or LEAST_LIMIT
-            explored = longest + min(longest, 4 * game.random_length)
+            explored = 2 * (course.longest or LEAST_LIMIT)
         cost = max(course.trial_cost or game.time_limit or 0, explored)
         return bool(episodes * cost <= course.spare_steps)
 
