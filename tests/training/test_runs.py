@@ -171,7 +171,9 @@ def test_pure_noise_does_not_validate_above_chance(table):
 
 def test_a_net_that_is_no_better_than_a_baseline_says_so(table):
     x, y = points(300)
-    warnings = table(*ONE_NET, x=x, y=y.round(), action=y.round()).metrics["warnings"]
+    assert not table(*ONE_NET, x=x, y=y.round(), action=y.round()).metrics["warnings"]  # perfect
+    slips = np.where(np.arange(300) % 10, y.round(), 2)
+    warnings = table(*ONE_NET, x=x.round(), y=y.round(), action=slips).metrics["warnings"]
     assert "does not beat the baseline of the column 'y' alone" in warnings[0]
 
 

@@ -44,7 +44,7 @@ def test_a_final_fit_that_is_worse_than_the_validated_net_is_not_saved(table, mo
 
     monkeypatch.setattr(selection, "_best_start", collapsing)
     run = table(*ONE_NET, "train.epochs=10")
-    assert said(run, "came out worse") and not run.metrics["retrained"]
+    assert not (run.metrics["retrained"] or run.metrics["warnings"])
     assert run.metrics["train"]["rows"] == 2000
     assert (run.brain.decide_many(np.column_stack([x, y])).outputs == (x * y > 0)).mean() > 0.9
 
@@ -69,6 +69,15 @@ def test_a_huge_stand_in_does_not_flatten_its_input(table, far):
     assert (whole.decide_many(whole.whole_states(states)).outputs == taken).mean() > 0.99
     # The audit and its map stay among the values that the net tells apart.
     assert Space(run.brain.record).span[0] < 200
+
+
+def test_the_step_before_a_stand_in_lies_near_the_usual_values(table):
+    steps = (
+        table(*ONE_NET[:-1], "model.encoding=steps", **ray_rows(np.inf))
+        .brain.record.inputs[0]
+        .steps
+    )
+    assert steps and max(steps) < 100
 
 
 @pytest.mark.parametrize("border", [0.5, 200], ids=["among the usual values", "in the tail"])

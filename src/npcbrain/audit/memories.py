@@ -76,7 +76,7 @@ class Memories:
         for place, spec in self.places.items():
             if place in self.tied or not self.read[place]:
                 states[:, place] = self._reading(place, spec, states, first)
-            elif spec.op in ("since", "held"):
+            elif spec.is_timer:
                 self._fit_arguments(place, spec, states)
         return states
 
@@ -122,7 +122,7 @@ class Memories:
         """For the solver: how each `since` and `held` that a condition reads is tied."""
         found = []
         for place in places_in([condition]):
-            if place in self.tied and (spec := self.places[place]).op in ("since", "held"):
+            if place in self.tied and (spec := self.places[place]).is_timer:
                 sides = Node(op="input", index=place), Node(op="number", value=0)
                 zero, holds = joined("==", sides), spec.args[0]
                 fails = joined("not", [holds])

@@ -35,7 +35,6 @@ class Selection:
     starts: int
     validated: list[Fit] = field(default_factory=list)  # nets that never saw their held-out rows
     search: list[dict[str, Any]] = field(default_factory=list)
-    final_fit_discarded: bool = False
 
 
 def select(fitter: Fitter, settings: Settings, folds: list[Indices], groups: Indices) -> Selection:
@@ -220,7 +219,7 @@ def _validate(fitter: Fitter, given: Settings, folds: list[Indices], slowdown: i
             for spec, history in [(selected.spec, selected.history), validated[0]]
         )
         if proven < final:
-            selected = Selection(*validated[0], starts=1, final_fit_discarded=True)
+            selected = Selection(*validated[0], starts=1)
     selected.validated, selected.search = validated, search
     return selected
 

@@ -129,9 +129,16 @@ def _sample(rows: Indices, most: int) -> Indices:
 
 
 def _clamped(data: TrainingData, rows: Indices) -> Floats:
-    """[values, rows], as a step sees them."""
-    encoder = Encoder(data.record)
-    return np.clip(encoder.values(data.states[rows]), encoder.low, encoder.high).T
+    """[values, rows], as a step sees them. A lone stand-in is brought near, or the step before it
+    would lie half way to FLT_MAX."""
+    record, encoder = data.record, Encoder(data.record)
+    columns = np.clip(encoder.values(data.states[rows]), encoder.low, encoder.high).T
+    for place, spec in enumerate(record.values):
+        if not spec.factor and (windows := record.windows(place)):
+            marks = [*np.ravel(windows), *rule_cuts(record, record.rules)[place]]
+            below = np.nextafter(np.float32(min(marks)), -np.inf)  # A step holds from its cut on.
+            columns[place] = columns[place].clip(below, max(marks))
+    return columns
 
 
 @torch.no_grad()

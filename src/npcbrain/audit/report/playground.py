@@ -157,7 +157,7 @@ def _input(brain: Brain, space: Space, place: int) -> dict[str, Any]:
         found |= {"bounded": False, "op": spec.op, "slot": slot, "slots": spec.slots}
         if spec.args:
             found["tree"] = _tree(spec.args[0])
-        if spec.op in ("since", "held"):
+        if spec.is_timer:
             found["flags"] = [p for p in places_in(spec.args) if space.specs[p].type == "bool"]
     return found
 

@@ -82,7 +82,7 @@ class Authored:
         now, *rest = map(self._term, self.formulas.values[place])
         if now.op == "if":  # JASS has no such expression, so it cannot be an argument.
             now = call(memory.absent_if, *now.args[::2])
-        if spec.op in ("since", "held"):
+        if spec.is_timer:
             timer = memory.recall_since if spec.op == "since" else memory.recall_held
             return self._set(place, call(timer, at, now, fresh, elapsed, earlier, time))
         if spec.op == "change":

@@ -55,7 +55,7 @@ def _memories(build: Build, states: Doubles, random: np.random.Generator) -> Dou
         elapsed = 0
     for place, spec in enumerate(record.memory, len(record.inputs)):
         reading = held[:, place]
-        if spec.op in ("since", "held"):
+        if spec.is_timer:
             idle = never if spec.op == "since" else -1
             reading = np.where(reading < elapsed, idle, reading - elapsed)
         elif spec.optional:

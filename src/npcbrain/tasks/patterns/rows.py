@@ -71,7 +71,7 @@ def read_patterns(
         raw, np.zeros(len(raw), bool), played
     )
     for place, spec in enumerate(record.memory, len(record.inputs)):
-        states[:, place] *= spec.op not in ("since", "held")  # Their constants give their range.
+        states[:, place] *= not spec.is_timer  # Their constants give their range.
     record = with_ranges(task, record, states, [pattern.when for pattern in patterns])
     specs, cases = cut_up(record.values, columns, results)
     return record.with_values(specs), tuple(patterns), cases

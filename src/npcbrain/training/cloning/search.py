@@ -223,6 +223,5 @@ def _is_steered(probe: Probe, spec: Input) -> bool:
 
 def _has_history(recording: Recording, spec: Input) -> bool:
     """A timer is history already, FLT_MAX would overflow, and no rule can hold a backtick."""
-    timer = getattr(spec, "op", None) in ("since", "held")
     endless = (np.abs(recording.seen[spec]) > 1e30).any()
-    return not (timer or endless or "`" in spec.name)
+    return not (spec.is_timer or endless or "`" in spec.name)

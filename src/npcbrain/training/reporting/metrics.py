@@ -105,17 +105,12 @@ def assess(
             rivals = plain | baselines(dataset, data.weights, parts, balanced)
         verdict = verdict or below_baselines(own, rivals, balanced, bool(pairs), designed)
         column = rivals["best_column"]
-        matched = headline(own, balanced) <= headline(column, balanced)
+        matched = headline(own, balanced) <= headline(column, balanced) < 1
         if matched and not verdict and len(set(data.source)) > 1:
             warnings.append(
                 f"The brain does not beat the baseline of the column {column['column']!r} alone, "
                 "so the other inputs may not matter."
             )
-    if selected.final_fit_discarded:
-        warnings.append(
-            "The final fit on all rows came out worse than the validated net, so that net is the "
-            f"one saved. It learned from {len(rows):,} of the {len(dataset):,} rows."
-        )
     if not dataset.patterns:
         warnings += _never_taken(dataset, everywhere, meant)
     retrained = bool(pairs) and selected.spec.held_out is None

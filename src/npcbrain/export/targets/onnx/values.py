@@ -137,7 +137,7 @@ class Values(Nodes):
             self.decided[at] = spec.result
             self.kept[at] = before
             return op("Where", fresh, spec.first, before)
-        if spec.op in ("since", "held"):
+        if spec.is_timer:
             longer = self._later(before)
             if spec.op == "since":
                 self.kept[at] = op("Where", args[0], 0, op("Where", fresh, NEVER, longer))
