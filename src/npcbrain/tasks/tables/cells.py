@@ -16,7 +16,9 @@ from npcbrain.brain.fields import Doubles, Flags, fold
 from npcbrain.brain.limits import MAX_CATEGORIES
 
 NO_WORD = -1
-_ODD = r"^(\+[\d.]+|-?0\d+|-?\d{16,}|-?[\d.]+[eE][-+]?\d+|-?\d*\.\d*0)$"
+# Numbers that are names wherever they stand, and those that are only among words.
+_CODE = r"-?(0[0-9]+|[0-9]{16,}|[0-9]+[eE][-+]?[0-9]+)"
+_ODD = rf"^({_CODE}|\+[0-9.]+|-?[0-9]*\.[0-9]*(0|[eE][-+]?[0-9]+))$"
 _ESCAPE = re.compile(r"^'(?=[-=+@#%/;])")
 
 
@@ -163,6 +165,7 @@ class ColumnBuilder:
 
         numbers = parsed.to_numpy().reshape(-1, width)
         worded = ~numeric.to_numpy().reshape(-1, width)
+        coded = texts.str.contains(f"^({_CODE})$").to_numpy().reshape(-1, width)
         for column, parts in enumerate(self.parts):
             values = np.where(worded[:, column], np.nan, numbers[:, column])
             rows = np.flatnonzero(worded[:, column])
@@ -174,7 +177,8 @@ class ColumnBuilder:
                 merged = [words.setdefault(clean(word), len(words)) for word in distinct]
                 codes[rows] = np.array(merged)[found.cast(pl.Enum(distinct)).to_physical()]
             spelled = np.zeros(0, object)
-            if len(np.unique(values[: 2 * MAX_CATEGORIES])) <= MAX_CATEGORIES + 1:
+            named = len(rows) or coded[:, column].any()
+            if named and len(np.unique(values[: 2 * MAX_CATEGORIES])) <= MAX_CATEGORIES + 1:
                 spelled = _odd_spellings(texts.gather_every(width, column), worded[:, column])
             parts.append(Column(values, codes, list(words), spelled=spelled))
         self.rows += len(numbers)
