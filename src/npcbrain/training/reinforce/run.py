@@ -146,11 +146,16 @@ def _finish(
         brain, played = _final_score(module, brain, seed)
     brain, episodes = Brain(brain.record, folder / BRAIN_FILE), len(played.lengths)
     spare = 0.9 * (EVALUATION_SHARE * course.steps - course.trial_steps)  # It may overshoot.
-    steps = float(np.clip(spare, *_BASELINE_STEPS))
-    rules = Brain(module.policy.blank)
-    baselines = measure_baselines(game, _EPISODES[1], seed, steps, rules, module.random_play)
+    taught, before, began = Brain(start.earlier) if start.earlier else None, None, game.steps
+    if taught:
+        rules = [(own.record.sample, own.record.rules) for own in (taught, brain)]
+        unchanged = rules[0] == rules[1] and not (course.kept_steps or levels or repair.enabled)
+        some = min(_EPISODES[0], episodes), episodes
+        before = played if unchanged else play_within(game, taught, some, seed, spare / 2)
+    steps = float(np.clip(spare - (game.steps - began), *_BASELINE_STEPS))
+    blank = Brain(module.policy.blank)
+    baselines = measure_baselines(game, _EPISODES[1], seed, steps, blank, module.random_play)
     proofs, unmet = repair.findings(levels, played, partial(play, game, learned, episodes, seed))
-    taught = Brain(start.earlier) if start.earlier else None
     metrics: dict[str, Any] = {
         "verdict": baselines.verdict(played),
         "task": start.task.name,
@@ -174,7 +179,7 @@ def _finish(
         },
         "constant_choice": baselines.choice,
         "from": origin,
-        "mean_reward_before": taught and play(game, taught, episodes, seed).mean,
+        "mean_reward_before": before and before.mean,
         "reward_curves": course.curves,
         **proofs,
     }
