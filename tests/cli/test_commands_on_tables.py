@@ -79,4 +79,4 @@ def test_init_says_what_train_would(command):
     assert not Path("b.yaml").exists()
     rows = "".join(f"{n % 30 + 0.5},{n % 30 < 9}\n" for n in range(90))
     Path("c.csv").write_text(f"ray,do\n{rows}3e38,False\n")
-    assert "The input ray is mostly" in command("init", "c.csv").err
+    assert "warning" not in command("init", "c.csv").err  # A far-out value needs no care.

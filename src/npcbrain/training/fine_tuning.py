@@ -20,6 +20,7 @@ from npcbrain.brain.limits import MAX_WEIGHTS
 from npcbrain.brain.record import Record
 from npcbrain.brain.scoring import taken
 from npcbrain.tasks.dataset import Dataset
+from npcbrain.tasks.scaling import FLAT, REACH, may_have_copies
 from npcbrain.training import defaults
 from npcbrain.training.data import TrainingData
 from npcbrain.training.fit import Fitter
@@ -51,6 +52,11 @@ def obstacle(brain: Brain, dataset: Dataset) -> str | None:
     stepped = (n for n, spec in enumerate(brain.record.values) if spec.steps and not spec.factor)
     if not dataset.patterns and not all(map(brain.record.windows, stepped)):
         return "learned from a table of patterns"
+    for spec, column in zip(brain.record.values, dataset.values().T, strict=False):
+        if not dataset.patterns and may_have_copies(spec):
+            features = np.abs(column.astype(np.float64) - spec.offset) * spec.factor
+            if (features > FLAT * REACH).any():
+                return f"has no scale for the far-out values of {spec.name}"
     return "has no hidden layer to take an edit" if len(brain.record.layers) == 1 else None
 
 
