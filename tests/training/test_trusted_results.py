@@ -129,7 +129,7 @@ def test_an_edit_keeps_the_fine_copies_that_the_weights_expect(table, tmp_path):
 
 def test_a_brain_that_never_met_the_stand_in_is_trained_afresh(table, tmp_path):
     table(*ONE_NET, **ray_rows(30.5)).brain.save(tmp_path / "first.json")
-    run = table(*ONE_NET, f"from={tmp_path / 'first.json'}", **ray_rows(9999))
+    run = table(f"from={tmp_path / 'first.json'}", **ray_rows(9999))
     assert said(run, "far-out values of dist") and run.metrics["train_accuracy"] > 0.95
 
 
