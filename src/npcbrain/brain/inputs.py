@@ -88,6 +88,15 @@ class Input(Extended):
     def is_timer(self) -> bool:
         return False
 
+    @property
+    def is_copy(self) -> bool:
+        return False
+
+    @property
+    def original(self) -> str:
+        """Its name, or for a fine copy that of the value which it shows."""
+        return self.name
+
     def raw(self, value: Any) -> float:
         """The number that stands for a value as a person gives it: 2, True, "yes" or "sword"."""
         if self.optional and (value is None or value != value or self._means_absent(value)):
@@ -189,3 +198,11 @@ class Derived(Input):
         if self.tree.is_condition:
             raise ValueError("a derived value must be a number")
         return self
+
+    @property
+    def is_copy(self) -> bool:
+        return self.copy_of is not None
+
+    @property
+    def original(self) -> str:
+        return self.copy_of or self.name

@@ -244,11 +244,15 @@ class Record(Extended):
     @property
     def own_derived(self) -> list[Derived]:
         """Those that mean something to a person: all but the fine copies."""
-        return [spec for spec in self.derived if not spec.copy_of]
+        return [spec for spec in self.derived if not spec.is_copy]
+
+    @property
+    def fine_copies(self) -> list[Derived]:
+        return [spec for spec in self.derived if spec.is_copy]
 
     def windows(self, place: int) -> list[tuple[float, float]]:
         """The ranges of the fine copies of one of `values`."""
-        copies = [spec for spec in self.derived if spec.copy_of]
+        copies = self.fine_copies
         name = self.values[place].name if copies else None
         return [(spec.min, spec.max) for spec in copies if spec.copy_of == name]
 
@@ -272,8 +276,7 @@ class Record(Extended):
         parts: list[Extended] = [self, self.table, *self.inputs, *self.expectations]
         extended = any(part.later_fields for part in parts) or self.head.kind == "mixed"
         extended |= bool(self.imported_activation or ops & {*FUNCTIONS, "absent", "flag"})
-        has_copies = len(self.own_derived) < len(self.derived)
-        if self.sample or has_copies or (self.memory and self.stamped):
+        if self.sample or self.fine_copies or (self.memory and self.stamped):
             return 3
         return 2 if extended else 1
 

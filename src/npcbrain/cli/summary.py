@@ -61,8 +61,9 @@ def risk_in_words(record: Record, head: RiskHead) -> list[str]:
     threshold = float(np.dot(weights, encoder.offset) - bias)
     names = []
     for spec in record.values:
-        source = getattr(spec, "copy_of", None)
-        shown = f"{source}, clamped to {spec.min:g}..{spec.max:g}," if source else spec.name
+        shown = spec.original
+        if spec.is_copy:
+            shown += f", clamped to {spec.min:g}..{spec.max:g},"
         names += [name.replace(spec.name, shown, 1) for name in spec.feature_names]
     accept, other = head.actions[head.accept].name, head.actions[1 - head.accept].name
     return [
@@ -236,9 +237,9 @@ def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
         lines.append(("picked", f"{metrics['net']}, {picked}, of {len(metrics['search'])} tried"))
         if train["keep"]:
             kept = (record.values[index] for index in train["keep"])
-            names = listing(dict.fromkeys(getattr(x, "copy_of", None) or x.name for x in kept))
+            names = listing(dict.fromkeys(spec.original for spec in kept))
             lines.append(("", f"it does best with only these inputs: {names}"))
-    if fine := dict.fromkeys(spec.copy_of for spec in record.derived if spec.copy_of):
+    if fine := dict.fromkeys(spec.original for spec in record.fine_copies):
         lines.append(
             ("far out", f"some values of {listing(fine)}; the usual ones get a finer scale")
         )

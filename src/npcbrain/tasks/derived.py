@@ -138,7 +138,7 @@ def rule_cuts(record: Record, rules: Iterable[Rule]) -> list[list[float]]:
     """For each of `record.values`, the steps at which a comparison with a constant turns."""
     places = {Node(op="input", index=index): index for index in range(len(record.state))}
     derived = enumerate(record.derived, len(record.state))
-    places |= {spec.tree: index for index, spec in derived if not spec.copy_of}
+    places |= {spec.tree: index for index, spec in derived if not spec.is_copy}
     specs = record.values
     cuts: list[set[float]] = [set() for _ in specs]
     for node in (node for rule in rules for node in rule.tree.walk() if node.op in COMPARISONS):
@@ -182,7 +182,7 @@ def with_ranges(task: Task, record: Record, states: Floats, rows: Sequence[Rule]
     def ranged(spec: Any, column: Floats, own_cuts: list[float], allowed: Range) -> Any:
         entry: TaskDerived | None = task.derived.get(spec.name)
         declared = (entry.min, entry.max) if entry else (None, None)
-        if getattr(spec, "copy_of", None):
+        if spec.is_copy:
             return spec
         if spec.type in ("bool", "category"):
             if declared != (None, None):

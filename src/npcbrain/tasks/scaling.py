@@ -92,8 +92,7 @@ def with_fine_copies(record: Record, states: Floats, left: Collection[str], fina
 
 def may_have_copies(spec: Input) -> bool:
     """A timer's long tail is no surprise."""
-    plain = not (spec.is_timer or getattr(spec, "copy_of", None))
-    return spec.net and spec.type in ("int", "float") and plain
+    return spec.net and spec.type in ("int", "float") and not (spec.is_timer or spec.is_copy)
 
 
 def fine_copy(values: Sequence[Input], place: int, window: Range) -> Derived:
@@ -116,9 +115,9 @@ def with_copies_of(record: Record, earlier: Record) -> Record:
     trees = {spec.name: Node(op="input", index=place) for place, spec in enumerate(record.state)}
     trees |= {spec.name: spec.tree for spec in record.derived}
     copies = [
-        spec.model_copy(update={"tree": trees[spec.copy_of]})
-        for spec in earlier.derived
-        if spec.copy_of in trees and spec.name not in trees
+        spec.model_copy(update={"tree": trees[spec.original]})
+        for spec in earlier.fine_copies
+        if spec.original in trees and spec.name not in trees
     ]
     return record.with_values([*record.values, *copies])
 

@@ -83,7 +83,7 @@ class TrainingData:
         # [features]: the value that each comes from. A fine copy counts as its original.
         specs = self.record.values
         places = {spec.name: place for place, spec in enumerate(specs)}
-        originals = [places[getattr(spec, "copy_of", None) or spec.name] for spec in specs]
+        originals = [places[spec.original] for spec in specs]
         self.source = np.array(originals)[encoder.source]
         self.features = np.empty((len(self.states), len(encoder.source)), np.float32)
         for start in range(0, len(self.states), _CHUNK_ROWS):

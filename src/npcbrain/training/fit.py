@@ -65,7 +65,7 @@ class Fitter:
         resume: Path | None = None,
         progress: bool = False,
     ) -> None:
-        has_copies = len(data.record.own_derived) < len(data.record.derived)
+        has_copies = bool(data.record.fine_copies)
         if resume and has_copies and load(resume).get("npcbrain", {}).get("version") == 1:
             resume = None  # Its nets have no place for them, so the run begins again.
         self.data, self.folder, self.resume, self.progress = data, folder, resume, progress

@@ -36,7 +36,7 @@ def numbers_of(record: Record) -> list[int]:
         index
         for index, spec in enumerate(record.values)
         if spec.net
-        and not getattr(spec, "copy_of", None)
+        and not spec.is_copy
         and spec.type in ("int", "float")
         and spec.max - spec.min > (spec.type == "int")
         and len(spec.steps) <= MAX_STEPS - _MOST_CUTS

@@ -122,9 +122,11 @@ def _scale(spec: Input | Axis, levels: int) -> int:
 def _input_scale(record: Record, place: int) -> int:
     """Fine enough for each view that the net has of it, as far as the widest fits."""
     spec = record.inputs[place]
-    views = [each for each in record.derived if each.copy_of == spec.name]
-    if spec.type != "float" or not views:
-        return _scale(spec, _FINE) if spec.type == "float" else 1
+    if spec.type != "float":
+        return 1
+    views = [each for each in record.fine_copies if each.original == spec.name]
+    if not views:
+        return _scale(spec, _FINE)
     scale = max(_scale(view, _FINE) for view in views)
     while spec.factor and scale > 1 and max(-spec.min, spec.max) * scale >= SUM_MAX:
         scale //= 10

@@ -106,7 +106,7 @@ class Authored:
         note = spec.text if spec.name == spec.text else f"{spec.name} = {spec.text}"
         if getattr(spec, "op", "") == "decided":
             note = f"{spec.text}, as it was last decided"
-        elif getattr(spec, "copy_of", None):
+        elif spec.is_copy:
             note = (
                 f"{spec.copy_of} again, which the net sees finely from {spec.min:g} to {spec.max:g}"
             )
