@@ -1,20 +1,31 @@
-"""The `Brain` class: a trained net that decides, with no torch in sight."""
+"""The `Brain` class: a table's rows and a trained net that decide, with no torch in sight."""
 
 from __future__ import annotations
 
 import math
 import os
 from array import array
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from numbers import Real
 from pathlib import Path
+from random import SystemRandom
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from npcbrain.brain.character import Character
-from npcbrain.brain.decision import Decision, Decisions, as_flags, decide_states, vary_results
+from npcbrain.brain.decision import (
+    Decision,
+    Decisions,
+    as_flags,
+    decide_states,
+    draw_chances,
+    stated_rolls,
+    vary_results,
+)
+from npcbrain.brain.dice import SIDES
 from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.expressions.tree import as_function
 from npcbrain.brain.fields import Doubles, Flags, Floats, find_name
@@ -27,9 +38,10 @@ from npcbrain.brain.heads import (
     result_names,
 )
 from npcbrain.brain.learning import learn
-from npcbrain.brain.memory import Given, Recall
+from npcbrain.brain.memory import Given, Recall, given_in
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
+from npcbrain.brain.rows import row_finder
 from npcbrain.brain.shortcut import Shortcut
 from npcbrain.brain.storage import find_brain, read_record, write_record
 
@@ -51,12 +63,22 @@ class Brain:
         self.output_names = tuple(output.name for output in record.head.outputs)
         self._output_set = frozenset(self.output_names)
         self._network = Network(record)
-        self._shortcut = Shortcut(self._network)
+        self._shortcut = Shortcut(self._network) if record.layers else None
+        self._fitting = row_finder(record.rows) if record.rows else None
+        self._draws = record.has_chances
         self._maker = (record, self._network, self.output_names)
         self._rules = [as_function(r.tree) if r else None for r in output_rules(record.head)]
         self._always = [as_function(always.when.tree) for always in record.always]
+        self._guards = [  # for each output, the conditions that bar it
+            [as_function(guard.when.tree) for guard in record.guards if index in guard.barred]
+            for index in range(len(self.output_names))
+        ]
         self._specs = record.state
+        self._categories = self._network.encoder.categories.tolist()
         self._chooses = isinstance(record.head, ChoiceHead)
+        self._widths = [len(record.values), len(self.output_names)]  # of a decision's arrays
+        self._widths += [max(weights.shape) for weights, _ in self._network.layers]
+        self._widths += [len(record.rows.conditions) // 64] if record.rows else []
         self._clamps = record.out_of_range == "clamp"
         # The action that the shortcut leaves to the full path when it only ties.
         self._accept = getattr(record.head, "accept", None)
@@ -81,9 +103,12 @@ class Brain:
         """`actions` (a risk neuron too), `buttons`, `axes` or `mixed`."""
         return "actions" if self._chooses else self.record.head.kind
 
-    def spawn(self, memory: Iterable[float] | None = None) -> Character:
-        """A character with no past, or with the `memory` that a saved game has stored."""
-        return Character(self, memory)
+    def spawn(self, memory: Iterable[float] | None = None, seed: int | None = None) -> Character:
+        """A character with no past, or with the `memory` that a saved game has stored.
+
+        One `seed` gives the same dice in every language. With none, a new character's are its own.
+        """
+        return Character(self, memory, seed)
 
     def decide(self, state: State | None = None, /, **named: Any) -> Decision:
         """Decide for inputs given by keyword, as a mapping, or as a sequence in the task's order.
@@ -95,32 +120,68 @@ class Brain:
         temperature, random  sample actions and buttons, with the caller's number in [0, 1)
 
         A brain with memory decides through `spawn`, unless what it remembers is given here too.
+        A table's chances are drawn by `random`, or else afresh; a character has dice for them.
         """
         if state is None:
             state, named = self.split_options(state, named)
-        raw = self.raw_state(state)
-        logits, in_range = None, True
-        allowed = self._plain_names(named) if named else self._output_set
-        if self._chooses and allowed:
-            logits = self._shortcut.logits(raw)
-            if logits is None and self._clamps:
-                logits, in_range = self._shortcut.clamped_logits(raw), False
-        if logits is not None:
-            index = int(logits.argmax())
-            rule = self._rules[index]
-            if self.output_names[index] not in allowed or (rule and not rule(raw.tolist())):
-                index = self._best_permitted(logits, raw.tolist(), allowed)
-            if (
-                index >= 0
-                and (index != self._accept or logits[index])
-                and not (self._always and any(applies(raw.tolist()) for applies in self._always))
-            ):
-                return Decision(self._maker, raw, logits, index, in_range)
-        if unknown := [key for key in named if key not in _OPTIONS]:
+        return self.decide_state(self.raw_state(state), named)
+
+    def decide_state(
+        self, raw: Floats, options: dict[str, Any], roll: Callable[[], int] | None = None
+    ) -> Decision:
+        """`decide` for a `raw_state`. `roll` gives the next number of a character's dice."""
+        if roll and self.record.sample:
+            drawn = {"temperature": 1.0, "random": (roll() + 0.5) / SIDES}
+            options = options if options.get("temperature") else options | drawn
+        allowed = self._plain_names(options) if options else self._output_set
+        quickly = self._by_plain_row if self._fitting else self._by_plain_net
+        if self._chooses and allowed and (decision := quickly(raw, allowed)):
+            return decision
+        if unknown := [key for key in options if key not in _OPTIONS]:
             raise UserError(
                 f"decide has no option {unknown[0]!r}. {suggestion(unknown[0], _OPTIONS)}"
             )
-        return self._decide_in_full(raw, **named)
+        return self._decide_in_full(raw, roll, **options)
+
+    def _by_plain_net(self, raw: Floats, allowed: frozenset[str]) -> Decision | None:
+        """The net's best action, unless anything else has a say."""
+        assert self._shortcut
+        logits, in_range = self._shortcut.logits(raw), True
+        if logits is None and self._clamps:
+            logits, in_range = self._shortcut.clamped_logits(raw), False
+        if logits is None:
+            return None
+        index = int(logits.argmax())
+        rule = self._rules[index]
+        if self.output_names[index] not in allowed or (rule and not rule(raw.tolist())):
+            index = self._best_permitted(logits, raw.tolist(), allowed)
+        if index < 0 or (index == self._accept and not logits[index]):
+            return None
+        if (self._always or self._guards[index]) and self._is_overruled(index, raw.tolist()):
+            return None
+        return Decision(self._maker, raw, logits, index, in_range)
+
+    def _by_plain_row(self, raw: Floats, allowed: frozenset[str]) -> Decision | None:
+        """The one action of the row whose turn it is, unless anything else has a say."""
+        assert self._fitting and self.record.rows
+        state = raw.tolist()
+        in_range = self._network.encoder.plainly_in_range(state)
+        if in_range is None or not (in_range or self._clamps):
+            return None
+        for number in self._fitting(state):
+            row = self.record.rows.rows[number]
+            actions = row.then[0].actions or ()
+            if len(actions) != 1:
+                return None
+            index, rule = actions[0], self._rules[actions[0]]
+            if self.output_names[index] in allowed and (not rule or rule(state)):
+                if self._is_overruled(index, state):
+                    return None
+                return Decision(self._maker, raw, None, index, in_range, row=row.line)
+        return None
+
+    def _is_overruled(self, index: int, state: list[float]) -> bool:
+        return any(applies(state) for applies in (*self._always, *self._guards[index]))
 
     def _plain_names(self, options: dict[str, Any]) -> frozenset[str]:
         """`allowed`, if it is the only option and a list of exact names. Otherwise nothing."""
@@ -147,6 +208,7 @@ class Brain:
     def _decide_in_full(
         self,
         raw: Floats,
+        roll: Callable[[], int] | None,
         allowed: Collection[Any] | None = None,
         current: Any = None,
         margin: float = 0.0,
@@ -155,20 +217,30 @@ class Brain:
     ) -> Decision:
         if not all(isinstance(x, Real) and float(x) >= 0 for x in (margin, temperature)):
             raise UserError("The margin and the temperature are numbers, and cannot be below 0.")
-        if temperature > 0 and not (isinstance(random, Real) and 0 <= float(random) <= 1):
-            raise UserError("A temperature needs `random`, a number from 0 to 1.")
+        needs_random = temperature > 0 or (self._draws and random is not None)
+        if needs_random and not (isinstance(random, Real) and 0 <= float(random) <= 1):
+            raise UserError("A temperature or a chance needs `random`, a number from 0 to 1.")
         kinds = {each.head.kind for each in self._network.sections}
         if (current is not None or margin) and not kinds & {"actions", "risk"}:
             raise UserError(f"A margin keeps one action; this brain has {listing(sorted(kinds))}.")
-        if temperature and kinds == {"axes"}:
+        if temperature and kinds == {"axes"} and not self.record.sample:
             raise UserError("A temperature samples actions or buttons; this brain has axes.")
-        made = decide_states(self.record, self._network, raw[None], self._mask(allowed))
+        record, fitting = self.record, None
+        if self._fitting:
+            fitting = ((index, np.ones(1, bool)) for index in self._fitting(raw.tolist()))
+        made = decide_states(record, self._network, raw[None], self._mask(allowed), fitting)
         options = self._current(current), margin, temperature, random or 0.0
         results = vary_results(self._network, made, 0, *options)
+        if self._draws:
+            roll = roll or stated_rolls(SystemRandom().random() if random is None else random)
+            draw_chances(record, made, 0, results, roll)
+        turns = made.rows[0, made.rows[0] >= 0]
+        line = record.rows.rows[turns.min()].line if record.rows and len(turns) else None
         output = int(results[0]) if self._chooses else results
         flags = bool(made.in_range[0]), bool(made.fell_back[0])
         insisted = np.flatnonzero(made.insisted[0]).tolist()
-        return Decision(self._maker, raw, made.logits[0], output, *flags, insisted)
+        logits, scores = made.logits[0], made.scores[0]
+        return Decision(self._maker, raw, logits, output, *flags, insisted, line, scores)
 
     def decide_many(self, states: ArrayLike, allowed: Collection[Any] | None = None) -> Decisions:
         """`states` is [rows, state] of raw values; `allowed` may also be [rows, outputs]."""
@@ -180,7 +252,7 @@ class Brain:
             raise UserError(f"Each state needs these inputs: {listing(self.state_names)}.")
         mask = self._mask(allowed)
         masks = None if mask is None else np.broadcast_to(mask, (len(rows), mask.shape[-1]))
-        step = max(1, _CHUNK_VALUES // max(max(w.shape) for w, _ in self._network.layers))
+        step = max(1, _CHUNK_VALUES // max(self._widths))
         parts = [
             decide_states(
                 self.record,
@@ -216,10 +288,11 @@ class Brain:
         memory, states = recall.fresh(), np.empty((len(rows), len(self._specs)), np.float32)
         for row, start in enumerate(fresh):
             memory = recall.fresh() if start else memory
-            spelled = {at: float(own[row]) for at, (on, own) in (given or {}).items() if on[row]}
-            states[row], remembered = recall.read(memory, moments[row].tolist(), spelled)
+            moment = moments[row].tolist()
+            states[row], remembered = recall.read(memory, moment, given_in(given, row))
             if remembered:
-                recall.note(memory, self.decide(states[row]).results)
+                made = self.decide_state(states[row], {}, partial(recall.roll, memory))
+                recall.note(memory, made.results)
         return states
 
     def after_learning(self, state: State, target: Any, rate: float | None = None) -> Brain:
@@ -228,6 +301,11 @@ class Brain:
         `target` is an action's name or index, or one value per button or axis; in a mixed brain,
         one per group, button and axis.
         """
+        if not self.record.layers:
+            raise UserError(
+                f"The table of {self.name} leaves nothing open, so it has no net to learn. Write ? "
+                "in a row, or train it with model=mlp."
+            )
         if self._chooses:
             target = self.output_index(target)
         elif isinstance(self.record.head, MixedHead):
@@ -300,10 +378,9 @@ class Brain:
             if any(index not in found for index in range(len(self.input_names), len(names))):
                 raise self._lacks_memory()
             values = [found.get(index) for index in range(len(names))]
-        if self._shortcut.categories:
-            for place in self._network.encoder.categories.tolist():
-                if place < len(values):
-                    values[place] = self._specs[place].raw(values[place])
+        for place in self._categories:
+            if place < len(values):
+                values[place] = self._specs[place].raw(values[place])
         return values
 
     def _lacks_memory(self) -> UserError:

@@ -29,6 +29,11 @@ class Tick(NamedTuple):
             return cls(float32(time - earlier), earlier, time, in_doubles)
         return cls(0.0, time, time, in_doubles)
 
+    @classmethod
+    def lasting(cls, delta: float) -> Tick:
+        """Of a clock that tells the time since the last moment. No timer is older than `NEVER`."""
+        return cls(min(max(delta, 0.0), NEVER), NEVER, NEVER)
+
     def later(self, timer: float) -> float:
         if self.in_doubles:
             return timer + self.elapsed
@@ -50,7 +55,8 @@ class Timing:
         self.limit = math.inf  # from which a float32 is too coarse for the clock
         if record is None or not record.memory:
             return
-        clock = Node(op="input", index=record.clock) if record.clock is not None else None
+        tells_time = record.clock is not None and not record.delta
+        clock = Node(op="input", index=record.clock) if tells_time else None
         memory = {
             Node(op="input", index=place): spec
             for place, spec in enumerate(record.memory, len(record.inputs))
@@ -67,7 +73,7 @@ class Timing:
         comparisons = [node.args for node in nodes if node.op in COMPARISONS]
 
         self.subtracts = bool(differences)
-        self.durations = [spec.length for spec in record.memory if spec.op == "smooth"]
+        self.durations = [spec.length for spec in record.memory if spec.op in ("smooth", "lasting")]
         for node in timers + differences:
             own = [side.value or 0.0 for sides in comparisons if node in sides for side in sides]
             if spec := specs.get(node):
@@ -76,7 +82,7 @@ class Timing:
             self.durations += own
             if clock is None and node.index is not None and max(own, default=0) >= MOST_COUNTED:
                 self.long_timers.append(node.index)
-        if record.clock is not None and (timers or differences or self.durations):
+        if record.clock is not None and tells_time and (timers or differences or self.durations):
             # Its steps are then about an eighth of the shortest duration.
             power = math.floor(math.log2(min(self.durations, default=1.0))) + 20
             self.limit = 2.0 ** min(power, 120)

@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from npcbrain.brain.dice import SIDES, outcome
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, float32, shortest
+from npcbrain.brain.guards import clamped, masked
 from npcbrain.brain.heads import (
     AxesHead,
+    Axis,
     ButtonsHead,
     ChoiceHead,
     Head,
     MixedHead,
     RiskHead,
     output_rules,
+    result_outputs,
     sections,
 )
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
+from npcbrain.brain.rows import Ruling, apply_rows, fitting_rows
 
 # An action that lies this many temperatures below the best is never drawn. Its share would be
 # finer than a 32-bit random number, and languages differ on when it becomes 0.
@@ -34,18 +39,23 @@ RANDOM_STEPS, RANDOM_FACTOR, RANDOM_SHIFT = 65536, 251, 13849
 
 @dataclass(frozen=True)
 class Decisions:
-    """The decisions for many states."""
+    """The decisions for many states. Where a row draws, they hold its likeliest outcome."""
 
     # Action indices [rows], button flags [rows, buttons], axis values [rows, axes], or the
     # results of a mixed head [rows, results].
     outputs: np.ndarray[Any, Any]
     logits: Doubles  # [rows, outputs], before the last activation; 0 in a broken state
-    scores: Doubles  # [rows, outputs], after it; 0 in a broken state
+    # [rows, outputs], after it; 0 in a broken state. Where a brain with a table decides a result
+    # without its net, they are the chance of each outcome, and 0 for an axis.
+    scores: Doubles
     permitted: Flags  # [rows, outputs]: the output's own rule holds
     in_range: Flags  # [rows]
     fell_back: Flags  # [rows]: all of the decision, or one of its groups
     insisted: Flags  # [rows, outputs]: an `always` rule took it
     open: Flags  # [rows, outputs]: the net was free to take it
+    barred: Flags  # [rows, outputs]: it is allowed, but an expectation keeps it from being taken
+    rows: Indices  # [rows, results]: the index of the table's row whose turn it was, or -1
+    chances: Indices  # [rows, outputs], out of `SIDES`: where that row left nothing open; else 0
 
 
 def as_flags(allowed: Any, names: Sequence[str]) -> Flags:
@@ -131,11 +141,16 @@ def choose(
 
 
 def decide_states(
-    record: Record, network: Network, states: Floats, mask: Flags | None
+    record: Record,
+    network: Network,
+    states: Floats,
+    mask: Flags | None,
+    fitting: Iterator[tuple[int, Flags]] | None = None,
 ) -> Decisions:
     """`states` is [rows, state]; the caller's `mask` is [outputs] or [rows, outputs].
 
-    A broken state falls back. Otherwise `always` comes first, then `out_of_range`, then the net.
+    A broken state falls back. Otherwise the guards narrow what is allowed. Then `always` comes
+    first, then `out_of_range`, the table's rows and the net. `fitting` stands for `fitting_rows`.
     """
     encoder = network.encoder
     values = encoder.values(states)
@@ -143,33 +158,95 @@ def decide_states(
     in_range = encoder.in_range(states) & ~broken
     logits = network.forward(encoder.encode(np.where(broken[:, None], encoder.low, values)))
     scores = network.scores(logits)
-    logits[broken] = scores[broken] = 0.0
     permitted = permitted_outputs(record, states)
-    allowed = permitted if mask is None else permitted & mask
-    insisted = insisted_outputs(record, states, allowed & ~broken[:, None])
+    possible = permitted & ~broken[:, None]
+    if mask is not None:
+        possible &= mask | [isinstance(output, Axis) for output in record.head.outputs]
+    allowed, pressed = possible, np.zeros_like(possible)
+    if record.guards:
+        allowed, pressed = masked(record.guards, record.head, states, possible)
+    insisted = insisted_outputs(record, states, allowed)
     gave_up = ~in_range if record.out_of_range == "fallback" else broken
-    open_ = allowed & ~gave_up[:, None]
+    free = allowed & ~(gave_up[:, None] | insisted | pressed)
+    for _, head, own, _ in network.sections:
+        if record.always and isinstance(head, ChoiceHead):
+            free[insisted[:, own].any(axis=1), own] = False
+    ruling = _ruling(record, network, states, free, fitting)
+    open_ = ruling.open if record.layers else np.zeros_like(free)
+    barred, chances = possible & ~allowed, ruling.chances
 
     parts, fell_back = [], np.zeros(len(states), bool)
     for _, head, own, _ in network.sections:
         made = choose(head, logits[:, own], scores[:, own], open_[:, own])
-        falls = gave_up
+        # With no net, a result for which no row speaks falls back.
+        falls = gave_up | (ruling.open[:, own] & ~open_[:, own]).any(axis=1)
         if isinstance(head, ChoiceHead):
-            falls = np.asarray(~open_[:, own].any(axis=1))
-            made[falls] = head.fallback
-            if record.always:
-                ruled = insisted[:, own].any(axis=1)
-                made[ruled] = insisted[ruled, own].argmax(axis=1)
-                open_[ruled, own] = falls[ruled] = False
+            shares = np.where(insisted[:, own], SIDES, chances[:, own])
+            ruled, by_net = shares.any(axis=1), open_[:, own].any(axis=1)
+            falls = np.asarray(~ruled & ~by_net)
+            made[ruled] = shares[ruled].argmax(axis=1)
+            spare = allowed[falls, own].argmax(axis=1)
+            made[falls] = np.where(barred[falls, own.start + head.fallback], spare, head.fallback)
+            if record.rows:
+                shares[falls, made[falls]] = SIDES
+                scores[~by_net, own] = shares[~by_net] / shares[~by_net].sum(axis=1, keepdims=True)
         elif isinstance(head, ButtonsHead):
-            made |= insisted[:, own]
-            open_[:, own] &= ~insisted[:, own]
+            shares = np.where(insisted[:, own] | pressed[:, own], SIDES, chances[:, own])
+            made |= shares > SIDES / 2
+            if record.rows:
+                scores[:, own] = np.where(open_[:, own], scores[:, own], shares / SIDES)
         else:
-            made[gave_up] = [float32(axis.rest) for axis in head.axes]
+            given, rests = ruling.values[:, own], [float32(axis.rest) for axis in head.axes]
+            made = np.where(open_[:, own], made, np.where(np.isnan(given), rests, given))
+            for at, axis in enumerate(head.axes if record.guards else ()):
+                held = clamped(record.guards, own.start + at, axis, states, made[:, at])
+                made[:, at] = np.where(broken, made[:, at], held)
+            if record.rows:
+                scores[:, own] *= open_[:, own]
         parts.append(made)
         fell_back |= falls
+    logits[broken] = scores[broken] = 0.0
     outputs = np.column_stack(parts) * 1.0 if isinstance(record.head, MixedHead) else parts[0]
-    return Decisions(outputs, logits, scores, permitted, in_range, fell_back, insisted, open_)
+    flags = permitted, in_range, fell_back, insisted, open_, barred
+    return Decisions(outputs, logits, scores, *flags, ruling.rows, chances)
+
+
+def _ruling(
+    record: Record,
+    network: Network,
+    states: Floats,
+    free: Flags,
+    fitting: Iterator[tuple[int, Flags]] | None,
+) -> Ruling:
+    if record.rows:
+        fitting = fitting or fitting_rows(record.rows, states)
+        return apply_rows(record.rows, record.head, fitting, free)
+    no_rows = np.full((len(states), network.sections[-1].results.stop), -1)
+    return Ruling(no_rows, free, np.zeros(free.shape, np.int64), np.full(free.shape, np.nan))
+
+
+def draw_chances(
+    record: Record, made: Decisions, row: int, results: list[float], roll: Callable[[], int]
+) -> None:
+    """Changes a state's `results`: each whose turn fell to a cell with chances takes one roll."""
+    assert record.rows
+    for result, (head, own) in enumerate(result_outputs(record.head)):
+        index = made.rows[row, result]
+        if index >= 0 and record.rows.rows[index].then[result].is_drawn:
+            chances = made.chances[row, own].tolist()
+            chooses = isinstance(head, ChoiceHead)
+            results[result] = outcome(chances, roll()) if chooses else roll() < chances[0]
+
+
+def stated_rolls(random: float) -> Callable[[], int]:
+    """In place of dice, from a caller's number in [0, 1]."""
+
+    def roll() -> int:
+        nonlocal random
+        number, random = min(int(random * SIDES), SIDES - 1), next_random(random)
+        return number
+
+    return roll
 
 
 def next_random(random: float) -> float:
@@ -247,18 +324,24 @@ def vary(
 class Decision:
     """One decision. Scores and forbidden outputs are worked out when they are asked for."""
 
-    __slots__ = ("_insisted", "_logits", "_maker", "_output", "fell_back", "in_range", "state")
+    __slots__ = (
+        *("_insisted", "_logits", "_maker", "_output", "_scores"),
+        *("fell_back", "in_range", "row", "state"),
+    )
 
     def __init__(
         self,
         maker: tuple[Record, Network, tuple[str, ...]],
         state: Floats,
-        logits: Doubles,
+        logits: Doubles | None,
         output: int | list[float],
         in_range: bool = True,
         fell_back: bool = False,
         insisted: Sequence[int] = (),
+        row: int | None = None,
+        scores: Doubles | None = None,
     ) -> None:
+        """With no `logits`, a row has taken its one action, and the net was not asked."""
         self._maker = maker
         self.state = state  # the raw inputs, and then what each memory read
         self._logits = logits
@@ -266,6 +349,8 @@ class Decision:
         self.in_range = in_range
         self.fell_back = fell_back
         self._insisted = insisted
+        self.row = row  # the line of the table's row that decided; of several, the first
+        self._scores = scores
 
     @property
     def results(self) -> list[float]:
@@ -314,14 +399,17 @@ class Decision:
 
     @property
     def logits(self) -> dict[str, float]:
+        if self._logits is None:
+            self._logits = self._maker[1].logits(self.state[None])[0]
         return self._named(self._logits)
 
     @property
     def scores(self) -> dict[str, float]:
         """Each output after the last activation. For a risk neuron these are chances."""
-        encoder = self._maker[1].encoder
-        if self.fell_back and encoder.broken(encoder.values(self.state[None]))[0]:
-            return self.logits
+        if self._scores is not None:
+            return self._named(self._scores)
+        if self._logits is None or self.row:
+            return self._named(np.eye(len(self._maker[2]))[self.index])
         return self._named(self._maker[1].scores(self._logits))
 
     @property
@@ -356,6 +444,7 @@ class Decision:
             "forbidden": self.forbidden,
             "fell_back": self.fell_back,
         }
+        taken |= {"row": self.row} if record.rows else {}
         return taken | ({"insisted": self.insisted} if record.always else {})
 
     def __repr__(self) -> str:

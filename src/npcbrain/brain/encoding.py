@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from npcbrain.brain.fields import Doubles, Flags, Floats
+from npcbrain.brain.expressions.tree import as_function
+from npcbrain.brain.fields import Doubles, Flags, Floats, float32
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Record
 
@@ -30,12 +33,19 @@ class Encoder:
         # [state]: what `in_range` leaves out.
         self.unbounded = np.arange(len(state)) >= len(record.inputs)
         self.unbounded[: len(record.inputs)] = [not spec.bounded for spec in record.inputs]
+        self._limits = [
+            (place, float32(spec.min), float32(spec.max), bool(spec.values))
+            for place, spec in enumerate(record.inputs)
+            if spec.bounded
+        ]
+        self._required = [place for place, spec in enumerate(state) if not spec.optional]
+        self._formulas = [as_function(spec.tree) for spec in record.derived if not spec.optional]
 
         self.source = np.repeat(np.arange(len(values)), [spec.width for spec in values])
-        kinds, *numbers = zip(*(each for spec in values for each in _features(spec)), strict=True)
-        self.kinds = np.array(kinds)  # [features], as are `source` and the rest
-        self.one_hot, self.stepped = self.kinds == "value", np.isin(kinds, ("present", "step"))
-        self.code, offset, factor = np.array(numbers, np.float32)
+        features = [each for spec in values for each in _features(spec)]
+        self.kinds = np.array([kind for kind, *_ in features], str)  # [features], as are the rest
+        self.one_hot, self.stepped = self.kinds == "value", np.isin(self.kinds, ("present", "step"))
+        self.code, offset, factor = np.array([f[1:] for f in features], np.float32).reshape(-1, 3).T
         self.offset, self.factor = offset.astype(np.float64), factor.astype(np.float64)
         # Each input gives its number or its category, and there is nothing else.
         hides = not all(spec.net for spec in values)
@@ -60,6 +70,17 @@ class Encoder:
         if not self.plain:
             inside |= self.unbounded | (np.isnan(states) & self.optional[:size])
         return np.asarray(inside.all(axis=1))
+
+    def plainly_in_range(self, state: list[float]) -> bool | None:
+        """The same for one state, with no call of NumPy. None if it is broken."""
+        if any(math.isnan(state[place]) for place in self._required) or any(
+            math.isnan(formula(state)) for formula in self._formulas
+        ):
+            return None
+        return not any(
+            state[place] < low or state[place] > high or (whole and state[place] % 1 > 0)
+            for place, low, high, whole in self._limits
+        )
 
     def features(self, states: Floats) -> Doubles:
         """[rows, state] → [rows, features]."""

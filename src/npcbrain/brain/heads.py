@@ -216,6 +216,17 @@ def sections(head: Head) -> list[Section]:
     return found
 
 
+def result_outputs(head: Head) -> list[tuple[SingleHead, slice]]:
+    """For each number in a decision, the head that it belongs to, and its own outputs."""
+    found: list[tuple[SingleHead, slice]] = []
+    for _, part, own, _ in sections(head):
+        if isinstance(part, ChoiceHead):
+            found.append((part, own))
+        else:
+            found += [(part, slice(index, index + 1)) for index in range(own.start, own.stop)]
+    return found
+
+
 def joined(heads: Sequence[SingleHead]) -> MixedHead:
     """The reverse of `sections`."""
     return MixedHead(

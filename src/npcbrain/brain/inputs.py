@@ -140,19 +140,41 @@ class Memory(Input):
     since    the time since the condition `args[0]` held: 0 if it does, `NEVER` if it never has
     held     the time since that condition began to hold: 0 in that moment, and while it does not
     decided  the number `result` of the previous decision, or `first`
+    lasting  whether an action goes on: the condition `args[0]` (it was the previous decision, and
+             nothing ends it) holds, and has covered less time than `length`. Then it counts anew
+    phase    a category that starts at 0. In each moment it takes the first of its `moves` that
+             leads away from its value, and whose condition among `args` holds
+    earlier  what the phase called `text` was in the moment before, or 0
     """
 
+    later = (*Input.later, "moves")
+
     text: str = Field(max_length=MAX_RULE_LENGTH)
-    op: Literal["prev", "change", "smooth", "last", "since", "held", "decided"]
+    op: Literal[
+        "prev",
+        "change",
+        "smooth",
+        "last",
+        "since",
+        "held",
+        "decided",
+        "lasting",
+        "phase",
+        "earlier",
+    ]
     args: tuple[Node, ...] = ()  # They read the inputs and earlier memories.
     length: Number = Field(default=1.0, gt=0)
     result: int = Field(default=0, ge=0)
     first: Number = 0.0
+    moves: tuple[tuple[int, int], ...] = ()  # from one value to another
 
     @model_validator(mode="after")
     def _check_arguments(self) -> Memory:
         forms = {"since": [[True]], "held": [[True]], "last": [[False], [False, True]]}
-        wanted = [[]] if self.op == "decided" else forms.get(self.op, [[False]])
+        forms |= {"decided": [[]], "earlier": [[]], "lasting": [[True]]}
+        wanted = (forms | {"phase": [[True] * len(self.moves)]}).get(self.op, [[False]])
+        if any(value not in range(len(self.values)) for move in self.moves for value in move):
+            raise ValueError(f"{self.name!r} moves to or from a value that it does not have")
         counted = self.op != "prev" or float(self.length).is_integer()
         if [arg.is_condition for arg in self.args] not in wanted or not counted:
             raise ValueError(f"{self.op!r} has the wrong arguments")

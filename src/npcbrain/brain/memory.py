@@ -4,7 +4,8 @@ A memory is one array, laid out as `slots.py` says. Its numbers are float32. Onl
 limit on do the clock and the timers keep all 64 bits, in the languages that pass them.
 
 A moment lasts 1, or as long as the clock has run on since the last: never less than 0, and 0 at
-first. A moment in which an input is NaN that may not be absent is not remembered, and reads all 0.
+first. A clock with `delta` tells that time itself. A moment in which an input is NaN that may not
+be absent is not remembered, and reads all 0.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.clock import MOST_COUNTED, Tick, Timing
+from npcbrain.brain.dice import rolled
 from npcbrain.brain.expressions.tree import as_function
 from npcbrain.brain.fields import Flags, Floats, float32
 from npcbrain.brain.inputs import NEVER as NEVER
@@ -30,13 +32,27 @@ Kept = MutableSequence[float]
 Given = Mapping[int, tuple[Flags, Floats]]
 
 
+def given_in(given: Given | None, row: int) -> dict[int, float]:
+    return {place: float(own[row]) for place, (on, own) in (given or {}).items() if on[row]}
+
+
 def advance(
     spec: Memory, kept: Kept, at: int, args: Sequence[Any], tick: Tick, fresh: bool
 ) -> float:
     """Moves one memory on by a moment, and gives what it reads. Its slots begin at `kept[at]`."""
     op, before = spec.op, kept[at]
-    if op == "decided":  # Its slot is filled after the decision.
+    if op in ("decided", "earlier"):  # Its slot is filled later in the moment.
         return float32(spec.first) if fresh else before
+    if op == "phase":
+        phase = 0.0 if fresh else before
+        ways = zip(spec.moves, args, strict=True)
+        kept[at] = next((to for (start, to), holds in ways if start == phase and holds), phase)
+        return kept[at]
+    if op == "lasting":  # It keeps the time that the action has covered, and 0 once that is over.
+        covered = tick.later(0.0 if fresh else before)
+        goes_on = args[0] and covered < float32(spec.length)
+        kept[at] = covered if goes_on else 0.0
+        return float(goes_on)
     if op == "since":
         kept[at] = 0.0 if args[0] else NEVER if fresh else tick.later(before)
         return float32(kept[at])
@@ -69,20 +85,34 @@ class Recall:
     """Steps the memory of one brain. A memory that a game may store needs `Recall.of`."""
 
     def __init__(
-        self, inputs: Sequence[Input], memory: Sequence[Memory], clock: int | None
+        self,
+        inputs: Sequence[Input],
+        memory: Sequence[Memory],
+        clock: int | None,
+        delta: bool = False,
     ) -> None:
-        self.memory, self.clock = memory, clock
+        self.memory, self.clock, self.delta = memory, clock, delta
         self.required = [index for index, spec in enumerate(inputs) if not spec.optional]
         self.slots, self.timing = Slots(inputs, memory, clock, stamped=False), Timing()
-        self.size = self.slots.size
+        phases = {spec.text: index for index, spec in enumerate(memory) if spec.op == "phase"}
+        # Each memory that repeats a phase a moment later, and that phase.
+        self.echoes = {
+            i: phases[spec.text] for i, spec in enumerate(memory) if spec.op == "earlier"
+        }
         self._arguments = [[as_function(arg) for arg in spec.args] for spec in memory]
 
     @classmethod
     def of(cls, record: Record, scales: Sequence[int] = ()) -> Recall:
-        recall = cls(record.inputs, record.memory, record.clock)
-        recall.slots = Slots(record.inputs, record.memory, record.clock, record.stamped, scales)
+        recall = cls(record.inputs, record.memory, record.clock, record.delta)
+        recall.slots = Slots(
+            record.inputs, record.memory, record.clock, record.stamped, scales, record.has_dice
+        )
         recall.timing = Timing(record)
         return recall
+
+    @property
+    def size(self) -> int:
+        return self.slots.size
 
     @property
     def places(self) -> list[int]:
@@ -92,7 +122,7 @@ class Recall:
     def time_slots(self) -> list[int]:
         """Those that keep 64 bits from the clock's limit on."""
         pairs = zip(self.memory, self.places, strict=True)
-        timers = [at for spec, at in pairs if spec.is_timer]
+        timers = [at for spec, at in pairs if spec.is_timer or spec.op == "lasting"]
         return [1, *timers] if self.timing.limit < math.inf else []
 
     def fresh(self) -> array[float]:
@@ -106,6 +136,8 @@ class Recall:
         if self.clock is None:
             return Tick()
         time = inputs[self.clock]
+        if self.delta:
+            return Tick.lasting(0.0 if fresh else float32(time))
         in_doubles = doubles and self.is_large(time)
         earlier, kept[1] = kept[1], time if in_doubles else float32(time)
         return Tick.between(earlier, kept[1], fresh, in_doubles)
@@ -128,16 +160,26 @@ class Recall:
 
         The inputs are float32, but for the clock.
         """
-        if not self.memory or any(inputs[index] != inputs[index] for index in self.required):
+        if not self.size or any(inputs[index] != inputs[index] for index in self.required):
             return inputs + [0.0] * len(self.memory), False
         state, fresh = list(inputs), self.slots.begin(kept)
         tick = self.tick(kept, inputs, fresh)
         if self.clock is not None:
-            state[self.clock] = float32(tick.time)
+            state[self.clock] = float32(state[self.clock])
         for spec, at, arguments in zip(self.memory, self.places, self._arguments, strict=True):
             read = advance(spec, kept, at, [f(state) for f in arguments], tick, fresh)
             state.append(given.get(len(state), read) if given else read)
+        for echo, phase in self.echoes.items():
+            kept[self.places[echo]] = kept[self.places[phase]]
         return state, True
+
+    def roll(self, kept: Kept) -> int:
+        """The next number of a character's dice."""
+        assert self.slots.dice
+        after, number = rolled(kept[self.slots.dice])
+        for at, part in enumerate(after, self.slots.dice.start):
+            kept[at] = part
+        return number
 
     def note(self, kept: Kept, results: Sequence[float]) -> None:
         """After a moment that is remembered: what was decided in it."""
@@ -159,8 +201,17 @@ class Recall:
         rows = np.flatnonzero(~np.isnan(inputs[:, self.required]).any(axis=1))
         known = states[rows]
         fresh = np.diff(np.cumsum(starts)[rows], prepend=-1) > 0
+        if self.echoes:  # They read what follows them, so no column can be worked out alone.
+            memory = self.fresh()
+            for row, start in zip(rows.tolist(), fresh, strict=True):
+                memory = self.fresh() if start else memory
+                states[row], _ = self.read(memory, inputs[row].tolist(), given_in(given, row))
+                self.note(memory, results[row].tolist() if results is not None else [])
+            return states
         ticks = [Tick()] * len(rows)
-        if self.clock is not None:
+        if self.clock is not None and self.delta:
+            ticks = list(map(Tick.lasting, np.where(fresh, 0, known[:, self.clock]).tolist()))
+        elif self.clock is not None:
             times = known[:, self.clock].tolist()
             ticks = list(map(Tick.between, [0.0, *times], times, fresh.tolist()))
         for place, spec in enumerate(self.memory, inputs.shape[1]):
@@ -169,8 +220,9 @@ class Recall:
                 known[:, place] = np.where(fresh, spec.first, earlier)
             else:
                 kept = array("f", bytes(4 * spec.slots))
-                columns = zip(*(arg.evaluate(known).tolist() for arg in spec.args), strict=True)
-                moments = zip(columns, ticks, fresh.tolist(), strict=True)
+                columns = [arg.evaluate(known).tolist() for arg in spec.args]
+                arguments = zip(*columns, strict=True) if columns else [()] * len(rows)
+                moments = zip(arguments, ticks, fresh.tolist(), strict=True)
                 known[:, place] = [advance(spec, kept, 0, *moment) for moment in moments]
             if given and place in given:
                 spelled, own = given[place]

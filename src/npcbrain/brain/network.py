@@ -61,7 +61,9 @@ class Network:
         return self.forward(self.encoder.features(states))
 
     def forward(self, values: Doubles) -> Doubles:
-        """The same from the features."""
+        """The same from the features. With no layers, all are 0."""
+        if not self.layers:
+            return np.zeros((*values.shape[:-1], len(self.head.outputs)))
         for depth, (weights, bias) in enumerate(self.layers[:-1]):
             values = self.activate(depth, values @ weights.T + bias)
         weights, bias = self.layers[-1]
@@ -71,6 +73,8 @@ class Network:
         return activate(sums, self.activations[depth], self.alphas[depth])
 
     def scores(self, logits: Doubles) -> Doubles:
+        if not self.layers:
+            return logits.copy()
         if self.activations[-1] != "mixed":
             return activate(logits, self.activations[-1])
         parts = [activate(logits[..., s.outputs], MIXED[s.head.kind]) for s in self.sections]

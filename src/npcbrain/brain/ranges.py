@@ -39,6 +39,8 @@ def _of_input(spec: Input) -> Range:
 def _of_memory(spec: Memory, earlier: list[Range], head: Head) -> Range:
     if spec.is_timer:
         return 0.0, NEVER
+    if spec.op in ("lasting", "phase", "earlier"):
+        return spec.min, spec.max
     if spec.op == "decided":
         # The axes are the last of both the outputs and the results.
         axis = head.outputs[spec.result - len(result_names(head))]
@@ -60,6 +62,9 @@ def tree_range(node: Node, state: list[Range]) -> Range:
         return float32(node.value), float32(node.value)
     if node.op == "flag":
         return 0.0, 1.0
+    if node.op == "if":
+        lows, highs = zip(*(tree_range(arg, state) for arg in node.args[1:]), strict=True)
+        return min(lows), max(highs)
     return _applied(node.op, [tree_range(arg, state) for arg in node.args])
 
 

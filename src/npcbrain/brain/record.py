@@ -1,7 +1,7 @@
-"""The one record of all three nets: memory and derived values → encoding → dense layers → a head.
+"""The one record of a brain: memory → derived values → always → rows → the net → guards.
 
 It is the content of `brain.json`, and all that exporters see. A *state* is the game's inputs, and
-then what each memory reads. Given a state, a decision depends on nothing else.
+then what each memory reads. Given a state, a decision depends on nothing else but its dice.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from pydantic import Field, model_validator
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.expressions.tree import FUNCTIONS, Node, Rule
 from npcbrain.brain.fields import Extended, Floats, Name, Number, Part, require_distinct, shortest
+from npcbrain.brain.guards import Guard
 from npcbrain.brain.heads import ActionsHead, Always, Axis, Head, output_rules, result_names
 from npcbrain.brain.inputs import Derived, Input, Memory
 from npcbrain.brain.limits import (
@@ -26,6 +27,7 @@ from npcbrain.brain.limits import (
     MAX_RULE_DEPTH,
     MAX_WEIGHTS,
 )
+from npcbrain.brain.rows import Rows
 
 FORMAT = "npcbrain"
 VERSION = 3
@@ -145,20 +147,27 @@ class TableLayout(Extended):
 
 
 class Record(Extended):
-    later = ("memory", "clock", "derived", "always", "sample")
+    later = (
+        *("memory", "clock", "derived", "always"),
+        *("sample", "delta", "constants", "rows", "guards"),
+    )
 
     format: Literal["npcbrain"] = "npcbrain"
     version: Literal[1, 2, 3] = 1  # the lowest that holds it; see `needed_version`
     name: Name
-    model: Name  # bpn, mlp, competitive or risk; for people, since decisions never depend on it
+    model: Name  # bpn, mlp, competitive, risk or table; for people: decisions never depend on it
     inputs: tuple[Input, ...] = Field(min_length=1, max_length=MAX_COLUMNS)
     memory: tuple[Memory, ...] = Field(default=(), max_length=MAX_COLUMNS)
     clock: int | None = Field(default=None, ge=0)  # the input that tells the time
+    delta: bool = False  # The clock tells the time since the last decision.
+    constants: tuple[tuple[Name, Number], ...] = ()  # for further rules; trees hold the numbers
     # False for a brain with memory that was stored as version 2; see `slots.py`.
     stamped: bool = Field(default=True, exclude=True)
     derived: tuple[Derived, ...] = Field(default=(), max_length=MAX_COLUMNS)
     head: Head
     always: tuple[Always, ...] = Field(default=(), max_length=MAX_ALWAYS)
+    rows: Rows | None = None  # a designer's table
+    guards: tuple[Guard, ...] = ()
     sample: bool = False  # It plays by drawing its choice, at temperature 1.
     out_of_range: Literal["clamp", "fallback"] = "clamp"
     valid_when: Rule | None = None
@@ -167,7 +176,7 @@ class Record(Extended):
     learning: Learning
     # How it was trained, so that it can be trained again. Decisions never depend on it.
     settings: dict[str, Any] = Field(default_factory=dict)
-    layers: tuple[Layer, ...] = Field(min_length=1, max_length=MAX_LAYERS)
+    layers: tuple[Layer, ...] = Field(max_length=MAX_LAYERS)  # none where the rows say it all
 
     @model_validator(mode="after")
     def _check_names(self) -> Record:
@@ -180,6 +189,13 @@ class Record(Extended):
         for always in self.always:
             if always.then >= len(names) or isinstance(self.head.outputs[always.then], Axis):
                 raise ValueError("an `always` rule names no action or button of the brain")
+        for guard in self.guards:
+            guard.check_outputs(self.head)
+        if self.rows:
+            self.rows.check_cells(self.head)
+        phases = {spec.text for spec in self.memory if spec.op == "phase"}
+        if any(spec.op == "earlier" and spec.text not in phases for spec in self.memory):
+            raise ValueError("it remembers a phase that it does not have")
         return self
 
     @model_validator(mode="after")
@@ -190,8 +206,11 @@ class Record(Extended):
             if any(tree.depth > MAX_RULE_DEPTH for tree in trees):
                 raise ValueError(f"{text!r} is more than {MAX_RULE_DEPTH} levels deep")
 
+        size = len(self.state)
         for part in (*self.rules, *self.derived):
-            check(part.text, [part.tree], len(self.state))  # type: ignore[attr-defined]
+            check(part.text, [part.tree], size)  # type: ignore[attr-defined]
+        for guard in self.guards:
+            check(guard.when.text, [clamp.bound for clamp in guard.clamps], size)
         results = range(len(self.state), len(self.state) + len(result_names(self.head)))
         others = results[: len(results) - len(getattr(self.head, "axes", ()))]
         for rule in (rule for each in self.expectations for rule in each.on_axes):
@@ -212,6 +231,10 @@ class Record(Extended):
 
     @model_validator(mode="after")
     def _check_net(self) -> Record:
+        if not self.layers:
+            if not self.rows or any(cell.is_open for cell in self.rows.cells):
+                raise ValueError("only a table that leaves nothing open can do without layers")
+            return self
         sizes = [sum(spec.width for spec in self.values), *(layer.units for layer in self.layers)]
         if [*(layer.inputs for layer in self.layers), self.head.units] != sizes:
             raise ValueError("the layers' sizes do not fit the inputs, each other or the head")
@@ -266,17 +289,39 @@ class Record(Extended):
     @property
     def rules(self) -> list[Rule]:
         """All conditions that the task states."""
-        whens = [part.when for part in (*self.always, *self.expectations)]  # type: ignore[attr-defined]
+        whens = [part.when for part in (*self.always, *self.expectations, *self.guards)]  # type: ignore[attr-defined]
+        whens += self.rows.conditions if self.rows else ()
         return [rule for rule in (*output_rules(self.head), self.valid_when, *whens) if rule]
+
+    @property
+    def has_chances(self) -> bool:
+        return bool(self.rows and any(cell.is_drawn for cell in self.rows.cells))
+
+    @property
+    def has_dice(self) -> bool:
+        return self.sample or self.has_chances
+
+    @property
+    def unguarded(self) -> Record:
+        """As the rows and the net decide by themselves."""
+        return self.model_copy(update={"guards": ()})
 
     @property
     def needed_version(self) -> int:
         """A brain that uses nothing of a later version keeps one that older releases read."""
-        ops = {node.op for rule in self.rules for node in rule.tree.walk()}
+        if self.rows or self.guards or self.delta or self.constants:
+            return 3
+        trees = [part.tree for part in (*self.rules, *self.derived)]  # type: ignore[attr-defined]
+        ops = {node.op for tree in trees for node in tree.walk()}
         parts: list[Extended] = [self, self.table, *self.inputs, *self.expectations]
         extended = any(part.later_fields for part in parts) or self.head.kind == "mixed"
         extended |= bool(self.imported_activation or ops & {*FUNCTIONS, "absent", "flag"})
-        if self.sample or self.fine_copies or (self.memory and self.stamped):
+        if (
+            self.sample
+            or self.fine_copies
+            or (self.memory and self.stamped)
+            or ops & {"floor", "if"}
+        ):
             return 3
         return 2 if extended else 1
 
@@ -298,6 +343,8 @@ class Record(Extended):
     @property
     def net(self) -> str:
         """Its sizes, such as `4-8-4`."""
+        if not self.layers:
+            return "none"
         return "-".join(map(str, [self.layers[0].inputs, *(layer.units for layer in self.layers)]))
 
     @property

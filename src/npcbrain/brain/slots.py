@@ -2,7 +2,7 @@
 
 The first number is 0 while there is no past, and then the stamp: a checksum of what the slots
 mean. The clock's last time follows, if there is a clock, and then each memory's slots. Those are
-sorted by meaning, so the order of a task's lines does not count.
+sorted by meaning, so the order of a task's lines does not count. The dice, if any, come last.
 
 Brains of version 2 have the stamp 1, and the order of the task's lines. Every brain takes such an
 array, and sorts it.
@@ -16,6 +16,7 @@ from collections.abc import MutableSequence, Sequence
 from hashlib import sha256
 from typing import Any
 
+from npcbrain.brain.dice import MODULI
 from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.inputs import Input, Memory
 
@@ -34,6 +35,8 @@ def _meanings(inputs: Sequence[Input], memory: Sequence[Memory]) -> list[str]:
 
     for spec in memory:
         read = [spec.text, spec.values] if spec.op == "decided" else [*map(spelled, spec.args)]
+        if spec.op in ("phase", "earlier"):  # A designer may tune when it moves.
+            read = [spec.text, spec.values]
         text = json.dumps([spec.op, float(spec.length), read])
         texts.append(sha256(text.encode()).hexdigest())  # Nested texts would grow without bound.
     return texts[len(inputs) :]
@@ -47,12 +50,15 @@ class Slots:
         clock: int | None,
         stamped: bool,
         scales: Sequence[int] = (),
+        dice: bool = False,
     ) -> None:
         """`scales` are those of the integer mode, one for each value of the state."""
         first, order = 1 + (clock is not None), list(range(len(memory)))
-        self.size = first + sum(spec.slots for spec in memory) if memory else 0
+        end = first + sum(spec.slots for spec in memory) if memory or dice else 0
+        self.dice = slice(end, end + len(MODULI)) if dice else None
+        self.size = self.dice.stop if self.dice else end
         self.stamp = UNSTAMPED
-        if stamped and memory:
+        if stamped and self.size:
             meanings = _meanings(inputs, memory)
             order.sort(key=meanings.__getitem__)
             facts: list[Any] = [meanings[index] for index in order]

@@ -40,6 +40,7 @@ def outline(task: Task, game: Game) -> Record:
         name=task.name,
         inputs=tuple(inputs),
         clock=clock,
+        delta=task.delta,
         head=head,
         out_of_range=task.out_of_range,
         table=table_layout(head),

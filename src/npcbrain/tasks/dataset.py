@@ -135,7 +135,7 @@ def load_dataset(task: Task) -> Dataset:
         table.files, table.lines = table.files[rows], table.lines[rows]
         spelled = {place: (on[rows], own[rows]) for place, (on, own) in spelled.items()}
     results = targets[:, None] if targets.ndim == 1 else targets
-    recall = Recall(record.inputs, record.memory, record.clock)
+    recall = Recall(record.inputs, record.memory, record.clock, record.delta)
     states = recall.recorded(raw, starts, results, spelled) if record.memory else raw
     record = with_ranges(task, record, states)
     recorded = Excerpt(raw, results, starts)
@@ -192,6 +192,7 @@ def _outline(
         name=task.name,
         inputs=tuple(inputs),
         clock=find_name(task.clock, roles.inputs) if task.clock else None,
+        delta=task.delta,
         head=head,
         sample=bool(task.sample),
         out_of_range=task.out_of_range,

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,19 +26,12 @@ from npcbrain.brain.limits import MAX_ALWAYS
 from npcbrain.brain.memory import NEVER
 from npcbrain.brain.ranges import FEW_WHOLE, Range, allowed_ranges
 from npcbrain.brain.record import Expectation, Record
+from npcbrain.tasks.behaviour import define_states, timed
 from npcbrain.tasks.outputs import entry_of
-from npcbrain.tasks.task import Task, TaskDerived
+from npcbrain.tasks.task import Task, TaskAction, TaskDerived
 
 _FAR = 10  # times the range that was seen
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
-
-
-@contextmanager
-def _at(task: Task, place: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"In {task.origin}, {place}: {error}") from None
 
 
 def with_rules(task: Task, record: Record) -> Record:
@@ -52,25 +44,42 @@ def with_rules(task: Task, record: Record) -> Record:
     scope = Scope(record.inputs, record.head, record.clock is not None)
 
     def rule(place: str, text: str) -> Rule:
-        with _at(task, place):
+        with task.at(place):
             return parse_rule(text, scope)
 
+    known = {fold(spec.name) for spec in record.inputs}
+    for field in ("constants", "states", "derived"):
+        for name in getattr(task, field):
+            if fold(name) in known:
+                raise UserError(
+                    f"In {task.origin}, {field}.{name}: an input, a constant, a state or a derived "
+                    "value has that name already. Rename one."
+                )
+            known.add(fold(name))
+    scope.constants = dict(task.constants)
+    define_states(task, scope)
     for name, entry in task.derived.items():
-        with _at(task, f"derived.{name}"):
-            if fold(name) in (fold(spec.name) for spec in [*scope.state, *scope.derived]):
-                raise UserError("an input or a derived value has that name already. Rename one.")
+        with task.at(f"derived.{name}"):
             scope.derive(name, entry.text, parse_value(entry.text, scope), entry.net)
 
-    parts = []
-    for name, part, _, _ in sections(record.head):
+    parts, lasting = [], []
+    for name, part, own, results in sections(record.head):
         field = "actions" if isinstance(part, ChoiceHead) else part.kind
         outputs = []
-        for output in part.outputs:
-            text = getattr(entry_of(task, name, part, output.name), "requires", None)
+        outputs_before: Sequence[Any] = part.outputs
+        for index, output in enumerate(outputs_before):
+            given = entry_of(task, name, part, output.name)
+            if not isinstance(given, TaskAction):
+                outputs.append(output)
+                continue
             place = f"{f'groups.{name}' if name in task.groups else field}.{output.name}"
-            outputs.append(
-                output.model_copy(update={"requires": rule(place, text)} if text else {})
-            )
+            chooses = isinstance(part, ChoiceHead)
+            result, value = (results.start, index) if chooses else (results.start + index, 1)
+            called = record.head.outputs[own.start + index].name
+            with task.at(place):
+                requires, goes_on = timed(given, scope, called, result, value, record)
+            outputs.append(output.model_copy(update={"requires": requires}))
+            lasting += [Always(when=goes_on, then=own.start + index)] if goes_on else []
         parts.append(part.model_copy(update={field: tuple(outputs)}))
     head = joined(parts) if record.head.kind == "mixed" else parts[0]
 
@@ -79,6 +88,7 @@ def with_rules(task: Task, record: Record) -> Record:
         place = f"always {number}"
         when = rule(place, insisted.when)
         always += [Always(when=when, then=_output(task, place, n, head)) for n in insisted.then]
+    always += lasting
     if len(always) > MAX_ALWAYS:
         raise UserError(f"In {task.origin}, `always` is past its limit of {MAX_ALWAYS} outputs.")
     for number, expected in enumerate(task.expectations, start=1):
@@ -87,8 +97,9 @@ def with_rules(task: Task, record: Record) -> Record:
     if taken := {spec.name for spec in record.inputs} & {spec.name for spec in scope.memory}:
         raise UserError(f"In {task.origin}, {min(taken)!r} is an input and a memory. Rename one.")
     fields = {"head": head, "always": tuple(always), "valid_when": valid_when}
-    known = {"memory": tuple(scope.memory), "derived": tuple(scope.derived)}
-    return with_expectations(task, record.model_copy(update=fields | known))
+    values = {"memory": tuple(scope.memory), "derived": tuple(scope.derived)}
+    constants = {"constants": tuple(task.constants.items())}
+    return with_expectations(task, record.model_copy(update=fields | values | constants))
 
 
 def with_expectations(task: Task, record: Record) -> Record:
@@ -99,9 +110,9 @@ def with_expectations(task: Task, record: Record) -> Record:
         for word, texts in (("then", entry.then), ("never", entry.never)):
             names = [text for text in texts if not _is_about_axes(text, head)]
             fields[word] = [head.outputs[_output(task, place, name, head)].name for name in names]
-            with _at(task, place):
+            with task.at(place):
                 fields[f"{word}_axes"] = [_on_axes(t, record) for t in texts if t not in names]
-        with _at(task, place):
+        with task.at(place):
             found.append(Expectation(when=parse_rule(entry.when, Scope.of(record)), **fields))
     return record.model_copy(update={"expectations": tuple(found)})
 
@@ -124,7 +135,7 @@ def _on_axes(text: str, record: Record) -> Rule:
 
 def _output(task: Task, place: str, name: str, head: Head) -> int:
     index, names = find_output(name, head), [output.name for output in head.outputs]
-    with _at(task, place):
+    with task.at(place):
         if index is None:
             listed = " If no row takes it, list all actions under `actions`." * (not task.actions)
             listed *= head.kind == "actions"

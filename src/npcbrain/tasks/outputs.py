@@ -99,15 +99,17 @@ def _read_actions(
         names = list(group.actions) or sorted(columns, key=values.natural)
         labels = values.one_hot(table, names)
     free = [
-        i for i, each in enumerate(names) if not getattr(group.actions.get(each), "requires", 0)
+        i
+        for i, each in enumerate(names)
+        if not getattr(group.actions.get(each), "is_conditional", 0)
     ]
     named = group.fallback or task.fallback
     if named and (group.fallback or not mixed or find_name(named, names) is not None):
         fallback = find_output(task, "fallback", named, names)
         if fallback not in free:
             raise UserError(
-                f"In {task.origin}, the fallback {named!r} has a `requires`, but it must "
-                "always be possible. Remove the rule, or choose another fallback."
+                f"In {task.origin}, the fallback {named!r} has a `requires` or a `cooldown`, but "
+                "it must always be possible. Remove the rule, or choose another fallback."
             )
     elif not free:
         raise UserError(

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import glob
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -18,7 +19,7 @@ from npcbrain.brain.inputs import InputType
 from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_TASK_BYTES
 from npcbrain.tasks.tables.hints import Hints
 
-VERSION = 2  # A task may say 1 and use all of it; one that we write says the lowest that holds it.
+VERSION = 3  # A task may say 1 and use all of it; one that we write says the lowest that holds it.
 TASK_SUFFIXES = (".yaml", ".yml")
 
 
@@ -123,6 +124,20 @@ class TaskDerived(_Range):
 
 class TaskAction(_Entry):
     requires: str | None = None
+    lasts: str | None = None  # a number or a constant, as is `cooldown`
+    cooldown: str | None = None
+    until: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _numbers_as_text(cls, value: Any) -> Any:
+        if not isinstance(value, Mapping):
+            return value
+        return {k: str(item) if type(item) in (int, float) else item for k, item in value.items()}
+
+    @property
+    def is_conditional(self) -> bool:
+        return bool(self.requires or self.cooldown)
 
 
 Actions = Annotated[dict[Name, TaskAction], Listed]
@@ -179,12 +194,16 @@ class TaskExpectation(_Entry):
         return self
 
 
+Moves = Annotated[dict[Name, str], BeforeValidator(lambda value: {} if _is_blank(value) else value)]
+
+
 class Task(_Entry):
     """Whatever is left out is inferred from the table."""
 
-    version: Literal[1, 2] = 1
+    version: Literal[1, 2, 3] = 1
     name: Name
     data: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()  # paths or globs
+    examples: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()  # for a table's open cells
     env: Annotated[str, AfterValidator(_registered)] | None = None  # a game to learn in
     sheet: str | None = None
     encoding: str | None = None
@@ -195,6 +214,10 @@ class Task(_Entry):
     inputs: Annotated[dict[Name, TaskInput], Listed] = Field({}, max_length=MAX_COLUMNS)
     episode: Name | None = None
     clock: Name | None = None
+    delta: bool = Field(False, exclude=True)  # It was written as `clock: {delta: NAME}`.
+    constants: dict[Name, Number] = Field({}, max_length=MAX_COLUMNS)
+    # For each state and each of its values, the values that it moves to, and on what condition.
+    states: dict[Name, dict[Name, Moves]] = Field({}, max_length=MAX_COLUMNS)
     derived: dict[Name, TaskDerived] = Field({}, max_length=MAX_COLUMNS)
     memory: Literal["auto", "none"] = "none"
     lag: Annotated[int | Literal["auto"], BeforeValidator(_as_lag)] = 0
@@ -220,6 +243,15 @@ class Task(_Entry):
     origin: str = Field("the task", exclude=True)  # how messages name it
     written: tuple[str, ...] = Field((), exclude=True)  # its fields, in the file's order
 
+    @model_validator(mode="before")
+    @classmethod
+    def _clock_by_delta(cls, value: Any) -> Any:
+        if isinstance(value, Mapping) and isinstance(clock := value.get("clock"), Mapping):
+            if list(clock) != ["delta"]:
+                raise ValueError("write `clock: NAME`, or `clock: {delta: NAME}`")
+            return {**value, "clock": clock["delta"], "delta": True}
+        return value
+
     @model_validator(mode="after")
     def _check_outputs(self) -> Task:
         if self.kind and set(self.declared_kinds) - {self.kind}:
@@ -237,11 +269,20 @@ class Task(_Entry):
         """Whether it says itself that its rows are consecutive moments."""
         return bool(self.episode or self.lag or self.memory == "auto")
 
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        """Says where in the task an error lies."""
+        try:
+            yield
+        except UserError as error:
+            raise UserError(f"In {self.origin}, {place}: {error}") from None
+
     def hints(self) -> Hints:
         categories = [n for n, entry in self.inputs.items() if entry.type == "category"]
         labels = [*self.actions, *(v for entry in self.inputs.values() for v in entry.values)]
         labels += [name for group in self.groups.values() for name in group.actions]
-        known = [*self.inputs, *self.target, *self.groups, *self.derived] if self.inputs else []
+        known = [*self.inputs, *self.target, *self.groups, *self.derived, *self.states]
+        known = known if self.inputs else []
         return Hints(
             self.columns, known, self.header, self.sheet, self.encoding, labels,
             verbatim=[*categories, *self.ignore],

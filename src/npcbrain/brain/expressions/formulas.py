@@ -58,6 +58,10 @@ def formulas(record: Record, *, guarded: bool) -> Formulas:
     def absence(term: Term) -> list[Term]:
         if term.index is not None:
             return [Term("absent", (term,))] * (guarded and optional[term.index])
+        if term.op == "if":
+            holds, *numbers = term.args
+            sides = zip((holds, Term("not", (holds,))), map(absence, numbers), strict=True)
+            return [Term("and", (taken, either(tests))) for taken, tests in sides if tests]
         parts = [] if term.op == "flag" else [test for arg in term.args for test in absence(arg)]
         return list(dict.fromkeys(parts))
 

@@ -95,6 +95,9 @@ def _slopes(op: str, args: Sequence[Range]) -> list[Range]:
         under = (high <= other_low) * 1, ((low < other_high) | (high <= other_low)) * 1
         over = 1 - under[1], 1 - under[0]
         return [under, over] if op == "min" else [over, under]
+    if op == "floor":
+        flat = np.where(np.floor(low) == np.floor(high), 0.0, np.nan)
+        return [(flat, flat)]
     if op == "sqrt":
         return [(0.5 / np.sqrt(high), 0.5 / np.sqrt(low))]
     if op in ("sin", "cos"):

@@ -1,13 +1,15 @@
 """From a rule's text to its tree. Python's own parser would not do: an input may be called `class`.
 
+choice     = either ["if" either "else" choice]
 either     = both {"or" both}
 both       = negation {"and" negation}
 negation   = "not" negation | comparison
-comparison = sum {("<" | "<=" | ">" | ">=" | "==" | "!=") sum}
+comparison = sum {("<" | "<=" | ">" | ">=" | "==" | "!=") sum} | sum ["not"] "in" list
+list       = "[" sum {"," sum} "]"
 sum        = product {("+" | "-") product}
 product    = signed {("*" | "/") signed}
-signed     = "-" signed | "(" either ")" | call | number | name | `input name` | "category name"
-call       = function "(" either {"," either} ")"
+signed     = "-" signed | "(" choice ")" | call | number | name | `input name` | "category name"
+call       = function "(" choice {"," choice} ")"
 """
 
 from __future__ import annotations
@@ -39,6 +41,7 @@ _HINTS = {
 # How each function is written.
 _FORMS = {
     "abs": "abs(x)",
+    "floor": "floor(x)",
     "min": "min(x, y, …)",
     "max": "max(x, y, …)",
     "clamp": "clamp(x, low, high)",
@@ -93,7 +96,7 @@ class _Parser:
         self.nesting = 0
 
     def parse(self) -> _Term:
-        term = self.either()
+        term = self.choice()
         if self.tokens:
             self.unexpected()
         return term
@@ -138,6 +141,21 @@ class _Parser:
             terms.append(read())
         return terms[0] if len(terms) == 1 else self.node(op, *map(self.condition, terms))
 
+    def choice(self) -> _Term:
+        one = self.either()
+        if not self.take("if"):
+            return one
+        holds = self.condition(self.nested(self.either))
+        if not self.take("else"):
+            self.fail("write `a if condition else b`.")
+        other = self.nested(self.choice)
+        if not any(isinstance(term, Node) and term.is_condition for term in (one, other)):
+            return self.node("if", holds, self.number(one), self.number(other))
+        taken = self.node("and", holds, self.condition(one))
+        return self.node(
+            "or", taken, self.node("and", self.node("not", holds), self.condition(other))
+        )
+
     def either(self) -> _Term:
         return self.joined("or", lambda: self.joined("and", self.negation))
 
@@ -145,6 +163,11 @@ class _Parser:
         if self.take("not"):
             return self.node("not", self.condition(self.nested(self.negation)))
         left = self.sum()
+        if self.take("in"):
+            return self.among(left)
+        if [token.lower() for token in self.tokens[-2:]] == ["in", "not"]:
+            del self.tokens[-2:]
+            return self.node("not", self.among(left))
         links = []
         while op := self.take(*COMPARISONS):
             right = self.sum()
@@ -153,6 +176,16 @@ class _Parser:
         if not links:
             return left
         return links[0] if len(links) == 1 else self.node("and", *links)
+
+    def among(self, subject: _Term) -> Node:
+        bracket, tests = self.take("[", "("), list[Node]()
+        if not bracket:
+            self.fail("write `x in [a, b]`.")
+        while not tests or self.take(","):
+            tests.append(self.compare("==", subject, self.nested(self.sum)))
+        if not self.take("]" if bracket == "[" else ")"):
+            self.unexpected()
+        return tests[0] if len(tests) == 1 else self.node("or", *tests)
 
     def arithmetic(self, ops: str, read: Callable[[], _Term]) -> _Term:
         term = read()
@@ -171,7 +204,7 @@ class _Parser:
                 return _Word("-" + term.text)
             return self.node("-", Node(op="number", value=0), self.number(term))
         if self.take("("):
-            term = self.nested(self.either)
+            term = self.nested(self.choice)
             if not self.take(")"):
                 self.unexpected()
             return term
@@ -191,7 +224,7 @@ class _Parser:
             self.fail(f"there is no function {name!r}. {suggestion(name, _FORMS)}")
         terms: list[_Term] = []
         while self.take("," if terms else "("):
-            terms.append(self.nested(self.either))
+            terms.append(self.nested(self.choice))
         if not self.take(")"):
             self.unexpected()
         counts = [form.count(",") + 1 for form in _FORMS[name].split(" or ")]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from npcbrain.brain.errors import UserError
@@ -13,7 +13,7 @@ from npcbrain.brain.inputs import UNKNOWN_CATEGORY, Derived, Input, Memory
 from npcbrain.brain.limits import MAX_MEMORY, MAX_NAME_LENGTH
 from npcbrain.brain.record import Record
 
-_KEEPS_WHOLE = ("+", "-", "*", "abs", "min", "max")
+_KEEPS_WHOLE = ("+", "-", "*", "abs", "min", "max", "if")
 
 
 def _previous_decision(head: Head) -> Iterator[Memory]:
@@ -47,13 +47,17 @@ class Scope:
         self.results = list(_previous_decision(head)) if head else []
         self.memory: list[Memory] = []
         self.derived: list[Derived] = []
+        self.constants: dict[str, float] = {}
         self.closed = False  # to further memory
+        # Names that are read before they are defined, as a state's conditions do.
+        self.pending: dict[str, Callable[[], Node]] = {}
 
     @classmethod
     def of(cls, record: Record) -> Scope:
         """For rules about a brain that exists."""
         scope = cls(record.inputs, record.head, record.clock is not None)
         scope.memory, scope.derived, scope.closed = [*record.memory], [*record.derived], True
+        scope.constants = dict(record.constants)
         return scope
 
     @property
@@ -63,6 +67,7 @@ class Scope:
     @property
     def names(self) -> list[str]:
         own = [spec.name for spec in [*self.state, *self.derived]]
+        own += [*self.constants, *self.pending]
         return list(dict.fromkeys(own + [spec.text for spec in self.results]))
 
     def find(self, name: str, outputs: bool = True) -> Node | None:
@@ -72,8 +77,12 @@ class Scope:
         index = find_name(name, [spec.name for spec in own])
         if index is not None:
             return Node(op="input", index=index) if index < len(state) else own[index].tree  # type: ignore[attr-defined]
+        if (index := find_name(name, list(self.constants))) is not None:
+            return Node(op="number", value=list(self.constants.values())[index])
+        if (index := find_name(name, list(self.pending))) is not None:
+            return list(self.pending.values())[index]()
         index = find_name(name, [spec.text for spec in self.results])
-        return None if index is None or not outputs else self._keep(self.results[index])
+        return None if index is None or not outputs else self.keep(self.results[index])
 
     def category(self, node: Node) -> Input | None:
         spec = None if node.index is None else self.state[node.index]
@@ -90,21 +99,25 @@ class Scope:
             if op == "smooth" or (op == "change" and about["type"] == "bool"):
                 about |= {"type": "float" if op == "smooth" else "int", "max": 0}
             about["optional"] |= op == "last"
+        read = (self.state[n.index] for arg in args for n in arg.walk() if n.index is not None)
+        if any(getattr(spec, "op", "") == "earlier" for spec in read):
+            text = f"{text}, a moment earlier"  # The same words may be said of the phase as it is.
         name = text if len(text) <= MAX_NAME_LENGTH else f"{op} {len(self.memory) + 1}"
         fields = {"op": op, "args": args, "length": length, "declared": False, "net": False}
-        return self._keep(Memory(name=name, text=text, **about, **fields))
+        return self.keep(Memory(name=name, text=text, **about, **fields))
 
     def derive(self, name: str, text: str, tree: Node, net: bool) -> None:
         """Gives a number its name. A memory that has none yet simply takes it."""
         place = -1 if tree.index is None else tree.index - len(self.inputs)
-        if place >= 0 and (spec := self.memory[place]).name == spec.text:
+        if place >= 0 and (spec := self.memory[place]).name == spec.text and spec.op != "phase":
             self.memory[place] = spec.model_copy(update={"name": name, "net": net})
         else:
             about = self._described(tree) | {"declared": False, "net": net}
             self.derived.append(Derived(name=name, text=text, tree=tree, **about))
 
-    def _keep(self, wanted: Memory) -> Node:
+    def keep(self, wanted: Memory) -> Node:
         same = {"op", "args", "length", "result"}
+        same |= {"text"} if wanted.op in ("phase", "earlier") else set()
         for place, spec in enumerate(self.memory, len(self.inputs)):
             if all(getattr(spec, field) == getattr(wanted, field) for field in same):
                 return Node(op="input", index=place)
@@ -132,8 +145,9 @@ class Scope:
             return self.state[node.index].type != "float"
         if node.value is not None:
             return float(node.value).is_integer()
-        whole = node.op in _KEEPS_WHOLE and all(map(self._is_whole, node.args))
-        return whole or node.op == "flag"
+        numbers = (arg for arg in node.args if not arg.is_condition)
+        whole = node.op in _KEEPS_WHOLE and all(map(self._is_whole, numbers))
+        return whole or node.op in ("flag", "floor")
 
 
 class AxisScope(Scope):
@@ -148,7 +162,7 @@ class AxisScope(Scope):
         if result is not None and self.results[result].type == "float":
             return Node(op="input", index=len(self.inputs) + len(self.memory) + result)
         own = Scope(self.inputs)
-        own.memory, own.derived = self.memory, self.derived
+        own.memory, own.derived, own.constants = self.memory, self.derived, self.constants
         return own.find(name)
 
     @property

@@ -23,6 +23,7 @@ from npcbrain.brain.limits import MAX_RULE_DEPTH, MAX_RULE_LENGTH
 Op = Literal[
     "input", "number", "+", "-", "*", "<", "<=", ">", ">=", "==", "!=", "and", "or", "not",
     "/", "abs", "min", "max", "sqrt", "hypot", "sin", "cos", "atan2", "absent", "flag",
+    "floor", "if",
 ]  # fmt: skip
 
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
@@ -43,6 +44,7 @@ LOGIC = ("and", "or", "not")
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "/": lambda x, y: np.where((y == 0) & (x == x), 0.0, np.divide(x, y)),
     "abs": np.abs,
+    "floor": np.floor,
     "min": np.minimum,
     "max": np.maximum,
     "sqrt": lambda x: np.sqrt(np.maximum(x, 0.0)),
@@ -56,14 +58,15 @@ _UNARY: dict[str, Callable[[Any], Any]] = {
     "absent": np.isnan,
     "flag": np.float32,
 }
-ARGUMENTS = {"input": 0, "number": 0} | dict.fromkeys(
-    ("not", "abs", "sqrt", "sin", "cos", "absent", "flag"), 1
+ARGUMENTS = {"input": 0, "number": 0, "if": 3} | dict.fromkeys(
+    ("not", "abs", "floor", "sqrt", "sin", "cos", "absent", "flag"), 1
 )  # The rest take two, and `and` and `or` also more.
 
 
 class Node(Part):
     """`input` has an `index` into the state, and `number` a `value`. `flag` is 1 where its
-    condition holds and else 0; `absent` is the condition that its number is."""
+    condition holds and else 0; `absent` is the condition that its number is. `if` is its second
+    argument where its first, a condition, holds, and else its third."""
 
     op: Op
     args: tuple[Node, ...] = ()
@@ -77,7 +80,10 @@ class Node(Part):
             (len(self.args) == count or (self.op in ("and", "or") and len(self.args) > count))
             and (self.index is not None) == (self.op == "input")
             and (self.value is not None) == (self.op == "number")
-            and all(arg.is_condition == (self.op in (*LOGIC, "flag")) for arg in self.args)
+            and all(
+                arg.is_condition == (self.op in (*LOGIC, "flag") or (self.op, n) == ("if", 0))
+                for n, arg in enumerate(self.args)
+            )
         ):
             raise ValueError(f"{self.op!r} has the wrong arguments")
         return self
@@ -97,11 +103,13 @@ class Node(Part):
             yield from arg.walk()
 
     def operands(self) -> list[int]:
-        """The places in the state that make this number absent where they are."""
+        """The places in the state that make this number absent where they are. Those under an
+        `if` do so only while their side is taken."""
         if self.op == "flag":
             return []
         found = [self.index] if self.index is not None else []
-        return list(dict.fromkeys(found + [i for arg in self.args for i in arg.operands()]))
+        numbers = self.args[1:] if self.op == "if" else self.args
+        return list(dict.fromkeys(found + [i for arg in numbers for i in arg.operands()]))
 
     def evaluate(self, states: Floats) -> Any:
         """[rows, state] → [rows] of flags or of float32."""
@@ -127,6 +135,13 @@ class Rule(Part):
         return np.asarray(self.tree.evaluate(states))
 
 
+def all_of(conditions: Sequence[Node]) -> Node:
+    if len(conditions) > 1:
+        return Node(op="and", args=tuple(conditions))
+    zero = Node(op="number", value=0)
+    return conditions[0] if conditions else Node(op="==", args=(zero, zero))
+
+
 def _call(op: str, args: Sequence[Any]) -> Any:
     return np.asarray(FUNCTIONS[op](*(np.asarray(x, np.float64) for x in args)), np.float32)
 
@@ -139,6 +154,8 @@ def _evaluate(node: Node, states: Floats) -> Any:
     first, *rest = (_evaluate(arg, states) for arg in node.args)
     if node.op in FUNCTIONS:
         return _call(node.op, [first, *rest])
+    if node.op == "if":
+        return np.where(first, *rest)
     if node.op in _UNARY:
         return _UNARY[node.op](first)
     combine = {**ARITHMETIC, **COMPARISONS, "and": operator.and_, "or": operator.or_}[node.op]
@@ -158,6 +175,9 @@ def as_function(node: Node) -> Callable[[Sequence[float]], Any]:
     if node.op in FUNCTIONS:
         quietly = np.errstate(all="ignore")(_call)
         return lambda state: float(quietly(node.op, [part(state) for part in parts]))
+    if node.op == "if":
+        holds, one, other = parts
+        return lambda state: one(state) if holds(state) else other(state)
     if len(parts) == 1:
         only = {"not": operator.not_, "absent": lambda x: x != x, "flag": float}[node.op]
         return lambda state: only(parts[0](state))
@@ -170,7 +190,10 @@ def as_function(node: Node) -> Callable[[Sequence[float]], Any]:
     if node.op == "or":
         return lambda state: left(state) or right(state)
     if node.op in COMPARISONS:
-        compare = COMPARISONS[node.op]
+        compare, place, number = COMPARISONS[node.op], node.args[0].index, node.args[1].value
+        if place is not None and number is not None:  # Nearly every cell of a table is one.
+            limit = float32(number)
+            return lambda state: compare(state[place], limit)
         return lambda state: compare(left(state), right(state))
     combine = ARITHMETIC[node.op]
     return lambda state: float32(combine(left(state), right(state)))

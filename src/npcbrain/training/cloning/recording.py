@@ -127,7 +127,7 @@ class Recording:
         if len(dataset) < len(moments.starts) and not dataset.task.weight:
             # A row whose action a rule forbids is still a moment, and a lag may make it right.
             rows, starts = _stretches(moments.starts, most_rows)
-            recall = Recall(record.inputs, record.memory, record.clock)
+            recall = Recall(record.inputs, record.memory, record.clock, record.delta)
             results, self.weights = moments.results[rows], np.ones(len(rows), np.float32)
             states = recall.recorded(moments.inputs[rows], starts, results)
         else:

@@ -45,7 +45,9 @@ class Explorer:
         record = policy.record
         self.game, self.policy = game, policy
         self.wiring = Wiring(record, game)
-        self.memories = Memories(Recall(record.inputs, record.memory, record.clock), game.count)
+        self.memories = Memories(
+            Recall(record.inputs, record.memory, record.clock, record.delta), game.count
+        )
         self.step = game.reset(int(random.integers(1 << 30, 1 << 31)))
         self.states = self.memories.states(self.wiring.inputs(self.step.inputs), self.step.fresh)
         self.running = np.zeros((2, game.count))
