@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.examples import Excerpt, Pattern
+from npcbrain.brain.examples import Excerpt
 from npcbrain.brain.fields import BOOLEAN_WORDS, Flags, Floats, Indices, find_name
 from npcbrain.brain.heads import AxesHead, ChoiceHead, Head, output_rules, sections
 from npcbrain.brain.inputs import ABSENT_WORDS, Input
@@ -18,9 +18,9 @@ from npcbrain.brain.memory import Recall
 from npcbrain.brain.record import Record, TableLayout
 from npcbrain.tasks.derived import value_columns, with_ranges, with_rules
 from npcbrain.tasks.outputs import extent, group_entry, read_outputs, refuse_forbidden
-from npcbrain.tasks.patterns.cases import Cases
 from npcbrain.tasks.patterns.cells import Cells, add_left_out_inputs, has_patterns
-from npcbrain.tasks.patterns.rows import read_patterns, representatives
+from npcbrain.tasks.patterns.results import read_results
+from npcbrain.tasks.patterns.rows import read_rows
 from npcbrain.tasks.roles import Roles, assign_roles, without_bookkeeping
 from npcbrain.tasks.tables import moments, values
 from npcbrain.tasks.tables.cells import Column
@@ -46,9 +46,6 @@ class Dataset:
     table: Table  # for names and places only: its cells are released
     roles: Roles
     inferred: list[str] = field(default_factory=list)  # sentences, printed before training
-    # In a designer's table of patterns, each of `states` only stands for one of these.
-    patterns: tuple[Pattern, ...] = ()
-    cases: Cases | None = None
 
     def __len__(self) -> int:
         return len(self.states)
@@ -56,7 +53,7 @@ class Dataset:
     @property
     def rows(self) -> int:
         """Of the table."""
-        return len(self.patterns) or len(self)
+        return len(self.record.rows.rows) if self.record.rows else len(self)
 
     @property
     def inputs(self) -> tuple[Input, ...]:
@@ -94,7 +91,7 @@ def load_dataset(task: Task) -> Dataset:
         if not given.any():
             raise UserError(f"{table.paths[0]}: every weight in {task.weight!r} is 0.")
         weights = (given / given.max()).astype(np.float32)
-    if left_out or has_patterns(task, table, roles.inputs):
+    if left_out or task.examples or has_patterns(task, table, roles.inputs):
         designed = _load_patterns(task, table.having(weights > 0), roles, left_out)
         designed.inferred += noted
         return designed
@@ -158,23 +155,25 @@ def _load_patterns(task: Task, table: Table, roles: Roles, left_out: list[str]) 
         inputs.append(cells.describe(entry))
         units |= {name: cells.unit} if cells.unit else {}
         if name == task.clock:
-            inputs[-1] = inputs[-1].model_copy(update={"net": False, "declared": False})
+            inputs[-1] = Input(
+                name=name, type=entry.type or "float", min=0, max=1, net=False, declared=False
+            )
         elif not entry.is_described:
             inferred.append(f"input {name}: {describe_input(inputs[-1])}")
-    head, targets = read_outputs(task, table, roles, np.ones(len(table), np.float32))
+    head, results = read_results(task, table, roles)
     inferred += _inferred_outputs(task, roles, inputs, head)
-    results = targets.reshape(len(table), -1).astype(np.float32)
-    outline = with_rules(task, _outline(task, roles, inputs, head, units))
-    record, patterns, cases = read_patterns(task, table, outline, results)
-    rows, states = representatives(record, patterns, cases)
-    if not len(rows):
-        raise UserError(f"{table.paths[0]}: no row covers a state within the inputs' ranges.")
-    table.release()
-    table.names = [name for name in table.names if name not in left_out]
-    table.files, table.lines, apart = table.files[rows], table.lines[rows], np.ones(len(rows), bool)
-    alone = Excerpt(states[:, : len(inputs)], results[rows], apart)
-    arrays = states, targets[rows], apart.astype(np.float32), ~apart
-    return Dataset(task, record, *arrays, alone, table, roles, inferred, patterns, cases)
+    record = with_rules(task, _outline(task, roles, inputs, head, units))
+    record = record.model_copy(update={"rows": read_rows(table, record, results)})
+    states = np.zeros((0, len(record.state)), np.float32)
+    record = with_ranges(task, record, states, [*record.rules])
+    nothing = table.having(np.zeros(len(table), bool))
+    nothing.names = [name for name in table.names if name not in left_out]
+    nothing.release()
+    taken, none = np.zeros((0, len(results[0])), np.float32), np.zeros(0, bool)
+    targets = taken if roles.kind == "mixed" else sections(head)[0].of(taken)
+    recorded = Excerpt(states[:, : len(inputs)], taken, none)
+    weights = np.zeros(0, np.float32)
+    return Dataset(task, record, states, targets, weights, none, recorded, nothing, roles, inferred)
 
 
 def _outline(

@@ -44,7 +44,7 @@ def describe_output(dataset: Dataset, output: Any) -> str:
 
 def table_warnings(dataset: Dataset) -> list[str]:
     """All that the reader, the targets and the inputs give cause for."""
-    if not len(dataset) or dataset.patterns:
+    if not len(dataset) or dataset.record.rows:
         return list(dataset.table.warnings)
     found = dataset.table.warnings + check_targets(dataset) + check_inputs(dataset)
     if len(rows := np.flatnonzero(overruled_rows(dataset.record, dataset.states, dataset.targets))):
@@ -219,5 +219,4 @@ def distinct_examples(dataset: Dataset, pairs: Indices, held_out: Flags) -> Exam
         columns=tuple(table.names),
         label_column=dataset.layout.target and table.own_name(dataset.layout.target),
         distinct=len(firsts),
-        patterns=dataset.patterns,
     )

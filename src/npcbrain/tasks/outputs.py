@@ -55,37 +55,45 @@ def extent(numbers: Array, low: float | None, high: float | None) -> list[float]
 
 def read_outputs(task: Task, table: Table, roles: Roles, weights: Floats) -> tuple[Head, Array]:
     """The head, as yet with no rules, and the rows' targets."""
-    if len(roles.targets) > MAX_CATEGORIES:
-        raise UserError(f"{len(roles.targets)} outputs are past the limit of {MAX_CATEGORIES}.")
     parts: list[tuple[SingleHead, Array]] = [
         _read_actions(task, table, name, columns, roles.kind == "mixed")
         for name, columns in roles.groups.items()
     ]
     if roles.buttons:
-        entries = (entry_for(task.buttons, name) or TaskButton() for name in roles.buttons)
-        given = (entry.model_dump(include={"threshold"}, exclude_none=True) for entry in entries)
-        buttons = (Button(name=n, **fields) for n, fields in zip(roles.buttons, given, strict=True))
         pressed = np.column_stack([values.marks(table, name) for name in roles.buttons])
-        parts.append((ButtonsHead(buttons=tuple(buttons)), pressed))
+        parts.append((buttons_of(task, roles.buttons), pressed))
     if roles.axes:
-        pairs = [_read_axis(task, table, name, weights) for name in roles.axes]
+        pairs = [axis_of(task, table, name, weights) for name in roles.axes]
         positions = np.column_stack([numbers.astype(np.float32) for _, numbers in pairs])
         parts.append((AxesHead(axes=tuple(axis for axis, _ in pairs)), positions))
-    heads = [head for head, _ in parts]
+    head = whole_head(task, roles, [head for head, _ in parts])
+    if roles.kind != "mixed":
+        return head, parts[0][1]
+    return head, np.column_stack([targets for _, targets in parts]).astype(np.float32)
+
+
+def buttons_of(task: Task, names: list[str]) -> ButtonsHead:
+    entries = (entry_for(task.buttons, name) or TaskButton() for name in names)
+    given = (entry.model_dump(include={"threshold"}, exclude_none=True) for entry in entries)
+    buttons = (Button(name=name, **fields) for name, fields in zip(names, given, strict=True))
+    return ButtonsHead(buttons=tuple(buttons))
+
+
+def whole_head(task: Task, roles: Roles, heads: list[SingleHead]) -> Head:
     if task.fallback:
         if not roles.groups:
             raise UserError(f"In {task.origin}, only `actions` have a `fallback`. Remove it.")
         actions = (a.name for head in heads if isinstance(head, ChoiceHead) for a in head.actions)
         find_output(task, "fallback", task.fallback, list(dict.fromkeys(actions)))
     if roles.kind != "mixed":
-        return parts[0]
+        return heads[0]
     if (count := sum(len(head.outputs) for head in heads)) > MAX_CATEGORIES:
         raise UserError(f"{count} outputs are past the limit of {MAX_CATEGORIES}.")
     mixed = joined(heads)
     for names in ([output.name for output in mixed.outputs], result_names(mixed)):
         if twice := [name for name in names if names.count(name) > 1]:
             raise UserError(f"In {task.origin}, two outputs are called {twice[0]!r}. Rename one.")
-    return mixed, np.column_stack([targets for _, targets in parts]).astype(np.float32)
+    return mixed
 
 
 def _read_actions(
@@ -98,6 +106,12 @@ def _read_actions(
     else:
         names = list(group.actions) or sorted(columns, key=values.natural)
         labels = values.one_hot(table, names)
+    return choice_of(task, name, names, labels, mixed), labels
+
+
+def choice_of(task: Task, name: str, names: list[str], labels: Indices, mixed: bool) -> ActionsHead:
+    """Unless the task names its fallback, that is the most frequent of the `labels`."""
+    group = group_entry(task, name)
     free = [
         i
         for i, each in enumerate(names)
@@ -120,11 +134,11 @@ def _read_actions(
         fallback = max(free, key=np.bincount(labels, minlength=len(names)).__getitem__)
     actions = tuple(Action(name=each) for each in names)
     if mixed:
-        return Group(name=name, actions=actions, fallback=fallback), labels
-    return ActionsHead(actions=actions, fallback=fallback), labels
+        return Group(name=name, actions=actions, fallback=fallback)
+    return ActionsHead(actions=actions, fallback=fallback)
 
 
-def _read_axis(task: Task, table: Table, name: str, weights: Floats) -> tuple[Axis, Any]:
+def axis_of(task: Task, table: Table, name: str, weights: Floats) -> tuple[Axis, Any]:
     entry = entry_for(task.axes, name) or TaskAxis()
     numbers = values.within(table, name, entry.min, entry.max)
     low, high = extent(numbers, entry.min, entry.max)

@@ -12,6 +12,7 @@ import numpy as np
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import fold
+from npcbrain.brain.limits import MAX_CATEGORIES
 from npcbrain.tasks.hindsight import is_named_later
 from npcbrain.tasks.tables import values
 from npcbrain.tasks.tables.spelling import is_target_name
@@ -87,7 +88,7 @@ def assign_roles(task: Task, table: Table) -> Roles:
     if task.ignore and inputs:
         left_out = set(map(table.own_name, aside))
         inputs = [name for name in inputs if table.own_name(name) not in left_out]
-    aside += [*filter(None, [task.episode]), *filter(table.has, task.derived)]
+    aside += [*filter(None, [task.episode]), *filter(table.has, [*task.derived, *task.states])]
     aside += [name for name in table.lacked_by if _MEMORY.fullmatch(name)]  # in suggested rows
     if task.clock:
         clock = table.own_name(task.clock)
@@ -98,6 +99,8 @@ def assign_roles(task: Task, table: Table) -> Roles:
 
     outputs = _outputs(task, table, [name for name in free if not task.clock or name != clock])
     targets = outputs.targets
+    if len(targets) > MAX_CATEGORIES:
+        raise UserError(f"{len(targets)} outputs are past the limit of {MAX_CATEGORIES}.")
     own_targets = set(map(table.own_name, targets))
     if both := [name for name in inputs if table.own_name(name) in own_targets]:
         raise UserError(f"In {task.origin}, {both[0]!r} is both an input and a target.")

@@ -93,8 +93,6 @@ def make_split(dataset: Dataset, groups: Indices, share: float, seed: int) -> Sp
     """`groups` numbers each row's distinct state."""
     method: str = dataset.task.split
     rows, distinct = len(dataset), int(groups.max(initial=-1)) + 1
-    if dataset.patterns:
-        return Split("none", [])
     if method == "none" or not share or (method == "auto" and _is_designed(dataset, distinct)):
         return Split("none", [])
     files = dataset.table.files

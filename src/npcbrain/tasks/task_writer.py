@@ -47,7 +47,7 @@ def _text(value: Any) -> str:
 def _input(spec: Input, dataset: Dataset, fix_ranges: bool) -> dict[str, Any]:
     entry = entry_for(dataset.task.inputs, spec.name)
     fields: dict[str, Any] = {"type": spec.type}
-    if spec.values and (fix_ranges or dataset.patterns):  # or `*` would be one of them
+    if spec.values and (fix_ranges or dataset.record.rows):  # or `*` would be one of them
         fields["values"] = spec.values
     elif fix_ranges and spec.type != "bool":
         fields |= {"min": spec.min, "max": spec.max}
@@ -59,7 +59,7 @@ def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
     """With `fix_ranges`, the ranges and values that the table shows become declared ones."""
     task, record = dataset.task, dataset.record
     given = task.model_dump(exclude_defaults=True, by_alias=True)
-    newer = record.needed_version > 1 or task.is_recording or dataset.patterns
+    newer = record.needed_version > 1 or task.is_recording
     derived = {
         k: {"is": v["is"]} | v if len(v) > 1 else v["is"]
         for k, v in given.get("derived", {}).items()

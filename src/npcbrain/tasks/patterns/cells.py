@@ -9,10 +9,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from npcbrain.brain.errors import UserError, suggestion
-from npcbrain.brain.expressions.tree import Node, Rule
+from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import FLOAT32_MAX, find_name, fold, shortest
 from npcbrain.brain.inputs import ABSENT_WORDS, NEVER, NEVER_WORD, UNKNOWN_CATEGORY, Input
-from npcbrain.brain.limits import MAX_CATEGORIES, MAX_PATTERNS
+from npcbrain.brain.limits import MAX_CATEGORIES, MAX_ROWS
 from npcbrain.tasks.tables import values
 from npcbrain.tasks.tables.cells import Column
 from npcbrain.tasks.tables.conditions import ANY, Bound, alternatives, bounds, is_condition
@@ -27,9 +27,9 @@ _ABSENT = [Bound("absent", 0)]
 
 def add_left_out_inputs(task: Task, table: Table) -> list[str]:
     """An input that the task describes in full needs no column: it is `*` in every row."""
-    words = (word for column in table.columns for word in column.words[:MAX_PATTERNS])
-    if len(table) > MAX_PATTERNS or not (
-        any(map(table.has, task.derived)) or any(map(is_condition, words))
+    words = (word for column in table.columns for word in column.words[:MAX_ROWS])
+    if len(table) > MAX_ROWS or not (
+        any(map(table.has, [*task.derived, *task.states])) or any(map(is_condition, words))
     ):
         return []
     named = set(map(fold, [*task.inputs, *task.derived, *task.ignore]))
@@ -48,9 +48,9 @@ def add_left_out_inputs(task: Task, table: Table) -> list[str]:
 
 def has_patterns(task: Task, table: Table, inputs: Sequence[str]) -> bool:
     """Text that the task declares as a category stays one."""
-    if len(table) > MAX_PATTERNS:
+    if len(table) > MAX_ROWS:
         return False
-    for name in [*inputs, *filter(table.has, task.derived)]:
+    for name in [*inputs, *filter(table.has, [*task.derived, *task.states])]:
         entry = entry_for(task.inputs, name) or TaskInput()
         column = table.column(name, partial=True)
         if (entry.type == "category" and not entry.values) or column.nominal:
@@ -212,9 +212,3 @@ def condition(ways: Ways, value: Node) -> Node | None:
         return Node(op=op, args=(value, *constant))
 
     return ways and joined("or", [joined("and", [bound(*b[:2]) for b in way]) for way in ways])  # type: ignore[return-value]
-
-
-def all_of(text: str, conditions: Sequence[Node | None]) -> Rule:
-    zero, parts = Node(op="number", value=0), tuple(filter(None, conditions))
-    tree = Node(op="and", args=parts) if len(parts) > 1 else next(iter(parts), None)
-    return Rule(text=text[:1000], tree=tree or Node(op="==", args=(zero, zero)))
