@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.inference import print_table
 from benchmarks.workloads import NPCBRAIN
 from npcbrain import Brain, UserError
-from npcbrain.brain.quantized.decision import IntegerBrain
+from npcbrain.brain.integer import IntegerBrain
 from npcbrain.export.agreement import agreement
 from npcbrain.export.build import Build
 from npcbrain.export.verify.states import inside_states

@@ -13,7 +13,6 @@ from types import ModuleType
 MOVED: dict[str, str] = {
     "npcbrain.brain.rules": "npcbrain.brain.expressions.tree",
     "npcbrain.brain.rule_parser": "npcbrain.brain.expressions.parser",
-    "npcbrain.brain.integer": "npcbrain.brain.quantized.decision",
     "npcbrain.brain.integer_form": "npcbrain.brain.quantized.form",
     "npcbrain.brain.integer_rules": "npcbrain.brain.quantized.rules",
     "npcbrain.tasks.cells": "npcbrain.tasks.tables.cells",

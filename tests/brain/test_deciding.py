@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from npcbrain import Brain, UserError
 from npcbrain.brain.expressions.parser import parse_rule
 from npcbrain.brain.inputs import Input
-from npcbrain.brain.quantized.decision import IntegerBrain
+from npcbrain.brain.integer import IntegerBrain
 from npcbrain.brain.record import Layer, Record
 from npcbrain.nets.bpn import BPN
 

@@ -10,7 +10,7 @@ from export_runtimes import SOURCES, faults, in_c, in_lua, in_node, runtime, tri
 from random_brains import category, flag, number, random_record
 
 from npcbrain import Brain, UserError
-from npcbrain.brain.quantized.decision import IntegerBrain
+from npcbrain.brain.integer import IntegerBrain
 from npcbrain.brain.record import Layer
 from npcbrain.export import export, render
 from npcbrain.export.build import Build

@@ -23,7 +23,7 @@ from random_brains import random_record
 from npcbrain import Brain, UserError
 from npcbrain.brain.heads import RiskHead
 from npcbrain.brain.inputs import Input
-from npcbrain.brain.quantized.decision import IntegerBrain, decay, divide, sigmoid
+from npcbrain.brain.integer import IntegerBrain, decay, divide, sigmoid
 from npcbrain.brain.quantized.form import ONE
 from npcbrain.export.agreement import agreement
 from npcbrain.export.verify.states import inside_states

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.quantized.decision import IntegerBrain
+from npcbrain.brain.integer import IntegerBrain
 
 AXIS_ROOM = 0.005  # of an axis's range
 

@@ -13,9 +13,9 @@ from npcbrain.brain.decision import Decisions, decide_states
 from npcbrain.brain.fields import Flags, shortest
 from npcbrain.brain.heads import AxesHead, ButtonsHead, sections
 from npcbrain.brain.inputs import Input
+from npcbrain.brain.integer import IntegerBrain
 from npcbrain.brain.memory import NOTHING, Recall
 from npcbrain.brain.network import Network
-from npcbrain.brain.quantized.decision import IntegerBrain
 from npcbrain.brain.record import Record
 from npcbrain.brain.unbounded import usual
 

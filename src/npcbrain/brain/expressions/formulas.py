@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from npcbrain.brain.expressions.tree import COMPARISONS, Node
+from npcbrain.brain.guards import Clamp, inside
 from npcbrain.brain.heads import output_rules
 from npcbrain.brain.record import Record
 
@@ -16,7 +19,8 @@ class Term:
     """Like a `Node`, but an `index` counts in `record.values`.
 
     There are also the conditions `true` and `false`, and `unless`: its second argument, or absent
-    where its first holds. An input with a `value` is first clamped to ± that value.
+    where its first holds. An input with a `value` is first clamped to ± that value. The integer
+    mode has `div`, a division by a constant above 0 that drops its remainder, toward 0.
     """
 
     op: str
@@ -34,12 +38,24 @@ class Term:
         return {term.index for term in self.walk() if term.index is not None}
 
 
+class Limit(NamedTuple):
+    """Where `when` holds, an axis that lies past `bound` is set to it."""
+
+    axis: int  # among the outputs
+    upper: bool
+    when: Term
+    bound: Term
+
+
 @dataclass(frozen=True)
 class Formulas:
     # By the place of each memory and derived value: its arguments, or its one number.
     values: dict[int, tuple[Term, ...]]
     requires: tuple[Term | None, ...]  # per output
     always: tuple[Term, ...]
+    conditions: tuple[Term, ...]  # of the table's rows
+    guards: tuple[Term, ...]  # when each applies
+    clamps: tuple[Limit, ...]  # of all guards, in order
     # The derived values that are worked out before the memory at a place, or at None after all.
     stages: dict[int | None, list[int]]
 
@@ -48,6 +64,17 @@ class Formulas:
         for place in range(len(record.inputs), len(record.state)):
             yield from (*self.stages.get(place, ()), place)
         yield from self.stages.get(None, ())
+
+
+def _inside(bound: Term, clamp: Clamp) -> Term:
+    """As `guards.inside` has it, if the clamp is strict."""
+    if not clamp.strict:
+        return bound
+    if bound.op == "number":
+        return Term("number", value=float(inside(np.float32(bound.value), clamp.upper)))
+    share = Term("*", (Term("abs", (bound,)), Term("number", value=2.0**-22)))
+    gap = Term("+", (share, Term("number", value=1e-30)))
+    return Term("-" if clamp.upper else "+", (bound, gap))
 
 
 def formulas(record: Record, *, guarded: bool) -> Formulas:
@@ -85,6 +112,12 @@ def formulas(record: Record, *, guarded: bool) -> Formulas:
         tests = absence(term) if term.args and not node.is_condition else []
         return Term("unless", (either(tests), term)) if tests else term
 
+    def limit(when: Term, clamp: Clamp) -> Limit:
+        bound = convert(clamp.bound)
+        if tests := absence(bound):
+            when = Term("and", (when, Term("not", (either(tests),))))
+        return Limit(clamp.axis, clamp.upper, when, _inside(bound, clamp))
+
     values: dict[int, tuple[Term, ...]] = {}
     needs = {}  # the last place in the state that each derived value reads
     for place, spec in enumerate(record.derived, size):
@@ -105,4 +138,9 @@ def formulas(record: Record, *, guarded: bool) -> Formulas:
     if needs:
         stages[None] = list(needs)
     requires = tuple(convert(rule.tree) if rule else None for rule in output_rules(record.head))
-    return Formulas(values, requires, tuple(convert(x.when.tree) for x in record.always), stages)
+    always = tuple(convert(each.when.tree) for each in record.always)
+    guards = tuple(convert(each.when.tree) for each in record.guards)
+    conditions = tuple(convert(x.tree) for x in record.rows.conditions) if record.rows else ()
+    pairs = zip(guards, record.guards, strict=True)
+    clamps = tuple(limit(when, clamp) for when, guard in pairs for clamp in guard.clamps)
+    return Formulas(values, requires, always, conditions, guards, clamps, stages)

@@ -1,6 +1,6 @@
 """Activations and the functions of rules, in floats and in integers."""
 
-from npcbrain.brain.quantized.decision import TAIL_END, TAIL_STEP
+from npcbrain.brain.integer import TAIL_END, TAIL_STEP
 from npcbrain.export.build import Dense
 from npcbrain.export.program.terms import (
     atan2,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from npcbrain.brain.decision import FARTHEST, RANDOM_FACTOR, RANDOM_SHIFT, RANDOM_STEPS
-from npcbrain.brain.quantized.decision import MAX_TEMPERATURE, WHOLE_SHIFT
+from npcbrain.brain.integer import MAX_TEMPERATURE, WHOLE_SHIFT
 from npcbrain.export.build import Build, Part
 from npcbrain.export.program.arithmetic import activated, clamp, decay, flag, sigmoid
 from npcbrain.export.program.encoding import encode, take_state

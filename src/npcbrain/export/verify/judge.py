@@ -18,9 +18,9 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import FARTHEST, Decisions, next_random, vary, vary_results
 from npcbrain.brain.fields import Doubles, Flags
 from npcbrain.brain.heads import AxesHead, ButtonsHead, sections
+from npcbrain.brain.integer import IntegerDecisions
 from npcbrain.brain.learning import learn
 from npcbrain.brain.network import Network, activate
-from npcbrain.brain.quantized.decision import IntegerDecisions
 from npcbrain.brain.record import Record
 from npcbrain.export.table import Table, with_layers
 from npcbrain.export.verify.remembering import noted, remembered, sound

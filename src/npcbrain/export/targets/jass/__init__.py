@@ -13,8 +13,8 @@ from npcbrain.brain.errors import UserError
 from npcbrain.brain.expressions.formulas import formulas
 from npcbrain.brain.expressions.tree import FUNCTIONS
 from npcbrain.brain.fields import float32
+from npcbrain.brain.integer import TAIL
 from npcbrain.brain.memory import NOTHING
-from npcbrain.brain.quantized.decision import TAIL
 from npcbrain.brain.record import Record
 from npcbrain.export import names
 from npcbrain.export.build import Build
