@@ -97,6 +97,21 @@ def insisted_outputs(record: Record, states: Floats, allowed: Flags) -> Flags:
     return insisted
 
 
+def open_to_net(record: Record, states: Floats) -> Flags:
+    """[rows, outputs]: what its rules and its table would leave a net free to take."""
+    permitted = permitted_outputs(record, states)
+    free = _free(record, permitted, insisted_outputs(record, states, permitted))
+    return _ruling(record, states, free, None).open
+
+
+def _free(record: Record, allowed: Flags, insisted: Flags) -> Flags:
+    free = allowed & ~insisted
+    for _, head, own, _ in sections(record.head) if record.always else ():
+        if isinstance(head, ChoiceHead):
+            free[insisted[:, own].any(axis=1), own] = False
+    return free
+
+
 def overruled_rows(record: Record, states: Floats, targets: np.ndarray[Any, Any]) -> Flags:
     """[rows]: an `always` rule takes an action or presses a button that the target does not."""
     if not record.always:
@@ -167,11 +182,8 @@ def decide_states(
         allowed, pressed = masked(record.guards, record.head, states, possible)
     insisted = insisted_outputs(record, states, allowed)
     gave_up = ~in_range if record.out_of_range == "fallback" else broken
-    free = allowed & ~(gave_up[:, None] | insisted | pressed)
-    for _, head, own, _ in network.sections:
-        if record.always and isinstance(head, ChoiceHead):
-            free[insisted[:, own].any(axis=1), own] = False
-    ruling = _ruling(record, network, states, free, fitting)
+    free = _free(record, allowed, insisted) & ~(gave_up[:, None] | pressed)
+    ruling = _ruling(record, states, free, fitting)
     open_ = ruling.open if record.layers else np.zeros_like(free)
     barred, chances = possible & ~allowed, ruling.chances
 
@@ -213,7 +225,6 @@ def decide_states(
 
 def _ruling(
     record: Record,
-    network: Network,
     states: Floats,
     free: Flags,
     fitting: Iterator[tuple[int, Flags]] | None,
@@ -221,7 +232,7 @@ def _ruling(
     if record.rows:
         fitting = fitting or fitting_rows(record.rows, states)
         return apply_rows(record.rows, record.head, fitting, free)
-    no_rows = np.full((len(states), network.sections[-1].results.stop), -1)
+    no_rows = np.full((len(states), sections(record.head)[-1].results.stop), -1)
     return Ruling(no_rows, free, np.zeros(free.shape, np.int64), np.full(free.shape, np.nan))
 
 

@@ -64,6 +64,10 @@ class Request:
     env: str | None = None  # the game to learn in, in place of the task's tables
     env_kwargs: Mapping[str, Any] | None = None  # those of the run that is resumed
 
+    @property
+    def names_model(self) -> bool:
+        return any(_root(_key(override)) == "model" for override in self.overrides)
+
 
 def _key(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")

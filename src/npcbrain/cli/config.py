@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from hydra import compose, initialize_config_module
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -20,13 +21,10 @@ from npcbrain.brain.errors import UserError
 from npcbrain.cli.arguments import Request, parse_request, quoted
 from npcbrain.envs import kept_kwargs, prepare_for
 from npcbrain.export import check_targets
-from npcbrain.tasks.dataset import load_dataset
+from npcbrain.tasks.dataset import Dataset, load_dataset
 from npcbrain.training.reinforce.settings import make_play_settings
-from npcbrain.training.run_folder import claimed
+from npcbrain.training.run_folder import Job, Run, claimed
 from npcbrain.training.settings import MODELS, Settings, make_settings
-
-if TYPE_CHECKING:
-    from npcbrain.training.run import Run
 
 
 @contextmanager
@@ -86,6 +84,46 @@ def train_by_play(
         )
 
 
+def train_on_tables(
+    request: Request, dataset: Dataset, settings: Settings, folder: Path, **how: Any
+) -> Run:
+    """`how` are further fields of the `Job`."""
+    earlier = Brain.load(request.earlier) if request.earlier else None
+    job = Job(settings, folder, request.checkpoint, earlier, request.names_model, **how)
+    if dataset.record.rows:
+        from npcbrain.training import designed
+
+        return designed.train(dataset, job)
+    with job.importing():
+        from npcbrain.training import run
+
+    return run.train(dataset, job)
+
+
+@lru_cache(maxsize=1)
+def _composed(overrides: tuple[str, ...]) -> tuple[DictConfig, DictConfig]:
+    """All of it, and the settings alone. It takes longer than a designer's table, so `--watch`
+    does it once."""
+    setup_globals()
+    with initialize_config_module("npcbrain.conf", version_base="1.3"):
+        config = compose("config", list(overrides), return_hydra_config=True)
+    return config, OmegaConf.masked_copy(config, [str(k) for k in config if k != "hydra"])
+
+
+def run_silently(request: Request, **how: Any) -> Run:
+    with hydra_errors():
+        whole, config = _composed(tuple(request.overrides))
+        OmegaConf.clear_cache(whole)  # or `now` would stay what it was
+        folder = Path(whole.hydra.run.dir)
+        if request.env:
+            with claimed(folder):
+                return train_by_play(request, config, folder, progress=False)
+        settings = settings_from(config)
+    dataset = load_dataset(request.task)
+    with claimed(folder):
+        return train_on_tables(request, dataset, settings, folder, **how)
+
+
 def train(
     file: str | os.PathLike[str] | None = None,
     overrides: Sequence[str] = (),
@@ -94,20 +132,4 @@ def train(
     """`npcbrain train FILE OVERRIDES` as a silent function. `out` is the run folder."""
     arguments = [] if file is None else [os.fspath(file)]
     arguments += [] if out is None else [f"hydra.run.dir={quoted(os.fspath(out))}"]
-    request = parse_request([*arguments, *overrides])
-    setup_globals()
-    with hydra_errors(), initialize_config_module("npcbrain.conf", version_base="1.3"):
-        config = compose("config", request.overrides, return_hydra_config=True)
-        folder = Path(config.hydra.run.dir)
-        config = OmegaConf.masked_copy(config, [str(k) for k in config if k != "hydra"])
-    if request.env:
-        with claimed(folder), hydra_errors():
-            return train_by_play(request, config, folder, progress=False)
-    with hydra_errors():
-        settings = settings_from(config)
-    dataset = load_dataset(request.task)
-    earlier = Brain.load(request.earlier) if request.earlier else None
-    with claimed(folder):
-        from npcbrain.training import run
-
-        return run.train(dataset, settings, folder, request.checkpoint, earlier=earlier)
+    return run_silently(parse_request([*arguments, *overrides]))

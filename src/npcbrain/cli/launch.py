@@ -18,7 +18,7 @@ from npcbrain.brain.storage import CHECKPOINT_FILE
 from npcbrain.cli.arguments import Request, parse_request
 from npcbrain.cli.collector import lasting_imports
 from npcbrain.cli.common import note, print_json
-from npcbrain.cli.config import hydra_errors, settings_from, train_by_play
+from npcbrain.cli.config import hydra_errors, settings_from, train_by_play, train_on_tables
 from npcbrain.cli.play_summary import play_summary
 from npcbrain.cli.summary import shell_path, shell_word, summary
 from npcbrain.envs import GameFailed, Interrupted
@@ -111,11 +111,8 @@ def _train(request: Request, config: DictConfig, folder: Path, output: str) -> N
     earlier = Brain.load(request.earlier) if request.earlier else None
     if dataset.inferred and output != "quiet":
         note("\n  ".join([f"Read {dataset.rows:,} rows, and inferred:", *dataset.inferred]))
-    with lasting_imports():
-        from npcbrain.training.reporting import worked_example
-        from npcbrain.training.run import train
-
-    run = train(dataset, settings, folder, request.checkpoint, output != "quiet", earlier)
+    how = {"progress": output != "quiet", "importing": lasting_imports}
+    run = train_on_tables(request, dataset, settings, folder, **how)
     if output == "quiet":
         note(f"Finished {shell_path(folder)}")
         return
@@ -125,6 +122,8 @@ def _train(request: Request, config: DictConfig, folder: Path, output: str) -> N
     if output == "json":
         print_json({"folder": str(folder)} | run.metrics)
     elif worked and settings.model.init:
+        from npcbrain.training.reporting import worked_example
+
         print(worked_example.comparison(run.brain.record))
     else:
         print(summary(run, dataset, earlier))

@@ -13,14 +13,15 @@ import numpy as np
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.heads import RiskHead
+from npcbrain.brain.heads import RiskHead, result_outputs
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import LATEST
 
 if TYPE_CHECKING:
     from npcbrain.tasks.dataset import Dataset
-    from npcbrain.training.run import Run
+    from npcbrain.training.run_folder import Run
 
+_LISTED_ROWS = 40  # Past so many, a list of each action's lines says little.
 _CHANGES = 5  # kinds of change, and states, that are shown
 
 
@@ -73,17 +74,45 @@ def risk_in_words(record: Record, head: RiskHead) -> list[str]:
     ]
 
 
-def _agreement(table: dict[str, Any], train: dict[str, Any]) -> str:
-    """How far the net follows a table of patterns. Axes only come near, so they get a score."""
-    parts = []
-    if train["accuracy"] is not None:
-        parts.append(f"{table['rows'] - len(table['unfitted']):,} of {table['rows']:,} rows fitted")
-        if not table["unfitted"]:
-            where = "every state" if table["exhaustive"] else "a search for exceptions"
-            parts.append(f"checked in {where}")
-    if "r2" in train:
-        parts.append(f"its axes have {figure(train | {'accuracy': None})}")
-    return ", ".join(parts)
+def _table_lines(metrics: dict[str, Any], record: Record) -> list[tuple[str, str]]:
+    """What a designer wants to know: which rows take each action, and what is left to the net."""
+    assert record.rows
+    names, taking = [output.name for output in record.head.outputs], dict[int, list[int]]()
+    open_lines, results = [], result_outputs(record.head)
+    for row in record.rows.rows:
+        open_lines += [row.line] if any(cell.is_open for cell in row.then) else []
+        for cell, (_, own) in zip(row.then, results, strict=True):
+            for index in cell.actions or ([0] if any(cell.chances or ()) else []):
+                taking.setdefault(own.start + index, []).append(row.line)
+    lines = [("rows", _rows_in_brief(metrics))]
+    if len(record.rows.rows) <= _LISTED_ROWS:
+        for turn, index in enumerate(sorted(taking)):
+            where = f"line{'s' if taking[index][1:] else ''} {listing(taking[index], 8)}"
+            lines.append(("" if turn else "actions", f"{names[index]}: {where}"))
+    if record.layers:
+        places = [f"in line {listing(open_lines, 8)}"] if open_lines else []
+        places += [] if metrics["table"]["covered"] else ["where no row fits"]
+        lines.append(("net", f"chooses {', and '.join(places)}"))
+    if examples := metrics.get("examples"):
+        taught = (
+            f"{examples['teaching']:,} of {examples['rows']:,} recorded rows show such a choice"
+        )
+        lines.append(("examples", taught))
+        side = "validation" if metrics["validation"] else "train"
+        own, constant = metrics[side], metrics["baselines"]["most_frequent"]
+        rows = "held-out ones" if metrics["validation"] else "those"
+        scores = f"{figure(own, False)}; one fixed choice has {figure(constant, False)}"
+        lines.append(("", f"on {rows}, {scores}"))
+    elif metrics.get("from"):
+        lines.append(("", f"it is that of {shell_path(Path(metrics['from']))}"))
+    return lines
+
+
+def _rows_in_brief(metrics: dict[str, Any]) -> str:
+    table = metrics["table"]
+    parts = [f"{metrics['rows']:,} row{'s' if metrics['rows'] != 1 else ''}"]
+    parts += [f"{len(table['shadowed']):,} of which never decide"] if table["shadowed"] else []
+    return ", ".join(parts + (["and one for every state"] if table["covered"] else []))
 
 
 def in_brief(metrics: dict[str, Any]) -> list[str]:
@@ -91,9 +120,9 @@ def in_brief(metrics: dict[str, Any]) -> list[str]:
     from npcbrain.audit.expectations import standing
 
     parts = []
-    if metrics["patterns"]:
-        parts.append(_agreement(metrics["patterns"], metrics["train"]))
-    elif metrics["train"]:
+    if "table" in metrics:
+        parts.append(_rows_in_brief(metrics))
+    if metrics.get("train"):
         side = "validation" if metrics["validation"] else "train"
         parts.append(f"{side} {figure(metrics[side], False)}")
     if words := [standing(proof) for proof in metrics["proofs"]]:
@@ -105,8 +134,6 @@ def _scores(metrics: dict[str, Any]) -> list[tuple[str, str]]:
     train, validation, plain = metrics["train"], metrics["validation"], metrics["baselines"]
     if not train:
         return []
-    if table := metrics["patterns"]:
-        return [("training", _agreement(table, train))]
     balanced = bool(validation or metrics["weighted"])
     trained = figure(train, balanced)
     if not validation and train["accuracy"] is not None:
@@ -210,10 +237,23 @@ def changes_since(old: Brain | None, new: Brain) -> list[str]:
     return lines[:-1] if found["changed"] > _CHANGES else lines  # The last tells of --show.
 
 
-def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
+def _of_table(metrics: dict[str, Any], record: Record) -> tuple[str, list[tuple[str, str]]]:
+    title = f"{'Saved' if metrics['verdict'] else 'Built'} {record.name}"
+    if record.rows:
+        kind = (
+            "its table, and a net for what that leaves open" if record.layers else "no net needed"
+        )
+        return f"{title}: {kind}", _table_lines(metrics, record) + proof_lines(metrics)
+    agrees = f"with the table in {metrics['agreement']:.1%} of fresh states"
+    title += f": a net in place of its table, {record.model} {record.net}"
+    return title, [("agrees", agrees), *proof_lines(metrics)]
+
+
+def _of_net(
+    metrics: dict[str, Any], record: Record, earlier: Brain | None
+) -> tuple[str, list[tuple[str, str]]]:
     from npcbrain.audit.report.scores import is_repaired
 
-    metrics, record = run.metrics, run.brain.record
     done = "Saved" if metrics["verdict"] else "Trained"
     title = f"{done} {record.name}: {metrics['model']} {metrics['net']}, {metrics['hardware']}"
     lines = _found(metrics["found"] or {}) + _scores(metrics) + proof_lines(metrics)
@@ -243,12 +283,19 @@ def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
         lines.append(
             ("far out", f"some values of {listing(fine)}; the usual ones get a finer scale")
         )
-    if (stepped := [spec for spec in record.values if spec.steps]) and not metrics["patterns"]:
+    if stepped := [spec for spec in record.values if spec.steps]:
         cuts = (
             f"{spec.name} at {listing((f'{at:g}' for at in spec.steps), 4)}" for spec in stepped
         )
         more = f"; and {len(stepped) - _CHANGES} more" * (len(stepped) > _CHANGES)
         lines.append(("steps", "; ".join([*cuts][:_CHANGES]) + more))
+    return title, lines
+
+
+def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
+    metrics, record = run.metrics, run.brain.record
+    is_table = "table" in metrics
+    title, lines = _of_table(metrics, record) if is_table else _of_net(metrics, record, earlier)
     lines.append(("saved in", shell_path(run.folder)))
     text = [title, *(f"  {label:<11}{value}" for label, value in lines)]
     if metrics["verdict"]:
@@ -259,10 +306,10 @@ def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
         text += ["", *changes_since(earlier, run.brain)]
 
     brain = run_path(run.folder)
-    example = dataset.states[0] if len(dataset) else [spec.min for spec in record.state]
+    example = dataset.states[0] if len(dataset) else [spec.min for spec in record.inputs]
     pairs = zip(record.state, example, strict=False)
     state = " ".join(shell_word(f"{spec.name}={spec.display(value)}") for spec, value in pairs)
-    if (len(state) > 80 or len(example) < len(record.state)) and not dataset.patterns:
+    if (len(state) > 80 or len(example) < len(record.state)) and len(dataset):
         state = f"--table {shell_path(dataset.table.paths[0])}"
     return "\n".join(
         [
@@ -272,6 +319,8 @@ def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
             f"  npcbrain decide {brain} {state}",
             f"  npcbrain audit {brain}",
             f"  npcbrain export {brain} --to c --out game --verify",
-            f"  tensorboard --logdir {brain}    (or open report.html there)",
+            f"  open report.html in {brain}"
+            if is_table
+            else f"  tensorboard --logdir {brain}    (or open report.html there)",
         ]
     )

@@ -8,35 +8,28 @@ from contextlib import suppress
 from pathlib import Path
 from time import sleep, strftime
 
-import yaml
-
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.storage import CONFIG_FILE
 from npcbrain.cli.arguments import parse_request
 from npcbrain.cli.collector import lasting_imports
 from npcbrain.cli.common import describe_error, note
-from npcbrain.cli.config import train
+from npcbrain.cli.config import run_silently
 from npcbrain.cli.summary import changes_since, in_brief, shell_path
-from npcbrain.export import export
 from npcbrain.tasks.task import Task
 
-_POLL = 0.05  # seconds
+_POLL = 0.01  # seconds
 
 
 def watch(arguments: Sequence[str]) -> None:
     """Runs until Ctrl-C. With `from=`, each run goes on from the one before."""
     parser = ArgumentParser(prog="npcbrain train --watch", allow_abbrev=False, add_help=False)
-    parser.add_argument("--out")
+    parser.add_argument("--out", type=Path)
     own, arguments = parser.parse_known_args(arguments)
     request = parse_request(arguments)
     if own.out and not any(override.startswith("export=") for override in request.overrides):
         raise UserError("--out is the folder for the exports. Name them too: export=[gdscript]")
     if request.flags or request.checkpoint:
         raise UserError(f"--watch cannot be used with {[*request.flags, 'resume='][0]}.")
-    with lasting_imports():
-        import npcbrain.training.run  # noqa: F401
-        from npcbrain.audit.proof.routine import routine_proofs
 
     task = request.task
     again: list[str] = []
@@ -44,12 +37,9 @@ def watch(arguments: Sequence[str]) -> None:
     while True:
         seen = _stamps(task)  # before the run, so that a save during it is not missed
         try:
-            newer = parse_request([*arguments, *again]).task
-            task, seen = newer, _stamps(newer) | seen
-            run = train(None, [*arguments, *again])
-            if own.out:
-                targets = yaml.safe_load((run.folder / CONFIG_FILE).read_bytes())["export"]
-                export(run.brain.record, targets, own.out, proofs=routine_proofs(run.brain))
+            newer = parse_request([*arguments, *again])
+            task, seen = newer.task, _stamps(newer.task) | seen
+            run = run_silently(newer, out=own.out, importing=lasting_imports)
         except (UserError, OSError) as error:  # A slip in the table must not end the session.
             note(f"error: {describe_error(error)}")
         else:
@@ -68,7 +58,7 @@ def _stamps(task: Task) -> dict[Path, tuple[int, int]]:
     """When each file was last written, and its size. A pattern's new matches count too."""
     files, stamps = [Path(task.origin)], {}
     with suppress(UserError):  # Many programs save by removing the file first.
-        files += task.paths()
+        files += task.paths() + task.example_paths()
     for file in files:
         with suppress(OSError):
             stamps[file] = file.stat().st_mtime_ns, file.stat().st_size

@@ -11,7 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from npcbrain.brain.decision import choose, insisted_outputs, overruled_rows, permitted_outputs
+from npcbrain.brain.decision import (
+    choose,
+    insisted_outputs,
+    open_to_net,
+    overruled_rows,
+    permitted_outputs,
+)
 from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Flags, Floats, Indices
@@ -58,6 +64,8 @@ class TrainingData:
         self._encode()
         self.permitted = permitted_outputs(record, states)
         self.insisted = insisted_outputs(record, states, self.permitted)
+        if record.rows:  # A net is judged among the choices that its table leaves it.
+            self.permitted = open_to_net(record, states)
         if not (overruled := overruled_rows(record, states, labels)).all():
             weights = weights * ~overruled
 

@@ -39,9 +39,11 @@ _COMPARED_ROWS = 500  # of the edited rows, and of the others, to find an anchor
 
 def obstacle(brain: Brain, dataset: Dataset) -> str | None:
     """Why a brain cannot be fine-tuned on this table."""
+    if not brain.record.layers:
+        return "has no net"
     then, now = (
         [
-            (spec.name, spec.values, spec.optional, spec.net or bool(dataset.patterns))
+            (spec.name, spec.values, spec.optional, spec.net)
             for spec in (*record.state, *record.own_derived)
         ]
         for record in (brain.record, dataset.record)
@@ -50,10 +52,10 @@ def obstacle(brain: Brain, dataset: Dataset) -> str | None:
     if (then, brain.kind, brain.output_names) != (now, dataset.roles.kind, outputs):
         return "has other inputs or outputs"
     stepped = (n for n, spec in enumerate(brain.record.values) if spec.steps and not spec.factor)
-    if not dataset.patterns and not all(map(brain.record.windows, stepped)):
+    if not all(map(brain.record.windows, stepped)):
         return "learned from a table of patterns"
     for spec, column in zip(brain.record.values, dataset.values().T, strict=False):
-        if not dataset.patterns and may_have_copies(spec):
+        if may_have_copies(spec):
             features = np.abs(column.astype(np.float64) - spec.offset) * spec.factor
             if (features > FLAT * REACH).any():
                 return f"has no scale for the far-out values of {spec.name}"

@@ -5,9 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.examples import Examples, first_patterns
+from npcbrain.brain.examples import Examples
 from npcbrain.brain.heads import ActionsHead
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import TASK_FILE
@@ -24,8 +23,6 @@ from npcbrain.training.repair.units import guarded, without_units
 from npcbrain.training.selection import select
 from npcbrain.training.settings import MODELS, Settings, stored_settings
 from npcbrain.training.spec import FitSpec
-
-_PATTERN_STATES = 4000
 
 
 def _balances(brain: Brain) -> bool:
@@ -122,15 +119,6 @@ def train_rivals(brain: Brain, examples: Examples, count: int, seed: int = 0) ->
     """Nets for the audit to compare a brain with: on the same rows, from other random starts."""
     rows = ~examples.held_out
     states, targets, weights = examples.states[rows], examples.targets[rows], examples.weights[rows]
-    if examples.patterns:  # One state for each would be far less than the brain was taught.
-        space = Space(brain.record, _PATTERN_STATES, _PATTERN_STATES, seed)
-        states = np.concatenate([states, *(chunk for chunk, _ in space.chunks())])
-        winners = first_patterns(examples.patterns, states)
-        results = np.array([pattern.results for pattern in examples.patterns])[
-            winners[winners >= 0]
-        ]
-        states, weights = states[winners >= 0], np.ones(len(results), np.float32)
-        targets = results.reshape(-1, *targets.shape[1:])
     # Far from the small seeds that people train with, so that no rival is the brain itself.
     first = 1_000_003 + seed * count
     if len(states) > SMALL_TABLE:  # A smaller one is fitted in full, with restarts.

@@ -1,31 +1,22 @@
-"""A training run from top to bottom: a dataset and settings in, a run folder out."""
+"""A run that learns from examples, top to bottom: learn, meet the expectations, assess, save."""
 
 from __future__ import annotations
 
 import hashlib
-import json
 import sys
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import yaml
 
-from npcbrain.audit.proof.routine import routine_proofs
-from npcbrain.audit.report import write_report
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.examples import Examples, Excerpt
-from npcbrain.brain.files import write_atomically
-from npcbrain.brain.storage import BRAIN_FILE, CONFIG_FILE, METRICS_FILE, TASK_FILE
-from npcbrain.export import check_targets, export
-from npcbrain.export import warnings as export_warnings
+from npcbrain.export import check_targets
 from npcbrain.tasks import findings
 from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
-from npcbrain.tasks.sources import describe_sources
 from npcbrain.tasks.splits import group_rows, looks_recorded, make_split
-from npcbrain.tasks.task_writer import task_text
 from npcbrain.training import thresholds
 from npcbrain.training.cloning import findings as cloning
 from npcbrain.training.data import TrainingData
@@ -34,13 +25,13 @@ from npcbrain.training.engines.hardware import check_gpu
 from npcbrain.training.fine_tuning import fine_tune, obstacle
 from npcbrain.training.fit import Fitter
 from npcbrain.training.models import to_brain
-from npcbrain.training.patterns.fitting import fit_patterns
 from npcbrain.training.refit import as_trained, settings_of, train_rivals
 from npcbrain.training.repair.tables import mute_contradicting_rows, repair_brain
 from npcbrain.training.reporting.metrics import assess
 from npcbrain.training.reporting.summary import write_summary
 from npcbrain.training.reporting.verdict import verdict
-from npcbrain.training.run_folder import clear, mark_latest, renumbered, stale_exports
+from npcbrain.training.run_folder import Job, begin, save
+from npcbrain.training.run_folder import Run as Run
 from npcbrain.training.selection import Selection, select, set_by_hand
 from npcbrain.training.settings import Settings
 from npcbrain.training.untrained import make_data
@@ -49,64 +40,36 @@ _RIVALS, _RIVAL_WEIGHTS = 3, 5000
 _REPLAYED_ROWS = 3000
 
 
-@dataclass(frozen=True)
-class Run:
-    folder: Path
-    brain: Brain
-    metrics: dict[str, Any]
-
-
 def train(
-    dataset: Dataset,
-    settings: Settings,
-    folder: Path,
-    resume: Path | None = None,
-    progress: bool = False,
-    earlier: Brain | None = None,
+    dataset: Dataset, job: Job, known: Mapping[str, Any] = {}, warned: Sequence[str] = ()
 ) -> Run:
-    """`resume` is a checkpoint of the same dataset and settings; `earlier` a brain to fine-tune."""
-    check_gpu(settings)
-    if progress and "auto" in (dataset.task.lag, dataset.task.memory):
+    """`known` and `warned` are the metrics and the warnings of a designer's table, if the examples
+    teach what that leaves open."""
+    check_gpu(job.settings)
+    if job.progress and "auto" in (dataset.task.lag, dataset.task.memory):
         print("Looking for what the player reacts to...", file=sys.stderr)
-    dataset, found = cloning.settle(dataset, settings.seed, earlier)
-    afresh, given = [], earlier
-    earlier = earlier and Brain(as_trained(earlier.record), earlier.path)
-    if earlier and (reason := obstacle(earlier, dataset)):
-        afresh, earlier = [f"{earlier.path} {reason}, so this brain was trained afresh."], None
-    if earlier and not dataset.patterns:
-        own = settings_of(earlier.record, settings.seed).changed(repair=settings.train.repair)
-        settings = settings.model_copy(update={"model": own.model, "train": own.train})
+    dataset, found = cloning.settle(dataset, job.settings.seed, job.earlier)
+    earlier, settings, afresh = _start(job, dataset)
     model, task = settings.model, dataset.task
     by_hand = model.weights is not None
     if not len(dataset) and not by_hand:
         raise UserError(f"In {task.origin}, `data` is missing. Name the table of examples there.")
     from_scratch = model.init is None and not by_hand
     warnings = findings.table_warnings(dataset) if from_scratch else list(dataset.table.warnings)
-    task_file = [Path(task.origin)] * Path(task.origin).is_file()
-    sources = describe_sources([*task_file, *task.paths()], task.folder, task.data)
 
-    data = make_data(
-        dataset, settings, earlier.record if earlier and not dataset.patterns else None
-    )
-    if "jass" in check_targets(settings.export) and model.hidden is None and not resume:
+    data = make_data(dataset, settings, earlier.record if earlier else None)
+    if "jass" in check_targets(settings.export) and model.hidden is None and not job.resume:
         settings = fitting_jass(data, settings)
     groups = group_rows(dataset.states)
     split = make_split(dataset, groups, settings.train.validation, settings.seed)
     long = len(dataset) > SMALL_TABLE or task.is_recording or dataset.record.memory
-    recorded = (
-        bool(long) and not dataset.patterns and looks_recorded(dataset, int(groups.max()) + 1)
-    )
-    if not (split.folds or dataset.patterns or by_hand):
+    recorded = bool(long) and looks_recorded(dataset, int(groups.max()) + 1)
+    if not (split.folds or by_hand):
         mute_contradicting_rows(data, dataset, settings)
-    fitter = Fitter(data, folder, _fingerprint(data, settings), resume, progress)
-    _write_setup(folder, dataset, settings, [] if resume else task_file)
-    if not resume:
-        clear(folder)
+    fitter = Fitter(data, job.folder, _fingerprint(data, settings), job.resume, job.progress)
+    sources = begin(replace(job, settings=settings), dataset)
 
-    agreement, fitted = None, {}
-    if dataset.patterns and not by_hand:
-        selected, agreement = fit_patterns(fitter, dataset, settings, earlier)
-    elif earlier:
+    if earlier:
         selected = fine_tune(fitter, dataset, settings, earlier, None if split.folds else groups)
         fitted = thresholds.kept_thresholds(dataset, earlier.record)
     else:
@@ -118,11 +81,17 @@ def train(
         fitted = thresholds.fitted_thresholds(dataset, data, selected) if from_scratch else {}
     data.record = thresholds.with_thresholds(data.record, fitted)
     record = to_brain(data, selected.spec.settings, selected.history.layers).record
-    if played := bool(split.folds or recorded) and not dataset.patterns:  # and not designed
+    if played := bool(split.folds or recorded):  # and not written by a designer
         record = thresholds.calibrated(record, dataset, data)
-    brain = Brain(record, folder / BRAIN_FILE)
     brain, validated, proofs, unmet = repair_brain(
-        brain, dataset, data, selected, settings, earlier and given, agreement, progress
+        Brain(record),
+        dataset,
+        data,
+        selected,
+        settings,
+        earlier and job.earlier,
+        None,
+        job.progress,
     )
 
     pairs = findings.pair_rows(dataset, groups)
@@ -134,8 +103,7 @@ def train(
         "task": task.name,
         "model": model.name,
         "net": brain.record.net,
-        "rows": dataset.rows,
-        "patterns": agreement,
+        "rows": len(dataset),
         "engine": fitter.hardware.engine,
         "hardware": fitter.hardware.describe(),
         "updates": fitter.updates,
@@ -147,29 +115,39 @@ def train(
         "from": str(earlier.path) if earlier else None,
         "contradictions": contradictions,
         **proofs,
+        **known,
     } | assess(dataset, data, selected, brain, validated, recorded, designed)
     metrics["verdict"] = verdict(metrics)
-    if agreement and agreement["unfitted"]:
-        warnings.append(
-            f"In some states, the net does not follow {'; '.join(agreement['unfitted'][:10])}. "
-            "Try more hidden units (model.hidden=[128,128]), or make such rows `always` rules."
-        )
     warnings += cloning.copying(dataset, metrics)
     solved = ((metrics.get("at_changes") or {}).get("accuracy") or 0) > 0.97
-    if recorded and from_scratch and not (earlier or solved):
+    if recorded and from_scratch and not (earlier or solved or record.rows):
         warnings += cloning.advice(dataset, settings.seed)
     if played or model.name == "risk":  # People vary, and a risk is a chance.
         torn = []
-    warnings += afresh + torn + metrics["warnings"] + unmet
-    metrics["warnings"] = warnings + renumbered(folder, brain)
+    metrics["warnings"] = [*warned, *warnings, *afresh, *torn, *metrics["warnings"], *unmet]
 
     held_out = np.ones(len(dataset), bool)
     held_out[selected.spec.rows] = False
-    run = Run(folder, brain, metrics)
+    examples = findings.distinct_examples(dataset, pairs, held_out)
+    examples.save(job.folder)
     if recorded:
-        _ending(dataset.moments).save(folder)
-    _save(run, findings.distinct_examples(dataset, pairs, held_out), data, selected)
-    return run
+        _ending(dataset.moments).save(job.folder)
+    if len(data):
+        write_summary(job.folder, brain.record, data, selected, metrics)
+    return save(job, brain, metrics, _rivals(brain, examples, selected, metrics["engine"]))
+
+
+def _start(job: Job, dataset: Dataset) -> tuple[Brain | None, Settings, list[str]]:
+    """The net to go on from, the settings for that, and a warning if it does not suit."""
+    settings, given = job.settings, job.earlier
+    if given is None:
+        return None, settings, []
+    if reason := obstacle(given, dataset):
+        return None, settings, [f"{given.path} {reason}, so this brain was trained afresh."]
+    record = as_trained(given.record).model_copy(update={"rows": None})
+    own = settings_of(record, settings.seed).changed(repair=settings.train.repair)
+    settings = settings.model_copy(update={"model": own.model, "train": own.train})
+    return Brain(record, given.path), settings, []
 
 
 def _ending(moments: Excerpt) -> Excerpt:
@@ -180,26 +158,13 @@ def _ending(moments: Excerpt) -> Excerpt:
     return Excerpt(moments.inputs[rows], moments.results[rows].astype("f"), moments.starts[rows])
 
 
-def _save(run: Run, examples: Examples, data: TrainingData, selected: Selection) -> None:
-    """The brain, and then all that is made from it."""
-    folder, brain, metrics, settings = run.folder, run.brain, run.metrics, selected.spec.settings
-    examples.save(folder)
-    text = json.dumps(metrics, indent=1, ensure_ascii=False)
-    write_atomically(folder / METRICS_FILE, text + "\n")
-    brain.save(folder / BRAIN_FILE)
-    metrics["warnings"] += mark_latest(folder, brain.name)
-    if len(data):
-        write_summary(folder, brain.record, data, selected, metrics)
-    # Where the fused kernel fitted a designer's table, rivals for the audit cost next to nothing.
-    cheap = metrics["engine"] == "fused" and brain.record.weight_count <= _RIVAL_WEIGHTS
+def _rivals(brain: Brain, examples: Examples, selected: Selection, engine: str) -> list[Brain]:
+    """Where the fused kernel fitted a small table, rivals for the audit cost next to nothing."""
+    settings = selected.spec.settings
+    cheap = engine == "fused" and brain.record.weight_count <= _RIVAL_WEIGHTS
     fitted = len(examples) <= SMALL_TABLE and selected.history.fits(selected.spec)
     wanted = cheap and fitted and settings.model.init is None
-    write_report(folder, train_rivals(brain, examples, _RIVALS, settings.seed) if wanted else ())
-    exported = []
-    if settings.export:
-        exported = export(brain.record, settings.export, folder, proofs=routine_proofs(brain))
-        metrics["warnings"] += export_warnings(brain.record, settings.export)
-    metrics["warnings"] += stale_exports(folder, exported)
+    return train_rivals(brain, examples, _RIVALS, settings.seed) if wanted else []
 
 
 def _fingerprint(data: TrainingData, settings: Settings) -> str:
@@ -211,15 +176,3 @@ def _fingerprint(data: TrainingData, settings: Settings) -> str:
     for array in (data.features, data.targets, data.which, data.weights):
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
-
-
-def _write_setup(folder: Path, dataset: Dataset, settings: Settings, keep: list[Path]) -> None:
-    """Written first, since resuming needs them. The files in `keep` are the user's."""
-    data = [str(path.resolve()) for path in dataset.task.paths()]
-    task, file = task_text(dataset, data, fix_ranges=False).encode(), folder / TASK_FILE
-    if file.exists() and any(map(file.samefile, keep)) and file.read_bytes() != task:
-        raise UserError(f"Training in {folder} would overwrite {file}. Name another hydra.run.dir.")
-    config = {"task_name": dataset.task.name} | settings.model_dump(mode="json")
-    text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
-    write_atomically(folder / CONFIG_FILE, text)
-    write_atomically(file, task)

@@ -1,15 +1,21 @@
-"""A run's folder: whether it may be written, which is the latest, and what came before it."""
+"""A run's folder: whether it may be written, what goes into it, and what came before it."""
 
+import json
 import shutil
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import yaml
 from filelock import FileLock, Timeout
 
+from npcbrain.audit.report import report_on
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.examples import EXAMPLES_FILE, EXCERPT_FILE
+from npcbrain.brain.files import write_atomically
 from npcbrain.brain.storage import (
     BRAIN_FILE,
     CHECKPOINT_FILE,
@@ -20,8 +26,13 @@ from npcbrain.brain.storage import (
     TASK_FILE,
     read_record,
 )
-from npcbrain.export import MARK
+from npcbrain.export import MARK, export
+from npcbrain.export import warnings as export_warnings
+from npcbrain.tasks.dataset import Dataset
+from npcbrain.tasks.sources import describe_sources
 from npcbrain.tasks.task import folder_name
+from npcbrain.tasks.task_writer import task_text
+from npcbrain.training.settings import Settings
 
 TENSORBOARD_FOLDER = "tensorboard"
 _WRITTEN = (
@@ -33,6 +44,71 @@ _WRITTEN = (
     EXAMPLES_FILE,
     EXCERPT_FILE,
 )
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a run on tables is asked for."""
+
+    settings: Settings
+    folder: Path
+    resume: Path | None = None  # a checkpoint of the same tables and settings
+    earlier: Brain | None = None  # to go on from
+    names_model: bool = False  # A net was asked for, even if a table needs none.
+    progress: bool = False
+    out: Path | None = None  # where the exports go besides
+    importing: Callable[[], AbstractContextManager[None]] = nullcontext  # torch loads within it
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    brain: Brain
+    metrics: dict[str, Any]
+
+
+def begin(job: Job, dataset: Dataset) -> dict[str, Any]:
+    """Writes what resuming needs, and gives the files that the run learns from."""
+    task, file = dataset.task, job.folder / TASK_FILE
+    own = [Path(task.origin)] if Path(task.origin).is_file() else []
+    files = [*own, *task.paths(), *task.example_paths()]
+    sources = describe_sources(files, task.folder, (*task.data, *task.examples))
+    data = [str(path.resolve()) for path in task.paths()]
+    text = task_text(dataset, data, fix_ranges=False).encode()
+    is_users = file.exists() and not job.resume and any(map(file.samefile, own))
+    if is_users and file.read_bytes() != text:
+        raise UserError(
+            f"Training in {job.folder} would overwrite {file}. Name another hydra.run.dir."
+        )
+    config = {"task_name": task.name} | job.settings.model_dump(mode="json")
+    settings = yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+    write_atomically(job.folder / CONFIG_FILE, settings)
+    write_atomically(file, text)
+    if not job.resume:
+        clear(job.folder)
+    return sources
+
+
+def save(job: Job, brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] = ()) -> Run:
+    """The brain, and then all that is made from it: first the exports, which a game waits for."""
+    folder, targets = job.folder, job.settings.export
+    brain, warnings = Brain(brain.record, folder / BRAIN_FILE), metrics["warnings"]
+    warnings += renumbered(folder, brain)
+    text = json.dumps(metrics, indent=1, ensure_ascii=False)
+    write_atomically(folder / METRICS_FILE, text + "\n")
+    brain.save(folder / BRAIN_FILE)
+    warnings += mark_latest(folder, brain.name)
+    exported = []
+    try:
+        if targets:
+            if job.out:
+                export(brain.record, targets, job.out, proofs=metrics["proofs"])
+            exported = export(brain.record, targets, folder, proofs=metrics["proofs"])
+            warnings += export_warnings(brain.record, targets)
+    finally:  # A target may refuse a brain that is sound.
+        report_on(brain, rivals, metrics["proofs"])
+    warnings += stale_exports(folder, exported)
+    return Run(folder, brain, metrics)
 
 
 @contextmanager
@@ -79,8 +155,8 @@ def _foreign_files(folder: Path) -> list[str]:
 
 def clear(folder: Path) -> None:
     """An earlier run's checkpoint would be resumed, and its curves drawn over this one's."""
-    (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
-    (folder / EXCERPT_FILE).unlink(missing_ok=True)
+    for name in (CHECKPOINT_FILE, EXAMPLES_FILE, EXCERPT_FILE):
+        (folder / name).unlink(missing_ok=True)
     shutil.rmtree(folder / TENSORBOARD_FOLDER, ignore_errors=True)
 
 

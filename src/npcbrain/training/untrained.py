@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, fold, shortest
+from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, Floats, fold, shortest
 from npcbrain.brain.heads import ActionsHead, ButtonsHead, Head, RiskHead, sections
 from npcbrain.brain.network import MIXED
 from npcbrain.brain.record import Activation, Learning, LearningRule, Record
@@ -20,7 +20,8 @@ from npcbrain.tasks.scaling import (
     with_copies_of,
     with_fine_copies,
 )
-from npcbrain.training.data import TrainingData
+from npcbrain.tasks.task import Task
+from npcbrain.training.data import Array, TrainingData
 from npcbrain.training.models import check_size
 from npcbrain.training.settings import ModelSettings, Settings
 
@@ -29,6 +30,16 @@ _RATES = {"squared": 0.5, "cross_entropy": 0.01, "winner": 0.05, "glvq": 0.1}
 _LINEAR_RATE = 0.005  # Nothing bounds a linear output's error.
 _SCALES = ("offset", "factor", "steps")
 _ACCEPTING = ("1", "accept", "acceptable", *(word for word, on in BOOLEAN_WORDS.items() if on))
+
+
+class Lesson(NamedTuple):
+    """As much of a `Dataset` as a net needs, for rows that stand in no file."""
+
+    task: Task
+    record: Record
+    states: Floats
+    targets: Array
+    weights: Floats
 
 
 def rule_and_output(kind: str, model: ModelSettings) -> tuple[LearningRule, Activation]:
@@ -42,9 +53,14 @@ def rule_and_output(kind: str, model: ModelSettings) -> tuple[LearningRule, Acti
     return "cross_entropy", "mixed" if kind == "mixed" else MIXED[kind]
 
 
-def make_data(dataset: Dataset, settings: Settings, earlier: Record | None = None) -> TrainingData:
+def make_data(
+    dataset: Dataset | Lesson,
+    settings: Settings,
+    earlier: Record | None = None,
+    copies: bool = True,
+) -> TrainingData:
     """With `earlier`, inputs and axes keep the scales that its weights expect."""
-    record, model = untrained_record(dataset, settings, earlier), settings.model
+    record, model = untrained_record(dataset, settings, earlier, copies), settings.model
     record = _scaled_like(record, earlier) if earlier else record
     hidden = (1,) if model.hidden is None else model.hidden  # the least that a search could pick
     sizes = [sum(spec.width for spec in record.values), *hidden, record.head.units]
@@ -54,7 +70,9 @@ def make_data(dataset: Dataset, settings: Settings, earlier: Record | None = Non
     return TrainingData(record, output, dataset.states, dataset.targets, dataset.weights, balance)
 
 
-def untrained_record(dataset: Dataset, settings: Settings, earlier: Record | None = None) -> Record:
+def untrained_record(
+    dataset: Dataset | Lesson, settings: Settings, earlier: Record | None, copies: bool
+) -> Record:
     model, record = settings.model, dataset.record
     head = _fit_head(dataset, model)
     rule, output = rule_and_output(head.kind, model)
@@ -63,11 +81,11 @@ def untrained_record(dataset: Dataset, settings: Settings, earlier: Record | Non
         raw += [s.name for s in record.values if s.type == "bool" or model.weights is not None]
     if earlier:
         record = with_copies_of(record, earlier)
-    elif model.weights is None and model.init is None and not dataset.patterns:
+    elif model.weights is None and model.init is None and copies:
         record = with_fine_copies(record, dataset.states, raw, final=True)
     learning = Learning(
         rule=rule,
-        rate=_LINEAR_RATE if dataset.roles.axes and output != "sigmoid" else _RATES[rule],
+        rate=_LINEAR_RATE if getattr(head, "axes", ()) and output != "sigmoid" else _RATES[rule],
         margin=model.margin if rule == "winner" else 0,
         steepness=model.steepness if rule == "glvq" else 0,
     )
@@ -76,8 +94,8 @@ def untrained_record(dataset: Dataset, settings: Settings, earlier: Record | Non
     return scaled.model_copy(update={"model": model.name, "head": head, "learning": learning})
 
 
-def _fit_head(dataset: Dataset, model: ModelSettings) -> Head:
-    head = dataset.head
+def _fit_head(dataset: Dataset | Lesson, model: ModelSettings) -> Head:
+    head = dataset.record.head
     if not isinstance(head, ActionsHead):
         if model.name in ("competitive", "risk"):
             raise UserError(

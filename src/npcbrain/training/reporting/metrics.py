@@ -17,14 +17,12 @@ from npcbrain.tasks.findings import describe_output, describe_state
 from npcbrain.training.data import TrainingData
 from npcbrain.training.history import History
 from npcbrain.training.repair.run import breaking
-from npcbrain.training.repair.tables import pattern_sample
 from npcbrain.training.reporting.verdict import below_baselines
 from npcbrain.training.selection import Selection
 
 _NAMED_ROWS = 10
 _LISTED_ROWS = 1000
 _OFTEN = 10  # rows
-_SCORED_STATES = 2000  # of a table of patterns
 
 
 def assess(
@@ -53,9 +51,6 @@ def assess(
     everywhere = taken(brain, dataset.states)
     outputs = everywhere[rows]
     train = score_outputs(head, dataset.targets[rows], outputs, dataset.weights[rows])
-    if dataset.patterns:  # A rule may decide in the one state that stands for a row.
-        states, _, targets = pattern_sample(dataset, brain, _SCORED_STATES)
-        train = score_outputs(head, targets, taken(brain, states)) if len(states) else train
     meant = data.weights > 0  # [rows]: no `always` rule or expectation overrules it
     if brain.record.expectations:
         said, done = (
@@ -63,7 +58,7 @@ def assess(
         )
         meant &= ~(said & ~done).any(axis=1)
     warnings, unfitted, verdict = [], [], None
-    if not (selected.validated or dataset.patterns) and dataset.roles.kind != "axes":
+    if not selected.validated and dataset.roles.kind != "axes":
         wrong = np.flatnonzero(wrong_rows(head, dataset.targets, outputs) & meant)
         unfitted = [dataset.table.short_place(row) for row in wrong[:_LISTED_ROWS]]
         by_chance = selected.spec.least_error is None and selected.history.updates > 0
@@ -96,7 +91,7 @@ def assess(
         follows = dataset.follows[held] & (np.diff(held, prepend=-2) == 1)
         changes = score_changes(head, dataset.targets[held], given, follows)
         plain |= {key: changes.pop(key) for key in ["repeat_last"] if key in changes}
-    if not dataset.patterns and (judged := meant[held]).any():
+    if (judged := meant[held]).any():
         own, rivals = validation or train, plain
         if not judged.all():
             rest = held[judged]
@@ -111,8 +106,7 @@ def assess(
                 f"The brain does not beat the baseline of the column {column['column']!r} alone, "
                 "so the other inputs may not matter."
             )
-    if not dataset.patterns:
-        warnings += _never_taken(dataset, everywhere, meant)
+    warnings += _never_taken(dataset, everywhere, meant)
     retrained = bool(pairs) and selected.spec.held_out is None
     shown = selected.validated[0].history if selected.validated else selected.history
     return {

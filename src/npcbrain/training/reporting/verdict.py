@@ -50,9 +50,6 @@ def _figures(scores: Scores, balanced: bool) -> str:
 def verdict(metrics: dict[str, Any]) -> str | None:
     """That of `assess`, after what the brain was told to do and does not."""
     sentences = []
-    if (table := metrics["patterns"]) and table["unfitted"]:
-        rows = f"{len(table['unfitted']):,} of {counted(table['rows'], 'row')}"
-        sentences.append(f"In some states it does not follow {rows} of its table.")
     if broken := sum(proof["verdict"] == "broken" for proof in metrics["proofs"]):
         sentences.append(f"It breaks {broken} of {counted(len(metrics['proofs']), 'expectation')}.")
     if metrics["verdict"]:

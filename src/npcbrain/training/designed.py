@@ -1,0 +1,107 @@
+"""The run of a designer's table. Its rows are the program, so only what they leave open is learned.
+
+Nothing here loads torch until a net is to be trained.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from npcbrain.audit.rows import check_rows
+from npcbrain.brain.decision import open_to_net
+from npcbrain.brain.errors import listing
+from npcbrain.brain.fields import Flags
+from npcbrain.brain.heads import ChoiceHead, result_outputs
+from npcbrain.brain.record import Learning, Record
+from npcbrain.tasks.dataset import Dataset
+from npcbrain.training.repair.findings import guarded_proofs
+from npcbrain.training.reporting.verdict import verdict
+from npcbrain.training.run_folder import Job, Run, begin, save
+
+
+def train(dataset: Dataset, job: Job) -> Run:
+    record = dataset.record
+    assert record.rows
+    findings = check_rows(record)
+    open_lines = [row.line for row in record.rows.rows if any(cell.is_open for cell in row.then)]
+    is_open = bool(open_lines) or not findings.covered
+    metrics: dict[str, Any] = {"rows": len(record.rows.rows), "table": findings.as_dict()}
+    warnings = list(findings.warnings)
+
+    teaching = _teaching(dataset) if is_open else np.zeros(len(dataset), bool)
+    if teaching.any():
+        with job.importing():
+            from npcbrain.training import run
+        metrics["examples"] = {"rows": len(dataset), "teaching": int(teaching.sum())}
+        dataset.keep(teaching)
+        return run.train(dataset, job, metrics, warnings)
+    if len(dataset):
+        warnings.append("None of the `examples` shows a choice that the table leaves open.")
+
+    metrics["sources"] = begin(job, dataset)
+    if is_open and job.earlier and (kept := with_net_of(record, job.earlier.record)):
+        record, metrics["from"] = kept, str(job.earlier.path)
+    elif is_open or job.names_model:
+        with job.importing():
+            from npcbrain.training.imitation import distilled, imitating
+        if is_open:
+            record = imitating(record, job.settings, dataset.task, job.folder)
+        else:
+            record, metrics["agreement"] = distilled(record, job.settings, dataset.task, job.folder)
+        if open_lines:
+            warnings.append(
+                f"Nothing teaches the net what to choose in line {listing(open_lines)}, so it "
+                "guesses. Name recordings under `examples`, or let it play with env=GAME."
+            )
+    else:
+        record = _without_net(record)
+    brain, proofs, unmet = guarded_proofs(record, job.settings.train.repair is not False)
+    metrics |= {"task": record.name, "model": record.model, "net": record.net} | proofs
+    metrics["verdict"] = verdict({"verdict": None} | metrics)
+    metrics["warnings"] = dataset.table.warnings + warnings + unmet
+    return save(job, brain, metrics)
+
+
+def _without_net(record: Record) -> Record:
+    """No net sees its values, so a range that was only guessed bounds nothing."""
+    hidden = record.with_values([spec.model_copy(update={"net": False}) for spec in record.values])
+    fields = {"model": "table", "learning": Learning(rule="cross_entropy", rate=0.01), "layers": ()}
+    return Record.model_validate(dict(hidden) | fields)
+
+
+def with_net_of(record: Record, earlier: Record) -> Record | None:
+    """An edited table around a net that has learned already. None if that sees or does other
+    things. The net's view of each value stays as it was."""
+    then = {spec.name: spec for spec in earlier.values if spec.net}
+    now = [spec for spec in record.values if spec.net]
+    seen = [[(s.name, s.values, s.optional) for s in specs] for specs in (then.values(), now)]
+    outputs = [[output.name for output in each.head.outputs] for each in (earlier, record)]
+    if not earlier.layers or seen[0] != seen[1] or outputs[0] != outputs[1]:
+        return None
+
+    def as_seen(spec: Any) -> Any:
+        view = ("offset", "factor", "steps", *(() if spec.declared else ("min", "max")))
+        own = {field: getattr(then[spec.name], field) for field in view} if spec.net else {}
+        return spec.model_copy(update=own)
+
+    head = record.head
+    if hasattr(earlier.head, "axes"):
+        head = head.model_copy(update={"axes": earlier.head.axes})
+    net = {field: getattr(earlier, field) for field in ("model", "learning", "settings", "layers")}
+    values = record.with_values([as_seen(spec) for spec in record.values])
+    return Record.model_validate(dict(values) | net | {"head": head})
+
+
+def _teaching(dataset: Dataset) -> Flags:
+    """[rows]: the examples in which the net has a say, and what was done is among its choices."""
+    open_, targets = open_to_net(dataset.record, dataset.states), dataset.targets
+    teaches, fits = np.zeros(len(dataset), bool), np.ones(len(dataset), bool)
+    results = targets[:, None] if targets.ndim == 1 else targets
+    for taken, (head, own) in zip(results.T, result_outputs(dataset.head), strict=True):
+        has_say = open_[:, own].any(axis=1)
+        teaches |= has_say
+        if isinstance(head, ChoiceHead):
+            fits &= ~has_say | open_[np.arange(len(taken)), own.start + taken.astype(int)]
+    return teaches & fits

@@ -1,1 +1,0 @@
-"""Training on a designer's table, whose rows each cover many states."""
