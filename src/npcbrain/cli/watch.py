@@ -58,7 +58,7 @@ def _stamps(task: Task) -> dict[Path, tuple[int, int]]:
     """When each file was last written, and its size. A pattern's new matches count too."""
     files, stamps = [Path(task.origin)], {}
     with suppress(UserError):  # Many programs save by removing the file first.
-        files += task.paths() + task.example_paths()
+        files += task.paths() + task.model_copy(update={"data": task.examples}).paths()
     for file in files:
         with suppress(OSError):
             stamps[file] = file.stat().st_mtime_ns, file.stat().st_size

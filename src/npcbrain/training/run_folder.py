@@ -71,7 +71,7 @@ def begin(job: Job, dataset: Dataset) -> dict[str, Any]:
     """Writes what resuming needs, and gives the files that the run learns from."""
     task, file = dataset.task, job.folder / TASK_FILE
     own = [Path(task.origin)] if Path(task.origin).is_file() else []
-    files = [*own, *task.paths(), *task.example_paths()]
+    files = [*own, *task.paths(), *task.model_copy(update={"data": task.examples}).paths()]
     sources = describe_sources(files, task.folder, (*task.data, *task.examples))
     data = [str(path.resolve()) for path in task.paths()]
     text = task_text(dataset, data, fix_ranges=False).encode()
