@@ -132,6 +132,8 @@ def _text(node: Node, specs: Sequence[Input], names: dict[Node, str]) -> str:
     if node.op == "not" and left.op == "absent":
         return f"present({_text(left.args[0], specs, names)})"
     texts = [_text(arg, specs, names) for arg in node.args]
+    if node.op == "if":
+        return f"({texts[1]} if {texts[0]} else {texts[2]})"
     if node.op not in (*_INFIX, *_OPPOSITE):
         return f"{node.op.removeprefix('flag')}({', '.join(texts)})"
     bracketed = _INFIX if node.op in _INFIX else ("and", "or")

@@ -30,6 +30,7 @@ class Outcomes:
         self.brain = brain
         self.head = brain.record.head
         self.names = brain.output_names
+        self._activation = brain.record.layers[-1].activation if brain.record.layers else None
         self.sections = sections(self.head)
         self._tolerances = np.zeros(self.sections[-1].results.stop)  # [results]
         for _, head, _, place in self.sections:
@@ -93,7 +94,7 @@ class Outcomes:
         A softmax is shared out among the others, which a forbidden favourite would leave all at 0.
         """
         scores = np.where(made.permitted, made.scores, -np.inf)
-        if self.brain.record.layers[-1].activation in ("softmax", "mixed"):
+        if self._activation in ("softmax", "mixed"):
             for _, head, own, _ in self.sections:
                 if isinstance(head, ChoiceHead) and not (open_ := made.permitted[:, own]).all():
                     shares = activate(np.where(open_, made.logits[:, own], -np.inf), "softmax")
@@ -117,7 +118,7 @@ class Outcomes:
     @cached_property
     def _usual_lead(self) -> float:
         """A competitive net's scores have no scale, so its leads are measured by their median."""
-        if self.brain.record.layers[-1].activation != "linear" or not self.discrete.any():
+        if self._activation != "linear" or not self.discrete.any():
             return 1.0
         states, _ = next(Space(self.brain.record, limit=0, samples=2000).chunks())
         leads = self._leads(self.brain.decide_many(states))
@@ -138,13 +139,13 @@ class Outcomes:
         return dict(zip(result_names(self.head), values, strict=True))
 
     def state(self, state: Floats) -> dict[str, Any]:
-        return _named(self.brain.record.state, state.tolist())
+        return named(self.brain.record.state, state.tolist())
 
     def derived(self, states: Floats) -> list[dict[str, Any]]:
         """For each state, the key `derived` where the brain has such values."""
         specs = self.brain.record.own_derived
         rows = zip(*(spec.tree.evaluate(states).tolist() for spec in specs), strict=True)
-        return [{"derived": _named(specs, row)} for row in rows] or [{}] * len(states)
+        return [{"derived": named(specs, row)} for row in rows] or [{}] * len(states)
 
     def cases(self, states: Floats) -> list[dict[str, Any]]:
         """Each state with the brain's decision in it."""
@@ -155,7 +156,7 @@ class Outcomes:
         ]
 
 
-def _named(specs: Sequence[Input], values: Sequence[float]) -> dict[str, Any]:
+def named(specs: Sequence[Input], values: Sequence[float]) -> dict[str, Any]:
     """Ready for JSON, which has no NaN or infinity: those become text."""
     shown = (spec.display(value) for spec, value in zip(specs, values, strict=True))
     return {

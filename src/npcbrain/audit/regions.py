@@ -1,0 +1,380 @@
+"""The exact search for a state that meets some conditions and none of the others.
+
+A *subject* is a number that conditions compare with constants, which cut its range into pieces. A
+*box* has a set of pieces for some subjects. A derived value counts as a subject that is free of the
+rest. So a region that is found empty certainly is, and a point that is found has yet to be tried.
+
+Sets of pieces and sets of boxes are the bits of an `int`. The search is DPLL with backjumping.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from operator import xor
+from random import Random
+
+import numpy as np
+
+from npcbrain.audit.branches import joined, places_in
+from npcbrain.audit.memories import laws_of
+from npcbrain.audit.space import Space
+from npcbrain.brain.expressions.tree import COMPARISONS, Node
+from npcbrain.brain.fields import FLOAT32_MAX, Floats, float32
+from npcbrain.brain.inputs import UNKNOWN_CATEGORY, Input
+from npcbrain.brain.ranges import Range, allowed_ranges, tree_range
+from npcbrain.brain.record import Record
+
+Box = dict[int, int]  # by subject, its pieces
+Point = dict[int, int]  # by subject, one piece
+
+_MOST_STEPS = 1_000_000  # of all searches together; one may take half of those that are left
+_LEAST_STEPS = 100  # of one search, when those are used up
+_MOST_DEPTH = 500  # subjects in one search, which recurses
+_ENDLESS = 9e11  # `allowed_ranges` ends a range that has no end just past this
+_TRIES = 64  # random states from which the solver sets out
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+_NO, _YES = 0b01, 0b10  # the pieces of an `or`
+
+
+class Undecided(Exception):
+    """The search took too long."""
+
+
+def bits(number: int) -> Iterator[int]:
+    while number:
+        yield (lowest := number & -number).bit_length() - 1
+        number ^= lowest
+
+
+def both(first: Box, second: Box) -> Box:
+    return first | {key: first.get(key, -1) & pieces for key, pieces in second.items()}
+
+
+@dataclass
+class Subject:
+    """With no `tree`, it is whether an `or` of several subjects holds (Tseitin's encoding)."""
+
+    tree: Node | None
+    cuts: set[float] = field(default_factory=set)
+    # One from each piece, rising; of whole numbers, the first. Absent is one piece more.
+    values: list[float] = field(default_factory=list)
+    whole: bool = False
+    pieces: int = _NO | _YES
+    narrowing: int = 0  # the boxes that do not have all its pieces
+    edges: dict[int, int] = field(default_factory=dict)  # where boxes begin or cease to lack one
+    ways: int = 0  # of an `or`: the boxes that keep it from being false where a side holds
+
+    @cached_property
+    def lacking(self) -> list[int]:
+        """For each piece, the boxes that do not have it."""
+        changes = (self.edges.get(piece, 0) for piece in range(self.pieces.bit_length()))
+        return list(accumulate(changes, xor))
+
+    def compared(self, op: str, constant: float) -> int:
+        below = (1 << bisect_left(self.values, constant)) - 1
+        up_to, present = (1 << bisect_right(self.values, constant)) - 1, (1 << len(self.values)) - 1
+        if op in ("<", "<="):
+            return below if op == "<" else up_to
+        if op in (">", ">="):
+            return present ^ (up_to if op == ">" else below)
+        return below ^ up_to if op == "==" else self.pieces ^ below ^ up_to
+
+    def between(self, low: float, high: float) -> int:
+        return self.compared(">=", low) & self.compared("<=", high) | self.absent
+
+    @property
+    def absent(self) -> int:
+        return self.pieces >> len(self.values) << len(self.values)
+
+    def value(self, piece: int) -> float:
+        return self.values[piece] if piece < len(self.values) else math.nan
+
+    def ends(self, pieces: int) -> list[tuple[str, float]]:
+        """The comparisons that bound a run of its pieces."""
+        first, last = next(bits(pieces)), pieces.bit_length() - 1
+        values, found = self.values, []
+        if first:
+            is_closed = self.whole or values[first] in self.cuts
+            found.append((">=", values[first]) if is_closed else (">", values[first - 1]))
+        if last + 1 < len(values) and self.whole:
+            found.append(("<=", values[last + 1] - 1))
+        elif last + 1 < len(values):
+            is_closed = values[last] in self.cuts
+            found.append(("<=", values[last]) if is_closed else ("<", values[last + 1]))
+        return found
+
+
+def _number(value: float) -> Node:
+    return Node.model_construct(op="number", value=value)
+
+
+def _unfolded(node: Node) -> Node:
+    """A comparison with an `if` or a flag, as conditions on each of its two sides."""
+    for at, side in enumerate(node.args if node.op in COMPARISONS else ()):
+        if side.op in ("if", "flag"):
+            test, *numbers = side.args
+            sides = zip((test, joined("not", [test])), numbers or map(_number, (1, 0)), strict=True)
+            ways = [
+                joined("and", [taken, joined(node.op, [*node.args[:at], x, *node.args[at + 1 :]])])
+                for taken, x in sides
+            ]
+            return joined("or", ways)
+    return node
+
+
+class Regions:
+    """`box` takes the `conditions`, their parts and what is joined from them. A search keeps to
+    `valid_when`, and to what a state's memory implies."""
+
+    def __init__(self, record: Record, conditions: Iterable[Node]) -> None:
+        self.record, self.subjects = record, list[Subject]()
+        self._numbers: dict[Node | int, int] = {}
+        self._boxes: list[Box] = []
+        self._known: dict[tuple[int, bool], tuple[Node, Box]] = {}  # It keeps each `id` alive.
+        self._random, self._steps, self._stop = Random(0), _MOST_STEPS, 0
+        self._narrowing: dict[int, int] = {}  # by the set of settled subjects, that of the others
+        for condition in conditions:
+            self._note(condition)
+        laws = [record.valid_when.tree] if record.valid_when else []
+        read = set(places_in([*laws, *(each.tree for each in self.subjects if each.tree)]))
+        for place in reversed(range(len(record.inputs), len(record.state))):
+            if place in read:
+                laws += (own := laws_of(record, place))
+                read.update(places_in(own))
+        for law in laws:
+            self._note(law)
+        laws += [law for each in self.subjects[:] for law in self._absence(each.tree)]
+
+        self.in_range: Box = {}  # within the declared ranges
+        self.listed: Box = {}  # no category has a value that is not listed
+        self._declared, anywhere = self._ranges(declared=True), self._ranges(declared=False)
+        for number, subject in enumerate(self.subjects):
+            self._cut(number, subject, anywhere)
+        self._impossible = 0
+        for law in laws:
+            self.rule_out(self.box(law, negated=True))
+
+    def _ranges(self, declared: bool) -> list[Range]:
+        inputs = [
+            spec.model_copy(update={"net": False, "declared": declared and spec.declared})
+            for spec in self.record.inputs
+        ]
+        return allowed_ranges(self.record.model_copy(update={"inputs": inputs, "derived": ()}))
+
+    def _leaf(self, node: Node) -> tuple[int, str, float]:
+        """Its subject, and how that is compared with which constant."""
+        op, left, right = str(node.op), node.args[0], node.args[-1]
+        if op == "absent":
+            right = _number(0)
+        elif right.value is None and (left.value is not None or repr(left) > repr(right)):
+            op, left, right = _MIRRORED[op], right, left
+        if right.value is None:  # Two float32 differ by 0 only where they are equal.
+            left = joined("-", [left, right])
+        key = left if left.index is None else left.index
+        if key not in self._numbers:
+            self._numbers[key] = len(self.subjects)
+            self.subjects.append(Subject(left))
+        return self._numbers[key], op, float32(right.value or 0)
+
+    def _note(self, node: Node) -> None:
+        node = _unfolded(node)
+        if node.op in ("and", "or", "not"):
+            for arg in node.args:
+                self._note(arg)
+        else:
+            number, op, constant = self._leaf(node)
+            self.subjects[number].cuts.update(() if op == "absent" else (constant,))
+
+    def _optional(self, tree: Node) -> list[Node]:
+        places = (place for place in tree.operands() if self.record.state[place].optional)
+        return [joined("absent", [Node(op="input", index=place)]) for place in places]
+
+    def _absence(self, tree: Node | None) -> list[Node]:
+        """A derived value is absent just where one of its operands is."""
+        if not tree or not tree.args or any(node.op == "if" for node in tree.walk()):
+            return []
+        own, tests = joined("absent", [tree]), self._optional(tree)
+        for test in tests:
+            self._note(test)
+        follows = [joined("or", [joined("not", [test]), own]) for test in tests]
+        return [*follows, joined("or", [joined("not", [own]), *tests])]
+
+    def _is_whole(self, tree: Node) -> bool:
+        if tree.index is not None:
+            return self.record.state[tree.index].type != "float"
+        if tree.op in ("+", "-", "*", "abs", "min", "max", "if"):
+            return all(self._is_whole(arg) for arg in tree.args if not arg.is_condition)
+        return tree.op in ("floor", "flag") or (tree.value is not None and not tree.value % 1)
+
+    def _cut(self, number: int, subject: Subject, anywhere: list[Range]) -> None:
+        tree = subject.tree
+        assert tree
+        (least, most), (low, high) = (
+            (-FLOAT32_MAX if low < -_ENDLESS else low, FLOAT32_MAX if high > _ENDLESS else high)
+            for low, high in (tree_range(tree, anywhere), tree_range(tree, self._declared))
+        )
+        inputs = dict[int | None, Input](enumerate(self.record.inputs))
+        if is_category := tree.index in inputs and inputs[tree.index].values:
+            least = low = UNKNOWN_CATEGORY
+            subject.cuts.add(0)
+        subject.cuts.update(end for end in (least, low, high, most) if abs(end) < FLOAT32_MAX)
+        cuts, subject.whole = np.array(sorted(subject.cuts or [0]), float), self._is_whole(tree)
+        outer = np.maximum(abs(cuts[[0, -1]]), 1) * [-1, 1] + cuts[[0, -1]]
+        if subject.whole:
+            above = np.nextafter(cuts.astype(np.float32), np.float32(FLOAT32_MAX))
+            after = np.maximum(np.floor(cuts) + 1, np.floor(above))
+            values = np.r_[np.floor(outer[0]), np.ceil(cuts), after]
+        else:
+            values = np.r_[outer, cuts, (cuts[1:] + cuts[:-1]) / 2]
+        values = values[(values >= least) & (values <= most)]
+        subject.values = sorted(set((values.astype(np.float32) + 0).tolist()))
+        subject.pieces = (1 << len(subject.values) + bool(self._optional(tree))) - 1
+        self.in_range[number] = subject.between(low, high)
+        if is_category:
+            self.listed[number] = subject.between(0, high)
+
+    def box(self, node: Node, negated: bool = False) -> Box:
+        """Where a condition holds, or where it does not."""
+        key = id(node), negated
+        if key not in self._known:
+            self._known[key] = node, self._box(_unfolded(node), negated)
+        return self._known[key][1]
+
+    def _box(self, node: Node, negated: bool) -> Box:
+        if node.op == "not":
+            return self.box(node.args[0], not negated)
+        if node.op not in ("and", "or"):
+            number, op, constant = self._leaf(node)
+            subject = self.subjects[number]
+            pieces = subject.absent if op == "absent" else subject.compared(op, constant)
+            return {number: subject.pieces ^ pieces if negated else pieces}
+        parts, found = [self.box(arg, negated) for arg in node.args], Box()
+        if (node.op == "and") != negated:
+            for part in parts:
+                found = both(found, part)
+            return found
+        if len({key for part in parts for key in part}) == 1 and all(parts):
+            for part in parts:
+                found = {key: found.get(key, 0) | pieces for key, pieces in part.items()}
+            return found
+        neither, number = self.box(node, not negated), len(self.subjects)
+        self.subjects.append(subject := Subject(None))
+        self.rule_out(neither | {number: _YES})
+        subject.ways = sum(self.rule_out(part | {number: _NO}) for part in parts)
+        return {number: _YES}
+
+    def add(self, box: Box) -> int:
+        """The box as a set of one, for a search to avoid."""
+        bit = 1 << len(self._boxes)
+        self._boxes.append(box)
+        self._narrowing.clear()
+        for number, pieces in box.items():
+            subject = self.subjects[number]
+            if lacks := subject.pieces & ~pieces:
+                subject.narrowing |= bit
+                vars(subject).pop("lacking", None)
+                for edge in bits(lacks ^ lacks << 1):
+                    subject.edges[edge] = subject.edges.get(edge, 0) ^ bit
+        return bit
+
+    def rule_out(self, box: Box) -> int:
+        """Every later search avoids it."""
+        self._impossible |= (bit := self.add(box))
+        return bit
+
+    def search(self, box: Box, avoided: int, within: Box) -> Point | int:
+        """A point of both boxes that is in none of the `avoided`, or else those that leave none.
+
+        A subject that the point leaves out may be anything `within`.
+        """
+        region = both(within, box)
+        if not all(region.values()):
+            return 0
+        self._stop = self._steps - max(self._steps // 2, _LEAST_STEPS)
+        return self._search(region, list(box), avoided | self._impossible, 0)
+
+    def _search(self, region: Box, first: list[int], left: int, settled: int) -> Point | int:
+        """`left` has the boxes that hold the pieces chosen for the `settled` subjects."""
+        self._steps -= 1
+        if self._steps < self._stop or settled.bit_count() > _MOST_DEPTH:
+            raise Undecided
+        if settled not in self._narrowing:
+            self._narrowing[settled] = 0
+            for number, subject in enumerate(self.subjects):
+                self._narrowing[settled] |= 0 if settled >> number & 1 else subject.narrowing
+        if covering := left & ~self._narrowing[settled]:
+            return covering & -covering
+        if not first and not left:
+            return {}
+        numbers = first or self._boxes[next(bits(left))]
+        number = next(each for each in numbers if not settled >> each & 1)
+        subject, needed = self.subjects[number], 0
+        untried = pieces = region.get(number, subject.pieces)
+        while untried:
+            # At random, which halves what is left where rows are a staircase of thresholds.
+            start = int(self._random.random() * untried.bit_length())
+            piece = start + next(bits(untried >> start))
+            rest = left & ~subject.lacking[piece]
+            found = self._search(region, first[1:], rest, settled | 1 << number)
+            if not isinstance(found, int):
+                return found | {number: piece}
+            shared = pieces  # The same boxes leave no point in any piece that they all have.
+            for index in bits(found & subject.narrowing):
+                shared &= self._boxes[index][number]
+            needed, untried = found if shared == pieces else needed | found, untried & ~shared
+        return needed
+
+    def around(self, point: Point, avoided: int, within: Box) -> Box:
+        """A box around the point that meets none of the `avoided`, and names few subjects."""
+        box = {number: 1 << piece for number, piece in point.items()}
+        apart = {number: self.subjects[number].lacking[piece] for number, piece in point.items()}
+
+        def free_pieces(number: int) -> int:
+            near = avoided
+            for other, boxes in apart.items():
+                near &= -1 if other == number else ~boxes
+            lacking = enumerate(self.subjects[number].lacking)
+            return sum(1 << piece for piece, boxes in lacking if not near & ~boxes)
+
+        def allowed(number: int) -> int:
+            return within.get(number, self.subjects[number].pieces)
+
+        # An `or` comes after its parts, and so is settled before them.
+        for number in sorted(point, reverse=True):
+            if not allowed(number) & ~free_pieces(number):
+                del box[number], apart[number]
+            avoided |= self.subjects[number].ways if number in box else 0
+        for number in (number for number in list(box) if self.subjects[number].tree):
+            subject, piece = self.subjects[number], point[number]
+            free = free_pieces(number) & allowed(number) & ~subject.absent
+            for step in (-1, 1) if free >> piece & 1 else ():
+                near = piece + step
+                while near >= 0 and free >> near & 1:
+                    box[number] |= 1 << near
+                    apart[number] &= subject.lacking[near]
+                    near += step
+        return {number: box[number] for number in sorted(box) if self.subjects[number].tree}
+
+    def state(self, point: Point) -> Floats | None:
+        """[state]: one at the point, unless none is found that gives its derived values."""
+        state = np.array([min(max(0, low), high) for low, high in self._declared], np.float32)
+        branch, is_plain = [], True
+        for number, piece in point.items():
+            subject = self.subjects[number]
+            if tree := subject.tree:
+                ends = [] if 1 << piece == subject.absent else subject.ends(1 << piece)
+                branch += [joined(op, [tree, _number(end)]) for op, end in ends]
+                branch += [joined("absent", [tree])] if 1 << piece == subject.absent else []
+                if tree.index is not None:
+                    state[tree.index] = subject.value(piece)
+                is_plain &= not places_in(tree.args)
+        if is_plain:
+            return state
+        space, random = Space(self.record, further=branch), np.random.default_rng(0)
+        found = space.solved(branch, np.vstack([state, space.draw(random, _TRIES)]), random)
+        return next(iter(found[space.valid(found)]), None)
