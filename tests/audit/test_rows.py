@@ -9,6 +9,7 @@ import pytest
 from npcbrain import Brain
 from npcbrain.audit import regions
 from npcbrain.audit.rows import check_rows
+from npcbrain.audit.space import Space
 from tests.designed_brains import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 SMALL = """
@@ -128,3 +129,14 @@ def test_a_phase_that_is_never_reached_and_an_action_that_nothing_takes():
     assert found.unreached == ["phase desperate"]
     assert [row.number for row in found.shadowed] == [2]
     assert found.untaken == ["shoot"]
+
+
+def test_drawn_states_keep_to_what_phases_and_durations_imply():
+    record = designed(BOSS.replace("chase: {}", "chase: {lasts: 1}"), BOSS_ROWS)
+    states, _ = next(Space(record, samples=3000).chunks())
+    column = dict(zip(Brain(record).state_names, states.T, strict=True))
+    slams, chases = column["slam goes on"] == 1, column["chase goes on"] == 1
+    assert slams.any() and chases.any() and not (slams & chases).any()
+    assert (column["previous action"][slams] == 3).all()
+    assert not column["since(action == slam)"][slams].any() and not column["staggered"][slams].any()
+    assert set(column["phase"]) == {0, 1, 2} and (column["hp"][column["phase"] == 0] > 66).all()

@@ -24,7 +24,7 @@ from npcbrain.brain.record import Record
 from npcbrain.brain.unbounded import UNBOUNDED
 
 _TRIED = 32  # values of an unread place, in search of one that fits a memory
-_STAGES = ("lasting", "phase", "earlier")
+STAGES = ("lasting", "phase", "earlier")
 
 
 def special_value(specs: Sequence[Input], place: int) -> float | None:
@@ -32,7 +32,7 @@ def special_value(specs: Sequence[Input], place: int) -> float | None:
     spec = specs[place]
     if spec.optional:
         return math.nan
-    if not isinstance(spec, Memory) or spec.op in ("held", "change", "smooth", *_STAGES):
+    if not isinstance(spec, Memory) or spec.op in ("held", "change", "smooth", *STAGES):
         return None
     if spec.op == "since":
         return NEVER

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from npcbrain.audit.branches import branches, holds, joined, places_in
-from npcbrain.audit.memories import Memories, same, special_value
+from npcbrain.audit.memories import STAGES, Memories, same, special_value
 from npcbrain.audit.solver import rounded, solve
 from npcbrain.brain.expressions.tree import COMPARISONS, Node
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
@@ -122,6 +122,12 @@ class Space:
         self.read = np.array([spec.net for spec in specs])
         trees += [rule.tree for each in record.expectations for rule in each.on_axes]
         self.read[[place for place in places_in(trees) if place < len(specs)]] = True
+        if record.rows or any(spec.op in STAGES for spec in record.memory):
+            # Its memories share their sources: one last action ties every cooldown and duration.
+            for place, spec in reversed(list(enumerate(record.memory, len(record.inputs)))):
+                if self.read[place]:
+                    trees += spec.args
+                    self.read[places_in(spec.args)] = True
         self.low = np.array([first_value(spec) for spec in specs], np.float32)
         high = np.array([spec.max for spec in specs], np.float32)
         self.memories = Memories(record, self.low, high, self.read, allowed)
