@@ -56,13 +56,16 @@ def command(
         record = with_origin(record.model_copy(update={"name": name}), None)
     elif is_generic(record.name) and not origin_of(record):
         record = with_origin(record, _origin_of_tables(file))
+    distilling = []
+    if learn and not record.layers:
+        record, distilling = _distilled(record)
     proofs = _proofs(record, seconds) if record.expectations else []
     files = export(record, targets, out, proofs=proofs, **mode)
     if verify:
         note("Running the exports beside Python...")
     summary = summarise(record, file, targets, files, verified=verify, **mode)
     summary["proofs"] = proofs
-    summary["warnings"] += staleness(file) + unproved(proofs)
+    summary["warnings"] += distilling + staleness(file) + unproved(proofs)
     for warning in summary["warnings"]:
         note(f"warning: {warning}")
     if as_json:
@@ -72,6 +75,19 @@ def command(
     if failed := [v["target"] for v in summary.get("verify", []) if v["status"] == "failed"]:
         note(f"error: Do not ship the {', '.join(failed)} export: it failed its verification.")
         raise typer.Exit(1)
+
+
+def _distilled(record: "Record") -> tuple["Record", list[str]]:
+    from npcbrain.cli.collector import lasting_imports
+
+    with lasting_imports():
+        from npcbrain.training.imitation import distilled
+
+    net, agreement = distilled(record)
+    return net, [
+        f"The table leaves nothing open, so --learn exports a net in its place, which agrees with "
+        f"it in {agreement:.1%} of fresh states. To keep the rows exact, write ? where it may learn."
+    ]
 
 
 def _origin_of_tables(brain_file: Path) -> str | None:
