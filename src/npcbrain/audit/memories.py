@@ -67,11 +67,13 @@ def steps_from(phase: Memory, start: int) -> list[tuple[int, Node]]:
     return [*found, (start, all_of(passed))]
 
 
-def laws_of(record: Record, place: int) -> list[Node]:
-    """Conditions that hold of a memory in every state."""
+def laws_of(record: Record, place: int, time_passes: bool = False) -> list[Node]:
+    """Conditions that hold of a memory in every state. A game's clock may stand still."""
     spec, zero = record.memory[place - len(record.inputs)], equals(place, 0)
     if spec.op in ("held", "lasting"):
         return [joined("or", [spec.args[0], zero])]
+    if spec.op == "since" and record.clock is not None and not time_passes:
+        return [joined("or", [joined("not", [spec.args[0]]), zero])]
     if spec.op == "since":
         ways = [spec.args[0], zero], [joined("not", [spec.args[0]]), joined(">", zero.args)]
         return [joined("or", [joined("and", way) for way in ways])]
@@ -174,4 +176,4 @@ class Memories:
     def laws(self, condition: Node) -> list[Node]:
         """For the solver: how each memory that a condition reads is tied."""
         tied = (place for place in places_in([condition]) if place in self.tied)
-        return [law for place in tied for law in laws_of(self.record, place)]
+        return [law for place in tied for law in laws_of(self.record, place, time_passes=True)]
