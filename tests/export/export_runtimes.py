@@ -70,7 +70,9 @@ def program(name):
 
 
 def trial(record, target, count=200, least=0, **mode):
-    return make_trial(Build(record, **mode), target, probe_states(record, count), least)
+    build = Build(record, **mode)
+    states = probe_states(record, count, build.whole.scales if build.whole else ())
+    return make_trial(build, target, states, least)
 
 
 def faults(name, trials):

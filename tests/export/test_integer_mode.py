@@ -120,8 +120,8 @@ def test_a_risk_on_its_threshold_is_refused():
 def test_a_temperature_draws_each_action_as_often_as_its_softmax():
     whole = IntegerBrain(trained_npc())
     made, logits = whole.decide_many([(1, 1, 1, 1)]), Brain(trained_npc()).decide([1] * 4).logits
-    lists = made.logits[0].tolist(), made.scores[0].tolist(), made.permitted[0].tolist()
-    drawn = [whole.vary(made.outputs[0], *lists, None, 0, 3 * ONE, r) for r in range(0, ONE, 8)]
+    lists = made.logits[0].tolist(), made.permitted[0].tolist()
+    drawn = [whole.draw(made.outputs[0], *lists, 3 * ONE, r) for r in range(0, ONE, 8)]
     shares = np.exp(np.array(list(logits.values())) / 3) * made.permitted[0]
     counts = np.bincount(drawn, minlength=4)
     np.testing.assert_allclose(counts / len(drawn), shares / shares.sum(), atol=0.005)

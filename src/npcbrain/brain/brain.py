@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 
 from npcbrain.brain.character import Character
 from npcbrain.brain.decision import (
+    Arithmetic,
     Decision,
     Decisions,
     as_flags,
@@ -230,7 +231,7 @@ class Brain:
             fitting = ((index, np.ones(1, bool)) for index in self._fitting(raw.tolist()))
         made = decide_states(record, self._network, raw[None], self._mask(allowed), fitting)
         options = self._current(current), margin, temperature, random or 0.0
-        results = vary_results(self._network, made, 0, *options)
+        results = vary_results(Arithmetic(record, self._network.sections), made, 0, *options)
         if self._draws:
             roll = roll or stated_rolls(SystemRandom().random() if random is None else random)
             draw_chances(record, made, 0, results, roll)

@@ -22,6 +22,8 @@ class Tick(NamedTuple):
     earlier: float = 0.0
     time: float = 1.0
     in_doubles: bool = False
+    # The integer mode has others.
+    never, rounded = NEVER, staticmethod(float32)  # type: ignore[misc]
 
     @classmethod
     def between(cls, earlier: float, time: float, fresh: bool, in_doubles: bool = False) -> Tick:

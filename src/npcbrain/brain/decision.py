@@ -12,6 +12,7 @@ import numpy as np
 
 from npcbrain.brain.dice import SIDES, outcome
 from npcbrain.brain.errors import UserError, listing
+from npcbrain.brain.expressions.tree import Holds, Rule
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, float32, shortest
 from npcbrain.brain.guards import clamped, masked
 from npcbrain.brain.heads import (
@@ -22,6 +23,7 @@ from npcbrain.brain.heads import (
     Head,
     MixedHead,
     RiskHead,
+    Section,
     output_rules,
     result_outputs,
     sections,
@@ -74,22 +76,24 @@ def as_flags(allowed: Any, names: Sequence[str]) -> Flags:
     return given.astype(bool, copy=False)
 
 
-def permitted_outputs(record: Record, states: Floats) -> Flags:
+def permitted_outputs(record: Record, states: Floats, holds: Holds = Rule.holds) -> Flags:
     """[rows, state] → [rows, outputs]."""
     permitted = np.ones((len(states), len(record.head.outputs)), bool)
     for index, rule in enumerate(output_rules(record.head)):
         if rule:
-            permitted[:, index] = rule.holds(states)
+            permitted[:, index] = holds(rule, states)
     return permitted
 
 
-def insisted_outputs(record: Record, states: Floats, allowed: Flags) -> Flags:
+def insisted_outputs(
+    record: Record, states: Floats, allowed: Flags, holds: Holds = Rule.holds
+) -> Flags:
     """[rows, outputs]: of each set of actions the first that an `always` rule takes, and each
     button that one presses. A rule whose output is not `allowed` is passed over."""
     insisted = np.zeros_like(allowed)
     sets = [s.outputs for s in sections(record.head) if isinstance(s.head, ChoiceHead)]
     for always in record.always:
-        applies = always.when.holds(states) & allowed[:, always.then]
+        applies = holds(always.when, states) & allowed[:, always.then]
         for outputs in sets:
             if outputs.start <= always.then < outputs.stop:
                 applies &= ~insisted[:, outputs].any(axis=1)
@@ -155,6 +159,55 @@ def choose(
     return best_actions(head, logits, allowed)
 
 
+class Arithmetic:
+    """What the integer mode works out in its own way. The rest of a decision is alike in both."""
+
+    one: Any = 1.0  # as a temperature
+
+    def __init__(self, record: Record, parts: list[Section]) -> None:
+        self.record, self.sections = record, parts
+
+    def holds(self, rule: Rule, states: Any) -> Flags:
+        return rule.holds(states)
+
+    def choose(self, head: Head, logits: Any, scores: Any, allowed: Flags) -> Any:
+        return choose(head, logits, scores, allowed)
+
+    def score(self, shares: Any, total: Any) -> Any:
+        return shares / total
+
+    def axis(self, output: int, values: Doubles) -> Any:
+        """What a row or the fallback gives an axis."""
+        return values
+
+    def clamped(self, output: int, spec: Axis, states: Any, values: Any) -> Any:
+        return clamped(self.record.guards, output, spec, states, values)
+
+    def random(self, roll: int) -> Any:
+        return (roll + 0.5) / SIDES
+
+    def next_random(self, random: Any) -> Any:
+        return next_random(random)
+
+    def draw(self, best: int, logits: Any, allowed: Any, temperature: Any, random: Any) -> int:
+        """Each allowed action gets a share `exp(logit / temperature)` of [0, 1), in order, and
+        `random` falls into one. One that is `FARTHEST` behind gets none; 1 falls into the last."""
+        gaps = [(logits[best] - logit) / temperature for logit in logits]
+        pairs = zip(gaps, allowed, strict=True)
+        shares = [math.exp(-gap) if open_ and gap < FARTHEST else 0.0 for gap, open_ in pairs]
+        *starts, total = accumulate(shares, initial=0.0)
+        for index, (start, share) in enumerate(zip(starts, shares, strict=True)):
+            if share > 0 and start <= max(random, 0.0) * total:
+                best = index
+        return best
+
+    def presses(self, logit: Any, temperature: Any, random: Any) -> bool:
+        """Whether `random` lies below `sigmoid(logit / temperature)`. From `FARTHEST` on, a button
+        is always down or always up."""
+        lead = logit / temperature
+        return bool(lead > 0 if abs(lead) >= FARTHEST else random < 1 / (1 + math.exp(-lead)))
+
+
 def decide_states(
     record: Record,
     network: Network,
@@ -164,32 +217,47 @@ def decide_states(
 ) -> Decisions:
     """`states` is [rows, state]; the caller's `mask` is [outputs] or [rows, outputs].
 
-    A broken state falls back. Otherwise the guards narrow what is allowed. Then `always` comes
-    first, then `out_of_range`, the table's rows and the net. `fitting` stands for `fitting_rows`.
+    `fitting` stands for `fitting_rows`.
     """
     encoder = network.encoder
     values = encoder.values(states)
     broken = encoder.broken(values)
     in_range = encoder.in_range(states) & ~broken
     logits = network.forward(encoder.encode(np.where(broken[:, None], encoder.low, values)))
-    scores = network.scores(logits)
-    permitted = permitted_outputs(record, states)
+    mode, scores = Arithmetic(record, network.sections), network.scores(logits)
+    return settle(mode, states, broken, in_range, logits, scores, mask, fitting)
+
+
+def settle(
+    mode: Arithmetic,
+    states: Any,
+    broken: Flags,
+    in_range: Flags,
+    logits: Any,
+    scores: Any,
+    mask: Flags | None,
+    fitting: Iterator[tuple[int, Flags]] | None = None,
+) -> Decisions:
+    """A broken state falls back. Otherwise the guards narrow what is allowed. Then `always` comes
+    first, then `out_of_range`, the table's rows and the net."""
+    record = mode.record
+    permitted = permitted_outputs(record, states, mode.holds)
     possible = permitted & ~broken[:, None]
     if mask is not None:
         possible &= mask | [isinstance(output, Axis) for output in record.head.outputs]
     allowed, pressed = possible, np.zeros_like(possible)
     if record.guards:
-        allowed, pressed = masked(record.guards, record.head, states, possible)
-    insisted = insisted_outputs(record, states, allowed)
+        allowed, pressed = masked(record.guards, record.head, states, possible, mode.holds)
+    insisted = insisted_outputs(record, states, allowed, mode.holds)
     gave_up = ~in_range if record.out_of_range == "fallback" else broken
     free = _free(record, allowed, insisted) & ~(gave_up[:, None] | pressed)
-    ruling = _ruling(record, states, free, fitting)
+    ruling = _ruling(record, states, free, fitting, mode.holds)
     open_ = ruling.open if record.layers else np.zeros_like(free)
     barred, chances = possible & ~allowed, ruling.chances
 
     parts, fell_back = [], np.zeros(len(states), bool)
-    for _, head, own, _ in network.sections:
-        made = choose(head, logits[:, own], scores[:, own], open_[:, own])
+    for _, head, own, _ in mode.sections:
+        made = mode.choose(head, logits[:, own], scores[:, own], open_[:, own])
         # With no net, a result for which no row speaks falls back.
         falls = gave_up | (ruling.open[:, own] & ~open_[:, own]).any(axis=1)
         if isinstance(head, ChoiceHead):
@@ -201,18 +269,21 @@ def decide_states(
             made[falls] = np.where(barred[falls, own.start + head.fallback], spare, head.fallback)
             if record.rows:
                 shares[falls, made[falls]] = SIDES
-                scores[~by_net, own] = shares[~by_net] / shares[~by_net].sum(axis=1, keepdims=True)
+                shares = shares[~by_net]
+                scores[~by_net, own] = mode.score(shares, shares.sum(axis=1, keepdims=True))
         elif isinstance(head, ButtonsHead):
             shares = np.where(insisted[:, own] | pressed[:, own], SIDES, chances[:, own])
             made |= shares > SIDES / 2
             if record.rows:
-                scores[:, own] = np.where(open_[:, own], scores[:, own], shares / SIDES)
+                scores[:, own] = np.where(open_[:, own], scores[:, own], mode.score(shares, SIDES))
         else:
-            given, rests = ruling.values[:, own], [float32(axis.rest) for axis in head.axes]
-            made = np.where(open_[:, own], made, np.where(np.isnan(given), rests, given))
-            for at, axis in enumerate(head.axes if record.guards else ()):
-                held = clamped(record.guards, own.start + at, axis, states, made[:, at])
-                made[:, at] = np.where(broken, made[:, at], held)
+            for at, axis in enumerate(head.axes):
+                output, given = own.start + at, ruling.values[:, own.start + at]
+                given = mode.axis(output, np.where(np.isnan(given), float32(axis.rest), given))
+                made[:, at] = np.where(open_[:, output], made[:, at], given)
+                if record.guards:
+                    held = mode.clamped(output, axis, states, made[:, at])
+                    made[:, at] = np.where(broken, made[:, at], held)
             if record.rows:
                 scores[:, own] *= open_[:, own]
         parts.append(made)
@@ -228,9 +299,10 @@ def _ruling(
     states: Floats,
     free: Flags,
     fitting: Iterator[tuple[int, Flags]] | None,
+    holds: Holds = Rule.holds,
 ) -> Ruling:
     if record.rows:
-        fitting = fitting or fitting_rows(record.rows, states)
+        fitting = fitting or fitting_rows(record.rows, states, holds)
         return apply_rows(record.rows, record.head, fitting, free)
     no_rows = np.full((len(states), sections(record.head)[-1].results.stop), -1)
     return Ruling(no_rows, free, np.zeros(free.shape, np.int64), np.full(free.shape, np.nan))
@@ -267,7 +339,7 @@ def next_random(random: float) -> float:
 
 
 def vary_results(
-    network: Network,
+    mode: Arithmetic,
     made: Decisions,
     row: int,
     current: Sequence[int | None],
@@ -277,30 +349,28 @@ def vary_results(
 ) -> list[float]:
     """A row's results under the options. `current` has an action, or None, for each set of them.
 
-    Each set of actions, and then each button, takes a random number in turn, needed or not. With a
-    temperature, an open button is down if that lies below `sigmoid(logit / temperature)`, whatever
-    its threshold. From `FARTHEST` on, it is always down or always up.
+    Each set of actions, and then each button, takes a random number in turn, needed or not.
     """
     results: list[float] = np.atleast_1d(made.outputs[row]).tolist()
-    for _, head, own, place in network.sections:
+    for _, head, own, place in mode.sections:
         logits, scores, open_ = (
             x[row, own].tolist() for x in (made.logits, made.scores, made.open)
         )
         if isinstance(head, ChoiceHead):
+            best = int(results[place.start])
             options = current[place.start], margin, temperature, random
-            results[place.start] = vary(int(results[place.start]), logits, scores, open_, *options)
-            random = next_random(random)
+            results[place.start] = vary(mode, best, logits, scores, open_, *options)
+            random = mode.next_random(random)
         elif isinstance(head, ButtonsHead) and temperature > 0:
             for result, (logit, free) in enumerate(zip(logits, open_, strict=True), place.start):
-                lead = logit / temperature
                 if free:
-                    sure = abs(lead) >= FARTHEST
-                    results[result] = lead > 0 if sure else random < 1 / (1 + math.exp(-lead))
-                random = next_random(random)
+                    results[result] = mode.presses(logit, temperature, random)
+                random = mode.next_random(random)
     return results
 
 
 def vary(
+    mode: Arithmetic,
     best: int,
     logits: Sequence[float],
     scores: Sequence[float],
@@ -313,23 +383,32 @@ def vary(
     """Steady or less predictable play. Where no action is `allowed`, `best` stays.
 
     With a margin above 0, an allowed `current` action stays unless the best one's score beats its
-    score by more than the margin. Otherwise, with a temperature above 0, each allowed action gets
-    a share `exp(logit / temperature)` of [0, 1), in order, and `random` falls into one. One that is
-    `FARTHEST` behind gets none, and a `random` of 1 falls into the last.
+    score by more than the margin. Otherwise a temperature above 0 draws one.
     """
     holding = current is not None and margin > 0 and allowed[current]
     if current is not None and holding and scores[best] - scores[current] <= margin:
         return current
-    drawn = best
-    if temperature > 0:
-        gaps = ((logits[best] - logit) / temperature for logit in logits)
-        pairs = zip(gaps, allowed, strict=True)
-        shares = [math.exp(-gap) if open_ and gap < FARTHEST else 0.0 for gap, open_ in pairs]
-        *starts, total = accumulate(shares, initial=0.0)
-        for index, (start, share) in enumerate(zip(starts, shares, strict=True)):
-            if share > 0 and start <= max(random, 0.0) * total:
-                drawn = index
-    return drawn
+    if temperature > 0 and any(allowed):
+        return mode.draw(best, logits, allowed, temperature, random)
+    return best
+
+
+def played(
+    mode: Arithmetic,
+    made: Decisions,
+    row: int,
+    roll: Callable[[], int],
+    options: Sequence[Any] = (),
+) -> tuple[list[float], Sequence[Any]]:
+    """A row's results with a character's dice, and the options of `vary_results` that gave them."""
+    current, margin, temperature, random = options or ([None] * len(mode.sections), 0, 0, 0)
+    if mode.record.sample:
+        drawn = mode.random(roll())
+        temperature, random = (temperature, random) if temperature > 0 else (mode.one, drawn)
+    results = vary_results(mode, made, row, current, margin, temperature, random)
+    if mode.record.rows:
+        draw_chances(mode.record, made, row, results, roll)
+    return results, (current, margin, temperature, random)
 
 
 class Decision:

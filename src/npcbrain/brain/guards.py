@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, model_validator
 
-from npcbrain.brain.expressions.tree import Node, Rule
+from npcbrain.brain.expressions.tree import Holds, Node, Rule
 from npcbrain.brain.fields import Flags, Floats, Part
 from npcbrain.brain.heads import Axis, Button, ChoiceHead, Head, result_outputs
 
@@ -53,13 +53,13 @@ class Guard(Part):
 
 
 def masked(
-    guards: Sequence[Guard], head: Head, states: Floats, allowed: Flags
+    guards: Sequence[Guard], head: Head, states: Floats, allowed: Flags, holds: Holds = Rule.holds
 ) -> tuple[Flags, Flags]:
     """Of what is `allowed` [states, outputs]: what is left, and the buttons that are pressed."""
     left, pressed = allowed.copy(), np.zeros_like(allowed)
     sets = [own for part, own in result_outputs(head) if isinstance(part, ChoiceHead)]
     for guard in guards:
-        at = np.flatnonzero(guard.when.holds(states))
+        at = np.flatnonzero(holds(guard.when, states))
         narrowed = left[at]
         narrowed[:, list(guard.barred)] = False
         for own in sets:

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,17 +18,23 @@ from npcbrain.brain.decision import (
     RANDOM_FACTOR,
     RANDOM_SHIFT,
     RANDOM_STEPS,
+    Arithmetic,
+    Decisions,
     as_flags,
-    best_actions,
+    choose,
+    played,
+    settle,
 )
+from npcbrain.brain.dice import SIDES, seeded
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.fields import Flags, Indices
-from npcbrain.brain.heads import ButtonsHead, ChoiceHead, RiskHead, sections
-from npcbrain.brain.memory import Recall
+from npcbrain.brain.expressions.formulas import Term
+from npcbrain.brain.expressions.tree import Rule
+from npcbrain.brain.fields import Doubles, Flags, Indices
+from npcbrain.brain.heads import AxesHead, Axis, ButtonsHead, Head, RiskHead, output_rules, sections
 from npcbrain.brain.network import MIXED
 from npcbrain.brain.quantized.form import ONE, integer_form
-from npcbrain.brain.quantized.memory import CLOCK_LIMIT, advance, tick, wrapped
-from npcbrain.brain.quantized.rules import ABSENT, INT_MAX, evaluate
+from npcbrain.brain.quantized.memory import CLOCK_LIMIT, WholeRecall, wrapped
+from npcbrain.brain.quantized.rules import ABSENT, INT_MAX, divide, evaluate
 from npcbrain.brain.record import Record
 
 TAIL_STEP = ONE // 16
@@ -36,25 +43,6 @@ TAIL_END = 10 * ONE  # from here on the sigmoid is 0 or ONE
 TAIL = tuple(round(16 * ONE / (1 + math.exp(t / ONE))) for t in range(0, TAIL_END + 1, TAIL_STEP))
 MAX_TEMPERATURE = 128 * ONE
 WHOLE_SHIFT = RANDOM_SHIFT * ONE // RANDOM_STEPS
-
-
-@dataclass(frozen=True)
-class IntegerDecisions:
-    # Action indices [rows], button flags [rows, buttons], axis values at their scales, or the
-    # results of a mixed head [rows, results].
-    outputs: np.ndarray[Any, Any]
-    logits: Indices  # [rows, outputs], at the last layer's own scale
-    scores: Indices  # [rows, outputs], at the scale ONE
-    permitted: Flags  # [rows, outputs]: the output's own rule holds
-    in_range: Flags  # [rows]
-    fell_back: Flags  # [rows]
-    insisted: Flags  # [rows, outputs]: an `always` rule took it
-    open: Flags  # [rows, outputs]: the net was free to take it
-
-
-def divide(a: Any, b: Any) -> Indices:
-    """Toward zero, for b above 0."""
-    return np.asarray(np.sign(a) * (np.abs(a) // b))
 
 
 def tail(t: Any) -> Indices:
@@ -74,172 +62,164 @@ def decay(t: Any) -> Indices:
     return tail(t) * ONE // (ONE - tail(t))
 
 
-def next_random(random: int) -> int:
-    return (max(0, min(random, ONE - 1)) * RANDOM_FACTOR + WHOLE_SHIFT) % ONE
+def _held(random: int) -> int:
+    return max(0, min(random, ONE - 1))
 
 
-class IntegerBrain:
-    """`scales` declares those of float inputs and axes by name; the others are chosen."""
+class IntegerBrain(Arithmetic):
+    """`scales` declares those of float inputs and axes by name; the others are chosen.
+
+    Scores, margins, temperatures and random numbers are at the scale ONE, and logits at the last
+    layer's own.
+    """
+
+    one = ONE
 
     def __init__(self, record: Record, scales: Mapping[str, int] | None = None) -> None:
-        self.record = record
-        self.form = integer_form(record, scales)
-        self.sections = sections(record.head)
-        self.layout = Recall.of(record, [whole.scale for whole in self.form.inputs])
-        pairs = zip(record.memory, self.form.firsts, strict=True)
-        self.memory = [spec.model_copy(update={"first": first}) for spec, first in pairs]
+        super().__init__(record, sections(record.head))
+        self.form = form = integer_form(record, scales)
+        self.scales = [whole.scale for whole in form.inputs[: len(record.state)]]
+        rules = [*output_rules(record.head), *(each.when for each in record.always)]
+        rules += [each.when for each in record.guards]
+        rules += record.rows.conditions if record.rows else ()
+        own = form.formulas
+        terms = [*own.requires, *own.always, *own.guards, *own.conditions]
+        self._terms = {rule: term for rule, term in zip(rules, terms, strict=True) if term}
+        self._axes = dict(enumerate(form.axes, len(record.head.outputs) - len(form.axes)))
+
+        self.layout = WholeRecall.of(record, [whole.scale for whole in form.inputs])
+        self.layout.memory = [
+            spec.model_copy(update={"first": first, "length": length})
+            for spec, first, length in zip(record.memory, form.firsts, form.lengths, strict=True)
+        ]
+        self.layout.arguments = [
+            [partial(self._argument, term) for term in own.values[place]]
+            for place in range(len(record.inputs), len(record.state))
+        ]
 
     def whole_states(self, states: ArrayLike) -> Indices:
         """[rows, inputs] of raw game values → what a game passes: each rounded at its scale, and
         `ABSENT` for NaN. What each memory reads may follow the inputs."""
         raw = np.asarray(states, np.float64)
         optional = np.array([spec.optional for spec in self.record.state[: raw.shape[-1]]])
-        scaled = raw * [whole.scale for whole in self.form.inputs[: len(optional)]]
+        scaled = raw * self.scales[: len(optional)]
         if (np.isnan(scaled) & ~optional).any():
             raise UserError("The integer mode has no NaN: every input needs a number.")
         scaled = np.rint(scaled)
-        if (clock := self.record.clock) is not None:
+        if (clock := self.record.clock) is not None and not self.record.delta:
             scaled[..., clock] = wrapped(scaled[..., clock].clip(-(2**53), 2**53))
         held = np.clip(scaled, optional - INT_MAX, INT_MAX)
         return np.asarray(np.where(np.isnan(held), ABSENT, held), np.int64)
 
     def values(self, states: Indices) -> Indices:
-        """[rows, state] → [rows, values]."""
-        values = np.pad(states, [(0, 0), (0, len(self.record.derived))])
+        """[rows, state] → [rows, values]. A state that is cut short is filled with 0."""
+        values = np.zeros((len(states), len(self.form.inputs)), np.int64, order="F")
+        values[:, : states.shape[1]] = states
         for place in range(len(self.record.state), values.shape[1]):
             values[:, place] = evaluate(self.form.formulas.values[place][0], values)
         return values
 
-    def read(self, memory: list[int], inputs: Sequence[int]) -> list[int]:
+    def _argument(self, term: Term, state: Sequence[float]) -> Any:
+        return evaluate(term, self.values(np.array([state]))).item()
+
+    def fresh(self, seed: int = 0) -> list[int]:
+        """The memory of a character with no past."""
+        memory = [0] * self.layout.size
+        if dice := self.layout.slots.dice:
+            memory[dice] = seeded(seed)
+        return memory
+
+    def step(self, memory: list[Any], inputs: Sequence[int]) -> list[int]:
+        """A character's results at its next moment, with its dice."""
+        made = self.decide_many([self.read(memory, inputs)])
+        results, _ = played(self, made, 0, partial(self.layout.roll, memory))
+        self.note(memory, results)
+        return list(map(int, results))
+
+    def read(self, memory: list[Any], inputs: Sequence[int]) -> list[int]:
         """Moves a character's memory on by a moment, and gives the state for `decide_many`."""
         if len(memory) != self.layout.size:
             raise UserError(f"The memory of {self.record.name} has {self.layout.size} numbers.")
         if not self.layout.slots.fit(memory):
             raise UserError(f"This memory holds other things than {self.record.name} remembers.")
-        state = np.array([[*inputs, *[0] * len(self.memory)]], np.int64)
-        if self.memory:
-            fresh, elapsed = self.layout.slots.begin(memory), 1
-            if (clock := self.record.clock) is not None:
-                state[0, clock] = time = wrapped(int(inputs[clock]))
-                elapsed = tick(memory, time, fresh)
-            pairs = zip(self.memory, self.layout.places, strict=True)
-            for place, (spec, at) in enumerate(pairs, len(inputs)):
-                values, terms = self.values(state), self.form.formulas.values[place]
-                args = [evaluate(term, values).item() for term in terms]
-                state[0, place] = advance(spec, memory, at, args, elapsed, fresh)
-        return list(state[0].tolist())
+        given: list[Any] = list(map(int, inputs))
+        if (clock := self.record.clock) is not None and memory and not self.record.delta:
+            given[clock] = wrapped(given[clock])
+        state, _ = self.layout.read(memory, given)
+        memory[:] = map(int, memory)
+        return list(map(int, state))
 
     def note(self, memory: list[Any], results: ArrayLike) -> None:
         """After `read`: what was decided in that moment."""
         self.layout.note(memory, np.ravel(results).astype(np.int64).tolist())
 
-    def decide_many(self, states: ArrayLike, allowed: ArrayLike = True) -> IntegerDecisions:
+    def decide_many(self, states: ArrayLike, allowed: ArrayLike = True) -> Decisions:
         """`states` is [rows, state] of whole numbers; `allowed` is [outputs] or per row."""
-        record, form, head = self.record, self.form, self.record.head
-        rows = np.asarray(states)
+        record, rows = self.record, np.asarray(states)
         if rows.ndim != 2 or rows.shape[1] != len(record.state) or rows.dtype.kind not in "iub":
             inputs = listing(spec.name for spec in record.state)
             raise UserError(f"Each state needs a whole number for each of: {inputs}.")
-        values = self.values(rows.astype(np.int64))
+        values = self.values(rows)
         absent = (values <= ABSENT) & [spec.optional for spec in record.values]
-        low, high = np.array([(whole.min, whole.max) for whole in form.inputs]).T
+        low, high = np.array([(whole.min, whole.max) for whole in self.form.inputs]).T
         counted = [index for index, spec in enumerate(record.inputs) if spec.bounded]
         in_range = ((values >= low) & (values <= high) | absent)[:, counted].all(axis=1)
-        logits = self._logits(values, absent)
-        scores = np.hstack([self._scores(logits[:, s.outputs], s.head.kind) for s in self.sections])
-        permitted = np.ones(logits.shape, bool)
-        for index, rule in enumerate(form.formulas.requires):
-            if rule:
-                permitted[:, index] = evaluate(rule, values)
-        names = [output.name for output in head.outputs]
-        free = permitted & (allowed if isinstance(allowed, bool) else as_flags(allowed, names))
-        gave_up = ~in_range & (record.out_of_range == "fallback")
-        open_, insisted = free & ~gave_up[:, None], np.zeros_like(free)
-
-        parts, fell_back = [], np.zeros(len(rows), bool)
-        for _, part, own, _ in self.sections:
-            chooses, falls = isinstance(part, ChoiceHead), gave_up
-            for always, when in zip(record.always, form.formulas.always, strict=True):
-                if own.start <= always.then < own.stop:
-                    taken = insisted[:, own].any(axis=1) & chooses
-                    insisted[:, always.then] |= (
-                        evaluate(when, values) & free[:, always.then] & ~taken
-                    )
-            if isinstance(part, ChoiceHead):
-                ruled = insisted[:, own].any(axis=1)
-                falls = ~open_[:, own].any(axis=1) & ~ruled
-                best = best_actions(part, logits[:, own].astype(np.float64), open_[:, own])
-                best = np.where(ruled, insisted[:, own].argmax(axis=1), best)
-                parts.append(np.where(falls, part.fallback, best))
-                open_[ruled, own] = False
-            elif isinstance(part, ButtonsHead):
-                parts.append((logits[:, own] > form.cuts) & open_[:, own] | insisted[:, own])
-                open_[:, own] &= ~insisted[:, own]
-            else:
-                _, low, high, rest, offset, factor, reach = np.array([*map(astuple, form.axes)]).T
-                moved = offset + divide(np.clip(scores[:, own], -reach, reach) * factor, ONE)
-                parts.append(np.where(gave_up[:, None], rest, np.clip(moved, low, high)))
-            fell_back |= falls
-        outputs = np.column_stack(parts) * 1 if head.kind == "mixed" else parts[0]
+        names = [output.name for output in record.head.outputs]
+        logits, scores = np.zeros((2, len(rows), len(names)), np.int64)
+        if record.layers:
+            logits = self._logits(values, absent)
+            for _, head, own, _ in self.sections:
+                scores[:, own] = self._scores(logits[:, own], head.kind)
+        mask = as_flags([allowed] * len(names) if isinstance(allowed, bool) else allowed, names)
+        made = settle(self, values, np.zeros_like(in_range), in_range, logits, scores, mask)
         if self.layout.timing.subtracts:
             in_range &= abs(values[:, record.clock]) < CLOCK_LIMIT
-        flags = permitted, in_range, fell_back, insisted, open_
-        return IntegerDecisions(outputs, logits, scores, *flags)
+        outputs = made.outputs if made.outputs.dtype == bool else made.outputs.astype(np.int64)
+        return replace(made, outputs=outputs, in_range=in_range)
 
-    def vary_results(
-        self,
-        made: IntegerDecisions,
-        row: int,
-        current: Sequence[int | None],
-        margin: int,
-        temperature: int,
-        random: int,
-    ) -> list[int]:
-        """`decision.vary_results`, with the options at the scale ONE."""
-        results: list[int] = np.atleast_1d(made.outputs[row]).tolist()
+    def holds(self, rule: Rule, states: Indices) -> Flags:
+        return np.asarray(evaluate(self._terms[rule], states))
+
+    def choose(self, head: Head, logits: Any, scores: Any, allowed: Flags) -> Any:
+        if isinstance(head, AxesHead):
+            _, low, high, _, offset, factor, reach = np.array([*map(astuple, self.form.axes)]).T
+            return np.clip(offset + divide(np.clip(scores, -reach, reach) * factor, ONE), low, high)
+        if isinstance(head, ButtonsHead):
+            return (logits > (self.form.cuts or 0)) & allowed
+        return choose(head, logits, scores, allowed)
+
+    def score(self, shares: Any, total: Any) -> Any:
+        return shares * ONE // total
+
+    def axis(self, output: int, values: Doubles) -> Any:
+        distinct, places = np.unique(values, return_inverse=True)
+        return np.array([*map(self._axes[output].whole, distinct.tolist())])[places]
+
+    def clamped(self, output: int, spec: Axis, states: Indices, values: Any) -> Any:
+        for limit in self.form.formulas.clamps:
+            if limit.axis == output:
+                nearer = np.minimum if limit.upper else np.maximum
+                held = nearer(values, evaluate(limit.bound, states))
+                values = np.where(evaluate(limit.when, states), held, values)
+        return np.clip(values, self._axes[output].min, self._axes[output].max)
+
+    def random(self, roll: int) -> int:
+        return roll * ONE // SIDES
+
+    def next_random(self, random: int) -> int:
+        return (_held(random) * RANDOM_FACTOR + WHOLE_SHIFT) % ONE
+
+    def draw(self, best: int, logits: Any, allowed: Any, temperature: int, random: int) -> int:
         heat = min(temperature, MAX_TEMPERATURE)
-        for _, head, own, place in self.sections:
-            logits, scores, open_ = (
-                x[row, own].tolist() for x in (made.logits, made.scores, made.open)
-            )
-            if isinstance(head, ChoiceHead):
-                if any(open_):
-                    options = current[place.start], margin, temperature, random
-                    best = results[place.start]
-                    results[place.start] = self.vary(best, logits, scores, open_, *options)
-                random = next_random(random)
-            elif isinstance(head, ButtonsHead) and temperature > 0:
-                leads = divide(np.array(logits), self.form.layers[-1].divisor)
-                chances = sigmoid(divide(leads.clip(-10 * heat, 10 * heat) * 256, heat) * 16)
-                for at, (chance, free) in enumerate(zip(chances, open_, strict=True), place.start):
-                    if free:
-                        results[at] = int(max(0, min(random, ONE - 1)) < chance)
-                    random = next_random(random)
-        return results
+        gaps = np.maximum(logits[best] - np.array(logits), 0) // self.form.layers[-1].divisor
+        shares = decay(np.minimum(gaps, 10 * heat) * 256 // heat * 16) * allowed
+        # Exports split this product in two, to stay within 32 bits.
+        return int(np.argmax(shares.cumsum() > int(shares.sum()) * _held(random) // ONE))
 
-    def vary(
-        self,
-        best: int,
-        logits: Sequence[int],
-        scores: Sequence[int],
-        allowed: Sequence[bool],
-        current: int | None,
-        margin: int,
-        temperature: int,
-        random: int,
-    ) -> int:
-        """`decision.vary`, with the margin, temperature and random number at the scale ONE."""
-        holding = current is not None and margin > 0 and allowed[current]
-        if current is not None and holding and scores[best] - scores[current] <= margin:
-            return current
-        if temperature > 0:
-            heat = min(temperature, MAX_TEMPERATURE)
-            gaps = np.maximum(logits[best] - np.array(logits), 0) // self.form.layers[-1].divisor
-            shares = decay(np.minimum(gaps, 10 * heat) * 256 // heat * 16) * allowed
-            # Exports split this product in two, to stay within 32 bits.
-            left = int(shares.sum()) * max(0, min(random, ONE - 1)) // ONE
-            return int(np.argmax(shares.cumsum() > left))
-        return best
+    def presses(self, logit: int, temperature: int, random: int) -> bool:
+        heat = min(temperature, MAX_TEMPERATURE)
+        lead = divide(logit, self.form.layers[-1].divisor).clip(-10 * heat, 10 * heat)
+        return bool(_held(random) < sigmoid(divide(lead * 256, heat) * 16))
 
     def _logits(self, known: Indices, absent: Flags) -> Indices:
         columns = []

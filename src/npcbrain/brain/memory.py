@@ -42,7 +42,7 @@ def advance(
     """Moves one memory on by a moment, and gives what it reads. Its slots begin at `kept[at]`."""
     op, before = spec.op, kept[at]
     if op in ("decided", "earlier"):  # Its slot is filled later in the moment.
-        return float32(spec.first) if fresh else before
+        return tick.rounded(spec.first) if fresh else before
     if op == "phase":
         phase = 0.0 if fresh else before
         ways = zip(spec.moves, args, strict=True)
@@ -50,15 +50,15 @@ def advance(
         return kept[at]
     if op == "lasting":  # It keeps the time that the action has covered, and 0 once that is over.
         covered = tick.later(0.0 if fresh else before)
-        goes_on = args[0] and covered < float32(spec.length)
+        goes_on = args[0] and covered < tick.rounded(spec.length)
         kept[at] = covered if goes_on else 0.0
         return float(goes_on)
     if op == "since":
-        kept[at] = 0.0 if args[0] else NEVER if fresh else tick.later(before)
-        return float32(kept[at])
+        kept[at] = 0.0 if args[0] else tick.never if fresh else tick.later(before)
+        return tick.rounded(kept[at])
     if op == "held":  # -1 is kept while the condition does not hold.
         kept[at] = -1.0 if not args[0] else 0.0 if fresh or before < 0 else tick.later(before)
-        return max(float32(kept[at]), 0.0)
+        return max(tick.rounded(kept[at]), 0.0)
 
     now = args[0]
     absent = spec.optional and now != now
@@ -84,6 +84,8 @@ def advance(
 class Recall:
     """Steps the memory of one brain. A memory that a game may store needs `Recall.of`."""
 
+    advance = staticmethod(advance)
+
     def __init__(
         self,
         inputs: Sequence[Input],
@@ -99,7 +101,7 @@ class Recall:
         self.echoes = {
             i: phases[spec.text] for i, spec in enumerate(memory) if spec.op == "earlier"
         }
-        self._arguments = [[as_function(arg) for arg in spec.args] for spec in memory]
+        self.arguments = [[as_function(arg) for arg in spec.args] for spec in memory]
 
     @classmethod
     def of(cls, record: Record, scales: Sequence[int] = ()) -> Recall:
@@ -165,9 +167,9 @@ class Recall:
         state, fresh = list(inputs), self.slots.begin(kept)
         tick = self.tick(kept, inputs, fresh)
         if self.clock is not None:
-            state[self.clock] = float32(state[self.clock])
-        for spec, at, arguments in zip(self.memory, self.places, self._arguments, strict=True):
-            read = advance(spec, kept, at, [f(state) for f in arguments], tick, fresh)
+            state[self.clock] = tick.rounded(state[self.clock])
+        for spec, at, arguments in zip(self.memory, self.places, self.arguments, strict=True):
+            read = self.advance(spec, kept, at, [f(state) for f in arguments], tick, fresh)
             state.append(given.get(len(state), read) if given else read)
         for echo, phase in self.echoes.items():
             kept[self.places[echo]] = kept[self.places[phase]]

@@ -16,7 +16,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from npcbrain.brain.dice import SIDES
-from npcbrain.brain.expressions.tree import Node, Rule, all_of, as_function
+from npcbrain.brain.expressions.tree import Holds, Node, Rule, all_of, as_function
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, Name, Number, Part, float32
 from npcbrain.brain.heads import ChoiceHead, Head, result_outputs
 from npcbrain.brain.limits import MAX_ROWS, MAX_RULE_LENGTH
@@ -110,17 +110,19 @@ class Ruling:
     values: Doubles  # [states, outputs]: what a row gives an axis; else NaN
 
 
-def fitting_rows(table: Rows, states: Floats) -> Iterator[tuple[int, Flags]]:
+def fitting_rows(
+    table: Rows, states: Floats, holds: Holds = Rule.holds
+) -> Iterator[tuple[int, Flags]]:
     """Each row's index, and the states [states] that its conditions hold in."""
 
     @cache
-    def holds(condition: int) -> Flags:
-        return table.conditions[condition].holds(states)
+    def is_met(condition: int) -> Flags:
+        return holds(table.conditions[condition], states)
 
     for index, row in enumerate(table.rows):
         fits = np.ones(len(states), bool)
         for condition in row.when:
-            fits &= holds(condition)
+            fits &= is_met(condition)
         yield index, fits
 
 

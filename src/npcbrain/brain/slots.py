@@ -73,6 +73,7 @@ class Slots:
         self.targets = list(range(first))
         for spec, at in zip(memory, self.places, strict=True):
             self.targets += range(at, at + spec.slots)
+        self.targets += range(end, self.size)
 
     @property
     def swaps(self) -> tuple[int, ...]:

@@ -2,7 +2,10 @@
 
 import math
 
-from npcbrain.brain.fields import float32
+import numpy as np
+from numpy.typing import ArrayLike
+
+from npcbrain.brain.fields import Doubles, float32
 from npcbrain.brain.inputs import NEVER, Input
 from npcbrain.brain.record import Record
 
@@ -32,3 +35,17 @@ def usual(record: Record) -> Record:
     ranges = [dict(zip(("min", "max"), usual_range(spec), strict=True)) for spec in record.values]
     pairs = zip(record.values, ranges, strict=True)
     return record.with_values([spec.model_copy(update=ends) for spec, ends in pairs])
+
+
+def in_windows(
+    record: Record, values: Doubles, low: ArrayLike, high: ArrayLike, random: np.random.Generator
+) -> Doubles:
+    """`values` [rows, state] drawn evenly would miss what a fine copy is there for. So each of a
+    number's windows gets as many of the rows as its whole range does."""
+    values = values.copy()
+    for place, whole_range in enumerate(np.column_stack([low, high]).tolist()):
+        if windows := record.windows(place):
+            values[:, place] = random.uniform(
+                *random.choice([*windows, whole_range], len(values)).T
+            )
+    return values

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from functools import partial
 from random import Random
 from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.decision import Decisions, decide_states
+from npcbrain.brain.decision import Arithmetic, Decisions, decide_states, played
 from npcbrain.brain.fields import Flags, shortest
 from npcbrain.brain.heads import AxesHead, ButtonsHead, sections
 from npcbrain.brain.inputs import Input
@@ -38,45 +39,47 @@ def self_test_rows(record: Record, whole: IntegerBrain | None) -> list[list[floa
     network, recall = Network(record), whole.layout if whole else Recall.of(record)
     memory: Any = [0] * recall.size if whole else recall.fresh()
     optional = [spec.optional for spec in record.inputs]
+    mode = whole or Arithmetic(record, network.sections)
     seen: Counter[str] = Counter()
     rows: list[list[float]] = []
     while len(rows) < ROWS and len(inputs):
-        given = inputs[:16].copy() if record.memory else inputs.copy()
+        given = inputs[:16].copy() if recall.size else inputs.copy()
         if len(rows) == 2:  # The first row is also the usage, so it has every input.
             given[:, optional] = math.nan
         if record.clock is not None:
-            given[:, record.clock] = len(rows)
+            is_frame = record.delta and specs[record.clock].type == "float"
+            given[:, record.clock] = 0.25 if is_frame else len(rows)
         memories = [memory[:] for _ in given]
-        scores: Any
         if whole:
             moments = zip(memories, whole.whole_states(given).tolist(), strict=True)
             states = np.array([whole.read(*moment) for moment in moments])
-            exact = whole.decide_many(states)
-            outputs, scores, clear = exact.outputs, exact.scores, np.ones(len(states), bool)
+            made, clear = whole.decide_many(states), np.ones(len(states), bool)
         else:
             moments = zip(memories, given.tolist(), strict=True)
             states = np.array([recall.read(*moment)[0] for moment in moments], np.float32)
             made = decide_states(record, network, states, None)
-            outputs, scores, clear = made.outputs, made.scores, _clear(record, made)
+            clear = _clear(record, made)
         # Clear decisions first, and of those each different one before any comes again.
-        ranks = [(not x, seen[str(y)]) for x, y in zip(clear, outputs.tolist(), strict=True)]
+        kinds = list(map(str, zip(made.outputs.tolist(), made.rows.tolist(), strict=True)))
+        ranks = [(not x, seen[kind]) for x, kind in zip(clear, kinds, strict=True)]
         best = ranks.index(min(ranks))
         if rows and not clear[best]:
             break
-        seen[str(outputs[best].tolist())] += 1
-        results, memory = np.ravel(outputs[best] * 1).tolist(), memories[best]
+        seen[kinds[best]] += 1
+        memory = memories[best]
+        results = np.multiply(played(mode, made, best, partial(recall.roll, memory))[0], 1).tolist()
         recall.note(memory, results)
         own, readings = np.split(states[best], [len(optional)])
         rest = [
             *results,
-            *scores[best].tolist(),
+            *made.scores[best].tolist(),
             *(x if x == x else NOTHING for x in readings.tolist()),
         ]
         if whole:
             rows.append([*own.tolist(), *rest])
         else:  # Five digits hide the last bits, in which machines differ.
             rows.append([*map(shortest, own), *(float(f"{round(x, 5):.5g}") + 0.0 for x in rest)])
-        inputs = np.roll(inputs, -best - 1, 0) if record.memory else np.delete(inputs, best, 0)
+        inputs = np.roll(inputs, -best - 1, 0) if recall.size else np.delete(inputs, best, 0)
     return rows
 
 
@@ -107,6 +110,6 @@ def _clear(record: Record, made: Decisions) -> Flags:
             rows = np.arange(len(logits))
             gaps = np.abs(logits - logits[rows, taken][:, None])
             gaps[rows, taken] = np.inf
-        counted = made.permitted[:, section.outputs]
+        counted = (made.open if record.rows else made.permitted)[:, section.outputs]
         clear &= (gaps > 0.001 * (1 + np.abs(logits))).all(axis=1, where=counted)
     return np.asarray(clear)

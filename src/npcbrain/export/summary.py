@@ -10,11 +10,10 @@ from typing import Any
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.record import Record
 from npcbrain.export import warnings
-from npcbrain.export.agreement import agreement
+from npcbrain.export.agreement import agreements
 from npcbrain.export.build import Build
 from npcbrain.export.targets.jass import OPERATION_LIMIT, operations
 from npcbrain.export.verify import verify
-from npcbrain.export.verify.states import inside_states
 
 
 def summarise(
@@ -41,12 +40,8 @@ def summarise(
     if build.whole:
         summary["scales"] = {c.name: c.value for c in build.scale_constants}
         summary["axis_scales"] = {c.name: c.value for c in build.axis_scale_constants}
-        sets = {"states in range": inside_states(record), "training rows": rows}
-        summary["agreement"] = {
-            name: asdict(agreement(build.whole, states))
-            for name, states in sets.items()
-            if states is not None
-        }
+        found = agreements(build.whole, rows)
+        summary["agreement"] = {name: asdict(counts) for name, counts in found.items()}
     if verified:
         verdicts = verify(
             record, targets, integer=integer, learn=learn, scales=scales, examples=rows

@@ -77,8 +77,11 @@ def _inside(bound: Term, clamp: Clamp) -> Term:
     return Term("-" if clamp.upper else "+", (bound, gap))
 
 
-def formulas(record: Record, *, guarded: bool) -> Formulas:
-    """Those that are `guarded` ask whether a value is absent, and do not count on a NaN."""
+def formulas(record: Record, *, guarded: bool, strict: bool = True) -> Formulas:
+    """Those that are `guarded` ask whether a value is absent, and do not count on a NaN.
+
+    Unless `strict`, a bound that must not be reached is left for the caller to move inside.
+    """
     size, optional = len(record.state), [spec.optional for spec in record.state]
     named: dict[Node, Term] = {}
 
@@ -116,7 +119,7 @@ def formulas(record: Record, *, guarded: bool) -> Formulas:
         bound = convert(clamp.bound)
         if tests := absence(bound):
             when = Term("and", (when, Term("not", (either(tests),))))
-        return Limit(clamp.axis, clamp.upper, when, _inside(bound, clamp))
+        return Limit(clamp.axis, clamp.upper, when, _inside(bound, clamp) if strict else bound)
 
     values: dict[int, tuple[Term, ...]] = {}
     needs = {}  # the last place in the state that each derived value reads

@@ -135,6 +135,9 @@ class Rule(Part):
         return np.asarray(self.tree.evaluate(states))
 
 
+Holds = Callable[[Rule, Any], Flags]  # `Rule.holds`, or the integer mode's
+
+
 def all_of(conditions: Sequence[Node]) -> Node:
     if len(conditions) > 1:
         return Node(op="and", args=tuple(conditions))

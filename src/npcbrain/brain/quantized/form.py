@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,13 +16,16 @@ from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.expressions.formulas import Formulas, Term, formulas
 from npcbrain.brain.fields import Doubles, Indices, float32
 from npcbrain.brain.heads import Axis, RiskHead, output_rules, result_names
-from npcbrain.brain.inputs import Input, Memory
+from npcbrain.brain.inputs import NEVER, Input, Memory
+from npcbrain.brain.quantized.cells import cell_numbers, exact_scale, require_whole, table_scales
+from npcbrain.brain.quantized.exact import Exact
 from npcbrain.brain.quantized.memory import LONGEST
 from npcbrain.brain.quantized.rules import (
     INT_MAX,
     SUM_MAX,
     InexactError,
     decimal,
+    whole_bound,
     whole_rule,
     whole_value,
 )
@@ -31,6 +36,9 @@ ONE = 4096  # what stands for 1.0 in scores, sigmoids, margins, temperatures and
 _MOST_LEVELS = 2**14  # an input with more values than this is divided by a step
 _FINE, _COARSE = 4096, 100  # the values that a range has at a chosen scale: wanted, and at least
 _CLOCK_SCALE = 1000  # A clock's range says nothing of how short a moment is.
+# A frame time is added up, and its rounding with it. At this scale a millisecond is whole, and so
+# is a frame at 24, 30, 50, 60, 64, 72, 75, 90, 120, 144, 240 or 360 a second.
+_DELTA_SCALE = 360_000
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,9 @@ class QuantizedAxis:
     factor: int
     reach: int
 
+    def whole(self, value: float) -> int:
+        return _fitted(round(decimal(value) * self.scale))
+
 
 @dataclass(frozen=True)
 class IntegerForm:
@@ -74,6 +85,7 @@ class IntegerForm:
     cuts: tuple[int, ...]  # per button, at the scale of the last sums
     axes: tuple[QuantizedAxis, ...]
     firsts: tuple[int, ...]  # per memory: the previous decision, before there is one
+    lengths: tuple[int, ...]  # per memory: its `length`, and for `lasting` at the clock's scale
 
 
 def integer_form(record: Record, scales: Mapping[str, int] | None = None) -> IntegerForm:
@@ -101,10 +113,15 @@ def integer_form(record: Record, scales: Mapping[str, int] | None = None) -> Int
     moved = tuple(_axis(axis, declared.get(axis.name) or _scale(axis, _FINE)) for axis in axes)
     results = [1] * (len(result_names(record.head)) - len(axes)) + [axis.scale for axis in moved]
     inputs, whole = _inputs_and_formulas(record, declared, results)
-    layers = _layers(record, inputs)
-    cuts = (_fitted(math.floor(button.cut * ONE * layers[-1].divisor)) for button in buttons)
+    layers = _layers(record, inputs) if record.layers else ()
+    cuts = (_fitted(math.floor(x.cut * ONE * layers[-1].divisor)) for x in buttons if layers)
     firsts = (round(decimal(spec.first) * results[spec.result]) for spec in record.memory)
-    return IntegerForm(inputs, layers, whole, tuple(cuts), moved, tuple(firsts))
+    tick = 1 if record.clock is None else inputs[record.clock].scale
+    lengths = (
+        _fitted(math.ceil(decimal(spec.length) * (tick if spec.op == "lasting" else 1)))
+        for spec in record.memory
+    )
+    return IntegerForm(inputs, layers, whole, tuple(cuts), moved, tuple(firsts), tuple(lengths))
 
 
 def _fitted(number: int) -> int:
@@ -137,7 +154,8 @@ def _range(spec: Input | Axis, scale: int) -> tuple[int, int]:
     low, high = math.floor(decimal(spec.min) * scale), math.ceil(decimal(spec.max) * scale)
     if max(-low, high) > SUM_MAX:
         # such as a time since something that never was, or a stand-in that only copies show
-        if isinstance(spec, Memory) or (isinstance(spec, Input) and not spec.factor):
+        is_unseen = isinstance(spec, Input) and not (spec.factor and spec.bounded)
+        if isinstance(spec, Memory) or is_unseen:
             return max(min(low, SUM_MAX), -SUM_MAX), min(max(high, -SUM_MAX), SUM_MAX)
         raise UserError(
             f"At scale {scale:,}, the range of {spec.name!r} ({spec.min:g} to {spec.max:g}) does "
@@ -163,8 +181,9 @@ class _TooFineError(Exception):
 def _inputs_and_formulas(
     record: Record, declared: Mapping[str, int], result_scales: list[int]
 ) -> tuple[tuple[QuantizedInput, ...], Formulas]:
-    specs, plain = record.inputs, formulas(record, guarded=True)
+    specs, plain = record.inputs, formulas(record, guarded=True, strict=False)
     scales = [_input_scale(record, place) for place in range(len(specs))]
+    scales = table_scales(record, scales) if record.rows else scales
     scales = [declared.get(spec.name, scale) for spec, scale in zip(specs, scales, strict=True)]
     if record.clock is not None:
         clock = specs[record.clock]
@@ -174,17 +193,18 @@ def _inputs_and_formulas(
         ends = {end: min(max(getattr(clock, end), -most), most) for end in ("min", "max")}
         specs = tuple(spec.model_copy(update=ends) if spec is clock else spec for spec in specs)
         record = record.model_copy(update={"inputs": specs})
+    cells = cell_numbers(record)
+    least = [_scale(spec, _COARSE) if spec.bounded else _COARSE for spec in specs]
+    least = list(map(max, least, map(exact_scale, cells)))
     while True:
+        for spec, numbers, scale in zip(specs, cells, scales, strict=True):
+            require_whole(spec.name, numbers, scale)
         try:
             return _at_scales(record, plain, scales, result_scales)
         except _TooFineError as error:
             what, read = error.args
         # A product of inputs may fit once the finest of them is coarser.
-        free = [
-            i
-            for i in sorted(read)
-            if specs[i].name not in declared and scales[i] > _scale(specs[i], _COARSE)
-        ]
+        free = [i for i in sorted(read) if specs[i].name not in declared and scales[i] > least[i]]
         if not free:
             raise UserError(
                 f"In integer mode {what} could overflow 32 bits. Write it with "
@@ -195,9 +215,13 @@ def _inputs_and_formulas(
 
 def _clock_scale(record: Record, clock: Input, declared: int | None) -> int:
     """The coarser it is, the longer the timers that fit, and the leaps that count as forward."""
-    durations = Timing(record).durations or [1.0]
+    durations = [length for length in Timing(record).durations if length < NEVER] or [1.0]
     scale = declared or 1
-    if clock.type == "float" and not declared:
+    if clock.type == "float" and not declared and record.delta:
+        scale = _DELTA_SCALE
+        while scale > 1 and max(*durations, clock.max) * scale > LONGEST:
+            scale = max(scale // 10, 1)
+    elif clock.type == "float" and not declared:
         scale = max(_scale(clock, _FINE), _CLOCK_SCALE)
         # An unstamped memory cannot tell of a change in scale, so its brain keeps the finest.
         shortest = min(durations) if record.stamped else 0.0
@@ -226,13 +250,23 @@ def _at_scales(
     reaches = [*map(_reach, record.inputs, input_scales)] + [0] * later
     roots = {i: {i} for i in range(len(record.inputs))}
 
-    def converted(what: str, term: Term, convert: Any) -> Any:
+    def converted(what: str, term: Term, convert: Callable[..., Any]) -> Any:
         try:
             return convert(term, scales, reaches)
         except OverflowError:
             raise _TooFineError(what, {root for i in term.reads for root in roots[i]}) from None
         except InexactError as error:
             raise _inexact(what, str(error)) from None
+
+    derived = {at: terms[0] for at, terms in plain.values.items() if at >= len(record.state)}
+    exact = Exact(scales, derived)
+
+    def condition(what: str, term: Term) -> Any:
+        """Beside a table's rows, the other rules hold for any value too, where they can."""
+        if record.rows:
+            with suppress(InexactError, OverflowError):
+                return exact.rule(term)
+        return converted(what, term, whole_rule)
 
     values = {}
     for place in plain.in_order(record):
@@ -247,30 +281,38 @@ def _at_scales(
             scales[place] = 1 if record.clock is None else scales[record.clock]
         elif isinstance(spec, Memory) and op == "decided":
             scales[place] = result_scales[spec.result]
-        else:
+        elif op not in ("lasting", "phase", "earlier"):
             term, scales[place], reach = converted(what, terms[0], whole_value)
             own, reaches[place] = [term], reach * (2 if op == "change" else 1)
         if not op and max(-spec.min, spec.max) * scales[place] >= SUM_MAX:
             raise _TooFineError(what, roots[place])
         reaches[place] = reaches[place] or _reach(spec, scales[place])
-        values[place] = (*own, *(converted(what, x, whole_rule) for x in terms[len(own) :]))
+        values[place] = (*own, *(condition(what, x) for x in terms[len(own) :]))
 
     pairs = zip(output_rules(record.head), plain.requires, strict=True)
-    requires = [
-        converted(f"the rule {r.text!r}", x, whole_rule) if r and x else None for r, x in pairs
-    ]
-    always = [
-        converted(f"the rule {rule.when.text!r}", term, whole_rule)
-        for rule, term in zip(record.always, plain.always, strict=True)
-    ]
-    whole = replace(plain, values=values, requires=tuple(requires), always=tuple(always))
+    requires = tuple(condition(f"the rule {r.text!r}", x) if r and x else None for r, x in pairs)
+    about = [f"the rule {each.when.text!r}" for each in record.always]
+    always = tuple(map(condition, about, plain.always))
+    cells = zip(record.rows.conditions if record.rows else (), plain.conditions, strict=True)
+    conditions = tuple(
+        converted(f"the cell {rule.text!r}", term, lambda cell, *_: exact.rule(cell))
+        for rule, term in cells
+    )
+    about = [f"the expectation for {guard.when.text!r}" for guard in record.guards]
+    guards, clamps = tuple(map(condition, about, plain.guards)), []
+    stated = [(what, x) for what, own in zip(about, record.guards, strict=True) for x in own.clamps]
+    for (what, clamp), limit in zip(stated, plain.clamps, strict=True):
+        scale = result_scales[clamp.axis - len(record.head.outputs)]  # The axes come last.
+        bound = converted(what, limit.bound, partial(whole_bound, clamp=clamp, axis_scale=scale))
+        clamps.append(limit._replace(when=condition(what, limit.when), bound=bound))
+    whole = Formulas(values, requires, always, conditions, guards, tuple(clamps), plain.stages)
     return tuple(map(_input, specs, scales)), whole
 
 
 def _inexact(what: str, function: str) -> UserError:
     return UserError(
         f"The integer mode cannot work out {what} exactly, since it has {function}. Let the game "
-        "pass it as an input, or write it with + - * abs min max, or leave out --integer."
+        "pass it as an input, or leave out --integer."
     )
 
 

@@ -5,10 +5,12 @@ An absent value is kept as `ABSENT`. Timers stop at `LONGEST`, and the clock wra
 
 from __future__ import annotations
 
-from collections.abc import MutableSequence, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from npcbrain.brain.clock import Tick
 from npcbrain.brain.inputs import Memory
+from npcbrain.brain.memory import Kept, Recall, advance
 from npcbrain.brain.quantized.rules import ABSENT, INT_MAX, SUM_MAX
 
 NEVER = INT_MAX
@@ -22,43 +24,46 @@ def wrapped(time: Any) -> Any:
     return (time + 2**31) % 2**32 - 2**31
 
 
-def tick(kept: MutableSequence[int], time: int, fresh: bool) -> int:
-    """Moves the clock's slot on, and gives the time that has passed."""
-    earlier, kept[1] = kept[1], time
-    return 0 if fresh else max(int(wrapped(time - earlier)), 0)
-
-
-def bounded(number: int) -> int:
+def bounded(number: float) -> float:
     """So that the difference of two fits 32 bits."""
     return max(-SUM_MAX, min(number, SUM_MAX))
 
 
-def advance(
-    spec: Memory,
-    kept: MutableSequence[int],
-    at: int,
-    args: Sequence[Any],
-    elapsed: int,
-    fresh: bool,
-) -> int:
-    """Moves one memory on by a moment, and gives what it reads. `spec.first` is at its scale."""
-    op, before = spec.op, kept[at]
-    if op == "decided":
-        return int(spec.first) if fresh else before
-    longer = min(before + elapsed, LONGEST)
-    if op == "since":
-        kept[at] = 0 if args[0] else NEVER if fresh or before == NEVER else longer
-        return kept[at]
-    if op == "held":
-        kept[at] = -1 if not args[0] else 0 if fresh or before < 0 else longer
-        return max(kept[at], 0)
+class WholeTick(Tick):
+    never, rounded = NEVER, int
 
-    now = args[0]
-    if op == "last":
-        kept[at] = now if now > ABSENT and all(args[1:]) else ABSENT if fresh else before
-        return kept[at]
-    line = [now, *([now] * spec.slots if fresh else kept[at : at + spec.slots])]
-    *kept[at : at + spec.slots], read = line
-    if op == "prev":
-        return int(read)
-    return ABSENT if spec.optional and min(now, read) <= ABSENT else bounded(now) - bounded(read)
+    def later(self, timer: float) -> float:
+        return min(timer + self.elapsed, LONGEST)
+
+
+class WholeRecall(Recall):
+    """Each memory's `first` and `length` must be at its scale."""
+
+    def tick(self, kept: Kept, inputs: Sequence[float], fresh: bool, doubles: bool = True) -> Tick:
+        if self.clock is None:
+            return WholeTick(1)
+        elapsed = inputs[self.clock]
+        if not self.delta:
+            elapsed, kept[1] = wrapped(elapsed - kept[1]), elapsed
+        return WholeTick(0 if fresh else max(elapsed, 0))
+
+    def is_sound(self, before: Kept, state: Sequence[float], doubles: bool = True) -> bool:
+        return self.slots.fit(before)
+
+    @staticmethod
+    def advance(
+        spec: Memory, kept: Kept, at: int, args: Sequence[Any], tick: Tick, fresh: bool
+    ) -> float:
+        if spec.op not in ("last", "prev", "change"):
+            is_never = spec.op == "since" and kept[at] == NEVER
+            return advance(spec, kept, at, args, tick, fresh or is_never)
+        now = args[0]
+        if spec.op == "last":
+            kept[at] = now if now > ABSENT and all(args[1:]) else ABSENT if fresh else kept[at]
+            return kept[at]
+        line = [now, *([now] * spec.slots if fresh else kept[at : at + spec.slots])]
+        *kept[at : at + spec.slots], read = line
+        if spec.op == "prev":
+            return int(read)
+        absent = spec.optional and min(now, read) <= ABSENT
+        return ABSENT if absent else bounded(now) - bounded(read)

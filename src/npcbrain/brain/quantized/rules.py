@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -18,16 +18,27 @@ import numpy as np
 from npcbrain.brain.expressions.formulas import Term
 from npcbrain.brain.expressions.tree import ARITHMETIC, COMPARISONS, LOGIC
 from npcbrain.brain.fields import Indices, shortest
+from npcbrain.brain.guards import Clamp
 
 INT_MAX = 2**31 - 1  # and -INT_MAX is the lowest, so that every number can be negated
 SUM_MAX = 2**30 - 1  # no sum or derived value passes it, so the difference of two fits as well
 ABSENT = -INT_MAX  # of a value that is optional
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+
+
+def divide(a: Any, b: Any) -> Indices:
+    """Toward zero, for b above 0."""
+    return np.asarray(np.sign(a) * (np.abs(a) // b))
+
+
 _PAIRS: dict[str, Any] = {"and": np.logical_and, "or": np.logical_or}
 _PAIRS |= {"min": np.minimum, "max": np.maximum, **ARITHMETIC, **COMPARISONS}
 _PAIRS |= {"unless": lambda absent, value: np.where(absent, ABSENT, value)}
+_PAIRS |= {"div": divide}
 _SINGLES: dict[str, Any] = {"not": np.logical_not, "abs": np.abs}
 _SINGLES |= {"absent": lambda x: x <= ABSENT, "flag": lambda holds: holds * 1}
+_ON_FRACTIONS: dict[str, Any] = {"abs": abs, "min": min, "max": max, "floor": math.floor}
+_ON_FRACTIONS |= ARITHMETIC
 
 
 class InexactError(Exception):
@@ -42,9 +53,12 @@ def evaluate(term: Term, values: Indices) -> Any:
     if not term.args:
         return np.full(len(values), term.value if term.op == "number" else term.op == "true")
     args = [evaluate(arg, values) for arg in term.args]
+    if term.op == "if":
+        return np.where(*args)
     return _SINGLES[term.op](*args) if len(args) == 1 else reduce(_PAIRS[term.op], args)
 
 
+@cache
 def decimal(value: float) -> Fraction:
     """The decimal that a float32 was written as."""
     return Fraction(repr(shortest(value)))
@@ -56,19 +70,19 @@ def whole_rule(node: Term, scales: Sequence[int], reaches: Sequence[int]) -> Ter
     Raises `OverflowError` if the rule can pass 32 bits within those ranges.
     """
     if node.op in LOGIC:
-        return _joined(node.op, [whole_rule(arg, scales, reaches) for arg in node.args])
+        return joined(node.op, [whole_rule(arg, scales, reaches) for arg in node.args])
     if node.op not in COMPARISONS:
         return node
     left, right = (_scaled(arg, scales, reaches) for arg in node.args)
     op: str = node.op
     if left[0].op == "number":
-        left, right, op = right, left, _MIRRORED[op]
+        left, right, op = right, left, MIRRORED[op]
     if left[0].op == "number":
-        return _settled(COMPARISONS[op](_fraction(left), _fraction(right)))
+        return settled(COMPARISONS[op](_fraction(left), _fraction(right)))
     if left == right:
-        return _settled(COMPARISONS[op](0, 0))
+        return settled(COMPARISONS[op](0, 0))
     if right[0].op == "number":
-        comparison = _against_constant(op, left[0], _fraction(right) * left[1])
+        comparison = against_constant(op, left[0], _fraction(right) * left[1])
     else:
         comparison = Term(op, _aligned(left, right)[0])
     if not any(arg.args for arg in comparison.args):
@@ -81,12 +95,27 @@ def whole_value(node: Term, scales: Sequence[int], reaches: Sequence[int]) -> tu
     unless it is a plain input."""
     if node.op == "unless":
         term, scale, reach = whole_value(node.args[1], scales, reaches)
-        return Term(node.op, (node.args[0], term)), scale, reach
+        return Term(node.op, (whole_rule(node.args[0], scales, reaches), term)), scale, reach
     term, scale = _scaled(node, scales, reaches)
-    reach = _size(_limited(term, reaches))
+    reach = _limited(term, reaches)[1]
     if term.index is None:
         [term] = _within(SUM_MAX, (term,), reaches)
     return term, scale, reach
+
+
+def whole_bound(
+    node: Term, scales: Sequence[int], reaches: Sequence[int], clamp: Clamp, axis_scale: int
+) -> Term:
+    """The last whole number that a clamp allows, at the scale of its axis."""
+    term, scale = _scaled(node, scales, reaches)
+    common = math.gcd(scale, axis_scale)
+    term, divisor = times(term, axis_scale // common), scale // common
+    # Of a bound b: floor(b) or ceil(b), and if it is strict, ceil(b) - 1 or floor(b) + 1.
+    shift = -clamp.strict if clamp.upper else divisor - 1 + clamp.strict
+    if term.op == "number":
+        return number(max(-INT_MAX, min((term.value + shift) // divisor, INT_MAX)))
+    term = Term("+", (term, number(shift))) if shift else term
+    return _within(INT_MAX, (Term("floor", (term,), value=divisor),), reaches)[0]
 
 
 def _within(most: int, terms: Sequence[Term], reaches: Sequence[int]) -> tuple[Term, ...]:
@@ -94,8 +123,8 @@ def _within(most: int, terms: Sequence[Term], reaches: Sequence[int]) -> tuple[T
     far out as `most` allows."""
     for doublings in reversed(range(31)):
         limits = [min(max(reach, 1) << doublings, most) for reach in reaches]
-        limited = tuple(_limited(term, limits) for term in terms)
-        if all(_size(term) <= most for term in limited):
+        limited, sizes = zip(*(_limited(term, limits) for term in terms), strict=True)
+        if max(sizes) <= most:
             return limited
     raise OverflowError
 
@@ -110,25 +139,30 @@ def _scaled(node: Term, scales: Sequence[int], reaches: Sequence[int]) -> _Scale
         return _constant(decimal(node.value))
     if node.op == "flag":
         return Term("flag", (whole_rule(node.args[0], scales, reaches),)), 1
+    if node.op == "if":
+        holds = whole_rule(node.args[0], scales, reaches)
+        args, scale = _aligned(*(_scaled(arg, scales, reaches) for arg in node.args[1:]))
+        return Term("if", (holds, *args)) if holds.args else args[holds.op == "false"], scale
     op, sides = node.op, [_scaled(arg, scales, reaches) for arg in node.args]
     if op == "/" and sides[1][0].op == "number":
         divisor = _fraction(sides[1])
         op, sides[1] = "*", _constant(divisor and 1 / divisor)
-    if op not in (*ARITHMETIC, "abs", "min", "max"):
+    if op not in _ON_FRACTIONS:
         raise InexactError("a division by a value" if op == "/" else op)
     if all(term.op == "number" for term, _ in sides):
-        exact: dict[str, Any] = {**ARITHMETIC, "abs": abs, "min": min, "max": max}
-        return _constant(exact[op](*map(_fraction, sides)))
+        return _constant(_ON_FRACTIONS[op](*map(_fraction, sides)))
+    if op == "floor":
+        return Term(op, (sides[0][0],), value=sides[0][1]), 1
     if op == "*":
         (left, first), (right, second) = sorted(sides, key=lambda side: side[0].op == "number")
-        product = _times(left, right.value) if right.op == "number" else Term("*", (left, right))
+        product = times(left, right.value) if right.op == "number" else Term("*", (left, right))
         return product, first * second
     args, scale = _aligned(*sides)
     return Term(op, args), scale
 
 
 def _constant(value: Fraction) -> _Scaled:
-    return Term("number", value=value.numerator), value.denominator
+    return number(value.numerator), value.denominator
 
 
 def _fraction(constant: _Scaled) -> Fraction:
@@ -137,51 +171,65 @@ def _fraction(constant: _Scaled) -> Fraction:
 
 def _aligned(*sides: _Scaled) -> tuple[tuple[Term, ...], int]:
     common = math.lcm(*(scale for _, scale in sides))
-    return tuple(_times(term, common // scale) for term, scale in sides), common
+    return tuple(times(term, common // scale) for term, scale in sides), common
 
 
-def _times(term: Term, factor: int) -> Term:
+def number(value: int) -> Term:
+    return Term("number", value=value)
+
+
+def remainder(term: Term, divisor: int) -> Term:
+    """It has the sign of the term."""
+    return Term("-", (term, times(Term("div", (term, number(divisor))), divisor)))
+
+
+def floor_div(term: Term, divisor: int) -> Term:
+    if divisor == 1:
+        return term
+    is_below = Term("flag", (Term("<", (remainder(term, divisor), number(0))),))
+    return Term("-", (Term("div", (term, number(divisor))), is_below))
+
+
+def times(term: Term, factor: int) -> Term:
     if term.op == "number":
-        return Term("number", value=(term.value or 0) * factor)
-    return term if factor == 1 else Term("*", (term, Term("number", value=factor)))
+        return number(term.value * factor)
+    return term if factor == 1 else Term("*", (term, number(factor)))
 
 
-def _settled(holds: bool) -> Term:
+def settled(holds: bool) -> Term:
     return Term("true" if holds else "false")
 
 
-def _joined(op: str, args: list[Term]) -> Term:
+def joined(op: str, args: list[Term]) -> Term:
     """Without its settled conditions, of which compilers warn."""
     if op == "not":
-        return Term(op, (args[0],)) if args[0].args else _settled(args[0].op == "false")
-    decisive = _settled(op == "or")
+        return Term(op, (args[0],)) if args[0].args else settled(args[0].op == "false")
+    decisive = settled(op == "or")
     if decisive in args:
         return decisive
-    unsettled = tuple(arg for arg in args if arg.args) or (_settled(op == "and"),)
+    unsettled = tuple(arg for arg in args if arg.args) or (settled(op == "and"),)
     return Term(op, unsettled) if len(unsettled) > 1 else unsettled[0]
 
 
-def _against_constant(op: str, term: Term, constant: Fraction) -> Term:
+def against_constant(op: str, term: Term, constant: Fraction) -> Term:
     """A whole number is above 2.5 exactly when it is above 2."""
     if op in ("==", "!=") and constant.denominator > 1:
-        return _settled(op == "!=")
+        return settled(op == "!=")
     whole = math.floor(constant) if op in (">", "<=") else math.ceil(constant)
     if abs(whole) > INT_MAX:
-        return _settled(COMPARISONS[op](0, whole))
-    return Term(op, (term, Term("number", value=whole)))
+        return settled(COMPARISONS[op](0, whole))
+    return Term(op, (term, number(whole)))
 
 
-def _limited(term: Term, limits: Sequence[int]) -> Term:
+def _limited(term: Term, limits: Sequence[int]) -> tuple[Term, int]:
+    """With its inputs clamped; and the largest that it, or any part of it, can then be."""
     if term.index is not None:
-        return replace(term, value=limits[term.index])
-    if term.op == "flag":  # Its condition has limits of its own.
-        return term
-    return replace(term, args=tuple(_limited(arg, limits) for arg in term.args))
-
-
-def _size(term: Term) -> int:
-    """The largest that it, or any part of it, can have."""
-    if term.op == "flag" or not term.args:
-        return 1 if term.args else int(abs(term.value))
-    sizes = list(map(_size, term.args))
-    return max(*sizes, math.prod(sizes) if term.op == "*" else sum(sizes) * (term.op in "+-"))
+        return replace(term, value=limits[term.index]), limits[term.index]
+    if term.op in ("flag", "number"):  # A condition has limits of its own.
+        return term, 1 if term.args else abs(term.value)
+    conditions, numbers = (term.args[:1], term.args[1:]) if term.op == "if" else ((), term.args)
+    args, sizes = zip(*(_limited(arg, limits) for arg in numbers), strict=True)
+    if term.op == "floor":  # Its value is the scale of its argument.
+        return floor_div(args[0], term.value), max(*sizes, term.value)
+    size = math.prod(sizes) if term.op == "*" else sum(sizes) if term.op in ("+", "-") else 0
+    return Term(term.op, (*conditions, *args)), max(*sizes, size)

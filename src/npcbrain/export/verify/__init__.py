@@ -52,7 +52,7 @@ def verify(
     """
     names = check_targets(targets, integer=integer, learn=learn)
     build = Build(record, integer=integer, learn=learn, scales=scales)
-    states = probe_states(record)
+    states = probe_states(record, scales=build.whole.scales if build.whole else ())
     if examples is not None:
         states = np.vstack([states, np.asarray(examples)[:10_000]])
     verdicts = []

@@ -8,27 +8,26 @@ two scores, and the two logits as well, lie within a relative `TOLERANCE`; or in
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.decision import FARTHEST, Decisions, next_random, vary, vary_results
+from npcbrain.brain.decision import FARTHEST, Arithmetic, Decisions, next_random, played, vary
 from npcbrain.brain.fields import Doubles, Flags
 from npcbrain.brain.heads import AxesHead, ButtonsHead, sections
-from npcbrain.brain.integer import IntegerDecisions
 from npcbrain.brain.learning import learn
-from npcbrain.brain.network import Network, activate
+from npcbrain.brain.network import activate
 from npcbrain.brain.record import Record
 from npcbrain.export.table import Table, with_layers
-from npcbrain.export.verify.remembering import noted, remembered, sound
+from npcbrain.export.verify.remembering import before, noted, remembered, sound
 from npcbrain.export.verify.rounding import doubtful, nudged
 from npcbrain.export.verify.trial import Answers, Trial
 
 TOLERANCE = 1e-4
-_Made = Decisions | IntegerDecisions
 
 
 def judge(trial: Trial, answers: Answers) -> tuple[list[str], int]:
@@ -45,8 +44,10 @@ def judge(trial: Trial, answers: Answers) -> tuple[list[str], int]:
     made = _decide(trial, record, states, trial.allowed)
     copies = [] if build.integer else nudged(record, has_doubles=answers.has_doubles)
     with np.errstate(all="ignore"):
-        doubts = doubtful(record, copies, states.astype(np.float32), trial.allowed)
-    ties = np.zeros(len(states), bool)
+        doubts = doubtful(record, copies, states.astype(np.float32))
+    ties, memories = np.zeros(len(states), bool), before(trial, answers)
+    by_plain = _play(trial, plain, 0 * trial.options, memories)
+    by_options = _play(trial, made, trial.options, memories)
 
     def check(
         what: str, got: Doubles, wanted: NDArray[Any], right: Flags, excused: Any = False
@@ -62,25 +63,36 @@ def judge(trial: Trial, answers: Answers) -> tuple[list[str], int]:
                 f"{np.asarray(wanted[row], np.float64).tolist()}."
             )
 
-    def check_within(what: str, got: Doubles, wanted: Doubles, low: Doubles, high: Doubles) -> None:
+    def check_within(what: str, got: Doubles, bounds: Doubles, excused: Any = False) -> None:
+        wanted, low, high = bounds
         same = (got == wanted) | (np.isnan(got) & np.isnan(wanted))
-        check(what, got, wanted, same | ((got >= low) & (got <= high)))
+        check(what, got, wanted, same | ((got >= low) & (got <= high)), excused)
 
     if build.memory_count:
-        readings, memories = np.split(remembered(trial, answers, copies), [states.shape[1]], axis=2)
-        check_within("States", states, *readings)
-        for what, kept, results in (
-            ("Memories", answers.plain_memory, answers.plain),
-            ("Crowd memories", answers.crowd_memory, answers.crowd),
-            ("Memories with options", answers.memory, answers.varied),
-        ):
-            if kept is not None and results is not None:
-                check_within(what, kept, *noted(trial, memories, results))
-    decisions = [("Decisions", answers.plain, plain), ("Crowd decisions", answers.crowd, plain)]
-    for what, got, reference in [*decisions, ("Decisions with options", answers.varied, made)]:
-        if got is not None:
-            wanted, right, near = _compare(trial, reference, got, varied=reference is made)
-            check(what, got, wanted, right, near | doubts[:, None])
+        readings, after = np.split(remembered(trial, answers, copies), [states.shape[1]], axis=2)
+        check_within("States", states, readings)
+    for what, which, got, kept, wanted in (
+        ("Decisions", "Memories", answers.plain, answers.plain_memory, by_plain),
+        ("Crowd decisions", "Crowd memories", answers.crowd, answers.crowd_memory, by_plain),
+        (
+            "Decisions with options",
+            "Memories with options",
+            answers.varied,
+            answers.memory,
+            by_options,
+        ),
+    ):
+        if got is None or kept is None:
+            continue
+        right, near = _compare(trial, wanted, got)
+        check(what, got, wanted.results, right, near | doubts[:, None])
+        if build.memory_count:  # In a doubtful moment, another row may have rolled.
+            rolls = doubts[:, None] & record.has_chances
+            check_within(which, kept, noted(trial, after, got, wanted.dice), rolls)
+    if record.rows:
+        lines = np.array([*(row.line for row in record.rows.rows), 0])
+        first = lines[np.where(made.rows < 0, len(lines) - 1, made.rows).min(axis=1, keepdims=True)]
+        check("Rows", answers.row, first, answers.row == first, doubts[:, None])
     close = np.abs(answers.scores - made.scores) <= _score_room(trial, made)
     check("Scores", answers.scores, made.scores, close, doubts[:, None])
     in_range = made.in_range & sound(trial, answers) if build.memory_count else made.in_range
@@ -94,39 +106,51 @@ def judge(trial: Trial, answers: Answers) -> tuple[list[str], int]:
     return faults, int(ties[: trial.distinct].sum())
 
 
-def _decide(trial: Trial, record: Record, states: Doubles, allowed: Flags | None) -> _Made:
+def _decide(trial: Trial, record: Record, states: Doubles, allowed: Flags | None) -> Decisions:
     if trial.build.whole:
         mask = True if allowed is None else allowed
         return trial.build.whole.decide_many(np.nan_to_num(states).astype(np.int64), mask)
     return Brain(record).decide_many(states, allowed if trial.build.masks else None)
 
 
-def _score_room(trial: Trial, made: _Made) -> Doubles:
+class _Played(NamedTuple):
+    made: Decisions
+    results: Doubles  # [cases, results]
+    options: Doubles  # [cases, groups + 3], with what the dice of `sample` make of them
+    dice: Doubles  # [cases, 3] afterwards, or no columns
+
+
+def _play(trial: Trial, made: Decisions, options: Doubles, memories: Doubles) -> _Played:
+    """Python's results under the options, with the dice that each case began with."""
+    build, options, memories = trial.build, options.copy(), memories.copy()
+    mode = build.whole or Arithmetic(build.record, sections(build.head))
+    results = made.outputs.reshape(len(options), -1).astype(np.float64)
+    for row in np.flatnonzero(options[:, -3:-1].any(axis=1) | build.record.has_dice).tolist():
+        currents, rest = options[row, :-3].astype(int).tolist(), options[row, -3:].tolist()
+        given = currents, *(map(int, rest) if build.integer else rest)
+        roll = partial(build.recall.roll, memories[row])
+        results[row], (_, *options[row, -3:]) = played(mode, made, row, roll, given)
+    return _Played(made, results, options, memories[:, build.recall.slots.dice or slice(0)])
+
+
+def _score_room(trial: Trial, made: Decisions) -> Doubles:
     """[cases, 1]: how far a score may be off. A linear one has no bound to be measured by."""
-    linear = trial.build.parts[-1].scoring.activation == "linear"
+    scoring = trial.build.parts[-1].scoring
+    linear = bool(scoring and scoring.activation == "linear")
     size = 1 + np.abs(made.scores).max(axis=1, keepdims=True) * linear
     return np.asarray(size * (0.0 if trial.build.integer else TOLERANCE))
 
 
-def _compare(
-    trial: Trial, made: _Made, got: Doubles, *, varied: bool
-) -> tuple[Doubles, Flags, Flags]:
-    """Each [cases, results]: Python's outputs, where `got` meets them, and where it may differ."""
-    build, network = trial.build, Network(trial.build.record)
-    wanted = made.outputs.reshape(got.shape).astype(np.float64)
-    options = trial.options * varied
-    for row in np.flatnonzero(options[:, -3:-1].any(axis=1)).tolist():
-        currents, rest = options[row, :-3].astype(int).tolist(), options[row, -3:].tolist()
-        if isinstance(made, Decisions):
-            wanted[row] = vary_results(network, made, row, currents, *rest)
-        elif build.whole:
-            wanted[row] = build.whole.vary_results(made, row, currents, *map(int, rest))
+def _compare(trial: Trial, python: _Played, got: Doubles) -> tuple[Flags, Flags]:
+    """Each [cases, results]: where `got` meets Python's results, and where it may differ."""
+    build, (made, wanted, options, _) = trial.build, python
     right, excused = got == wanted, np.zeros(got.shape, bool)
-    if not isinstance(made, Decisions):
-        return wanted, right, excused
+    if build.integer:
+        return right, excused
 
+    mode = Arithmetic(build.record, sections(build.head))
     margins, temperatures, randoms = options[:, -3:].T
-    for _, head, own, place in sections(build.head):
+    for _, head, own, place in mode.sections:
         logits, open_ = made.logits[:, own], made.open[:, own]
         if isinstance(head, AxesHead):
             factors = np.abs([axis.factor for axis in head.axes])
@@ -143,9 +167,9 @@ def _compare(
             for row in np.flatnonzero(~right[:, at] & open_.any(axis=1)).tolist():
                 own_options = options[row, at], margins[row], temperatures[row], randoms[row]
                 given = logits[row], made.scores[row, own], best[row], open_[row], own_options
-                excused[row, at] = got[row, at] in _near_choices(*given)
+                excused[row, at] = got[row, at] in _near_choices(mode, *given)
             randoms = np.array([*map(next_random, randoms.tolist())]) if build.mixed else randoms
-    return wanted, right, excused
+    return right, excused
 
 
 def _near_draws(logits: Doubles, temperatures: Doubles, randoms: Doubles) -> Flags:
@@ -159,7 +183,12 @@ def _near_draws(logits: Doubles, temperatures: Doubles, randoms: Doubles) -> Fla
 
 
 def _near_choices(
-    logits: Doubles, scores: Doubles, best: int, open_: Flags, options: tuple[float, ...]
+    mode: Arithmetic,
+    logits: Doubles,
+    scores: Doubles,
+    best: int,
+    open_: Flags,
+    options: tuple[float, ...],
 ) -> Iterator[int]:
     """The actions that rounding could lead to."""
     near = np.isclose(scores, scores[best], rtol=TOLERANCE, atol=1e-6)
@@ -174,7 +203,7 @@ def _near_choices(
             wider = margin + nudge * (1 + abs(scores[best])) if margin else 0.0
             drawn = random + nudge * (0 < random < 1)  # The ends of the range are exact.
             lists = moved.tolist(), scores.tolist(), open_.tolist()
-            ends.append(vary(leader, *lists, int(current), wider, temperature, drawn))
+            ends.append(vary(mode, leader, *lists, int(current), wider, temperature, drawn))
         yield from ends
         if 0 < random < 1 and temperature and not margin:  # Small shares may lie between the two.
             yield from (k for k in range(min(ends), max(ends)) if open_[k])

@@ -6,32 +6,27 @@ own earlier ones. So a difference in rounding is never carried into the rest of 
 
 from __future__ import annotations
 
-from functools import partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from npcbrain.brain.fields import Doubles, Flags
-from npcbrain.brain.memory import advance
-from npcbrain.brain.quantized import memory as whole_memory
 from npcbrain.brain.quantized.rules import evaluate
 from npcbrain.brain.record import Record
-from npcbrain.export.build import Build
 from npcbrain.export.verify.rounding import LAST_BITS
-from npcbrain.export.verify.trial import Answers, Trial
+from npcbrain.export.verify.trial import Answers, Trial, begun
 
 
-def _before(trial: Trial, answers: Answers) -> Doubles:
+def before(trial: Trial, answers: Answers) -> Doubles:
     """[cases, memory]: what each moment began with."""
     earlier = np.roll(answers.memory, 1, axis=0)
-    return np.where(trial.starts[:, :1] > 0, trial.starts[:, 1:], earlier)
+    return np.where(trial.starts[:, :1] > 0, begun(trial.build, trial.starts)[:, 1:], earlier)
 
 
 def sound(trial: Trial, answers: Answers) -> Flags:
     """[cases]: where neither the memory nor the clock takes a moment out of range."""
-    recall, memories = trial.build.recall, _before(trial, answers).tolist()
-    if trial.build.integer:
-        return np.array([recall.slots.fit(kept) for kept in memories])
+    recall, memories = trial.build.recall, before(trial, answers).tolist()
     moments = zip(memories, answers.state.tolist(), strict=True)
     return np.array([recall.is_sound(*moment, trial.takes_doubles) for moment in moments])
 
@@ -42,30 +37,34 @@ def remembered(trial: Trial, answers: Answers, copies: list[Record]) -> Doubles:
     that rounding allows. The previous decision's slots are those from before; see `noted`."""
     build, record, recall = trial.build, trial.build.record, trial.build.recall
     kind: Any = np.int64 if build.integer else np.float32
-    before = _before(trial, answers)
+    kept = before(trial, answers)
     inputs, size = trial.states.astype(kind), len(record.state)
-    wanted = np.hstack([inputs, np.zeros((len(inputs), len(record.memory))), before])
+    wanted = np.hstack([inputs, np.zeros((len(inputs), len(record.memory))), kept])
     rows = np.flatnonzero(~np.isnan(inputs[:, recall.required]).any(axis=1))
     states: Any = answers.state[rows].astype(kind)
-    memories = before[rows].astype(np.int64 if build.integer else np.float64).tolist()
-    fresh = [recall.slots.begin(kept) for kept in memories]
-    ticks = [*map(partial(_tick, trial), memories, inputs[rows].tolist(), fresh)]
-    wanted[rows, size:] = before = np.reshape(memories, (len(rows), -1))
+    memories = kept[rows].astype(np.int64 if build.integer else np.float64).tolist()
+    fresh = [*map(recall.slots.begin, memories)]
+    ticks = [*map(recall.tick, memories, inputs[rows].tolist(), fresh, repeat(trial.takes_doubles))]
+    wanted[rows, size:] = kept = np.reshape(memories, (len(rows), -1))
 
     bounds = np.stack([wanted] * 3)
     for index, (spec, at) in enumerate(zip(record.memory, build.recall.places, strict=True)):
-        place, slots = len(record.inputs) + index, before[:, at : at + spec.slots]
+        place, slots = len(record.inputs) + index, kept[:, at : at + spec.slots]
         tries: list[Doubles] = []
         room = np.zeros((len(rows), 1))
         for form in dict.fromkeys(each.memory[index] for each in (record, *copies)):
             args: list[Any]
             if build.whole:
                 values, terms = build.whole.values(states), build.whole.form.formulas.values[place]
-                form, args = build.whole.memory[index], [evaluate(term, values) for term in terms]
+                form, args = recall.memory[index], [evaluate(term, values) for term in terms]
             else:
                 args = [arg.evaluate(states) for arg in form.args]
-            moments = zip(slots.tolist(), ticks, fresh, *(x.tolist() for x in args), strict=True)
-            tries.append(np.reshape([_advanced(build, form, *x) for x in moments], (len(rows), -1)))
+            given = np.transpose(args).tolist() if args else [()] * len(rows)
+            moments = zip(slots.tolist(), given, ticks, fresh, strict=True)
+            read = [
+                [recall.advance(form, x, 0, own, tick, new), *x] for x, own, tick, new in moments
+            ]
+            tries.append(np.reshape(read, (len(rows), -1)))
         if trial.takes_doubles and not answers.has_doubles and not build.integer:  # a 32-bit Lua
             tries.append(tries[0].astype(np.float32).astype(np.float64))
         if spec.op == "smooth":  # Its share is a power.
@@ -74,29 +73,19 @@ def remembered(trial: Trial, answers: Answers, copies: list[Record]) -> Doubles:
         own = np.ix_(rows, np.r_[place, size + at : size + at + spec.slots])
         bounds[0][own] = tries[0]
         bounds[1][own], bounds[2][own] = np.min(tries, 0) - room, np.max(tries, 0) + room
+    for echo, phase in recall.echoes.items():
+        bounds[:, rows, size + recall.places[echo]] = bounds[:, rows, size + recall.places[phase]]
     return bounds
 
 
-def _tick(trial: Trial, kept: list[Any], inputs: list[Any], fresh: bool) -> Any:
-    recall = trial.build.recall
-    if not trial.build.integer:
-        return recall.tick(kept, inputs, fresh, trial.takes_doubles)
-    return 1 if recall.clock is None else whole_memory.tick(kept, inputs[recall.clock], fresh)
-
-
-def _advanced(
-    build: Build, spec: Any, kept: list[Any], tick: Any, fresh: bool, *args: Any
-) -> list[float]:
-    step: Any = whole_memory.advance if build.integer else advance
-    return [step(spec, kept, 0, args, tick, fresh), *kept]
-
-
-def noted(trial: Trial, memories: Doubles, results: Doubles) -> Doubles:
-    """[3, cases, memory] with these decisions in them."""
+def noted(trial: Trial, memories: Doubles, results: Doubles, dice: Doubles) -> Doubles:
+    """[3, cases, memory] with these decisions and dice in them."""
     build, memories = trial.build, memories.copy()
     rows = ~np.isnan(trial.states[:, build.recall.required]).any(axis=1)
     kept = results if build.integer else results.astype(np.float32)
     for spec, at in zip(build.record.memory, build.recall.places, strict=True):
         if spec.op == "decided":
             memories[:, rows, at] = kept[rows, spec.result]
+    if slots := build.recall.slots.dice:
+        memories[:, rows, slots] = dice[rows]
     return memories

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.decision import insisted_outputs, permitted_outputs
 from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Flags, Floats
@@ -22,6 +21,10 @@ def nudged(record: Record, *, has_doubles: bool) -> list[Record]:
     """Copies in which each such function is a little high or low. None, if it has none."""
     ops = set(_INEXACT) - ({"hypot"} if has_doubles else set())
     numbers: dict[Node, int] = {}
+    trees = [rule.tree for rule in record.rules] + [spec.tree for spec in record.derived]
+    trees += [arg for spec in record.memory for arg in spec.args]
+    if not any(part.op in ops for tree in trees for part in tree.walk()):
+        return []
 
     def node(op: Any, *args: Node | float) -> Node:
         parts = (x if isinstance(x, Node) else Node(op="number", value=x) for x in args)
@@ -47,18 +50,16 @@ def nudged(record: Record, *, has_doubles: bool) -> list[Record]:
         )
 
     patterns = np.random.default_rng(0).choice([-1, 1], (_PATTERNS, 64))
-    first = changed(record, patterns[0])
-    return [first, *(changed(record, x) for x in [*patterns[1:], *-patterns])] if numbers else []
+    return [changed(record, signs) for signs in [*patterns, *-patterns]]
 
 
-def doubtful(record: Record, copies: list[Record], states: Floats, allowed: Flags) -> Flags:
+def doubtful(record: Record, copies: list[Record], states: Floats) -> Flags:
     """[rows]: a step or a rule lies so near that one of the `nudged` copies sees it otherwise."""
 
     def seen(by: Record) -> Any:
-        encoder, permitted = Encoder(by), permitted_outputs(by, states)
-        insisted = [insisted_outputs(by, states, x) for x in (permitted, permitted & allowed)]
+        encoder, holding = Encoder(by), [rule.holds(states) for rule in by.rules]
         values = encoder.values(states)
-        return np.column_stack([encoder.encode(values), np.isnan(values), permitted, *insisted])
+        return np.column_stack([encoder.encode(values), np.isnan(values), *holding])
 
     found = np.zeros(len(states), bool)
     if copies:

@@ -3,37 +3,52 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from itertools import islice, product
-from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.expressions.tree import COMPARISONS, Node
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Doubles
-from npcbrain.brain.heads import output_rules
 from npcbrain.brain.record import Record
-from npcbrain.brain.unbounded import usual
+from npcbrain.brain.unbounded import in_windows, usual
+from npcbrain.export.verify.borders import Borders
+from npcbrain.export.verify.moments import as_remembered
 
 _MOST_EDGES = 4000
-_MOST_BORDERS = 500  # of comparisons that are searched for
+_MOST_ROW_TESTS = 300_000_000  # states × rows, of those that are aimed at a table's rows
+_AIMS = 40  # at one border of a row
 _ABSENT_SHARE = 0.2
 
 
-def probe_states(record: Record, count: int = 10_000) -> Doubles:
+def probe_states(record: Record, count: int = 10_000, scales: Sequence[int] = ()) -> Doubles:
     """[rows, state]: the states within the ranges, then those at and past their edges.
 
-    They are doubles, since a language of doubles must round its inputs as Python does.
+    They are doubles, since a language of doubles must round its inputs as Python does. With the
+    `scales` of the integer mode, a number's neighbours are the next whole ones.
     """
-    inside = inside_states(record, count)
+    inside, random = inside_states(record, count), np.random.default_rng(0)
+    rules = record.model_copy(update={"rows": None}).rules  # The rows get their own, below.
+    trees = [rule.tree for rule in rules] + [spec.tree for spec in record.derived]
+    trees += [arg for spec in record.memory for arg in spec.args]
+    borders = Borders(record, scales)
     # A moment may not read a memory as it was meant to, so then each edge comes more often.
-    edges = _edges(record) * (2 if record.memory else 1)
-    random = np.random.default_rng(0)
+    edges = borders.edges(trees) * (2 if record.memory else 1)
     states = inside[random.integers(len(inside), size=len(edges))]
     for state, (index, value) in zip(states, edges, strict=True):
         state[index] = value
-    borders = _borders(record, inside[random.integers(len(inside), size=256)])
-    return np.vstack([inside, random.permutation(states)[:_MOST_EDGES], *borders])
+    drawn = inside[random.integers(len(inside), size=256)]
+    steps = [
+        Node(op=">=", args=(spec.tree, Node(op="number", value=cut)))
+        for spec in record.derived
+        for cut in spec.steps
+    ]
+    found = [states for tree in (*trees, *steps) for states in borders.around(tree, drawn)]
+    found = [random.permutation(states)[:_MOST_EDGES], *found]
+    if record.rows:
+        found.append(row_states(record, np.vstack([drawn, *found]), scales))
+    return np.vstack([inside, *found])
 
 
 def inside_states(record: Record, count: int = 10_000) -> Doubles:
@@ -46,83 +61,56 @@ def inside_states(record: Record, count: int = 10_000) -> Doubles:
         return np.array(list(islice(product(*ranges), count)))
     random = np.random.default_rng(0)
     drawn = random.uniform(low, high + whole, (count, len(specs)))
-    for place in range(len(specs)):  # Its fine copies get their share of the rows.
-        windows = record.windows(place)
-        for number, (start, end) in enumerate(windows):
-            rows = random.random(count) < 1 / (number + 2)
-            drawn[rows, place] = random.uniform(start, end + whole[place], rows.sum())
+    drawn = in_windows(record, drawn, low, high + whole, random)
     drawn = np.clip(np.where(whole, np.floor(drawn), drawn), low, high)
+    if record.delta and record.clock is not None:  # A timer then reads just what it has kept.
+        drawn[::2, record.clock] = 0
     return np.where(random.random(drawn.shape) < _ABSENT_SHARE * optional, math.nan, drawn)
 
 
-def _trees(record: Record) -> list[Node]:
-    rules = [*filter(None, output_rules(record.head)), *(each.when for each in record.always)]
-    trees = [rule.tree for rule in rules] + [spec.tree for spec in record.derived]
-    return trees + [arg for spec in record.memory for arg in spec.args]
+def row_states(record: Record, drawn: Doubles, scales: Sequence[int] = ()) -> Doubles:
+    """For each row and each number in it, a state in which the row decides and its neighbour past
+    that number; and the same far outside the ranges. They are made from those that are `drawn`."""
+    assert record.rows
+    table, random, borders = record.rows, np.random.default_rng(0), Borders(record, scales)
+    brain, few = Brain(record), drawn[random.integers(len(drawn), size=256)]
+    # Of each condition, with none as the last: pairs of a state that meets it and one to go with
+    # that, the places that it reads, and how many of the pairs lie at a border.
+    pairs, counts, reads = [], [], np.zeros((len(table.conditions) + 1, len(record.state)), bool)
+    for index, rule in enumerate(table.conditions):
+        places = [node.index for node in rule.tree.walk() if node.index is not None]
+        reads[index, places] = True
+        near, others = borders.pairs(rule.tree, few, places)
+        pairs.append(np.concatenate([near, others]))
+        counts.append(len(near))
+    pairs.append(np.stack([few[:1], few[:1]], axis=1))
+    sizes, near_sizes = np.array([*map(len, pairs)]), np.array([*counts, 1])
+    firsts, pool = np.cumsum(sizes) - sizes, np.concatenate(pairs)
+    width = max(len(row.when) for row in table.rows)
+    whens = np.array([[*row.when, *[-1] * (width - len(row.when))] for row in table.rows], int)
 
-
-def _beside(value: float) -> list[float]:
-    with np.errstate(over="ignore"):
-        ends = np.nextafter(np.float32(value), np.array([-np.inf, np.inf], np.float32))
-    return list(ends.tolist())
-
-
-def _edges(record: Record) -> list[tuple[int, float]]:
-    """Pairs of a place in the state and a value that could trip an export."""
-    marks = [{spec.min, spec.max} for spec in record.state]
-    for place, own in enumerate(marks):
-        own.update(*record.windows(place))
-    for tree in _trees(record):
-        constants = {node.value for node in tree.walk() if node.value is not None}
-        for index in {node.index for node in tree.walk() if node.index is not None}:
-            marks[index] |= constants
-    edges = []
-    for index, (spec, values) in enumerate(zip(record.state, marks, strict=True)):
-        near = [math.nan, math.inf, -math.inf, 1e9, -1e9]
-        for value in sorted(values):
-            near += [value, *_beside(value), value - 1, value + 0.5, value + 1]
-        near += [value for cut in spec.steps for value in (cut, _beside(cut)[0])]
-        edges += [(index, value) for value in near]
-    return edges
-
-
-def _deciding(node: Node, states: Any) -> Iterator[tuple[tuple[Node, ...], Doubles]]:
-    """The sides of each comparison, with the states in which the rest of its rule lets it count."""
-    if node.op in COMPARISONS:
-        yield node.args, states
-    joins = node.op in ("and", "or")
-    yields = [arg.evaluate(states) == (node.op == "and") for arg in node.args if joins]
-    for index, arg in enumerate(node.args):
-        counts = np.all([*yields[:index], *yields[index + 1 :]], axis=0)
-        yield from _deciding(arg, states[counts] if joins and counts.any() else states)
-
-
-def _borders(record: Record, drawn: Doubles) -> Iterator[Doubles]:
-    """Neighbours on either side of each comparison, and of each step of a derived value."""
-    found = [each for tree in _trees(record) for each in _deciding(tree, drawn)]
-    steps = [(x.tree, Node(op="number", value=cut)) for x in record.derived for cut in x.steps]
-    whole = [spec.type != "float" for spec in record.state]
-    for pair, states in [*found, *((pair, drawn) for pair in steps)][:_MOST_BORDERS]:
-        place, constant = pair[0].index, pair[1].value
-        if place is not None and constant is not None:
-            near = np.tile([constant, constant, *_beside(constant)], 2)
-            tried = np.resize(states, (len(near), states.shape[1]))
-            tried[:, place] = near
-            yield tried
-            continue
-        above: Any = Node.model_construct(op=">=", args=pair).evaluate
-        below: Any = Node.model_construct(op="<", args=pair).evaluate
-        high, low = states[above(states)][:6], states[below(states)][:6]
-        high, low = high[: len(low)], low[: len(high)]
-        # Take over one place after another from the high one. Where that crosses, halve the gap.
-        for index in sorted({node.index or 0 for side in pair for node in side.walk()}):
-            for turn in range(32):
-                tried = low.copy()
-                middle = (low[:, index] + high[:, index]) / 2
-                middle = np.floor(middle) if whole[index] else middle.astype(np.float32)
-                tried[:, index] = middle if turn else high[:, index]
-                passes = above(tried)[:, None]
-                high, low = np.where(passes, tried, high), np.where(passes, low, tried)
-                if not turn and not passes.any():
-                    break
-        yield np.vstack([high, low])
+    # Every row has its first aim before any has its second.
+    aims = []
+    for number, row in enumerate(table.rows):
+        own = [
+            (k >= near_sizes[c], random.random(), c, k)
+            for c in row.when or [-1]
+            for k in range(sizes[c])
+        ]
+        aims += [(turn, number, c, firsts[c] + k) for turn, (*_, c, k) in enumerate(sorted(own))]
+    most = _MOST_ROW_TESTS // len(table.rows) // 2
+    left, found = np.array(sorted(aims)[:most], int).reshape(-1, 4), [drawn[:0]]
+    for attempt in range(_AIMS):
+        _, rows, conditions, at = left.T
+        states = drawn[random.integers(len(drawn), size=len(left))]
+        for others in whens[rows].T:
+            # Near their own borders, where the earlier rows of a table mostly leave off.
+            choices = near_sizes[others] if attempt % 2 == 0 else sizes[others]
+            taken = firsts[others] + random.integers(np.maximum(choices, 1))
+            states = np.where(reads[others], pool[taken, 0], states)
+        inner, outer = (np.where(reads[conditions], pool[at, side], states) for side in (0, 1))
+        turns = brain.decide_many(as_remembered(brain, inner)).rows
+        reached = (turns == rows[:, None]).any(axis=1)
+        found += [inner[reached], outer[reached]]
+        left = left[~reached][: most // 4]
+    return np.unique(np.vstack(found), axis=0)

@@ -7,12 +7,12 @@ Out:  the self-test's result; with learning, whether the table fitted, and the t
 A step is a state, targets and a rate. A case is inputs, a mask, the current action of each group
 (or one 0), a margin, a temperature and a random number. Its answer is the plain decision by the
 trained weights, then the one with all options and the learned weights: its results, scores,
-forbidden, in_range, fell_back and, if there are `always` rules, insisted.
+forbidden, in_range, fell_back, with a table the row's line or 0, and with `always` rules insisted.
 
 With memory, the cases are the moments of one character, and the plain decision and the crowd each
 get a copy of its memory. A case then ends in a flag and a memory: if the flag is set, the character
-loads that, or is reset if it has no past. An answer ends in the state, the copy and the character's
-memory; and the crowd's decisions are followed by its memories.
+loads that, or if it begins with 0, is reset with its next number as the seed. An answer ends in the
+state, the copy and the character's memory; and the crowd's decisions are followed by its memories.
 """
 
 from __future__ import annotations
@@ -24,10 +24,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from npcbrain.brain.dice import seeded
 from npcbrain.brain.fields import Doubles, Flags, Indices
 from npcbrain.brain.quantized.form import ONE
 from npcbrain.brain.unbounded import is_unbounded, usual_range
 from npcbrain.export.build import Build
+from npcbrain.export.targets.onnx import undrawn
 from npcbrain.export.verify.moments import moments
 
 _STEPS = 8
@@ -63,6 +65,7 @@ class Answers:
     forbidden: Doubles  # [cases, outputs]
     in_range: Doubles  # [cases]
     fell_back: Doubles  # [cases]
+    row: Doubles  # [cases, 1], or no column
     insisted: Doubles  # [cases, outputs], or no columns; so too the next without a memory
     state: Doubles  # [cases, state]
     plain_memory: Doubles  # [cases, memory], afterwards
@@ -75,6 +78,8 @@ class Answers:
 def make_trial(build: Build, target: str, states: ArrayLike, least: int = 0) -> Trial:
     """Half the cases have a mask, and most a margin or a temperature. The states come again
     with other options until there are `least` cases."""
+    is_graph = target in ("onnx", "sentis")
+    build = undrawn(build) if is_graph else build
     rows, record = np.asarray(states, np.float64), build.record
     absent = np.isnan(rows) & [spec.optional for spec in record.state]
     if build.integer:
@@ -91,7 +96,7 @@ def make_trial(build: Build, target: str, states: ArrayLike, least: int = 0) -> 
         starts = np.zeros((len(rows), 0))
     count, outputs = len(inputs), len(build.output_names)
     allowed = (random.random((count, outputs)) < 0.6) | (random.random((count, 1)) < 0.5)
-    options = _options(build, count, random) * (build.masks and target not in ("onnx", "sentis"))
+    options = _options(build, count, random) * (build.masks and not is_graph)
     loaded, steps = np.zeros(0), np.zeros((0, 0))
     if build.learn:
         loaded = build.table.numbers().astype(np.float64)
@@ -150,7 +155,8 @@ def read_answers(
             (bool(take(1)[0]), take(build.table.count)) if build.learn else (False, take(0))
         )
         size = build.memory_count
-        widths = [results, results, outputs, outputs, 1, 1, outputs * build.insists]
+        widths = [results, results, outputs, outputs, 1, 1, int(bool(build.record.rows))]
+        widths.append(outputs * build.insists)
         widths += [len(build.state_names) * bool(size), size, size]
         parts = np.hsplit(take(count, sum(widths)), np.cumsum(widths[:-1]))
         parts[4:6] = [flags[:, 0] for flags in parts[4:6]]
@@ -170,6 +176,16 @@ def read_cases(builds: Sequence[Build], stream: Doubles) -> Iterator[list[Double
         end = 2 + int(stream[1]) * sum(widths)
         yield np.hsplit(stream[2:end].reshape(-1, sum(widths)), np.cumsum(widths[:-1]))
         stream = stream[end:]
+
+
+def begun(build: Build, starts: Doubles) -> Doubles:
+    """`starts`, in which the memory of each reset is that of its seed."""
+    starts = starts.copy()
+    if dice := build.recall.slots.dice:
+        for row in np.flatnonzero(starts[:, 0] > starts[:, 1]):
+            seed, starts[row, 2] = int(starts[row, 2]), 0
+            starts[row, 1:][dice] = seeded(seed)
+    return starts
 
 
 def in_waves(starts: Doubles, answer: Callable[[Indices, Doubles], Doubles]) -> Doubles:

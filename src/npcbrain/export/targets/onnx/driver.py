@@ -11,7 +11,9 @@ import numpy as np
 from npcbrain.brain.fields import Doubles, Indices
 from npcbrain.export.build import Build
 from npcbrain.export.verify.runtime import RunError, Runtime
-from npcbrain.export.verify.trial import in_waves, read_cases
+from npcbrain.export.verify.trial import begun, in_waves, read_cases
+
+_BATCH = 1024  # A table's graph holds a number for each state and row.
 
 
 def run(folder: Path, builds: Sequence[Build], suffix: str = "") -> None:
@@ -28,7 +30,7 @@ def run(folder: Path, builds: Sequence[Build], suffix: str = "") -> None:
             session = onnxruntime.InferenceSession(folder / f"{build.symbol}{suffix}.onnx", options)
         except Exception as error:  # Its errors have no narrower common class.
             raise RunError(str(error)) from None
-        answers.append(_answer(build, session, cases[0], cases[1], cases[3]))
+        answers.append(_answer(build, session, cases[0], cases[1], begun(build, cases[3])))
     np.concatenate(answers).tofile(folder / "out.bin")
 
 
@@ -48,9 +50,12 @@ def _answer(
         return dict(zip(names, session.run(None, given), strict=True))
 
     def wave(rows: Indices, memories: Doubles) -> Doubles:
+        if len(rows) > _BATCH:
+            halves = zip(np.array_split(rows, 2), np.array_split(memories, 2), strict=True)
+            return np.vstack([wave(*half) for half in halves])
         plain, made = (decide(states[rows], memories, mask) for mask in (None, allowed[rows]))
         made.setdefault("forbidden", 0 * made["scores"])
-        report = ["scores", "forbidden", "in_range", "fell_back", "insisted", "state"]
+        report = ["scores", "forbidden", "in_range", "fell_back", "row", "insisted", "state"]
         columns = [plain[result], made[result], *(made[name] for name in report if name in made)]
         columns += [each["next_memory"] for each in (plain, made) if size]
         return np.column_stack(columns).astype(np.float64)

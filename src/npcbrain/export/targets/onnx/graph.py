@@ -3,46 +3,55 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from collections.abc import Sequence
+from functools import partial, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import helper
 
+from npcbrain.brain.dice import SIDES
 from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.heads import RiskHead
 from npcbrain.export import MARK
 from npcbrain.export.build import Build, Part
 from npcbrain.export.targets.onnx.nodes import BOOL, FLOAT, INT64
-from npcbrain.export.targets.onnx.values import Values
+from npcbrain.export.targets.onnx.rows import Rows, Ruling
 
 OPSET = 15
 IR_VERSION = 8
 
 
-class _Graph(Values):
-    def __init__(self, build: Build, mask_has_default: bool) -> None:
-        super().__init__(build)
-        self.mask_has_default = mask_has_default
-        self.parts = {section.name: section.rows for section in build.table.sections}
+class _Net(NamedTuple):
+    logits: str
+    scores: str
 
-    def part(self, name: str) -> str:
-        return self.constant(self.parts[name], name=name.lower())
 
+class _Made(NamedTuple):
+    results: str
+    scores: str
+    falls: str  # [rows, 1]: it is the fallback
+
+
+class _Graph(Rows):
     def own(self, tensor: str, part: Part) -> str:
         """A part's columns of [rows, outputs]."""
         return self.columns(tensor, range(part.first, part.stop)) if self.build.mixed else tensor
 
-    def clamp(self, tensor: str, owner: str) -> str:
-        raised = self.op("Max", tensor, self.part(f"{owner}_MIN"))
-        return self.op("Min", raised, self.part(f"{owner}_MAX"))
+    def each(self, specs: Sequence[Any], field: str) -> str:
+        return self.constant([getattr(spec, field) for spec in specs])
+
+    def clamp(self, tensor: str, specs: Sequence[Any]) -> str:
+        raised = self.op("Max", tensor, self.each(specs, "min"))
+        return self.op("Min", raised, self.each(specs, "max"))
 
     def encode(self, known: str) -> tuple[str, str, str]:
         """The features; then, each [rows, 1], whether a row is out of range, and is broken."""
         op, encoder, specs = self.op, Encoder(self.build.record), self.build.record.values
         is_nan = broken = op("IsNaN", known)
-        held = self.clamp(op("Where", is_nan, self.part("INPUT_MIN"), known), "INPUT")
-        shifted = op("Sub", held, self.part("INPUT_OFFSET"))
-        features = op("Mul", shifted, self.part("INPUT_FACTOR"))
+        held = self.clamp(op("Where", is_nan, self.each(specs, "min"), known), specs)
+        shifted = op("Sub", held, self.each(specs, "offset"))
+        features = op("Mul", shifted, self.each(specs, "factor"))
         if any(spec.width != 1 or spec.values for spec in specs):
             features = self.columns(features, encoder.source)
         if encoder.one_hot.any():
@@ -70,110 +79,177 @@ class _Graph(Values):
 
     def logits(self, values: str) -> str:
         build, head = self.build, self.build.head
-        for layer in build.layers:
-            rows, name = self.parts[f"LAYER{layer.number}"], f"layer{layer.number}"
-            weights = self.constant(rows[1:], name=f"{name}_weights")
-            values = self.op("Gemm", values, weights, self.constant(rows[0], name=f"{name}_bias"))
+        for number, layer in enumerate(build.record.layers, 1):
+            weights, bias = layer.arrays()
+            stored = self.constant(weights.T, name=f"layer{number}_weights")
+            values = self.op(
+                "Gemm", values, stored, self.constant(bias, name=f"layer{number}_bias")
+            )
             if layer.activation == "swish":
                 values = self.op("Mul", values, self.op("Sigmoid", values))
             elif layer.alpha:
                 kind = "Elu" if layer.activation == "elu" else "LeakyRelu"
-                values = self.op(kind, values, alpha=layer.alpha)
-            elif layer is not build.last:
+                values = self.op(kind, values, alpha=float(layer.alpha))
+            elif number < len(build.record.layers):
                 values = self.op(layer.activation.capitalize(), values)
         if isinstance(head, RiskHead):
-            above = self.op("Sub", values, self.part("TOLERANCE"))
+            above = self.op("Sub", values, head.tolerance)
             return self.op("Mul", above, self.constant([-1, 1] if head.accept else [1, -1]))
         if build.group > 1:
             shape = self.constant([-1, len(build.output_names), build.group], np.int64)
             return self.op("ReduceMax", self.op("Reshape", values, shape), axes=[2], keepdims=0)
         return values
 
-    def open_outputs(self, never: str) -> str:
+    def possible(self, never: str, mask_has_default: bool) -> str:
         """Adds the output `forbidden`, and returns [rows, outputs] of those that may be taken."""
         op, rules = self.op, self.formulas.requires
         self.joined(
             [op("Or", never, op("Not", self.term(x))) if x else never for x in rules], "forbidden"
         )
-        if not self.mask_has_default:
+        if not mask_has_default:
             # No cast: Sentis holds flags as integers, and would make 0 of 0.5.
             return op("Not", op("Or", "forbidden", op("Equal", "allowed", 0)))
         self.constant(np.ones((1, len(rules))), name="allowed")
         return op("And", op("Not", "forbidden"), op("Cast", "allowed", to=BOOL))
 
-    def insist(self, possible: str, never: str) -> None:
-        """Adds the output `insisted`."""
-        build, op = self.build, self.op
-        taken, settled = (
-            [never] * len(build.output_names),
-            dict.fromkeys(range(len(build.groups)), never),
+    def among(self, part: Part, outputs: Sequence[int], when: str) -> str:
+        """[rows, the part's outputs]: these ones, where a condition holds."""
+        flags = np.isin(range(part.first, part.stop), outputs)
+        return self.op("And", when, self.constant(flags, bool))
+
+    def guarded(self, part: Part, allowed: str, never: str) -> tuple[str, str]:
+        """As `guards.masked`."""
+        pressed, own = self.among(part, (), never), set(range(part.first, part.stop))
+        for guard, when in zip(self.build.record.guards, self.formulas.guards, strict=True):
+            if own.intersection(guard.pressed):
+                pressed = self.op("Or", pressed, self.among(part, guard.pressed, self.term(when)))
+            if own.intersection(guard.barred):
+                left = self.unless(allowed, self.among(part, guard.barred, self.term(when)))
+                if part.kind == "actions":
+                    left = self.op("Or", left, self.unless(allowed, self.anywhere(left)))
+                allowed = left
+        return allowed, self.op("And", pressed, allowed)
+
+    def insisted(self, part: Part, allowed: str, never: str) -> str:
+        taken = self.among(part, (), never)
+        for rule, when in zip(self.build.record.always, self.formulas.always, strict=True):
+            if part.first <= rule.then < part.stop:
+                applies = self.op("And", self.among(part, [rule.then], self.term(when)), allowed)
+                if part.kind == "actions":
+                    applies = self.unless(applies, self.anywhere(taken))
+                taken = self.op("Or", taken, applies)
+        return taken
+
+    def choose(self, part: Part, net: _Net | None, ruling: Ruling, spare: str) -> _Made:
+        """`spare` is what is left to fall back on."""
+        build, op, size = self.build, self.op, len(part.names)
+        fallback = part.fallback - part.first
+        made = self.constant(fallback, np.int64)
+        if build.record.guards:
+            is_barred = self.unless(self.anywhere(spare), self.columns(spare, [fallback]))
+            made = op("Where", is_barred, op("ArgMax", self.number(spare), axis=1), made)
+        falls = is_idle = op("Equal", self.total(ruling.given), 0)
+        best = op("ArgMax", ruling.given, axis=1)
+        if ruling.draws:
+            best = self.outcome(ruling.given, size, self.roll(ruling.draws[0]))
+        made = op("Where", is_idle, made, best)
+        is_made = op("Equal", made, self.constant(range(size), np.int64))
+        shares = op("Div", ruling.given, op("Max", self.total(ruling.given), 1))
+        scores = op("Where", is_idle, self.number(is_made), shares)
+        if net:
+            by_net = self.anywhere(ruling.open)
+            ranked = op("Where", ruling.open, net.logits, float(np.finfo(np.float32).min))
+            last = int(build.risk and build.accept == 0)
+            made = op("Where", by_net, op("ArgMax", ranked, axis=1, select_last_index=last), made)
+            falls = self.unless(is_idle, by_net)
+            scores = op("Where", by_net, net.scores, scores) if build.record.rows else net.scores
+        return _Made(made, scores, falls)
+
+    def press(self, net: _Net | None, ruling: Ruling, falls: str) -> _Made:
+        op, buttons = self.op, getattr(self.build.head, "buttons", ())
+        rolls = self.joined([*map(self.roll, ruling.draws)]) if ruling.draws else 0
+        made, scores = op("Less", rolls, ruling.given), op("Div", ruling.given, SIDES)
+        if net:
+            cuts = self.each(buttons, "cut")
+            made = op("Or", made, op("And", ruling.open, op("Greater", net.logits, cuts)))
+            has_rows = self.build.record.rows
+            scores = op("Where", ruling.open, net.scores, scores) if has_rows else net.scores
+        return _Made(made, scores, falls)
+
+    def move(self, part: Part, net: _Net | None, ruling: Ruling, falls: str, broken: str) -> _Made:
+        op, record, axes = self.op, self.build.record, getattr(self.build.head, "axes", ())
+        made = op(
+            "Where", op("Or", ruling.open, self.gave_up), self.each(axes, "rest"), ruling.given
         )
-        for rule, when in zip(build.record.always, self.formulas.always, strict=True):
-            applies = op("And", self.term(when), self.columns(possible, [rule.then]))
-            for number, group in enumerate(build.groups):
-                if group.first <= rule.then < group.stop:
-                    applies = self.unless(applies, settled[number])
-                    settled[number] = op("Or", settled[number], applies)
-            taken[rule.then] = op("Or", taken[rule.then], applies)
-        self.joined(taken, "insisted")
+        scores = op("Mul", self.number(ruling.open), 0)
+        if net:
+            moved = op(
+                "Add", op("Mul", net.scores, self.each(axes, "factor")), self.each(axes, "offset")
+            )
+            made = op("Where", ruling.open, self.clamp(moved, axes), made)
+            scores = op("Where", ruling.open, net.scores, 0) if record.rows else net.scores
+        for limit in self.formulas.clamps:
+            bound, when = self.term(limit.bound), self.unless(self.term(limit.when), broken)
+            is_past = op("Greater" if limit.upper else "Less", made, bound)
+            made = op(
+                "Where", op("And", is_past, self.among(part, [limit.axis], when)), bound, made
+            )
+        return _Made(self.clamp(made, axes) if record.guards else made, scores, falls)
 
-    def choose(self, part: Part, logits: str, open_: str) -> tuple[str, str]:
-        """Each [rows, 1]: the action, and whether it is the fallback."""
-        build, op = self.build, self.op
-        falls = op("Not", self.anywhere(open_))
-        ranked = op("Where", open_, logits, float(np.finfo(np.float32).min))
-        best = op("ArgMax", ranked, axis=1, select_last_index=int(build.risk and build.accept == 0))
-        best = op("Where", falls, self.constant(part.fallback - part.first, np.int64), best)
-        if not build.insists:
-            return best, falls
-        insisted = self.own("insisted", part)
-        ruled, first = self.anywhere(insisted), op("ArgMax", self.number(insisted), axis=1)
-        return op("Where", ruled, first, best), self.unless(falls, ruled)
-
-    def connect(self) -> None:
-        build, op = self.build, self.op
+    def connect(self, mask_has_default: bool) -> None:
+        """As `decision.settle`."""
+        build, record, op = self.build, self.build.record, self.op
         features, outside, broken = self.encode(self.perceive())
-        logits, scores = self.logits(features), []
+        logits = self.logits(features)
+        self.gave_up = outside if record.out_of_range == "fallback" else broken
+        never = op("And", broken, self.constant(False, bool))  # It gives a tensor its rows.
+        possible = self.possible(never, mask_has_default) if build.masks else ""
+        results, insisting = [], []
         for part in build.parts:
-            own, activation = self.own(logits, part), part.scoring.activation
-            scores.append(own if activation == "linear" else op(activation.capitalize(), own))
-        op("Where", broken, 0, self.joined(scores), name="scores")
-        gave_up = outside if build.record.out_of_range == "fallback" else broken
-        fell_back = never = op("And", broken, self.constant(False, bool))  # It gives each its rows.
-        if build.masks:
-            allowed = self.open_outputs(never)
-            open_ = self.unless(allowed, gave_up)
-            if build.insists:
-                self.insist(self.unless(allowed, broken), never)
-        results = []
-        for part in build.parts:
-            own, falls = self.own(logits, part), gave_up
+            every = self.among(part, range(part.first, part.stop), op("Not", broken))
+            own = every if part.kind == "axes" else op("And", every, self.own(possible, part))
+            allowed, pressed = self.guarded(part, own, never)
+            insisting.append(insisted := self.insisted(part, allowed, never))
+            taken = op("Or", insisted, pressed)
+            ends = self.anywhere(taken) if part.kind == "actions" else taken
+            free = self.unless(allowed, op("Or", ends, self.gave_up))
+            sure = op("Mul", self.number(taken), SIDES)
+            ruling = Ruling(free, sure, [])
+            if record.rows:
+                ruling = self.ruling(part, free)
+                ruling = ruling._replace(given=op("Add", ruling.given, sure))
+            net, falls = None, op("Or", self.gave_up, self.anywhere(ruling.open))
+            if part.scoring:
+                sums, kind = self.own(logits, part), part.scoring.activation
+                net = _Net(sums, sums if kind == "linear" else op(kind.capitalize(), sums))
+                falls = self.gave_up
             if part.kind == "actions":
-                made, falls = self.choose(part, own, self.own(open_, part))
+                is_possible = self.columns(own, [part.fallback - part.first])
+                results.append(self.choose(part, net, ruling, op("And", allowed, is_possible)))
             elif part.kind == "buttons":
-                made = op("And", self.own(open_, part), op("Greater", own, self.part("BUTTON_CUT")))
-                made = op("Or", made, self.own("insisted", part)) if build.insists else made
+                results.append(self.press(net, ruling, falls))
             else:
-                scaled = op("Mul", self.own("scores", part), self.part("AXIS_FACTOR"))
-                moved = self.clamp(op("Add", scaled, self.part("AXIS_OFFSET")), "AXIS")
-                made = op("Where", falls, self.part("AXIS_REST"), moved)
-            results.append(made)
-            fell_back = op("Or", fell_back, falls)
+                results.append(self.move(part, net, ruling, falls, broken))
+
+        made, scores, fell_back = map(list, zip(*results, strict=True))
+        numbers = self.joined([*map(self.number, made)], "results" if build.mixed else "")
         if build.chooses:
-            self.flat(made, "action")
-        else:
-            self.joined([*map(self.number, results)] if build.mixed else results, build.kind)
+            self.flat(made[0], "action")
+        elif not build.mixed:
+            self.joined(made, build.kind)
+        op("Where", broken, 0, self.joined(scores), name="scores")
+        self.joined(insisting, "insisted")
+        if record.rows:
+            self.tell_row()
         if build.memory_count:
-            self.note(self.number(made if build.chooses else build.kind) if self.decided else "")
-        for doubt in self.doubts:
-            outside = op("Or", outside, doubt)
-        self.flat(op("Not", outside), "in_range")
-        self.flat(fell_back, "fell_back")
+            self.note(numbers)
+        self.flat(op("Not", reduce(partial(op, "Or"), self.doubts, outside)), "in_range")
+        self.flat(reduce(partial(op, "Or"), fell_back), "fell_back")
 
 
-def model(build: Build, *, mask_has_default: bool) -> bytes:
-    built = _Graph(build, mask_has_default)
-    built.connect()
+def model(build: Build, sample: bool, *, mask_has_default: bool) -> bytes:
+    built = _Graph(build)
+    built.connect(mask_has_default)
     count, wide = len(build.input_names), ["rows", len(build.output_names)]
     result = {
         "actions": ("action", INT64, ["rows"]),
@@ -188,17 +264,21 @@ def model(build: Build, *, mask_has_default: bool) -> bytes:
         inputs.append(("allowed", FLOAT, ["masks", wide[1]], f"{need}: 0 rules an output out."))
         outputs.append(("forbidden", BOOL, wide))
     outputs += [("in_range", BOOL, ["rows"]), ("fell_back", BOOL, ["rows"])]
-    outputs += [("insisted", BOOL, wide)] * build.insists
+    if build.record.rows:
+        outputs.append(("row", INT64, ["rows"], "The line of the table's row that decided, or 0."))
+    if build.insists:
+        outputs.append(("insisted", BOOL, wide))
     if size := build.memory_count:
         inputs.append(("memory", FLOAT, ["rows", size], "All 0 at first; then `next_memory`."))
         outputs.append(("state", FLOAT, ["rows", len(build.state_names)]))
         outputs.append(("next_memory", FLOAT, ["rows", size]))
+    nodes, constants = built.needed_for([name for name, *_ in outputs])
     graph = helper.make_graph(
-        built.nodes,
+        nodes,
         build.symbol,
         [helper.make_tensor_value_info(*spec) for spec in inputs],
         [helper.make_tensor_value_info(*spec) for spec in outputs],
-        built.constants,
+        constants,
     )
     drawing = "This brain plays by drawing its choices: take `scores` as their chances. "
     whole = helper.make_model(
@@ -208,14 +288,14 @@ def model(build: Build, *, mask_has_default: bool) -> bytes:
         producer_name="npcbrain",
         doc_string=f"{build.record.name}: {build.description}, with its ranges, rules and "
         f"fallback. Feed `inputs` and read `{result[0]}`. "
-        f"{drawing if build.record.sample else ''}{MARK}, and yours, with no licence or credit.",
+        f"{drawing if sample else ''}{MARK}, and yours, with no licence or credit.",
     )
     end = count + build.result_count
     about: dict[str, Any] = {
         "input_names": build.input_names,
         f"{build.output_word}_names": build.output_names,
         "categories": {spec.name: spec.values for spec in build.record.inputs if spec.values},
-        "sample": build.record.sample,
+        "sample": sample,
         "self_test": {
             "inputs": [[x if x == x else None for x in row[:count]] for row in build.self_test],
             result[0]: [

@@ -36,6 +36,14 @@ class Nodes:
             self.nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))
         return self._made[key]
 
+    def needed_for(self, outputs: list[str]) -> tuple[list[NodeProto], list[TensorProto]]:
+        needed = set(outputs)
+        for node in reversed(self.nodes):
+            if node.name in needed:
+                needed.update(node.input)
+        nodes = [node for node in self.nodes if node.name in needed]
+        return nodes, [constant for constant in self.constants if constant.name in needed]
+
     def columns(self, tensor: str, indices: ArrayLike) -> str:
         return self.op("Gather", tensor, self.constant(indices, np.int64), axis=1)
 
@@ -49,6 +57,10 @@ class Nodes:
     def anywhere(self, flags: str) -> str:
         """[rows, n] → [rows, 1]."""
         return self.op("Cast", self.op("ReduceMax", self.number(flags), axes=[1]), to=BOOL)
+
+    def total(self, numbers: str) -> str:
+        """[rows, n] → [rows, 1]."""
+        return self.op("ReduceSum", numbers, self.constant([1], np.int64))
 
     def unless(self, flags: str, exceptions: str) -> str:
         return self.op("And", flags, self.op("Not", exceptions))

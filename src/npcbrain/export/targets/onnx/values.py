@@ -19,7 +19,7 @@ from npcbrain.export.targets.onnx.nodes import Nodes, Operand
 _OPERATORS = {
     **{"+": "Add", "-": "Sub", "*": "Mul", "and": "And", "or": "Or", "not": "Not"},
     **{"<": "Less", "<=": "LessOrEqual", ">": "Greater", ">=": "GreaterOrEqual", "==": "Equal"},
-    **{"abs": "Abs", "sin": "Sin", "cos": "Cos", "absent": "IsNaN"},
+    **{"abs": "Abs", "floor": "Floor", "sin": "Sin", "cos": "Cos", "absent": "IsNaN"},
 }
 
 
@@ -50,6 +50,8 @@ class Values(Nodes):
                 return op("Not", op("Equal", x, y))
             case "flag":
                 return self.number(x)
+            case "if":
+                return op("Where", *args)
             case "/":
                 return op(
                     "Where", self.unless(op("Equal", y, 0), op("IsNaN", x)), 0, op("Div", x, y)
@@ -78,7 +80,7 @@ class Values(Nodes):
     def perceive(self) -> str:
         """[rows, values]. With a memory, it also adds the output `state`."""
         op, record = self.op, self.build.record
-        if record.memory:
+        if self.build.memory_count:
             required = [not spec.optional for spec in record.inputs]
             self.skips = self.anywhere(
                 op("And", op("IsNaN", "inputs"), self.constant(required, bool))
@@ -95,7 +97,10 @@ class Values(Nodes):
         for place in self.build.recall.timing.long_timers:
             self.doubts.append(op("Equal", self.known[place], MOST_COUNTED))
         later = [self.known[place] for place in sorted(self.known)]
-        if record.memory:
+        if self.build.memory_count:
+            for echo, phase in self.build.recall.echoes.items():
+                places = self.build.recall.places
+                self.kept[places[echo]] = self.kept[places[phase]]
             self.joined(["inputs", *later[: len(record.memory)]], "state")
         return self.joined(["inputs", *later])
 
@@ -111,7 +116,14 @@ class Values(Nodes):
         self.doubts.append(self.unless(self.fresh, op("Equal", stamp, 0)))
         self.kept[0] = self.for_each_row(recall.slots.stamp)
         self.elapsed: Operand = 1
-        if clock is not None:
+        self.ends: tuple[str, str] | None = None  # the clock's time before this moment, and in it
+        if dice := recall.slots.dice:
+            self.kept[dice.start] = self.columns("memory", range(dice.start, dice.stop))
+        if clock is not None and recall.delta:
+            self.kept[1] = self.columns("memory", [1])
+            delta = op("Min", op("Max", self.columns("inputs", [clock]), 0), NEVER)
+            self.elapsed = op("Where", self.fresh, 0, delta)
+        elif clock is not None:
             self.kept[1] = time = self.columns("inputs", [clock])
             before = self.columns("memory", [1])
             runs = self.unless(op("Greater", time, before), self.fresh)
@@ -123,7 +135,7 @@ class Values(Nodes):
     def _later(self, timer: str) -> str:
         """As `Tick.later`."""
         op, elapsed = self.op, self.elapsed
-        if isinstance(elapsed, str):
+        if self.ends:
             start, stop = (op("Add", timer, end) for end in self.ends)
             is_older = op("Greater", timer, op("Abs", self.ends[1]))
             is_coarse = op("And", is_older, op("Less", timer, NEVER))
@@ -135,8 +147,21 @@ class Values(Nodes):
         op, fresh, before = self.op, self.fresh, self.columns(self.memory, [at + spec.slots - 1])
         if spec.op == "decided":
             self.decided[at] = spec.result
+        if spec.op in ("decided", "earlier"):
             self.kept[at] = before
             return op("Where", fresh, spec.first, before)
+        if spec.op == "phase":
+            self.kept[at] = phase = op("Where", fresh, 0, before)
+            for (start, to), holds in reversed([*zip(spec.moves, args, strict=True)]):
+                self.kept[at] = op(
+                    "Where", op("And", op("Equal", phase, start), holds), to, self.kept[at]
+                )
+            return self.kept[at]
+        if spec.op == "lasting":
+            covered = self._later(op("Where", fresh, 0, before))
+            goes_on = op("And", args[0], op("Less", covered, spec.length))
+            self.kept[at] = op("Where", goes_on, covered, 0)
+            return self.number(goes_on)
         if spec.is_timer:
             longer = self._later(before)
             if spec.op == "since":
