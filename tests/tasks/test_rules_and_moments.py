@@ -32,7 +32,7 @@ def read(tmp_path):
             (tmp_path / name).write_text(table)
         (tmp_path / "task.yaml").write_text(f"data: {names}\n{task}")
         dataset = load_dataset(load_task(tmp_path / "task.yaml"))
-        (tmp_path / "task.yaml").write_text(task_text(dataset, names, fix_ranges=False))
+        (tmp_path / "task.yaml").write_text(task_text(dataset))
         again = load_dataset(load_task(tmp_path / "task.yaml"))
         assert again.record == dataset.record
         np.testing.assert_array_equal(again.states, dataset.states)

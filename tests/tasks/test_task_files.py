@@ -77,7 +77,7 @@ def test_words_that_yaml_would_turn_into_flags_stay_names(read):
         ("ignore: [time]\nignore: [foe]", "line 3 is not valid YAML: 'ignore' appears twice"),
         ("inputs: {ammo: {min: 3, max: 1}}", "min 3 is above max 1"),
         ("kind: actions\naxes: [time]", "one kind of output"),
-        ("version: 3", "newer task"),
+        ("version: 4", "newer task"),
         ("inputs: [ammo", "not valid YAML"),
     ],
     ids=range(15),
@@ -114,7 +114,7 @@ def test_a_dash_for_no_key_is_an_action_however_rare_the_others(read):
 def test_a_written_task_reads_back_whatever_the_names(read, tmp_path):
     table = 'no,"a: b # c",距离 {m},动作\n1,[x,1.5,null\n0,*y,2,"it\'s, so"\n1,~,3,null\n'
     dataset = read(table=table)
-    (tmp_path / "again.yaml").write_text(task_text(dataset, ["moves.csv"], True), encoding="utf-8")
+    (tmp_path / "again.yaml").write_text(task_text(dataset, tmp_path), encoding="utf-8")
     again = load_dataset(load_task(tmp_path / "again.yaml"))
     assert again.head == dataset.head
     assert [s.model_copy(update={"declared": True}) for s in dataset.inputs] == list(again.inputs)
@@ -141,7 +141,7 @@ def test_a_constant_target_and_a_copied_one_are_named(read):
 def test_a_threshold_that_the_task_sets_is_written_and_no_other(read, tmp_path, fix_ranges):
     dataset = read("buttons: {a: {threshold: 0.5}, b: {}}", "x,a,b\n1,1,1\n2,0,0\n")
     assert [button.threshold for button in dataset.head.buttons] == [0.5, 0.5]
-    (tmp_path / "again.yaml").write_text(task_text(dataset, ["moves.csv"], fix_ranges))
+    (tmp_path / "again.yaml").write_text(task_text(dataset, tmp_path if fix_ranges else None))
     again = load_task(tmp_path / "again.yaml")
     assert [button.threshold for button in again.buttons.values()] == [0.5, None]
 

@@ -17,7 +17,6 @@ MAX_RULE_DEPTH = 40
 MAX_RULE_TERMS = 2000  # with each derived name written out
 MAX_ALWAYS = 256
 MAX_MEMORY = 4096  # numbers per character
-MAX_PATTERNS = 500  # rows of a table in which a cell such as `>2` is a condition, and not a name
 MAX_ROWS = 10_000  # of a designer's table
 MAX_STEPS = 256  # of one input
 MAX_EXAMPLES = 100_000  # distinct training rows kept beside a brain

@@ -1,6 +1,5 @@
 """`npcbrain init`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -43,17 +42,12 @@ def command(
     groups = group_rows(dataset.states)
     warnings = findings.table_warnings(dataset)
     warnings += findings.contradictions(dataset, groups, findings.pair_rows(dataset, groups))[1]
-    out = out or dataset.table.paths[0].with_name(f"{folder_name(task.name)}.yaml")
+    out = out or task.paths()[0].with_name(f"{folder_name(task.name)}.yaml")
     if out.suffix.lower() not in TASK_SUFFIXES:
         raise UserError(f"A task file's name ends in .yaml, and {out} does not.")
     if out.exists() and not force:
         raise UserError(f"{out} exists already. Replace it with --force, or choose --out FILE.")
-    home = out.resolve().parent
-    paths = [(task.folder / entry).resolve() for entry in task.data]
-    data = [
-        Path(os.path.relpath(p, home) if p.anchor == home.anchor else p).as_posix() for p in paths
-    ]
-    write_atomically(out, task_text(dataset, data, fix_ranges=True))
+    write_atomically(out, task_text(dataset, out.resolve().parent))
     for warning in warnings:
         note(f"warning: {warning}")
     print(

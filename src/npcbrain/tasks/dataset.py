@@ -2,33 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from npcbrain.brain.decision import overruled_rows
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.examples import Excerpt
-from npcbrain.brain.fields import BOOLEAN_WORDS, Flags, Floats, Indices, find_name
-from npcbrain.brain.heads import AxesHead, ChoiceHead, Head, output_rules, sections
+from npcbrain.brain.fields import BOOLEAN_WORDS, Flags, Floats, Indices, find_name, fold
+from npcbrain.brain.heads import AxesHead, ChoiceHead, Head, Section, output_rules, sections
 from npcbrain.brain.inputs import ABSENT_WORDS, Input
 from npcbrain.brain.limits import MAX_CELLS
 from npcbrain.brain.memory import Recall
 from npcbrain.brain.record import Record, TableLayout
 from npcbrain.tasks.derived import value_columns, with_ranges, with_rules
-from npcbrain.tasks.outputs import extent, group_entry, read_outputs, refuse_forbidden
-from npcbrain.tasks.patterns.cells import Cells, add_left_out_inputs, has_patterns
+from npcbrain.tasks.outputs import Array, entry_of, extent, group_entry, read_outputs
+from npcbrain.tasks.patterns.cells import Conditions
+from npcbrain.tasks.patterns.layout import Design, as_design, lacking
 from npcbrain.tasks.patterns.results import read_results
-from npcbrain.tasks.patterns.rows import read_rows
+from npcbrain.tasks.patterns.rows import describe, with_guessed_ranges, with_rows
+from npcbrain.tasks.patterns.signs import SMALL_TABLE as SMALL_TABLE
 from npcbrain.tasks.roles import Roles, assign_roles, without_bookkeeping
 from npcbrain.tasks.tables import moments, values
 from npcbrain.tasks.tables.cells import Column
+from npcbrain.tasks.tables.chart import refuse_chart, unfolded
+from npcbrain.tasks.tables.conditions import ANY_WORDS
 from npcbrain.tasks.tables.spelling import PARTS_OF_ONE, is_target_name, is_value
+from npcbrain.tasks.tables.states import targets_of
 from npcbrain.tasks.tables.table import Table, read_tables
 from npcbrain.tasks.task import Task, TaskInput, entry_for
 
-SMALL_TABLE = 100  # Up to this many distinct states are a designer's table, and are all learned.
+_RULE_FIELDS = ("actions", "groups", "buttons", "always", "states", "expectations", "derived")
 _FLAG_WORDS = {"0", "1", *BOOLEAN_WORDS}
 _SAID_ABSENT = set(ABSENT_WORDS) - {"", "nan"}  # These are no slips.
 _LEAST_ABSENT = 3  # Fewer empty cells in a long table are more likely slips.
@@ -83,24 +90,74 @@ def load_dataset(task: Task) -> Dataset:
     """Where `memory` or `lag` is `auto`, the rows are as they are without either."""
     table = _open(task)
     task, noted = without_bookkeeping(task, table)
-    left_out = add_left_out_inputs(task, table)
+    if design := as_design(task, table):
+        return _load_design(design, noted)
+    unrecorded = _unrecorded(task, table, task.inputs)
+    table = table.with_columns(dict.fromkeys(unrecorded, Column.of_word(len(table), "")))
     roles = assign_roles(task, table)
-    weights = np.ones(len(table), np.float32)
-    if task.weight:
-        given = values.within(table, task.weight, 0, None)
-        if not given.any():
-            raise UserError(f"{table.paths[0]}: every weight in {task.weight!r} is 0.")
-        weights = (given / given.max()).astype(np.float32)
-    if left_out or task.examples or has_patterns(task, table, roles.inputs):
-        designed = _load_patterns(task, table.having(weights > 0), roles, left_out)
-        designed.inferred += noted
-        return designed
-    inputs, raw, inferred = _read_inputs(task, table, roles)
+    if task.clock in unrecorded and task.clock not in task.inputs:
+        roles.inputs.sort(key=lambda name: name == task.clock)
+    weights = _weights(task, table)
+    inputs, raw, inferred = _read_inputs(task, table, roles, unrecorded)
     head, targets = read_outputs(task, table, roles, weights)
     inferred += noted + _inferred_outputs(task, roles, inputs, head)
     measured = [spec.name for spec in inputs if not spec.values] + roles.axes
     units = {name: found.unit for name in measured if (found := table.quantities(name))}
     record = with_rules(task, _outline(task, roles, inputs, head, units))
+    if unrecorded:
+        record = with_guessed_ranges(task, record, raw, unrecorded)
+    return _moments(task, record, table, roles, (raw, targets, weights), unrecorded, inferred)
+
+
+def is_designed(task: Task) -> bool:
+    """Whether its data are a designer's table."""
+    return bool(task.data and as_design(task, _open(task)))
+
+
+def _weights(task: Task, table: Table) -> Floats:
+    if not task.weight:
+        return np.ones(len(table), np.float32)
+    given = values.within(table, task.weight, 0, None)
+    if not given.any():
+        raise UserError(f"{table.paths[0]}: every weight in {task.weight!r} is 0.")
+    return np.asarray(given / given.max(), np.float32)
+
+
+def _unrecorded(task: Task, table: Table, inputs: Iterable[str]) -> list[str]:
+    """The clock and the inputs that examples may lack, since only rules read them."""
+    rules = task.model_dump_json(include={*_RULE_FIELDS}).lower()
+    derived = " ".join(entry.text for entry in task.derived.values() if entry.net).lower()
+
+    def reads(text: str, name: str) -> bool:
+        return bool(re.search(rf"(?<!\w){re.escape(name.lower())}(?!\w)", text))
+
+    names = [name for name in inputs if reads(rules, name) and not reads(derived, name)]
+    if task.clock and not re.search(r"(since|held|smooth) ?\(", derived):
+        names.append(task.clock)
+    return lacking(task, table, names)
+
+
+def _moments(
+    task: Task,
+    record: Record,
+    table: Table,
+    roles: Roles,
+    arrays: tuple[Floats, Array, Floats],
+    unrecorded: list[str],
+    inferred: list[str],
+) -> Dataset:
+    """With each action beside the state that it answers, and all that is remembered there."""
+    raw, targets, weights = arrays
+    starts = moments.episode_starts(table, task.episode)
+    remembers = any(spec.net and spec.op != "phase" for spec in record.memory)
+    clocked = task.clock and task.clock not in unrecorded
+    if task.is_timed and not (
+        clocked or remembers or task.is_recording or (record.rows and not task.clock)
+    ):
+        # Single rows cannot show a duration, or a phase that they do not name.
+        starts = np.ones(len(table), bool)
+        hidden = [s.model_copy(update={"net": s.net and table.has(s.name)}) for s in record.memory]
+        record = record.model_copy(update={"memory": tuple(hidden)})
     features = sum(spec.width for spec in record.values)
     if not features and task.memory != "auto":
         raise UserError(f"In {task.origin}, the net sees nothing. Take `net: false` off an input.")
@@ -110,11 +167,9 @@ def load_dataset(task: Task) -> Dataset:
             f"counts once per value) are past the limit of {MAX_CELLS:,} numbers. Use fewer rows."
         )
 
-    starts, spelled = (
-        moments.episode_starts(table, task.episode),
-        moments.given_memory(record, table),
-    )
+    spelled = moments.given_memory(record, table)
     table.release()
+    table.names = [name for name in table.names if name not in unrecorded]
     if (lag := record.table.lag) < 0:  # An episode's first row is still remembered.
         targets, weights = np.roll(targets, 1, axis=0), np.roll(weights, 1) * ~starts
         if not weights.any():
@@ -134,7 +189,10 @@ def load_dataset(task: Task) -> Dataset:
     results = targets[:, None] if targets.ndim == 1 else targets
     recall = Recall(record.inputs, record.memory, record.clock, record.delta)
     states = recall.recorded(raw, starts, results, spelled) if record.memory else raw
-    record = with_ranges(task, record, states)
+    for place in (n for n, spec in enumerate(record.inputs) if spec.name in unrecorded):
+        _fill_in(record, states, targets, place)
+        raw[:, place] = states[:, place]
+    record = with_ranges(task, record, states, record.rows.conditions if record.rows else ())
     recorded = Excerpt(raw, results, starts)
     dataset = Dataset(
         task, record, states, targets, weights, ~starts, recorded, table, roles, inferred
@@ -145,35 +203,81 @@ def load_dataset(task: Task) -> Dataset:
     return dataset
 
 
-def _load_patterns(task: Task, table: Table, roles: Roles, left_out: list[str]) -> Dataset:
-    inferred = ["cells such as * and >2 cover many states, and the first row that fits wins"]
-    inferred += [f"with no column, so * in every row: {listing(left_out)}"] * bool(left_out)
-    inputs: list[Input] = []
-    units: dict[str, str] = {}
-    for name in roles.inputs:
-        entry, cells = entry_for(task.inputs, name) or TaskInput(), Cells(table, name)
-        inputs.append(cells.describe(entry))
-        units |= {name: cells.unit} if cells.unit else {}
-        if name == task.clock:
-            inputs[-1] = Input(
-                name=name, type=entry.type or "float", min=0, max=1, net=False, declared=False
-            )
-        elif not entry.is_described:
-            inferred.append(f"input {name}: {describe_input(inputs[-1])}")
-    head, results = read_results(task, table, roles)
-    inferred += _inferred_outputs(task, roles, inputs, head)
+def _fill_in(record: Record, states: Floats, targets: Array, place: int) -> None:
+    """An input with no column gets, in each row, a value at which the rules let its action be."""
+    spec = record.inputs[place]
+
+    def hindered() -> Flags:
+        barred = [rows for _, _, rows in _broken_rules(record, states, targets)]
+        return np.asarray(np.any([overruled_rows(record, states, targets), *barred], axis=0))
+
+    for value in (spec.max, spec.min) if place != record.clock else ():
+        before, was = states[:, place].copy(), hindered()
+        states[:, place] = value
+        states[:, place] = np.where(was & ~hindered(), value, before)
+
+
+def _load_design(design: Design, noted: list[str]) -> Dataset:
+    task, table, roles = design.task, design.table, design.roles
+    weights = np.ones(len(table), np.float32)
+    if task.weight:  # A row that is no chance needs none.
+        given = ~table.cells(task.weight).holding(("", *ANY_WORDS))
+        weights[given] = _weights(task, table.only(task.weight, given)) if given.any() else 1
+        table, weights = table.having(weights > 0), weights[weights > 0]
+    played = None
+    if task.examples:
+        hints = replace(task.hints(), columns=(), header=None, sheet=None)
+        played = read_tables(task.example_paths(), hints)
+        if not task.episode and played.has("episode"):
+            task = task.model_copy(update={"episode": played.own_name("episode")})
+    entries = {name: entry_for(task.inputs, name) or TaskInput() for name in roles.inputs}
+    columns = {n: Conditions(table, n, entry.type, entry.values) for n, entry in entries.items()}
+    inputs = [describe(task, name, cells, played) for name, cells in columns.items()]
+    head, results = read_results(task, table, roles, played)
+
+    unrecorded, raw = list[str](), np.zeros((0, len(inputs)), np.float32)
+    if played:
+        unspoken = [name for name, cells in columns.items() if not any(cells.bounds())]
+        unrecorded = _unrecorded(task, played, unspoken)
+        played = played.with_columns(dict.fromkeys(unrecorded, Column.of_word(len(played), "")))
+        told = {
+            spec.name: entry.model_copy(update={"type": spec.type, "values": spec.values})
+            for spec, entry in zip(inputs, entries.values(), strict=True)
+        }
+        reading = task.model_copy(update={"inputs": told})
+        seen, raw, _ = _read_inputs(reading, played, roles, unrecorded)
+        inputs = [
+            spec.model_copy(update={"optional": spec.optional or other.optional, "net": other.net})
+            for spec, other in zip(inputs, seen, strict=True)
+        ]
+    units = {name: cells.unit for name, cells in columns.items() if cells.unit}
     record = with_rules(task, _outline(task, roles, inputs, head, units))
-    record = record.model_copy(update={"rows": read_rows(table, record, results)})
-    states = np.zeros((0, len(record.state)), np.float32)
-    record = with_ranges(task, record, states, [*record.rules])
-    nothing = table.having(np.zeros(len(table), bool))
-    nothing.names = [name for name in table.names if name not in left_out]
-    nothing.release()
-    taken, none = np.zeros((0, len(results[0])), np.float32), np.zeros(0, bool)
+    record = with_rows(task, record, table, columns | design.values, results, weights)
+    record = with_guessed_ranges(task, record, raw, roles.inputs)
+
+    inferred = noted + design.inferred
+    for spec in record.inputs:
+        entry, unit = entries[spec.name], units.get(spec.name)
+        if not (entry.values or (entry.type and not spec.values) or spec.name == task.clock):
+            kind = describe_input(spec) if spec.values else spec.type
+            inferred.append(f"input {spec.name}: {kind}{_unit_note(unit)}")
+    inferred += _inferred_outputs(task, roles, inputs, head)
+    if played:
+        played.warnings[:0] = table.warnings
+        weighted = task.weight and played.has(task.weight)
+        weights = _weights(task, played) if weighted else np.ones(len(played), np.float32)
+        arrays = raw, targets_of(record, played), weights
+        return _moments(task, record, played, roles, arrays, unrecorded, inferred)
+
+    states, none = np.zeros((0, len(record.state)), np.float32), np.zeros(0, bool)
+    record = with_ranges(task, record, states, record.rules)
+    table = table.having(np.zeros(len(table), bool))
+    table.names = [name for name in table.names if name not in design.added]
+    table.release()
+    taken = np.zeros((0, len(results[0])), np.float32)
     targets = taken if roles.kind == "mixed" else sections(head)[0].of(taken)
-    recorded = Excerpt(states[:, : len(inputs)], taken, none)
-    weights = np.zeros(0, np.float32)
-    return Dataset(task, record, states, targets, weights, none, recorded, nothing, roles, inferred)
+    rows = Excerpt(raw, taken, none)
+    return Dataset(task, record, states, targets, weights[:0], none, rows, table, roles, inferred)
 
 
 def _outline(
@@ -200,13 +304,20 @@ def _outline(
     )
 
 
-def _read_inputs(task: Task, table: Table, roles: Roles) -> tuple[list[Input], Floats, list[str]]:
+def _read_inputs(
+    task: Task, table: Table, roles: Roles, unrecorded: list[str]
+) -> tuple[list[Input], Floats, list[str]]:
     """The inputs, their values [rows, inputs], and what was inferred."""
     raw = np.empty((len(table), len(roles.inputs)), np.float32)
     inputs, inferred = [], []
     clock = find_name(task.clock, roles.inputs) if task.clock else None
     for index, name in enumerate(roles.inputs):
         entry = entry_for(task.inputs, name) or TaskInput()
+        if name in unrecorded:
+            spec = describe(task, name, None, None).model_copy(update={"net": False})
+            raw[:, index] = spec.min if index == clock else np.clip(0, spec.min, spec.max)
+            inputs.append(spec)
+            continue
         if index == clock:
             spec, raw[:, index] = _read_clock(task, table, name, entry)
             inputs.append(spec)
@@ -214,7 +325,8 @@ def _read_inputs(task: Task, table: Table, roles: Roles) -> tuple[list[Input], F
         worded = bool(entry.values) or entry.type == "category"
         worded = worded or (not entry.type and values.is_category(table, name))
         absent = moments.absent_cells(table, name, worded)
-        often = task.is_recording or (len(table) > SMALL_TABLE and absent.sum() >= _LEAST_ABSENT)
+        often = len(table) > SMALL_TABLE and absent.sum() >= _LEAST_ABSENT
+        often = often or task.is_recording or bool(task.examples)
         often = often or table.column(name).holding(_SAID_ABSENT).any()
         optional = bool(absent.any() and often) if entry.optional is None else entry.optional
         present = ~absent | (not optional)
@@ -229,18 +341,20 @@ def _read_inputs(task: Task, table: Table, roles: Roles) -> tuple[list[Input], F
         inputs.append(spec.model_copy(update={"optional": optional, "net": entry.net}))
         gaps = f", absent in {absent.sum():,} rows" * (optional and not entry.optional)
         if gaps or not (spec.declared and (entry.type or entry.values)):
-            inferred.append(f"input {name}: {describe_input(spec)}{_unit_note(table, spec)}{gaps}")
+            found = None if spec.values else table.quantities(name)
+            unit = _unit_note(found.unit if found else None)
+            inferred.append(f"input {name}: {describe_input(spec)}{unit}{gaps}")
     return inputs, raw, inferred
 
 
 def _read_clock(task: Task, table: Table, name: str, entry: TaskInput) -> tuple[Input, Any]:
-    if entry.optional or entry.values or entry.type in ("bool", "category"):
-        raise UserError(f"In {task.origin}, the clock {name!r} must be a number, and never absent.")
     spec, times = _read_input(table, name, TaskInput(type=entry.type or "float"), False)
     exact, rounded = np.diff(times), np.diff(times.astype(np.float32))
-    if (exact > 0).any() and np.median(
-        np.abs(rounded / np.where(exact > 0, exact, np.nan) - 1)[exact > 0]
-    ) > 0.1:
+    if (
+        not task.delta
+        and (exact > 0).any()
+        and np.median(np.abs(rounded / np.where(exact > 0, exact, np.nan) - 1)[exact > 0]) > 0.1
+    ):
         raise UserError(
             f"{table.paths[0]}: the clock {name!r} reaches {spec.max:g}, where a 32-bit float "
             "cannot tell its moments apart. Count the time from the start of the game."
@@ -295,12 +409,10 @@ def offer_of_target(task: Task, roles: Roles, inputs: Sequence[Input], outputs: 
     return f"if the words in {worded[0]} are the actions, say task.target={value}"
 
 
-def _unit_note(table: Table, spec: Input) -> str:
-    found = None if spec.values else table.quantities(spec.name)
-    if not found:
+def _unit_note(unit: str | None) -> str:
+    if not unit:
         return ""
-    whole = PARTS_OF_ONE.get(found.unit)
-    return f", where {whole:g}{found.unit} is 1" if whole else f", in {found.unit}"
+    return f", where {PARTS_OF_ONE[unit]:g}{unit} is 1" if unit in PARTS_OF_ONE else f", in {unit}"
 
 
 def describe_input(spec: Input) -> str:
@@ -311,7 +423,13 @@ def describe_input(spec: Input) -> str:
 
 def _open(task: Task) -> Table:
     if task.data:
-        return read_tables(task.paths(), task.hints())
+        table = read_tables(task.paths(), task.hints())
+        others = set(map(fold, [*task.inputs, *task.derived, *task.states, *task.ignore]))
+        if task.chart:
+            return unfolded(table, task.chart, (*task.target, "action")[0], others)
+        if not (task.target or task.kind or set(task.declared_kinds) - {"actions"}):
+            refuse_chart(table, others)
+        return table
     # A risk neuron that is set by hand needs no table, if the task leaves nothing to infer.
     described = all(entry.is_described for entry in task.inputs.values())
     if not (task.inputs and described and task.actions):
@@ -347,24 +465,31 @@ def _read_input(table: Table, name: str, entry: TaskInput, worded: bool) -> tupl
     return Input(name=name, type=kind, min=low, max=high, declared=declared), numbers
 
 
+def _broken_rules(
+    record: Record, states: Floats, targets: Array
+) -> Iterator[tuple[Section, int, Flags]]:
+    """For each output that has a rule, the rows that take it against that rule."""
+    for section in sections(record.head):
+        own = section.of(targets)
+        for index, rule in enumerate(output_rules(section.head)):
+            if rule:
+                chosen = own == index if own.ndim == 1 else own[:, index]
+                yield section, index, chosen & ~rule.holds(states)
+
+
 def _forbidden_rows(dataset: Dataset) -> Flags:
-    """Rows that take what a rule forbids. They are refused, unless a lag has paired the action
-    with an earlier state, in which it may well not have been possible yet."""
-    found, roles = np.zeros(len(dataset), bool), dataset.roles
-    for section in sections(dataset.head):
-        name, part, targets = section.name, section.head, section.of(dataset.targets)
-        for index, rule in enumerate(output_rules(part)):
-            if not rule:
-                continue
-            chosen = targets == index if targets.ndim == 1 else targets[:, index]
-            forbidden, output = chosen & ~rule.holds(dataset.states), part.outputs[index].name
-            if forbidden.any() and not dataset.task.lag:
-                columns = roles.groups.get(name, ()) if targets.ndim == 1 else ()
-                column = columns[0] if len(columns) == 1 else output
-                refuse_forbidden(dataset.table, column, forbidden, output, rule)
-            found |= forbidden
-    if found.any() and dataset.layout.lag:
-        dataset.inferred.append(
-            f"{found.sum():,} rows are left out: a rule forbids the action that follows them"
-        )
+    """Rows that take what a rule forbids. They are refused, unless the player cannot have known:
+    a lag has paired the action with an earlier state, or the rule is a designer's afterthought."""
+    found, task, record = np.zeros(len(dataset), bool), dataset.task, dataset.record
+    for section, index, rows in _broken_rules(record, dataset.states, dataset.targets):
+        output, rule = section.head.outputs[index].name, output_rules(section.head)[index]
+        entry = entry_of(task, section.name, section.head, output)
+        if rule and rows.any() and not (task.lag or record.rows or entry.cooldown or entry.lasts):
+            columns = dataset.roles.groups.get(section.name, ())
+            fault = f"the row takes {output!r}, which its rule ({rule.text}) forbids there."
+            column = columns[0] if len(columns) == 1 else output
+            values.refuse(dataset.table, column, rows, f"{fault} Mend the row or the rule.")
+        found |= rows
+    if found.any():
+        dataset.inferred.append(f"{found.sum():,} rows are left out: a rule forbids their action")
     return found

@@ -152,7 +152,7 @@ def rule_cuts(record: Record, rules: Iterable[Rule]) -> list[list[float]]:
     places |= {spec.tree: index for index, spec in derived if not spec.is_copy}
     specs = record.values
     cuts: list[set[float]] = [set() for _ in specs]
-    for node in (node for rule in rules for node in rule.tree.walk() if node.op in COMPARISONS):
+    for node in {node for rule in rules for node in rule.tree.walk() if node.op in COMPARISONS}:
         left, right = node.args
         for op, value, constant in ((node.op, left, right), (_MIRRORED[node.op], right, left)):
             if constant.value is not None and (place := places.get(value)) is not None:
@@ -187,6 +187,8 @@ def with_ranges(task: Task, record: Record, states: Floats, rows: Sequence[Rule]
 
     `rows` are those of a designer's table.
     """
+    if not (record.memory or record.derived):
+        return record
     first, cuts = len(record.inputs), rule_cuts(record, [*record.rules, *rows])
     ranges = allowed_ranges(record)
 

@@ -12,12 +12,10 @@ from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Flags, Indices, fold, shortest
 from npcbrain.brain.heads import ChoiceHead, result_names, sections
-from npcbrain.brain.limits import MAX_EXAMPLES, MAX_PATTERNS
+from npcbrain.brain.limits import MAX_EXAMPLES
 from npcbrain.tasks.dataset import SMALL_TABLE, Dataset, offer_of_target
 from npcbrain.tasks.hindsight import later_inputs
 from npcbrain.tasks.splits import group_rows
-from npcbrain.tasks.tables.conditions import is_condition
-from npcbrain.tasks.task import entry_for
 
 _SHOWN = 5
 _IGNORE = "with `ignore:` in the task, or task.ignore=[NAME]."
@@ -88,23 +86,7 @@ def check_inputs(dataset: Dataset) -> list[str]:
         f"task, or task.ignore=[{','.join(later)}]."
     )
     found = _constant_inputs(dataset) + _telltale_inputs(dataset) + _lookalikes(dataset)
-    found += _unread_patterns(dataset)
     return found + [hindsight] * bool(later)
-
-
-def _unread_patterns(dataset: Dataset) -> list[str]:
-    named = [
-        f"{value!r} in {spec.name}"
-        for spec in dataset.inputs
-        if not spec.declared
-        and getattr(entry_for(dataset.task.inputs, spec.name), "type", None) is None
-        for value in filter(is_condition, spec.values)
-    ]
-    warning = (
-        f"These count as names, since cells cover many values only in a table of up to "
-        f"{MAX_PATTERNS} rows: {listing(named)}. If that is meant, say `type: category`."
-    )
-    return [warning] * bool(named)
 
 
 def _lookalikes(dataset: Dataset) -> list[str]:

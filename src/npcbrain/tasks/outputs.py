@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError, suggestion
-from npcbrain.brain.expressions.tree import Rule
-from npcbrain.brain.fields import Flags, Floats, Indices, find_name, shortest
+from npcbrain.brain.fields import Floats, Indices, find_name, shortest
 from npcbrain.brain.heads import (
     Action,
     ActionsHead,
@@ -63,9 +62,9 @@ def read_outputs(task: Task, table: Table, roles: Roles, weights: Floats) -> tup
         pressed = np.column_stack([values.marks(table, name) for name in roles.buttons])
         parts.append((buttons_of(task, roles.buttons), pressed))
     if roles.axes:
-        pairs = [axis_of(task, table, name, weights) for name in roles.axes]
-        positions = np.column_stack([numbers.astype(np.float32) for _, numbers in pairs])
-        parts.append((AxesHead(axes=tuple(axis for axis, _ in pairs)), positions))
+        given = {name: axis_values(task, table, name) for name in roles.axes}
+        axes = tuple(axis_of(task, name, numbers, weights) for name, numbers in given.items())
+        parts.append((AxesHead(axes=axes), np.column_stack([*given.values()]).astype(np.float32)))
     head = whole_head(task, roles, [head for head, _ in parts])
     if roles.kind != "mixed":
         return head, parts[0][1]
@@ -106,11 +105,14 @@ def _read_actions(
     else:
         names = list(group.actions) or sorted(columns, key=values.natural)
         labels = values.one_hot(table, names)
-    return choice_of(task, name, names, labels, mixed), labels
+    by_use = np.argsort(-np.bincount(labels), kind="stable").tolist()
+    return choice_of(task, name, names, by_use, mixed), labels
 
 
-def choice_of(task: Task, name: str, names: list[str], labels: Indices, mixed: bool) -> ActionsHead:
-    """Unless the task names its fallback, that is the most frequent of the `labels`."""
+def choice_of(
+    task: Task, name: str, names: list[str], likely: list[int], mixed: bool
+) -> ActionsHead:
+    """Unless the task names its fallback, that is the first of `likely` with no rule."""
     group = group_entry(task, name)
     free = [
         i
@@ -127,20 +129,29 @@ def choice_of(task: Task, name: str, names: list[str], labels: Indices, mixed: b
             )
     elif not free:
         raise UserError(
-            f"In {task.origin}, every action{f' of {name}' * mixed} has a `requires`, so none can "
-            "be the fallback. Add an action that is always possible, such as `wait: {}`."
+            f"In {task.origin}, every action{f' of {name}' * mixed} has a `requires` or a "
+            "`cooldown`, so none can be the fallback. Add an action that is always possible, such "
+            "as `wait: {}`."
         )
     else:
-        fallback = max(free, key=np.bincount(labels, minlength=len(names)).__getitem__)
+        fallback = next(index for index in (*likely, *free) if index in free)
     actions = tuple(Action(name=each) for each in names)
     if mixed:
         return Group(name=name, actions=actions, fallback=fallback)
     return ActionsHead(actions=actions, fallback=fallback)
 
 
-def axis_of(task: Task, table: Table, name: str, weights: Floats) -> tuple[Axis, Any]:
+def axis_values(task: Task, table: Table, name: str) -> Array:
     entry = entry_for(task.axes, name) or TaskAxis()
-    numbers = values.within(table, name, entry.min, entry.max)
+    return values.within(table, name, entry.min, entry.max)
+
+
+def axis_of(task: Task, name: str, numbers: Array, weights: Floats | None) -> Axis:
+    entry = entry_for(task.axes, name) or TaskAxis()
+    if not len(numbers):
+        if None in (entry.min, entry.max):
+            raise UserError(f"In {task.origin}, axes.{name}: give its `min` and `max`.")
+        numbers, weights = np.zeros(1), None
     low, high = extent(numbers, entry.min, entry.max)
     rest = entry.rest
     if rest is None:
@@ -150,7 +161,7 @@ def axis_of(task: Task, table: Table, name: str, weights: Floats) -> tuple[Axis,
         high = max(high, rest) if entry.max is None else high
     if not low <= rest <= high:
         raise UserError(f"In {task.origin}, axes.{name}: rest must lie from {low:g} to {high:g}.")
-    return Axis(name=name, min=low, max=high, rest=rest, offset=0, factor=1), numbers
+    return Axis(name=name, min=low, max=high, rest=rest, offset=0, factor=1)
 
 
 def find_output(task: Task, place: str, name: str, names: list[str]) -> int:
@@ -160,8 +171,3 @@ def find_output(task: Task, place: str, name: str, names: list[str]) -> int:
             f"In {task.origin}, {place}: there is no {name!r}. {suggestion(name, names)}"
         )
     return index
-
-
-def refuse_forbidden(table: Table, column: str, rows: Flags, output: str, rule: Rule) -> NoReturn:
-    fault = f"the row takes {output!r}, which its rule ({rule.text}) forbids there."
-    values.refuse(table, column, rows, f"{fault} Mend the row or the rule.")

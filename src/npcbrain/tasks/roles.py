@@ -20,7 +20,7 @@ from npcbrain.tasks.tables.table import Table
 from npcbrain.tasks.task import Task
 
 Kind = Literal["actions", "buttons", "axes", "mixed"]
-_MEMORY = re.compile(r"(prev|change|smooth|last|since|held)\(.*\)|previous .+")
+MEMORY_CALL = re.compile(r"(prev|change|smooth|last|since|held)\(.*\)")
 _MOST_NUMBERED_ACTIONS = 32  # an integer target with more values than this is a quantity
 
 
@@ -63,7 +63,10 @@ def without_bookkeeping(task: Task, table: Table) -> tuple[Task, list[str]]:
         return task, []
     said = fold(task.model_dump_json(exclude_defaults=True, exclude={"name", "data"}))
     free = [name for name in table.names if fold(name) not in said and name not in table.aside]
-    told = expand(table, [*task.target, *task.buttons, *task.axes])
+    told = [*task.target, *task.buttons, *task.axes]
+    told = expand(
+        table, [name for name in told if table.has(name) or table.parts(name) or "*" in name]
+    )
     targets = [table.own_name(name) for name in told]
     targets = targets or [name for name in table.names if is_target_name(name.partition(".")[0])]
     last = max(map(table.names.index, targets), default=len(table.names))
@@ -89,7 +92,8 @@ def assign_roles(task: Task, table: Table) -> Roles:
         left_out = set(map(table.own_name, aside))
         inputs = [name for name in inputs if table.own_name(name) not in left_out]
     aside += [*filter(None, [task.episode]), *filter(table.has, [*task.derived, *task.states])]
-    aside += [name for name in table.lacked_by if _MEMORY.fullmatch(name)]  # in suggested rows
+    # Suggested rows spell out the memory.
+    aside += [n for n in table.lacked_by if MEMORY_CALL.fullmatch(n) or n.startswith("previous ")]
     if task.clock:
         clock = table.own_name(task.clock)
         aside = [name for name in aside if table.own_name(name) != clock]

@@ -16,7 +16,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from npcbrain.brain.errors import UserError, explain_invalid
 from npcbrain.brain.fields import Name, Number, Part
 from npcbrain.brain.inputs import InputType
-from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_TASK_BYTES
+from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_RULE_LENGTH, MAX_TASK_BYTES
 from npcbrain.tasks.tables.hints import Hints
 
 VERSION = 3  # A task may say 1 and use all of it; one that we write says the lowest that holds it.
@@ -211,6 +211,7 @@ class Task(_Entry):
     columns: Names = ()
     ignore: Names = ()
     weight: Name | None = None
+    chart: Name | None = None  # the input whose values head the last columns
     inputs: Annotated[dict[Name, TaskInput], Listed] = Field({}, max_length=MAX_COLUMNS)
     episode: Name | None = None
     clock: Name | None = None
@@ -258,7 +259,17 @@ class Task(_Entry):
             raise ValueError("`kind` is for a task with one kind of output; leave it out")
         if self.actions and "action" in self.groups:
             raise ValueError("`actions` are the group `action`, so no other group can be called so")
+        clock = self.inputs.get(self.clock or "")
+        if clock and (clock.optional or clock.values or clock.type in ("bool", "category")):
+            raise ValueError(f"the clock {self.clock!r} must be a number, and never absent")
         return self
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether it has phases, or an output with a duration or a cooldown."""
+        sets = [self.actions, self.buttons, *(group.actions for group in self.groups.values())]
+        entries = (entry for each in sets for entry in each.values())  # type: ignore[attr-defined]
+        return bool(self.states) or any(e.lasts or e.until or e.cooldown for e in entries)
 
     @property
     def declared_kinds(self) -> list[str]:
@@ -282,21 +293,29 @@ class Task(_Entry):
         labels = [*self.actions, *(v for entry in self.inputs.values() for v in entry.values)]
         labels += [name for group in self.groups.values() for name in group.actions]
         known = [*self.inputs, *self.target, *self.groups, *self.derived, *self.states]
-        known = known if self.inputs else []
+        known, header = known if self.inputs else [], True if self.chart else self.header
         return Hints(
-            self.columns, known, self.header, self.sheet, self.encoding, labels,
+            self.columns, known, header, self.sheet, self.encoding, labels,
             verbatim=[*categories, *self.ignore],
         )  # fmt: skip
 
     def paths(self) -> list[Path]:
-        """The tables, with each glob's matches in order of name."""
+        return self._files(self.data, "data")
+
+    def example_paths(self) -> list[Path]:
+        return self._files(self.examples, "examples")
+
+    def _files(self, entries: tuple[str, ...], field: str) -> list[Path]:
+        """With each glob's matches in order of name."""
         found: list[Path] = []
-        for entry in self.data:
+        for entry in entries:
             path = self.folder / Path(entry).expanduser()
             pattern = Path(glob.escape(str(self.folder))) / Path(entry).expanduser()
             matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(pattern))))  # noqa: PTH207
             if not matches:
-                raise UserError(f"There is no file {path}, which {self.origin} names as its data.")
+                raise UserError(
+                    f"There is no file {path}, which {self.origin} names as its {field}."
+                )
             if folders := [match for match in matches if match.is_dir()]:
                 raise UserError(f'{folders[0]} is a folder. Name its tables: "{folders[0]}/*.csv".')
             found += matches
@@ -321,12 +340,28 @@ def folder_name(task_name: str) -> str:
 class _TextLoader(yaml.BaseLoader):
     """Every scalar stays text until the schema types it, so an action may be called `no`."""
 
+    def scan_plain(self) -> Any:
+        """Within braces, YAML would cut `hypot(x, y) < 3` and `x in [1, 2]` short."""
+        token = super().scan_plain()  # type: ignore[no-untyped-call]
+        depth = token.value.count("(") - token.value.count(")")
+        listed = token.value.endswith(" in") and self.peek() == "["
+        if not self.flow_level or not (depth > 0 or listed):
+            return token
+        for length in range(MAX_RULE_LENGTH):
+            sign = self.peek(length)
+            if sign in "\0{}:#" or (depth <= 0 and sign in ",]\r\n"):
+                break
+            depth += (sign in "([") - (sign in ")]")
+        if depth == 0:
+            token.value = " ".join((token.value + " " * listed + self.prefix(length)).split())
+            self.forward(length)
+        return token
+
     def construct_scalar(self, node: yaml.ScalarNode) -> str:
         text = str(super().construct_scalar(node))
         return _Quoted(text) if node.style and text in ("null", "~") else text
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        node.value = _rejoined(node.value)
         seen = set()
         for key, _ in node.value:
             if isinstance(key.value, str) and key.value in seen:
@@ -335,19 +370,6 @@ class _TextLoader(yaml.BaseLoader):
                 )
             seen.add(str(key.value) if isinstance(key.value, str) else None)
         return super().construct_mapping(node, deep)
-
-
-def _rejoined(pairs: list[Any]) -> list[Any]:
-    """Within braces, YAML cuts `requires: hypot(x, y) < 3` in two at the comma."""
-    kept: list[Any] = []
-    for key, value in pairs:
-        before = kept[-1][1].value if kept and not getattr(kept[-1][1], "style", True) else None
-        is_open = isinstance(before, str) and before.count("(") > before.count(")")
-        if is_open and value.value == "" and key.start_mark.column > kept[-1][0].start_mark.column:
-            kept[-1][1].value += f", {key.value}"
-        else:
-            kept.append((key, value))
-    return kept
 
 
 def parse_yaml(text: str | bytes, origin: str) -> Any:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -14,8 +16,14 @@ from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.outputs import entry_of
 from npcbrain.tasks.task import entry_for
 
-_READING = ("sheet", "encoding", "header", "columns")
-_MOMENTS = ("episode", "clock", "memory", "lag")
+_READING = ("sheet", "encoding", "header", "columns", "chart")
+_MOMENTS = ("episode", "clock", "memory", "lag", "constants")
+_OF_EXAMPLES = """\
+# Widen min and max to all that can happen in the game: other values are clamped.
+# Delete a line to leave that column out."""
+_OF_ROWS = """\
+# The rows hold for any value. Give each input its `min` and `max`, or its `values`, so that
+# the checks speak only of states that can happen."""
 
 
 class _Dumper(yaml.SafeDumper):
@@ -23,10 +31,9 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        """Only double quotes keep a line break on one line."""
-        return self.represent_scalar(
-            "tag:yaml.org,2002:str", data, None if data.isprintable() else '"'
-        )
+        """Only double quotes keep a line break on one line, and an open bracket from reading on."""
+        plain = data.isprintable() and data.count("(") <= data.count(")")
+        return self.represent_scalar("tag:yaml.org,2002:str", data, None if plain else '"')
 
     def represent_float(self, data: float) -> yaml.ScalarNode:
         whole = data.is_integer() and abs(data) < 1e15
@@ -45,9 +52,12 @@ def _text(value: Any) -> str:
 
 
 def _input(spec: Input, dataset: Dataset, fix_ranges: bool) -> dict[str, Any]:
+    """A designer's rows hold for any value, so what was guessed of their ranges stays a guess."""
     entry = entry_for(dataset.task.inputs, spec.name)
     fields: dict[str, Any] = {"type": spec.type}
-    if spec.values and (fix_ranges or dataset.record.rows):  # or `*` would be one of them
+    if dataset.record.rows or not dataset.table.has(spec.name):
+        fields = {} if spec.values else fields
+    elif spec.values and fix_ranges:
         fields["values"] = spec.values
     elif fix_ranges and spec.type != "bool":
         fields |= {"min": spec.min, "max": spec.max}
@@ -55,11 +65,26 @@ def _input(spec: Input, dataset: Dataset, fix_ranges: bool) -> dict[str, Any]:
     return fields | (entry.model_dump(exclude_defaults=True) if entry else {})
 
 
-def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
-    """With `fix_ranges`, the ranges and values that the table shows become declared ones."""
+def task_text(dataset: Dataset, home: Path | None = None) -> str:
+    """For a run, it names each file in full. A task that is to be edited in the folder `home` names
+    them from there, and declares the ranges and values that a table of examples shows."""
+    fix_ranges = home is not None
     task, record = dataset.task, dataset.record
     given = task.model_dump(exclude_defaults=True, by_alias=True)
-    newer = record.needed_version > 1 or task.is_recording
+    given |= {"clock": {"delta": task.clock}} if task.delta else {}
+    newest = task.delta or task.is_timed or given.keys() & {"examples", "chart", "constants"}
+    version = (
+        3 if newest or record.rows else 2 if record.needed_version > 1 or task.is_recording else 1
+    )
+
+    def files(entries: Sequence[str], matches: list[Path]) -> str:
+        paths = [
+            path.resolve() for path in ([task.folder / e for e in entries] if home else matches)
+        ]
+        near = (os.path.relpath(p, home) if home and p.anchor == home.anchor else p for p in paths)
+        names = [Path(path).as_posix() for path in near]
+        return _text(names[0] if len(names) == 1 else names)
+
     derived = {
         k: {"is": v["is"]} | v if len(v) > 1 else v["is"]
         for k, v in given.get("derived", {}).items()
@@ -72,24 +97,32 @@ def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
         line = f"{key}: {_text(given[key])}" if key in given else f"# {key}: {example}"
         return [f"{line:<38} # {comment}"]
 
+    ignored = task.ignore if record.rows or task.chart else ()
+    states = [
+        line
+        for name, moves in given.get("states", {}).items()
+        for line in (f"  {_text(name)}:", *(f"  {move}" for move in block(moves.items())))
+    ]
     first = dataset.inputs[0].name if dataset.inputs[0].name.isidentifier() else "health"
     lines = [
         "# A task: what the character perceives, what it can do, and the examples that teach it.",
         "# Train it with: npcbrain train THIS_FILE",
-        f"version: {2 if newer else 1}",
+        f"version: {version}",
         f"name: {_text(task.name)}",
-        f"data: {_text(data[0] if len(data) == 1 else data)}  # from this file's folder",
+        f"data: {files(task.data, task.paths())}  # from this file's folder",
+        *([f"examples: {files(task.examples, task.example_paths())}"] if task.examples else []),
+        *([f"ignore: {_text(ignored)}"] if ignored else []),
         *(f"{key}: {_text(given[key])}" for key in _READING if key in given),
         "",
         "# The game passes the inputs in this order. Types: bool, int, float, category.",
-        "# Widen min and max to all that can happen in the game: other values are clamped.",
-        "# Delete a line to leave that column out.",
+        _OF_ROWS if record.rows else _OF_EXAMPLES,
         "inputs:",
         *block(
             (spec.name, _input(spec, dataset, fix_ranges and n != record.clock))
             for n, spec in enumerate(dataset.inputs)
         ),
         *(f"{key}: {_text(given[key])}" for key in _MOMENTS if key in given),
+        *(["states:", *states] if states else []),
         *(["derived:", *block(derived.items())] if derived else []),
         "",
     ]
@@ -102,7 +135,7 @@ def task_text(dataset: Dataset, data: Sequence[str], fix_ranges: bool) -> str:
         outputs = [(own, e.model_dump(exclude_defaults=True) if e else {}) for own, e in entries]
         if isinstance(head, AxesHead):
             lines += ["# Continuous controls. `rest` is taken when the brain cannot decide."]
-            if fix_ranges:
+            if fix_ranges and not record.rows:
                 outputs = [
                     (a.name, {"min": a.min, "max": a.max, "rest": a.rest}) for a in head.axes
                 ]

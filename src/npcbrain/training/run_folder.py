@@ -71,10 +71,9 @@ def begin(job: Job, dataset: Dataset) -> dict[str, Any]:
     """Writes what resuming needs, and gives the files that the run learns from."""
     task, file = dataset.task, job.folder / TASK_FILE
     own = [Path(task.origin)] if Path(task.origin).is_file() else []
-    files = [*own, *task.paths(), *task.model_copy(update={"data": task.examples}).paths()]
+    files = [*own, *task.paths(), *task.example_paths()]
     sources = describe_sources(files, task.folder, (*task.data, *task.examples))
-    data = [str(path.resolve()) for path in task.paths()]
-    text = task_text(dataset, data, fix_ranges=False).encode()
+    text = task_text(dataset).encode()
     is_users = file.exists() and not job.resume and any(map(file.samefile, own))
     if is_users and file.read_bytes() != text:
         raise UserError(

@@ -1,214 +1,240 @@
-"""What the cells of a designer's table say of each input, and of each row."""
+"""What one column of a designer's table says of its value."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from difflib import get_close_matches
-from typing import Any, NoReturn
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError, suggestion
-from npcbrain.brain.expressions.tree import Node
-from npcbrain.brain.fields import FLOAT32_MAX, find_name, fold, shortest
-from npcbrain.brain.inputs import ABSENT_WORDS, NEVER, NEVER_WORD, UNKNOWN_CATEGORY, Input
-from npcbrain.brain.limits import MAX_CATEGORIES, MAX_ROWS
+from npcbrain.brain.expressions.parser import parse_value
+from npcbrain.brain.expressions.scope import Scope
+from npcbrain.brain.expressions.tree import Node, all_of
+from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, find_name, float32, fold
+from npcbrain.brain.inputs import (
+    ABSENT_WORDS,
+    NEVER,
+    NEVER_WORD,
+    UNKNOWN_CATEGORY,
+    Input,
+    InputType,
+)
+from npcbrain.brain.limits import MAX_RULE_LENGTH
 from npcbrain.tasks.tables import values
-from npcbrain.tasks.tables.cells import Column
-from npcbrain.tasks.tables.conditions import ANY, Bound, alternatives, bounds, is_condition
-from npcbrain.tasks.tables.spelling import MISSING, PARTS_OF_ONE
+from npcbrain.tasks.tables.conditions import ANY, DATE, Bound, Tests, amount, parse, unquoted
+from npcbrain.tasks.tables.spelling import PARTS_OF_ONE
 from npcbrain.tasks.tables.table import Table
-from npcbrain.tasks.task import Task, TaskInput, entry_for
 
-# One cell of the table: any of these ways, in each of which all bounds hold. None is `*`.
-Ways = list[list[Bound]] | None
-_ABSENT = [Bound("absent", 0)]
-
-
-def add_left_out_inputs(task: Task, table: Table) -> list[str]:
-    """An input that the task describes in full needs no column: it is `*` in every row."""
-    words = (word for column in table.columns for word in column.words[:MAX_ROWS])
-    if len(table) > MAX_ROWS or not (
-        any(map(table.has, [*task.derived, *task.states])) or any(map(is_condition, words))
-    ):
-        return []
-    named = set(map(fold, [*task.inputs, *task.derived, *task.ignore]))
-    others = [fold(name) for name in table.names if fold(name) not in named]
-    wanted = [name for name, entry in task.inputs.items() if entry.is_described]
-    added = [
-        name
-        for name in dict.fromkeys([*wanted, *filter(None, [task.clock])])
-        if not (table.has(name) or table.parts(name) or "*" in name)
-        if not get_close_matches(fold(name), others, 1, 0.8)  # which is a slip of the pen
-    ]
-    table.names += added
-    table.columns += [Column.of_word(len(table), ANY)] * len(added)
-    return added
-
-
-def has_patterns(task: Task, table: Table, inputs: Sequence[str]) -> bool:
-    """Text that the task declares as a category stays one."""
-    if len(table) > MAX_ROWS:
-        return False
-    for name in [*inputs, *filter(table.has, [*task.derived, *task.states])]:
-        entry = entry_for(task.inputs, name) or TaskInput()
-        column = table.column(name, partial=True)
-        if (entry.type == "category" and not entry.values) or column.nominal:
-            continue
-        known = set(map(fold, entry.values or column.words))
-        for word in column.words:
-            parts = set(map(fold, alternatives(word)))
-            listed = len(parts) > 1 and (parts <= known or entry.type in ("int", "bool"))
-            if (is_condition(word) or listed) and find_name(word, entry.values) is None:
-                return True
-    return False
+_COMMA = re.compile(r"(?<=[0-9]),(?=[0-9])")
+_THOUSANDS = re.compile(r"(?<![0-9.,])[1-9][0-9]{0,2}([.,][0-9]{3})+(?![0-9])")
+_FRACTION = re.compile(r"([<>=≤≥]* ?)-?([1-9][0-9]*) ?/ ?([0-9]+)")
+_AS_NAMES = "Mend the cell. If the column holds names, give the input `type: category` in a task."
 
 
 class Cells:
-    """One column of a designer's table."""
+    """A column's cells as they were typed. In a file that lacks the column, they are `*`."""
 
     def __init__(self, table: Table, name: str) -> None:
         self.table, self.name = table, name
         column = table.column(name, partial=True)
         lacked = np.isin(table.files, table.lacked_by.get(table.own_name(name), ()))
+        typed = zip(column.all_codes().tolist(), column.all_spelled(), column.numbers, strict=True)
         self.words = [
-            ANY if lacked[row] else f"{number:.15g}" if (word := column.word(row)) is None else word
-            for row, number in enumerate(column.numbers)
+            ANY if lacks else column.words[code] if code >= 0 else spelled or f"{number:.15g}"
+            for lacks, (code, spelled, number) in zip(lacked, typed, strict=True)
         ]
-        self.unit = ""
-
-    def refuse(self, word: str, fault: str) -> NoReturn:
-        values.refuse(self.table, self.name, np.array(self.words) == word, f"{word[:60]!r} {fault}")
-
-    def describe(self, entry: TaskInput) -> Input:
-        """The input, with a range that reaches past its constants where none is declared."""
-        gaps = ("", *ABSENT_WORDS[1:] * bool(entry.optional))
-        words = [
-            word for word in dict.fromkeys(self.words) if word != ANY and fold(word) not in gaps
-        ]
-        worded = [w for w in words if not all(map(bounds, alternatives(w)))]
-        common = {"name": self.name, "optional": bool(entry.optional), "net": entry.net}
-        named = entry.type == "category" or (worded and not any(map(is_condition, words)))
-        if entry.values or (named and entry.type in (None, "category")):
-            known = entry.values or self._names([w for w in self.words if w not in (ANY, "")])
-            fields = {"values": known, "declared": bool(entry.values), "max": len(known) - 1}
-            return Input(type="category", min=0, **common, **fields)
-        found = [bound for word in words for way in self._numbers(word) for bound in way]
-        numbers, ops = [bound.number for bound in found], {bound.op for bound in found}
-        kind = entry.type
-        if not kind:
-            counted = "==" in ops or any(len(way) > 1 for w in words for way in self._numbers(w))
-            kind = "int" if counted and not any(x % 1 for x in numbers) else "float"
-            flagged = ops == {"=="} and set(numbers) <= {0, 1} and entry.max is None
-            kind = "float" if self.unit in PARTS_OF_ONE else "bool" if flagged else kind
-        if kind == "bool":
-            return Input(type=kind, min=0, max=1, **common)
-        numbers += [end for end in (entry.min, entry.max) if end is not None]
-        low, high = min(numbers, default=0.0), max(numbers, default=0.0)
-        if ops - {"=="} or ANY in self.words:
-            room = max(high - low, abs(high), abs(low)) or 1
-            below = low < 0 or any(bound.op == "<" and bound.number == 0 for bound in found)
-            low, high = low - room if below else 0, high + room
-        ends = np.clip(
-            [low if entry.min is None else entry.min, high if entry.max is None else entry.max],
-            -FLOAT32_MAX,
-            FLOAT32_MAX,
-        )
-        declared = None not in (entry.min, entry.max)
-        return Input(
-            type=kind, min=shortest(ends[0]), max=shortest(ends[1]), declared=declared, **common
-        )
-
-    def _names(self, words: list[str]) -> tuple[str, ...]:
-        spelled: dict[str, str] = {}
-        for word in words:
-            for part in [word] if MISSING.fullmatch(word) else filter(None, alternatives(word)):
-                spelled.setdefault(
-                    fold(part.removeprefix("!=").strip()), part.removeprefix("!=").strip()
-                )
-        if not 0 < len(spelled) <= MAX_CATEGORIES:
+        self.distinct = list(dict.fromkeys(self.words))
+        if re.fullmatch(r"\{.*|\(.*\]|\[.*\)", column.form):
             raise UserError(
-                f"{self.table.paths[0]}, column {self.name!r} has {len(spelled)} values, and "
-                f"a category has 1 to {MAX_CATEGORIES}. List its `values`, or leave it out."
+                f"{table.place(0, column.group)}: its cells read as vectors. Write a range as "
+                "[1..5), and several values as 1/5."
             )
-        return tuple(sorted(spelled.values(), key=values.natural))
 
-    def _numbers(self, word: str) -> list[list[Bound]]:
-        ways = []
-        for part in alternatives(word):
-            if not (way := bounds(part)):
-                self.refuse(
-                    word, "is no number, comparison (>2), range (1..3) or *. Mend the cell."
+    @contextmanager
+    def at(self, word: str) -> Iterator[None]:
+        """Puts the cell and its place before the cause of an error."""
+        try:
+            yield
+        except UserError as error:
+            rows = np.array([own == word for own in self.words])
+            cell = repr(word[:60]) if word else "the cell"
+            values.refuse(self.table, self.name, rows, f"{cell} {error}")
+
+
+class Conditions(Cells):
+    """`kind` and `known` are the type and the values, as far as the task fixes them."""
+
+    def __init__(self, table: Table, name: str, kind: str | None, known: tuple[str, ...]) -> None:
+        super().__init__(table, name)
+        self.kind = "category" if known else kind
+        self.tests: dict[str, Tests] = {}
+        for word in self.distinct:
+            with self.at(word):
+                named = not word or find_name(word, known) is not None
+                self.tests[word] = Tests([[Bound("", word)]]) if named else self._parse(word)
+        ends = {bound.end for tests in self.tests.values() for bound in tests.bounds}
+        self.amounts = {end: found for end in ends if (found := amount(end))}
+        units = (self.amounts[end][1] for _, (_, end) in self.bounds() if end in self.amounts)
+        self.unit = "" if self.kind == "category" else next(filter(None, units), "")
+
+    def bounds(self) -> Iterator[tuple[str, Bound]]:
+        return ((word, bound) for word, tests in self.tests.items() for bound in tests.bounds)
+
+    def _parse(self, word: str) -> Tests:
+        if len(word) > MAX_RULE_LENGTH:
+            raise UserError(f"is past the limit of {MAX_RULE_LENGTH:,} characters.")
+        if DATE.fullmatch(word):
+            raise UserError(
+                "is a date, which a spreadsheet makes of 1-3 or 1/2. Format the column as text "
+                "and type it again, or write 1..3 or `1 or 2`."
+            )
+        if self.kind == "category":
+            tests = parse(word)
+            ordered = any(bound.op[:1] in ("<", ">") for bound in tests.bounds)
+            return Tests([[Bound("", word)]]) if ordered else tests
+        with_commas = self.table.separator == ";"
+        for found in _THOUSANDS.finditer(word):
+            if "," in found[0] or with_commas or found[0].endswith(".000"):
+                raise UserError(
+                    "may have a decimal mark or may group thousands. Write its numbers without "
+                    "thousands separators, and a list with a space after each comma."
                 )
-            if len(way) == 2 and way[0].number > way[1].number:
-                self.refuse(word, "is an empty range. Put its lower end first.")
-            for _, number, unit in way:
-                if unit and self.unit not in ("", unit):
-                    self.refuse(word, f"is not in {self.unit!r}, as other cells are.")
-                if abs(number) > FLOAT32_MAX:
-                    self.refuse(word, "is too large for a 32-bit float.")
-                self.unit = self.unit or unit
-            ways.append([Bound(op, x / PARTS_OF_ONE.get(unit, 1)) for op, x, unit in way])
-        return ways
+        if not _COMMA.search(word):
+            return parse(word)
+        readings = []  # with decimal commas, and as a list
+        for text in (_COMMA.sub(".", word), word):
+            with suppress(UserError):
+                tests = parse(text)
+                if not any(re.search(r"\.[0-9]+\.", bound.end) for bound in tests.bounds):
+                    readings.append(tests)
+        if len(readings) < 2:
+            return readings[0] if readings else parse(word)
+        if self.kind == "int" and not re.fullmatch(r"[<>≤≥]\D*\d+,\d+\D*", word):
+            return readings[1]
+        if with_commas or self.kind or re.fullmatch(r"[<>≤≥]\D*\d+,\d+\D*", word):
+            return readings[0]
+        raise UserError(
+            "may have a decimal comma or may list numbers. Write a decimal point, or a space "
+            "after the comma."
+        )
 
-    def read(self, spec: Input) -> list[Ways]:
-        """For each row."""
-        meanings = {word: self._ways(spec, word) for word in dict.fromkeys(self.words)}
-        if self.unit in PARTS_OF_ONE:
-            for word in meanings:
-                if any(
-                    b.number and not b.unit for p in alternatives(word) for b in bounds(p) or ()
-                ):
-                    self.refuse(word, f"is not in {self.unit!r}, as other cells are.")
-        return [meanings[word] for word in self.words]
+    @property
+    def says_absent(self) -> bool:
+        return any(fold(bound.end) in ABSENT_WORDS[1:] for _, bound in self.bounds())
 
-    def _ways(self, spec: Input, word: str) -> Ways:
-        if (code := find_name(word, spec.values)) is not None:
-            return [[Bound("==", code)]]
-        if word == ANY:
-            return None
-        if not word and not spec.optional:
-            fix = "Write * for any value, or say `optional: true` of an input that may be absent."
-            values.refuse(
-                self.table, self.name, np.array(self.words) == "", f"the cell is empty. {fix}"
+    def labels(self, names: Collection[str]) -> list[str]:
+        """The words that it has as values. After a sign, one of `names` is not such a word."""
+        ends = (end for _, (op, end) in self.bounds() if not (op and fold(end) in names))
+        return list(dict.fromkeys(filter(None, map(unquoted, ends))))
+
+    def inferred_type(self, names: Collection[str], constants: Collection[str]) -> InputType | None:
+        """None if it says nothing of its value."""
+        bounds = [bound for _, bound in self.bounds() if fold(bound.end) not in ABSENT_WORDS]
+        if not bounds:
+            return "category" if any(fold(word) == "none" for word in self.tests) else None
+        named = (fold(end) in (names if op else constants) for op, end in bounds)
+        ordered = any(op[:1] in ("<", ">") for op, _ in bounds)
+        if not (ordered or self.amounts or all(named)):
+            return "category"
+        numbers = {number for number, _ in self.amounts.values()}
+        if all(op in ("", "==", "!=") and end in self.amounts for op, end in bounds):
+            worded = any(fold(end) in BOOLEAN_WORDS for end in self.amounts)
+            if not self.unit and (numbers == {0, 1} or (worded and numbers <= {0, 1})):
+                return "bool"
+        if self.unit in PARTS_OF_ONE or any(number % 1 for number in numbers):
+            return "float"
+        # Whoever goes on at 25 after 24, or lists numbers, is counting.
+        tops, bottoms = (
+            {self.amounts[end][0] for op, end in bounds if op in ops and end in self.amounts}
+            for ops in (("", "==", "<="), ("", "==", ">="))
+        )
+        lists = (t for t in self.tests.values() if sum(not bound.op for bound in t.bounds) > 1)
+        return "int" if any(top + 1 in bottoms for top in tops) or any(lists) else "float"
+
+    def trees(self, spec: Input, value: Node, scope: Scope) -> dict[str, Node]:
+        """The condition of each cell that has one."""
+        found, tree_of = {}, cache(partial(self._tree, spec, value, scope))
+        for word, tests in self.tests.items():
+            with self.at(word):
+                share = None if spec.values else _FRACTION.fullmatch(word)
+                if share and int(share[2]) < int(share[3]) and (share[1] or spec.type == "float"):
+                    raise UserError("may be a fraction or two values. Write a decimal, or `or`.")
+                ways = [all_of(list(map(tree_of, way))) for way in tests.ways]
+            if ways:
+                tree = ways[0] if len(ways) == 1 else Node(op="or", args=tuple(ways))
+                found[word] = Node(op="not", args=(tree,)) if tests.negated else tree
+        return found
+
+    def _tree(self, spec: Input, value: Node, scope: Scope, bound: Bound) -> Node:
+        op: Any = bound.op or "=="
+        word, memory = fold(bound.end), getattr(spec, "op", None)
+        code = find_name(unquoted(bound.end), spec.values)
+        if code is None and spec.optional and word in ABSENT_WORDS and op in ("==", "!="):
+            absent = Node(op="absent", args=(value,))
+            return absent if op == "==" else Node(op="not", args=(absent,))
+        if not word:
+            raise UserError(
+                "is empty. Write * for any value, or say `optional: true` of an input that may "
+                "be absent."
             )
-        return [way for part in alternatives(word) for way in self._way(spec, word, part)]
+        if code is not None:
+            other = Node(op="number", value=code)
+        elif memory and spec.values and word == "none":
+            other = Node(op="number", value=UNKNOWN_CATEGORY)
+        elif memory == "since" and word == NEVER_WORD:
+            op, other = {"==": ">=", "!=": "<"}.get(op, op), Node(op="number", value=NEVER)
+        elif spec.values:
+            named = scope.find(bound.end, outputs=False)
+            if not named or not (peer := scope.category(named)):
+                raise UserError(f"is not among the values. {suggestion(bound.end, spec.values)}")
+            if peer.values != spec.values:
+                raise UserError(f"needs {spec.name!r} and {peer.name!r} to list the same `values`.")
+            other = named
+        elif bound.end in self.amounts:
+            other = Node(op="number", value=self._number(spec, op, bound.end))
+        else:
+            other = _expression(bound, scope)
+        return Node(op=op, args=(value, other))
 
-    def _way(self, spec: Input, word: str, part: str) -> list[list[Bound]]:
-        op = getattr(spec, "op", "")
-        name = part.removeprefix("!=").strip()
-        if (code := find_name(name, spec.values)) is not None:
-            return [[Bound("==" if name == part else "!=", code)]]
-        if spec.optional and fold(part) in ABSENT_WORDS:
-            return [_ABSENT]
-        if op and spec.values and fold(part) == "none":
-            return [[Bound("==", UNKNOWN_CATEGORY)]]
-        if op == "since" and fold(part) == NEVER_WORD:
-            return [[Bound(">=", NEVER)]]
-        if spec.values:
-            self.refuse(word, f"is not among the values. {suggestion(name, spec.values)}")
-        if not bounds(part):
-            self._numbers(word)
-        [way] = self._numbers(part)
-        if way[0].op == "==":
-            number = way[0].number
-            if spec.type == "float" and "/" in word and not is_condition(word):
-                self.refuse(word, "may be a fraction or two values. Write a decimal, or two rows.")
-            if spec.type != "float" and number % 1:
-                self.refuse(word, "is not a whole number. Mend it, or make the input a float.")
-            if spec.declared and not np.float32(spec.min) <= np.float32(number) <= np.float32(
-                spec.max
-            ):
-                self.refuse(word, f"is outside the declared range {spec.min:g} to {spec.max:g}.")
-        return [way]
+    def _number(self, spec: Input, op: str, end: str) -> float:
+        number, unit = self.amounts[end]
+        # A spreadsheet keeps a plain 25% as 0.25.
+        is_share = not unit and self.unit in PARTS_OF_ONE and op == "==" and abs(number) <= 1
+        if unit != self.unit and (unit or number) and not is_share:
+            raise UserError(f"is not in {self.unit!r}, as other cells are. Give all one unit.")
+        if abs(number) > FLOAT32_MAX:
+            raise UserError("is too large for a 32-bit float.")
+        number /= PARTS_OF_ONE.get(unit, 1)
+        if unit in PARTS_OF_ONE and number % 1 and spec.type == "int":
+            raise UserError(
+                f"is {number:g}, but the input is a whole number. Leave out the {unit}."
+            )
+        if op == "==" and spec.type != "float" and number % 1:
+            raise UserError("is not a whole number. Mend it, or make the input a float.")
+        inside = float32(spec.min) <= float32(number) <= float32(spec.max)
+        if op == "==" and spec.declared and not inside:
+            raise UserError(f"is outside the declared range {spec.min:g} to {spec.max:g}.")
+        return number
 
 
-def condition(ways: Ways, value: Node) -> Node | None:
-    def joined(op: Any, parts: list[Node]) -> Node:
-        return parts[0] if len(parts) == 1 else Node(op=op, args=tuple(parts))
-
-    def bound(op: Any, number: float) -> Node:
-        constant = () if op == "absent" else (Node(op="number", value=number),)
-        return Node(op=op, args=(value, *constant))
-
-    return ways and joined("or", [joined("and", [bound(*b[:2]) for b in way]) for way in ways])  # type: ignore[return-value]
+def _expression(bound: Bound, scope: Scope) -> Node:
+    tree = scope.find(bound.end)
+    if tree is None and bound.op and re.search(r"[-+*/(`]", bound.end):
+        try:
+            tree = parse_value(bound.end, scope)
+        except UserError as error:
+            raise UserError(f"cannot be read. {error}") from None
+    if tree is None:
+        if unit := re.fullmatch(r"[-+]?[0-9.]+ ?([^\W\d_]+)", bound.end):
+            raise UserError(f"ends in {unit[1]!r}, which is no unit. Write the number alone.")
+        if not bound.op:
+            raise UserError(f"is no number, comparison (>2), range (1..3) or *. {_AS_NAMES}")
+        hint = suggestion(bound.end, scope.names) if bound.end[0].isalpha() else _AS_NAMES
+        raise UserError(f"compares with {bound.end!r}, which is no number or name. {hint}")
+    if category := scope.category(tree):
+        raise UserError(f"compares a number with the category {category.name!r}.")
+    return tree

@@ -12,13 +12,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from npcbrain.brain.fields import Doubles, Flags, fold
+from npcbrain.brain.fields import Doubles, Flags, Indices, fold
 from npcbrain.brain.limits import MAX_CATEGORIES
 
 NO_WORD = -1
 # Numbers that are names wherever they stand, and those that are only among words.
 _CODE = r"-?(0[0-9]+|[0-9]{16,}|[0-9]+[eE][-+]?[0-9]+)"
-_ODD = rf"^({_CODE}|\+[0-9.]+|-?[0-9]*\.[0-9]*(0|[eE][-+]?[0-9]+))$"
+_ODD = rf"^({_CODE}|\+[0-9.]+|-?[0-9]+,[0-9]+|-?[0-9]*\.[0-9]*(0|[eE][-+]?[0-9]+))$"
 _ESCAPE = re.compile(r"^'(?=[-=+@#%/;])")
 
 
@@ -77,19 +77,22 @@ class Column:
             return self.numbers
         return np.where(self.codes == NO_WORD, self.numbers, np.asarray(meanings)[self.codes])
 
-    def keep(self, rows: Flags) -> Column:
+    def keep(self, rows: Flags | Indices) -> Column:
         """Those rows alone. Words that only the others held are forgotten."""
         codes = self.all_codes()[rows]
         used = np.unique(codes[codes != NO_WORD])
         renumbered = np.full(len(self.words) + 1, NO_WORD, np.int32)
         renumbered[used] = np.arange(len(used))
         doubt = self.doubt
+        if doubt:
+            places = np.flatnonzero(np.arange(len(self.numbers))[rows] == doubt[0])
+            doubt = (int(places[0]), doubt[1]) if len(places) else None
         return replace(
             self,
             numbers=self.numbers[rows],
             codes=renumbered[codes if len(used) else codes[:0]],
             words=[self.words[code] for code in used],
-            doubt=(int(rows[: doubt[0]].sum()), doubt[1]) if doubt and rows[doubt[0]] else None,
+            doubt=doubt,
             spelled=self.spelled[rows] if len(self.spelled) else self.spelled,
         )
 
@@ -165,7 +168,8 @@ class ColumnBuilder:
 
         numbers = parsed.to_numpy().reshape(-1, width)
         worded = ~numeric.to_numpy().reshape(-1, width)
-        coded = texts.str.contains(f"^({_CODE})$").to_numpy().reshape(-1, width)
+        listed = "" if self.separator == ";" else "|-?[0-9]+,[0-9]+"  # A designer's 1,2 may be two.
+        coded = texts.str.contains(f"^({_CODE}{listed})$").to_numpy().reshape(-1, width)
         for column, parts in enumerate(self.parts):
             values = np.where(worded[:, column], np.nan, numbers[:, column])
             rows = np.flatnonzero(worded[:, column])

@@ -15,7 +15,9 @@ from npcbrain.brain.fields import BOOLEAN_WORDS, Doubles, fold
 from npcbrain.tasks.tables.cells import NO_WORD, Column, column_of
 from npcbrain.tasks.tables.grid import Grid, cut_off
 
-_NOTES = re.compile(r"(note|comment|remark)s?|notiz(en)?|kommentar|bemerkung|备注|備考|примечание")
+NOTES = re.compile(
+    r"(note|comment|remark|annotation|description)s?|why|notiz(en)?|kommentar|bemerkung|备注|備考|примечание"
+)
 _COUNTER = re.compile(
     r"index|idx|id|row|#|no\.|nr\.?|№|序号|level_0|__index_level_\d__|unnamed: .*"
 )
@@ -89,7 +91,7 @@ def side_columns(names: list[str], columns: list[Column], has_header: bool) -> d
             # Ones among blanks mark an action.
             if not (column.words == [""] and np.nanmin(column.numbers, initial=1) == 1 and name):
                 found[place] = "notes"
-        elif blanks and _NOTES.fullmatch(name):
+        elif blanks and NOTES.fullmatch(name):
             found[place] = "notes"
         elif _COUNTER.fullmatch(name) and is_row_counter(column) and len(columns) > 2:
             machine_made = name.startswith(("level_", "__", "unnamed"))

@@ -87,6 +87,14 @@ class Table:
             raise UserError(column.fault)
         return column
 
+    def cells(self, name: str) -> Column:
+        """A column as it stands, faulty or not."""
+        return self.columns[self.names.index(self.own_name(name))]
+
+    def with_columns(self, added: dict[str, Column]) -> Table:
+        """They go in front, since the last column is the target."""
+        return replace(self, names=[*added, *self.names], columns=[*added.values(), *self.columns])
+
     def having(self, rows: Flags) -> Table:
         """Those rows alone."""
         columns = [column.keep(rows) for column in self.columns]
@@ -154,9 +162,7 @@ def read_tables(paths: Sequence[Path], hints: Hints | None = None) -> Table:
 
 
 def _raw(table: Table, name: str) -> Column:
-    if not table.has(name):
-        return Column.of_word(len(table), "")
-    return table.columns[table.names.index(table.own_name(name))]
+    return table.cells(name) if table.has(name) else Column.of_word(len(table), "")
 
 
 def is_delimited(path: Path) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from npcbrain.brain.fields import Doubles, Flags, Indices, fold
 from npcbrain.tasks.tables.cells import Column
-from npcbrain.tasks.tables.conditions import is_condition
+from npcbrain.tasks.tables.conditions import resembles_condition
 from npcbrain.tasks.tables.grid import Grid, left_out
 from npcbrain.tasks.tables.quantities import read_quantities
 from npcbrain.tasks.tables.spelling import MISSING
@@ -75,7 +75,7 @@ def _oddity(column: Column, amounts: Doubles, row: int, near: Indices) -> str:
         return "beyond" if abs(amounts[row]) > np.nanmax(np.abs(numbers)) else ""
     if not word:
         return "" if "" in words else "blank"
-    if word in words or is_condition(word):
+    if word in words or resembles_condition(word):
         return "familiar"
     return "" if words - {""} or MISSING.fullmatch(word) else "word"
 

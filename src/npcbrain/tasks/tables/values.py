@@ -31,7 +31,7 @@ _DRESSED_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d .,'’]*(%|[$€£�
 _DECIMAL = re.compile(r"\+.*|.*\..*")  # as a program prints any number
 _INFINITE = re.compile(r"([-+−]?)(inf|infinity|∞|1\.#inf0*)")
 _MOST_NUMBERED_VALUES = 12
-_TICKS = ("x", "×", "✓", "✔", "√")
+TICKS = ("x", "×", "✓", "✔", "√")
 
 
 def refuse(table: Table, name: str, rows: Flags, fault: str) -> NoReturn:
@@ -103,7 +103,7 @@ def flags(table: Table, name: str) -> Flags:
 
 def as_marks(column: Column) -> Doubles | None:
     """[rows] of 0 and 1, if the column holds only flags, ticks and blanks."""
-    meanings = BOOLEAN_WORDS | {"": 0.0} | dict.fromkeys(_TICKS * ("" in column.words), 1.0)
+    meanings = BOOLEAN_WORDS | {"": 0.0} | dict.fromkeys(TICKS * ("" in column.words), 1.0)
     values = column.spread([meanings.get(fold(word), np.nan) for word in column.words])
     return values if ((values == 0) | (values == 1)).all() else None
 
@@ -201,6 +201,7 @@ def labels(table: Table, name: str, most: int = MAX_CATEGORIES) -> tuple[list[st
     # Among words every spelling is a name. Among numbers alone, 1.0 is 1, but 01 is not.
     spellings, spelled = np.unique(column.all_spelled()[rows].astype(str), return_inverse=True)
     kept = [text if column.words or not _DECIMAL.fullmatch(text) else "" for text in spellings]
+    kept = ["" if "," in text else text for text in kept]
     spellings, merged = np.unique(np.array(["", *kept]), return_inverse=True)
     # Two spellings of a number are told apart by an imaginary part.
     keys = column.numbers[rows] + 1j * merged[1:][spelled]
@@ -221,11 +222,21 @@ def sorted_labels(table: Table, name: str) -> list[str]:
     """Spellings that differ only in letter case are one value, spelled as most rows spell it."""
     texts, codes = labels(table, name)
     counts = np.bincount(codes, minlength=len(texts))
-    spellings: dict[str, str] = {}
-    for index in sorted(range(len(texts)), key=lambda i: (-counts[i], texts[i])):
+    order = sorted(range(len(texts)), key=lambda i: (-counts[i], texts[i]))
+    for index in order:
         if len(texts[index]) > MAX_NAME_LENGTH:
             refuse(table, name, codes == index, f"it has over {MAX_NAME_LENGTH} characters.")
-        spellings.setdefault(fold(texts[index]), texts[index])
+    return distinct_labels([texts[index] for index in order], table, name) if texts else []
+
+
+def distinct_labels(texts: Sequence[str], table: Table, name: str) -> list[str]:
+    """In order, each as it is first spelled."""
+    spellings = {fold(text): text for text in reversed(texts)}
+    if not 0 < len(spellings) <= MAX_CATEGORIES or max(map(len, texts)) > MAX_NAME_LENGTH:
+        raise UserError(
+            f"{table.paths[0]}, column {name!r} has {len(spellings):,} names, and needs from 1 to "
+            f"{MAX_CATEGORIES}, of up to {MAX_NAME_LENGTH} characters. List them in a task."
+        )
     return sorted(spellings.values(), key=natural)
 
 
