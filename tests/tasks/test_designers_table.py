@@ -197,7 +197,7 @@ def test_a_workbooks_date_is_told_by_its_row(read, tmp_path):
     [
         "hp,foe,gun,action\n<25,*,*,flee\n*,orc/troll,yes,shoot\n>=60,elf,no,wait\n",
         "hp,foe,gun,action\n0-24,any,-,flee\nany,orc/troll,1,shoot\n60+,elf,0,wait\n",
-        "hp;foe;gun;action;why\n< 25;*;*;flee;weak\n*;Orc / Troll;TRUE;shoot;foe\n>=60;elf;0;wait;-",
+        "hp;foe;gun;action;why\n< 25;*;*;flee;a\n*;Orc / Troll;TRUE;shoot;foe\n>=60;elf;0;wait;-",
         'hp,foe,gun,action\n<25,-,-,flee\n-,"""orc"",""troll""",true,shoot\n'
         '[60..99],"not(""orc"",""troll"")",false,wait\n<0,"""elf""",-,wait\n',
     ],

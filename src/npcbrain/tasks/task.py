@@ -342,7 +342,7 @@ class _TextLoader(yaml.BaseLoader):
 
     def scan_plain(self) -> Any:
         """Within braces, YAML would cut `hypot(x, y) < 3` and `x in [1, 2]` short."""
-        token = super().scan_plain()  # type: ignore[no-untyped-call]
+        token = super().scan_plain()
         depth = token.value.count("(") - token.value.count(")")
         listed = token.value.endswith(" in") and self.peek() == "["
         if not self.flow_level or not (depth > 0 or listed):

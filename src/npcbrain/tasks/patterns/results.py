@@ -10,7 +10,7 @@ import numpy as np
 from npcbrain.brain.dice import SIDES
 from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.brain.fields import BOOLEAN_WORDS, find_name, fold
-from npcbrain.brain.heads import AxesHead, ChoiceHead, Head, SingleHead
+from npcbrain.brain.heads import ActionsHead, AxesHead, Head, SingleHead
 from npcbrain.brain.limits import MAX_NAME_LENGTH
 from npcbrain.brain.rows import Cell
 from npcbrain.tasks.outputs import (
@@ -62,7 +62,7 @@ def read_results(
 
 def _actions(
     task: Task, table: Table, name: str, columns: list[str], mixed: bool, played: Table | None
-) -> tuple[ChoiceHead, list[Cell]]:
+) -> tuple[ActionsHead, list[Cell]]:
     names = list(group_entry(task, name).actions)
     if len(columns) > 1:
         names = names or sorted(columns, key=values.natural)

@@ -48,6 +48,7 @@ def describe(task: Task, name: str, cells: Conditions | None, played: Table | No
             kind = max(kind, "float" if shown == "category" else shown, key=_WIDTHS.index)
     common = {"name": name, "optional": bool(entry.optional), "net": entry.net}
     if kind == "category":
+        found = [label for label in found if not (entry.optional and fold(label) == "absent")]
         found += values.sorted_labels(seen, name) if seen else []
         if not (cells or entry.values):
             raise UserError(f"In {task.origin}, inputs.{name}: list its `values`.")

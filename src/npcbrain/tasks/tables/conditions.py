@@ -113,6 +113,8 @@ def parse(cell: str) -> Tests:
     """Every comma in it parts two tests. Raises `UserError` with what is wrong with it."""
     if fold(cell) in ANY_WORDS:
         return Tests([])
+    if fold(cell) == "present":
+        return Tests([[Bound("!=", "absent")]])
     negation = re.fullmatch(r"not ?\((.*)\)|not (.*)", cell, re.IGNORECASE)
     first, *rest = alternatives(negation[1] or negation[2] or "" if negation else cell)
     ways = [_test(first)]

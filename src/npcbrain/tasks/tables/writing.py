@@ -167,6 +167,8 @@ def layout_of(brain: Brain, examples: Examples | None) -> Layout:
     try:
         if task and task.data:
             table = _first_table(task)
+            if brain.record.rows and not task.chart:
+                return Layout.of(table, brain.record, weight)
             targets_of(brain.record, table)
             if (examples and examples.patterns) or all(map(table.has, brain.input_names)):
                 return Layout.of(table, brain.record, weight)
