@@ -152,7 +152,8 @@ def rule_cuts(record: Record, rules: Iterable[Rule]) -> list[list[float]]:
     places |= {spec.tree: index for index, spec in derived if not spec.is_copy}
     specs = record.values
     cuts: list[set[float]] = [set() for _ in specs]
-    for node in {node for rule in rules for node in rule.tree.walk() if node.op in COMPARISONS}:
+    nodes = {id(node): node for rule in rules for node in rule.tree.walk()}  # Cells share theirs.
+    for node in (node for node in nodes.values() if node.op in COMPARISONS):
         left, right = node.args
         for op, value, constant in ((node.op, left, right), (_MIRRORED[node.op], right, left)):
             if constant.value is not None and (place := places.get(value)) is not None:

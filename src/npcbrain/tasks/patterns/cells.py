@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -182,11 +182,11 @@ class Conditions(Cells):
                 "be absent."
             )
         if code is not None:
-            other = Node(op="number", value=code)
+            other = _constant(code)
         elif memory and spec.values and word == "none":
-            other = Node(op="number", value=UNKNOWN_CATEGORY)
+            other = _constant(UNKNOWN_CATEGORY)
         elif memory == "since" and word == NEVER_WORD:
-            op, other = {"==": ">=", "!=": "<"}.get(op, op), Node(op="number", value=NEVER)
+            op, other = {"==": ">=", "!=": "<"}.get(op, op), _constant(NEVER)
         elif spec.values:
             named = scope.find(bound.end, outputs=False)
             if not named or not (peer := scope.category(named)):
@@ -195,7 +195,7 @@ class Conditions(Cells):
                 raise UserError(f"needs {spec.name!r} and {peer.name!r} to list the same `values`.")
             other = named
         elif bound.end in self.amounts:
-            other = Node(op="number", value=self._number(spec, op, bound.end))
+            other = _constant(self._number(spec, op, bound.end))
         else:
             other = _expression(bound, scope)
         return Node(op=op, args=(value, other))
@@ -219,6 +219,11 @@ class Conditions(Cells):
         if op == "==" and spec.declared and not inside:
             raise UserError(f"is outside the declared range {spec.min:g} to {spec.max:g}.")
         return number
+
+
+@lru_cache(4096)
+def _constant(value: float) -> Node:
+    return Node(op="number", value=value)
 
 
 def _expression(bound: Bound, scope: Scope) -> Node:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -95,7 +94,7 @@ def with_rows(
         for word, tree in cells.trees(spec, value, scope).items():
             places[word] = len(conditions)
             text = (
-                f"{name} {word}" if re.match("[<>=!≤≥≠]", word) else f"{name} is {word or 'absent'}"
+                f"{name} {word}" if word.startswith(tuple("<>=!≤≥≠")) else f"{name} is {word or 'absent'}"
             )
             conditions.append(Rule(text=text[:MAX_RULE_LENGTH], tree=tree))
         for when, word in zip(whens, cells.words, strict=True):

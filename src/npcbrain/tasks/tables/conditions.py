@@ -49,7 +49,7 @@ _CONDITION = re.compile(
     re.IGNORECASE,
 )
 _RESEMBLES = re.compile(
-    rf"(?:[<>≤≥≠]|[=!][<>=]|=)+ ?[-+(.`]?\w[^>]*|[<>!]=|.*\w{_DOTS}\w.*|\d+{_DOTS}|{_DOTS}\d+"
+    rf"(?:[<>≤≥≠]|[=!][<>=]|=)+ ?[-+(.`]?\w[^>]*|[<>!]=|(?:\x22[^\x22]*\x22,? ?){{2,}}|.*\w{_DOTS}\w.*|\d+{_DOTS}|{_DOTS}\d+"
 )
 
 

@@ -5,6 +5,7 @@ text in one way only, or Python's engine takes exponential time to refuse a long
 """
 
 import re
+from functools import lru_cache
 
 from npcbrain.brain.fields import BOOLEAN_WORDS, fold
 from npcbrain.tasks.tables.conditions import is_condition
@@ -36,6 +37,7 @@ _AMOUNT = re.compile(f"{QUANTITY}|{VECTOR}")
 _TARGET_NAMES = ("action", "decision", "label", "动作")
 
 
+@lru_cache(4096)
 def is_value(cell: str) -> bool:
     """Whether a folded cell holds some kind of number or condition, and so is no name or note."""
     if NUMBER.fullmatch(cell) or cell in BOOLEAN_WORDS or is_condition(cell):

@@ -11,7 +11,7 @@ import numpy as np
 
 from npcbrain.brain.fields import Doubles, Flags, Indices, fold
 from npcbrain.tasks.tables.cells import Column
-from npcbrain.tasks.tables.conditions import resembles_condition
+from npcbrain.tasks.tables.conditions import ANY, resembles_condition
 from npcbrain.tasks.tables.grid import Grid, left_out
 from npcbrain.tasks.tables.quantities import read_quantities
 from npcbrain.tasks.tables.spelling import MISSING
@@ -61,7 +61,8 @@ def drop_totals(path: Path, grid: Grid, labels: Collection[str], warnings: list[
 
 def _amounts(column: Column) -> Doubles:
     """[rows]: what a spreadsheet would add up. NaN for a word."""
-    if 1 < len(column.words) < 10_000 and (quantities := read_quantities(column)):
+    worded = 1 < len(column.words) < 10_000 and ANY not in column.words
+    if worded and (quantities := read_quantities(column)):
         return quantities.column.numbers
     return column.numbers
 

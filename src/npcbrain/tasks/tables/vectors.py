@@ -22,7 +22,7 @@ def split_vector(name: str, column: Column, place: Callable[[int], str]) -> dict
     words = pl.Series(column.words, dtype=pl.String)
     if not len(words) or column.fault or column.nominal:
         return {name: column}
-    if not words.head(100).str.contains(r"^[(\[{<]|[0-9].*[ ,;|].*[0-9]").any():
+    if not words.head(100).str.contains(r"^[(\[{<].*[)\]}>]|[0-9].*[ ,;|].*[0-9]").any():
         return {name: column}
     words = _simplified(words)
     found = words.str.contains(rf"^(?:{VECTOR}|\[ *{COMPONENT} *\])$").to_numpy()
