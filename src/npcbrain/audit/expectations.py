@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.branches import Unmet
-from npcbrain.audit.findings import counted, expectation_title
-from npcbrain.audit.outcomes import Outcomes, Outputs, Shortlist, case_text, decision_text
-from npcbrain.audit.space import Space
+from npcbrain.audit.branches import places_in
+from npcbrain.audit.outcomes import Outcomes, Outputs, Shortlist
 from npcbrain.brain.brain import Brain
+from npcbrain.brain.decision import Decisions
+from npcbrain.brain.dice import SIDES
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Flags, Floats
+from npcbrain.brain.heads import ChoiceHead, result_outputs
 from npcbrain.brain.inputs import Input
-from npcbrain.brain.record import Expectation
+from npcbrain.brain.record import Expectation, Record
 
-_QUICK_STATES = 2_000_000  # the most that a training run goes through one by one
 TINY = np.finfo(np.float32).tiny
 
 
@@ -31,48 +31,27 @@ def cut_at_tiny(spec: Input) -> bool:
     return spec.net and TINY in np.array(spec.steps, np.float32)
 
 
-def standing(proof: dict[str, Any]) -> str:
-    """Its `verdict`, or "unused" for one that holds only because it applies to no state."""
-    return "unused" if proof["verdict"] == "proved" and not proof["applies"] else proof["verdict"]
-
-
-def expectation_warnings(brain: Brain, known: Floats | None = None) -> list[str]:
-    """A sentence for each expectation that is broken, or that could not be checked in full.
-
-    It reads no file. It asks in the same states as the audit, given the table's as `known`
-    [rows, state], except that it samples where there are millions.
-    """
-    if not brain.record.expectations:
-        return []
-    space, outcomes = Space(brain.record, _QUICK_STATES), Outcomes(brain)
-    checks = [Check(each, outcomes, 1) for each in brain.record.expectations]
-    unmet = Unmet(brain.record, space.exhaustive)
-    table = [] if known is None or space.exhaustive else [known[space.valid(known)]]
-    for states in itertools.chain((s for s, _ in space.chunks()), table, space.probes()):
-        states = states[np.any([check.expectation.when.holds(states) for check in checks], axis=0)]
-        outputs = brain.decide_many(states).outputs
-        unmet.add(states)
-        for check in checks:
-            check.add(states, outputs)
-    noun = "state" if space.exhaustive else "sampled state"
-    warnings, missed = [], [each for each in unmet.result() if each["kind"] == "expectation"]
-    for result in (check.result() for check in checks):
-        subject = f'The expectation "{expectation_title(result)}"'
-        parts = [each["branch"] for each in missed if each["rule"] == result["when"]]
-        if result["broken"]:
-            (case,) = result["counter_examples"]
-            asked = counted(result["states"], "state")
-            if not space.exhaustive:
-                asked += ", sampled or aimed at its edges"
-            warnings.append(
-                f"{subject} is broken in {result['broken']:,} of {asked}, "
-                f"such as {case_text(case, space.about())} → {decision_text(case['decision'])}."
-            )
-        elif not result["states"]:
-            warnings.append(f"{subject} applies to no {noun}, so nothing was checked.")
-        elif parts:
-            warnings.append(f"{subject} met no state where {' or '.join(parts)}.")
-    return warnings
+def in_words(proof: Mapping[str, Any], record: Record) -> str:
+    """How an expectation holds, or does not, for a designer."""
+    alone = "the net alone" if not record.rows else "the table alone"
+    if proof["overrules"]:
+        return f"held by its rule, which overrules {'; '.join(proof['overrules'])}"
+    if proof["standing"] == "held" and proof["verdict"] == "broken":
+        return (
+            f"held by its rule, where {'the net alone' if record.layers else alone} would break it"
+        )
+    if proof["standing"] == "held":
+        return f"held by its rule; whether {alone} meets it is not known"
+    if proof["contradicts"]:
+        return f"broken, since it contradicts {proof['contradicts']}"
+    if proof["standing"] == "broken":
+        return f"broken by line {proof['row']}" if proof["row"] else "broken in some state"
+    if proof["standing"] == "unknown":
+        share = f"{proof['share'] * 1000 // 1 / 10:g}%"  # never rounded up to all
+        return f"unknown: proved for {share} of its states, and not seen to break in the rest"
+    if proof["standing"] == "unused":
+        return "no state was found to which it applies, so it says nothing"
+    return "proved for every value in range" + "".join(f", except {x}" for x in proof["except"])
 
 
 def expecting(brain: Brain, file: Path) -> Brain:
@@ -101,19 +80,84 @@ class Check:
         self.applied = 0
         self.broken = Shortlist(show, len(outcomes.brain.state_names))
 
+    def wrong(self, states: Floats, outputs: Outputs) -> Flags:
+        """[rows, results]: those of the decisions that break it."""
+        expected, outcomes = self.expectation, self.outcomes
+        taken = outcomes.taken(outputs)
+        wrong = outcomes.by_result(taken & self.never)
+        wrong |= outcomes.by_result(self.then[None]) & ~outcomes.by_result(taken & self.then)
+        for rules, wanted in ((expected.then_axes, True), (expected.never_axes, False)):
+            for rule in rules:
+                both = np.column_stack([states, outputs]).astype(np.float32)
+                read = np.array(places_in([rule.tree]), int) - states.shape[1]
+                results = read[read >= 0] if (read >= 0).any() else [-1]
+                wrong[:, results] |= (rule.holds(both) != wanted)[:, None]
+        applies = expected.when.holds(states)
+        for tree in self._stepped:
+            applies = applies & ~((tree.evaluate(states) > 0) & (tree.evaluate(states) < TINY))
+        return np.asarray(wrong & applies[:, None])
+
     def breaks(self, states: Floats, outputs: Outputs) -> Flags:
         """Which of the states break it, given the decisions in them."""
-        expected, taken = self.expectation, self.outcomes.taken(outputs)
-        wrong = taken[:, self.never].any(axis=1)
-        for result in np.unique(self.outcomes.result_of[self.then]):  # a group, or a button
-            wrong |= ~taken[:, self.then & (self.outcomes.result_of == result)].any(axis=1)
-        if expected.on_axes:
-            both = np.column_stack([states, outputs]).astype(np.float32)
-            wrong |= np.any([~rule.holds(both) for rule in expected.then_axes], axis=0)
-            wrong |= np.any([rule.holds(both) for rule in expected.never_axes], axis=0)
-        for tree in self._stepped:
-            wrong &= ~((tree.evaluate(states) > 0) & (tree.evaluate(states) < TINY))
-        return np.asarray(wrong & expected.when.holds(states))
+        return np.asarray(self.wrong(states, outputs).any(axis=1))
+
+    def worst(self, made: Decisions) -> Outputs:
+        """The decisions, with each draw falling so that it breaks the expectation, if it can."""
+        if not made.chances.any():
+            return made.outputs
+        results = made.outputs.reshape(len(made.chances), -1).copy()
+        for result, (head, own) in enumerate(result_outputs(self.outcomes.head)):
+            chances, then, never = made.chances[:, own], self.then[own], self.never[own]
+            if isinstance(head, ChoiceHead):
+                bad = (chances > 0) & (never | (then.any() & ~then))
+                results[:, result] = np.where(
+                    bad.any(axis=1), bad.argmax(axis=1), results[:, result]
+                )
+            elif then[0] or never[0]:
+                results[chances[:, 0] % SIDES > 0, result] = never[0]
+        return results.reshape(made.outputs.shape)
+
+    def breaking(self, states: Floats) -> Floats:
+        """Those in which the brain can break it."""
+        if not len(states):
+            return states
+        return states[self.breaks(states, self.worst(self.outcomes.brain.decide_many(states)))]
+
+    def cases(self, states: Floats) -> list[dict[str, Any]]:
+        """Each state with the decision that breaks it, and the line of its `row`."""
+        if not len(states):
+            return []
+        table, made = self.outcomes.brain.record.rows, self.outcomes.brain.decide_many(states)
+        outputs, cases = self.worst(made), self.outcomes.cases(states)
+        rows = np.where(self.wrong(states, outputs), made.rows, -1).max(axis=1)
+        for case, output, row in zip(cases, outputs, rows, strict=True) if table else ():
+            line = table.rows[row].line if table and row >= 0 else None
+            case.update(decision=self.outcomes.show(output), row=line)
+        return cases
+
+    def overruled(self, states: Floats) -> list[str]:
+        """The rows, `always` rules and `lasts` that break it in these states, with no choice left
+        to the net that would not."""
+        if not len(states):
+            return []
+        outcomes, record = self.outcomes, self.outcomes.brain.record
+        made, found = outcomes.brain.decide_many(states), list[str]()
+        wrong = self.wrong(states, self.worst(made))
+        lasting = {spec.text for spec in record.memory if spec.op == "lasting"}
+        unnamed = made.insisted & wrong[:, outcomes.result_of]
+        for rule in record.always:
+            name, decides = outcomes.names[rule.then], rule.when.holds(states)
+            if unnamed[decides, rule.then].any():
+                always = f'the rule "always {name} when {rule.when.text}"'
+                found.append(f"the `lasts` of {name}" if rule.when.text in lasting else always)
+            unnamed[decides, rule.then] = False
+        if table := record.rows:
+            wanted = outcomes.by_result(self.then[None])[0, outcomes.result_of]
+            sets = np.bincount(outcomes.result_of)[outcomes.result_of] > 1
+            free = outcomes.by_result(made.open & (~sets | ~self.never & (self.then | ~wanted)))
+            rows = np.unique(made.rows[wrong & ~free])
+            found += [table.place(table.rows[row]) for row in rows[rows >= 0]]
+        return found
 
     def add(self, states: Floats, outputs: Outputs) -> Flags:
         """`breaks`, with the states counted."""
@@ -129,5 +173,5 @@ class Check:
             "never": self.expectation.never_texts,
             "states": self.applied,
             "broken": self.broken.count,
-            "counter_examples": self.outcomes.cases(self.broken.states),
+            "counter_examples": self.cases(self.broken.states),
         }

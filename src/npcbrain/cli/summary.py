@@ -117,16 +117,15 @@ def _rows_in_brief(metrics: dict[str, Any]) -> str:
 
 def in_brief(metrics: dict[str, Any]) -> list[str]:
     """The summary's main figures, for one line."""
-    from npcbrain.audit.expectations import standing
-
     parts = []
     if "table" in metrics:
         parts.append(_rows_in_brief(metrics))
     if metrics.get("train"):
         side = "validation" if metrics["validation"] else "train"
         parts.append(f"{side} {figure(metrics[side], False)}")
-    if words := [standing(proof) for proof in metrics["proofs"]]:
-        parts.append(f"{words.count('proved')} of {len(words)} expectations proved")
+    if proofs := metrics["proofs"]:
+        hold = sum(proof["standing"] in ("proved", "held") for proof in proofs)
+        parts.append(f"{hold} of {len(proofs)} expectations hold")
     return parts
 
 
@@ -188,37 +187,27 @@ def _found(found: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def proof_lines(metrics: dict[str, Any]) -> list[tuple[str, str]]:
-    """Which expectations are proved, and what it took."""
-    from npcbrain.audit.expectations import standing
+    """How the expectations hold, and what it took."""
     from npcbrain.audit.findings import counted, expectation_title
 
     proofs, repair = metrics["proofs"], metrics["repair"]
     if not proofs:
         return []
-    pairs = list(zip(proofs, repair["expectations"], strict=True))
-    proved = [own for proof, own in pairs if standing(proof) == "proved"]
-    share = f"{len(proved)} of {counted(len(proofs), 'expectation')}"
-    texts = [f"{share}, in every state" if proved else share]
-    if mended := [own for own in proved if own["before"] != "proved"]:
-        units = sum(own["unit"] for own in mended)
-        ways = [f"{len(mended) - units} by training on counter-examples"] * (len(mended) > units)
-        ways += [f"{units} by added hidden units"] * bool(units)
-        texts.append(f"repaired: {', '.join(ways)}")
-    if any(own["contradicting_rows"]["count"] for own in proved):
-        texts.append("where a row of the table says otherwise, the expectation wins")
+    others = [proof for proof in proofs if proof["standing"] != "proved"]
+    proved = f"{len(proofs) - len(others)} of {counted(len(proofs), 'expectation')}"
+    lines = [("proved", proved if others else f"{proved}, in every state")]
+    pairs = zip(proofs, repair["expectations"], strict=True)
+    if taught := sum(proof["verdict"] == "proved" != own["before"] for proof, own in pairs):
+        lines.append(("", f"repaired: {taught} by training on counter-examples"))
+    for proof in others:
+        how = ": by its rule" if proof["standing"] == "held" else ""
+        lines.append((proof["standing"], expectation_title(proof) + how))
     if before := repair.get("validation_before"):
-        texts.append(f"before the repair, validation {figure({'accuracy': None} | before, False)}")
+        score = figure({"accuracy": None} | before, False)
+        lines.append(("", f"before the repair, validation {score}"))
     if (reward := repair.get("mean_reward_before")) is not None:
-        texts.append(f"before the repair, the reward was {reward:.5g}")
-        texts += [f"to win it back, it played on for {repair['steps']:,} steps"] * bool(
-            repair["steps"]
-        )
-    lines = [("" if turn else "proved", text) for turn, text in enumerate(texts)]
-    return lines + [
-        (standing(proof), expectation_title(proof))
-        for proof in proofs
-        if standing(proof) != "proved"
-    ]
+        lines.append(("", f"before the repair, the reward was {reward:.5g}"))
+    return lines
 
 
 def changes_since(old: Brain | None, new: Brain) -> list[str]:

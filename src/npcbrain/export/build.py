@@ -86,7 +86,7 @@ class Build:
             raise UserError("Only the integer mode has scales: add --integer.")
         self.record, self.head = record, record.head
         self.integer, self.learn = integer, learn
-        self.claims, self.proof_terms = claims(proofs), terms(integer=integer, learn=learn)
+        self.claims, self.proof_terms = claims(proofs), terms(proofs, integer=integer, learn=learn)
         self.whole = IntegerBrain(record, scales) if integer else None
         self.form = self.whole.form if self.whole else None
         self.symbol = names.symbol(record.name)

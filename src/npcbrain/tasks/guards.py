@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.fields import shortest
 from npcbrain.brain.guards import Clamp, Guard
-from npcbrain.brain.heads import ChoiceHead, result_outputs
+from npcbrain.brain.heads import Axis, ChoiceHead, result_outputs
 from npcbrain.brain.record import Expectation, Record
 
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+_ROUNDING = 2.0**-21  # relative, of a sum that is solved for its axis
 
 
 def with_guards(record: Record) -> Record:
@@ -17,8 +19,8 @@ def with_guards(record: Record) -> Record:
     return record.model_copy(update={"guards": guards})
 
 
-def guard_of(record: Record, expectation: Expectation) -> tuple[Guard, list[str]]:
-    """Its guard, and those of its conditions on axes that are no clamp, such as `a + b < 1`."""
+def guard_of(record: Record, expectation: Expectation) -> tuple[Guard, list[Node]]:
+    """Its guard, and what else must hold of the axes but is no clamp, such as `a + b < 1`."""
     names = [output.name for output in record.head.outputs]
     wanted = {names.index(name) for name in expectation.then}
     barred, pressed = {names.index(name) for name in expectation.never}, set[int]()
@@ -28,11 +30,11 @@ def guard_of(record: Record, expectation: Expectation) -> tuple[Guard, list[str]
             pressed |= wanted & outputs
         elif wanted & outputs:
             barred |= outputs - wanted
-    clamps, left = list[Clamp](), list[str]()
+    clamps, left = list[Clamp](), list[Node]()
     for rules, holds in ((expectation.then_axes, True), (expectation.never_axes, False)):
         for rule in rules:
             if (found := _clamps(record, rule.tree, holds)) is None:
-                left.append(rule.text)
+                left.append(rule.tree if holds else Node(op="not", args=(rule.tree,)))
             clamps += found or []
     outputs_of = {"barred": sorted(barred), "pressed": sorted(pressed), "clamps": clamps}
     return Guard.model_validate({"when": expectation.when} | outputs_of), left
@@ -47,22 +49,45 @@ def _clamps(record: Record, node: Node, holds: bool) -> list[Clamp] | None:
         return None if None in parts else [clamp for part in parts for clamp in part or ()]
     if node.op not in _NEGATED:
         return None
-    op, (value, bound), size = node.op if holds else _NEGATED[node.op], node.args, len(record.state)
-
-    def reads_axis(number: Node) -> bool:
-        return any((part.index or 0) >= size for part in number.walk())
-
-    if reads_axis(bound):
+    op, (value, bound) = node.op if holds else _NEGATED[node.op], node.args
+    if _reads_axis(record, bound):
         op, value, bound = _MIRRORED[op], bound, value
-    if reads_axis(bound) or op == "!=":
+    if _reads_axis(record, bound) or op == "!=":
         return None
     sides = [(bound, upper) for upper in (False, True) if op == "==" or upper == ("<" in op)]
     if value.op == "abs" and "<" in op:
-        zero = Node(op="number", value=0)
-        below = Node(op="-", args=(zero, bound))
-        below = below if bound.value is None else Node(op="number", value=-bound.value)
-        value, sides = value.args[0], [(below, False), (bound, True)]
-    if value.index is None or value.index < size:
+        value, sides = value.args[0], [(_minus(bound), False), (bound, True)]
+    clamps = [_solved(record, value, at, upper, op in ("<", ">")) for at, upper in sides]
+    return None if None in clamps else [clamp for clamp in clamps if clamp]
+
+
+def _solved(record: Record, value: Node, bound: Node, upper: bool, strict: bool) -> Clamp | None:
+    """The clamp that keeps `value` to its bound: an axis, or with a constant bound also its sum
+    with a term of the state, as in `steer - bearing < 0.1`."""
+    size, term, is_negative = len(record.state), None, False
+    if value.op in ("+", "-") and bound.value is not None:
+        left, right = value.args
+        is_second = _reads_axis(record, right)
+        is_negative, adds = is_second and value.op == "-", value.op == "+"
+        value, term = (right, left) if is_second else (left, right)
+    if value.index is None or value.index < size or (term and _reads_axis(record, term)):
         return None
-    axis = result_outputs(record.head)[value.index - size][1].start
-    return [Clamp(axis=axis, bound=at, upper=upper, strict=len(op) == 1) for at, upper in sides]
+    output = result_outputs(record.head)[value.index - size][1].start
+    axis = record.head.outputs[output]
+    if term and bound.value is not None and isinstance(axis, Axis):
+        room = _ROUNDING * (max(-axis.min, axis.max) + abs(bound.value))
+        rounds = bound.value != 0 and term.value != 0
+        limit = bound.value - (room if upper else -room) if rounds else bound.value
+        shift = Node(op="number", value=shortest(-limit if is_negative else limit))
+        bound = Node(op="-", args=(shift, term)) if adds else Node(op="+", args=(term, shift))
+    return Clamp(axis=output, bound=bound, upper=upper != is_negative, strict=strict)
+
+
+def _minus(number: Node) -> Node:
+    if number.value is not None:
+        return Node(op="number", value=-number.value)
+    return Node(op="-", args=(Node(op="number", value=0), number))
+
+
+def _reads_axis(record: Record, number: Node) -> bool:
+    return any((part.index or 0) >= len(record.state) for part in number.walk())

@@ -19,7 +19,6 @@ from npcbrain.training import defaults, thresholds
 from npcbrain.training.data import TrainingData
 from npcbrain.training.fit import Fitter
 from npcbrain.training.models import to_brain
-from npcbrain.training.repair.units import guarded, without_units
 from npcbrain.training.selection import select
 from npcbrain.training.settings import MODELS, Settings, stored_settings
 from npcbrain.training.spec import FitSpec
@@ -36,7 +35,7 @@ def _balances(brain: Brain) -> bool:
 
 def as_trained(record: Record) -> Record:
     """Without what a run adds after its last fit."""
-    return thresholds.as_trained(without_units(record))
+    return thresholds.as_trained(record.unguarded)
 
 
 def settings_of(record: Record, seed: int) -> Settings:
@@ -128,4 +127,5 @@ def train_rivals(brain: Brain, examples: Examples, count: int, seed: int = 0) ->
             refit(brain, states, targets, seed=first + n, weights=weights) for n in range(count)
         ]
     # What an expectation settles is not left to chance, so they must not disagree there.
-    return [guarded(rival) for rival in rivals] if brain.record.expectations else rivals
+    guards = {"guards": brain.record.guards}
+    return [Brain(rival.record.model_copy(update=guards)) for rival in rivals]

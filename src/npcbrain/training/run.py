@@ -84,14 +84,7 @@ def train(
     if played := bool(split.folds or recorded):  # and not written by a designer
         record = thresholds.calibrated(record, dataset, data)
     brain, validated, proofs, unmet = repair_brain(
-        Brain(record),
-        dataset,
-        data,
-        selected,
-        settings,
-        earlier and job.earlier,
-        None,
-        job.progress,
+        record, dataset, data, selected, settings, bool(earlier), job.progress
     )
 
     pairs = findings.pair_rows(dataset, groups)

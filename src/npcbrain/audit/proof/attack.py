@@ -78,7 +78,7 @@ class Attack:
         problem, known = self.problem, dict[int, Any]()
         sums = problem.net.sums(states)[-1]
         # Conditions on axes are left to the rows.
-        both = np.pad(states, ((0, 0), (0, sums.shape[1])))
+        both = np.pad(states, ((0, 0), (0, problem.record.head.units)))
 
         def holds(node: Any) -> Any:
             if id(node) not in known:
@@ -103,7 +103,7 @@ class Attack:
         problem = self.problem
         if problem.laws and problem.record.memory:
             states = np.concatenate([states, problem.space.memories.settled(states)])
-        states = states[problem.check.breaks(states, problem.brain.decide_many(states).outputs)]
+        states = problem.check.breaking(states)
         return states[problem.lawful(states) & self._in_range(states)] if len(states) else states
 
     def note(self, states: Floats) -> Doubles:

@@ -10,6 +10,7 @@ from npcbrain.audit.expectations import TINY, cut_at_tiny
 from npcbrain.audit.proof.attack import SAMPLES, Attack
 from npcbrain.audit.proof.cutting import Bounded, choose_cuts
 from npcbrain.audit.proof.kernel import layout
+from npcbrain.audit.proof.net import Net
 from npcbrain.audit.proof.problem import Problem
 from npcbrain.audit.proof.terms import NOWHERE, Cut, Reading, after
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
@@ -78,7 +79,7 @@ def step(problem: Problem, attack: Attack, sampled: Doubles, boxes: Boxes) -> Ou
         bound=found[:, layout.BOUND],
     )
     remains = ~(boxes.bound > 0)
-    if problem.reads_axes:
+    if problem.reads_axes and isinstance(problem.net, Net):
         least, most = problem.net.axis_ranges(boxes.units)
         boxes.low[:, terms.axes] = np.fmax(boxes.low[:, terms.axes], least)
         boxes.high[:, terms.axes] = np.fmin(boxes.high[:, terms.axes], most)

@@ -1,23 +1,34 @@
 """The ways to break an expectation, each as conditions on the state and rows on the net's sums.
 
-This is all that the prover knows of heads, `requires`, `always` and the fallback. Clauses may cover
-more than the states that break it, but never fewer.
+This is all that the prover knows of heads, `requires`, guards, `always`, a table and the fallback.
+Clauses may cover more than the states that break it, but never fewer.
 """
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from npcbrain.audit.branches import joined, places_in
+from npcbrain.brain.dice import SIDES
 from npcbrain.brain.expressions.tree import COMPARISONS, Node, Rule
 from npcbrain.brain.fields import Doubles, float32
-from npcbrain.brain.heads import Axis, ButtonsHead, ChoiceHead, RiskHead, output_rules, sections
+from npcbrain.brain.guards import Clamp, Guard, inside
+from npcbrain.brain.heads import (
+    Axis,
+    Button,
+    ChoiceHead,
+    RiskHead,
+    output_rules,
+    result_outputs,
+    sections,
+)
 from npcbrain.brain.record import Expectation, Record
+from npcbrain.brain.rows import Cell
 
 ROUNDING = 2.0**-24  # relative, of one operation in float32
 SIGMOID_ERROR = 2e-6  # The least exact export, that for Mono, is within 1e-6.
@@ -38,16 +49,32 @@ class Row(NamedTuple):
     slack: float = 0.0
 
 
+class Turn(NamedTuple):
+    """The claim of this number holds, and no earlier one. Past the last, none holds."""
+
+    claims: Sequence[Node]  # of the `always` rules and then the table's rows, on one result
+    number: int
+
+
 class Clause(NamedTuple):
-    """It breaks the expectation only where all conditions hold and no row rules it out."""
+    """It breaks the expectation only in its turn, where all conditions hold and no row rules it
+    out."""
 
     conditions: tuple[Node, ...]
+    turn: Turn = Turn((), 0)
     rows: tuple[Row, ...] = ()
     reads_axes: bool = False  # Its conditions and guards then read the results, after the state.
 
     @property
-    def guard(self) -> Node:
-        return joined("and", self.conditions)
+    def by_net(self) -> bool:
+        return bool(self.rows) or self.reads_axes
+
+    @property
+    def flat(self) -> Clause:
+        """With its turn among the conditions."""
+        claims, number = self.turn
+        turn = *claims[number : number + 1], *map(_not, claims[:number])
+        return self._replace(conditions=self.conditions + turn, turn=Turn((), 0))
 
 
 def number(value: float) -> Node:
@@ -61,57 +88,262 @@ def _not(node: Node) -> Node:
     return joined("not", [node])
 
 
-def clauses(record: Record, expectation: Expectation, valid: bool = True) -> list[Clause]:
-    """With `valid`, each has `valid_when` among its conditions."""
-    found = [*_of_choices(record, expectation), *_of_axes(record, expectation)]
-    # An overflow can make a derived value NaN, and then the brain falls back.
-    nans = [joined("absent", [spec.tree]) for spec in record.derived if not spec.optional]
-    found += [Clause((joined("or", nans),))] if nans and _bars_fallback(record, expectation) else []
-    where = [expectation.when, *[record.valid_when] * valid]
-    trees = tuple(rule.tree for rule in where if rule)
-    return [each._replace(conditions=trees + each.conditions) for each in found]
+def _all(parts: Iterable[Node]) -> Node:
+    needed = [part for part in parts if part is not EVERYWHERE.tree] or [EVERYWHERE.tree]
+    return joined("and", needed) if needed[1:] else needed[0]
 
 
-def _bars_fallback(record: Record, expectation: Expectation) -> bool:
-    """Whether falling back may break it."""
-    names = [output.name for output in record.head.outputs]
-    for _, head, own, _ in sections(record.head):
-        taken = {names[own][head.fallback]} if isinstance(head, ChoiceHead) else set()
-        then = {*expectation.then} & {*names[own]}
-        if (then and not then & taken) or taken & {*expectation.never}:
-            return True
-    return bool(expectation.on_axes)
+def _any(parts: Iterable[Node]) -> Node:
+    ways = list(parts) or [_not(EVERYWHERE.tree)]
+    if any(way is EVERYWHERE.tree for way in ways):
+        return EVERYWHERE.tree
+    return joined("or", ways) if ways[1:] else ways[0]
 
 
-def _of_choices(record: Record, expectation: Expectation) -> Iterator[Clause]:
-    names, units = [output.name for output in record.head.outputs], np.eye(record.head.units)
-    permits = [(rule.tree,) if rule else () for rule in output_rules(record.head)]
-    insists = [(x.then, joined("and", [x.when.tree, *permits[x.then]])) for x in record.always]
-    for _, head, place, _ in sections(record.head):
-        own = range(place.start, place.stop)
-        then = [j for j in own if names[j] in expectation.then]
-        never = [j for j in own if names[j] in expectation.never]
-        if isinstance(head, ButtonsHead):
-            for j, button in zip(own, head.buttons, strict=True):
-                presses = [applies for output, applies in insists if output == j]
-                if j in then:
-                    yield from (Clause((_not(permit),)) for permit in permits[j])
-                    yield Clause(tuple(map(_not, presses)), (Row(units[j], -button.cut),))
-                if j in never:
-                    yield from (Clause((applies,)) for applies in presses)
-                    yield Clause(permits[j], (Row(-units[j], button.cut),))
-        elif isinstance(head, ChoiceHead):
-            good = [j for j in then or own if j not in never]
-            unruled: tuple[Node, ...] = ()
-            for output, applies in (each for each in insists if each[0] in own):
-                if output not in good:
-                    yield Clause((*unruled, applies))
-                unruled += (_not(applies),)
-            rivals = [(*logit, permits[k]) for k in good for logit in _logits(head, units, k)]
-            for j in (j for j in own if j not in good):
-                for sums, constant in _logits(head, units, j):
-                    rows = (Row(s - sums, c - constant, *permit) for s, c, permit in rivals)
-                    yield Clause((*permits[j], *unruled), tuple(rows))
+class Decider:
+    """How a brain decides, as conditions on the state."""
+
+    def __init__(self, record: Record) -> None:
+        self.record, self.results = record, result_outputs(record.head)
+        self.names = [output.name for output in record.head.outputs]
+        self.requires = [(rule or EVERYWHERE).tree for rule in output_rules(record.head)]
+        # Where two guards leave none of a set of actions, this is too strict; see `_clash`.
+        self.allowed = [self._left(output, record.guards) for output in range(len(self.names))]
+        self.axes = {  # by their place after the state
+            len(record.state) + result: own.start
+            for result, (head, own) in enumerate(self.results)
+            if head.kind == "axes"
+        }
+        self._claims: dict[int, tuple[list[Node], list[Cell]]] = {}
+
+    def _beside(self, output: int) -> range:
+        """Its set of actions, or itself."""
+        return next(range(own.start, own.stop) for _, own in self.results if output < own.stop)
+
+    def _bars(self, guard: Guard, output: int) -> Node:
+        """Where a guard bars it. An action stays if the guard would leave nothing possible."""
+        if isinstance(self.record.head.outputs[output], Button):
+            return guard.when.tree
+        others = (self.requires[n] for n in self._beside(output) if n not in guard.barred)
+        return _all([guard.when.tree, _any(others)])
+
+    def _left(self, output: int, guards: Sequence[Guard]) -> Node:
+        barring = (self._bars(guard, output) for guard in guards if output in guard.barred)
+        return _all([self.requires[output], *map(_not, barring)])
+
+    def _clash(self, index: int, own: slice) -> Node:
+        """The guards before this one leave none of the actions that it would."""
+        guards = self.record.guards
+        kept = (n for n in range(own.start, own.stop) if n not in guards[index].barred)
+        return _not(_any(self._left(output, guards[:index]) for output in kept))
+
+    def turns(self, result: int) -> Iterator[tuple[Turn, Cell]]:
+        """What is said of a result in each turn. A rule is a row with a plain cell."""
+        if result not in self._claims:
+            self._claims[result] = self._claims_on(result)
+        claims, cells = self._claims[result]
+        return ((Turn(claims, number), cell) for number, cell in enumerate(cells))
+
+    def _claims_on(self, result: int) -> tuple[list[Node], list[Cell]]:
+        record, (head, own) = self.record, self.results[result]
+        said = [
+            (g.when.tree, Cell(chances=(SIDES,))) for g in record.guards if own.start in g.pressed
+        ]
+        for rule in (rule for rule in record.always if own.start <= rule.then < own.stop):
+            taken = Cell(actions=(rule.then - own.start,))
+            said.append(
+                (rule.when.tree, taken if isinstance(head, ChoiceHead) else Cell(chances=(SIDES,)))
+            )
+        if table := record.rows:
+            trees = [rule.tree for rule in table.conditions]
+            said += [(_all(trees[n] for n in row.when), row.then[result]) for row in table.rows]
+        cells = [cell for _, cell in said]
+        offers = {
+            actions: _any(self.allowed[own.start + n] for n in actions)
+            if actions
+            else EVERYWHERE.tree
+            for actions in {cell.actions for cell in cells}
+        }
+        return [_all([when, offers[cell.actions]]) for when, cell in said], [*cells, Cell()]
+
+    def clauses(self, expectation: Expectation) -> list[Clause]:
+        found = [*self._of_axes(expectation), *self.overflows(expectation)]
+        for result, (head, own) in enumerate(self.results):
+            outputs = range(own.start, own.stop)
+            then = [n for n in outputs if self.names[n] in expectation.then]
+            never = [n for n in outputs if self.names[n] in expectation.never]
+            if isinstance(head, ChoiceHead) and (then or never):
+                found += self._of_actions(result, {*(then or outputs)} - {*never})
+            elif then or never:
+                found += self._of_button(result, down=True) if then else ()
+                found += self._of_button(result, down=False) if never else ()
+        return [x._replace(conditions=(expectation.when.tree, *x.conditions)) for x in found]
+
+    def overflows(self, expectation: Expectation) -> list[Clause]:
+        """An overflow can make a derived value NaN, and then the brain falls back."""
+        record, breaks = self.record, bool(expectation.on_axes)
+        for head, own in self.results:
+            taken = {self.names[own][head.fallback]} if isinstance(head, ChoiceHead) else set()
+            then = {*expectation.then} & {*self.names[own]}
+            breaks |= bool((then and not then & taken) or taken & {*expectation.never})
+        nans = [joined("absent", [spec.tree]) for spec in record.derived if not spec.optional]
+        return [Clause((joined("or", nans),))] if nans and breaks else []
+
+    def _of_actions(self, result: int, good: set[int]) -> Iterator[Clause]:
+        record, (head, own) = self.record, self.results[result]
+        assert isinstance(head, ChoiceHead)
+        outputs, allowed = range(own.start, own.stop), self.allowed
+        for index, guard in enumerate(record.guards):
+            if barred := {*guard.barred} & {*outputs}:
+                yield Clause((self._bars(guard, min(barred)), self._clash(index, own)))
+        for turn, cell in self.turns(result):
+            offered = [outputs[n] for n in cell.actions] if cell.actions else outputs
+            bad, rivals = [n for n in offered if n not in good], [n for n in offered if n in good]
+            if not bad:
+                continue
+            if not cell.is_open:  # A chance counts as any of its outcomes.
+                yield Clause(
+                    (allowed[bad[0]] if not bad[1:] else _any(allowed[n] for n in bad),), turn
+                )
+            elif not record.layers:
+                order = list(dict.fromkeys([outputs[head.fallback], *outputs]))
+                for output in bad:
+                    before = (allowed[n] for n in order[: order.index(output)])
+                    yield Clause((allowed[output], _not(_any(before))), turn)
+            else:
+                yield Clause((_not(_any(allowed[n] for n in rivals)),), turn)
+                for output in bad if rivals else ():
+                    for rows in self._leads(head, output, rivals):
+                        yield Clause((allowed[output],), turn, rows)
+
+    def _leads(self, head: ChoiceHead, output: int, rivals: list[int]) -> Iterator[tuple[Row, ...]]:
+        """For each unit of an action, the rows that say that a rival leads it."""
+        units = np.eye(self.record.head.units)
+        guards = {
+            n: None if self.allowed[n] is EVERYWHERE.tree else self.allowed[n] for n in rivals
+        }
+        others = [(*logit, guards[n]) for n in rivals for logit in _logits(head, units, n)]
+        for sums, constant in _logits(head, units, output):
+            yield tuple(Row(s - sums, c - constant, guard) for s, c, guard in others)
+
+    def _of_button(self, result: int, down: bool) -> Iterator[Clause]:
+        """It is expected to be `down`, or up."""
+        output = self.results[result][1].start
+        button, allowed = self.record.head.outputs[output], self.allowed[output]
+        assert isinstance(button, Button)
+        if down:
+            yield Clause((_not(allowed),))
+        for turn, cell in self.turns(result):
+            if cell.is_open and self.record.layers:
+                sign, unit = 1 if down else -1, np.eye(self.record.head.units)[output]
+                yield Clause((allowed,), turn, (Row(sign * unit, -sign * button.cut),))
+            elif (cell.chances or (0,))[0] != (SIDES if down else 0):
+                yield Clause((allowed,), turn)
+
+    def _of_axes(self, expectation: Expectation) -> Iterator[Clause]:
+        """A clamp changes an axis only where that is past it, which counts as breaking."""
+        record, size = self.record, len(self.record.state)
+        broken = _broken_axes(expectation)
+        read = {place: self.axes[place] for place in places_in(broken) if place >= size}
+        for place, output in read.items():
+            for guard, clamp in self._clamps(output):
+                sides = Node(op="input", index=place), _held_at(clamp)
+                broken.append(_all([guard.when.tree, joined(">" if clamp.upper else "<", sides)]))
+        # Every row has a cell for each axis, so they take their turns together.
+        columns = {place: [*self.turns(place - size)] for place in self.axes if broken}
+        for turns in zip(*columns.values(), strict=True):
+            values = {} if record.layers else self._rests
+            values |= {
+                p: c.value for p, (_, c) in zip(columns, turns, strict=True) if c.value is not None
+            }
+            for condition in (_with_values(each, values) for each in broken):
+                if max(places_in([condition]), default=0) < size:
+                    yield Clause((condition,), turns[0][0])
+                    continue
+                try:
+                    ways = _ways(record, condition, False)
+                except _NotLinear:
+                    ways = [[]]
+                yield from (Clause((condition,), turns[0][0], tuple(rows), True) for rows in ways)
+
+    @property
+    def _rests(self) -> dict[int, float]:
+        axes = getattr(self.record.head, "axes", ())
+        return {place: axis.rest for place, axis in zip(self.axes, axes, strict=True)}
+
+    def _clamps(self, output: int) -> list[tuple[Guard, Clamp]]:
+        return [
+            (g, clamp) for g in self.record.guards for clamp in g.clamps if clamp.axis == output
+        ]
+
+    def gaps(self, expectation: Expectation, index: int) -> Iterator[tuple[str, Node]]:
+        """Where its guard, the one of that index, cannot hold it; and what is in the way."""
+        record, requires = self.record, self.requires
+        guard, rules = record.guards[index], output_rules(record.head)
+
+        def rule_of(outputs: Iterable[int]) -> str:
+            needs = (
+                f'"{self.names[n]} requires {rule.text}"' for n in outputs if (rule := rules[n])
+            )
+            return f"the rule {texts}" if (texts := " and ".join(needs)) else "itself"
+
+        def rival(other: Guard) -> str:
+            return "itself" if other is guard else f'the expectation for "{other.when.text}"'
+
+        for head, own in self.results:
+            kept = [n for n in range(own.start, own.stop) if n not in guard.barred]
+            if isinstance(head, ChoiceHead) and len(kept) < own.stop - own.start:
+                yield rule_of(kept), _not(_any(requires[n] for n in kept))
+                for other in record.guards[:index]:
+                    if lost := [n for n in kept if n in other.barred]:
+                        possible = _any(requires[n] for n in lost)
+                        parts = self._bars(other, lost[0]), possible, self._clash(index, own)
+                        yield rival(other), _all(parts)
+        for output in guard.pressed:
+            yield rule_of([output]), _not(requires[output])
+            yield from ((rival(g), g.when.tree) for g in record.guards if output in g.barred)
+        for clamp in guard.clamps:
+            axis, clamps = record.head.outputs[clamp.axis], self._clamps(clamp.axis)
+            assert isinstance(axis, Axis)
+            past = (">" if clamp.upper else "<") + ("=" if clamp.strict else "")
+            end = number(axis.min if clamp.upper else axis.max)
+            yield f"the range of {axis.name}", joined(past, [end, clamp.bound])
+            place = next(n for n, (_, each) in enumerate(clamps) if each is clamp)
+            for other, later in clamps[place:]:
+                if later.upper != clamp.upper and (
+                    later.strict or clamp.strict or later.bound != clamp.bound
+                ):
+                    yield (
+                        rival(other),
+                        _all([other.when.tree, joined(past, [_held_at(later), clamp.bound])]),
+                    )
+            if clamp.bound.value is None:
+                broken = _any(_with_values(each, self._rests) for each in _broken_axes(expectation))
+                yield "a bound that is absent", _all([joined("absent", [clamp.bound]), broken])
+        for clause in self.overflows(expectation):
+            yield "the fallback, which a value that overflows leads to", _all(clause.conditions)
+
+
+def _broken_axes(expectation: Expectation) -> list[Node]:
+    unmet = [_not(rule.tree) for rule in expectation.then_axes]
+    return unmet + [rule.tree for rule in expectation.never_axes]
+
+
+def _with_values(node: Node, values: Mapping[int, float]) -> Node:
+    if node.index is not None and node.index in values:
+        return number(values[node.index])
+    return joined(node.op, [_with_values(arg, values) for arg in node.args]) if node.args else node
+
+
+def _held_at(clamp: Clamp) -> Node:
+    """The value that a clamp gives, as `guards.inside` works it out."""
+    bound = clamp.bound
+    if not clamp.strict:
+        return bound
+    if bound.value is not None:
+        return number(float(inside(np.float32(bound.value), clamp.upper)))
+    share = joined("*", [joined("abs", [bound]), number(2.0**-22)])
+    return joined("-" if clamp.upper else "+", [bound, joined("+", [share, number(1e-30)])])
 
 
 def _logits(head: ChoiceHead, units: Doubles, output: int) -> list[tuple[Doubles, float]]:
@@ -129,16 +361,6 @@ _Sum = list[tuple[float, Node]]
 
 class _NotLinear(Exception):
     pass
-
-
-def _of_axes(record: Record, expectation: Expectation) -> Iterator[Clause]:
-    broken = [_not(rule.tree) for rule in expectation.then_axes]
-    for condition in broken + [rule.tree for rule in expectation.never_axes]:
-        try:
-            ways = _ways(record, condition, False)
-        except _NotLinear:
-            ways = [[]]
-        yield from (Clause((condition,), tuple(rows), reads_axes=True) for rows in ways)
 
 
 def _every(parts: Sequence[list[list[Row]]] | Sequence[list[list[_Sum]]]) -> list:  # type: ignore[type-arg]

@@ -56,7 +56,8 @@ def choose_cuts(
     influence = problem.net.influence[: terms.size] / (problem.net.influence.max() or 1)
     scores[:, : terms.size] += passed + _ANY_WORTH * missing[:, None] * widths * (influence + 0.01)
 
-    inner = {c: own(cut) for c in terms.seen if (cut := reading.value(c).cut) is not NOWHERE}
+    cuts = {c: reading.value(c).cut for c in (*terms.seen, *range(terms.free, terms.count))}
+    inner = {c: own(cut) for c, cut in cuts.items() if c in terms.seen and cut is not NOWHERE}
     can_cut = boxes.low < boxes.high
     can_cut[:, terms.size : terms.free] = False
     for c, cut in inner.items():
@@ -78,6 +79,8 @@ def choose_cuts(
     chosen = Cut(best, at).only(scores[every, best] > 0)
     for c, cut in inner.items():
         chosen = cut.only(best == c).otherwise(chosen)
+    for c in sorted(cuts.keys() - terms.seen.keys()):  # A rule's term is settled like the rule.
+        asked = asked.otherwise(own(cuts[c]))
 
     unit = boxes.found[:, layout.UNIT].astype(np.int64) + terms.count
     by_unit = Cut(unit, boxes.found[:, layout.UNIT_AT].astype(np.float32).astype(float))

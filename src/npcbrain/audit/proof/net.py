@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import sys
-from functools import cache
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from numba.core import event
 
 from npcbrain.audit.proof.clauses import ROUNDING, SIGMOID_ERROR
-from npcbrain.audit.proof.kernel import bound_boxes, layout
-from npcbrain.audit.proof.kernel.lanes import LANES
+from npcbrain.audit.proof.kernel import layout
+from npcbrain.audit.proof.kernel.layout import LANES
 from npcbrain.audit.proof.terms import Terms, after
 from npcbrain.brain.fields import Doubles, Floats, Indices, float32
 from npcbrain.brain.network import Network, activate
@@ -23,28 +20,30 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-class _Notice(event.Listener):
-    def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"] is bound_boxes:
-            print("Compiling the prover, which is done only once…", file=sys.stderr, flush=True)
+class NoNet:
+    """For clauses that only rules can rule out. It has no units, and bounds nothing."""
 
-    def on_end(self, ended: Any) -> None:
+    def __init__(self, terms: Terms) -> None:
+        self.starts, self.size, self.weights = [0, 0], 0, np.zeros(0, np.float32)
+        self.coding, self.cuts = np.zeros((terms.count, 10)), np.zeros((0, 2))
+        self.influence = np.zeros(terms.count)  # roughly, of its whole range on the first layer
+
+    def fresh_units(self, boxes: int) -> Floats:
+        """[boxes, 4, units]: what the kernel keeps of each box, before it knows anything."""
+        first = np.array([-np.inf, np.inf, np.nan, np.nan], np.float32)
+        return np.tile(first[:, None], (boxes, 1, self.size))
+
+    def bound(self, sums: Doubles, clauses: Indices, units: Floats, *boxes: Doubles) -> None:
         pass
 
-
-@cache
-def compile_kernel() -> None:
-    """Loads it. The first time after installing, that takes some seconds."""
-    kinds = "d1 f1 d2 d2 d3 i2 d2 i1 d2 d2 d2 d3 d3 d3 d3 i1 f3"  # item types and dimensions
-    types = {"d": np.float64, "f": np.float32, "i": np.int64}
-    *arrays, clauses, units = (np.zeros((0,) * int(x[1]), types[x[0]]) for x in kinds.split())
-    with event.install_listener("numba:compile", _Notice()):
-        bound_boxes(layout.Box(*arrays), clauses, units)
+    def sums(self, states: Floats) -> list[Doubles]:
+        return [np.zeros((len(states), 0))]
 
 
-class Net:
+class Net(NoNet):
     def __init__(self, record: Record, network: Network, terms: Terms, slack: float) -> None:
         """`slack` is a further relative error of the last layer's sums."""
+        super().__init__(terms)
         self.record, self.network = record, network
         sizes = [record.layers[0].inputs, *(layer.units for layer in record.layers)]
         self.starts = list(accumulate(map(padded, sizes), initial=0))
@@ -81,8 +80,7 @@ class Net:
         firsts = dict(
             zip((s.name for s in values), accumulate([0, *(s.width for s in values)]), strict=False)
         )
-        self.coding, cuts = np.zeros((terms.count, 10)), [(0.0, 0.0)]
-        self.influence = np.zeros(terms.count)  # roughly, of its whole range on the first layer
+        cuts = [(0.0, 0.0)]
         for coordinate, spec in terms.seen.items():
             first, own = firsts[spec.name], len(spec.values)
             flag = first + (own or 1) if spec.optional else 0
@@ -103,17 +101,15 @@ class Net:
             self.influence[coordinate] = np.abs(weights).sum()
         self.cuts = np.array(cuts, float)
 
-    def fresh_units(self, boxes: int) -> Floats:
-        """[boxes, 4, units]: what the kernel keeps of each box, before it knows anything."""
-        first = np.array([-np.inf, np.inf, np.nan, np.nan], np.float32)
-        return np.tile(first[:, None], (boxes, 1, self.size))
-
     def want(self, units: slice) -> None:
         """Has the kernel bound these of the last layer closely."""
         self.work[layout.WANTED, self.starts[-2] :][units] = 1
 
     def bound(self, sums: Doubles, clauses: Indices, units: Floats, *boxes: Doubles) -> None:
         """See `bound_boxes`. It may be called from several threads at once."""
+        from npcbrain.audit.proof.kernel.bound import bound_boxes, compile_kernel  # loads numba
+
+        compile_kernel()
         stops = int(self.coding[:, layout.FEATURES].sum()) * 2 + 3 * len(self.coding)
         room = (
             self.shape.copy(),

@@ -2,87 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 
 from npcbrain.audit.branches import joined, places_in
 from npcbrain.audit.expectations import Check
-from npcbrain.audit.outcomes import Outcomes
-from npcbrain.audit.proof.clauses import clauses, number
-from npcbrain.audit.proof.net import Net, padded
+from npcbrain.audit.proof.clauses import Clause
+from npcbrain.audit.proof.laws import conjuncts
+from npcbrain.audit.proof.net import Net, NoNet, padded
 from npcbrain.audit.proof.terms import Terms
 from npcbrain.audit.space import Space
-from npcbrain.brain.brain import Brain
 from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.brain.inputs import NEVER
 from npcbrain.brain.network import Network
-from npcbrain.brain.record import Expectation
 from npcbrain.brain.unbounded import usual_range
 
 
-def conjuncts(node: Node) -> Iterator[Node]:
-    if node.op == "and":
-        yield from (part for arg in node.args for part in conjuncts(arg))
-    else:
-        yield node
-
-
-def _laws(space: Space) -> Iterator[Node]:
-    """What `Memories` takes as certain, less what fails while a clock stands still."""
-
-    def implies(first: Node, second: Node) -> Node:
-        return joined("or", [joined("not", [first]), second])
-
-    def equal(first: Node, second: Node | float) -> Node:
-        return joined("==", [first, second if isinstance(second, Node) else number(second)])
-
-    def absent(node: Node) -> Node:
-        return joined("absent", [node])
-
-    starts = [joined("<", [Node(op="input", index=p), number(0)]) for p in space.memories.actions]
-    for place, spec in space.memories.places.items():
-        own, arg = Node(op="input", index=place), next(iter(spec.args), number(0))
-        at_first = None
-        if spec.op == "since":
-            yield implies(arg, equal(own, 0))
-            yield from [implies(equal(own, 0), arg)] * (space.record.clock is None)
-            at_first = joined("or", [arg, equal(own, NEVER)])
-        elif spec.op == "held":
-            yield joined("or", [arg, at_first := equal(own, 0)])
-        elif spec.op == "decided":
-            at_first = equal(own, spec.first)
-        elif spec.op == "change":
-            yield from [implies(absent(arg), absent(own))] * spec.optional
-            at_first = joined("or", [absent(own), equal(own, 0)])
-            if place in space.memories.before:
-                before, (low, high) = joined("-", [arg, own]), space.memories.before[place]
-                yield joined("not", [joined("<", [before, number(low)])])
-                yield joined("not", [joined(">", [before, number(high)])])
-        elif spec.op == "last" or starts:
-            present = joined("not", [absent(arg)])
-            at_first = implies(joined("and", [present, *spec.args[1:]]), equal(own, arg))
-            if spec.op == "last":
-                yield at_first
-                at_first = None
-        if at_first and starts:
-            yield implies(joined("or", starts), at_first)
-
-
 class Problem:
-    """`surroundings` are `valid_when` and the ties of memory. Without, every state counts."""
+    """Whether one of the clauses breaks an expectation, in a state that keeps the `laws`."""
 
-    def __init__(self, brain: Brain, expectation: Expectation, surroundings: bool = True) -> None:
-        self.brain, self.expectation = brain, expectation
-        self.record = record = brain.record
-        others = record.expectations if expectation in record.expectations else (expectation,)
-        space = Space(record.model_copy(update={"expectations": others}))
-        self.space = space.varying(range(len(record.state)))
-        self.check = Check(expectation, Outcomes(brain), 0)
-        self.clauses = clauses(record, expectation, valid=False)
-        valid = [*conjuncts(record.valid_when.tree)] if record.valid_when else []
-        self.laws = [*valid, *_laws(self.space)] if surroundings else []
+    def __init__(
+        self, check: Check, clauses: Sequence[Clause], space: Space, laws: Sequence[Node]
+    ) -> None:
+        self.check, self.space, self.laws = check, space, laws
+        self.brain, self.expectation = check.outcomes.brain, check.expectation
+        self.record = record = self.brain.record
+        self.clauses, expectation = [each.flat for each in clauses], check.expectation
 
         self.terms = terms = Terms(self.space)
         self.law_steps = [terms.add(law) for law in self.laws]
@@ -104,10 +50,13 @@ class Problem:
         for own, each in zip(self.sums, self.clauses, strict=True):
             for sums, row in zip(own, each.rows, strict=False):
                 sums[: record.head.units] = row.sums
-        self.net = Net(record, Network(record), terms, max([0.0, *(row.slack for row in rows)]))
         self.reads_axes = any(each.reads_axes for each in self.clauses)
-        if self.reads_axes:
-            self.net.want(slice(record.head.units - len(terms.axes), record.head.units))
+        self.net = NoNet(terms)
+        if any(each.by_net for each in self.clauses):
+            slack = max([0.0, *(row.slack for row in rows)])
+            self.net = Net(record, Network(record), terms, slack)
+            if self.reads_axes:
+                self.net.want(slice(record.head.units - len(terms.axes), record.head.units))
 
         # Cuts are even in `warped`, so that an input with no bounds is cut near its usual values.
         specs = {**dict(enumerate(self.space.specs)), **terms.seen}

@@ -10,7 +10,7 @@ import numpy as np
 
 from npcbrain.audit.proof.attack import SAMPLES, Attack
 from npcbrain.audit.proof.boxes import Boxes, Outcome, step, together
-from npcbrain.audit.proof.kernel.lanes import LANES
+from npcbrain.audit.proof.kernel.layout import LANES
 from npcbrain.audit.proof.problem import Problem
 from npcbrain.brain.fields import Doubles, Floats
 
@@ -78,6 +78,15 @@ class Search:
     @property
     def is_over(self) -> bool:
         return self.is_broken or not self.open
+
+    @property
+    def is_proved(self) -> bool:
+        return not (self.open or self.is_stuck or self.is_broken)
+
+    def finish(self, work: int) -> None:
+        """On one thread, with at most so many boxes."""
+        while not self.is_over and self.bounded < work:
+            self.advance(map, lambda: False, work - self.bounded)
 
     def share(self) -> float:
         """Of the sampled states, those in no open box. It is short of 1, as some box is."""

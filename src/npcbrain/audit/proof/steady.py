@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from npcbrain.audit.branches import joined
+from npcbrain.audit.expectations import Check
 from npcbrain.audit.outcomes import AXIS_TOLERANCE, Outcomes
-from npcbrain.audit.proof.clauses import EVERYWHERE, number
-from npcbrain.audit.proof.net import compile_kernel
+from npcbrain.audit.proof.clauses import EVERYWHERE, Decider, number
 from npcbrain.audit.proof.problem import Problem
 from npcbrain.audit.proof.search import Search
+from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.expressions.tree import Node, Rule
 from npcbrain.brain.fields import Doubles, Floats
@@ -46,20 +47,22 @@ def _unchanged(brain: Brain, state: Floats) -> Expectation:
 
 def steady_box(brain: Brain, state: Floats) -> dict[str, list[Any]] | None:
     """By name, the ends of each number, or a category's values, or `["absent"]`. An axis stays
-    within a tenth of its range. None out of range, and where rounding could change the decision.
+    within a tenth of its range. None out of range, where rounding or a draw could change the
+    decision, and where a guard holds an axis back.
 
     It is grown side by side for a few seconds at most, so a larger one may exist.
     """
-    problem = Problem(brain, _unchanged(brain, state), surroundings=False)
-    terms, space, size = problem.terms, problem.space, len(state)
+    unchanged, size = _unchanged(brain, state), len(state)
+    space = Space(brain.record).varying(range(size))
+    check = Check(unchanged, Outcomes(brain), 0)
+    problem = Problem(check, Decider(brain.record).clauses(unchanged), space, laws=())
+    terms = problem.terms
     special = (state == space.special) | (np.isnan(state) & np.isnan(space.special))
     inside = (
         (state >= space.low) & (state <= space.high) & (~space.whole | (state == state.round()))
     )
     if not (special | inside).all():
         return None
-    compile_kernel()
-    deadline = time.monotonic() + _SECONDS
     now = np.where(np.isnan(state), space.low, state).astype(float)
     limits = np.where(special, now, [space.low, space.high])  # [2, state]
     span, outward = np.ptp(problem.usual[:size], axis=1), np.array([[-1], [1]])
@@ -79,15 +82,14 @@ def steady_box(brain: Brain, state: Floats) -> dict[str, list[Any]] | None:
         for place, flag in terms.absences.items():
             low[flag] = high[flag] = np.isnan(state[place])
         search = Search(problem, low, high, 1, 0, descends=False)
-        while not (search.is_over or search.is_stuck) and search.bounded < _WORK:
-            search.advance(map, lambda: False, _WORK)
-        return not (search.open or search.is_stuck or search.is_broken)
+        search.finish(_WORK)
+        return search.is_proved
 
     with np.errstate(all="ignore"):
         reach = np.zeros((2, size))
         if not holds(box(reach)):
             return None
-        share = 0.0
+        share, deadline = 0.0, time.monotonic() + _SECONDS
         for halvings in range(1, 9):  # all sides together, and then one after another
             if time.monotonic() < deadline and holds(box(reach + share + 0.5**halvings)):
                 share += 0.5**halvings

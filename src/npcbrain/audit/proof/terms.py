@@ -22,7 +22,7 @@ from npcbrain.brain.fields import Doubles, Flags, Floats, float32
 from npcbrain.brain.heads import result_names
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
-_KEEP_WHOLE = ("+", "-", "*", "abs", "min", "max")
+_KEEP_WHOLE = ("+", "-", "*", "abs", "min", "max", "if")
 
 
 def after(values: Any, towards: float = np.inf) -> Any:
@@ -81,10 +81,23 @@ class _Value(NamedTuple):
     cut: Cut = NOWHERE  # that helps to decide a flag in it, or whether it is absent
 
 
+def _either(holds: Truth, one: _Value, other: _Value) -> _Value:
+    low = np.minimum(np.where(holds.may, one.low, np.inf), np.where(holds.must, np.inf, other.low))
+    highs = np.where(holds.may, one.high, -np.inf), np.where(holds.must, -np.inf, other.high)
+    absent = _any_of([all_of([holds, one.absent]), all_of([holds.negated(), other.absent])])
+    cut = holds.cut.otherwise(one.cut.only(holds.may)).otherwise(other.cut.only(~holds.must))
+    return _Value(low, np.maximum(*highs), absent, cut)
+
+
 class _Step(NamedTuple):
     op: str
     args: tuple[int, ...] = ()  # earlier steps
     value: Any = None  # an input's place, a number, or the one that a comparison is with
+
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        """Of a term, the arguments that are no condition."""
+        return self.args[1:] if self.op in ("flag", "if") else self.args
 
 
 class Terms:
@@ -125,9 +138,9 @@ class Terms:
         if step not in self._numbers:
             self._numbers[step] = len(self.steps)
             self.steps.append(step)
-            kept = step.op in _KEEP_WHOLE and all(self._whole[arg] for arg in step.args)
+            kept = step.op in _KEEP_WHOLE and all(self._whole[arg] for arg in step.numbers)
             round_ = step.op == "number" and step.value.is_integer()
-            self._whole.append(kept or round_ or step.op in ("flag", "free"))
+            self._whole.append(kept or round_ or step.op in ("flag", "free", "floor"))
             self._on_axes.append(step.op == "input" or any(self._on_axes[a] for a in step.args))
         return self._numbers[step]
 
@@ -174,8 +187,8 @@ class Terms:
             self.sources[coordinate, places_in([tree])] = True
         self._tied = {step for step, at in self.coordinates.items() if at >= self.free}
         for step in reversed(range(len(self.steps))):  # and all that their lines are made of
-            if step in self._tied and self.steps[step].op != "flag":
-                self._tied |= {arg for arg in self.steps[step].args if arg not in self.coordinates}
+            if step in self._tied:
+                self._tied |= set(self.steps[step].numbers) - self.coordinates.keys()
 
     def at_states(self, states: Floats) -> Doubles:
         """[rows, state] → [rows, coordinates]."""
@@ -242,6 +255,8 @@ class Reading:
         if op == "flag":
             ones = np.ones(len(self.low))
             return _Value(args[0].must * ones, args[0].may * ones, _FALSE, args[0].cut)
+        if op == "if":
+            return _either(*args)
         if op in COMPARISONS:
             return self._compared(step, args[0])
         low, high, nan = intervals.value_range(op, [arg[:2] for arg in args])
@@ -267,11 +282,15 @@ class Reading:
         middle, half = (value.low + value.high) / 2, (value.high - value.low) / 2
         if step.op in ("number", "flag"):
             return {}, middle, half
-        ranges = [self.results[arg][:2] for arg in step.args]
-        factors, constant, spread = intervals.linearised(step.op, ranges)
-        spread = spread + intervals.error(step.op, value.low, value.high)
+        if step.op == "if":  # It is one of its sides, once the condition is settled.
+            may, must, _ = self.results[step.args[0]]
+            factors, constant, spread = [must * 1.0, ~may * 1.0], 0, np.where(may & ~must, half, 0)
+        else:
+            ranges = [self.results[arg][:2] for arg in step.args]
+            factors, constant, spread = intervals.linearised(step.op, ranges)
+            spread = spread + intervals.error(step.op, value.low, value.high)
         slopes: dict[int, Any] = {}
-        for factor, arg in zip(factors, step.args, strict=True):
+        for factor, arg in zip(factors, step.numbers, strict=True):
             at = self.terms.coordinates.get(arg)
             inner, shift, loose = self._lines[arg] if at is None else ({at: 1}, 0, 0)
             constant, spread = constant + factor * shift, spread + abs(factor) * loose

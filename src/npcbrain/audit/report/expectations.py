@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from npcbrain.audit.expectations import Check, standing
+from npcbrain.audit.expectations import Check
 from npcbrain.audit.findings import Level, counted, expectation_title
 from npcbrain.audit.outcomes import decision_text
 from npcbrain.audit.report import policy
@@ -52,19 +51,19 @@ def _in_words(
 ) -> tuple[str, Level, str]:
     if check["broken"]:
         return "broken", "fail", f"{_how_often(sweep, expectation, check)} One of them:"
-    if proof["verdict"] == "broken":
-        return "broken", "fail", "False in a spot too small for a sample to hit:"
-    if proof["verdict"] == "unknown":
-        share = math.floor(1000 * proof["share"]) / 1000  # never rounded up to all
-        summary = (
-            f"No state that breaks it was found, but time ran out with {share:.1%} of its states "
-            "made certain. `npcbrain audit BRAIN --prove --report` looks longer."
+    standing, summary = proof["standing"], proof["summary"][0].upper() + proof["summary"][1:]
+    if standing == "broken":
+        return "broken", "fail", f"{summary}:"
+    if standing == "unknown":
+        return (
+            "unknown",
+            "warn",
+            f"{summary}. `npcbrain audit BRAIN --prove --report` looks longer.",
         )
-        return "unknown", "warn", summary
-    if standing(proof) == "unused":
-        return "unused", "warn", "It applies to no state, so it says nothing. Check its `when`."
-    but = "".join(f" Left out: {text}." for text in proof["except"])
-    return "proved", "ok", f"True in every state where it applies.{but}"
+    if standing == "held":
+        level: Level = "warn" if proof["overrules"] else "ok"
+        return "held", level, f"{summary}. Without the rule:" if proof["state"] else f"{summary}."
+    return standing, "ok" if standing == "proved" else "warn", f"{summary}."
 
 
 def _how_often(sweep: Sweep, expectation: Expectation, check: dict[str, Any]) -> str:

@@ -97,13 +97,8 @@ class _Play(BaseModel):
         return self
 
 
-class _Mended(BaseModel):
-    unit: bool
-
-
 class _Repair(BaseModel):
     rounds: NonNegativeInt
-    expectations: list[_Mended]
 
 
 class _Patterns(BaseModel):

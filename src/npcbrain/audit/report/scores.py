@@ -39,9 +39,9 @@ def percent(share: float) -> str:
 
 def is_repaired(metrics: Metrics) -> bool:
     """Whether the net was changed after the last point of its curves."""
-    repair = metrics.get("repair") or {"rounds": 0, "expectations": []}
+    repair = metrics.get("repair") or {"rounds": 0}
     grown = (metrics.get("patterns") or {}).get("grown")
-    return bool(grown or repair["rounds"] or any(own["unit"] for own in repair["expectations"]))
+    return bool(grown or repair["rounds"])
 
 
 def validated_nets(metrics: Metrics) -> int:

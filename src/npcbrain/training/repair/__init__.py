@@ -1,1 +1,1 @@
-"""Training a net until its expectations are proved. `run.py` goes through it from top to bottom."""
+"""Teaching a net its expectations, and storing them as guards. `run.py` goes through it."""

@@ -14,40 +14,38 @@ from torch import Tensor
 from torch.nn import functional
 
 from npcbrain.audit.space import Space, distinct
-from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import decide_states
+from npcbrain.brain.expressions.tree import Rule
 from npcbrain.brain.fields import Doubles, Flags, Floats, float32
 from npcbrain.brain.heads import ActionsHead, AxesHead, ChoiceHead, RiskHead
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
 from npcbrain.nets.bpn import activate
 from npcbrain.tasks.dataset import SMALL_TABLE
-from npcbrain.training.repair.demands import Demand, Limits, axis_span, demands_of, limits
+from npcbrain.training.repair.limits import Limits, axis_span, limits
 
-_ROUNDS, _SETTLED_ROUNDS, _PATIENT_ROUNDS = 24, 6, 100  # --watch waits for the second
+BROKEN, NEAR = 1.0, 0.75  # shortfalls: past the second, a proof would be long
+_ROUNDS, _SETTLED_ROUNDS = 24, 6  # --watch waits for the second
 _LOOSE_HOLD = 0.25  # the anchors' weight: away from its rows, a new net's decisions are chance
 _STEPS, _BATCH = 20, 128  # of a round
 # The rate, and the lead in logits that is aimed at. A wide lead makes a proof short, and a
 # designer's few rows leave room for it.
 _GENTLE, _BOLD, _ONE_LAYER = (0.01, 1.0), (0.03, 8.0), (0.05, 1.0)
-_PUSH, _PATIENT_PUSH = 0.3, 10.0  # the weight of the hinge; a patient one's grows to the second
+_PUSH = 0.3  # the weight of the hinge
 _ANCHORS, _SEEDS = 2000, 200  # states in all, and to begin each expectation's search with
 _PARENTS, _CHILDREN, _KEPT = 24, 200, 200  # of a generation of the search, for each expectation
 _AXIS_LEAD = 0.02  # of its range
-_ENOUGH = 0.25  # of a lead
 _USUAL_LEAD = 4  # what a competitive net's median lead counts as, since it has no scale
 _AXIS_UNIT = 0.1  # of its range: an error of this size costs about what a wrong action does
 _CLOSED = 1e4  # how far an action that may not be taken is set back
 
 
 class Feedback:
-    def __init__(
-        self, record: Record, rows: Floats, settled: bool, seed: int, patient: bool
-    ) -> None:
-        """`rows` are the table's states, and if the net is `settled`, the anchors count as much.
-        A `patient` one goes on longer, and in the end puts the expectations before all else."""
-        self.record, self.patient, self.demands = record, patient, demands_of(record)
-        self.rounds = _PATIENT_ROUNDS if patient else _SETTLED_ROUNDS if settled else _ROUNDS
+    def __init__(self, record: Record, rows: Floats, settled: bool, seed: int) -> None:
+        """The record has no guards. `rows` are the table's states, and if the net is `settled`,
+        the anchors count as much."""
+        self.start, self.whens = record, [each.when for each in record.expectations]
+        self.rounds = _SETTLED_ROUNDS if settled else _ROUNDS
         self.done, hold = 0, 1 if settled else _LOOSE_HOLD
         self.random, self.network = np.random.default_rng([seed, 7]), Network(record)
         self.space = space = Space(record, 0, _ANCHORS, seed)
@@ -68,7 +66,7 @@ class Feedback:
             span = axis_span(record, axis)
             self.unit[output], self.lead[output] = _AXIS_UNIT * span, _AXIS_LEAD * span
 
-        wanted = self._projected(made.logits, limits(self.demands, states, made)[0], made.open)
+        wanted = self._projected(made.logits, limits(record, states, made), made.open)
         self.kept = self._features(states), _tensor(wanted), _tensor(-_CLOSED * ~made.open)
         self.chances = np.full(len(states), hold / max(len(states) - len(rows), 1))
         self.chances[: len(rows)] = 1 / max(len(rows), 1)
@@ -76,30 +74,28 @@ class Feedback:
 
         valid = self.random.permutation(states[space.valid(states)])
         self.found = [
-            np.vstack(
-                [space.meeting(each.when.tree, _SEEDS), valid[each.when.holds(valid)][:_SEEDS]]
-            )
-            for each in self.demands
+            np.vstack([space.meeting(when.tree, _SEEDS), valid[when.holds(valid)][:_SEEDS]])
+            for when in self.whens
         ]
         arrays = (array for layer in record.layers for array in layer.arrays())
         self.parameters = [_tensor(array).requires_grad_() for array in arrays]
         self.adam = torch.optim.Adam(self.parameters, fused=True)
 
-    def brain(self) -> Brain:
-        pairs = zip(self.record.layers, self.network.layers, strict=True)
+    def record(self) -> Record:
+        pairs = zip(self.start.layers, self.network.layers, strict=True)
         layers = tuple(layer.with_arrays(*arrays) for layer, arrays in pairs)
-        return Brain(self.record.model_copy(update={"layers": layers}))
+        return self.start.model_copy(update={"layers": layers})
 
     def add(self, number: int, states: Floats) -> None:
         """Counter-examples to one expectation that the search has missed."""
         self.found[number] = np.concatenate([states, self.found[number]])
 
-    def search(self) -> bool:
-        """One generation. Whether the net is still too near to breaking an expectation."""
-        pools = list(map(self._with_children, self.demands, self.found))
+    def search(self) -> float:
+        """One generation, and its worst shortfall. What a row or a rule decides has none."""
+        pools = list(map(self._with_children, self.whens, self.found))
         states = np.concatenate(pools)
-        made = decide_states(self.record, self.network, states, None)
-        asked = self._aims(limits(self.demands, states, made)[0], made.open)
+        made = decide_states(self.start, self.network, states, None)
+        asked = self._aims(limits(self.start, states, made), made.open)
         short = self._shortfall(_tensor(made.logits), *asked).amax(dim=1).numpy()
         kept, start = [], 0
         for number, pool in enumerate(pools):
@@ -111,9 +107,9 @@ class Feedback:
             start += len(pool)
         rows = np.concatenate(kept)
         self.hard = [self._features(states[rows]), *(each[rows] for each in asked)]
-        return bool((short > 1 - _ENOUGH).any())
+        return float(short.max(initial=0))
 
-    def _with_children(self, demand: Demand, found: Floats) -> Floats:
+    def _with_children(self, when: Rule, found: Floats) -> Floats:
         """A child is a state, often one of the worst, with values nudged or taken from others."""
         if not len(found):
             return found
@@ -128,14 +124,13 @@ class Feedback:
         children = space.memories.settled(np.where(changes, changed, children).astype(np.float32))
         states = np.concatenate([found, children])
         states[np.abs(states) < np.finfo(np.float32).tiny] = 0  # as a step takes them
-        states = states[demand.when.holds(states) & space.valid(states)]
+        states = states[when.holds(states) & space.valid(states)]
         return states[distinct(states)]
 
     def train(self) -> None:
         """One round, on what the last search has found."""
         progress = self.done / self.rounds
         self.adam.param_groups[0]["lr"] = self.rate * min(1, 2 * (1 - progress))
-        push = _PUSH * (_PATIENT_PUSH / _PUSH) ** (progress * self.patient)
         self.done += 1
         if not len(self.hard[0]):
             return
@@ -147,7 +142,7 @@ class Feedback:
             short = self._shortfall(pushed, *asked).relu()
             hinge = functional.smooth_l1_loss(short, torch.zeros_like(short), reduction="sum")
             self.adam.zero_grad()
-            (self._drift(held, wanted, closed) + push * hinge).backward()
+            (self._drift(held, wanted, closed) + _PUSH * hinge).backward()
             self.adam.step()
         self.network.layers = [
             (weights.detach().double().numpy(), bias.detach().double().numpy())
@@ -159,14 +154,14 @@ class Feedback:
 
     def _dense(self) -> list[tuple[Tensor, Tensor]]:
         layers = list(zip(self.parameters[::2], self.parameters[1::2], strict=True))
-        if self.record.learning.rule == "glvq":  # Its units stay prototypes.
+        if self.start.learning.rule == "glvq":  # Its units stay prototypes.
             return [(layers[0][0], -0.5 * (layers[0][0] ** 2).sum(dim=1))]
         return layers
 
     def _logits(self, values: Tensor) -> Tensor:
-        head = self.record.head
+        head = self.start.head
         for depth, (weights, bias) in enumerate(self._dense()):
-            values = activate(values, self.record.layers[depth - 1].activation) if depth else values
+            values = activate(values, self.start.layers[depth - 1].activation) if depth else values
             values = functional.linear(values, weights, bias)
         if isinstance(head, RiskHead):
             return (values - float32(head.tolerance)) * _tensor([-1, 1] if head.accept else [1, -1])
@@ -219,7 +214,7 @@ class Feedback:
             given, goal = logits[:, own] / unit[own], wanted[:, own] / unit[own]
             if isinstance(head, AxesHead):
                 costs.append(functional.smooth_l1_loss(given, goal, reduction="sum"))
-            elif isinstance(head, ChoiceHead) and self.record.layers[-1].activation != "sigmoid":
+            elif isinstance(head, ChoiceHead) and self.start.layers[-1].activation != "sigmoid":
                 given, goal = given + closed[:, own], (goal + closed[:, own]).softmax(dim=1)
                 costs.append(functional.cross_entropy(given, goal, reduction="sum"))
             else:

@@ -50,7 +50,7 @@ def _figures(scores: Scores, balanced: bool) -> str:
 def verdict(metrics: dict[str, Any]) -> str | None:
     """That of `assess`, after what the brain was told to do and does not."""
     sentences = []
-    if broken := sum(proof["verdict"] == "broken" for proof in metrics["proofs"]):
+    if broken := sum(proof["standing"] == "broken" for proof in metrics["proofs"]):
         sentences.append(f"It breaks {broken} of {counted(len(metrics['proofs']), 'expectation')}.")
     if metrics["verdict"]:
         sentences.append(metrics["verdict"])

@@ -6,7 +6,6 @@ import math
 
 from npcbrain.audit.proof.kernel.blend import bound_blend, follow, row_value
 from npcbrain.audit.proof.kernel.lanes import (
-    LANES,
     fma,
     if_positive,
     least,
@@ -31,6 +30,7 @@ from npcbrain.audit.proof.kernel.layout import (
     KEPT,
     KEPT_ALPHA,
     KEPT_BETA,
+    LANES,
     LAST,
     LEAST_ALPHA,
     LOW,

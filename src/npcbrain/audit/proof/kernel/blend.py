@@ -5,7 +5,6 @@ from __future__ import annotations
 from npcbrain.audit.proof.kernel.crown import carry_back, combine
 from npcbrain.audit.proof.kernel.features import lowest_fall
 from npcbrain.audit.proof.kernel.lanes import (
-    LANES,
     fma,
     if_positive,
     load,
@@ -28,6 +27,7 @@ from npcbrain.audit.proof.kernel.layout import (
     FIRST,
     FLAG,
     FROM,
+    LANES,
     LAST,
     MEAN,
     MEAN_ABSENT,

@@ -11,18 +11,21 @@ doubles here, and is taken a little too large, which covers those too.
 
 from __future__ import annotations
 
+import sys
 import zlib
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numba import njit
+from numba.core import event
 
 from npcbrain.audit.proof.clauses import ROUNDING, SIGMOID_ERROR
 from npcbrain.audit.proof.kernel.ascent import best_bound
 from npcbrain.audit.proof.kernel.crown import bound_units
 from npcbrain.audit.proof.kernel.features import lay_features, trim
 from npcbrain.audit.proof.kernel.lanes import (
-    LANES,
     if_positive,
     inlined,
     load,
@@ -39,6 +42,7 @@ from npcbrain.audit.proof.kernel.layout import (
     HIGH,
     IS_CUT,
     KEPT_BETA,
+    LANES,
     LOW,
     MEAN_SUM,
     START,
@@ -103,3 +107,22 @@ def _compiled(stamp: int) -> Any:
 
 _SOURCES = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
 bound_boxes = _compiled(1 + zlib.crc32(_SOURCES + repr((ROUNDING, SIGMOID_ERROR)).encode()))
+
+
+class _Notice(event.Listener):
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"] is bound_boxes:
+            print("Compiling the prover, which is done only once…", file=sys.stderr, flush=True)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+@cache
+def compile_kernel() -> None:
+    """Loads it. The first time after installing, that takes some seconds."""
+    kinds = "d1 f1 d2 d2 d3 i2 d2 i1 d2 d2 d2 d3 d3 d3 d3 i1 f3"  # item types and dimensions
+    types = {"d": np.float64, "f": np.float32, "i": np.int64}
+    *arrays, clauses, units = (np.zeros((0,) * int(x[1]), types[x[0]]) for x in kinds.split())
+    with event.install_listener("numba:compile", _Notice()):
+        bound_boxes(Box(*arrays), clauses, units)

@@ -7,7 +7,6 @@ import math
 from npcbrain.audit.proof.clauses import ROUNDING
 from npcbrain.audit.proof.kernel.features import lowest_fall, note_range
 from npcbrain.audit.proof.kernel.lanes import (
-    LANES,
     fma,
     if_positive,
     inlined,
@@ -32,6 +31,7 @@ from npcbrain.audit.proof.kernel.layout import (
     ERROR,
     HIGH,
     KIND,
+    LANES,
     LAST,
     LEAKY,
     LEAST_ALPHA,

@@ -13,6 +13,8 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from npcbrain.audit.proof.kernel.layout import LANES
+
 # No reference counts and no Python entry point: the caller owns every array.
 part: Callable[[Any], Any] = njit(  # type: ignore[call-overload]
     no_cpython_wrapper=True,
@@ -24,7 +26,6 @@ part: Callable[[Any], Any] = njit(  # type: ignore[call-overload]
 
 # For a part that calls others, which would all be optimised and compiled once more within it.
 inlined: Callable[[Any], Any] = njit(inline="always", error_model="numpy")
-LANES = 32
 _DOUBLES, _INT = ir.VectorType(ir.DoubleType(), LANES), ir.IntType(32)
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+LANES = 32  # doubles that are worked on as one value
+
 
 class Box(NamedTuple):
     """All that bounding one box reads and writes."""
