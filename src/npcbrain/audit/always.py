@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.boxes import Boxes
 from npcbrain.audit.branches import joined
-from npcbrain.audit.outcomes import Outcomes, Outputs
+from npcbrain.audit.outcomes import Outcomes
+from npcbrain.audit.rows import Idle
 from npcbrain.audit.space import Space
 from npcbrain.brain.decision import Decisions
+from npcbrain.brain.examples import Examples
 from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Flags, Floats, Indices
 from npcbrain.brain.heads import output_rules
@@ -30,7 +31,7 @@ def deciding_rules(outcomes: Outcomes, states: Floats, made: Decisions) -> Indic
     return found
 
 
-def always_trees(record: Record) -> list[Node]:
+def _trees(record: Record) -> list[Node]:
     """For each rule: where it holds, and its output is allowed."""
     requires = output_rules(record.head)
     pairs = ((rule.when, requires[rule.then]) for rule in record.always)
@@ -46,7 +47,7 @@ class AlwaysRules:
         self.applies: Flags = np.zeros(len(self.rules), bool)
         # [rules, rules]: the second decided a state in which the first could have.
         self.taken: Flags = np.zeros((len(self.rules),) * 2, bool)
-        self.overruled: list[dict[int, dict[str, Any] | None]] = [{} for _ in self.rules]  # by row
+        self.overruled: list[tuple[int, list[dict[str, Any]]]] = [(0, []) for _ in self.rules]
 
     def add(self, states: Floats, made: Decisions, counted: bool = True) -> None:
         if not self.rules:
@@ -60,46 +61,33 @@ class AlwaysRules:
 
     def probes(self) -> Iterator[Floats]:
         """For each rule that has decided nothing in a sample, states in which it may."""
-        trees = always_trees(self.space.record)
-        idle = np.flatnonzero(~self.taken.diagonal()).tolist()
-        if not idle:
-            return
-        boxes, rows = Boxes(self.space, trees), self.space.probe_rows // (4 * len(idle))
+        trees, idle = _trees(self.space.record), np.flatnonzero(~self.taken.diagonal()).tolist()
         for number in idle:
             earlier = [n for n in range(number) if self.results[n] == self.results[number]]
-            answer = boxes.free(number, earlier)
-            yield answer.states
-            if not len(answer.states):
-                yield self.space.meeting(self.rules[number].when.tree, rows)
-                if answer.by is None:
-                    alone = [trees[number], *(joined("not", [trees[n]]) for n in earlier)]
-                    yield self.space.meeting(joined("and", alone), rows)
+            alone = [trees[number], *(joined("not", [trees[n]]) for n in earlier)]
+            for tree in (self.rules[number].when.tree, joined("and", alone)):
+                yield self.space.meeting(tree, self.space.probe_rows // (4 * len(idle)))
 
-    def meet_rows(
-        self,
-        states: Floats,
-        made: Decisions,
-        rows: Indices,
-        targets: Outputs,
-        place: Callable[[int], str],
-    ) -> None:
-        """`rows` has for each state its row of `targets`, or -1."""
+    def meet_examples(self, examples: Examples, made: Decisions) -> None:
+        """`made` has the decisions in their states."""
         if not self.rules:
             return
-        outcomes = self.outcomes
-        wrong = outcomes.differences(made.outputs, targets[rows]) & (rows >= 0)[:, None]
+        outcomes, states = self.outcomes, examples.states
+        wrong = outcomes.mistakes(made, examples.targets) & ~examples.held_out[:, None]
         deciding = np.where(wrong, deciding_rules(outcomes, states, made), -1)
-        for number, found in enumerate(self.overruled):
-            hits = np.flatnonzero(deciding[:, self.results[number]] == number)
-            for hit in hits[np.unique(rows[hits], return_index=True)[1]]:
-                if (row := int(rows[hit])) in found or len(found) >= self.show:
-                    found.setdefault(row, None)
-                else:
-                    about = {"table": outcomes.show(targets[row]), "place": place(row)}
-                    found[row] = outcomes.cases(states[hit][None])[0] | about
+        for number, result in enumerate(self.results):
+            rows = np.flatnonzero(deciding[:, result] == number)
+            cases = outcomes.cases(states[rows[: self.show]])
+            for case, row in zip(cases, rows, strict=False):
+                case |= {
+                    "table": outcomes.show(examples.targets[row]),
+                    "place": examples.place(row),
+                }
+            self.overruled[number] = len(rows), cases
 
-    def result(self) -> list[dict[str, Any]]:
-        """`shadowed_by` numbers the rules from 1."""
+    def result(self, idle: list[Idle]) -> list[dict[str, Any]]:
+        """`shadowed_by` numbers the rules from 1. `why` is given where one certainly is `idle`."""
+        reasons = {rule.number - 1: rule.why for rule in idle}
         return [
             {
                 "when": rule.when.text,
@@ -108,8 +96,9 @@ class AlwaysRules:
                 "applies": bool(self.applies[number]),
                 "decides": bool(taken[number]),
                 "shadowed_by": [] if taken[number] else (np.flatnonzero(taken) + 1).tolist(),
-                "overruled_rows": len(rows),
-                "overruled": [case for _, case in sorted(rows.items()) if case],
+                "overruled_rows": rows[0],
+                "overruled": rows[1],
+                "why": reasons.get(number),
             }
             for number, (rule, taken, rows) in enumerate(
                 zip(self.rules, self.taken, self.overruled, strict=True)

@@ -10,7 +10,7 @@ from npcbrain.audit.outcomes import Outcomes
 from npcbrain.audit.space import PARTS, Space, canonical, row_hashes, state_hashes
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions
-from npcbrain.brain.examples import Examples, first_patterns
+from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Flags, Floats, Indices
 
 _DESIGNED_ROWS = 100  # Up to so many, a person chose the rows to span the ranges.
@@ -38,52 +38,43 @@ def _mark(flags: list[Flags], cells: Indices) -> None:
 
 
 class Coverage:
-    """Which cells of the space hold a row of the table, or a state that a row's pattern covers."""
+    """Which cells of the space hold a row of the table."""
 
     def __init__(self, space: Space, examples: Examples) -> None:
-        self.space, self.patterns = space, examples.patterns
+        self.space = space
         self._keys = np.unique(space.keys(examples.states))
         self.cells = space.cells(examples.states)  # [rows, inputs]
         self._asked = [np.zeros(count, bool) for count in space.cell_counts]
         self._taught = [np.zeros(count, bool) for count in space.cell_counts]
         _mark(self._taught, self.cells)
         self._rows = np.unique(state_hashes(space.as_read(examples.states)))
-        self._selective = bool(
-            space.record.valid_when or space.record.needed_version > 1 or self.patterns
-        )
+        self._selective = bool(space.record.valid_when or space.record.needed_version > 1)
         # Play keeps to a sliver of so wide a space, and an even sample is unlike any of it.
         # Memory, and what is absent, go together with the other inputs more closely still.
         tied = space.record.memory or space.has_special.any()
         self.sparse = bool(
             not space.exhaustive
-            and not self.patterns
             and len(examples) > _DESIGNED_ROWS
             and np.log(space.cell_counts).sum() > np.log((10 if tied else 1000) * len(examples))
         )
 
     def unseen(self, states: Floats) -> Flags:
-        """No row is in the same cell, or with patterns no row covers it."""
-        if self.patterns:
-            return first_patterns(self.patterns, states) < 0
+        """No row is in the same cell."""
         return ~_among(self.space.keys(states), self._keys)
 
     def unlabelled(self, states: Floats) -> Flags:
         """No row has this very state."""
-        if self.patterns:
-            return self.unseen(states)
         return ~_among(state_hashes(self.space.as_read(states)), self._rows)
 
-    def survey(self, states: Floats, open_: Flags, uncovered: Flags | None = None) -> Flags:
-        """Those of the states `open_` to the net that are unseen, or with patterns `uncovered`.
+    def survey(self, states: Floats, open_: Flags) -> Flags:
+        """Those of the states `open_` to the net that are unseen.
 
         It notes them all, so that `gaps` leaves out values that the net is never asked about.
         """
         cells = self.space.cells(states)
-        unseen = ~_among(row_hashes(cells), self._keys) if uncovered is None else uncovered
+        unseen = ~_among(row_hashes(cells), self._keys)
         if self._selective:
             _mark(self._asked, cells if open_.all() else cells[open_])
-        if uncovered is not None:
-            _mark(self._taught, cells[open_ & ~uncovered])
         return open_ & unseen
 
     def gaps(self) -> list[dict[str, Any]]:
@@ -148,7 +139,7 @@ def wrong_rows(
     outcomes: Outcomes, examples: Examples, made: Decisions, show: int
 ) -> tuple[int, list[dict[str, Any]]]:
     """How many training rows, repeats included, the brain gets wrong, and the most repeated."""
-    wrong = outcomes.differences(made.outputs, examples.targets)
+    wrong = outcomes.mistakes(made, examples.targets)
     rows = np.flatnonzero(wrong.any(axis=1) & ~examples.held_out)
     shown = rows[np.argsort(-examples.counts[rows], kind="stable")][:show]
     forbidden = np.asarray((outcomes.taken(examples.targets) & ~made.permitted).any(axis=1))

@@ -8,16 +8,18 @@ import numpy as np
 
 from npcbrain.audit.always import deciding_rules
 from npcbrain.audit.coverage import examples_of
+from npcbrain.audit.designed import row_turns, table_of
 from npcbrain.audit.memories import same
 from npcbrain.audit.outcomes import Outcomes, case_text, decision_text, state_text, value_text
-from npcbrain.audit.patterns import pattern_targets
 from npcbrain.audit.proof.steady import steady_box
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.examples import Examples, first_patterns
+from npcbrain.brain.errors import listing
+from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Flags, Floats
 
 NEAREST = 3
+_PASSED_OVER = 12
 _STEPS = 2048  # values tried per input, before a change is narrowed down
 
 
@@ -26,26 +28,35 @@ def explain(brain: Brain, state: Floats) -> dict[str, Any]:
 
     `changes` has, for each input or memory that can change the decision alone, its nearest value
     that does, the smallest change first. Only valid states within the ranges are tried. `always`
-    has the rules that decided, and `row` the row of a designer's table that covers the state.
+    has the rules that decided, and `row` the row of a designer's table whose turn it was.
+    `passed_over` has the rows before that, each with why.
     `box` is that of `steady_box`.
     """
     state, record = np.asarray(state, np.float32), brain.record
     outcomes, space, examples = Outcomes(brain), Space(record), examples_of(brain)
-    patterns = examples.patterns if examples else ()
-    space = space.reading(row.when.tree for row in patterns)
+    table = table_of(brain, examples)
     wide = space.varying(range(len(state)))  # An input may tell only through a memory.
     found = (_change(outcomes, wide, state, place) for place in range(len(state)))
     changes = sorted(filter(None, found), key=lambda change: change["size"])
-    deciding = deciding_rules(outcomes, state[None], brain.decide_many(state[None]))[0]
+    made = brain.decide_many(state[None])
+    deciding = deciding_rules(outcomes, state[None], made)[0]
     rules = [record.always[number] for number in deciding if number >= 0]
-    row = None
-    if patterns and (first := first_patterns(patterns, state[None])[0]) >= 0:
-        table = outcomes.show(pattern_targets(outcomes, patterns)[first])
-        row = {"when": patterns[first].when.text, "table": table, "place": patterns[first].place}
+    rows, passed_over = row_turns(table, state) if table else ([], [])
+    if examples and (examples.patterns or (record.rows and not made.open.any())):
+        examples = None  # They had no part in it.
+    barred = np.flatnonzero(made.barred[0]).tolist()
+    guards = [each for each in record.guards if each.when.holds(state[None])[0]]
     return outcomes.cases(state[None])[0] | {
         "always": [{"when": r.when.text, "then": brain.output_names[r.then]} for r in rules],
-        "row": row,
-        "covered": row is not None if patterns else None,
+        "barred": [
+            {"when": guard.when.text, "never": [brain.output_names[n] for n in own]}
+            for guard in guards
+            if (own := [n for n in guard.barred if n in barred])
+        ],
+        "row": rows[0] if rows else None,
+        "rows": rows,
+        "passed_over": passed_over,
+        "covered": bool(rows) if table else None,
         "nearest": _nearest(outcomes, space, examples, state) if examples else None,
         "smallest_change": changes[0] if changes else None,
         "changes": changes,
@@ -60,16 +71,21 @@ def describe(explanation: dict[str, Any]) -> str:
     ]
     if derived := explanation.get("derived"):
         parts.append(f"Derived values: {state_text(derived, len(derived))}")
-    if row := explanation["row"]:
-        parts += [
-            "The row that covers it:",
-            f"  {row['when']} → {decision_text(row['table'])} ({row['place']})",
-        ]
-    elif explanation["covered"] is False:
+    for guard in explanation["barred"]:
+        parts.append(f"Barred by the expectation when {guard['when']}: {listing(guard['never'])}")
+    for row in explanation["rows"]:
+        parts.append(f"The row that covers it:\n  {row['when']} → {row['table']} ({row['place']})")
+    if explanation["covered"] is False and not explanation["always"]:
         parts.append("No row of the table covers it.")
-    elif explanation["nearest"] is None:
+    if passed := explanation["passed_over"]:
+        # Of a long table, those that came nearest to deciding.
+        shown = sorted(range(len(passed)), key=lambda n: passed[n]["failed"])[:_PASSED_OVER]
+        parts.append("Earlier rows that were passed over:")
+        parts += [f"  {passed[n]['place']}: {passed[n]['why']}" for n in sorted(shown)]
+        parts += [f"  and {len(passed) - len(shown):,} more"] if passed[_PASSED_OVER:] else []
+    if explanation["nearest"] is None and explanation["covered"] is None:
         parts.append("Nearest training rows: unknown, as none (examples.npz) lie beside the brain.")
-    else:
+    elif explanation["nearest"] is not None:
         parts.append("Nearest training rows:")
         for row in explanation["nearest"]:
             remark = row["place"] + ("; this very state" if row["distance"] == 0 else "")
@@ -77,8 +93,8 @@ def describe(explanation: dict[str, Any]) -> str:
                 f"  {case_text(row, explanation)} → {decision_text(row['table'])} ({remark})"
             )
     if box := explanation["box"]:
-        shown = explanation["decision"]
-        has_axes = isinstance(shown, dict) and float in map(type, shown.values())
+        decided = explanation["decision"]
+        has_axes = isinstance(decided, dict) and float in map(type, decided.values())
         near = ", with each axis within a tenth of its range," * has_axes
         parts.append(f"Proved to stay the same{near} while all of these hold:")
         for name, values in box.items():
@@ -112,7 +128,7 @@ def _nearest(
 
 def _change(outcomes: Outcomes, space: Space, state: Floats, place: int) -> dict[str, Any] | None:
     brain, spec, now = outcomes.brain, space.specs[place], float(state[place])
-    decided = brain.decide_many(state[None]).outputs
+    decided = brain.decide_many(state[None])
     # Memory follows where it must, unless the state is one that cannot occur to begin with.
     tied = bool(brain.record.memory) and space.possible(state[None])[1][0]
 
@@ -124,7 +140,9 @@ def _change(outcomes: Outcomes, space: Space, state: Floats, place: int) -> dict
     def flips(values: Floats) -> Flags:
         states = varied(values)
         possible = space.valid(states) & same(states[:, place], values)
-        return outcomes.differ(brain.decide_many(states).outputs, decided) & possible
+        made = brain.decide_many(states)
+        redrawn = (outcomes.odds(made) != outcomes.odds(decided)).any(axis=1)
+        return np.asarray((outcomes.differ(made.outputs, decided.outputs) | redrawn) & possible)
 
     def spread(low: float, high: float, steps: int) -> Floats:
         values = np.linspace(low, high, steps)

@@ -66,14 +66,19 @@ def findings(result: Result) -> list[Finding]:
     if ignored := result.get("ignored_inputs"):
         found.append(Finding("note", "Ignored inputs", listing(ignored, 30)))
     found += [_always(rule, result) for rule in result.get("always", ())]
-    found += _table_findings(result) if result["table"] else [_NO_TABLE]
+    if phases := result.get("unreached"):
+        found.append(Finding("warn", "Never reached", listing(phases)))
+    found += _row_findings(result) if result["uncovered"] is not None else []
+    found += _table_findings(result) if result["wrong_rows"] is not None else []
+    found += [] if result["table"] else [_NO_TABLE]
     if result["kind"] != "axes":
         found += _choice_findings(result)
     if result["rivals"]:
         summary = f"on which any of {counted(result['rivals'], 'rival net')} decides otherwise"
         found.append(_states(result, "disagreements", "Disagreements", "warn", summary, _votes))
-    else:
-        how = "; `npcbrain audit BRAIN --rivals 5` trains some" if result["table"] else ""
+    elif result["has_net"]:
+        has_examples = result["wrong_rows"] is not None
+        how = "; `npcbrain audit BRAIN --rivals 5` trains some" if has_examples else ""
         found.append(Finding("skip", "Disagreements", f"no rival nets to compare with{how}"))
     return sorted(found, key=lambda one: ("fail", "warn", "note", "ok", "skip").index(one.level))
 
@@ -153,6 +158,8 @@ def _always(rule: Result, result: Result) -> Finding:
         f"Always {rule['then']} when {rule['when']}",
         "state" if result["exhaustive"] else "sampled state",
     )
+    if rule["why"] and not rule["shadowed_by"]:
+        return Finding("warn", title, f"can never decide: {rule['why']}")
     if rule["shadowed_by"]:
         earlier = " or ".join(
             result["always"][number - 1]["when"] for number in rule["shadowed_by"]
@@ -173,9 +180,7 @@ def _always(rule: Result, result: Result) -> Finding:
         for c in rule["overruled"]
     ]
     summary += f", and overrules {counted(rule['overruled_rows'], 'row')} of the table"
-    # A pattern that reaches into a rule's states is only written briefly. A plain row is at odds.
-    level: Level = "warn" if result["uncovered"] is None else "note"
-    return Finding(level, title, summary, lines, rule["overruled_rows"] - len(lines))
+    return Finding("warn", title, summary, lines, rule["overruled_rows"] - len(lines))
 
 
 def proof_text(proof: Result) -> str:
@@ -212,66 +217,49 @@ def _expectation(check: Result, proof: Result | None, result: Result) -> Finding
     return Finding("fail", title, summary, lines, check["broken"] - len(cases))
 
 
-def _gaps(result: Result, remark: str = "") -> Finding:
+def _gaps(result: Result, remark: str) -> Finding:
     gaps = [Line(f"{gap['input']}: {_gap(gap)}") for gap in result["gaps"]]
     summary = f"{counted(len(gaps), 'input')} with values that no row has{remark}"
     return Finding("warn" if gaps else "ok", "Gaps in ranges", summary, gaps)
 
 
-def _pattern_findings(result: Result) -> list[Finding]:
-    def row(case: Result) -> str:
-        return f", but the table has {_table_row(case)}"
-
-    lines = [
-        Line(
-            f"{each['place']}: "
-            + (
-                f"its states go to {'; '.join(each['by'][:6])}{'; …' * (len(each['by']) > 6)}"
-                if each["by"]
-                else "covers no valid state"
-            )
-        )
-        for each in result["details"]["shadowed"]
-    ]
-    summary = f"{counted(result['shadowed'], 'row')} never the first to cover a state"
-    forbids = "whose row names what a rule forbids there, so the net picks another"
+def _row_findings(result: Result) -> list[Finding]:
+    details, is_taught = result["details"], result["wrong_rows"] is not None
+    left = (
+        f"that no row covers, so the {'net chooses' if result['has_net'] else 'fallback is taken'}"
+    )
+    holes = _states(result, "uncovered", "Uncovered states", "note" if is_taught else "warn", left)
+    if details["holes"]:  # They say more than single states do.
+        texts = (state_text(cells, len(cells)) or "any state" for cells in details["holes"])
+        holes.lines, holes.more = [Line(f"no row for {text}") for text in texts], 0
+    elif result["covered"]:
+        holes.summary = "none: a row or a rule decides every state"
+    lines = [Line(f"{row['place']}: {row['why']}") for row in details["shadowed"]]
+    idle = result["shadowed"]
+    summary = f"{counted(idle, 'row')} never the first to cover a state" if idle else "none"
     found = [
-        _states(
-            result,
-            "uncovered",
-            "Uncovered states",
-            "warn",
-            "that no row covers and no rule decides",
-        ),
-        Finding(
-            "warn" if result["shadowed"] else "ok",
-            "Shadowed rows",
-            summary,
-            lines,
-            result["shadowed"] - len(lines),
-        ),
-        _states(
-            result,
-            "wrong_states",
-            "Wrong states",
-            "warn",
-            "decided otherwise than by their row",
-            row,
-        ),
-        _gaps(result),
+        holes,
+        Finding("warn" if idle else "ok", "Shadowed rows", summary, lines, idle - len(lines)),
     ]
-    holes = (state_text(cells, len(cells)) for cells in result["details"]["holes"])
-    found[0].lines[:0] = [Line(f"no row for {cells}") for cells in holes if cells]
-    if result["forbidden_states"]:
-        found.append(_states(result, "forbidden_states", "Forbidden rows", "note", forbids, row))
+    if result["wrong_states"]:
+        against = "decided otherwise than by their row"
+        found.append(_states(result, "wrong_states", "Wrong states", "warn", against, _own_row))
+    if undecided := details["undecided"]:
+        lines = [Line(f"whether {question}") for question in undecided[:10]]
+        found.append(
+            Finding("warn", "Not settled", "the search could not tell", lines, len(undecided[10:]))
+        )
     return found
 
 
+def _own_row(case: Result) -> str:
+    cause = " by an expectation" if case["by_expectation"] else ""
+    return f"{cause}, but the table has {_table_row(case)}"
+
+
 def _table_findings(result: Result) -> list[Finding]:
-    if result.get("uncovered") is not None:
-        return _pattern_findings(result)
     table, details = result["table"], result["details"]
-    unseen = "that the table never covers"
+    unseen = f"that {'the table never covers' if result['uncovered'] is None else 'no example has'}"
     if not result["unseen_is_exact"]:
         unseen = f"with no row nearby (in the same 1/{PARTS} of every wide range)"
     partly = "" if table["complete"] else ", judged by the sample of the table that was kept"
@@ -316,21 +304,25 @@ def _choice_findings(result: Result) -> list[Finding]:
     never, tried = result["never_chosen"], result.get("unreachable", ())
     rare = [Line(decision_text(p["decision"]), p) for p in tried if p["verdict"] == "broken"]
     proofs = [Line(f"{p['output']}: {proof_text(p)}") for p in tried if p["verdict"] != "broken"]
-    return [
-        *[Finding("note", "Rarely chosen", "only in states that the sample missed", rare)]
-        * bool(rare),
-        _states(result, "illegal", "Impossible actions", "fail", "with an illegal choice"),
-        _states(
-            result,
-            "overruled",
-            "Overruled",
-            "note",
-            "in which a rule stopped the net",
-            lambda case: f" (the net wanted {decision_text(case['net'])})",
-        ),
-        _states(result, "close_calls", "Close calls", "warn", "won only narrowly", _scores),
-        Finding("warn" if never else "ok", "Never chosen", listing(never) or "none", proofs),
-    ]
+    found = [_states(result, "illegal", "Impossible actions", "fail", "with an illegal choice")]
+    if rare:
+        found.append(
+            Finding("note", "Rarely chosen", "only in states that the sample missed", rare)
+        )
+    if result["has_net"]:
+        stopped = "in which a rule stopped the net"
+        found.append(_states(result, "overruled", "Overruled", "note", stopped, _wanted))
+        found.append(
+            _states(result, "close_calls", "Close calls", "warn", "won only narrowly", _scores)
+        )
+    found.append(
+        Finding("warn" if never else "ok", "Never chosen", listing(never) or "none", proofs)
+    )
+    return found
+
+
+def _wanted(case: Result) -> str:
+    return f" (the net wanted {decision_text(case['net'])})"
 
 
 def _gap(gap: Result) -> str:

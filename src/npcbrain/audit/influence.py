@@ -23,6 +23,8 @@ def _with_sources(record: Record, read: Flags) -> Flags:
 
 def read_by_net(record: Record) -> Flags:
     """[state]: it can vary, and a path of weights other than 0 leads from it to an output."""
+    if not record.layers:
+        return np.zeros(len(record.state), bool)
     live: Flags = np.ones(record.layers[-1].units, bool)
     for layer in reversed(record.layers):
         live = np.asarray(layer.arrays()[0][live].any(axis=0))
@@ -32,9 +34,12 @@ def read_by_net(record: Record) -> Flags:
 
 
 def read_by_rules(record: Record) -> Flags:
-    """[state]: a `requires` or an `always` names it."""
-    rules = filter(None, [*output_rules(record.head), *(each.when for each in record.always)])
-    return np.isin(np.arange(len(record.state)), places_in(rule.tree for rule in rules))
+    """[state]: a row, a guard, a `requires` or an `always` names it."""
+    rules = [*output_rules(record.head), *(record.rows.conditions if record.rows else ())]
+    rules += [each.when for each in record.always] + [each.when for each in record.guards]
+    trees = [rule.tree for rule in rules if rule]
+    trees += [clamp.bound for guard in record.guards for clamp in guard.clamps]
+    return np.isin(np.arange(len(record.state)), places_in(trees))
 
 
 def remembered(record: Record, read: Flags) -> Flags:
@@ -43,7 +48,7 @@ def remembered(record: Record, read: Flags) -> Flags:
     for place, spec in reversed(list(enumerate(record.memory, len(record.inputs)))):
         if read[place] or found[place]:
             found[places_in(spec.args)] = True
-            if record.clock is not None and spec.op in ("since", "held", "smooth"):
+            if record.clock is not None and spec.op in ("since", "held", "smooth", "lasting"):
                 found[record.clock] = True
     return found
 

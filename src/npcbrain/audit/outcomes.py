@@ -13,7 +13,14 @@ from npcbrain.audit.space import Space, distinct
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions, choose
 from npcbrain.brain.fields import Doubles, Flags, Floats, shortest
-from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead, result_names, sections
+from npcbrain.brain.heads import (
+    AxesHead,
+    ButtonsHead,
+    ChoiceHead,
+    result_names,
+    result_outputs,
+    sections,
+)
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.network import activate
 
@@ -74,6 +81,19 @@ class Outcomes:
                 taken[:, own] = results[:, place]
         return taken
 
+    def odds(self, made: Decisions) -> Doubles:
+        """[rows, outputs]: the chance of each outcome that a row draws, and else 0."""
+        return np.asarray(made.scores * ((made.chances > 0) & (made.scores < 1) & self.discrete))
+
+    def possible(self, made: Decisions) -> Flags:
+        """[rows, outputs]: what is taken, with a chance as any of its outcomes."""
+        return self.taken(made.outputs) | (self.odds(made) > 0)
+
+    def mistakes(self, made: Decisions, targets: Outputs) -> Flags:
+        """[rows, results]. What a table's row decides is not the examples' to say."""
+        differences = self.differences(made.outputs, targets)
+        return differences & self.by_result(made.open) if self.brain.record.rows else differences
+
     def unruled(self, made: Decisions) -> Outputs:
         """What the net would do if there were no rules."""
         if not self.discrete.any():
@@ -82,22 +102,27 @@ class Outcomes:
 
     def overruled(self, made: Decisions) -> Flags:
         """[rows, results]: the net was stopped, and not by an `always` rule."""
-        return self.differences(self.unruled(made), made.outputs) & ~self.by_result(made.insisted)
+        wanted = self.unruled(made)
+        stopped = self.differences(wanted, made.outputs) & ~self.by_result(made.insisted)
+        if self.brain.record.rows:  # A row that narrows the choice, or makes it, stops nothing.
+            stopped &= self.by_result(self.taken(wanted) & (~made.permitted | made.barred))
+            stopped &= self.by_result(made.open)
+        return stopped
 
     def margins(self, made: Decisions) -> Doubles:
         """[rows, results]: how clearly each won. Infinite where the net had no alternative."""
         return self._leads(made) / self._usual_lead
 
     def open_scores(self, made: Decisions) -> Doubles:
-        """[rows, outputs], -inf where a rule forbids it.
+        """[rows, outputs], -inf where the net is not free to take it.
 
         A softmax is shared out among the others, which a forbidden favourite would leave all at 0.
         """
-        scores = np.where(made.permitted, made.scores, -np.inf)
+        scores = np.where(made.open, made.scores, -np.inf)
         if self._activation in ("softmax", "mixed"):
             for _, head, own, _ in self.sections:
-                if isinstance(head, ChoiceHead) and not (open_ := made.permitted[:, own]).all():
-                    shares = activate(np.where(open_, made.logits[:, own], -np.inf), "softmax")
+                if isinstance(head, ChoiceHead) and not (open_ := made.open[:, own]).all():
+                    shares = activate(np.where(open_, made.logits[:, own], -1e300), "softmax")
                     scores[:, own] = np.where(open_, shares, -np.inf)
         return scores
 
@@ -109,10 +134,9 @@ class Outcomes:
             if isinstance(head, ChoiceHead):
                 winners = rows, section.of(made.outputs)
                 won, own[winners] = own[winners], -np.inf
-                leads[:, section.results.start] = won - own.max(axis=1)
+                leads[:, section.results.start] = np.nan_to_num(won) - own.max(axis=1)
             elif isinstance(head, ButtonsHead):
                 leads[:, section.results] = 2 * np.abs(own - [b.threshold for b in head.buttons])
-        leads[self.by_result(made.insisted)] = np.inf
         return leads
 
     @cached_property
@@ -138,6 +162,34 @@ class Outcomes:
                 values += map(bool if isinstance(head, ButtonsHead) else shortest, output[place])
         return dict(zip(result_names(self.head), values, strict=True))
 
+    def drawn_text(self, odds: Doubles, names: Sequence[str]) -> str:
+        """As a cell has it: `shoot 40%/chase 60%`."""
+        pairs = zip(names, odds.tolist(), strict=True)
+        return "/".join(f"{name} {100 * share:.4g}%".lstrip() for name, share in pairs if share)
+
+    def shown(self, made: Decisions) -> list[Shown]:
+        """Each decision. A result that a row draws stands as its chances."""
+        found, odds = [self.show(output) for output in made.outputs], self.odds(made)
+        parts = list(zip(result_names(self.head), result_outputs(self.head), strict=True))
+        for row in np.flatnonzero(odds.any(axis=1)).tolist():
+            texts, likeliest = {}, found[row]
+            for name, (head, own) in parts:
+                names = [a.name for a in head.actions] if isinstance(head, ChoiceHead) else [""]
+                if text := self.drawn_text(odds[row, own], names):
+                    texts[name] = text
+            if isinstance(likeliest, list):
+                down = (name for name in self.names if name in texts or name in likeliest)
+                found[row] = [f"{name} {texts[name]}" if name in texts else name for name in down]
+            else:
+                found[row] = likeliest | texts if isinstance(likeliest, dict) else texts["action"]
+        return found
+
+    def lines(self, made: Decisions) -> list[int | None]:
+        """As `Decision.row` has them."""
+        table = self.brain.record.rows
+        firsts = (min((n for n in own if n >= 0), default=None) for own in made.rows.tolist())
+        return [table.rows[n].line if table and n is not None else None for n in firsts]
+
     def state(self, state: Floats) -> dict[str, Any]:
         return named(self.brain.record.state, state.tolist())
 
@@ -149,10 +201,14 @@ class Outcomes:
 
     def cases(self, states: Floats) -> list[dict[str, Any]]:
         """Each state with the brain's decision in it."""
-        outputs = self.brain.decide_many(states).outputs
+        if not len(states):
+            return []
+        parts = zip(
+            states, self.derived(states), self.shown(self.brain.decide_many(states)), strict=True
+        )
         return [
-            {"state": self.state(state), **derived, "decision": self.show(output)}
-            for state, derived, output in zip(states, self.derived(states), outputs, strict=True)
+            {"state": self.state(state), **derived, "decision": shown}
+            for state, derived, shown in parts
         ]
 
 

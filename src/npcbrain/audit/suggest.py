@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from npcbrain.audit.coverage import examples_of
 from npcbrain.audit.findings import counted
 from npcbrain.audit.outcomes import Outputs
-from npcbrain.audit.patterns import Patterns
+from npcbrain.audit.rows import check_rows
 from npcbrain.audit.solver import rounded
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Floats
 from npcbrain.brain.heads import AxesHead, ButtonsHead
+from npcbrain.brain.record import Record
 
 Picked = tuple[Floats, list[dict[str, str]]]  # states, and the cells of a row around each
 
@@ -76,31 +78,34 @@ def new_file(chosen: Path | None) -> Path:
     )
 
 
-def _for_holes(patterns: Patterns, pool: Floats, count: int, columns: Collection[str]) -> Picked:
+def _for_holes(record: Record, count: int, columns: Collection[str]) -> Picked:
     """For a designer's table, a row for each hole in it, as far as its columns can tell them apart.
 
     It goes below the others, and so takes only the states that they leave.
     """
     found: dict[tuple[tuple[str, str], ...], Floats] = {}
-    for state, cells in patterns.holes(pool):
-        found.setdefault(tuple(pair for pair in cells.items() if pair[0] in columns), state)
-        if len(found) == count:
-            break
-    return np.array([*found.values()], np.float32).reshape(-1, pool.shape[1]), [*map(dict, found)]
+    for hole in check_rows(record, count).holes:
+        found.setdefault(
+            tuple(pair for pair in hole.cells.items() if pair[0] in columns), hole.state
+        )
+    return np.stack([*found.values()]), [*map(dict, found)]
 
 
 def write_suggestions(sweep: Sweep, count: int, file: Path) -> dict[str, Any]:
-    from npcbrain.tasks.tables.writing import layout_of, write_table  # loads polars
+    from npcbrain.tasks.tables.writing import Layout, layout_of, write_table  # loads polars
 
     record, outcomes = sweep.brain.record, sweep.outcomes
-    layout = own = layout_of(sweep.brain, sweep.examples)
-    if sweep.patterns:
+    layout = own = layout_of(sweep.brain, examples_of(sweep.brain))
+    if sweep.table and sweep.rows.holes and not sweep.examples:
         columns = [spec.name for spec in record.values if own.holding([spec.name]) == own]
-        states, cells = _for_holes(sweep.patterns, sweep.doubts.states, count, columns)
+        states, cells = _for_holes(sweep.table.brain.record, count, columns)
         guesses = _guesses(sweep, states)
     else:
-        (states, guesses), cells = suggestions(sweep, count), []
-        layout = own.holding([spec.name for spec in record.memory])
+        is_closed = sweep.table and not record.rows  # Its net only copies the rows.
+        (states, guesses), cells = suggestions(sweep, 0 if is_closed else count), []
+        layout = (
+            Layout.plain(record) if record.rows else own.holding([s.name for s in record.memory])
+        )
     if len(states):
         # With a lag, a table's label answers the state so many rows above it.
         rows = np.arange(min(record.table.lag, 0), len(states) + max(record.table.lag, 0))
@@ -110,7 +115,8 @@ def write_suggestions(sweep: Sweep, count: int, file: Path) -> dict[str, Any]:
     return {
         "file": str(file) if len(states) else None,
         "asked": count,
-        "appendable": layout == own and not record.table.lag,
+        "appendable": bool(cells) or (layout == own and not record.table.lag and not record.rows),
+        "field": "examples" if record.rows and not cells else "data",
         "lag": record.table.lag,
         "rows": [
             {"state": outcomes.state(state), **derived[row], "guess": outcomes.show(guesses[row])}
@@ -122,14 +128,14 @@ def write_suggestions(sweep: Sweep, count: int, file: Path) -> dict[str, Any]:
 
 def suggestions_text(written: dict[str, Any]) -> str:
     if not written["file"]:
-        return "No suggestions: the table has a row for every state that the net decides."
+        return "No suggestions: the table has a row for every state that a net would decide."
     rows, lag = written["rows"], written["lag"]
     fewer = " (there are no more)" if len(rows) < written["asked"] else ""
     noun, add = ("row", "put them last in") if "cells" in rows[0] else ("state", "add the rows to")
     add = (
         f"{add} your table"
         if written["appendable"]
-        else "name the file beside your table in `data`"
+        else f"name the file beside your table in `{written['field']}`"
     )
     side = "below" if lag > 0 else "above"
     late = f" As in the recording, each label stands {counted(abs(lag), 'row')} {side} its state."

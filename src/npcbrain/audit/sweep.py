@@ -12,11 +12,12 @@ import numpy as np
 from npcbrain.audit.always import AlwaysRules
 from npcbrain.audit.branches import Unmet, alternatives, holds
 from npcbrain.audit.coverage import Coverage, contradictions, examples_of, wrong_rows
+from npcbrain.audit.designed import Designed, table_of
 from npcbrain.audit.expectations import Check
 from npcbrain.audit.influence import ignored_inputs
 from npcbrain.audit.outcomes import CLOSE_MARGIN, Outcomes, Shortlist
-from npcbrain.audit.patterns import Patterns
 from npcbrain.audit.rivals import kept_rivals
+from npcbrain.audit.rows import RowFindings, check_rows
 from npcbrain.audit.space import MAX_STATES, SAMPLES, Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions
@@ -58,7 +59,10 @@ class _Doubt(NamedTuple):
 
 
 class Sweep:
-    """After `run`, `doubts` holds up to `doubts` states that a new row would help most."""
+    """After `run`, `doubts` holds up to `doubts` states that a new row would help most.
+
+    `rows` spares it the checking of a table's rows, where that has been done.
+    """
 
     def __init__(
         self,
@@ -68,9 +72,14 @@ class Sweep:
         rivals: Sequence[Brain] = (),
         show: int = SHOW,
         doubts: int = 0,
+        rows: RowFindings | None = None,
     ) -> None:
-        rows = examples.patterns if examples else ()
-        space = space.reading(row.when.tree for row in rows)
+        table = table_of(brain, examples)
+        if examples and examples.patterns:
+            space = space.reading(rule.tree for rule in examples.patterns.conditions)
+            examples = None  # They only stand for the rows.
+        self.has_net = bool(brain.record.layers)
+        self.rows = rows or check_rows((table or brain).record, show + 1)
         self.brain, self.space, self.examples, self.rivals = brain, space, examples, rivals
         self.show = show
         self.outcomes = Outcomes(brain)
@@ -78,7 +87,7 @@ class Sweep:
         self.sparse = bool(self.coverage and self.coverage.sparse)
         self.checks = [Check(each, self.outcomes, show) for each in brain.record.expectations]
         self.always = AlwaysRules(self.outcomes, space, show)
-        self.patterns = Patterns(self.outcomes, space, rows, show) if rows else None
+        self.table = Designed(self.outcomes, table, self.rows, show) if table else None
         inputs = len(brain.state_names)
         self.unseen, self.illegal, self.overruled, self.close, self.disputed = (
             Shortlist(show, inputs) for _ in range(5)
@@ -93,14 +102,15 @@ class Sweep:
         self.ever_chosen = np.zeros(len(brain.output_names), bool)  # over the probes too
         self._by_section: dict[str, Any] = {}  # of a mixed brain: by finding, [sections] of states
 
-    def run(self, progress: Progress | None = None) -> dict[str, Any]:
+    def run(self, progress: Progress | None = None, probing: bool = True) -> dict[str, Any]:
+        """A sample is joined by states that are aimed at the rules, if it is `probing`."""
         for states, done in self.space.chunks():
             self._survey(states)
             if progress:
                 progress(done, self.space.total)
-        if self.patterns and self.examples and not self.space.exhaustive:
-            self._survey(self.patterns.narrow_states(self.examples.states))
-        for states, made in self._probes():
+        if self.table and self.rows.holes and not self.table.uncovered.count:
+            self._survey(np.stack([hole.state for hole in self.rows.holes]))
+        for states, made in self._probes() if probing else ():
             self.probed += len(states)
             self.always.add(states, made, counted=False)
             broken = self._enforce(states, made) & ~self.ruled(made)
@@ -118,14 +128,16 @@ class Sweep:
         return self.brain.decide_many(self.examples.states)
 
     def ruled(self, made: Decisions) -> Flags:
-        """[rows]: `always` rules leave nothing of the decision to the net."""
+        """[rows]: `always` rules, or a table's rows, leave nothing of the decision to the net."""
+        if self.brain.record.rows:
+            return np.asarray(~made.open.any(axis=1))
         return np.asarray(self.outcomes.by_result(made.insisted).all(axis=1))
 
     def _probes(self) -> Iterator[tuple[Floats, Decisions]]:
         """An even sample misses the table's own states and the edges of rules. These do not."""
         if self.space.exhaustive or (self.brain.kind == "axes" and not self.checks):
             return
-        if self.examples and not self.patterns:
+        if self.examples:
             valid = self.space.valid(self.examples.states)
             made = Decisions(*(array[valid] for array in vars(self.on_table).values()))
             yield self.examples.states[valid], made
@@ -142,7 +154,7 @@ class Sweep:
         broken = np.zeros(len(states), bool)
         self.unmet.add(states)
         if self.brain.kind != "axes":
-            taken = self.outcomes.taken(made.outputs)
+            taken = self.outcomes.possible(made)
             self.ever_chosen |= taken.any(axis=0)
             forbidden = taken & ~made.permitted
             self.illegal.add(states, np.asarray(forbidden.any(axis=1)))
@@ -171,7 +183,12 @@ class Sweep:
             self._in_branches[number] += np.count_nonzero(holds(conditions, states))
         broken = self._enforce(states, made)
         if self.brain.kind != "axes":
-            self.chosen += self.outcomes.taken(made.outputs).sum(axis=0)
+            self.chosen += self.outcomes.possible(made).sum(axis=0)
+        self.always.add(states, made)
+        if self.table:
+            self._tally("wrong_states", self.table.add(states, made))
+        if not self.has_net:
+            return
         doubt = self._weigh(states, made)
         margins, open_ = doubt.margins.min(axis=1), ~self.ruled(made)
         self.overruled.add(states, np.asarray(doubt.overruled.any(axis=1)))
@@ -181,21 +198,12 @@ class Sweep:
         self._tally("close_calls", doubt.margins < CLOSE_MARGIN)
         if self.rivals:
             self._tally("disagreements", doubt.disputed)
-        self.always.add(states, made)
         worth = _BROKEN_WORTH * broken + doubt.worth
         if self.coverage:
-            uncovered = self._meet_patterns(self.patterns, states, made) if self.patterns else None
-            unseen = self.coverage.survey(states, open_, uncovered)
+            unseen = self.coverage.survey(states, open_)
             self.unseen.add(states, unseen, worth)
             worth += 0.25 * unseen * (np.isfinite(margins) | (not self.outcomes.discrete.all()))
         self._doubt(states, worth, open_ & broken if self.sparse else open_)
-
-    def _meet_patterns(self, patterns: Patterns, states: Floats, made: Decisions) -> Flags:
-        """Gives the states that no row covers."""
-        first, wrong = patterns.add(states, made)
-        self._tally("wrong_states", wrong)
-        self.always.meet_rows(states, made, first, patterns.targets, patterns.place)
-        return first < 0
 
     def _result(self) -> dict[str, Any]:
         brain, space, examples, outcomes = self.brain, self.space, self.examples, self.outcomes
@@ -205,15 +213,15 @@ class Sweep:
         expectations = [check.result() for check in self.checks]
         broken = sum(result["broken"] > 0 for result in expectations)
         names = np.array(brain.output_names, object)
-        if examples and not self.patterns:
-            made, rows = self.on_table, np.where(examples.held_out, -1, np.arange(len(examples)))
-            self.always.meet_rows(examples.states, made, rows, examples.targets, examples.place)
-            mistakes = outcomes.differences(made.outputs, examples.targets)
+        if examples:
+            self.always.meet_examples(examples, self.on_table)
+            mistakes = outcomes.mistakes(self.on_table, examples.targets)
             self._tally("wrong_rows", mistakes, examples.counts * ~examples.held_out)
-        counts, cases = (
-            self.patterns.result(self.unseen.states) if self.patterns else Patterns.unchecked()
-        )
-        unseen = outcomes.cases(self.unseen.states)
+        counts, cases = self.table.result() if self.table else Designed.unchecked()
+        about = _about(examples) if examples else self.table and self.table.about()
+        unseen = outcomes.cases(self.unseen.states) if examples else cases["uncovered"]
+        if self.table and brain.record.rows:  # A sample misses what only a narrow row takes.
+            self.ever_chosen |= self.table.offered()
         chosen = compress(zip(names, self.chosen.tolist(), strict=True), outcomes.discrete)
         return {
             "name": brain.name,
@@ -226,9 +234,10 @@ class Sweep:
                 {"branch": text, "states": int(count)}
                 for (text, _), count in zip(self._branches, self._in_branches, strict=True)
             ],
-            "table": _about(examples) if examples else None,
-            "unseen": self.unseen.count if examples else None,
-            "unseen_is_exact": bool(self.patterns or space.exact.all()),
+            "has_net": self.has_net,
+            "table": about,
+            "unseen": self.unseen.count if examples else counts["uncovered"],
+            "unseen_is_exact": bool((self.table and not examples) or space.exact.all()),
             "sparse": self.sparse,
             "gaps": self.coverage.gaps() if self.coverage else None,
             "illegal": self.illegal.count,
@@ -246,8 +255,8 @@ class Sweep:
             "broken_expectations": broken,
             "expectations": expectations,
             "unmet": self.unmet.result(),
-            "always": self.always.result(),
-            "uncovered": self.unseen.count if self.patterns else None,
+            "always": self.always.result(self.rows.idle_rules),
+            "unreached": self.rows.unreached,
             **counts,
             "sections": {
                 section.name: {key: int(found[n]) for key, found in self._by_section.items()}
@@ -257,7 +266,6 @@ class Sweep:
             else None,
             "details": {
                 "unseen": unseen,
-                "uncovered": unseen if self.patterns else [],
                 **cases,
                 "illegal": outcomes.cases(self.illegal.states),
                 "overruled": self._overruled_cases(),
@@ -279,7 +287,7 @@ class Sweep:
         made = self.brain.decide_many(self.close.states)
         names, scores = np.array(self.brain.output_names, object), self.outcomes.open_scores(made)
         close = self.outcomes.margins(made) < CLOSE_MARGIN
-        listed = made.permitted & close[:, self.outcomes.result_of]
+        listed = made.open & close[:, self.outcomes.result_of]
         for _, head, own, _ in self.outcomes.sections:
             if self.brain.kind == "mixed" and head.kind == "actions":  # its best two
                 listed[:, own] &= (-scores[:, own]).argsort(axis=1).argsort(axis=1) < 2

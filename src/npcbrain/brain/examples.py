@@ -4,39 +4,42 @@ from __future__ import annotations
 
 import io
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from npcbrain.brain.dice import SIDES
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.expressions.tree import Rule
-from npcbrain.brain.fields import Flags, Floats, Indices, Number, Part, find_name
+from npcbrain.brain.fields import Flags, Floats, Indices, find_name
 from npcbrain.brain.files import write_atomically
-from npcbrain.brain.heads import ChoiceHead, result_names, sections
+from npcbrain.brain.heads import ChoiceHead, result_names, result_outputs, sections
 from npcbrain.brain.record import Record
+from npcbrain.brain.rows import Cell, Row, Rows
 
 EXAMPLES_FILE = "examples.npz"
 EXCERPT_FILE = "excerpt.npz"
-VERSION = 2  # Examples with no patterns are written as version 1.
+VERSION = 2  # the latest that is read. It adds `patterns` to version 1, which is written.
 
 
-class Pattern(Part):
-    """A row of a designer's table, which covers many states. Where several do, the first wins."""
-
-    when: Rule
-    results: tuple[Number, ...]  # as in `Decision.results`
-    place: str  # its file and line
-
-
-def first_patterns(patterns: Sequence[Pattern], states: Floats) -> Indices:
-    """[rows, state] → [rows]: the first that covers each state, or -1."""
-    first = np.full(len(states), -1)
-    for index in reversed(range(len(patterns))):
-        first[patterns[index].when.holds(states)] = index
-    return first
+def _as_rows(patterns: list[dict[str, Any]], record: Record, files: tuple[str, ...]) -> Rows:
+    """Each stored pattern has a rule, its results, and a place such as `guard.csv, line 2`."""
+    heads, rows = [head for head, _ in result_outputs(record.head)], []
+    for number, pattern in enumerate(patterns):
+        cells = [
+            Cell(actions=(int(value),))
+            if isinstance(head, ChoiceHead)
+            else Cell(chances=(int(value) * SIDES,))
+            if head.kind == "buttons"
+            else Cell(value=value)
+            for head, value in zip(heads, pattern["results"], strict=False)
+        ]
+        file, _, line = pattern["place"].rpartition(" ")
+        index = next((n for n, name in enumerate(files) if file.startswith(f"{name},")), 0)
+        rows.append(Row(when=(number,), then=tuple(cells), line=int(line), file=index))
+    conditions = [pattern["when"] for pattern in patterns]
+    return Rows.model_validate({"files": files, "conditions": conditions, "rows": rows})
 
 
 @dataclass(frozen=True)
@@ -85,8 +88,8 @@ class Examples:
     columns: tuple[str, ...]  # the table's own columns, in its order
     label_column: str | None  # the column of action names; None where each output has its own
     distinct: int  # how many there are in the table; more than `len` where a sample was kept
-    # Where the table has patterns, these are its rows, and each state above stands for one.
-    patterns: tuple[Pattern, ...] = ()
+    # Of version 2: the designer's table that the net was fitted to. Each state stands for a row.
+    patterns: Rows | None = None
 
     def __len__(self) -> int:
         return len(self.states)
@@ -98,9 +101,8 @@ class Examples:
         arrays: dict[str, Any] = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         about = {key: value for key, value in vars(self).items() if key not in arrays}
         buffer = io.BytesIO()
-        if patterns := [each.model_dump(exclude_none=True) for each in about.pop("patterns")]:
-            about["patterns"] = patterns
-        text = json.dumps({"version": VERSION if patterns else 1, **about})
+        del about["patterns"]
+        text = json.dumps({"version": 1, **about})
         np.savez_compressed(buffer, about=text, **arrays)
         write_atomically(folder / EXAMPLES_FILE, buffer.getvalue())
 
@@ -118,7 +120,8 @@ class Examples:
             newer = about.pop("version") > VERSION
             if not newer:
                 names = {key: tuple(about[key]) for key in ("file_names", "columns")}
-                names["patterns"] = tuple(map(Pattern.model_validate, about.get("patterns", ())))
+                if patterns := about.pop("patterns", None):
+                    about["patterns"] = _as_rows(patterns, record, names["file_names"])
                 examples = cls(**arrays, **about | names)
                 examples._check_whole()
         except Exception:  # A zip's reader raises nearly anything for a damaged header.
@@ -137,8 +140,12 @@ class Examples:
             raise ValueError("the arrays do not belong together")
 
     def _suit(self, record: Record) -> bool:
-        read = [node.index or 0 for each in self.patterns for node in each.when.tree.walk()]
-        if self.states.shape[1] != len(record.state) or max(read, default=0) >= len(record.state):
+        if self.states.shape[1] != len(record.state):
+            return False
+        try:
+            if self.patterns:
+                Record.model_validate(dict(record) | {"rows": self.patterns})
+        except ValueError:
             return False
         for spec, values in zip(record.inputs, self.states.T, strict=False):
             known = np.isin(values, range(len(spec.values))) | (np.isnan(values) & spec.optional)

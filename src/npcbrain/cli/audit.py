@@ -95,6 +95,8 @@ def command(
         changed = changes.changes(loaded, Brain.load(against), space, show, _progress)
     others = kept_rivals(loaded) if rivals is None else []
     if rivals:
+        if not loaded.record.layers:
+            raise UserError(f"The table of {loaded.name} leaves nothing open, so it has no net.")
         if not examples:
             raise UserError(f"Rival nets need the examples.npz that training left beside {brain}.")
         note(f"Training {findings.counted(rivals, 'rival net')}…")
