@@ -85,9 +85,12 @@ class AlwaysRules:
                 }
             self.overruled[number] = len(rows), cases
 
-    def result(self, idle: list[Idle]) -> list[dict[str, Any]]:
-        """`shadowed_by` numbers the rules from 1. `why` is given where one certainly is `idle`."""
+    def result(self, idle: list[Idle], is_thorough: bool) -> list[dict[str, Any]]:
+        """`shadowed_by` numbers the rules from 1. `why` is given where one certainly is `idle`.
+        Unless the states were thorough, the others get the benefit of the doubt."""
         reasons = {rule.number - 1: rule.why for rule in idle}
+        for number in () if is_thorough else set(range(len(self.rules))) - set(reasons):
+            self.applies[number] = self.taken[number, number] = True
         return [
             {
                 "when": rule.when.text,

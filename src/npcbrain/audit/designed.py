@@ -146,12 +146,15 @@ class Designed:
     @staticmethod
     def unchecked() -> Report:
         keys = "uncovered", "shadowed", "wrong_states", "forbidden_states"
-        return dict.fromkeys((*keys, "covered")), {key: [] for key in (*keys, "holes", "undecided")}
+        return dict.fromkeys((*keys, "covered", "table_rows")), {
+            key: [] for key in (*keys, "holes", "undecided")
+        }
 
     def result(self) -> Report:
         findings, (counts, cases) = self.findings, self.unchecked()
         counts |= {
             "covered": False if self.uncovered.count else findings.covered,
+            "table_rows": len(self.rows.rows),
             "uncovered": self.uncovered.count,
             "shadowed": len(findings.shadowed),
             "wrong_states": self.wrong.count,

@@ -73,7 +73,8 @@ def _drawn_from(record: Record, place: int, allowed: Range, trees: list[Node]) -
     what the net tells apart, and a little past each constant that it is compared with."""
     spec, windows = record.state[place], record.windows(place)
     low, high, remembered = spec.min, spec.max, isinstance(spec, Memory)
-    if spec.type in ("bool", "category") or not (remembered or (windows and not spec.factor)):
+    is_loose = remembered or (windows and not spec.factor)
+    if spec.type in ("bool", "category") or (spec.bounded and not is_loose):
         return spec
     if remembered and spec.type == "int" and allowed[1] - allowed[0] < FEW_WHOLE:
         low, high = allowed
@@ -84,7 +85,7 @@ def _drawn_from(record: Record, place: int, allowed: Range, trees: list[Node]) -
     sides = (node.args for tree in trees for node in tree.walk() if node.op in COMPARISONS)
     cuts = [b.value for pair in sides for a, b in (pair, pair[::-1]) if a.index == place]
     for cut in (cut for cut in [*cuts, *spec.steps] if cut is not None and abs(cut) < _WHOLE_LIMIT):
-        if not low < cut < high:
+        if not (low < cut < high or (cut in (low, high) and not is_loose)):
             room = abs(cut) / 10 or 1
             low, high = min(low, cut - room), max(high, cut + room)
     low, high = np.clip([0 if spec.is_timer else low, high], *allowed).tolist()

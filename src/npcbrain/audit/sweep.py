@@ -119,7 +119,7 @@ class Sweep:
             states = self.space.between(self.examples.states, self.space.probe_rows)
             made = self.brain.decide_many(states)
             self._doubt(states, self._weigh(states, made).worth, ~self.ruled(made))
-        return self._result()
+        return self._result(probing)
 
     @cached_property
     def on_table(self) -> Decisions:
@@ -205,7 +205,7 @@ class Sweep:
             worth += 0.25 * unseen * (np.isfinite(margins) | (not self.outcomes.discrete.all()))
         self._doubt(states, worth, open_ & broken if self.sparse else open_)
 
-    def _result(self) -> dict[str, Any]:
+    def _result(self, probing: bool) -> dict[str, Any]:
         brain, space, examples, outcomes = self.brain, self.space, self.examples, self.outcomes
         discrete = brain.kind != "axes"
         torn = contradictions(outcomes, space, examples, self.show) if examples else (None, [])
@@ -254,8 +254,8 @@ class Sweep:
             "disagreements": self.disputed.count if self.rivals else None,
             "broken_expectations": broken,
             "expectations": expectations,
-            "unmet": self.unmet.result(),
-            "always": self.always.result(self.rows.idle_rules),
+            "unmet": self.unmet.result() if probing else [],
+            "always": self.always.result(self.rows.idle_rules, probing or space.exhaustive),
             "unreached": self.rows.unreached,
             **counts,
             "sections": {

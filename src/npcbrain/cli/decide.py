@@ -3,8 +3,9 @@
 import csv
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,6 +21,9 @@ from npcbrain.cli.common import (
 
 if TYPE_CHECKING:
     from npcbrain import Brain, Decision
+    from npcbrain.brain.character import Character
+    from npcbrain.brain.fields import Flags
+    from npcbrain.tasks.tables.table import Table
 
 
 def command(
@@ -31,8 +35,9 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Decide for each row, one line per row.")
     ] = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Show the nearest examples, and what would change it.")
+        bool, typer.Option("--explain", help="Show the row or examples, and what would change it.")
     ] = False,
+    seed: Annotated[int, typer.Option(metavar="N", help="For the dice, where it has any.")] = 0,
     as_json: JsonOption = False,
     encoding: EncodingOption = None,
     sheet: SheetOption = None,
@@ -41,18 +46,25 @@ def command(
     from npcbrain import Brain
 
     loaded = Brain.load(brain)
+    character = loaded.spawn(seed=seed)
     if table is not None:
         if inputs or explain:
             raise UserError("--table goes with neither NAME=VALUE nor --explain. Use one of them.")
-        _decide_table(loaded, table, as_json, encoding, sheet)
+        _decide_table(character, table, as_json, encoding, sheet)
         return
     state = _parse_state(loaded, inputs or [])
-    decision = loaded.decide(state)
+    assumed = _with_no_past(loaded, state) if loaded.record.rows else {}
+    raw = loaded.raw_state(state | assumed)
+    roll = partial(loaded.recall.roll, character.memory) if loaded.record.has_chances else None
+    decision = loaded.decide_state(raw, {}, roll)
     result, text = decision.as_dict(), _describe(loaded, decision)
+    if assumed:
+        result["assumed"] = assumed
+        text += "\nwith no past: " + ", ".join(f"{name}={value}" for name, value in assumed.items())
     if explain:
         from npcbrain.audit import explain as explaining
 
-        result["explanation"] = explaining.explain(loaded, loaded.raw_state(state))
+        result["explanation"] = explaining.explain(loaded, raw)
         text += "\n\n" + explaining.describe(result["explanation"])
     if as_json:
         print_json(result)
@@ -73,6 +85,22 @@ def _parse_state(brain: "Brain", pairs: list[str]) -> dict[str, str]:
         state[name] = _without_unit(brain, name, pair[len(name) + 1 :])
         _refuse_unknown_value(brain, name, state[name])
     return state
+
+
+def _with_no_past(brain: "Brain", state: dict[str, str]) -> dict[str, Any]:
+    """The clock and the memories that are left out, as in a character's first moment."""
+    from npcbrain.brain.fields import find_name
+
+    record, size = brain.record, len(brain.input_names)
+    places = {name: find_name(name, brain.state_names) for name in state}
+    # A name that it does not have is left among the inputs, and refused there.
+    given = {n: record.state[n].raw(state[name]) for name, n in places.items() if n and n >= size}
+    inputs = {name: state[name] for name, n in places.items() if n not in given}
+    clock = [n for n in [record.clock] if n is not None and n not in places.values()]
+    raw = brain.raw_inputs(inputs | {brain.input_names[n]: 0 for n in clock})
+    values, _ = brain.recall.read(brain.recall.fresh(), raw.tolist(), given)
+    left_out = [*clock, *(n for n in range(size, len(values)) if n not in given)]
+    return {brain.state_names[n]: record.state[n].display(values[n]) for n in left_out}
 
 
 def _refuse_unknown_value(brain: "Brain", name: str, text: str) -> None:
@@ -115,31 +143,66 @@ def _describe(brain: "Brain", decision: "Decision") -> str:
         lines[0] += " (the fallback)"
     if decision.insisted:
         lines.append(f"by an `always` rule: {', '.join(decision.insisted)}")
-    width = max(map(len, brain.output_names))
-    lines += ["scores:", *(f"  {k:<{width}} {v:7.3f}" for k, v in decision.scores.items())]
+    made = brain.decide_many(decision.state[None])
+    if table := brain.record.rows:
+        turns = [table.rows[index] for index in sorted(set(made.rows[0].tolist()) - {-1})]
+        lines += [f"row: {table.place(row)}" for row in turns] or ["row: none"]
+    scores = zip(decision.scores.items(), made.chances[0], strict=True)
+    if drawn := [f"{name} {100 * x:.4g}%" for (name, x), chance in scores if chance and x < 1]:
+        lines.append(f"drawn from: {', '.join(drawn)}")
+    if not table or made.open.any():
+        width = max(map(len, brain.output_names))
+        lines += ["scores:", *(f"  {k:<{width}} {v:7.3f}" for k, v in decision.scores.items())]
     lines.append(f"in_range: {str(decision.in_range).lower()}")
     lines.append(f"forbidden: {', '.join(decision.forbidden) or 'none'}")
     return "\n".join(lines)
 
 
+def _rolled(character: "Character", table: "Table", starts: "Flags") -> list["Decision"]:
+    """The character lives through the rows. Its dice roll on from one episode to the next."""
+    import numpy as np
+
+    from npcbrain.brain.memory import given_in
+    from npcbrain.tasks.moments import given_memory
+    from npcbrain.tasks.tables.states import states_of
+
+    brain, recall, memory = character.brain, character.brain.recall, character.memory
+    given, decisions = given_memory(brain.record, table), []
+    for row, inputs in enumerate(states_of(brain.record, table, np.float64)):
+        if starts[row]:
+            character.reset()
+        if spelled := given_in(given, row):
+            state, _ = recall.read(memory, brain.raw_inputs(inputs).tolist(), spelled)
+            roll = partial(recall.roll, memory)
+            decisions.append(brain.decide_state(np.array(state, np.float32), {}, roll))
+            recall.note(memory, decisions[-1].results)
+        else:
+            decisions.append(character.decide(inputs))
+    return decisions
+
+
 def _decide_table(
-    brain: "Brain", path: Path, as_json: bool, encoding: str | None, sheet: str | None
+    character: "Character", path: Path, as_json: bool, encoding: str | None, sheet: str | None
 ) -> None:
+    import numpy as np
+
     from npcbrain.brain.fields import shortest
     from npcbrain.brain.heads import sections
     from npcbrain.brain.scoring import taken
     from npcbrain.tasks.tables.states import open_table, played_states, unfamiliar_rows
 
+    brain = character.brain
     table = open_table(brain.record, path, encoding, sheet)
-    states, _ = played_states(brain, table)
+    states, starts = played_states(brain, table)
     for warning in table.warnings + unfamiliar_rows(brain.record, table, states):
         note(f"warning: {warning}")
+    rolled = _rolled(character, table, starts) if brain.record.has_dice else []
     if as_json:
-        print_json([brain.decide(state).as_dict() for state in states])
+        print_json([each.as_dict() for each in rolled or map(brain.decide, states)])
         return
-    outputs = taken(brain, states)
+    outputs = np.array([each.results for each in rolled]) if rolled else taken(brain, states)
     if brain.kind == "actions":
-        print("\n".join(brain.output_names[index] for index in outputs.tolist()))
+        print("\n".join(brain.output_names[index] for index in outputs.ravel().tolist()))
         return
     columns: list[list[object]] = []
     for section in sections(brain.record.head):

@@ -18,6 +18,7 @@ from npcbrain.audit.report import charts, expectations, play, policy, scores
 from npcbrain.audit.report.metrics import metrics_of
 from npcbrain.audit.report.playground import page_data
 from npcbrain.audit.rivals import keep_rivals
+from npcbrain.audit.rows import RowFindings
 from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.brain import Brain
@@ -29,6 +30,7 @@ _HERE = Path(__file__).parent
 # Every run writes a report, so its audit is a short one.
 _MOST_STATES = 20_000
 _MOST_PRODUCTS = 500_000_000  # states × weights
+_WITHOUT_NET = 3000, 2000  # the most states that are gone through, and else the sample
 _SHOW = 10
 _NAMED_INPUTS = 12  # of a state in a finding
 # One module, in this order: each part uses only those before it.
@@ -43,6 +45,7 @@ _SCRIPTS = (
     "timeline",
     "stepping",
     "replay",
+    "rows",
     "table",
 )
 
@@ -52,24 +55,35 @@ def write_report(folder: Path, rivals: Sequence[Brain] = ()) -> Path:
     return report_on(Brain.load(folder), rivals)
 
 
-def report_on(brain: Brain, rivals: Sequence[Brain] = (), proofs: Proofs = ()) -> Path:
-    """The same for a brain that is loaded, beside its file. `proofs` may be longer ones."""
+def report_on(
+    brain: Brain, rivals: Sequence[Brain] = (), proofs: Proofs = (), rows: RowFindings | None = None
+) -> Path:
+    """The same for a brain that is loaded, beside its file. `proofs` may be longer ones.
+
+    `rows` spares it the checking of a table's rows, where that has been done.
+    """
     assert brain.path
     folder = brain.path.parent
-    page = render_page(brain, metrics_of(brain), rivals, proofs)
+    page = render_page(brain, metrics_of(brain), rivals, proofs, rows)
     keep_rivals(folder, rivals)
     write_atomically(folder / REPORT_FILE, page)
     return folder / REPORT_FILE
 
 
 def render_page(
-    brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] = (), proofs: Proofs = ()
+    brain: Brain,
+    metrics: dict[str, Any],
+    rivals: Sequence[Brain] = (),
+    proofs: Proofs = (),
+    rows: RowFindings | None = None,
 ) -> str:
     record = brain.record
     products = (record.weight_count + 50 * len(record.inputs)) * (1 + len(rivals))
     states = min(max(_MOST_PRODUCTS // products, 200), _MOST_STATES)
-    sweep = Sweep(brain, Space(record, states, states), examples_of(brain), rivals, _SHOW)
-    result = sweep.run()
+    # With no net, the rows and the expectations are settled exactly, and a sample only gives shares.
+    space = Space(record, states, states) if record.layers else Space(record, *_WITHOUT_NET)
+    sweep = Sweep(brain, space, examples_of(brain), rivals, _SHOW, rows=rows)
+    result = sweep.run(probing=sweep.has_net)
     if record.expectations and not proofs:
         from npcbrain.audit.proof.routine import routine_proofs  # loads numba
 
@@ -79,7 +93,7 @@ def render_page(
     warnings = _stale(metrics, result) + metrics.get("warnings", [])
     badge = findings.verdict(
         result | {"proofs": proofs},
-        f"✓ {'Audit' if result['exhaustive'] else 'Sample'} passed",
+        f"✓ {'Audit' if result['exhaustive'] or not sweep.has_net else 'Sample'} passed",
         "✕ Audit failed",
     )
     result["expectations"] = []  # They have a card of their own.
@@ -91,10 +105,12 @@ def render_page(
         badge, level = "✕ Falls short", "fail"
     elif warnings:
         badge, level = f"{badge} · {findings.counted(len(warnings), 'warning')}", "warn"
-    if sweep.patterns:  # In place of scores, the audit counts the states that are wrong.
+    if (
+        sweep.table and not record.rows
+    ):  # In place of scores, the audit counts the states that are wrong.
         metrics = {key: value for key, value in metrics.items() if key != "train"}
     table = policy.table(sweep)
-    heeded, shuffled_rows = policy.shuffled(sweep, states)
+    heeded, shuffled_rows = policy.shuffled(sweep, space.samples)
     by_net = [scores.by_output(*each) for each in scores.scored(metrics)]
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
@@ -183,20 +199,31 @@ def _tiles(
     if levels := [each.level for each in verdicts]:
         worst = min(levels, key=["fail", "warn", "ok"].index)
         tiles.append((f"{levels.count('ok')} of {len(levels)}", "expectations proved", worst))
+    if result["uncovered"] is not None:
+        covered, idle = result["covered"], result["shadowed"]
+        tiles.append((f"{result['table_rows']:,}", "rows", ""))
+        tiles.append((f"{idle:,}", "rows that never decide", "warn" if idle else "ok"))
+        if covered:
+            tiles.append(("all", "states have a row or a rule", "ok"))
+    if not result["has_net"]:
+        return tiles
     unseen = "that play never visited" if "reward_curves" in metrics else "unseen in the table"
     how = "states, all checked" if result["exhaustive"] else "states sampled"
     tiles.append((f"{result['states']:,}", how, ""))
+    is_taught = result["wrong_rows"] is not None
+    shown = {
+        "uncovered": not result["covered"],
+        "unseen": is_taught and not result["sparse"],
+        "wrong_states": result["wrong_states"],
+        "illegal": result["kind"] != "axes",
+    }
     for key, caption, level in (
-        (
-            "unseen",
-            unseen if result["uncovered"] is None else "that no row covers",
-            "warn",
-        ),
+        ("uncovered", "that no row covers", "" if is_taught else "warn"),
+        ("unseen", unseen, "warn"),
         ("wrong_states", "decided against their row", "warn"),
         ("disagreements", "where rival nets disagree", "warn"),
         ("illegal", "impossible actions", "fail"),
     ):
-        vacuous = {"unseen": result["sparse"], "illegal": result["kind"] == "axes"}.get(key)
-        if result[key] is not None and not vacuous:
+        if result[key] is not None and shown.get(key, True):
             tiles.append((f"{result[key]:,}", caption, level if result[key] else "ok"))
     return tiles

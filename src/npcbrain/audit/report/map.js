@@ -89,7 +89,19 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     return Array.from({ length: 256 }, (_, level) => `rgb(${mixed(0.15 + (0.85 * level) / 255)})`);
   }
 
-  // Gives grids [column][row] of flags: where a designer's table leaves the state to chance, where
+  // An upright stripe for each [output, chance]. What a button's chance leaves has the colour `rest`.
+  function stripesOf(drawn, rest) {
+    const width = 20 * Math.max(Math.round(plot.scale), 1);
+    const tile = new OffscreenCanvas(width, 1).getContext("2d");
+    let left = 0;
+    for (const [fillStyle, chance] of [...drawn.map(([n, chance]) => [data.outputs[n].colour, chance]), [rest, 0]]) {
+      Object.assign(tile, { fillStyle }).fillRect(Math.round(left * width), 0, width, 1);
+      left += chance;
+    }
+    return pen.createPattern(tile.canvas, "repeat");
+  }
+
+  // Gives grids [column][row] of flags: where a designer's table leaves the choice open, where
   // the expectation that is pointed out applies, and where it is broken.
   function drawDecisions(x, y, paper, blank) {
     const probe = [...state];
@@ -101,7 +113,7 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     const ends = (range ?? [0, 1]).map(Math.fround);
     const shades = shadesOf(colour, paper);
     const [uncovered, applies, broken] = [0, 1, 2].map(() => Array.from({ length: columns }, () => []));
-    const blanks = new Set();
+    const [blanks, stripes] = [new Set(), new Map()];
     for (let i = 0; i < columns; i++) {
       let painted; // Each cell is filled up to the top, so only a change of colour costs a fill.
       for (let j = 0; j < rows; j++) {
@@ -113,8 +125,12 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
         broken[i][j] = applies[i][j] && breaks(pointedOut, probe, results);
         if (chooses && valid) met.add(first + decided);
         if (!valid) blanks.add(possible ? "outside valid_when" : "cannot occur with the other inputs as they are");
-        uncovered[i][j] = data.patterns && valid && !coveringRow(probe) && !isRuled();
-        const fill = !valid ? blank : chooses ? data.outputs[first + decided].colour : shades[Math.round(255 * share(decided, ...ends))];
+        uncovered[i][j] = data.table && valid && isLeftOpen(RESULTS[place], probe, results);
+        const drawn = valid ? chancesOf(RESULTS[place], probe, results) : [];
+        if (chooses) drawn.forEach(([n]) => met.add(n));
+        if (drawn.length && !stripes.has(`${drawn}`)) stripes.set(`${drawn}`, stripesOf(drawn, shades[0]));
+        const plain = chooses ? data.outputs[first + decided].colour : shades[Math.round(255 * share(decided, ...ends))];
+        const fill = !valid ? blank : drawn.length ? stripes.get(`${drawn}`) : plain;
         if (fill === painted) continue;
         pen.fillStyle = painted = fill;
         const [left, top, width, height] = cell(i, j, columns, rows);
@@ -135,6 +151,10 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
       const scale = add(legend, "span", { textContent: `${name}: ${least}` });
       add(scale, "i", { className: "scale" }, `linear-gradient(90deg, ${faint}, ${strong})`);
       scale.append(most);
+    }
+    if (stripes.size) addKey(legend, "", "drawn by chance: a stripe is as wide as its share", "stripes");
+    if (uncovered.some((column) => column.includes(true))) {
+      addKey(legend, "", data.table.isProgram ? "the net chooses" : "no row covers it, and no rule decides it", "unseen");
     }
     if (blanks.size) key(blank, [...blanks].join(", or "));
     return { uncovered, applies, broken };
@@ -291,7 +311,7 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     const { backgroundColor: paper, color: ink, borderTopColor: blank } = getComputedStyle(byId("policy"));
     Object.assign(pen, { fillStyle: paper }).fillRect(0, 0, width, height);
     const grids = drawDecisions(x, y, paper, blank);
-    if (seen || data.patterns) hatch(seen ? unseenPairs(x, y) : grids.uncovered);
+    if (seen || data.table) hatch(data.table ? grids.uncovered : unseenPairs(x, y));
     pen.fillStyle = paper; // A gap sets a band apart from the range.
     if (x.end < 1) pen.fillRect(edge + x.end * plot.width - 3 * scale, 0, 3 * scale, height);
     if (y.end < 1 && x.n !== y.n) pen.fillRect(0, edge + (1 - y.end) * plot.height, width, 3 * scale);

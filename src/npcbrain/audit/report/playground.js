@@ -1,6 +1,7 @@
 // The playground: a state, its controls, and what the exported code says of it.
 const state = readState(data.start);
 const watchers = []; // called after each change of the state
+const rowWatchers = []; // the same, with the table's row for each result
 
 function load(values) {
   state.splice(0, state.length, ...values);
@@ -129,11 +130,13 @@ function showStatus(decided) {
     item.append(` ${about}`);
   };
   for (const { then, text } of decidingRules(state)) line("always", brain.OUTPUTS[then], true, `when ${text}`);
-  if (data.patterns && (coveringRow(state) || !isRuled())) {
-    const row = coveringRow(state);
-    const obeyed = row && RESULTS.every((result) => isInsisted(result) || !differs(result, row.results, decided));
-    line("row", row?.place ?? "none", obeyed, row ? `says ${row.table}` : "so the net only guesses");
+  const turns = data.table ? RESULTS.map((result) => rowOf(result, state, decided)) : [];
+  for (const row of new Set(turns)) {
+    const isOpen = RESULTS.some((result, n) => turns[n] === row && isLeftOpen(result, state, decided));
+    if (row) line("row", placeOf(row), true, `says ${row.then}${isOpen ? ", so the net chooses" : ""}`);
+    else if (isOpen) line("row", "none", false, fellBack ? "so the fallback is taken" : "so the net chooses");
   }
+  rowWatchers.forEach((watcher) => watcher(turns));
   for (const each of isValid(state) ? data.expectations : []) {
     if (!each.applies(state)) continue;
     const broken = breaks(each, state, decided);
@@ -147,7 +150,9 @@ function showStatus(decided) {
 
 function showDecision(decided) {
   const parts = RESULTS.flatMap(({ name, first, names, place }) => {
-    if (names) return (name === "action" ? "" : `${name}\u00a0`) + names[decided[place]];
+    const drawn = chancesOf(RESULTS[place], state, decided).map(([n, chance]) => `${names?.[n - first] ?? name}\u00a0${percentText(chance)}`);
+    if (names) return (name === "action" ? "" : `${name}\u00a0`) + (drawn.join(" / ") || names[decided[place]]);
+    if (drawn.length) return drawn;
     return data.outputs[first].range ? `${name}\u00a0${amountText(decided[place])}` : decided[place] ? name : [];
   });
   const text = brain.KIND === "axes" ? "" : parts.join(brain.KIND === "mixed" ? ", " : " + ") || "no button";
@@ -164,16 +169,17 @@ function showScores(decided) {
     const value = axis ? decided[result] : scores[index];
     const { first, names } = RESULTS[result];
     const isTaken = !axis && decided[result] === (names ? index - first : 1);
-    bar.className = forbidden[index] ? "forbidden" : isTaken ? "taken" : "";
+    bar.className = forbidden?.[index] ? "forbidden" : isTaken ? "taken" : "";
     // A long list scrolls, so there what is taken comes first, and in one set of actions the best next.
     const rank = data.sections.length === 1 && !axis ? scores.filter((other) => other > value).length : 0;
     if (bars.length > 8) bar.style.order = isTaken ? -1 : rank;
     bar.style.setProperty("--share", `${100 * share(value, ...(axis ?? scale))}%`);
-    figure.textContent = axis ? numberText(value) : value.toFixed(3);
+    const isChance = data.table?.isProgram && !isLeftOpen(RESULTS[result], state, decided);
+    figure.textContent = axis ? numberText(value) : isChance ? percentText(value) : value.toFixed(3);
     const fitted = data.fitted.includes(brain.OUTPUTS[index]) ? " (fitted)" : "";
-    const cut = threshold ? `down above ${+threshold.toPrecision(3)}${fitted}` : "";
-    remark.textContent = brain.last.insisted[index] ? "by an always rule" : cut;
-    rule.textContent = forbidden[index] ? `${brain.OUTPUTS[index]} is ruled out: it requires ${requires}` : "";
+    const cut = threshold && !isChance ? `down above ${+threshold.toPrecision(3)}${fitted}` : "";
+    remark.textContent = brain.last.insisted?.[index] ? "by an always rule" : cut;
+    rule.textContent = forbidden?.[index] ? `${brain.OUTPUTS[index]} is ruled out: it requires ${requires}` : "";
   });
 }
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import base64
 import json
+import math
 import zlib
 from typing import Any
 
 import numpy as np
 
 from npcbrain.audit.branches import places_in
+from npcbrain.audit.designed import Designed, then_texts
 from npcbrain.audit.memories import special_value
-from npcbrain.audit.outcomes import decision_text
 from npcbrain.audit.report import policy
 from npcbrain.audit.report.colours import colour
 from npcbrain.audit.report.expectations import Verdict
@@ -25,7 +26,6 @@ from npcbrain.brain.heads import Axis, Button, ChoiceHead, output_rules
 from npcbrain.brain.inputs import Input, Memory
 from npcbrain.export import render
 
-_MOST_PATTERNS = 500  # Of a longer table, the page does not say which row covers a state.
 _LANES = 12  # inputs and memories in a timeline
 _REPLAYED_VALUES = 60_000
 _REPLAYED_PRODUCTS = 200_000_000  # rows × weights, which the page works out as it opens
@@ -36,7 +36,6 @@ def page_data(
 ) -> dict[str, Any]:
     brain, outcomes, space = sweep.brain, sweep.outcomes, sweep.space
     record, replay = brain.record, _replay(brain)
-    rows = sweep.patterns
     fallbacks = {"buttons": "no button", "axes": "every axis at rest"}
     lanes = [
         place for place in np.lexsort((~space.read, -heeded)).tolist() if place != record.clock
@@ -86,22 +85,15 @@ def page_data(
         "validWhen": record.valid_when and _rule(record.valid_when),
         "always": [_rule(each.when) | {"then": each.then} for each in record.always],
         "expectations": [_expectation(brain, each) for each in verdicts],
-        "patterns": [
-            _rule(row.when)
-            | {
-                "place": row.place,
-                "table": decision_text(outcomes.show(target)),
-                "results": row.results,
-            }
-            for row, target in zip(rows.rows, rows.targets, strict=True)
-        ]
-        if rows and len(rows.rows) <= _MOST_PATTERNS
-        else None,
+        "table": sweep.table and _table(sweep.table),
+        "states": sweep.states,
+        "delta": record.delta,
         # As text, since JSON has no NaN or infinity.
         "start": json.dumps(policy.first_state(sweep, tabled).tolist()),
         "map": None if tabled else policy.map_data(sweep, heeded),
         "lanes": sorted(lanes[:_LANES]),
         "replay": replay,
+        "tick": (replay and replay["tick"]) or _fitting_tick(brain),
     }
 
 
@@ -113,6 +105,31 @@ def _tree(node: Node) -> list[Any]:
 
 def _rule(rule: Rule) -> dict[str, Any]:
     return {"text": rule.text, "tree": _tree(rule.tree)}
+
+
+def _table(table: Designed) -> dict[str, Any]:
+    """A cell is the actions that it offers, and whether it leaves the choice to the net."""
+    record, rows = table.brain.record, table.rows
+    idle = {each.place: each.why for each in table.findings.shadowed}
+    return {
+        "isProgram": bool(table.audited.brain.record.rows),
+        "files": rows.files,
+        "conditions": [_rule(rule) for rule in rows.conditions],
+        "rows": [
+            {
+                "file": row.file,
+                "line": row.line,
+                "when": row.when,
+                "then": then,
+                "cells": [[cell.actions, cell.is_open] for cell in row.then],
+                "states": states,
+                "idle": idle.get(rows.place(row)),
+            }
+            for row, then, states in zip(
+                rows.rows, then_texts(record), table.decided.tolist(), strict=True
+            )
+        ],
+    }
 
 
 def _expectation(brain: Brain, verdict: Verdict) -> dict[str, Any]:
@@ -157,6 +174,9 @@ def _input(brain: Brain, space: Space, place: int) -> dict[str, Any]:
         found |= {"bounded": False, "op": spec.op, "slot": slot, "slots": spec.slots}
         if spec.args:
             found["tree"] = _tree(spec.args[0])
+        if spec.op == "phase":
+            ways = zip(spec.moves, spec.args, strict=True)
+            found["moves"] = [[*move, _tree(holds)] for move, holds in ways]
         if spec.is_timer:
             found["flags"] = [p for p in places_in(spec.args) if space.specs[p].type == "bool"]
     return found
@@ -169,10 +189,20 @@ def _replay(brain: Brain) -> dict[str, Any] | None:
         return None
     table = np.column_stack([excerpt.starts, excerpt.inputs, excerpt.results]).astype("<f4")
     table = table[
-        : min(_REPLAYED_VALUES // table.shape[1], _REPLAYED_PRODUCTS // brain.record.weight_count)
+        : min(_REPLAYED_VALUES // table.shape[1], _REPLAYED_PRODUCTS // policy.cost(brain.record))
     ]
     numbers = base64.b64encode(zlib.compress(table.T.tobytes())).decode()
     return {"rows": len(table), "numbers": numbers, "tick": _usual_tick(brain, excerpt)}
+
+
+def _fitting_tick(brain: Brain) -> float:
+    """A round step of the clock, of which the shortest duration has a few."""
+    record, shortest = brain.record, min(brain.recall.timing.durations, default=10.0)
+    tick = min(10.0 ** math.floor(math.log10(shortest / 3)), 1e6)
+    clock = None if record.clock is None else record.inputs[record.clock]
+    if clock and clock.type != "float":
+        return max(tick, 1)
+    return min(tick, clock.max) if clock and clock.declared and record.delta else tick
 
 
 def _usual_tick(brain: Brain, excerpt: Excerpt) -> float | None:
@@ -180,6 +210,7 @@ def _usual_tick(brain: Brain, excerpt: Excerpt) -> float | None:
     if brain.record.clock is None:
         return None
     with np.errstate(invalid="ignore"):
-        ticks = np.diff(excerpt.inputs[:, brain.record.clock].astype(np.float64))
+        ticks = excerpt.inputs[:, brain.record.clock].astype(np.float64)
+        ticks = ticks if brain.record.delta else np.diff(ticks)
     ticks = ticks[np.isfinite(ticks) & (ticks > 0)]
     return float(f"{np.median(ticks):.3g}") if len(ticks) else None

@@ -29,9 +29,14 @@ _MAP_DOTS = 400
 _NEGLIGIBLE = 0.001  # an influence below it counts as none
 
 
+def cost(record: Record) -> int:
+    """Of a decision, in products and comparisons."""
+    return record.weight_count + (len(record.rows.rows) if record.rows else 0)
+
+
 def known_states(sweep: Sweep) -> Floats:
     """The table's states, or some of the space where there is no table or it has patterns."""
-    if sweep.examples and not sweep.patterns:
+    if sweep.examples and not sweep.table:
         return sweep.examples.states
     return next((states for states, _ in sweep.space.chunks() if len(states)), sweep.unseen.states)
 
@@ -72,27 +77,31 @@ def table(sweep: Sweep) -> dict[str, Any] | None:
     outputs, about = made.outputs, space.about()
     unseen = sweep.coverage.unseen(states) if sweep.coverage else np.zeros(len(states), bool)
     unseen &= ~sweep.ruled(made)
+    by_net = np.asarray(made.open.any(axis=1)) & bool(brain.record.rows)
     insisted = np.asarray(made.insisted.any(axis=1))
     disputed, broken = np.zeros((2, len(states)), bool)
     for rival in sweep.rivals:
         disputed |= outcomes.differ(rival.decide_many(states).outputs, outputs)
     for check in sweep.checks:
         broken |= check.breaks(states, outputs)
-    if sweep.patterns:
-        broken |= sweep.patterns.compare(states, made)[1].any(axis=1)
-    elif examples := sweep.examples:
-        wrong = outcomes.differ(sweep.on_table.outputs, examples.targets)
+    if sweep.table:
+        _, uncovered, wrong = sweep.table.compare(states, made)
+        broken, unseen = broken | wrong.any(axis=1), uncovered | by_net
+    if examples := sweep.examples:
+        wrong = np.asarray(outcomes.mistakes(sweep.on_table, examples.targets).any(axis=1))
         broken |= np.isin(space.keys(states), space.keys(examples.states[wrong]))
     cases = outcomes.cases(states)
     labels = [decision_text(case["decision"]) for case in cases]
-    taken = outcomes.taken(outputs)
+    taken, lines = outcomes.possible(made), outcomes.lines(made)
 
     def cell(number: int) -> dict[str, Any] | None:
         if not valid[number]:
             return None
-        remarks = {"unseen": unseen, "rival nets disagree": disputed, "wrong": broken}
+        remarks = {"the net's choice" if brain.record.rows else "unseen": unseen}
+        remarks |= {"rival nets disagree": disputed, "wrong": broken}
         remarks["by an always rule"] = insisted
         title = f"{case_text(cases[number], about)} → {labels[number]}"
+        title += f" (line {lines[number]})" if lines[number] else ""
         return {
             "state": str(states[number].tolist()),
             "label": labels[number],
@@ -192,7 +201,7 @@ def map_data(sweep: Sweep, heeded: Doubles) -> dict[str, Any]:
     # One bin per value where there are few, and after the bins one for absent, never or none.
     few = (counts > 0) & (counts <= 2 * _MAP_BINS) | [bool(spec.values) for spec in specs]
     bins = np.where(few, counts, _MAP_BINS)
-    fineness = math.sqrt(5e7 / space.record.weight_count) // _MAP_BINS
+    fineness = math.sqrt(5e7 / cost(space.record)) // _MAP_BINS
     data: dict[str, Any] = {
         "places": places,
         "bins": bins.tolist(),
@@ -201,7 +210,7 @@ def map_data(sweep: Sweep, heeded: Doubles) -> dict[str, Any]:
         "seen": None,
         "dots": [],
     }
-    if examples and not sweep.patterns:
+    if examples:
         worked_out = (spec.tree.evaluate(examples.states) for spec in formulas)
         values = np.column_stack([examples.states, *worked_out])[:, places].astype(np.float64)
         special = same(values, np.append(space.special, [np.nan] * len(formulas))[places])
@@ -241,7 +250,7 @@ def input_uses(sweep: Sweep, heeded: Doubles) -> list[dict[str, Any]]:
         [
             "only memory reads it",
             "ignored",
-            "only rules read it",
+            "only rules read it" if record.layers else "",
             "constant in the table",
             "ignored in these tries",
         ],

@@ -70,6 +70,8 @@ function numberText(number) {
 
 const amountText = (number) => (Math.abs(number) >= 1000 ? numberText(Math.round(number)) : String(+number.toPrecision(3)));
 
+const percentText = (chance) => `${+(100 * chance).toPrecision(4)}%`;
+
 function valueText(input, value, spell = numberText) {
   if (isSpecial(input, value)) return input.special;
   if (input.type === "bool" && (value === 0 || value === 1)) return value ? "yes" : "no";

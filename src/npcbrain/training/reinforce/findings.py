@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.changes import _compare, _Older
+from npcbrain.audit.changes import changes_in as compared_in
 from npcbrain.audit.coverage import state_groups
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import listing
@@ -24,7 +24,7 @@ _PASS_THE_MASK = (
 
 def changes_in(new: Brain, old: Brain, states: Floats) -> dict[str, Any]:
     """As `audit --against` has them, for these states."""
-    return _compare(new, _Older(old, new), [states], _SHOWN)
+    return compared_in(new, old, states, _SHOWN)
 
 
 def visits(brain: Brain, states: Floats) -> Examples:
