@@ -1,17 +1,13 @@
 """Brains with memory, rules and several outputs, and designers' tables beside them."""
 
-from dataclasses import replace
+import json
 
 import numpy as np
 from made_brains import in_run
 from random_brains import category, flag, number, random_record
 
 from npcbrain import Brain
-from npcbrain.audit.coverage import examples_of
-from npcbrain.audit.outcomes import Outcomes
-from npcbrain.audit.patterns import pattern_targets
 from npcbrain.audit.space import Space
-from npcbrain.brain.examples import Pattern, first_patterns
 from npcbrain.brain.expressions.parser import parse_rule
 from npcbrain.brain.expressions.scope import Scope
 from npcbrain.brain.record import Expectation
@@ -87,14 +83,14 @@ def with_rows(folder, brain, count=300):
 
 
 def with_patterns(folder, brain, *rows):
-    """Each row is a rule and its results. They start on line 2."""
-    patterns = tuple(
-        Pattern(when=rule(when, brain), results=results, place=f"line {line}")
+    """As version 2 stored a net that was fitted to rows. Each is a rule and its results."""
+    loaded = with_rows(folder, brain, len(rows))
+    patterns = [
+        {"when": rule(when, brain).model_dump(), "results": results, "place": f"t.csv, line {line}"}
         for line, (when, *results) in enumerate(rows, 2)
-    )
-    states = some_states(brain)
-    winners, firsts = np.unique(first_patterns(patterns, states), return_index=True)
-    targets = pattern_targets(Outcomes(brain), patterns)[winners[winners >= 0]]
-    loaded = in_run(folder, brain, states[firsts[winners >= 0]], targets)
-    replace(examples_of(loaded), patterns=patterns).save(folder)
+    ]
+    stored = dict(np.load(folder / "examples.npz"))
+    about = json.loads(str(stored["about"]))
+    about |= {"version": 2, "file_names": ["t.csv"], "patterns": patterns}
+    np.savez(folder / "examples.npz", **stored | {"about": json.dumps(about)})
     return loaded

@@ -163,7 +163,7 @@ def _rolled(character: "Character", table: "Table", starts: "Flags") -> list["De
     import numpy as np
 
     from npcbrain.brain.memory import given_in
-    from npcbrain.tasks.moments import given_memory
+    from npcbrain.tasks.tables.moments import given_memory
     from npcbrain.tasks.tables.states import states_of
 
     brain, recall, memory = character.brain, character.brain.recall, character.memory

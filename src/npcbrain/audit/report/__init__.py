@@ -80,7 +80,7 @@ def render_page(
     record = brain.record
     products = (record.weight_count + 50 * len(record.inputs)) * (1 + len(rivals))
     states = min(max(_MOST_PRODUCTS // products, 200), _MOST_STATES)
-    # With no net, the rows and the expectations are settled exactly, and a sample only gives shares.
+    # With no net, rows and expectations are settled exactly, and a sample only gives shares.
     space = Space(record, states, states) if record.layers else Space(record, *_WITHOUT_NET)
     sweep = Sweep(brain, space, examples_of(brain), rivals, _SHOW, rows=rows)
     result = sweep.run(probing=sweep.has_net)

@@ -42,7 +42,9 @@ function paintOf(decided, results = RESULTS) {
 }
 
 // The results for a whole state, or for a character's inputs at its next moment.
-function decide(values, who = brain) {
+// Without a character, a row that draws gives its likeliest outcome.
+const NOBODY = { decide: brain.decide ?? brain.likeliest };
+function decide(values, who = NOBODY) {
   return brain.KIND === "actions" ? [brain.OUTPUTS.indexOf(who.decide(values))] : who.decide(values, []).map(Number);
 }
 
