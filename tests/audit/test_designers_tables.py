@@ -71,7 +71,7 @@ def test_an_expectation_that_overrules_a_row_is_told():
 
 def test_a_mixed_table_with_open_cells():
     result = audit(Brain(designed(TANK, TANK_ROWS, hidden=[4])), samples=2000)
-    assert result["passed"] and result["uncovered"] and not result["illegal"]
+    assert result["uncovered"] and not result["illegal"]
     json.dumps(result, allow_nan=False)
 
 

@@ -72,7 +72,7 @@ def test_a_range_that_is_not_declared_bounds_nothing():
 
 def test_two_columns_that_are_compared():
     rows = [(["x < y"], "a"), (["y <= x"], "a")]
-    assert [hole.cells for hole in check_rows(designed(SMALL, rows)).holes][0]["x - y"] == "absent"
+    assert check_rows(designed(SMALL, rows)).holes[0].cells["x - y"] == "absent"
     assert check_rows(designed(SMALL, [*rows, (["absent(y)"], "a")])).covered
 
 

@@ -78,7 +78,7 @@ class AlwaysRules:
         for number, result in enumerate(self.results):
             rows = np.flatnonzero(deciding[:, result] == number)
             cases = outcomes.cases(states[rows[: self.show]])
-            for case, row in zip(cases, rows, strict=False):
+            for case, row in zip(cases, rows.tolist(), strict=False):
                 case |= {
                     "table": outcomes.show(examples.targets[row]),
                     "place": examples.place(row),

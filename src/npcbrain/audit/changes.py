@@ -79,19 +79,19 @@ class _Older:
         self.unlike: list[int] = []  # the old memories that the new brain keeps otherwise, or lacks
         for column, spec in enumerate(old.record.state):
             self.places.append(place := find_name(spec.name, new.state_names))
-            own = None if place is None else new.record.state[place]
-            if isinstance(spec, Memory) and (not own or isinstance(own, Memory)):
-                if not own or _meaning(old.record, spec) != _meaning(new.record, own):
+            match = None if place is None else new.record.state[place]
+            if isinstance(spec, Memory) and (match is None or isinstance(match, Memory)):
+                if match is None or _meaning(old.record, spec) != _meaning(new.record, match):
                     self.unlike.append(column)
-            elif not own:
+            elif not match:
                 swap = all(find_name(n, old.state_names) is not None for n in new.input_names)
                 fix = "Swap them." if swap else "Name a brain of the same task."
                 raise UserError(f"{fault}: only the old one has the input {spec.name!r}. {fix}")
-            if own and bool(own.values) != bool(spec.values):
+            if match and bool(match.values) != bool(spec.values):
                 raise UserError(f"{fault}: {spec.name!r} is a category in only one of them.")
-            if own and own.values:
+            if match and match.values:
                 codes = [
-                    *map(spec.raw, own.values),
+                    *map(spec.raw, match.values),
                     UNKNOWN_CATEGORY,
                 ]  # the last for an index of -1
                 self.codes[column] = np.array(codes, np.float32)
@@ -150,10 +150,10 @@ class _Older:
         gone = [own for own in gone if all(self.places[n] is not None for n in places_in(own))]
         return [joined("and", own) for own in added + [[*map(moved, own)] for own in gone]]
 
-    def lived(self, inputs: Floats) -> Floats:
+    def lived(self, inputs: Floats, random: np.random.Generator) -> Floats:
         """The paired states of episodes [characters, moments, inputs]. Each ends where a memory
         has first made a difference, since the brains have two pasts from then on."""
-        states, results = (each.reshape(-1, each.shape[2]) for each in played(self.new, inputs))
+        states, results = played(self.new, inputs)
         pairs, results, size = self.paired(states), results[:, self.results], states.shape[1]
         for own, _, numbers in self.sets:
             matches = results[:, own.results] == numbers
@@ -166,7 +166,15 @@ class _Older:
         is_unlike = ~same(pairs[:, size:], recalled).all(axis=1)
         pairs[:, size:] = recalled
         parted = self.differences(*self.decide(pairs)).any(axis=1) & is_unlike
-        return np.asarray(pairs[parted.reshape(inputs.shape[:2]).cumsum(axis=1).ravel() == parted])
+        kept = parted.reshape(inputs.shape[:2]).cumsum(axis=1).ravel() == parted
+        # Where the memories differ, other values of what none of them reads might have shown it.
+        again = pairs[kept & is_unlike]
+        again = random.choice(again, _LEAST_AIMED) if len(again) else again
+        read = places_in(arg for spec in self.new.record.memory for arg in spec.args)
+        read += [self.places[n] or 0 for s in self.old.record.memory for n in places_in(s.args)]
+        free = set(range(len(self.new.input_names))) - {*read, self.new.record.clock}
+        columns = [place in free for place in [*range(size), *self.places]]
+        return np.vstack([pairs[kept], np.where(columns, random.choice(pairs, len(again)), again)])
 
     def renumbered(self, outputs: Outputs) -> Outputs:
         results = outputs.reshape(len(outputs), len(self.results)).copy()
@@ -215,7 +223,7 @@ def changes(
             progress(done, space.total)
     in_states, changed, spent = tally.states, tally.changed.count, 0
     for inputs in random_inputs(space, old.record, aimed) if older.unlike else ():
-        pairs = older.lived(inputs)
+        pairs = older.lived(inputs, np.random.default_rng(spent))
         tally.add(pairs[space.valid(pairs)])
         spent += inputs.shape[0] * inputs.shape[1]
         if spent >= _MOST_MOMENTS or (enough and tally.changed.count - changed >= enough):

@@ -50,7 +50,7 @@ def random_inputs(space: Space, other: Record, aimed: Sequence[Floats]) -> Itera
 
 
 def played(brain: Brain, inputs: Floats) -> tuple[Floats, Doubles]:
-    """The states [characters, moments, state] and the results of characters that have no past."""
+    """The states [characters × moments, state] and the results of characters that have no past."""
     recall, random = brain.recall, np.random.default_rng(len(inputs[0]))
     memories, states, results = [recall.fresh() for _ in inputs], [], []
     for moment in inputs.swapaxes(0, 1).tolist():
@@ -63,4 +63,5 @@ def played(brain: Brain, inputs: Floats) -> tuple[Floats, Doubles]:
             )
         for memory, own in zip(memories, results[-1], strict=True):
             recall.note(memory, own)
-    return np.array(states, np.float32).swapaxes(0, 1), np.array(results, float).swapaxes(0, 1)
+    seen, decided = np.array(states, np.float32), np.array(results, float)
+    return np.concatenate(seen.swapaxes(0, 1)), np.concatenate(decided.swapaxes(0, 1))
