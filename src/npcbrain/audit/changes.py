@@ -29,7 +29,7 @@ from npcbrain.brain.decision import Decisions
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.expressions.tree import COMPARISONS, Node
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, find_name
-from npcbrain.brain.heads import ChoiceHead, output_rules, result_names, sections
+from npcbrain.brain.heads import ChoiceHead, output_rules, result_names, result_outputs, sections
 from npcbrain.brain.inputs import UNKNOWN_CATEGORY, Memory
 from npcbrain.brain.record import Record
 
@@ -59,8 +59,17 @@ def _conditions(record: Record) -> dict[object, list[Node]]:
     if table := record.rows:
         # A constant may change behind a cell's text.
         texts = [condition_text(rule.tree, record) for rule in table.conditions]
+        lengths = {  # of each output that lasts
+            rule.then: spec.length
+            for rule in record.always
+            for spec in record.memory
+            if spec.op == "lasting" and spec.text == rule.when.text
+        }
+        starts = [own.start for _, own in result_outputs(record.head)]
         for row in table.rows:
-            key = row.then, *(texts[index] for index in row.when)
+            cells = zip(starts, row.then, strict=True)
+            lasts = (lengths.get(start + n) for start, cell in cells for n in cell.actions or [0])
+            key = row.then, *lasts, *(texts[index] for index in row.when)
             found[key] = [table.conditions[index].tree for index in row.when]
     return found
 
