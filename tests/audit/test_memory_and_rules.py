@@ -187,7 +187,7 @@ def test_always_rules_that_never_decide_are_told_from_narrow_ones(kind):
         (True, False, []),
     ]
     assert (
-        "Always c when x > 10 and x < 30: never decides, as an earlier rule does first: x < 40"
+        "Always c when x > 10 and x < 30: never decides: its states go first to"
         in as_text(result)
     )
 

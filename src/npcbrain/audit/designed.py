@@ -126,19 +126,6 @@ class Designed:
         self.decided += np.bincount(firsts, minlength=len(self.decided))
         return wrong
 
-    def offered(self) -> Flags:
-        """[outputs]: a row that is not shadowed takes it, or an `always` rule that is not idle."""
-        record, offered = self.brain.record, np.zeros(len(self.brain.output_names), bool)
-        idle = {each.place for each in self.findings.shadowed}
-        rows = (row for row in self.rows.rows if self.rows.place(row) not in idle)
-        for cells in {row.then for row in rows}:
-            for cell, (_, own) in zip(cells, result_outputs(record.head), strict=True):
-                if not cell.is_open and cell.chances != (0,):
-                    offered[own][list(cell.actions or [0])] = True
-        numbers = {each.number for each in self.findings.idle_rules}
-        offered[[rule.then for n, rule in enumerate(record.always, 1) if n not in numbers]] = True
-        return offered
-
     def about(self) -> dict[str, Any]:
         rows = len(self.rows.rows)
         return {"files": [*self.rows.files], "rows": rows, "training_rows": rows, "complete": True}

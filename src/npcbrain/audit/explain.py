@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,8 @@ def explain(brain: Brain, state: Floats) -> dict[str, Any]:
     found = (_change(outcomes, wide, state, place) for place in range(len(state)))
     changes = sorted(filter(None, found), key=lambda change: change["size"])
     made = brain.decide_many(state[None])
-    deciding = deciding_rules(outcomes, state[None], made)[0]
-    rules = [record.always[number] for number in deciding if number >= 0]
+    deciding = deciding_rules(outcomes, state[None], made)[:, 0]
+    rules = list(compress(record.always, deciding))
     rows, passed_over = row_turns(table, state) if table else ([], [])
     if examples and (examples.patterns or (record.rows and not made.open.any())):
         examples = None  # They had no part in it.

@@ -154,25 +154,12 @@ def _split(result: Result, key: str) -> str:
 
 
 def _always(rule: Result, result: Result) -> Finding:
-    title, noun = (
-        f"Always {rule['then']} when {rule['when']}",
-        "state" if result["exhaustive"] else "sampled state",
-    )
-    if rule["why"] and not rule["shadowed_by"]:
-        return Finding("warn", title, f"can never decide: {rule['why']}")
-    if rule["shadowed_by"]:
-        earlier = " or ".join(
-            result["always"][number - 1]["when"] for number in rule["shadowed_by"]
-        )
-        return Finding("warn", title, f"never decides, as an earlier rule does first: {earlier}")
-    if not rule["applies"]:
-        return Finding("warn", title, f"applies to no {noun}")
+    title = f"Always {rule['then']} when {rule['when']}"
     if not rule["decides"]:
-        return Finding(
-            "warn", title, f"decides no {noun}: its action is forbidden wherever it applies"
-        )
+        why = rule["why"] or "in no state is it the first that applies and is allowed"
+        return Finding("warn", title, f"never decides: {why}")
     summary = f"decides {rule['states']:,} of {counted(result['states'], 'state')}"
-    summary += ", and some that the sample missed" * (not rule["states"])
+    summary += ", so it may be too narrow for the sample" if not rule["states"] else ""
     if not rule["overruled_rows"]:
         return Finding("ok", title, summary)
     lines = [

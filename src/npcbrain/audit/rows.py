@@ -49,6 +49,8 @@ class Idle:
     place: str  # a row's file and line, or a rule's words
     number: int  # a row's line, or a rule's place among the rules, from 1
     by: list[str]  # the places of the rows and rules that take its states first
+    rules: list[int]  # the numbers of the rules among those
+    applies: bool  # Some state meets its conditions.
     why: str
 
 
@@ -62,6 +64,7 @@ class RowFindings:
     idle_rules: list[Idle] = field(default_factory=list)
     unreached: list[str] = field(default_factory=list)  # each as `phase angry`
     untaken: list[str] = field(default_factory=list)  # actions and buttons
+    taken: list[str] = field(default_factory=list)  # those that a rule or a closed cell takes
     undecided: list[str] = field(default_factory=list)  # what could not be told
 
     @property
@@ -103,6 +106,7 @@ class _Turn(NamedTuple):
     outputs: tuple[int, ...]  # that it offers
     box: Box  # where it fits, and one of them is allowed
     bit: int
+    takes: bool  # It is no open cell, nor one that leaves a button up.
 
 
 def check_rows(record: Record, holes: int = TOLD + 1) -> RowFindings:
@@ -138,8 +142,7 @@ class _Check:
         self.owners = {turn.bit.bit_length() - 1: turn.owner for each in results for turn in each}
         if self.rows:
             self._holes(results, most_holes)
-        deciding = (turn for own in claims if self._decides(own) for turn, _ in own)
-        self._untaken({output for turn in deciding for output in turn.outputs})
+        self._outputs([turn for own in claims if self._decides(own) for turn, _ in own])
         return self.found
 
     def allowed(self, outputs: tuple[int, ...]) -> Box:
@@ -153,21 +156,17 @@ class _Check:
     def _turns(self, result: int) -> list[_Turn]:
         own = result_outputs(self.record.head)[result][1]
         outputs, always = tuple(range(own.start, own.stop)), self.record.always
-        offers: list[tuple[int, tuple[int, ...]]] = [
-            (owner, (rule.then,)) for owner, rule in enumerate(always) if rule.then in outputs
+        offers: list[tuple[int, tuple[int, ...], bool]] = [
+            (owner, (rule.then,), True) for owner, rule in enumerate(always) if rule.then in outputs
         ]
-        for owner, row in enumerate(self.rows, len(always)):
-            actions = row.then[result].actions
-            offers.append((owner, tuple(outputs[n] for n in actions) if actions else outputs))
+        for owner, cell in enumerate((row.then[result] for row in self.rows), len(always)):
+            offered = tuple(outputs[n] for n in cell.actions) if cell.actions else outputs
+            offers.append((owner, offered, not cell.is_open and cell.chances != (0,)))
         turns = []
-        for owner, offered in offers:
+        for owner, offered, takes in offers:
             box = both(self.fits[owner], self.allowed(offered))
-            never_down = owner >= len(always) and self._cell_is_up(owner - len(always), result)
-            turns.append(_Turn(owner, () if never_down else offered, box, self.regions.add(box)))
+            turns.append(_Turn(owner, offered, box, self.regions.add(box), takes))
         return turns
-
-    def _cell_is_up(self, row: int, result: int) -> bool:
-        return self.rows[row].then[result].chances == (0,)
 
     def _is_empty(self, box: Box, avoided: int = 0, within: Box | None = None) -> bool:
         """Only if that is certain."""
@@ -203,19 +202,23 @@ class _Check:
         if not anywhere and not self.fits[owner]:  # A last row of * is there for just such states.
             return True
         by = [self._place(other) for other in sorted(takers)]
+        applies = bool(by) or not self._is_empty(self.fits[owner])
+        rules = [other + 1 for other in sorted(takers) if other < len(always)]
         if by:
             names = by[:6] + ["others"] * (len(by) > 6)
             why = f"its states go first to {' and to '.join(names)}"
-        elif self._is_empty(self.fits[owner]):
+        elif not applies:
             why = "no state meets its conditions"
         else:
             why = self._forbidden(owner, claims[0][0].outputs)
         why = why if anywhere else f"within the declared ranges, {why}"
         if owner < len(always):
-            self.found.idle_rules.append(Idle(self._place(owner), owner + 1, by, why))
+            self.found.idle_rules.append(
+                Idle(self._place(owner), owner + 1, by, rules, applies, why)
+            )
         else:
             line = self.rows[owner - len(always)].line
-            self.found.shadowed.append(Idle(self._place(owner), line, by, why))
+            self.found.shadowed.append(Idle(self._place(owner), line, by, rules, applies, why))
         return False
 
     def _forbidden(self, owner: int, outputs: tuple[int, ...]) -> str:
@@ -314,9 +317,11 @@ class _Check:
             return name, f"{opening}{text(low)}..{text(high)}{closing}"
         return name, ends[0][0] + text(ends[0][1]) if ends else "present"
 
-    def _untaken(self, offered: set[int]) -> None:
+    def _outputs(self, deciding: list[_Turn]) -> None:
         """The fallback is there for a broken state, and the net may take anything in a hole."""
-        record = self.record
+        record, offered = self.record, {output for turn in deciding for output in turn.outputs}
+        taken = {output for turn in deciding if turn.takes for output in turn.outputs}
+        self.found.taken = [record.head.outputs[output].name for output in sorted(taken)]
         wanted = {name for each in record.expectations for name in each.then}
         for part, own in result_outputs(record.head):
             spare = own.start + part.fallback if isinstance(part, ChoiceHead) else None

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, compress
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from npcbrain.audit.always import AlwaysRules
+from npcbrain.audit.always import deciding_rules, overruled_examples, rule_results
 from npcbrain.audit.branches import Unmet, alternatives, holds
 from npcbrain.audit.coverage import Coverage, contradictions, examples_of, wrong_rows
 from npcbrain.audit.designed import Designed, table_of
@@ -86,7 +86,7 @@ class Sweep:
         self.coverage = Coverage(space, examples) if examples else None
         self.sparse = bool(self.coverage and self.coverage.sparse)
         self.checks = [Check(each, self.outcomes, show) for each in brain.record.expectations]
-        self.always = AlwaysRules(self.outcomes, space, show)
+        self.by_rule = np.zeros(len(brain.record.always), np.int64)  # the states that each decides
         self.table = Designed(self.outcomes, table, self.rows, show) if table else None
         inputs = len(brain.state_names)
         self.unseen, self.illegal, self.overruled, self.close, self.disputed = (
@@ -112,7 +112,6 @@ class Sweep:
             self._survey(np.stack([hole.state for hole in self.rows.holes]))
         for states, made in self._probes() if probing else ():
             self.probed += len(states)
-            self.always.add(states, made, counted=False)
             broken = self._enforce(states, made) & ~self.ruled(made)
             self._doubt(states, np.full(len(states), _BROKEN_WORTH), broken)
         if self.sparse and self.examples and self.doubts.room:
@@ -141,7 +140,7 @@ class Sweep:
             valid = self.space.valid(self.examples.states)
             made = Decisions(*(array[valid] for array in vars(self.on_table).values()))
             yield self.examples.states[valid], made
-        for states in chain(self.space.probes(), self.always.probes()):
+        for states in self.space.probes():
             yield states, self.brain.decide_many(states)
 
     def _doubt(self, states: Floats, worth: Doubles, among: Flags | None = None) -> None:
@@ -184,7 +183,7 @@ class Sweep:
         broken = self._enforce(states, made)
         if self.brain.kind != "axes":
             self.chosen += self.outcomes.possible(made).sum(axis=0)
-        self.always.add(states, made)
+        self.by_rule += deciding_rules(self.outcomes, states, made).sum(axis=1)
         if self.table:
             self._tally("wrong_states", self.table.add(states, made))
         if not self.has_net:
@@ -213,15 +212,19 @@ class Sweep:
         expectations = [check.result() for check in self.checks]
         broken = sum(result["broken"] > 0 for result in expectations)
         names = np.array(brain.output_names, object)
+        always = rule_results(
+            outcomes, self.by_rule.tolist(), self.rows.idle_rules, space.exhaustive
+        )
         if examples:
-            self.always.meet_examples(examples, self.on_table)
+            overruled = overruled_examples(outcomes, examples, self.on_table, self.show)
+            always = [rule | rows for rule, rows in zip(always, overruled, strict=True)]
             mistakes = outcomes.mistakes(self.on_table, examples.targets)
             self._tally("wrong_rows", mistakes, examples.counts * ~examples.held_out)
         counts, cases = self.table.result() if self.table else Designed.unchecked()
         about = _about(examples) if examples else self.table and self.table.about()
         unseen = outcomes.cases(self.unseen.states) if examples else cases["uncovered"]
-        if self.table and brain.record.rows:  # A sample misses what only a narrow row takes.
-            self.ever_chosen |= self.table.offered()
+        if not space.exhaustive and (brain.record.rows or not self.table):
+            self.ever_chosen |= np.isin(names, self.rows.taken)  # A sample misses a narrow row.
         chosen = compress(zip(names, self.chosen.tolist(), strict=True), outcomes.discrete)
         return {
             "name": brain.name,
@@ -255,7 +258,7 @@ class Sweep:
             "broken_expectations": broken,
             "expectations": expectations,
             "unmet": self.unmet.result() if probing else [],
-            "always": self.always.result(self.rows.idle_rules, probing or space.exhaustive),
+            "always": always,
             "unreached": self.rows.unreached,
             **counts,
             "sections": {
