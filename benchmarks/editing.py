@@ -54,25 +54,27 @@ def changed_shares(folder: Path, rows: int, seed: int) -> list[float]:
     return shares
 
 
-def watch_seconds(task: Path, saves: int) -> list[float]:
-    """From each save until `--watch` has trained, exported and printed the changes."""
+def watch_seconds(task: Path, saves: int) -> list[tuple[float, float]]:
+    """From each save until `--watch` has written the export, and until it has printed the changes."""
     folder, table = task.parent, task.with_suffix(".csv")
     npcbrain.train(task, [], folder / "old")
     command = ["-m", "npcbrain", "train", task.name, "--watch", "from=old", "export=[gdscript]"]
+    command += ["--out", "game"]
     rows = [line.split(",") for line in table.read_text().splitlines()]
     options: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-    seconds: list[float] = []
+    seconds: list[tuple[float, float]] = []
     began = None
     with subprocess.Popen([sys.executable, *command], cwd=folder, **options) as process:
         assert process.stderr
         for _ in (line for line in process.stderr if line.startswith(b"Watching")):
-            seconds += [time.perf_counter() - began] if began else []
+            written = (folder / "game" / f"{task.stem}.gd").stat().st_mtime
+            seconds += [(written - began, time.time() - began)] if began else []
             if len(seconds) == saves:
                 process.kill()
                 break
             row = rows[1 + len(seconds) % (len(rows) - 1)]
-            row[-1] = "search" if row[-1] != "search" else "patrol"
-            began = time.perf_counter()
+            row[-1] = "search" if row[-1] != "search" else "chase"
+            began = time.time()
             table.write_text("".join(",".join(cells) + "\n" for cells in rows))
     return seconds
 
@@ -96,13 +98,13 @@ def main(argv: list[str]) -> None:
             own = f"{tuned.mean():.2%} | {tuned.max():.2%} | {(tuned < 0.01).sum()} of {tables}"
             print(f"| {rows} | {own} | {afresh.mean():.1%} |", flush=True)
         states = draw(np.random.default_rng(0), 24)
-        guide = shutil.copytree(Path(__file__).parents[1] / "examples/guard", folder / "guide")
+        boss = shutil.copytree(Path(__file__).parent / "warden", folder / "boss")
         tasks = {
-            "24 rows": write(folder, states, designed(states)),
-            "the guide": guide / "guard.yaml",
+            "24 examples": write(folder, states, designed(states)),
+            "a boss of 20 rows and 10 expectations": boss / "warden.yaml",
         }
         for what, file in tasks.items():
-            seconds = watch_seconds(file, 9)
+            exported, printed = np.median(watch_seconds(file, 9), axis=0)
             print(
-                f"--watch, {what}: {np.median(seconds):.2f} s a save, at most {max(seconds):.2f} s"
+                f"--watch, {what}: exported after {exported:.2f} s, printed after {printed:.2f} s"
             )

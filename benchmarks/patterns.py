@@ -1,18 +1,20 @@
-"""How well and how soon a brain follows random tables of patterns over twelve inputs.
+"""Whether a brain follows random tables over twelve inputs, and what a whole `train` costs.
 
 What a table means is worked out here, with no help from npcbrain.
 """
 
 import argparse
+import resource
+import subprocess
+import sys
 import tempfile
-import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import npcbrain
+from npcbrain import Brain
 from npcbrain.brain.scoring import taken
 
 Ranges = list[tuple[str, int]]  # each input's kind and its top
@@ -43,7 +45,7 @@ def random_table(
 
     table = []
     for _ in range(rows):
-        used = random.choice(12, random.integers(1, 6), replace=False)
+        used = random.choice(12, random.integers(1, 6) + int(np.log10(rows)) * 2 - 2, replace=False)
         cells = [cell(kind) if n in used else "*" for n, kind in enumerate(kinds)]
         table.append([*cells, random.choice(list("abcde"))])
     if catch_all:
@@ -62,10 +64,10 @@ def random_table(
 
 
 def random_states(ranges: Ranges, count: int) -> Any:
-    """Floats come in tenths, and so often lie on a cell's very end."""
+    """Floats come in tenths, and so often lie on a cell's very end. Some are out of range."""
     random = np.random.default_rng(0)
     columns = [
-        random.integers(0, 1001, count) / 10
+        random.integers(-200, 1201, count) / 10
         if kind == "float"
         else random.integers(0, top + 1, count)
         for kind, top in ranges
@@ -96,27 +98,29 @@ def first_row_wins(
     return wanted
 
 
-def every_state(ranges: Ranges) -> Any:
-    axes = np.meshgrid(*(np.arange(top + 1, dtype=np.float32) for _, top in ranges), copy=False)
-    return np.stack(axes, axis=-1).reshape(-1, len(ranges))
+def train_seconds(task: Path) -> float:
+    """The CPU time of the whole command, imports and report included."""
+    command = [sys.executable, "-m", "npcbrain", "train", task.name, "hydra.run.dir=run"]
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, cwd=task.parent, capture_output=True, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench patterns", description=__doc__)
-    parser.add_argument("--tables", type=int, default=10, help="of each kind")
+    parser.add_argument("--tables", type=int, default=5, help="of each size")
     tables = parser.parse_args(argv).tables
-    print("| rows | floats | states each | wrong in the worst table | CPU per run: median | most |")
-    print("|---|---|---|---|---|---|")
-    for rows, floats in ((10, 0), (10, 4), (30, 4)):
+    print("| rows | wrong in 100,000 states, in the worst table | CPU: median | most |")
+    print("|---|---|---|---|")
+    for rows in (10, 500, 10_000):
         wrong, seconds = [], []
         for seed in range(100, 100 + tables):
             with tempfile.TemporaryDirectory() as name:
-                task, ranges, table = random_table(Path(name), seed, rows, floats, seed % 2 == 0)
-                began = time.process_time()
-                brain = npcbrain.train(task, [], Path(name) / "run").brain
-                seconds.append(time.process_time() - began)
-            states = random_states(ranges, 1_000_000) if floats else every_state(ranges)
-            wanted = first_row_wins(table, states)
-            wrong.append(int(((taken(brain, states) != wanted) & (wanted >= 0)).sum()))
-        times = f"{np.median(seconds):.1f} s | {max(seconds):.1f} s"
-        print(f"| {rows} | {floats} | {len(states):,} | {max(wrong)} | {times} |", flush=True)
+                task, ranges, table = random_table(Path(name), seed, rows)
+                seconds.append(train_seconds(task))
+                brain = Brain.load(Path(name) / "run")
+            states = random_states(ranges, 100_000)
+            wrong.append(int((taken(brain, states) != first_row_wins(table, states)).sum()))
+        times = f"{np.median(seconds):.2f} s | {max(seconds):.2f} s"
+        print(f"| {rows:,} | {max(wrong)} | {times} |", flush=True)

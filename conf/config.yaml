@@ -40,7 +40,7 @@ train:
   patience: null        # epochs without progress before an early stop; null goes by the epochs
   validation: 0.2       # the share of rows held out
   retrain: true         # after validating, train once more on all rows
-  repair: true          # go on until the task's expectations are proved
+  repair: true          # teach the net the expectations, and store each as a rule
   engine: auto          # auto, fused, triton, autograd or stacked
 
 trainer:

@@ -26,9 +26,9 @@ def train(dataset: Dataset, job: Job) -> Run:
     assert record.rows
     findings = check_rows(record)
     open_lines = [row.line for row in record.rows.rows if any(cell.is_open for cell in row.then)]
-    is_open = bool(open_lines) or not findings.covered
+    is_open = bool(open_lines) or findings.covered is False
     metrics: dict[str, Any] = {"rows": len(record.rows.rows), "table": findings.as_dict()}
-    warnings = list(findings.warnings)
+    warnings = findings.warnings(holes=not len(dataset))
 
     teaching = _teaching(dataset) if is_open else np.zeros(len(dataset), bool)
     if teaching.any():
@@ -48,6 +48,7 @@ def train(dataset: Dataset, job: Job) -> Run:
             from npcbrain.training.imitation import distilled, imitating
         if is_open:
             record = imitating(record, job.settings, dataset.task, job.folder)
+            record.settings["guesses"] = True  # so that play begins afresh
         else:
             record, metrics["agreement"] = distilled(record, job.settings, dataset.task, job.folder)
         if open_lines:
