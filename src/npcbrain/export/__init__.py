@@ -25,7 +25,6 @@ __all__ = [
     "export",
     "fits_jass",
     "render",
-    "warnings",
 ]
 
 # Each target is a folder in `targets/`. These are the modes that it has beside the plain one.
@@ -132,28 +131,6 @@ def export(
     for name, content in files.items():
         write_atomically(folder / name, content)
     return [folder / name for name in files]
-
-
-def warnings(record: Record, targets: str | Iterable[str]) -> list[str]:
-    """What the user should hear about these exports: the names in them that are deprecated."""
-    from npcbrain.export.build import Build
-    from npcbrain.export.targets import csharp
-
-    if not (wanted := check_targets(targets)):
-        return []
-    build, found = Build(record), []
-    # The other targets take names as strings.
-    for spelled_alike, constants in (
-        (("c", "gdscript", "jass"), build.renamed_constants),
-        (("csharp",), csharp.renamed_constants(build)),
-    ):
-        if constants and (languages := [name for name in spelled_alike if name in wanted]):
-            changes = [f"{c.identifier} for {c.deprecated} ({c.name!r})" for c in constants]
-            found.append(
-                f"In {listing(languages)}, names that hide a sign are deprecated, and keep their "
-                f"values. Use {listing(changes)}."
-            )
-    return found
 
 
 def fits_jass(record: Record) -> bool:

@@ -11,17 +11,21 @@ from typing import Any
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.heads import ChoiceHead, output_rules, result_names, sections
 from npcbrain.brain.integer import IntegerBrain
+from npcbrain.brain.inputs import Input
 from npcbrain.brain.memory import Recall
 from npcbrain.brain.network import MIXED
 from npcbrain.brain.record import Activation, Record
+from npcbrain.brain.rows import Row
 from npcbrain.export import names
 from npcbrain.export.claims import claims, terms
 from npcbrain.export.self_test import self_test_rows
-from npcbrain.export.signs import spoken
+from npcbrain.export.signs import identifiers, spoken
 from npcbrain.export.table import Table
 
 _SINGULAR = {"actions": "action", "buttons": "button", "axes": "axis", "results": "output"}
 _RESERVED = ("COUNT", "NAMES")  # INPUT_COUNT and the like are ours
+GUARDS_AT_ONCE = 30  # Each is one bit of a whole number.
+_PAGE = 1500  # terms of a table's rows in one function, which is far from any language's limit
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,6 @@ class Constant:
     value: int
     name: str  # as the user wrote it
     about: str = ""
-    deprecated: str = ""  # an earlier identifier of the same value
     is_place: bool = False  # in an array; the others are numbers that a game passes or gets
 
     @property
@@ -69,7 +72,7 @@ class Part:
     stop: int
     result: int  # where its own start among the results
     fallback: int  # among all outputs
-    scoring: Dense  # the last layer, with this part's activation
+    scoring: Any  # the last layer with this part's activation, or None with no net
 
 
 class Build:
@@ -84,6 +87,8 @@ class Build:
     ) -> None:
         if scales and not integer:
             raise UserError("Only the integer mode has scales: add --integer.")
+        if learn and not record.layers:
+            raise UserError(f"{record.name} has no net to learn. Train it with model=mlp.")
         self.record, self.head = record, record.head
         self.integer, self.learn = integer, learn
         self.claims, self.proof_terms = claims(proofs), terms(proofs, integer=integer, learn=learn)
@@ -104,13 +109,20 @@ class Build:
         self.output_names = [output.name for output in self.head.outputs]
         self.result_names = result_names(self.head)
         self.result_count = len(self.result_names)
-        self.has_categories = any(spec.values for spec in record.inputs)
+        self.categories: list[Input] = [spec for spec in record.inputs if spec.values]
+        self.categories += [spec for spec in record.memory if spec.op == "phase"]
         self.has_absence = any(spec.optional for spec in record.values)
-        self.has_steps = any(spec.steps for spec in record.values if spec.net)
+        self.has_steps = any(spec.steps for spec in record.values if spec.net and record.layers)
         self.has_rules = any(output_rules(self.head))
         self.insists = bool(record.always)
         self.recall = self.whole.layout if self.whole else Recall.of(record)
-        self.memory_count = self.recall.size  # 0 for a brain that has no memory
+        self.memory_count = self.recall.size  # 0 for a brain that has neither memory nor dice
+        self.remembers, self.has_chances = bool(record.memory), record.has_chances
+        self.must_step = self.remembers or self.has_chances  # The inputs alone are not enough.
+        self.verbs = [] if self.must_step else ["decide"]  # the calls that do work of their own
+        self.verbs += ["step"] if self.memory_count else []
+        # Its plain decision is the net's, in parts that a crowd can take side by side.
+        self.in_parts = not (record.rows or (record.sample and self.remembers))
         self.takes_absent = len(self.recall.required) < len(record.inputs)
         self.extends = len(record.values) > len(record.inputs)  # it remembers or derives
         self._lay_out(binned=False)
@@ -118,8 +130,8 @@ class Build:
         self.parts = []
         for name, head, outputs, results in sections(self.head):
             kind = "actions" if isinstance(head, ChoiceHead) else head.kind
-            scoring = self.last
-            if scoring.activation == "mixed":
+            scoring = self.last if self.layers else None
+            if scoring and scoring.activation == "mixed":
                 scoring = replace(scoring, activation=MIXED[kind])
             span = outputs.start, outputs.stop, results.start
             fallback = outputs.start + getattr(head, "fallback", 0)
@@ -130,7 +142,38 @@ class Build:
             next((part for part in self.parts if part.kind == kind), None)
             for kind in ("buttons", "axes")
         )
-        self.masks = bool(self.groups or self.buttons)  # and takes a temperature
+        self.masked_parts = [part for part in self.parts if part.kind != "axes"]
+        self.masks = bool(self.masked_parts)  # and takes a temperature
+        self.samples = record.sample and self.masks and bool(self.layers)
+        self.axis_specs: Any = self.form.axes if self.form else getattr(self.head, "axes", ())
+
+        barring = [index for index, guard in enumerate(record.guards) if guard.barred]
+        starts = range(0, len(barring), GUARDS_AT_ONCE)
+        self.guard_batches = [barring[at : at + GUARDS_AT_ONCE] for at in starts]
+        barred = {index for guard in record.guards for index in guard.barred}
+        self.bars_fallback = any(group.fallback in barred for group in self.groups)
+        self.presses = any(guard.pressed for guard in record.guards)
+        self.overrules = bool(record.always or record.guards)
+
+    @property
+    def last(self) -> Dense:
+        return self.layers[-1]
+
+    @cached_property
+    def row_pages(self) -> list[list[Row]]:
+        """The table's rows, in runs that each make one function."""
+        table, pages, room = self.record.rows, list[list[Row]](), 0
+        assert table
+        sizes = [len(list(condition.tree.walk())) for condition in table.conditions]
+        for row in table.rows:
+            size = sum(sizes[index] for index in row.when)
+            size += sum(3 * len(cell.actions or [0]) for cell in row.then)
+            if size > room:
+                pages.append([])
+                room = _PAGE
+            pages[-1].append(row)
+            room -= size
+        return pages
 
     def _lay_out(self, *, binned: bool) -> None:
         record, form = self.record, self.form
@@ -147,7 +190,7 @@ class Build:
             shape = inputs, layer.units, layer.activation
             self.layers.append(Dense(depth + 1, *shape, divisor, source, about, layer.alpha or 0.0))
             source += inputs
-        *self.hidden, self.last = self.layers
+        self.hidden = self.layers[:-1]
         self.hidden_activations = sorted({layer.activation for layer in self.hidden})
 
     def binned(self) -> Build:
@@ -172,14 +215,15 @@ class Build:
 
     @cached_property
     def self_test(self) -> list[list[float]]:
-        """Rows of inputs, then the results, the scores and what each memory read."""
-        return self_test_rows(self.record, self.whole)
+        """Rows of inputs and results; then, with a net, the scores and what each memory read."""
+        width = None if self.layers else len(self.input_names) + self.result_count
+        return [row[:width] for row in self_test_rows(self.record, self.whole)]
 
     @property
     def fits_lanes(self) -> bool:
         """Whether a crowd may keep the values of 48 characters on the stack: 192 KiB at most."""
         room = (len(self.record.values) + sum(self.sizes)) * (2 if self.extends else 1)
-        return room <= 1024 and not self.is_binned
+        return room <= 1024 and self.in_parts and not self.is_binned
 
     @property
     def is_heavy(self) -> bool:
@@ -194,9 +238,11 @@ class Build:
             if self.form and (scale := self.form.inputs[index].scale) > 1:
                 about += f", times {scale}"
             about = {"bool": "0 or 1", "category": "a value's index"}.get(spec.type, about)
-            abouts.append(
-                about + ", or absent" * spec.optional + "; the clock" * (index == self.record.clock)
-            )
+            if spec.optional:
+                about += ", or absent"
+            if index == self.record.clock:
+                about += "; the time since the last decision" if self.record.delta else "; the clock"
+            abouts.append(about)
         return _places("INPUT", self.input_names, abouts)
 
     @cached_property
@@ -228,18 +274,14 @@ class Build:
     @cached_property
     def value_constants(self) -> list[Constant]:
         """Each value of each category."""
-        categories = [spec for spec in self.record.inputs if spec.values]
-        owners = spoken([spec.name for spec in categories], names.upper)
-        pairs, old, new = [], [], []
-        for spec, owner in zip(categories, owners, strict=True):
+        owners = spoken([spec.name for spec in self.categories], names.upper)
+        pairs, plain, said = [], [], []
+        for spec, owner in zip(self.categories, owners, strict=True):
             for value, text in enumerate(spoken(spec.values, names.upper)):
                 pairs.append((value, spec.values[value]))
-                old.append(f"VALUE_{names.upper(spec.name)}_{names.upper(spec.values[value])}")
-                new.append(f"VALUE_{names.upper(owner)}_{names.upper(text)}")
-        return [
-            Constant(identifier.text, *pair, deprecated=identifier.deprecated)
-            for identifier, pair in zip(names.renamed(old, new), pairs, strict=True)
-        ]
+                plain.append(f"VALUE_{names.upper(spec.name)}_{names.upper(spec.values[value])}")
+                said.append(f"VALUE_{names.upper(owner)}_{names.upper(text)}")
+        return [Constant(x, *pair) for x, pair in zip(identifiers(plain, said), pairs, strict=True)]
 
     @cached_property
     def scale_constants(self) -> list[Constant]:
@@ -257,16 +299,24 @@ class Build:
         return _constants("AXIS_SCALE" if self.mixed else "OUTPUT_SCALE", pairs, [""] * len(pairs))
 
     @property
+    def scale_groups(self) -> list[tuple[str, str, list[Constant]]]:
+        """For the languages that look a scale up by name: each table, and a sentence on it."""
+        groups = [
+            ("SCALES", "A float input is passed times its scale, and rounded.", self.scale_constants),
+            ("OUTPUT_SCALES", "An axis comes back times its scale.", self.axis_scale_constants),
+        ]
+        return [group for group in groups if group[2]]
+
+    @property
     def constant_groups(self) -> list[tuple[str, list[Constant]]]:
         """Each group that has members, with a sentence on it."""
         groups = [
             ("The place of each input.", self.input_constants),
             ("A category is passed as the index of its value.", self.value_constants),
-            ("A float input is passed times its scale, and rounded.", self.scale_constants),
+            *(group[1:] for group in self.scale_groups),
             ("The place of each result.", self.result_constants),
             ("A group's result is the index of its action.", self.action_constants),
             (self.outputs_about, self.output_constants),
-            ("An axis comes back times its scale.", self.axis_scale_constants),
         ]
         return [group for group in groups if group[1]]
 
@@ -276,8 +326,13 @@ class Build:
         return f"The index of each {self.output_word}{where}."
 
     @property
-    def renamed_constants(self) -> list[Constant]:
-        return [c for _, constants in self.constant_groups for c in constants if c.deprecated]
+    def counts(self) -> dict[str, int]:
+        """The sizes of the caller's arrays, by their constants."""
+        counts = {"INPUT_COUNT": len(self.input_names)}
+        counts[f"{self.output_word.upper()}_COUNT"] = len(self.output_names)
+        counts |= {"RESULT_COUNT": self.result_count} if self.mixed else {}
+        counts["MEMORY_COUNT"] = self.memory_count
+        return counts | ({"STATE_COUNT": len(self.state_names)} if self.memory_count else {})
 
     @property
     def example(self) -> list[str]:
@@ -289,11 +344,13 @@ class Build:
     @property
     def description(self) -> str:
         mode = ", in whole numbers" if self.integer else ""
-        sizes = "-".join(map(str, [self.record.layers[0].inputs, *self.sizes[1:]]))
+        table = self.record.rows
+        makers = [f"a table of {len(table.rows):,} rows"] if table else []
+        makers += [f"a {self.record.net} net"] if self.layers else []
         *others, last = dict.fromkeys(part.kind for part in self.parts)
         kinds = " and ".join(filter(None, [", ".join(others), last]))
-        kinds += ", with memory" * bool(self.memory_count)
-        return f"a {sizes} net that decides on {kinds}{mode}"
+        kinds += ", with memory" * self.remembers
+        return f"{' with '.join(makers)} that decides on {kinds}{mode}"
 
 
 def _places(prefix: str, written: list[str], abouts: list[str]) -> list[Constant]:
@@ -302,12 +359,9 @@ def _places(prefix: str, written: list[str], abouts: list[str]) -> list[Constant
 
 def _constants(prefix: str, pairs: list[tuple[int, str]], abouts: list[str]) -> list[Constant]:
     written = [name for _, name in pairs]
-    old, new = (
+    plain, said = (
         [f"{prefix}_{names.upper(text)}" for text in texts]
         for texts in (written, spoken(written, names.upper))
     )
-    identifiers = names.renamed(old, new, [f"{prefix}_{word}" for word in _RESERVED])
-    return [
-        Constant(identifier.text, value, name, about, identifier.deprecated)
-        for identifier, (value, name), about in zip(identifiers, pairs, abouts, strict=True)
-    ]
+    found = identifiers(plain, said, [f"{prefix}_{word}" for word in _RESERVED])
+    return [Constant(x, *pair, about) for x, pair, about in zip(found, pairs, abouts, strict=True)]

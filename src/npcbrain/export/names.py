@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
 
 _LONGEST = 48  # characters of an identifier that come from one name
 # Such a file would hide a standard C header, or be hidden by a standard Lua module.
@@ -72,24 +71,6 @@ def plain_words(names: Iterable[str]) -> list[str]:
             word += f"_{len(result)}"
         taken.add(word.replace("_", ""))
         result.append(word)
-    return result
-
-
-class Identifier(NamedTuple):
-    text: str
-    deprecated: str  # what it was called when signs were dropped; empty if that is the same
-
-
-def renamed(
-    old: Sequence[str], new: Sequence[str], reserved: Sequence[str] = ()
-) -> list[Identifier]:
-    """Distinct identifiers from two spellings of the same names. Each old one keeps its meaning."""
-    kept = distinct(old, reserved)
-    changed = [index for index, text in enumerate(new) if text != old[index]]
-    result = [Identifier(text, "") for text in kept]
-    fresh = distinct((new[index] for index in changed), [*reserved, *kept])
-    for index, text in zip(changed, fresh, strict=True):
-        result[index] = Identifier(text, kept[index])
     return result
 
 

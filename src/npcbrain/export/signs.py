@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from npcbrain.export.names import words
+from npcbrain.export.names import distinct, words
 
 _WORDS = {
     **{"-": "minus", "+": "plus", "±": "plus minus", "*": "star", "/": "slash", "^": "caret"},
@@ -50,6 +50,13 @@ def spoken(names: Sequence[str], spell: Callable[[str], str]) -> list[str]:
             is_opposite = "".join(halves) == name and positive not in names
             texts[index] = _spelled_out(positive, _OPERATOR) if is_opposite else f"{name} plain"
     return texts
+
+
+def identifiers(plain: Sequence[str], said: Sequence[str], reserved: Sequence[str] = ()) -> list[str]:
+    """Distinct ones from those that are `said`. One that is `plain` as well has the first claim."""
+    order = sorted(range(len(said)), key=lambda index: said[index] != plain[index])
+    found = dict(zip(order, distinct((said[index] for index in order), reserved), strict=True))
+    return [found[index] for index in range(len(said))]
 
 
 def _ascii_signs(name: str) -> str:

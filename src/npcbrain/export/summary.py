@@ -9,7 +9,6 @@ from typing import Any
 
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.record import Record
-from npcbrain.export import warnings
 from npcbrain.export.agreement import agreements
 from npcbrain.export.build import Build
 from npcbrain.export.targets.jass import OPERATION_LIMIT, operations
@@ -29,7 +28,7 @@ def summarise(
 ) -> dict[str, Any]:
     """As `--json` prints it."""
     summary: dict[str, Any] = {"files": {str(file): file.stat().st_size for file in files}}
-    summary["warnings"] = warnings(record, targets)
+    summary["warnings"] = []
     if not (verified or integer or "jass" in targets):
         return summary
     build = Build(record, integer=integer, learn=learn, scales=scales)

@@ -50,7 +50,9 @@ class Table:
         the layers whose weights stand elsewhere in the code. For `binned`, see `Build.binned`."""
         self.sections: list[Section] = []
         self.count = 0
-        self.shape = _shape(record)
+        if not record.layers:  # What little a closed table needs stands in its code.
+            return
+        self.shape = _shape(record) if stamped else 0
         every = list(_whole_parts(form) if form else _float_parts(record))
         if binned:
             rows = _binned(record, np.asarray(every[0][2], np.float64))

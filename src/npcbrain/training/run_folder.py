@@ -27,7 +27,6 @@ from npcbrain.brain.storage import (
     read_record,
 )
 from npcbrain.export import MARK, export
-from npcbrain.export import warnings as export_warnings
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.sources import describe_sources
 from npcbrain.tasks.task import folder_name
@@ -103,7 +102,6 @@ def save(job: Job, brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain
             if job.out:
                 export(brain.record, targets, job.out, proofs=metrics["proofs"])
             exported = export(brain.record, targets, folder, proofs=metrics["proofs"])
-            warnings += export_warnings(brain.record, targets)
     finally:  # A target may refuse a brain that is sound.
         report_on(brain, rivals, metrics["proofs"])
     warnings += stale_exports(folder, exported)

@@ -1,6 +1,6 @@
 """The decision, its options and `learn`, written once as a small typed program.
 
-`memory.py`, `encoding.py`, `decision.py`, `learning.py` and `arithmetic.py` hold its routines.
+`decision.py`, `learning.py` and the modules that they call hold its routines.
 `Program` works them out for one brain, as the tree that each language's printer spells.
 """
 
@@ -16,11 +16,9 @@ import numpy as np
 from npcbrain.export.build import Build, Dense
 from npcbrain.export.program import decision, layers, learning, tree
 from npcbrain.export.program.authored import Authored
-from npcbrain.export.program.encoding import take_state
-from npcbrain.export.program.memory import is_own
 from npcbrain.export.program.reader import TYPES, Reader
 from npcbrain.export.program.terms import ROUTINES
-from npcbrain.export.program.tree import Expr, Function, Statement, Variable, local, typed
+from npcbrain.export.program.tree import Expr, Function, Statement, Type, Variable, local, typed
 from npcbrain.export.program.variables import declare
 from npcbrain.export.table import Table
 
@@ -59,7 +57,7 @@ class Program:
             dialect.gathers
             and has_categories
             and not build.has_steps
-            and build.layers[0] not in self.written_out
+            and any(layer not in self.written_out for layer in build.layers[:1])
         )
         by_hand = build.layers[self.gathers and not dialect.kernel_gathers :]
         self.kernels = [x for x in by_hand if dialect.kernel and x not in self.written_out]
@@ -75,15 +73,14 @@ class Program:
         self.known |= {name: getattr(s, name) for name in lent}
         self.known |= {"dense": self.dense, "unrolled": self.unrolled}
 
+        self.natives: set[str] = set()
         self.functions: dict[str, Function] = {}  # each after those that it calls
-        roles = decision.entries(build) | learning.entries(build)  # what a shell may call
-        roles |= {"take": take_state} if dialect.takes_state else {}
-        roles |= {"owns": is_own} if build.memory_count else {}
+        roles = decision.entries(build, dialect) | learning.entries(build)
         self.entries = {role: self.function(routine) for role, routine in roles.items()}
         self.functions = {name: made for name, made in self.functions.items() if made.body}
-        found = [e for f in self.functions.values() for e in tree.expressions(f.body)]
-        self.natives = {e.value for e in found if e.op == "native"}
-        used = {e.value for e in found if e.op == "variable"}
+        used = set[Variable]().union(*(function.uses for function in self.functions.values()))
+        if dialect.takes_doubles and build.has_absence:  # Its shell reads what a caller leaves out.
+            used.add(s.OPTIONAL.value)
         declared = (x.value for x in vars(s).values() if isinstance(x, Expr))
         self.variables: list[Variable] = [x for x in dict.fromkeys(declared) if x in used]
 
@@ -102,9 +99,9 @@ class Program:
         if callee.__name__ in self.dialect.natives:
             given = tuple(typed(argument, "number") for argument in arguments)
             return Expr("native", "number", given, callee.__name__)
-        reader = Reader(self, callee)
-        names = dict(zip((arg.arg for arg in reader.tree.args.args), arguments, strict=True))
+        names = dict(zip(callee.__code__.co_varnames, arguments, strict=False))
         if ROUTINES[callee]:
+            reader = Reader(self, callee)
             [ending] = reader.block(reader.tree.body, names)
             [result] = ending.args
             return result.value if result.op == "literal" and result.type == "bool" else result
@@ -135,16 +132,21 @@ class Program:
         own = {name: local(name, TYPES[ast.unparse(kind)]) for name, kind in annotated if kind}
         body = reader.block(reader.tree.body, dict(own))
         about = ast.get_docstring(reader.tree) or ""
-        made = self.define(routine.__name__, list(own.values()), body, about)
-        made.returns = TYPES.get(ast.unparse(reader.tree.returns or ast.Constant(None)), "void")
-        return made
+        returns = TYPES.get(ast.unparse(reader.tree.returns or ast.Constant(None)), "void")
+        return self.define(routine.__name__, list(own.values()), body, about, returns)
 
     def define(
-        self, name: str, own: list[Expr], body: tuple[Statement, ...], about: str
+        self,
+        name: str,
+        own: list[Expr],
+        body: tuple[Statement, ...],
+        about: str = "",
+        returns: Type = "void",
     ) -> Function:
         """A parameter that this brain does not need is left out."""
         found = list(tree.expressions(body))
-        called = [self.functions[e.value] for e in found if e.op == "call"]
+        called = [self.functions[name] for name in {e.value for e in found if e.op == "call"}]
+        self.natives |= {e.value for e in found if e.op == "native"}
         places = (s.args[0] for s in tree.statements(body) if s.op.endswith("="))
         roots = [place.args[0] if place.op == "item" else place for place in places]
         changes = {e.value for e in roots if e.op == "variable"}.union(*(f.changes for f in called))
@@ -155,5 +157,5 @@ class Program:
         lent = [x for x in shared if x.value in uses and x.value.kind == "lent"]
         parameters = lent + [parameter for parameter in own if parameter in found]
         about = " ".join(about.split())
-        self.functions[name] = Function(name, parameters, "void", body, about, uses, changes)
+        self.functions[name] = Function(name, parameters, returns, body, about, uses, changes)
         return self.functions[name]

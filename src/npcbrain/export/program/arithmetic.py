@@ -1,5 +1,7 @@
 """Activations and the functions of rules, in floats and in integers."""
 
+from typing import Any
+
 from npcbrain.brain.integer import TAIL_END, TAIL_STEP
 from npcbrain.export.build import Dense
 from npcbrain.export.program.terms import (
@@ -9,6 +11,7 @@ from npcbrain.export.program.terms import (
     hypot,
     inlined,
     is_nan,
+    number,
     rounded,
     routine,
     s,
@@ -85,6 +88,26 @@ def is_absent(x: float) -> bool:
 @routine
 def flag(holds: bool) -> float:
     return 1.0 if holds else 0.0
+
+
+@inlined
+def as_result(down: bool) -> Any:
+    return flag(down) if b.mixed else down
+
+
+@routine
+def either(holds: bool, x: float, y: float) -> float:
+    return x if holds else y
+
+
+@routine
+def round_down(x: float) -> float:
+    size = magnitude(x)
+    # From 2^23 on, a 32-bit float is whole.
+    if size < 8388608.0:
+        below = number(whole(size))
+        return below if x >= 0 else -below - flag(below < size)
+    return x
 
 
 @routine

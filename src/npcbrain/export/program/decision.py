@@ -3,24 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from npcbrain.brain.decision import FARTHEST, RANDOM_FACTOR, RANDOM_SHIFT, RANDOM_STEPS
+from npcbrain.brain.dice import SIDES
 from npcbrain.brain.integer import MAX_TEMPERATURE, WHOLE_SHIFT
-from npcbrain.export.build import Build, Part
-from npcbrain.export.program.arithmetic import activated, clamp, decay, flag, sigmoid
+from npcbrain.export.program.allowed import (
+    check_rules,
+    insist,
+    is_barred,
+    is_forced,
+    is_insisted,
+    last_resort,
+    narrow,
+    outputs_from,
+    outputs_of,
+)
+from npcbrain.export.program.arithmetic import activated, as_result, clamp, decay, sigmoid
+from npcbrain.export.program.dice import roll, seed_dice
 from npcbrain.export.program.encoding import encode, take_state
-from npcbrain.export.program.memory import note, recall, stored
+from npcbrain.export.program.memory import is_own, note, recall, stored
+from npcbrain.export.program.rows import (
+    consult_table,
+    is_free,
+    rule_axes,
+    rule_buttons,
+    ruled_action,
+    tally,
+)
 from npcbrain.export.program.terms import (
     Index,
-    allows,
     authored,
     b,
     currents,
     dense,
     dialect,
-    inlined,
     inputs,
+    inlined,
     is_index,
     number,
     results,
@@ -33,27 +52,28 @@ from npcbrain.export.program.terms import (
 )
 
 
-def entries(build: Build) -> dict[str, Callable[..., Any]]:
-    """`decide` is a whole decision, and `step` one at a character's next moment. A crowd needs
-    only the parts before them."""
-    conclude: Any = {"actions": choose, "buttons": press_buttons, "axes": move_axes}
+if TYPE_CHECKING:
+    from npcbrain.export.build import Build
+    from npcbrain.export.program import Dialect
+
+
+def entries(build: Build, needs: Dialect) -> dict[str, Callable[..., Any]]:
+    """What a shell may call. `step` is a decision at a character's next moment, and `decide` one
+    from a whole state. A crowd that works side by side needs only the parts before them."""
     decide: Any = decide_action if build.chooses else decide_all
-    step = (step_action if build.chooses else step_all) if build.memory_count else decide
-    return {
-        **{"perceive": recall if build.memory_count else take_state, "encode": encode},
-        **{"forward": forward, "conclude": conclude.get(build.kind, settle), "note": note},
-        **{"decide": decide, "step": step, "passes": passes},
-    }
-
-
-@inlined
-def outputs_from(first: int, stop: int) -> range:
-    return range(first, stop) if b.mixed else range(s.OUTPUT_COUNT)
-
-
-@inlined
-def outputs_of(part: Part) -> range:
-    return outputs_from(part.first, part.stop)
+    found: dict[str, Any] = {"decide": decide, "step": decide, "passes": passes}
+    if build.memory_count:
+        found |= {"owns": is_own, "step": step_action if build.chooses else step_all}
+        found["decide"] = action_of_state if build.chooses else all_of_state
+    if build.must_step and not needs.takes_state:
+        del found["decide"]
+    if build.record.has_dice:
+        found["seed"] = seed_dice
+    if needs.crowds and build.in_parts:
+        conclude: Any = {"actions": choose, "buttons": press_buttons, "axes": move_axes}
+        found |= {"perceive": recall if build.remembers else take_state, "encode": encode}
+        found |= {"forward": forward, "conclude": conclude.get(build.kind, settle), "note": note}
+    return found
 
 
 @routine
@@ -105,56 +125,13 @@ def score() -> None:
 
 
 @routine
-def check_rules() -> None:
-    if dialect.on_stack and b.has_rules:
-        for k in range(s.OUTPUT_COUNT):
-            s.barred[k] = False
-    for index in authored.requirements:
-        authored.enforce(index)
-
-
-@inlined
-def is_barred(k: Index) -> bool:
-    return s.barred[k] if b.has_rules else False
-
-
-@inlined
-def is_open(k: Index) -> bool:
-    return not is_barred(k) and allows(s.allowed, k)
-
-
-@inlined
-def is_insisted(k: Index) -> bool:
-    return s.insists[k] if b.insists else False
-
-
-@routine
-def insist_on(wanted: Index, first: int, stop: int) -> None:
-    """If it is open, and no earlier rule has taken one of its rivals."""
-    for k in range(first, stop) if b.mixed or b.buttons else range(s.OUTPUT_COUNT):
-        if s.insists[k]:
-            return
-    s.insists[wanted] = is_open(wanted)
-
-
-@routine
-def insist() -> None:
-    """The `always` rules, which come before the net."""
-    if b.insists:
-        for k in range(s.OUTPUT_COUNT):
-            s.insists[k] = False
-        if s.has_nan:
-            return
-        for rule in authored.always:
-            authored.insist(rule)
-
-
-@routine
 def choose(first: int, stop: int, fallback: Index) -> Index:
     """From the last layer's sums to the open action with the highest logit, or the fallback."""
     if not b.mixed:
         take_logits()
+    if s.is_alone:
         check_rules()
+        narrow()
         insist()
     for k in outputs_from(first, stop):
         if is_insisted(k):
@@ -171,42 +148,38 @@ def choose(first: int, stop: int, fallback: Index) -> Index:
             leads = not found or logit >= most
         else:
             leads = not found or logit > most
-        if unpredictable(leads and is_open(k)):
+        if unpredictable(leads and is_free(k)):
             best = k
             most = logit
             found = True
     if b.mixed:
         falls = s.gave_up or not found
         s.falls_back |= falls
-        return fallback if falls else best
+        return last_resort(first, stop, fallback) if falls else best
     s.falls_back |= not found
-    return s.OUTPUTS[b.parts[0].fallback] if s.falls_back else best
-
-
-@inlined
-def as_result(down: bool) -> Any:
-    return flag(down) if b.mixed else down
+    return last_resort(0, 0, s.OUTPUTS[b.parts[0].fallback]) if s.falls_back else best
 
 
 @routine
 def press_buttons() -> None:
     """From the last layer's sums to the buttons."""
-    if not b.mixed:
+    if s.is_alone:
         check_rules()
+        narrow()
         insist()
     part: Any = b.buttons
     for j in unrolled(len(part.names) if b.mixed else s.OUTPUT_COUNT):
         k = j + part.first
         above = s.logits[k] > w[s.AT_BUTTON_CUT + j]
         results[j + part.result] = as_result(
-            is_insisted(k) or (above and not s.gave_up and is_open(k))
+            is_forced(k) or (above and not s.gave_up and is_free(k))
         )
 
 
 @routine
 def move_axes() -> None:
     """From the last layer's sums to the axes."""
-    if not b.mixed:
+    if s.is_alone:
         score()
     part: Any = b.axes
     for k in unrolled(len(part.names) if b.mixed else s.OUTPUT_COUNT):
@@ -219,25 +192,28 @@ def move_axes() -> None:
         low = w[s.AT_AXIS_MIN + k]
         value = clamp(w[s.AT_AXIS_OFFSET + k] + change, low, w[s.AT_AXIS_MAX + k])
         results[k + part.result] = w[s.AT_AXIS_REST + k] if s.gave_up else value
+    if s.is_alone:
+        authored.clamp_axes()
 
 
 @routine
 def fill_report() -> None:
     for k in range(s.OUTPUT_COUNT):
+        if s.has_nan:
+            s.outputs[k] = 0.0
         s.scores[k] = s.outputs[k]
         if b.has_rules or (dialect.on_stack and b.masks):
             s.forbidden[k] = is_barred(k)
-        if b.insists:
+        if s.marks_insisted:
             s.insisted[k] = s.insists[k]
+        elif b.insists:
+            s.insisted[k] = k == s.taken and s.row_line == 0 and not s.falls_back and not s.asks
     if b.memory_count:
         for i in range(s.STATE_COUNT):
             s.state[i] = s.known[i]
-    s.in_range = s.inside and s.sound
+    s.in_range = s.inside and s.sound and not s.has_nan
     s.fell_back = s.falls_back
-    if s.has_nan:
-        s.in_range = False
-        for k in range(s.OUTPUT_COUNT):
-            s.scores[k] = 0.0
+    s.row = s.row_line
 
 
 @routine
@@ -249,12 +225,12 @@ def draw(best: Index, first: int, stop: int, temperature: float, random: float) 
     for k in outputs_from(first, stop):
         s.shares[k] = 0.0
         if b.integer:
-            if is_open(k):
+            if is_free(k):
                 gap = clamp((s.logits[best] - s.logits[k]) / b.last.divisor, 0, 10 * heat)
                 s.shares[k] = decay(gap * 256 / heat * 16)
         else:
             gap = (s.logits[best] - s.logits[k]) / temperature
-            if gap < FARTHEST and is_open(k):
+            if gap < FARTHEST and is_free(k):
                 s.shares[k] = decay(gap)
         total += s.shares[k]
     if b.integer:
@@ -297,7 +273,7 @@ def draw_buttons(temperature: float, random: float) -> None:
         else:
             lead = s.logits[k] / temperature
             down = lead >= FARTHEST or (lead > -FARTHEST and mark < sigmoid(lead))
-        if is_open(k) and not is_insisted(k):
+        if is_free(k) and not is_forced(k):
             results[j + part.result] = as_result(down)
         mark = next_random(mark)
 
@@ -306,6 +282,13 @@ def draw_buttons(temperature: float, random: float) -> None:
 def decide_action(current: Index, margin: float, temperature: float, random: float) -> Index:
     if not b.memory_count:
         take_state()
+    if b.record.rows:
+        consult_table()
+    if not s.asks:
+        ruled = ruled_action(0, 0, s.OUTPUTS[b.parts[0].fallback])
+        if s.reporting:
+            fill_report()
+        return ruled
     encode()
     forward()
     best = choose(0, 0, 0)
@@ -318,7 +301,7 @@ def decide_action(current: Index, margin: float, temperature: float, random: flo
         if not s.reporting:
             score()
         lead = s.outputs[best] - s.outputs[current]
-        if lead <= margin and is_open(current):
+        if lead <= margin and is_free(current):
             return current
     return draw(best, 0, 0, temperature, random) if temperature > 0 else best
 
@@ -334,50 +317,64 @@ def decide_group(
     random: float,
 ) -> Index:
     """The action of one group, among all outputs."""
+    if b.record.rows:
+        tally(first, stop)
+        if not b.layers or s.total < s.BY_NET:
+            return ruled_action(first, stop, fallback)
     best = choose(first, stop, fallback)
-    if s.gave_up or is_insisted(best) or is_barred(best) or not allows(s.allowed, best):
+    if s.gave_up or is_insisted(best) or not is_free(best):
         return best
     if margin > 0 and currents[group] >= 0 and number(stop - first) > currents[group]:
         current: Index = first + whole(currents[group])
         lead = s.outputs[best] - s.outputs[current]
-        if lead <= margin and is_open(current):
+        if lead <= margin and is_free(current):
             return current
     return draw(best, first, stop, temperature, random) if temperature > 0 else best
 
 
 @routine
 def settle(margin: float, temperature: float, random: float) -> None:
-    """From the last layer's sums to all results."""
-    score()
-    check_rules()
-    insist()
+    """From the table's word and the last layer's sums to all results."""
+    if s.asks:
+        score()
+    if not b.record.rows:
+        check_rules()
+        narrow()
+        insist()
     s.falls_back = s.gave_up and len(b.parts) > len(b.groups)
-    if b.masks:
+    if b.masks and b.layers:
         mark = random
     for g in b.groups:
-        results[g.result] = number(
-            decide_group(
-                g.result, g.first, g.stop, s.OUTPUTS[g.fallback], margin, temperature, mark
-            )
-            - g.first
+        fallback: Any = s.OUTPUTS[g.fallback]
+        chosen: Any = decide_group(
+            g.result, g.first, g.stop, fallback, margin, temperature, mark if b.layers else 0
         )
-        if b.buttons or g != b.groups[-1]:
+        results[g.result] = number(chosen - g.first)
+        if b.layers and (b.buttons or g != b.groups[-1]):
             mark = next_random(mark)
-    if b.buttons:
+    if b.buttons and s.asks:
         press_buttons()
         if temperature > 0 and not s.gave_up:
             draw_buttons(temperature, mark)
-    if b.axes:
+    if b.buttons and b.record.rows:
+        rule_buttons()
+    if b.axes and s.asks:
         move_axes()
+    if b.axes and b.record.rows:
+        rule_axes()
+    authored.clamp_axes()
 
 
 @routine
 def decide_all(margin: float, temperature: float, random: float) -> None:
     if not b.memory_count:
         take_state()
-    encode()
-    forward()
-    if b.mixed:
+    if b.record.rows:
+        consult_table()
+    if s.asks:
+        encode()
+        forward()
+    if not s.is_alone:
         settle(margin, temperature, random)
     elif b.buttons:
         press_buttons()
@@ -386,25 +383,66 @@ def decide_all(margin: float, temperature: float, random: float) -> None:
     else:
         move_axes()
     if s.reporting:
-        if b.kind == "buttons":
+        if s.is_alone and b.buttons:
             score()
         fill_report()
 
 
 @routine
+def action_of_state(current: Index, margin: float, temperature: float, random: float) -> Index:
+    s.rolls = False
+    take_state()
+    return decide_action(current, margin, temperature, random)
+
+
+@routine
+def all_of_state(margin: float, temperature: float, random: float) -> None:
+    s.rolls = False
+    take_state()
+    decide_all(margin, temperature, random)
+
+
+@routine
+def own_heat(temperature: float) -> float:
+    return temperature if temperature > 0 else s.ONE
+
+
+@routine
+def own_random(temperature: float, random: float) -> float:
+    """The caller's if it comes with a temperature, and else the roll that each moment takes."""
+    rolled = number(roll()) if s.remembers else 0.0
+    own = rolled * s.ONE / SIDES if b.integer else (rolled + 0.5) / SIDES
+    return random if temperature > 0 else own
+
+
+@inlined
+def in_moment(decide: Callable[..., Any], current: Any, margin: float, temperature: float, random: float) -> Index:
+    heat: Any = own_heat(temperature) if b.samples else temperature
+    mark: Any = own_random(temperature, random) if b.samples else random
+    made: Any = decide(current, margin, heat, mark) if b.chooses else decide(margin, heat, mark)
+    return made  # type: ignore[no-any-return]
+
+
+@routine
 def step_action(current: Index, margin: float, temperature: float, random: float) -> Index:
+    s.rolls = True
     recall()
+    if b.record.sample and not b.samples and s.remembers:
+        roll()
     if not authored.decided:
-        return decide_action(current, margin, temperature, random)
-    action = decide_action(current, margin, temperature, random)
+        return in_moment(decide_action, current, margin, temperature, random)
+    action = in_moment(decide_action, current, margin, temperature, random)
     note(action)
     return action
 
 
 @routine
 def step_all(margin: float, temperature: float, random: float) -> None:
+    s.rolls = True
     recall()
-    decide_all(margin, temperature, random)
+    if b.record.sample and not b.samples and s.remembers:
+        roll()
+    in_moment(decide_all, None, margin, temperature, random)
     note(0)
 
 
@@ -421,6 +459,8 @@ def passes() -> bool:
     """Whether a case of the self-test holds. After its inputs come its result and its scores."""
     if b.chooses:
         action = step_action(0, 0, 0, 0) if b.memory_count else decide_action(0, 0, 0, 0)
+        if not b.layers:
+            return number(action) == inputs[s.INPUT_COUNT]  # type: ignore[no-any-return]
         met = meets(number(action), inputs[s.INPUT_COUNT])
     else:
         step_all(0, 0, 0) if b.memory_count else decide_all(0, 0, 0)
@@ -428,9 +468,11 @@ def passes() -> bool:
         for k in range(s.RESULT_COUNT):
             got = (1.0 if results[k] else 0.0) if b.kind == "buttons" else results[k]
             met &= meets(got, inputs[s.INPUT_COUNT + k])
+    if not b.layers:
+        return met
     for k in range(s.OUTPUT_COUNT):
         met &= meets(s.scores[k], inputs[s.INPUT_COUNT + b.result_count + k])
-    if b.memory_count:
+    if b.remembers:
         # Then comes what each memory reads.
         for i in range(s.INPUT_COUNT, s.STATE_COUNT):
             reading = stored(s.known[i]) if b.has_absence and not s.marks_absence else s.known[i]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from npcbrain.brain.quantized.memory import LONGEST
 from npcbrain.brain.quantized.rules import INT_MAX, SUM_MAX
 from npcbrain.export.program.arithmetic import clamp, flag, is_absent, lesser, magnitude
@@ -30,7 +32,7 @@ def is_own() -> bool:
 @routine
 def sort_slots() -> None:
     """Those of a memory from a brain of version 2 lie in the order of the task's lines."""
-    for k in range(b.memory_count):
+    for k in range(len(b.recall.slots.swaps)):
         moved = memory[k]
         memory[k] = memory[s.SWAPS[k]]
         memory[s.SWAPS[k]] = moved
@@ -55,16 +57,22 @@ def recall() -> None:
         s.known[i] = inputs[i]
         s.remembers &= s.OPTIONAL[i] > 0 or not is_nan(inputs[i])
     if not s.remembers:
-        for i in range(s.INPUT_COUNT, s.STATE_COUNT):
-            s.known[i] = 0.0
+        if b.remembers:
+            for i in range(s.INPUT_COUNT, s.STATE_COUNT):
+                s.known[i] = 0.0
         for stage in authored.stages:
             authored.derive(stage)
         return
     if b.recall.slots.swaps and memory[0] == 1:
         sort_slots()
-    fresh = memory[0] == 0 or not s.sound
+    if b.remembers:
+        fresh = memory[0] == 0 or not s.sound
     memory[0] = s.STAMP
-    if authored.has_clock:
+    if b.record.delta and authored.is_timed:
+        passed = s.known[s.PLACES[b.record.clock]]
+        longest: Any = passed if b.integer else (passed if passed < s.NEVER else s.NEVER)
+        elapsed = longest if passed > 0 and not fresh else 0.0
+    elif authored.has_clock:
         time = s.known[s.PLACES[b.record.clock]]
         if s.keeps_doubles:
             if is_large(time):
@@ -88,6 +96,8 @@ def recall() -> None:
         else:
             authored.remember(place, fresh, elapsed if authored.is_timed else 1.0)
     authored.derive(None)
+    for each in authored.echoes:
+        memory[each.earlier] = memory[each.phase]
     for place in authored.long_timers:
         s.sound &= s.known[s.PLACES[place]] != s.MOST_COUNTED
 
@@ -137,7 +147,7 @@ def run_on(timer: float, elapsed: float, earlier: float, time: float) -> float:
 def later(timer: float, elapsed: float, earlier: float, time: float) -> float:
     if b.integer:
         return lesser(timer, LONGEST - elapsed) + elapsed
-    if authored.has_clock:
+    if authored.has_float_timers:
         return run_on(timer, elapsed, earlier, time)
     return rounded(timer + elapsed)
 
@@ -145,11 +155,6 @@ def later(timer: float, elapsed: float, earlier: float, time: float) -> float:
 @inlined
 def reading(timer: float) -> float:
     return rounded(timer) if s.keeps_doubles else timer
-
-
-@routine
-def absent_if(absent: bool, x: float) -> float:
-    return s.ABSENT if absent else x
 
 
 @routine
@@ -240,3 +245,15 @@ def recall_held(
     )
     memory[at] = longer if holds else -1.0
     return reading(longer) if holds else 0.0
+
+
+@routine
+def recall_lasting(
+    at: Index, holds: bool, length: float, fresh: bool, elapsed: float, earlier: float, time: float
+) -> float:
+    """1 while an action goes on. The memory keeps the time that it has covered."""
+    before = 0.0 if fresh else memory[at]
+    covered = later(before, elapsed if authored.is_timed else 1.0, earlier, time)
+    goes_on = holds and covered < length
+    memory[at] = covered if goes_on else 0.0
+    return 1.0 if goes_on else 0.0

@@ -106,8 +106,10 @@ class Reader:
                 yield Statement("return", (typed(self.value(given, names)),) if given else ())
             case ast.Expr(given):
                 made = self.value(given, names)  # also a docstring, or a call that does nothing
-                if isinstance(made, Expr | Statement):
-                    yield made if isinstance(made, Statement) else Statement("do", (made,))
+                if isinstance(made, Expr):
+                    yield Statement("do", (made,))
+                elif isinstance(made, Statement | tuple):
+                    yield from made if isinstance(made, tuple) else (made,)
             case _:
                 raise SyntaxError(f"a routine cannot hold: {ast.unparse(node)}")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -13,13 +13,13 @@ from npcbrain.brain.expressions.tree import COMPARISONS
 Type = Literal["number", "index", "count", "bool", "void"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Variable:
     """What functions share.
 
     constant  fixed at export           state   scratch of one decision
     named     the same, and public      report  what the caller may read afterwards
-    label     a named input or output   lent    an array of the caller's, which is passed down
+    label     a name of the game's      lent    an array of the caller's, which is passed down
     """
 
     name: str
@@ -49,10 +49,11 @@ class Expr:
     def __getitem__(self, index: Any) -> Expr:
         return Expr("item", self.type, (self, typed(index)))
 
-    def walk(self) -> Iterator[Expr]:
-        yield self
-        for arg in self.args:
-            yield from arg.walk()
+    def walk(self) -> list[Expr]:
+        found = [self]
+        for each in found:
+            found += each.args
+        return found
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def mapped(body: Iterable[Statement], change: Callable[[Expr], Expr]) -> Iterato
     """With each expression changed, from the leaves up."""
 
     def deep(e: Expr) -> Expr:
-        return change(replace(e, args=tuple(map(deep, e.args))))
+        return change(Expr(e.op, e.type, tuple(map(deep, e.args)), e.value) if e.args else e)
 
     for s in body:
         first, second = (tuple(mapped(part, change)) for part in (s.body, s.otherwise))
@@ -147,6 +148,26 @@ def operation(op: str, first: Any, second: Any) -> Expr:
 
 def negated(condition: Expr) -> Expr:
     """`<` stays under its `not`, since NaN fails its opposite too."""
+    if condition.op == "literal":
+        return typed(not condition.value)
     if condition.op in ("==", "!="):
         return replace(condition, op="!=" if condition.op == "==" else "==")
     return condition.args[0] if condition.op == "not" else Expr("not", "bool", (condition,))
+
+
+def joined(op: str, conditions: Iterable[Expr]) -> Expr:
+    """By `and` or `or`, without those that are settled, of which compilers warn."""
+    parts: list[Expr] = []
+    for condition in conditions:
+        if condition.op != "literal":
+            parts += condition.args if condition.op == op else [condition]
+        elif condition.value == (op == "or"):
+            return condition
+    return Expr(op, "bool", tuple(parts)) if parts[1:] else parts[0] if parts else typed(op == "and")
+
+
+def provided(condition: Expr, body: Sequence[Statement], note: str = "") -> list[Statement]:
+    """An `if`, as far as there is anything to ask and to do."""
+    if body and condition.op != "literal":
+        return [Statement("if", (condition,), tuple(body), note=note)]
+    return [replace(body[0], note=note), *body[1:]] if body and condition.value else []

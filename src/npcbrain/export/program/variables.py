@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, islice
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from npcbrain.brain.clock import MOST_COUNTED
 from npcbrain.brain.integer import TAIL
+from npcbrain.brain.dice import FACTORS, MODULI, SIDES
+from npcbrain.brain.heads import result_outputs
 from npcbrain.brain.memory import NEVER, NOTHING
 from npcbrain.brain.quantized.form import ONE
 from npcbrain.brain.quantized.memory import CLOCK_LIMIT
 from npcbrain.brain.quantized.rules import INT_MAX
 from npcbrain.export import names
-from npcbrain.export.program.tree import Expr, Type, Variable
+from npcbrain.export.program.tree import Expr, Type, Variable, negated
 
 if TYPE_CHECKING:
     from npcbrain.export.program import Program
@@ -48,6 +50,11 @@ def declare(program: Program) -> SimpleNamespace:
 
     s.PLACES = [add(c.identifier, "label", "count", value=c.value) for c in b.input_constants]
     s.OUTPUTS = [add(c.identifier, "label", "count", value=c.value) for c in b.output_constants]
+    s.VALUES, constants = {}, iter(b.value_constants)  # by a category's name, and by its values
+    for spec in b.categories:
+        labels = [add(c.identifier, "label", "number", value=c.value) for c in islice(constants, len(spec.values))]
+        s.VALUES[spec.name] = labels
+        s.VALUES.setdefault(spec.values, labels)
     s.KNOWN_COUNT = s.STATE_COUNT = add("INPUT_COUNT", "named", "count", value=inputs)
     s.OUTPUT_COUNT = add(f"{b.output_word.upper()}_COUNT", "named", "count", value=outputs)
     s.RESULT_COUNT = s.OUTPUT_COUNT
@@ -68,7 +75,10 @@ def declare(program: Program) -> SimpleNamespace:
     add("NEVER", "constant", "number", about="the time since what has not been", value=never)
     layout, timing = b.recall.slots, b.recall.timing
     add("STAMP", "constant", "number", about="a checksum of a memory's meaning", value=layout.stamp)
-    add("SWAPS", "constant", "count", layout.size, "to sort a memory", value=layout.swaps)
+    add("SWAPS", "constant", "count", len(layout.swaps), "to sort a memory", value=layout.swaps)
+    s.dice = layout.dice.start if layout.dice else None
+    add("MODULI", "constant", "count", len(MODULI), "of the dice", value=MODULI)
+    add("FACTORS", "constant", "count", len(FACTORS), "of the dice", value=FACTORS)
     add("MOST_COUNTED", "constant", "number", about="by a 32-bit float", value=MOST_COUNTED)
     limit = CLOCK_LIMIT if b.integer else timing.limit
     add("CLOCK_LIMIT", "constant", "number", about="where 32 bits get too few", value=limit)
@@ -112,7 +122,7 @@ def declare(program: Program) -> SimpleNamespace:
     add("targets", "lent", s.results.type, outputs)
     add("allowed", "lent", "bool", outputs)
     add("currents", "lent", "number", outputs)
-    if dialect.unrolls:
+    if dialect.unrolls and b.layers:
         numbers = program.table.numbers().tolist()
         s.w = [Expr("literal", "number", value=x) for x in numbers]
 
@@ -120,25 +130,52 @@ def declare(program: Program) -> SimpleNamespace:
         add(
             "known", "state", "number", len(specs), "the inputs, then what is remembered or derived"
         )
-    size = b.last.target + spare
+    size = sum(b.sizes[:-1]) + spare
     add("values", "state", "number", size, "the features, then each hidden layer's units")
     add("active", "state", "index", sum(active), "the features that may not be 0")
     s.sums = add("logits", "state", "number", outputs + spare, "the scores before their activation")
     if b.risk or b.group > 1:
-        add("sums", "state", "number", b.last.units + spare, "of the last layer")
+        add("sums", "state", "number", b.sizes[-1] + spare, "of the last layer")
     add("shares", "state", "number", outputs, "of a draw")
     add("deltas", "state", "number", sum(b.sizes), "of the values, then of the last layer's sums")
     s.has_nan = dialect.has_nan and add("has_nan", "state", "bool")
     s.remembers = not dialect.has_nan or add("remembers", "state", "bool")
     s.sound = not b.memory_count or add("sound", "state", "bool", about="its memory can be trusted")
 
+    table = b.record.rows
+    s.is_alone = not (b.mixed or table)  # One kind of output is all that there is to settle.
+    s.marks_insisted = b.insists and not (table and b.chooses)
+    s.is_lazy = dialect.on_stack and b.chooses and not b.layers and len(b.guard_batches) == 1
+    s.offers = b.has_chances or bool(b.layers)
+    s.BY_NET = SIDES + 1
+    if b.layers:
+        add("BY_NET", "constant", "count", about="in place of a chance", value=s.BY_NET)
+    s.asks = bool(b.layers) and (not table or add("asks", "state", "bool", 0, "the net has a say"))
+    s.rolls = not (dialect.takes_state and b.has_chances) or add("rolls", "state", "bool")
+    s.total = add("total", "state", "count", 0, "of a set's chances") if s.offers or b.mixed else 0
+    add("chances", "state", "count", outputs, "that the rows give")
+    add("taken", "state", "index")
+    add("given", "state", "number", outputs, "to an axis by a row")
+    add("waits", "state", "bool", b.result_count, "for a row")
+    add("served", "state", "bool", b.result_count, "by a row, or by what comes before the rows")
+    owners = [r for r, (_, own) in enumerate(result_outputs(b.head)) for _ in s.OUTPUTS[own]]
+    add("RESULT_OF", "constant", "count", outputs, "each output", value=owners)
+    add("open", "state", "bool", outputs, "it is possible, and no expectation bars it")
+    add("breaches", "state", "count", outputs)
+    add("least", "state", "count")
+    add("narrowed", "state", "bool")
+    add("pressed", "state", "bool", outputs, "by an expectation")
+
     s.reporting = add("report", "lent", "bool") if dialect.on_stack else True
+    if dialect.crowds and not dialect.on_stack and not (b.in_parts and not b.record.sample):
+        s.reporting = negated(add("in_crowd", "state", "bool", 0, "for which nothing is reported"))
     reported: list[tuple[str, str, Type, int, str]] = [
-        ("scores", "outputs", "number", outputs, "the logits, activated"),
+        ("scores", "outputs", "number", outputs, "the net's, or where it has no say each outcome's chance" if table else "the logits, activated"),
         ("forbidden", "barred", "bool", outputs, "its rule does not hold"),
         ("in_range", "inside", "bool", 0, "no input was clamped or unknown"),
         ("fell_back", "falls_back", "bool", 0, "the fallback is taken"),
         ("insisted", "insists", "bool", outputs, "an `always` rule took it"),
+        ("row", "row_line", "count", 0, "the line of the table's row that decided, or 0"),
     ]
     for public, own, type_, size, about in reported:
         setattr(s, own, add(public, "report", type_, size, about))
@@ -146,9 +183,11 @@ def declare(program: Program) -> SimpleNamespace:
             add(own, "state", type_, size, about)
     add("state", "report", "number", state, "the inputs, then what each memory read")
     s.gave_up = s.falls_back
-    if b.mixed:
-        add("gave_up", "state", "bool", about="the net has no say")
+    if not s.is_alone:
+        add("gave_up", "state", "bool", about="only an `always` rule has a say")
+    if not table:
+        s.row = s.row_line = 0
     shown = [s.scores, *[s.forbidden] * b.masks, s.in_range, s.fell_back]
-    shown += [s.insisted] * b.insists + [s.state] * bool(b.memory_count)
+    shown += [s.insisted] * b.insists + [s.state] * bool(b.memory_count) + [s.row] * bool(table)
     s.REPORT = [variable.value for variable in shown]
     return s

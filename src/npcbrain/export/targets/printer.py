@@ -46,6 +46,8 @@ class Printer:
     def __init__(self, build: Build, dialect: Dialect) -> None:
         self.program = Program(build, dialect)
         self.build = self.program.build
+        # The longest line with its comment beside it. A table is read down the page.
+        self.room = shell.WIDTH + 16 if build.record.rows else shell.WIDTH - 16
 
     def string(self, text: str) -> str:
         raise NotImplementedError
@@ -66,6 +68,10 @@ class Printer:
         """The value of one that is no array."""
         is_real = variable.type == "number" and not self.build.integer
         return self.exact(variable.value) if is_real else str(variable.value)
+
+    def zero(self, variable: Variable) -> str:
+        """What it, or each of its items, starts as."""
+        return {"bool": "false", "number": self.number(0)}.get(variable.type, "0")
 
     def name(self, name: str) -> str:
         """Of a local."""
@@ -173,7 +179,12 @@ class Printer:
         return lines + self.spelling["closes"].format().split()
 
     def lines(self, body: tuple[Statement, ...]) -> list[str]:
-        return [line for s in body for line in self.comment(s.note) + self.statement(s)]
+        lines = []
+        for s in body:
+            note, code = self.comment(s.note), self.statement(s)
+            beside = " ".join(code + note)
+            lines += [beside] if note and len(code) == 1 and len(beside) <= self.room else note + code
+        return lines
 
     def comment(self, text: str) -> list[str]:
         return [self.spelling["comment"].format(names.comment(text))] if text else []
@@ -207,7 +218,7 @@ class Printer:
     def continued(self, line: str, margin: str = "") -> str:
         """Broken where it is loosest, if it is too long."""
         margin = margin or line[: -len(line.lstrip())] + self.indent
-        if len(line) <= shell.WIDTH or line.lstrip().startswith(self.spelling["comment"][:2]):
+        if len(line) <= shell.WIDTH or f" {self.spelling['comment'][:2]} " in f" {line}":
             return line
         place, _, value = line.partition(" = ")
         if value and len(margin + value) <= shell.WIDTH:
@@ -229,8 +240,12 @@ class Printer:
         function = self.program.entries[role]
         if not function.body:
             return ""
-        wanted = [x.value if x.op == "local" else x.value.name for x in function.parameters]
-        return self.invocation(function, [arguments.get(name, name) for name in wanted])
+        return self.invocation(function, [arguments.get(name, name) for name in self.needs(role)])
+
+    def needs(self, role: str) -> list[str]:
+        """The names of an entry's parameters."""
+        parameters = self.program.entries[role].parameters
+        return [x.value if x.op == "local" else x.value.name for x in parameters]
 
     def calls(self, *roles: str, **arguments: str) -> str:
         """A line for each that has something to do."""

@@ -52,6 +52,14 @@ def wrapped(items: Iterable[object], indent: str = "    ", spare: int = 0) -> st
     return "\n".join(indent + line for line in [*lines, line])
 
 
+def _hanging(items: Iterable[object], head: str, tail: str = "}") -> str:
+    """A list that begins in the line of its `head`, and ends in that of its last item."""
+    first, *others = [*items] or [""]
+    indent = head[: -len(head.lstrip())] + "    "
+    lines = wrapped([f"{head.lstrip()}{first}", *others], indent, len(tail))
+    return lines[4:-1] + tail
+
+
 def _prose(text: str, prefix: str) -> str:
     """Paragraphs as comment lines. An indented paragraph is code, and keeps its lines."""
     lines: list[str] = []
@@ -77,6 +85,7 @@ def _environment() -> Environment:
     environment.filters |= {
         "comment": names.comment,
         "wrapped": wrapped,
+        "hanging": _hanging,
         "prose": _prose,
         "each": lambda items, spell: map(spell, items),
     }

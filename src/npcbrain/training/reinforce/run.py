@@ -34,7 +34,6 @@ from npcbrain.envs.playing import (
 )
 from npcbrain.envs.wiring import Wiring
 from npcbrain.export import LEARNING_TARGETS, check_targets, export, render
-from npcbrain.export import warnings as export_warnings
 from npcbrain.tasks.task import Task
 from npcbrain.training.checkpoints import VERSION, load
 from npcbrain.training.reinforce.course import EVALUATION_SHARE
@@ -306,5 +305,4 @@ def _save(run: Run, settings: PlaySettings) -> None:
         swapping = [t for t in targets if settings.levels and t in LEARNING_TARGETS]
         for learn, own in ((True, swapping), (False, [t for t in targets if t not in swapping])):
             exported += export(brain.record, own, folder, learn=learn, proofs=proofs) if own else []
-        metrics["warnings"] += export_warnings(brain.record, settings.export)
     metrics["warnings"] += stale_exports(folder, exported)

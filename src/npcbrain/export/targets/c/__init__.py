@@ -22,7 +22,9 @@ _LIBM = {"sqrt", "hypot", "sin", "cos", "atan2", "fading"}
 def files(build: Build) -> dict[str, str]:
     printer = C(build)
     lanes = _LANES if printer.build.fits_lanes else 0
-    return {f"{build.symbol}.h": printer.fill("c/header.h.j2", spans=spans, lanes=lanes)}
+    is_flat = not build.layers and len(build.row_pages) == 1
+    header = printer.fill("c/header.h.j2", spans=spans, lanes=lanes, is_flat=is_flat)
+    return {f"{build.symbol}.h": header}
 
 
 class C(Printer):
@@ -70,6 +72,8 @@ class C(Printer):
     def variable(self, variable: Variable) -> str:
         if variable.kind in ("constant", "named", "label"):
             name = f"{self.prefix}_{variable.name}"
+            if variable.kind == "label" and variable.type == "number" and not self.build.integer:
+                return f"(float){name.upper()}"
             return f"{self.prefix}_{variable.name.lower()}" if variable.size else name.upper()
         return {"state": "s->", "report": "report->", "lent": ""}[variable.kind] + variable.name
 
@@ -102,8 +106,15 @@ class C(Printer):
             return [f"const bool taken = {self._eager(s.args[0].args[0])};", *chosen]
         if s.op == "let" and s.args[0].value == "leads":
             return [f"const bool {self.code(s.args[0])} = {self._eager(s.args[1])};"]
-        is_choice = s.op == "for" and any(e.value == "unpredictable" for e in tree.expressions([s]))
-        return [f"{self.prefix.upper()}_UNROLL(GCC unroll 16)"] * is_choice + super().statement(s)
+        if s.op == "for" and self._gains_by_unrolling(s):
+            return [f"{self.prefix.upper()}_UNROLL(GCC unroll 16)", *super().statement(s)]
+        return super().statement(s)
+
+    def _gains_by_unrolling(self, loop: Statement) -> bool:
+        inside = {e.value for e in tree.expressions([loop]) if e.op in ("native", "call")}
+        if self.build.layers:
+            return bool(inside & {"unpredictable", "breach"})
+        return not inside & {"follow_table", "breach"}
 
     def _eager(self, junction: Expr) -> str:
         sign = " & " if junction.op == "and" else " | "

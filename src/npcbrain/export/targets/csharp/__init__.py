@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from npcbrain.export import names
-from npcbrain.export.build import Build, Constant, Dense
+from npcbrain.export.build import Build, Dense
 from npcbrain.export.program import Dialect
 from npcbrain.export.program.tree import Expr, Function, Variable
-from npcbrain.export.signs import spoken
+from npcbrain.export.signs import identifiers, spoken
 from npcbrain.export.targets.printer import BRACES, TYPES, Printer
 from npcbrain.export.targets.shell import short
 
@@ -27,30 +27,12 @@ def _member_with_numbers_apart(text: str) -> str:
     return "_".join([_member(first), *map(names.pascal, others)])
 
 
-def _members(owner: str, written: Sequence[str]) -> list[names.Identifier]:
-    new = [
+def _members(owner: str, written: Sequence[str]) -> list[str]:
+    said = [
         _member(name) if text == name else _member_with_numbers_apart(text)
         for name, text in zip(written, spoken(written, _member), strict=True)
     ]
-    return names.renamed(list(map(_member, written)), new, [owner, "ToString", *_INHERITED])
-
-
-def renamed_constants(build: Build) -> list[Constant]:
-    """As a build has them for the languages that write constants in upper case."""
-    categories = {spec.name: spec.values for spec in build.record.inputs if spec.values}
-    classes: list[tuple[str, Sequence[str]]] = [
-        ("Input", build.input_names),
-        ("Values", list(categories)),
-    ]
-    for owner, values in zip(_members(*classes[1]), categories.values(), strict=True):
-        classes += [] if owner.deprecated else [(f"Values.{owner.text}", values)]
-    classes.append((build.output_word.capitalize(), build.output_names))
-    return [
-        Constant(f"{path}.{member.text}", index, texts[index], "", f"{path}.{member.deprecated}")
-        for path, texts in classes
-        for index, member in enumerate(_members(path.split(".")[-1], texts))
-        if member.deprecated
-    ]
+    return identifiers(list(map(_member, written)), said, [owner, "ToString", *_INHERITED])
 
 
 def files(build: Build) -> dict[str, str]:
@@ -71,29 +53,34 @@ class CSharp(Printer):
         self.spelling = BRACES | {
             **{"opens": "\n{{", "else:": "}}\nelse", "allows": "{0} == null || {0}[{1}]"},
             "elif:": "}}\nelse if ({})",
-            **{"number": "{0}", "whole": "{0}" if build.integer else "(int){a}"},
+            **{"number": "{0}" if build.integer else "(float){a}", "whole": "{0}" if build.integer else "(int){a}"},
             **{"is_nan": "float.IsNaN({0})", "is_finite": "Math.Abs({0}) <= float.MaxValue"},
             **{"decay": "(float)Math.Exp(-{a})", "sigmoid": "Sigmoid({0})"},
             **{name: f"Math.{name.capitalize()}({{0}})" for name in ("sqrt", "sin", "cos")},
             "hypot": "Math.Sqrt((double){a} * {a} + (double){b} * {b})",
             **{"atan2": "Math.Atan2({0}, {1})", "fading": "1 - Math.Pow(0.5, (double){a} / {b})"},
+            "round_down": "(float)Math.Floor({0})",
             "rounded": "(float)({0})",  # Mono may otherwise go on with a double.
         }
         # In a crowd's arrays, one character's part starts at these.
         self.offsets = {"inputs": "offset", build.kind: "place", "memory": "start"}
         outputs = build.output_word.capitalize()
         self.named = {
-            c.identifier: f"{'(int)' * (owner == 'Action')}{owner}.{member.text}"
+            c.identifier: f"{'(int)' * (owner == 'Action')}{owner}.{member}"
             for owner, group in (
                 ("Input", build.input_constants),
                 (outputs, build.output_constants),
             )
             for c, member in zip(group, _members(owner, [c.name for c in group]), strict=True)
         }
+        owners = _members("Values", [spec.name for spec in build.categories])
+        pairs = zip(owners, build.categories, strict=True)
+        values = (f"Values.{x}.{member}" for x, spec in pairs for member in _members(x, spec.values))
+        self.named |= zip((c.identifier for c in build.value_constants), values, strict=True)
         # Tiles are copies, so they do not serve weights that learn. They are twice as fast as a
         # loop, which wins only if it skips more than half of the features.
         gathers = build.learn or build.sizes[0] > 2 * len(build.input_names)
-        natives = () if build.integer else ("decay", "sigmoid")
+        natives = () if build.integer else ("decay", "sigmoid", "round_down")
         needs = Dialect(not build.integer, natives, 0.2, not build.learn, gathers=gathers, spare=7)
         super().__init__(build, replace(needs, crowds=True, kernel_gathers=False))
 

@@ -38,17 +38,18 @@ class GDScript(Printer):
             **{"for": "for {i} in range({start}, {stop})", "parameter": "{name}: {type}"},
             "for by": "for {i} in range({start}, {stop}, {step})",
             "let": "var {name} := {value}",
-            **{"number": "{0}", "whole": "{0}" if build.integer else "int({0})"},
+            **{"number": "{0}" if build.integer else "float({0})", "whole": "{0}" if build.integer else "int({0})"},
             **{"is_nan": "is_nan({0})", "is_finite": "is_finite({0})", "rounded": "_float32({0})"},
             **{"decay": "exp(-{a})", "sigmoid": "1.0 / (1.0 + exp(-{a}))"},
             **{name: f"{name}({{0}})" for name in ("sqrt", "sin", "cos")},
             **{"hypot": "sqrt({a} * {a} + {b} * {b})", "atan2": "atan2({0}, {1})"},
+            "round_down": "floorf({0})",
             "fading": "1.0 - pow(0.5, {a} / {b})",
             "clamp": "clampi({0}, {1}, {2})" if build.integer else "minf(maxf({0}, {1}), {2})",
             "allows": "{0}.is_empty() or bool({0}[{1}])",
         }  # fmt: skip
         del self.spelling["short"]
-        natives = ("clamp",) if build.integer else ("clamp", "decay", "sigmoid")
+        natives = ("clamp",) if build.integer else ("clamp", "decay", "sigmoid", "round_down")
         if build.integer or build.learn:
             super().__init__(build, Dialect(not build.integer, natives, sparse=1))
         else:
@@ -71,6 +72,10 @@ class GDScript(Printer):
             return short(variable.value)
         mantissa, exponent = math.frexp(variable.value)
         return f"{mantissa * 2**24} * pow(2.0, {exponent - 24})"
+
+    def name(self, name: str) -> str:
+        """A local must hide no member of the class, and no function of the engine."""
+        return {"row": "offset", "seed": "dice_seed"}.get(name, name)
 
     def function_name(self, name: str) -> str:
         return f"_{name}"
@@ -97,7 +102,7 @@ class GDScript(Printer):
     def signature(self, function: Function, parameters: str) -> str:
         is_static = not any(variable.kind in ("state", "report") for variable in function.uses)
         if self.program.natives & {"rounded", "exact"}:  # Rounding needs the instance.
-            is_static = any(function is self.program.entries.get(x) for x in ("fits", "owns"))
+            is_static = any(function is self.program.entries.get(x) for x in ("fits", "owns", "seed"))
         head = f"{'static ' * is_static}func _{function.name}("
         if len(head + parameters) > 88:
             parameters = "".join(f"\n\t{x}," for x in parameters.split(", ")) + "\n"
@@ -138,9 +143,9 @@ class GDScript(Printer):
             yield "var v := _values  # A local is read faster, and this is the same array."
         yield from (f"var sums{four} := {bias}" for four, bias in enumerate(biases))
         if gathers(self.program, layer):
-            yield from ("for i in _active:", "\tvar x := v[i]", f"\tvar row := i * {len(biases)}")
+            yield from ("for i in _active:", "\tvar x := v[i]", f"\tvar offset := i * {len(biases)}")
             for four in range(len(biases)):
-                yield f"\tsums{four} += _LAYER1[row{f' + {four}' * bool(four)}] * x"
+                yield f"\tsums{four} += _LAYER1[offset{f' + {four}' * bool(four)}] * x"
             blocks = {}
         for place, (i, four) in enumerate(blocks):
             if i != last:

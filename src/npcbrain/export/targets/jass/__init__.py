@@ -4,18 +4,20 @@ operations of a loop, and neither an array's limit nor its filling stands in the
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from itertools import chain
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.expressions.formulas import formulas
+from npcbrain.brain.expressions.formulas import Term, formulas
 from npcbrain.brain.expressions.tree import FUNCTIONS
 from npcbrain.brain.fields import float32
 from npcbrain.brain.integer import TAIL
 from npcbrain.brain.memory import NOTHING
 from npcbrain.brain.record import Record
+from npcbrain.brain.rows import Row
 from npcbrain.export import names
 from npcbrain.export.build import Build
 from npcbrain.export.program import Dialect
@@ -53,6 +55,15 @@ def _weight(value: float) -> str:
     return _decimals(value) if _is_plain(value) else real(value)
 
 
+def _cost(term: Term) -> int:
+    return sum(35 + 70 * (part.op in FUNCTIONS) for part in term.walk())
+
+
+def _row_cost(build: Build, row: Row, conditions: list[int]) -> int:
+    offers = sum(len(cell.actions or build.output_names if cell.is_open else cell.actions or [0]) for cell in row.then)
+    return sum(conditions[index] for index in row.when) + 90 * offers + 40 * len(row.then)
+
+
 def operations(build: Build) -> int:
     """At most so many for one decision with every option in use. A literal or a variable counts
     1, an array's element 2, an operator 3 and a store into an array 5."""
@@ -73,8 +84,15 @@ def operations(build: Build) -> int:
             count += 45 + (layer is not build.last) * costs.get(layer.activation, 0)
     written = build.form.formulas if build.form else formulas(record, guarded=True)
     terms = chain(filter(None, written.requires), written.always, *written.values.values())
-    count += sum(35 + 70 * (part.op in FUNCTIONS) for term in terms for part in term.walk())
+    count += sum(map(_cost, terms)) + sum(_cost(x.when) + 2 * _cost(x.bound) for x in written.clamps)
     outputs = len(build.output_names)
+    for guard, term in zip(record.guards, written.guards, strict=True):
+        count += (_cost(term) + 60) * (len(guard.barred) + 1) + 10 * outputs * len(guard.barred)
+    count += 160 * outputs * len(build.guard_batches) + 400 * record.has_dice * (build.result_count + 1)
+    if record.rows:
+        costs_of = list(map(_cost, written.conditions))
+        pages = [sum(_row_cost(build, row, costs_of) for row in page) for page in build.row_pages]
+        count += max(pages) + (40 + 40 * build.result_count) * len(pages) + 400 * outputs
     count += (60 * build.insists + 40 * len(record.always)) * outputs + 60 * len(record.always)
     draws = 0 if build.chooses else build.result_count * build.masks
     return count + outputs * (300 + 3 * sigmoid) + 400 * draws
@@ -101,10 +119,15 @@ def characters(build: Build) -> int:
 def files(build: Build) -> dict[str, str]:
     count = _estimate(build)
     if count > OPERATION_LIMIT:
+        advice = "Use fewer or shorter rules."
+        if build.layers:
+            advice = (
+                "Train a smaller net, with model.hidden=[32] for example, or distil this one with "
+                "`npcbrain import BRAIN --shrink`."
+            )
         raise UserError(
             f"In JASS a decision of {build.record.name} would take about {count:,} operations, and "
-            f"a thread dies at {OPERATION_LIMIT:,}. Train a smaller net, with model.hidden=[32] "
-            "for example, or distil this one with `npcbrain import BRAIN --shrink`."
+            f"a thread dies at {OPERATION_LIMIT:,}. {advice}"
         )
     if not characters(build):
         raise UserError(
@@ -162,7 +185,8 @@ class Jass(Printer):
         return f"{self.prefix}_{names.pascal(name)}"
 
     def variable(self, variable: Variable) -> str:
-        return f"{self.prefix}_{super().variable(variable)}"
+        name = f"{self.prefix}_{super().variable(variable)}"
+        return f"I2R({name})" if (variable.kind, self.types[variable.type]) == ("label", "real") else name
 
     def parameter(self, parameter: Expr, function: Function) -> str:
         return super().parameter(parameter, function) if parameter.op == "local" else ""
@@ -172,6 +196,8 @@ class Jass(Printer):
         return f"function {name} takes {parameters or 'nothing'} returns {returns}"
 
     def invocation(self, function: Function, arguments: list[str]) -> str:
+        if re.fullmatch(r"rows\d+", function.name):  # Each part of a long table gets a thread.
+            return f'ExecuteFunc("{self.function_name(function.name)}")'
         pairs = zip(arguments, function.parameters, strict=True)
         return super().invocation(function, [text for text, x in pairs if x.op == "local"])
 

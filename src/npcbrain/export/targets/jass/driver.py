@@ -70,6 +70,7 @@ def _answer(
             kept.append(read("memory", 2 * size)[:, character * size :][:, :size])
         forbidden = read("forbidden", count) if build.masks else 0 * allowed[rows]
         flags = [machine.everyone & machine.variables[prefix + x] for x in ("inRange", "fellBack")]
+        flags += [machine.everyone * machine.variables[prefix + "row"]] if build.record.rows else []
         state = read("state", len(build.state_names) * bool(size))
         if not build.integer:
             optional = [spec.optional and bool(size) for spec in build.record.state][
@@ -80,9 +81,14 @@ def _answer(
         return np.column_stack([*made, *report, state, *kept])[: len(given)].astype(np.float64)
 
     passed = machine.call(prefix + "SelfTest").all()
-    answers = in_waves(starts, wave)
-    machine.call(prefix + "Reset", 0)  # All lanes run in step, so a reset is tried apart.
-    return np.concatenate([[passed and not read("memory", size).any()], answers.ravel()])
+    if size:  # All lanes run in step, so the resets come first.
+        loaded = starts[:, 0] > 0
+        memories = starts[loaded, 1:]
+        machine.write(prefix + "memory", np.ones_like(memories))
+        seeds = [memories[:, 1] * (memories[:, 0] == 0)] if build.record.has_dice else []
+        machine.call(prefix + "Reset", 0, *seeds)
+        starts[loaded, 1:] = np.where(memories[:, :1] == 0, read("memory", size), memories)
+    return np.concatenate([[passed], in_waves(starts, wave).ravel()])
 
 
 RUNTIMES = (Runtime("the JASS simulator", "jass", run, has_doubles=False),)

@@ -29,17 +29,14 @@ class JavaScript(Printer):
             "const": "const {name} = {value}",
             **{"number": "{0}", "whole": "{0}" if build.integer else "Math.trunc({0})"},
             **{"is_nan": "isNaN({0})", "is_finite": "Number.isFinite({0})"},
-            **{"decay": "Math.exp(-{a})", "rounded": "Math.fround({0})"},
+            **{"round_down": "Math.floor({0})", "decay": "Math.exp(-{a})", "rounded": "Math.fround({0})"},
             **({"/": "Math.trunc({a} / {b})"} if build.integer else {}),
             **{name: f"Math.{name}({{0}})" for name in ("sqrt", "sin", "cos")},
             **{"hypot": "Math.sqrt({a} * {a} + {b} * {b})", "atan2": "Math.atan2({0}, {1})"},
             **{"fading": "1 - 0.5 ** ({a} / {b})", "allows": "!{0} || {0}[{1}]"},
         }
-        natives = () if build.integer else ("decay",)
-        remembers = bool(build.memory_count)
-        super().__init__(
-            build, Dialect(True, natives, 0.5, takes_state=remembers, takes_doubles=True)
-        )
+        natives = () if build.integer else ("decay", "round_down")
+        super().__init__(build, Dialect(True, natives, 0.5, takes_state=True, takes_doubles=True))
 
     def string(self, text: str) -> str:
         # With no "<" in it, a name cannot end the script element of a page.
@@ -55,8 +52,6 @@ class JavaScript(Printer):
         return names.camel(name)
 
     def variable(self, variable: Variable) -> str:
-        if variable.kind == "label":
-            return str(variable.value)
         return "last." * (variable.kind == "report") + super().variable(variable)
 
     def signature(self, function: Function, parameters: str) -> str:

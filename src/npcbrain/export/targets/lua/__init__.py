@@ -10,7 +10,7 @@ from npcbrain.brain.expressions.tree import COMPARISONS
 from npcbrain.export import names
 from npcbrain.export.build import Build, Dense
 from npcbrain.export.program import Dialect, layers, tree
-from npcbrain.export.program.tree import Expr, Function, Statement, Variable, split, typed
+from npcbrain.export.program.tree import Expr, Function, Statement, Variable, split
 from npcbrain.export.table import Section
 from npcbrain.export.targets import shell
 from npcbrain.export.targets.printer import BRACES, WORDS, Printer
@@ -43,10 +43,10 @@ class Lua(Printer):
             **{"is_nan": "{a} ~= {a}", "is_finite": 'type({0}) == "number" and {a} - {a} == 0'},
             **{"decay": "E ^ -{a}", "sigmoid": "1.0 / (1.0 + E ^ -{a})", "rounded": "float32({0})"},
             **({"/": "divide({0}, {1})"} if build.integer else {}),
-            "allows": "not {0} or {0}[{1}]",
+            **{"allows": "not {0} or {0}[{1}]", "round_down": "floor({0}) + 0.0"},
         }  # fmt: skip
-        natives = () if build.integer else ("decay", "sigmoid")
-        needs = Dialect(True, natives, 0.5, kernel=True, takes_state=bool(build.memory_count))
+        natives = () if build.integer else ("decay", "sigmoid", "round_down")
+        needs = Dialect(True, natives, 0.5, kernel=True, takes_state=not build.has_chances)
         super().__init__(build, replace(needs, takes_doubles=True))
 
     def string(self, text: str) -> str:
@@ -60,14 +60,28 @@ class Lua(Printer):
         return self.number(value) if section.is_layer and not self.build.risk else self.exact(value)
 
     def function_name(self, name: str) -> str:
-        """Layers share a table, as do their places: a function reaches only 60 outer locals."""
-        return re.sub(r"^(derive|layer)(\d+)", r"\1s[\2]", name)
+        """Numbered ones share a table, as names do: a function reaches only 60 outer locals."""
+        return re.sub(r"(\d+)$", r"_at[\1]", name)
+
+    def tables(self) -> dict[str, list[str]]:
+        """The entries of each such table."""
+        numbered = (self.function_name(name) for name in self.program.functions)
+        tables: dict[str, list[str]] = {x.split("[")[0]: [] for x in numbered if "[" in x}
+        for variable in self.declared("label", "constant"):
+            table, _, key = self.variable(variable).partition(".")
+            if key:
+                value = variable.value + (variable.type != "number")
+                tables.setdefault(table, []).append(f"{key} = {value}")
+        return tables
 
     def variable(self, variable: Variable) -> str:
         if variable.name.startswith("AT_LAYER"):
             return f"AT_LAYER[{variable.name[8:]}]"
-        if variable.kind == "constant" and variable.type == "index":
-            return f"AT.{variable.name}"
+        if variable.name.startswith("SLOT_"):  # The name of its memory stands beside it.
+            return str(variable.value + 1)
+        if variable.kind == "label" or (variable.kind, variable.type) == ("constant", "index"):
+            table, key = variable.name.split("_", 1)
+            return f"{table}.{'_' if key[0].isdigit() else ''}{key}"
         return "last." * (variable.kind == "report") + variable.name
 
     def signature(self, function: Function, parameters: str) -> str:
@@ -83,14 +97,14 @@ class Lua(Printer):
         if function.name != "encode" or len(self.build.input_names) < 8:
             return lines
         # Its loop is long enough to gain by reading locals in place of upvalues.
-        fixed = [x for x in self.program.variables if x in function.uses and x.kind != "lent"]
+        fixed = [x for x in self.program.variables if x in function.uses and x.kind not in ("lent", "label")]
         near = [x.name for x in fixed if x.kind == "constant" or x.size]
         return [f"local {name} = {name}" for name in near] + lines
 
     def _read(self, e: Expr) -> Expr:
         """Its value as the program means it. The constants mostly cancel."""
-        if e.op == "variable" and e.value.kind == "label":
-            return typed(e.value.value)
+        if e.op == "variable" and e.value.kind == "label" and e.type != "number":
+            return e + -1
         if e.op == "+" and e.type != "number":
             return e.args[0] + e.args[1]
         if e.op in COMPARISONS and e.args[0].type != "number":

@@ -10,7 +10,7 @@ from npcbrain.export.program import Dialect
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable
 from npcbrain.export.targets.printer import BRACES, Printer
 
-_AUTHORED = re.compile(r"check_rules|insist|recall|derive\d*")
+_AUTHORED = re.compile(r"check_rules|insist|recall|clamp_axes|consult_table|follow_table|(derive|breach|rows|next_phase)\d*")
 _AS_WRITTEN = "They stand as their author wrote them."
 
 
