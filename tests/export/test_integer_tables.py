@@ -130,5 +130,5 @@ def test_scores_are_the_chances_and_a_strict_bound_is_one_unit_inside():
 
 
 def test_a_tables_agreement_is_measured_where_its_rows_meet():
-    [(name, found)] = agreements(IntegerBrain(designed(BOSS, BOSS_ROWS)), np.zeros((0, 9))).items()
+    [_, (name, found)] = agreements(IntegerBrain(designed(BOSS, BOSS_ROWS)), []).items()
     assert "borders of its rows" in name and found.same == found.states > 10

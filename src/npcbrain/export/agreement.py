@@ -25,10 +25,10 @@ class Agreement:
 
 
 def agreements(whole: IntegerBrain, examples: ArrayLike | None) -> dict[str, Agreement]:
-    """By the words for each set of states that tells something of this brain."""
+    """By the words for each set of states."""
     record, scales = whole.record, whole.scales
     inside = inside_states(record)
-    sets = {"states in range": inside} if record.layers else {}
+    sets = {"states in range": inside}
     if record.rows:
         # Those that both modes can be given: float32, whole at their scales, and within 32 bits.
         edges = np.rint(row_states(record, inside, scales) * scales)

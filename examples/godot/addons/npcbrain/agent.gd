@@ -30,6 +30,11 @@ const _Trainer := preload("trainer.gd")
 	set(value):
 		brain = value
 		_pilot = null
+## For the dice of a brain with chances. At -1, each character gets its own from randi().
+@export var dice_seed := -1:
+	set(value):
+		dice_seed = value
+		_pilot = null
 ## The folder for recordings and their task file. The brain gets its name.
 @export var recordings := "user://character"
 ## npcbrain takes this character over when it starts the game, whatever the mode.
@@ -55,6 +60,10 @@ const _Trainer := preload("trainer.gd")
 var controls := {}
 ## The episode is over, and the next begins at the next decision.
 var ended := false
+## The seconds from one decision to the next. Give it as the input of `clock: {delta: …}`.
+var delta: float:
+	get:
+		return get_physics_process_delta_time() * decide_every
 
 var _set: _Controls
 var _pilot: _Pilot
@@ -184,7 +193,7 @@ func _choose(ask_player: bool) -> bool:
 	var forbidden := _forbidden()
 	if brain:
 		if not _pilot:
-			_pilot = _Pilot.new(brain, PackedStringArray(_keys), _set)
+			_pilot = _Pilot.new(brain, PackedStringArray(_keys), _set, dice_seed)
 		if _pilot.fault:
 			return _fail("%s %s" % [brain.resource_path, _pilot.fault])
 		controls = _pilot.decide(_inputs, forbidden)

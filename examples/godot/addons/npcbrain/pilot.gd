@@ -14,15 +14,17 @@ var _inputs := PackedFloat32Array()
 var _outputs: Array[PackedStringArray] = []  # the control of each, and its action or ""
 var _choices := {}  # by control, in the order of the results: the brain's actions for it
 var _kind := ""
-var _draws := false
 
 
-func _init(exported: Script, inputs: PackedStringArray, controls: _Controls) -> void:
+func _init(exported: Script, inputs: PackedStringArray, controls: _Controls, dice_seed: int) -> void:
 	_controls = controls
 	fault = _pair(exported.get_script_constant_map(), inputs)
 	if not fault:
 		brain = exported.call("new")
-		forget()
+		if "SEED_MARK" in exported.get_script_constant_map():
+			_memory = brain.call("new_memory", dice_seed if dice_seed >= 0 else randi() >> 1)
+		else:
+			_memory = brain.call("new_memory")
 		if not brain.call("self_test"):  # not in assert(), which a release build leaves out
 			fault = "does not decide as the trained brain did, in this build."
 
@@ -34,7 +36,6 @@ func _pair(constants: Dictionary, inputs: PackedStringArray) -> String:
 		if input not in inputs:
 			return "needs the input %s, and the character gives %s." % [input, inputs]
 		_places.append(inputs.find(input))
-	_draws = constants.get("SAMPLE", false)
 	_inputs.resize(_places.size())
 	for kind: String in ["ACTION", "BUTTON", "AXIS", "OUTPUT"]:
 		if kind + "_NAMES" in constants:
@@ -51,9 +52,10 @@ func _pair(constants: Dictionary, inputs: PackedStringArray) -> String:
 	return ""
 
 
+## The dice roll on.
 func forget() -> void:
-	if brain:
-		_memory = brain.call("new_memory")
+	if _memory:
+		_memory[0] = 0
 
 
 func decide(inputs: Array, forbidden: Array) -> Dictionary:
@@ -68,10 +70,6 @@ func decide(inputs: Array, forbidden: Array) -> Dictionary:
 	if _kind == "BUTTON":
 		results = [] as Array[bool]
 	var options := [allowed] if _controls.groups or _controls.buttons else []
-	if _draws and options:
-		if _controls.groups:  # no current action, and no margin
-			options += [-1, 0.0] if _kind == "ACTION" else [PackedFloat32Array(), 0.0]
-		options += [1.0, randf()]
 	if _kind == "ACTION":
 		results = [brain.callv("step", [_memory, _inputs] + options)]
 	else:

@@ -47,6 +47,8 @@ namespace Npcbrain
         public Pilot Brain { get; set; }
         /// <summary>The episode is over, and the next begins at the next decision.</summary>
         public bool Ended { get; private set; }
+        /// <summary>The seconds from one decision to the next. Give it as the input of `clock: {delta: …}`.</summary>
+        public float Delta => Time.fixedDeltaTime * decideEvery;
         /// <summary>With the sum of its rewards.</summary>
         public event Action<float> EpisodeEnded;
 

@@ -49,7 +49,8 @@ namespace Npcbrain
             for (int k = 0; k < buttons.Length; k++) numbers[k] = buttons[k] ? 1 : 0;
         };
 
-        internal void Forget() => Array.Clear(memory, 0, memory.Length);
+        // A memory that begins with 0 has no past. Its dice roll on.
+        internal void Forget() => Array.Clear(memory, 0, Math.Min(memory.Length, 1));
 
         internal void Decide(string[] names, float[] values, Controls controls)
         {

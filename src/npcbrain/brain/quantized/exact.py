@@ -52,9 +52,9 @@ class Exact:
 
     def _cases(self, node: Term) -> list[_Case]:
         op, args = node.op, node.args
-        if node.index in self.derived:
-            return self._cases(self.derived[node.index])
         if node.index is not None:
+            if node.index in self.derived:
+                return self._cases(self.derived[node.index])
             return [([], {node: Fraction(1, self.scales[node.index])})]
         if op == "number":
             return [([], {_ONE: decimal(node.value)})]
@@ -91,7 +91,7 @@ def _applied(op: str, first: _Sum, second: _Sum | None = None) -> _Sum:
     if second is None or op not in ("+", "-", "*", "/"):
         raise InexactError(op)
     if op in ("+", "-"):
-        sign = 1 if op == "+" else -1
+        sign = Fraction(1 if op == "+" else -1)
         return {term: first.get(term, 0) + sign * second.get(term, 0) for term in first | second}
     if op == "*" and first.keys() == {_ONE}:
         first, second = second, first

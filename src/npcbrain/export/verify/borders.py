@@ -30,22 +30,15 @@ class Borders:
             ends = np.nextafter(np.float32(value), np.array([-np.inf, np.inf], np.float32))
         return list(ends.tolist())
 
-    def edges(self, trees: list[Node]) -> list[tuple[int, float]]:
+    def edges(self) -> list[tuple[int, float]]:
         """Pairs of a place in the state and a value that could trip an export."""
-        marks = [{spec.min, spec.max} for spec in self.specs]
-        for place, own in enumerate(marks):
-            own.update(*self.record.windows(place))
-        for tree in trees:
-            constants = {node.value for node in tree.walk() if node.value is not None}
-            for index in {node.index for node in tree.walk() if node.index is not None}:
-                marks[index] |= constants
         edges = []
-        for index, (spec, values) in enumerate(zip(self.specs, marks, strict=True)):
+        for place, spec in enumerate(self.specs):
             near = [math.nan, *_FAR]
-            for value in sorted(values):
-                near += [value, *self.beside(index, value), value - 1, value + 0.5, value + 1]
-            near += [value for cut in spec.steps for value in (cut, self.beside(index, cut)[0])]
-            edges += [(index, value) for value in near]
+            for end in np.ravel([(spec.min, spec.max), *self.record.windows(place)]).tolist():
+                near += [end, *self.beside(place, end), end - 1, end + 0.5, end + 1]
+            near += [value for cut in spec.steps for value in (cut, self.beside(place, cut)[0])]
+            edges += [(place, value) for value in near]
         return edges
 
     def pairs(self, tree: Node, drawn: Any, places: list[int]) -> tuple[Doubles, Doubles]:

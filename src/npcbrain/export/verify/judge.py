@@ -1,26 +1,24 @@
 """Comparing an export's answers with Python's.
 
-In integer mode all must be equal. Otherwise a decision may differ only in a near tie: where the
-two scores, and the two logits as well, lie within a relative `TOLERANCE`; or in a moment that
-`rounding.py` finds doubtful.
+In integer mode all must be equal. Otherwise a decision may differ only in a near tie: where moving
+the logits by a relative `TOLERANCE` would give it; or where `rounding.py` has doubts.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.decision import FARTHEST, Arithmetic, Decisions, next_random, played, vary
+from npcbrain.brain.decision import Arithmetic, Decisions, choose, played, vary_results
 from npcbrain.brain.fields import Doubles, Flags
-from npcbrain.brain.heads import AxesHead, ButtonsHead, sections
+from npcbrain.brain.heads import AxesHead, ChoiceHead, result_outputs, sections
 from npcbrain.brain.learning import learn
-from npcbrain.brain.network import activate
 from npcbrain.brain.record import Record
 from npcbrain.export.table import Table, with_layers
 from npcbrain.export.verify.remembering import before, noted, remembered, sound
@@ -143,70 +141,38 @@ def _score_room(trial: Trial, made: Decisions) -> Doubles:
 
 def _compare(trial: Trial, python: _Played, got: Doubles) -> tuple[Flags, Flags]:
     """Each [cases, results]: where `got` meets Python's results, and where it may differ."""
-    build, (made, wanted, options, _) = trial.build, python
+    build, wanted = trial.build, python.results
     right, excused = got == wanted, np.zeros(got.shape, bool)
     if build.integer:
         return right, excused
-
-    mode = Arithmetic(build.record, sections(build.head))
-    margins, temperatures, randoms = options[:, -3:].T
-    for _, head, own, place in mode.sections:
-        logits, open_ = made.logits[:, own], made.open[:, own]
+    mode, room = Arithmetic(build.record, sections(build.head)), _score_room(trial, python.made)
+    for result, (head, own) in enumerate(result_outputs(build.head)):
         if isinstance(head, AxesHead):
-            factors = np.abs([axis.factor for axis in head.axes])
-            room = _score_room(trial, made) * (factors + 0.01 * np.abs(wanted[:, place]))
-            right[:, place] = np.abs(got - wanted)[:, place] <= room
-        elif isinstance(head, ButtonsHead):
-            for k, button in enumerate(head.buttons):
-                near = _near_draws(logits[:, k], temperatures, randoms)
-                near = np.where(temperatures > 0, near, abs(logits[:, k] - button.cut) <= TOLERANCE)
-                excused[:, place.start + k] = open_[:, k] & near
-                randoms = np.array([*map(next_random, randoms.tolist())])
-        else:
-            at, best = place.start, made.outputs.reshape(got.shape)[:, place.start].astype(int)
-            for row in np.flatnonzero(~right[:, at] & open_.any(axis=1)).tolist():
-                own_options = options[row, at], margins[row], temperatures[row], randoms[row]
-                given = logits[row], made.scores[row, own], best[row], open_[row], own_options
-                excused[row, at] = got[row, at] in _near_choices(mode, *given)
-            randoms = np.array([*map(next_random, randoms.tolist())]) if build.mixed else randoms
+            factor = abs(head.axes[own.start - mode.sections[-1].outputs.start].factor)
+            within = room[:, 0] * (factor + 0.01 * np.abs(wanted[:, result]))
+            right[:, result] = np.abs(got - wanted)[:, result] <= within
+            continue
+        for row in np.flatnonzero(~right[:, result] & python.made.open[:, own].any(axis=1)):
+            taken = got[row, result]
+            favoured = np.arange(len(build.output_names)) == (
+                own.start + taken if isinstance(head, ChoiceHead) else own.start if taken else -1
+            )
+            tried = _favouring(mode, python, row, favoured)
+            excused[row, result] = any(results[result] == taken for results in tried)
     return right, excused
 
 
-def _near_draws(logits: Doubles, temperatures: Doubles, randoms: Doubles) -> Flags:
-    """Where rounding could press a button or leave it."""
-    ends = []
+def _favouring(mode: Arithmetic, python: _Played, row: int, output: Flags) -> Iterator[list[float]]:
+    """A case's results if all rounding went in favour of one output, or against a button."""
+    made = Decisions(*(array[[row]] for array in vars(python.made).values()))
+    *currents, margin, temperature, random = python.options[row].tolist()
+    push = np.where(output, TOLERANCE, -TOLERANCE) / 2
+    made.logits[:] += push * (1 + np.abs(made.logits) + temperature)
+    made.scores[:] += push * (1 + np.abs(made.scores))
+    outputs = np.column_stack([choose(mode.record.head, made.logits, made.scores, made.open)])
     for nudge in (-TOLERANCE, TOLERANCE):
-        lead = (logits + nudge * (1 + np.abs(logits))) / np.maximum(temperatures, 1e-30)
-        drawn = randoms - nudge * ((randoms > 0) & (randoms < 1)) < activate(lead, "sigmoid")
-        ends.append(np.where(np.abs(lead) >= FARTHEST, lead > 0, drawn))
-    return np.asarray(ends[0] != ends[1])
-
-
-def _near_choices(
-    mode: Arithmetic,
-    logits: Doubles,
-    scores: Doubles,
-    best: int,
-    open_: Flags,
-    options: tuple[float, ...],
-) -> Iterator[int]:
-    """The actions that rounding could lead to."""
-    near = np.isclose(scores, scores[best], rtol=TOLERANCE, atol=1e-6)
-    near &= np.isclose(logits, logits[best], rtol=TOLERANCE, atol=TOLERANCE)
-    current, margin, temperature, random = options
-    leaders = np.flatnonzero(near & open_).tolist()
-    for leader, cut in product(leaders, range(len(logits))):
-        ends = []
-        for nudge in (-TOLERANCE, TOLERANCE):
-            # At a low temperature, the shares magnify an error in the logits before the cut.
-            moved = logits - nudge * (1 + np.abs(logits)) * (np.arange(len(logits)) < cut)
-            wider = margin + nudge * (1 + abs(scores[best])) if margin else 0.0
-            drawn = random + nudge * (0 < random < 1)  # The ends of the range are exact.
-            lists = moved.tolist(), scores.tolist(), open_.tolist()
-            ends.append(vary(mode, leader, *lists, int(current), wider, temperature, drawn))
-        yield from ends
-        if 0 < random < 1 and temperature and not margin:  # Small shares may lie between the two.
-            yield from (k for k in range(min(ends), max(ends)) if open_[k])
+        options = margin and margin + nudge, temperature, random
+        yield vary_results(mode, replace(made, outputs=outputs), 0, [*map(int, currents)], *options)
 
 
 def _learning_faults(trial: Trial, answers: Answers) -> list[str]:

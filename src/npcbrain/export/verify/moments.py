@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.dice import MAX_SEED, MODULI
@@ -92,7 +93,8 @@ def _memories(
     count = len(states)
     never, nothing = (INT_MAX, ABSENT) if whole else (NEVER, NOTHING)
     held = np.nan_to_num(states, nan=0, posinf=1e9, neginf=-1e9)
-    columns, elapsed = [np.ones(count)], np.ones(count)
+    elapsed = np.ones(count)
+    columns: list[ArrayLike] = [np.ones(count)]
     if record.clock is not None:
         columns.append(held[:, record.clock])
         elapsed = held[:, record.clock].clip(0, 1e9) if record.delta else np.zeros(count)

@@ -34,7 +34,7 @@ def probe_states(record: Record, count: int = 10_000, scales: Sequence[int] = ()
     trees += [arg for spec in record.memory for arg in spec.args]
     borders = Borders(record, scales)
     # A moment may not read a memory as it was meant to, so then each edge comes more often.
-    edges = borders.edges(trees) * (2 if record.memory else 1)
+    edges = borders.edges() * (2 if record.memory else 1)
     states = inside[random.integers(len(inside), size=len(edges))]
     for state, (index, value) in zip(states, edges, strict=True):
         state[index] = value
