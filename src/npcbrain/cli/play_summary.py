@@ -9,7 +9,7 @@ from npcbrain.brain.errors import listing
 from npcbrain.cli.summary import proof_lines, run_path, shell_path, shell_word
 
 if TYPE_CHECKING:
-    from npcbrain.training.run import Run
+    from npcbrain.training.run_folder import Run
 
 _STOPPED = {
     "steps": "",
@@ -40,23 +40,33 @@ def play_summary(run: Run) -> str:
     metrics = run.metrics
     course = f"{metrics['steps']:,} steps{_STOPPED[metrics['stopped']].format(**metrics)}"
     episodes = f"{metrics['episodes']} fresh episodes{_cut_text(metrics['cut_at'])}"
-    random, constant = (
-        f"{metrics['baselines'][name]:.5g}{_cut_text(metrics['baselines_cut_at'][name])}"
-        for name in ("random", "constant")
-    )
-    lines = [
-        ("reward", f"{reward_text(metrics)} in {episodes}"),
-        ("baselines", f"random play {random}; always {metrics['constant_choice']}: {constant}"),
-        ("decisions", shares_text(metrics, metrics["sample"])),
-        ("learned", course),
-    ]
+    said = {
+        name: f"{reward:.5g}{_cut_text(metrics['baselines_cut_at'][name])}"
+        for name, reward in metrics["baselines"].items()
+    }
+    choice = metrics["constant_choice"]
+    baselines = [f"random play {said['random']}; always {choice}: {said['constant']}"]
+    if run.brain.record.rows:
+        baselines = [f"the table with random choices: {said['random']}"]
+        baselines.append(f"with the best fixed ones ({choice or 'none'}): {said['constant']}")
+    lines = [("reward", f"{reward_text(metrics)} in {episodes}"), ("baselines", baselines[0])]
+    lines += [("", text) for text in baselines[1:]]
+    if "table" in said:
+        lines.append(("table", f"{said['table']}; it leaves nothing open, so a net took its place"))
+    if "agreement" in metrics:
+        agreed = f"{metrics['agreement']:.1%} of the table's decisions"
+        lines.append(("", f"before play, the net agreed with {agreed}"))
+    lines.append(("decisions", shares_text(metrics, metrics["sample"])))
+    if metrics.get("net_share"):
+        lines.append(("", f"while it learned, the net chose in {metrics['net_share']:.1%} of steps"))
+    lines.append(("learned", course))
     if metrics["kept_steps"] != metrics["steps"]:
         lines.append(("", f"it was best after {metrics['kept_steps']:,}, and that brain is saved"))
     lines.append(("evaluated", f"{metrics['evaluation_steps']:,} steps more, with the final score"))
     lines += proof_lines(metrics)
-    if metrics["from"]:
-        before = f"whose reward is {metrics['mean_reward_before']:.5g}"
-        lines.append(("from", f"{shell_path(Path(metrics['from']))}, {before}"))
+    if metrics["mean_reward_before"] is not None and "table" not in said:
+        origin = shell_path(Path(metrics["from"])) if metrics["from"] else "what the examples taught"
+        lines.append(("from", f"{origin}, whose reward is {metrics['mean_reward_before']:.5g}"))
     for level in metrics.get("levels", ()):
         delay = f", reacting {level['delay']:g} steps late" * bool(level["delay"])
         lines.append((level["name"], f"{reward_text(level)}{delay}: {level['weights']}"))

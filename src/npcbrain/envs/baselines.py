@@ -1,29 +1,35 @@
-"""What a game gives without a brain: random play, and the best constant choice."""
+"""What a game gives without a brain: random play, and the best constant choice. In a table,
+those are the choices of its open cells."""
 
 from __future__ import annotations
 
 import itertools
 import math
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from npcbrain.brain.brain import Brain
+from npcbrain.brain.decision import Decisions
 from npcbrain.brain.errors import listing
-from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
-from npcbrain.brain.heads import Axis, ChoiceHead, output_rules, sections
-from npcbrain.envs.game import Game, Step
+from npcbrain.brain.fields import Doubles, Floats, Indices
+from npcbrain.brain.heads import Axis, ChoiceHead, output_rules
+from npcbrain.brain.record import Record
+from npcbrain.envs.game import Game
+from npcbrain.envs.outline import outline, with_zero_net
 from npcbrain.envs.playing import (
-    Choice,
     Episodes,
     Player,
     brain_player,
-    drawn,
+    free_results,
     is_clearly_above,
+    margin,
     play,
     play_within,
 )
 from npcbrain.envs.wiring import slots
+from npcbrain.tasks.task import Task
 
 _LEAST_EPISODES = 4
 _COMBINATIONS = 32  # With more than so many constant choices, each control is tried by itself.
@@ -37,32 +43,54 @@ class Baselines:
     random: Episodes
     constant: Episodes
     choice: str  # the constant one, in words
-    ruled: bool  # Both kept to a brain's rules.
+    rules: Record  # Both kept to these.
+    table: Episodes | None = None  # of a table whose place the net has taken
+
+    @property
+    def played(self) -> dict[str, Episodes]:
+        table = {"table": self.table} if self.table else {}
+        return {"random": self.random, "constant": self.constant} | table
 
     @property
     def means(self) -> dict[str, float]:
         """`baselines` in metrics.json."""
-        return {"random": self.random.mean, "constant": self.constant.mean}
+        return {name: episodes.mean for name, episodes in self.played.items()}
 
     def verdict(self, played: Episodes) -> str | None:
-        """A sentence, unless the brain's episodes clearly beat both. Where a baseline's episodes
-        were cut off, as many steps of the brain's count."""
-        rivals = [
-            ("chance", "random play", self.random),
-            ("a constant choice", f"always choosing {self.choice}", self.constant),
-        ]
-        within = " within its rules" if self.ruled else ""
-        for kind, name, baseline in rivals:
+        """A sentence, unless the brain's episodes clearly beat all. A loss is told before a tie.
+        Where a baseline's episodes were cut off, as many steps of the brain's count."""
+        ruled = self.rules.always or any(output_rules(self.rules.head))
+        within = " within its rules" if ruled else ""
+        words = {
+            "random": ("chance", f"random play{within}"),
+            "constant": ("a constant choice", f"always choosing {self.choice}{within}"),
+            "table": ("the table that it began as", "the table"),
+        }
+        if self.rules.rows:
+            words["random"] = "its table with random choices", "those"
+            words["constant"] = "its table with fixed choices", self.choice or "the table alone"
+        found: dict[str, str] = {}
+        for key, baseline in self.played.items():
             steps = min(filter(None, (baseline.cut_at, played.cut_at)), default=None)
             own, other = played.rewards_until(steps), baseline.rewards_until(steps)
-            if not is_clearly_above(own, other):
-                how = "worse" if is_clearly_above(other, own) else "no better"
+            if not leads(own, other):
+                how = "worse" if leads(other, own) else "no better"
                 part = f" in the first {steps:,} steps of an episode" if steps else ""
-                return (
-                    f"It plays {how} than {kind}: its mean reward{part} is {own.mean():.4g}, "
-                    f"against {other.mean():.4g} for {name}{within}."
+                found.setdefault(
+                    how,
+                    f"It plays {how} than {words[key][0]}: its mean reward{part} is "
+                    f"{own.mean():.4g}, against {other.mean():.4g} for {words[key][1]}.",
                 )
-        return None
+        return found.get("worse") or found.get("no better")
+
+
+def leads(rewards: Doubles, others: Doubles) -> bool:
+    """Clearly. Episodes of one number began alike, so their differences may be less noisy."""
+    count = min(len(rewards), len(others))
+    gaps = rewards[:count] - others[:count]
+    if margin(gaps) < math.hypot(margin(rewards), margin(others)):
+        return bool(gaps.mean() > margin(gaps))
+    return is_clearly_above(rewards, others)
 
 
 def measure_baselines(
@@ -72,85 +100,106 @@ def measure_baselines(
     steps: float = 40_000,
     rules: Brain | None = None,
     random: Episodes | None = None,
+    played: Episodes | None = None,
 ) -> Baselines:
-    """Each plays up to `episodes`, within the game's mask and any brain's `rules`. All of it takes
-    about `steps` at most, unless a few episodes are longer than that. Earlier `random` play is
-    used if these steps would give little more."""
+    """Each plays up to `episodes`, within the game's mask and any brain's `rules` and rows. All of
+    it takes about `steps` at most, unless a few episodes are longer than that. Earlier `random` play
+    is used if these steps would give little more. A table gets a fixed choice for each open cell
+    that random play has come to, or what the brain has `played`."""
+    if not rules:
+        rules = Brain(with_zero_net(outline(Task(name="baseline"), game), (), "relu"))
     blind, end = BlindPlay(game, rules), game.steps + steps
     if random is None or steps / 4 > 2 * len(random.gains):
         random = blind.at_random(episodes, seed, steps / 4)
-    best = blind.best_constant(episodes, seed + (1 << 24), (end - game.steps) * 0.4)
+    cells = blind.open_cells(np.concatenate([own.states for own in (random, played) if own]))
+    best = blind.best_constant(cells, episodes, seed + (1 << 24), (end - game.steps) * 0.4)
     # It is measured in fresh episodes, since those that picked it flatter it.
-    constant = blind.measured(blind.constant(best[None], seed), episodes, seed, end - game.steps)
-    words = [
-        f"{slot.name} {slot.choices[int(value)] if slot.choices else format(value, 'g')}"
-        for slot, value in zip(blind.slots, best, strict=True)
-    ]
-    ruled = bool(rules and (rules.record.always or any(output_rules(rules.record.head))))
-    return Baselines(random, constant, listing(words), ruled)
+    player = blind.constant(cells, best[None], seed)
+    constant = blind.measured(player, episodes, seed, end - game.steps)
+    words = listing(map(blind.words, cells, best), len(cells))
+    return Baselines(random, constant, words, rules.record)
+
+
+class OpenCell(NamedTuple):
+    """Where the net chooses. A brain with no table has one for each result."""
+
+    row: int  # its index, or -1 where no row speaks
+    result: int
+    options: list[float]
 
 
 class BlindPlay:
-    """Players that heed no input. With `rules`, their states and results are in that brain's terms,
-    and otherwise in the game's."""
+    """Players that keep to a brain's rules and rows, and otherwise heed no input."""
 
-    def __init__(self, game: Game, rules: Brain | None) -> None:
-        self.game, self.rules = game, rules
-        self.head = rules.record.head if rules else game.head
-        self.slots = slots(self.head)
+    def __init__(self, game: Game, rules: Brain) -> None:
+        self.game, self.rules, self.slots = game, rules, slots(rules.record.head)
 
-    def _player(self, choose: Choice, seed: int) -> Player:
-        if self.rules:
-            return brain_player(self.game, self.rules, seed, choose)
-        count = self.game.count
+    def open_cells(self, states: Floats) -> list[OpenCell]:
+        """Those that come up in these states."""
+        record = self.rules.record
+        options = [_options(slot.part, len(slot.choices)) for slot in self.slots]
+        if not record.rows:
+            return [OpenCell(-1, result, own) for result, own in enumerate(options)]
+        made, cells = self.rules.decide_many(states), []
+        for result, free in enumerate(free_results(record.head, made.open).T):
+            for row in np.unique(made.rows[free, result]).tolist():
+                offered = record.rows.rows[row].then[result].actions if row >= 0 else None
+                cells.append(OpenCell(row, result, list(offered or options[result])))
+        return sorted(cells)
 
-        def decide(step: Step, numbers: Indices, needed: Flags) -> tuple[Floats, Doubles, Doubles]:
-            open_ = np.ones((count, self.head.units), bool) if step.mask is None else step.mask
-            results = choose(open_, np.zeros((count, len(self.slots))), numbers)
-            return step.inputs, results, results
-
-        return decide
+    def words(self, cell: OpenCell, value: float) -> str:
+        slot, table = self.slots[cell.result], self.rules.record.rows
+        taken = slot.choices[int(value)] if slot.choices else f"{value:g}"
+        if not table:
+            return f"{slot.name} {taken}"
+        place = f"in line {table.rows[cell.row].line}" if cell.row >= 0 else "where no row fits"
+        return f"{taken} {place}" if slot.name == "action" else f"{slot.name} {taken} {place}"
 
     def at_random(self, episodes: int, seed: int, steps: float) -> Episodes:
         """All that is open is equally likely, and so is each value of an axis."""
-        random, axes = np.random.default_rng([seed, 2]), getattr(self.head, "axes", ())
-        low, high = [axis.min for axis in axes], [axis.max for axis in axes]
+        random = np.random.default_rng([seed, 2])
 
-        def choose(open_: Flags, ruled: Doubles, numbers: Indices) -> Doubles:
-            results = drawn(self.head, np.zeros(open_.shape), open_, ruled, random)
-            if axes:
-                results[:, -len(axes) :] = random.uniform(low, high, (len(results), len(axes)))
-            return results
+        def choose(made: Decisions, numbers: Indices) -> Doubles:
+            columns: list[Any] = []
+            for slot in self.slots:
+                if isinstance(slot.part, ChoiceHead):
+                    free = made.open[:, slot.outputs]
+                    columns.append((free + random.random(free.shape)).argmax(axis=1))
+                elif isinstance(slot.part, Axis):
+                    columns.append(random.uniform(slot.part.min, slot.part.max, len(numbers)))
+                else:
+                    columns.append(random.integers(2, size=len(numbers)))
+            return np.column_stack(columns)
 
-        return self.measured(self._player(choose, seed), episodes, seed, steps)
+        player = brain_player(self.game, self.rules, seed, choose)
+        return self.measured(player, episodes, seed, steps)
 
-    def constant(self, choices: Doubles, seed: int) -> Player:
-        """The episodes take the `choices` [choices, results] in turn. In place of an action that is
+    def constant(self, cells: list[OpenCell], choices: Doubles, seed: int) -> Player:
+        """The episodes take the `choices` [choices, cells] in turn. In place of an action that is
         ruled out it takes the first that is open."""
-        parts = sections(self.head)
 
-        def choose(open_: Flags, ruled: Doubles, numbers: Indices) -> Doubles:
-            results = choices[numbers % len(choices)]
-            for _, head, own, place in parts:
-                free = open_[:, own]
-                if isinstance(head, ChoiceHead):
-                    barred = ~free[np.arange(len(free)), results[:, place.start].astype(int)]
-                    results[barred, place.start] = free[barred].argmax(axis=1)
-                    free = np.asarray(free.any(axis=1, keepdims=True))
-                results[:, place] = np.where(free, results[:, place], ruled[:, place])
+        def choose(made: Decisions, numbers: Indices) -> Doubles:
+            results = made.outputs.reshape(len(numbers), -1).astype(np.float64)
+            for (row, result, _), wanted in zip(cells, choices[numbers % len(choices)].T):  # noqa: B905
+                applies, slot = made.rows[:, result] == row, self.slots[result]
+                if isinstance(slot.part, ChoiceHead):
+                    free = made.open[:, slot.outputs]
+                    is_free = free[np.arange(len(free)), wanted.astype(int)]
+                    wanted = np.where(is_free, wanted, free.argmax(axis=1))
+                results[applies, result] = wanted[applies]
             return results
 
-        return self._player(choose, seed)
+        return brain_player(self.game, self.rules, seed, choose)
 
-    def measured(self, player: Player, episodes: int, seed: int, steps: float) -> Episodes:
+    def measured(self, player: Brain | Player, episodes: int, seed: int, steps: float) -> Episodes:
         """Standing still may never end an episode, so one that outlasts the `steps` is cut off."""
         longest = max(steps, _LEAST_STEPS) / self.game.filled(_LEAST_EPISODES)
         with self.game.cut_at(max(int(longest), _SHORTEST_CUT)):
             return play_within(self.game, player, (_LEAST_EPISODES, episodes), seed, steps)
 
-    def best_constant(self, episodes: int, seed: int, steps: float) -> Doubles:
-        """[results]. All candidates are tried briefly, and the best few for longer."""
-        options = [_options(slot.part, len(slot.choices)) for slot in self.slots]
+    def best_constant(self, cells: list[OpenCell], episodes: int, seed: int, steps: float) -> Doubles:
+        """[cells]. All candidates are tried briefly, and the best few for longer."""
+        options = [cell.options for cell in cells]
         if math.prod(map(len, options)) <= _COMBINATIONS:
             choices = np.array(list(itertools.product(*options)))
         else:
@@ -160,19 +209,20 @@ class BlindPlay:
                 choices[row, place] = value
         if len(choices) > _FINALISTS:
             steps /= 2
-            rewards = self._tried(choices, episodes, seed, steps)
+            rewards = self._tried(cells, choices, episodes, seed, steps)
             ranked = choices[np.argsort(-rewards, kind="stable")]
             # Each control as in the best candidate that moves it, if that beats standing still.
             combined = choices[0].copy()
             for choice in ranked[: (rewards > rewards[0]).sum()][::-1]:
                 combined = np.where(choice != choices[0], choice, combined)
             choices = np.unique([*ranked[:_FINALISTS], combined], axis=0)
-        return np.asarray(choices[self._tried(choices, episodes, seed + (1 << 23), steps).argmax()])
+        rewards = self._tried(cells, choices, episodes, seed + (1 << 23), steps)
+        return np.asarray(choices[rewards.argmax()])
 
-    def _tried(self, choices: Doubles, episodes: int, seed: int, steps: float) -> Doubles:
+    def _tried(self, cells: list[OpenCell], choices: Doubles, episodes: int, seed: int, steps: float) -> Doubles:
         """[choices]: mean rewards, in episodes that are cut short if `steps` allow no more."""
         game, count = self.game, self.game.filled(len(choices))
-        player = self.constant(choices, seed)
+        player = self.constant(cells, choices, seed)
         with game.cut_at(max(int(steps / count), _LEAST_TRY)):
             began = game.steps
             trials = [play(game, player, count, seed).rewards]

@@ -18,10 +18,10 @@ from npcbrain.brain.network import MIXED
 from npcbrain.brain.record import Activation, Layer, Learning, Record, TableLayout
 from npcbrain.envs.game import Game
 from npcbrain.envs.spaces import axis_between, simplest_head
-from npcbrain.envs.wiring import GAME_INPUTS, Slot, Wiring, matched, slots
+from npcbrain.envs.wiring import GAME_INPUTS, Slot, Wiring, matched, misfit, slots
 from npcbrain.tasks.derived import with_rules
 from npcbrain.tasks.outputs import find_output, group_entry
-from npcbrain.tasks.task import Task, TaskInput
+from npcbrain.tasks.task import Task, TaskAction, TaskInput
 
 
 def outline(task: Task, game: Game) -> Record:
@@ -31,7 +31,7 @@ def outline(task: Task, game: Game) -> Record:
             f"In {task.origin}, `memory: auto` and `lag` need a recording. In play, name what to "
             "remember under `derived`, such as prev(x0)."
         )
-    inputs, head = _inputs(task, game), _head(task, game)
+    inputs, head = named_inputs(task, game), named_head(task, game)
     clock = None
     if task.clock:
         clock = find_output(task, "clock", task.clock, [spec.name for spec in inputs])
@@ -44,14 +44,18 @@ def outline(task: Task, game: Game) -> Record:
         head=head,
         out_of_range=task.out_of_range,
         table=table_layout(head),
-        settings={GAME_INPUTS: len(game.inputs)},
         layers=(),
     )
-    wiring = Wiring(record, game, "The task")
-    record = _with_large_categories(with_rules(task, record), game, wiring.columns)
+    for_game(record, game)  # A misfit is told before a rule trips over it.
+    record = for_game(with_rules(task, record), game)
     if not any(spec.width for spec in record.values):
         raise UserError(f"In {task.origin}, the net sees nothing. Take `net: false` off an input.")
     return record
+
+
+def for_game(record: Record, game: Game) -> Record:
+    record = record.model_copy(update={"settings": {GAME_INPUTS: len(game.inputs)}})
+    return _with_large_categories(record, game, Wiring(record, game, "The task").columns)
 
 
 def with_zero_net(record: Record, hidden: Sequence[int], activation: Activation) -> Record:
@@ -72,12 +76,12 @@ def table_layout(head: Head) -> TableLayout:
     return TableLayout(target="action" if isinstance(head, ChoiceHead) else None)
 
 
-def _inputs(task: Task, game: Game) -> list[Input]:
+def named_inputs(task: Task, game: Game) -> list[Input]:
     if not task.inputs:
         return list(game.inputs)
     places = matched(list(task.inputs), [spec.name for spec in game.inputs])
-    if places is None:  # The wiring will say so.
-        return [Input(name=name, type="float", min=0, max=0) for name in task.inputs]
+    if places is None:
+        raise misfit("The task", game, "inputs", list(task.inputs), [s.name for s in game.inputs])
     return [
         _input(task, name, entry, game.inputs[place])
         for (name, entry), place in zip(task.inputs.items(), places, strict=True)
@@ -105,7 +109,7 @@ def _input(task: Task, name: str, entry: TaskInput, spec: Input) -> Input:
     return Input(min=low, max=high, **fields)
 
 
-def _head(task: Task, game: Game) -> Head:
+def named_head(task: Task, game: Game) -> Head:
     """The game's outputs of each kind stay, unless the task names that kind or all of them."""
     theirs = slots(game.head)
     sets = [slot for slot in theirs if isinstance(slot.part, ChoiceHead)]
@@ -135,7 +139,7 @@ def _group(task: Task, name: str, theirs: list[Slot], mixed: bool) -> Group:
     entry = group_entry(task, name)
     names = list(entry.actions) or (theirs[0].choices if theirs else ["0", "1"])
     free = [
-        n for n, each in enumerate(names) if not getattr(entry.actions.get(each), "requires", 0)
+        n for n, each in enumerate(names) if not entry.actions.get(each, TaskAction()).is_conditional
     ]
     wanted = entry.fallback or task.fallback
     if wanted and (entry.fallback or not mixed or find_name(wanted, names) is not None):
@@ -143,7 +147,7 @@ def _group(task: Task, name: str, theirs: list[Slot], mixed: bool) -> Group:
     if not free:
         raise UserError(
             f"In {task.origin}, the fallback must be an action that is always possible. Take the "
-            f"`requires` off {wanted or 'one of them'}."
+            f"`requires` or `cooldown` off {wanted or 'one of them'}."
         )
     return Group(name=name, actions=tuple(Action(name=each) for each in names), fallback=free[0])
 

@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import math
 import sys
+from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from tqdm.auto import tqdm
 
 from npcbrain.brain.brain import Brain
+from npcbrain.brain.decision import Decisions, draw_chances, vary_results
+from npcbrain.brain.dice import MAX_SEED, SIDES, seeded
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
-from npcbrain.brain.heads import ButtonsHead, ChoiceHead, Head, sections
+from npcbrain.brain.guards import clamped
+from npcbrain.brain.heads import Axis, ChoiceHead, Head, result_outputs, sections
 from npcbrain.brain.memory import Recall
+from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
 from npcbrain.envs.game import Game, Step
 from npcbrain.envs.wiring import Wiring
@@ -23,29 +29,37 @@ from npcbrain.envs.wiring import Wiring
 # From a step, each copy's episode and whether that is needed: the player's states, its results,
 # and those results as the game numbers them.
 Player = Callable[[Step, Indices, Flags], tuple[Floats, Doubles, Doubles]]
-# From the open outputs, the results that rules give, and each copy's episode: the results to take.
-Choice = Callable[[Flags, Doubles, Indices], Doubles]
+# From a brain's decisions and each copy's episode: the results to take where those are open.
+Choice = Callable[[Decisions, Indices], Doubles]
 
 
-class Memories:
-    """One for each copy of a game, stepped as `Character` steps its own."""
+class Characters:
+    """One for each copy of a game. They remember and roll as a `Character` does, but decide
+    together."""
 
-    def __init__(self, recall: Recall, count: int) -> None:
-        self.recall = recall
-        self.kept = [recall.fresh() for _ in range(count)]
-        self.remembered = [False] * count
+    def __init__(self, record: Record, count: int) -> None:
+        self.record, self.recall, self.network = record, Recall.of(record), Network(record)
+        self.draws = record.has_chances
+        self.kept = [self.recall.fresh() for _ in range(count)]
+        self.remembered: list[int] = []  # the copies whose last moment counts
 
-    def states(self, inputs: Floats, fresh: Flags, needed: Flags | None = None) -> Floats:
-        """[copies, inputs] → [copies, state], a moment further."""
-        recall = self.recall
-        if not recall.memory:
+    def states(
+        self, inputs: Floats, fresh: Flags, seeds: Indices, needed: Flags | None = None
+    ) -> Floats:
+        """[copies, inputs] → [copies, state], a moment further. A `fresh` copy is spawned anew."""
+        recall, self.remembered = self.recall, []
+        if not recall.size:
             return inputs
         states = np.zeros((len(inputs), inputs.shape[1] + len(recall.memory)), np.float32)
         for copy, row in enumerate(inputs.tolist()):
             if fresh[copy]:
                 self.kept[copy] = recall.fresh()
+                if dice := recall.slots.dice:
+                    self.kept[copy][dice] = array("d", seeded(seeds[copy] % (MAX_SEED + 1)))
             if needed is None or needed[copy]:
-                states[copy], self.remembered[copy] = recall.read(self.kept[copy], row)
+                states[copy], counts = recall.read(self.kept[copy], row)
+                if counts:
+                    self.remembered.append(copy)
         return states
 
     def peek(self, inputs: Floats, copies: Indices) -> Floats:
@@ -53,11 +67,39 @@ class Memories:
         rows = (self.recall.read(self.kept[n][:], inputs[n].tolist())[0] for n in copies)
         return np.array(list(rows), np.float32)
 
-    def note(self, results: Doubles) -> None:
-        if self.recall.memory:
-            for kept, row, noted in zip(self.kept, results.tolist(), self.remembered, strict=True):
-                if noted:
-                    self.recall.note(kept, row)
+    def settle(self, results: Doubles, made: Decisions | None, sample: bool = False) -> None:
+        """Rolls for the table's chances and, if it is to `sample`, for the net's choices. That
+        changes the `results` [copies, results], which are then remembered."""
+        for copy in self.remembered:
+            own, roll = results[copy].tolist(), partial(self.recall.roll, self.kept[copy])
+            if made and sample:
+                options = [None] * len(own), 0, 1, (roll() + 0.5) / SIDES
+                own = vary_results(self.network, made, copy, *options)
+            if made and self.draws:
+                draw_chances(self.record, made, copy, own, roll)
+            self.recall.note(self.kept[copy], own)
+            results[copy] = own
+
+
+def within_rules(record: Record, states: Floats, made: Decisions, wanted: Doubles) -> Doubles:
+    """[copies, results]: what is `wanted` where the net is free, and elsewhere what is `made`."""
+    results, outputs = made.outputs.reshape(wanted.shape).astype(np.float64), record.head.outputs
+    for result, (_, own) in enumerate(result_outputs(record.head)):
+        chosen, axis = wanted[:, result], outputs[own.start]
+        if isinstance(axis, Axis) and record.guards:
+            chosen = clamped(record.guards, own.start, axis, states, chosen)
+        np.copyto(results[:, result], chosen, where=made.open[:, own].any(axis=1))
+    return results
+
+
+def free_results(head: Head, open_: Flags) -> Flags:
+    """[rows, outputs] → [rows, results]: the net has more than one outcome to choose from."""
+    return np.column_stack(
+        [
+            open_[:, own].sum(axis=1) >= (2 if isinstance(part, ChoiceHead) else 1)
+            for part, own in result_outputs(head)
+        ]
+    )
 
 
 class OutOfSteps(Exception):
@@ -145,39 +187,21 @@ def is_clearly_above(rewards: Doubles, others: Doubles) -> bool:
 
 
 def brain_player(game: Game, brain: Brain, seed: int, choose: Choice | None = None) -> Player:
-    """It plays as its record says, or takes what it is told to `choose` within its rules."""
-    head, random = brain.record.head, np.random.default_rng([seed, 1])  # apart from the game's
-    wiring, memories = Wiring(brain.record, game), Memories(brain.recall, game.count)
+    """It plays as its record says, or takes what it is told to `choose` within its rules. The
+    character of episode n has the seed `seed + n`."""
+    record = brain.record
+    wiring, characters = Wiring(record, game), Characters(record, game.count)
 
     def decide(step: Step, numbers: Indices, needed: Flags) -> tuple[Floats, Doubles, Doubles]:
-        states = memories.states(wiring.inputs(step.inputs), step.fresh, needed)
+        states = characters.states(wiring.inputs(step.inputs), step.fresh, seed + numbers, needed)
         made = brain.decide_many(states, wiring.allowed(step.mask))
         results = made.outputs.reshape(game.count, -1).astype(np.float64)
         if choose:
-            results = choose(made.open, results, numbers)
-        elif brain.record.sample:
-            results = drawn(head, made.logits, made.open, results, random)
-        memories.note(results)
+            results = within_rules(record, states, made, choose(made, numbers))
+        characters.settle(results, made, sample=record.sample and not choose)
         return states, results, wiring.results(results)
 
     return decide
-
-
-def drawn(
-    head: Head, logits: Doubles, open_: Flags, results: Doubles, random: np.random.Generator
-) -> Doubles:
-    """`results`, with each open action and button drawn at temperature 1. Axes stay as they are."""
-    results = results.copy()
-    for _, part, own, place in sections(head):
-        scores, free = logits[:, own], open_[:, own]
-        if isinstance(part, ChoiceHead):
-            noisy = np.where(free, scores + random.gumbel(size=scores.shape), -np.inf)
-            rows = free.any(axis=1)
-            results[rows, place.start] = noisy[rows].argmax(axis=1)
-        elif isinstance(part, ButtonsHead):
-            down = scores + random.logistic(size=scores.shape) > 0
-            results[:, place] = np.where(free, down, results[:, place])
-    return results
 
 
 def may_sample(record: Record) -> bool:

@@ -70,6 +70,13 @@ def _by_keys(record: Record, game: Game, unnamed: bool) -> list[int] | None:
     return places if is_its_game and len({*places} - {-1}) == len(own) else None
 
 
+def misfit(owner: str, game: Game, what: str, own: list[str], theirs: list[str]) -> UserError:
+    return UserError(
+        f"{owner} does not fit {game.name}: it has {len(own)} {what} ({listing(own)}), and the "
+        f"game {len(theirs)} ({listing(theirs)}). They are paired by name, or else in order."
+    )
+
+
 class Wiring:
     """`guesses` tells of the names that could only be paired by their order."""
 
@@ -81,7 +88,7 @@ class Wiring:
         # x0 and x1 of one game are not the first two inputs of another.
         unnamed = seen == [f"x{number}" for number in range(len(seen))]
         if unnamed and len(given) not in (len(seen), record.settings.get(GAME_INPUTS)):
-            raise self._misfit("inputs", seen, given)
+            raise misfit(owner, game, "inputs", seen, given)
         self.columns = _by_keys(record, game, unnamed) or self._match("inputs", seen, given)
         # By input that is a category: the game's numbers, and its own index for each.
         self.codes: dict[int, tuple[Floats, Floats]] = {}
@@ -95,7 +102,7 @@ class Wiring:
         own, every = slots(head), slots(game.head)
         names = [slot.name for slot in own], [slot.name for slot in every]
         if len(own) != len(every):
-            raise self._misfit("outputs", *names)
+            raise misfit(owner, game, "outputs", *names)
         called = _noted(record, GAME_OUTPUTS, len(own))
         called = called if called and set(called) == set(names[1]) else names[0]
         self.places = self._match("outputs", called, names[1]) if len(own) > 1 else [0]
@@ -122,18 +129,11 @@ class Wiring:
     def _match(self, what: str, own: list[str], theirs: list[str]) -> list[int]:
         places = matched(own, theirs)
         if places is None:
-            raise self._misfit(what, own, theirs)
+            raise misfit(self.owner, self.game, what, own, theirs)
         if any(find_name(name, theirs) is None for name in own):
             pairs = listing(f"{name} is {other}" for name, other in zip(own, theirs, strict=True))
             self.guesses.append(f"The {what} are paired with the game's in order: {pairs}.")
         return places
-
-    def _misfit(self, what: str, own: list[str], theirs: list[str]) -> UserError:
-        return UserError(
-            f"{self.owner} does not fit {self.game.name}: it has {len(own)} {what} "
-            f"({listing(own)}), and the game {len(theirs)} ({listing(theirs)}). They are paired "
-            "by name, or else in order."
-        )
 
     def inputs(self, seen: Floats) -> Floats:
         """[copies, the game's inputs] → [copies, the brain's]."""

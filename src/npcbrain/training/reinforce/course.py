@@ -36,6 +36,7 @@ class Course:
     """It holds only what a checkpoint can."""
 
     steps: int = 0
+    choices: int = 0  # of those steps, in which the net had one
     rounds: int = 0
     updates: int = 0
     trial_steps: int = 0  # played at random and to evaluate
@@ -127,6 +128,8 @@ class Course:
             return "steps"
         if self.reached:
             return "threshold"
+        if not self.choices and self.steps >= _PATIENCE:
+            return "plateau"
         # It waits longer where more is known to be possible, or nothing has been found yet.
         first = self.marks.get("first exploring", 0)
         patience = max(_LONG_PATIENCE, self.gained_at)

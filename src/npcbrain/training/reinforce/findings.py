@@ -9,10 +9,11 @@ import numpy as np
 from npcbrain.audit.changes import changes_in as compared_in
 from npcbrain.audit.coverage import state_groups
 from npcbrain.brain.brain import Brain
+from npcbrain.brain.dice import SIDES
 from npcbrain.brain.errors import listing
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Floats
-from npcbrain.brain.heads import result_names
+from npcbrain.brain.heads import output_rules, result_names
 from npcbrain.envs.playing import Episodes
 
 _SHOWN = 10  # changed decisions
@@ -53,10 +54,15 @@ def visits(brain: Brain, states: Floats) -> Examples:
 
 
 def mask_warnings(brain: Brain, played: Episodes, masked: bool) -> list[str]:
-    if brain.record.sample:  # Its decisions differ from the best ones with no mask too.
-        return [f"It was trained within the game's action_mask. {_PASS_THE_MASK}"] if masked else []
-    alone = brain.decide_many(played.states).outputs.reshape(played.results.shape)
-    share = (~np.isclose(alone, played.results)).any(axis=1).mean()
+    record = brain.record
+    if not masked:
+        return []
+    # What is drawn differs from the likeliest decision with no mask too.
+    if record.sample or (record.has_chances and not any(output_rules(record.head))):
+        return [f"It was trained within the game's action_mask. {_PASS_THE_MASK}"]
+    alone = brain.decide_many(played.states)
+    differs = ~np.isclose(alone.outputs.reshape(played.results.shape), played.results)
+    share = (differs.any(axis=1) & ~(alone.chances % SIDES).any(axis=1)).mean()
     warning = f"Without the game's action_mask, {share:.1%} of its decisions would be forbidden."
     return [f"{warning} {_PASS_THE_MASK}"] if share else []
 
@@ -70,7 +76,12 @@ def reward_warnings(metrics: dict[str, Any]) -> list[str]:
             f"The mean reward of {reward:.4g} is below the game's threshold of {threshold:g}. "
             "Resume with more train.steps, or try another seed."
         )
-    if metrics["from"] and not metrics["kept_steps"] and metrics["steps"]:
+    if metrics.get("net_share") == 0:
+        found.append(
+            "The rows decided every step, so the net had nothing to learn. Leave a choice open "
+            "with a cell such as shoot/chase or ?."
+        )
+    elif metrics["mean_reward_before"] is not None and metrics["steps"] and not metrics["kept_steps"]:
         found.append(
             "Play found nothing better, so the brain decides as it did. Lower train.anchor."
         )

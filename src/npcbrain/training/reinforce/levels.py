@@ -87,19 +87,15 @@ def find_levels(
     count: int,
     episodes: int,
     random: np.random.Generator,
-    finish: Callable[[Brain], Brain] = lambda brain: brain,
 ) -> list[Level]:
     """Weakest first. The scale runs up to the brain's reward from that of random play, or of the
-    longest delay if that is higher. The weakest level lies one space above its foot.
-    `finish` is applied to each brain."""
+    longest delay if that is higher. The weakest level lies one space above its foot."""
     seed, longest = int(random.integers(1 << 27, 1 << 28)), longest_delay(record, count)
     rewards: dict[float, float] = {}
 
     def reward(delay: float) -> float:
         if delay not in rewards:
-            rewards[delay] = play(
-                game, finish(delayed(record, delay, [delay])), episodes, seed
-            ).mean
+            rewards[delay] = play(game, delayed(record, delay, [delay]), episodes, seed).mean
         return rewards[delay]
 
     foot, top, delay = _random_reward(record, game, episodes, random), reward(0), 1
@@ -111,7 +107,7 @@ def find_levels(
     near = _NEAR * (aims[1] - aims[0])
     delays = [*(_delay_for(aim, near, reward, rewards) for aim in aims[:-1]), 0.0]
     pairs = zip(sorted(delays, reverse=True), aims, strict=True)
-    return [Level(finish(delayed(record, delay, delays)), delay, aim) for delay, aim in pairs]
+    return [Level(delayed(record, delay, delays), delay, aim) for delay, aim in pairs]
 
 
 def _delay_for(

@@ -34,7 +34,6 @@ from npcbrain.training.reinforce.ppo import AutogradPpo, Ppo
 from npcbrain.training.reinforce.rollout import Explorer
 from npcbrain.training.reinforce.settings import PlaySettings
 from npcbrain.training.reinforce.start import Start
-from npcbrain.training.repair.units import guarded
 
 _FIRST_LOOK = 1024  # steps that scale the inputs before anything is learned
 _WARM_UP = 4  # rollouts from which only the critic of a taught brain learns
@@ -48,12 +47,8 @@ _SLOWING = 1e5  # steps after which the rate begins to fall, as 1 / √steps
 
 
 class PlayModule(LightningModule):
-    def __init__(
-        self, game: Game, start: Start, settings: PlaySettings, shielded: bool = False
-    ) -> None:
-        """One that is `shielded` keeps to its expectations in every step."""
+    def __init__(self, game: Game, start: Start, settings: PlaySettings) -> None:
         super().__init__()
-        self.shielded = shielded
         self.random_play: Episodes | None = None
         self.looked: Floats = np.zeros(0, np.float32)  # the states that the net was first scaled by
         self.explorer: Explorer | None = None
@@ -63,7 +58,7 @@ class PlayModule(LightningModule):
 
     def _build(self, record: Record) -> None:
         random, train = self.random(0), self.settings.train
-        self.policy = Policy(record, self.start.fixed, train.batch_size, self.shielded)
+        self.policy = Policy(record, self.start.fixed, train.batch_size)
         self.start.initialise(self.policy, random)
         self.ppo = (AutogradPpo if train.engine == "autograd" else Ppo)(self.policy, train, random)
 
@@ -137,6 +132,7 @@ class PlayModule(LightningModule):
         assert self.explorer
         rollout = self.explorer.collect(int(steps))
         course.steps += rollout.live.size
+        course.choices += int(rollout.chose.sum())
         if not rollout.live.any():
             return
         endings = int((rollout.ended & ~rollout.truncated).sum())
@@ -178,8 +174,7 @@ class PlayModule(LightningModule):
         sample = self.start.task.sample
         if sample is None:
             sample = bool(as_taught and self.start.earlier and self.start.earlier.sample)
-        brain = with_sampling(self.policy.to_brain({"play": notes}), sample)
-        return guarded(brain) if self.shielded else brain
+        return with_sampling(self.policy.to_brain({"play": notes}), sample)
 
     @property
     def may_choose_sampling(self) -> bool:
@@ -313,8 +308,10 @@ class PlayModule(LightningModule):
         }
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
-        self.course, self.looked = Course(**state["course"]), state["looked"].numpy()
-        self._build(Record.model_validate_json(state["record"]))
+        choices = {"choices": state["course"]["steps"]}  # An older checkpoint has no count.
+        self.course, self.looked = Course(**choices | state["course"]), state["looked"].numpy()
+        guards = {"guards": self.start.record.guards}  # `train.repair` may have changed.
+        self._build(Record.model_validate_json(state["record"]).model_copy(update=guards))
         self.policy.actor.updates, self.ppo.critic.updates = state["updates"]
         for name, array in self._arrays().items():
             array[:] = state["arrays"][name].numpy()

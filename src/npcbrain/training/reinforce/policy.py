@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.decision import decide_states
+from npcbrain.brain.decision import Decisions, decide_states
 from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead, output_rules, sections
@@ -16,10 +16,10 @@ from npcbrain.brain.inputs import NEVER
 from npcbrain.brain.network import Network, activate
 from npcbrain.brain.record import Layer, Record
 from npcbrain.envs.outline import with_zero_net
+from npcbrain.envs.playing import within_rules
 from npcbrain.training.reinforce.kernels import ACTIONS, AXES, BUTTONS
 from npcbrain.training.reinforce.mlp import Mlp, padded, zeros
 from npcbrain.training.reinforce.scales import Scales
-from npcbrain.training.repair.demands import demands_of, limits
 
 _KINDS = {"actions": ACTIONS, "buttons": BUTTONS, "axes": AXES}
 
@@ -30,19 +30,17 @@ class Tried(NamedTuple):
     features: Floats  # [rows, padded features]
     open: Flags  # [rows, outputs]: the net was free to take it
     taken: Floats  # [rows, results]: as drawn, with an axis in the net's units
-    results: Doubles  # [rows, results]: as the game gets them
+    results: Doubles  # [rows, results]: as the game gets them, before a table's chances are drawn
+    ruled: Decisions | None  # what the rules say, if there are any
 
 
 class Policy:
     """Its net has tanh in place of a brain's sigmoid, which learns better, and is the same but for
     a scale and a shift. A button's threshold is at 0, and `actor.extra` has each axis's log σ.
-
-    One that is `shielded` tries nothing that would break an expectation.
     """
 
-    def __init__(self, record: Record, fixed: Flags, tall: int, shielded: bool = False) -> None:
+    def __init__(self, record: Record, fixed: Flags, tall: int) -> None:
         self.scales = Scales(record, fixed)
-        self.demands = demands_of(record) if shielded else []
         *hidden, last = record.layers
         sizes = [record.layers[0].inputs, *(layer.units for layer in record.layers)]
         self.actor = Mlp(sizes, all(layer.activation == "relu" for layer in hidden), tall)
@@ -66,8 +64,8 @@ class Policy:
         ]
         self.blank = with_zero_net(record.with_values(wide), (), "relu")
         self.referee = Network(self.blank)
-        ruled = any(output_rules(record.head)) or record.always or record.out_of_range != "clamp"
-        self.is_free = not ruled
+        ruled = any(output_rules(record.head)) or record.always or record.rows or record.guards
+        self.is_free = not ruled and record.out_of_range == "clamp"
 
     @property
     def record(self) -> Record:
@@ -97,12 +95,12 @@ class Policy:
         rows[rows != rows] = 0
         return rows
 
-    def open_outputs(self, states: Floats, mask: Flags | None) -> tuple[Flags, Doubles | None]:
-        """What the net may take; and the results wherever it may take nothing."""
+    def ruled(self, states: Floats, mask: Flags | None) -> tuple[Flags, Decisions | None]:
+        """What the net may take; and unless that is plainly all, what the rules decide."""
         if self.is_free and mask is None and not np.isnan(states).any():
             return np.ones((len(states), len(self.cuts)), bool), None
         made = decide_states(self.blank, self.referee, states, mask)
-        return made.open, made.outputs.reshape(len(states), -1)
+        return made.open, made
 
     def noise(self, random: np.random.Generator, *shape: int) -> Floats:
         """[*shape, outputs]. Added to the logits, it makes the best one a fair draw."""
@@ -113,36 +111,41 @@ class Policy:
     def explore(self, states: Floats, mask: Flags | None, noise: Floats) -> Tried:
         features = self.features(states)
         logits = self.actor(features)
-        open_, forced = self.open_outputs(states, mask)
-        least, most = np.full((2, *open_.shape), [[[-np.inf]], [[np.inf]]])
-        if self.demands:
-            made = decide_states(self.blank, self.referee, states, mask)
-            open_, least, most = limits(self.demands, states, made)[0]
+        open_, made = self.ruled(states, mask)
         taken = np.empty((len(states), self.parts[-1].results.stop), np.float32)
         results = np.empty(taken.shape)
         for _, head, own, place in self.parts:
-            free: Any = open_[:, own]
             drawn: Any
             if isinstance(head, AxesHead):
                 drawn = logits[:, own] + noise[:, own] * np.exp(self.actor.extra[own])
                 low, high, offset, factor = self.axes
-                level = drawn.clip(least[:, own], most[:, own]) if self.demands else drawn
-                level = activate(level, "sigmoid") if self.squashed else level
+                level = activate(drawn, "sigmoid") if self.squashed else drawn
                 given = np.minimum(np.maximum(offset + level * factor, low), high)
             elif isinstance(head, ButtonsHead):
-                drawn = logits[:, own] + noise[:, own] > 0
-                given = (drawn | (least[:, own] > -np.inf)) & (most[:, own] == np.inf)
+                given = drawn = logits[:, own] + noise[:, own] > 0
             else:
-                scores = np.where(free, logits[:, own] + noise[:, own], -np.inf)
+                scores = np.where(open_[:, own], logits[:, own] + noise[:, own], -np.inf)
                 given = drawn = scores.argmax(axis=1)[:, None]
-                free = free if forced is None else free.any(axis=1, keepdims=True)
-            taken[:, place] = drawn
-            results[:, place] = given if forced is None else np.where(free, given, forced[:, place])
-        return Tried(features, open_, taken, results)
+            taken[:, place], results[:, place] = drawn, given
+        if made:
+            results = within_rules(self.blank, states, made, results)
+        return Tried(features, open_, taken, results, made)
 
     def greedy(self, states: Floats) -> tuple[Flags, Floats]:
         """`open` and `taken` with no noise."""
         return self.explore(states, None, zeros(len(states), len(self.cuts)))[1:3]
+
+    def taking(self, states: Floats, mask: Flags | None, results: Doubles) -> tuple[Flags, Floats]:
+        """`open` and `taken` that give these results. Where the net cannot, nothing is open."""
+        open_, taken = self.ruled(states, mask)[0], results.astype(np.float32)
+        for _, head, own, place in self.parts:
+            if isinstance(head, AxesHead):
+                _, _, offset, factor = self.axes
+                taken[:, place] = (taken[:, place] - offset) / np.where(factor, factor, 1)
+            elif isinstance(head, ChoiceHead):
+                actions = taken[:, place].astype(np.int64)
+                open_[:, own] &= np.take_along_axis(open_[:, own], actions, axis=1)
+        return open_, taken
 
     def load(self, layers: Sequence[tuple[Any, Any]]) -> None:
         """From a brain's weights and biases."""

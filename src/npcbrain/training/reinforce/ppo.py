@@ -22,6 +22,7 @@ _CRITIC = (64, 64)
 _FOLLOWING = 0.1  # how far each rollout moves the critic's units
 _FAR = 0.03  # The policy's passes end once it has moved this far, by the KL divergence.
 _ANCHORS = 0.25  # rows of a taught brain, for each row of play
+_IMITATION_RATE, _IMITATION_BATCH = 0.01, 256
 _LOG_STD = (-5.0, 0.5)
 
 
@@ -73,9 +74,12 @@ class Ppo:
             for rows in self._batches(len(features), random):
                 self.critic_gradient(features[rows], targets[rows])
                 self.critic.descend(rate)
-        if act:
+        if act and (chose := rollout.chose).any():
+            gains = gains[chose[live]]
             gains = ((gains - gains.mean()) / (gains.std() or 1)).astype(np.float32)
-            batch = Batch(features, rollout.open[live], rollout.taken[live], gains, gains)
+            batch = Batch(
+                rollout.features[chose], rollout.open[chose], rollout.taken[chose], gains, gains
+            )
             logs |= self._improve(batch._replace(earlier=self.chances(batch)), random, rate)
         if not np.isfinite(self.policy.actor.weights.sum() + self.critic.weights.sum()):
             raise Diverged("Training diverged: the weights ran away. Lower train.lr.")
@@ -84,10 +88,8 @@ class Ppo:
     def _improve(self, batch: Batch, random: np.random.Generator, rate: float) -> dict[str, float]:
         actor, clip = self.policy.actor, self.settings.ratio_clip
         if self.anchors and self.settings.anchor:
-            rows = random.integers(len(self.anchors[0]), size=int(_ANCHORS * len(batch.taken)))
-            states, open_, taken = self.anchors
-            terms = (np.full(len(rows), x, "f") for x in (np.nan, self.settings.anchor / _ANCHORS))
-            held = Batch(self.policy.features(states[rows]), open_[rows], taken[rows], *terms)
+            count, weight = int(_ANCHORS * len(batch.taken)), self.settings.anchor / _ANCHORS
+            held = self._anchored(count, weight, random)
             batch = Batch._make(map(np.concatenate, zip(batch, held, strict=True)))
         for _ in range(self.settings.epochs):
             changes, gains = [], []
@@ -103,6 +105,19 @@ class Ppo:
         ratio, gain = np.exp(change), np.concatenate(gains)
         clipped = np.minimum(ratio * gain, ratio.clip(1 - clip, 1 + clip) * gain)
         return {"ppo/kl": moved, "loss/actor": -float(np.nanmean(clipped))}  # of the last pass
+
+    def _anchored(self, count: int, weight: float, random: np.random.Generator) -> Batch:
+        assert self.anchors
+        rows = random.integers(len(self.anchors[0]), size=count)
+        states, open_, taken = (array[rows] for array in self.anchors)
+        terms = (np.full(count, x, "f") for x in (np.nan, weight))
+        return Batch(self.policy.features(states), open_, taken, *terms)
+
+    def imitate(self, updates: int, random: np.random.Generator) -> None:
+        """Learns the anchors alone, at a rate that falls to 0."""
+        for rate in np.linspace(_IMITATION_RATE, 0, updates):
+            self.actor_gradient(self._anchored(_IMITATION_BATCH, 1, random))
+            self.policy.actor.descend(rate)
 
     def _batches(self, count: int, random: np.random.Generator) -> Any:
         """[batches, rows]. The kernels take whole vectors, so a few rows may come twice."""

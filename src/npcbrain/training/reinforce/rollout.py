@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.brain.memory import Recall
 from npcbrain.envs.game import Game
-from npcbrain.envs.playing import Memories
+from npcbrain.envs.playing import Characters, free_results
 from npcbrain.envs.wiring import Wiring
 from npcbrain.training.reinforce.policy import Policy
 
@@ -28,6 +27,7 @@ class Rollout:
     ended: Flags
     truncated: Flags
     live: Flags  # the game heeded the decision
+    chose: Flags  # and the net had a choice in it
     cut_off: Floats  # [truncations, padded features]: of each one's last state, in order
     ahead: Floats  # [copies, padded features]: of the state after the last step
 
@@ -45,14 +45,18 @@ class Explorer:
         record = policy.record
         self.game, self.policy = game, policy
         self.wiring = Wiring(record, game)
-        self.memories = Memories(
-            Recall(record.inputs, record.memory, record.clock, record.delta), game.count
-        )
-        self.step = game.reset(int(random.integers(1 << 30, 1 << 31)))
-        self.states = self.memories.states(self.wiring.inputs(self.step.inputs), self.step.fresh)
+        self.characters = Characters(policy.blank, game.count)
+        seed = int(random.integers(1 << 30, 1 << 31))
+        self.step, self.seeds = game.reset(seed), seed + np.arange(game.count)
+        self.states = self._next_states()
         self.running = np.zeros((2, game.count))
         self.left_at = game.steps  # Nobody else has played since, while the game's steps are these.
         self.begin_round(random, lost)
+
+    def _next_states(self) -> Floats:
+        step = self.step
+        self.seeds += self.game.count * step.ended
+        return self.characters.states(self.wiring.inputs(step.inputs), step.fresh, self.seeds)
 
     def begin_round(self, random: np.random.Generator, lost: bool) -> None:
         self.random = random
@@ -70,12 +74,12 @@ class Explorer:
         return np.asarray(noise[latest, np.arange(self.game.count)])
 
     def collect(self, steps: int) -> Rollout:
-        policy, wiring, memories = self.policy, self.wiring, self.memories
+        policy, wiring, characters = self.policy, self.wiring, self.characters
         rows, last_states = [], [self.states[:0]]
         for noise in self._noise(steps):
             states, live = self.states, ~self.step.idle
             tried = policy.explore(states, wiring.allowed(self.step.mask), noise)
-            memories.note(tried.results)
+            characters.settle(tried.results, tried.ruled)
             step = self.step = self.game.step(wiring.results(tried.results))
             rows.append((states, *tried[:3], step.rewards, step.ended, step.truncated, live))
             self.running += step.rewards, live
@@ -84,11 +88,14 @@ class Explorer:
                 self.lengths += self.running[1, step.ended & ~step.void].tolist()
                 self.running[:, step.ended] = 0
                 if len(cut := np.flatnonzero(step.truncated)):
-                    last_states.append(memories.peek(wiring.inputs(step.last), cut))
-            self.states = memories.states(wiring.inputs(step.inputs), step.fresh)
+                    last_states.append(characters.peek(wiring.inputs(step.last), cut))
+            self.states = self._next_states()
         self.left_at = self.game.steps
         ends = policy.features(np.concatenate(last_states)), policy.features(self.states)
-        return Rollout(*map(np.array, zip(*rows, strict=True)), *ends)  # type: ignore[call-arg]
+        columns = [np.array(column) for column in zip(*rows, strict=True)]
+        open_, live = columns[2], columns[-1]
+        free = free_results(policy.record.head, np.concatenate(open_)).any(axis=1)
+        return Rollout(*columns, live & free.reshape(live.shape), *ends)  # type: ignore[call-arg]
 
 
 def advantages(
@@ -97,11 +104,13 @@ def advantages(
     """[steps, copies], from the critic's `values` [steps + 1, copies] and those of `cut_off`.
 
     An episode that was terminated has no future. One that was truncated has that of its last state.
+    Steps in which the net had no choice count in full for the choice that led to them, so λ fades
+    by choices.
     """
     future = np.where(rollout.ended, 0.0, values[1:])
     future[rollout.truncated] = cut_off
     found = np.asarray(rollout.rewards + gamma * future - values[:-1]) * rollout.live
-    carried = gamma * gae * ~rollout.ended
+    carried = gamma * np.where(rollout.chose[1:], gae, 1) * ~rollout.ended[:-1]
     for step in reversed(range(len(found) - 1)):
         found[step] += carried[step] * found[step + 1]
     return np.asarray(found)

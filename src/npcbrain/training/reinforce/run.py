@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,7 @@ from npcbrain.envs.playing import (
 )
 from npcbrain.envs.wiring import Wiring
 from npcbrain.export import LEARNING_TARGETS, check_targets, export, render
+from npcbrain.envs.table import is_designed
 from npcbrain.tasks.task import Task
 from npcbrain.training.checkpoints import VERSION, load
 from npcbrain.training.reinforce.course import EVALUATION_SHARE
@@ -44,13 +46,13 @@ from npcbrain.training.reinforce.module import LEAST_LIMIT, PlayModule
 from npcbrain.training.reinforce.ppo import Diverged
 from npcbrain.training.reinforce.repair import PlayRepair
 from npcbrain.training.reinforce.settings import PlaySettings
-from npcbrain.training.reinforce.start import Start, fresh_start, taught_start
+from npcbrain.training.reinforce.start import Start, find_start
+from npcbrain.training.reinforce.teaching import agreement, teach
 from npcbrain.training.reinforce.tensorboard import log_brain
-from npcbrain.training.repair.units import guarded, without_units
-from npcbrain.training.run import Run
-from npcbrain.training.run_folder import clear, mark_latest, renumbered, stale_exports
+from npcbrain.training.run_folder import Run, clear, mark_latest, renumbered, stale_exports
 
 _EPISODES = (10, 100)  # that measure the saved brain: at least, and at most
+_TABLE_EPISODES = (10, 2000)  # A table leaves less to gain, which takes more episodes to see.
 _LEAST_STEPS = 10_000  # of those episodes together
 _BASELINE_STEPS = (600, 40_000)  # at least and at most, of what the trials have left
 _LEVELS = "levels"  # their folder
@@ -68,16 +70,25 @@ def train(
 ) -> Run:
     """`resume` is a checkpoint of the same task and settings; `earlier` a brain to go on from."""
     stored = load(resume) if resume else None
-    start, origin = _start(task, game, settings, earlier, stored)
-    module = PlayModule(game, start, settings)
-    about = {"version": VERSION, "fingerprint": _fingerprint(start, settings), "from": origin}
-    if start.earlier:
-        rows = None if start.rows is None else torch.tensor(start.rows)
-        about |= {"earlier": start.earlier.model_dump_json(), "rows": rows}
+    was = stored.get("npcbrain", {}) if isinstance(stored, dict) else {}
+    about = _about_earlier(earlier) | was  # A checkpoint holds that brain, in case it has gone.
+    record = Record.model_validate_json(about["earlier"]) if about.get("earlier") else None
+    rows, origin = about.get("rows"), about["from"]
+    start = find_start(task, game, settings, record, None if rows is None else rows.numpy())
+    about |= {"version": VERSION, "fingerprint": _fingerprint(start, settings)}
     if settings.levels:
         longest_delay(start.record, len(settings.levels))
     if stored:
-        _check_resumable(resume, stored, about)
+        _check_resumable(resume, was, about)
+    if start.is_untaught:
+        if not stored:
+            taught, states = teach(start, game, settings)
+            about |= {"taught": taught.model_dump_json(), "taught_in": torch.tensor(states)}
+        taught = Record.model_validate_json(about["taught"])
+        taught = taught.model_copy(update={"guards": start.record.guards})
+        start = replace(start, record=taught, earlier=taught, rows=about["taught_in"].numpy())
+    module = PlayModule(game, start, settings)
+    if stored:
         module.load_state_dict(stored["state_dict"])
     _write_setup(folder, task, game.name, settings, resumed=bool(resume))
     if not resume:
@@ -109,16 +120,20 @@ def train(
     return run
 
 
+def _episodes(start: Start) -> tuple[int, int]:
+    return _TABLE_EPISODES if start.table or start.record.rows else _EPISODES
+
+
 def _final_score(module: PlayModule, brain: Brain, seed: int) -> tuple[Brain, Episodes]:
     """In fresh episodes, since those that picked the brain flatter it. One that has had no trial,
     and played clearly better while it explored, is also scored with drawn choices."""
     game, course = module.game, module.course
-    steps = max(course.steps / 8, _LEAST_STEPS)
-    played = play_within(game, brain, _EPISODES, seed, steps)
+    steps, episodes = max(course.steps / 8, _LEAST_STEPS), _episodes(module.start)
+    played = play_within(game, brain, episodes, seed, steps)
     promising = is_clearly_above(np.array(course.kept_exploring), played.rewards)
     if promising and module.may_choose_sampling and not brain.record.sample:
         drawing = with_sampling(brain, True)
-        drawn = play_within(game, drawing, _EPISODES, seed, steps)
+        drawn = play_within(game, drawing, episodes, seed, steps)
         if is_clearly_above(drawn.rewards, played.rewards):
             return drawing, drawn
     return brain, played
@@ -137,23 +152,26 @@ def _finish(
     if settings.levels:
         episodes = int(np.clip(_LEVEL_STEPS / course.kept_length, *_LEVEL_EPISODES))
         count, random = len(settings.levels), module.random(6)
-        bare = without_units(brain.record)
-        levels = find_levels(bare, game, count, episodes, random, repair.guard)
+        levels = find_levels(brain.record, game, count, episodes, random)
         brain = levels[-1].brain
         played = play(game, brain, game.filled(episodes), seed)
     else:
         brain, played = _final_score(module, brain, seed)
     brain, episodes = Brain(brain.record, folder / BRAIN_FILE), len(played.lengths)
     spare = 0.9 * (EVALUATION_SHARE * course.steps - course.trial_steps)  # It may overshoot.
-    taught, before, began = Brain(start.earlier) if start.earlier else None, None, game.steps
+    first, before, began = start.table or start.earlier, None, game.steps
+    taught = Brain(first) if first else None
     if taught:
         rules = [(own.record.sample, own.record.rules) for own in (taught, brain)]
-        unchanged = rules[0] == rules[1] and not (course.kept_steps or levels or repair.enabled)
+        changed = start.table or course.kept_steps or levels or repair.enabled
+        unchanged = rules[0] == rules[1] and not changed
         some = min(_EPISODES[0], episodes), episodes
         before = played if unchanged else play_within(game, taught, some, seed, spare / 2)
     steps = float(np.clip(spare - (game.steps - began), *_BASELINE_STEPS))
     blank = Brain(module.policy.blank)
-    baselines = measure_baselines(game, _EPISODES[1], seed, steps, blank, module.random_play)
+    most = _episodes(start)[1]
+    baselines = measure_baselines(game, most, seed, steps, blank, module.random_play, played)
+    baselines = replace(baselines, table=before if start.table else None)
     proofs, unmet = repair.findings(levels, played, partial(play, game, learned, episodes, seed))
     metrics: dict[str, Any] = {
         "verdict": baselines.verdict(played),
@@ -172,18 +190,19 @@ def _finish(
         **_scores(played, brain),
         "sample": brain.record.sample,
         "baselines": baselines.means,
-        "baselines_cut_at": {
-            "random": baselines.random.cut_at,
-            "constant": baselines.constant.cut_at,
-        },
+        "baselines_cut_at": {name: own.cut_at for name, own in baselines.played.items()},
         "constant_choice": baselines.choice,
         "from": origin,
         "mean_reward_before": before and before.mean,
         "reward_curves": course.curves,
         **proofs,
     }
+    if brain.record.rows:
+        metrics["net_share"] = course.choices / course.steps if course.steps else None
+    if start.table and start.earlier and before:
+        metrics["agreement"] = agreement(Brain(start.table), Brain(start.earlier), before.states)
     trials = [*(play(game, level.brain, episodes, seed) for level in levels[:-1]), played]
-    metrics["evaluation_steps"] = earlier_steps + game.steps - course.steps - repair.steps
+    metrics["evaluation_steps"] = earlier_steps + game.steps - course.steps
     _drop_levels(folder)
     if levels:
         metrics["levels"] = list(map(partial(_save_level, folder), settings.levels, levels, trials))
@@ -201,8 +220,6 @@ def _finish(
 def _save_unfinished(module: PlayModule, folder: Path) -> None:
     """The game is not played again, so there are no scores, and those of an earlier brain go."""
     brain, settings = Brain(Record.model_validate_json(module.course.kept)), module.settings
-    if brain.record.expectations and settings.train.repair:
-        brain = guarded(brain, settings.model.max_weights)
     _drop_levels(folder)
     for name in (METRICS_FILE, REPORT_FILE):
         (folder / name).unlink(missing_ok=True)
@@ -237,46 +254,45 @@ def _drop_levels(folder: Path) -> None:
         (folder / _LEVELS).rmdir()
 
 
-def _start(
-    task: Task, game: Game, settings: PlaySettings, earlier: Brain | None, stored: Any
-) -> tuple[Start, str | None]:
-    """And the file of the earlier brain, which a checkpoint holds in case that has gone."""
-    about = stored.get("npcbrain", {}) if isinstance(stored, dict) else {}
-    if about.get("earlier"):
-        rows = None if about["rows"] is None else about["rows"].numpy()
-        record = Record.model_validate_json(about["earlier"])
-        return taught_start(task, game, record, rows), about["from"]
+def _about_earlier(earlier: Brain | None) -> dict[str, Any]:
     if not earlier:
-        return fresh_start(task, game, settings.model), None
+        return {"from": None}
     examples = examples_of(earlier)
-    rows = examples.states if examples else None
-    return taught_start(task, game, earlier.record, rows), str(earlier.path)
+    rows = torch.tensor(examples.states) if examples else None
+    return {"from": str(earlier.path), "earlier": earlier.record.model_dump_json(), "rows": rows}
 
 
 def _fingerprint(start: Start, settings: PlaySettings) -> str:
     free: Any = {"export": True, "levels": True, "trainer": True, "train": {"steps", "repair"}}
     if not settings.env_kwargs:  # as in a checkpoint from before there were any
         free["env_kwargs"] = True
-    text = settings.model_dump_json(exclude=free) + start.record.model_dump_json()
+    text = settings.model_dump_json(exclude=free) + start.record.unguarded.model_dump_json()
+    if start.table and start.table.rows:
+        text += start.table.rows.model_dump_json()
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _check_resumable(file: Path | None, stored: Any, about: dict[str, Any]) -> None:
-    was = stored.get("npcbrain", {}) if isinstance(stored, dict) else {}
+def _check_resumable(file: Path | None, was: dict[str, Any], about: dict[str, Any]) -> None:
     if was.get("version", 0) > VERSION:
         raise UserError(f"{file} was written by a newer npcbrain. Upgrade npcbrain.")
     if was.get("fingerprint") != about["fingerprint"]:
         raise UserError(
-            f"{file} cannot be resumed, because the game, the task or a setting has changed since. "
-            "Only train.steps, levels and export may differ. To go on in another game, use from=."
+            f"{file} cannot be resumed, because the game, the task, its table or a setting has "
+            "changed since. Only train.steps, levels and export may differ. To go on after a "
+            "change, use from=."
         )
 
 
 def _write_setup(folder: Path, task: Task, env: str, settings: PlaySettings, resumed: bool) -> None:
     """Written first, since resuming needs them. A file never names a module or a path to run."""
     fields = task.model_dump(
-        mode="json", exclude_defaults=True, by_alias=True, exclude={"data", "env"}
+        mode="json", exclude_defaults=True, by_alias=True, exclude={"data", "examples", "env"}
     )
+    if task.delta:
+        fields["clock"] = {"delta": task.clock}
+    if task.data and is_designed(task):
+        for key, paths in (("data", task.paths()), ("examples", task.model_copy(update={"data": task.examples}).paths())):
+            fields |= {key: [str(path.resolve()) for path in paths]} if paths else {}
     fields = {"version": 2} | fields | ({} if ":" in env else {"env": env}) | {"version": 2}
     text, file = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True), folder / TASK_FILE
     own = file.exists() and Path(task.origin).is_file() and file.samefile(task.origin)

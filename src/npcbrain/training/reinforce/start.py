@@ -1,4 +1,4 @@
-"""Where play starts: from random weights, or from a taught brain."""
+"""Where play starts: from random weights or a taught brain, and within a table's rows or not."""
 
 from __future__ import annotations
 
@@ -7,29 +7,35 @@ from typing import Any
 
 import numpy as np
 
+from npcbrain.audit.rows import check_rows
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.fields import Flags, Floats, find_name
+from npcbrain.brain.fields import Doubles, Flags, Floats, find_name
 from npcbrain.brain.heads import result_names
-from npcbrain.brain.limits import MAX_WEIGHTS
-from npcbrain.brain.record import Record
+from npcbrain.brain.limits import MAX_STEPS, MAX_WEIGHTS
+from npcbrain.brain.record import Learning, Record
 from npcbrain.envs import game_name
 from npcbrain.envs.game import Game
 from npcbrain.envs.outline import outline, with_zero_net
-from npcbrain.envs.wiring import Wiring
-from npcbrain.tasks.derived import with_ranges
+from npcbrain.envs.spaces import axis_between
+from npcbrain.envs.table import table_in
+from npcbrain.envs.wiring import GAME_INPUTS, Wiring
+from npcbrain.tasks.derived import rule_cuts, with_ranges
+from npcbrain.tasks.guards import with_guards
 from npcbrain.tasks.scaling import with_copies_of, with_fine_copies
 from npcbrain.tasks.task import Task, TaskInput
 from npcbrain.training.models import check_size
 from npcbrain.training.reinforce.policy import Policy
 from npcbrain.training.reinforce.scales import Scales
-from npcbrain.training.reinforce.settings import PlayModel
-from npcbrain.training.repair.units import without_units
+from npcbrain.training.reinforce.settings import PlayModel, PlaySettings
 
 _HIDDEN = (64, 64)
 _LOG_STD, _TAUGHT_LOG_STD = -0.5, -1.5  # of an axis, where 1 is half of its range
 _LEAD = 2.0  # of a taught brain's typical decision, in logits
 _SCALES = ("offset", "factor", "steps")
-_DESCRIBING = ("inputs", "derived", "always", "expectations", "valid_when", "clock", "fallback")
+_DESCRIBING = (
+    *("inputs", "clock", "constants", "states", "derived"),
+    *("always", "expectations", "valid_when", "fallback", "declared_kinds"),
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,13 @@ class Start:
     record: Record  # with a net of the right shape
     earlier: Record | None = None
     rows: Floats | None = None  # [rows, the earlier state]: what that was taught on
+    table: Record | None = None  # one that leaves nothing open, and whose place the net takes
+    examples: tuple[Floats, Doubles] | None = None  # states and results, for a table's open cells
+
+    @property
+    def is_untaught(self) -> bool:
+        """Whether there is something to teach its net before play."""
+        return not self.earlier and bool(self.table or self.examples)
 
     def sources(self, record: Record) -> list[int | None]:
         """For each of its values, the earlier brain's of that name."""
@@ -76,11 +89,12 @@ class Start:
     @property
     def warnings(self) -> list[str]:
         kept = {rule.text for rule in self.record.rules}
-        lost = [r.text for r in (self.earlier.rules if self.earlier else ()) if r.text not in kept]
-        return [f"The task lacks these rules of the earlier brain: {listing(lost)}."] * bool(lost)
+        rules = self.earlier.model_copy(update={"rows": None}).rules if self.earlier else []
+        lost = dict.fromkeys(rule.text for rule in rules if rule.text not in kept)
+        return [f"The task lacks these rules of the earlier brain: {listing(lost)}."] if lost else []
 
     def initialise(self, policy: Policy, random: np.random.Generator) -> None:
-        actor, earlier = policy.actor, self.earlier and without_units(self.earlier)
+        actor, earlier = policy.actor, self.earlier
         if not earlier:
             actor.randomise(random, 0.01)
             actor.extra[:] = _LOG_STD
@@ -128,16 +142,76 @@ def _names(record: Record) -> list[str]:
     return [output.name for output in record.head.outputs]
 
 
-def fresh_start(task: Task, game: Game, model: PlayModel) -> Start:
-    record, hidden = outline(task, game), _HIDDEN if model.hidden is None else model.hidden
+def find_start(
+    task: Task, game: Game, settings: PlaySettings, earlier: Record | None, rows: Floats | None
+) -> Start:
+    """With the task's names, rules and table if it gives any, and otherwise the earlier brain's."""
+    dataset = table_in(task, game)
+    described = dataset is not None or any(getattr(task, key) for key in _DESCRIBING)
+    if described or not earlier:
+        record = outline(task, game) if dataset is None else dataset.record
+    else:
+        record = _with_more_inputs(earlier, game)
+        declared = (spec for spec in earlier.inputs if spec.declared and not spec.values)
+        inputs = {spec.name: TaskInput(min=spec.min, max=spec.max) for spec in declared}
+        sample = True if earlier.rows and earlier.sample and task.sample is None else task.sample
+        task = task.model_copy(update={"inputs": inputs, "sample": sample})
+    if earlier and earlier.rows and not record.rows:
+        raise UserError(
+            f"{earlier.name} has a table, and {task.origin} has none. Name the table under `data`, "
+            "or leave out the task."
+        )
+    if earlier and task.name == game_name(game.name):  # A game calls an export by its name.
+        record = record.model_copy(update={"name": earlier.name})
+    else:
+        record = record.model_copy(update={"name": task.name})
+    record, table = with_guards(record) if settings.train.repair else record.unguarded, None
+    if record.rows and not any(c.is_open for c in record.rows.cells) and check_rows(record).covered:
+        table, record = _without_net(record), _without_rows(record)
+
+    if earlier and earlier.layers and not earlier.settings.get("guesses"):
+        if described:
+            record = _like(with_copies_of(record, earlier), earlier, task.origin)
+        return Start(task, _with_net_like(record, earlier), earlier, rows, table)
+    examples = None
+    if dataset is not None and len(dataset) and not table:
+        examples = dataset.states, dataset.targets.reshape(len(dataset), -1).astype(np.float64)
+    return Start(task, _with_new_net(record, settings.model), table=table, examples=examples)
+
+
+def _without_net(record: Record) -> Record:
+    values = [spec.model_copy(update={"net": False}) for spec in record.values]
+    fields = {"model": "table", "learning": Learning(rule="cross_entropy", rate=0.01), "layers": ()}
+    return record.with_values(values).model_copy(update=fields)
+
+
+def _without_rows(record: Record) -> Record:
+    """Its net is to see the game's inputs and all that the rows read, with a step at each cut."""
+    assert record.rows
+    conditions = record.rows.conditions
+    read = {node.index for condition in conditions for node in condition.tree.walk()}
+    values = []
+    for place, cuts in enumerate(rule_cuts(record, conditions)):
+        spec, remembered = record.values[place], len(record.inputs) <= place < len(record.state)
+        seen = spec.net or place in read or not (remembered or place == record.clock)
+        values.append(spec.model_copy(update={"net": seen, "steps": tuple(cuts[:MAX_STEPS])}))
+    return record.with_values(values).model_copy(update={"rows": None})
+
+
+def _with_new_net(record: Record, model: PlayModel) -> Record:
+    hidden = _HIDDEN if model.hidden is None else model.hidden
     features = sum(spec.width for spec in record.values)
     check_size([features, *hidden, record.head.units], model.max_weights)
-    return Start(task, with_zero_net(record, hidden, model.activation))
+    head = record.head
+    if axes := getattr(head, "axes", ()):  # The net's -1 and 1 are their ends.
+        ranged = (axis_between(a.name, a.min, a.max).model_copy(update={"rest": a.rest}) for a in axes)
+        head = head.model_copy(update={"axes": tuple(ranged)})
+    notes = {key: note for key, note in record.settings.items() if key == GAME_INPUTS}
+    record = record.model_copy(update={"head": head, "settings": notes})
+    return with_zero_net(record, hidden, model.activation)
 
 
-def taught_start(task: Task, game: Game, given: Record, rows: Floats | None) -> Start:
-    """With the task's names and rules if it gives any, and otherwise the brain's."""
-    earlier = without_units(given)
+def _with_net_like(record: Record, earlier: Record) -> Record:
     hidden = {layer.activation for layer in earlier.layers[:-1]}
     if earlier.head.units != len(earlier.head.outputs) or hidden not in [
         set(),
@@ -149,18 +223,11 @@ def taught_start(task: Task, game: Game, given: Record, rows: Floats | None) -> 
             "and layers that are all ReLU or all sigmoid. Record its play with `npcbrain record`, "
             "and train on that with model=mlp."
         )
-    if task.declared_kinds or any(getattr(task, field) for field in _DESCRIBING):
-        record = _like(with_copies_of(outline(task, game), earlier), earlier, task.origin)
-    else:
-        record = _with_more_inputs(earlier, game)
-    # Unless the user gives another, it keeps its name, by which a game calls its export.
-    named = task.name != game_name(game.name)
-    record = record.model_copy(update={"name": task.name if named else earlier.name})
     sizes = [layer.units for layer in earlier.layers[:-1]]
     *layers, last = with_zero_net(record, sizes, hidden.pop() if hidden else "relu").layers
     last = last.model_copy(update={"activation": earlier.layers[-1].activation})
     kept = {"layers": (*layers, last), "learning": earlier.learning, "model": earlier.model}
-    return Start(task, record.model_copy(update=kept), given, rows)
+    return record.model_copy(update=kept)
 
 
 def moved_up(part: Any, first: int, count: int) -> Any:
@@ -179,6 +246,8 @@ def _with_more_inputs(record: Record, game: Game) -> Record:
     more = [s for n, s in enumerate(game.inputs) if n not in used and s.name not in taken]
     fields = moved_up(record.model_dump(exclude={"layers"}), len(record.inputs), len(more))
     fields["inputs"] += tuple(spec.model_dump() for spec in more)
+    if not record.layers:
+        return Record.model_validate(fields | {"layers": ()})
     first = record.layers[0]
     zeros = (0.0,) * sum(spec.width for spec in more)
     wider = first.model_copy(update={"weights": tuple(row + zeros for row in first.weights)})
