@@ -14,12 +14,12 @@ from made_brains import category, in_run, make_brain, real, run, whole
 
 from npcbrain import Brain
 from npcbrain.audit.outcomes import decision_text, state_text
-from npcbrain.audit.report import render_page, write_report
-from npcbrain.audit.report.colours import colour
 from npcbrain.audit.sweep import audit
 from npcbrain.brain import scoring
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.examples import Excerpt
+from npcbrain.report import render_page, write_report
+from npcbrain.report.colours import colour
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "v1" / "npc_decision"
 CURVES = {"epoch": [0, 1], "train_loss": [1.0, 0.5]}

@@ -16,10 +16,10 @@ from random_brains import number
 from npcbrain import Brain
 from npcbrain.audit import expectations
 from npcbrain.audit.outcomes import Outcomes, decision_text
-from npcbrain.audit.report import write_report
-from npcbrain.audit.report.colours import colour
 from npcbrain.audit.rivals import kept_rivals
 from npcbrain.brain.examples import Excerpt
+from npcbrain.report import write_report
+from npcbrain.report.colours import colour
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "v1" / "npc_decision"
 TRAP = "</script><img src=x onerror='document.title=1'><!--\"{{7*7}}&amp;"

@@ -86,7 +86,7 @@ def command(
         loaded = expecting(loaded, expect)
     examples = examples_of(loaded)
     if report:
-        from npcbrain.audit.report import metrics, report_on
+        from npcbrain.report import metrics, report_on
 
         metrics.metrics_of(loaded)  # A damaged file is refused before the long work.
     space = Space(loaded.record, samples or MAX_STATES, samples or SAMPLES, seed)

@@ -241,7 +241,7 @@ def _of_table(metrics: dict[str, Any], record: Record) -> tuple[str, list[tuple[
 def _of_net(
     metrics: dict[str, Any], record: Record, earlier: Brain | None
 ) -> tuple[str, list[tuple[str, str]]]:
-    from npcbrain.audit.report.scores import is_repaired
+    from npcbrain.report.scores import is_repaired
 
     done = "Saved" if metrics["verdict"] else "Trained"
     title = f"{done} {record.name}: {metrics['model']} {metrics['net']}, {metrics['hardware']}"

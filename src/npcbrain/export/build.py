@@ -10,8 +10,8 @@ from typing import Any
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.heads import ChoiceHead, output_rules, result_names, sections
-from npcbrain.brain.integer import IntegerBrain
 from npcbrain.brain.inputs import Input
+from npcbrain.brain.integer import IntegerBrain
 from npcbrain.brain.memory import Recall
 from npcbrain.brain.network import MIXED
 from npcbrain.brain.record import Activation, Record

@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from npcbrain.audit.report import write_report
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.examples import EXAMPLES_FILE, EXCERPT_FILE
 from npcbrain.brain.files import write_atomically
@@ -25,6 +24,7 @@ from npcbrain.brain.storage import (
     write_record,
 )
 from npcbrain.export.origin import digest, is_generic, origin_of
+from npcbrain.report import write_report
 from npcbrain.tasks.task import folder_name
 from npcbrain.training.run_folder import mark_latest, stale_exports
 

@@ -11,7 +11,6 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
-from npcbrain.audit.report import report_on
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.examples import EXAMPLES_FILE, EXCERPT_FILE
@@ -27,6 +26,7 @@ from npcbrain.brain.storage import (
     read_record,
 )
 from npcbrain.export import MARK, export
+from npcbrain.report import report_on
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.sources import describe_sources
 from npcbrain.tasks.task import folder_name

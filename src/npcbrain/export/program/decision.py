@@ -38,8 +38,8 @@ from npcbrain.export.program.terms import (
     currents,
     dense,
     dialect,
-    inputs,
     inlined,
+    inputs,
     is_index,
     number,
     results,
@@ -50,7 +50,6 @@ from npcbrain.export.program.terms import (
     w,
     whole,
 )
-
 
 if TYPE_CHECKING:
     from npcbrain.export.build import Build

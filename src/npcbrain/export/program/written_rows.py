@@ -10,7 +10,15 @@ from npcbrain.brain.dice import SIDES
 from npcbrain.brain.heads import ChoiceHead, result_outputs
 from npcbrain.brain.rows import Cell, Row
 from npcbrain.export.program import rows
-from npcbrain.export.program.tree import Expr, Statement, joined, negated, operation, provided, typed
+from npcbrain.export.program.tree import (
+    Expr,
+    Statement,
+    joined,
+    negated,
+    operation,
+    provided,
+    typed,
+)
 
 if TYPE_CHECKING:
     from npcbrain.export.program.authored import Authored

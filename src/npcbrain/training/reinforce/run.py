@@ -16,7 +16,6 @@ import yaml
 
 from npcbrain.audit.coverage import examples_of
 from npcbrain.audit.proof.routine import routine_proofs
-from npcbrain.audit.report import write_report
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically
@@ -33,9 +32,10 @@ from npcbrain.envs.playing import (
     play_within,
     with_sampling,
 )
+from npcbrain.envs.table import is_designed
 from npcbrain.envs.wiring import Wiring
 from npcbrain.export import LEARNING_TARGETS, check_targets, export, render
-from npcbrain.envs.table import is_designed
+from npcbrain.report import write_report
 from npcbrain.tasks.task import Task
 from npcbrain.training.checkpoints import VERSION, load
 from npcbrain.training.reinforce.course import EVALUATION_SHARE

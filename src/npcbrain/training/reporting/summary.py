@@ -13,9 +13,9 @@ import torch
 from PIL import Image, ImageDraw, ImageFont
 from torch.utils.tensorboard.summary import hparams
 
-from npcbrain.audit.report.scores import is_repaired
 from npcbrain.brain.record import Record
 from npcbrain.nets.bpn import BPN
+from npcbrain.report.scores import is_repaired
 from npcbrain.training.data import TrainingData
 from npcbrain.training.reporting.curves import log_curves, log_histograms, named_logger, run_name
 from npcbrain.training.run_folder import TENSORBOARD_FOLDER

@@ -9,7 +9,7 @@ import numpy as np
 
 from npcbrain.audit.findings import counted
 from npcbrain.audit.outcomes import amount_text
-from npcbrain.audit.report.colours import colour
+from npcbrain.report.colours import colour
 
 Metrics = dict[str, Any]
 SAVED = "saved brain"

@@ -12,8 +12,6 @@ from npcbrain.audit.branches import places_in
 from npcbrain.audit.influence import influence, read_by_net, read_by_rules, remembered
 from npcbrain.audit.memories import same
 from npcbrain.audit.outcomes import case_text, decision_text
-from npcbrain.audit.report.colours import colour as colour
-from npcbrain.audit.report.colours import paint
 from npcbrain.audit.space import Space, first_value, value_count
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.expressions.tree import Node
@@ -21,6 +19,8 @@ from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.heads import ChoiceHead
 from npcbrain.brain.inputs import Derived, Input
 from npcbrain.brain.record import Record
+from npcbrain.report.colours import colour as colour
+from npcbrain.report.colours import paint
 
 _MOST_ROWS, _MOST_COLUMNS, _LABELLED_COLUMNS = 72, 36, 6
 _MAP_INPUTS = 12  # offered as the map's axes, and as many again that are derived or expected

@@ -14,9 +14,6 @@ from npcbrain.audit import findings
 from npcbrain.audit.branches import places_in
 from npcbrain.audit.coverage import examples_of
 from npcbrain.audit.outcomes import case_text
-from npcbrain.audit.report import charts, expectations, play, policy, scores
-from npcbrain.audit.report.metrics import metrics_of
-from npcbrain.audit.report.playground import page_data
 from npcbrain.audit.rivals import keep_rivals
 from npcbrain.audit.rows import RowFindings
 from npcbrain.audit.space import Space
@@ -24,6 +21,9 @@ from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.storage import METRICS_FILE, REPORT_FILE
+from npcbrain.report import charts, expectations, play, policy, scores
+from npcbrain.report.metrics import metrics_of
+from npcbrain.report.playground import page_data
 
 Proofs = Sequence[dict[str, Any]]
 _HERE = Path(__file__).parent

@@ -13,9 +13,6 @@ import numpy as np
 from npcbrain.audit.branches import places_in
 from npcbrain.audit.designed import Designed, then_texts
 from npcbrain.audit.memories import special_value
-from npcbrain.audit.report import policy
-from npcbrain.audit.report.colours import colour
-from npcbrain.audit.report.expectations import Verdict
 from npcbrain.audit.space import Space, first_value, value_count
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.brain import Brain
@@ -25,6 +22,9 @@ from npcbrain.brain.fields import Doubles
 from npcbrain.brain.heads import Axis, Button, ChoiceHead, output_rules
 from npcbrain.brain.inputs import Input, Memory
 from npcbrain.export import render
+from npcbrain.report import policy
+from npcbrain.report.colours import colour
+from npcbrain.report.expectations import Verdict
 
 _LANES = 12  # inputs and memories in a timeline
 _REPLAYED_VALUES = 60_000

@@ -6,7 +6,7 @@ from typing import Any
 
 from npcbrain.audit.findings import Finding, Line, counted, findings
 from npcbrain.audit.outcomes import decision_text
-from npcbrain.audit.report.scores import Metrics
+from npcbrain.report.scores import Metrics
 
 # Its rows are its own decisions, so these could find nothing.
 _OF_TABLES = ("Contradictions", "Wrong rows")

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.report.scores import SAVED, Metrics, is_repaired, percent, validated_nets
 from npcbrain.brain.fields import Doubles
+from npcbrain.report.scores import SAVED, Metrics, is_repaired, percent, validated_nets
 
 LEFT, RIGHT, TOP, BOTTOM = 52, 332, 10, 226  # of the plot, in a picture of 360 by 250
 _MOST_POINTS = 300

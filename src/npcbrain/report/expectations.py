@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from npcbrain.audit.expectations import Check
 from npcbrain.audit.findings import Level, counted, expectation_title
 from npcbrain.audit.outcomes import decision_text
-from npcbrain.audit.report import policy
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.fields import Floats
 from npcbrain.brain.record import Expectation
+from npcbrain.report import policy
 
 _DRAWN = 400  # states in which an expectation applies, to find a typical one
 
