@@ -11,8 +11,8 @@ import numpy as np
 
 from benchmarks.inference import print_table
 from npcbrain.bot import Offer, Tactic, random_judgement
-from npcbrain.bot.perception.encounter import Encounter
-from npcbrain.bot.perception.growth import Growth
+from npcbrain.bot.encounter import Encounter
+from npcbrain.bot.growth import Growth
 from npcbrain.games.arena.board import Board
 from npcbrain.games.arena.contestant import Contestant
 from npcbrain.games.arena.league.squad import SPEEDY

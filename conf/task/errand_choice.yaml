@@ -1,5 +1,5 @@
 # Where should a hero go? The choice is that of the net which the outcomes of
-# whole games have shaped. bot/perception/outlook.py says what each input means.
+# whole games have shaped. bot/outlook.py says what each input means.
 # The table is simulator-labelled.
 name: errand_choice
 data: errand_choice.csv

@@ -1,10 +1,7 @@
 """Teach a game character by example, inspect it, and ship it as one source file."""
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-from npcbrain import aliases
 
 if TYPE_CHECKING:
     from npcbrain.brain.brain import Brain
@@ -23,12 +20,9 @@ _HOMES = {
     "train": "cli.config",
 }
 
-# First, or a moved package's modules would be loaded a second time under their old names.
-sys.meta_path.insert(0, aliases.Finder())
-
 
 def __getattr__(name: str) -> Any:
     # Resolved on first use, so that `npcbrain --help` does not wait for NumPy and pydantic.
     if name not in _HOMES:
-        return aliases.submodule(__name__, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"npcbrain.{_HOMES[name]}"), name)

@@ -7,7 +7,7 @@ from math import dist
 import yaml
 
 from npcbrain.bot import Doctrine, Memory, Script
-from npcbrain.bot.perception.encounter import Encounter, fight_near
+from npcbrain.bot.encounter import Encounter, fight_near
 from npcbrain.games.arena.arena import Arena
 from npcbrain.games.arena.board import Board
 from npcbrain.games.arena.contestant import Contestant

@@ -9,7 +9,7 @@ import torch
 from staging import series, shipped, write_data
 
 from npcbrain import Brain
-from npcbrain.bot.perception.odds import Odds
+from npcbrain.bot.odds import Odds
 from npcbrain.bot.policy.learned import QUESTIONS
 from npcbrain.games.arena import lessons
 from npcbrain.games.arena.coaching import critic, pupil, run, season

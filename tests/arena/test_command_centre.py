@@ -6,7 +6,7 @@ import pytest
 from staging import BRUTE, GUNNER, PALADIN, RANGER, REAVER, STALKER, WARDEN, WITCH, Scene, series
 
 from npcbrain.bot import Doctrine, Order, Tactic
-from npcbrain.bot.perception.odds import Odds
+from npcbrain.bot.odds import Odds
 from npcbrain.bot.policy.exploring import Scout
 from npcbrain.games.arena.labelling.rollout import SavedMatch
 

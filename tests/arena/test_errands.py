@@ -6,7 +6,7 @@ import pytest
 from staging import RANGER, REAVER, STALKER, WARDEN, WITCH, Scene
 
 from npcbrain.bot import Doctrine, Errand, Order
-from npcbrain.bot.perception.outlook import ERRAND_INPUTS
+from npcbrain.bot.outlook import ERRAND_INPUTS
 
 
 def choosing(places, *wishes, **answers):

@@ -9,7 +9,7 @@ from staging import PYROMANCER, REAVER, STALKER, WITCH, Scene, series, shipped, 
 
 import npcbrain
 from npcbrain.bot import Order, Tactic
-from npcbrain.bot.perception.growth import Growth
+from npcbrain.bot.growth import Growth
 from npcbrain.cli.arguments import BUILT_IN_TASKS
 from npcbrain.games.arena.labelling.growth import try_offers
 from npcbrain.games.arena.labelling.pooling import pool_gains

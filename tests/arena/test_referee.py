@@ -7,7 +7,7 @@ import pytest
 from staging import GUNNER, PALADIN, RANGER, REAVER, STALKER, WARDEN, WITCH, Scene, changed_rules
 
 from npcbrain.bot import Command, Order, Violation
-from npcbrain.bot.rules.law import Fact, Offence
+from npcbrain.bot.law import Fact, Offence
 
 OUTER_TOWER, INNER_TOWER = (49, 49), (59, 59)  # the east's, in the middle lane
 

@@ -7,8 +7,8 @@ from itertools import islice
 
 from npcbrain.bot.commands import INSTANT, Command, CommandQueue, Order
 from npcbrain.bot.game import Game, Offer
-from npcbrain.bot.rules.law import Veto
-from npcbrain.bot.rules.referee import Referee
+from npcbrain.bot.law import Veto
+from npcbrain.bot.referee import Referee
 
 STAND_BY = Command(Order.STAND, description="stand by")
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from npcbrain.bot.perception.memory import Memory
-from npcbrain.bot.perception.signals import View
+from npcbrain.bot.memory import Memory
 from npcbrain.bot.player import Player
 from npcbrain.bot.policy.centre import CommandCentre
 from npcbrain.bot.policy.doctrine import Build, Doctrine
 from npcbrain.bot.policy.judgement import Judgement
+from npcbrain.bot.signals import View
 
 
 class Team:

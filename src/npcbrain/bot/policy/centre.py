@@ -7,18 +7,18 @@ from collections.abc import Callable, Mapping
 from math import dist, exp
 
 from npcbrain.bot.commands import Command, Order
+from npcbrain.bot.encounter import NEAR, Encounter, Tactic, fight_near, fight_to_start
 from npcbrain.bot.game import Offer
-from npcbrain.bot.perception.encounter import NEAR, Encounter, Tactic, fight_near, fight_to_start
-from npcbrain.bot.perception.growth import Growth
-from npcbrain.bot.perception.memory import Memory
-from npcbrain.bot.perception.odds import Odds
-from npcbrain.bot.perception.outlook import PUSHES, Errand, Outlook, Survey
-from npcbrain.bot.perception.signals import Hero, Notice, View
+from npcbrain.bot.growth import Growth
+from npcbrain.bot.memory import Memory
+from npcbrain.bot.odds import Odds
+from npcbrain.bot.outlook import PUSHES, Errand, Outlook, Survey
 from npcbrain.bot.player import Player
 from npcbrain.bot.policy.doctrine import Build, Doctrine
 from npcbrain.bot.policy.exploring import HELD_UP, KEEP_AWAY, LOOK_AGAIN, Destination, Scout
 from npcbrain.bot.policy.judgement import Judgement
 from npcbrain.bot.policy.tactics import commands_for, spring
+from npcbrain.bot.signals import Hero, Notice, View
 
 ALERT, CALM = 2.0, 6.0  # seconds between two choices of errand, with an enemy near and without
 CLOSE = 12.0

@@ -7,11 +7,11 @@ from math import dist
 from typing import NamedTuple
 
 from npcbrain.bot.commands import Command, Order, Place
+from npcbrain.bot.encounter import NEAR, towards
 from npcbrain.bot.game import Region
-from npcbrain.bot.perception.encounter import NEAR, towards
-from npcbrain.bot.perception.memory import Memory
-from npcbrain.bot.perception.odds import Odds
-from npcbrain.bot.perception.outlook import (
+from npcbrain.bot.memory import Memory
+from npcbrain.bot.odds import Odds
+from npcbrain.bot.outlook import (
     CAMP_DISTANCE,
     FRESH,
     MOST_IMPORTANT,
@@ -22,9 +22,9 @@ from npcbrain.bot.perception.outlook import (
     lane_goal,
     open_to_siege,
 )
-from npcbrain.bot.perception.signals import Building, Hero, View
 from npcbrain.bot.policy.doctrine import Doctrine
 from npcbrain.bot.policy.tactics import click
+from npcbrain.bot.signals import Building, Hero, View
 
 LOOK_AGAIN = 3.0  # seconds that a hero follows an errand before it looks around
 KEEP_AWAY, HELD_UP = "keep away", 68.0  # unhindered, that walk reaches about 76 percent

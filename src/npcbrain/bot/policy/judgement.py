@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
+from npcbrain.bot.encounter import Encounter, Tactic
 from npcbrain.bot.game import Offer
-from npcbrain.bot.perception.encounter import Encounter, Tactic
-from npcbrain.bot.perception.growth import Growth
-from npcbrain.bot.perception.odds import Odds
-from npcbrain.bot.perception.outlook import Errand, Outlook
+from npcbrain.bot.growth import Growth
+from npcbrain.bot.odds import Odds
+from npcbrain.bot.outlook import Errand, Outlook
 
 
 @dataclass(frozen=True)

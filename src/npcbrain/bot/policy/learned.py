@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 
+from npcbrain.bot.encounter import Encounter, Tactic
 from npcbrain.bot.game import Offer
-from npcbrain.bot.perception.encounter import Encounter, Tactic
-from npcbrain.bot.perception.growth import Growth
-from npcbrain.bot.perception.odds import Odds
-from npcbrain.bot.perception.outlook import Errand, Outlook
+from npcbrain.bot.growth import Growth
+from npcbrain.bot.odds import Odds
+from npcbrain.bot.outlook import Errand, Outlook
 from npcbrain.bot.policy.judgement import Judgement
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing, suggestion

@@ -6,10 +6,10 @@ from math import exp, log
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat
 
+from npcbrain.bot.encounter import Encounter, Tactic
 from npcbrain.bot.game import Offer
-from npcbrain.bot.perception.encounter import Encounter, Tactic
-from npcbrain.bot.perception.growth import Growth
-from npcbrain.bot.perception.odds import Odds
+from npcbrain.bot.growth import Growth
+from npcbrain.bot.odds import Odds
 from npcbrain.bot.policy.judgement import Judgement
 
 SLOPE = 4.0  # margin per unit of log strength ratio: twice as strong is a 94% chance

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from math import dist
 
 from npcbrain.bot.commands import Command, Order, Place
+from npcbrain.bot.encounter import Encounter, Tactic, towards
 from npcbrain.bot.game import World
-from npcbrain.bot.perception.encounter import Encounter, Tactic, towards
-from npcbrain.bot.perception.memory import Memory
-from npcbrain.bot.perception.signals import Hero, View, records
+from npcbrain.bot.memory import Memory
 from npcbrain.bot.player import Player
+from npcbrain.bot.signals import Hero, View, records
 
 SIGHT = 12.0
 

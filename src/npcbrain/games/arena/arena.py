@@ -16,7 +16,7 @@ import numpy as np
 from npcbrain.bot import Command, Offer, Order, World
 from npcbrain.bot.commands import INSTANT
 from npcbrain.bot.game import Table
-from npcbrain.bot.perception.signals import records
+from npcbrain.bot.signals import records
 from npcbrain.games.arena import sheet
 from npcbrain.games.arena.board import Board
 from npcbrain.games.arena.rulebook import HEROES, SKILLS, TEAM

@@ -6,7 +6,7 @@ import numpy as np
 
 from npcbrain.bot import Law, Region, World
 from npcbrain.bot.commands import Place
-from npcbrain.bot.perception.signals import Signal
+from npcbrain.bot.signals import Signal
 from npcbrain.brain.errors import UserError
 from npcbrain.games.arena.rulebook import HEROES, Body, Map, Rulebook
 from npcbrain.games.arena.sheet import Sheets

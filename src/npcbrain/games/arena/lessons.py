@@ -11,9 +11,9 @@ from typing import Any
 import yaml
 
 from npcbrain.bot import Tactic
-from npcbrain.bot.perception.encounter import TACTIC_INPUTS
-from npcbrain.bot.perception.odds import RISK_INPUTS
-from npcbrain.bot.perception.outlook import ERRAND_INPUTS, NEEDS, Errand
+from npcbrain.bot.encounter import TACTIC_INPUTS
+from npcbrain.bot.odds import RISK_INPUTS
+from npcbrain.bot.outlook import ERRAND_INPUTS, NEEDS, Errand
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically
 from npcbrain.games.arena.rulebook import Rulebook
@@ -65,7 +65,7 @@ _ABOUT = {
     "tactic's own roll-out won, in gold, and the choice is the best once similar encounters are\n"
     "pooled, with a small head start for the tactic that was played.",
     "errand_choice": "Where should a hero go? The choice is that of the net which the outcomes of\n"
-    "whole games have shaped. bot/perception/outlook.py says what each input means.",
+    "whole games have shaped. bot/outlook.py says what each input means.",
 }
 
 

@@ -6,10 +6,10 @@ from math import dist
 
 from npcbrain.bot import Command, Memory, Offer, Order, QueueFullError, Tactic
 from npcbrain.bot.commands import Place
-from npcbrain.bot.perception.encounter import Encounter, fight_near
-from npcbrain.bot.perception.growth import Growth
-from npcbrain.bot.perception.signals import Building, Hero, View
+from npcbrain.bot.encounter import Encounter, fight_near
+from npcbrain.bot.growth import Growth
 from npcbrain.bot.policy.tactics import commands_for
+from npcbrain.bot.signals import Building, Hero, View
 from npcbrain.games.arena.lessons import Notebook
 from npcbrain.games.arena.match import Match
 from npcbrain.games.arena.rulebook import TEAM

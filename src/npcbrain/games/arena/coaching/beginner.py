@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from npcbrain.bot.perception.encounter import TACTIC_INPUTS
-from npcbrain.bot.perception.outlook import ERRAND_INPUTS, LANES
+from npcbrain.bot.encounter import TACTIC_INPUTS
+from npcbrain.bot.outlook import ERRAND_INPUTS, LANES
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.expressions.parser import parse_rule
 from npcbrain.brain.heads import Action, ActionsHead

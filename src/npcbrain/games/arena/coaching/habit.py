@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 
 from npcbrain.bot.game import Table
-from npcbrain.bot.perception.odds import RISK_INPUTS
+from npcbrain.bot.odds import RISK_INPUTS
 from npcbrain.brain.brain import Brain
 from npcbrain.games.arena import lessons
 from npcbrain.games.arena.coaching.beginner import GROWING, effect_terms

@@ -11,8 +11,8 @@ from random import Random
 from typing import Any
 
 from npcbrain.bot import Nets, Outlook
-from npcbrain.bot.perception.encounter import Encounter
-from npcbrain.bot.perception.growth import Growth
+from npcbrain.bot.encounter import Encounter
+from npcbrain.bot.growth import Growth
 from npcbrain.bot.policy.learned import QUESTIONS
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically

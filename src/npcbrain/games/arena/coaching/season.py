@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npcbrain.bot import Errand, Judgement, Nets, Outlook, Tactic
+from npcbrain.bot.encounter import Encounter
 from npcbrain.bot.game import Table
-from npcbrain.bot.perception.encounter import Encounter
 from npcbrain.games.arena import lessons
 from npcbrain.games.arena.coaching.beginner import FIGHTING, learned_weights
 from npcbrain.games.arena.coaching.critic import DISCOUNT, Critic, discounted, read_game

@@ -1,4 +1,4 @@
-# What the arena adds to the bot's standard law (bot/rules/law.yaml), or changes in it.
+# What the arena adds to the bot's standard law (bot/law.yaml), or changes in it.
 signals:
   in_sight: {source: seen}
   # For the skill and item nets. Each item is a signal too: how many the hero holds.

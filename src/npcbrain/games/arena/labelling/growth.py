@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 
 from npcbrain.bot import Command
-from npcbrain.bot.perception.growth import Growth
+from npcbrain.bot.growth import Growth
 from npcbrain.games.arena.arena import Arena
 from npcbrain.games.arena.labelling.skirmish import Skirmish, draw_fighters
 from npcbrain.games.arena.rulebook import TEAM

@@ -10,9 +10,9 @@ from math import dist
 from random import Random
 
 from npcbrain.bot import Judgement, Offer, Order, Tactic
-from npcbrain.bot.perception.encounter import ALONE, Encounter
-from npcbrain.bot.perception.growth import Growth
-from npcbrain.bot.perception.odds import Odds
+from npcbrain.bot.encounter import ALONE, Encounter
+from npcbrain.bot.growth import Growth
+from npcbrain.bot.odds import Odds
 from npcbrain.games.arena.labelling.growth import try_offers
 from npcbrain.games.arena.labelling.rollout import SURE, SavedMatch, roll_out
 from npcbrain.games.arena.rulebook import HEROES, TEAM

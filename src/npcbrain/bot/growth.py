@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from npcbrain.bot.commands import Order
 from npcbrain.bot.game import Offer
-from npcbrain.bot.perception.memory import Memory
-from npcbrain.bot.perception.signals import Hero, View
+from npcbrain.bot.memory import Memory
+from npcbrain.bot.signals import Hero, View
 
 
 class Growth(NamedTuple):

@@ -8,7 +8,8 @@ from math import dist, trunc
 
 from npcbrain.bot.commands import INSTANT, Command, Order, Place
 from npcbrain.bot.game import Game, Offer
-from npcbrain.bot.perception.signals import (
+from npcbrain.bot.law import Fact, Law, Veto, Violation
+from npcbrain.bot.signals import (
     Building,
     Hero,
     Notice,
@@ -18,7 +19,6 @@ from npcbrain.bot.perception.signals import (
     as_records,
     records,
 )
-from npcbrain.bot.rules.law import Fact, Law, Veto, Violation
 from npcbrain.brain.errors import UserError
 
 _TAKING = (Order.LEARN, Order.BUY)

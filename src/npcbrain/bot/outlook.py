@@ -7,10 +7,10 @@ from math import dist, inf, log
 from typing import NamedTuple
 
 from npcbrain.bot.commands import Place
+from npcbrain.bot.encounter import FAR, FLAG, NEAR, SHARE, towards
 from npcbrain.bot.game import Region
-from npcbrain.bot.perception.encounter import FAR, FLAG, NEAR, SHARE, towards
-from npcbrain.bot.perception.memory import Memory
-from npcbrain.bot.perception.signals import Building, Hero, Notice, View, Wave
+from npcbrain.bot.memory import Memory
+from npcbrain.bot.signals import Building, Hero, Notice, View, Wave
 
 MOST_IMPORTANT = 9
 FRESH = 5.0  # seconds for which a sighting is worth following

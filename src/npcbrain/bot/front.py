@@ -8,7 +8,7 @@ from math import dist
 from operator import attrgetter
 
 from npcbrain.bot.commands import Place
-from npcbrain.bot.perception.signals import Building
+from npcbrain.bot.signals import Building
 
 _LAYOUT = attrgetter("id", "exposed")
 Site = tuple[Place, float, int]  # a building's place, its reach and 1, and its index in `buildings`

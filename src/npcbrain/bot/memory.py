@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat
 
 from npcbrain.bot.commands import Order, Place
+from npcbrain.bot.front import Front
 from npcbrain.bot.game import World
-from npcbrain.bot.perception.front import Front
-from npcbrain.bot.perception.signals import Building, Hero, View
+from npcbrain.bot.signals import Building, Hero, View
 
 if TYPE_CHECKING:
-    from npcbrain.bot.perception.outlook import Errand, Survey
+    from npcbrain.bot.outlook import Errand, Survey
 
 LONGEST_PREDICTION = 4.0  # seconds; after that nobody still walks in a straight line
 _GAINS = slice(Hero._fields.index("base_health"), Hero._fields.index("item_attack") + 1)

@@ -8,9 +8,9 @@ from math import dist, inf, log
 from typing import NamedTuple
 
 from npcbrain.bot.commands import Place
-from npcbrain.bot.perception.memory import Memory
-from npcbrain.bot.perception.odds import Odds
-from npcbrain.bot.perception.signals import Hero, Notice, View
+from npcbrain.bot.memory import Memory
+from npcbrain.bot.odds import Odds
+from npcbrain.bot.signals import Hero, Notice, View
 
 NEAR = 16.0  # heroes this close to a fight can be in it within a few seconds
 ALONE = 8.0  # an enemy with no other this close is a lone hero

@@ -21,7 +21,7 @@ from pydantic import (
 )
 
 from npcbrain.bot.commands import Command, Order
-from npcbrain.bot.perception.signals import Signal
+from npcbrain.bot.signals import Signal
 
 STANDARD_LAW = Path(__file__).with_name("law.yaml")
 

@@ -1,1 +1,0 @@
-"""From what a player sees to the inputs of its nets."""
