@@ -1,6 +1,6 @@
 # An NPC for the duel. The table says what the designer knows, and play settles the rest.
 data: duelist.csv
-env: npcbrain/DuelToWin-v0    # The inputs and the actions are the game's.
+env: npcbrain/ArmedDuel-v0    # The inputs and the actions are the game's.
 derived:
   closing: change(distance)   # It tells a player who comes from one who keeps away.
 actions:

@@ -9,18 +9,14 @@ from npcbrain.brain.heads import ChoiceHead, Head, sections
 from npcbrain.brain.inputs import Input
 from npcbrain.envs.game import Game
 from npcbrain.envs.outline import for_game, named_head, named_inputs
-from npcbrain.tasks.dataset import Dataset, load_dataset
+from npcbrain.tasks.dataset import Dataset, is_designed, load_dataset
 from npcbrain.tasks.outputs import group_entry
 from npcbrain.tasks.task import Task, TaskAction, TaskAxis, TaskButton, TaskGroup, TaskInput
 
 
-def is_designed(task: Task) -> bool:
-    return "?" in task.paths()[0].read_text() or "*" in task.paths()[0].read_text()
-
-
 def table_in(task: Task, game: Game) -> Dataset | None:
     """None unless the task's `data` is a designer's table. Plain examples are no part of play."""
-    if not (task.data and is_designed(task)):
+    if not is_designed(task):
         return None
     head = named_head(task, game)
     inputs = {spec.name: _entry(spec) for spec in named_inputs(task, game)}

@@ -94,5 +94,17 @@ class DuelToWin(DuelEnv):
         return (state, np.array([distance], np.float32), np.array([health], np.int64)), info
 
 
+class ArmedDuel(DuelToWin):
+    """The NPC always has both weapons, so in every match it has something to choose."""
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.match.knife = self.match.gun = 1
+        return self._observe()
+
+
 gymnasium.register(ENV_ID, entry_point=f"{__name__}:DuelEnv")
 gymnasium.register("npcbrain/DuelToWin-v0", entry_point=f"{__name__}:DuelToWin")
+gymnasium.register("npcbrain/ArmedDuel-v0", entry_point=f"{__name__}:ArmedDuel")
