@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from npcbrain.audit.changes import changes
 from npcbrain.audit.coverage import examples_of
-from npcbrain.audit.expectations import expectation_warnings
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing
@@ -23,6 +22,7 @@ from npcbrain.export.origin import is_generic, with_origin
 from npcbrain.importing.folder import CARRIED, check_folder, origin_for, write_folder
 from npcbrain.importing.weights import import_weights
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, make_task
+from npcbrain.training.repair.findings import guarded_proofs
 
 if TYPE_CHECKING:
     from npcbrain.envs.game import Game
@@ -76,11 +76,12 @@ def run_import(request: Request, tell: Callable[[str], None]) -> dict[str, Any]:
         brain, shrunk = made.brain, None
         if request.shrink:
             brain, shrunk = _shrink(brain, request, game, tell)
+        brain, proofs, unmet = guarded_proofs(brain.record, repair=True)
         played = _score(brain, request, game) if game else {}
     if isinstance(start, Task) and played.get("verdict"):
         played["verdict"] += f" {_SUSPECTS}"
 
-    record, warnings = brain.record, made.warnings + expectation_warnings(brain)
+    record, warnings = brain.record, made.warnings + unmet
     if request.env and request.kwargs:  # for `evaluate`
         notes = {"game": game_name(request.env), "env_kwargs": request.kwargs}
         record = record.model_copy(update={"settings": record.settings | {"play": notes}})
@@ -97,6 +98,7 @@ def run_import(request: Request, tell: Callable[[str], None]) -> dict[str, Any]:
         "weights": record.weight_count,
         "sample": record.sample,
         **played,
+        **proofs,
         "shrunk": shrunk,
         "warnings": warnings,
     }
