@@ -11,7 +11,7 @@ import numpy as np
 
 from npcbrain.audit.space import Space, distinct
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.decision import Decisions, choose
+from npcbrain.brain.decision import Decisions
 from npcbrain.brain.fields import Doubles, Flags, Floats, shortest
 from npcbrain.brain.heads import (
     AxesHead,
@@ -98,7 +98,7 @@ class Outcomes:
         """What the net would do if there were no rules."""
         if not self.discrete.any():
             return made.outputs
-        return choose(self.head, made.logits, made.scores, True)
+        return self.head.choose(made.logits, made.scores, True)
 
     def overruled(self, made: Decisions) -> Flags:
         """[rows, results]: the net was stopped, and not by an `always` rule."""

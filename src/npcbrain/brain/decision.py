@@ -16,13 +16,11 @@ from npcbrain.brain.expressions.tree import Holds, Rule
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, float32, shortest
 from npcbrain.brain.guards import clamped, masked
 from npcbrain.brain.heads import (
-    AxesHead,
     Axis,
     ButtonsHead,
     ChoiceHead,
     Head,
     MixedHead,
-    RiskHead,
     Section,
     output_rules,
     result_outputs,
@@ -129,36 +127,6 @@ def overruled_rows(record: Record, states: Floats, targets: np.ndarray[Any, Any]
     return np.asarray(insisted.any(axis=1))
 
 
-def best_actions(head: ChoiceHead, logits: Doubles, allowed: Flags | bool = True) -> Indices:
-    """[rows, actions] → [rows]: the first allowed action with the highest logit."""
-    open_logits = np.where(allowed, logits, -np.inf)
-    if isinstance(head, RiskHead):
-        accepted = open_logits[:, head.accept] > open_logits[:, 1 - head.accept]
-        return np.where(accepted, head.accept, 1 - head.accept)
-    return np.asarray(open_logits.argmax(axis=1))
-
-
-def choose(
-    head: Head, logits: Doubles, scores: Doubles, allowed: Flags | bool
-) -> np.ndarray[Any, Any]:
-    """The outputs, before any fallback."""
-    if isinstance(head, MixedHead):
-        open_ = np.broadcast_to(allowed, logits.shape)
-        return np.column_stack(
-            [
-                choose(each.head, *(x[:, each.outputs] for x in (logits, scores, open_)))  # type: ignore[arg-type]
-                for each in sections(head)
-            ]
-        ).astype(np.float64)
-    if isinstance(head, AxesHead):
-        fields = [(axis.min, axis.max, axis.offset, axis.factor) for axis in head.axes]
-        low, high, offset, factor = np.array(fields, np.float32).T
-        return np.asarray(np.clip(offset + scores * factor, low, high))
-    if isinstance(head, ButtonsHead):
-        return (logits > [button.cut for button in head.buttons]) & allowed
-    return best_actions(head, logits, allowed)
-
-
 class Arithmetic:
     """What the integer mode works out in its own way. The rest of a decision is alike in both."""
 
@@ -171,7 +139,7 @@ class Arithmetic:
         return rule.holds(states)
 
     def choose(self, head: Head, logits: Any, scores: Any, allowed: Flags) -> Any:
-        return choose(head, logits, scores, allowed)
+        return head.choose(logits, scores, allowed)
 
     def score(self, shares: Any, total: Any) -> Any:
         return shares / total

@@ -1,17 +1,35 @@
-"""Heads: how the sums of the last layer, the logits, become a decision."""
+"""The kinds of output: one action of several, buttons and axes.
+
+A head turns the last layer's sums [rows, units] into logits [rows, outputs], and those into a
+decision. A decision is a row of *results*: an action's index for each set of actions, then a
+number for each button and axis. Many decisions are [rows, results], or [rows] for one set.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from npcbrain.brain.expressions.tree import Rule
-from npcbrain.brain.fields import Name, Number, Part, find_name, float32, fold
+from npcbrain.brain.fields import (
+    Doubles,
+    Flags,
+    Floats,
+    Name,
+    Number,
+    Part,
+    find_name,
+    float32,
+    fold,
+    shortest,
+)
 from npcbrain.brain.limits import MAX_CATEGORIES
+
+Array = np.ndarray[Any, Any]
 
 
 class Action(Part):
@@ -49,8 +67,92 @@ class Axis(Part):
         return self
 
 
-class ChoiceHead(Part):
+class Kind(Part):
+    """What the rest of npcbrain may ask of a head. The defaults suit one result for each output."""
+
+    field: ClassVar[str]  # of a task: actions, buttons or axes
+    # What its logits stand for. The loss is that distribution's negative log-likelihood: cross
+    # entropy, binary cross entropy, or the squared error.
+    distribution: ClassVar[Literal["categorical", "bernoulli", "normal"]]
+    activation: ClassVar[Literal["softmax", "sigmoid", "linear"]]  # that goes with that loss
+    exclusive: ClassVar[bool] = False  # Its outputs compete for one result.
+    discrete: ClassVar[bool] = True  # It has outputs that are taken or not, and can be barred.
+
+    @property
+    def outputs(self) -> tuple[Any, ...]:
+        raise NotImplementedError
+
+    @property
+    def names(self) -> list[str]:
+        return [output.name for output in self.outputs]
+
+    @property
+    def units(self) -> int:
+        return len(self.outputs)
+
+    @property
+    def fallback_results(self) -> list[float]:
+        raise NotImplementedError
+
+    def typed(self, results: Array) -> Array:
+        """[rows, results] of any type → as this head's decisions and targets are kept."""
+        return results
+
+    def logits(self, sums: Array) -> Array:
+        """[..., units] → [..., outputs]."""
+        return sums
+
+    def choose(self, logits: Array, scores: Array, allowed: Flags | bool = True) -> Array:
+        """The net's decisions, before any fallback. `scores` are the logits after activation."""
+        raise NotImplementedError
+
+    def marks(self, results: Array) -> Array:
+        """[rows, outputs]: a flag for each action and button, and each axis's value."""
+        return results
+
+    def taken(self, results: Array) -> Flags:
+        """[rows, outputs]: the actions that are chosen, and the buttons that are down."""
+        return self.marks(results).astype(bool)
+
+    def unit_targets(self, results: Array) -> Floats:
+        """[rows, units]: what the last layer should give."""
+        return self.marks(results).astype(np.float32)
+
+    def differences(self, first: Array, second: Array, tolerance: float = math.inf) -> Flags:
+        """[rows, results]. An axis differs by more than that share of its range, or else never."""
+        return np.asarray(first != second)
+
+    def margins(self, values: Array, results: Array, of_scores: bool = False) -> Doubles:
+        """[rows, results]: how clearly each won, by logits or scores that are -inf where barred.
+
+        Infinite where there was no alternative, and for an axis.
+        """
+        return np.full(values.shape, np.inf)
+
+    def columns(self, results: Array) -> list[list[Any]]:
+        """For each result, its cells in a table: an action's name, 0 or 1, or a number."""
+        return [list(map(shortest, column)) for column in results.T]
+
+    def shown(self, result: Any) -> Any:
+        """One decision for JSON: an action, the buttons that are down, or each result by name."""
+        return self.named(result)
+
+    def named(self, result: Any) -> dict[str, Any]:
+        """One decision, as an action's name, a flag or a number for each result."""
+        return dict(zip(self.names, map(shortest, result), strict=True))
+
+    def text(self, result: Any) -> str:
+        """One decision in words."""
+        return ", ".join(f"{name}={value:g}" for name, value in self.named(result).items())
+
+
+class ChoiceHead(Kind):
     """One action of N."""
+
+    field = "actions"
+    distribution = "categorical"
+    activation = "softmax"
+    exclusive = True
 
     actions: tuple[Action, ...] = Field(min_length=1, max_length=MAX_CATEGORIES)
     fallback: int = Field(ge=0)
@@ -65,6 +167,43 @@ class ChoiceHead(Part):
     def outputs(self) -> tuple[Action, ...]:
         return self.actions
 
+    @property
+    def fallback_results(self) -> list[float]:
+        return [self.fallback]
+
+    def typed(self, results: Array) -> Array:
+        return results.reshape(len(results)).astype(np.int64, copy=False)
+
+    def choose(self, logits: Array, scores: Array, allowed: Flags | bool = True) -> Array:
+        """The first allowed action with the highest logit."""
+        return np.asarray(np.where(allowed, logits, -np.inf).argmax(axis=1))
+
+    def sample(self, logits: Array, allowed: Flags, random: np.random.Generator) -> Array:
+        return self.choose(logits + random.gumbel(size=logits.shape), logits, allowed)
+
+    def marks(self, results: Array) -> Array:
+        return np.asarray(results[:, None] == np.arange(len(self.actions)))
+
+    def differences(self, first: Array, second: Array, tolerance: float = math.inf) -> Flags:
+        return np.asarray(first != second)[:, None]
+
+    def margins(self, values: Array, results: Array, of_scores: bool = False) -> Doubles:
+        won = np.nan_to_num(np.take_along_axis(values, results[:, None], axis=1))
+        rivals = np.where(self.marks(results), -np.inf, values)
+        return np.asarray(won - rivals.max(axis=1, keepdims=True))
+
+    def columns(self, results: Array) -> list[list[Any]]:
+        return [[self.actions[index].name for index in results.tolist()]]
+
+    def shown(self, result: Any) -> str:
+        return self.actions[int(result)].name
+
+    def named(self, result: Any) -> dict[str, Any]:
+        return {getattr(self, "name", "action"): self.shown(result)}
+
+    def text(self, result: Any) -> str:
+        return self.shown(result)
+
 
 class ActionsHead(ChoiceHead):
     """Each action owns `units_per_action` adjacent units, and its logit is their largest sum."""
@@ -75,6 +214,15 @@ class ActionsHead(ChoiceHead):
     @property
     def units(self) -> int:
         return len(self.actions) * self.units_per_action
+
+    def logits(self, sums: Array) -> Array:
+        if self.units_per_action == 1:
+            return sums
+        shape = (*sums.shape[:-1], len(self.actions), self.units_per_action)
+        return np.asarray(sums.reshape(shape).max(axis=-1))
+
+    def unit_targets(self, results: Array) -> Floats:
+        return super().unit_targets(results).repeat(self.units_per_action, axis=1)
 
 
 class RiskHead(ChoiceHead):
@@ -99,9 +247,29 @@ class RiskHead(ChoiceHead):
     def units(self) -> int:
         return 1
 
+    @property
+    def signs(self) -> tuple[int, int]:
+        """Of `z` in each action's logit."""
+        return (-1, 1) if self.accept else (1, -1)
 
-class ButtonsHead(Part):
+    def logits(self, sums: Array) -> Array:
+        return np.asarray((sums - float32(self.tolerance)) * self.signs)
+
+    def choose(self, logits: Array, scores: Array, allowed: Flags | bool = True) -> Array:
+        open_logits = np.where(allowed, logits, -np.inf)
+        accepted = open_logits[:, self.accept] > open_logits[:, 1 - self.accept]
+        return np.where(accepted, self.accept, 1 - self.accept)
+
+    def unit_targets(self, results: Array) -> Floats:
+        return super().unit_targets(results)[:, [self.accept]]
+
+
+class ButtonsHead(Kind):
     """Any of N, on one sigmoid unit each. The fallback is all up."""
+
+    field = "buttons"
+    distribution = "bernoulli"
+    activation = "sigmoid"
 
     kind: Literal["buttons"] = "buttons"
     buttons: tuple[Button, ...] = Field(min_length=1, max_length=MAX_CATEGORIES)
@@ -111,12 +279,43 @@ class ButtonsHead(Part):
         return self.buttons
 
     @property
-    def units(self) -> int:
-        return len(self.buttons)
+    def fallback_results(self) -> list[float]:
+        return [0] * self.units
+
+    def typed(self, results: Array) -> Array:
+        return results.astype(bool, copy=False)
+
+    def choose(self, logits: Array, scores: Array, allowed: Flags | bool = True) -> Array:
+        return (logits > [button.cut for button in self.buttons]) & allowed
+
+    def sample(self, logits: Array, allowed: Flags, random: np.random.Generator) -> Array:
+        return np.asarray((logits + random.logistic(size=logits.shape) > 0) & allowed)
+
+    def margins(self, values: Array, results: Array, of_scores: bool = False) -> Doubles:
+        if of_scores:  # Doubled, it is the lead of down over up, as with two actions.
+            return np.asarray(2 * np.abs(values - [button.threshold for button in self.buttons]))
+        return np.asarray(np.abs(values - [button.cut for button in self.buttons]))
+
+    def columns(self, results: Array) -> list[list[Any]]:
+        return list(results.T.astype(int).tolist())
+
+    def shown(self, result: Any) -> list[str]:
+        return [name for name, down in self.named(result).items() if down]
+
+    def named(self, result: Any) -> dict[str, Any]:
+        return dict(zip(self.names, map(bool, result), strict=True))
+
+    def text(self, result: Any) -> str:
+        return "+".join(self.shown(result)) or "no button"
 
 
-class AxesHead(Part):
+class AxesHead(Kind):
     """Continuous controls, on one sigmoid or linear unit each."""
+
+    field = "axes"
+    distribution = "normal"
+    activation = "linear"
+    discrete = False
 
     kind: Literal["axes"] = "axes"
     axes: tuple[Axis, ...] = Field(min_length=1, max_length=MAX_CATEGORIES)
@@ -126,8 +325,34 @@ class AxesHead(Part):
         return self.axes
 
     @property
-    def units(self) -> int:
-        return len(self.axes)
+    def fallback_results(self) -> list[float]:
+        return [float32(axis.rest) for axis in self.axes]
+
+    @property
+    def scaling(self) -> Floats:
+        """[4, axes]: min, max, offset and factor."""
+        return np.array([(a.min, a.max, a.offset, a.factor) for a in self.axes], np.float32).T
+
+    def choose(self, logits: Array, scores: Array, allowed: Flags | bool = True) -> Array:
+        low, high, offset, factor = self.scaling
+        return np.asarray(np.clip(offset + scores * factor, low, high))
+
+    def sample(self, logits: Array, allowed: Flags, random: np.random.Generator) -> Array:
+        """Evenly over each range: a brain holds no spread."""
+        low, high, _, _ = self.scaling
+        return random.uniform(low, high, logits.shape)
+
+    def taken(self, results: Array) -> Flags:
+        return np.zeros(results.shape, bool)
+
+    def unit_targets(self, results: Array) -> Floats:
+        low, high, offset, factor = self.scaling
+        held = np.clip(results, low, high)
+        return np.asarray((held - offset) / np.where(factor, factor, 1), np.float32)
+
+    def differences(self, first: Array, second: Array, tolerance: float = math.inf) -> Flags:
+        room = [tolerance * (axis.max - axis.min) for axis in self.axes]
+        return np.asarray(np.abs(first - second) > room)
 
 
 class Group(ActionsHead):
@@ -137,8 +362,13 @@ class Group(ActionsHead):
     units_per_action: Literal[1] = 1
 
 
-class MixedHead(Part):
-    """Groups of actions, buttons and axes together, on one unit each and in that order."""
+class MixedHead(Kind):
+    """Groups of actions, buttons and axes together, on one unit each and in that order.
+
+    It has no distribution of its own: each of its `sections` has one.
+    """
+
+    field = "mixed"
 
     kind: Literal["mixed"] = "mixed"
     groups: tuple[Group, ...] = ()
@@ -164,8 +394,48 @@ class MixedHead(Part):
         return (*actions, *self.buttons, *self.axes)
 
     @property
-    def units(self) -> int:
-        return sum(group.units for group in self.groups) + len(self.buttons) + len(self.axes)
+    def fallback_results(self) -> list[float]:
+        return [value for each in sections(self) for value in each.head.fallback_results]
+
+    def _each(self, results: Any) -> list[tuple[SingleHead, Array]]:
+        return [(each.head, each.of(np.atleast_2d(results))) for each in sections(self)]
+
+    def choose(self, logits: Array, scores: Array, allowed: Flags | bool = True) -> Array:
+        open_ = np.broadcast_to(allowed, logits.shape)
+        parts = [
+            head.choose(logits[:, own], scores[:, own], open_[:, own])
+            for _, head, own, _ in sections(self)
+        ]
+        return np.column_stack(parts).astype(np.float64)
+
+    def marks(self, results: Array) -> Array:
+        return np.hstack([head.marks(own) for head, own in self._each(results)])
+
+    def taken(self, results: Array) -> Flags:
+        return np.hstack([head.taken(own) for head, own in self._each(results)])
+
+    def unit_targets(self, results: Array) -> Floats:
+        return np.hstack([head.unit_targets(own) for head, own in self._each(results)])
+
+    def differences(self, first: Array, second: Array, tolerance: float = math.inf) -> Flags:
+        return np.hstack(
+            [s.head.differences(s.of(first), s.of(second), tolerance) for s in sections(self)]
+        )
+
+    def margins(self, values: Array, results: Array, of_scores: bool = False) -> Doubles:
+        return np.hstack(
+            [s.head.margins(values[:, s.outputs], s.of(results), of_scores) for s in sections(self)]
+        )
+
+    def columns(self, results: Array) -> list[list[Any]]:
+        return [column for head, own in self._each(results) for column in head.columns(own)]
+
+    def named(self, result: Any) -> dict[str, Any]:
+        parts = (head.named(own[0]) for head, own in self._each(result))
+        return {name: value for part in parts for name, value in part.items()}
+
+    def text(self, result: Any) -> str:
+        return ", ".join(head.text(own[0]) for head, own in self._each(result))
 
 
 SingleHead = ActionsHead | RiskHead | ButtonsHead | AxesHead
@@ -180,22 +450,17 @@ class Always(Part):
 
 
 class Section(NamedTuple):
-    """A head's one set of actions, its buttons or its axes.
-
-    A decision is a row of results: one action's index per set, then a number per button and axis.
-    """
+    """A head's one set of actions, its buttons or its axes."""
 
     name: str  # the group's, or else `action`, `buttons` or `axes`
     head: SingleHead
     outputs: slice  # of the logits and scores
     results: slice
 
-    def of(self, results: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    def of(self, results: Array) -> Array:
         """Its own part of decisions or targets, as a brain with only this head would have it."""
-        own = (results[:, None] if results.ndim == 1 else results)[:, self.results]
-        if isinstance(self.head, ChoiceHead):
-            return own.reshape(len(own)).astype(np.int64, copy=False)
-        return own.astype(bool, copy=False) if isinstance(self.head, ButtonsHead) else own
+        table = results[:, None] if results.ndim == 1 else results
+        return self.head.typed(table[:, self.results])
 
 
 def sections(head: Head) -> list[Section]:
@@ -208,11 +473,25 @@ def sections(head: Head) -> list[Section]:
         heads.append(head)
     found, output, result = [], 0, 0
     for each in heads:
-        chooses, size = isinstance(each, ChoiceHead), len(each.outputs)
-        name = getattr(each, "name", "action") if chooses else each.kind
-        ends = output + size, result + (1 if chooses else size)
+        size = len(each.outputs)
+        name = getattr(each, "name", "action") if each.exclusive else each.field
+        ends = output + size, result + (1 if each.exclusive else size)
         found.append(Section(name, each, slice(output, ends[0]), slice(result, ends[1])))
         output, result = ends
+    return found
+
+
+def result_sections(head: Head) -> list[Section]:
+    """One for each result, so that each button and each axis has its name and a head to itself."""
+    found = []
+    for each in sections(head):
+        if each.head.exclusive:
+            found.append(each)
+            continue
+        for at, output in enumerate(each.head.outputs):
+            alone = each.head.model_copy(update={each.head.field: (output,)})
+            own, place = each.outputs.start + at, each.results.start + at
+            found.append(Section(output.name, alone, slice(own, own + 1), slice(place, place + 1)))
     return found
 
 
@@ -237,21 +516,12 @@ def joined(heads: Sequence[SingleHead]) -> MixedHead:
 
 
 def result_names(head: Head) -> list[str]:
-    """Of each number in a decision."""
-    return [
-        name
-        for each in sections(head)
-        for name in (
-            [each.name]
-            if isinstance(each.head, ChoiceHead)
-            else [output.name for output in each.head.outputs]
-        )
-    ]
+    return [each.name for each in result_sections(head)]
 
 
 def find_output(name: str, head: Head) -> int | None:
     """An action of a group may go without the group's name, if it is the only one so called."""
-    index = find_name(name, [output.name for output in head.outputs])
+    index = find_name(name, head.names)
     if index is None and isinstance(head, MixedHead):
         short = [fold(action.name) for group in head.groups for action in group.actions]
         return short.index(fold(name)) if short.count(fold(name)) == 1 else None

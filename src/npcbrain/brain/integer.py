@@ -21,7 +21,6 @@ from npcbrain.brain.decision import (
     Arithmetic,
     Decisions,
     as_flags,
-    choose,
     played,
     settle,
 )
@@ -186,7 +185,7 @@ class IntegerBrain(Arithmetic):
             return np.clip(offset + divide(np.clip(scores, -reach, reach) * factor, ONE), low, high)
         if isinstance(head, ButtonsHead):
             return (logits > (self.form.cuts or 0)) & allowed
-        return choose(head, logits, scores, allowed)
+        return head.choose(logits, scores, allowed)
 
     def score(self, shares: Any, total: Any) -> Any:
         return shares * ONE // total

@@ -17,7 +17,6 @@ from numpy.typing import ArrayLike
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Floats
-from npcbrain.brain.heads import ActionsHead, AxesHead, Head, MixedHead, RiskHead, sections
 from npcbrain.brain.network import Network, activate
 from npcbrain.brain.record import Record
 from npcbrain.brain.unbounded import usual_range
@@ -26,30 +25,13 @@ GLVQ_EPSILON = 1e-6  # added to near + far, which is 0 when both prototypes lie 
 _PROBES = 16  # states
 
 
-def unit_targets(head: Head, targets: ArrayLike) -> Floats:
-    """What the last layer should give, [rows, units], for action indices [rows], or for button
-    flags, axis values or mixed results [rows, results]."""
-    given = np.asarray(targets)
-    if isinstance(head, MixedHead):
-        return np.hstack([unit_targets(each.head, each.of(given)) for each in sections(head)])
-    if isinstance(head, RiskHead):
-        given = given[:, None] == head.accept
-    elif isinstance(head, ActionsHead):
-        given = given[:, None] == np.arange(head.units) // head.units_per_action
-    elif isinstance(head, AxesHead):
-        fields = [(a.min, a.max, a.offset, a.factor or 1.0) for a in head.axes]
-        low, high, offset, factor = np.array(fields, np.float32).T
-        given = (np.clip(given, low, high) - offset) / factor
-    return given.astype(np.float32)
-
-
 def learn(record: Record, state: Floats, target: ArrayLike, rate: float) -> Record:
     """The record after one step. A broken state, or a NaN in the target, teaches nothing."""
     network = Network(record)
     values, given = network.encoder.values(state[None]), np.asarray(target)[None]
     if network.encoder.broken(values)[0] or np.isnan(given).any():
         return record
-    wanted = unit_targets(record.head, given)[0].astype(np.float64)
+    wanted = record.head.unit_targets(given)[0].astype(np.float64)
     features = network.encoder.encode(values)[0]
     with np.errstate(all="ignore"):
         if record.learning.rule in ("winner", "glvq"):

@@ -10,7 +10,7 @@ import numpy as np
 
 from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.fields import Doubles, Floats, float32
-from npcbrain.brain.heads import ActionsHead, Head, RiskHead, sections
+from npcbrain.brain.heads import sections
 from npcbrain.brain.record import Activation, Record
 
 MIXED: dict[str, Activation] = {"actions": "softmax", "buttons": "sigmoid", "axes": "linear"}
@@ -31,17 +31,6 @@ def activate(sums: Doubles, activation: Activation, alpha: float = 1.0) -> Doubl
     if activation == "softmax":
         powers = np.exp(sums - sums.max(axis=-1, keepdims=True))
         return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
-    return sums
-
-
-def output_logits(head: Head, sums: Doubles) -> Doubles:
-    """The last layer's sums [..., units] → [..., outputs]."""
-    if isinstance(head, RiskHead):
-        signs = (-1.0, 1.0) if head.accept else (1.0, -1.0)
-        return (sums - float32(head.tolerance)) * signs
-    if isinstance(head, ActionsHead) and head.units_per_action > 1:
-        shape = (*sums.shape[:-1], len(head.actions), head.units_per_action)
-        return np.asarray(sums.reshape(shape).max(axis=-1))
     return sums
 
 
@@ -67,7 +56,7 @@ class Network:
         for depth, (weights, bias) in enumerate(self.layers[:-1]):
             values = self.activate(depth, values @ weights.T + bias)
         weights, bias = self.layers[-1]
-        return output_logits(self.head, values @ weights.T + bias)
+        return self.head.logits(values @ weights.T + bias)
 
     def activate(self, depth: int, sums: Doubles) -> Doubles:
         return activate(sums, self.activations[depth], self.alphas[depth])
@@ -77,5 +66,5 @@ class Network:
             return logits.copy()
         if self.activations[-1] != "mixed":
             return activate(logits, self.activations[-1])
-        parts = [activate(logits[..., s.outputs], MIXED[s.head.kind]) for s in self.sections]
+        parts = [activate(logits[..., s.outputs], s.head.activation) for s in self.sections]
         return np.concatenate(parts, axis=-1)

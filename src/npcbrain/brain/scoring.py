@@ -27,12 +27,7 @@ def score(brain: Brain, states: Floats, targets: Array) -> dict[str, Any]:
 
 def wrong_rows(head: Head, targets: Array, outputs: Array) -> Flags:
     """[rows]: an action or a button differs. Axes do not count."""
-    wrong = np.zeros(len(targets), bool)
-    for each in sections(head):
-        if not isinstance(each.head, AxesHead):
-            differs = each.of(targets) != each.of(outputs)
-            wrong |= differs if differs.ndim == 1 else differs.any(axis=1)
-    return wrong
+    return np.asarray(head.differences(targets, outputs).any(axis=1))
 
 
 def changed_rows(head: Head, targets: Array, follows: Flags) -> Flags:

@@ -10,8 +10,7 @@ from functools import partial
 import numpy as np
 
 from npcbrain.brain.fields import Doubles, Floats
-from npcbrain.brain.heads import ActionsHead, RiskHead
-from npcbrain.brain.network import Network, output_logits
+from npcbrain.brain.network import Network
 
 
 class Shortcut:
@@ -19,8 +18,7 @@ class Shortcut:
         encoder, head = network.encoder, network.head
         self.encoder = encoder
         self.categories = len(encoder.categories)
-        grouped = isinstance(head, ActionsHead) and head.units_per_action > 1
-        self.regroup = head if grouped or isinstance(head, RiskHead) else None
+        self.regroup = head.logits
         # The features that a layer expects are `scale * given + shift`.
         scale, shift = encoder.factor, -encoder.offset * encoder.factor
         if not encoder.plain:
@@ -68,5 +66,4 @@ class Shortcut:
         values: Doubles = state.astype(np.float64)
         for weights, bias, activate in self.hidden:
             values = activate(weights.dot(values) + bias)
-        sums: Doubles = self.weights.dot(values) + self.bias
-        return sums if self.regroup is None else output_logits(self.regroup, sums)
+        return self.regroup(self.weights.dot(values) + self.bias)

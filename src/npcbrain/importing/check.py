@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.decision import choose
 from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.brain.heads import AxesHead, sections
 from npcbrain.brain.network import Network
@@ -29,7 +28,7 @@ def check(graph: Graph, record: Record, inputs: Inputs, outputs: Outputs) -> dic
     masks = _masks(graph, outputs, allowed, random)
     theirs = graph.run(inputs.columns(network.encoder.values(states)), masks)
     logits = network.logits(states)
-    ours = choose(record.head, logits, network.scores(logits), allowed).reshape(STATES, -1)
+    ours = record.head.choose(logits, network.scores(logits), allowed).reshape(STATES, -1)
     room = TOLERANCE * (1 + np.abs(logits).max(axis=1)) + _last_bit(record, network, states, logits)
     axes = [a for s in sections(record.head) if isinstance(s.head, AxesHead) for a in s.head.axes]
 

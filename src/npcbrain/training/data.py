@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from npcbrain.brain.decision import (
-    choose,
     insisted_outputs,
     open_to_net,
     overruled_rows,
@@ -22,8 +21,7 @@ from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Flags, Floats, Indices
 from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead, Section, sections
-from npcbrain.brain.learning import unit_targets
-from npcbrain.brain.network import MIXED, activate, output_logits
+from npcbrain.brain.network import MIXED, activate
 from npcbrain.brain.record import Activation, Record
 from npcbrain.nets import bpn, competitive
 from npcbrain.tasks.balance import action_weights, button_gains
@@ -74,7 +72,7 @@ class TrainingData:
         chooses = isinstance(head, ChoiceHead)
         self.has_axes = isinstance(self.sections[-1].head, AxesHead)
         self.which = (labels if chooses else np.arange(len(labels))).astype(np.int32)
-        self.targets = unit_targets(head, np.arange(len(head.outputs)) if chooses else labels)
+        self.targets = head.unit_targets(np.arange(len(head.outputs)) if chooses else labels)
         self.gains = np.ones((2, head.units), np.float32)  # of a unit's error at targets 0 and 1
         self.boosts = np.ones(len(head.outputs))  # what balancing multiplies each output by
         balance = balance and len(labels) > 0
@@ -168,7 +166,7 @@ class TrainingData:
 
     def _errors(self, sums: Array, rows: Indices) -> list[Array]:
         """[nets, rows] each: a row's error, the same if no rule helped, and whether it is wrong."""
-        logits = output_logits(self.record.head, sums)
+        logits = self.record.head.logits(sums)
         parts = [self._section_errors(s, logits[..., s.outputs], rows) for s in self.sections]
         if len(parts) == 1:
             return parts[0]
@@ -185,7 +183,7 @@ class TrainingData:
         flat = logits.reshape(-1, len(head.outputs))
 
         def outputs(allowed: Flags | bool) -> Array:
-            return choose(head, flat, flat, allowed).reshape(len(logits), *labels.shape)
+            return head.choose(flat, flat, allowed).reshape(len(logits), *labels.shape)
 
         permitted, insisted = self.permitted[rows, own], self.insisted[rows, own]
         unaided = outputs(True)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.decision import Arithmetic, Decisions, choose, played, vary_results
+from npcbrain.brain.decision import Arithmetic, Decisions, played, vary_results
 from npcbrain.brain.fields import Doubles, Flags
 from npcbrain.brain.heads import AxesHead, ChoiceHead, result_outputs, sections
 from npcbrain.brain.learning import learn
@@ -169,7 +169,7 @@ def _favouring(mode: Arithmetic, python: _Played, row: int, output: Flags) -> It
     push = np.where(output, TOLERANCE, -TOLERANCE) / 2
     made.logits[:] += push * (1 + np.abs(made.logits) + temperature)
     made.scores[:] += push * (1 + np.abs(made.scores))
-    outputs = np.column_stack([choose(mode.record.head, made.logits, made.scores, made.open)])
+    outputs = np.column_stack([mode.record.head.choose(made.logits, made.scores, made.open)])
     for nudge in (-TOLERANCE, TOLERANCE):
         options = margin and margin + nudge, temperature, random
         yield vary_results(mode, replace(made, outputs=outputs), 0, [*map(int, currents)], *options)
