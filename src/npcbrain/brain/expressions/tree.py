@@ -11,7 +11,7 @@ and a category is its index. It reads only a state: a derived name stands in it 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -143,6 +143,24 @@ def all_of(conditions: Sequence[Node]) -> Node:
         return Node(op="and", args=tuple(conditions))
     zero = Node(op="number", value=0)
     return conditions[0] if conditions else Node(op="==", args=(zero, zero))
+
+
+def joined(op: Any, args: Iterable[Node]) -> Node:
+    """Unchecked, so an `and` may have a single part."""
+    return Node.model_construct(op=op, args=tuple(args))
+
+
+def constant(value: float) -> Node:
+    return Node.model_construct(op="number", value=value)
+
+
+def input_at(place: int) -> Node:
+    return Node.model_construct(op="input", index=place)
+
+
+def places_in(trees: Iterable[Node]) -> list[int]:
+    """The places of the state that any of them reads."""
+    return sorted({node.index for tree in trees for node in tree.walk() if node.index is not None})
 
 
 def _call(op: str, args: Sequence[Any]) -> Any:
