@@ -20,9 +20,14 @@ from npcbrain.brain.errors import UserError
 from npcbrain.brain.examples import Excerpt
 from npcbrain.report import render_page, write_report
 from npcbrain.report.colours import colour
+from npcbrain.results import Fitted
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "v1" / "npc_decision"
 CURVES = {"epoch": [0, 1], "train_loss": [1.0, 0.5]}
+
+
+def page_of(brain, metrics):
+    return render_page(brain, Fitted(**metrics))
 
 
 def cards(page):
@@ -47,7 +52,7 @@ def never_jumps():
 
 def test_a_recall_and_never_chosen_are_each_given_to_their_own_net(never_jumps):
     metrics = {"train": pressing(250, 0.0), "validation": pressing(50, 0.35), "curves": CURVES}
-    page = render_page(never_jumps, metrics | {"retrained": True, "saved_curves": CURVES})
+    page = page_of(never_jumps, metrics | {"retrained": True, "saved_curves": CURVES})
     assert "Never chosen jump" in card(page, "Audit saved brain")
     assert card(page, "Each button saved brain On the 250 rows that it learned").endswith(" 0.0%")
     assert card(page, "Each button validation net On 50 rows that it never saw").endswith("35.0%")
@@ -57,18 +62,15 @@ def test_a_recall_and_never_chosen_are_each_given_to_their_own_net(never_jumps):
 
 def test_a_validated_net_that_was_saved_is_the_only_net(never_jumps):
     metrics = {"train": pressing(200, 0.0), "validation": pressing(50, 0.0), "curves": CURVES}
-    page = render_page(never_jumps, metrics | {"retrained": False, "validated_nets": 1})
+    page = page_of(never_jumps, metrics | {"retrained": False, "validated_nets": 1})
     assert card(page, "Each button saved brain On 50 rows that it never saw")
     assert card(page, "Loss saved brain")
     assert not [text for text in cards(page) if "validation net" in text]
 
 
-@pytest.mark.parametrize(
-    "nets", [{"validated_nets": 5}, {"split": "250 rows held out, a part at a time in 5 turns"}]
-)
-def test_rows_that_were_held_out_in_turns_are_not_counted_twice(never_jumps, nets):
+def test_rows_that_were_held_out_in_turns_are_not_counted_twice(never_jumps):
     metrics = {"train": pressing(250, 0.0), "validation": pressing(250, 0.3), "curves": CURVES}
-    page = render_page(never_jumps, metrics | nets | {"rows": 250, "retrained": True})
+    page = page_of(never_jumps, metrics | {"validated_nets": 5, "rows": 250, "retrained": True})
     assert "5 validation nets on the same 250 rows, held out a part" in card(page, "Scores")
     assert "learned about 200 rows, and was scored on the rest" in card(page, "Scores")
     assert card(page, "Loss first validation net")
@@ -76,7 +78,7 @@ def test_rows_that_were_held_out_in_turns_are_not_counted_twice(never_jumps, net
 
 def test_a_final_fit_that_was_thrown_away_leaves_one_of_the_validation_nets(never_jumps):
     metrics = {"train": pressing(200, 0.0), "validation": pressing(250, 0.3), "curves": CURVES}
-    page = render_page(never_jumps, metrics | {"retrained": False, "validated_nets": 5})
+    page = page_of(never_jumps, metrics | {"retrained": False, "validated_nets": 5})
     assert "The saved brain is one of the validation nets" in card(page, "Scores")
     assert card(page, "Each button 5 validation nets On 250 rows")
     assert card(page, "Loss saved brain")
@@ -85,7 +87,7 @@ def test_a_final_fit_that_was_thrown_away_leaves_one_of_the_validation_nets(neve
 def test_an_accuracy_curve_is_not_taken_for_that_of_the_fitted_thresholds(never_jumps):
     metrics = {"train": pressing(200, 0.0), "validation": pressing(50, 0.0)}
     metrics |= {"curves": CURVES | {"train_accuracy": [0.5, 0.9]}, "thresholds": {"jump": 0.2}}
-    page = render_page(never_jumps, metrics)
+    page = page_of(never_jumps, metrics)
     assert "before thresholds were fitted" in card(page, "Accuracy")
     assert "thresholds were fitted on the held-out rows" in card(page, "Scores")
 
@@ -104,6 +106,7 @@ def test_the_baselines_stand_beside_the_brain(tmp_path):
 def test_an_imports_reward_stands_beside_its_baselines_and_under_its_verdict(tmp_path, verdict):
     make_brain([real("x")]).save(tmp_path / "brain.json")
     metrics = {"verdict": verdict, "mean_reward": 3, "baselines": {"random": -1.5, "constant": 4}}
+    metrics["imported"] = {"file": "policy.onnx"}
     (tmp_path / "metrics.json").write_text(json.dumps(metrics))
     top = write_report(tmp_path).read_text("utf-8").split("</head>")[1].split("<main>")[0]
     words = html.unescape(" ".join(re.sub(r"<.*?>", " ", top).split()))
@@ -115,14 +118,14 @@ def test_a_sliver_is_not_counted_by_the_states_that_were_aimed_at_it():
     weights, wish = [[1], [-1], [0]], {"when": "x >= 0.499", "then": ("a",)}
     brain = make_brain([real("x")], weights=weights, bias=[-0.5, 0.5, -9], expectations=[wish])
     said = r"False in (\d+) of ([\d,]+) evenly .* in (\d+) more that were aimed"
-    found = re.search(said, card(render_page(brain, {}), "What you expect"))
+    found = re.search(said, card(page_of(brain, {}), "What you expect"))
     broken, states, aimed = (int(text.replace(",", "")) for text in found.groups())
     assert broken / states == pytest.approx(0.001 / 0.501, abs=0.0015) and aimed
 
 
 def test_a_curves_dot_is_at_the_epoch_that_was_kept(never_jumps):
     curves = {"epoch": [0, 1, 2], "train_loss": [1.0, 0.25, 0.5]}
-    page = render_page(never_jumps, {"curves": curves, "kept_epoch": 1})
+    page = page_of(never_jumps, {"curves": curves, "kept_epoch": 1})
     assert "training 0.25" in card(page, "Loss") and '<circle cx="192.0" cy="172.0"' in page
 
 
@@ -146,7 +149,7 @@ def test_ignored_inputs_are_told_from_those_that_only_seem_so(tmp_path):
     assert re.search(
         r"used 2\d\.\d% .*faint ignored in these tries 0% stuck constant in the table 0% "
         r"fixed ignored 0% tool ignored 0%$",
-        text := card(render_page(brain, {}), "What it looks at"),
+        text := card(page_of(brain, {}), "What it looks at"),
     )
     assert "ruled only rules read it 2" in text
 
@@ -155,7 +158,7 @@ def test_states_that_differ_only_in_a_late_input_do_not_look_alike(tmp_path):
     brain = make_brain([whole(f"x{n}", 9) for n in range(20)], weights=np.zeros((3, 20)))
     wrong = (brain.decide([0] * 20).index + 1) % 3
     brain = in_run(tmp_path, brain, [[0] * 19 + [n] for n in (7, 8)], [wrong] * 2)
-    text = card(render_page(brain, {}), "Audit")
+    text = card(page_of(brain, {}), "Audit")
     assert all(f"x10 0, x19 {n}, …" in text for n in (7, 8))
 
 
@@ -178,7 +181,7 @@ def test_no_two_outputs_look_alike():
         ("metrics.json", b"\xff\xfe\0"),
         ("metrics.json", b"null"),
         ("metrics.json", b"[" * 100_000),
-        ("metrics.json", b'{"train": {"accuracy": 1}}'),
+        ("metrics.json", b'{"train": {"accuracy": 2}}'),
         ("metrics.json", b'{"train": {"rows": 1, "names": ["a"], "confusion": [[1, 2]]}}'),
         ("metrics.json", b'{"train": {"rows": 1, "names": ["other"], "confusion": [[1]]}}'),
         ("metrics.json", b'{"curves": {"epoch": [0], "train_loss": [1, 2]}}'),
@@ -209,7 +212,7 @@ def test_a_mixed_brains_recording_has_a_card_for_each_part_and_the_score_of_copy
     brain = soldier()
     brain.save(tmp_path / "brain.json")
     states = some_states(brain)
-    score = scoring.score(brain, states, soldier(seed=1).decide_many(states).outputs)
+    score = scoring.score(brain, states, soldier(seed=1).decide_many(states).outputs).as_dict()
     metrics = {"train": score, "at_changes": {"rows": 7, "accuracy": 0.25}}
     metrics["baselines"] = {"repeat_last": {"accuracy": 0.97}, "most_frequent": {"accuracy": 0.5}}
     (tmp_path / "metrics.json").write_text(json.dumps(metrics))

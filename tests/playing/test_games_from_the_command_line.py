@@ -26,7 +26,7 @@ def train(command, game, steps, *more):
 @pytest.fixture(autouse=True)
 def brief(monkeypatch):
     """A report and long measurements would take most of each run's time."""
-    monkeypatch.setattr(run, "write_report", lambda folder: None)
+    monkeypatch.setattr("npcbrain.training.run_folder.report_on", lambda *_: None)
     monkeypatch.setattr(run, "_LEVEL_STEPS", 1)
 
 

@@ -15,7 +15,7 @@ SMALL = ["model.hidden=[16]", "train.rollout=512", "train.lr=0.003", "train.step
 
 @pytest.fixture
 def train(command, monkeypatch):
-    monkeypatch.setattr(run, "write_report", lambda folder: None)
+    monkeypatch.setattr("npcbrain.training.run_folder.report_on", lambda *_: None)
     monkeypatch.setattr(run, "_LEVEL_STEPS", 1)
 
     def play(game, task, *more):

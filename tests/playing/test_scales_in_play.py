@@ -7,7 +7,6 @@ import pytest
 from gymnasium import spaces
 
 from npcbrain import Brain
-from npcbrain.training.reinforce import run
 
 SMALL = ["model.hidden=[16]", "train.rollout=512", "train.lr=0.003", "hydra.run.dir=run", "--json"]
 
@@ -60,7 +59,7 @@ gymnasium.register("Cell-v0", Cell)
 
 @pytest.fixture(autouse=True)
 def brief(monkeypatch):
-    monkeypatch.setattr(run, "write_report", lambda folder: None)
+    monkeypatch.setattr("npcbrain.training.run_folder.report_on", lambda *_: None)
 
 
 @pytest.mark.parametrize("name", GAMES)

@@ -13,7 +13,6 @@ from npcbrain import Brain
 from npcbrain.envs.baselines import measure_baselines
 from npcbrain.envs.game import open_game
 from npcbrain.envs.playing import play
-from npcbrain.training.reinforce import run
 
 SMALL = ["model.hidden=[16]", "train.rollout=512", "train.lr=0.003", "hydra.run.dir=run"]
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -136,7 +135,7 @@ def env(name):
 
 @pytest.fixture(autouse=True)
 def brief(monkeypatch):
-    monkeypatch.setattr(run, "write_report", lambda folder: None)
+    monkeypatch.setattr("npcbrain.training.run_folder.report_on", lambda *_: None)
     monkeypatch.setattr(Squares, "made", 0)
 
 

@@ -74,10 +74,10 @@ def test_the_baselines_find_the_telling_column_and_do_not_peek(tmp_path, random)
     labels = np.where(np.arange(400) < 300, states[:, 1] > 0, 0).astype(int)
     dataset, rows = dataset_of(tmp_path, states, labels), np.arange(400)
     found = baselines(dataset, dataset.weights, [(rows[:200], rows[200:300])], False)
-    assert found["most_frequent"]["accuracy"] == pytest.approx(labels[200:300].mean())
-    assert (found["best_column"]["column"], found["best_column"]["accuracy"]) == ("column_1", 1)
+    assert found["most_frequent"].accuracy == pytest.approx(labels[200:300].mean())
+    assert (found["best_column"].column, found["best_column"].accuracy) == ("column_1", 1)
     found = baselines(dataset, dataset.weights, [(rows[:300], rows[300:])], False)
-    assert found["most_frequent"]["accuracy"] == 0
+    assert found["most_frequent"].accuracy == 0
 
 
 def test_scores_are_those_of_scikit_learn(random):
@@ -85,16 +85,14 @@ def test_scores_are_those_of_scikit_learn(random):
     ours = score_outputs(
         ActionsHead(actions=[{"name": n} for n in "abc"], fallback=0), wanted, taken
     )
-    assert ours["accuracy"] == pytest.approx(metrics.accuracy_score(wanted, taken))
-    assert ours["balanced_accuracy"] == pytest.approx(
-        metrics.balanced_accuracy_score(wanted, taken)
-    )
-    assert ours["confusion"] == metrics.confusion_matrix(wanted, taken).tolist()
+    assert ours.accuracy == pytest.approx(metrics.accuracy_score(wanted, taken))
+    assert ours.balanced_accuracy == pytest.approx(metrics.balanced_accuracy_score(wanted, taken))
+    assert ours.confusion == metrics.confusion_matrix(wanted, taken).tolist()
 
     wanted = random.normal(size=(200, 2))
     taken = wanted + random.normal(size=(200, 2)) * [0.2, 1]
     axis = {"min": -9, "max": 9, "rest": 0, "offset": 0, "factor": 1}
     ours = score_outputs(AxesHead(axes=[axis | {"name": n} for n in "xy"]), wanted, taken)
-    assert ours["r2"] == pytest.approx(metrics.r2_score(wanted, taken))
+    assert ours.r2 == pytest.approx(metrics.r2_score(wanted, taken))
     error = metrics.mean_absolute_error(wanted[:, 1], taken[:, 1])
-    assert ours["axes"]["y"]["mae"] == pytest.approx(error)
+    assert ours.axes["y"]["mae"] == pytest.approx(error)

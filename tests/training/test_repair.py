@@ -25,8 +25,9 @@ MEETING = [
 @pytest.fixture(autouse=True)
 def brief(monkeypatch):
     """The report, its rivals and TensorBoard's pictures would take most of each run's time."""
-    for name in ("write_report", "train_rivals", "write_summary"):
+    for name in ("train_rivals", "write_summary"):
         monkeypatch.setattr(running, name, lambda *_: ())
+    monkeypatch.setattr("npcbrain.training.run_folder.report_on", lambda *_: None)
 
 
 @pytest.fixture

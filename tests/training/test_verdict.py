@@ -11,8 +11,8 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from npcbrain import Brain
-from npcbrain.cli import watch
-from npcbrain.training.reporting.verdict import below_baselines
+from npcbrain.brain.scoring import Score
+from npcbrain.training.assess import below_baselines
 
 QUICK = ["model.hidden=[16]", "train.l1=0", "train.weight_decay=1e-4", "model.encoding=plain"]
 QUICK += ["train.restarts=1", "hydra.run.dir=run"]
@@ -44,14 +44,13 @@ def train(command):
             "no better than always giving one answer",
         ),
         ("a,b,do\n0,0,x\n0,1,y\n1,0,y\n1,1,x\n2,2,z\n", ["model.hidden=[]"], "rows wrong"),
-        ("a,b,do\n<1,<1,x\n>=1,>=1,x\n*,*,y\n", ["model.hidden=[1]", "train.epochs=1"], "follow"),
         (
             "a,do\n0,x\n1,y\n",
             ["train.repair=false", "task.expectations=[{when: a == 1, then: x}]"],
             "breaks 1 of 1 expectation",
         ),
     ],
-    ids=["noise", "rows", "patterns", "expectation"],
+    ids=["noise", "rows", "expectation"],
 )
 def test_a_brain_that_fails_says_so_first(train, command, table, overrides, words):
     told = train(table, *overrides)
@@ -74,9 +73,9 @@ def test_a_brain_that_fails_says_so_first(train, command, table, overrides, word
     ],
 )
 def test_only_a_gap_beyond_noise_is_a_verdict(own, rows, column, repeating, words):
-    baselines = {"most_frequent": {"accuracy": 0.4}, "repeat_last": {"accuracy": repeating}}
-    baselines["best_column"] = {"accuracy": column, "column": "x"}
-    verdict = below_baselines({"accuracy": own, "rows": rows}, baselines, False, True, False)
+    baselines = {"most_frequent": Score(accuracy=0.4), "repeat_last": Score(accuracy=repeating)}
+    baselines["best_column"] = Score(accuracy=column, column="x")
+    verdict = below_baselines(Score(accuracy=own, rows=rows), baselines, False, True, False)
     assert words in verdict if words else verdict is None
 
 
@@ -101,43 +100,3 @@ def test_after_a_repair_each_figure_names_its_own_net(train):
     shown = EventAccumulator(str(kept)).Reload().Histograms("layer1/weights")[-1].histogram_value
     weights = Brain.load("run").record.layers[0].arrays()[0]
     assert (shown.num, shown.sum) == (weights.size, pytest.approx(weights.sum(), abs=1e-3))
-
-
-def test_rules_that_overrule_patterns_cost_no_accuracy(train, command, monkeypatch):
-    task = """
-inputs:
-  dist: {type: float, min: 0, max: 20}
-  stunned: {type: bool}
-  stamina: {type: int, min: 0, max: 9}
-actions: {slam: {requires: stamina > 3}, swipe: {}, walk: {}, wait: {}}
-always: [{when: stunned, then: wait}]
-"""
-    told = train("dist,action\n<3,slam\n<3,swipe\n*,walk\n", task=task)
-    fitted = "3 of 3 rows fitted, checked in every state"
-    assert fitted in told.out and told.metrics["train_accuracy"] == 1
-    loss = re.search(r"-> (\S+)", told.out)[1]
-    assert re.search(rf"Loss saved brain [^%]* training {loss} ", told.words)
-
-    def interrupt(_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(watch, "sleep", interrupt)
-    assert fitted in command("train", "task.yaml", *QUICK, "--watch", fails=True).out
-
-
-def test_a_player_who_varies_is_not_told_of_contradictions(train):
-    near, slips = X.round(-1), Y < 10
-    table = pl.DataFrame({"near": near, "do": np.where((near < 45) ^ slips, "flee", "stab")})
-    told = train(table, "train.epochs=30")
-    assert told.metrics["contradictions"] and "warning" not in told.err
-    assert "contradict each other" in train("a,do\n0,x\n0,y\n1,y\n2,x\n").err
-
-
-def test_a_fine_copy_is_not_shown_as_a_value_of_the_task(train):
-    action = np.select([Y < 20, X < 30], ["patrol", "stab"], "shoot")
-    told = train(pl.DataFrame({"dist": np.where(Y < 20, 9999, X), "do": action}), "train.epochs=30")
-    page = Path("run/report.html").read_text("utf-8")
-    data = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
-    assert Brain.load("run").record.derived and not data["derived"]
-    assert "(fine" not in told.out + told.words and "some values of dist" in told.out
-    assert data["inputs"][0]["max"] < 1000 < data["inputs"][0]["limits"][1]

@@ -68,6 +68,10 @@ class Rows(Part):
     def cells(self) -> Iterator[Cell]:
         return (cell for row in self.rows for cell in row.then)
 
+    @property
+    def open_lines(self) -> list[int]:
+        return [row.line for row in self.rows if any(cell.is_open for cell in row.then)]
+
     def place(self, row: Row) -> str:
         return f"{self.files[row.file]}, line {row.line}"
 

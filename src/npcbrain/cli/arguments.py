@@ -14,6 +14,7 @@ from typing import Any
 
 import yaml
 
+from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.brain.storage import (
     CHECKPOINT_FILE,
@@ -60,7 +61,7 @@ class Request:
     flags: list[str]  # Hydra's own, such as --multirun
     checkpoint: Path | None = None
     built_in: str | None = None
-    earlier: Path | None = None  # the brain of `from=`
+    earlier: Brain | None = None  # of `from=`
     env: str | None = None  # the game to learn in, in place of the task's tables
     env_kwargs: Mapping[str, Any] | None = None  # those of the run that is resumed
 
@@ -255,7 +256,7 @@ def _check_play(env: str, tables: list[Path], given: list[str]) -> None:
             raise UserError(f"Learning by play has no setting {key}. {suggestion(key, PLAY_KEYS)}")
 
 
-def _earlier(named: Mapping[str, str], keys: set[str], playing: bool) -> Path | None:
+def _earlier(named: Mapping[str, str], keys: set[str], playing: bool) -> Brain | None:
     if "from" not in named:
         return None
     fixed = r"resume|model\b" if playing else r"resume|(model|train)\b"
@@ -264,4 +265,4 @@ def _earlier(named: Mapping[str, str], keys: set[str], playing: bool) -> Path | 
         raise UserError(
             f"from= takes the net and its settings from that brain. Leave out {clashing[0]}."
         )
-    return find_brain(named["from"]).resolve()
+    return Brain.load(find_brain(named["from"]).resolve())

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from json import loads
 from pathlib import Path
 from typing import Annotated
 
@@ -86,9 +85,9 @@ def command(
         loaded = expecting(loaded, expect)
     examples = examples_of(loaded)
     if report:
-        from npcbrain.report import metrics, report_on
+        from npcbrain.report import report_on, result_of
 
-        metrics.metrics_of(loaded)  # A damaged file is refused before the long work.
+        of_run = result_of(loaded)  # A damaged file is refused before the long work.
     space = Space(loaded.record, samples or MAX_STATES, samples or SAMPLES, seed)
     changed = None
     if against:
@@ -125,7 +124,7 @@ def command(
         result["suggestions"] = suggesting.write_suggestions(sweep, suggest, file)
         texts.append(suggesting.suggestions_text(result["suggestions"]))
     if report:
-        note(f"Wrote {report_on(loaded, others, result.get('proofs', ()))}.")
+        note(f"Wrote {report_on(loaded, of_run, others, result.get('proofs', ()))}.")
     print_json(result) if json else print("\n\n".join(texts))
     if not result["passed"]:
         raise typer.Exit(1)
@@ -133,10 +132,11 @@ def command(
 
 def _verdict_of_run(brain: Path | None) -> list[str]:
     """An audit passes a brain that keeps its rules, however badly that plays."""
-    from npcbrain.brain.storage import METRICS_FILE
+    from npcbrain.brain.errors import UserError
+    from npcbrain.results import read_result
 
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        if brain and (verdict := loads(brain.with_name(METRICS_FILE).read_bytes())["verdict"]):
+    with suppress(UserError):
+        if verdict := read_result(brain).verdict:
             return [f"Its run found that this brain falls short. {verdict}"]
     return []
 

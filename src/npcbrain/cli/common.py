@@ -1,6 +1,9 @@
 """Arguments and output that commands share."""
 
 import json
+import os
+import shlex
+import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -32,3 +35,13 @@ def describe_error(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return str(error)
+
+
+def shell_word(text: str) -> str:
+    return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
+
+
+def shell_path(path: Path) -> str:
+    """Short, and ready to paste."""
+    here = Path.cwd()
+    return shell_word(str(path.relative_to(here) if path.is_relative_to(here) else path))

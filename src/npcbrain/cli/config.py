@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
@@ -16,15 +16,16 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.cli.arguments import Request, parse_request, quoted
+from npcbrain.cli.common import note
 from npcbrain.envs import kept_kwargs, prepare_for
 from npcbrain.export import check_targets
-from npcbrain.tasks.dataset import Dataset, load_dataset
+from npcbrain.tasks.dataset import load_dataset
+from npcbrain.training import designed
 from npcbrain.training.reinforce.settings import make_play_settings
-from npcbrain.training.run_folder import Job, Run, claimed
-from npcbrain.training.settings import MODELS, Settings, make_settings
+from npcbrain.training.run_folder import Importing, Job, Run, claimed
+from npcbrain.training.settings import MODELS, make_settings
 
 
 @contextmanager
@@ -49,55 +50,55 @@ def override_value(override: str) -> Any:
     return parsed.value()
 
 
-def settings_from(config: DictConfig) -> Settings:
-    settings = make_settings(cast("dict[str, Any]", OmegaConf.to_container(config, resolve=True)))
-    if settings.export:
-        check_targets(settings.export)
-    return settings
-
-
-def train_by_play(
+def run_request(
     request: Request,
     config: DictConfig,
     folder: Path,
-    progress: bool,
-    importing: Callable[[], AbstractContextManager[None]] = nullcontext,
+    progress: bool = False,
+    importing: Importing = nullcontext,
+    out: Path | None = None,
 ) -> Run:
-    assert request.env
+    """Tables are read and games opened before torch loads, so that a mistake is told at once."""
     given = cast("dict[str, Any]", OmegaConf.to_container(config, resolve=True))
-    earlier = Brain.load(request.earlier) if request.earlier else None
-    kept = request.env_kwargs or (kept_kwargs(earlier.record, request.env) if earlier else {})
+    if request.env:
+        return _play(request, request.env, given, folder, progress, importing)
+    settings = make_settings(given)
+    check_targets(settings.export)
+    dataset = load_dataset(request.task)
+    if dataset.inferred and progress:
+        note("\n  ".join([f"Read {dataset.rows:,} rows, and inferred:", *dataset.inferred]))
+    start = request.checkpoint, request.earlier, request.names_model
+    job = Job(settings, folder, *start, progress, out, importing)
+    with claimed(folder):
+        if dataset.record.rows:
+            return designed.train(dataset, job)
+        with importing():
+            from npcbrain.training import run
+        return run.train(dataset, job)
+
+
+def _play(
+    request: Request,
+    env: str,
+    given: dict[str, Any],
+    folder: Path,
+    progress: bool,
+    importing: Importing,
+) -> Run:
+    earlier = request.earlier
+    kept = request.env_kwargs or (kept_kwargs(earlier.record, env) if earlier else {})
     settings = make_play_settings(given)
     settings = make_play_settings(given | {"env_kwargs": {**kept, **settings.env_kwargs}})
     check_targets(settings.export)
-    prepare_for(request.env)
+    prepare_for(env)
     from npcbrain.envs.game import open_game
 
-    # It opens before torch loads, so that a wrong name fails at once.
     count, kwargs = settings.train.envs, settings.env_kwargs
-    with open_game(request.env, count, settings.seed, vector=True, kwargs=kwargs) as game:
+    with claimed(folder), open_game(env, count, settings.seed, vector=True, kwargs=kwargs) as game:
         with importing():
             from npcbrain.training.reinforce import run
-
-        return run.train(
-            request.task, game, settings, folder, request.checkpoint, progress, earlier
-        )
-
-
-def train_on_tables(
-    request: Request, dataset: Dataset, settings: Settings, folder: Path, **how: Any
-) -> Run:
-    """`how` are further fields of the `Job`."""
-    earlier = Brain.load(request.earlier) if request.earlier else None
-    job = Job(settings, folder, request.checkpoint, earlier, request.names_model, **how)
-    if dataset.record.rows:
-        from npcbrain.training import designed
-
-        return designed.train(dataset, job)
-    with job.importing():
-        from npcbrain.training import run
-
-    return run.train(dataset, job)
+        resume = request.checkpoint
+        return run.train(request.task, game, settings, folder, resume, progress, earlier)
 
 
 @lru_cache(maxsize=1)
@@ -110,18 +111,13 @@ def _composed(overrides: tuple[str, ...]) -> tuple[DictConfig, DictConfig]:
     return config, OmegaConf.masked_copy(config, [str(k) for k in config if k != "hydra"])
 
 
-def run_silently(request: Request, **how: Any) -> Run:
+def run_silently(
+    request: Request, importing: Importing = nullcontext, out: Path | None = None
+) -> Run:
     with hydra_errors():
         whole, config = _composed(tuple(request.overrides))
         OmegaConf.clear_cache(whole)  # or `now` would stay what it was
-        folder = Path(whole.hydra.run.dir)
-        if request.env:
-            with claimed(folder):
-                return train_by_play(request, config, folder, progress=False)
-        settings = settings_from(config)
-    dataset = load_dataset(request.task)
-    with claimed(folder):
-        return train_on_tables(request, dataset, settings, folder, **how)
+        return run_request(request, config, Path(whole.hydra.run.dir), False, importing, out)
 
 
 def train(

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from npcbrain.envs.game import Game
     from npcbrain.envs.playing import Episodes
 
-_OF_RECORDINGS = ("at_changes", "repeat_last")
 _COPIES = 32  # of a game, that play side by side
 
 ENV_HELP = "A game: a Gymnasium id, module:id or godot:PATH."
@@ -106,16 +105,18 @@ def parse_kwarg(text: str) -> tuple[str, Any]:
 def _in_game(
     brain: "Brain", env: str, episodes: int, seed: int, kwargs: list[str] | None, as_json: bool
 ) -> None:
-    from npcbrain.cli.play_summary import reward_text, shares_text
+    from npcbrain.cli.summary import shares_text
+    from npcbrain.results import Rewards
 
     scores = played(env, brain, episodes, seed, kwargs)[1].summary(brain.record.head)
     if as_json:
         print_json(scores | {"sample": brain.record.sample})
         return
-    print(f"episodes: {scores['episodes']}")
-    print(f"mean_reward: {reward_text(scores)}")
-    print(f"mean_steps: {scores['mean_steps']:.1f}")
-    print(f"decisions: {shares_text(scores, brain.record.sample)}")
+    rewards = Rewards(**scores)
+    print(f"episodes: {rewards.episodes}")
+    print(f"mean_reward: {rewards.reward_text}")
+    print(f"mean_steps: {rewards.mean_steps:.1f}")
+    print(f"decisions: {shares_text(rewards, brain.record.sample)}")
 
 
 def _on_table(
@@ -132,26 +133,27 @@ def _on_table(
     if not len(asked):
         raise UserError(f"{table}: no episode is longer than the brain's lag of {lag} rows.")
     targets, outputs = targets_of(record, rows)[asked + lag], taken(loaded, states[asked])
-    scores = score_outputs(record.head, targets, outputs)
+    score, others = score_outputs(record.head, targets, outputs), {}
     if record.memory or lag or record.table.episode:
-        scores |= score_changes(record.head, targets, outputs, ~starts[asked])
+        repeating, at_changes = score_changes(record.head, targets, outputs, ~starts[asked])
+        both = {"at_changes": at_changes, "repeat_last": repeating}
+        others = {name: part.as_dict() for name, part in both.items() if part}
     for warning in rows.warnings + unfamiliar_rows(record, rows, states):
         note(f"warning: {warning}")
     if lag:
         note(f"As in training, each decision is compared with the table's at a lag of {lag}.")
     if as_json:
-        print_json(scores)
+        print_json(score.as_dict() | others)
         return
-    for label, part in (("", scores), *((f"{k} ", scores.get(k)) for k in _OF_RECORDINGS)):
+    for name, part in ({"": score.as_dict()} | others).items():
         for key in ("rows", "accuracy", "balanced_accuracy", "r2"):
-            if part and part.get(key) is not None:
-                print(f"{label}{key}: {_cell(part[key])}")
-    for group, part in scores.get("groups", {"": scores}).items():
-        if "confusion" in part:
-            owner = f" of {group}" * bool(group)
-            print(f"confusion{owner} (a row per action in the table, a column per action taken):")
-            _print_grid(part["names"], dict(zip(part["names"], part["confusion"], strict=True)))
-    for parts in filter(None, map(scores.get, ("buttons", "axes"))):
+            if part.get(key) is not None:
+                print(f"{name} {key}: {_cell(part[key])}".lstrip())
+    for group, own in score.choices.items():
+        owner = f" of {group}" if group else ""
+        print(f"confusion{owner} (a row per action in the table, a column per action taken):")
+        _print_grid(own.names, dict(zip(own.names, own.confusion, strict=True)))
+    for parts in filter(None, (score.buttons, score.axes)):
         columns = list(next(iter(parts.values())))
         _print_grid(columns, {name: list(part.values()) for name, part in parts.items()})
 

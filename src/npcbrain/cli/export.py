@@ -1,6 +1,5 @@
 """`npcbrain export`."""
 
-import json
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -92,12 +91,13 @@ def _distilled(record: "Record") -> tuple["Record", list[str]]:
 
 def _origin_of_tables(brain_file: Path) -> str | None:
     """The folder of the files that a run learned from."""
-    from npcbrain.brain.storage import METRICS_FILE
+    from npcbrain.brain.errors import UserError
     from npcbrain.export.origin import digest
+    from npcbrain.results import read_result
 
-    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
-        sources = json.loads(brain_file.with_name(METRICS_FILE).read_bytes())["sources"]["sha256"]
-        return digest(str(Path(min(sources)).parent))
+    with suppress(UserError):
+        if files := read_result(brain_file).sources.sha256:
+            return digest(str(Path(min(map(str, files))).parent))
     return None
 
 

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.cli.common import JsonOption, note, print_json
 from npcbrain.cli.evaluate import KwargOption, parse_kwarg
-from npcbrain.cli.play_summary import reward_text
+
+if TYPE_CHECKING:
+    from npcbrain.results import Imported
 
 _FILE = "An ONNX policy; a .weights file that a game saved; or, for --shrink, a brain."
 _OUT = "The run folder to write.  [default: a new one under outputs/]"
@@ -57,25 +59,26 @@ def command(
         raise UserError("--keep is a share above 0 and up to 1, such as 0.95.")
     of_policy = task, output or (), kind.value if kind else None
     of_game = env, dict(map(parse_kwarg, kwargs or ()))
-    result = run_import(
+    run = run_import(
         Request(file, out, *of_policy, brain, *of_game, shrink, states, keep, episodes, seed), note
     )
-    if result.get("verdict") and not as_json:
-        print(f"{result['verdict']}\n", flush=True)
-    for warning in result["warnings"]:
+    if run.result.verdict and not as_json:
+        print(f"{run.result.verdict}\n", flush=True)
+    for warning in run.result.warnings:
         note(f"warning: {warning}")
-    print_json(result) if as_json else print("\n".join(_lines(result)))
+    if as_json:
+        print_json({"folder": str(run.folder)} | run.metrics)
+    else:
+        print(*_lines(cast("Imported", run.result)), f"  folder   {run.folder}", sep="\n")
 
 
-def _lines(result: dict[str, Any]) -> Iterator[str]:
-    about, shrunk = result["imported"], result["shrunk"] or {}
-    net, weights = (shrunk.get(f"from_{key}", result[key]) for key in ("net", "weights"))
+def _lines(result: "Imported") -> Iterator[str]:
+    about, shrunk = result.imported, result.shrunk or {}
+    net, weights = shrunk.get("from_net", result.net), shrunk.get("from_weights", result.weights)
     yield f"Imported {about['file']}: {net}, {weights:,} weights"
     if "check" in about:
-        yield from _policy_lines(
-            about, plays_well="mean_reward" in result and not result["verdict"]
-        )
-    if result["sample"]:
+        yield from _policy_lines(about, plays_well=bool(result.env) and not result.verdict)
+    if result.sample:
         yield "  draws    its choices by their scores, and does not always take the best"
     if "brain" in about:
         yield f"  from     {about['brain']}"
@@ -83,18 +86,17 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
     if shrunk and not shrunk["smaller"]:
         yield "  shrunk   not at all: no smaller net kept enough. A lower --keep may find one"
     elif shrunk:
-        yield f"  shrunk   to {result['net']}, {result['weights']:,} weights"
+        yield f"  shrunk   to {result.net}, {result.weights:,} weights"
         yield from _kept_lines(shrunk)
-    if "mean_reward" in result:
-        random, constant = result["baselines"]["random"], result["baselines"]["constant"]
+    if result.env:
+        random, constant = result.baselines["random"], result.baselines["constant"]
         yield (
-            f"  played   {result['episodes']} episodes of {result['env']}: mean reward "
-            f"{reward_text(result)}"
+            f"  played   {result.episodes} episodes of {result.env}: mean reward "
+            f"{result.reward_text}"
         )
         yield f"  against  random play {random:.5g}, best constant choice {constant:.5g}"
     elif "check" in about:
         yield "  played   not yet: add --env ENV, since only play shows that it is wired rightly"
-    yield f"  folder   {result['folder']}"
 
 
 def _policy_lines(about: dict[str, Any], plays_well: bool) -> Iterator[str]:

@@ -25,7 +25,7 @@ def command(
     """Write a task file for a table, for you to add rules and ranges to."""
     from npcbrain.brain.files import write_atomically
     from npcbrain.cli.arguments import parse_request
-    from npcbrain.cli.summary import shell_path
+    from npcbrain.cli.common import shell_path
     from npcbrain.tasks import findings
     from npcbrain.tasks.dataset import load_dataset
     from npcbrain.tasks.splits import group_rows

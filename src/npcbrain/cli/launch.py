@@ -6,24 +6,23 @@ import os
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.storage import CHECKPOINT_FILE
 from npcbrain.cli.arguments import Request, parse_request
 from npcbrain.cli.collector import lasting_imports
-from npcbrain.cli.common import note, print_json
-from npcbrain.cli.config import hydra_errors, settings_from, train_by_play, train_on_tables
-from npcbrain.cli.play_summary import play_summary
-from npcbrain.cli.summary import shell_path, shell_word, summary
+from npcbrain.cli.common import note, print_json, shell_path, shell_word
+from npcbrain.cli.config import hydra_errors, run_request
+from npcbrain.cli.summary import summary
+from npcbrain.cli.sweep import line_of
 from npcbrain.envs import GameFailed, Interrupted
-from npcbrain.tasks.dataset import load_dataset
-from npcbrain.training.run_folder import claimed
+from npcbrain.training.run_folder import Run
 
 SWEEP_CALLBACK = "+hydra.callbacks.table._target_=npcbrain.cli.sweep.SweepTable"
 
@@ -37,7 +36,7 @@ def launch(arguments: list[str], as_json: bool) -> None:
     failures: list[UserError | OSError] = []
 
     @hydra.main(config_path="pkg://npcbrain.conf", config_name="config", version_base="1.3")
-    def job(config: DictConfig) -> dict[str, str] | None:
+    def job(config: DictConfig) -> dict[str, Any] | None:
         try:
             return _run_job(request, config, as_json)
         except (UserError, OSError) as error:  # Hydra would add a message of its own.
@@ -55,15 +54,13 @@ def launch(arguments: list[str], as_json: bool) -> None:
         raise failures[0]
 
 
-def _run_job(request: Request, config: DictConfig, as_json: bool) -> dict[str, str] | None:
+def _run_job(request: Request, config: DictConfig, as_json: bool) -> dict[str, Any] | None:
     """In a sweep, this may run in another process, and one run's failure does not end the rest."""
     runtime = HydraConfig.get()
     folder = Path(runtime.runtime.output_dir)
     sweeping = runtime.mode == RunMode.MULTIRUN
     try:
-        output = "quiet" if sweeping else "json" if as_json else "summary"
-        with claimed(folder):
-            (_play if request.env else _train)(request, config, folder, output)
+        run = run_request(request, config, folder, not sweeping, lasting_imports)
     except (UserError, OSError) as error:
         if not sweeping:
             if isinstance(error, GameFailed):
@@ -83,7 +80,11 @@ def _run_job(request: Request, config: DictConfig, as_json: bool) -> dict[str, s
             said.append(_how_to_resume(request, folder))
         note(" ".join(said))
         raise
-    return {"folder": str(folder)} if sweeping else None
+    if sweeping:
+        note(f"Finished {shell_path(folder)}")
+        return {"folder": str(folder)} | line_of(run.result)
+    _tell(request, run, as_json)
+    return None
 
 
 def _how_to_resume(request: Request, folder: Path) -> str:
@@ -92,38 +93,15 @@ def _how_to_resume(request: Request, folder: Path) -> str:
     return f"Go on with: npcbrain train resume={shell_path(folder)}{env}"
 
 
-def _play(request: Request, config: DictConfig, folder: Path, output: str) -> None:
-    run = train_by_play(request, config, folder, output != "quiet", lasting_imports)
-    if output == "quiet":
-        note(f"Finished {shell_path(folder)}")
-        return
-    for warning in run.metrics["warnings"]:
+def _tell(request: Request, run: Run, as_json: bool) -> None:
+    is_worked = request.built_in == "worked_example" and run.result.net == "2-2-1"
+    for warning in [] if is_worked else run.result.warnings:
         note(f"warning: {warning}")
-    if output == "json":
-        print_json({"folder": str(folder)} | run.metrics)
-    else:
-        print(play_summary(run))
-
-
-def _train(request: Request, config: DictConfig, folder: Path, output: str) -> None:
-    settings = settings_from(config)
-    dataset = load_dataset(request.task)  # before torch loads, so that a bad table fails at once
-    earlier = Brain.load(request.earlier) if request.earlier else None
-    if dataset.inferred and output != "quiet":
-        note("\n  ".join([f"Read {dataset.rows:,} rows, and inferred:", *dataset.inferred]))
-    how = {"progress": output != "quiet", "importing": lasting_imports}
-    run = train_on_tables(request, dataset, settings, folder, **how)
-    if output == "quiet":
-        note(f"Finished {shell_path(folder)}")
-        return
-    worked = request.built_in == "worked_example" and run.metrics["net"] == "2-2-1"
-    for warning in [] if worked else run.metrics["warnings"]:
-        note(f"warning: {warning}")
-    if output == "json":
-        print_json({"folder": str(folder)} | run.metrics)
-    elif worked and settings.model.init:
+    if as_json:
+        print_json({"folder": str(run.folder)} | run.metrics)
+    elif is_worked and run.brain.record.settings["model"]["init"]:
         from npcbrain.training.reporting import worked_example
 
         print(worked_example.comparison(run.brain.record))
     else:
-        print(summary(run, dataset, earlier))
+        print(summary(run, request.earlier))

@@ -25,7 +25,7 @@ def command(
 ) -> None:
     """Play a game, and save each decision as a row of a table."""
     from npcbrain import Brain
-    from npcbrain.cli.summary import shell_path
+    from npcbrain.cli.common import shell_path
     from npcbrain.envs.recording import write_recording
 
     if out.suffix.lower() not in (".csv", ".txt") or out.is_dir():

@@ -1,57 +1,219 @@
-"""The few lines that end a training run."""
+"""The few lines that end a run."""
 
 from __future__ import annotations
 
-import os
-import shlex
-import subprocess
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from npcbrain.audit.changes import changed_lines, changes_in_brief
+from npcbrain.audit.findings import counted, expectation_title
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.encoding import Encoder
-from npcbrain.brain.errors import UserError, listing
+from npcbrain.brain.errors import listing
 from npcbrain.brain.heads import RiskHead, result_outputs
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import LATEST
+from npcbrain.cli.common import shell_path, shell_word
+from npcbrain.results import Fitted, Json, Played, Result, Rewards
+from npcbrain.training.run_folder import Run
 
-if TYPE_CHECKING:
-    from npcbrain.tasks.dataset import Dataset
-    from npcbrain.training.run_folder import Run
-
+Lines = list[tuple[str, str]]  # each with its label
 _LISTED_ROWS = 40  # Past so many, a list of each action's lines says little.
-_CHANGES = 5  # kinds of change, and states, that are shown
+_FEW = 5  # changes or steps that are shown
 
 
-def shell_word(text: str) -> str:
-    return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
+def summary(run: Run, earlier: Brain | None = None) -> str:
+    result, record = run.result, run.brain.record
+    if isinstance(result, Played):
+        title, lines = _of_play(result, record)
+    else:
+        assert isinstance(result, Fitted)
+        title, lines = _of_table(result, record) if result.table else _of_net(result, record)
+    lines.append(("saved in", shell_path(run.folder)))
+
+    paragraphs = [[result.verdict]] if result.verdict else []
+    paragraphs.append([title, *(f"  {label:<10} {text}" for label, text in lines)])
+    if isinstance(record.head, RiskHead):
+        paragraphs.append(risk_in_words(record, record.head))
+    if isinstance(result, Played) and result.changes:
+        changed = changed_lines(result.changes.model_dump(), " that it visits")
+        paragraphs.append(changed[: 1 + min(len(result.changes.moves), _FEW)])
+    elif earlier:
+        paragraphs.append(changes_in_brief(run.brain, earlier, _FEW))
+    paragraphs.append(["Next:", *(f"  {step}" for step in _next_steps(run))])
+    return "\n\n".join(map("\n".join, paragraphs))
 
 
-def shell_path(path: Path) -> str:
-    """Short, and ready to paste."""
-    return shell_word(
-        str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-    )
+def in_brief(run: Run, earlier: Brain | None) -> str:
+    """The summary's main figures in one line, and the decisions that have changed."""
+    result, parts = run.result, []
+    assert isinstance(result, Fitted)
+    if result.table:
+        parts.append(_rows_in_brief(result.rows, result.table))
+    if result.score:
+        parts.append(f"{result.side} {result.score.text(balanced=False)}")
+    if result.proofs:
+        hold = sum(proof["standing"] in ("proved", "held") for proof in result.proofs)
+        parts.append(f"{hold} of {len(result.proofs)} expectations hold")
+    done = f"{result.verdict}\nSaved" if result.verdict else "Trained"
+    line = f"{done} {result.task}: {', '.join(parts)}, in {shell_path(run.folder)}"
+    return "\n".join([line, *(changes_in_brief(run.brain, earlier, _FEW) if earlier else ())])
 
 
-def run_path(folder: Path) -> str:
-    """`latest`, where that is this run."""
-    latest = folder.parent / LATEST
-    return shell_path(latest if latest.resolve() == folder.resolve() else folder)
+def _under(label: str, texts: Iterable[str]) -> Lines:
+    return [("" if turn else label, text) for turn, text in enumerate(texts)]
 
 
-def figure(scores: dict[str, Any], balanced: bool = True) -> str:
-    parts = []
-    if scores["accuracy"] is not None:
-        parts.append(f"accuracy {scores['accuracy']:.1%}")
-        if "weighted_accuracy" in scores:
-            parts[0] += f" ({scores['weighted_accuracy']:.1%} by weight)"
-        parts += [f"balanced accuracy {scores['balanced_accuracy']:.1%}"] * balanced
-    if "r2" in scores:
-        parts.append("R² undefined" if scores["r2"] is None else f"R² {scores['r2']:.3f}")
+def _next_steps(run: Run) -> list[str]:
+    result, record, latest = run.result, run.brain.record, run.folder.parent / LATEST
+    brain = shell_path(latest if latest.resolve() == run.folder.resolve() else run.folder)
+    export = f"npcbrain export {brain} --to c --out game --verify"
+    look = f"tensorboard --logdir {brain}    (or open report.html there)"
+    if isinstance(result, Played):
+        evaluate = f"npcbrain evaluate {brain} --env {shell_word(result.env or '')}"
+        return [evaluate, f"{export} --learn" if result.levels else export, look]
+    state = " ".join(shell_word(f"{spec.name}={spec.display(spec.min)}") for spec in record.inputs)
+    if len(state) > 80 and not record.rows and result.sources.sha256:
+        state = f"--table {shell_path(list(result.sources.sha256)[-1])}"
+    if not record.layers:
+        look = f"open report.html in {brain}"
+    return [f"npcbrain decide {brain} {state}", f"npcbrain audit {brain}", export, look]
+
+
+def _of_table(result: Fitted, record: Record) -> tuple[str, Lines]:
+    """What a designer wants to know: which rows take each action, and what is left to the net."""
+    assert result.table
+    title = f"{'Saved' if result.verdict else 'Built'} {record.name}"
+    if not record.rows:
+        agrees = f"with the table in {result.agreement:.1%} of fresh states"
+        title += f": a net in place of its table, {record.model} {record.net}"
+        return title, [("agrees", agrees), *_proofs(result)]
+    lines = [("rows", _rows_in_brief(result.rows, result.table))]
+    if result.rows <= _LISTED_ROWS:
+        lines += _under("actions", _lines_by_action(record))
+    if not record.layers:
+        return f"{title}: no net needed", lines + _proofs(result)
+    places = [f"in line {listing(record.rows.open_lines, 8)}"] if record.rows.open_lines else []
+    places += [] if result.table["covered"] else ["where no row fits"]
+    lines.append(("net", f"chooses {', and '.join(places)}"))
+    if result.examples and result.score and result.baselines:
+        taught = "{teaching:,} of {rows:,} recorded rows show such a choice".format(
+            **result.examples
+        )
+        own, fixed = result.score.text(False), result.baselines["most_frequent"].text(False)
+        rows = "held-out ones" if result.validation else "those"
+        lines += _under("examples", [taught, f"on {rows}, {own}; one fixed choice has {fixed}"])
+    elif result.earlier:
+        lines.append(("", f"it is that of {shell_path(Path(result.earlier))}"))
+    return f"{title}: its table, and a net for what that leaves open", lines + _proofs(result)
+
+
+def _rows_in_brief(count: int, table: Json) -> str:
+    parts = [counted(count, "row")]
+    if table["shadowed"]:
+        parts.append(f"{len(table['shadowed']):,} of which never decide")
+    if table["covered"]:
+        parts.append("and one for every state")
     return ", ".join(parts)
+
+
+def _lines_by_action(record: Record) -> list[str]:
+    assert record.rows
+    taking: list[list[int]] = [[] for _ in record.head.outputs]
+    for row in record.rows.rows:
+        for cell, (_, own) in zip(row.then, result_outputs(record.head), strict=True):
+            for index in cell.actions or ([0] if any(cell.chances or ()) else []):
+                taking[own.start + index].append(row.line)
+    return [
+        f"{output.name}: {'lines' if len(lines) > 1 else 'line'} {listing(lines, 8)}"
+        for output, lines in zip(record.head.outputs, taking, strict=True)
+        if lines
+    ]
+
+
+def _of_net(result: Fitted, record: Record) -> tuple[str, Lines]:
+    named = f"{record.name}: {result.model} {result.net}"
+    lines = _found(result.found or {}) + _scores(result) + _proofs(result)
+    if result.updates:
+        title = f"{'Saved' if result.verdict else 'Trained'} {named}, {result.hardware}"
+        loss = f"{result.loss_before:.4g} -> {result.loss_after:.4g}"
+        if result.is_repaired:
+            loss += " before the repair"
+        work = f"{counted(result.starts, 'start')}, {result.updates:,} updates"
+        lines.append(("loss", f"{loss} ({work})"))
+    elif not result.earlier:
+        title = f"Set {record.name} by hand"
+    elif result.is_repaired:
+        title = f"Repaired {named}"
+    else:
+        title = f"Kept the weights of {record.name}: the table holds nothing new for them"
+    if result.earlier:
+        lines.append(("from", shell_path(Path(result.earlier))))
+    if result.search:
+        train = record.settings["train"]
+        picked = f"weight decay {train['weight_decay']:g}, l1 {train['l1']:g}"
+        lines.append(("picked", f"{result.net}, {picked}, of {len(result.search)} tried"))
+        if train["keep"]:
+            names = dict.fromkeys(record.values[index].original for index in train["keep"])
+            lines.append(("", f"it does best with only these inputs: {listing(names)}"))
+    if fine := listing(dict.fromkeys(spec.original for spec in record.fine_copies)):
+        lines.append(("far out", f"some values of {fine}; the usual ones get a finer scale"))
+    stepped = [spec for spec in record.values if spec.steps]
+    if cuts := [f"{s.name} at {listing((f'{at:g}' for at in s.steps), 4)}" for s in stepped]:
+        more = [f"and {len(cuts) - _FEW} more"] if len(cuts) > _FEW else []
+        lines.append(("steps", "; ".join(cuts[:_FEW] + more)))
+    return title, lines
+
+
+def _scores(result: Fitted) -> Lines:
+    train, validation, plain = result.train, result.validation, result.baselines
+    if not (train and plain):
+        return []
+    balanced = bool(validation or result.weighted)
+    trained = train.text(balanced)
+    if not validation and train.accuracy is not None:
+        trained = f"{round(train.accuracy * train.rows):,} of {train.rows:,} rows fitted, {trained}"
+    lines = [("training", trained)]
+    if validation:
+        groups = [f"{name}: {own.text()}" for name, own in validation.groups.items()]
+        after = "; the brain then learned from all rows" if result.retrained else ""
+        lines += _under("validation", [validation.text(), *groups, f"({result.split}{after})"])
+    names = {
+        "most_frequent": "the average" if train.accuracy is None else "most frequent action",
+        "best_column": f"best single column ({plain['best_column'].column})",
+        "repeat_last": "repeating the last row",
+    }
+    lines += _under("baselines", (f"{names[k]}: {own.text(balanced)}" for k, own in plain.items()))
+    if changes := result.at_changes:
+        where = f"in the {changes.rows:,} rows where the player does something else than before"
+        lines.append(("changes", f"{changes.text(balanced=False)} {where}"))
+    if moved := [f"{name} {at:g}" for name, at in result.thresholds.items() if at != 0.5]:
+        lines.append(("thresholds", listing(moved)))
+    if boosts := [f"{name} ×{boost:.3g}" for name, boost in result.weighted.items()]:
+        lines.append(("weighted", f"rare ones count more: {listing(boosts)}"))
+    if result.tapped:
+        hint = "to tap it as the player does, set task.sample=true"
+        lines.append(("tapped", f"{listing(result.tapped)}: {hint}"))
+    return lines
+
+
+def _found(found: Json) -> Lines:
+    """What `lag: auto` and `memory: auto` came to, and why."""
+    lines = []
+    for key, own in found.items():
+        kept = [f"{name}: {line['is']}" for name, line in own.get("derived", {}).items()]
+        kept += [counted(own["rows"], "row")] if own.get("rows") else []
+        if own.get("rows") == -1:
+            kept = ["-1 row: the player flips its control by speeds that show only a row later"]
+        elif not own["errors"]:
+            kept = ["none: the episodes are too short, or the decisions change too seldom, to tell"]
+        elif kept:
+            before, after = own["errors"]
+            kept.append(f"(a trial net's error on held-out rows falls from {before} to {after})")
+        lines += _under(key, kept or ["none clearly helps on held-out rows"])
+    return lines
 
 
 def risk_in_words(record: Record, head: RiskHead) -> list[str]:
@@ -74,242 +236,74 @@ def risk_in_words(record: Record, head: RiskHead) -> list[str]:
     ]
 
 
-def _table_lines(metrics: dict[str, Any], record: Record) -> list[tuple[str, str]]:
-    """What a designer wants to know: which rows take each action, and what is left to the net."""
-    assert record.rows
-    names, taking = [output.name for output in record.head.outputs], dict[int, list[int]]()
-    open_lines, results = [], result_outputs(record.head)
-    for row in record.rows.rows:
-        open_lines += [row.line] if any(cell.is_open for cell in row.then) else []
-        for cell, (_, own) in zip(row.then, results, strict=True):
-            for index in cell.actions or ([0] if any(cell.chances or ()) else []):
-                taking.setdefault(own.start + index, []).append(row.line)
-    lines = [("rows", _rows_in_brief(metrics))]
-    if len(record.rows.rows) <= _LISTED_ROWS:
-        for turn, index in enumerate(sorted(taking)):
-            where = f"line{'s' if taking[index][1:] else ''} {listing(taking[index], 8)}"
-            lines.append(("" if turn else "actions", f"{names[index]}: {where}"))
-    if record.layers:
-        places = [f"in line {listing(open_lines, 8)}"] if open_lines else []
-        places += [] if metrics["table"]["covered"] else ["where no row fits"]
-        lines.append(("net", f"chooses {', and '.join(places)}"))
-    if examples := metrics.get("examples"):
-        taught = (
-            f"{examples['teaching']:,} of {examples['rows']:,} recorded rows show such a choice"
-        )
-        lines.append(("examples", taught))
-        side = "validation" if metrics["validation"] else "train"
-        own, constant = metrics[side], metrics["baselines"]["most_frequent"]
-        rows = "held-out ones" if metrics["validation"] else "those"
-        scores = f"{figure(own, False)}; one fixed choice has {figure(constant, False)}"
-        lines.append(("", f"on {rows}, {scores}"))
-    elif metrics.get("from"):
-        lines.append(("", f"it is that of {shell_path(Path(metrics['from']))}"))
-    return lines
+def _of_play(result: Played, record: Record) -> tuple[str, Lines]:
+    said = {
+        name: f"{reward:.5g}{_cut_text(result.baselines_cut_at[name])}"
+        for name, reward in result.baselines.items()
+    }
+    choice = result.constant_choice
+    baselines = [f"random play {said['random']}; always {choice}: {said['constant']}"]
+    if record.rows:
+        baselines = [f"the table with random choices: {said['random']}"]
+        baselines.append(f"with the best fixed ones ({choice or 'none'}): {said['constant']}")
+    episodes = f"{result.episodes} fresh episodes{_cut_text(result.cut_at)}"
+    lines = [("reward", f"{result.reward_text} in {episodes}"), *_under("baselines", baselines)]
+    if "table" in said:
+        lines.append(("table", f"{said['table']}; it leaves nothing open, so a net took its place"))
+    if result.agreement is not None:
+        agreed = f"{result.agreement:.1%} of the table's decisions"
+        lines.append(("", f"before play, the net agreed with {agreed}"))
+    lines.append(("decisions", shares_text(result, result.sample)))
+    if result.net_share:
+        lines.append(("", f"while it learned, the net chose in {result.net_share:.1%} of steps"))
+    learned = f"{result.steps:,} steps"
+    if result.stopped == "threshold":
+        learned += f", until it passed the game's threshold of {result.threshold:g}"
+    elif result.stopped == "plateau":
+        learned += ", until it no longer improved"
+    lines.append(("learned", learned))
+    if result.kept_steps != result.steps:
+        lines.append(("", f"it was best after {result.kept_steps:,}, and that brain is saved"))
+    lines.append(("evaluated", f"{result.evaluation_steps:,} steps more, with the final score"))
+    lines += _proofs(result)
+    if result.mean_reward_before is not None and "table" not in said:
+        origin = shell_path(Path(result.earlier)) if result.earlier else "what the examples taught"
+        lines.append(("from", f"{origin}, whose reward is {result.mean_reward_before:.5g}"))
+    for level in result.levels:
+        delay = f", reacting {level.delay:g} steps late" if level.delay else ""
+        lines.append((level.name, f"{level.reward_text}{delay}: {level.weights}"))
+    done = f"Saved {record.name}" if result.verdict else f"Trained {record.name} by play"
+    return f"{done}: {result.model} {result.net}", lines
 
 
-def _rows_in_brief(metrics: dict[str, Any]) -> str:
-    table = metrics["table"]
-    parts = [f"{metrics['rows']:,} row{'s' if metrics['rows'] != 1 else ''}"]
-    parts += [f"{len(table['shadowed']):,} of which never decide"] if table["shadowed"] else []
-    return ", ".join(parts + (["and one for every state"] if table["covered"] else []))
+def shares_text(rewards: Rewards, sample: bool) -> str:
+    parts = [f"{name} {share:.1%}" for name, share in rewards.shares.items()]
+    parts += [f"{name} averages {mean:.3g}" for name, mean in rewards.axes.items()]
+    return listing(parts, 30) + ("; it draws its choices" if sample else "")
 
 
-def in_brief(metrics: dict[str, Any]) -> list[str]:
-    """The summary's main figures, for one line."""
-    parts = []
-    if "table" in metrics:
-        parts.append(_rows_in_brief(metrics))
-    if metrics.get("train"):
-        side = "validation" if metrics["validation"] else "train"
-        parts.append(f"{side} {figure(metrics[side], False)}")
-    if proofs := metrics["proofs"]:
-        hold = sum(proof["standing"] in ("proved", "held") for proof in proofs)
-        parts.append(f"{hold} of {len(proofs)} expectations hold")
-    return parts
+def _cut_text(steps: int | None) -> str:
+    return f" (cut off after {steps:,} steps)" if steps else ""
 
 
-def _scores(metrics: dict[str, Any]) -> list[tuple[str, str]]:
-    train, validation, plain = metrics["train"], metrics["validation"], metrics["baselines"]
-    if not train:
-        return []
-    balanced = bool(validation or metrics["weighted"])
-    trained = figure(train, balanced)
-    if not validation and train["accuracy"] is not None:
-        right = round(train["accuracy"] * train["rows"])
-        trained = f"{right:,} of {train['rows']:,} rows fitted, {trained}"
-    constant = "the average" if train["accuracy"] is None else "most frequent action"
-    lines = [("training", trained)]
-    if validation:
-        after = "; the brain then learned from all rows" if metrics["retrained"] else ""
-        lines.append(("validation", figure(validation)))
-        lines += [
-            ("", f"{name}: {figure(own)}") for name, own in validation.get("groups", {}).items()
-        ]
-        lines.append(("", f"({metrics['split']}{after})"))
-    lines += [
-        ("baselines", f"{constant}: {figure(plain['most_frequent'], balanced)}"),
-        ("", f"best single column ({plain['best_column']['column']}): "
-             f"{figure(plain['best_column'], balanced)}"),
-    ]  # fmt: skip
-    if "repeat_last" in plain:
-        lines.append(("", f"repeating the last row: {figure(plain['repeat_last'], balanced)}"))
-    if changes := metrics.get("at_changes"):
-        where = f"in the {changes['rows']:,} rows where the player does something else than before"
-        lines.append(("changes", f"{figure(changes, balanced=False)} {where}"))
-    if moved := {name: at for name, at in metrics["thresholds"].items() if at != 0.5}:
-        lines.append(("thresholds", listing(f"{name} {at:g}" for name, at in moved.items())))
-    if metrics["weighted"]:
-        boosts = listing(f"{name} ×{boost:.3g}" for name, boost in metrics["weighted"].items())
-        lines.append(("weighted", f"rare ones count more: {boosts}"))
-    if metrics["tapped"]:
-        hint = "to tap it as the player does, decide with temperature=1 and a random number"
-        lines.append(("tapped", f"{listing(metrics['tapped'])}: {hint}"))
-    return lines
-
-
-def _found(found: dict[str, Any]) -> list[tuple[str, str]]:
-    """What `lag: auto` and `memory: auto` came to, and why."""
-    lines = []
-    for key, own in found.items():
-        kept = [f"{name}: {line['is']}" for name, line in own.get("derived", {}).items()]
-        kept += [f"{own['rows']} row{'s' * (own['rows'] != 1)}"] if own.get("rows") else []
-        if own.get("rows") == -1:
-            kept = ["-1 row: the player flips its control by speeds that show only a row later"]
-        elif not own["errors"]:
-            kept = ["none: the episodes are too short, or the decisions change too seldom, to tell"]
-        elif kept:
-            before, after = own["errors"]
-            kept.append(f"(a trial net's error on held-out rows falls from {before} to {after})")
-        texts = kept or ["none clearly helps on held-out rows"]
-        lines += [("" if turn else key, text) for turn, text in enumerate(texts)]
-    return lines
-
-
-def proof_lines(metrics: dict[str, Any]) -> list[tuple[str, str]]:
+def _proofs(result: Result) -> Lines:
     """How the expectations hold, and what it took."""
-    from npcbrain.audit.findings import counted, expectation_title
-
-    proofs, repair = metrics["proofs"], metrics["repair"]
-    if not proofs:
+    proofs, repair = result.proofs, result.repair
+    if not (proofs and repair):
         return []
     others = [proof for proof in proofs if proof["standing"] != "proved"]
     proved = f"{len(proofs) - len(others)} of {counted(len(proofs), 'expectation')}"
     lines = [("proved", proved if others else f"{proved}, in every state")]
-    pairs = zip(proofs, repair["expectations"], strict=True)
-    if taught := sum(proof["verdict"] == "proved" != own["before"] for proof, own in pairs):
+    pairs = zip(proofs, repair.expectations, strict=True)
+    if taught := sum(
+        now["verdict"] == "proved" and own["before"] != "proved" for now, own in pairs
+    ):
         lines.append(("", f"repaired: {taught} by training on counter-examples"))
     for proof in others:
         how = ": by its rule" if proof["standing"] == "held" else ""
         lines.append((proof["standing"], expectation_title(proof) + how))
-    if before := repair.get("validation_before"):
-        score = figure({"accuracy": None} | before, False)
-        lines.append(("", f"before the repair, validation {score}"))
-    if (reward := repair.get("mean_reward_before")) is not None:
-        lines.append(("", f"before the repair, the reward was {reward:.5g}"))
+    if repair.validation_before:
+        lines.append(("", f"before the repair, validation {repair.validation_before.text(False)}"))
+    if repair.mean_reward_before is not None:
+        lines.append(("", f"before the repair, the reward was {repair.mean_reward_before:.5g}"))
     return lines
-
-
-def changes_since(old: Brain | None, new: Brain) -> list[str]:
-    """A quick look; `npcbrain audit --against` takes a thorough one."""
-    from npcbrain.audit.changes import changed_lines, changes
-    from npcbrain.audit.space import Space
-
-    if old is None:
-        return []
-    try:
-        found = changes(new, old, Space(new.record, 100_000, 20_000), show=_CHANGES)
-    except UserError:
-        return ["The inputs or outputs have changed, so the decisions cannot be compared."]
-    del found["moves"][_CHANGES:]
-    lines = changed_lines(found, "" if found["exhaustive"] else " in a sample")
-    return lines[:-1] if found["changed"] > _CHANGES else lines  # The last tells of --show.
-
-
-def _of_table(metrics: dict[str, Any], record: Record) -> tuple[str, list[tuple[str, str]]]:
-    title = f"{'Saved' if metrics['verdict'] else 'Built'} {record.name}"
-    if record.rows:
-        kind = (
-            "its table, and a net for what that leaves open" if record.layers else "no net needed"
-        )
-        return f"{title}: {kind}", _table_lines(metrics, record) + proof_lines(metrics)
-    agrees = f"with the table in {metrics['agreement']:.1%} of fresh states"
-    title += f": a net in place of its table, {record.model} {record.net}"
-    return title, [("agrees", agrees), *proof_lines(metrics)]
-
-
-def _of_net(
-    metrics: dict[str, Any], record: Record, earlier: Brain | None
-) -> tuple[str, list[tuple[str, str]]]:
-    from npcbrain.report.scores import is_repaired
-
-    done = "Saved" if metrics["verdict"] else "Trained"
-    title = f"{done} {record.name}: {metrics['model']} {metrics['net']}, {metrics['hardware']}"
-    lines = _found(metrics["found"] or {}) + _scores(metrics) + proof_lines(metrics)
-    if metrics["updates"]:
-        starts = f"{metrics['starts']} start{'s' * (metrics['starts'] != 1)}"
-        course = f"{metrics['loss_before']:.4g} -> {metrics['loss_after']:.4g}"
-        if is_repaired(metrics):
-            course += " before the repair"
-        lines.append(("loss", f"{course} ({starts}, {metrics['updates']:,} updates)"))
-    elif earlier and (earlier.record.net != record.net or (metrics["repair"] or {}).get("rounds")):
-        title = f"Repaired {record.name}: {metrics['model']} {metrics['net']}"
-    elif metrics["from"]:
-        title = f"Kept the weights of {record.name}: the table holds nothing new for them"
-    else:
-        title = f"Set {record.name} by hand"
-    if metrics["from"]:
-        lines.append(("from", shell_path(Path(metrics["from"]))))
-    if metrics["search"]:
-        train = record.settings["train"]
-        picked = f"weight decay {train['weight_decay']:g}, l1 {train['l1']:g}"
-        lines.append(("picked", f"{metrics['net']}, {picked}, of {len(metrics['search'])} tried"))
-        if train["keep"]:
-            kept = (record.values[index] for index in train["keep"])
-            names = listing(dict.fromkeys(spec.original for spec in kept))
-            lines.append(("", f"it does best with only these inputs: {names}"))
-    if fine := dict.fromkeys(spec.original for spec in record.fine_copies):
-        lines.append(
-            ("far out", f"some values of {listing(fine)}; the usual ones get a finer scale")
-        )
-    if stepped := [spec for spec in record.values if spec.steps]:
-        cuts = (
-            f"{spec.name} at {listing((f'{at:g}' for at in spec.steps), 4)}" for spec in stepped
-        )
-        more = f"; and {len(stepped) - _CHANGES} more" * (len(stepped) > _CHANGES)
-        lines.append(("steps", "; ".join([*cuts][:_CHANGES]) + more))
-    return title, lines
-
-
-def summary(run: Run, dataset: Dataset, earlier: Brain | None = None) -> str:
-    metrics, record = run.metrics, run.brain.record
-    is_table = "table" in metrics
-    title, lines = _of_table(metrics, record) if is_table else _of_net(metrics, record, earlier)
-    lines.append(("saved in", shell_path(run.folder)))
-    text = [title, *(f"  {label:<11}{value}" for label, value in lines)]
-    if metrics["verdict"]:
-        text = [metrics["verdict"], "", *text]
-    if isinstance(record.head, RiskHead):
-        text += ["", *risk_in_words(record, record.head)]
-    if earlier:
-        text += ["", *changes_since(earlier, run.brain)]
-
-    brain = run_path(run.folder)
-    example = dataset.states[0] if len(dataset) else [spec.min for spec in record.inputs]
-    pairs = zip(record.state, example, strict=False)
-    state = " ".join(shell_word(f"{spec.name}={spec.display(value)}") for spec, value in pairs)
-    if (len(state) > 80 or len(example) < len(record.state)) and len(dataset):
-        state = f"--table {shell_path(dataset.table.paths[0])}"
-    return "\n".join(
-        [
-            *text,
-            "",
-            "Next:",
-            f"  npcbrain decide {brain} {state}",
-            f"  npcbrain audit {brain}",
-            f"  npcbrain export {brain} --to c --out game --verify",
-            f"  open report.html in {brain}"
-            if is_table
-            else f"  tensorboard --logdir {brain}    (or open report.html there)",
-        ]
-    )

@@ -11,11 +11,9 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
 from npcbrain.brain.files import write_atomically
-from npcbrain.brain.storage import METRICS_FILE
-from npcbrain.cli.common import print_json
-from npcbrain.cli.play_summary import reward_text
-from npcbrain.cli.summary import figure, shell_path
-from npcbrain.tasks.baselines import headline
+from npcbrain.brain.scoring import Score
+from npcbrain.cli.common import print_json, shell_path
+from npcbrain.results import Fitted, Played, Result
 
 _JOB_FILE = "job.json"
 
@@ -42,9 +40,6 @@ class SweepTable(Callback):
         shared = set.intersection(*(set(job["overrides"]) for job in jobs)) if jobs else set()
         for job in jobs:
             job["overrides"] = [item for item in job["overrides"] if item not in shared]
-            if "error" not in job:
-                metrics = json.loads((Path(job["folder"]) / METRICS_FILE).read_bytes())
-                job |= _result(metrics) | {"verdict": metrics.get("verdict")}
         done = [job for job in jobs if "error" not in job]
         # A score on rows that were trained on says less than any on held-out rows.
         best = max(done, key=lambda j: (j["side"] != "train", j["score"], -_cost(j)), default=None)
@@ -60,14 +55,16 @@ class SweepTable(Callback):
             raise SystemExit(1)
 
 
-def _result(metrics: dict[str, Any]) -> dict[str, Any]:
-    if "mean_reward" in metrics:
-        played = {"side": "reward", "score": metrics["mean_reward"], "figure": reward_text(metrics)}
-        return played | {"net": metrics["net"], "steps": metrics["steps"]}
-    side = "validation" if metrics["validation"] else "train"
-    scores = metrics[side], bool(metrics["weighted"] or metrics["thresholds"])
-    result = {"side": side, "score": headline(*scores), "figure": figure(*scores)}
-    return result | {"net": metrics["net"], "loss": metrics["loss_after"]}
+def line_of(result: Result) -> dict[str, Any]:
+    """What a job gives for the table."""
+    line: dict[str, Any] = {"net": result.net, "verdict": result.verdict}
+    if isinstance(result, Played):
+        line |= {"side": "reward", "score": result.mean_reward, "figure": result.reward_text}
+        return line | {"steps": result.steps}
+    assert isinstance(result, Fitted)
+    score, balanced = result.score or Score(), bool(result.weighted or result.thresholds)
+    line |= {"side": result.side, "score": score.headline(balanced), "figure": score.text(balanced)}
+    return line | {"loss": result.loss_after or 0}
 
 
 def _cost(job: dict[str, Any]) -> float:

@@ -2,8 +2,6 @@
 
 import typer
 
-from npcbrain.brain.errors import UserError
-
 USAGE = """\
 Usage: npcbrain train [FILE...] [OVERRIDE...] [--multirun]
 
@@ -48,13 +46,9 @@ def run(arguments: list[str]) -> None:
         print(USAGE)
         return
     if "--watch" in arguments:
-        from npcbrain.cli.arguments import parse_request
         from npcbrain.cli.watch import watch
 
-        rest = [argument for argument in arguments if argument != "--watch"]
-        if parse_request(rest).env:
-            raise UserError("--watch follows a table, and cannot be used with a game.")
-        watch(rest)
+        watch([argument for argument in arguments if argument != "--watch"])
         return
     from npcbrain.cli.launch import launch
 

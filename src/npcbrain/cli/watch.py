@@ -8,13 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from time import sleep, strftime
 
-from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.cli.arguments import parse_request
 from npcbrain.cli.collector import lasting_imports
 from npcbrain.cli.common import describe_error, note
 from npcbrain.cli.config import run_silently
-from npcbrain.cli.summary import changes_since, in_brief, shell_path
+from npcbrain.cli.summary import in_brief
 from npcbrain.tasks.task import Task
 
 _POLL = 0.01  # seconds
@@ -28,12 +27,14 @@ def watch(arguments: Sequence[str]) -> None:
     request = parse_request(arguments)
     if own.out and not any(override.startswith("export=") for override in request.overrides):
         raise UserError("--out is the folder for the exports. Name them too: export=[gdscript]")
+    if request.env:
+        raise UserError("--watch follows a table, and cannot be used with a game.")
     if request.flags or request.checkpoint:
         raise UserError(f"--watch cannot be used with {[*request.flags, 'resume='][0]}.")
 
     task = request.task
     again: list[str] = []
-    last = Brain.load(request.earlier) if request.earlier else None
+    last = request.earlier
     while True:
         seen = _stamps(task)  # before the run, so that a save during it is not missed
         try:
@@ -43,13 +44,10 @@ def watch(arguments: Sequence[str]) -> None:
         except (UserError, OSError) as error:  # A slip in the table must not end the session.
             note(f"error: {describe_error(error)}")
         else:
-            for warning in run.metrics["warnings"]:
+            for warning in run.result.warnings:
                 note(f"warning: {warning}")
-            figures = ", ".join([*in_brief(run.metrics), f"in {shell_path(run.folder)}"])
-            done = f"{run.metrics['verdict']}\nSaved" if run.metrics["verdict"] else "Trained"
-            print(f"{strftime('%X')} {done} {task.name}: {figures}")
-            print(*changes_since(last, run.brain), "", sep="\n", flush=True)
-            last, again = run.brain, [f"from={run.folder}"] * bool(request.earlier)
+            print(f"{strftime('%X')} {in_brief(run, last)}\n", flush=True)
+            last, again = run.brain, [f"from={run.folder}"] if request.earlier else []
         note("Watching for changes. Ctrl-C stops.")
         _wait(task, seen)
 
@@ -58,7 +56,7 @@ def _stamps(task: Task) -> dict[Path, tuple[int, int]]:
     """When each file was last written, and its size. A pattern's new matches count too."""
     files, stamps = [Path(task.origin)], {}
     with suppress(UserError):  # Many programs save by removing the file first.
-        files += task.paths() + task.model_copy(update={"data": task.examples}).paths()
+        files += task.paths() + task.example_paths()
     for file in files:
         with suppress(OSError):
             stamps[file] = file.stat().st_mtime_ns, file.stat().st_size

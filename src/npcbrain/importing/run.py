@@ -19,10 +19,12 @@ from npcbrain.brain.storage import TASK_FILE
 from npcbrain.brain.unbounded import UNBOUNDED, is_unbounded, usual
 from npcbrain.envs import game_name, kept_kwargs, prepare_for
 from npcbrain.export.origin import is_generic, with_origin
-from npcbrain.importing.folder import CARRIED, check_folder, origin_for, write_folder
+from npcbrain.importing.folder import CARRIED, carry, check_folder, origin_for
 from npcbrain.importing.weights import import_weights
+from npcbrain.results import Imported
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, make_task
 from npcbrain.training.repair.findings import guarded_proofs
+from npcbrain.training.run_folder import Run, save
 
 if TYPE_CHECKING:
     from npcbrain.envs.game import Game
@@ -61,8 +63,7 @@ class _Made(NamedTuple):
     warnings: list[str]
 
 
-def run_import(request: Request, tell: Callable[[str], None]) -> dict[str, Any]:
-    """Gives the content of `metrics.json`, and the `folder`."""
+def run_import(request: Request, tell: Callable[[str], None]) -> Run:
     start = _task(request) if _is_policy(request) else Brain.load(request.brain or request.source)
     stamp = f"{datetime.now():%Y-%m-%d_%H-%M-%S-%f}"
     folder = request.out or Path("outputs", folder_name(start.name), stamp)
@@ -90,20 +91,18 @@ def run_import(request: Request, tell: Callable[[str], None]) -> dict[str, Any]:
             f"No range is known for {listing(loose, 6)}, so the audit and the report try values up "
             f"to ±{UNBOUNDED:,.0f}. Give each a `min` and `max` in a --task."
         )
-    metrics = {
-        "imported": {"file": str(request.source)} | made.about,
-        "task": record.name,
-        "model": record.model,
-        "net": record.net,
-        "weights": record.weight_count,
-        "sample": record.sample,
+    about = {"file": str(request.source)} | made.about
+    result = Imported(
+        imported=about,
+        weights=record.weight_count,
+        sample=record.sample,
         **played,
         **proofs,
-        "shrunk": shrunk,
-        "warnings": warnings,
-    }
-    warnings += write_folder(folder, record, metrics, made.files)
-    return {"folder": str(folder), **metrics}
+        shrunk=shrunk,
+        warnings=warnings,
+    )
+    carry(folder, made.files)
+    return save(folder, Brain(record), result)
 
 
 def _from_policy(request: Request, task: Task, game: Game | None, folder: Path) -> _Made:

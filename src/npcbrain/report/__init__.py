@@ -19,11 +19,12 @@ from npcbrain.audit.rows import RowFindings
 from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import Sweep
 from npcbrain.brain.brain import Brain
+from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.storage import METRICS_FILE, REPORT_FILE
 from npcbrain.report import charts, expectations, play, policy, scores
-from npcbrain.report.metrics import metrics_of
 from npcbrain.report.playground import page_data
+from npcbrain.results import Fitted, Played, Result, read_result
 
 Proofs = Sequence[dict[str, Any]]
 _HERE = Path(__file__).parent
@@ -50,13 +51,36 @@ _SCRIPTS = (
 )
 
 
+def result_of(brain: Brain) -> Result:
+    """That of the run around it."""
+    run = read_result(brain.path)
+    if isinstance(run, Fitted) and (score := run.score):
+        groups = score.choices
+        names = [
+            f"{group}.{name}" if len(groups) > 1 else name
+            for group, own in groups.items()
+            for name in own.names
+        ]
+        if (outputs := (*names, *score.buttons, *score.axes)) and outputs != brain.output_names:
+            raise UserError(
+                f"The {METRICS_FILE} beside {brain.path} belongs to another brain. Delete it or "
+                "train again."
+            )
+    return run
+
+
 def write_report(folder: Path, rivals: Sequence[Brain] = ()) -> Path:
     """For the run in `folder`. The rivals are kept there too, for `npcbrain audit` to use."""
-    return report_on(Brain.load(folder), rivals)
+    brain = Brain.load(folder)
+    return report_on(brain, result_of(brain), rivals)
 
 
 def report_on(
-    brain: Brain, rivals: Sequence[Brain] = (), proofs: Proofs = (), rows: RowFindings | None = None
+    brain: Brain,
+    run: Result,
+    rivals: Sequence[Brain] = (),
+    proofs: Proofs = (),
+    rows: RowFindings | None = None,
 ) -> Path:
     """The same for a brain that is loaded, beside its file. `proofs` may be longer ones.
 
@@ -64,7 +88,7 @@ def report_on(
     """
     assert brain.path
     folder = brain.path.parent
-    page = render_page(brain, metrics_of(brain), rivals, proofs, rows)
+    page = render_page(brain, run, rivals, proofs, rows)
     keep_rivals(folder, rivals)
     write_atomically(folder / REPORT_FILE, page)
     return folder / REPORT_FILE
@@ -72,11 +96,13 @@ def report_on(
 
 def render_page(
     brain: Brain,
-    metrics: dict[str, Any],
+    run: Result,
     rivals: Sequence[Brain] = (),
     proofs: Proofs = (),
     rows: RowFindings | None = None,
 ) -> str:
+    fit = run if isinstance(run, Fitted) else Fitted()
+    played = run if isinstance(run, Played) else None
     record = brain.record
     products = (record.weight_count + 50 * len(record.inputs)) * (1 + len(rivals))
     states = min(max(_MOST_PRODUCTS // products, 200), _MOST_STATES)
@@ -90,7 +116,7 @@ def render_page(
         proofs = routine_proofs(brain)
     verdicts = expectations.verdicts(sweep, result["expectations"], proofs)
     result["passed"] &= not any(each.case for each in verdicts)
-    warnings = _stale(metrics, result) + metrics.get("warnings", [])
+    warnings = _stale(fit, result) + run.warnings
     badge = findings.verdict(
         result | {"proofs": proofs},
         f"✓ {'Audit' if result['exhaustive'] or not sweep.has_net else 'Sample'} passed",
@@ -101,17 +127,17 @@ def render_page(
     level = "warn" if result["unmet"] or any(each.level == "warn" for each in verdicts) else "ok"
     if not result["passed"]:
         level = "fail"
-    elif metrics.get("verdict"):
+    elif run.verdict:
         badge, level = "✕ Falls short", "fail"
     elif warnings:
         badge, level = f"{badge} · {findings.counted(len(warnings), 'warning')}", "warn"
     if (
         sweep.table and not record.rows
     ):  # In place of scores, the audit counts the states that are wrong.
-        metrics = {key: value for key, value in metrics.items() if key != "train"}
+        fit = fit.model_copy(update={"train": None})
     table = policy.table(sweep)
     heeded, shuffled_rows = policy.shuffled(sweep, space.samples)
-    by_net = [scores.by_output(*each) for each in scores.scored(metrics)]
+    by_net = [scores.by_output(*each) for each in scores.scored(fit)]
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
         # Compiling the page takes longer than all the rest of a small report.
@@ -123,43 +149,45 @@ def render_page(
     )
     return environment.get_template("page.html").render(
         record=record,
-        metrics=metrics,
+        run=run,
+        fit=fit,
+        played=played,
         result=result,
         scope=findings.scope(result),
         badge=badge,
         level=level,
         warnings=warnings,
-        repaired=scores.is_repaired(metrics),
-        findings=play.findings_of(metrics, result),
-        tiles=_tiles(metrics, result, verdicts),
+        repaired=run.is_repaired,
+        findings=play.findings_of(run, result),
+        tiles=_tiles(run, fit, result, verdicts),
         verdicts=verdicts,
         table=table,
         uses=policy.input_uses(sweep, heeded),
         shuffled_rows=shuffled_rows,
-        comparison=scores.comparison(metrics),
+        comparison=scores.comparison(fit),
         # Each card beside that of the other net.
         by_output=[card for cards in zip_longest(*by_net) for card in cards if card],
-        charts=charts.run_curves(metrics),
-        reward_charts=charts.reward_curves(metrics),
+        charts=charts.run_curves(fit),
+        reward_charts=charts.reward_curves(played) if played else [],
         percent=scores.percent,
         told_apart=lambda cases, first=(): _told_apart(cases, result, first),
         read_by=lambda rule: [brain.state_names[place] for place in places_in([rule.tree])],
         raw=lambda state: json.dumps(brain.raw_state(state).tolist()),
         style=_asset("page.css"),
         script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
-        data=page_data(sweep, metrics, heeded, table is not None, verdicts),
+        data=page_data(sweep, fit, heeded, table is not None, verdicts),
     )
 
 
-def _stale(metrics: dict[str, Any], result: dict[str, Any]) -> list[str]:
+def _stale(fit: Fitted, result: dict[str, Any]) -> list[str]:
     """A brain that has learned since, or was copied in, did not earn the scores beside it."""
-    train, table = metrics.get("train") or {}, result["table"]
-    if train.get("accuracy") is None or not table or table["rows"] != train["rows"]:
+    train, table = fit.train, result["table"]
+    if not train or train.accuracy is None or not table or table["rows"] != train.rows:
         return []
     # A mixed brain's accuracy leaves the axes out, and that of patterns is of sampled states.
     if result["kind"] == "mixed" or result["uncovered"] is not None:
         return []
-    wrong = round((1 - train["accuracy"]) * train["rows"])
+    wrong = round((1 - train.accuracy) * train.rows)
     if wrong == result["wrong_rows"] or not table["complete"]:
         return []
     return [
@@ -191,10 +219,10 @@ def _asset(name: str) -> str:
 
 
 def _tiles(
-    metrics: dict[str, Any], result: dict[str, Any], verdicts: list[expectations.Verdict]
+    run: Result, fit: Fitted, result: dict[str, Any], verdicts: list[expectations.Verdict]
 ) -> list[tuple[str, str, str]]:
     """The headline figures: value, caption and level."""
-    headline = [*scores.score_tiles(metrics), *play.reward_tiles(metrics)]
+    headline = [*scores.score_tiles(fit), *play.reward_tiles(run)]
     tiles = [(value, caption, "") for value, caption in headline]
     if levels := [each.level for each in verdicts]:
         worst = min(levels, key=["fail", "warn", "ok"].index)
@@ -207,7 +235,7 @@ def _tiles(
             tiles.append(("all", "states have a row or a rule", "ok"))
     if not result["has_net"]:
         return tiles
-    unseen = "that play never visited" if "reward_curves" in metrics else "unseen in the table"
+    unseen = "that play never visited" if isinstance(run, Played) else "unseen in the table"
     how = "states, all checked" if result["exhaustive"] else "states sampled"
     tiles.append((f"{result['states']:,}", how, ""))
     is_taught = result["wrong_rows"] is not None

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.fields import Doubles
-from npcbrain.report.scores import SAVED, Metrics, is_repaired, percent, validated_nets
+from npcbrain.report.scores import SAVED, percent
+from npcbrain.results import Curves, Fitted, Played
 
 LEFT, RIGHT, TOP, BOTTOM = 52, 332, 10, 226  # of the plot, in a picture of 360 by 250
 _MOST_POINTS = 300
@@ -16,21 +17,21 @@ _LARGEST = 1e30  # A point past it would leave no room for the others.
 _SERIES = {"train": "training", "validation": "held out"}
 
 
-def run_curves(metrics: Metrics) -> list[dict[str, Any]]:
+def run_curves(fit: Fitted) -> list[dict[str, Any]]:
     """The charts of the saved brain, then those of a validation net, each with its `net`."""
-    other = bool(metrics.get("validation") and metrics.get("retrained"))
-    first = "first validation net" if validated_nets(metrics) > 1 else "validation net"
+    other = bool(fit.validation and fit.retrained)
+    first = "first validation net" if (fit.validated_nets or 1) > 1 else "validation net"
     saved = SAVED
-    if is_repaired(metrics):
+    if fit.is_repaired:
         saved, first = "before the repair", f"{first}, before the repair"
-    own = curves(metrics.get("saved_curves" if other else "curves", {}), metrics.get("kept_epoch"))
+    own = curves((fit.saved_curves or {}) if other else fit.curves, fit.kept_epoch)
     charts = [chart | {"net": saved} for chart in own]
     if other:
-        charts += [chart | {"net": first} for chart in curves(metrics.get("curves", {}))]
+        charts += [chart | {"net": first} for chart in curves(fit.curves)]
     return charts
 
 
-def curves(history: dict[str, list[float | None]], kept: int | None = None) -> list[dict[str, Any]]:
+def curves(history: Curves, kept: int | None = None) -> list[dict[str, Any]]:
     charts = []
     for measure in ("loss", "accuracy"):
         series = {name: history.get(f"{key}_{measure}", []) for key, name in _SERIES.items()}
@@ -38,10 +39,10 @@ def curves(history: dict[str, list[float | None]], kept: int | None = None) -> l
     return charts
 
 
-def reward_curves(metrics: Metrics) -> list[dict[str, Any]]:
-    history = metrics.get("reward_curves", {})
+def reward_curves(played: Played) -> list[dict[str, Any]]:
+    history = played.reward_curves
     series = {name: history.get(name, []) for name in ("greedy", "exploring")}
-    return _drawn("reward", history.get("steps", []), series, metrics.get("kept_steps"))
+    return _drawn("reward", history.get("steps", []), series, played.kept_steps)
 
 
 def _drawn(

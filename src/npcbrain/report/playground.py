@@ -25,6 +25,7 @@ from npcbrain.export import render
 from npcbrain.report import policy
 from npcbrain.report.colours import colour
 from npcbrain.report.expectations import Verdict
+from npcbrain.results import Fitted
 
 _LANES = 12  # inputs and memories in a timeline
 _REPLAYED_VALUES = 60_000
@@ -32,7 +33,7 @@ _REPLAYED_PRODUCTS = 200_000_000  # rows × weights, which the page works out as
 
 
 def page_data(
-    sweep: Sweep, metrics: dict[str, Any], heeded: Doubles, tabled: bool, verdicts: list[Verdict]
+    sweep: Sweep, fit: Fitted, heeded: Doubles, tabled: bool, verdicts: list[Verdict]
 ) -> dict[str, Any]:
     brain, outcomes, space = sweep.brain, sweep.outcomes, sweep.space
     record, replay = brain.record, _replay(brain)
@@ -74,7 +75,7 @@ def page_data(
                 zip(record.head.outputs, output_rules(record.head), strict=True)
             )
         ],
-        "fitted": list(metrics.get("thresholds") or ()),
+        "fitted": list(fit.thresholds),
         "fallback": ", ".join(
             head.actions[head.fallback].name
             if isinstance(head, ChoiceHead)

@@ -8,19 +8,12 @@ import numpy as np
 
 from npcbrain.brain.fields import FLOAT32_MAX, Floats, Indices
 from npcbrain.brain.heads import Head, MixedHead, sections
-from npcbrain.brain.scoring import brief, score_outputs
+from npcbrain.brain.scoring import Score, score_outputs
 from npcbrain.tasks.dataset import Dataset
 
 Array = np.ndarray[Any, Any]
 _BINS = 32
 _MOST_ROWS = 50_000
-
-
-def headline(scores: dict[str, Any], balanced: bool) -> float:
-    """The one figure by which two results are compared."""
-    plain = "weighted_accuracy" if "weighted_accuracy" in scores else "accuracy"
-    figures = scores.get("r2"), scores.get("balanced_accuracy" if balanced else plain)
-    return float(np.mean([figure for figure in figures if figure is not None] or [0.0]))
 
 
 def _look_up(head: Head, targets: Array, weights: Floats, bins: Array, asked: Array) -> Array:
@@ -54,7 +47,7 @@ def _bins(column: Floats, train: Indices, asked: Indices, discrete: bool) -> tup
 
 def baselines(
     dataset: Dataset, weights: Floats, pairs: list[tuple[Indices, Indices]], balanced: bool
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, Score]:
     """Fitted and scored on the same (training, scored) rows as the brain.
 
     `weights` are those that the net trained with, so that a rare action counts here as well.
@@ -63,25 +56,26 @@ def baselines(
     rows = np.concatenate([asked for _, asked in pairs])
     wanted, counts = dataset.targets[rows], dataset.weights[rows]
 
-    def scored(column: Floats, discrete: bool, weights: Floats) -> dict[str, Any]:
+    def scored(values: Floats, discrete: bool, weights: Floats, **about: str) -> Score:
         answers = [
             _look_up(
                 dataset.head,
                 dataset.targets[train],
                 weights[train],
-                *_bins(column, train, asked, discrete),
+                *_bins(values, train, asked, discrete),
             )
             for train, asked in pairs
         ]
-        return brief(score_outputs(dataset.head, wanted, np.concatenate(answers), counts))
+        return score_outputs(dataset.head, wanted, np.concatenate(answers), counts).brief(**about)
 
     by_column = [
-        {"column": spec.name}
-        | scored(np.nan_to_num(column, nan=-FLOAT32_MAX), bool(spec.values), weights)
+        scored(
+            np.nan_to_num(column, nan=-FLOAT32_MAX), bool(spec.values), weights, column=spec.name
+        )
         for spec, column in zip(dataset.record.values, dataset.values().T, strict=True)
         if spec.net
     ]
     return {
         "most_frequent": scored(np.zeros(len(dataset), np.float32), True, dataset.weights),
-        "best_column": max(by_column, key=lambda scores: headline(scores, balanced)),
+        "best_column": max(by_column, key=lambda score: score.headline(balanced)),
     }

@@ -15,9 +15,10 @@ from npcbrain.brain.errors import listing
 from npcbrain.brain.fields import Flags
 from npcbrain.brain.heads import ChoiceHead, result_outputs
 from npcbrain.brain.record import Learning, Record
+from npcbrain.results import Fitted, Repair
 from npcbrain.tasks.dataset import Dataset
+from npcbrain.tasks.task_writer import task_text
 from npcbrain.training.repair.findings import guarded_proofs
-from npcbrain.training.reporting.verdict import verdict
 from npcbrain.training.run_folder import Job, Run, begin, save
 
 
@@ -25,44 +26,54 @@ def train(dataset: Dataset, job: Job) -> Run:
     record = dataset.record
     assert record.rows
     findings = check_rows(record)
-    open_lines = [row.line for row in record.rows.rows if any(cell.is_open for cell in row.then)]
-    is_open = bool(open_lines) or findings.covered is False
-    metrics: dict[str, Any] = {"rows": len(record.rows.rows), "table": findings.as_dict()}
-    warnings = findings.warnings(holes=not len(dataset))
+    result = Fitted(rows=len(record.rows.rows), table=findings.as_dict())
+    result.warnings = findings.warnings(holes=not len(dataset))
+    is_open = findings.covered is False or any(cell.is_open for cell in record.rows.cells)
 
     teaching = _teaching(dataset) if is_open else np.zeros(len(dataset), bool)
     if teaching.any():
         with job.importing():
             from npcbrain.training import run
-        metrics["examples"] = {"rows": len(dataset), "teaching": int(teaching.sum())}
+        result.examples = {"rows": len(dataset), "teaching": int(teaching.sum())}
         dataset.keep(teaching)
-        return run.train(dataset, job, metrics, warnings)
+        return run.train(dataset, job, result)
     if len(dataset):
-        warnings.append("None of the `examples` shows a choice that the table leaves open.")
+        result.warnings.append("None of the `examples` shows a choice that the table leaves open.")
 
-    metrics["sources"] = begin(job, dataset)
-    if is_open and job.earlier and (kept := with_net_of(record, job.earlier.record)):
-        record, metrics["from"] = kept, str(job.earlier.path)
-    elif is_open or job.names_model:
+    folder, settings = job.folder, job.settings
+    result.sources = begin(folder, dataset.task, task_text(dataset), settings, bool(job.resume))
+    if is_open:
+        record = _with_untaught_net(dataset, job, result)
+    elif job.names_model:
         with job.importing():
-            from npcbrain.training.imitation import distilled, imitating
-        if is_open:
-            record = imitating(record, job.settings, dataset.task, job.folder)
-            record.settings["guesses"] = True  # so that play begins afresh
-        else:
-            record, metrics["agreement"] = distilled(record, job.settings, dataset.task, job.folder)
-        if open_lines:
-            warnings.append(
-                f"Nothing teaches the net what to choose in line {listing(open_lines)}, so it "
-                "guesses. Name recordings under `examples`, or let it play with env=GAME."
-            )
+            from npcbrain.training.imitation import distilled
+        record, result.agreement = distilled(record, settings, dataset.task, folder)
     else:
         record = _without_net(record)
-    brain, proofs, unmet = guarded_proofs(record, job.settings.train.repair is not False)
-    metrics |= {"task": record.name, "model": record.model, "net": record.net} | proofs
-    metrics["verdict"] = verdict({"verdict": None} | metrics)
-    metrics["warnings"] = dataset.table.warnings + warnings + unmet
-    return save(job, brain, metrics)
+    brain, proofs, unmet = guarded_proofs(record, settings.train.repair is not False)
+    result.proofs, result.repair = proofs["proofs"], proofs["repair"] and Repair(**proofs["repair"])
+    result.warnings = dataset.table.warnings + result.warnings + unmet
+    rows = findings if brain.record.rows else None
+    return save(folder, brain, result, settings.export, out=job.out, rows=rows)
+
+
+def _with_untaught_net(dataset: Dataset, job: Job, result: Fitted) -> Record:
+    """No example teaches it. It is the net of the earlier brain, or else one that guesses."""
+    record = dataset.record
+    assert record.rows
+    if job.earlier and (kept := with_net_of(record, job.earlier.record)):
+        result.earlier = str(job.earlier.path)
+        return kept
+    if lines := record.rows.open_lines:
+        result.warnings.append(
+            f"Nothing teaches the net what to choose in line {listing(lines)}, so it guesses. Name "
+            "recordings under `examples`, or let it play with env=GAME."
+        )
+    with job.importing():
+        from npcbrain.training.imitation import imitating
+    record = imitating(record, job.settings, dataset.task, job.folder)
+    record.settings["guesses"] = True  # so that play begins afresh
+    return record
 
 
 def _without_net(record: Record) -> Record:

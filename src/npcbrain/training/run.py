@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,10 +12,13 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.examples import Examples, Excerpt
 from npcbrain.export import check_targets
+from npcbrain.results import Fitted
 from npcbrain.tasks import findings
 from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
 from npcbrain.tasks.splits import group_rows, looks_recorded, make_split
+from npcbrain.tasks.task_writer import task_text
 from npcbrain.training import thresholds
+from npcbrain.training.assess import assess
 from npcbrain.training.cloning import findings as cloning
 from npcbrain.training.data import TrainingData
 from npcbrain.training.defaults import fitting_jass
@@ -27,9 +28,7 @@ from npcbrain.training.fit import Fitter
 from npcbrain.training.models import to_brain
 from npcbrain.training.refit import as_trained, settings_of, train_rivals
 from npcbrain.training.repair.tables import mute_contradicting_rows, repair_brain
-from npcbrain.training.reporting.metrics import assess
 from npcbrain.training.reporting.summary import write_summary
-from npcbrain.training.reporting.verdict import verdict
 from npcbrain.training.run_folder import Job, begin, save
 from npcbrain.training.run_folder import Run as Run
 from npcbrain.training.selection import Selection, select, set_by_hand
@@ -40,11 +39,8 @@ _RIVALS, _RIVAL_WEIGHTS = 3, 5000
 _REPLAYED_ROWS = 3000
 
 
-def train(
-    dataset: Dataset, job: Job, known: Mapping[str, Any] = {}, warned: Sequence[str] = ()
-) -> Run:
-    """`known` and `warned` are the metrics and the warnings of a designer's table, if the examples
-    teach what that leaves open."""
+def train(dataset: Dataset, job: Job, of_rows: Fitted | None = None) -> Run:
+    """`of_rows` is what is known of a designer's table, if the examples teach its open cells."""
     check_gpu(job.settings)
     if job.progress and "auto" in (dataset.task.lag, dataset.task.memory):
         print("Looking for what the player reacts to...", file=sys.stderr)
@@ -67,7 +63,7 @@ def train(
     if not (split.folds or by_hand):
         mute_contradicting_rows(data, dataset, settings)
     fitter = Fitter(data, job.folder, _fingerprint(data, settings), job.resume, job.progress)
-    sources = begin(replace(job, settings=settings), dataset)
+    sources = begin(job.folder, task, task_text(dataset), settings, bool(job.resume))
 
     if earlier:
         selected = fine_tune(fitter, dataset, settings, earlier, None if split.folds else groups)
@@ -92,32 +88,32 @@ def train(
     # A designer writes each state about once, and means every row.
     designed = not played and (len(dataset) <= SMALL_TABLE or len(dataset) < 2 * groups.max())
     buttons = getattr(record.head, "buttons", ())
-    metrics: dict[str, Any] = {
-        "task": task.name,
-        "model": model.name,
-        "net": brain.record.net,
-        "rows": len(dataset),
-        "engine": fitter.hardware.engine,
-        "hardware": fitter.hardware.describe(),
-        "updates": fitter.updates,
-        "split": split.describe(len(selected.validated)) if selected.validated else None,
-        "thresholds": {b.name: b.threshold for b in buttons if b.name in fitted},
-        "tapped": thresholds.tapped_buttons(brain, dataset) if played else [],
-        "found": found,
-        "sources": sources,
-        "from": str(earlier.path) if earlier else None,
-        "contradictions": contradictions,
+    known = of_rows or Fitted(rows=len(dataset))
+    result = Fitted(
+        rows=known.rows,
+        table=known.table,
+        examples=known.examples,
+        engine=fitter.hardware.engine,
+        hardware=fitter.hardware.describe(),
+        updates=fitter.updates,
+        split=split.describe(len(selected.validated)) if selected.validated else None,
+        thresholds={b.name: b.threshold for b in buttons if b.name in fitted},
+        tapped=thresholds.tapped_buttons(brain, dataset) if played else [],
+        found=found,
+        sources=sources,
+        earlier=str(earlier.path) if earlier else None,
+        contradictions=contradictions,
+        warnings=known.warnings + warnings + afresh,
         **proofs,
-        **known,
-    } | assess(dataset, data, selected, brain, validated, recorded, designed)
-    metrics["verdict"] = verdict(metrics)
-    warnings += cloning.copying(dataset, metrics)
-    solved = ((metrics.get("at_changes") or {}).get("accuracy") or 0) > 0.97
+    )
+    if not played and model.name != "risk":  # People vary, and a risk is a chance.
+        result.warnings += torn
+    assess(result, dataset, data, selected, brain, validated, recorded, designed)
+    result.warnings += cloning.copying(dataset, result)
+    solved = result.at_changes and (result.at_changes.accuracy or 0) > 0.97
     if recorded and from_scratch and not (earlier or solved or record.rows):
-        warnings += cloning.advice(dataset, settings.seed)
-    if played or model.name == "risk":  # People vary, and a risk is a chance.
-        torn = []
-    metrics["warnings"] = [*warned, *warnings, *afresh, *torn, *metrics["warnings"], *unmet]
+        result.warnings += cloning.advice(dataset, settings.seed)
+    result.warnings += unmet
 
     held_out = np.ones(len(dataset), bool)
     held_out[selected.spec.rows] = False
@@ -126,8 +122,9 @@ def train(
     if recorded:
         _ending(dataset.moments).save(job.folder)
     if len(data):
-        write_summary(job.folder, brain.record, data, selected, metrics)
-    return save(job, brain, metrics, _rivals(brain, examples, selected, metrics["engine"]))
+        write_summary(job.folder, brain.record, data, selected, result)
+    rivals = _rivals(brain, examples, selected, fitter.hardware.engine)
+    return save(job.folder, brain, result, settings.export, out=job.out, rivals=rivals)
 
 
 def _start(job: Job, dataset: Dataset) -> tuple[Brain | None, Settings, list[str]]:

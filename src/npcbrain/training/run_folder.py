@@ -10,7 +10,10 @@ from typing import Any
 
 import yaml
 from filelock import FileLock, Timeout
+from pydantic import BaseModel
 
+from npcbrain.audit.findings import counted
+from npcbrain.audit.rows import RowFindings
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.examples import EXAMPLES_FILE, EXCERPT_FILE
@@ -25,14 +28,14 @@ from npcbrain.brain.storage import (
     TASK_FILE,
     read_record,
 )
-from npcbrain.export import MARK, export
+from npcbrain.export import LEARNING_TARGETS, MARK, check_targets, export
 from npcbrain.report import report_on
-from npcbrain.tasks.dataset import Dataset
+from npcbrain.results import Result, Sources
 from npcbrain.tasks.sources import describe_sources
-from npcbrain.tasks.task import folder_name
-from npcbrain.tasks.task_writer import task_text
+from npcbrain.tasks.task import Task, folder_name
 from npcbrain.training.settings import Settings
 
+Importing = Callable[[], AbstractContextManager[None]]  # torch loads within it
 TENSORBOARD_FOLDER = "tensorboard"
 _WRITTEN = (
     TASK_FILE,
@@ -56,56 +59,85 @@ class Job:
     names_model: bool = False  # A net was asked for, even if a table needs none.
     progress: bool = False
     out: Path | None = None  # where the exports go besides
-    importing: Callable[[], AbstractContextManager[None]] = nullcontext  # torch loads within it
+    importing: Importing = nullcontext
 
 
 @dataclass(frozen=True)
 class Run:
     folder: Path
     brain: Brain
-    metrics: dict[str, Any]
+    result: Result
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return self.result.as_dict()
 
 
-def begin(job: Job, dataset: Dataset) -> dict[str, Any]:
-    """Writes what resuming needs, and gives the files that the run learns from."""
-    task, file = dataset.task, job.folder / TASK_FILE
+def begin(folder: Path, task: Task, text: str, settings: BaseModel, resumed: bool) -> Sources:
+    """Writes what resuming needs: the `text` of the task, and the settings."""
+    file = folder / TASK_FILE
     own = [Path(task.origin)] if Path(task.origin).is_file() else []
     files = [*own, *task.paths(), *task.example_paths()]
     sources = describe_sources(files, task.folder, (*task.data, *task.examples))
-    text = task_text(dataset).encode()
-    is_users = file.exists() and not job.resume and any(map(file.samefile, own))
-    if is_users and file.read_bytes() != text:
-        raise UserError(
-            f"Training in {job.folder} would overwrite {file}. Name another hydra.run.dir."
-        )
-    config = {"task_name": task.name} | job.settings.model_dump(mode="json")
-    settings = yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
-    write_atomically(job.folder / CONFIG_FILE, settings)
+    is_users = file.exists() and not resumed and any(map(file.samefile, own))
+    if is_users and file.read_bytes() != text.encode():
+        raise UserError(f"Training in {folder} would overwrite {file}. Name another hydra.run.dir.")
+    config = {"task_name": task.name} | settings.model_dump(mode="json")
+    write_atomically(
+        folder / CONFIG_FILE, yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+    )
     write_atomically(file, text)
-    if not job.resume:
-        clear(job.folder)
+    if not resumed:  # or an earlier run's checkpoint would be resumed, and its curves drawn
+        for name in (CHECKPOINT_FILE, EXAMPLES_FILE, EXCERPT_FILE):
+            (folder / name).unlink(missing_ok=True)
+        shutil.rmtree(folder / TENSORBOARD_FOLDER, ignore_errors=True)
     return sources
 
 
-def save(job: Job, brain: Brain, metrics: dict[str, Any], rivals: Sequence[Brain] = ()) -> Run:
-    """The brain, and then all that is made from it: first the exports, which a game waits for."""
-    folder, targets = job.folder, job.settings.export
-    brain, warnings = Brain(brain.record, folder / BRAIN_FILE), metrics["warnings"]
-    warnings += renumbered(folder, brain)
-    text = json.dumps(metrics, indent=1, ensure_ascii=False)
+def save(
+    folder: Path,
+    brain: Brain,
+    result: Result,
+    targets: Sequence[str] = (),
+    *,
+    out: Path | None = None,
+    learn: bool = False,
+    rivals: Sequence[Brain] = (),
+    rows: RowFindings | None = None,
+) -> Run:
+    """The last step of every run. The exports come before the report, since a game waits for them.
+
+    They also go to `out`. With `learn`, those that can do so take other weights. `rivals` and
+    `rows` are for the report.
+    """
+    record = brain.record
+    brain = Brain(record, folder / BRAIN_FILE)
+    result.task, result.model, result.net = record.name, record.model, record.net
+    result.verdict = _verdict(result)
+    result.warnings += _renumbered(folder, brain)
+    text = json.dumps(result.as_dict(), indent=1, ensure_ascii=False)
     write_atomically(folder / METRICS_FILE, text + "\n")
     brain.save(folder / BRAIN_FILE)
-    warnings += mark_latest(folder, brain.name)
-    exported = []
+    result.warnings += mark_latest(folder, brain.name)
+    files: list[Path] = []
     try:
-        if targets:
-            if job.out:
-                export(brain.record, targets, job.out, proofs=metrics["proofs"])
-            exported = export(brain.record, targets, folder, proofs=metrics["proofs"])
+        for place in [out, folder] if out else [folder]:
+            for target in check_targets(targets):
+                learns = learn and target in LEARNING_TARGETS
+                files += export(record, target, place, learn=learns, proofs=result.proofs)
     finally:  # A target may refuse a brain that is sound.
-        report_on(brain, rivals, metrics["proofs"])
-    warnings += stale_exports(folder, exported)
-    return Run(folder, brain, metrics)
+        report_on(brain, result, rivals, result.proofs, rows)
+    result.warnings += _stale_exports(folder, [file.name for file in files])
+    return Run(folder, brain, result)
+
+
+def _verdict(result: Result) -> str | None:
+    """What the brain was told to do and does not, and then what its scores say."""
+    broken = sum(proof["standing"] == "broken" for proof in result.proofs)
+    if not broken:
+        return result.verdict
+    told = f"It breaks {broken} of {counted(len(result.proofs), 'expectation')}."
+    return f"{told} {result.verdict or ''}".strip()
 
 
 @contextmanager
@@ -150,13 +182,6 @@ def _foreign_files(folder: Path) -> list[str]:
     return found
 
 
-def clear(folder: Path) -> None:
-    """An earlier run's checkpoint would be resumed, and its curves drawn over this one's."""
-    for name in (CHECKPOINT_FILE, EXAMPLES_FILE, EXCERPT_FILE):
-        (folder / name).unlink(missing_ok=True)
-    shutil.rmtree(folder / TENSORBOARD_FOLDER, ignore_errors=True)
-
-
 def mark_latest(folder: Path, task_name: str) -> list[str]:
     """Links `outputs/<task>/latest` to this run, if it lies there. Warns if that stays stale."""
     if folder.parts[-3:-1] != ("outputs", folder_name(task_name)) or folder.name == LATEST:
@@ -168,20 +193,21 @@ def mark_latest(folder: Path, task_name: str) -> list[str]:
         if link.is_symlink():
             link.unlink()
         link.symlink_to(folder.name, target_is_directory=True)
-    stale = link.exists() and link.resolve() != folder.resolve()
-    return [f"{link} could not be replaced, and still holds another run. Delete it."] * stale
+    if link.exists() and link.resolve() != folder.resolve():
+        return [f"{link} could not be replaced, and still holds another run. Delete it."]
+    return []
 
 
-def stale_exports(folder: Path, fresh: Collection[Path]) -> list[str]:
+def _stale_exports(folder: Path, fresh: Collection[str]) -> list[str]:
     """A warning of the exports that an earlier run left in this folder."""
-    ours = {*_WRITTEN, BRAIN_FILE, *(file.name for file in fresh)}
-    stale = []
+    ours, stale = {*_WRITTEN, BRAIN_FILE, *fresh}, []
     for file in sorted(folder.iterdir()):
         if file.is_file() and file.name not in ours and not file.name.startswith("."):
             with file.open("rb") as stream:
-                stale += [file.name] * (MARK.encode() in stream.read(4096))
+                if MARK.encode() in stream.read(4096):
+                    stale.append(file.name)
     warning = f"In {folder}, {listing(stale)} came from an earlier brain. Export again."
-    return [warning] * bool(stale)
+    return [warning] if stale else []
 
 
 def _numbering(brain: Brain) -> dict[str, tuple[str, ...]]:
@@ -190,7 +216,7 @@ def _numbering(brain: Brain) -> dict[str, tuple[str, ...]]:
     return {"inputs": brain.input_names, outputs: brain.output_names} | categories
 
 
-def renumbered(folder: Path, brain: Brain) -> list[str]:
+def _renumbered(folder: Path, brain: Brain) -> list[str]:
     """Game code that passes or reads numbers would go wrong in silence, so a change is told."""
     earlier = folder if (folder / BRAIN_FILE).exists() else folder.parent / LATEST
     try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
@@ -11,7 +10,7 @@ from typing import Any
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import fold
-from npcbrain.brain.storage import METRICS_FILE
+from npcbrain.results import Fitted, read_result
 from npcbrain.tasks.dataset import Dataset, load_dataset
 from npcbrain.tasks.task import TaskDerived, TaskInput, entry_for
 from npcbrain.training.cloning.candidates import Candidate
@@ -30,10 +29,10 @@ def settle(dataset: Dataset, seed: int, earlier: Brain | None) -> tuple[Dataset,
         return dataset, None
     # A brain can be fine-tuned only on the values that it has.
     if earlier and earlier.path:
-        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, UserError):
-            noted = json.loads(earlier.path.with_name(METRICS_FILE).read_bytes())["found"]
-            found = {key: noted[key] for key in wanted}
-            return _plain(dataset, found), found
+        with suppress(ValueError, LookupError, TypeError, AttributeError, UserError):
+            if isinstance(result := read_result(earlier.path), Fitted) and result.found:
+                found = {key: result.found[key] for key in wanted}
+                return _plain(dataset, found), found
 
     recording = Recording(dataset, THOROUGH.rows)
     if len(wanted) == 2 and (jitter := find_jitter(recording)):
@@ -105,15 +104,15 @@ def advice(dataset: Dataset, seed: int) -> list[str]:
     return warnings
 
 
-def copying(dataset: Dataset, metrics: dict[str, Any]) -> list[str]:
+def copying(dataset: Dataset, result: Fitted) -> list[str]:
     """A warning where the net is shown its previous decision, and does little but repeat it."""
-    changes, repeated = metrics.get("at_changes"), (metrics["baselines"] or {}).get("repeat_last")
-    if not (changes and repeated):
+    own, changes = result.score, result.at_changes
+    repeated = (result.baselines or {}).get("repeat_last")
+    if not (own and changes and repeated):
         return []
-    own = metrics["validation"] or metrics["train"]
-    misses = changes["accuracy"] is not None and changes["accuracy"] < 0.5 < own["accuracy"]
+    misses = changes.accuracy is not None and changes.accuracy < 0.5 < (own.accuracy or 0)
     # An axis changes in every row, so there the sign is a score close to that of repeating.
-    best, plain = own.get("r2") or 0, repeated.get("r2") or 0
+    best, plain = own.r2 or 0, repeated.r2 or 0
     if not (misses or (plain > 0.8 and 1 - plain > (1 - best) / 2 and 1 - best > (1 - plain) / 2)):
         return []
     names = listing(spec.name for spec in echoes(dataset))

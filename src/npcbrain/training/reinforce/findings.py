@@ -15,6 +15,7 @@ from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Floats
 from npcbrain.brain.heads import output_rules, result_names
 from npcbrain.envs.playing import Episodes
+from npcbrain.results import Played
 
 _SHOWN = 10  # changed decisions
 _VISITS = 20_000  # distinct states that are kept for the audit
@@ -67,35 +68,36 @@ def mask_warnings(brain: Brain, played: Episodes, masked: bool) -> list[str]:
     return [f"{warning} {_PASS_THE_MASK}"] if share else []
 
 
-def reward_warnings(metrics: dict[str, Any]) -> list[str]:
-    found, reward, threshold = [], metrics["mean_reward"], metrics["threshold"]
-    learned = (metrics["repair"] or {}).get("mean_reward_before", reward)
-    ends = metrics["mean_reward_interval"] or [reward]
+def reward_warnings(result: Played) -> list[str]:
+    found, reward, threshold = [], result.mean_reward, result.threshold
+    assert reward is not None
+    learned = (result.repair and result.repair.mean_reward_before) or reward
+    ends = result.mean_reward_interval or [reward]
     if threshold is not None and max(ends[-1], learned) < threshold:
         found.append(
             f"The mean reward of {reward:.4g} is below the game's threshold of {threshold:g}. "
             "Resume with more train.steps, or try another seed."
         )
-    if metrics.get("net_share") == 0:
+    if result.net_share == 0:
         found.append(
             "The rows decided every step, so the net had nothing to learn. Leave a choice open "
             "with a cell such as shoot/chase or ?."
         )
-    elif metrics["mean_reward_before"] is not None and metrics["steps"] and not metrics["kept_steps"]:
+    elif result.mean_reward_before is not None and result.steps and not result.kept_steps:
         found.append(
             "Play found nothing better, so the brain decides as it did. Lower train.anchor."
         )
-    if levels := metrics.get("levels"):
-        gaps = np.diff([level["mean_reward"] for level in levels])
+    if levels := result.levels:
+        gaps = np.diff([level.mean_reward or 0 for level in levels])
         if gaps.min() <= 0.5 * gaps.mean():
-            rewards = listing(f"{level['name']} {level['mean_reward']:.4g}" for level in levels)
+            rewards = listing(f"{level.name} {level.mean_reward:.4g}" for level in levels)
             found.append(
                 f"The levels are not evenly spaced ({rewards}). In this game a delay changes the "
                 "reward too little, or too suddenly."
             )
-    curve = [x for x in metrics["reward_curves"]["exploring"] if x is not None]
-    if metrics["verdict"] and metrics["axes"] and curve:
-        floor = max(metrics["baselines"].values())
+    curve = [x for x in result.reward_curves["exploring"] if x is not None]
+    if result.verdict and result.axes and curve:
+        floor = max(result.baselines.values())
         if reward < floor and max(curve) - floor > abs(floor):
             found.append(
                 f"With the noise of exploring its reward reached {max(curve):.4g}, so without any "

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,13 +13,13 @@ import numpy as np
 import torch
 import yaml
 
+from npcbrain import results
 from npcbrain.audit.coverage import examples_of
-from npcbrain.audit.proof.routine import routine_proofs
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.record import Record
-from npcbrain.brain.storage import BRAIN_FILE, CONFIG_FILE, METRICS_FILE, REPORT_FILE, TASK_FILE
+from npcbrain.brain.storage import BRAIN_FILE, METRICS_FILE, REPORT_FILE
 from npcbrain.envs import Interrupted
 from npcbrain.envs.baselines import measure_baselines
 from npcbrain.envs.game import Game
@@ -34,8 +33,8 @@ from npcbrain.envs.playing import (
 )
 from npcbrain.envs.table import is_designed
 from npcbrain.envs.wiring import Wiring
-from npcbrain.export import LEARNING_TARGETS, check_targets, export, render
-from npcbrain.report import write_report
+from npcbrain.export import check_targets, export, render
+from npcbrain.results import Changes, Played, read_result
 from npcbrain.tasks.task import Task
 from npcbrain.training.checkpoints import VERSION, load
 from npcbrain.training.reinforce.course import EVALUATION_SHARE
@@ -49,7 +48,7 @@ from npcbrain.training.reinforce.settings import PlaySettings
 from npcbrain.training.reinforce.start import Start, find_start
 from npcbrain.training.reinforce.teaching import agreement, teach
 from npcbrain.training.reinforce.tensorboard import log_brain
-from npcbrain.training.run_folder import Run, clear, mark_latest, renumbered, stale_exports
+from npcbrain.training.run_folder import Run, begin, mark_latest, save
 
 _EPISODES = (10, 100)  # that measure the saved brain: at least, and at most
 _TABLE_EPISODES = (10, 2000)  # A table leaves less to gain, which takes more episodes to see.
@@ -90,9 +89,7 @@ def train(
     module = PlayModule(game, start, settings)
     if stored:
         module.load_state_dict(stored["state_dict"])
-    _write_setup(folder, task, game.name, settings, resumed=bool(resume))
-    if not resume:
-        clear(folder)
+    sources = begin(folder, task, _task_text(task, game.name), settings, bool(resume))
     course = module.course
     earlier_steps = course.steps + course.trial_steps  # before the run was resumed
     saved = course.kept if (folder / BRAIN_FILE).exists() else ""
@@ -103,7 +100,7 @@ def train(
         endless = game.limit and not (game.has_ended or course.endings)
         longest = max(course.steps // game.count, LEAST_LIMIT)
         with counting(game, "evaluating", progress), game.cut_at(longest if endless else None):
-            run = _finish(module, folder, origin, earlier_steps, progress)
+            brain, result = _finish(module, folder, origin, earlier_steps, progress)
     except Diverged:
         raise
     except (KeyboardInterrupt, UserError) as stop:
@@ -116,8 +113,9 @@ def train(
         if isinstance(stop, KeyboardInterrupt):
             raise Interrupted from None
         raise
-    _save(run, settings)
-    return run
+    result.sources = sources
+    log_brain(folder, brain.record, settings, result)
+    return save(folder, brain, result, settings.export, learn=bool(settings.levels))
 
 
 def _episodes(start: Start) -> tuple[int, int]:
@@ -141,7 +139,7 @@ def _final_score(module: PlayModule, brain: Brain, seed: int) -> tuple[Brain, Ep
 
 def _finish(
     module: PlayModule, folder: Path, origin: str | None, earlier_steps: int, progress: bool
-) -> Run:
+) -> tuple[Brain, Played]:
     """Repairs the kept brain, finds its levels, and scores it beside the baselines."""
     game, course, start, settings = module.game, module.course, module.start, module.settings
     seed = int(module.random(5).integers(1 << 28, 1 << 29))
@@ -173,48 +171,44 @@ def _finish(
     baselines = measure_baselines(game, most, seed, steps, blank, module.random_play, played)
     baselines = replace(baselines, table=before if start.table else None)
     proofs, unmet = repair.findings(levels, played, partial(play, game, learned, episodes, seed))
-    metrics: dict[str, Any] = {
-        "verdict": baselines.verdict(played),
-        "task": start.task.name,
-        "env": game.name,
-        "model": brain.record.model,
-        "net": brain.record.net,
-        "engine": "autograd" if settings.train.engine == "autograd" else "fused",
-        "envs": game.count,
-        "steps": course.steps,
-        "trial_steps": course.trial_steps,
-        "updates": module.policy.actor.updates,
-        "stopped": module.stopped,
-        "threshold": game.threshold,
-        "kept_steps": course.kept_steps,
-        **_scores(played, brain),
-        "sample": brain.record.sample,
-        "baselines": baselines.means,
-        "baselines_cut_at": {name: own.cut_at for name, own in baselines.played.items()},
-        "constant_choice": baselines.choice,
-        "from": origin,
-        "mean_reward_before": before and before.mean,
-        "reward_curves": course.curves,
+    result = Played(
+        verdict=baselines.verdict(played),
+        env=game.name,
+        engine="autograd" if settings.train.engine == "autograd" else "fused",
+        envs=game.count,
+        steps=course.steps,
+        trial_steps=course.trial_steps,
+        updates=module.policy.actor.updates,
+        stopped=module.stopped,
+        threshold=game.threshold,
+        kept_steps=course.kept_steps,
+        **played.summary(brain.record.head),
+        sample=brain.record.sample,
+        baselines=baselines.means,
+        baselines_cut_at={name: own.cut_at for name, own in baselines.played.items()},
+        constant_choice=baselines.choice,
+        earlier=origin,
+        mean_reward_before=before.mean if before else None,
+        reward_curves=course.curves,
         **proofs,
-    }
-    if brain.record.rows:
-        metrics["net_share"] = course.choices / course.steps if course.steps else None
+    )
+    if brain.record.rows and course.steps:
+        result.net_share = course.choices / course.steps
     if start.table and start.earlier and before:
-        metrics["agreement"] = agreement(Brain(start.table), Brain(start.earlier), before.states)
+        result.agreement = agreement(Brain(start.table), Brain(start.earlier), before.states)
     trials = [*(play(game, level.brain, episodes, seed) for level in levels[:-1]), played]
-    metrics["evaluation_steps"] = earlier_steps + game.steps - course.steps
+    result.evaluation_steps = earlier_steps + game.steps - course.steps
     _drop_levels(folder)
     if levels:
-        metrics["levels"] = list(map(partial(_save_level, folder), settings.levels, levels, trials))
+        result.levels = list(map(partial(_save_level, folder), settings.levels, levels, trials))
     examples = visits(brain, played.states)
     examples.save(folder)
-    warnings = start.warnings + reward_warnings(metrics)
-    warnings += mask_warnings(brain, played, game.has_masked) + unmet
+    result.warnings = start.warnings + reward_warnings(result)
+    result.warnings += mask_warnings(brain, played, game.has_masked) + unmet
     if taught:
-        warnings += Wiring(taught.record, game).guesses
-        metrics["changes"] = changes_in(brain, taught, examples.states)
-    metrics["warnings"] = warnings + renumbered(folder, brain)
-    return Run(folder, brain, metrics)
+        result.warnings += Wiring(taught.record, game).guesses
+        result.changes = Changes(**changes_in(brain, taught, examples.states))
+    return brain, result
 
 
 def _save_unfinished(module: PlayModule, folder: Path) -> None:
@@ -230,27 +224,24 @@ def _save_unfinished(module: PlayModule, folder: Path) -> None:
         export(brain.record, check_targets(settings.export), folder)
 
 
-def _scores(played: Episodes, brain: Brain) -> dict[str, Any]:
-    return {k: v for k, v in played.summary(brain.record.head).items() if k != "rewards"}
-
-
-def _save_level(folder: Path, name: str, level: Level, played: Episodes) -> dict[str, Any]:
+def _save_level(folder: Path, name: str, level: Level, played: Episodes) -> results.Level:
     files = {"brain": f"{_LEVELS}/{name}.json", "weights": f"{_LEVELS}/{name}.weights"}
     level.brain.save(folder / files["brain"])
     made = render(level.brain.record, "c", learn=True)
     write_atomically(
         folder / files["weights"], next(made[n] for n in made if n.endswith(".weights"))
     )
-    about = {"name": name, "delay": level.delay, "aim": level.aim}
-    return about | files | _scores(played, level.brain)
+    scores = played.summary(level.brain.record.head)
+    return results.Level(name=name, delay=level.delay, aim=level.aim, **files | scores)
 
 
 def _drop_levels(folder: Path) -> None:
     """Those of an earlier run in this folder would not fit the new brain."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        for level in json.loads((folder / METRICS_FILE).read_bytes())["levels"]:
-            for key in ("brain", "weights"):
-                (folder / _LEVELS / Path(level[key]).name).unlink(missing_ok=True)
+    with suppress(OSError, UserError):
+        earlier = read_result(folder / BRAIN_FILE)
+        for level in earlier.levels if isinstance(earlier, Played) else ():
+            for file in (level.brain, level.weights):
+                (folder / _LEVELS / Path(file).name).unlink(missing_ok=True)
         (folder / _LEVELS).rmdir()
 
 
@@ -283,42 +274,18 @@ def _check_resumable(file: Path | None, was: dict[str, Any], about: dict[str, An
         )
 
 
-def _write_setup(folder: Path, task: Task, env: str, settings: PlaySettings, resumed: bool) -> None:
-    """Written first, since resuming needs them. A file never names a module or a path to run."""
+def _task_text(task: Task, env: str) -> str:
+    """A file never names a module or a path to run."""
     fields = task.model_dump(
         mode="json", exclude_defaults=True, by_alias=True, exclude={"data", "examples", "env"}
     )
     if task.delta:
         fields["clock"] = {"delta": task.clock}
     if task.data and is_designed(task):
-        for key, paths in (("data", task.paths()), ("examples", task.model_copy(update={"data": task.examples}).paths())):
+        for key, paths in (
+            ("data", task.paths()),
+            ("examples", task.model_copy(update={"data": task.examples}).paths()),
+        ):
             fields |= {key: [str(path.resolve()) for path in paths]} if paths else {}
     fields = {"version": 2} | fields | ({} if ":" in env else {"env": env}) | {"version": 2}
-    text, file = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True), folder / TASK_FILE
-    own = file.exists() and Path(task.origin).is_file() and file.samefile(task.origin)
-    if own and not resumed and file.read_bytes() != text.encode():
-        raise UserError(f"Training in {folder} would overwrite {file}. Name another hydra.run.dir.")
-    config = {"task_name": task.name} | settings.model_dump(mode="json")
-    write_atomically(
-        folder / CONFIG_FILE, yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
-    )
-    write_atomically(file, text)
-
-
-def _save(run: Run, settings: PlaySettings) -> None:
-    folder, brain, metrics = run.folder, run.brain, run.metrics
-    write_atomically(
-        folder / METRICS_FILE, json.dumps(metrics, indent=1, ensure_ascii=False) + "\n"
-    )
-    brain.save(folder / BRAIN_FILE)
-    metrics["warnings"] += mark_latest(folder, metrics["task"])
-    write_report(folder)
-    log_brain(folder, brain.record, settings, metrics)
-    exported: list[Path] = []
-    if settings.export:
-        targets = check_targets(settings.export)
-        proofs = routine_proofs(brain)
-        swapping = [t for t in targets if settings.levels and t in LEARNING_TARGETS]
-        for learn, own in ((True, swapping), (False, [t for t in targets if t not in swapping])):
-            exported += export(brain.record, own, folder, learn=learn, proofs=proofs) if own else []
-    metrics["warnings"] += stale_exports(folder, exported)
+    return yaml.safe_dump(fields, sort_keys=False, allow_unicode=True)

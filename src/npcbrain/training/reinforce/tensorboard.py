@@ -9,6 +9,7 @@ from lightning import Callback, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 
 from npcbrain.brain.record import Record
+from npcbrain.results import Played
 from npcbrain.training.reinforce.settings import PlaySettings
 from npcbrain.training.reporting.curves import log_histograms, named_logger
 from npcbrain.training.reporting.summary import log_net
@@ -23,19 +24,17 @@ class LogWeights(Callback):
             log_histograms(trainer.logger, layers, module.course.steps)
 
 
-def log_brain(
-    folder: Path, record: Record, settings: PlaySettings, metrics: dict[str, Any]
-) -> None:
+def log_brain(folder: Path, record: Record, settings: PlaySettings, result: Played) -> None:
     """The run `brain`: the saved net's graph, the settings and the scores."""
-    used = {"task": metrics["task"], "env": metrics["env"], "seed": settings.seed}
+    used: dict[str, object] = {"task": record.name, "env": result.env, "seed": settings.seed}
     groups = settings.model_dump(mode="json", include={"model", "train", "env_kwargs"})
     groups["model"]["hidden"] = [layer.units for layer in record.layers[:-1]]
-    groups["train"] |= {"envs": metrics["envs"], "engine": metrics["engine"]}
+    groups["train"] |= {"envs": result.envs, "engine": result.engine}
     for group, values in groups.items():
         for key, value in values.items():
             if value is not None:
                 used[f"{group}.{key}"] = value if isinstance(value, int | float) else str(value)
     with named_logger(folder, "brain").experiment as writer:
         log_net(writer, record, used)
-        for name, reward in ({"mean": metrics["mean_reward"]} | metrics["baselines"]).items():
-            writer.add_scalar(f"result/{name}_reward", reward, metrics["steps"])
+        for name, reward in ({"mean": result.mean_reward} | result.baselines).items():
+            writer.add_scalar(f"result/{name}_reward", reward, result.steps)

@@ -19,7 +19,7 @@ from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Flags, Floats
 from npcbrain.brain.record import Record
-from npcbrain.brain.scoring import brief, score, taken
+from npcbrain.brain.scoring import score, taken
 from npcbrain.tasks.guards import with_guards
 from npcbrain.training.repair.feedback import BROKEN, NEAR, Feedback
 
@@ -137,7 +137,9 @@ def _keeps(trained: Brain, learned: Brain, rows: Rows) -> bool:
     rows = rows.only(~breaking(learned.record, rows.states, rows.targets).any(axis=1))
 
     def scores(brain: Brain) -> Array:
-        found = brief(score(brain, rows.states, rows.targets)) if len(rows.states) else {}
+        found = (
+            score(brain, rows.states, rows.targets).brief().as_dict() if len(rows.states) else {}
+        )
         return np.array([figure or 0 for figure in found.values()])
 
     if rows.settled:

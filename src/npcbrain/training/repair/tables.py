@@ -9,7 +9,7 @@ import numpy as np
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.heads import ActionsHead
 from npcbrain.brain.record import Record
-from npcbrain.brain.scoring import brief, score_outputs, taken
+from npcbrain.brain.scoring import score_outputs, taken
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.guards import with_guards
 from npcbrain.training.data import TrainingData
@@ -80,5 +80,5 @@ def repair_brain(
         given = [taken(net, dataset.states[rows]) for net, rows in zip(blind, held, strict=True)]
         targets = dataset.targets[np.concatenate(held)]
         before = score_outputs(record.head, targets, np.concatenate(given))
-        metrics["repair"]["validation_before"] = brief(before)
+        metrics["repair"]["validation_before"] = before.brief()
     return Repaired(made.brain, validated, metrics, warnings)

@@ -15,16 +15,14 @@ from torch.utils.tensorboard.summary import hparams
 
 from npcbrain.brain.record import Record
 from npcbrain.nets.bpn import BPN
-from npcbrain.report.scores import is_repaired
+from npcbrain.results import Fitted
 from npcbrain.training.data import TrainingData
 from npcbrain.training.reporting.curves import log_curves, log_histograms, named_logger, run_name
 from npcbrain.training.run_folder import TENSORBOARD_FOLDER
 from npcbrain.training.selection import Selection
 
 
-def _used_settings(
-    data: TrainingData, selected: Selection, metrics: dict[str, Any]
-) -> dict[str, Any]:
+def _used_settings(data: TrainingData, selected: Selection, result: Fitted) -> dict[str, Any]:
     """Those that had a say in the brain, with what was picked in place of what was left open."""
     settings = selected.spec.settings
     model, train = settings.model, settings.train
@@ -32,7 +30,7 @@ def _used_settings(
         f"{group}.{key}": value if isinstance(value, int | float | str | None) else str(value)
         for group in ("model", "train")
         for key, value in getattr(settings, group).model_dump(mode="json").items()
-    } | {"model.loss": data.rule, "train.engine": metrics["engine"]}
+    } | {"model.loss": data.rule, "train.engine": result.engine}
     used = {
         "model.init": False,
         "model.activation": model.hidden,
@@ -47,7 +45,7 @@ def _used_settings(
         "train.retrain": selected.validated,
     }
     trained = model.weights is None
-    return {"task": metrics["task"], "kept": selected.spec.label, "seed": settings.seed} | {
+    return {"task": data.record.name, "kept": selected.spec.label, "seed": settings.seed} | {
         key: value
         for key, value in values.items()
         if value is not None and used.get(key, True) and (trained or key.startswith("model."))
@@ -55,7 +53,7 @@ def _used_settings(
 
 
 def log_net(writer: Any, record: Record, settings: dict[str, Any]) -> None:
-    """The graph, from the record since a repair may have added units, and the settings."""
+    """The graph and the settings."""
     sizes = [record.layers[0].inputs, *(layer.units for layer in record.layers)]
     with torch.random.fork_rng(devices=[]):  # nn.Linear draws from the caller's generator.
         net = BPN(sizes, record.layers[0].activation, record.layers[-1].activation)
@@ -69,11 +67,11 @@ def log_net(writer: Any, record: Record, settings: dict[str, Any]) -> None:
 
 
 def write_summary(
-    folder: Path, record: Record, data: TrainingData, selected: Selection, metrics: dict[str, Any]
+    folder: Path, record: Record, data: TrainingData, selected: Selection, result: Fitted
 ) -> None:
     """The kept fit's curves and the saved weights; under `brain`, graph, settings and scores."""
-    side = "validation" if metrics["validation"] else "train"
-    scores = metrics[side]
+    side, score = result.side, result.score
+    assert score
     for earlier in (folder / TENSORBOARD_FOLDER).glob("kept_*"):
         shutil.rmtree(earlier)  # A resumed run may keep another start.
     logger = named_logger(folder, f"kept_{run_name(selected.spec)}")
@@ -81,20 +79,19 @@ def write_summary(
     log_histograms(logger, [layer.arrays() for layer in record.layers], selected.history.kept_epoch)
     logger.finalize("success")
     with named_logger(folder, "brain").experiment as writer:
-        log_net(writer, record, _used_settings(data, selected, metrics))
+        log_net(writer, record, _used_settings(data, selected, result))
         kept = f"`{run_name(selected.spec)}`, at epoch {selected.history.kept_epoch:,}"
-        if is_repaired(metrics):
+        if result.is_repaired:
             kept += ", and then repaired. The curves end before that"
         writer.add_text("kept", f"The saved brain is the net of {kept}.")
         for key in ("accuracy", "balanced_accuracy", "r2"):
-            if scores.get(key) is not None:
-                writer.add_scalar(f"result/{side}_{key}", scores[key], 0)
-        for group, own in scores.get("groups", {"": scores}).items():
-            if "confusion" in own:
-                tag = f"confusion/{side}" + f"_{group}" * bool(group)
-                names, counts = own["names"], np.array(own["confusion"])
-                writer.add_image(tag, confusion_picture(names, counts), dataformats="HWC")
-                writer.add_text(tag, confusion_text(names, counts))
+            if (figure := getattr(score, key)) is not None:
+                writer.add_scalar(f"result/{side}_{key}", figure, 0)
+        for group, own in score.choices.items():
+            tag = f"confusion/{side}_{group}" if group else f"confusion/{side}"
+            counts = np.array(own.confusion)
+            writer.add_image(tag, confusion_picture(own.names, counts), dataformats="HWC")
+            writer.add_text(tag, confusion_text(own.names, counts))
 
 
 def confusion_text(names: list[str], counts: np.ndarray[Any, Any]) -> str:
