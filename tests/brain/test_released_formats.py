@@ -72,12 +72,29 @@ def test_a_stored_brain_with_memory_goes_on_from_a_saved_game(sample, tmp_path):
     )
 
     dataset = load_dataset(parse_request([str(folder / "task.yaml")]).task)
-    assert dataset.record.rules == brain.record.rules and dataset.layout == brain.record.table
+    without_rows = dataset.record.model_copy(update={"rows": None})
+    assert without_rows.rules == brain.record.rules and dataset.layout == brain.record.table
     own = [*brain.record.state, *brain.record.own_derived]
     assert [spec.name for spec in dataset.record.values] == [spec.name for spec in own]
     assert brain.record.sample == (name == "scout")
-    assert Examples.beside(brain.path, brain.record).patterns == dataset.patterns
-    assert (Excerpt.beside(brain.path, brain.record) is None) == bool(dataset.patterns)
+    patterns, table = Examples.beside(brain.path, brain.record).patterns, dataset.record.rows
+    assert (patterns is None) == (table is None) == (name != "guard")
+    if table:
+        assert [(x.line, x.then) for x in patterns.rows] == [(x.line, x.then) for x in table.rows]
+    assert (Excerpt.beside(brain.path, brain.record) is None) == (name == "guard")
+
+
+def test_a_stored_table_goes_on_with_its_phase_its_durations_and_its_dice():
+    brain = Brain.load(SAMPLES / "v3/boss")
+    lines = (SAMPLES / "v3/boss/moments.jsonl").read_text().splitlines()
+    moments, fresh = [json.loads(line) for line in lines], brain.spawn(seed=7)
+    assert brain.record.guards and brain.record.has_chances and not brain.record.layers
+    for memory, inputs, then in moments:
+        assert list(fresh.memory) == memory
+        assert (
+            brain.spawn(memory).decide(inputs).as_dict() == fresh.decide(inputs).as_dict() == then
+        )
+    assert len({then["row"] for _, _, then in moments}) > 5
 
 
 def test_a_game_that_was_saved_with_version_2_goes_on_under_the_retrained_brain():

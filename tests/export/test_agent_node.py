@@ -15,6 +15,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from designed_brains import designed
 from export_runtimes import runtime
 from random_brains import flag, number, random_record
 
@@ -67,24 +68,32 @@ def inputs(t):
     return {"t": t, ODD: t % 4 == 0, "gap": t / -4 if t % 3 else np.nan}
 
 
-def godot_game(folder):
+def copy_probe(name, folder, edits):
+    text = (HERE / name).read_text("utf-8")
+    for old, new in dict(edits).items():
+        assert old in text
+        text = text.replace(old, new)
+    (folder / name).write_text(text, "utf-8")
+
+
+def godot_game(folder, brains=BRAINS, edits=(), frames=24):
     shutil.copytree(EXAMPLES / "godot/addons", folder / "addons")
-    shutil.copy(HERE / "agent_probe.gd", folder)
+    copy_probe("agent_probe.gd", folder, edits)
     (folder / "game.tscn").write_text(SCENE)
     (folder / "project.godot").write_text(
         f'{GODOT_PROJECT}[application]\nrun/main_scene="game.tscn"'
     )
     (folder / ".godot").mkdir()  # so that it is not imported
     (folder / ".godot/global_script_class_cache.cfg").write_text("list=[]")
-    for record in BRAINS.values():
+    for record in brains.values():
         export(record, "gdscript", folder)
-    return folder, lambda: call_godot(["--fixed-fps", "60", "--quit-after", "24"], folder)
+    return folder, lambda: call_godot(["--fixed-fps", "60", "--quit-after", str(frames)], folder)
 
 
-def unity_game(folder, symbols="UNITY_5_3_OR_NEWER", brains=BRAINS):
+def unity_game(folder, symbols="UNITY_5_3_OR_NEWER", brains=BRAINS, edits=()):
     shutil.copytree(EXAMPLES / "unity/com.npcbrain.agent/Runtime", folder, dirs_exist_ok=True)
-    for name in ("agent_probe.cs", "unity_stand_in.cs"):
-        shutil.copy(HERE / name, folder)
+    copy_probe("agent_probe.cs", folder, edits)
+    shutil.copy(HERE / "unity_stand_in.cs", folder)
     for record in brains.values():
         export(record, "csharp", folder)
     program, built = build_mono(folder, f"-define:{symbols}")
@@ -220,9 +229,7 @@ def test_a_mistake_in_a_godot_game_reaches_the_trainer(
 ):
     runtime("Godot 4")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / ".data"))
-    godot_game(tmp_path)
-    script = tmp_path / "agent_probe.gd"
-    script.write_text(script.read_text().replace(right, wrong))
+    godot_game(tmp_path, edits={right: wrong})
     with pytest.raises(UserError, match=message), closing(GodotEnv(str(tmp_path), 0)) as env:
         env.reset()
         for _ in range(4):
@@ -279,6 +286,40 @@ def test_in_unity_a_brain_that_draws_does_so_by_itself(tmp_path, monkeypatch, mo
         rows = [json.loads(line[4:]) for line in printed if line.startswith('row ["actions"')]
         assert {controls["action"] for _, _, controls in rows} == wanted
         assert all(controls["action"] != "right" for _, t, controls in rows if t == 2)
+
+
+@pytest.mark.parametrize("engine", ["Godot 4", "Mono"])
+def test_a_table_gets_its_seed_and_frame_time_and_rolls_on_between_episodes(
+    engine, tmp_path, monkeypatch
+):
+    """The input `t` becomes the agent's delta: 2 frames of 1/60 s in Godot, of 0.02 s in Unity."""
+    runtime(engine)
+    for name, value in (GERMAN | {"XDG_DATA_HOME": str(tmp_path), "PROBE": "play"}).items():
+        monkeypatch.setenv(name, value)
+    task = "name: of_actions\ninputs: {t: {type: float}}\nclock: {delta: t}\n"
+    task += "actions: {left: {}, stay: {lasts: 0.05}, right: {}}"
+    record = designed(task, [([], {"left": 4000, "stay": 3000, "right": 3000})])
+    brains = BRAINS | {"actions": record}
+    if engine == "Mono":
+        edits = {
+            "new[] { t, ": "new[] { agent.Delta, ",
+            "int.MaxValue : 24": "int.MaxValue : 200",
+            "OfActionsBrain.NewMemory()": "OfActionsBrain.NewMemory(1, 7)",
+        }
+        (_, run), delta = unity_game(tmp_path, brains=brains, edits=edits), 0.04
+    else:
+        edits = {'"t": t,': '"t": agent.delta,', "agent.opt": "agent.dice_seed = 7; agent.opt"}
+        (_, run), delta = godot_game(tmp_path, brains, edits, 200), 2 / 60
+    lines = run().splitlines()
+    rows = [json.loads(line[4:]) for line in lines if line.startswith('row ["actions"')]
+    character, lasted = Brain(record).spawn(seed=7), 0
+    for _, t, controls in rows:
+        if t == 0:
+            character.reset()
+        decision = character.decide([delta], allowed=[True, True, t != 2])
+        assert controls["action"] == decision.action
+        lasted += bool(decision.insisted)
+    assert len(rows) == 100 and 5 < lasted < 40
 
 
 def test_each_file_of_the_unity_package_has_a_meta_file_with_a_guid_of_its_own():

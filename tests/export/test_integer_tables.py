@@ -10,6 +10,7 @@ import pytest
 from designed_brains import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 from npcbrain import Brain, UserError
+from npcbrain.brain.decision import played
 from npcbrain.brain.integer import IntegerBrain
 from npcbrain.brain.quantized.form import ONE
 from npcbrain.brain.quantized.rules import INT_MAX, evaluate
@@ -127,6 +128,19 @@ def test_scores_are_the_chances_and_a_strict_bound_is_one_unit_inside():
     assert made.scores[0, 3:7].tolist() == [0, ONE * 7 // 10, ONE * 3 // 10, ONE // 4]
     assert made.outputs[:2, -1].tolist() == [-100, 24]
     assert (made.outputs[2:, -1] >= [100, 50, 51]).all()
+
+
+@pytest.mark.parametrize("options", [(0, 0), (2 * ONE, 0), (0, 9 * ONE)])
+def test_expectations_hold_far_out_of_range_under_a_margin_or_a_temperature(options):
+    task = THREE + "expectations: [{when: n > 5, never: other}, {when: a < 0, never: fits}]"
+    whole, drawn = IntegerBrain(designed(task, hidden=[4])), np.random.default_rng(0)
+    states = drawn.integers(-INT_MAX, INT_MAX, (400, 3)) >> drawn.integers(31, size=(400, 3))
+    made, taken = whole.decide_many(states), set()
+    for row, (a, _, n) in enumerate(states):
+        [action], _ = played(whole, made, row, None, ([row % 2], *options, drawn.integers(ONE)))
+        assert action == (1 if n > 5 else 0 if a < 0 else action)
+        taken.add((n > 5, a < 0))
+    assert len(taken) == 4
 
 
 def test_a_tables_agreement_is_measured_where_its_rows_meet():

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
+from designed_brains import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 from export_brains import (
     NPC_INPUTS,
     actions,
@@ -19,6 +20,8 @@ from export_brains import (
 from export_runtimes import faults, runtime, trial
 from random_brains import number, random_record
 
+from npcbrain.brain.record import Record
+from npcbrain.export.build import Build
 from npcbrain.export.targets import lua
 from npcbrain.export.targets.jass.machine import Machine
 from npcbrain.export.targets.jass.parser import JassError
@@ -70,14 +73,14 @@ def trial_of(make, mode):
         (guard, "", "0.5 ^ (elapsed / 3.0)", "0.50001 ^ (elapsed / 3.0)", "States differ"),
         (guard, "", "math.sin(", "1.01 * math.sin(", "Scores differ"),
         (guard, "", "x ~= x and NOTHING or x", "x ~= x and 0.0 or x", "States differ"),
-        (guard, "", "KNOWN_DISTANCE] <= 5.0", "KNOWN_DISTANCE] < 5.0", "Rules differ"),
-        (guard, "", "KNOWN_DISTANCE] < 6.0", "KNOWN_DISTANCE] <= 6.0", "States differ"),
-        (guard, "", "KNOWN_LOST_FOR] < 10.0", "KNOWN_LOST_FOR] <= 10.0", "Rules differ"),
-        (guard, "", "known[2] < 25.0", "known[2] <= 25.0", "`always` rules differ"),
+        (guard, "", "KNOWN.DISTANCE] <= 5.0", "KNOWN.DISTANCE] < 5.0", "Rules differ"),
+        (guard, "", "KNOWN.DISTANCE] < 6.0", "KNOWN.DISTANCE] <= 6.0", "States differ"),
+        (guard, "", "KNOWN.LOST_FOR] < 10.0", "KNOWN.LOST_FOR] <= 10.0", "Rules differ"),
+        (guard, "", "HEALTH] < 25.0", "HEALTH] <= 25.0", "`always` rules differ"),
         (
             scout,
             "",
-            "_1] = known[1]",
+            "_1] = known[INPUT.FAR]",
             "_1] = floor(known[1]) == 5 and 0 or known[1]",
             "Scores differ",
         ),
@@ -98,6 +101,66 @@ def test_a_planted_fault_in_memory_steps_or_draws_is_found(
     monkeypatch, make, mode, right, wrong, complaint
 ):
     assert complaint in planted(monkeypatch, trial_of(make, mode), right, wrong)
+
+
+def boss():
+    return designed(BOSS, BOSS_ROWS)
+
+
+def tank():
+    return designed(TANK, TANK_ROWS, [4])
+
+
+@pytest.mark.parametrize("mode", ["", "integer"])
+@pytest.mark.parametrize(
+    ("right", "wrong", "complaint"),
+    [
+        ("13849", "13848", "Memories differ"),
+        ("12345", "12346", "Memories differ"),
+        ("covered < length", "covered <= length", "States differ"),
+    ],
+)
+def test_a_planted_fault_in_dice_or_durations_is_found(monkeypatch, mode, right, wrong, complaint):
+    assert complaint in planted(monkeypatch, trial_of(boss, mode), right, wrong)
+
+
+def mutants(part, text=""):
+    """Copies of a stored part, each with one border on its other side or one chance changed, and
+    the text of the rule that it is in."""
+    if isinstance(part, dict):
+        text, flipped = part.get("text", text), {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
+        if part.get("op") in flipped:
+            yield text, part | {"op": flipped[part["op"]]}
+        if part.get("chances") and 0 < part["chances"][0] < 10_000:
+            yield "a chance", part | {"chances": (part["chances"][0] - 300, *part["chances"][1:])}
+        for key, value in part.items():
+            yield from ((own, part | {key: new}) for own, new in mutants(value, text))
+    elif isinstance(part, tuple):
+        for at, value in enumerate(part):
+            for own, new in mutants(value, text):
+                yield own, (*part[:at], new, *part[at + 1 :])
+
+
+@pytest.mark.parametrize(
+    ("make", "mode", "harmless"),
+    [
+        (boss, "", ["distance < reach"]),  # The row's action has the same `requires`.
+        (boss, "integer", ["distance < reach"]),
+        (tank, "", ["side > 0"]),  # It is 1 or -1.
+    ],
+)
+def test_the_export_of_a_table_with_any_one_change_is_found(monkeypatch, make, mode, harmless):
+    """In a row, a phase's condition, a cooldown, an `always` rule or a guard."""
+    made, files, missed = trial_of(make, mode), lua.files, []
+    stored = made.build.record.model_dump()
+    parts = {key: stored[key] for key in ("rows", "memory", "head", "always", "guards")}
+    changes = [*mutants(parts), ("a guard", {"guards": stored["guards"][:-1]})]
+    for text, change in changes:
+        mutant = Build(Record(**stored | change), integer=bool(mode))
+        monkeypatch.setattr(lua, "files", lambda build, mutant=mutant: files(mutant))
+        if not faults("Lua 5.4", [made]):
+            missed.append(text)
+    assert missed == harmless and len(changes) > 8
 
 
 def test_the_last_bit_of_a_function_is_excused_and_spoils_no_later_moment(monkeypatch):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.integer import IntegerBrain
 from npcbrain.brain.quantized.rules import INT_MAX
-from npcbrain.export.verify.states import inside_states, row_states
+from npcbrain.export.verify.states import border_states, inside_states
 
 AXIS_ROOM = 0.005  # of an axis's range
 
@@ -31,7 +31,7 @@ def agreements(whole: IntegerBrain, examples: ArrayLike | None) -> dict[str, Agr
     sets = {"states in range": inside}
     if record.rows:
         # Those that both modes can be given: float32, whole at their scales, and within 32 bits.
-        edges = np.rint(row_states(record, inside, scales) * scales)
+        edges = np.rint(border_states(record, inside, scales) * scales)
         edges = edges[~(abs(edges) >= INT_MAX).any(axis=1)] / scales
         sets["states at the borders of its rows"] = edges.astype(np.float32)
     if examples is not None:

@@ -21,12 +21,17 @@ func _init(exported: Script, inputs: PackedStringArray, controls: _Controls, dic
 	fault = _pair(exported.get_script_constant_map(), inputs)
 	if not fault:
 		brain = exported.call("new")
-		if "SEED_MARK" in exported.get_script_constant_map():
-			_memory = brain.call("new_memory", dice_seed if dice_seed >= 0 else randi() >> 1)
-		else:
-			_memory = brain.call("new_memory")
+		var seeds := [dice_seed if dice_seed >= 0 else randi() >> 1] if _has_dice(exported) else []
+		_memory = brain.callv("new_memory", seeds)
 		if not brain.call("self_test"):  # not in assert(), which a release build leaves out
 			fault = "does not decide as the trained brain did, in this build."
+
+
+func _has_dice(exported: Script) -> bool:
+	for method in exported.get_script_method_list():
+		if method.name == "new_memory":
+			return not method.args.is_empty()
+	return false
 
 
 func _pair(constants: Dictionary, inputs: PackedStringArray) -> String:

@@ -102,6 +102,11 @@ class Node(Part):
         for arg in self.args:
             yield from arg.walk()
 
+    @property
+    def reads(self) -> list[int]:
+        """Its places in the state, rising."""
+        return sorted({node.index for node in self.walk() if node.index is not None})
+
     def operands(self) -> list[int]:
         """The places in the state that make this number absent where they are. Those under an
         `if` do so only while their side is taken."""

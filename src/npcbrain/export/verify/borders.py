@@ -41,9 +41,10 @@ class Borders:
             edges += [(place, value) for value in near]
         return edges
 
-    def pairs(self, tree: Node, drawn: Any, places: list[int]) -> tuple[Doubles, Doubles]:
+    def pairs(self, tree: Node, drawn: Any) -> tuple[Doubles, Doubles]:
         """Each [pairs, 2, state], of which the first meets the condition: neighbours across its
         borders; and others that meet it, also far out, each beside one that does not."""
+        places = tree.reads
         near = np.vstack([drawn[:0], *self.around(tree, drawn)]).reshape(-1, 2, drawn.shape[1])
         far = np.repeat(drawn[: len(_FAR) + 1, None], len(places), axis=1)
         for turn, place in enumerate(places):
@@ -81,7 +82,7 @@ class Borders:
         """Takes over one place after another from a state above. Where that crosses, it halves
         the gap."""
         is_above = Node.model_construct(op=op, args=(left, right)).evaluate
-        places = sorted({x.index for x in (*left.walk(), *right.walk()) if x.index is not None})
+        places = sorted({*left.reads, *right.reads})
         states = states[np.isfinite(states[:, places]).all(axis=1)]
         if len(set(is_above(states).tolist())) == 1:  # The border lies outside the ranges.
             wide = np.random.default_rng(0).choice(

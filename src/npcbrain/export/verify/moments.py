@@ -62,6 +62,8 @@ def _episodes(build: Build, states: Doubles, random: np.random.Generator) -> Dou
         played[:, moment] = np.where(stays, played[:, moment - 1], played[:, moment])
     if clock is None:
         return played
+    # A timer that is far older than the clock has coarser digits.
+    played[1::4, 0, [spec.is_timer for spec in record.state]] = 2.0**24
     durations = [time for time in build.recall.timing.durations if time < NEVER and is_staged]
     steps = [*_TICKS, *(time / parts for time in durations[:8] for parts in (2, 5, 10))]
     played[:, :, clock], first = random.choice(steps, (count, length)), played[:, 0, clock].copy()
@@ -94,6 +96,9 @@ def _memories(
     never, nothing = (INT_MAX, ABSENT) if whole else (NEVER, NOTHING)
     held = np.nan_to_num(states, nan=0, posinf=1e9, neginf=-1e9)
     elapsed = np.ones(count)
+    phases = {
+        x.text: at for at, x in enumerate(record.memory, len(record.inputs)) if x.op == "phase"
+    }
     columns: list[ArrayLike] = [np.ones(count)]
     if record.clock is not None:
         columns.append(held[:, record.clock])
@@ -111,8 +116,8 @@ def _memories(
             last = end - 1 if whole or record.clock is None else np.nextafter(np.float32(end), 0)
             covered = np.where(reading > 0, random.choice([0, last], count), end)
             reading = np.maximum(covered - elapsed, 0)
-        elif spec.op in ("phase", "earlier"):
-            reading = reading.round().clip(0, spec.max)
+        elif spec.op in ("phase", "earlier"):  # Between two moments, both hold the phase.
+            reading = held[:, phases[spec.text]].round().clip(0, spec.max)
         elif spec.op == "change" and spec.args[0].index is not None:
             reading = (held[:, spec.args[0].index] - reading).clip(-1e9, 1e9)
         if spec.optional:

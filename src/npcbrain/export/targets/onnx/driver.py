@@ -65,7 +65,8 @@ def _answer(
     for row, inputs in enumerate(test["inputs"]):
         got = decide([inputs], memory)
         memory = got.get("next_memory", memory)
-        passed &= all(np.allclose(got[x], test[x][row], 0.001, 0.001) for x in (result, "scores"))
+        checked = (result, "scores") if build.record.layers else (result,)
+        passed &= all(np.allclose(got[x], test[x][row], 0.001, 0.001) for x in checked)
     return np.concatenate([[passed], in_waves(starts, wave).ravel()])
 
 
