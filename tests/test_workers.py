@@ -5,7 +5,7 @@ import pytest
 
 from npcbrain.brain.errors import UserError
 from npcbrain.progress import progress_bar
-from npcbrain.workers import process_map, thread_map
+from npcbrain.workers import process_map, thread_map, usable_cores
 
 
 def test_threads_work_side_by_side_and_keep_the_order():
@@ -31,3 +31,12 @@ def test_a_log_gets_a_bar_only_for_long_work(capsys):
     assert capsys.readouterr().err == ""
     list(progress_bar("long", range(3), delay=0))
     assert "long: 100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("asked", "cores"), [("", 4), ("1", 1), ("3,1", 3), ("64", 4), ("0", 4), ("many", 4)]
+)
+def test_omp_num_threads_limits_the_cores(monkeypatch, asked, cores):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 4)
+    monkeypatch.setenv("OMP_NUM_THREADS", asked)
+    assert usable_cores.__wrapped__() == cores

@@ -40,6 +40,23 @@ class Repair(_Model):
     mean_reward_before: float | None = None
 
 
+class Lag(_Model):
+    rows: int
+    errors: list[float] | None = None  # a trial net's, without it and with it
+
+
+class Memories(_Model):
+    derived: dict[str, Json]  # as a task has them
+    errors: list[float] | None = None
+
+
+class Found(_Model):
+    """What `lag: auto` and `memory: auto` came to."""
+
+    lag: Lag | None = None
+    memory: Memories | None = None
+
+
 class Result(_Model):
     verdict: str | None = None  # why the brain falls short, if it does
     task: str = ""
@@ -82,7 +99,7 @@ class Fitted(Result):
     weighted: dict[str, float] = {}  # how much more each rare output counts
     thresholds: dict[str, float] = {}
     tapped: list[str] = []
-    found: Json | None = None  # by `lag: auto` and `memory: auto`
+    found: Found | None = None
     contradictions: Any = []
     unfitted: list[str] = []
     hardware: str | None = None

@@ -45,7 +45,7 @@ def prepare(dataset, name, model=None, accelerator="cpu", **train):
 
 def fit(data, settings, starts=(0,)):
     rows = np.arange(len(data))
-    specs = [FitSpec("test", settings, n, rows, ensemble=True) for n in starts]
+    specs = [FitSpec("test", settings, n, rows) for n in starts]
     return [history for _, history in Fitter(data).fit(specs)]
 
 

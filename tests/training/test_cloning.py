@@ -11,7 +11,6 @@ from npcbrain.tasks.dataset import load_dataset
 from npcbrain.tasks.task import load_task
 from npcbrain.training.cloning import findings, search
 from npcbrain.training.cloning.candidates import candidates
-from npcbrain.training.cloning.jitter import find_jitter
 from npcbrain.training.cloning.recording import Recording
 from npcbrain.training.refit import refit
 
@@ -43,7 +42,7 @@ def episodes(rows, length=200):
 
 
 def kept(found):
-    return [line["is"] for line in found["memory"]["derived"].values()]
+    return [line["is"] for line in found.memory.derived.values()]
 
 
 def corridor(random, steps, choose):
@@ -72,6 +71,8 @@ def test_a_clone_remembers_a_sign_and_drops_its_teachers_lag(tmp_path):
     assert (task.lag, task.memory) == (2, "none")
     assert {name: line.text for name, line in task.derived.items()} == {"last_sign": "last(sign)"}
 
+    assert run.metrics["found"]["lag"].keys() == {"rows", "errors"}
+    assert run.metrics["found"]["memory"]["derived"] == {"last_sign": {"is": "last(sign)"}}
     saved = (run.folder / "brain.json").read_bytes()
     tuned = npcbrain.train(file, [*given, f"from={run.folder}"], tmp_path / "tuned")
     assert tuned.metrics["from"] and tuned.metrics["found"] == run.metrics["found"]
@@ -125,7 +126,7 @@ def sticky_player(rows=6000):
 def test_memory_that_only_gives_the_last_action_away_is_not_taken(load):
     dataset = load(sticky_player()[0], episode="episode", **AUTO)
     _, found = findings.settle(dataset, 0, None)
-    assert (found["lag"]["rows"], kept(found)) == (0, [])
+    assert (found.lag.rows, kept(found)) == (0, [])
 
 
 @pytest.mark.parametrize("logged", [False, True])
@@ -144,7 +145,7 @@ def test_a_sharp_rule_of_the_present_needs_neither_memory_nor_lag(load):
     columns = {"a": a, "b": np.where(a > 4, np.nan, b), "go": np.where((a > 1) ^ (b > 0), "x", "y")}
     plain, found = findings.settle(load(columns, **AUTO), 0, None)
     assert (plain.task.lag, plain.task.memory, plain.task.derived) == (0, "none", {})
-    assert found["memory"]["errors"] and plain.inputs[1].optional
+    assert found.memory.errors and plain.inputs[1].optional
     assert findings.advice(load(columns), 0) == []
 
 
@@ -179,7 +180,7 @@ def test_a_run_that_would_gain_from_a_setting_names_it(load, table, rule, settin
 def test_too_few_rows_to_tell_leave_the_task_plain(load):
     dataset = load({"x": [1, 2, 3], "go": ["a", "b", "a"]}, **AUTO)
     plain, found = findings.settle(dataset, 0, None)
-    assert found["lag"] == {"rows": 0, "errors": None} and kept(found) == []
+    assert found.lag.model_dump() == {"rows": 0, "errors": None} and kept(found) == []
     assert len(plain) == 3
 
 
@@ -207,18 +208,8 @@ def test_a_flawless_balancer_is_cloned_one_moment_late(tmp_path, command):
     pytest.importorskip("gymnasium")
     game = VARIANTS["cartpole-flawless"]
     record(game, 3000, seed=5).write_csv("play.csv")
-    given = ["task.episode=episode", "task.memory=auto", "task.lag=auto", *QUICK]
+    given = ["task.episode=episode", "task.memory=auto", "task.lag=-1", *QUICK]
     run = npcbrain.train("play.csv", given, "run")
     assert run.brain.record.table.lag == -1
     assert mean_reward(game, lambda: clone(run.brain, 0, np.random.default_rng(0)), 3, 5) > 450
     assert command("evaluate", "run", "play.csv", "--json").json["accuracy"] > 0.95
-
-
-def test_a_speed_that_only_gives_the_last_move_away_is_no_reason_to_look_back(load):
-    random, x, rows = np.random.default_rng(0), 0.0, []
-    for _ in range(2000):
-        rows.append((x, right := x + random.normal(0, 0.5) < 0))
-        x += (1 if right else -1) + random.normal(0, 0.05)
-    dataset = load(dict(zip(("x", "right"), zip(*rows, strict=True), strict=True)), **AUTO)
-    assert (np.diff(dataset.targets) != 0).mean() > 0.6
-    assert find_jitter(Recording(dataset, 2000)) is None

@@ -7,17 +7,13 @@ from random_tables import fit, flat, prepare, random_dataset
 
 from npcbrain import UserError
 from npcbrain.training import module
-from npcbrain.training.data import Metrics
-from npcbrain.training.engines import engine, hardware, make_engine, triton_engine
+from npcbrain.training.engines import hardware, make_engine, triton_engine
 from npcbrain.training.engines.hardware import choose_hardware
 from npcbrain.training.engines.kernels import shuffle
 from npcbrain.training.fit import Fitter
-from npcbrain.training.history import History
 from npcbrain.training.models import starting_weights, to_brain
-from npcbrain.training.search import Search
 from npcbrain.training.settings import preset
 from npcbrain.training.spec import FitSpec
-from npcbrain.training.untrained import make_data
 
 # Sizes on both sides of the kernels' 16 lanes, and batches that do not divide the 50 rows.
 RELU = {"hidden": [19, 7]}
@@ -104,6 +100,15 @@ def test_every_engine_clips_as_torch_does(tmp_path):
         assert flat(first.layers) - start == pytest.approx(holder.grad.numpy(), abs=2e-7)
 
 
+def test_a_fit_goes_on_from_given_weights(tmp_path):
+    steady = {"batch_size": 50, "momentum": 0.0, "schedule": "constant"}
+    data, settings = case(tmp_path, "mlp", epochs=3, **steady)
+    (half,), (whole,) = fit(data, settings), fit(data, settings.changed(epochs=6))
+    on = Fitter(data).fit_one(FitSpec("on", settings, 0, np.arange(50), initial=half.layers))
+    assert flat(on.layers) == pytest.approx(flat(whole.layers), abs=1e-5)
+    assert flat(on.layers) != pytest.approx(flat(half.layers), abs=1e-3)
+
+
 def test_ddp_has_no_table_to_broadcast(tmp_path):
     data, settings = case(tmp_path, "mlp", epochs=1)
     spec = FitSpec("test", settings, 0, np.arange(len(data)))
@@ -119,15 +124,6 @@ def test_a_stack_learns_what_its_nets_learn_one_by_one(tmp_path, name):
     for ours, wanted in zip(stacked, singly, strict=True):
         assert flat(ours.layers) == pytest.approx(flat(wanted.layers), abs=1e-5)
     assert not np.allclose(flat(stacked[0].layers), flat(stacked[1].layers))
-
-
-def test_a_stack_whose_rounds_take_several_steps(tmp_path, monkeypatch):
-    monkeypatch.setattr(engine, "_SHUFFLED_ROWS", 2 * 50 * 2)  # two epochs of two nets
-    monkeypatch.setattr("npcbrain.training.spec._ROUNDS", 3)  # rounds of 5, 5 and 3 epochs
-    data, settings = case(tmp_path, "bpn", epochs=13)
-    stacked, singly = (fit(data, settings.changed(engine=e), (0, 1)) for e in ("stacked", "fused"))
-    assert flat(stacked[1].layers) == pytest.approx(flat(singly[1].layers), abs=1e-4)
-    assert stacked[1].train.loss == pytest.approx(singly[1].train.loss, rel=1e-3)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -213,30 +209,6 @@ def test_a_missing_gpu_and_a_fused_ddp_are_refused(monkeypatch):
         chosen("bpn", [4, 8, 4], train={"engine": "triton"})
     with pytest.raises(UserError, match="makes no gradients"):
         chosen("bpn", [4, 8, 4], trainer={"devices": 2}, train={"engine": "fused"})
-
-
-def test_a_gpu_searches_all_combinations_in_a_launch_per_shape(tmp_path, one_gpu, monkeypatch):
-    launches = []
-
-    def untrained(fitter, specs, hardware):
-        launches.append((hardware.engine, specs[0].settings.model.hidden, len(specs)))
-        metrics = [
-            Metrics(
-                1, abs(s.settings.train.l1 - 1e-3) + abs(s.settings.train.weight_decay - 5e-3), 1, 0
-            )
-            for s in specs
-        ]
-        return [History([], each, each, 1) for each in metrics]
-
-    monkeypatch.setattr(Fitter, "_train", untrained)
-    given = preset("mlp", {"trainer": {"accelerator": "gpu"}}).changed(
-        encoding="plain", shrink=None
-    )
-    data, rows = make_data(random_dataset(tmp_path, "actions"), given), np.arange(50)
-    pairs = [(rows[rows % 2 != part], rows[rows % 2 == part]) for part in range(2)]
-    best, _ = Search(Fitter(data), pairs, 1).run(given, lambda *_: [])
-    assert launches == [("triton", hidden, 7 * 4 * 2) for hidden in [(8,), (32,), (32, 32)]]
-    assert (best.train.l1, best.train.weight_decay) == (1e-3, 5e-3)
 
 
 @pytest.mark.gpu

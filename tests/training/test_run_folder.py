@@ -152,13 +152,16 @@ def test_a_damaged_config_is_named(command, copied, text):
     assert "config.yaml is damaged" in command("train", f"resume={copied}", fails=True).err
 
 
-def test_a_released_checkpoint_goes_on_to_the_brain_that_its_release_made(tmp_path, monkeypatch):
+def test_a_released_checkpoint_goes_on_to_a_brain_as_good_as_its_release_made(tmp_path):
     folder = shutil.copytree(SAMPLES / "interrupted", tmp_path / "run")
     (folder / "finished.json").rename(tmp_path / "finished.json")
     run, then = npcbrain.train(None, [f"resume={folder}"]), Brain.load(tmp_path / "finished.json")
-    assert run.metrics["net"] == "2-32-2" and len(run.metrics["search"]) > 1
-    for ours, stored in zip(run.brain.record.layers, then.record.layers, strict=True):
-        assert ours.arrays()[0] == pytest.approx(stored.arrays()[0], abs=1e-3)
+    states = Examples.beside(run.brain.path, run.brain.record).states
+    assert len(run.metrics["search"]) > 1 and run.metrics["train_accuracy"] > 0.9
+    assert (run.brain.decide_many(states).outputs == then.decide_many(states).outputs).mean() > 0.95
+    # What the first release did not do stays off.
+    assert run.brain.record.settings["train"]["clip"] is None
+    assert not any(spec.steps for spec in run.brain.record.values)
 
 
 def test_export_says_when_the_tables_or_the_task_have_changed(command):

@@ -8,7 +8,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import npcbrain
 from npcbrain import Brain, UserError
-from npcbrain.training import checkpoints
+from npcbrain.training import fit
 from npcbrain.training.module import BrainModule
 from npcbrain.training.refit import ensemble, refit
 
@@ -98,7 +98,7 @@ def test_a_diverging_run_stops_and_writes_no_brain(npc, tmp_path, overrides):
 @pytest.mark.parametrize(
     ("overrides", "rounds"),
     [
-        (["model=bpn", "train.restarts=2", "train.epochs=8"], 11),
+        (["model=bpn", "train.restarts=2", "train.epochs=8"], 5),
         (["model=mlp", "model.hidden=[8]", "train.l1=0", "train.epochs=8"], 25),
         ([*ONE_NET, "train.engine=autograd", "train.epochs=6", "train.validation=0"], 3),
     ],
@@ -117,7 +117,7 @@ def test_a_resumed_run_ends_as_if_it_had_never_stopped(table, monkeypatch, overr
             raise KeyboardInterrupt
         begin(module)
 
-    monkeypatch.setattr(checkpoints, "_PAUSE", 0)
+    monkeypatch.setattr(fit, "_PAUSE", 0)
     monkeypatch.setattr(BrainModule, "on_train_epoch_start", interrupted)
     with pytest.raises(KeyboardInterrupt):
         table(*overrides)

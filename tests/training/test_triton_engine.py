@@ -11,7 +11,6 @@ import torch
 from random_tables import fit, flat, prepare, random_dataset
 
 from benchmarks.gpu_builds import signature
-from npcbrain.training import checkpoints
 from npcbrain.training.engines import make_engine, triton_engine
 from npcbrain.training.engines.engine import first_weights, shuffled, table_for
 from npcbrain.training.fit import Fitter
@@ -46,7 +45,7 @@ def agree(data, specs):
 
     fitter = Fitter(data)
     fits = list(fitter.fit([on("triton", WHERE, spec) for spec in specs]))
-    assert len(fitter.done) == 1 and fitter.hardware.engine == "triton"
+    assert fitter.in_training[0] == "triton" and len(fitter.in_training) == 1 + len(specs)
     for spec, (_, ours) in zip(specs, fits, strict=True):
         ((_, wanted),) = Fitter(data).fit([on("autograd", "cpu", spec)])
         start = flat(first_weights(table_for(data, spec), spec))
@@ -151,7 +150,8 @@ def test_restarts_resume_in_the_kernel_or_on_the_cpu(tmp_path, monkeypatch):
     def fits(where, engine, resume=None):
         data, settings = prepare(dataset, "mlp", {"hidden": []}, where, epochs=2, **BATCHES)
         specs = [FitSpec("start", settings.changed(engine=engine), n, rows) for n in range(2)]
-        fitter = Fitter(data, tmp_path, resume=resume)
+        fitter = Fitter(data, tmp_path)
+        fitter.begin(settings, resume)
         return flat(layer for _, history in fitter.fit(specs) for layer in history.layers)
 
     whole, begin, begun = fits(WHERE, "triton"), BrainModule.on_train_epoch_start, []
@@ -162,7 +162,7 @@ def test_restarts_resume_in_the_kernel_or_on_the_cpu(tmp_path, monkeypatch):
             raise KeyboardInterrupt
         begin(module)
 
-    monkeypatch.setattr(checkpoints, "_PAUSE", 0)
+    monkeypatch.setattr("npcbrain.training.fit._PAUSE", 0)
     monkeypatch.setattr(BrainModule, "on_train_epoch_start", interrupted)
     with pytest.raises(KeyboardInterrupt):
         fits(WHERE, "triton")

@@ -26,7 +26,7 @@ from npcbrain.brain.storage import (
 from npcbrain.envs import GODOT, RECORDED, game_name
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, parse_yaml
 from npcbrain.training.reinforce.settings import PLAY_KEYS, PlayTrain, make_play_settings
-from npcbrain.training.settings import TrainSettings, added_settings, make_settings
+from npcbrain.training.settings import TrainSettings, make_settings, migrated
 
 BUILT_IN_TASKS = Path(str(resources.files("npcbrain.conf"))) / "task"
 DEFAULT_TASK = "npc_decision"
@@ -121,8 +121,8 @@ def _as_overrides(settings: Mapping[str, Any], origin: str) -> Iterator[str]:
 
 
 def _saved_overrides(config: Path, playing: bool) -> tuple[list[str], Any]:
-    """A run's settings, of which those that were added since it began are off; and its game's
-    arguments, which may be any text and so are kept from Hydra."""
+    """A run's settings, and its game's arguments, which may be any text and so are kept from
+    Hydra."""
     saved = parse_yaml(config.read_bytes(), str(config))
     if isinstance(saved, dict) and ("levels" in saved) != playing:
         fix = "Leave out env=." if playing else "Name its game again, as env=…"
@@ -130,15 +130,16 @@ def _saved_overrides(config: Path, playing: bool) -> tuple[list[str], Any]:
             f"The run in {config.parent} learned {'from a table' if playing else 'by play'}. {fix}"
         )
     try:
-        (make_play_settings if playing else make_settings)(yaml.safe_load(config.read_bytes()))
-    except (UserError, AttributeError, yaml.YAMLError) as error:
+        stored = yaml.safe_load(config.read_bytes())
+        stored = stored if playing else migrated(stored)
+        (make_play_settings if playing else make_settings)(stored)
+    except (UserError, AttributeError, TypeError, yaml.YAMLError) as error:
         cause = f" {error}" if isinstance(error, UserError) else ""
         raise UserError(f"{config} is damaged.{cause} Restore it, or train again.") from None
+    if not playing:  # A file's settings are read as text.
+        saved = parse_yaml(yaml.safe_dump(stored, sort_keys=False), str(config))
     settings = {k: v for k, v in saved.items() if k not in ("task_name", "env_kwargs")}
-    own = list(_as_overrides(settings, str(config)))
-    kwargs = yaml.safe_load(config.read_bytes()).get("env_kwargs")
-    added = [] if playing else added_settings()
-    return own + [f"{key}=null" for key in added if key not in map(_key, own)], kwargs
+    return list(_as_overrides(settings, str(config))), stored.get("env_kwargs")
 
 
 def _built_in(name: str) -> Path:

@@ -16,7 +16,7 @@ from npcbrain.brain.heads import RiskHead, result_outputs
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import LATEST
 from npcbrain.cli.common import shell_path, shell_word
-from npcbrain.results import Fitted, Json, Played, Result, Rewards
+from npcbrain.results import Fitted, Found, Json, Played, Result, Rewards
 from npcbrain.training.run_folder import Run
 
 Lines = list[tuple[str, str]]  # each with its label
@@ -135,7 +135,7 @@ def _lines_by_action(record: Record) -> list[str]:
 
 def _of_net(result: Fitted, record: Record) -> tuple[str, Lines]:
     named = f"{record.name}: {result.model} {result.net}"
-    lines = _found(result.found or {}) + _scores(result) + _proofs(result)
+    lines = _found(result.found or Found()) + _scores(result) + _proofs(result)
     if result.updates:
         title = f"{'Saved' if result.verdict else 'Trained'} {named}, {result.hardware}"
         loss = f"{result.loss_before:.4g} -> {result.loss_after:.4g}"
@@ -199,20 +199,23 @@ def _scores(result: Fitted) -> Lines:
     return lines
 
 
-def _found(found: Json) -> Lines:
+def _found(found: Found) -> Lines:
     """What `lag: auto` and `memory: auto` came to, and why."""
-    lines = []
-    for key, own in found.items():
-        kept = [f"{name}: {line['is']}" for name, line in own.get("derived", {}).items()]
-        kept += [counted(own["rows"], "row")] if own.get("rows") else []
-        if own.get("rows") == -1:
-            kept = ["-1 row: the player flips its control by speeds that show only a row later"]
-        elif not own["errors"]:
+
+    def told(key: str, kept: list[str], errors: list[float] | None) -> Lines:
+        if not errors:
             kept = ["none: the episodes are too short, or the decisions change too seldom, to tell"]
         elif kept:
-            before, after = own["errors"]
+            before, after = errors
             kept.append(f"(a trial net's error on held-out rows falls from {before} to {after})")
-        lines += _under(key, kept or ["none clearly helps on held-out rows"])
+        return _under(key, kept or ["none clearly helps on held-out rows"])
+
+    lines = []
+    if lag := found.lag:
+        lines += told("lag", [counted(lag.rows, "row")] if lag.rows else [], lag.errors)
+    if memory := found.memory:
+        kept = [f"{name}: {line['is']}" for name, line in memory.derived.items()]
+        lines += told("memory", kept, memory.errors)
     return lines
 
 

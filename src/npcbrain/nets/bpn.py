@@ -1,6 +1,6 @@
 """The back-propagation network: a multilayer perceptron."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import torch
@@ -50,8 +50,19 @@ def half_sum_of_squares(outputs: Tensor, targets: Tensor, gains: Tensor | float 
     return 0.5 * (gains * (targets - outputs) ** 2).sum(dim=-1)
 
 
-def cross_entropy(logits: Tensor, targets: Tensor, gains: Tensor, output: Activation) -> Tensor:
-    """[..., units] → [...], over one softmax or over a sigmoid per unit."""
-    if output == "softmax":
-        return -(targets * torch.log_softmax(logits, dim=-1)).sum(dim=-1)
+def cross_entropy(logits: Tensor, targets: Tensor, gains: Tensor) -> Tensor:
+    """[..., units] → [...], over one softmax. Its targets carry any weight, so it has no gains."""
+    return -(targets * torch.log_softmax(logits, dim=-1)).sum(dim=-1)
+
+
+def binary_cross_entropy(logits: Tensor, targets: Tensor, gains: Tensor) -> Tensor:
+    """[..., units] → [...], over a sigmoid per unit."""
     return (gains * (nn.functional.softplus(logits) - targets * logits)).sum(dim=-1)
+
+
+# The negative log-likelihood of each kind of output, from the last layer's sums.
+LOSSES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
+    "categorical": cross_entropy,
+    "bernoulli": binary_cross_entropy,
+    "normal": half_sum_of_squares,
+}

@@ -20,8 +20,8 @@ from npcbrain.brain.decision import (
 from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Flags, Floats, Indices
-from npcbrain.brain.heads import AxesHead, ButtonsHead, ChoiceHead, Section, sections
-from npcbrain.brain.network import MIXED, activate
+from npcbrain.brain.heads import Section, sections
+from npcbrain.brain.network import activate
 from npcbrain.brain.record import Activation, Record
 from npcbrain.nets import bpn, competitive
 from npcbrain.tasks.balance import action_weights, button_gains
@@ -44,6 +44,13 @@ class Metrics:
         return self.error + 0.1 * self.loss
 
 
+def calibrated_buttons(record: Record) -> list[str]:
+    """Those whose scores are true chances, though they are rare. Weighting them again would lift
+    their scores past their thresholds. The first release noted them under another name."""
+    noted = record.settings.get("calibrated") or record.settings.get("balanced_thresholds")
+    return list(map(str, noted)) if isinstance(noted, list | dict) else []
+
+
 class TrainingData:
     def __init__(
         self,
@@ -52,13 +59,13 @@ class TrainingData:
         states: Floats,
         labels: Array,
         weights: Floats,
-        balance: bool,
+        balance: bool = False,
+        targets: Floats | None = None,
     ) -> None:
-        """`labels` are action indices [rows], or button flags, axis values or mixed results
-        [rows, results]."""
+        """`labels` are the decisions, as the head has them. `targets` [rows, units] are what the
+        last layer should give in their place, such as another net's scores."""
         self.record, self.output, self.rule = record, output, record.learning.rule
-        self.labels, self.balance = labels, balance
-        self.states = states
+        self.labels, self.balance, self.states = labels, balance, states
         self._encode()
         self.permitted = permitted_outputs(record, states)
         self.insisted = insisted_outputs(record, states, self.permitted)
@@ -67,21 +74,21 @@ class TrainingData:
         if not (overruled := overruled_rows(record, states, labels)).all():
             weights = weights * ~overruled
 
-        # A row's unit targets are `targets[which[row]]`, so one-hot rows are stored only once.
         head, self.sections = record.head, sections(record.head)
-        chooses = isinstance(head, ChoiceHead)
-        self.has_axes = isinstance(self.sections[-1].head, AxesHead)
-        self.which = (labels if chooses else np.arange(len(labels))).astype(np.int32)
-        self.targets = head.unit_targets(np.arange(len(head.outputs)) if chooses else labels)
+        self.has_axes = not self.sections[-1].head.discrete
+        # A row's unit targets are `targets[which[row]]`, so one-hot rows are stored only once.
+        self.which = np.arange(len(labels), dtype=np.int32)
+        if targets is None and head.exclusive:
+            self.which = labels.astype(np.int32)
+            targets = head.unit_targets(np.arange(len(head.outputs)))
+        self.targets = head.unit_targets(labels) if targets is None else targets
         self.gains = np.ones((2, head.units), np.float32)  # of a unit's error at targets 0 and 1
         self.boosts = np.ones(len(head.outputs))  # what balancing multiplies each output by
-        balance = balance and len(labels) > 0
-        if balance and chooses:
-            self.boosts = action_weights(labels, weights, len(head.outputs))
-            weights = (weights * self.boosts[labels]).astype(np.float32)
-        elif balance:
+        if balance and len(labels):
             for section in self.sections:
                 self._balance(section, weights)
+            if head.exclusive:  # Only an action that stands alone can lift its whole row.
+                weights = (weights * self.boosts[labels]).astype(np.float32)
         self.weights = (weights / (weights.mean() if len(weights) else 1)).astype(np.float32)
 
     def _encode(self) -> None:
@@ -98,16 +105,16 @@ class TrainingData:
         self._stepped: dict[tuple[Cut, ...], TrainingData] = {}  # only the last that was asked for
 
     def _balance(self, section: Section, weights: Floats) -> None:
-        """Beside other outputs, a rare one cannot lift its whole row."""
-        own, labels = section.outputs, section.of(self.labels)
-        if isinstance(section.head, ButtonsHead):
-            self.gains[:, own] = button_gains(labels, weights)
+        head, own, labels = section.head, section.outputs, section.of(self.labels)
+        if head.exclusive and (self.record.head.exclusive or self.output == "mixed"):
+            self.boosts[own] = action_weights(labels, weights, len(head.outputs))
+            if self.output == "mixed":  # A softmax's loss grows with its target.
+                boosts = self.boosts[own][labels]
+                self.targets[:, own] *= (boosts / np.average(boosts, weights=weights))[:, None]
+        elif head.discrete and not head.exclusive:
+            is_calibrated = np.isin(head.names, calibrated_buttons(self.record))
+            self.gains[:, own] = np.where(is_calibrated, 1, button_gains(labels, weights))
             self.boosts[own] = self.gains[1, own] / self.gains[0, own]
-        elif isinstance(section.head, ChoiceHead) and self.output == "mixed":
-            self.boosts[own] = action_weights(labels, weights, len(section.head.actions))
-            # A softmax's loss grows with its target.
-            boosts = self.boosts[own][labels]
-            self.targets[:, own] *= (boosts / np.average(boosts, weights=weights))[:, None]
 
     def __len__(self) -> int:
         return len(self.features)
@@ -151,18 +158,13 @@ class TrainingData:
         if self.rule == "glvq":
             return competitive.glvq_loss(sums, features, targets, learning.steepness)
         gain = gains[0] + targets * (gains[1] - gains[0])
-        if self.output == "mixed":
-            parts = []
-            for _, head, own, _ in self.sections:
-                given = sums[..., own], targets[..., own], gain[..., own]
-                if isinstance(head, AxesHead):
-                    parts.append(bpn.half_sum_of_squares(*given))
-                else:
-                    parts.append(bpn.cross_entropy(*given, MIXED[head.kind]))
-            return torch.stack(parts).sum(dim=0)
         if self.rule == "squared":
             return bpn.half_sum_of_squares(bpn.activate(sums, self.output), targets, gain)
-        return bpn.cross_entropy(sums, targets, gain, self.output)
+        parts = [
+            bpn.LOSSES[head.distribution](sums[..., own], targets[..., own], gain[..., own])
+            for _, head, own, _ in self.sections
+        ]
+        return sum(parts[1:], parts[0])
 
     def _errors(self, sums: Array, rows: Indices) -> list[Array]:
         """[nets, rows] each: a row's error, the same if no rule helped, and whether it is wrong."""
@@ -176,7 +178,7 @@ class TrainingData:
     def _section_errors(self, section: Section, logits: Array, rows: Indices) -> list[Array]:
         """The same for one section, from its logits [nets, rows, outputs]."""
         head, own, labels = section.head, section.outputs, section.of(self.labels[rows])
-        if isinstance(head, AxesHead):
+        if not head.discrete:
             values = activate(logits, self.output)  # "mixed" leaves them as they are
             error = ((values - self.targets[self.which[rows], own]) ** 2).mean(axis=2) / 2
             return [error, error, np.zeros(error.shape, bool)]
@@ -188,7 +190,7 @@ class TrainingData:
         permitted, insisted = self.permitted[rows, own], self.insisted[rows, own]
         unaided = outputs(True)
         aided = unaided if permitted.all() else outputs(np.tile(permitted, (len(logits), 1)))
-        if isinstance(head, ButtonsHead):  # Each button counts, and a rare one more.
+        if not head.exclusive:  # Each button counts, and a rare one more.
             wrong = (aided | insisted) != labels
             error = (wrong * np.where(labels, self.gains[1, own], self.gains[0, own])).mean(axis=2)
             return [error, error, np.asarray(wrong.any(axis=2))]
@@ -201,7 +203,7 @@ class TrainingData:
         self, sums_of: Callable[[Indices], Tensor], rows: Indices, step: int
     ) -> list[Metrics]:
         """One per net. `sums_of` gives [nets, rows, units] on the CPU, `step` rows at a time."""
-        axes, parts = isinstance(self.record.head, AxesHead), []
+        axes, parts = not self.record.head.discrete, []
         for start in range(0, len(rows), step):
             chunk = rows[start : start + step]
             sums, weights = sums_of(chunk), self.weights[chunk].astype(np.float64)
@@ -233,9 +235,9 @@ class TrainingData:
 
     def _least_error(self, section: Section, groups: Indices, weights: Array) -> float:
         labels, own = section.of(self.labels), section.outputs
-        if isinstance(section.head, AxesHead):
+        if not section.head.discrete:
             return 0.0
-        if isinstance(section.head, ButtonsHead):
+        if not section.head.exclusive:
             down = [np.bincount(groups, weights * column) for column in labels.T]
             pressed = np.array(down).T  # [states, buttons]
             released = np.bincount(groups, weights)[:, None] - pressed

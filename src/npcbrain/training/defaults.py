@@ -21,6 +21,12 @@ _SIZES: tuple[Hidden, ...] = (
     *((units, units) for units in (16, 32, 64, 128)),
     (256, 128),
 )
+_USUAL_SIZES: dict[int, list[Hidden]] = {  # from so many rows on
+    0: [(8,), (32,), (32, 32)],
+    500: [(32,), (64, 64), (128, 128)],
+    8000: [(64,), (128, 128)],
+    20_000: [(64,), (128, 128), (256, 128)],
+}
 
 
 def open_settings(settings: Settings) -> list[str]:
@@ -58,10 +64,9 @@ def fitting_jass(data: TrainingData, settings: Settings) -> Settings:
 
 
 def hidden_sizes(data: TrainingData, settings: Settings, rows: int) -> list[Hidden]:
-    """A small, a usual and a large one. The largest that is allowed stands in for any other."""
-    usual: list[Hidden] = [(8,), (32,), (32, 32)]
-    if rows >= 500:
-        usual = [(32,), (64, 64), (128, 128)] if rows < 8000 else [(64,), (128, 128), (256, 128)]
+    """Those that are searched; the second is the usual one. The largest that is allowed stands in
+    for any other."""
+    usual = _USUAL_SIZES[max(least for least in _USUAL_SIZES if least <= rows)]
     allowed = allowed_sizes(data, settings)
     return [hidden if hidden in allowed else allowed[-1] for hidden in usual]
 

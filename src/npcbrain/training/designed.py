@@ -50,7 +50,7 @@ def train(dataset: Dataset, job: Job) -> Run:
         record, result.agreement = distilled(record, settings, dataset.task, folder)
     else:
         record = _without_net(record)
-    brain, proofs, unmet = guarded_proofs(record, settings.train.repair is not False)
+    brain, proofs, unmet = guarded_proofs(record, settings.train.repair)
     result.proofs, result.repair = proofs["proofs"], proofs["repair"] and Repair(**proofs["repair"])
     result.warnings = dataset.table.warnings + result.warnings + unmet
     rows = findings if brain.record.rows else None

@@ -25,7 +25,7 @@ from npcbrain.training import defaults
 from npcbrain.training.data import TrainingData
 from npcbrain.training.fit import Fitter
 from npcbrain.training.history import History
-from npcbrain.training.models import Dense, evaluate_net, to_brain
+from npcbrain.training.models import Dense, evaluate_net, layers_of, to_brain
 from npcbrain.training.selection import Selection
 from npcbrain.training.settings import Settings
 from npcbrain.training.spec import FitSpec
@@ -63,43 +63,41 @@ def obstacle(brain: Brain, dataset: Dataset) -> str | None:
 
 
 def fine_tune(
-    fitter: Fitter, dataset: Dataset, settings: Settings, earlier: Brain, groups: Indices | None
-) -> Selection:
-    """`groups` numbers the distinct states of a designer's table; a recording has none."""
-    data, rows = fitter.data, np.arange(len(dataset))
+    data: TrainingData, dataset: Dataset, settings: Settings, earlier: Brain, groups: Indices | None
+) -> tuple[Selection, Fitter]:
+    """The net, and the fitter that made it, which writes nothing. `groups` numbers the distinct
+    states of a designer's table; a recording has none."""
+    rows = np.arange(len(dataset))
     least = None if groups is None else data.least_error(groups)
     spec = FitSpec("fine-tuned", defaults.complete(data, settings, len(rows)), 0, rows, None, least)
-    arrays = (layer.arrays() for layer in earlier.record.layers)
-    layers = [(torch.tensor(weights), torch.tensor(bias)) for weights, bias in arrays]
+    layers = layers_of(earlier.record)
     start = History.begin(layers, evaluate_net(data, settings, layers, rows), None)
     edited = _edited_rows(dataset, earlier, in_full=groups is not None)
     if not edited.any() or start.fits(spec):
-        return Selection(spec, start, starts=0)
+        return Selection(spec, start, starts=0), Fitter(data)
 
     both = _with_anchors(data, dataset, edited, earlier, settings)
     layers = _grown(layers, both.features, np.flatnonzero(edited), settings.model.max_weights)
     hidden = tuple(len(bias) for _, bias in layers[:-1])
     spec = replace(spec, settings=spec.settings.changed(hidden=hidden, keep=None))
-    init = tuple(torch.column_stack(layer).tolist() for layer in layers)
-    tuning = _gentle(both, spec.settings).changed(init=init)
-    tuner, tries = Fitter(both), []
+    fitter, gentle, tries = Fitter(both), _gentle(both, spec.settings), []
+    tuning = FitSpec(spec.label, gentle, 0, np.arange(len(both)), trial=True, initial=layers)
     for share in _EDIT_SHARES:
         weights = np.concatenate([data.weights, np.ones(len(both) - len(rows))])
         if groups is not None:  # A designer means every row, however many anchors stand near it.
             shares = np.where(edited, share / edited.sum(), 4 * share / len(rows))
             weights[rows] *= shares * len(both)
         both.weights = (weights / weights.mean()).astype(np.float32)
-        (fit,) = tuner.fit([FitSpec(spec.label, tuning, 0, np.arange(len(both)), trial=True)])
-        now = evaluate_net(data, spec.settings, fit.check().history.layers, rows)
+        tuned = fitter.fit_one(tuning)
+        now = evaluate_net(data, spec.settings, tuned.layers, rows)
         # The fit's own curves are mostly of the anchors, so only the table's two ends are shown.
-        end = History.begin(fit.history.layers, now, None).curves | {"epoch": [fit.history.epoch]}
+        end = History.begin(tuned.layers, now, None).curves | {"epoch": [tuned.epoch]}
         curves = {name: [*points, *end[name]] for name, points in start.curves.items()}
-        tries.append(replace(fit.history, train=now, loss_before=start.loss_before, curves=curves))
-        brain = to_brain(data, spec.settings, fit.history.layers)  # An axis need only come near.
+        tries.append(replace(tuned, train=now, loss_before=start.loss_before, curves=curves))
+        brain = to_brain(data, spec.settings, tuned.layers)  # An axis need only come near.
         if groups is None or tries[-1].fits(spec) or not _edited_rows(dataset, brain, True).any():
             break
-    fitter.updates, fitter.hardware = tuner.updates, tuner.hardware
-    return Selection(spec, min(tries, key=lambda tried: tried.train.net_error), len(tries))
+    return Selection(spec, min(tries, key=lambda tried: tried.train.net_error), len(tries)), fitter
 
 
 def _with_anchors(
@@ -113,13 +111,11 @@ def _with_anchors(
     anchors = _anchors(data.record, dataset.states, edited, earlier, settings.seed)
     states = np.concatenate([dataset.states, anchors])
     labels = np.concatenate([dataset.targets, taken(earlier, anchors)]).astype(data.labels.dtype)
-    both = TrainingData(
-        data.record, data.output, states, labels, np.ones(len(states), np.float32), False
-    )
-    both.gains = data.gains
     scores = earlier.decide_many(anchors).scores.astype(np.float32)
-    both.targets = np.concatenate([data.targets[data.which], scores])
-    both.which = np.arange(len(states), dtype=np.int32)
+    targets = np.concatenate([data.targets[data.which], scores])
+    weights = np.ones(len(states), np.float32)
+    both = TrainingData(data.record, data.output, states, labels, weights, targets=targets)
+    both.gains = data.gains
     return both
 
 
@@ -173,6 +169,6 @@ def _anchors(record: Record, known: Floats, edited: Flags, earlier: Brain, seed:
             nearest[distances < least] = row
             least = np.minimum(least, distances)
     free = edited[nearest]
-    if earlier.kind != "axes":
+    if earlier.record.head.discrete:
         free &= ~Outcomes(earlier).differ(taken(earlier, states), taken(earlier, known[nearest]))
     return states[~free]

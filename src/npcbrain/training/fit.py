@@ -1,39 +1,36 @@
-"""Fits nets with Lightning's Trainer."""
+"""The one way to fit a net to rows, and the cache of a run's fits."""
 
 from __future__ import annotations
 
-import logging
-import signal
-import threading
-import warnings
+import hashlib
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from lightning import Callback, Trainer
-from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.limits import MAX_WEIGHTS
-from npcbrain.training.checkpoints import AtomicCheckpointIO, RunCheckpoint, earlier_fits, load
+from npcbrain.brain.storage import CHECKPOINT_FILE
+from npcbrain.progress import progress_bar
+from npcbrain.training import checkpoints
 from npcbrain.training.data import TrainingData
-from npcbrain.training.engines import fused, make_engine
+from npcbrain.training.engines import make_engine
 from npcbrain.training.engines.hardware import Hardware, choose_hardware, fitted_together
-from npcbrain.training.engines.workers import Workers, usable_cores
 from npcbrain.training.history import History
 from npcbrain.training.models import check_size, count_weights, layer_sizes
 from npcbrain.training.module import BrainModule
-from npcbrain.training.reporting.curves import LogCurves, make_logger
-from npcbrain.training.reporting.progress import EpochBar
+from npcbrain.training.reporting.curves import LogCurves
+from npcbrain.training.settings import Settings
 from npcbrain.training.spec import FitSpec
+from npcbrain.training.trainer import run_trainer
 
 _THREADED_WORK = 1 << 22  # rows × weights per step, below which torch's threads only get in the way
-_PLANNED = 16  # fits, and two more for each core
-_LEAST_ROWS = 4000  # per round. With fewer, a worker would mostly hold Python's lock.
-_COPIED_ROWS = 50_000  # Steps and dropped inputs copy the table, for each fit that goes ahead.
+_PAUSE = 2.0  # seconds between checkpoints, at least
+_QUIET = 2.0  # seconds of a run's training, before which it shows no bar
+Key = tuple[str, int]  # of a fit: its spec's digest, and its epochs
 
 
 class Diverged(UserError):
@@ -54,182 +51,147 @@ class Fit(NamedTuple):
         return self
 
 
-class Fitter:
-    """Makes all fits of a run. With no folder it writes nothing."""
+class Fitter(Callback):
+    """Makes all fits of a run, and keeps them in its checkpoint. With no folder it writes nothing.
+
+    A fit is found by its content, so a resumed run may search in any order, or in another way.
+    """
 
     def __init__(
-        self,
-        data: TrainingData,
-        folder: Path | None = None,
-        fingerprint: str = "",
-        resume: Path | None = None,
-        progress: bool = False,
+        self, data: TrainingData, folder: Path | None = None, progress: bool = False
     ) -> None:
-        has_copies = bool(data.record.fine_copies)
-        if resume and has_copies and load(resume).get("npcbrain", {}).get("version") == 1:
-            resume = None  # Its nets have no place for them, so the run begins again.
-        self.data, self.folder, self.resume, self.progress = data, folder, resume, progress
-        # Which fit comes next follows from the results so far, so replaying them finds the place.
-        self.replay, wide = earlier_fits(resume, fingerprint) if resume else ([], False)
-        self.wide = wide  # whether a search tries all combinations of its settings
-        self.done: list[list[dict[str, Any]]] = []
-        self.checkpoint = RunCheckpoint(folder, fingerprint, self.done, wide) if folder else None
-        self.updates = 0
+        self.data, self.folder, self.progress = data, folder, progress
+        self.cache: dict[Key, History] = {}
+        self.used: set[Key] = set()
+        self.in_training: list[str] = []  # the engine, and its nets' digests
+        self.fingerprint = ""  # of the run's table and settings
+        self.checkpoint: Path | None = None  # which holds the nets that are `in_training`
         self.hardware = Hardware("cpu", 1, "none")
-        self.workers, self.threads = Workers(usable_cores()), torch.get_num_threads()
-        self.expected: list[FitSpec] = []
-
-    def widen(self, largest: FitSpec) -> None:
-        """If a GPU takes even the largest of a search's nets into a launch with many others. A
-        resumed run keeps to the search that it began, wherever it goes on."""
-        sizes = layer_sizes(self.data, largest.settings)
-        if (
-            not (self.resume or self.replay)
-            and choose_hardware(sizes, [largest]).engine == "triton"
-        ):
-            self.wide = True
-            if self.checkpoint:
-                self.checkpoint.run["wide"] = True
+        self.threads = torch.get_num_threads()
+        self.began, self.saved = time.monotonic(), -np.inf
 
     @property
-    def has_idle_cores(self) -> bool:
-        return self.workers.cores > 1 and len(self.done) >= len(self.replay) and not self.wide
+    def updates(self) -> int:
+        return sum(self.cache[key].updates for key in self.used)
 
-    def expect(self, specs: Sequence[FitSpec]) -> None:
-        """The fits that will probably be asked for, in that order. Idle cores begin them, which
-        changes no result. Call it within `looking_ahead`."""
-        self.expected = list(specs)
-        self._plan([])
-
-    @contextmanager
-    def looking_ahead(self) -> Iterator[None]:
-        """torch keeps to one thread meanwhile: its own would compete with the workers, and their
-        number would change its rounding."""
-        with _torch_threads(1):
-            try:
-                yield
-            finally:
-                self.expect([])
+    def begin(self, settings: Settings, resume: Path | None) -> None:
+        """Names the run that the checkpoints belong to, and goes on from one if it is the same."""
+        digest, data = hashlib.sha256(settings.fixed_json().encode()), self.data
+        for array in (data.features, data.targets, data.which, data.weights):
+            digest.update(np.ascontiguousarray(array).data)
+        self.fingerprint = digest.hexdigest()
+        run = checkpoints.load(resume)["npcbrain"] if resume else None
+        if not run or run["version"] < checkpoints.VERSION:  # Older fits have no keys.
+            return
+        if run["fingerprint"] != self.fingerprint:
+            raise UserError(
+                f"{resume} cannot be resumed, because the table or a setting has changed since. "
+                "Only train.epochs, export and trainer.* may differ. Train again without resume."
+            )
+        self.cache = {key: History.from_plain(plain) for key, plain in run["fits"].items()}
+        self.checkpoint, self.in_training = resume, run["in_training"]
 
     def fit(self, specs: Sequence[FitSpec]) -> Iterator[Fit]:
-        """In their order and on demand, as many at once as the engine can take."""
-        try:
-            while specs:
-                group = self._next_group(specs)
-                if len(self.done) < len(self.replay):
-                    replayed = self.replay[len(self.done)]  # It may have been grouped otherwise.
-                    group, histories = specs[: len(replayed)], [*map(History.from_plain, replayed)]
-                else:
-                    self._plan(specs if self.hardware.engine == "fused" else [])
-                    histories = self._train(group, self.hardware)
-                specs = specs[len(group) :]
-                if self.expected:
-                    fitted = {spec.key for spec in group}
-                    self.expected = [spec for spec in self.expected if spec.key not in fitted]
-                self.done.append([history.as_plain() for history in histories])
-                self.updates += sum(history.updates for history in histories)
-                yield from map(Fit, group, histories)
-        finally:
-            self._plan([])
+        """In their order and on demand: from the cache, or else side by side with as many of the
+        later ones as the engine can take."""
+        keys = {spec: (spec.digest(self.data.weights), spec.epochs) for spec in specs}
+        for spec, key in keys.items():
+            if key not in self.cache:
+                missing = [each for each in specs if keys[each] not in self.cache]
+                self.hardware = choose_hardware(layer_sizes(self.data, spec.settings), missing)
+                group = fitted_together(self.hardware.engine, self.data, missing)
+                histories = self._train(group, [keys[each][0] for each in group])
+                self.cache.update(zip([keys[each] for each in group], histories, strict=True))
+            self.used.add(key)
+            yield Fit(spec, self.cache[key])
 
-    def _next_group(self, specs: Sequence[FitSpec]) -> Sequence[FitSpec]:
-        """Chooses the hardware for the first spec, and gives all that share its Lightning fit."""
-        sizes = layer_sizes(self.data, specs[0].settings)
-        check_size(sizes, specs[0].settings.model.max_weights)
-        self.hardware = choose_hardware(sizes, specs)
-        return fitted_together(self.hardware.engine, self.data, specs)
+    def fit_one(self, spec: FitSpec) -> History:
+        """It raises if the net diverges."""
+        return next(self.fit([spec])).check().history
 
-    def _plan(self, specs: Sequence[FitSpec]) -> None:
-        """`specs` come before all that are expected."""
-        most = _PLANNED + 2 * self.workers.cores if self.has_idle_cores else 0
-        coming = filter(self._can_go_ahead, islice(chain(specs, self.expected), most))
-        self.workers.plan({spec.key: fused.whole_descent(self.data, spec) for spec in coming})
-
-    def _can_go_ahead(self, spec: FitSpec) -> bool:
-        if spec.key is None or (spec.columns != (None, None) and len(self.data) > _COPIED_ROWS):
-            return False
-        if spec.round_epochs(spec.epochs) * len(spec.rows) < _LEAST_ROWS:
-            return False
-        sizes = layer_sizes(self.data, spec.settings)
-        return (
-            count_weights(sizes) <= MAX_WEIGHTS and choose_hardware(sizes, [spec]).engine == "fused"
-        )
-
-    def _train(self, specs: Sequence[FitSpec], hardware: Hardware) -> list[History]:
-        weights = count_weights(layer_sizes(self.data, specs[0].settings))
-        work = weights * specs[0].settings.train.batch_size * len(specs)
-        small = hardware.engine == "fused" or work < _THREADED_WORK
-        with _torch_threads(self.threads), _calm(one_thread=small):
-            module = BrainModule(make_engine(hardware.engine, self.data, specs, self.workers))
-            return self._run(module, hardware)
-
-    def _run(self, module: BrainModule, hardware: Hardware) -> list[History]:
-        resume, self.resume = self.resume, None
-        if resume and _holds(state := load(resume)["state_dict"], module):
-            module.load_state_dict(state)
-        else:  # Other hardware groups the nets otherwise, so their fit begins again.
-            resume = None
-        if module.finished:
-            return module.histories
-        callbacks: list[Callback] = [EpochBar()] if self.progress else []
-        callbacks += [LogCurves(), self.checkpoint] if self.checkpoint else []
-        trainer = Trainer(
-            accelerator=hardware.accelerator,
-            devices=hardware.devices,
-            strategy="ddp_spawn" if hardware.devices > 1 else "auto",
-            # A run is one job on one machine, even inside a cluster's scheduler.
-            plugins=[AtomicCheckpointIO(), LightningEnvironment()],
-            callbacks=callbacks,
-            logger=make_logger(self.folder, module.spec) or False,
-            default_root_dir=self.folder,
-            max_epochs=-1,
-            enable_checkpointing=bool(self.checkpoint),
-            enable_progress_bar=self.progress,
-            enable_model_summary=False,
-            use_distributed_sampler=False,
-        )
-        trainer.fit(module, ckpt_path=resume)
+    def _train(self, specs: Sequence[FitSpec], digests: list[str]) -> list[History]:
+        hardware, work = self.hardware, 0
+        for spec in specs:
+            sizes = layer_sizes(self.data, spec.settings)
+            check_size(sizes, spec.settings.model.max_weights)
+            work += count_weights(sizes) * spec.settings.train.batch_size
+        # The checkpoint's own nets go on, also for other epochs. Any others begin afresh.
+        resume = self.checkpoint if self.in_training == [hardware.engine, *digests] else None
+        self.checkpoint, self.in_training = None, [hardware.engine, *digests]
+        module = BrainModule(make_engine(hardware.engine, self.data, specs))
+        if resume:
+            module.load_state_dict(checkpoints.load(resume)["state_dict"])
+        if not module.finished:
+            curves = LogCurves(self.folder, specs)
+            run_trainer(
+                module,
+                callbacks=[self, curves, _EpochBar(self.progress, self.began + _QUIET)],
+                loggers=list(curves.loggers.values()),
+                folder=self.folder,
+                accelerator=hardware.accelerator,
+                devices=hardware.devices,
+                resume=resume,
+                threads=1 if hardware.engine == "fused" or work < _THREADED_WORK else self.threads,
+            )
         return module.histories
 
+    def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
+        """Saves between rounds, which is where a resumed run goes on exactly as it would have."""
+        # All processes must take part in a save, so under DDP their clocks cannot decide it.
+        due = trainer.world_size > 1 or time.monotonic() - self.saved >= _PAUSE
+        if due and not module.in_first_round:
+            self._save(trainer)
 
-def _holds(state: dict[str, Any], module: BrainModule) -> bool:
-    own = module.state_dict()
-    return own.keys() == state.keys() and len(state["_extra_state"]["attempts"]) == len(
-        module.histories
-    )
+    def on_train_end(self, trainer: Trainer, module: Any) -> None:
+        if not module.spec.trial:
+            self._save(trainer)
+
+    def _save(self, trainer: Trainer) -> None:
+        if self.folder:
+            trainer.save_checkpoint(self.folder / CHECKPOINT_FILE)
+            self.saved = time.monotonic()
+
+    def on_save_checkpoint(self, trainer: Trainer, _: Any, checkpoint: dict[str, Any]) -> None:
+        del checkpoint["loops"]  # The module counts its own epochs, and no round is under way.
+        checkpoint["npcbrain"] = {
+            "version": checkpoints.VERSION,
+            "fingerprint": self.fingerprint,
+            "in_training": self.in_training,
+            "fits": {key: history.as_plain() for key, history in self.cache.items()},
+        }
 
 
-@contextmanager
-def _torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+class _EpochBar(Callback):
+    """Counts the table's epochs of a whole fit, where Lightning's bar would count a round's steps.
 
+    It shows from the time `due` on, so that many short fits show as one long fit does.
+    """
 
-@contextmanager
-def _calm(one_thread: bool) -> Iterator[None]:
-    """Silences Lightning's advice, and leaves the caller's process as it was."""
-    loggers = [logging.getLogger(name) for name in ("lightning.pytorch", "lightning.fabric")]
-    levels = [logger.level for logger in loggers]
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    for logger in loggers:
-        logger.setLevel(logging.ERROR)
-    try:
-        with (
-            _torch_threads(1 if one_thread else torch.get_num_threads()),
-            warnings.catch_warnings(),
-        ):
-            warnings.filterwarnings("ignore", module="lightning|torch")
-            warnings.filterwarnings("ignore", category=RuntimeWarning)  # from a diverging net
-            yield
-    except SystemExit:  # Lightning's answer to Ctrl-C and to a kill, at times with status 0
-        raise KeyboardInterrupt from None
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)
-        if threading.current_thread() is threading.main_thread():
-            for number, handler in handlers.items():
-                signal.signal(number, handler or signal.SIG_DFL)
+    def __init__(self, shown: bool, due: float) -> None:
+        self.shown, self.due = shown, due
+
+    def on_fit_start(self, trainer: Trainer, module: Any) -> None:
+        label, others = module.spec.label, len(module.histories) - 1
+        self.bar = progress_bar(
+            f"{label}, and {others} more" if others else label,
+            shown=self.shown and trainer.is_global_zero,
+            total=module.spec.epochs,
+            initial=module.epoch,
+            delay=max(self.due - time.monotonic(), 0),
+            bar_format="{desc} {percentage:3.0f}%|{bar:24}| epoch {n:.0f}/{total} "
+            "[{elapsed}<{remaining}{postfix}]",
+        )
+
+    def on_train_batch_end(self, trainer: Trainer, module: Any, *step: Any) -> None:
+        history = module.histories[0]
+        side = "validation" if history.validation else "train"
+        self.bar.set_postfix_str(f"{side} loss {history.curves[f'{side}_loss'][-1]:.4f}", False)
+        share = (step[-1] + 1) / module.engine.steps(module.epochs_now)
+        self.bar.update(module.epoch + share * module.epochs_now - self.bar.n)
+
+    def on_fit_end(self, *_: Any) -> None:
+        self.bar.close()
+
+    def on_exception(self, *_: Any) -> None:
+        if hasattr(self, "bar"):
+            self.bar.close()

@@ -60,8 +60,7 @@ def imitating(
     if model.weights is None:
         settings = defaults.complete(data, settings, len(data))
         spec = FitSpec("the table", settings, 0, np.arange(len(data)))
-        (fit,) = Fitter(data, folder).fit([spec])
-        history = fit.check().history
+        history = Fitter(data, folder).fit_one(spec)
     else:
         history = set_by_hand(data, settings).history
     net = to_brain(data, settings, history.layers).record

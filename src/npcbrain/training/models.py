@@ -13,23 +13,23 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Indices
 from npcbrain.brain.limits import MAX_WEIGHTS
-from npcbrain.brain.record import Layer, Record
+from npcbrain.brain.record import Activation, Layer, Record
 from npcbrain.nets.bpn import BPN
 from npcbrain.nets.competitive import CompetitiveNet
 from npcbrain.nets.risk import RiskNeuron
-from npcbrain.training.data import Metrics, TrainingData
+from npcbrain.training.data import Metrics, TrainingData, calibrated_buttons
 from npcbrain.training.settings import Settings
 
 Net = BPN | CompetitiveNet | RiskNeuron
 Dense = list[tuple[Tensor, Tensor]]
 _SAMPLE_ROWS = 2000  # per action, to place its prototypes
 _DUST = 1e-15  # Decay leaves such weights, whose products are denormal and slow in a game.
-_MEASURED_ROWS = 4096  # at one time
+EVALUATED_VALUES = 1 << 20  # nets × rows × units at one time
 
 
 def layer_sizes(data: TrainingData, settings: Settings) -> list[int]:
     """Here and below, `data` is the run's own, without the steps that the settings add."""
-    features = data.stepped(None).features.shape[1] + len(settings.model.cuts or ())
+    features = len(data.source) + len(settings.model.cuts or ())
     return [features, *(settings.model.hidden or ()), data.record.head.units]
 
 
@@ -95,52 +95,62 @@ def starting_weights(
 def _prototypes(
     data: TrainingData, rows: Indices, count: int, random: np.random.Generator
 ) -> Doubles:
-    """[actions × count, features]: a few rounds of k-means within each action."""
+    """[actions × count, features]: k-means within each action."""
+    from scipy.cluster.vq import kmeans
+
     found = []
     for action in range(len(data.targets)):
         own = random.permutation(rows[data.labels[rows] == action])[:_SAMPLE_ROWS]
         points = np.unique(data.features[own], axis=0).astype(np.float64)
         if not len(points):  # No row takes this action: put it beyond them all.
             points = 3.0 * np.abs(data.features).max(axis=0, keepdims=True) + 3
-        centres = np.resize(random.permutation(points), (count, points.shape[1]))
-        for _ in range(10):
-            nearest = (points @ centres.T - 0.5 * (centres**2).sum(axis=1)).argmax(axis=1)
-            for unit in np.unique(nearest):
-                centres[unit] = points[nearest == unit].mean(axis=0)
+        if len(points) > count:
+            points, _ = kmeans(points, random.permutation(points)[:count])
+        centres = np.resize(points, (count, points.shape[1]))
         found.append(centres + random.normal(0, 1e-3, centres.shape))  # Copies must not tie.
     return np.concatenate(found)
 
 
+def layers_of(record: Record) -> Dense:
+    arrays = (layer.arrays() for layer in record.layers)
+    return [(torch.tensor(weights), torch.tensor(bias)) for weights, bias in arrays]
+
+
+def with_layers(record: Record, layers: Dense, activations: Sequence[Activation] = ()) -> Record:
+    """Each layer keeps the record's activation, unless others are given."""
+    kinds = activations or [layer.activation for layer in record.layers]
+    stored = tuple(
+        Layer.from_arrays(weights.where(weights.abs() > _DUST, 0).numpy(), bias.numpy(), kind)
+        for (weights, bias), kind in zip(layers, kinds, strict=True)
+    )
+    return Record.model_validate(dict(record) | {"layers": stored})
+
+
 def to_brain(data: TrainingData, settings: Settings, layers: Dense) -> Brain:
+    noted = settings.model_dump(mode="json", include={"seed", "model", "train"})
+    del noted["train"]["engine"]  # The engines give the same brain, but for rounding.
+    del noted["train"]["repair"]  # A fit does not depend on it.
+    del noted["model"]["encoding"]  # The values hold their steps, and a refit keeps to those.
+    noted["task"] = {"balance": "auto" if data.balance else "none"}  # for training it afresh
+    if calibrated := calibrated_buttons(data.record):
+        noted["calibrated"] = calibrated
+    record = data.record_with(settings.model.cuts).model_copy(update={"settings": noted})
     activations = [settings.model.activation] * (len(layers) - 1) + [data.output]
-    kept = settings.model_dump(mode="json", include={"seed", "model", "train"})
-    del kept["train"]["engine"]  # The engines give the same brain, but for rounding.
-    del kept["train"]["repair"]  # A fit does not depend on it.
-    del kept["model"]["encoding"]  # The values hold their steps, and a refit keeps to those.
-    kept["task"] = {"balance": "auto" if data.balance else "none"}  # for training it afresh
-    finished = {
-        "layers": tuple(
-            Layer.from_arrays(
-                weights.where(weights.abs() > _DUST, 0).numpy(), bias.numpy(), activation
-            )
-            for (weights, bias), activation in zip(layers, activations, strict=True)
-        ),
-        "settings": kept,
-    }
-    return Brain(Record.model_validate(dict(data.record_with(settings.model.cuts)) | finished))
+    return Brain(with_layers(record, layers, activations))
 
 
 def evaluate_net(data: TrainingData, settings: Settings, layers: Dense, rows: Indices) -> Metrics:
-    return evaluate_parts(data, settings, layers, [rows])[0]
+    net = build_net(data, settings, layers)
+    return evaluate_module(net, data.stepped(settings.model.cuts), rows)
 
 
-def evaluate_parts(
-    data: TrainingData, settings: Settings, layers: Dense, parts: Sequence[Indices]
-) -> list[Metrics]:
-    net, data = build_net(data, settings, layers), data.stepped(settings.model.cuts)
+def evaluate_module(net: Net, table: TrainingData, rows: Indices) -> Metrics:
+    """`table` has the net's steps."""
+    device = next(net.parameters()).device
 
     def sums_of(chunk: Indices) -> Tensor:
-        sums: Tensor = net(torch.from_numpy(data.features[chunk]), logits=True)
-        return sums[None]
+        sums: Tensor = net(torch.from_numpy(table.features[chunk]).to(device), logits=True)
+        return sums[None].cpu()
 
-    return [data.evaluate(sums_of, rows, _MEASURED_ROWS)[0] for rows in parts]
+    widest = max(len(bias) for _, bias in net.dense())
+    return table.evaluate(sums_of, rows, max(1, EVALUATED_VALUES // widest))[0]

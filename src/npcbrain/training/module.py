@@ -21,13 +21,14 @@ from npcbrain.training.history import History
 from npcbrain.training.models import Dense
 from npcbrain.training.spec import FitSpec
 
-_EVALUATED_ROWS = 8192  # of the training rows, for the curves
+_EVALUATED_ROWS, _TRIAL_ROWS = 8192, 2048  # of the training rows, for the curves
 
 
 def _sample(spec: FitSpec) -> Indices:
-    if len(spec.rows) <= _EVALUATED_ROWS or spec.least_error is not None:
+    most = _TRIAL_ROWS if spec.trial else _EVALUATED_ROWS
+    if len(spec.rows) <= most or spec.least_error is not None:
         return spec.rows
-    return np.sort(spec.random(2).permutation(spec.rows)[:_EVALUATED_ROWS])
+    return np.sort(spec.random(2).permutation(spec.rows)[:most])
 
 
 class BrainModule(LightningModule):
@@ -45,10 +46,6 @@ class BrainModule(LightningModule):
         everyone = range(len(engine.specs))
         self.histories = [History.begin(*start) for start in self._evaluate(everyone)]
 
-    def forward(self, x: Tensor) -> Tensor:
-        result: Tensor = self.net(x)
-        return result
-
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return self.engine.make_optimizer()
 
@@ -60,14 +57,13 @@ class BrainModule(LightningModule):
         self.engine.setup(self.device, self.global_rank, self.trainer.world_size)
 
     def on_train_epoch_start(self) -> None:
-        self.epochs_now = self.spec.next_round(self.epoch, self.round_epochs, bool(self.logger))
+        self.epochs_now = self.spec.next_round(self.epoch, self.round_epochs, self.plotted)
         learning = [not history.stopped for history in self.histories]
         self.engine.begin_round(self.epoch, self.epochs_now, learning)
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> int | None:
-        return (
-            -1 if batch_idx >= self.engine.steps(self.epochs_now) else None
-        )  # A short round ends.
+        is_over = batch_idx >= self.engine.steps(self.epochs_now)  # in a short round
+        return -1 if is_over else None
 
     def training_step(self, batch: Any, batch_idx: int) -> Tensor | None:
         return self.engine.step(batch_idx)
@@ -78,52 +74,47 @@ class BrainModule(LightningModule):
     def on_train_epoch_end(self) -> None:
         self.epoch += self.epochs_now
         nets = [net for net, history in enumerate(self.histories) if not history.stopped]
-        if self.in_first_round and self.spec.trial:  # Only the first is plotted.
-            nets = [net for net in nets if net == 0]
         for net, now in zip(nets, self._evaluate(nets), strict=True):
             spec = self.engine.specs[net]
             self.histories[net].observe(spec, self.epoch, *now, judge=not self.in_first_round)
         self.trainer.should_stop = self.finished
 
     @property
+    def plotted(self) -> bool:
+        return self.logger is not None and not self.spec.trial
+
+    @property
     def in_first_round(self) -> bool:
         """Where that round is cut short for the curves, the net is not judged."""
-        return self.logger is not None and self.epoch < self.round_epochs
+        return self.plotted and self.epoch < self.round_epochs
 
     @property
     def finished(self) -> bool:
         """Restarts end with the first that fits, so later ones in a stack do not hold them up."""
-        for spec, history in zip(self.engine.specs, self.histories, strict=True):
+        for history in self.histories:
             if not history.stopped:
-                return self.epoch >= spec.epochs
-            if history.stopped == "fitted" and not spec.ensemble:
+                return self.epoch >= self.spec.epochs
+            if history.stopped == "fitted":
                 break
         return True
 
     def _evaluate(self, nets: Sequence[int]) -> list[tuple[Dense, Metrics, Metrics | None]]:
         """Per net: its layers, and its metrics on its training rows and on its held-out rows."""
-        train = self._measure(nets, self.evaluated)
-        validation = self._measure(nets, [spec.held_out for spec in self.engine.specs])
+        train = self.engine.evaluate({net: self.evaluated[net] for net in nets})
+        held_out = {net: self.engine.specs[net].held_out for net in nets}
+        validation = self.engine.evaluate(
+            {net: rows for net, rows in held_out.items() if rows is not None}
+        )
         layers = zip(nets, self.engine.dense(nets), strict=True)
         return [(dense, train[net], validation.get(net)) for net, dense in layers]
-
-    def _measure(self, nets: Sequence[int], rows: Sequence[Indices | None]) -> dict[int, Metrics]:
-        sharing: dict[int, list[int]] = {}
-        for net in nets:
-            sharing.setdefault(id(rows[net]), []).append(net)
-        measures: dict[int, Metrics] = {}
-        for group in sharing.values():
-            if (own := rows[group[0]]) is not None:
-                measures.update(zip(group, self.engine.evaluate(own, group), strict=True))
-        return measures
 
     def get_extra_state(self) -> dict[str, Any]:
         """Part of the state dict, so it reaches checkpoints and comes back from DDP's processes."""
         histories = [history.as_plain() for history in self.histories]
-        return {"epoch": self.epoch, "attempts": histories, "velocity": self.engine.moments}
+        return {"epoch": self.epoch, "histories": histories, "moments": self.engine.moments}
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
         self.epoch = state["epoch"]
-        self.histories = [History.from_plain(plain) for plain in state["attempts"]]
-        if self.engine.moments is not None and state["velocity"] is not None:
-            self.engine.moments.copy_(state["velocity"])
+        self.histories = [History.from_plain(plain) for plain in state["histories"]]
+        for own, stored in zip(self.engine.moments, state["moments"], strict=True):
+            own.copy_(stored)

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Examples
-from npcbrain.brain.heads import ActionsHead
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import TASK_FILE
 from npcbrain.tasks.dataset import SMALL_TABLE
@@ -15,7 +14,7 @@ from npcbrain.tasks.derived import value_columns
 from npcbrain.tasks.scaling import scaled_inputs
 from npcbrain.tasks.splits import group_rows
 from npcbrain.tasks.task import load_task
-from npcbrain.training import defaults, thresholds
+from npcbrain.training import defaults
 from npcbrain.training.data import TrainingData
 from npcbrain.training.fit import Fitter
 from npcbrain.training.models import to_brain
@@ -33,15 +32,10 @@ def _balances(brain: Brain) -> bool:
     return not (task and task.is_file() and load_task(task).balance == "none")
 
 
-def as_trained(record: Record) -> Record:
-    """Without what a run adds after its last fit."""
-    return thresholds.as_trained(record.unguarded)
-
-
 def settings_of(record: Record, seed: int) -> Settings:
     """Those that train this net afresh."""
     record.require_trainable()
-    head, last = record.head, record.layers[-1]
+    last = record.layers[-1]
     name = record.model if record.model in MODELS else "mlp"
     shape = {
         "name": name,
@@ -49,7 +43,7 @@ def settings_of(record: Record, seed: int) -> Settings:
         "loss": "squared"
         if (record.learning.rule, last.activation) == ("squared", "sigmoid")
         else "cross_entropy",
-        "units_per_action": head.units_per_action if isinstance(head, ActionsHead) else 1,
+        "units_per_action": getattr(record.head, "units_per_action", 1),
         "init": None,
         "weights": None,
         "threshold": None,
@@ -62,13 +56,13 @@ def settings_of(record: Record, seed: int) -> Settings:
 def _prepare(
     brain: Brain, states: ArrayLike, targets: ArrayLike, weights: ArrayLike | None, seed: int
 ) -> tuple[TrainingData, Settings]:
-    record, raw = as_trained(brain.record), np.asarray(states, np.float32)
+    record, raw = brain.record.unguarded, np.asarray(states, np.float32)
     unscaled = [spec.name for spec in record.values if (spec.offset, spec.factor) == (0, 1)]
     rescaled = record.with_values(
         scaled_inputs(record.values, value_columns(record, raw), unscaled)
     )
     counts = np.ones(len(raw), np.float32) if weights is None else np.asarray(weights, np.float32)
-    labels = np.asarray(targets, {"actions": np.int64, "buttons": bool}.get(brain.kind, np.float32))
+    labels = record.head.typed(np.asarray(targets, np.float32))
     data = TrainingData(
         rescaled, record.layers[-1].activation, raw, labels, counts, _balances(brain)
     )
@@ -110,7 +104,7 @@ def ensemble(
     rows = np.arange(len(data))
     trainer = given.trainer.model_copy(update={"accelerator": accelerator})
     settings = defaults.complete(data, given, len(rows)).model_copy(update={"trainer": trainer})
-    specs = [FitSpec("ensemble", settings, start, rows, ensemble=True) for start in range(count)]
+    specs = [FitSpec("ensemble", settings, start, rows) for start in range(count)]
     return [to_brain(data, settings, fit.check().history.layers) for fit in Fitter(data).fit(specs)]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,6 +20,7 @@ from npcbrain.training.models import evaluate_net, starting_weights
 from npcbrain.training.search import Search
 from npcbrain.training.settings import Cut, Settings
 from npcbrain.training.spec import FitSpec
+from npcbrain.training.trainer import torch_threads
 
 _SEARCH_ROWS = 20_000  # A larger table is searched on a sample.
 _RETRAIN_ROWS = 100_000  # Past this, the held-out rows would add too little to be worth the time.
@@ -39,16 +41,19 @@ class Selection:
 
 def select(fitter: Fitter, settings: Settings, folds: list[Indices], groups: Indices) -> Selection:
     """`folds` is empty where all rows are to be fitted. `groups` numbers the distinct states."""
-    for slowdown in (1, 10, 100):
-        try:
-            with fitter.looking_ahead():
-                if folds:
-                    return _validate(fitter, settings, folds, slowdown)
-                return _fit_in_full(fitter, settings, groups, slowdown)
-        except Diverged:
-            if settings.train.lr is not None or slowdown == 100:
-                raise
-    raise AssertionError("unreachable")
+
+    def attempt(slowdown: int) -> Selection:
+        with torch_threads(1):  # Their number would change the rounding, and so the choice.
+            if folds:
+                return _validate(fitter, settings, folds, slowdown)
+            return _fit_in_full(fitter, settings, groups, slowdown)
+
+    if settings.train.lr is not None:
+        return attempt(1)
+    for slowdown in (1, 10):
+        with suppress(Diverged):
+            return attempt(slowdown)
+    return attempt(100)
 
 
 def _best_start(fitter: Fitter, specs: list[FitSpec]) -> Selection:
@@ -69,10 +74,12 @@ def _best_start(fitter: Fitter, specs: list[FitSpec]) -> Selection:
     return Selection(*min(results, key=rank), starts=len(results))
 
 
-def _starts(settings: Settings, usual: int) -> range:
-    if settings.model.init is not None:
-        return range(1)
-    return range(usual if settings.train.restarts is None else max(settings.train.restarts, 1))
+def _starts(
+    name: str, settings: Settings, usual: int, rows: Indices, held: Indices | None = None
+) -> list[FitSpec]:
+    count = usual if settings.train.restarts is None else max(settings.train.restarts, 1)
+    starts = range(count if settings.model.init is None else 1)
+    return [FitSpec(f"{name} {start + 1}", settings, start, rows, held) for start in starts]
 
 
 def _fit_in_full(fitter: Fitter, given: Settings, groups: Indices, slowdown: int) -> Selection:
@@ -83,9 +90,12 @@ def _fit_in_full(fitter: Fitter, given: Settings, groups: Indices, slowdown: int
         if settings.model.name == "risk" and least > 1e-9:
             # The same risk ended well and badly, so the aim is the right chance, not every row.
             return _best_start(fitter, [FitSpec("start 1", settings, 0, rows)])
-        starts = _starts(settings, defaults.usual_starts(data, len(rows), in_full=True))
+        usual = defaults.usual_starts(data, len(rows), in_full=True)
         first = sum(tried.starts for tried in tries) + 1
-        specs = [FitSpec(f"start {first + n}", settings, n, rows, None, least) for n in starts]
+        specs = [
+            replace(spec, label=f"start {first + spec.start}", least_error=least)
+            for spec in _starts("start", settings, usual, rows)
+        ]
         tries.append(_best_start(fitter, specs))
         if tries[-1].history.fits(tries[-1].spec) or data.has_axes:
             break
@@ -142,14 +152,17 @@ def _steps_help(fitter: Fitter, given: Settings, groups: Indices, slowdown: int,
     if states.max() + 1 < _LEAST_COMPARED:
         return False
     parts = np.random.default_rng([given.seed, 1]).permutation(states.max() + 1)[states] % _PARTS
-    pairs = [(rows[parts != part], rows[parts == part]) for part in range(_PARTS)]
+    folds = [(rows[parts != part], rows[parts == part]) for part in range(_PARTS)]
     plain = defaults.complete(data, given, len(rows), slowdown, in_full=True)
     plain = plain.changed(encoding="plain", epochs=None, patience=None, engine="auto")
     stepped = plain.changed(encoding="steps", l1=l1 if given.train.l1 is None else given.train.l1)
-    return Search(fitter, pairs, slowdown).steps_help(plain, stepped, _DESIGN_ERRORS)
+    search = Search(fitter, given, folds, slowdown)
+    search.cuts = [tuple(steps.tree_cuts(data, train, exact=True)) for train, _ in folds]
+    with_steps, without = search.trials([stepped, plain])
+    return with_steps.beats(without, _DESIGN_ERRORS)
 
 
-def _validate(fitter: Fitter, given: Settings, folds: list[Indices], slowdown: int) -> Selection:
+def _validate(fitter: Fitter, given: Settings, parts: list[Indices], slowdown: int) -> Selection:
     data = fitter.data
     rows = np.arange(len(data))
     random = np.random.default_rng([given.seed, 2])
@@ -157,71 +170,55 @@ def _validate(fitter: Fitter, given: Settings, folds: list[Indices], slowdown: i
     def sample(part: Indices, most: int) -> Indices:
         return part if len(part) <= most else np.sort(random.permutation(part)[:most])
 
-    used = folds if len(rows) <= _ALL_FOLDS_ROWS else folds[:1]
-    pairs = [(np.delete(rows, fold), sample(fold, _MOST_HELD_OUT)) for fold in used]
-    retrain = given.train.retrain and len(rows) <= _RETRAIN_ROWS
-    revalidate = not retrain or len(pairs[0][0]) > _SEARCH_ROWS
-
-    def validating(chosen: Settings, proof: FitSpec | None) -> list[FitSpec]:
-        train, held = pairs[0]
-        settings = defaults.complete(data, chosen, len(train), slowdown)
-        name = "validated" if retrain else "start"
-        if proof:  # Its inputs and steps were picked with no sight of these held-out rows.
-            picked = proof.settings
-            settings = settings.changed(keep=picked.train.keep, cuts=picked.model.cuts)
-        return [FitSpec(f"{name} {n + 1}", settings, n, train, held) for n in _starts(settings, 1)]
-
-    def finishing(settings: Settings) -> list[FitSpec]:
-        starts = _starts(settings, defaults.usual_starts(data, len(rows)))
-        return [FitSpec(f"start {n + 1}", settings, n, rows) for n in starts]
-
-    def coming(chosen: Settings, proof: FitSpec | None) -> list[FitSpec]:
-        """A final fit whose steps or epochs are still to be found cannot be begun."""
-        specs = validating(chosen, proof) if revalidate or not proof else []
-        if (
-            retrain
-            and chosen.train.schedule == "cosine"
-            and not steps.may_step(data.record, chosen)
-        ):
-            specs += finishing(defaults.complete(data, chosen, len(rows), slowdown))
-        return specs
-
+    used = parts if len(rows) <= _ALL_FOLDS_ROWS else parts[:1]
+    folds = [(np.delete(rows, part), sample(part, _MOST_HELD_OUT)) for part in used]
+    train, held = folds[0]
     validated: list[Fit] = []
-    search: list[dict[str, Any]] = []
+    tried: list[dict[str, Any]] = []
+    own: dict[str, Any] = {}  # inputs and steps that were picked with no sight of `held`
     if defaults.open_settings(given) or steps.may_step(data.record, given):
-        small = [(sample(train, _SEARCH_ROWS), sample(held, _SEARCH_ROWS)) for train, held in pairs]
-        trials = Search(fitter, small, slowdown)
-        given, best = trials.run(given, coming)
-        validated, search = best.fits, trials.log
+        sampled = [(sample(a, _SEARCH_ROWS), sample(b, _SEARCH_ROWS)) for a, b in folds]
+        search = Search(fitter, given, sampled, slowdown)
+        best = search.run()
         if best.diverged:
             raise Diverged("Training diverged with every setting that was tried. Lower train.lr.")
-    proof = validated[0].spec if validated else None
-    fitter.expect(coming(given, proof))
-    if revalidate or not proof:
-        selected = _best_start(fitter, validating(given, proof))
-        validated = [Fit(selected.spec, selected.history)]
-    if retrain:
-        settings = defaults.complete(data, given, len(rows), slowdown)
-        if steps.may_step(data.record, given):
-            cuts = steps.proven_cuts(fitter, given, rows, steps.tree_cuts(data, rows))
-            settings = steps.with_cuts(data, settings, cuts)
-        if (
-            any(history.stopped for _, history in validated)
-            or settings.train.schedule == "constant"
-        ):
-            settings = settings.changed(epochs=max(history.kept_epoch for _, history in validated))
-        fitter.expect(specs := finishing(settings))
-        selected = _best_start(fitter, specs)
-        # The final net has seen every row, so on all rows it must beat one that has not.
-        judged = sample(rows, _MOST_HELD_OUT)
-        final, proven = (
-            evaluate_net(data, spec.settings, history.layers, judged).cost
-            for spec, history in [(selected.spec, selected.history), validated[0]]
-        )
-        if proven < final:
-            selected = Selection(*validated[0], starts=1)
-    selected.validated, selected.search = validated, search
-    return selected
+        tried = [trial.describe() for trial in search.tried.values() if not trial.diverged]
+        given, first = best.settings, best.fits[0].spec.settings
+        own = {"keep": first.train.keep, "cuts": first.model.cuts}
+        if len(train) <= _SEARCH_ROWS and not search.short:
+            validated = best.fits
+
+    validating = defaults.complete(data, given, len(train), slowdown).changed(**own)
+    if not given.train.retrain or len(rows) > _RETRAIN_ROWS:
+        selected = _best_start(fitter, _starts("start", validating, 1, train, held))
+        return replace(selected, validated=[Fit(selected.spec, selected.history)], search=tried)
+
+    final = defaults.complete(data, given, len(rows), slowdown)
+    usual = defaults.usual_starts(data, len(rows))
+    if steps.may_step(data.record, given):
+        cuts = steps.proven_cuts(fitter, given, rows, steps.tree_cuts(data, rows))
+        final = steps.with_cuts(data, final, cuts)
+    annealed = final.train.schedule == "cosine"
+    if not validated:
+        if annealed and (final.train.patience or 0) >= (final.train.epochs or 0):
+            # Neither can stop early, so with the same epochs both go side by side into the cache.
+            validating = validating.changed(epochs=final.train.epochs)
+            both = _starts("validated", validating, 1, train, held)
+            list(fitter.fit(both + _starts("start", final, usual, rows)))
+        checked = _best_start(fitter, _starts("validated", validating, 1, train, held))
+        validated = [Fit(checked.spec, checked.history)]
+    if not annealed or any(history.stopped for _, history in validated):
+        final = final.changed(epochs=max(history.kept_epoch for _, history in validated))
+    selected = _best_start(fitter, _starts("start", final, usual, rows))
+    # The final net has seen every row, so on all rows it must beat one that has not.
+    judged = sample(rows, _MOST_HELD_OUT)
+    final_cost, validated_cost = (
+        evaluate_net(data, spec.settings, history.layers, judged).cost
+        for spec, history in [(selected.spec, selected.history), validated[0]]
+    )
+    if validated_cost < final_cost:
+        selected = Selection(*validated[0], starts=1)
+    return replace(selected, validated=validated, search=tried)
 
 
 def set_by_hand(data: TrainingData, settings: Settings) -> Selection:

@@ -1,14 +1,11 @@
-"""How to train. The defaults, and what each setting means, stand in `conf/`.
-
-A setting that is added after a release has a default here too: None, which must mean what was done
-before it existed. A run that was stored without it then resumes as it began.
-"""
+"""How to train. The defaults, and what each setting means, stand in `conf/`."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cache
 from importlib.resources import files
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
@@ -19,27 +16,34 @@ from npcbrain.brain.limits import MAX_LAYERS
 
 MODELS = ("bpn", "mlp", "competitive", "risk")
 MAX_RESTARTS = 10_000
+# The settings that were added after the first release, each with what was done before.
+_BEFORE: dict[str, dict[str, Any]] = {
+    "model": {"max_weights": None, "encoding": "plain"},
+    "train": {"clip": None, "shrink": None, "repair": False, "optimizer": "sgd"},
+}
 
 Cut = tuple[int, float]  # a step: the index of one of the record's values, and where it turns
 
-_OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, int | str) else value)
-_Size = Annotated[int, Field(ge=1)]
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, int | str) else value)
+Size = Annotated[int, Field(ge=1)]
+Hidden = Annotated[tuple[Size, ...], OneOrMore, Field(max_length=MAX_LAYERS - 1)]
+Parsed = TypeVar("Parsed", bound=Part)
 _Penalty = Annotated[Number, Field(ge=0)]
 
 
 class ModelSettings(Part):
     name: Literal["bpn", "mlp", "competitive", "risk"]
-    hidden: Annotated[tuple[_Size, ...], _OneOrMore, Field(max_length=MAX_LAYERS - 1)] | None
+    hidden: Hidden | None
     activation: Literal["sigmoid", "relu"]
     loss: Literal["squared", "cross_entropy"]
     init: tuple[tuple[tuple[Number, ...], ...], ...] | None
-    units_per_action: _Size
+    units_per_action: Size
     margin: _Penalty
     steepness: Number = Field(gt=0)
     weights: tuple[Number, ...] | None
     threshold: Number | None
-    max_weights: _Size | None = None
-    encoding: Literal["auto", "plain", "steps"] | None = None
+    max_weights: Size | None
+    encoding: Literal["auto", "plain", "steps"]
     # The steps that one fit adds to its data. They are found, never given, and the brain's values
     # hold them, so they are written nowhere.
     cuts: tuple[Cut, ...] | None = Field(default=None, exclude=True)
@@ -56,26 +60,31 @@ class ModelSettings(Part):
             raise ValueError("model.weights and model.threshold need model=risk")
         return self
 
+    @property
+    def is_given(self) -> bool:
+        """Whether the user wrote its weights, to keep or to start from."""
+        return self.init is not None or self.weights is not None
+
 
 class TrainSettings(Part):
     lr: Annotated[Number, Field(gt=0)] | None
     schedule: Literal["cosine", "constant"]
-    batch_size: _Size
+    batch_size: Size
     momentum: float = Field(ge=0, lt=1)
     weight_decay: _Penalty | None
     l1: _Penalty | None
-    keep: Annotated[tuple[Annotated[int, Field(ge=0)], ...], _OneOrMore, Field(min_length=1)] | None
+    keep: Annotated[tuple[Annotated[int, Field(ge=0)], ...], OneOrMore, Field(min_length=1)] | None
     epochs: Annotated[int, Field(ge=1, le=10**12)] | None
     restarts: Annotated[int, Field(ge=0, le=MAX_RESTARTS)] | None
     early_stop: bool
-    patience: _Size | None
+    patience: Size | None
     validation: float = Field(ge=0, le=0.5)
     retrain: bool
     engine: Literal["auto", "fused", "autograd", "stacked", "triton"]
-    clip: Annotated[Number, Field(gt=0)] | None = None
-    shrink: Annotated[Number, Field(ge=0)] | None = None
-    repair: bool | None = None
-    optimizer: Literal["auto", "sgd", "adam"] | None = None
+    clip: Annotated[Number, Field(gt=0)] | None
+    shrink: Annotated[Number, Field(ge=0)] | None
+    repair: bool
+    optimizer: Literal["auto", "sgd", "adam"]
 
     @property
     def is_plain(self) -> bool:
@@ -86,21 +95,20 @@ class TrainSettings(Part):
 
 class TrainerSettings(Part):
     accelerator: Literal["auto", "cpu", "gpu", "cuda"]
-    devices: _Size
+    devices: Size
 
 
 class Settings(Part):
     seed: int = Field(ge=0)
-    export: Annotated[tuple[str, ...], _OneOrMore]
+    export: Annotated[tuple[str, ...], OneOrMore]
     model: ModelSettings
     train: TrainSettings
     trainer: TrainerSettings
 
-    @property
-    def suits_stacked_rule(self) -> bool:
-        """Whether a stack can learn by the written-out delta rule, in place of autograd."""
-        alone = self.trainer.devices == 1
-        return alone and self.train.is_plain and self.model.name in ("bpn", "mlp")
+    def fixed_json(self) -> str:
+        """Those that must stay the same for a run to be resumed."""
+        free: Any = {"export": True, "trainer": True, "train": {"epochs", "repair"}}
+        return self.model_dump_json(exclude=free)
 
     def changed(self, **changes: Any) -> Settings:
         """A copy with some of the `model` and `train` settings replaced."""
@@ -109,18 +117,26 @@ class Settings(Part):
         return self.model_copy(update={"model": model, "train": train})
 
 
-def make_settings(config: Mapping[str, Any]) -> Settings:
+def parse_settings(kind: type[Parsed], config: Mapping[str, Any]) -> Parsed:
     try:
-        return Settings.model_validate({k: v for k, v in config.items() if k != "task_name"})
+        return kind.model_validate(config)
     except ValidationError as error:
         raise UserError(f"A setting is wrong. {explain_invalid(error)}.") from None
 
 
+def make_settings(config: Mapping[str, Any]) -> Settings:
+    return parse_settings(Settings, {k: v for k, v in config.items() if k != "task_name"})
+
+
+@cache
+def _conf(file: str) -> Mapping[str, Any]:
+    content = yaml.safe_load((files("npcbrain.conf") / file).read_bytes())
+    return {key: value for key, value in content.items() if key in Settings.model_fields}
+
+
 def _merged(name: str, *changes: Mapping[str, Any]) -> dict[str, Any]:
-    conf = files("npcbrain.conf")
-    config: dict[str, Any] = yaml.safe_load((conf / "config.yaml").read_bytes())
-    del config["defaults"], config["hydra"], config["task_name"]
-    for change in (yaml.safe_load((conf / "model" / f"{name}.yaml").read_bytes()), *changes):
+    config = dict(_conf("config.yaml"))
+    for change in (_conf(f"model/{name}.yaml"), *changes):
         for key, value in change.items():
             config[key] = config[key] | value if isinstance(value, dict) else value
     return config
@@ -134,7 +150,7 @@ def preset(name: str, *changes: Mapping[str, Any]) -> Settings:
 def stored_settings(name: str, stored: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
     """From a brain's `settings`, which are free notes: what this version cannot use is left out."""
     usable = {g: dict(stored[g]) for g in ("model", "train") if isinstance(stored.get(g), dict)}
-    usable.setdefault("model", {}).setdefault("encoding", None)  # An older brain was plain.
+    usable.setdefault("model", {}).setdefault("encoding", "plain")  # A refit adds no steps.
     try:
         Settings.model_validate(_merged(name, usable, changes))
     except ValidationError as error:
@@ -143,8 +159,9 @@ def stored_settings(name: str, stored: Mapping[str, Any], changes: Mapping[str, 
     return preset(name, usable, changes)
 
 
-def added_settings() -> list[str]:
-    """Those that a stored run may lack, such as `train.clip`."""
-    groups = {"model": ModelSettings.model_fields, "train": TrainSettings.model_fields}
-    fields = {f"{g}.{name}": field for g in groups for name, field in groups[g].items()}
-    return [key for key, field in fields.items() if not (field.is_required() or field.exclude)]
+def migrated(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored run's config, with the settings that its release lacked or left null."""
+    groups = {group: {**config.get(group, {})} for group in _BEFORE}
+    for group, stored in groups.items():
+        stored |= {key: value for key, value in _BEFORE[group].items() if stored.get(key) is None}
+    return {**config, **groups}

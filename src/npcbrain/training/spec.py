@@ -10,12 +10,13 @@ from functools import cached_property
 import numpy as np
 
 from npcbrain.brain.fields import Doubles, Floats, Indices
+from npcbrain.training.models import Dense
 from npcbrain.training.settings import Settings
 
 _ROUNDS, _TRIAL_ROUNDS = 40, 4  # per fit, where the engine allows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FitSpec:
     label: str
     settings: Settings  # with nothing left to pick
@@ -24,7 +25,7 @@ class FitSpec:
     held_out: Indices | None = None
     least_error: float | None = None  # set where the aim is to fit every row that can be
     trial: bool = False  # one of many in a search: checked and logged less often
-    ensemble: bool = False  # wanted for itself, even if an earlier start fits
+    initial: Dense | None = None  # weights to go on from, in place of random ones
 
     @property
     def epochs(self) -> int:
@@ -35,12 +36,17 @@ class FitSpec:
         """What its table's features depend on."""
         return self.settings.model.cuts, self.settings.train.keep
 
-    @cached_property
-    def key(self) -> Hashable:
-        """The same for fits whose weights go the same way. None where the first are given."""
-        if self.settings.model.init is not None:
-            return None
-        return self.settings, self.start, self.trial, hashlib.sha256(self.rows.tobytes()).digest()
+    def digest(self, weights: Floats) -> str:
+        """Of all that the fit depends on but its epochs, given a table and its rows' weights."""
+        settings = self.settings.fixed_json(), self.settings.model.cuts
+        aim = self.start, self.least_error, self.trial, len(self.rows)
+        digest = hashlib.sha256(repr((settings, aim)).encode())
+        for rows in (self.rows, self.held_out):
+            if rows is not None:
+                digest.update(rows.tobytes() + weights[rows].tobytes())
+        for layer in self.initial or ():
+            digest.update(b"".join(each.numpy().tobytes() for each in layer))
+        return digest.hexdigest()
 
     @cached_property
     def order_key(self) -> int:
@@ -59,9 +65,9 @@ class FitSpec:
         """The epochs of the round that begins there. Most of a curve's fall is within the first
         round, so for a plot that one is cut at epochs 1, 2, 4 and so on."""
         epochs = min(length - epoch % length, self.epochs - epoch)
-        return (
-            min(epochs, (1 << epoch.bit_length()) - epoch) if plotted and epoch < length else epochs
-        )
+        if plotted and epoch < length:
+            return min(epochs, (1 << epoch.bit_length()) - epoch)
+        return epochs
 
     def random(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed, self.start, purpose])

@@ -14,20 +14,19 @@ import numpy as np
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
-from npcbrain.brain.heads import Button, ButtonsHead, sections
+from npcbrain.brain.heads import Button, Section, sections
 from npcbrain.brain.network import activate
-from npcbrain.brain.record import Layer, Record
+from npcbrain.brain.record import Record
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.task import entry_for
-from npcbrain.training.data import TrainingData
+from npcbrain.training.data import TrainingData, calibrated_buttons
 from npcbrain.training.fit import Fit
-from npcbrain.training.models import to_brain
+from npcbrain.training.models import layers_of, to_brain, with_layers
 from npcbrain.training.selection import Selection
 
 _CANDIDATES = np.concatenate([np.arange(1, 10) / 1000, np.arange(1, 100) / 100])
 _HALF = _CANDIDATES == 0.5
 _MOST_ROWS = 100_000
-_NOTE = "balanced_thresholds"  # among the settings of a brain that was calibrated
 _SURE = 3.5  # standard errors by which the best of the candidates must beat chance
 
 
@@ -80,12 +79,17 @@ def fit_threshold(held_out: Presses, saved: Presses) -> float:
     return float(closest[len(closest) // 2])
 
 
+def _buttons_of(record: Record) -> Section | None:
+    return next(
+        (each for each in sections(record.head) if each.head.distribution == "bernoulli"), None
+    )
+
+
 def fitted_thresholds(
     dataset: Dataset, data: TrainingData, selected: Selection
 ) -> dict[str, float]:
     """Of the buttons whose task sets none. Where no rows are held out, all stand in for them."""
-    section = next((s for s in sections(data.record.head) if s.head.kind == "buttons"), None)
-    if section is None or not isinstance(section.head, ButtonsHead):
+    if not (section := _buttons_of(data.record)):
         return {}
     own, targets = section.outputs, section.of(dataset.targets)
     free = data.permitted[:, own] & ~data.insisted[:, own]
@@ -111,15 +115,15 @@ def fitted_thresholds(
     return {
         button.name: fit_threshold(*pair)
         for button, *pair in zip(
-            section.head.buttons, presses(unseen) if unseen else saved, saved, strict=True
+            section.head.outputs, presses(unseen) if unseen else saved, saved, strict=True
         )
         if _is_open(dataset, button.name)
     }
 
 
-def kept_thresholds(dataset: Dataset, earlier: Record) -> dict[str, float]:
-    """An earlier brain's, for the buttons whose task sets none."""
-    buttons = getattr(earlier.head, "buttons", ())
+def open_thresholds(dataset: Dataset, record: Record) -> dict[str, float]:
+    """The brain's, for the buttons whose task sets none."""
+    buttons = getattr(record.head, "buttons", ())
     return {button.name: button.threshold for button in buttons if _is_open(dataset, button.name)}
 
 
@@ -137,55 +141,50 @@ def with_thresholds(record: Record, thresholds: dict[str, float]) -> Record:
     return record.model_copy(update={"head": record.head.model_copy(update={"buttons": buttons})})
 
 
-def _moved(record: Record, thresholds: dict[str, float], note: dict[str, float]) -> Record:
-    """With other thresholds, and each button's bias moved along, so that it decides as before."""
-    moved, (*hidden, last) = with_thresholds(record, thresholds), record.layers
-    weights, bias = last.arrays()
-    for unit, pair in enumerate(zip(record.head.outputs, moved.head.outputs, strict=True)):
-        bias[unit] += getattr(pair[1], "cut", 0) - getattr(pair[0], "cut", 0)
-    settings = {key: value for key, value in record.settings.items() if key != _NOTE}
-    layers = (*hidden, Layer.from_arrays(weights, bias, last.activation))
-    notes = settings | ({_NOTE: note} if note else {})
-    return moved.model_copy(update={"layers": layers, "settings": notes})
-
-
 def calibrated(record: Record, dataset: Dataset, data: TrainingData) -> Record:
     """Balancing lifts a rare button's score above its chance, so sampling would press it too often.
-    This takes the lift out again, but for a button whose threshold is the task's own."""
-    lifted = [
-        (unit, button)
+    This takes the lift out of its bias and its threshold alike, so it decides as before. A button
+    whose threshold is the task's own is left as it is."""
+    lifted = {
+        unit: button
         for unit, button in enumerate(record.head.outputs)
         if isinstance(button, Button) and data.boosts[unit] != 1 and _is_open(dataset, button.name)
-    ]
+    }
     if not lifted:
         return record
     rows = slice(None, None, -(-len(dataset) // _MOST_ROWS))
-    made, thresholds = Brain(record).decide_many(dataset.states[rows]), {}
-    for unit, button in lifted:
+    made, layers, thresholds = (
+        Brain(record).decide_many(dataset.states[rows]),
+        layers_of(record),
+        {},
+    )
+    for unit, button in lifted.items():
         weights = dataset.weights[rows] * made.open[:, unit].astype(np.float64)
         presses = weights @ data.targets[data.which[rows], unit]
-        # The lift is log(boost) for a perfect net. For this one, it is found by bisection.
-        low, high = sorted((0, 2 * math.log(data.boosts[unit])))
-        for _ in range(20):
-            lift = (low + high) / 2
-            too_often = weights @ activate(made.logits[:, unit] - lift, "sigmoid") > presses
-            low, high = (lift, high) if too_often else (low, lift)
-        nearer = float(f"{1 / (1 + math.exp(abs(button.cut - lift))):.3g}")  # to 0 or to 1
-        thresholds[button.name] = nearer if button.cut < lift else round(1 - nearer, 12)
-    return _moved(record, thresholds, {button.name: button.threshold for _, button in lifted})
+        cut = button.cut - _lift(made.logits[:, unit], weights, presses, data.boosts[unit])
+        nearer = float(f"{1 / (1 + math.exp(abs(cut))):.3g}")  # to 0 or to 1
+        moved = Button(name=button.name, threshold=nearer if cut < 0 else round(1 - nearer, 12))
+        thresholds[button.name] = moved.threshold
+        layers[-1][1][unit] += moved.cut - button.cut
+    noted = record.settings | {"calibrated": [*calibrated_buttons(record), *thresholds]}
+    record = with_thresholds(record, thresholds).model_copy(update={"settings": noted})
+    return with_layers(record, layers)
 
 
-def as_trained(record: Record) -> Record:
-    """The reverse of `calibrated`, for training that balances again."""
-    noted = record.settings.get(_NOTE)
-    sound = isinstance(noted, dict) and all(type(x) is float and 0 < x < 1 for x in noted.values())
-    return _moved(record, noted, {}) if noted and sound else record
+def _lift(logits: Doubles, weights: Doubles, presses: float, boost: float) -> float:
+    """What must come off the logits for their chances to add up to the presses. For a perfect net
+    it is log(boost)."""
+    from scipy.optimize import minimize_scalar
+
+    def miss(lift: float) -> float:
+        return float(abs(weights @ activate(logits - lift, "sigmoid") - presses))
+
+    return float(minimize_scalar(miss, bounds=sorted((0, 2 * math.log(boost)))).x)
 
 
 def tapped_buttons(brain: Brain, dataset: Dataset) -> list[str]:
     """Those whose presses are mostly chance to the brain, so that a threshold would hold them."""
-    section = next((s for s in sections(brain.record.head) if s.head.kind == "buttons"), None)
-    if section is None:
+    if not (section := _buttons_of(brain.record)):
         return []
     rows = slice(None, None, -(-len(dataset) // _MOST_ROWS))
     scores = brain.decide_many(dataset.states[rows]).scores[:, section.outputs]

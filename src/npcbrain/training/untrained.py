@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, Floats, fold, shortest
-from npcbrain.brain.heads import ActionsHead, ButtonsHead, Head, RiskHead, sections
-from npcbrain.brain.network import MIXED
+from npcbrain.brain.heads import ActionsHead, Head, RiskHead, sections
 from npcbrain.brain.record import Activation, Learning, LearningRule, Record
 from npcbrain.nets.risk import rounding_tolerance
 from npcbrain.tasks.dataset import Dataset
@@ -42,15 +41,15 @@ class Lesson(NamedTuple):
     weights: Floats
 
 
-def rule_and_output(kind: str, model: ModelSettings) -> tuple[LearningRule, Activation]:
+def rule_and_output(head: Head, model: ModelSettings) -> tuple[LearningRule, Activation]:
     """The learning rule, and the activation of the last layer."""
     if model.name == "competitive":
         return "winner" if model.units_per_action == 1 else "glvq", "linear"
     if model.name == "risk" or model.loss == "squared":
         return "squared", "sigmoid"
-    if kind == "axes":
+    if not head.discrete:
         return "squared", "linear"
-    return "cross_entropy", "mixed" if kind == "mixed" else MIXED[kind]
+    return "cross_entropy", "mixed" if head.field == "mixed" else head.activation
 
 
 def make_data(
@@ -65,7 +64,7 @@ def make_data(
     hidden = (1,) if model.hidden is None else model.hidden  # the least that a search could pick
     sizes = [sum(spec.width for spec in record.values), *hidden, record.head.units]
     check_size(sizes, model.max_weights)
-    output = rule_and_output(record.head.kind, model)[1]
+    output = rule_and_output(record.head, model)[1]
     balance = dataset.task.balance == "auto"
     return TrainingData(record, output, dataset.states, dataset.targets, dataset.weights, balance)
 
@@ -74,8 +73,8 @@ def untrained_record(
     dataset: Dataset | Lesson, settings: Settings, earlier: Record | None, copies: bool
 ) -> Record:
     model, record = settings.model, dataset.record
-    head = _fit_head(dataset, model)
-    rule, output = rule_and_output(head.kind, model)
+    head = _head_for(dataset, model)
+    rule, output = rule_and_output(head, model)
     raw = unscaled_names(dataset.task, record)
     if model.name == "risk":  # Its weights are meant to be read: each is what one enemy counts for.
         raw += [s.name for s in record.values if s.type == "bool" or model.weights is not None]
@@ -94,29 +93,32 @@ def untrained_record(
     return scaled.model_copy(update={"model": model.name, "head": head, "learning": learning})
 
 
-def _fit_head(dataset: Dataset | Lesson, model: ModelSettings) -> Head:
+def _head_for(dataset: Dataset | Lesson, model: ModelSettings) -> Head:
     head = dataset.record.head
-    if not isinstance(head, ActionsHead):
-        if model.name in ("competitive", "risk"):
-            raise UserError(
-                f"model={model.name} chooses one action, but this task has "
-                f"{'several outputs' if head.kind == 'mixed' else head.kind}. "
-                "Use model=mlp or model=bpn."
-            )
-        if isinstance(head, ButtonsHead | RiskHead) or not head.axes:
-            return head
-        axes, positions = [], sections(head)[-1].of(dataset.targets)
-        for axis, numbers in zip(head.axes, positions.T, strict=True):
-            offset, factor = mean_and_deviation(numbers)
-            if rule_and_output("axes", model)[1] == "sigmoid":
-                offset, factor = axis.min, min(axis.max - axis.min, FLOAT32_MAX)
-            mapping = {"offset": shortest(offset), "factor": shortest(factor)}
-            axes.append(axis.model_copy(update=mapping))
-        return head.model_copy(update={"axes": tuple(axes)})
-    if model.name != "risk":
+    if isinstance(head, ActionsHead):
+        if model.name == "risk":
+            return _risk_head(dataset, head, model)
         return head.model_copy(update={"units_per_action": model.units_per_action})
+    if model.name in ("competitive", "risk"):
+        raise UserError(
+            f"model={model.name} chooses one action, but this task has "
+            f"{head.field.replace('mixed', 'several outputs')}. Use model=mlp or model=bpn."
+        )
+    last, axes = sections(head)[-1], []
+    if last.head.discrete:
+        return head
+    for axis, numbers in zip(last.head.outputs, last.of(dataset.targets).T, strict=True):
+        offset, factor = mean_and_deviation(numbers)
+        if model.loss == "squared":  # A sigmoid runs from 0 to 1.
+            offset, factor = axis.min, min(axis.max - axis.min, FLOAT32_MAX)
+        axes.append(
+            axis.model_copy(update={"offset": shortest(offset), "factor": shortest(factor)})
+        )
+    return head.model_copy(update={"axes": tuple(axes)})
 
-    task, names = dataset.task, [action.name for action in head.actions]
+
+def _risk_head(dataset: Dataset | Lesson, head: ActionsHead, model: ModelSettings) -> RiskHead:
+    task, names = dataset.task, head.names
     if len(names) != 2:
         raise UserError(
             f"model=risk chooses between two actions, but this task has {len(names)}: "
@@ -155,4 +157,5 @@ def _scaled_like(record: Record, earlier: Record) -> Record:
     head = record.head
     if axes := getattr(head, "axes", ()):
         head = head.model_copy(update={"axes": kept(axes, earlier.head.outputs[-len(axes) :])})
-    return record.with_values(kept(record.values, earlier.values)).model_copy(update={"head": head})
+    changes = {"head": head, "settings": earlier.settings}
+    return record.with_values(kept(record.values, earlier.values)).model_copy(update=changes)

@@ -167,11 +167,6 @@ def _timers(name: str, text: str, holds: Callable[[Past], Flags], tick: float, p
     return [Candidate(*line, about, price, high=_round(top * tick, 3)) for top in _TIMER_TOPS]
 
 
-def speed(recording: Recording, spec: Input) -> Candidate:
-    name, text = f"{_word(spec.name)}_change", f"change({_quoted(spec.name)})"
-    return Candidate(name, text, partial(Past.change, x=recording.seen[spec]), text)
-
-
 def _of_value(recording: Recording, spec: Input) -> Iterator[Candidate]:
     x, name, text = recording.seen[spec], _word(spec.name), _quoted(spec.name)
     tick, count = recording.tick, len(spec.values)

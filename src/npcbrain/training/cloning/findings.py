@@ -4,55 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import fold
-from npcbrain.results import Fitted, read_result
+from npcbrain.results import Fitted, Found, Memories, read_result
 from npcbrain.tasks.dataset import Dataset, load_dataset
 from npcbrain.tasks.task import TaskDerived, TaskInput, entry_for
 from npcbrain.training.cloning.candidates import Candidate
-from npcbrain.training.cloning.jitter import find_jitter
 from npcbrain.training.cloning.recording import Recording, echoes
 from npcbrain.training.cloning.search import GLANCE, THOROUGH, find_lag, find_memory
 
-Found = dict[str, Any]
-
 
 def settle(dataset: Dataset, seed: int, earlier: Brain | None) -> tuple[Dataset, Found | None]:
-    """The dataset of a task that says no `auto`, and the `found` of its metrics."""
-    task = dataset.task
-    wanted = {key for key in ("lag", "memory") if getattr(task, key) == "auto"}
+    """The dataset of a task that says no `auto`, and what was found in its place."""
+    wanted = {key for key in ("lag", "memory") if getattr(dataset.task, key) == "auto"}
     if not wanted or not len(dataset):
         return dataset, None
-    # A brain can be fine-tuned only on the values that it has.
-    if earlier and earlier.path:
-        with suppress(ValueError, LookupError, TypeError, AttributeError, UserError):
-            if isinstance(result := read_result(earlier.path), Fitted) and result.found:
-                found = {key: result.found[key] for key in wanted}
+    if earlier:  # It can be fine-tuned only on the values that it has.
+        with suppress(UserError, ValueError):
+            noted = getattr(read_result(earlier.path), "found", None)
+            if all(getattr(noted, key, None) for key in wanted):
+                found = Found(**{key: getattr(noted, key) for key in wanted})
                 return _plain(dataset, found), found
 
-    recording = Recording(dataset, THOROUGH.rows)
-    if len(wanted) == 2 and (jitter := find_jitter(recording)):
-        memories = {"derived": _named(dataset, jitter.value), "errors": jitter.errors}
-        found = {"lag": {"rows": -1, "errors": jitter.errors}, "memory": memories}
-        return _plain(dataset, found), found
+    recording, found = Recording(dataset, THOROUGH.rows), Found()
     # The lag comes first, or memory would mimic it, and make the clone as slow as the player.
-    lag = find_lag(recording, seed, THOROUGH) if "lag" in wanted else None
-    memory = None
+    if "lag" in wanted:
+        found.lag = find_lag(recording, seed, THOROUGH)
     if "memory" in wanted:
-        memory = find_memory(recording.delayed(lag.value if lag else 0), seed, THOROUGH)
-    if lag and memory and memory.value:  # A wrong lag may have made up for what was missing.
-        first, lag = lag, find_lag(recording, seed, THOROUGH, memory.value)
-        if lag.value != first.value:
-            memory = find_memory(recording.delayed(lag.value), seed, THOROUGH)
-    found = {}
-    if lag:
-        found["lag"] = {"rows": lag.value, "errors": lag.errors}
-    if memory:
-        found["memory"] = {"derived": _named(dataset, memory.value), "errors": memory.errors}
+        lag = found.lag.rows if found.lag else 0
+        kept, errors = find_memory(recording.delayed(lag), seed, THOROUGH)
+        if found.lag and kept:  # A wrong lag may have made up for what was missing.
+            found.lag = find_lag(recording, seed, THOROUGH, kept)
+            if found.lag.rows != lag:
+                kept, errors = find_memory(recording.delayed(found.lag.rows), seed, THOROUGH)
+        found.memory = Memories(derived=_named(dataset, kept), errors=errors)
     return _plain(dataset, found), found
 
 
@@ -61,7 +50,7 @@ def _named(dataset: Dataset, memories: Iterable[Candidate]) -> dict[str, dict[st
     taken = set(map(fold, [*dataset.table.names, *(spec.name for spec in dataset.record.values)]))
     lines = {}
     for each in memories:
-        names = (each.name + f"_{number}" * (number > 1) for number in count(1))
+        names = chain([each.name], (f"{each.name}_{number}" for number in count(2)))
         name = next(name for name in names if fold(name) not in taken)
         lines[name] = each.line
         taken.add(fold(name))
@@ -69,19 +58,18 @@ def _named(dataset: Dataset, memories: Iterable[Candidate]) -> dict[str, dict[st
 
 
 def _plain(dataset: Dataset, found: Found) -> Dataset:
-    task, changes = dataset.task, {}
-    if "lag" in found:
-        changes["lag"] = int(found["lag"]["rows"])
-    if "memory" in found:
-        lines = found["memory"]["derived"].items()
+    task = dataset.task
+    if found.lag:
+        task = task.model_copy(update={"lag": found.lag.rows})
+    if found.memory:
+        lines = found.memory.derived.items()
         own = {name: TaskDerived.model_validate(x) for name, x in lines if name not in task.derived}
-        changes |= {"memory": "none", "derived": task.derived | own}  # type: ignore[dict-item]
-    plain = task.model_copy(update=changes)
-    if not plain.is_recording:  # Its empty cells must go on meaning that an input is absent.
+        task = task.model_copy(update={"memory": "none", "derived": task.derived | own})
+    if not task.is_recording:  # Its empty cells must go on meaning that an input is absent.
         entries = ((s, entry_for(task.inputs, s.name) or TaskInput()) for s in dataset.inputs)
         inputs = {s.name: e.model_copy(update={"optional": s.optional or None}) for s, e in entries}
-        plain = plain.model_copy(update={"inputs": inputs})
-    return load_dataset(plain)
+        task = task.model_copy(update={"inputs": inputs})
+    return load_dataset(task)
 
 
 def advice(dataset: Dataset, seed: int) -> list[str]:
@@ -90,13 +78,13 @@ def advice(dataset: Dataset, seed: int) -> list[str]:
     if {"lag", "memory"} <= said:
         return []
     recording = Recording(dataset, GLANCE.rows)
-    if "lag" not in said and (lag := find_lag(recording, seed, GLANCE).value):
+    if "lag" not in said and (lag := find_lag(recording, seed, GLANCE).rows):
         recording = recording.delayed(lag)
         warnings.append(
             "The player seems to react late: a decision fits an earlier row better than its own, "
             "and a clone that pairs them wrongly plays badly. task.lag=auto finds the delay."
         )
-    if "memory" not in said and (kept := find_memory(recording, seed, GLANCE).value):
+    if "memory" not in said and (kept := find_memory(recording, seed, GLANCE)[0]):
         warnings.append(
             f"The player seems to use the past: {kept[0].text} explains much that one row cannot. "
             "task.memory=auto finds what to remember. The game then keeps a memory per character."
@@ -121,4 +109,4 @@ def copying(dataset: Dataset, result: Fitted) -> list[str]:
         "seldom foresees a change. In the game it would repeat itself. Hide that from it with "
         "`net: false`, and try task.memory=auto task.lag=auto."
     )
-    return [warning] * bool(names)
+    return [warning] if names else []

@@ -19,13 +19,14 @@ import torch
 from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.brain.heads import Action, AxesHead, Button, ChoiceHead, Group, MixedHead, sections
 from npcbrain.brain.inputs import Input
-from npcbrain.brain.network import MIXED, activate
+from npcbrain.brain.network import activate
 from npcbrain.brain.record import Learning, Record
 from npcbrain.training import defaults
 from npcbrain.training.cloning.recording import Recording
 from npcbrain.training.data import TrainingData
-from npcbrain.training.engines.fused import Fused
 from npcbrain.training.engines.simd import kernel
+from npcbrain.training.fit import Fitter
+from npcbrain.training.models import build_net
 from npcbrain.training.settings import preset
 from npcbrain.training.spec import FitSpec
 
@@ -91,17 +92,14 @@ class Probe:
 
     def fit(self, features: Floats, start: int = 0) -> Fitted:
         data = copy(self.data)
-        data.features = features
+        data.features, data.source = features, np.arange(features.shape[1])
         epochs = int(np.clip(self.shown_rows / len(self.rows), 2, 100))
         settings = defaults.complete(data, self.settings.changed(epochs=epochs), len(self.rows))
-        # The engine alone: Lightning's Trainer would take longer to start than this takes to end.
-        engine = Fused(data, [FitSpec("probe", settings, start, self.rows, trial=True)])
-        engine.begin_round(0, epochs)
-        for step in range(engine.steps(epochs)):
-            engine.step(step)
+        (fit,) = Fitter(data).fit([FitSpec("probe", settings, start, self.rows, trial=True)])
         with torch.no_grad():
-            sums = engine.sums(engine.features[None])[0].numpy()
-        parts = [activate(sums[:, s.outputs], MIXED[s.head.kind]) for s in data.sections]
+            net = build_net(data, settings, fit.history.layers)
+            sums = net(torch.from_numpy(features), logits=True).numpy()
+        parts = [activate(sums[:, s.outputs], s.head.activation) for s in data.sections]
         return self._measured(np.nan_to_num(np.hstack(parts)))
 
     def _measured(self, outputs: Any) -> Fitted:

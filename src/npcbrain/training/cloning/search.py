@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npcbrain.brain.inputs import Input
+from npcbrain.results import Lag
 from npcbrain.training.cloning.candidates import Candidate, candidates
 from npcbrain.training.cloning.probe import Fitted, Probe, binned
 from npcbrain.training.cloning.recording import Past, Recording, encoded
@@ -33,13 +34,8 @@ THOROUGH = Effort(40_000, 250_000, 12, 4, 8, 0.008)
 GLANCE = Effort(8000, 60_000, 4, 1, 1, 0.05)
 
 
-class Finding(NamedTuple):
-    value: Any
-    costs: tuple[float, ...] = ()  # without it and with it; none where the rows are too few to tell
-
-    @property
-    def errors(self) -> list[float] | None:
-        return [round(cost, 3) for cost in self.costs] or None
+def _errors(*costs: float) -> list[float]:
+    return [round(cost, 3) for cost in costs]
 
 
 def _most_telling(probe: Probe) -> list[Input]:
@@ -56,7 +52,7 @@ def _most_telling(probe: Probe) -> list[Input]:
     return [specs[index] for index in np.argsort(-gains, kind="stable")[:_MOST_SEEN]]
 
 
-def find_lag(recording: Recording, seed: int, effort: Effort, memory: Kept = ()) -> Finding:
+def find_lag(recording: Recording, seed: int, effort: Effort, memory: Kept = ()) -> Lag:
     """The lag at which the state says most of a decision, beyond what the decision before says.
 
     Every net is told that one. Copying then helps alike at each lag, so it cannot pick a lag.
@@ -66,7 +62,7 @@ def find_lag(recording: Recording, seed: int, effort: Effort, memory: Kept = ())
     most = int(min(_MOST_LAG, np.median(ages) / 2))
     probe = Probe(recording, seed, effort.shown_rows, ages >= max(most, 1))
     if not most or not probe.can_judge:
-        return Finding(0)
+        return Lag(rows=0, errors=None)
     specs = _most_telling(probe)
     features = np.hstack([recording.features(specs), *(each.features(past) for each in memory)])
     before = probe.previous
@@ -97,7 +93,7 @@ def find_lag(recording: Recording, seed: int, effort: Effort, memory: Kept = ())
     while best and cost(best - 1) < cost(tried) + _TIE:
         best -= 1
     if not best:
-        return Finding(0, (cost(0),) * 2)
+        return Lag(rows=0, errors=_errors(cost(0), cost(0)))
     # From another start, since the best of many owes some of its lead to luck.
     now, then = fitted(0, 1), fitted(best, 1)
     if then.lead(now, _SURE) < effort.least_gain or (
@@ -106,12 +102,13 @@ def find_lag(recording: Recording, seed: int, effort: Effort, memory: Kept = ())
         and fitted(best, 1, True).lead(fitted(0, 1, True), _SURE) < effort.least_gain
     ):
         best, then = 0, now
-    return Finding(best, (now.cost, then.cost))
+    return Lag(rows=best, errors=_errors(now.cost, then.cost))
 
 
-def find_memory(recording: Recording, seed: int, effort: Effort) -> Finding:
+def find_memory(recording: Recording, seed: int, effort: Effort) -> tuple[Kept, list[float] | None]:
+    """The memories, and a net's error without and with them, unless the rows are too few."""
     probe = Probe(recording, seed, effort.shown_rows, np.ones(len(recording), bool))
-    return _MemorySearch(probe, effort).run() if probe.can_judge else Finding(())
+    return _MemorySearch(probe, effort).run() if probe.can_judge else ((), None)
 
 
 class _MemorySearch:
@@ -141,7 +138,7 @@ class _MemorySearch:
         own = [each.features(amnesia if each is forgotten else self.past) for each in kept]
         return self.probe.fit(np.hstack([self.plain, *own]), start)
 
-    def run(self) -> Finding:
+    def run(self) -> tuple[Kept, list[float]]:
         kept: Kept = ()
         before = self.fitted(kept, 0).cost
         while len(kept) < self.effort.memories and (best := self._next(kept)):
@@ -150,7 +147,7 @@ class _MemorySearch:
             fewer = tuple(other for other in kept if other is not each)
             gains = [self.fitted(fewer, n).cost - self.fitted(kept, n).cost for n in (0, 1)]
             kept = fewer if np.mean(gains) < self.least else kept
-        return Finding(kept, (before, self.fitted(kept, 1).cost if kept else before))
+        return kept, _errors(before, self.fitted(kept, 1).cost if kept else before)
 
     def _next(self, kept: Kept) -> Candidate | None:
         now = self.fitted(kept, 0)

@@ -4,26 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from npcbrain.training.engines.engine import Engine
+from npcbrain.training.engines.engine import SHUFFLED_ROWS, Engine, shuffled
 from npcbrain.training.engines.kernels import L1_SMOOTHING
 
 _ROUND_STEPS = 1000  # about a second
 
 
 class Autograd(Engine):
+    def setup(self, device: torch.device, rank: int, processes: int) -> None:
+        """The table follows the model to its device, so a step needs nothing from the host. It is
+        no buffer of the model, which DDP would broadcast at every step."""
+        data, self.rank, self.processes = self.data, rank, processes
+        arrays = (data.features, data.targets, data.which, data.weights, data.gains)
+        self.features, self.targets, self.which, self.weights, self.gains = (
+            torch.from_numpy(array).to(device) for array in arrays
+        )
+
     def round_epochs(self) -> int:
-        return self.spec.round_epochs(min(self.shuffled_epochs, _ROUND_STEPS // self.steps(1)))
+        room = SHUFFLED_ROWS // (len(self.spec.rows) * len(self.specs))
+        return self.spec.round_epochs(min(room, _ROUND_STEPS // self.steps(1)))
 
     def steps(self, epochs: int) -> int:
         return epochs * -(-len(self.spec.rows) // self.settings.train.batch_size)
 
-    def begin_round(self, first_epoch: int, epochs: int, learning: Sequence[bool] = ()) -> None:
+    def begin_round(self, first_epoch: int, epochs: int, learning: Sequence[bool]) -> None:
         super().begin_round(first_epoch, epochs, learning)
         self.rates = self.spec.rates(first_epoch, epochs)
-        self.order = torch.from_numpy(self.shuffled(first_epoch, epochs)).to(self.features.device)
+        order = np.stack([shuffled(spec, first_epoch, epochs) for spec in self.specs])
+        self.order = torch.from_numpy(order).to(self.features.device)  # [nets, epochs, rows]
+
+    def sums(self, x: Tensor) -> Tensor:
+        """[nets, rows, features] → the last layer's sums [nets, rows, units]."""
+        sums: Tensor = self.model(x[0], logits=True)
+        return sums[None]
 
     def step(self, index: int) -> Tensor | None:
         (epoch, number), size = divmod(index, self.steps(1)), self.settings.train.batch_size

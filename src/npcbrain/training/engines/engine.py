@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,18 @@ from torch import Tensor, nn
 from npcbrain.brain.fields import Indices
 from npcbrain.training.data import Metrics, TrainingData
 from npcbrain.training.engines.kernels import BETA2, EPSILON, shuffle
-from npcbrain.training.models import Dense, build_net, layer_sizes, starting_weights
+from npcbrain.training.models import (
+    Dense,
+    build_net,
+    evaluate_module,
+    layer_sizes,
+    starting_weights,
+)
 from npcbrain.training.spec import FitSpec
+from npcbrain.training.trainer import torch_threads
+from npcbrain.workers import thread_map
 
-_SHUFFLED_ROWS = 1 << 22  # caps the order that is shuffled at one time at 16 MB
-_EVALUATED_VALUES = 1 << 22  # nets × rows × units at one time
+SHUFFLED_ROWS = 1 << 22  # caps the order that is shuffled at one time at 16 MB
 
 
 def table_for(data: TrainingData, spec: FitSpec) -> TrainingData:
@@ -27,6 +34,8 @@ def table_for(data: TrainingData, spec: FitSpec) -> TrainingData:
 
 
 def first_weights(table: TrainingData, spec: FitSpec) -> Dense:
+    if spec.initial:
+        return spec.initial
     # The steps are part of this table, so they must not be counted again.
     return starting_weights(table, spec.settings.changed(cuts=None), spec.rows, spec.random(0))
 
@@ -51,10 +60,8 @@ class Engine(ABC):
         ]
         self.model: nn.Module = self.nets[0]  # what holds the parameters that are trained
         self.sizes = layer_sizes(data, self.settings)
-        self.shuffled_epochs = max(1, _SHUFFLED_ROWS // (len(self.spec.rows) * len(specs)))
-        # [2, …]: the velocity and Adam's mean squares, where the optimizer does not hold them.
-        self.moments: Tensor | None = None
-        self.features = torch.from_numpy(self.data.features)
+        # The velocity and Adam's mean squares, where the optimizer does not hold them.
+        self.moments: list[Tensor] = []
 
     @abstractmethod
     def round_epochs(self) -> int:
@@ -68,23 +75,13 @@ class Engine(ABC):
     def step(self, index: int) -> Tensor | None:
         """Gives a loss for Lightning to descend, or updates the weights itself and gives None."""
 
+    @abstractmethod
     def setup(self, device: torch.device, rank: int, processes: int) -> None:
-        """Once the model is on its device. The table follows it there, so a step needs nothing
-        from the host. It is no buffer of the model, which DDP would broadcast at every step."""
-        data, self.rank, self.processes = self.data, rank, processes
-        arrays = (data.features, data.targets, data.which, data.weights, data.gains)
-        self.features, self.targets, self.which, self.weights, self.gains = (
-            torch.from_numpy(array).to(device) for array in arrays
-        )
+        """Once the model is on its device, and holds the weights to go on from."""
 
-    def begin_round(self, first_epoch: int, epochs: int, learning: Sequence[bool] = ()) -> None:
+    def begin_round(self, first_epoch: int, epochs: int, learning: Sequence[bool]) -> None:
         """A net that is no longer `learning` may be left out."""
-        self.first_epoch, self.epochs = first_epoch, epochs
-        self.learning = learning or [True] * len(self.specs)
-
-    def shuffled(self, first_epoch: int, epochs: int) -> NDArray[np.int32]:
-        """[nets, epochs, rows]."""
-        return np.stack([shuffled(spec, first_epoch, epochs) for spec in self.specs])
+        self.first_epoch, self.epochs, self.learning = first_epoch, epochs, learning
 
     def matrices(self) -> list[nn.Parameter]:
         """The weights without the biases, from the first layer on."""
@@ -107,23 +104,17 @@ class Engine(ABC):
     def adjust_gradients(self) -> None:  # noqa: B027
         """Between the backward pass and the optimizer's step."""
 
-    def sums(self, x: Tensor) -> Tensor:
-        """[nets, rows, features] → the last layer's sums [nets, rows, units]."""
-        sums: Tensor = self.model(x[0], logits=True)
-        return sums[None]
-
     def dense(self, nets: Sequence[int]) -> list[Dense]:
         """A copy of those nets' layers, on the CPU."""
         layers = (self.nets[net].dense() for net in nets)
         return [[(w.cpu().clone(), b.cpu().clone()) for w, b in dense] for dense in layers]
 
-    def evaluate(self, rows: Indices, nets: Sequence[int]) -> list[Metrics]:
-        def sums_of(chunk: Indices) -> Tensor:
-            x = self.features[torch.from_numpy(chunk).to(self.features.device)]
-            return self.sums(x.expand(len(self.nets), -1, -1))[list(nets)].cpu()
+    def evaluate(self, rows: Mapping[int, Indices]) -> dict[int, Metrics]:
+        """Some nets, each on its own rows. One by one, so that a net's figures do not depend on
+        its company."""
 
-        return self.data.evaluate(sums_of, rows, self.evaluated_rows(self.sizes, len(self.nets)))
+        def measure(net: int) -> Metrics:
+            with torch_threads(1):  # Their number would change the rounding.
+                return evaluate_module(self.nets[net], self.tables[net], rows[net])
 
-    @staticmethod
-    def evaluated_rows(sizes: Sequence[int], nets: int) -> int:
-        return max(1, _EVALUATED_VALUES // (nets * max(sizes)))
+        return dict(zip(rows, thread_map(measure, list(rows)), strict=True))

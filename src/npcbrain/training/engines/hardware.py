@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import takewhile
+from itertools import islice
 
 import torch
 
@@ -16,15 +16,15 @@ from npcbrain.training.models import count_weights, layer_sizes
 from npcbrain.training.settings import Settings
 from npcbrain.training.spec import FitSpec
 
-# None of these four was measured on a GPU; `scripts/bench gpu` measures the first two.
+# None of these three was measured on a GPU; `scripts/bench gpu` measures the first two.
 # A block is no faster than a core, so the kernel pays only for many nets, and for enough work
 # (nets × rows × epochs × weights; about ten seconds of a core) to make up for starting CUDA.
 GPU_NETS, GPU_WORK = 32, 100_000_000_000
 # A step through Lightning takes about a millisecond whatever its size. In that time the fused
 # kernel learns about this many rows × weights, so without Triton a GPU only pays for larger steps.
-# The stacked rule is taken to need a tenth of that time.
-GPU_STEP_WORK, GPU_RULE_WORK = 20_000_000, 2_000_000
-_FUSED_NETS = 16  # in one Lightning fit
+GPU_STEP_WORK = 20_000_000
+_FUSED_NETS = 40  # in one Lightning fit
+_COPIED_CELLS = 1 << 22  # Steps and dropped inputs copy the table, so a larger one goes alone.
 
 
 @dataclass(frozen=True)
@@ -63,15 +63,15 @@ def check_gpu(settings: Settings) -> None:
         reason = _gpu_fault()
     if reason:
         raise UserError(
-            f"trainer.accelerator=gpu asks for {trainer.devices} GPU{'s' * (trainer.devices > 1)}, "
-            f"but {reason}. Use trainer.accelerator=cpu, or install CUDA and its torch."
+            f"trainer.accelerator=gpu with trainer.devices={trainer.devices} cannot run, since "
+            f"{reason}. Use trainer.accelerator=cpu, or install CUDA and its torch."
         )
 
 
 def _stackable(specs: Sequence[FitSpec]) -> list[FitSpec]:
     """The first, and those after it that differ only in their start."""
     rows, settings = specs[0].rows, specs[0].settings
-    return list(takewhile(lambda spec: spec.rows is rows and spec.settings == settings, specs))
+    return [spec for spec in specs if spec.rows is rows and spec.settings == settings]
 
 
 def _gpu_pays(sizes: Sequence[int], specs: Sequence[FitSpec]) -> bool:
@@ -83,9 +83,7 @@ def _gpu_pays(sizes: Sequence[int], specs: Sequence[FitSpec]) -> bool:
         # Only a GPU that starts can be asked whether it runs Triton.
         if pays and (_gpu_fault() or not triton_engine.obstacle(settings, sizes)):
             return True
-    nets = len(_stackable(specs))
-    enough = GPU_RULE_WORK if nets > 1 and settings.suits_stacked_rule else GPU_STEP_WORK
-    return weights * settings.train.batch_size * nets >= enough
+    return weights * settings.train.batch_size * len(_stackable(specs)) >= GPU_STEP_WORK
 
 
 def choose_hardware(sizes: Sequence[int], specs: Sequence[FitSpec]) -> Hardware:
@@ -127,10 +125,13 @@ def fitted_together(engine: str, data: TrainingData, specs: Sequence[FitSpec]) -
     if engine == "stacked":
         return _stackable(specs)
 
-    def rounds(spec: FitSpec) -> object:
-        return spec.label, spec.epochs, fused.round_epochs(layer_sizes(data, spec.settings), spec)
+    # A restart may not be needed, since the one before it may fit every row.
+    if engine == "autograd" or first.least_error is not None:
+        return [first]
 
-    # Starting a Trainer costs as much as a small net. A restart, though, may not be needed.
-    if engine == "fused" and (first.trial or first.ensemble):
-        return list(takewhile(lambda spec: rounds(spec) == rounds(first), specs[:_FUSED_NETS]))
-    return [first]
+    def shared(spec: FitSpec) -> object:
+        length = fused.round_epochs(layer_sizes(data, spec.settings), spec)
+        return spec.epochs, length, spec.columns if data.features.size > _COPIED_CELLS else None
+
+    wanted = shared(first)
+    return list(islice((spec for spec in specs if shared(spec) == wanted), _FUSED_NETS))

@@ -1,8 +1,11 @@
-"""The compiled loops of the fused path. Autograd is their reference.
+"""The compiled loops of the fused engine and of PPO. Autograd is their reference.
 
 All weights lie in one flat array. A layer is [padded inputs][padded units] and then its bias, with
 both sizes padded by zeros to whole vectors, so the inner loops run across units with no remainder.
 `layout` has a row per layer, with the columns named below.
+
+`net` is `FlatNet.arrays`: the weights, their gradient, the optimizer's two moments, each layer's
+values [tall, padded units] one after the other, their deltas, and room for one layer's weights.
 
 `table` is (features [rows, inputs], targets [kinds, padded units], which [rows] into targets,
 row weights [rows], gains [2, padded units] for targets of 0 and of 1, and the head's sections
@@ -35,7 +38,7 @@ from npcbrain.training.engines.simd import (
 )
 
 INPUTS, UNITS, WIDE_INPUTS, WIDE_UNITS, WEIGHTS, BIAS, VALUES = range(7)
-LINEAR, SIGMOID, RELU, SOFTMAX, MIXED = range(5)
+LINEAR, SIGMOID, RELU, SOFTMAX, MIXED, TANH = range(6)
 # Rows per tile of a product: enough independent sums to keep the multipliers busy, and few enough
 # to stay in registers.
 TILE = 8 if WHOLE_REGISTERS else 4
@@ -62,6 +65,8 @@ def shuffle(order: Any, key: Any, first_epoch: int, rows: Any) -> None:
 def _activate(sums: Any, activation: int) -> Any:
     if activation == SIGMOID:
         return sigmoid(sums)
+    if activation == TANH:
+        return fma(sigmoid(sums + sums), splat(2.0), splat(-1.0))
     return maximum(sums, splat(0.0)) if activation == RELU else sums
 
 
@@ -69,6 +74,8 @@ def _activate(sums: Any, activation: int) -> Any:
 def _slope(delta: Any, value: Any, activation: int) -> Any:
     if activation == SIGMOID:
         return delta * (value - value * value)
+    if activation == TANH:
+        return delta - delta * value * value
     return where_positive(value, delta) if activation == RELU else delta
 
 
@@ -140,15 +147,11 @@ def _fetch(rows: Any, row: int, inputs: int) -> None:
 
 
 @kernel
-def by_example(
-    packed: Any, layout: Any, kinds: Any, table: Any, order: Any, rates: Any, scratch: Any
-) -> None:
-    """The classic delta rule: an update after each example. `scratch` is [2, all padded units]."""
+def by_example(net: Any, layout: Any, kinds: Any, table: Any, order: Any, rates: Any) -> None:
+    """The classic delta rule: an update after each example."""
     features, targets, which, row_weights, gains, sections = table
     hidden, output, output_slope = kinds
-    rows, w = pointer(features), pointer(packed)
-    values = pointer(scratch)
-    deltas = at(values, scratch.shape[1])
+    rows, w, values, deltas = pointer(features), pointer(net[0]), pointer(net[3]), pointer(net[4])
     last = layout.shape[0] - 1
     count, width = order.shape[1], features.shape[1]
     far = features.size > 1 << 18
@@ -202,7 +205,7 @@ def by_example(
 
 
 @part
-def product(out: Any, a: Any, down: int, along: int, b: Any, shape: Any) -> None:
+def _product(out: Any, a: Any, down: int, along: int, b: Any, shape: Any) -> None:
     """out[m, n] = Σ a[m * down + k * along] * b[k, n], for whole tiles of m and vectors of n."""
     rows, depth, wide = shape
     for m in range(0, rows, TILE):
@@ -232,137 +235,148 @@ def product(out: Any, a: Any, down: int, along: int, b: Any, shape: Any) -> None
 
 
 @part
-def _descend(arrays: Any, first: int, count: int, step: Any, decay: float, l1: float) -> None:
-    """One step of `torch.optim.SGD` or `Adam`, with the L1 penalty's slope added to the gradient.
-
-    `unbias` corrects Adam's mean squares for their start at 0. For SGD it is 0.
-    """
-    w, downhill, velocity, squares = arrays
-    rate, momentum, shrink, unbias = step
-    for i in range(first, first + count, LANES):
-        weight = load(w, i)
-        gradient = weight * splat(decay) - load(downhill, i) * splat(shrink)
-        if l1:
-            size = maximum(maximum(weight, splat(0.0) - weight), splat(L1_SMOOTHING))
-            gradient = fma(weight / size, splat(l1), gradient)
-        speed = fma(load(velocity, i), splat(momentum), gradient)
-        store(velocity, i, speed)
-        if unbias:
-            square = fma(load(squares, i), splat(BETA2), gradient * gradient * splat(1 - BETA2))
-            store(squares, i, square)
-            speed = speed / (sqrt(square * splat(unbias)) + splat(EPSILON))
-        store(w, i, fma(speed, splat(-rate), weight))
+def _forward(
+    net: Any, layout: Any, hidden: int, output: int, x: Any, count: int, tall: int
+) -> None:
+    """`x` points to [count rounded up to whole tiles, padded inputs]."""
+    w, values, last = pointer(net[0]), pointer(net[3]), layout.shape[0] - 1
+    for layer in range(last + 1):
+        wide, out = layout[layer, WIDE_UNITS], at(values, tall * layout[layer, VALUES])
+        shape = (count, layout[layer, INPUTS], wide)
+        _product(out, x, layout[layer, WIDE_INPUTS], 1, at(w, layout[layer, WEIGHTS]), shape)
+        activation = output if layer == last else hidden
+        for j in range(0, wide, LANES):
+            bias = load(w, layout[layer, BIAS] + j)
+            for place in range(j, count * wide, wide):
+                store(out, place, _activate(load(out, place) + bias, activation))
+        x = out
 
 
 @part
-def _squares(values: Any, count: int) -> Any:
-    summed = splat(0.0)
-    for i in range(0, count, LANES):
-        summed = fma(load(values, i), load(values, i), summed)
-    return total(summed)
+def _backward(net: Any, layout: Any, hidden: int, first: Any, count: int, tall: int) -> None:
+    """From the last layer's deltas to the gradient. `first` is the `x` of `_forward`."""
+    w, gradient, spare = pointer(net[0]), pointer(net[1]), pointer(net[5])
+    values, deltas = pointer(net[3]), pointer(net[4])
+    for layer in range(layout.shape[0] - 1, -1, -1):
+        inputs, units = layout[layer, INPUTS], layout[layer, UNITS]
+        across, wide = layout[layer, WIDE_INPUTS], layout[layer, WIDE_UNITS]
+        weights, x = at(w, layout[layer, WEIGHTS]), first
+        delta = at(deltas, tall * layout[layer, VALUES])
+        if layer:
+            x = at(values, tall * layout[layer - 1, VALUES])
+            below = at(deltas, tall * layout[layer - 1, VALUES])
+            for block in range(0, across, LANES):  # transposed in blocks, for the cache
+                for j in range(units):
+                    for i in range(LANES):
+                        spare[j * across + block + i] = weights[(block + i) * wide + j]
+            _product(below, delta, wide, 1, spare, (count, units, across))
+            for place in range(0, count * across, LANES):
+                store(below, place, _slope(load(below, place), load(x, place), hidden))
+        _product(at(gradient, layout[layer, WEIGHTS]), x, 1, across, delta, (inputs, count, wide))
+        for j in range(0, wide, LANES):
+            summed = splat(0.0)
+            for place in range(j, count * wide, wide):
+                summed = summed + load(delta, place)
+            store(gradient, layout[layer, BIAS] + j, summed)
+
+
+@part
+def _span(net: Any, layout: Any, number: int) -> tuple[int, int]:
+    """The ends of a layer's weights, or at an odd number of its bias, which the extra weights
+    follow. Padded inputs are left out: their gradient may hold anything."""
+    layer = number // 2
+    if number % 2:
+        is_last = layer == layout.shape[0] - 1
+        return layout[layer, BIAS], len(net[0]) if is_last else layout[layer + 1, WEIGHTS]
+    start = layout[layer, WEIGHTS]
+    return start, start + layout[layer, INPUTS] * layout[layer, WIDE_UNITS]
+
+
+@part
+def _descend(net: Any, layout: Any, optimizer: Any, rate: float, updates: int) -> None:
+    """Clipping, and one step of `torch.optim.SGD`, with the L1 penalty's slope added to the first
+    layer's gradient. With an epsilon it is `Adam`, whose steps `updates` counts from 1."""
+    momentum, decay, l1, clip, epsilon = optimizer
+    w, gradients, velocity = pointer(net[0]), pointer(net[1]), pointer(net[2])
+    squares, summed = at(velocity, len(net[0])), splat(0.0)
+    for number in range(2 * layout.shape[0]):
+        start, end = _span(net, layout, number)
+        for i in range(start, end, LANES):
+            summed = fma(load(gradients, i), load(gradients, i), summed)
+    length = np.sqrt(total(summed))
+    shrink, unbias = splat(clip / length if length > clip else 1.0), splat(1.0)
+    if epsilon:  # The velocity sums the gradients, where Adam's first moment averages them.
+        rate = rate * (1 - momentum) / (1 - np.float64(momentum) ** updates)
+        unbias = splat(1 / (1 - BETA2**updates))
+    for number in range(2 * layout.shape[0]):
+        start, end = _span(net, layout, number)
+        own_decay = splat(0.0 if number % 2 else decay)
+        for i in range(start, end, LANES):
+            weight = load(w, i)
+            gradient = weight * own_decay + load(gradients, i) * shrink
+            if l1 and not number:
+                size = maximum(maximum(weight, splat(0.0) - weight), splat(L1_SMOOTHING))
+                gradient = fma(weight / size, splat(l1), gradient)
+            speed = fma(load(velocity, i), splat(momentum), gradient)
+            store(velocity, i, speed)
+            if epsilon:
+                fresh = gradient * gradient * splat(1 - BETA2)
+                square = fma(load(squares, i), splat(BETA2), fresh)
+                store(squares, i, square)
+                speed = speed / (sqrt(square * unbias) + splat(epsilon))
+            store(w, i, fma(speed, splat(-rate), weight))
+
+
+@kernel
+def forward(net: Any, layout: Any, hidden: int, rows: Any, tall: int) -> None:
+    _forward(net, layout, hidden, LINEAR, pointer(rows), len(rows), tall)
+
+
+@kernel
+def backward(net: Any, layout: Any, hidden: int, rows: Any, tall: int) -> None:
+    _backward(net, layout, hidden, pointer(rows), len(rows), tall)
+
+
+@kernel
+def descend(net: Any, layout: Any, optimizer: Any, rate: float, updates: int) -> None:
+    _descend(net, layout, optimizer, rate, updates)
 
 
 @kernel
 def by_batch(
-    packed: Any, layout: Any, kinds: Any, table: Any, order: Any, rates: Any, work: Any, sgd: Any
+    net: Any, layout: Any, kinds: Any, table: Any, order: Any, rates: Any, batches: Any
 ) -> None:
-    """Mini-batches, with clipping, momentum, weight decay and an L1 penalty on the first layer.
-
-    `work` is (the batch's features [padded rows, padded inputs], its values and its deltas
-    [2, padded rows × all padded units], room for one layer, the way downhill like
-    `packed`, and the optimizer's two moments, each like `packed`). `sgd` ends with whether that is
-    Adam, and with the updates made so far.
-    """
+    """Mini-batches. `batches` is (room for one [tall, padded inputs], its size, the optimizer as
+    `_descend` has it, and the updates made so far)."""
     features, targets, which, row_weights, gains, sections = table
     hidden, output, output_slope = kinds
-    batch, scratch, room, downhill, moments = work
-    size, momentum, decay, l1, clip, adam, updates = sgd
-    rows, w, spare = pointer(features), pointer(packed), pointer(room)
-    first, values = pointer(batch), pointer(scratch)
-    deltas = at(values, scratch.shape[1])
-    last, tall, width = layout.shape[0] - 1, batch.shape[0], features.shape[1]
-    down = pointer(downhill)
-    arrays = w, down, pointer(moments), at(pointer(moments), len(packed))
-    none = np.float32(0.0)
+    batch, size, optimizer, updates = batches
+    rows, x, tall, width = pointer(features), pointer(batch), len(batch), features.shape[1]
+    last = layout.shape[0] - 1
+    wide, place = layout[last, WIDE_UNITS], tall * layout[last, VALUES]
+    values, deltas = at(pointer(net[3]), place), at(pointer(net[4]), place)
     for epoch in range(order.shape[0]):
         for start in range(0, order.shape[1], size):
             count = min(size, order.shape[1] - start)
             for m in range(count):
-                source, row = (
-                    at(rows, order[epoch, start + m] * width),
-                    at(first, m * batch.shape[1]),
-                )
+                source, copy = at(rows, order[epoch, start + m] * width), at(x, m * batch.shape[1])
                 for i in range(width):
-                    row[i] = source[i]
+                    copy[i] = source[i]
                 if start + size + m < order.shape[1]:
                     _fetch(rows, order[epoch, start + size + m], width)
-            x = first
-            for layer in range(last + 1):
-                wide, out = layout[layer, WIDE_UNITS], at(values, tall * layout[layer, VALUES])
-                shape = (count, layout[layer, INPUTS], wide)
-                product(out, x, layout[layer, WIDE_INPUTS], 1, at(w, layout[layer, WEIGHTS]), shape)
-                activation = output if layer == last else hidden
-                for j in range(0, wide, LANES):
-                    bias = load(w, layout[layer, BIAS] + j)
-                    for place in range(j, count * wide, wide):
-                        store(out, place, _activate(load(out, place) + bias, activation))
-                x = out
-            wide = layout[last, WIDE_UNITS]
+            _forward(net, layout, hidden, output, x, count, tall)
             for m in range(count):
-                index = order[epoch, start + m]
+                row, own = order[epoch, start + m], at(values, m * wide)
+                wanted = at(pointer(targets), which[row] * wide)
                 if output == SOFTMAX:
-                    _softmax(at(x, m * wide), layout[last, UNITS], wide)
-                delta = at(deltas, tall * layout[last, VALUES] + m * wide)
-                wanted = at(pointer(targets), which[index] * wide)
+                    _softmax(own, layout[last, UNITS], wide)
                 if output == MIXED:
-                    _mixed(at(x, m * wide), wanted, sections)
-                scale = row_weights[index] / np.float32(count)
-                _output_delta(
-                    delta, at(x, m * wide), wanted, pointer(gains), wide, scale, output_slope
-                )
-
-            for layer in range(last, -1, -1):
-                inputs, units = layout[layer, INPUTS], layout[layer, UNITS]
-                across, wide = layout[layer, WIDE_INPUTS], layout[layer, WIDE_UNITS]
-                weights = at(w, layout[layer, WEIGHTS])
-                delta = at(deltas, tall * layout[layer, VALUES])
-                x = first
-                if layer:
-                    x = at(values, tall * layout[layer - 1, VALUES])
-                    below = at(deltas, tall * layout[layer - 1, VALUES])
-                    for block in range(0, across, LANES):  # transposed in blocks, for the cache
-                        for j in range(units):
-                            for i in range(LANES):
-                                spare[j * across + block + i] = weights[(block + i) * wide + j]
-                    product(below, delta, wide, 1, spare, (count, units, across))
-                    for place in range(0, count * across, LANES):
-                        store(below, place, _slope(load(below, place), load(x, place), hidden))
-                product(
-                    at(down, layout[layer, WEIGHTS]), x, 1, across, delta, (inputs, count, wide)
-                )
-                for j in range(0, wide, LANES):
-                    summed = splat(0.0)
-                    for m in range(count):
-                        summed = summed + load(delta, m * wide + j)
-                    store(down, layout[layer, BIAS] + j, summed)
-
-            length = none
-            for layer in range(last + 1):  # Padded inputs are left out: they may hold anything.
-                wide = layout[layer, WIDE_UNITS]
-                length += _squares(at(down, layout[layer, WEIGHTS]), layout[layer, INPUTS] * wide)
-                length += _squares(at(down, layout[layer, BIAS]), wide)
-            shrink = clip / np.sqrt(length) if length > clip * clip else np.float32(1.0)
-            rate, unbias = rates[epoch], none
-            if adam:  # The velocity sums the gradients, where Adam's first moment averages them.
-                updates += 1
-                rate = np.float32(rate * (1 - momentum) / (1 - np.float64(momentum) ** updates))
-                unbias = np.float32(1 / (1 - BETA2**updates))
-            step = rate, momentum, shrink, unbias
-            for layer in range(last + 1):
-                wide, penalty = layout[layer, WIDE_UNITS], none if layer else l1
-                used = layout[layer, INPUTS] * wide
-                _descend(arrays, layout[layer, WEIGHTS], used, step, decay, penalty)
-                _descend(arrays, layout[layer, BIAS], wide, step, none, none)
+                    _mixed(own, wanted, sections)
+                scale, delta = -row_weights[row] / np.float32(count), at(deltas, m * wide)
+                _output_delta(delta, own, wanted, pointer(gains), wide, scale, output_slope)
+            _backward(net, layout, hidden, x, count, tall)
+            updates += 1
+            _descend(net, layout, optimizer, rates[epoch], updates)
 
 
 @part
@@ -376,14 +390,12 @@ def _best(sums: Any, start: int, stop: int, best: int) -> int:
 
 
 @kernel
-def compete(
-    packed: Any, layout: Any, rule: Any, table: Any, order: Any, rates: Any, scratch: Any
-) -> None:
+def compete(net: Any, layout: Any, rule: Any, table: Any, order: Any, rates: Any) -> None:
     """Winner-take-all with one unit per action, and GLVQ with several."""
     features, _, which, row_weights, _, _ = table
     per_action, margin, steepness = rule
     inputs, units, wide = layout[0, INPUTS], layout[0, UNITS], layout[0, WIDE_UNITS]
-    w, sums = pointer(packed), pointer(scratch)
+    w, sums = pointer(net[0]), pointer(net[3])
     bias = at(w, layout[0, BIAS])
     for epoch in range(order.shape[0]):
         for step in range(order.shape[1]):

@@ -1,13 +1,14 @@
 """Many nets of one shape as one model. One tiny net cannot fill a GPU, but thousands can."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
 
-from npcbrain.training.data import TrainingData
+from npcbrain.brain.fields import Indices
+from npcbrain.training.data import Metrics, TrainingData
 from npcbrain.training.engines.autograd import Autograd
-from npcbrain.training.models import Dense, Net
+from npcbrain.training.models import EVALUATED_VALUES, Dense, Net
 from npcbrain.training.spec import FitSpec
 
 
@@ -53,3 +54,21 @@ class Stacked(Autograd):
             for parameter, value in zip(self.nets[net].parameters(), values, strict=True):
                 parameter.detach().copy_(value[net])
         return super().dense(nets)
+
+    def evaluate(self, rows: Mapping[int, Indices]) -> dict[int, Metrics]:
+        """Nets that share their rows are evaluated together."""
+        sharing: dict[int, list[int]] = {}
+        for net in rows:
+            sharing.setdefault(id(rows[net]), []).append(net)
+        measures: dict[int, Metrics] = {}
+        for nets in sharing.values():
+            measures.update(zip(nets, self._evaluate(nets, rows[nets[0]]), strict=True))
+        return measures
+
+    def _evaluate(self, nets: list[int], rows: Indices) -> list[Metrics]:
+        def sums_of(chunk: Indices) -> Tensor:
+            x = torch.from_numpy(self.data.features[chunk]).to(self.matrices()[0].device)
+            return self.sums(x.expand(len(self.nets), -1, -1))[nets].cpu()
+
+        step = max(1, 4 * EVALUATED_VALUES // (len(self.nets) * max(self.sizes)))
+        return self.data.evaluate(sums_of, rows, step)

@@ -7,17 +7,16 @@ from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from itertools import takewhile
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from npcbrain.brain.network import MIXED
 from npcbrain.training.data import Array, TrainingData
 from npcbrain.training.engines.engine import Engine, shuffled
-from npcbrain.training.engines.fused import Packing
+from npcbrain.training.engines.flat_net import Packing
 from npcbrain.training.engines.kernels import WIDE_INPUTS
 from npcbrain.training.engines.stacked import Stacked
 from npcbrain.training.models import count_weights
@@ -81,8 +80,8 @@ def sharing_a_launch(sizes: Sequence[int], specs: Sequence[FitSpec]) -> list[Fit
         return model, train.is_plain, spec.trial, [getattr(train, name) for name in _SHARED]
 
     build, first = Build.of(sizes, specs[0].settings.train.is_plain), shared(specs[0])
-    room = _LAUNCH_VALUES // max(len(specs[0].rows), build.packing(sizes).weights)
-    return list(takewhile(lambda spec: shared(spec) == first, specs[: max(room, 1)]))
+    room = _LAUNCH_VALUES // max(len(specs[0].rows), build.packing(sizes).length)
+    return [spec for spec in specs if shared(spec) == first][: max(room, 1)]
 
 
 def _power_of_two(size: int, least: int) -> int:
@@ -121,10 +120,10 @@ class Triton(Stacked):
         self.build = build = Build.of(self.sizes, self.settings.train.is_plain)
         self.packing = build.packing(self.sizes)
         if batches := build.kernel == "by_batch":
-            update_ns, at_once = (10_000 + 2 * self.packing.weights) * -(-self.batch // 32), 100
+            update_ns, at_once = (10_000 + 2 * self.packing.length) * -(-self.batch // 32), 100
         else:
             update_ns, at_once = 3000, 1600 // build.warps
-        self.moments: Tensor = torch.zeros(2, len(specs), self.packing.weights if batches else 1)
+        self.moments = list(torch.zeros(2, len(specs), self.packing.length if batches else 1))
         # Guesses on the slow side, for a GPU with room for `at_once` nets.
         updates = max(1, int(_LAUNCH_NS / update_ns / -(-len(specs) // at_once)))
         self.counts = np.array([len(spec.rows) for spec in specs], np.int32)
@@ -140,7 +139,7 @@ class Triton(Stacked):
     def steps(self, epochs: int) -> int:
         return -(-epochs // self.launch_epochs) * self.parts
 
-    def begin_round(self, first_epoch: int, epochs: int, learning: Sequence[bool] = ()) -> None:
+    def begin_round(self, first_epoch: int, epochs: int, learning: Sequence[bool]) -> None:
         Engine.begin_round(self, first_epoch, epochs, learning)
 
     def adjust_gradients(self) -> None:
@@ -159,10 +158,10 @@ class Triton(Stacked):
         )
         head = self._head(outputs)
         self.table = (features, targets, self.which, self.weights, self._on_device(head))
-        self.packed = torch.zeros(nets, self.packing.weights, device=device)
-        self.moments = self.moments.to(device)
+        self.packed = torch.zeros(nets, self.packing.length, device=device)
+        self.moments = [each.to(device, copy=True) for each in self.moments]
         relu = int(self.settings.model.activation == "relu")
-        self.rest: tuple[Any, ...] = (self.packing.weights, max(int(head[2].max()) + 1, 0), relu)
+        self.rest: tuple[Any, ...] = (self.packing.length, max(int(head[2].max()) + 1, 0), relu)
         if self.build.kernel == "by_example":
             self.rest += (self.sizes[1],)
         else:
@@ -192,7 +191,7 @@ class Triton(Stacked):
         head = np.zeros((4, outputs), np.float32)
         head[:2, : self.sizes[-1]], head[2] = data.gains, kernels.LINEAR.value
         for section in data.sections:
-            kind = MIXED.get(section.head.kind) if data.output == "mixed" else data.output
+            kind = section.head.activation if data.output == "mixed" else data.output
             if kind in ("sigmoid", "softmax"):
                 group = max(head[2].max() + 1, 0)
                 head[2, section.outputs] = group if kind == "softmax" else kernels.SIGMOID.value
@@ -213,14 +212,6 @@ class Triton(Stacked):
         )
         return order
 
-    def _views(self) -> list[Tensor]:
-        """Of `packed`, in the order and the shapes of the stack's parameters."""
-        views = []
-        for inputs, units, across, wide, start, bias, _ in self.packing.layout.tolist():
-            matrix = self.packed[:, start:bias].unflatten(1, (across, wide))
-            views += [matrix[:, :inputs, :units].mT, self.packed[:, bias : bias + units]]
-        return views
-
     @torch.no_grad()
     def step(self, index: int) -> None:
         turn, part = divmod(index, self.parts)
@@ -231,7 +222,8 @@ class Triton(Stacked):
         lrs = [spec.settings.train.lr or 0 for spec in self.specs]
         rates = np.outer(lrs, self.spec.shares(first_epoch, epochs)).astype(np.float32)
         counts = np.where(self.learning, self.counts, np.int32(0))
-        pairs = list(zip(self._views(), self.model.parameters(), strict=True))
+        views = chain.from_iterable(self.packing.views(self.packed))
+        pairs = list(zip(views, self.model.parameters(), strict=True))
         for view, parameter in pairs:
             view.copy_(parameter)
         getattr(_kernels(), self.build.kernel)[(len(self.specs),)](

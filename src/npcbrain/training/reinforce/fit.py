@@ -6,19 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from lightning import Callback, Trainer
-from lightning.fabric.plugins.environments.lightning import LightningEnvironment
-from lightning.pytorch.callbacks import TQDMProgressBar
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.storage import CHECKPOINT_FILE
 from npcbrain.envs import GameFailed, OldGym
 from npcbrain.envs.playing import step_bar
-from npcbrain.training.checkpoints import AtomicCheckpointIO
-from npcbrain.training.fit import _calm
 from npcbrain.training.reinforce.module import PlayModule
 from npcbrain.training.reinforce.ppo import Diverged
 from npcbrain.training.reinforce.tensorboard import LogWeights
 from npcbrain.training.reporting.curves import named_logger
+from npcbrain.training.trainer import run_trainer
 
 
 class _Rounds(Callback):
@@ -37,8 +34,8 @@ class _Rounds(Callback):
         checkpoint["npcbrain"] = self.about
 
 
-class _StepBar(TQDMProgressBar):
-    """Lightning's bar, made to count the game's steps of the whole run."""
+class _StepBar(Callback):
+    """Counts the game's steps of the whole run."""
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         game, course = module.game, module.course
@@ -61,11 +58,11 @@ class _StepBar(TQDMProgressBar):
     def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
         self.train_progress_bar.update(module.course.steps - self.train_progress_bar.n)
 
-    def on_train_epoch_end(self, *_: Any) -> None:
-        """Lightning's would draw the bar after every round."""
+    def on_train_end(self, *_: Any) -> None:
+        self.train_progress_bar.close()
 
     def on_exception(self, *_: Any) -> None:
-        if self._train_progress_bar is not None:
+        if hasattr(self, "train_progress_bar"):
             self.train_progress_bar.close()
 
 
@@ -73,26 +70,15 @@ def fit(module: PlayModule, folder: Path | None, about: dict[str, Any], progress
     """With no folder it writes nothing."""
     rounds = [_Rounds(folder / CHECKPOINT_FILE, about), LogWeights()] if folder else []
     on_steps = module.game.on_steps
-    with _calm(one_thread=True):
-        trainer = Trainer(
-            accelerator="cpu",
-            devices=1,
-            plugins=[AtomicCheckpointIO(), LightningEnvironment()],
-            callbacks=[*rounds, *[_StepBar()] * progress],
-            logger=named_logger(folder, "play") if folder else False,
-            default_root_dir=folder,
-            max_epochs=-1,
-            enable_checkpointing=False,
-            enable_progress_bar=progress,
-            enable_model_summary=False,
-        )
-        try:
-            trainer.fit(module)
-        except (Diverged, OldGym):
-            raise
-        except UserError as error:  # A game fails between two updates, so the nets are whole.
-            if folder:
-                trainer.save_checkpoint(folder / CHECKPOINT_FILE)
-            raise GameFailed(str(error)) from None
-        finally:
-            module.game.on_steps = on_steps
+    callbacks = [*rounds, _StepBar()] if progress else rounds
+    loggers = [named_logger(folder, "play")] if folder else []
+    try:
+        run_trainer(module, callbacks=callbacks, loggers=loggers, folder=folder)
+    except (Diverged, OldGym):
+        raise
+    except UserError as error:  # A game fails between two updates, so the nets are whole.
+        if folder:
+            module.trainer.save_checkpoint(folder / CHECKPOINT_FILE)
+        raise GameFailed(str(error)) from None
+    finally:
+        module.game.on_steps = on_steps

@@ -17,8 +17,9 @@ from npcbrain.brain.network import Network, activate
 from npcbrain.brain.record import Layer, Record
 from npcbrain.envs.outline import with_zero_net
 from npcbrain.envs.playing import within_rules
+from npcbrain.training.engines.flat_net import padded, zeros
 from npcbrain.training.reinforce.kernels import ACTIONS, AXES, BUTTONS
-from npcbrain.training.reinforce.mlp import Mlp, padded, zeros
+from npcbrain.training.reinforce.mlp import Mlp
 from npcbrain.training.reinforce.scales import Scales
 
 _KINDS = {"actions": ACTIONS, "buttons": BUTTONS, "axes": AXES}

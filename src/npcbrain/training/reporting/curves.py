@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from npcbrain.training.run_folder import TENSORBOARD_FOLDER
 from npcbrain.training.spec import FitSpec
 
 _HISTOGRAMS = 8  # per fit
+_PLOTTED_NETS = 16  # of those that are fitted side by side
 
 
 def run_name(spec: FitSpec) -> str:
@@ -23,13 +24,6 @@ def run_name(spec: FitSpec) -> str:
 
 def named_logger(folder: Path, name: str) -> TensorBoardLogger:
     return TensorBoardLogger(folder / TENSORBOARD_FOLDER, "", name, default_hp_metric=False)
-
-
-def make_logger(folder: Path | None, spec: FitSpec) -> TensorBoardLogger | None:
-    """Of a search's trial, only the first fold is logged."""
-    return (
-        named_logger(folder, run_name(spec)) if folder and not (spec.trial and spec.start) else None
-    )
 
 
 def log_curves(logger: TensorBoardLogger, history: History, first: int = 0) -> None:
@@ -47,22 +41,31 @@ def log_histograms(logger: TensorBoardLogger, layers: Iterable[Iterable[Any]], s
 
 
 class LogCurves(Callback):
-    """Of a stack, it follows the first net."""
+    """Each net is a run of its own. Of a search's trial, only the first fold is logged."""
+
+    def __init__(self, folder: Path | None, specs: Sequence[FitSpec]) -> None:
+        nets = [net for net, spec in enumerate(specs) if not (spec.trial and spec.start)]
+        self.loggers = {
+            net: named_logger(folder, run_name(specs[net]))
+            for net in nets[:_PLOTTED_NETS]
+            if folder
+        }
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
-        self.logged = len(module.histories[0].curves["epoch"]) if module.epoch else 0
+        self.logged = [len(each.curves["epoch"]) if each.epoch else 0 for each in module.histories]
         self.next_histogram = module.epoch
 
     def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
         """A callback's hook at a round's end would come before the module has evaluated it."""
-        logger, history = trainer.logger, module.histories[0]
-        if not isinstance(logger, TensorBoardLogger) or history.stopped == "diverged":
-            return
-        log_curves(logger, history, self.logged)
-        self.logged = len(history.curves["epoch"])
-        if not module.spec.trial and (module.epoch >= self.next_histogram or module.finished):
-            log_histograms(logger, history.layers, module.epoch)
+        due = not module.spec.trial and (module.epoch >= self.next_histogram or module.finished)
+        if due:
             self.next_histogram = module.epoch + module.spec.epochs / _HISTOGRAMS
+        for net, logger in self.loggers.items():
+            history = module.histories[net]
+            log_curves(logger, history, self.logged[net])
+            self.logged[net] = len(history.curves["epoch"])
+            if due and history.stopped != "diverged":
+                log_histograms(logger, history.layers, module.epoch)
 
     def on_train_end(self, trainer: Trainer, module: Any) -> None:
         self.on_train_epoch_start(trainer, module)
