@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 import torch
 from random_tables import fit, flat, prepare, random_dataset
+from torch.nn.functional import linear
 
 from npcbrain import UserError
 from npcbrain.training import module
-from npcbrain.training.engines import hardware, make_engine, triton_engine
+from npcbrain.training.engines import hardware, kernels, make_engine, triton_engine
+from npcbrain.training.engines.flat_net import FlatNet
 from npcbrain.training.engines.hardware import choose_hardware
 from npcbrain.training.engines.kernels import shuffle
 from npcbrain.training.fit import Fitter
@@ -107,6 +109,32 @@ def test_a_fit_goes_on_from_given_weights(tmp_path):
     on = Fitter(data).fit_one(FitSpec("on", settings, 0, np.arange(50), initial=half.layers))
     assert flat(on.layers) == pytest.approx(flat(whole.layers), abs=1e-5)
     assert flat(on.layers) != pytest.approx(flat(half.layers), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("code", "activate"), [(kernels.RELU, torch.relu), (kernels.TANH, torch.tanh)]
+)
+def test_the_batch_kernels_one_by_one_follow_torch(code, activate):
+    net, random = FlatNet([5, 19, 3], code, 32), np.random.default_rng(0)
+    for array in (part for layer in net.layers() for part in layer):
+        array[:] = random.normal(0, 0.4, array.shape)
+    twin = torch.tensor(net.weights, requires_grad=True)
+    adam = torch.optim.Adam([twin], lr=0.01, eps=1e-5)
+    for size in (1, 0.001, 0.1):
+        rows = np.pad(random.normal(size=(32, 5)).astype("f"), ((0, 0), (0, 11)))
+        slopes, extra = random.normal(0, size, (32, 3)).astype("f"), np.float32(size)
+        first, last = net.layers(twin)
+        sums = linear(activate(linear(torch.tensor(rows[:, :5]), *first)), *last)
+        adam.zero_grad()
+        ((sums * torch.tensor(slopes)).sum() + extra * twin[net.length]).backward()
+        assert net.forward(rows)[:, :3] == pytest.approx(sums.detach().numpy(), abs=1e-5)
+        net.deltas[:, :3], net.extra_gradient[0] = slopes, extra
+        net.backward(rows)
+        assert net.gradient == pytest.approx(twin.grad.numpy(), abs=1e-4 * size)
+        torch.nn.utils.clip_grad_norm_([twin], 0.5)
+        adam.step()
+        net.adam(0.01, 0.5, 1e-5)
+    assert net.weights == pytest.approx(twin.detach().numpy(), abs=1e-5)
 
 
 def test_ddp_has_no_table_to_broadcast(tmp_path):

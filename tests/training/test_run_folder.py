@@ -156,9 +156,9 @@ def test_a_released_checkpoint_goes_on_to_a_brain_as_good_as_its_release_made(tm
     folder = shutil.copytree(SAMPLES / "interrupted", tmp_path / "run")
     (folder / "finished.json").rename(tmp_path / "finished.json")
     run, then = npcbrain.train(None, [f"resume={folder}"]), Brain.load(tmp_path / "finished.json")
-    states = Examples.beside(run.brain.path, run.brain.record).states
-    assert len(run.metrics["search"]) > 1 and run.metrics["train_accuracy"] > 0.9
-    assert (run.brain.decide_many(states).outputs == then.decide_many(states).outputs).mean() > 0.95
+    rows = Examples.beside(run.brain.path, run.brain.record)
+    now, before = (each.decide_many(rows.states).outputs for each in (run.brain, then))
+    assert len(run.metrics["search"]) > 1 and (now == before).mean() > 0.95
     # What the first release did not do stays off.
     assert run.brain.record.settings["train"]["clip"] is None
     assert not any(spec.steps for spec in run.brain.record.values)

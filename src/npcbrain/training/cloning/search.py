@@ -208,7 +208,7 @@ def _is_steered(probe: Probe, spec: Input) -> bool:
     x = encoded(recording.seen[spec], len(spec.values))[:, : len(spec.values) or 1]
     rows = past.rows - past.first > recording.lag
     steps, before = past.change(x)[rows], np.column_stack([past.prev(x), np.ones(len(x))])[rows]
-    decided = past.prev(probe.previous, recording.lag)[rows]
+    decided = past.prev(probe.previous, max(recording.lag, 0))[rows]
     # A respawn or a reload is no part of the steering.
     usual = np.abs(steps).sum(axis=1) <= 3 * np.quantile(np.abs(steps).sum(axis=1), 0.98)
     alone, aided = (
