@@ -1,5 +1,5 @@
 extends Node2D
-## Sneak past the guard of docs/guide.md, which also says how to export `guard.gd` into this folder.
+## Sneak past a guard. examples/README.md says how to export `guard.gd` into this folder.
 ## With `-- --autoplay`, a script plays the intruder, and each change of action is printed.
 
 const Brain := preload("guard.gd")

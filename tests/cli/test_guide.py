@@ -1,10 +1,11 @@
-"""The guide, followed word for word, ends in a Godot scene whose guard behaves as designed."""
+"""The guide, followed word for word, ends in a Godot scene whose boss behaves as designed."""
 
 import re
 import shlex
 import shutil
 import sys
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -27,17 +28,48 @@ def assert_shown(excerpt, text):
 
 @pytest.fixture
 def followed(command):
-    shutil.copytree(ROOT / "examples/guard", "examples/guard")
+    shutil.copytree(ROOT / "examples/boss", "examples/boss")
     for line, shown in re.findall(r"```console\n\$ npcbrain (.*?)\n(.*?)```", GUIDE, re.DOTALL):
         done = command(*shlex.split(line))
         assert_shown(shown, done.err + done.out)
         assert "warning" not in done.err
 
 
+@pytest.fixture
+def guard_built(command):
+    shutil.copytree(ROOT / "examples/guard", "examples/guard")
+    readme = (ROOT / "examples/README.md").read_text(encoding="utf-8")
+    for line in re.findall(r"`npcbrain ([^`]*guard[^`]*)`", readme):
+        assert "warning" not in command(*shlex.split(line)).err
+
+
+def autoplay(folder, frames):
+    from export_runtimes import runtime
+
+    runtime("Godot 4")
+    Path(folder, "override.cfg").write_text(GODOT_PROJECT)
+    arguments = ["--fixed-fps", "60", "--quit-after", str(frames), "--", "--autoplay"]
+    return call_godot(arguments, Path(folder).resolve())
+
+
+def test_the_boss_keeps_its_phases_durations_and_cooldowns_in_godot(followed):
+    printed = re.findall(r"(?m)^([\d.]+) (\w+) hp (\d+)", autoplay("examples/boss", 9000))
+    changes = [(float(time), action, int(hp)) for time, action, hp in printed]
+    assert len({action for _, action, _ in changes} | {"wait"}) == 9 and changes[-1][1] == "die"
+    ended = {}
+    for (began, action, hp), (end, following, _) in pairwise(changes):
+        assert hp <= {"charge": 66, "whirl": 33}.get(action, 100)
+        if action in ("charge", "whirl") and following != "die":
+            assert end - began == pytest.approx({"charge": 0.8, "whirl": 2}[action], abs=0.03)
+        cooldown = {"shoot": 1, "slam": 6, "charge": 4, "whirl": 5}.get(action, 0)
+        assert began - ended.get(action, -np.inf) > cooldown - 0.03
+        ended[action] = end
+
+
 def test_the_guide_shows_the_examples_files():
-    for language, name in {"csv": "guard.csv", "yaml": "guard.yaml", "gdscript": "main.gd"}.items():
+    for language, name in {"csv": "boss.csv", "yaml": "boss.yaml", "gdscript": "main.gd"}.items():
         [excerpt] = re.findall(f"```{language}\n(.*?)```", GUIDE, re.DOTALL)
-        assert_shown(excerpt, (ROOT / "examples/guard" / name).read_text(encoding="utf-8"))
+        assert_shown(excerpt, (ROOT / "examples/boss" / name).read_text(encoding="utf-8"))
 
 
 @contextmanager
@@ -73,10 +105,8 @@ def in_firefox(url):
 
 
 @pytest.mark.parametrize("browser", [in_chromium, in_firefox])
-def test_in_the_report_the_guard_searches_for_ten_seconds(followed, browser):
-    report, toggle, name, step = re.search(
-        r"(?s)Open `(.*?)`.*with \*\*(.*?)\*\* beside `(.*?)`, and press \*\*(.*?)\*\*", GUIDE
-    ).groups()
+def test_in_the_report_the_guard_searches_for_ten_seconds(guard_built, browser):
+    report, toggle, name, step = "outputs/guard/latest/report.html", "absent", "player_x", "Step"
     checks = (ROOT / "tests/audit/page_checks.js").read_text("utf-8")
     with browser(Path(report).resolve().as_uri()) as (click, evaluate):
         click(f"//body[@data-ready]//div[label='{name}']/button[.='{toggle}']")
@@ -91,7 +121,7 @@ def test_in_the_report_the_guard_searches_for_ten_seconds(followed, browser):
         assert evaluate(f"(() => {{ {checks} return isInView('{parts}'); }})()")
 
 
-def test_the_guard_does_as_designed_in_python_and_in_godot(followed):
+def test_the_guard_does_as_designed_in_python_and_in_godot(guard_built):
     guard, random = Brain.load("outputs/guard/latest").spawn(), np.random.default_rng(0)
     seen_at = shot_at = -np.inf
     alarm, seen, taken = 0.0, False, []
@@ -115,12 +145,7 @@ def test_the_guard_does_as_designed_in_python_and_in_godot(followed):
         assert taken[-1] == wanted
     assert len(set(taken)) == 6
 
-    from export_runtimes import runtime
-
-    runtime("Godot 4")
-    Path("examples/guard/override.cfg").write_text(GODOT_PROJECT)
-    arguments = ["--fixed-fps", "60", "--quit-after", "3000", "--", "--autoplay"]
-    printed = call_godot(arguments, Path("examples/guard").resolve())
+    printed = autoplay("examples/guard", 3000)
     changes = re.findall(r"(?m)^([\d.]+) (\w+) health (\d+)", printed)
     actions = [action for _, action, _ in changes]
     assert "does not decide as" not in printed and len(set(actions)) == 6

@@ -13,12 +13,14 @@ from npcbrain.brain.heads import sections
 from npcbrain.brain.scoring import Array, Score, score_changes, score_outputs, taken, wrong_rows
 from npcbrain.results import Fitted
 from npcbrain.tasks.baselines import baselines
-from npcbrain.tasks.dataset import Dataset
-from npcbrain.tasks.findings import describe_output, describe_state
-from npcbrain.training.data import TrainingData
+from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
+from npcbrain.tasks.findings import contradictions, describe_output, describe_state
+from npcbrain.training.cloning import findings as cloning
 from npcbrain.training.history import History
+from npcbrain.training.learning import Learned
 from npcbrain.training.repair.run import breaking
 from npcbrain.training.selection import Selection
+from npcbrain.training.thresholds import tapped_buttons
 
 _NAMED_ROWS = 10
 _LISTED_ROWS = 1000
@@ -42,21 +44,32 @@ class _Answers(NamedTuple):
         return _Answers([f for f in folds if len(f[1])], self.rows[within], self.outputs[within])
 
 
-def assess(
-    result: Fitted,
-    dataset: Dataset,
-    data: TrainingData,
-    selected: Selection,
-    brain: Brain,
-    validated: list[Brain],
-    recorded: bool,
-    designed: bool,
-) -> None:
-    """Fills in the `result`. `validated` has a brain for each of `selected.validated`.
+def assess(result: Fitted, learned: Learned, brain: Brain, validated: list[Brain]) -> None:
+    """Fills in the `result`. `validated` has a brain for each of the validated fits."""
+    dataset, model = learned.dataset, learned.settings.model
+    result.rows = result.rows or len(dataset)
+    result.warnings += learned.warnings
+    result.contradictions, torn = contradictions(dataset, learned.groups, learned.pairs)
+    if learned.played:
+        result.tapped = tapped_buttons(brain, dataset)
+    elif model.name != "risk":  # People vary, and a risk is a chance.
+        result.warnings += torn
+    _note_the_fit(result, learned)
+    _score(result, learned, brain, validated)
+    result.warnings += cloning.copying(dataset, result)
+    is_solved = result.at_changes and (result.at_changes.accuracy or 0) > 0.97
+    is_settled = model.is_given or learned.earlier or is_solved or brain.record.rows
+    if learned.recorded and not is_settled:
+        result.warnings += cloning.advice(dataset, learned.settings.seed)
 
-    Scores come from the brain itself, as a game would run it, and not from the torch module.
-    """
+
+def _score(result: Fitted, learned: Learned, brain: Brain, validated: list[Brain]) -> None:
+    """Scores come from the brain itself, as a game would run it, and not from the torch module."""
+    dataset, data, selected = learned.dataset, learned.data, learned.selection
     head, rows, history = brain.record.head, selected.spec.rows, selected.history
+    # A designer writes each state about once, and means every row.
+    is_short = len(dataset) <= SMALL_TABLE or len(dataset) < 2 * learned.groups.max()
+    designed = is_short and not learned.played
     if not len(rows):  # a risk neuron that was set by hand, with no table
         return
     outputs = taken(brain, dataset.states)
@@ -88,7 +101,7 @@ def assess(
     moved = any(getattr(output, "threshold", 0.5) != 0.5 for output in head.outputs)
     balanced = bool(result.weighted) or moved
     result.baselines = rivals = baselines(dataset, data.weights, answers.folds, balanced)
-    if recorded:
+    if learned.recorded:
         follows = dataset.follows[answers.rows] & (np.diff(answers.rows, prepend=-2) == 1)
         targets = dataset.targets[answers.rows]
         repeating, result.at_changes = score_changes(head, targets, answers.outputs, follows)
@@ -109,7 +122,6 @@ def assess(
                 "so the other inputs may not matter."
             ]
     result.warnings += _never_taken(dataset, outputs, meant)
-    _note_the_fit(result, selected)
 
 
 def _held_out(dataset: Dataset, selected: Selection, validated: list[Brain]) -> _Answers:
@@ -149,8 +161,16 @@ def below_baselines(
     )
 
 
-def _note_the_fit(result: Fitted, selected: Selection) -> None:
+def _note_the_fit(result: Fitted, learned: Learned) -> None:
+    selected = learned.selection
     history, validated = selected.history, selected.validated
+    result.engine, result.hardware = learned.hardware.engine, learned.hardware.describe()
+    result.updates, result.thresholds = learned.updates, learned.thresholds
+    result.found = learned.found
+    result.earlier = str(learned.earlier.path) if learned.earlier else None
+    if not len(selected.spec.rows):
+        return
+    result.split = learned.split.describe(len(validated)) if validated else None
     result.starts, result.search = selected.starts, selected.search
     result.epochs, result.kept_epoch = history.epoch, history.kept_epoch
     result.loss_before, result.loss_after = history.loss_before, _kept_loss(history)

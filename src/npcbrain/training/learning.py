@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from npcbrain.brain.brain import Brain
@@ -14,7 +15,7 @@ from npcbrain.brain.record import Record
 from npcbrain.export import check_targets
 from npcbrain.results import Found
 from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
-from npcbrain.tasks.findings import table_warnings
+from npcbrain.tasks.findings import pair_rows, table_warnings
 from npcbrain.tasks.splits import Split, group_rows, looks_recorded, make_split
 from npcbrain.training import fine_tuning, thresholds
 from npcbrain.training.cloning.findings import settle
@@ -47,6 +48,11 @@ class Learned:
     hardware: Hardware
     updates: int
     warnings: list[str]
+
+    @cached_property
+    def pairs(self) -> Indices:
+        """[rows]: numbers the distinct pairs of a state and its answer."""
+        return pair_rows(self.dataset, self.groups)
 
 
 def learn(

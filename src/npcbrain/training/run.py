@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import numpy as np
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Examples, Excerpt
-from npcbrain.results import Fitted
+from npcbrain.results import Fitted, Repair
 from npcbrain.tasks import findings
 from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
 from npcbrain.tasks.task_writer import task_text
 from npcbrain.training.assess import assess
-from npcbrain.training.cloning import findings as cloning
-from npcbrain.training.learning import learn
+from npcbrain.training.learning import Learned, learn
 from npcbrain.training.refit import train_rivals
 from npcbrain.training.repair.tables import repair_brain
 from npcbrain.training.reporting.summary import write_summary
@@ -20,7 +21,6 @@ from npcbrain.training.run_folder import Job, begin, save
 from npcbrain.training.run_folder import Run as Run
 from npcbrain.training.selection import Selection
 from npcbrain.training.settings import Settings
-from npcbrain.training.thresholds import tapped_buttons
 
 _RIVALS, _RIVAL_WEIGHTS = 3, 5000
 _REPLAYED_ROWS = 3000
@@ -28,11 +28,11 @@ _REPLAYED_ROWS = 3000
 
 def train(dataset: Dataset, job: Job, of_rows: Fitted | None = None) -> Run:
     """`of_rows` is what is known of a designer's table, if the examples teach its open cells."""
-    known = of_rows or Fitted()
+    result = of_rows or Fitted()
 
     def start(dataset: Dataset, settings: Settings) -> None:
         text = task_text(dataset)
-        known.sources = begin(job.folder, dataset.task, text, settings, bool(job.resume))
+        result.sources = begin(job.folder, dataset.task, text, settings, bool(job.resume))
 
     learned = learn(
         dataset,
@@ -43,53 +43,36 @@ def train(dataset: Dataset, job: Job, of_rows: Fitted | None = None) -> Run:
         progress=job.progress,
         on_start=start,
     )
-    dataset, settings, record = learned.dataset, learned.settings, learned.record
-    data, selected, groups = learned.data, learned.selection, learned.groups
-    earlier, played, recorded = learned.earlier, learned.played, learned.recorded
     brain, validated, proofs, unmet = repair_brain(
-        record, dataset, data, selected, settings, bool(earlier), job.progress
+        learned.record,
+        learned.dataset,
+        learned.data,
+        learned.selection,
+        learned.settings,
+        bool(learned.earlier),
+        job.progress,
     )
-
-    pairs = findings.pair_rows(dataset, groups)
-    contradictions, torn = findings.contradictions(dataset, groups, pairs)
-    # A designer writes each state about once, and means every row.
-    designed = not played and (len(dataset) <= SMALL_TABLE or len(dataset) < 2 * groups.max())
-    result = Fitted(
-        rows=known.rows or len(dataset),
-        table=known.table,
-        examples=known.examples,
-        engine=learned.hardware.engine,
-        hardware=learned.hardware.describe(),
-        updates=learned.updates,
-        split=learned.split.describe(len(selected.validated)) if selected.validated else None,
-        thresholds=learned.thresholds,
-        tapped=tapped_buttons(brain, dataset) if played else [],
-        found=learned.found,
-        sources=known.sources,
-        earlier=str(earlier.path) if earlier else None,
-        contradictions=contradictions,
-        warnings=known.warnings + learned.warnings,
-        **proofs,
-    )
-    if not played and settings.model.name != "risk":  # People vary, and a risk is a chance.
-        result.warnings += torn
-    assess(result, dataset, data, selected, brain, validated, recorded, designed)
-    result.warnings += cloning.copying(dataset, result)
-    solved = result.at_changes and (result.at_changes.accuracy or 0) > 0.97
-    if recorded and not settings.model.is_given and not (earlier or solved or record.rows):
-        result.warnings += cloning.advice(dataset, settings.seed)
+    result.proofs, result.repair = proofs["proofs"], proofs["repair"] and Repair(**proofs["repair"])
+    assess(result, learned, brain, validated)
     result.warnings += unmet
+    rivals = _save_for_inspection(job.folder, learned, brain, result)
+    return save(job.folder, brain, result, job.settings.export, out=job.out, rivals=rivals)
 
+
+def _save_for_inspection(
+    folder: Path, learned: Learned, brain: Brain, result: Fitted
+) -> list[Brain]:
+    """Writes what the audit and TensorBoard show beside the brain, and gives its rivals."""
+    dataset, selected = learned.dataset, learned.selection
     held_out = np.ones(len(dataset), bool)
     held_out[selected.spec.rows] = False
-    examples = findings.distinct_examples(dataset, pairs, held_out)
-    examples.save(job.folder)
-    if recorded:
-        _ending(dataset.moments).save(job.folder)
-    if len(data):
-        write_summary(job.folder, brain.record, data, selected, result)
-    rivals = _rivals(brain, examples, selected, learned.hardware.engine)
-    return save(job.folder, brain, result, settings.export, out=job.out, rivals=rivals)
+    examples = findings.distinct_examples(dataset, learned.pairs, held_out)
+    examples.save(folder)
+    if learned.recorded:
+        _ending(dataset.moments).save(folder)
+    if len(learned.data):
+        write_summary(folder, brain.record, learned.data, selected, result)
+    return _rivals(brain, examples, selected, learned.hardware.engine)
 
 
 def _ending(moments: Excerpt) -> Excerpt:
