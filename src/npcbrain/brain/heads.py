@@ -76,7 +76,11 @@ class Kind(Part):
     distribution: ClassVar[Literal["categorical", "bernoulli", "normal"]]
     activation: ClassVar[Literal["softmax", "sigmoid", "linear"]]  # that goes with that loss
     exclusive: ClassVar[bool] = False  # Its outputs compete for one result.
-    discrete: ClassVar[bool] = True  # It has outputs that are taken or not, and can be barred.
+
+    @property
+    def discrete(self) -> bool:
+        """Whether it has outputs that are taken or not, and that can be barred."""
+        return not isinstance(self.outputs[0], Axis)  # Axes come last.
 
     @property
     def outputs(self) -> tuple[Any, ...]:
@@ -315,7 +319,6 @@ class AxesHead(Kind):
     field = "axes"
     distribution = "normal"
     activation = "linear"
-    discrete = False
 
     kind: Literal["axes"] = "axes"
     axes: tuple[Axis, ...] = Field(min_length=1, max_length=MAX_CATEGORIES)

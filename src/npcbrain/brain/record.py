@@ -17,7 +17,15 @@ from npcbrain.brain.errors import UserError
 from npcbrain.brain.expressions.tree import FUNCTIONS, Node, Rule
 from npcbrain.brain.fields import Extended, Floats, Name, Number, Part, require_distinct, shortest
 from npcbrain.brain.guards import Guard
-from npcbrain.brain.heads import ActionsHead, Always, Axis, Head, output_rules, result_names
+from npcbrain.brain.heads import (
+    ActionsHead,
+    Always,
+    Axis,
+    Head,
+    SingleHead,
+    output_rules,
+    result_names,
+)
 from npcbrain.brain.inputs import Derived, Input, Memory
 from npcbrain.brain.limits import (
     MAX_ALWAYS,
@@ -292,6 +300,11 @@ class Record(Extended):
         whens = [part.when for part in (*self.always, *self.expectations, *self.guards)]  # type: ignore[attr-defined]
         whens += self.rows.conditions if self.rows else ()
         return [rule for rule in (*output_rules(self.head), self.valid_when, *whens) if rule]
+
+    def activation_of(self, section: SingleHead) -> Activation:
+        """The last layer's, for one section of the head."""
+        last = self.layers[-1].activation
+        return section.activation if last == "mixed" else last
 
     @property
     def has_chances(self) -> bool:

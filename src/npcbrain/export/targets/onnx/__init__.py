@@ -2,6 +2,9 @@
 
 from npcbrain.export.build import Build
 
+# The tensor that holds the decision, by the head's field.
+RESULTS = {"actions": "action", "buttons": "buttons", "axes": "axes", "mixed": "results"}
+
 
 def undrawn(build: Build) -> Build:
     """The graph leaves it to the game to draw the net's choice, so `sample` needs no dice."""
@@ -13,7 +16,7 @@ def undrawn(build: Build) -> Build:
 
 
 def files(build: Build, form: str = "") -> dict[str, bytes]:
-    from npcbrain.export.targets.onnx.graph import model  # It needs the extra.
+    from npcbrain.export.targets.onnx.model import model  # It needs the extra.
 
     name = f"{build.symbol}_{form}" if form else build.symbol
     return {f"{name}.onnx": model(undrawn(build), build.record.sample, mask_has_default=not form)}

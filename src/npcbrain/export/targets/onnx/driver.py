@@ -10,6 +10,7 @@ import numpy as np
 
 from npcbrain.brain.fields import Doubles, Indices
 from npcbrain.export.build import Build
+from npcbrain.export.targets.onnx import RESULTS
 from npcbrain.export.verify.runtime import RunError, Runtime
 from npcbrain.export.verify.trial import begun, in_waves, read_cases
 
@@ -37,7 +38,7 @@ def run(folder: Path, builds: Sequence[Build], suffix: str = "") -> None:
 def _answer(
     build: Build, session: Any, states: Doubles, allowed: Doubles, starts: Doubles
 ) -> Doubles:
-    result, size = "action" if build.chooses else build.kind, build.memory_count
+    result, size = RESULTS[build.record.head.field], build.memory_count
     required = {tensor.name for tensor in session.get_inputs()}  # none that has a default
     names = [tensor.name for tensor in session.get_outputs()]
 
@@ -65,8 +66,7 @@ def _answer(
     for row, inputs in enumerate(test["inputs"]):
         got = decide([inputs], memory)
         memory = got.get("next_memory", memory)
-        checked = (result, "scores") if build.record.layers else (result,)
-        passed &= all(np.allclose(got[x], test[x][row], 0.001, 0.001) for x in checked)
+        passed &= all(np.allclose(got[x], test[x][row], 0.001, 0.001) for x in (result, "scores"))
     return np.concatenate([[passed], in_waves(starts, wave).ravel()])
 
 

@@ -1,204 +1,188 @@
-"""Rules, derived values and memory as nodes. Each value is a tensor [rows, 1]."""
+"""Rules, derived values, memory and dice as tensors. Each value is [rows, 1]."""
 
 from __future__ import annotations
 
 import math
-from functools import reduce
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
 from npcbrain.brain.clock import MOST_COUNTED
+from npcbrain.brain.dice import FACTORS, INCREMENT, MODULI, SIDES
 from npcbrain.brain.expressions.formulas import Term, formulas
+from npcbrain.brain.expressions.tree import ARITHMETIC, COMPARISONS
 from npcbrain.brain.fields import FLOAT32_MAX
 from npcbrain.brain.inputs import Memory
-from npcbrain.brain.memory import NEVER, NOTHING
+from npcbrain.brain.memory import NEVER, NOTHING, Recall
+from npcbrain.brain.record import Record
 from npcbrain.brain.slots import UNSTAMPED
-from npcbrain.export.build import Build
-from npcbrain.export.targets.onnx.nodes import Nodes, Operand
+from npcbrain.export.targets.onnx.tensors import Tensor, constant, joined, where
 
-_OPERATORS = {
-    **{"+": "Add", "-": "Sub", "*": "Mul", "and": "And", "or": "Or", "not": "Not"},
-    **{"<": "Less", "<=": "LessOrEqual", ">": "Greater", ">=": "GreaterOrEqual", "==": "Equal"},
-    **{"abs": "Abs", "floor": "Floor", "sin": "Sin", "cos": "Cos", "absent": "IsNaN"},
+INPUTS, MEMORY = Tensor("input", name="inputs"), Tensor("input", name="memory")
+
+
+def for_each_row(value: Any) -> Tensor:
+    """A constant has no rows of its own."""
+    return where(INPUTS.columns([0]).is_nan(), value, value)
+
+
+def _atan2(y: Tensor, x: Tensor) -> Tensor:
+    rise, run = abs(y), abs(x)
+    # Two infinities make a diagonal, and two zeros no angle.
+    slope = where(rise.equals(run), rise.sign(), rise / run)
+    angle = Tensor("Atan", where(slope > FLOAT32_MAX, FLOAT32_MAX, slope))
+    angle = where(x < 0, constant(math.pi) - angle, angle)
+    return where(y < 0, angle * -1, angle)
+
+
+_OPERATORS: dict[str, Any] = {
+    **ARITHMETIC,
+    **COMPARISONS,
+    "==": Tensor.equals,
+    "!=": lambda x, y: ~x.equals(y),
+    "and": lambda *args: reduce(Tensor.__and__, args),
+    "or": lambda *args: reduce(Tensor.__or__, args),
+    "not": Tensor.__invert__,
+    "absent": Tensor.is_nan,
+    "flag": Tensor.cast,
+    "if": where,
+    "/": lambda x, y: where(y.equals(0) & ~x.is_nan(), 0, x / y),
+    # Runtimes differ on what Min and Max make of a NaN.
+    "min": lambda x, y: where((x < y) | x.is_nan(), x, y),
+    "max": lambda x, y: where((x > y) | x.is_nan(), x, y),
+    "sqrt": lambda x: Tensor("Sqrt", where(x < 0, 0, x)),
+    "hypot": lambda x, y: Tensor("Sqrt", x * x + y * y),
+    "atan2": _atan2,
+    **{op: partial(Tensor, op.capitalize()) for op in ("abs", "floor", "sin", "cos")},
 }
 
 
-class Values(Nodes):
-    def __init__(self, build: Build) -> None:
-        super().__init__()
-        self.build, self.formulas = build, formulas(build.record, guarded=False)
-        self.known: dict[int, str] = {}  # the memories' readings and the derived values
-        self.kept: dict[int, str] = {}  # the parts of the next memory, by their first slot
-        self.decided: dict[int, int] = {}  # the result that goes into some of them
-        self.doubts: list[str] = []  # each marks rows whose readings cannot be trusted
+class Moment:
+    """As `Recall.read`. `values` is [rows, values]."""
 
-    def for_each_row(self, tensor: Operand) -> str:
-        """A constant has no rows of its own."""
-        first = self.op("IsNaN", self.columns("inputs", [0]))
-        return self.op("Where", first, tensor, tensor)
-
-    def term(self, term: Term) -> str:
-        op = self.op
-        if term.index is not None:
-            return self.known.get(term.index) or self.columns("inputs", [term.index])
-        if not term.args:
-            return self.constant(term.value)
-        x, *rest = args = [self.term(arg) for arg in term.args]
-        y = args[-1]
-        match term.op:
-            case "!=":
-                return op("Not", op("Equal", x, y))
-            case "flag":
-                return self.number(x)
-            case "if":
-                return op("Where", *args)
-            case "/":
-                return op(
-                    "Where", self.unless(op("Equal", y, 0), op("IsNaN", x)), 0, op("Div", x, y)
-                )
-            case "min" | "max":  # Runtimes differ on what Min and Max make of a NaN.
-                leads = op("Less" if term.op == "min" else "Greater", x, y)
-                return op("Where", op("Or", leads, op("IsNaN", x)), x, y)
-            case "sqrt":
-                return op("Sqrt", op("Where", op("Less", x, 0), 0, x))
-            case "hypot":
-                return op("Sqrt", op("Add", op("Mul", x, x), op("Mul", y, y)))
-            case "atan2":
-                return self._atan2(x, y)
-        kind = _OPERATORS[term.op]
-        return reduce(lambda left, right: op(kind, left, right), args) if rest else op(kind, x)
-
-    def _atan2(self, y: str, x: str) -> str:
-        op = self.op
-        rise, run = op("Abs", y), op("Abs", x)
-        # Two infinities make a diagonal, and two zeros no angle.
-        slope = op("Where", op("Equal", rise, run), op("Sign", rise), op("Div", rise, run))
-        angle = op("Atan", op("Where", op("Greater", slope, FLOAT32_MAX), FLOAT32_MAX, slope))
-        angle = op("Where", op("Less", x, 0), op("Sub", math.pi, angle), angle)
-        return op("Where", op("Less", y, 0), op("Neg", angle), angle)
-
-    def perceive(self) -> str:
-        """[rows, values]. With a memory, it also adds the output `state`."""
-        op, record = self.op, self.build.record
-        if self.build.memory_count:
-            required = [not spec.optional for spec in record.inputs]
-            self.skips = self.anywhere(
-                op("And", op("IsNaN", "inputs"), self.constant(required, bool))
-            )
+    def __init__(self, record: Record) -> None:
+        self.formulas, self.recall = formulas(record, guarded=False), Recall.of(record)
+        self.known: dict[int, Tensor] = {}  # the memories' readings and the derived values
+        self.kept: dict[int, Tensor] = {}  # the parts of the next memory, by their first slot
+        self.doubts: list[Tensor] = []  # each marks rows whose readings cannot be trusted
+        self.skips = (INPUTS.is_nan() & [not spec.optional for spec in record.inputs]).any()
+        places = self.recall.places
+        if self.recall.size:
             self._begin()
         for place in self.formulas.in_order(record):
-            spec, args = record.values[place], [*map(self.term, self.formulas.values[place])]
+            spec, terms = record.values[place], self.formulas.values[place]
+            args = [*map(self.term, terms)]
             if isinstance(spec, Memory):
-                at = self.build.recall.places[place - len(record.inputs)]
-                self.known[place] = op("Where", self.skips, 0, self._advance(spec, at, args))
+                at = places[place - len(record.inputs)]
+                self.known[place] = where(self.skips, 0, self._advance(spec, at, args))
             else:
-                is_constant = not self.formulas.values[place][0].reads
-                self.known[place] = self.for_each_row(args[0]) if is_constant else args[0]
-        for place in self.build.recall.timing.long_timers:
-            self.doubts.append(op("Equal", self.known[place], MOST_COUNTED))
+                self.known[place] = args[0] if terms[0].reads else for_each_row(args[0])
+        for echo, phase in self.recall.echoes.items():
+            self.kept[places[echo]] = self.kept[places[phase]]
+        self.doubts += [
+            self.known[at].equals(MOST_COUNTED) for at in self.recall.timing.long_timers
+        ]
         later = [self.known[place] for place in sorted(self.known)]
-        if self.build.memory_count:
-            for echo, phase in self.build.recall.echoes.items():
-                places = self.build.recall.places
-                self.kept[places[echo]] = self.kept[places[phase]]
-            self.joined(["inputs", *later[: len(record.memory)]], "state")
-        return self.joined(["inputs", *later])
+        self.state = joined([INPUTS, *later[: len(record.memory)]])
+        self.values = joined([INPUTS, *later])
+
+    def term(self, term: Term) -> Tensor:
+        if term.index is not None:
+            return self.known.get(term.index) or INPUTS.columns([term.index])
+        if not term.args:
+            return constant(term.value)
+        result: Tensor = _OPERATORS[term.op](*map(self.term, term.args))
+        return result
 
     def _begin(self) -> None:
         """As `Slots.begin` and `Recall.tick`."""
-        op, recall, clock = self.op, self.build.recall, self.build.record.clock
-        stamp, self.memory = self.columns("memory", [0]), "memory"
-        unstamped = op("Equal", stamp, UNSTAMPED)
-        if recall.slots.swaps:
-            in_order = self.columns("memory", np.argsort(recall.slots.targets))
-            self.memory = op("Where", unstamped, in_order, "memory")
-        self.fresh = op("Not", op("Or", unstamped, op("Equal", stamp, recall.slots.stamp)))
-        self.doubts.append(self.unless(self.fresh, op("Equal", stamp, 0)))
-        self.kept[0] = self.for_each_row(recall.slots.stamp)
-        self.elapsed: Operand = 1
-        self.ends: tuple[str, str] | None = None  # the clock's time before this moment, and in it
-        if dice := recall.slots.dice:
-            self.kept[dice.start] = self.columns("memory", range(dice.start, dice.stop))
-        if clock is not None and recall.delta:
-            self.kept[1] = self.columns("memory", [1])
-            delta = op("Min", op("Max", self.columns("inputs", [clock]), 0), NEVER)
-            self.elapsed = op("Where", self.fresh, 0, delta)
-        elif clock is not None:
-            self.kept[1] = time = self.columns("inputs", [clock])
-            before = self.columns("memory", [1])
-            runs = self.unless(op("Greater", time, before), self.fresh)
-            self.elapsed = op("Where", runs, op("Sub", time, before), 0)
-            self.ends = op("Where", runs, before, time), time
-            if recall.time_slots:
-                self.doubts.append(op("GreaterOrEqual", op("Abs", time), recall.timing.limit))
+        recall, slots, stamp = self.recall, self.recall.slots, MEMORY.columns([0])
+        unstamped, self.memory = stamp.equals(UNSTAMPED), MEMORY
+        if slots.swaps:
+            self.memory = where(unstamped, MEMORY.columns(np.argsort(slots.targets)), MEMORY)
+        self.fresh = ~(unstamped | stamp.equals(slots.stamp))
+        self.doubts.append(self.fresh & ~stamp.equals(0))
+        self.kept[0] = for_each_row(slots.stamp)
+        if dice := slots.dice:
+            self.kept[dice.start] = MEMORY.columns(range(dice.start, dice.stop))
+        self.elapsed = constant(1)
+        self.ends: tuple[Tensor, Tensor] | None = None  # the time before this moment, and in it
+        if recall.clock is None:
+            return
+        time, before = INPUTS.columns([recall.clock]), MEMORY.columns([1])
+        if recall.delta:
+            self.kept[1], self.elapsed = before, where(self.fresh, 0, time.clip(0, NEVER))
+            return
+        runs = (time > before) & ~self.fresh
+        self.kept[1], self.elapsed = time, where(runs, time - before, 0)
+        self.ends = where(runs, before, time), time
+        if recall.time_slots:
+            self.doubts.append(abs(time) >= recall.timing.limit)
 
-    def _later(self, timer: str) -> str:
+    def _later(self, timer: Tensor) -> Tensor:
         """As `Tick.later`."""
-        op, elapsed = self.op, self.elapsed
-        if self.ends:
-            start, stop = (op("Add", timer, end) for end in self.ends)
-            is_older = op("Greater", timer, op("Abs", self.ends[1]))
-            is_coarse = op("And", is_older, op("Less", timer, NEVER))
-            elapsed = op("Where", is_coarse, op("Sub", stop, start), elapsed)
-        return op("Add", timer, elapsed)
+        if not self.ends:
+            return timer + self.elapsed
+        start, stop = self.ends
+        is_coarse = (timer > abs(stop)) & (timer < NEVER)
+        return timer + where(is_coarse, (timer + stop) - (timer + start), self.elapsed)
 
-    def _advance(self, spec: Memory, at: int, args: list[str]) -> str:
+    def _advance(self, spec: Memory, at: int, args: list[Tensor]) -> Tensor:
         """As `memory.advance`."""
-        op, fresh, before = self.op, self.fresh, self.columns(self.memory, [at + spec.slots - 1])
-        if spec.op == "decided":
-            self.decided[at] = spec.result
+        kept, fresh, before = self.kept, self.fresh, self.memory.columns([at + spec.slots - 1])
         if spec.op in ("decided", "earlier"):
-            self.kept[at] = before
-            return op("Where", fresh, spec.first, before)
+            return where(fresh, spec.first, before)
         if spec.op == "phase":
-            self.kept[at] = phase = op("Where", fresh, 0, before)
+            kept[at] = phase = where(fresh, 0, before)
             for (start, to), holds in reversed([*zip(spec.moves, args, strict=True)]):
-                self.kept[at] = op(
-                    "Where", op("And", op("Equal", phase, start), holds), to, self.kept[at]
-                )
-            return self.kept[at]
+                kept[at] = where(phase.equals(start) & holds, to, kept[at])
+            return kept[at]
         if spec.op == "lasting":
-            covered = self._later(op("Where", fresh, 0, before))
-            goes_on = op("And", args[0], op("Less", covered, spec.length))
-            self.kept[at] = op("Where", goes_on, covered, 0)
-            return self.number(goes_on)
-        if spec.is_timer:
-            longer = self._later(before)
-            if spec.op == "since":
-                self.kept[at] = op("Where", args[0], 0, op("Where", fresh, NEVER, longer))
-                return self.kept[at]
-            longer = op("Where", op("Or", fresh, op("Less", before, 0)), 0, longer)
-            self.kept[at] = op("Where", args[0], longer, -1)
-            return op("Where", args[0], longer, 0)
+            covered = self._later(where(fresh, 0, before))
+            goes_on = args[0] & (covered < spec.length)
+            kept[at] = where(goes_on, covered, 0)
+            return goes_on.cast()
+        if spec.op == "since":
+            kept[at] = where(args[0], 0, where(fresh, NEVER, self._later(before)))
+            return kept[at]
+        if spec.op == "held":
+            longer = where(fresh | (before < 0), 0, self._later(before))
+            kept[at] = where(args[0], longer, -1)
+            return where(args[0], longer, 0)
 
-        now = stored = args[0]
-        if spec.optional:
-            stored = op("Where", op("IsNaN", now), NOTHING, now)
+        now = args[0]
         if spec.op in ("prev", "change"):
-            read = op("Where", fresh, stored, before)
-            self.kept[at] = op("Where", fresh, stored, stored)
+            stored = where(now.is_nan(), NOTHING, now) if spec.optional else now
+            kept[at], read = for_each_row(stored), where(fresh, stored, before)
             if spec.slots > 1:
-                older = self.columns(self.memory, range(at, at + spec.slots - 1))
-                self.kept[at + 1] = op("Where", fresh, stored, older)
+                older = self.memory.columns(range(at, at + spec.slots - 1))
+                kept[at + 1] = where(fresh, stored, older)
         else:
-            before, taken = op("Where", fresh, NOTHING, before), now
+            before, taken = where(fresh, NOTHING, before), now
             if spec.op == "smooth":
-                share: Operand = 1 - 0.5 ** (1 / spec.length)
-                if isinstance(self.elapsed, str):
-                    share = op("Sub", 1, op("Pow", 0.5, op("Div", self.elapsed, spec.length)))
-                moved = op("Add", before, op("Mul", op("Sub", now, before), share))
-                taken = op("Where", op("Less", op("Abs", before), NEVER), moved, now)
+                share = constant(1) - Tensor("Pow", 0.5, self.elapsed / spec.length)
+                if self.recall.clock is None:
+                    share = constant(1 - 0.5 ** (1 / spec.length))
+                taken = where(abs(before) < NEVER, before + (now - before) * share, now)
             if spec.optional:
-                taken = op("Where", op("IsNaN", now), before, taken)
-            read = op("Where", args[1], taken, before) if args[1:] else taken
-            self.kept[at] = read
+                taken = where(now.is_nan(), before, taken)
+            kept[at] = read = where(args[1], taken, before) if args[1:] else taken
         if spec.optional:
-            read = op("Where", op("Equal", read, NOTHING), math.nan, read)
-        return op("Sub", now, read) if spec.op == "change" else read
+            read = where(read.equals(NOTHING), math.nan, read)
+        return now - read if spec.op == "change" else read
 
-    def note(self, results: str) -> None:
-        """Adds the output `next_memory`. `results` is [rows, results] of floats."""
-        for part, result in self.decided.items():
-            self.kept[part] = self.columns(results, [result])
-        moved = self.joined([self.kept[at] for at in sorted(self.kept)])
-        self.op("Where", self.skips, "memory", moved, name="next_memory")
+    def roll(self, draws: Tensor) -> Tensor:
+        """The next number of the dice, which move on only where it `draws`."""
+        at = self.recall.size - len(MODULI)
+        # All of this is exact in float32.
+        after = Tensor("Mod", self.kept[at] * FACTORS + INCREMENT, MODULI, fmod=1)
+        self.kept[at] = where(draws, after, self.kept[at])
+        return Tensor("Mod", after.sum(), SIDES, fmod=1)
+
+    def next_memory(self, results: Tensor) -> Tensor:
+        """As `Recall.note`. `results` is [rows, results] of floats."""
+        for spec, at in zip(self.recall.memory, self.recall.places, strict=True):
+            if spec.op == "decided":
+                self.kept[at] = results.columns([spec.result])
+        return where(self.skips, MEMORY, joined([self.kept[at] for at in sorted(self.kept)]))
