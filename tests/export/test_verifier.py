@@ -177,7 +177,7 @@ def test_only_a_near_tie_is_excused(gap, excused):
     record = brain("close", NPC_INPUTS, actions({"a": None, "b": None}, NPC_INPUTS))
     made = trial(with_weights(record, [[0, 0, 0, 0, gap], [0, 0, 0, 0, 0]]), "lua")
     [answers] = runtime("Lua 5.4").run([made])
-    second = replace(answers, plain=1.0 - answers.fell_back[:, None].clip(0, 1))
+    second = replace(answers, plain=1.0 - answers.fell_back.clip(0, 1))
     complaints, ties = judge(made, second)
     assert (not complaints, ties > 0) == (excused, excused)
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from npcbrain.brain.decision import Arithmetic, Decisions, decide_states, played
 from npcbrain.brain.fields import Flags, shortest
-from npcbrain.brain.heads import AxesHead, ButtonsHead, sections
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.integer import IntegerBrain
 from npcbrain.brain.memory import NOTHING, Recall
@@ -37,7 +36,7 @@ def self_test_rows(record: Record, whole: IntegerBrain | None) -> list[list[floa
     ]
     inputs = np.array(list(dict.fromkeys(map(tuple, drawn))), np.float32)
     network, recall = Network(record), whole.layout if whole else Recall.of(record)
-    memory: Any = [0] * recall.size if whole else recall.fresh()
+    memory: Any = whole.fresh() if whole else recall.fresh()
     optional = [spec.optional for spec in record.inputs]
     mode = whole or Arithmetic(record, network.sections)
     seen: Counter[str] = Counter()
@@ -93,23 +92,10 @@ def _draw(spec: Input, low: float, high: float, share: float) -> float:
 
 def _clear(record: Record, made: Decisions) -> Flags:
     """Where rounding cannot change the decision."""
-    clear = np.ones(len(made.logits), bool)
-    for section in sections(record.head):
-        head, logits, taken = (
-            section.head,
-            made.logits[:, section.outputs],
-            section.of(made.outputs),
-        )
-        if isinstance(head, AxesHead):
-            factors = np.abs([axis.factor for axis in head.axes])
-            clear &= (1 + np.abs(taken) > 0.01 * factors).all(axis=1)
-            continue
-        if isinstance(head, ButtonsHead):
-            gaps = np.abs(logits - [button.cut for button in head.buttons])
-        else:
-            rows = np.arange(len(logits))
-            gaps = np.abs(logits - logits[rows, taken][:, None])
-            gaps[rows, taken] = np.inf
-        counted = (made.open if record.rows else made.permitted)[:, section.outputs]
-        clear &= (gaps > 0.001 * (1 + np.abs(logits))).all(axis=1, where=counted)
+    logits = np.where(made.open, made.logits, -np.inf)
+    margins = record.head.margins(logits, made.outputs)
+    clear = (margins > 0.001 * (1 + np.abs(made.logits).max(axis=1, keepdims=True))).all(axis=1)
+    if axes := getattr(record.head, "axes", ()):  # A score's error is multiplied by the factor.
+        factors = np.abs([axis.factor for axis in axes])
+        clear &= (1 + np.abs(made.outputs[:, -len(axes) :]) > 0.01 * factors).all(axis=1)
     return np.asarray(clear)

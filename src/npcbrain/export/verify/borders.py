@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.expressions.tree import COMPARISONS, Node
+from npcbrain.brain.expressions.tree import COMPARISONS, Node, joined, places_in
 from npcbrain.brain.fields import Doubles
 from npcbrain.brain.record import Record
 
@@ -81,8 +81,8 @@ class Borders:
     def _search(self, op: Any, left: Node, right: Node, states: Any) -> Doubles:
         """Takes over one place after another from a state above. Where that crosses, it halves
         the gap."""
-        is_above = Node.model_construct(op=op, args=(left, right)).evaluate
-        places = sorted({*left.reads, *right.reads})
+        is_above = joined(op, [left, right]).evaluate
+        places = places_in([left, right])
         states = states[np.isfinite(states[:, places]).all(axis=1)]
         if len(set(is_above(states).tolist())) == 1:  # The border lies outside the ranges.
             wide = np.random.default_rng(0).choice(

@@ -9,21 +9,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Arithmetic, Decisions, played, vary_results
 from npcbrain.brain.fields import Doubles, Flags
-from npcbrain.brain.heads import AxesHead, ChoiceHead, result_outputs, sections
+from npcbrain.brain.heads import result_sections, sections
 from npcbrain.brain.learning import learn
 from npcbrain.brain.record import Record
 from npcbrain.export.table import Table, with_layers
-from npcbrain.export.verify.remembering import before, noted, remembered, sound
-from npcbrain.export.verify.rounding import doubtful, nudged
-from npcbrain.export.verify.trial import Answers, Trial
+from npcbrain.export.verify.remembering import noted, remembered
+from npcbrain.export.verify.rounding import Rounding
+from npcbrain.export.verify.trial import Answers, Trial, begun
 
 TOLERANCE = 1e-4
 
@@ -40,17 +40,17 @@ def judge(trial: Trial, answers: Answers) -> tuple[list[str], int]:
     states = answers.state if build.memory_count else trial.states
     plain = _decide(trial, build.record, states, None)
     made = _decide(trial, record, states, trial.allowed)
-    copies = [] if build.integer else nudged(record, has_doubles=answers.has_doubles)
-    with np.errstate(all="ignore"):
-        doubts = doubtful(record, copies, states.astype(np.float32))
-    ties, memories = np.zeros(len(states), bool), before(trial, answers)
+    with np.errstate(over="ignore"):
+        rounding = Rounding(record, states.astype(np.float32), has_doubles=answers.has_doubles)
+    doubts, ties = rounding.doubts[:, None], np.zeros(len(states), bool)
+    loaded = begun(build, trial.starts)
+    memories = np.where(loaded[:, :1], loaded[:, 1:], np.roll(answers.memory, 1, axis=0))
     by_plain = _play(trial, plain, 0 * trial.options, memories)
     by_options = _play(trial, made, trial.options, memories)
 
-    def check(
-        what: str, got: Doubles, wanted: NDArray[Any], right: Flags, excused: Any = False
-    ) -> None:
-        right = right.reshape(len(right), -1)
+    def check(what: str, got: Doubles, wanted: Any, room: Any = 0, excused: Any = doubts) -> None:
+        got, wanted = np.column_stack([got]), np.column_stack([wanted]).astype(np.float64)
+        right = np.isclose(got, wanted, rtol=0, atol=np.nan_to_num(room), equal_nan=True)
         ties[:] |= (~right & excused).any(axis=1)
         wrong = np.flatnonzero(~(right | excused).all(axis=1))
         if len(wrong):
@@ -58,17 +58,15 @@ def judge(trial: Trial, answers: Answers) -> tuple[list[str], int]:
             faults.append(
                 f"{what} differ in {len(wrong):,} of {len(right):,} cases: for the inputs "
                 f"{trial.states[row].tolist()} it gave {got[row].tolist()}, and Python "
-                f"{np.asarray(wanted[row], np.float64).tolist()}."
+                f"{wanted[row].tolist()}."
             )
 
-    def check_within(what: str, got: Doubles, bounds: Doubles, excused: Any = False) -> None:
-        wanted, low, high = bounds
-        same = (got == wanted) | (np.isnan(got) & np.isnan(wanted))
-        check(what, got, wanted, same | ((got >= low) & (got <= high)), excused)
-
+    in_range, size = made.in_range, states.shape[1]
     if build.memory_count:
-        readings, after = np.split(remembered(trial, answers, copies), [states.shape[1]], axis=2)
-        check_within("States", states, readings)
+        after, room = remembered(trial, answers, memories, rounding)
+        check("States", states, after[:, :size], room[:, :size])
+        moments = memories.tolist(), states.tolist(), repeat(trial.takes_doubles)
+        in_range = in_range & [*map(build.recall.is_sound, *moments)]
     for what, which, got, kept, wanted in (
         ("Decisions", "Memories", answers.plain, answers.plain_memory, by_plain),
         ("Crowd decisions", "Crowd memories", answers.crowd, answers.crowd_memory, by_plain),
@@ -82,25 +80,20 @@ def judge(trial: Trial, answers: Answers) -> tuple[list[str], int]:
     ):
         if got is None or kept is None:
             continue
-        right, near = _compare(trial, wanted, got)
-        check(what, got, wanted.results, right, near | doubts[:, None])
-        if build.memory_count:  # In a doubtful moment, another row may have rolled.
-            rolls = doubts[:, None] & record.has_chances
-            check_within(which, kept, noted(trial, after, got, wanted.dice), rolls)
+        axis_room, near = _leeway(trial, wanted, got)
+        check(what, got, wanted.results, axis_room, near | doubts)
+        if build.memory_count:
+            check(which, kept, noted(trial, after[:, size:], got, wanted.dice), room[:, size:])
     if record.rows:
         lines = np.array([*(row.line for row in record.rows.rows), 0])
         first = lines[np.where(made.rows < 0, len(lines) - 1, made.rows).min(axis=1, keepdims=True)]
-        check("Rows", answers.row, first, answers.row == first, doubts[:, None])
-    close = np.abs(answers.scores - made.scores) <= _score_room(trial, made)
-    check("Scores", answers.scores, made.scores, close, doubts[:, None])
-    in_range = made.in_range & sound(trial, answers) if build.memory_count else made.in_range
-    for what, flags, expected in (
-        ("Rules", answers.forbidden, ~made.permitted),
-        ("The in_range flags", answers.in_range, in_range),
-        ("The fell_back flags", answers.fell_back, made.fell_back),
-        *[("The `always` rules", answers.insisted, made.insisted)] * build.insists,
-    ):
-        check(what, flags, expected * 1.0, flags == expected, doubts[:, None])
+        check("Rows", answers.row, first)
+    check("Scores", answers.scores, made.scores, _score_room(trial, made))
+    check("Rules", answers.forbidden, ~made.permitted)
+    check("The in_range flags", answers.in_range, in_range)
+    check("The fell_back flags", answers.fell_back, made.fell_back)
+    if record.always:
+        check("The `always` rules", answers.insisted, made.insisted)
     return faults, int(ties[: trial.distinct].sum())
 
 
@@ -108,7 +101,7 @@ def _decide(trial: Trial, record: Record, states: Doubles, allowed: Flags | None
     if trial.build.whole:
         mask = True if allowed is None else allowed
         return trial.build.whole.decide_many(np.nan_to_num(states).astype(np.int64), mask)
-    return Brain(record).decide_many(states, allowed if trial.build.masks else None)
+    return Brain(record).decide_many(states, allowed if record.head.discrete else None)
 
 
 class _Played(NamedTuple):
@@ -128,38 +121,35 @@ def _play(trial: Trial, made: Decisions, options: Doubles, memories: Doubles) ->
         given = currents, *(map(int, rest) if build.integer else rest)
         roll = partial(build.recall.roll, memories[row])
         results[row], (_, *options[row, -3:]) = played(mode, made, row, roll, given)
-    return _Played(made, results, options, memories[:, build.recall.slots.dice or slice(0)])
+    return _Played(made, results, options, memories[:, build.recall.slots.end :])
 
 
 def _score_room(trial: Trial, made: Decisions) -> Doubles:
     """[cases, 1]: how far a score may be off. A linear one has no bound to be measured by."""
-    scoring = trial.build.parts[-1].scoring
-    linear = bool(scoring and scoring.activation == "linear")
-    size = 1 + np.abs(made.scores).max(axis=1, keepdims=True) * linear
-    return np.asarray(size * (0.0 if trial.build.integer else TOLERANCE))
+    record = trial.build.record
+    if trial.build.whole:
+        return np.zeros((len(made.scores), 1))
+    is_linear = record.layers and record.activation_of(sections(record.head)[-1].head) == "linear"
+    largest = np.abs(made.scores).max(axis=1, keepdims=True)
+    return np.asarray(TOLERANCE * (1 + np.where(bool(is_linear), largest, 0)))
 
 
-def _compare(trial: Trial, python: _Played, got: Doubles) -> tuple[Flags, Flags]:
-    """Each [cases, results]: where `got` meets Python's results, and where it may differ."""
-    build, wanted = trial.build, python.results
-    right, excused = got == wanted, np.zeros(got.shape, bool)
-    if build.integer:
-        return right, excused
-    mode, room = Arithmetic(build.record, sections(build.head)), _score_room(trial, python.made)
-    for result, (head, own) in enumerate(result_outputs(build.head)):
-        if isinstance(head, AxesHead):
-            factor = abs(head.axes[own.start - mode.sections[-1].outputs.start].factor)
-            within = room[:, 0] * (factor + 0.01 * np.abs(wanted[:, result]))
-            right[:, result] = np.abs(got - wanted)[:, result] <= within
-            continue
-        for row in np.flatnonzero(~right[:, result] & python.made.open[:, own].any(axis=1)):
-            taken = got[row, result]
-            favoured = np.arange(len(build.output_names)) == (
-                own.start + taken if isinstance(head, ChoiceHead) else own.start if taken else -1
-            )
-            tried = _favouring(mode, python, row, favoured)
-            excused[row, result] = any(results[result] == taken for results in tried)
-    return right, excused
+def _leeway(trial: Trial, python: _Played, got: Doubles) -> tuple[Doubles, Flags]:
+    """Each [cases, results]: how far an axis may be off, and where the rest is a near tie."""
+    record, wanted = trial.build.record, python.results
+    room, excused = np.zeros(got.shape), np.zeros(got.shape, bool)
+    mode, by_score = Arithmetic(record, sections(record.head)), _score_room(trial, python.made)
+    for result, (_, head, own, at) in enumerate(result_sections(record.head)):
+        if not head.discrete:
+            room[:, at] = by_score * (abs(head.outputs[0].factor) + 0.01 * abs(wanted[:, at]))  # type: ignore[union-attr]
+        elif not trial.build.whole:
+            differs = (got != wanted)[:, result] & python.made.open[:, own].any(axis=1)
+            for row in np.flatnonzero(differs):
+                favoured = np.zeros(len(record.head.outputs), bool)
+                favoured[own] = head.taken(got[[row], at])
+                tried = _favouring(mode, python, row, favoured)
+                excused[row, result] = any(x[result] == got[row, result] for x in tried)
+    return room, excused
 
 
 def _favouring(mode: Arithmetic, python: _Played, row: int, output: Flags) -> Iterator[list[float]]:
@@ -171,15 +161,15 @@ def _favouring(mode: Arithmetic, python: _Played, row: int, output: Flags) -> It
     made.scores[:] += push * (1 + np.abs(made.scores))
     outputs = np.column_stack([mode.record.head.choose(made.logits, made.scores, made.open)])
     for nudge in (-TOLERANCE, TOLERANCE):
-        options = margin and margin + nudge, temperature, random
+        options = margin + nudge if margin else 0, temperature, random
         yield vary_results(mode, replace(made, outputs=outputs), 0, [*map(int, currents)], *options)
 
 
 def _learning_faults(trial: Trial, answers: Answers) -> list[str]:
-    build, record = trial.build, trial.build.record
+    record = trial.build.record
     count = len(record.state)
     for step in trial.steps:
-        target = step[count] if build.chooses else step[count:-1]
+        target = step[count] if record.head.exclusive else step[count:-1]
         record = learn(record, step[:count].astype(np.float32), target, step[-1])
     wanted = Table(record, None, stamped=True).numbers()
     faults = [] if answers.fitted else ["It refused its own weights."]

@@ -11,81 +11,64 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.fields import Doubles, Flags
+from npcbrain.brain.fields import Doubles
 from npcbrain.brain.quantized.rules import evaluate
-from npcbrain.brain.record import Record
-from npcbrain.export.verify.rounding import LAST_BITS
-from npcbrain.export.verify.trial import Answers, Trial, begun
+from npcbrain.export.verify.rounding import Rounding
+from npcbrain.export.verify.trial import Answers, Trial
 
-
-def before(trial: Trial, answers: Answers) -> Doubles:
-    """[cases, memory]: what each moment began with."""
-    earlier = np.roll(answers.memory, 1, axis=0)
-    return np.where(trial.starts[:, :1] > 0, begun(trial.build, trial.starts)[:, 1:], earlier)
-
-
-def sound(trial: Trial, answers: Answers) -> Flags:
-    """[cases]: where neither the memory nor the clock takes a moment out of range."""
-    recall, memories = trial.build.recall, before(trial, answers).tolist()
-    moments = zip(memories, answers.state.tolist(), strict=True)
-    return np.array([recall.is_sound(*moment, trial.takes_doubles) for moment in moments])
+_LAST_BITS = 4e-7  # relative: about three steps of a float32
 
 
 @np.errstate(all="ignore")
-def remembered(trial: Trial, answers: Answers, copies: list[Record]) -> Doubles:
-    """[3, cases, state + memory]: the state and the memory after it; then the least and the most
-    that rounding allows. The previous decision's slots are those from before; see `noted`."""
-    build, record, recall = trial.build, trial.build.record, trial.build.recall
-    kind: Any = np.int64 if build.integer else np.float32
-    kept = before(trial, answers)
-    inputs, size = trial.states.astype(kind), len(record.state)
-    wanted = np.hstack([inputs, np.zeros((len(inputs), len(record.memory))), kept])
-    rows = np.flatnonzero(~np.isnan(inputs[:, recall.required]).any(axis=1))
-    states: Any = answers.state[rows].astype(kind)
-    memories = kept[rows].astype(np.int64 if build.integer else np.float64).tolist()
-    fresh = [*map(recall.slots.begin, memories)]
-    ticks = [*map(recall.tick, memories, inputs[rows].tolist(), fresh, repeat(trial.takes_doubles))]
-    wanted[rows, size:] = kept = np.reshape(memories, (len(rows), -1))
+def remembered(trial: Trial, answers: Answers, before: Doubles, rounding: Rounding) -> Doubles:
+    """[2, cases, state + memory]: the state and the memory after it, and how far each may be off.
 
-    bounds = np.stack([wanted] * 3)
-    for index, (spec, at) in enumerate(zip(record.memory, build.recall.places, strict=True)):
-        place, slots = len(record.inputs) + index, kept[:, at : at + spec.slots]
-        tries: list[Doubles] = []
-        room = np.zeros((len(rows), 1))
-        for form in dict.fromkeys(each.memory[index] for each in (record, *copies)):
-            args: list[Any]
-            if build.whole:
-                values, terms = build.whole.values(states), build.whole.form.formulas.values[place]
-                form, args = recall.memory[index], [evaluate(term, values) for term in terms]
-            else:
-                args = [arg.evaluate(states) for arg in form.args]
-            given = np.transpose(args).tolist() if args else [()] * len(rows)
-            moments = zip(slots.tolist(), given, ticks, fresh, strict=True)
-            read = [
-                [recall.advance(form, x, 0, own, tick, new), *x] for x, own, tick, new in moments
-            ]
-            tries.append(np.reshape(read, (len(rows), -1)))
-        if trial.takes_doubles and not answers.has_doubles and not build.integer:  # a 32-bit Lua
-            tries.append(tries[0].astype(np.float32).astype(np.float64))
-        if spec.op == "smooth":  # Its share is a power.
-            sizes = np.abs(np.stack([args[0], slots[:, 0]]))
-            room = LAST_BITS * np.where(sizes < 1e37, sizes, 0).sum(axis=0)[:, None] + 1e-37
-        own = np.ix_(rows, np.r_[place, size + at : size + at + spec.slots])
-        bounds[0][own] = tries[0]
-        bounds[1][own], bounds[2][own] = np.min(tries, 0) - room, np.max(tries, 0) + room
+    The dice and the previous decision are left as they were `before`.
+    """
+    whole, record, recall = trial.build.whole, trial.build.record, trial.build.recall
+    inputs, size = trial.states.astype(np.int64 if whole else np.float32), len(record.state)
+    given = np.hstack([inputs, np.zeros((len(inputs), len(record.memory))), before])
+    memories = before.astype(np.int64 if whole else np.float64).tolist()
+    fresh = [*map(recall.slots.begin, memories)]
+    ticks = [*map(recall.tick, memories, inputs.tolist(), fresh, repeat(trial.takes_doubles))]
+    wanted, room = np.hstack([given[:, :size], memories]), np.zeros(given.shape)
+
+    values = whole.values(answers.state.astype(np.int64)) if whole else rounding.states
+    for place, (spec, at) in enumerate(
+        zip(recall.memory, recall.places, strict=True), inputs.shape[1]
+    ):
+        args: list[Any] = [arg.evaluate(rounding.states) for arg in spec.args]
+        if whole:
+            args = [evaluate(term, values) for term in whole.form.formulas.values[place]]
+        own = np.r_[place, size + at : size + at + spec.slots]
+        slots, each = wanted[:, own[1:]], np.transpose(args).tolist() if args else repeat(())
+        moments = zip(
+            slots.astype(inputs.dtype if whole else float).tolist(),
+            each,
+            ticks,
+            fresh,
+            strict=False,
+        )
+        wanted[:, own] = [[recall.advance(spec, x, 0, *moment), *x] for x, *moment in moments]
+        if spec.op == "smooth" or any(map(rounding.is_inexact, spec.args[:1])):
+            # The share of a smooth is a power. Its error is rounded again, as is that of a change.
+            sizes = np.abs([args[0], slots[:, 0]])
+            off = _LAST_BITS * np.where(sizes < 1e37, sizes, 0).sum(axis=0) + 1e-37
+            off += np.nan_to_num(np.ptp(rounding.range_of(spec.args[0]), axis=0))
+            room[:, own] = 0 if spec.args[0].is_condition else off[:, None]
     for echo, phase in recall.echoes.items():
-        bounds[:, rows, size + recall.places[echo]] = bounds[:, rows, size + recall.places[phase]]
-    return bounds
+        wanted[:, size + recall.places[echo]] = wanted[:, size + recall.places[phase]]
+    if trial.takes_doubles and not (answers.has_doubles or whole):  # a 32-bit Lua
+        room += np.nan_to_num(abs(wanted - wanted.astype(np.float32)))
+    return np.stack([np.where(trial.skipped[:, None], given, wanted), room])
 
 
 def noted(trial: Trial, memories: Doubles, results: Doubles, dice: Doubles) -> Doubles:
-    """[3, cases, memory] with these decisions and dice in them."""
-    build, memories = trial.build, memories.copy()
-    rows = ~np.isnan(trial.states[:, build.recall.required]).any(axis=1)
-    kept = results if build.integer else results.astype(np.float32)
-    for spec, at in zip(build.record.memory, build.recall.places, strict=True):
+    """[cases, memory] with these decisions and dice in them."""
+    recall, noted = trial.build.recall, memories.copy()
+    kept = results if trial.build.whole else results.astype(np.float32)
+    for spec, at in zip(recall.memory, recall.places, strict=True):
         if spec.op == "decided":
-            memories[:, rows, at] = kept[rows, spec.result]
-    if slots := build.recall.slots.dice:
-        memories[:, rows, slots] = dice[rows]
-    return memories
+            noted[:, at] = kept[:, spec.result]
+    noted[:, recall.slots.end :] = dice
+    return np.where(trial.skipped[:, None], memories, noted)

@@ -1,4 +1,4 @@
-"""What rounding may do: libraries differ in the last bits of sin, cos, atan2 and powers."""
+"""What rounding may do: libraries differ in the last bits of sin, cos and atan2."""
 
 from __future__ import annotations
 
@@ -7,63 +7,46 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.encoding import Encoder
-from npcbrain.brain.expressions.tree import Node
-from npcbrain.brain.fields import Flags, Floats
+from npcbrain.brain.expressions.intervals import Range, value_range
+from npcbrain.brain.expressions.tree import COMPARISONS, Node
+from npcbrain.brain.fields import Floats
 from npcbrain.brain.record import Record
 
-LAST_BITS = 4e-7  # relative: about three steps of a float32
-# How far each may be off near 0. A runtime with no doubles has `hypot` among them.
-_INEXACT = {"sin": 1e-7, "cos": 1e-7, "atan2": 1e-7, "hypot": 1e-18}
-_PATTERNS = 4  # of signs, each also reversed
+_FEATURE_ROOM = 2e-5
 
 
-def nudged(record: Record, *, has_doubles: bool) -> list[Record]:
-    """Copies in which each such function is a little high or low. None, if it has none."""
-    ops = set(_INEXACT) - ({"hypot"} if has_doubles else set())
-    numbers: dict[Node, int] = {}
-    trees = [rule.tree for rule in record.rules] + [spec.tree for spec in record.derived]
-    trees += [arg for spec in record.memory for arg in spec.args]
-    if not any(part.op in ops for tree in trees for part in tree.walk()):
-        return []
+class Rounding:
+    """`doubts` [rows] marks the states in which those bits decide a rule, a step or a feature."""
 
-    def node(op: Any, *args: Node | float) -> Node:
-        parts = (x if isinstance(x, Node) else Node(op="number", value=x) for x in args)
-        return Node.model_construct(op=op, args=tuple(parts))
+    def __init__(self, record: Record, states: Floats, *, has_doubles: bool) -> None:
+        """A runtime with no doubles also has an inexact `hypot`."""
+        self.inexact = {"sin", "cos", "atan2"} | (set() if has_doubles else {"hypot"})
+        self.states, self.doubts = states, np.zeros(len(states), bool)
+        for tree in filter(self.is_inexact, record.trees):
+            self.range_of(tree)
+        if any(self.is_inexact(spec.tree) for spec in record.derived):
+            ends = zip(*(self.range_of(spec.tree) for spec in record.derived), strict=True)
+            low, high = (Encoder(record).encode(np.column_stack([states, *x])) for x in ends)
+            self.doubts |= (abs(high - low) > _FEATURE_ROOM).any(axis=1)
 
-    def changed(part: Any, signs: Any) -> Any:
-        if isinstance(part, tuple):
-            return tuple(changed(each, signs) for each in part)
-        if not hasattr(part, "model_copy"):
-            return part
-        made = part.model_copy(update={k: changed(v, signs) for k, v in part if k != "layers"})
-        if isinstance(part, Node) and part.op in ("==", "!=") and made != part and signs[0] > 0:
-            # The sides may be equal somewhere between a nudge and its reverse.
-            reverse = changed(part.args, -signs)
-            crosses = node("<=", node("*", node("-", *made.args), node("-", *reverse)), 0)
-            return crosses if part.op == "==" else node("not", crosses)
-        if not isinstance(part, Node) or part.op not in ops:
-            return made
-        sign = float(signs[numbers.setdefault(part, len(numbers)) % len(signs)])
-        size = node("min", node("abs", made), 1e38)
-        return node(
-            "+", made, node("*", node("+", node("*", size, LAST_BITS), _INEXACT[part.op]), sign)
-        )
+    def is_inexact(self, tree: Node) -> bool:
+        return any(node.op in self.inexact for node in tree.walk())
 
-    patterns = np.random.default_rng(0).choice([-1, 1], (_PATTERNS, 64))
-    return [changed(record, signs) for signs in [*patterns, *-patterns]]
-
-
-def doubtful(record: Record, copies: list[Record], states: Floats) -> Flags:
-    """[rows]: a step or a rule lies so near that one of the `nudged` copies sees it otherwise."""
-
-    def seen(by: Record) -> Any:
-        encoder, holding = Encoder(by), [rule.holds(states) for rule in by.rules]
-        values = encoder.values(states)
-        return np.column_stack([encoder.encode(values), np.isnan(values), *holding])
-
-    found = np.zeros(len(states), bool)
-    if copies:
-        own = seen(record)
-        for copy in copies:
-            found |= ~np.isclose(seen(copy), own, rtol=0, atol=2e-5, equal_nan=True).all(axis=1)
-    return found
+    @np.errstate(all="ignore")
+    def range_of(self, node: Node) -> Range:
+        """The least and the most that an export may make of it, in the states with no doubt."""
+        exact: Any = node.evaluate(self.states).astype(np.float64)
+        if not self.is_inexact(node):
+            return exact, exact
+        args = [self.range_of(arg) for arg in node.args]
+        if node.op in COMPARISONS:
+            (low, high), (other_low, other_high) = args
+            meet = (low <= other_high) & (other_low <= high)
+            self.doubts |= meet & ((low < high) | (other_low < other_high))
+        if node.is_condition or node.op == "flag":
+            return exact, exact
+        if node.op == "if":
+            return tuple(np.where(*args))
+        low, high, may_be_nan = value_range(node.op, args)
+        self.doubts |= may_be_nan & ~np.isnan(exact)
+        return np.minimum(low, exact), np.maximum(high, exact)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import chain, islice, product, zip_longest
+from itertools import chain, product, zip_longest
 from typing import Any
 
 import numpy as np
 
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.expressions.tree import Node, all_of
+from npcbrain.brain.expressions.tree import Node, all_of, constant, input_at, joined
 from npcbrain.brain.fields import Doubles
 from npcbrain.brain.record import Record
 from npcbrain.brain.unbounded import in_windows, usual
@@ -47,8 +47,10 @@ def inside_states(record: Record, count: int = 10_000) -> Doubles:
     low, high, optional = np.array([(spec.min, spec.max, spec.optional) for spec in specs]).T
     whole = np.array([spec.type != "float" for spec in specs])
     if whole.all() and np.log(high - low + 1 + optional).sum() <= math.log(count + 0.5):
-        ranges = ([*np.arange(s.min, s.max + 1), *[math.nan] * s.optional] for s in specs)
-        return np.array(list(islice(product(*ranges), count)))
+        ranges = (
+            np.append(np.arange(s.min, s.max + 1), [math.nan] if s.optional else []) for s in specs
+        )
+        return np.array(list(product(*ranges)))
     random = np.random.default_rng(0)
     drawn = random.uniform(low, high + whole, (count, len(specs)))
     drawn = in_windows(record, drawn, low, high + whole, random)
@@ -67,7 +69,7 @@ def _clauses(record: Record) -> list[list[Node]]:
     """The conditions that must hold together: of each row, and then of all other formulas."""
 
     def compared(op: Any, tree: Node, value: float) -> Node:
-        return Node(op=op, args=(tree, Node(op="number", value=value)))
+        return joined(op, [tree, constant(value)])
 
     trees = [rule.tree for rule in record.model_copy(update={"rows": None}).rules]
     for spec in record.derived:
@@ -75,7 +77,7 @@ def _clauses(record: Record) -> list[list[Node]]:
     for place, memory in enumerate(record.memory, len(record.inputs)):
         trees += memory.args
         for (start, _), holds in zip(memory.moves, memory.args, strict=False):
-            trees.append(all_of([compared("==", Node(op="input", index=place), start), holds]))
+            trees.append(all_of([compared("==", input_at(place), start), holds]))
     table = record.rows
     rows = [table.tree(row) for row in table.rows] if table else []
     others = dict.fromkeys(x for tree in trees for x in _conditions(tree))

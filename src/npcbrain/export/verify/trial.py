@@ -26,6 +26,7 @@ from numpy.typing import ArrayLike
 
 from npcbrain.brain.dice import seeded
 from npcbrain.brain.fields import Doubles, Flags, Indices
+from npcbrain.brain.heads import action_sets, sections
 from npcbrain.brain.quantized.form import ONE
 from npcbrain.brain.unbounded import is_unbounded, usual_range
 from npcbrain.export.build import Build
@@ -47,6 +48,11 @@ class Trial:
     starts: Doubles  # [cases, 1 + memory]: the flag and the memory
     takes_doubles: bool  # the language passes a clock with 64 bits
 
+    @property
+    def skipped(self) -> Flags:
+        """[cases]: a moment that is not remembered."""
+        return np.asarray(np.isnan(self.states[:, self.build.recall.required]).any(axis=1))
+
     def stream(self) -> Doubles:
         cases = np.column_stack([self.states, self.allowed, self.options])
         cases = np.hstack([cases, self.starts]) if self.build.memory_count else cases
@@ -63,8 +69,8 @@ class Answers:
     varied: Doubles  # [cases, results]
     scores: Doubles  # [cases, outputs]
     forbidden: Doubles  # [cases, outputs]
-    in_range: Doubles  # [cases]
-    fell_back: Doubles  # [cases]
+    in_range: Doubles  # [cases, 1]
+    fell_back: Doubles  # [cases, 1]
     row: Doubles  # [cases, 1], or no column
     insisted: Doubles  # [cases, outputs], or no columns; so too the next without a memory
     state: Doubles  # [cases, state]
@@ -94,14 +100,16 @@ def make_trial(build: Build, target: str, states: ArrayLike, least: int = 0) -> 
     else:
         inputs = build.whole.whole_states(rows).astype(np.float64) if build.whole else rows
         starts = np.zeros((len(rows), 0))
-    count, outputs = len(inputs), len(build.output_names)
+    count, outputs = len(inputs), len(record.head.outputs)
     allowed = (random.random((count, outputs)) < 0.6) | (random.random((count, 1)) < 0.5)
-    options = _options(build, count, random) * (build.masks and not is_graph)
+    options = _options(build, count, random)
+    if is_graph or not record.head.discrete:
+        options[:] = 0
     loaded, steps = np.zeros(0), np.zeros((0, 0))
     if build.learn:
         loaded = build.table.numbers().astype(np.float64)
         steps = _steps(build, rows[random.integers(len(rows), size=_STEPS)], random)
-    allowed |= not build.masks
+    allowed |= not record.head.discrete
     return Trial(
         build, inputs, allowed, options, loaded, steps, distinct, starts, target in ("lua", "js")
     )
@@ -109,30 +117,28 @@ def make_trial(build: Build, target: str, states: ArrayLike, least: int = 0) -> 
 
 def _options(build: Build, count: int, random: np.random.Generator) -> Doubles:
     """Temperatures run from next to nothing, and many random numbers are at an edge."""
-    drawn = random.uniform([0, -3, 0], [bool(build.groups), 1, 1], (count, 3))
+    sizes = [own.stop - own.start for own in action_sets(build.record.head)]
+    drawn = random.uniform([0, -3, 0], [bool(sizes), 1, 1], (count, 3))
     at_edge = random.random((count, 2)) < [0.1, 0.4]
     drawn[:, 1] = 10 ** np.where(at_edge[:, 0], random.choice([-9, 3], count), drawn[:, 1])
     drawn[:, 2] = np.where(at_edge[:, 1], random.choice([0, 0, 0, 1, 1, -1, 2], count), drawn[:, 2])
     drawn[:, :2] *= random.random((count, 2)) < [0.3, 0.6]
     scaled = np.ceil(drawn * ONE) if build.integer else drawn.astype(np.float32)
-    sizes = [len(group.names) for group in build.groups] or [1]
-    return np.column_stack([random.integers(sizes, size=(count, len(sizes))), scaled])
+    return np.column_stack([random.integers(sizes or 1, size=(count, len(sizes) or 1)), scaled])
 
 
 def _steps(build: Build, states: Doubles, random: np.random.Generator) -> Doubles:
-    sizes = [len(group.names) for group in build.groups]
-    sizes += [2] * len(getattr(build.head, "buttons", ()))
-    targets = [random.integers(size, size=len(states)) for size in sizes]
-    shares = random.uniform(-0.2, 1.2, len(states))
-    axes = [
-        x.min + (x.max - x.min) * random.permutation(shares)
-        for x in getattr(build.head, "axes", ())
-    ]
+    targets = []
+    for _, head, _, _ in sections(build.record.head):
+        even = np.zeros((len(states), len(head.outputs)))
+        drawn = head.sample(even, even == 0, random)
+        # Some of an axis's targets lie past its range.
+        targets.append(drawn if head.discrete else drawn + 0.4 * (drawn - drawn.mean(axis=0)))
     for column, spec in zip(states.T, build.record.state, strict=False):
         if is_unbounded(spec):  # One step at its far end would wreck the weights.
             column[:] = column.clip(*usual_range(spec)).astype(np.float32)
     rates = np.full(len(states), build.record.learning.rate)
-    return np.column_stack([states, *targets, *axes, rates])
+    return np.column_stack([states, *targets, rates])
 
 
 def read_answers(
@@ -156,10 +162,9 @@ def read_answers(
         )
         size = build.memory_count
         widths = [results, results, outputs, outputs, 1, 1, int(bool(build.record.rows))]
-        widths.append(outputs * build.insists)
-        widths += [len(build.state_names) * bool(size), size, size]
+        widths.append(outputs if build.record.always else 0)
+        widths += [len(build.record.state) if size else 0, size, size]
         parts = np.hsplit(take(count, sum(widths)), np.cumsum(widths[:-1]))
-        parts[4:6] = [flags[:, 0] for flags in parts[4:6]]
         many = [take(count, width) if crowd else None for width in (results, size)]
         fields: list[Any] = [passed, fitted, table, *parts, *many, has_doubles]
         answers.append(Answers(*fields))
@@ -172,7 +177,7 @@ def read_cases(builds: Sequence[Build], stream: Doubles) -> Iterator[list[Double
     """For a driver in Python, where nothing learns: inputs, masks, options and starts."""
     for build in builds:
         widths = [len(build.input_names), len(build.output_names), (len(build.groups) or 1) + 3]
-        widths.append(build.memory_count and build.memory_count + 1)
+        widths.append(build.memory_count + 1 if build.memory_count else 0)
         end = 2 + int(stream[1]) * sum(widths)
         yield np.hsplit(stream[2:end].reshape(-1, sum(widths)), np.cumsum(widths[:-1]))
         stream = stream[end:]
