@@ -62,9 +62,7 @@ def test_a_faulty_condition_is_explained(car, tmp_path, text, message):
         expect(car, tmp_path, when="x > 0", then=text)
 
 
-def test_only_a_condition_on_axes_needs_version_2(tmp_path):
+def test_a_condition_on_axes_is_stored(tmp_path):
     brain = Brain(random_record([number("x")], axes=("steer",)))
-    assert brain.record.needed_version == 1
     expect(brain, tmp_path, when="x > 0", then="steer < 0").save(tmp_path / "brain.json")
-    assert json.loads((tmp_path / "brain.json").read_text())["version"] == 2
     assert Brain.load(tmp_path).record.expectations[0].then_texts == ["steer < 0"]

@@ -159,3 +159,22 @@ def test_a_character_that_samples_draws_with_its_dice():
     counts = [drawn.count(name) for name in scores]
     assert stats.chisquare(counts, [3000 * share for share in scores.values()]).pvalue > 0.01
     assert drawn[:50] == played(brain, [[3, 0]] * 50) != played(brain, [[3, 0]] * 50, seed=1)
+
+
+@pytest.mark.parametrize("rows", [BOSS_ROWS[:1] + BOSS_ROWS[2:], [(["hp > 50"], None)], []])
+@pytest.mark.parametrize("more", ["", "out_of_range: fallback"])
+def test_one_state_is_decided_as_it_is_among_many(rows, more):
+    """One state takes a shortcut past NumPy, unless a guard, an open cell or the like has a say."""
+    brain = Brain(designed(BOSS + more, rows, None if len(rows) > 1 else [4]))
+    random, names = np.random.default_rng(0), np.array(brain.output_names)
+    moments = random.choice([0, 1, 2, 20, 70, 200, np.nan], (300, 4), p=[0.16] * 6 + [0.04])
+    moments[:, 3] %= 2
+    states, masks = brain.replay(moments), random.random((300, 4)) < 0.8
+    made = brain.decide_many(states, masks)
+    for row, state in enumerate(states):
+        one, turn = brain.decide(state, allowed=names[masks[row]].tolist()), made.rows[row, 0]
+        assert (one.index, one.in_range) == (made.outputs[row], made.in_range[row])
+        assert (one.fell_back, one.row) == (made.fell_back[row], turn + 2 if turn >= 0 else None)
+        assert one.insisted == names[made.insisted[row]].tolist()
+        assert list(one.scores.values()) == pytest.approx(made.scores[row])
+    assert made.insisted.any() and made.barred.any() and len(set(made.outputs)) > 2

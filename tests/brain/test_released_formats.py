@@ -27,7 +27,7 @@ def test_a_stored_brain_loses_nothing_and_decides_as_it_did(folder, tmp_path):
     stored, again = (
         json.loads(file.read_bytes()) for file in (brain.path, tmp_path / "again.json")
     )
-    assert {key: again[key] for key in stored} == stored
+    assert {key: again[key] for key in stored} == stored | {"version": 3}
     for line in (folder / "decisions.jsonl").read_text().splitlines():
         state, then = json.loads(line)
         now = brain.decide(state).as_dict()
@@ -58,7 +58,9 @@ def test_a_stored_brain_with_memory_goes_on_from_a_saved_game(sample, tmp_path):
     name = folder.name
     brain = Brain.load(folder)
     brain.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(brain.path.read_bytes())
+    stored, again = (json.loads(x.read_bytes()) for x in (brain.path, tmp_path / "again.json"))
+    assert again.items() >= (stored | {"version": 3}).items()
+    assert Brain.load(tmp_path / "again.json").record == brain.record
     moments = [json.loads(line) for line in (folder / "moments.jsonl").read_text().splitlines()]
     for (memory, inputs, then), (after, _, _) in pairwise(moments):
         character = brain.spawn(memory)
@@ -131,7 +133,7 @@ def test_a_stored_folder_is_audited_as_it_was(command, copy, name, table, found)
     assert round((1 - scores["accuracy"]) * scores["rows"]) == result["wrong_rows"]
     stored = json.loads(Path(name, "brain.json").read_bytes())
     Brain.load(name).save("again.json")
-    assert json.loads(Path("again.json").read_bytes()).items() >= stored.items()
+    assert json.loads(Path("again.json").read_bytes()).items() >= (stored | {"version": 3}).items()
 
 
 def test_a_stored_runs_report_is_written_again_with_its_scores_and_curves(command, copy):

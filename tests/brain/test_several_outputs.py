@@ -108,18 +108,15 @@ def test_a_mixed_brain_learns_as_autograd_does():
 
 
 @pytest.mark.parametrize(
-    ("fields", "version"),
+    "fields",
     [
-        ({"actions": {"a": None, "b": "x * 2 > 1"}}, 1),
-        ({"actions": {"a": None, "b": "x / 2 > 1"}}, 2),
-        ({"actions": {"a": None, "b": "prev(x) > 1"}}, 3),
-        ({"actions": {"a": None}, "always": [("armed", "a")]}, 2),
-        ({"actions": {"a": None}, "derived": {"y": "x + 1"}}, 2),
-        (MIXED, 2),
+        {"actions": {"a": None, "b": "prev(x) / 2 > 1"}},
+        {"actions": {"a": None}, "always": [("armed", "a")], "derived": {"y": "x + 1"}},
+        MIXED,
     ],
 )
-def test_a_brain_has_the_lowest_version_that_holds_it(fields, version, tmp_path):
+def test_a_brain_is_written_whole_and_as_the_latest_version(fields, tmp_path):
     brain = Brain(random_record(INPUTS, **fields))
     brain.save(tmp_path / "brain.json")
-    assert f'"version": {version}' in (tmp_path / "brain.json").read_text()
+    assert '"version": 3' in (tmp_path / "brain.json").read_text()
     assert Brain.load(tmp_path).record == brain.record

@@ -26,7 +26,6 @@ def test_deciding_learning_and_saving(kind, alpha, tmp_path):
     hidden = (Layer.from_arrays(*layer.arrays(), kind, alpha) for layer in plain.layers[:-1])
     Brain(Record(**dict(plain) | {"layers": (*hidden, plain.layers[-1])})).save(tmp_path / "b.json")
     brain, state = Brain.load(tmp_path / "b.json"), [0.5, -0.75, 0.25]
-    assert (plain.version, brain.record.version) == (1, 2)
 
     layers = [[torch.tensor(x, requires_grad=True) for x in each.arrays()] for each in plain.layers]
     values = torch.tensor(state)

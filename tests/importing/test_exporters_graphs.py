@@ -24,7 +24,6 @@ def test_a_brain_decides_as_the_tool_itself_predicted(name):
     outputs = brain.decide_many(states).outputs
     assert outputs.reshape(len(states), -1) * 1.0 == pytest.approx(np.array(decisions), abs=1e-5)
     assert brain.decide(states[0]).results == pytest.approx(decisions[0], abs=1e-5)
-    assert brain.record.version == 1 + (brain.kind == "mixed" or "buttons" in name)
 
 
 def masks(sizes, rows=200):

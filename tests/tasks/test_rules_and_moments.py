@@ -129,7 +129,7 @@ def test_always_names_an_output_of_any_group(read):
 
 def test_a_categorys_value_is_not_taken_for_the_button_of_that_name(read):
     task = "buttons: {fire: {requires: fire == spell and spell == fire}}"
-    assert read(task, "spell,fire\nfire,1\nice,0\n").record.needed_version == 1
+    assert not read(task, "spell,fire\nfire,1\nice,0\n").record.memory
 
 
 @pytest.mark.parametrize(

@@ -173,7 +173,7 @@ def test_a_run_that_would_gain_from_a_setting_names_it(load, table, rule, settin
     run = table(*QUICK, **columns)
     (warning,) = (text for text in run.metrics["warnings"] if "=auto" in text)
     assert f"task.{setting}=auto" in warning
-    assert not run.brain.record.memory and run.brain.record.version == 1
+    assert not run.brain.record.memory
     assert findings.advice(load(columns, memory="none", lag=0), 0) == []
 
 

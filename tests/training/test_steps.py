@@ -80,7 +80,7 @@ def test_a_noisy_threshold_policy_gets_its_own_steps_and_no_others(table):
     action = np.where(random.random(2500) < 0.05, random.integers(4, size=2500), guard(x))
     run = table(*QUICK, **named(x), action=np.array([*"abcd"])[action])
     assert steps_of(run) == near(x0=[25], x1=[30, 70], x2=[50])
-    assert run.metrics["net"] == "12-16-4" and run.brain.record.version == 2
+    assert run.metrics["net"] == "12-16-4"
     fresh = numbers(5000, 8, seed=2)
     taken = np.array(run.brain.output_names)[run.brain.decide_many(fresh.T).outputs]
     assert (taken == np.array([*"abcd"])[guard(fresh)]).mean() > 0.99
@@ -96,7 +96,7 @@ def test_a_noisy_threshold_policy_gets_its_own_steps_and_no_others(table):
 def test_a_slanting_border_stays_plain_unless_steps_are_asked_for(table, rows):
     x = numbers(rows, 3)
     run = table(*ONE_NET, **named(x), action=x[0] + x[1] > 2 * x[2])
-    assert run.brain.record.version == 1
+    assert not steps_of(run)
     if rows < 100:
         assert steps_of(table(*ONE_NET, "model.encoding=steps"))
 
@@ -141,8 +141,8 @@ def test_a_designers_table_turns_at_the_constants_of_its_rules(table):
     run = table(stated, **rows)
     assert steps_of(run) == {"health": [25]}
     assert [run.brain.decide([health, 5]).action for health in (24, 25)] == ["a", "b"]
-    assert table(stated, "model=bpn", "train.repair=false").brain.record.version == 1
-    assert table().brain.record.version == 1
+    assert not steps_of(table(stated, "model=bpn", "train.repair=false"))
+    assert not steps_of(table())
 
 
 def test_a_small_table_of_thresholds_behaves_more_as_designed_with_steps(table):

@@ -48,7 +48,8 @@ class Coverage:
         self._taught = [np.zeros(count, bool) for count in space.cell_counts]
         _mark(self._taught, self.cells)
         self._rows = np.unique(state_hashes(space.as_read(examples.states)))
-        self._selective = bool(space.record.valid_when or space.record.needed_version > 1)
+        record = space.record
+        self._selective = bool(record.valid_when or record.always or record.rows or record.memory)
         # Play keeps to a sliver of so wide a space, and an even sample is unlike any of it.
         # Memory, and what is absent, go together with the other inputs more closely still.
         tied = space.record.memory or space.has_special.any()

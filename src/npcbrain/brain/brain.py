@@ -6,7 +6,6 @@ import math
 import os
 from array import array
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import partial
 from numbers import Real
 from pathlib import Path
 from random import SystemRandom
@@ -22,24 +21,18 @@ from npcbrain.brain.decision import (
     Decisions,
     as_flags,
     decide_states,
-    draw_chances,
-    stated_rolls,
-    vary_results,
+    played,
 )
-from npcbrain.brain.dice import SIDES
 from npcbrain.brain.errors import UserError, listing, suggestion
-from npcbrain.brain.expressions.tree import as_function
-from npcbrain.brain.fields import Doubles, Flags, Floats, find_name
+from npcbrain.brain.fields import Flags, Floats, find_name
 from npcbrain.brain.heads import (
-    AxesHead,
-    ChoiceHead,
-    MixedHead,
+    Head,
+    action_sets,
     find_output,
-    output_rules,
     result_names,
 )
 from npcbrain.brain.learning import learn
-from npcbrain.brain.memory import Given, Recall, given_in
+from npcbrain.brain.memory import Given, Recall
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
 from npcbrain.brain.rows import row_finder
@@ -61,28 +54,15 @@ class Brain:
         self.input_names = tuple(spec.name for spec in record.inputs)
         self.state_names = tuple(spec.name for spec in record.state)  # the inputs, then the memory
         self.recall = Recall.of(record)
-        self.output_names = tuple(output.name for output in record.head.outputs)
-        self._output_set = frozenset(self.output_names)
         self._network = Network(record)
-        self._shortcut = Shortcut(self._network) if record.layers else None
+        self.output_names = tuple(self._network.names)
+        self._output_set = frozenset(self.output_names)
+        self._mode = Arithmetic(record, self._network.sections)
         self._fitting = row_finder(record.rows) if record.rows else None
+        self._shortcut = Shortcut(self._network, self._fitting) if record.head.exclusive else None
         self._draws = record.has_chances
-        self._maker = (record, self._network, self.output_names)
-        self._rules = [as_function(r.tree) if r else None for r in output_rules(record.head)]
-        self._always = [as_function(always.when.tree) for always in record.always]
-        self._guards = [  # for each output, the conditions that bar it
-            [as_function(guard.when.tree) for guard in record.guards if index in guard.barred]
-            for index in range(len(self.output_names))
-        ]
         self._specs = record.state
         self._categories = self._network.encoder.categories.tolist()
-        self._chooses = isinstance(record.head, ChoiceHead)
-        self._widths = [len(record.values), len(self.output_names)]  # of a decision's arrays
-        self._widths += [max(weights.shape) for weights, _ in self._network.layers]
-        self._widths += [len(record.rows.conditions) // 64] if record.rows else []
-        self._clamps = record.out_of_range == "clamp"
-        # The action that the shortcut leaves to the full path when it only ties.
-        self._accept = getattr(record.head, "accept", None)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Brain:
@@ -102,7 +82,7 @@ class Brain:
     @property
     def kind(self) -> str:
         """`actions` (a risk neuron too), `buttons`, `axes` or `mixed`."""
-        return "actions" if self._chooses else self.record.head.kind
+        return self.record.head.field
 
     def spawn(self, memory: Iterable[float] | None = None, seed: int | None = None) -> Character:
         """A character with no past, or with the `memory` that a saved game has stored.
@@ -131,12 +111,9 @@ class Brain:
         self, raw: Floats, options: dict[str, Any], roll: Callable[[], int] | None = None
     ) -> Decision:
         """`decide` for a `raw_state`. `roll` gives the next number of a character's dice."""
-        if roll and self.record.sample:
-            drawn = {"temperature": 1.0, "random": (roll() + 0.5) / SIDES}
-            options = options if options.get("temperature") else options | drawn
         allowed = self._plain_names(options) if options else self._output_set
-        quickly = self._by_plain_row if self._fitting else self._by_plain_net
-        if self._chooses and allowed and (decision := quickly(raw, allowed)):
+        is_quick = self._shortcut and allowed and not (roll and self.record.sample)
+        if is_quick and (decision := self._shortcut.decide(raw, allowed)):  # type: ignore[union-attr]
             return decision
         if unknown := [key for key in options if key not in _OPTIONS]:
             raise UserError(
@@ -144,59 +121,11 @@ class Brain:
             )
         return self._decide_in_full(raw, roll, **options)
 
-    def _by_plain_net(self, raw: Floats, allowed: frozenset[str]) -> Decision | None:
-        """The net's best action, unless anything else has a say."""
-        assert self._shortcut
-        logits, in_range = self._shortcut.logits(raw), True
-        if logits is None and self._clamps:
-            logits, in_range = self._shortcut.clamped_logits(raw), False
-        if logits is None:
-            return None
-        index = int(logits.argmax())
-        rule = self._rules[index]
-        if self.output_names[index] not in allowed or (rule and not rule(raw.tolist())):
-            index = self._best_permitted(logits, raw.tolist(), allowed)
-        if index < 0 or (index == self._accept and not logits[index]):
-            return None
-        if (self._always or self._guards[index]) and self._is_overruled(index, raw.tolist()):
-            return None
-        return Decision(self._maker, raw, logits, index, in_range)
-
-    def _by_plain_row(self, raw: Floats, allowed: frozenset[str]) -> Decision | None:
-        """The one action of the row whose turn it is, unless anything else has a say."""
-        assert self._fitting and self.record.rows
-        state = raw.tolist()
-        in_range = self._network.encoder.plainly_in_range(state)
-        if in_range is None or not (in_range or self._clamps):
-            return None
-        for number in self._fitting(state):
-            row = self.record.rows.rows[number]
-            actions = row.then[0].actions or ()
-            if len(actions) != 1:
-                return None
-            index, rule = actions[0], self._rules[actions[0]]
-            if self.output_names[index] in allowed and (not rule or rule(state)):
-                if self._is_overruled(index, state):
-                    return None
-                return Decision(self._maker, raw, None, index, in_range, row=row.line)
-        return None
-
-    def _is_overruled(self, index: int, state: list[float]) -> bool:
-        return any(applies(state) for applies in (*self._always, *self._guards[index]))
-
     def _plain_names(self, options: dict[str, Any]) -> frozenset[str]:
         """`allowed`, if it is the only option and a list of exact names. Otherwise nothing."""
         names: Any = options.get("allowed") if len(options) == 1 else None
-        plain = type(names) is list and set(map(type, names)) == {str} and self._accept is None
+        plain = type(names) is list and set(map(type, names)) == {str}
         return frozenset(names if plain and self._output_set.issuperset(names) else ())
-
-    def _best_permitted(self, logits: Doubles, raw: list[float], allowed: frozenset[str]) -> int:
-        """The first allowed action by logit whose rule holds, or -1. A risk takes the full path."""
-        for index in (-logits).argsort(kind="stable").tolist() if self._accept is None else ():
-            rule = self._rules[index]
-            if self.output_names[index] in allowed and (not rule or rule(raw)):
-                return int(index)
-        return -1
 
     def split_options(self, state: State | None, named: dict[str, Any]) -> tuple[State, Any]:
         """A call's inputs and its options, where both may be keywords."""
@@ -221,27 +150,23 @@ class Brain:
         needs_random = temperature > 0 or (self._draws and random is not None)
         if needs_random and not (isinstance(random, Real) and 0 <= float(random) <= 1):
             raise UserError("A temperature or a chance needs `random`, a number from 0 to 1.")
-        kinds = {each.head.kind for each in self._network.sections}
-        if (current is not None or margin) and not kinds & {"actions", "risk"}:
-            raise UserError(f"A margin keeps one action; this brain has {listing(sorted(kinds))}.")
-        if temperature and kinds == {"axes"} and not self.record.sample:
+        record, head, fitting = self.record, self.record.head, None
+        if (current is not None or margin) and not self._network.sections[0].head.exclusive:
+            kinds = sorted(each.name for each in self._network.sections)
+            raise UserError(f"A margin keeps one action; this brain has {listing(kinds)}.")
+        if temperature and not (head.discrete or record.sample):
             raise UserError("A temperature samples actions or buttons; this brain has axes.")
-        record, fitting = self.record, None
         if self._fitting:
             fitting = ((index, np.ones(1, bool)) for index in self._fitting(raw.tolist()))
         made = decide_states(record, self._network, raw[None], self._mask(allowed), fitting)
-        options = self._current(current), margin, temperature, random or 0.0
-        results = vary_results(Arithmetic(record, self._network.sections), made, 0, *options)
-        if self._draws:
-            roll = roll or stated_rolls(SystemRandom().random() if random is None else random)
-            draw_chances(record, made, 0, results, roll)
-        turns = made.rows[0, made.rows[0] >= 0]
+        if random is None:
+            random = SystemRandom().random() if self._draws else 0.0
+        options = self._current(current), margin, temperature, random
+        results, _ = played(self._mode, made, 0, roll, options)
+        turns = made.rows[made.rows >= 0]
         line = record.rows.rows[turns.min()].line if record.rows and len(turns) else None
-        output = int(results[0]) if self._chooses else results
-        flags = bool(made.in_range[0]), bool(made.fell_back[0])
-        insisted = np.flatnonzero(made.insisted[0]).tolist()
-        logits, scores = made.logits[0], made.scores[0]
-        return Decision(self._maker, raw, logits, output, *flags, insisted, line, scores)
+        output, in_range = int(results[0]) if head.exclusive else results, bool(made.in_range[0])
+        return Decision(self._network, raw, output, in_range, made.logits[0], line, made)
 
     def decide_many(self, states: ArrayLike, allowed: Collection[Any] | None = None) -> Decisions:
         """`states` is [rows, state] of raw values; `allowed` may also be [rows, outputs]."""
@@ -251,17 +176,17 @@ class Brain:
             if rows.shape[1:] == (len(self.input_names),):
                 raise self._lacks_memory()
             raise UserError(f"Each state needs these inputs: {listing(self.state_names)}.")
-        mask = self._mask(allowed)
-        masks = None if mask is None else np.broadcast_to(mask, (len(rows), mask.shape[-1]))
-        step = max(1, _CHUNK_VALUES // max(self._widths))
+        record, mask = self.record, self._mask(allowed)
+        if mask is not None:
+            mask = np.broadcast_to(mask, (len(rows), mask.shape[-1]))
+        widths = [len(record.values), len(self.output_names)]  # of the arrays of one decision
+        widths += [max(weights.shape) for weights, _ in self._network.layers]
+        widths += [len(record.rows.conditions) // 64] if record.rows else []
+        step = max(1, _CHUNK_VALUES // max(widths))
+        chunks = (slice(start, start + step) for start in range(0, max(len(rows), 1), step))
         parts = [
-            decide_states(
-                self.record,
-                self._network,
-                rows[start : start + step],
-                None if masks is None else masks[start : start + step],
-            )
-            for start in range(0, max(len(rows), 1), step)
+            decide_states(record, self._network, rows[at], None if mask is None else mask[at])
+            for at in chunks
         ]
         if len(parts) == 1:
             return parts[0]
@@ -283,18 +208,8 @@ class Brain:
         )
         if not is_large and all(spec.op != "decided" for spec in recall.memory):
             return recall.recorded(rows, fresh, None, given) if recall.memory else rows
-        moments = rows.astype(np.float64)
-        if is_large:
-            moments[:, recall.clock] = np.asarray(inputs, np.float64)[:, recall.clock]
-        memory, states = recall.fresh(), np.empty((len(rows), len(self._specs)), np.float32)
-        for row, start in enumerate(fresh):
-            memory = recall.fresh() if start else memory
-            moment = moments[row].tolist()
-            states[row], remembered = recall.read(memory, moment, given_in(given, row))
-            if remembered:
-                made = self.decide_state(states[row], {}, partial(recall.roll, memory))
-                recall.note(memory, made.results)
-        return states
+        states = [made.state for made in self.spawn(seed=0).play(inputs, fresh, given)]
+        return np.array(states, np.float32).reshape(-1, len(self._specs))
 
     def after_learning(self, state: State, target: Any, rate: float | None = None) -> Brain:
         """A new brain, one step of the net's own rule further.
@@ -307,14 +222,7 @@ class Brain:
                 f"The table of {self.name} leaves nothing open, so it has no net to learn. Write ? "
                 "in a row, or train it with model=mlp."
             )
-        if self._chooses:
-            target = self.output_index(target)
-        elif isinstance(self.record.head, MixedHead):
-            target = self._mixed_target(target, self.record.head)
-        elif np.shape(target) != (len(self.output_names),):
-            raise UserError(f"The target needs a value for each of {listing(self.output_names)}.")
-        elif np.asarray(target).dtype.kind not in "biuf":
-            raise UserError(f"The target needs a number for each of {listing(self.output_names)}.")
+        target = self.output_index(target) if self.record.head.exclusive else self._target(target)
         step = self.record.learning.rate if rate is None else rate
         if not (isinstance(step, Real) and math.isfinite(step)):
             raise UserError(f"The rate needs a finite number, not {rate!r}.")
@@ -394,18 +302,19 @@ class Brain:
 
     def output_index(self, output: str | int) -> int:
         """The number of an action, button or axis that is given by name or by number."""
-        names = self.output_names
-        index = find_output(output, self.record.head) if isinstance(output, str) else output
-        if index is None or index not in range(len(names)):
-            raise UserError(
-                f"{self.name} has no output {output!r}. {suggestion(str(output), names)}"
-            )
+        return self._index(output, self.record.head)
+
+    def _index(self, output: str | int, head: Head) -> int:
+        index = find_output(output, head) if isinstance(output, str) else output
+        if index is None or index not in range(len(head.outputs)):
+            hint = suggestion(str(output), head.names)
+            raise UserError(f"{self.name} has no output {output!r}. {hint}")
         return int(index)
 
     def _mask(self, allowed: Collection[Any] | None) -> Flags | None:
         if allowed is None:
             return None
-        if isinstance(self.record.head, AxesHead):
+        if not self.record.head.discrete:
             raise UserError("Axes cannot be masked: leave `allowed` out.")
         names: Any = [allowed] if isinstance(allowed, str) else allowed
         if isinstance(allowed, Mapping):
@@ -422,29 +331,26 @@ class Brain:
 
     def _current(self, given: Any) -> list[int | None]:
         """Per set of actions, from a name or an index for each, or from `Decision.groups`."""
-        sets = [s for s in self._network.sections if isinstance(s.head, ChoiceHead)]
+        sets = [s for s in self._network.sections if s.head.exclusive]
         if isinstance(given, Mapping) and set(given) <= {each.name for each in sets}:
             given = [given.get(each.name) for each in sets]
         elif given is None or np.ndim(given) == 0:
             given = [given] * (len(sets) if given is None else 1)
         if len(given) != len(sets):
             raise UserError(f"Give one action for each of {listing(each.name for each in sets)}.")
-        found: list[int | None] = []
-        for each, action in zip(sets, given, strict=True):
-            names = [output.name for output in each.head.outputs]
-            index = find_name(action, names) if isinstance(action, str) else action
-            if action is not None and index not in range(len(names)):
-                raise UserError(
-                    f"{self.name} has no output {action!r}. {suggestion(str(action), names)}"
-                )
-            found.append(None if action is None else int(index))  # type: ignore[arg-type]
-        return found
+        return [
+            None if action is None else self._index(action, each.head)
+            for each, action in zip(sets, given, strict=True)
+        ]
 
-    def _mixed_target(self, given: Any, head: MixedHead) -> list[Any]:
-        names, sets = result_names(head), len(head.groups)
+    def _target(self, given: Any) -> list[Any]:
+        """One number for each result, from a sequence or a mapping by name."""
+        head = self.record.head
+        names, sets = result_names(head), len(action_sets(head))
         if isinstance(given, Mapping):
             given = [given[name] for name in names if name in given]
-        sound = isinstance(given, Sequence | np.ndarray) and len(given) == len(names)
-        if not sound or None in given[:sets] or np.array(given[sets:]).dtype.kind not in "biuf":
+        if np.shape(np.array(given, object)) != (len(names),) or None in list(given[:sets]):
             raise UserError(f"The target needs a value for each of {listing(names)}.")
+        if np.array(given[sets:]).dtype.kind not in "biuf":
+            raise UserError(f"The target needs a number for each of {listing(names[sets:])}.")
         return [*self._current(given[:sets]), *given[sets:]]

@@ -63,9 +63,7 @@ class Timing:
             Node(op="input", index=place): spec
             for place, spec in enumerate(record.memory, len(record.inputs))
         }
-        trees = [rule.tree for rule in record.rules] + [spec.tree for spec in record.derived]
-        trees += [arg for spec in record.memory for arg in spec.args]
-        nodes = [node for tree in trees for node in tree.walk()]
+        nodes = [node for tree in record.trees for node in tree.walk()]
         of_clock = {node: spec.op for node, spec in memory.items() if spec.args[:1] == (clock,)}
         times = {clock, *(node for node, op in of_clock.items() if op != "change")}
         differences = [node for node, op in of_clock.items() if op == "change"]

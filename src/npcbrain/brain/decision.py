@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,9 @@ from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, float32, shor
 from npcbrain.brain.guards import clamped, masked
 from npcbrain.brain.heads import (
     Axis,
-    ButtonsHead,
-    ChoiceHead,
     Head,
-    MixedHead,
     Section,
+    action_sets,
     output_rules,
     result_outputs,
     sections,
@@ -89,7 +87,7 @@ def insisted_outputs(
     """[rows, outputs]: of each set of actions the first that an `always` rule takes, and each
     button that one presses. A rule whose output is not `allowed` is passed over."""
     insisted = np.zeros_like(allowed)
-    sets = [s.outputs for s in sections(record.head) if isinstance(s.head, ChoiceHead)]
+    sets = action_sets(record.head)
     for always in record.always:
         applies = holds(always.when, states) & allowed[:, always.then]
         for outputs in sets:
@@ -108,9 +106,8 @@ def open_to_net(record: Record, states: Floats) -> Flags:
 
 def _free(record: Record, allowed: Flags, insisted: Flags) -> Flags:
     free = allowed & ~insisted
-    for _, head, own, _ in sections(record.head) if record.always else ():
-        if isinstance(head, ChoiceHead):
-            free[insisted[:, own].any(axis=1), own] = False
+    for own in action_sets(record.head) if record.always else ():
+        free[insisted[:, own].any(axis=1), own] = False
     return free
 
 
@@ -119,12 +116,7 @@ def overruled_rows(record: Record, states: Floats, targets: np.ndarray[Any, Any]
     if not record.always:
         return np.zeros(len(states), bool)
     insisted = insisted_outputs(record, states, permitted_outputs(record, states))
-    for each in sections(record.head):
-        own = each.of(targets)
-        if own.ndim == 1:
-            own = own[:, None] == np.arange(len(each.head.outputs))
-        insisted[:, each.outputs] &= own == 0
-    return np.asarray(insisted.any(axis=1))
+    return np.asarray((insisted & ~record.head.taken(targets)).any(axis=1))
 
 
 class Arithmetic:
@@ -155,7 +147,9 @@ class Arithmetic:
         return (roll + 0.5) / SIDES
 
     def next_random(self, random: Any) -> Any:
-        return next_random(random)
+        """For the next group or button, so that the caller's one number serves a decision."""
+        whole = min(max(int(random * RANDOM_STEPS), 0), RANDOM_STEPS - 1)
+        return ((whole * RANDOM_FACTOR + RANDOM_SHIFT) % RANDOM_STEPS + 0.5) / RANDOM_STEPS
 
     def draw(self, best: int, logits: Any, allowed: Any, temperature: Any, random: Any) -> int:
         """Each allowed action gets a share `exp(logit / temperature)` of [0, 1), in order, and
@@ -212,7 +206,9 @@ def settle(
     permitted = permitted_outputs(record, states, mode.holds)
     possible = permitted & ~broken[:, None]
     if mask is not None:
-        possible &= mask | [isinstance(output, Axis) for output in record.head.outputs]
+        for _, head, own, _ in mode.sections:
+            if head.discrete:
+                possible[:, own] &= mask[..., own]
     allowed, pressed = possible, np.zeros_like(possible)
     if record.guards:
         allowed, pressed = masked(record.guards, record.head, states, possible, mode.holds)
@@ -228,24 +224,24 @@ def settle(
         made = mode.choose(head, logits[:, own], scores[:, own], open_[:, own])
         # With no net, a result for which no row speaks falls back.
         falls = gave_up | (ruling.open[:, own] & ~open_[:, own]).any(axis=1)
-        if isinstance(head, ChoiceHead):
+        if head.exclusive:
             shares = np.where(insisted[:, own], SIDES, chances[:, own])
             ruled, by_net = shares.any(axis=1), open_[:, own].any(axis=1)
             falls = np.asarray(~ruled & ~by_net)
             made[ruled] = shares[ruled].argmax(axis=1)
-            spare = allowed[falls, own].argmax(axis=1)
-            made[falls] = np.where(barred[falls, own.start + head.fallback], spare, head.fallback)
+            [fallback], spare = head.fallback_results, allowed[falls, own].argmax(axis=1)
+            made[falls] = np.where(barred[falls, own.start + fallback], spare, fallback)
             if record.rows:
                 shares[falls, made[falls]] = SIDES
                 shares = shares[~by_net]
                 scores[~by_net, own] = mode.score(shares, shares.sum(axis=1, keepdims=True))
-        elif isinstance(head, ButtonsHead):
+        elif head.discrete:
             shares = np.where(insisted[:, own] | pressed[:, own], SIDES, chances[:, own])
             made |= shares > SIDES / 2
             if record.rows:
                 scores[:, own] = np.where(open_[:, own], scores[:, own], mode.score(shares, SIDES))
         else:
-            for at, axis in enumerate(head.axes):
+            for at, axis in enumerate(head.outputs):
                 output, given = own.start + at, ruling.values[:, own.start + at]
                 given = mode.axis(output, np.where(np.isnan(given), float32(axis.rest), given))
                 made[:, at] = np.where(open_[:, output], made[:, at], given)
@@ -257,7 +253,7 @@ def settle(
         parts.append(made)
         fell_back |= falls
     logits[broken] = scores[broken] = 0.0
-    outputs = np.column_stack(parts) * 1.0 if isinstance(record.head, MixedHead) else parts[0]
+    outputs = record.head.joined(parts)
     flags = permitted, in_range, fell_back, insisted, open_, barred
     return Decisions(outputs, logits, scores, *flags, ruling.rows, chances)
 
@@ -285,25 +281,7 @@ def draw_chances(
         index = made.rows[row, result]
         if index >= 0 and record.rows.rows[index].then[result].is_drawn:
             chances = made.chances[row, own].tolist()
-            chooses = isinstance(head, ChoiceHead)
-            results[result] = outcome(chances, roll()) if chooses else roll() < chances[0]
-
-
-def stated_rolls(random: float) -> Callable[[], int]:
-    """In place of dice, from a caller's number in [0, 1]."""
-
-    def roll() -> int:
-        nonlocal random
-        number, random = min(int(random * SIDES), SIDES - 1), next_random(random)
-        return number
-
-    return roll
-
-
-def next_random(random: float) -> float:
-    """For the next group or button, so that one number from the caller serves a whole decision."""
-    whole = min(max(int(random * RANDOM_STEPS), 0), RANDOM_STEPS - 1)
-    return ((whole * RANDOM_FACTOR + RANDOM_SHIFT) % RANDOM_STEPS + 0.5) / RANDOM_STEPS
+            results[result] = outcome(chances, roll()) if head.exclusive else roll() < chances[0]
 
 
 def vary_results(
@@ -317,19 +295,28 @@ def vary_results(
 ) -> list[float]:
     """A row's results under the options. `current` has an action, or None, for each set of them.
 
-    Each set of actions, and then each button, takes a random number in turn, needed or not.
+    With a margin above 0, an open `current` action stays unless the best one's score beats its
+    score by more than the margin. Otherwise a temperature above 0 draws one. Each set of actions,
+    and then each button, takes a random number in turn, needed or not.
     """
     results: list[float] = np.atleast_1d(made.outputs[row]).tolist()
     for _, head, own, place in mode.sections:
         logits, scores, open_ = (
             x[row, own].tolist() for x in (made.logits, made.scores, made.open)
         )
-        if isinstance(head, ChoiceHead):
-            best = int(results[place.start])
-            options = current[place.start], margin, temperature, random
-            results[place.start] = vary(mode, best, logits, scores, open_, *options)
+        if head.exclusive:
+            best, held = int(results[place.start]), current[place.start]
+            if (
+                held is not None
+                and margin > 0
+                and open_[held]
+                and scores[best] - scores[held] <= margin
+            ):
+                results[place.start] = held
+            elif temperature > 0 and any(open_):
+                results[place.start] = mode.draw(best, logits, open_, temperature, random)
             random = mode.next_random(random)
-        elif isinstance(head, ButtonsHead) and temperature > 0:
+        elif head.discrete and temperature > 0:
             for result, (logit, free) in enumerate(zip(logits, open_, strict=True), place.start):
                 if free:
                     results[result] = mode.presses(logit, temperature, random)
@@ -337,78 +324,57 @@ def vary_results(
     return results
 
 
-def vary(
-    mode: Arithmetic,
-    best: int,
-    logits: Sequence[float],
-    scores: Sequence[float],
-    allowed: Sequence[bool],
-    current: int | None,
-    margin: float,
-    temperature: float,
-    random: float,
-) -> int:
-    """Steady or less predictable play. Where no action is `allowed`, `best` stays.
-
-    With a margin above 0, an allowed `current` action stays unless the best one's score beats its
-    score by more than the margin. Otherwise a temperature above 0 draws one.
-    """
-    holding = current is not None and margin > 0 and allowed[current]
-    if current is not None and holding and scores[best] - scores[current] <= margin:
-        return current
-    if temperature > 0 and any(allowed):
-        return mode.draw(best, logits, allowed, temperature, random)
-    return best
-
-
 def played(
     mode: Arithmetic,
     made: Decisions,
     row: int,
-    roll: Callable[[], int],
+    roll: Callable[[], int] | None,
     options: Sequence[Any] = (),
 ) -> tuple[list[float], Sequence[Any]]:
-    """A row's results with a character's dice, and the options of `vary_results` that gave them."""
+    """A row's results with a character's dice, and the options of `vary_results` that gave them.
+
+    With no dice, `random` draws a table's chances.
+    """
+
+    def stated_roll() -> int:
+        nonlocal number
+        rolled, number = min(int(number * SIDES), SIDES - 1), mode.next_random(number)
+        return rolled
+
     current, margin, temperature, random = options or ([None] * len(mode.sections), 0, 0, 0)
-    if mode.record.sample:
+    number = random
+    if roll and mode.record.sample:
         drawn = mode.random(roll())
         temperature, random = (temperature, random) if temperature > 0 else (mode.one, drawn)
     results = vary_results(mode, made, row, current, margin, temperature, random)
     if mode.record.rows:
-        draw_chances(mode.record, made, row, results, roll)
+        draw_chances(mode.record, made, row, results, roll or stated_roll)
     return results, (current, margin, temperature, random)
 
 
 class Decision:
     """One decision. Scores and forbidden outputs are worked out when they are asked for."""
 
-    __slots__ = (
-        *("_insisted", "_logits", "_maker", "_output", "_scores"),
-        *("fell_back", "in_range", "row", "state"),
-    )
+    __slots__ = ("_logits", "_made", "_network", "_output", "in_range", "row", "state")
 
     def __init__(
         self,
-        maker: tuple[Record, Network, tuple[str, ...]],
+        network: Network,
         state: Floats,
-        logits: Doubles | None,
         output: int | list[float],
-        in_range: bool = True,
-        fell_back: bool = False,
-        insisted: Sequence[int] = (),
-        row: int | None = None,
-        scores: Doubles | None = None,
+        in_range: bool,
+        logits: Doubles | None,
+        row: int | None,
+        made: Decisions | None = None,
     ) -> None:
-        """With no `logits`, a row has taken its one action, and the net was not asked."""
-        self._maker = maker
+        """The shortcut has not `made` all of it. It has `logits` only where it asked the net."""
+        self._network = network
         self.state = state  # the raw inputs, and then what each memory read
-        self._logits = logits
         self._output = output
         self.in_range = in_range
-        self.fell_back = fell_back
-        self._insisted = insisted
+        self._logits = logits
         self.row = row  # the line of the table's row that decided; of several, the first
-        self._scores = scores
+        self._made = made
 
     @property
     def results(self) -> list[float]:
@@ -420,23 +386,28 @@ class Decision:
         """The action's number, from 0."""
         if isinstance(self._output, int):
             return self._output
-        if len(groups := self.groups) != 1 and next(iter(groups), "") != "action":
-            kind = "groups" if groups else self._maker[1].sections[0].name
+        if not self._has_action:
+            kind = "groups" if self.groups else self._network.sections[0].name
             raise AttributeError(f"This brain has {kind} and no one action: read .{kind}")
         return int(self._output[0])
 
     @property
+    def _has_action(self) -> bool:
+        groups = list(self.groups)
+        return len(groups) == 1 or groups[:1] == ["action"]
+
+    @property
     def action(self) -> str:
         index = self.index
-        return self._maker[1].sections[0].head.outputs[index].name
+        return self._network.sections[0].head.outputs[index].name
 
     @property
     def groups(self) -> dict[str, str]:
         """The action of each group. A task's plain actions are the group `action`."""
         return {
-            name: head.actions[int(self.results[place.start])].name
-            for name, head, _, place in self._maker[1].sections
-            if isinstance(head, ChoiceHead)
+            name: head.shown(self.results[place.start])  # type: ignore[misc]
+            for name, head, _, place in self._network.sections
+            if head.exclusive
         }
 
     @property
@@ -449,61 +420,65 @@ class Decision:
         """Empty for a brain that has no axes."""
         return self._results_of("axes")
 
-    def _results_of(self, kind: str) -> dict[str, float]:
-        for _, head, own, place in self._maker[1].sections:
-            if head.kind == kind:
-                return dict(zip(self._maker[2][own], self.results[place], strict=True))
+    def _results_of(self, field: str) -> dict[str, float]:
+        for _, head, _, place in self._network.sections:
+            if head.field == field:
+                return dict(zip(head.names, self.results[place], strict=True))
         return {}
+
+    def _logit_array(self) -> Doubles:
+        return self._network.logits(self.state[None])[0] if self._logits is None else self._logits
 
     @property
     def logits(self) -> dict[str, float]:
-        if self._logits is None:
-            self._logits = self._maker[1].logits(self.state[None])[0]
-        return self._named(self._logits)
+        return self._named(self._logit_array())
 
     @property
     def scores(self) -> dict[str, float]:
         """Each output after the last activation. For a risk neuron these are chances."""
-        if self._scores is not None:
-            return self._named(self._scores)
-        if self._logits is None or self.row:
-            return self._named(np.eye(len(self._maker[2]))[self.index])
-        return self._named(self._maker[1].scores(self._logits))
+        if self._made:
+            return self._named(self._made.scores[0])
+        if self._network.record.rows:
+            return self._named(np.eye(len(self._network.names))[self.index])
+        return self._named(self._network.scores(self._logit_array()))
+
+    @property
+    def fell_back(self) -> bool:
+        return bool(self._made and self._made.fell_back[0])
 
     @property
     def forbidden(self) -> list[str]:
         """The outputs whose own rule does not hold in this state."""
-        permitted = self._named(permitted_outputs(self._maker[0], self.state[None])[0])
-        return [name for name, holds in permitted.items() if not holds]
+        permitted = permitted_outputs(self._network.record, self.state[None])
+        return list(compress(self._network.names, ~permitted[0]))
 
     @property
     def insisted(self) -> list[str]:
         """The outputs that an `always` rule took."""
-        return [self._maker[2][index] for index in self._insisted]
+        if self._made:
+            return list(compress(self._network.names, self._made.insisted[0]))
+        return [self.action] if self._logits is None and not self.row else []
 
-    def _named(self, values: np.ndarray[Any, Any]) -> dict[str, Any]:
-        return dict(zip(self._maker[2], values.tolist(), strict=True))
+    def _named(self, values: Doubles) -> dict[str, float]:
+        return dict(zip(self._network.names, values.tolist(), strict=True))
 
     def as_dict(self) -> dict[str, Any]:
         """What `npcbrain decide --json` prints."""
-        record, groups = self._maker[0], self.groups
-        taken: dict[str, Any] = {}
-        if len(groups) == 1 or next(iter(groups), "") == "action":
-            taken = {"action": self.action, "index": self.index}
-        parts = {
-            "groups": groups if set(groups) - {"action"} else {},
+        record = self._network.record
+        keys = {
+            "action": self._has_action,
+            "index": self._has_action,
+            "groups": self.groups.keys() - {"action"},
             "buttons": self.buttons,
-            "axes": {name: shortest(value) for name, value in self.axes.items()},
+            "axes": self.axes,
+            **dict.fromkeys(("scores", "in_range", "forbidden", "fell_back"), True),
+            "row": record.rows,
+            "insisted": record.always,
         }
-        taken |= {key: part for key, part in parts.items() if part}
-        taken |= {
-            "scores": self.scores,
-            "in_range": self.in_range,
-            "forbidden": self.forbidden,
-            "fell_back": self.fell_back,
-        }
-        taken |= {"row": self.row} if record.rows else {}
-        return taken | ({"insisted": self.insisted} if record.always else {})
+        shown = {key: getattr(self, key) for key, applies in keys.items() if applies}
+        if self.axes:
+            shown["axes"] = {name: shortest(value) for name, value in self.axes.items()}
+        return shown
 
     def __repr__(self) -> str:
         return f"Decision({', '.join(f'{k}={v!r}' for k, v in self.as_dict().items())})"

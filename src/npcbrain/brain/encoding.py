@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
-from npcbrain.brain.expressions.tree import as_function
-from npcbrain.brain.fields import Doubles, Flags, Floats, float32
+from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Record
 
@@ -15,9 +12,10 @@ from npcbrain.brain.record import Record
 def _features(spec: Input) -> list[tuple[str, float, float, float]]:
     """The kind, code, offset and factor of each."""
     own = [("value", code, 0.0, 1.0) for code in range(len(spec.values))]
-    flags = [("present", -np.inf)] * spec.optional + [("step", cut) for cut in spec.steps]
-    every = own or [("number", 0, spec.offset, spec.factor)]
-    return [*every, *((kind, cut, 0.5, 2.0) for kind, cut in flags)] * spec.net
+    features = own or [("number", 0, spec.offset, spec.factor)]
+    if spec.optional:
+        features.append(("present", -np.inf, 0.5, 2.0))
+    return features + [("step", cut, 0.5, 2.0) for cut in spec.steps]
 
 
 class Encoder:
@@ -33,16 +31,9 @@ class Encoder:
         # [state]: what `in_range` leaves out.
         self.unbounded = np.arange(len(state)) >= len(record.inputs)
         self.unbounded[: len(record.inputs)] = [not spec.bounded for spec in record.inputs]
-        self._limits = [
-            (place, float32(spec.min), float32(spec.max), bool(spec.values))
-            for place, spec in enumerate(record.inputs)
-            if spec.bounded
-        ]
-        self._required = [place for place, spec in enumerate(state) if not spec.optional]
-        self._formulas = [as_function(spec.tree) for spec in record.derived if not spec.optional]
 
         self.source = np.repeat(np.arange(len(values)), [spec.width for spec in values])
-        features = [each for spec in values for each in _features(spec)]
+        features = [each for spec in values if spec.net for each in _features(spec)]
         self.kinds = np.array([kind for kind, *_ in features], str)  # [features], as are the rest
         self.one_hot, self.stepped = self.kinds == "value", np.isin(self.kinds, ("present", "step"))
         self.code, offset, factor = np.array([f[1:] for f in features], np.float32).reshape(-1, 3).T
@@ -70,17 +61,6 @@ class Encoder:
         if not self.plain:
             inside |= self.unbounded | (np.isnan(states) & self.optional[:size])
         return np.asarray(inside.all(axis=1))
-
-    def plainly_in_range(self, state: list[float]) -> bool | None:
-        """The same for one state, with no call of NumPy. None if it is broken."""
-        if any(math.isnan(state[place]) for place in self._required) or any(
-            math.isnan(formula(state)) for formula in self._formulas
-        ):
-            return None
-        return not any(
-            state[place] < low or state[place] > high or (whole and state[place] % 1 > 0)
-            for place, low, high, whole in self._limits
-        )
 
     def features(self, states: Floats) -> Doubles:
         """[rows, state] → [rows, features]."""

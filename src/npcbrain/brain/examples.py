@@ -10,36 +10,46 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.dice import SIDES
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Flags, Floats, Indices, find_name
 from npcbrain.brain.files import write_atomically
-from npcbrain.brain.heads import ChoiceHead, result_names, result_outputs, sections
+from npcbrain.brain.heads import result_names, result_outputs, sections
 from npcbrain.brain.record import Record
 from npcbrain.brain.rows import Cell, Row, Rows
 
 EXAMPLES_FILE = "examples.npz"
 EXCERPT_FILE = "excerpt.npz"
-VERSION = 2  # the latest that is read. It adds `patterns` to version 1, which is written.
+VERSION = 2  # It may have `patterns`, which version 1 lacks.
 
 
 def _as_rows(patterns: list[dict[str, Any]], record: Record, files: tuple[str, ...]) -> Rows:
     """Each stored pattern has a rule, its results, and a place such as `guard.csv, line 2`."""
     heads, rows = [head for head, _ in result_outputs(record.head)], []
     for number, pattern in enumerate(patterns):
-        cells = [
-            Cell(actions=(int(value),))
-            if isinstance(head, ChoiceHead)
-            else Cell(chances=(int(value) * SIDES,))
-            if head.kind == "buttons"
-            else Cell(value=value)
-            for head, value in zip(heads, pattern["results"], strict=False)
-        ]
+        cells = map(Cell.plain, heads, pattern["results"])
         file, _, line = pattern["place"].rpartition(" ")
         index = next((n for n, name in enumerate(files) if file.startswith(f"{name},")), 0)
         rows.append(Row(when=(number,), then=tuple(cells), line=int(line), file=index))
     conditions = [pattern["when"] for pattern in patterns]
     return Rows.model_validate({"files": files, "conditions": conditions, "rows": rows})
+
+
+def _are_results(record: Record, results: np.ndarray[Any, Any]) -> bool:
+    """Whether each action is one that the brain has."""
+    sets = (each for each in sections(record.head) if each.head.exclusive)
+    return all(x.head.marks(results[:, x.results]).any(axis=1).all() for x in sets)
+
+
+def _save(file: Path, **arrays: Any) -> None:
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **arrays)
+    write_atomically(file, buffer.getvalue())
+
+
+def _load(file: Path) -> dict[str, Any]:
+    """A zip's reader raises nearly anything for a damaged header."""
+    with np.load(io.BytesIO(file.read_bytes()), allow_pickle=False) as stored:
+        return dict(stored)
 
 
 @dataclass(frozen=True)
@@ -51,25 +61,20 @@ class Excerpt:
     starts: Flags  # [rows]: it has no past
 
     def save(self, folder: Path) -> None:
-        buffer = io.BytesIO()
-        np.savez_compressed(buffer, **vars(self))
-        write_atomically(folder / EXCERPT_FILE, buffer.getvalue())
+        _save(folder / EXCERPT_FILE, **vars(self))
 
     @classmethod
     def beside(cls, brain_file: Path, record: Record) -> Excerpt | None:
         """None where there is none, or it is damaged or another brain's: it is only for show."""
         try:
-            content = io.BytesIO(brain_file.with_name(EXCERPT_FILE).read_bytes())
-            with np.load(content, allow_pickle=False) as stored:
-                starts = stored["starts"].astype(bool)
-                inputs, results = (stored[key].astype(np.float32) for key in ("inputs", "results"))
+            stored = _load(brain_file.with_name(EXCERPT_FILE))
+            starts = stored["starts"].astype(bool)
+            inputs, results = (stored[key].astype(np.float32) for key in ("inputs", "results"))
             results = results.reshape(len(starts), len(result_names(record.head)))
-        except Exception:  # A zip's reader raises nearly anything for a damaged header.
+        except Exception:
             return None
         fits = starts.ndim == 1 and inputs.shape == (len(starts), len(record.inputs))
-        for _, head, _, place in sections(record.head):
-            if isinstance(head, ChoiceHead):
-                fits &= bool(np.isin(results[:, place], range(len(head.actions))).all())
+        fits &= _are_results(record, results)
         return cls(inputs, results, starts) if fits and len(starts) else None
 
 
@@ -100,11 +105,8 @@ class Examples:
     def save(self, folder: Path) -> None:
         arrays: dict[str, Any] = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         about = {key: value for key, value in vars(self).items() if key not in arrays}
-        buffer = io.BytesIO()
         del about["patterns"]
-        text = json.dumps({"version": 1, **about})
-        np.savez_compressed(buffer, about=text, **arrays)
-        write_atomically(folder / EXAMPLES_FILE, buffer.getvalue())
+        _save(folder / EXAMPLES_FILE, about=json.dumps({"version": VERSION, **about}), **arrays)
 
     @classmethod
     def beside(cls, brain_file: Path, record: Record) -> Examples | None:
@@ -112,10 +114,8 @@ class Examples:
         file = brain_file.with_name(EXAMPLES_FILE)
         if not file.exists():
             return None
-        content = io.BytesIO(file.read_bytes())
         try:
-            with np.load(content, allow_pickle=False) as stored:
-                arrays = dict(stored)
+            arrays = _load(file)
             about = json.loads(str(arrays.pop("about")))
             newer = about.pop("version") > VERSION
             if not newer:
@@ -124,7 +124,7 @@ class Examples:
                     about["patterns"] = _as_rows(patterns, record, names["file_names"])
                 examples = cls(**arrays, **about | names)
                 examples._check_whole()
-        except Exception:  # A zip's reader raises nearly anything for a damaged header.
+        except Exception:
             raise UserError(f"{file} is damaged. Restore it, delete it or train again.") from None
         if newer:
             raise UserError(f"{file} was written by a newer npcbrain. Upgrade npcbrain.")
@@ -152,8 +152,9 @@ class Examples:
             named = self.patterns or find_name(spec.name, self.columns) is not None
             if (spec.values and not known.all()) or not named:
                 return False
-        if isinstance(record.head, ChoiceHead):
-            actions = range(len(record.head.outputs))
-            return self.targets.ndim == 1 and bool(np.isin(self.targets, actions).all())
-        fits = self.targets.shape[1:] == (len(result_names(record.head)),)
-        return fits and bool(self.targets.dtype == bool) == (record.head.kind == "buttons")
+        count, head = len(result_names(record.head)), record.head
+        kept = head.typed(np.zeros((len(self), count)))
+        is_alike = kept.shape == self.targets.shape and (kept.dtype == bool) == (
+            self.targets.dtype == bool
+        )
+        return is_alike and _are_results(record, self.targets.reshape(-1, count))

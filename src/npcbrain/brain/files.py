@@ -19,7 +19,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         hint = ". If a program such as Excel holds it open, close it there"
         draft.replace(target)
     except OSError as error:  # It names the draft, or no file at all.
-        reason = f"{error.strerror}{hint * isinstance(error, PermissionError)}"
+        reason = f"{error.strerror}{hint if isinstance(error, PermissionError) else ''}"
         raise OSError(error.errno, reason, os.fspath(path)) from None
     finally:
         with suppress(OSError):

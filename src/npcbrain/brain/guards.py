@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from npcbrain.brain.expressions.tree import Holds, Node, Rule
 from npcbrain.brain.fields import Flags, Floats, Part
-from npcbrain.brain.heads import Axis, Button, ChoiceHead, Head, result_outputs
+from npcbrain.brain.heads import Axis, Button, Head, action_sets
 
 Index = Annotated[int, Field(ge=0)]
 
@@ -57,7 +57,7 @@ def masked(
 ) -> tuple[Flags, Flags]:
     """Of what is `allowed` [states, outputs]: what is left, and the buttons that are pressed."""
     left, pressed = allowed.copy(), np.zeros_like(allowed)
-    sets = [own for part, own in result_outputs(head) if isinstance(part, ChoiceHead)]
+    sets = action_sets(head)
     for guard in guards:
         at = np.flatnonzero(holds(guard.when, states))
         narrowed = left[at]

@@ -102,6 +102,10 @@ class Kind(Part):
         """[rows, results] of any type → as this head's decisions and targets are kept."""
         return results
 
+    def joined(self, parts: Sequence[Array]) -> Array:
+        """Decisions or targets, from those of each of its `sections`."""
+        return parts[0]
+
     def logits(self, sums: Array) -> Array:
         """[..., units] → [..., outputs]."""
         return sums
@@ -186,7 +190,7 @@ class ChoiceHead(Kind):
         return self.choose(logits + random.gumbel(size=logits.shape), logits, allowed)
 
     def marks(self, results: Array) -> Array:
-        return np.asarray(results[:, None] == np.arange(len(self.actions)))
+        return np.asarray(results.reshape(-1, 1) == np.arange(len(self.actions)))
 
     def differences(self, first: Array, second: Array, tolerance: float = math.inf) -> Flags:
         return np.asarray(first != second)[:, None]
@@ -409,6 +413,9 @@ class MixedHead(Kind):
             head.choose(logits[:, own], scores[:, own], open_[:, own])
             for _, head, own, _ in sections(self)
         ]
+        return self.joined(parts)
+
+    def joined(self, parts: Sequence[Array]) -> Array:
         return np.column_stack(parts).astype(np.float64)
 
     def marks(self, results: Array) -> Array:
@@ -482,6 +489,11 @@ def sections(head: Head) -> list[Section]:
         found.append(Section(name, each, slice(output, ends[0]), slice(result, ends[1])))
         output, result = ends
     return found
+
+
+def action_sets(head: Head) -> list[slice]:
+    """The outputs of each set of actions."""
+    return [each.outputs for each in sections(head) if each.head.exclusive]
 
 
 def result_sections(head: Head) -> list[Section]:

@@ -71,13 +71,15 @@ class Input(Extended):
     @property
     def width(self) -> int:
         """How many features it gives."""
-        return ((len(self.values) or 1) + self.optional + len(self.steps)) * self.net
+        return (len(self.values) or 1) + self.optional + len(self.steps) if self.net else 0
 
     @property
     def feature_names(self) -> list[str]:
-        own = [f"{self.name} is {value}" for value in self.values] or [self.name]
-        steps = [f"{self.name} >= {cut:g}" for cut in self.steps]
-        return [*own, *[f"{self.name} is present"] * self.optional, *steps] * self.net
+        names = [f"{self.name} is {value}" for value in self.values] or [self.name]
+        if self.optional:
+            names.append(f"{self.name} is present")
+        names += [f"{self.name} >= {cut:g}" for cut in self.steps]
+        return names if self.net else []
 
     @property
     def bounded(self) -> bool:

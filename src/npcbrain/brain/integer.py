@@ -24,13 +24,12 @@ from npcbrain.brain.decision import (
     played,
     settle,
 )
-from npcbrain.brain.dice import SIDES, seeded
+from npcbrain.brain.dice import SIDES
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.expressions.formulas import Term
 from npcbrain.brain.expressions.tree import Rule
 from npcbrain.brain.fields import Doubles, Flags, Indices
-from npcbrain.brain.heads import AxesHead, Axis, ButtonsHead, Head, RiskHead, output_rules, sections
-from npcbrain.brain.network import MIXED
+from npcbrain.brain.heads import Axis, Head, RiskHead, output_rules, sections
 from npcbrain.brain.quantized.form import ONE, integer_form
 from npcbrain.brain.quantized.memory import CLOCK_LIMIT, WholeRecall, wrapped
 from npcbrain.brain.quantized.rules import ABSENT, INT_MAX, divide, evaluate
@@ -123,10 +122,7 @@ class IntegerBrain(Arithmetic):
 
     def fresh(self, seed: int = 0) -> list[int]:
         """The memory of a character with no past."""
-        memory = [0] * self.layout.size
-        if dice := self.layout.slots.dice:
-            memory[dice] = seeded(seed)
-        return memory
+        return list(map(int, self.layout.fresh(seed)))
 
     def step(self, memory: list[Any], inputs: Sequence[int]) -> list[int]:
         """A character's results at its next moment, with its dice."""
@@ -163,12 +159,12 @@ class IntegerBrain(Arithmetic):
         low, high = np.array([(whole.min, whole.max) for whole in self.form.inputs]).T
         counted = [index for index, spec in enumerate(record.inputs) if spec.bounded]
         in_range = ((values >= low) & (values <= high) | absent)[:, counted].all(axis=1)
-        names = [output.name for output in record.head.outputs]
+        names = record.head.names
         logits, scores = np.zeros((2, len(rows), len(names)), np.int64)
         if record.layers:
             logits = self._logits(values, absent)
             for _, head, own, _ in self.sections:
-                scores[:, own] = self._scores(logits[:, own], head.kind)
+                scores[:, own] = self._scores(logits[:, own], record.activation_of(head))
         mask = as_flags([allowed] * len(names) if isinstance(allowed, bool) else allowed, names)
         made = settle(self, values, np.zeros_like(in_range), in_range, logits, scores, mask)
         if self.layout.timing.subtracts:
@@ -180,12 +176,12 @@ class IntegerBrain(Arithmetic):
         return np.asarray(evaluate(self._terms[rule], states))
 
     def choose(self, head: Head, logits: Any, scores: Any, allowed: Flags) -> Any:
-        if isinstance(head, AxesHead):
-            _, low, high, _, offset, factor, reach = np.array([*map(astuple, self.form.axes)]).T
-            return np.clip(offset + divide(np.clip(scores, -reach, reach) * factor, ONE), low, high)
-        if isinstance(head, ButtonsHead):
+        if head.exclusive:
+            return head.choose(logits, scores, allowed)
+        if head.discrete:
             return (logits > (self.form.cuts or 0)) & allowed
-        return head.choose(logits, scores, allowed)
+        _, low, high, _, offset, factor, reach = np.array([*map(astuple, self.form.axes)]).T
+        return np.clip(offset + divide(np.clip(scores, -reach, reach) * factor, ONE), low, high)
 
     def score(self, shares: Any, total: Any) -> Any:
         return shares * ONE // total
@@ -225,26 +221,26 @@ class IntegerBrain(Arithmetic):
         for place, (spec, whole) in enumerate(
             zip(self.record.values, self.form.inputs, strict=True)
         ):
+            if not spec.net:
+                continue
             raw, present = known[:, [place]], ~absent[:, [place]]
             held = np.clip(raw, whole.min, whole.max)
             level = (held - whole.min) // whole.step - whole.centre
-            own = raw == np.arange(len(spec.values)) if spec.values else level * present
-            steps = np.where(held >= np.array(whole.steps), 1, -1) * present
-            columns += [own, *[2 * present - 1] * spec.optional, steps] * spec.net
+            columns.append(raw == np.arange(len(spec.values)) if spec.values else level * present)
+            if spec.optional:
+                columns.append(np.where(present, 1, -1))
+            columns.append(np.where(held >= np.array(whole.steps), 1, -1) * present)
         values = np.hstack(columns).astype(np.int64)
         *hidden, last = self.form.layers
         for layer in hidden:
             z = divide(values @ layer.weights.T + layer.bias, layer.divisor)
             values = sigmoid(z) if layer.activation == "sigmoid" else np.maximum(z, 0)
         sums, head = values @ last.weights.T + last.bias, self.record.head
-        if isinstance(head, RiskHead):
-            return np.hstack([-sums, sums] if head.accept else [sums, -sums])
-        count = len(head.outputs)
-        return np.asarray(sums.reshape(len(known), count, head.units // count).max(axis=2))
+        # A risk neuron's tolerance is in its bias.
+        return sums * head.signs if isinstance(head, RiskHead) else head.logits(sums)
 
-    def _scores(self, logits: Indices, kind: str) -> Indices:
+    def _scores(self, logits: Indices, activation: str) -> Indices:
         last = self.form.layers[-1]
-        activation = MIXED[kind] if last.activation == "mixed" else last.activation
         if activation == "softmax":
             powers = decay((logits.max(axis=1, keepdims=True) - logits) // last.divisor)
             return np.asarray(powers * ONE // powers.sum(axis=1, keepdims=True))

@@ -98,8 +98,9 @@ def _slope(network: Network, depth: int, sums: Doubles, values: Doubles) -> Doub
         return values * (1 - values)
     if activation == "swish":
         return values + activate(sums, "sigmoid") * (1 - values)
-    below = values + alpha if activation == "elu" else alpha * (activation == "leaky_relu")
-    return np.where(values > 0, 1.0, below)
+    return np.where(
+        values > 0, 1.0, {"elu": values + alpha, "leaky_relu": alpha}.get(activation, 0)
+    )
 
 
 def _compete(

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.clock import MOST_COUNTED, Tick, Timing
-from npcbrain.brain.dice import rolled
+from npcbrain.brain.dice import rolled, seeded
 from npcbrain.brain.expressions.tree import as_function
 from npcbrain.brain.fields import Flags, Floats, float32
 from npcbrain.brain.inputs import NEVER as NEVER
@@ -127,8 +127,10 @@ class Recall:
         timers = [at for spec, at in pairs if spec.is_timer or spec.op == "lasting"]
         return [1, *timers] if self.timing.limit < math.inf else []
 
-    def fresh(self) -> array[float]:
-        return array("d", bytes(8 * self.size))
+    def fresh(self, seed: int = 0) -> array[float]:
+        """The memory of a character with no past."""
+        dice = seeded(seed)[: self.size - self.slots.end]
+        return array("d", [0] * self.slots.end + dice)
 
     def is_large(self, time: float) -> bool:
         return abs(float32(time)) >= self.timing.limit and self.timing.limit < math.inf

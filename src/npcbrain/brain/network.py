@@ -36,8 +36,8 @@ def activate(sums: Doubles, activation: Activation, alpha: float = 1.0) -> Doubl
 
 class Network:
     def __init__(self, record: Record) -> None:
-        self.encoder = Encoder(record)
-        self.head, self.sections = record.head, sections(record.head)
+        self.record, self.encoder = record, Encoder(record)
+        self.head, self.sections, self.names = record.head, sections(record.head), record.head.names
         self.activations = [layer.activation for layer in record.layers]
         self.alphas = [float32(layer.alpha or 1.0) for layer in record.layers]
         self.layers: list[tuple[Doubles, Doubles]] = [

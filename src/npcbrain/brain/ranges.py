@@ -6,12 +6,14 @@ Rules see past them, so a claim about every state must go by these ranges.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from npcbrain.brain.expressions.intervals import value_range
 from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import FLOAT32_MAX, float32
-from npcbrain.brain.heads import Axis, Head, result_names
+from npcbrain.brain.heads import Head, result_names
 from npcbrain.brain.inputs import NEVER, Input, Memory
 from npcbrain.brain.record import Record
 
@@ -43,15 +45,16 @@ def _of_memory(spec: Memory, earlier: list[Range], head: Head) -> Range:
         return spec.min, spec.max
     if spec.op == "decided":
         # The axes are the last of both the outputs and the results.
-        axis = head.outputs[spec.result - len(result_names(head))]
-        given = axis if isinstance(axis, Axis) else spec
+        given: Any = (
+            spec if spec.type != "float" else head.outputs[spec.result - len(result_names(head))]
+        )
         return float32(min(given.min, spec.first)), float32(max(given.max, spec.first))
     low, high = ends = tree_range(spec.args[0], earlier)
     if spec.op == "change":
         return _applied("-", [ends, ends])
     if spec.op == "smooth":  # It cannot overshoot an end at 0.
         room = (high - low) * _ROUNDING
-        return _finite(low and low - room, high and high + room)
+        return _finite(low - room if low else 0.0, high + room if high else 0.0)
     return ends
 
 

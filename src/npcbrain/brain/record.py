@@ -7,18 +7,17 @@ then what each memory reads. Given a state, a decision depends on nothing else b
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.expressions.tree import FUNCTIONS, Node, Rule
+from npcbrain.brain.expressions.tree import Node, Rule, places_in
 from npcbrain.brain.fields import Extended, Floats, Name, Number, Part, require_distinct, shortest
 from npcbrain.brain.guards import Guard
 from npcbrain.brain.heads import (
-    ActionsHead,
     Always,
     Axis,
     Head,
@@ -38,7 +37,7 @@ from npcbrain.brain.limits import (
 from npcbrain.brain.rows import Rows
 
 FORMAT = "npcbrain"
-VERSION = 3
+VERSION: Final = 3
 
 # "mixed" is a softmax per group, a sigmoid per button and linear for an axis.
 Activation = Literal["sigmoid", "relu", "linear", "softmax", "mixed", "swish", "elu", "leaky_relu"]
@@ -85,7 +84,7 @@ class Layer(Part):
             weights=tuple(tuple(map(shortest, row)) for row in np.asarray(weights, np.float32)),
             bias=tuple(map(shortest, np.asarray(bias, np.float32))),
             activation=activation,
-            alpha=alpha and shortest(alpha),
+            alpha=shortest(alpha) if alpha else None,
         )
 
     def with_arrays(self, weights: ArrayLike, bias: ArrayLike) -> Layer:
@@ -157,11 +156,11 @@ class TableLayout(Extended):
 class Record(Extended):
     later = (
         *("memory", "clock", "derived", "always"),
-        *("sample", "delta", "constants", "rows", "guards"),
+        *("sample", "delta", "constants", "rows", "guards", "stamped"),
     )
 
     format: Literal["npcbrain"] = "npcbrain"
-    version: Literal[1, 2, 3] = 1  # the lowest that holds it; see `needed_version`
+    version: Literal[1, 2, 3] = VERSION  # A file of an earlier one is written again as the latest.
     name: Name
     model: Name  # bpn, mlp, competitive, risk or table; for people: decisions never depend on it
     inputs: tuple[Input, ...] = Field(min_length=1, max_length=MAX_COLUMNS)
@@ -170,7 +169,7 @@ class Record(Extended):
     delta: bool = False  # The clock tells the time since the last decision.
     constants: tuple[tuple[Name, Number], ...] = ()  # for further rules; trees hold the numbers
     # False for a brain with memory that was stored as version 2; see `slots.py`.
-    stamped: bool = Field(default=True, exclude=True)
+    stamped: bool = True
     derived: tuple[Derived, ...] = Field(default=(), max_length=MAX_COLUMNS)
     head: Head
     always: tuple[Always, ...] = Field(default=(), max_length=MAX_ALWAYS)
@@ -188,7 +187,7 @@ class Record(Extended):
 
     @model_validator(mode="after")
     def _check_names(self) -> Record:
-        names = [output.name for output in self.head.outputs]
+        names = self.head.names
         require_distinct([spec.name for spec in self.values], "input")
         require_distinct(names, "output")
         for expectation in self.expectations:
@@ -209,7 +208,7 @@ class Record(Extended):
     @model_validator(mode="after")
     def _check_state(self) -> Record:
         def check(text: str, trees: Sequence[Node], size: int) -> None:
-            if any((node.index or 0) >= size for tree in trees for node in tree.walk()):
+            if max(places_in(trees), default=0) >= size:
                 raise ValueError(f"the rule {text!r} reads an input that does not exist")
             if any(tree.depth > MAX_RULE_DEPTH for tree in trees):
                 raise ValueError(f"{text!r} is more than {MAX_RULE_DEPTH} levels deep")
@@ -223,7 +222,7 @@ class Record(Extended):
         others = results[: len(results) - len(getattr(self.head, "axes", ()))]
         for rule in (rule for each in self.expectations for rule in each.on_axes):
             check(rule.text, [rule.tree], results.stop)
-            if any(node.index in others for node in rule.tree.walk()):
+            if set(others).intersection(rule.tree.reads):
                 raise ValueError(f"the condition {rule.text!r} reads an output that is no axis")
         for place, spec in enumerate(self.memory, len(self.inputs)):
             check(spec.text, spec.args, place)
@@ -234,7 +233,6 @@ class Record(Extended):
         clock = self.inputs[self.clock :][:1] if self.clock is not None else None
         if clock is not None and (not clock or clock[0].optional or clock[0].values):
             raise ValueError("the clock must be an input, a number, and never absent")
-        object.__setattr__(self, "version", self.needed_version)
         return self
 
     @model_validator(mode="after")
@@ -250,7 +248,7 @@ class Record(Extended):
             raise ValueError(f"it has more than {MAX_WEIGHTS:,} weights, which is the limit")
         *hidden, last = self.layers
         rule = self.learning.rule
-        prototypes = isinstance(self.head, ActionsHead) and self.head.units_per_action > 1
+        prototypes = self.head.units > len(self.head.outputs)
         if (
             any(
                 layer.activation not in ("sigmoid", "relu", *IMPORTED_ACTIVATIONS)
@@ -307,6 +305,12 @@ class Record(Extended):
         return section.activation if last == "mixed" else last
 
     @property
+    def trees(self) -> list[Node]:
+        """Of all its rules, derived values and memories."""
+        trees = [rule.tree for rule in self.rules] + [spec.tree for spec in self.derived]
+        return trees + [arg for spec in self.memory for arg in spec.args]
+
+    @property
     def has_chances(self) -> bool:
         return bool(self.rows and any(cell.is_drawn for cell in self.rows.cells))
 
@@ -318,25 +322,6 @@ class Record(Extended):
     def unguarded(self) -> Record:
         """As the rows and the net decide by themselves."""
         return self.model_copy(update={"guards": ()})
-
-    @property
-    def needed_version(self) -> int:
-        """A brain that uses nothing of a later version keeps one that older releases read."""
-        if self.rows or self.guards or self.delta or self.constants:
-            return 3
-        trees = [part.tree for part in (*self.rules, *self.derived)]  # type: ignore[attr-defined]
-        ops = {node.op for tree in trees for node in tree.walk()}
-        parts: list[Extended] = [self, self.table, *self.inputs, *self.expectations]
-        extended = any(part.later_fields for part in parts) or self.head.kind == "mixed"
-        extended |= bool(self.imported_activation or ops & {*FUNCTIONS, "absent", "flag"})
-        if (
-            self.sample
-            or self.fine_copies
-            or (self.memory and self.stamped)
-            or ops & {"floor", "if"}
-        ):
-            return 3
-        return 2 if extended else 1
 
     @property
     def imported_activation(self) -> Activation | None:

@@ -18,7 +18,7 @@ from pydantic import Field, model_validator
 from npcbrain.brain.dice import SIDES
 from npcbrain.brain.expressions.tree import Holds, Node, Rule, all_of, as_function
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, Name, Number, Part, float32
-from npcbrain.brain.heads import ChoiceHead, Head, result_outputs
+from npcbrain.brain.heads import Head, result_outputs
 from npcbrain.brain.limits import MAX_ROWS, MAX_RULE_LENGTH
 
 Index = Annotated[int, Field(ge=0)]
@@ -35,6 +35,13 @@ class Cell(Part):
     actions: tuple[Index, ...] | None = None  # numbers within their set, rising
     chances: tuple[Annotated[int, Field(ge=0, le=SIDES)], ...] | None = None  # out of `SIDES`
     value: Number | None = None
+
+    @classmethod
+    def plain(cls, head: Head, result: float) -> Cell:
+        """That which gives just this result."""
+        if head.exclusive:
+            return cls(actions=(int(result),))
+        return cls(chances=(int(result) * SIDES,)) if head.discrete else cls(value=result)
 
     @property
     def is_open(self) -> bool:
@@ -96,8 +103,8 @@ class Rows(Part):
 
 def _suits(cell: Cell, head: Head, size: int) -> bool:
     actions, chances = cell.actions or (), cell.chances or ()
-    if not isinstance(head, ChoiceHead):
-        foreign = cell.value is not None if head.kind == "buttons" else chances
+    if not head.exclusive:
+        foreign = cell.value is not None if head.discrete else chances
         return not (actions or foreign) and len(chances) <= 1
     drawn = len(chances) == len(actions) > 1 and all(chances) and sum(chances) <= SIDES
     listed = list(actions) == sorted(set(actions) & set(range(size)))

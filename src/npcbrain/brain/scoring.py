@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.brain.heads import AxesHead, ChoiceHead, Head, MixedHead, sections
+from npcbrain.brain.heads import Head, sections
 
 Array = np.ndarray[Any, Any]
 Count = Annotated[int, Field(ge=0, le=1 << 53)]
@@ -90,9 +90,9 @@ def wrong_rows(head: Head, targets: Array, outputs: Array) -> Flags:
 def changed_rows(head: Head, targets: Array, follows: Flags) -> Flags:
     """[rows]: the decision is another than in the moment before. Axes count where they are all."""
     before = np.roll(targets, 1, axis=0)
-    if isinstance(head, AxesHead):
-        return np.asarray(follows & (targets != before).any(axis=1))
-    return follows & wrong_rows(head, targets, before)
+    return np.asarray(
+        follows & head.differences(targets, before, np.inf if head.discrete else 0).any(axis=1)
+    )
 
 
 def score_changes(
@@ -115,16 +115,15 @@ def score_outputs(
 ) -> Score:
     result, balanced = Score(rows=len(targets), accuracy=None, balanced_accuracy=None), []
     for each in sections(head):
-        names = [output.name for output in each.head.outputs]
-        wanted, given = each.of(targets), each.of(outputs)
-        if isinstance(each.head, AxesHead):
+        names, wanted, given = each.head.names, each.of(targets), each.of(outputs)
+        if not each.head.discrete:
             result.axes = dict(zip(names, map(_score_axis, wanted.T, given.T), strict=True))
             explained = [axis["r2"] for axis in result.axes.values() if axis["r2"] is not None]
             result.r2 = float(np.mean(explained)) if explained else None
-        elif isinstance(each.head, ChoiceHead):
+        elif each.head.exclusive:
             confusion = confusion_matrix(wanted, given, len(names))
             balanced.append(_mean_recall(confusion))
-            if isinstance(head, MixedHead):
+            if each.head is not head:
                 result.groups = result.groups | {each.name: score_outputs(each.head, wanted, given)}
             else:
                 result.names, result.confusion = names, confusion.tolist()

@@ -54,7 +54,7 @@ class Slots:
     ) -> None:
         """`scales` are those of the integer mode, one for each value of the state."""
         first, order = 1 + (clock is not None), list(range(len(memory)))
-        end = first + sum(spec.slots for spec in memory) if memory or dice else 0
+        self.end = end = first + sum(spec.slots for spec in memory) if memory or dice else 0
         self.dice = slice(end, end + len(MODULI)) if dice else None
         self.size = self.dice.stop if self.dice else end
         self.stamp = UNSTAMPED

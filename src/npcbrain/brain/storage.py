@@ -61,13 +61,13 @@ def read_record(file: Path) -> Record:
     if version < 3 and content.get("memory"):
         content["stamped"] = False
     try:
-        return Record.model_validate(content)
+        return Record.model_validate(content).model_copy(update={"version": VERSION})
     except ValidationError as error:
         raise UserError(f"{damaged}: {explain_invalid(error)}. {fix}") from None
 
 
 def write_record(record: Record, file: Path) -> None:
-    content = record.model_dump(exclude_none=True) | {"version": record.needed_version}
+    content = record.model_dump(exclude_none=True) | {"version": VERSION}
     text = json.dumps(content, indent=1, ensure_ascii=False)
     # A row of numbers takes one line. Strings hold no raw line break, so they never match.
     rows = re.compile(r"\[\n[-+0-9.e,\s]+\]")

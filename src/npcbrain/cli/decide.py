@@ -22,8 +22,6 @@ from npcbrain.cli.common import (
 if TYPE_CHECKING:
     from npcbrain import Brain, Decision
     from npcbrain.brain.character import Character
-    from npcbrain.brain.fields import Flags
-    from npcbrain.tasks.tables.table import Table
 
 
 def command(
@@ -60,7 +58,11 @@ def command(
     result, text = decision.as_dict(), _describe(loaded, decision)
     if assumed:
         result["assumed"] = assumed
-        text += "\nwith no past: " + ", ".join(f"{name}={value}" for name, value in assumed.items())
+        # The timers of durations and cooldowns, which no cell names, would only bury the rest.
+        cells = loaded.record.rows.conditions if loaded.record.rows else ()
+        read = {loaded.state_names[place] for cell in cells for place in cell.tree.reads}
+        shown = [f"{name}={value}" for name, value in assumed.items() if name in read]
+        text += f"\nwith no past: {', '.join(shown) or 'as in its first moment'}"
     if explain:
         from npcbrain.audit import explain as explaining
 
@@ -158,58 +160,30 @@ def _describe(brain: "Brain", decision: "Decision") -> str:
     return "\n".join(lines)
 
 
-def _rolled(character: "Character", table: "Table", starts: "Flags") -> list["Decision"]:
-    """The character lives through the rows. Its dice roll on from one episode to the next."""
-    import numpy as np
-
-    from npcbrain.brain.memory import given_in
-    from npcbrain.tasks.tables.moments import given_memory
-    from npcbrain.tasks.tables.states import states_of
-
-    brain, recall, memory = character.brain, character.brain.recall, character.memory
-    given, decisions = given_memory(brain.record, table), []
-    for row, inputs in enumerate(states_of(brain.record, table, np.float64)):
-        if starts[row]:
-            character.reset()
-        if spelled := given_in(given, row):
-            state, _ = recall.read(memory, brain.raw_inputs(inputs).tolist(), spelled)
-            roll = partial(recall.roll, memory)
-            decisions.append(brain.decide_state(np.array(state, np.float32), {}, roll))
-            recall.note(memory, decisions[-1].results)
-        else:
-            decisions.append(character.decide(inputs))
-    return decisions
-
-
 def _decide_table(
     character: "Character", path: Path, as_json: bool, encoding: str | None, sheet: str | None
 ) -> None:
     import numpy as np
 
-    from npcbrain.brain.fields import shortest
-    from npcbrain.brain.heads import sections
     from npcbrain.brain.scoring import taken
-    from npcbrain.tasks.tables.states import open_table, played_states, unfamiliar_rows
+    from npcbrain.tasks.tables.moments import given_memory
+    from npcbrain.tasks.tables.states import open_table, played_states, states_of, unfamiliar_rows
 
-    brain = character.brain
-    table = open_table(brain.record, path, encoding, sheet)
+    brain, record = character.brain, character.brain.record
+    table = open_table(record, path, encoding, sheet)
     states, starts = played_states(brain, table)
-    for warning in table.warnings + unfamiliar_rows(brain.record, table, states):
+    for warning in table.warnings + unfamiliar_rows(record, table, states):
         note(f"warning: {warning}")
-    rolled = _rolled(character, table, starts) if brain.record.has_dice else []
+    rolled = []
+    if record.has_dice:
+        inputs = states_of(record, table, np.float64)
+        rolled = list(character.play(inputs, starts, given_memory(record, table)))
     if as_json:
         print_json([each.as_dict() for each in rolled or map(brain.decide, states)])
         return
     outputs = np.array([each.results for each in rolled]) if rolled else taken(brain, states)
-    if brain.kind == "actions":
-        print("\n".join(brain.output_names[index] for index in outputs.ravel().tolist()))
-        return
-    columns: list[list[object]] = []
-    for section in sections(brain.record.head):
-        own, head = section.of(outputs), section.head
-        if own.ndim == 1:
-            columns.append([head.outputs[index].name for index in own.tolist()])
-        else:
-            number = int if head.kind == "buttons" else shortest
-            columns += [list(map(number, column)) for column in own.T.tolist()]
-    csv.writer(sys.stdout, lineterminator="\n").writerows(zip(*columns, strict=True))
+    columns = record.head.columns(record.head.typed(outputs))
+    if record.head.exclusive:  # A line is just the name, with no quotes.
+        print("\n".join(columns[0]))
+    else:
+        csv.writer(sys.stdout, lineterminator="\n").writerows(zip(*columns, strict=True))

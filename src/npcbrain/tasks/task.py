@@ -19,7 +19,7 @@ from npcbrain.brain.inputs import InputType
 from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_RULE_LENGTH, MAX_TASK_BYTES
 from npcbrain.tasks.tables.hints import Hints
 
-VERSION = 3  # A task may say 1 and use all of it; one that we write says the lowest that holds it.
+VERSION = 3  # A task may say 1 and use all of it.
 TASK_SUFFIXES = (".yaml", ".yml")
 
 

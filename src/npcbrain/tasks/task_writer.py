@@ -14,7 +14,7 @@ from npcbrain.brain.heads import AxesHead, ChoiceHead, sections
 from npcbrain.brain.inputs import Input
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.outputs import entry_of
-from npcbrain.tasks.task import entry_for
+from npcbrain.tasks.task import VERSION, entry_for
 
 _READING = ("sheet", "encoding", "header", "columns", "chart")
 _MOMENTS = ("episode", "clock", "memory", "lag", "constants")
@@ -72,10 +72,6 @@ def task_text(dataset: Dataset, home: Path | None = None) -> str:
     task, record = dataset.task, dataset.record
     given = task.model_dump(exclude_defaults=True, by_alias=True)
     given |= {"clock": {"delta": task.clock}} if task.delta else {}
-    newest = task.delta or task.is_timed or given.keys() & {"examples", "chart", "constants"}
-    version = (
-        3 if newest or record.rows else 2 if record.needed_version > 1 or task.is_recording else 1
-    )
 
     def files(entries: Sequence[str], matches: list[Path]) -> str:
         paths = [
@@ -107,7 +103,7 @@ def task_text(dataset: Dataset, home: Path | None = None) -> str:
     lines = [
         "# A task: what the character perceives, what it can do, and the examples that teach it.",
         "# Train it with: npcbrain train THIS_FILE",
-        f"version: {version}",
+        f"version: {VERSION}",
         f"name: {_text(task.name)}",
         f"data: {files(task.data, task.paths())}  # from this file's folder",
         *([f"examples: {files(task.examples, task.example_paths())}"] if task.examples else []),

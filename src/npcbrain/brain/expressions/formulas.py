@@ -87,7 +87,7 @@ def formulas(record: Record, *, guarded: bool, strict: bool = True) -> Formulas:
 
     def absence(term: Term) -> list[Term]:
         if term.index is not None:
-            return [Term("absent", (term,))] * (guarded and optional[term.index])
+            return [Term("absent", (term,))] if guarded and optional[term.index] else []
         if term.op == "if":
             holds, *numbers = term.args
             sides = zip((holds, Term("not", (holds,))), map(absence, numbers), strict=True)
@@ -125,7 +125,7 @@ def formulas(record: Record, *, guarded: bool, strict: bool = True) -> Formulas:
     needs = {}  # the last place in the state that each derived value reads
     for place, spec in enumerate(record.derived, size):
         values[place], own = (argument(spec.tree),), Term("input", index=place)
-        needs[place] = max(node.index or 0 for node in spec.tree.walk())
+        needs[place] = max(spec.tree.reads, default=0)
         optional.append(any(optional[index] for index in spec.tree.operands()))
         if spec.tree.args:
             named.setdefault(spec.tree, own)

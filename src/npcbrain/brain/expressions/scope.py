@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.expressions.tree import Node, input_at, places_in
 from npcbrain.brain.fields import find_name
-from npcbrain.brain.heads import Axis, ChoiceHead, Head, sections
+from npcbrain.brain.heads import Head, result_sections
 from npcbrain.brain.inputs import UNKNOWN_CATEGORY, Derived, Input, Memory
 from npcbrain.brain.limits import MAX_MEMORY, MAX_NAME_LENGTH
 from npcbrain.brain.record import Record
@@ -18,22 +18,17 @@ _KEEPS_WHOLE = ("+", "-", "*", "abs", "min", "max", "if")
 
 def _previous_decision(head: Head) -> Iterator[Memory]:
     """Before there is one, no action was taken, no button is down, and each axis rests."""
-    parts: list[dict[str, Any]] = []
-    for name, part, _, _ in sections(head):
-        if isinstance(part, ChoiceHead):
-            names = tuple(action.name for action in part.actions)
-            about = {"type": "category", "min": 0, "max": len(names) - 1, "values": names}
-            parts.append({"name": name, "first": UNKNOWN_CATEGORY} | about)
-            continue
-        for output in part.outputs:
-            parts.append({"name": output.name, "type": "bool", "min": 0, "max": 1})
-            if isinstance(output, Axis):
-                parts[-1] |= {"type": "float", "min": output.min, "max": output.max}
-                parts[-1] |= {"first": output.rest}
-    for result, fields in enumerate(parts):
+    for result, (name, part, _, _) in enumerate(result_sections(head)):
+        about: dict[str, Any] = {"type": "bool", "min": 0, "max": 1}
+        if part.exclusive:
+            about |= {"type": "category", "max": len(part.names) - 1, "values": part.names}
+            about["first"] = UNKNOWN_CATEGORY
+        elif not part.discrete:
+            axis: Any = part.outputs[0]
+            about = {"type": "float", "min": axis.min, "max": axis.max, "first": axis.rest}
         # A table has a column of the output's own name already.
-        called = {"name": f"previous {fields['name']}"[:MAX_NAME_LENGTH], "text": fields["name"]}
-        yield Memory(op="decided", result=result, net=False, **fields | called)
+        called = f"previous {name}"[:MAX_NAME_LENGTH]
+        yield Memory(name=called, text=name, op="decided", result=result, net=False, **about)
 
 
 class Scope:
@@ -76,7 +71,7 @@ class Scope:
         own = [*state, *self.derived]
         index = find_name(name, [spec.name for spec in own])
         if index is not None:
-            return Node(op="input", index=index) if index < len(state) else own[index].tree  # type: ignore[attr-defined]
+            return input_at(index) if index < len(state) else own[index].tree  # type: ignore[attr-defined]
         if (index := find_name(name, list(self.constants))) is not None:
             return Node(op="number", value=list(self.constants.values())[index])
         if (index := find_name(name, list(self.pending))) is not None:
@@ -99,7 +94,7 @@ class Scope:
             if op == "smooth" or (op == "change" and about["type"] == "bool"):
                 about |= {"type": "float" if op == "smooth" else "int", "max": 0}
             about["optional"] |= op == "last"
-        read = (self.state[n.index] for arg in args for n in arg.walk() if n.index is not None)
+        read = (self.state[place] for place in places_in(args))
         if any(getattr(spec, "op", "") == "earlier" for spec in read):
             text = f"{text}, a moment earlier"  # The same words may be said of the phase as it is.
         name = text if len(text) <= MAX_NAME_LENGTH else f"{op} {len(self.memory) + 1}"
@@ -120,7 +115,7 @@ class Scope:
         same |= {"text"} if wanted.op in ("phase", "earlier") else set()
         for place, spec in enumerate(self.memory, len(self.inputs)):
             if all(getattr(spec, field) == getattr(wanted, field) for field in same):
-                return Node(op="input", index=place)
+                return input_at(place)
         if self.closed:
             raise UserError(
                 f"the brain does not remember {wanted.text}. Add it to `derived`, and train again."
@@ -128,7 +123,7 @@ class Scope:
         if sum(spec.slots for spec in [*self.memory, wanted]) > MAX_MEMORY:
             raise UserError(f"the memory grows past its limit of {MAX_MEMORY:,} numbers.")
         self.memory.append(wanted)
-        return Node(op="input", index=len(self.state) - 1)
+        return input_at(len(self.state) - 1)
 
     def _described(self, node: Node) -> dict[str, Any]:
         kind: str = "int" if self._is_whole(node) else "float"
@@ -160,7 +155,7 @@ class AxisScope(Scope):
     def find(self, name: str, outputs: bool = True) -> Node | None:
         result = find_name(name, [spec.text for spec in self.results])
         if result is not None and self.results[result].type == "float":
-            return Node(op="input", index=len(self.inputs) + len(self.memory) + result)
+            return input_at(len(self.inputs) + len(self.memory) + result)
         own = Scope(self.inputs)
         own.memory, own.derived, own.constants = self.memory, self.derived, self.constants
         return own.find(name)

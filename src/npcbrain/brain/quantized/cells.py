@@ -61,8 +61,7 @@ def table_scales(record: Record, by_range: Sequence[int]) -> list[int]:
             return floats(spec.args[0]) if spec.op in ("prev", "change", "last") else set()
         return {node.index} if spec.type == "float" else set()
 
-    trees = [rule.tree for rule in record.rules] + [x for spec in record.memory for x in spec.args]
-    for node in _comparisons(trees):
+    for node in _comparisons(record.trees):
         places, numbers = floats(node), [side.value for side in node.args if side.value]
         finest = 10 * exact_scale(filter(_is_decimal, numbers))
         finest = max([finest, *(scales[place] for place in places)])

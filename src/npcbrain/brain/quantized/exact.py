@@ -24,6 +24,7 @@ from npcbrain.brain.quantized.rules import (
     floor_div,
     joined,
     number,
+    reciprocal,
     remainder,
     settled,
     times,
@@ -96,7 +97,7 @@ def _applied(op: str, first: _Sum, second: _Sum | None = None) -> _Sum:
     if op == "*" and first.keys() == {_ONE}:
         first, second = second, first
     if second.keys() == {_ONE}:
-        factor = second[_ONE] if op == "*" else second[_ONE] and 1 / second[_ONE]
+        factor = second[_ONE] if op == "*" else reciprocal(second[_ONE])
         return {term: own * factor for term, own in first.items()}
     if op == "*" and first == second:
         return {Term("square", value=tuple(first.items())): Fraction(1)}

@@ -327,8 +327,9 @@ def _features(record: Record, inputs: tuple[QuantizedInput, ...]) -> Doubles:
         highest = (whole.max - whole.min) // whole.step - whole.centre
         unit, shift = whole.step / whole.scale * factor, (middle - float32(spec.offset)) * factor
         number = unit, shift, -whole.centre, highest, hidden / whole.step, spec.optional
-        own: list[Any] = [(1, 0, 0, 1, 0, 0)] * len(spec.values) if spec.values else [number]
-        columns += (own + [(1, 0, -1, 1, 0, 0)] * (spec.optional + len(spec.steps))) * spec.net
+        if spec.net:
+            columns += [(1, 0, 0, 1, 0, 0)] * len(spec.values) if spec.values else [number]
+            columns += [(1, 0, -1, 1, 0, 0)] * (spec.optional + len(spec.steps))
     return np.array(columns, np.float64).T
 
 
@@ -345,7 +346,8 @@ def _extremes(
 def _layers(record: Record, inputs: tuple[QuantizedInput, ...]) -> tuple[QuantizedLayer, ...]:
     unit, shift, low, high, hidden, optional = _features(record, inputs)
     typical = np.abs(unit) * np.maximum(-low, high) / 2  # the usual size of each float value
-    layers = []
+    layers, head = [], record.head
+    risk = head if isinstance(head, RiskHead) else None
     for depth, layer in enumerate(record.layers):
         original, bias = (array.astype(np.float64) for array in layer.arrays())
         weights = original * unit * (high > low)
@@ -356,8 +358,8 @@ def _layers(record: Record, inputs: tuple[QuantizedInput, ...]) -> tuple[Quantiz
             weights[:, number + 1] += half
             shifted -= half
         sizes = np.maximum(-low, high)
-        if isinstance(record.head, RiskHead):
-            shifted -= float32(record.head.tolerance) + (np.abs(weights) * hidden).sum(axis=1)
+        if risk:
+            shifted -= float32(risk.tolerance) + (np.abs(weights) * hidden).sum(axis=1)
         # Rounding moves each weight by at most a half, which `room` leaves space for.
         room = SUM_MAX - 2 * (sizes.sum() + 1)
         scale = room / max(_extremes(weights, shifted, low, high)[0], 1.0)
@@ -369,7 +371,7 @@ def _layers(record: Record, inputs: tuple[QuantizedInput, ...]) -> tuple[Quantiz
         divisor = int(scale // ONE)
         scale = divisor * ONE
         whole, whole_bias = np.rint(weights * scale), np.rint(shifted * scale)
-        if isinstance(record.head, RiskHead):
+        if risk:
             # Round down by all that rounding can add, so that a sum on the threshold refuses.
             excess = (np.abs(whole - weights * scale) * sizes).sum(axis=1)
             whole_bias = np.floor(shifted * scale - excess)

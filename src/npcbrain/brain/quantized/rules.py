@@ -145,8 +145,7 @@ def _scaled(node: Term, scales: Sequence[int], reaches: Sequence[int]) -> _Scale
         return Term("if", (holds, *args)) if holds.args else args[holds.op == "false"], scale
     op, sides = node.op, [_scaled(arg, scales, reaches) for arg in node.args]
     if op == "/" and sides[1][0].op == "number":
-        divisor = _fraction(sides[1])
-        op, sides[1] = "*", _constant(divisor and 1 / divisor)
+        op, sides[1] = "*", _constant(reciprocal(_fraction(sides[1])))
     if op not in _ON_FRACTIONS:
         raise InexactError("a division by a value" if op == "/" else op)
     if all(term.op == "number" for term, _ in sides):
@@ -172,6 +171,11 @@ def _fraction(constant: _Scaled) -> Fraction:
 def _aligned(*sides: _Scaled) -> tuple[tuple[Term, ...], int]:
     common = math.lcm(*(scale for _, scale in sides))
     return tuple(times(term, common // scale) for term, scale in sides), common
+
+
+def reciprocal(value: Fraction) -> Fraction:
+    """A division by 0 gives 0."""
+    return 1 / value if value else value
 
 
 def number(value: int) -> Term:

@@ -74,7 +74,10 @@ def train(
     record = Record.model_validate_json(about["earlier"]) if about.get("earlier") else None
     rows, origin = about.get("rows"), about["from"]
     start = find_start(task, game, settings, record, None if rows is None else rows.numpy())
-    about |= {"version": VERSION, "fingerprint": _fingerprint(start, settings)}
+    # A fingerprint holds the brain's format version, as it was when the run began.
+    versions = [n for n in (1, 2) if _fingerprint(start, settings, n) == was.get("fingerprint")]
+    version = max(versions, default=3)
+    about |= {"version": VERSION, "fingerprint": _fingerprint(start, settings, version)}
     if settings.levels:
         longest_delay(start.record, len(settings.levels))
     if stored:
@@ -253,11 +256,12 @@ def _about_earlier(earlier: Brain | None) -> dict[str, Any]:
     return {"from": str(earlier.path), "earlier": earlier.record.model_dump_json(), "rows": rows}
 
 
-def _fingerprint(start: Start, settings: PlaySettings) -> str:
+def _fingerprint(start: Start, settings: PlaySettings, version: int) -> str:
     free: Any = {"export": True, "levels": True, "trainer": True, "train": {"steps", "repair"}}
     if not settings.env_kwargs:  # as in a checkpoint from before there were any
         free["env_kwargs"] = True
-    text = settings.model_dump_json(exclude=free) + start.record.unguarded.model_dump_json()
+    record = start.record.unguarded.model_copy(update={"version": version})
+    text = settings.model_dump_json(exclude=free) + record.model_dump_json(exclude={"stamped"})
     if start.table and start.table.rows:
         text += start.table.rows.model_dump_json()
     return hashlib.sha256(text.encode()).hexdigest()
