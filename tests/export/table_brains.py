@@ -3,11 +3,10 @@
 from pathlib import Path
 from random import Random
 
-from designed_brains import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
-
 from npcbrain.tasks.dataset import load_dataset
 from npcbrain.tasks.guards import with_guards
 from npcbrain.tasks.task import load_task
+from tests.designed_brains import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 WARDEN = Path(__file__).parents[2] / "benchmarks/warden/warden.yaml"
 SENTRY = """
@@ -74,7 +73,10 @@ def rarer_kinds():
     """Each part of the program that those above do not reach."""
     button_rows = [(["x > 0"], 3000, 10000), (["hp > 70"], 10000, 0)]
     axis_rows = [(["x > 0"], 0.5, 1), (["hp > 70"], -1, 8.5)]
-    many = "".join(f"  - {{when: hp > {n * 2}, never: {a}}}\n" for n, a in enumerate(["wait", "shoot", "flee"] * 12))
+    many = "".join(
+        f"  - {{when: hp > {n * 2}, never: {a}}}\n"
+        for n, a in enumerate(["wait", "shoot", "flee"] * 12)
+    )
     return [
         named("wishful", SENTRY + CHOICE + WISHES, SENTRY_ROWS),
         named("strict", SENTRY + CHOICE + "expectations:\n" + many, SENTRY_ROWS),

@@ -15,7 +15,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from designed_brains import designed
 from export_runtimes import runtime
 from random_brains import flag, number, random_record
 
@@ -26,6 +25,7 @@ from npcbrain.export import export
 from npcbrain.export.targets.csharp.driver import GERMAN, build_mono
 from npcbrain.export.targets.gdscript.driver import GODOT_PROJECT, call_godot
 from npcbrain.export.verify.runtime import call
+from tests.designed_brains import designed
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "examples"

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
-from designed_brains import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 from export_brains import (
     NPC_INPUTS,
     actions,
@@ -26,6 +25,7 @@ from npcbrain.export.targets import lua
 from npcbrain.export.targets.jass.machine import Machine
 from npcbrain.export.targets.jass.parser import JassError
 from npcbrain.export.verify.judge import judge
+from tests.designed_brains import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from npcbrain.brain.expressions.tree import COMPARISONS, Node
 from npcbrain.brain.fields import float32
@@ -15,7 +15,8 @@ MOST_COUNTED = 2.0**24  # Up to here a float32 holds every whole number.
 _INSTANT = 1e-6  # A shorter duration only asks whether any time has passed, as `> 0` does.
 
 
-class Tick(NamedTuple):
+@dataclass(slots=True)
+class Tick:
     """The clock's run into this moment. The default is that of a brain with no clock."""
 
     elapsed: float = 1.0
@@ -23,7 +24,7 @@ class Tick(NamedTuple):
     time: float = 1.0
     in_doubles: bool = False
     # The integer mode has others.
-    never, rounded = NEVER, staticmethod(float32)  # type: ignore[misc]
+    never, rounded = NEVER, staticmethod(float32)
 
     @classmethod
     def between(cls, earlier: float, time: float, fresh: bool, in_doubles: bool = False) -> Tick:

@@ -241,7 +241,8 @@ def settle(
             if record.rows:
                 scores[:, own] = np.where(open_[:, own], scores[:, own], mode.score(shares, SIDES))
         else:
-            for at, axis in enumerate(head.outputs):
+            axes: Sequence[Any] = head.outputs
+            for at, axis in enumerate(axes):
                 output, given = own.start + at, ruling.values[:, own.start + at]
                 given = mode.axis(output, np.where(np.isnan(given), float32(axis.rest), given))
                 made[:, at] = np.where(open_[:, output], made[:, at], given)
@@ -335,14 +336,14 @@ def played(
 
     With no dice, `random` draws a table's chances.
     """
+    current, margin, temperature, random = options or ([None] * len(mode.sections), 0, 0, 0)
+    number: Any = random
 
     def stated_roll() -> int:
         nonlocal number
         rolled, number = min(int(number * SIDES), SIDES - 1), mode.next_random(number)
         return rolled
 
-    current, margin, temperature, random = options or ([None] * len(mode.sections), 0, 0, 0)
-    number = random
     if roll and mode.record.sample:
         drawn = mode.random(roll())
         temperature, random = (temperature, random) if temperature > 0 else (mode.one, drawn)

@@ -11,7 +11,7 @@ from npcbrain.brain.record import Record
 
 def _features(spec: Input) -> list[tuple[str, float, float, float]]:
     """The kind, code, offset and factor of each."""
-    own = [("value", code, 0.0, 1.0) for code in range(len(spec.values))]
+    own = [("value", float(code), 0.0, 1.0) for code in range(len(spec.values))]
     features = own or [("number", 0, spec.offset, spec.factor)]
     if spec.optional:
         features.append(("present", -np.inf, 0.5, 2.0))

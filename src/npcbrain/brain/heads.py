@@ -347,7 +347,7 @@ class AxesHead(Kind):
     def sample(self, logits: Array, allowed: Flags, random: np.random.Generator) -> Array:
         """Evenly over each range: a brain holds no spread."""
         low, high, _, _ = self.scaling
-        return random.uniform(low, high, logits.shape)
+        return np.asarray(random.uniform(low, high, logits.shape))
 
     def taken(self, results: Array) -> Flags:
         return np.zeros(results.shape, bool)
@@ -503,10 +503,10 @@ def result_sections(head: Head) -> list[Section]:
         if each.head.exclusive:
             found.append(each)
             continue
-        for at, output in enumerate(each.head.outputs):
-            alone = each.head.model_copy(update={each.head.field: (output,)})
+        for at, name in enumerate(each.head.names):
+            alone = each.head.model_copy(update={each.head.field: each.head.outputs[at : at + 1]})
             own, place = each.outputs.start + at, each.results.start + at
-            found.append(Section(output.name, alone, slice(own, own + 1), slice(place, place + 1)))
+            found.append(Section(name, alone, slice(own, own + 1), slice(place, place + 1)))
     return found
 
 

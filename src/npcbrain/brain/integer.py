@@ -237,7 +237,7 @@ class IntegerBrain(Arithmetic):
             values = sigmoid(z) if layer.activation == "sigmoid" else np.maximum(z, 0)
         sums, head = values @ last.weights.T + last.bias, self.record.head
         # A risk neuron's tolerance is in its bias.
-        return sums * head.signs if isinstance(head, RiskHead) else head.logits(sums)
+        return np.asarray(sums * head.signs if isinstance(head, RiskHead) else head.logits(sums))
 
     def _scores(self, logits: Indices, activation: str) -> Indices:
         last = self.form.layers[-1]

@@ -98,9 +98,9 @@ def _slope(network: Network, depth: int, sums: Doubles, values: Doubles) -> Doub
         return values * (1 - values)
     if activation == "swish":
         return values + activate(sums, "sigmoid") * (1 - values)
-    return np.where(
-        values > 0, 1.0, {"elu": values + alpha, "leaky_relu": alpha}.get(activation, 0)
-    )
+    if activation == "elu":
+        return np.where(values > 0, 1.0, values + alpha)
+    return np.where(values > 0, 1.0, alpha if activation == "leaky_relu" else 0.0)
 
 
 def _compete(

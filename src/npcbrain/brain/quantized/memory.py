@@ -30,7 +30,7 @@ def bounded(number: float) -> float:
 
 
 class WholeTick(Tick):
-    never, rounded = NEVER, int
+    never, rounded = NEVER, staticmethod(int)
 
     def later(self, timer: float) -> float:
         return min(timer + self.elapsed, LONGEST)

@@ -144,7 +144,7 @@ def _leeway(trial: Trial, python: _Played, got: Doubles) -> tuple[Doubles, Flags
             room[:, at] = by_score * (abs(head.outputs[0].factor) + 0.01 * abs(wanted[:, at]))  # type: ignore[union-attr]
         elif not trial.build.whole:
             differs = (got != wanted)[:, result] & python.made.open[:, own].any(axis=1)
-            for row in np.flatnonzero(differs):
+            for row in np.flatnonzero(differs).tolist():
                 favoured = np.zeros(len(record.head.outputs), bool)
                 favoured[own] = head.taken(got[[row], at])
                 tried = _favouring(mode, python, row, favoured)

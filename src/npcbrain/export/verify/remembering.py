@@ -33,7 +33,7 @@ def remembered(trial: Trial, answers: Answers, before: Doubles, rounding: Roundi
     ticks = [*map(recall.tick, memories, inputs.tolist(), fresh, repeat(trial.takes_doubles))]
     wanted, room = np.hstack([given[:, :size], memories]), np.zeros(given.shape)
 
-    values = whole.values(answers.state.astype(np.int64)) if whole else rounding.states
+    values: Any = whole.values(answers.state.astype(np.int64)) if whole else rounding.states
     for place, (spec, at) in enumerate(
         zip(recall.memory, recall.places, strict=True), inputs.shape[1]
     ):
@@ -42,7 +42,7 @@ def remembered(trial: Trial, answers: Answers, before: Doubles, rounding: Roundi
             args = [evaluate(term, values) for term in whole.form.formulas.values[place]]
         own = np.r_[place, size + at : size + at + spec.slots]
         slots, each = wanted[:, own[1:]], np.transpose(args).tolist() if args else repeat(())
-        moments = zip(
+        moments: Any = zip(
             slots.astype(inputs.dtype if whole else float).tolist(),
             each,
             ticks,

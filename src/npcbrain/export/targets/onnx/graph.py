@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any, NamedTuple
@@ -129,8 +130,8 @@ class Graph:
             "results": numbers,
             "scores": where(self.broken, 0, joined(scores)),
             "forbidden": forbidden,
-            "in_range": (~reduce(Tensor.__or__, moment.doubts, outside)).flat(),
-            "fell_back": reduce(Tensor.__or__, fell_back).flat(),
+            "in_range": (~reduce(operator.or_, moment.doubts, outside)).flat(),
+            "fell_back": reduce(operator.or_, fell_back).flat(),
             "insisted": joined(insisted),
         }
         if self.table:

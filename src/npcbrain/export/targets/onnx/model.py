@@ -52,10 +52,12 @@ def model(build: Build, sample: bool, *, mask_has_default: bool) -> bytes:
         mask = ~Tensor("input", name="allowed").equals(0)
     tensors = Graph(record, mask).outputs
     nodes, constants = listed({name: tensors[name] for name, *_ in outputs})
-    ends = ([helper.make_tensor_value_info(*spec) for spec in end] for end in (inputs, outputs))
+    taken, given = (
+        [helper.make_tensor_value_info(*spec) for spec in end] for end in (inputs, outputs)
+    )
     drawing = "This brain plays by drawing its choices: take `scores` as their chances. "
     whole = helper.make_model(
-        helper.make_graph(nodes, build.symbol, *ends, constants),
+        helper.make_graph(nodes, build.symbol, taken, given, constants),
         ir_version=IR_VERSION,
         opset_imports=[helper.make_opsetid("", OPSET)],
         producer_name="npcbrain",

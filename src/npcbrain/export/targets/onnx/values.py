@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from functools import partial, reduce
 from typing import Any
 
@@ -41,9 +42,9 @@ _OPERATORS: dict[str, Any] = {
     **COMPARISONS,
     "==": Tensor.equals,
     "!=": lambda x, y: ~x.equals(y),
-    "and": lambda *args: reduce(Tensor.__and__, args),
-    "or": lambda *args: reduce(Tensor.__or__, args),
-    "not": Tensor.__invert__,
+    "and": lambda *args: reduce(operator.and_, args),
+    "or": lambda *args: reduce(operator.or_, args),
+    "not": operator.invert,
     "absent": Tensor.is_nan,
     "flag": Tensor.cast,
     "if": where,
