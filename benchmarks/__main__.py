@@ -9,6 +9,7 @@ BENCHMARKS = {
     "speed": "training and inference together; the default",
     "training": "updates per second beside FANN, Brain.decide beside torch, start-up times",
     "inference": "the exports, beside FANN and onnxruntime",
+    "ifs": "the C export of a designer's table, beside the same ifs by hand",
     "accuracy": "test accuracy beside scikit-learn's, searched as long; needs --data DIR",
     "integer": "the integer mode's agreement with the float brain; needs --data DIR",
     "seeds": "how many of 200 seeds fit the NPC",
@@ -29,6 +30,7 @@ BENCHMARKS = {
 _MODULES = {
     "builds": ["gpu_builds"],
     "speed": ["training", "inference"],
+    "ifs": ["inference_tables"],
     "integer": ["inference_integer"],
 }
 

@@ -42,6 +42,7 @@ func _physics_process(delta: float) -> void:
 	if autoplay and action != before:
 		print("%.2f %s hp %d" % [time, Brain.ACTION_NAMES[action], hp])
 	if autoplay and action == Brain.ACTION_DIE:
+		print("done")
 		get_tree().quit()
 
 

@@ -2,8 +2,7 @@ class_name NpcDecisionBrain
 extends RefCounted
 ## npc_decision: a 4-8-4 net that decides on actions.
 ##
-## Made by npcbrain. This code is yours: use, change and ship it as you like, with no licence or
-## credit. A new export replaces it.
+## Made by npcbrain, and yours to ship with no licence or credit. A new export replaces it.
 ##
 ##  [codeblock]
 ##  var brain := NpcDecisionBrain.new()
@@ -42,7 +41,6 @@ const ACTION_NAMES: Array[String] = [
 	"shoot", "knife_attack", "reload", "flee",
 ]
 
-# Where each part of the weights starts.
 const _AT_INPUT_MIN := 0
 const _AT_INPUT_MAX := 4
 const _AT_INPUT_OFFSET := 8
@@ -79,13 +77,14 @@ const _LAYER2: Array[Projection] = [  # each the weights from four values to fou
 ]
 const _ALL := []
 
-## Of the latest decision, as are the next. The next decision overwrites them.
+# These tell of the latest decision. The next one overwrites them.
+## The logits, activated.
 var scores := PackedFloat64Array()
-## Each action's rule does not hold.
+## Its rule does not hold.
 var forbidden: Array[bool] = []
 ## No input was clamped or unknown.
-var in_range := true
-## The fallback was taken.
+var in_range := false
+## The fallback is taken.
 var fell_back := false
 
 var _values := PackedFloat64Array()  # the features, then each hidden layer's units
@@ -102,10 +101,10 @@ func _init() -> void:
 	_shares.resize(4)
 
 
-## Returns the action's index.[br]
-## [param allowed] is a flag per action: your own mask, for cooldowns and the like.[br]
-## The [param current] action stays until another's score beats it by [param margin].[br]
-## A [param temperature] draws an allowed action, and needs your [param random] from 0 up to 1.
+## Returns the action's index.
+## [br][param allowed] is a flag per action: your own mask, for cooldowns and the like.
+## [br]The [param current] action stays until beaten by [param margin].
+## [br]A [param temperature] draws an allowed action, and needs your [param random] from 0 up to 1.
 func decide(
 	inputs: PackedFloat32Array,
 	allowed: Array = _ALL,
@@ -224,11 +223,10 @@ func _forward() -> void:
 
 
 func _check_rules(inputs: PackedFloat32Array) -> void:
-	# shoot requires gun and ammo > 0
+	# requires gun and ammo > 0
 	forbidden[ACTION_SHOOT] = not (inputs[INPUT_GUN] != 0.0 and inputs[INPUT_AMMO] > 0.0)
-	# knife_attack requires knife
-	forbidden[ACTION_KNIFE_ATTACK] = not (inputs[INPUT_KNIFE] != 0.0)
-	# reload requires gun and ammo == 0
+	forbidden[ACTION_KNIFE_ATTACK] = inputs[INPUT_KNIFE] == 0.0 # requires knife
+	# requires gun and ammo == 0
 	forbidden[ACTION_RELOAD] = not (inputs[INPUT_GUN] != 0.0 and inputs[INPUT_AMMO] == 0.0)
 
 
@@ -245,21 +243,15 @@ func _choose(inputs: PackedFloat32Array, allowed: Array) -> int:
 			best = k
 			most = logit
 			found = true
-	if not found:
+	var falls := fell_back or not found
+	if falls:
 		fell_back = true
-	return ACTION_FLEE if fell_back else best
+	return best if not falls else ACTION_FLEE
 
 
 func _score() -> void:
 	for k in ACTION_COUNT:
 		scores[k] = 1.0 / (1.0 + exp(-_logits[k]))
-
-
-func _fill_report() -> void:
-	if _has_nan:
-		in_range = false
-		for k in ACTION_COUNT:
-			scores[k] = 0.0
 
 
 # The open actions share the range of the random number by exp(logit / temperature).
@@ -294,7 +286,10 @@ func _decide_action(
 	_forward()
 	var best := _choose(inputs, allowed)
 	_score()
-	_fill_report()
+	for k in ACTION_COUNT:
+		if _has_nan:
+			scores[k] = 0.0
+	in_range = in_range and not _has_nan
 	if fell_back:
 		return best
 	if margin > 0.0 and current >= 0 and current < ACTION_COUNT:
@@ -312,7 +307,7 @@ func _meets(got: float, wanted: float) -> bool:
 # Whether a case of the self-test holds. After its inputs come its result and its scores.
 func _passes(w: PackedFloat32Array, inputs: PackedFloat32Array, allowed: Array) -> bool:
 	var action := _decide_action(w, inputs, allowed, 0, 0.0, 0.0, 0.0)
-	var met := _meets(action, inputs[INPUT_COUNT])
+	var met := _meets(float(action), inputs[INPUT_COUNT])
 	for k in ACTION_COUNT:
 		if not _meets(scores[k], inputs[INPUT_COUNT + k + 1]):
 			met = false

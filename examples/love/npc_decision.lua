@@ -1,31 +1,30 @@
 -- npc_decision: a 4-8-4 net that decides on actions.
 --
--- Made by npcbrain. This code is yours: use, change and ship it as you like, with no licence or
--- credit. A new export replaces it.
+-- Made by npcbrain, and yours to ship with no licence or credit. A new export replaces it.
 --
---     local brain = require("npc_decision")
+--     local brain = require("npc_decision") -- in Lua 5.1 to 5.4, or LuaJIT
 --     local action = brain.decide({2, 1, 0, 0}) -- its name
 --     print(action, brain.last.scores[brain.ACTION[action]], brain.last.in_range)
 --
 -- Inputs are raw game values. One outside its range is clamped. The allowed action with the highest
 -- score wins. If none is allowed, or an input is NaN, the fallback is taken, which is flee. A
 -- decision allocates nothing.
---
--- For Lua 5.1 to 5.4 and LuaJIT.
 
-local floor, type = math.floor, type
-local E = math.exp(1) -- A power is faster than a call.
-
-local function indices(names, first)
-    local by_name = {}
-    for i, name in ipairs(names) do by_name[name] = first + i - 1 end
-    return by_name
+local function filled(count, value)
+    local list = {}
+    for i = 1, count do list[i] = value end
+    return list
 end
 
+local last = {scores = filled(4, 0.0), forbidden = filled(4, false), in_range = false,
+    fell_back = false}
 local brain = {}
-
 brain.NAME = "npc_decision"
-brain.SAMPLE = false -- Whether it plays by drawing its choices, at a temperature of 1.
+brain.SAMPLE = false
+brain.last = last
+brain.INPUT = {}
+brain.ACTION = {}
+brain.CATEGORIES = {}
 brain.INPUTS = {
     "health", -- 0 to 2
     "knife", -- 0 or 1
@@ -38,30 +37,14 @@ brain.ACTIONS = {
     "reload",
     "flee", -- the fallback
 }
--- The place of each input and each action, from 1, by name.
-brain.INPUT = indices(brain.INPUTS, 1)
-brain.ACTION = indices(brain.ACTIONS, 1)
+for i, name in ipairs(brain.INPUTS) do brain.INPUT[name] = i end -- places by name
+for k, name in ipairs(brain.ACTIONS) do brain.ACTION[name] = k end
 
-local INPUT_COUNT, ACTION_COUNT = 4, 4
-local MEMORY_COUNT = 0
-
-local function filled(count, value)
-    local list = {}
-    for i = 1, count do list[i] = value end
-    return list
-end
-
--- About the latest decision. The next one overwrites it.
-local last = {
-    scores = filled(ACTION_COUNT, 0),
-    forbidden = filled(ACTION_COUNT, false), -- its rule does not hold
-    in_range = true, -- no input was clamped or unknown
-    fell_back = false, -- the fallback was taken
-}
-brain.last = last
-
--- How many of the weights come before each part.
-local AT_LAYER = {}
+local INPUT_COUNT, ACTION_COUNT, MEMORY_COUNT = 4, 4, 0
+local INPUT, ACTION, floor, type = brain.INPUT, brain.ACTION, math.floor, type
+local E = math.exp(1) -- A power is faster than a call.
+local layer_at = {}
+local AT_LAYER = {} -- how many of the weights come before each
 AT_LAYER[1] = 0
 AT_LAYER[2] = 40
 local AT_INPUT_MIN = 76
@@ -108,27 +91,18 @@ local ROWS = {
     [1] = by_unit(AT_LAYER[1], 4, 8),
     [2] = by_unit(AT_LAYER[2], 8, 4),
 }
+local raw, flags, NO_OPTIONS = filled(#brain.INPUTS, 0), filled(ACTION_COUNT, false), {}
+local values = filled(12, 0.0) -- the features, then each hidden layer's units
+local logits = filled(4, 0.0) -- the scores before their activation
+local shares = filled(4, 0.0) -- of a draw
+local has_nan, allowed -- Each decision sets these anew.
 
-local NO_OPTIONS, layers = {}, {}
-local raw, flags = filled(INPUT_COUNT, 0), filled(ACTION_COUNT, false)
-local values = filled(12, 0) -- the features, then each hidden layer's units
-local logits = filled(4, 0) -- the scores before their activation
-local shares = filled(4, 0) -- of a draw
-local has_nan = false
-
--- The nearest 32-bit float, which is what rules work on in every language.
-local SPLIT = 536870913.0 -- Veltkamp's, by 2^29 + 1
-local function float32(x)
-    local size = x < 0 and -x or x
-    if size >= 3.4028235677973366e38 then return x * math.huge end
-    if size < 1.1754943508222875e-38 then -- Here the steps are all alike.
-        return (x + 9.466330862652142e-30) - 9.466330862652142e-30
-    end
-    local spread = x * SPLIT
-    return spread - (spread - x)
-end
-if 16777216.0 + 1.0 == 16777216.0 then -- This Lua's own floats have 32 bits.
-    SPLIT, float32 = 1.0, function(x) return x + 0.0 end
+local SPLIT = 16777216.0 + 1.0 == 16777216.0 and 1.0 or 2 ^ 29 + 1 -- Veltkamp's; 1 in a 32-bit Lua
+local function float32(x) -- the nearest 32-bit float, which is what rules work on in every language
+    local size, spread = x < 0 and -x or x, x * SPLIT
+    if size >= 3.4028235677973366e38 then return SPLIT == 1 and x or x * math.huge end
+    if size >= 2 ^ -126 or SPLIT == 1 then return spread - (spread - x) end
+    return (x + 9.466330862652142e-30) - 9.466330862652142e-30 -- Here the steps are all alike.
 end
 
 local function clamp(x, low, high)
@@ -156,7 +130,7 @@ local function encode(w, inputs)
 end
 
 -- 4 values to 8 sigmoid units.
-layers[1] = function(w)
+layer_at[1] = function(w)
     local values, rows = values, ROWS[1]
     local x1, x2, x3, x4 = values[1], values[2], values[3], values[4]
     for u = 1, 8 do
@@ -168,7 +142,7 @@ layers[1] = function(w)
 end
 
 -- 8 values to 4 sums.
-layers[2] = function(w)
+layer_at[2] = function(w)
     local values, rows = values, ROWS[2]
     local x1, x2, x3, x4 = values[5], values[6], values[7], values[8]
     local x5, x6, x7, x8 = values[9], values[10], values[11], values[12]
@@ -182,21 +156,20 @@ layers[2] = function(w)
 end
 
 local function forward(w)
-    layers[1](w)
-    layers[2](w)
+    layer_at[1](w)
+    layer_at[2](w)
 end
 
 local function check_rules(inputs)
-    -- shoot requires gun and ammo > 0
-    last.forbidden[1] = not (inputs[3] ~= 0.0 and inputs[4] > 0.0)
-    -- knife_attack requires knife
-    last.forbidden[2] = not (inputs[2] ~= 0.0)
-    -- reload requires gun and ammo == 0
-    last.forbidden[3] = not (inputs[3] ~= 0.0 and inputs[4] == 0.0)
+    -- requires gun and ammo > 0
+    last.forbidden[ACTION.shoot] = not (inputs[INPUT.gun] ~= 0.0 and inputs[INPUT.ammo] > 0.0)
+    last.forbidden[ACTION.knife_attack] = inputs[INPUT.knife] == 0.0 -- requires knife
+    -- requires gun and ammo == 0
+    last.forbidden[ACTION.reload] = not (inputs[INPUT.gun] ~= 0.0 and inputs[INPUT.ammo] == 0.0)
 end
 
 -- From the last layer's sums to the open action with the highest logit, or the fallback.
-local function choose(inputs, allowed)
+local function choose(inputs)
     check_rules(inputs)
     local best = 1
     local most = 0.0
@@ -210,23 +183,17 @@ local function choose(inputs, allowed)
             found = true
         end
     end
-    if not found then last.fell_back = true end
-    return last.fell_back and 4 or best
+    local falls = last.fell_back or not found
+    if falls then last.fell_back = true end
+    return not falls and best or ACTION.flee
 end
 
 local function score()
     for k = 1, ACTION_COUNT do last.scores[k] = 1.0 / (1.0 + E ^ -logits[k]) end
 end
 
-local function fill_report()
-    if has_nan then
-        last.in_range = false
-        for k = 1, ACTION_COUNT do last.scores[k] = 0.0 end
-    end
-end
-
 -- The open actions share the range of the random number by exp(logit / temperature).
-local function draw(allowed, best, temperature, random)
+local function draw(best, temperature, random)
     local total = 0.0
     for k = 1, ACTION_COUNT do
         shares[k] = 0.0
@@ -246,12 +213,15 @@ local function draw(allowed, best, temperature, random)
     return drawn
 end
 
-local function decide_action(w, inputs, allowed, current, margin, temperature, random)
+local function decide_action(w, inputs, current, margin, temperature, random)
     encode(w, inputs)
     forward(w)
-    local best = choose(inputs, allowed)
+    local best = choose(inputs)
     score()
-    fill_report()
+    for k = 1, ACTION_COUNT do
+        if has_nan then last.scores[k] = 0.0 end
+    end
+    last.in_range = last.in_range and not has_nan
     if last.fell_back then return best end
     if margin > 0.0 and current >= 1 and current <= ACTION_COUNT then
         local lead = last.scores[best] - last.scores[current]
@@ -259,7 +229,7 @@ local function decide_action(w, inputs, allowed, current, margin, temperature, r
             return current
         end
     end
-    return temperature > 0.0 and draw(allowed, best, temperature, random) or best
+    return temperature > 0.0 and draw(best, temperature, random) or best
 end
 
 local function meets(got, wanted)
@@ -268,8 +238,8 @@ local function meets(got, wanted)
 end
 
 -- Whether a case of the self-test holds. After its inputs come its result and its scores.
-local function passes(w, inputs, allowed)
-    local action = decide_action(w, inputs, allowed, 1, 0.0, 0.0, 0.0)
+local function passes(w, inputs)
+    local action = decide_action(w, inputs, 1, 0.0, 0.0, 0.0)
     local met = meets(action - 1, inputs[INPUT_COUNT + 1])
     for k = 1, ACTION_COUNT do
         if not meets(last.scores[k], inputs[INPUT_COUNT + k + 1]) then met = false end
@@ -277,17 +247,16 @@ local function passes(w, inputs, allowed)
     return met
 end
 
--- The inputs as 32-bit floats, in order.
-local function read(inputs)
+local function read(inputs, count) -- as 32-bit floats, in order
     local type, raw, SPLIT = type, raw, SPLIT -- A local is read faster than an upvalue.
     local tiny, huge = 1e-70, 1e70
-    for i = 1, INPUT_COUNT do
+    for i = 1, count do
         local x = inputs[i]
         if type(x) ~= "number" then
             if x == nil then x = inputs[brain.INPUTS[i]] end
-            if x == true then x = 1 elseif x == false then x = 0 end
+            x = x == true and 1 or x == false and 0 or x
             if type(x) ~= "number" then
-                error("the input " .. brain.INPUTS[i] .. " needs a number, not " .. tostring(x), 3)
+                error("the input " .. brain.INPUTS[i] .. " needs a number", 3)
             end
         end
         local square = x * x
@@ -301,32 +270,28 @@ local function read(inputs)
     return raw
 end
 
--- The place of an action that is given by name or by place.
-local function place(key, level)
-    local k = brain.ACTION[key] or key
-    return brain.ACTIONS[k] and k or error("there is no action " .. tostring(key), level)
+local function place(key) -- of an action that is given by name or by place
+    local k = ACTION[key] or key
+    return brain.ACTIONS[k] and k or error("there is no action " .. tostring(key), 3)
 end
 
--- A list of names, or a flag at each place or name, as `flags`.
-local function read_flags(given)
-    local is_list = type(given[1]) == "string"
-    for k = 1, ACTION_COUNT do
-        local flag = not is_list and (given[k] or given[brain.ACTIONS[k]])
-        flags[k] = flag == true or flag == 1
-        if flag and flag ~= 0 and not flags[k] then
-            error("a flag is true or false, not " .. tostring(flag) .. "; list names instead", 3)
+local function read_flags(given) -- from a list of names, or a flag at each place or name
+    for k = 1, ACTION_COUNT do flags[k] = false end
+    for key, flag in pairs(given) do
+        if type(flag) == "string" and type(key) == "number" then key, flag = flag, true end
+        local is_set = flag == true or flag == 1
+        if flag and flag ~= 0 and not is_set then
+            error("a flag is true or false, not " .. tostring(flag), 3)
         end
-    end
-    if is_list then
-        for i = 1, #given do flags[place(given[i], 4)] = true end
-    elseif given[1] == nil then
-        for key in pairs(given) do place(key, 4) end
+        if not (ACTION[key] or brain.ACTIONS[key]) then
+            error("there is no action " .. tostring(key), 3)
+        end
+        flags[ACTION[key] or key] = is_set
     end
     return flags
 end
 
--- Returns the action's name. See `brain.last` for the scores.
--- `inputs` holds numbers or booleans, in the order of INPUTS or by name.
+-- Returns the action's name. `inputs` holds numbers or booleans, in order or by name.
 -- `options` is a table of any of these, or nil:
 --   allowed: your own mask, as for cooldowns; a list of names, or true at each place or name.
 --   current, margin: the action under way stays until another's score beats it by the margin.
@@ -334,15 +299,15 @@ end
 function brain.decide(inputs, options)
     options = options or NO_OPTIONS
     local w = WEIGHTS
-    local allowed = options.allowed and read_flags(options.allowed)
+    allowed = options.allowed and read_flags(options.allowed)
     local current, margin = options.current, options.margin or 0
-    current = type(current) == "string" and place(current, 3) or current or 0
+    current = type(current) == "string" and place(current) or current or 0
     local temperature, random = options.temperature or 0, options.random
     if temperature > 0 and not (random and random == random) then
         error("a temperature needs a random number", 2)
     end
-    local best = decide_action(w, read(inputs), allowed, current, margin, temperature, random)
-    return brain.ACTIONS[best]
+    return brain.ACTIONS[decide_action(w, read(inputs, INPUT_COUNT), current, margin, temperature,
+        random)]
 end
 
 local function step(_, ...) return brain.decide(...) end
@@ -351,19 +316,15 @@ local function reset(character)
     for i = 1, MEMORY_COUNT do character.memory[i] = 0 end
 end
 
--- A character with no past, or with a copy of the `memory` that a saved game has stored.
-function brain.spawn(saved)
-    if saved and #saved ~= MEMORY_COUNT then
-        error("the memory of " .. brain.NAME .. " has " .. MEMORY_COUNT .. " numbers", 2)
-    end
+function brain.spawn(saved) -- with no past, or with a copy of a saved game's `memory`
+    if saved and #saved ~= MEMORY_COUNT then error("a memory of this brain has 0 numbers", 2) end
     local memory = {}
     for i = 1, MEMORY_COUNT do memory[i] = saved and float32(saved[i]) or 0 end
     return {memory = memory, decide = step, reset = reset}
 end
 
--- Whether this Lua decides as the trained brain did.
-function brain.self_test()
-    local cases = {
+function brain.self_test() -- whether this Lua decides as the trained brain did
+    local cases = { -- The inputs, and then what must come out.
         {2.0, 1.0, 0.0, 0.0, 1.0, 0.00012, 0.97795, 0.0148, 0.04563},
         {1.0, 0.0, 1.0, 0.0, 2.0, 0.013, 0.00036, 0.98207, 0.07345},
         {1.0, 1.0, 1.0, 1.0, 3.0, 0.01138, 0.00687, 0.02941, 0.76719},
@@ -371,9 +332,11 @@ function brain.self_test()
         {0.0, 1.0, 1.0, 0.0, 2.0, 6e-05, 0.02799, 0.69188, 0.44068},
         {0.0, 1.0, 1.0, 2.0, 3.0, 0.03653, 0.00816, 0.00244, 0.827},
     }
+    allowed = nil
     for _, case in ipairs(cases) do
-        for i, x in ipairs(read(case)) do case[i] = x end
-        if not passes(WEIGHTS, case, nil) then return false end
+        read(case, INPUT_COUNT)
+        for i = 1, INPUT_COUNT do case[i] = raw[i] end
+        if not passes(WEIGHTS, case) then return false end
     end
     return true
 end

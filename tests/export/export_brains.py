@@ -6,6 +6,7 @@ from random import Random
 
 import numpy as np
 import random_brains
+from table_brains import table_kinds
 
 from npcbrain.brain.expressions.parser import parse_rule
 from npcbrain.brain.fields import FLOAT32_MAX
@@ -126,7 +127,7 @@ def plain(name, inputs, hidden, count, **fields):
 
 def every_kind(integer=False):
     """Each head, activation and learning rule, and widths that leave part of a block over. Then
-    those of version 2, as far as the integer mode takes them."""
+    those of version 2, as far as the integer mode takes them, and designers' tables."""
     mixed, rules = MIXED_INPUTS, MIXED_RULES
     choice, controls = actions(rules, mixed), axes(steer=(-1, 1), throttle=(0, 250))
     buttons = ButtonsHead(buttons=outputs(Button, rules, mixed, threshold=0.4))
@@ -142,6 +143,7 @@ def every_kind(integer=False):
         brain("axes", mixed, controls, [(7, "sigmoid")]),
         brain("linear_axes", NPC_INPUTS, controls, [(3, "relu")], "linear", **strict),
         *later_kinds(integer),
+        *table_kinds(),
     ]
 
 

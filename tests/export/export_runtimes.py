@@ -70,7 +70,8 @@ def program(name):
 
 
 def trial(record, target, count=200, least=0, **mode):
-    build = Build(record, **mode)
+    """A brain with no net has nothing to learn, so it is tried without."""
+    build = Build(record, **mode if record.layers else mode | {"learn": False})
     states = probe_states(record, count, build.whole.scales if build.whole else ())
     return make_trial(build, target, states, least)
 

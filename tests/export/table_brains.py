@@ -1,5 +1,6 @@
 """Brains with rows, guards or dice, of every kind."""
 
+import json
 from pathlib import Path
 from random import Random
 
@@ -100,3 +101,16 @@ def long_table(count, name="long"):
         when = [f"hp == {random.randrange(101)}", f"x >= {low}", f"x < {low + 0.3:.1f}"]
         rows.append((when, random.choice(["shoot", "flee", {"wait": 2500, "flee": 7500}])))
     return named(name, SENTRY + CHOICE, rows)
+
+
+def hostile_table(names):
+    """Each name is an input that a row reads, and the action that it takes."""
+    names = [name for name in names if "`" not in name]
+    task = {
+        "name": "odd table",
+        "inputs": {name: {"type": "bool"} for name in names},
+        "derived": {"a, b and (c": f"since(`{names[0]}`)"},
+        "actions": names,
+    }
+    rows = [([f"`{name}`", "`a, b and (c` > 1", f"`{names[0]}` < 1"], name) for name in names]
+    return designed(json.dumps(task, ensure_ascii=False).replace("\u2028", "\\L"), rows)

@@ -43,6 +43,7 @@ from export_runtimes import (
     trial,
     usage,
 )
+from table_brains import table_kinds
 
 from npcbrain import Brain, UserError
 from npcbrain.brain.heads import RiskHead
@@ -256,7 +257,7 @@ def test_csharp_compiles_as_unity_does(tmp_path):
     """C# 9 against .NET Standard alone."""
     runtime(".NET")
     for record in every_kind():
-        export(record, "csharp", tmp_path, learn=True)
+        export(record, "csharp", tmp_path, learn=bool(record.layers))
     for record in every_kind(integer=True):
         export(renamed(record, f"whole {record.name}"), "csharp", tmp_path, integer=True)
     version, folder = call(["dotnet", "--list-sdks"], tmp_path).splitlines()[-1].split(" ", 1)
@@ -304,7 +305,7 @@ def test_lua_takes_names_and_leaves_no_globals():
     """
     *taken, error = in_lua("Lua 5.1", trained_npc(), code)
     assert taken == ["shoot", "knife_attack", "flee"]
-    assert "the input gun needs a number, not a" in error
+    assert "the input gun needs a number" in error
 
 
 def test_lua_holds_70000_weights_and_refuses_more_than_a_file_can():
@@ -357,7 +358,7 @@ def test_an_independent_parser_reads_the_jass(tmp_path):
     parser = Path(call([program("npm"), "root", "--global"], tmp_path).strip(), "jass-to-ast")
     if not parser.exists():
         lacking("npm's jass-to-ast is not installed globally.")
-    for record in [npc(), *every_kind()[3:7], hostile(), soldier()]:
+    for record in [npc(), *every_kind()[3:7], hostile(), soldier(), *table_kinds()]:
         export(record, "jass", tmp_path)
         export(renamed(record, f"whole {record.name}"), "jass", tmp_path, integer=True)
     export(guard(), "jass", tmp_path)
@@ -418,7 +419,7 @@ def test_the_c_in_the_docs_compiles_and_runs(tmp_path, compiler):
 def test_c_has_no_silent_conversion_of_which_msvc_warns(tmp_path):
     """A bool beside a number (C4804, C4805), or a computed int as a float (C4244). gcc and clang
     have no such warnings, so clang's syntax tree is searched."""
-    files = [f for r in every_kind() for f in export(r, "c", tmp_path, learn=True)]
+    files = [f for r in every_kind() for f in export(r, "c", tmp_path, learn=bool(r.layers))]
     for record in every_kind(integer=True):
         files += export(renamed(record, f"whole {record.name}"), "c", tmp_path, integer=True)
     includes = "".join(f'#include "{file.name}"\n' for file in files if file.suffix == ".h")

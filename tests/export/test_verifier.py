@@ -76,11 +76,11 @@ def trial_of(make, mode):
         (guard, "", "KNOWN.DISTANCE] <= 5.0", "KNOWN.DISTANCE] < 5.0", "Rules differ"),
         (guard, "", "KNOWN.DISTANCE] < 6.0", "KNOWN.DISTANCE] <= 6.0", "States differ"),
         (guard, "", "KNOWN.LOST_FOR] < 10.0", "KNOWN.LOST_FOR] <= 10.0", "Rules differ"),
-        (guard, "", "HEALTH] < 25.0", "HEALTH] <= 25.0", "`always` rules differ"),
+        (guard, "", "health] < 25.0", "health] <= 25.0", "`always` rules differ"),
         (
             scout,
             "",
-            "_1] = known[INPUT.FAR]",
+            "_1] = known[INPUT.far]",
             "_1] = floor(known[1]) == 5 and 0 or known[1]",
             "Scores differ",
         ),

@@ -74,6 +74,8 @@ class Slots:
         for spec, at in zip(memory, self.places, strict=True):
             self.targets += range(at, at + spec.slots)
         self.targets += range(end, self.size)
+        # No brain of version 2 had these, so no array of this one's needs sorting.
+        self.is_later = dice or any(spec.op in ("phase", "lasting") for spec in memory)
 
     @property
     def swaps(self) -> tuple[int, ...]:
@@ -84,14 +86,14 @@ class Slots:
             while source < at:  # An earlier swap has moved it on.
                 source = swaps[source]
             swaps.append(source)
-        return tuple(swaps) if swaps != sorted(self.targets) else ()
+        return tuple(swaps) if swaps != sorted(self.targets) and not self.is_later else ()
 
     def fit(self, kept: Sequence[float]) -> bool:
         return not self.size or kept[0] in (0, UNSTAMPED, self.stamp)
 
     def begin(self, kept: MutableSequence[Any]) -> bool:
         """Stamps an array for a moment, and gives whether it has no past that can be read."""
-        if kept[0] == UNSTAMPED != self.stamp:
+        if kept[0] == UNSTAMPED != self.stamp and not self.is_later:
             for target, value in zip(self.targets, list(kept), strict=True):
                 kept[target] = value
         fresh = kept[0] not in (UNSTAMPED, self.stamp)

@@ -92,6 +92,9 @@ class Build:
         self.record, self.head = record, record.head
         self.integer, self.learn = integer, learn
         self.claims, self.proof_terms = claims(proofs), terms(proofs, integer=integer, learn=learn)
+        # Its header need not list them, since each stands in the code as a rule.
+        self.is_proved_table = not record.layers and 0 < len(proofs) == len(record.guards)
+        self.is_proved_table &= len(self.claims["proved"]) == len(proofs)
         self.whole = IntegerBrain(record, scales) if integer else None
         self.form = self.whole.form if self.whole else None
         self.symbol = names.symbol(record.name)
@@ -216,8 +219,10 @@ class Build:
     @cached_property
     def self_test(self) -> list[list[float]]:
         """Rows of inputs and results; then, with a net, the scores and what each memory read."""
-        width = None if self.layers else len(self.input_names) + self.result_count
-        return [row[:width] for row in self_test_rows(self.record, self.whole)]
+        rows = self_test_rows(self.record, self.whole)
+        if self.layers:
+            return rows
+        return [row[: len(self.input_names) + self.result_count] for row in rows[:3]]
 
     @property
     def fits_lanes(self) -> bool:
@@ -241,7 +246,9 @@ class Build:
             if spec.optional:
                 about += ", or absent"
             if index == self.record.clock:
-                about += "; the time since the last decision" if self.record.delta else "; the clock"
+                about += (
+                    "; the time since the last decision" if self.record.delta else "; the clock"
+                )
             abouts.append(about)
         return _places("INPUT", self.input_names, abouts)
 
@@ -302,7 +309,11 @@ class Build:
     def scale_groups(self) -> list[tuple[str, str, list[Constant]]]:
         """For the languages that look a scale up by name: each table, and a sentence on it."""
         groups = [
-            ("SCALES", "A float input is passed times its scale, and rounded.", self.scale_constants),
+            (
+                "SCALES",
+                "A float input is passed times its scale, and rounded.",
+                self.scale_constants,
+            ),
             ("OUTPUT_SCALES", "An axis comes back times its scale.", self.axis_scale_constants),
         ]
         return [group for group in groups if group[2]]

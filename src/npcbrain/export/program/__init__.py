@@ -43,6 +43,7 @@ class Dialect:
     trusts_nan: bool = True  # a comparison with NaN is false, whatever the compiler's flags
     takes_state: bool = False  # a caller may pass what each memory reads, in place of a memory
     takes_doubles: bool = False  # a caller's clock comes with 64 bits, and a memory can keep them
+    names_values: bool = False  # rules read values by name, so they need no notes of their text
     unrolls: bool = False  # there is no table of weights: each stands where it is used
 
 
@@ -102,8 +103,10 @@ class Program:
         names = dict(zip(callee.__code__.co_varnames, arguments, strict=False))
         if ROUTINES[callee]:
             reader = Reader(self, callee)
-            [ending] = reader.block(reader.tree.body, names)
-            [result] = ending.args
+            body = reader.block(reader.tree.body, names)
+            if not body or body[0].op != "return":
+                return body
+            [result] = body[0].args
             return result.value if result.op == "literal" and result.type == "bool" else result
         return self.invocation(self.function(callee), names)
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from npcbrain.export.build import GUARDS_AT_ONCE, Part
-from npcbrain.export.program.terms import Index, allows, authored, b, dialect, inlined, routine, s
+from typing import Any
 
-_IMPOSSIBLE = 2**GUARDS_AT_ONCE
+from npcbrain.export.build import Part
+from npcbrain.export.program.terms import Index, allows, authored, b, dialect, inlined, routine, s
 
 
 @inlined
@@ -20,16 +20,16 @@ def outputs_of(part: Part) -> range:
 
 @routine
 def check_rules() -> None:
-    if dialect.on_stack and b.has_rules:
-        for k in range(s.OUTPUT_COUNT):
-            s.barred[k] = False
-    for index in authored.requirements:
-        authored.enforce(index)
+    if not s.asks_rules_late:
+        if dialect.on_stack and b.has_rules:
+            for k in range(s.OUTPUT_COUNT):
+                s.barred[k] = False
+        authored.enforce()
 
 
 @inlined
 def is_barred(k: Index) -> bool:
-    return s.barred[k] if b.has_rules else False
+    return b.has_rules and (authored.forbids(k) if s.asks_rules_late else s.barred[k])
 
 
 @inlined
@@ -41,39 +41,35 @@ def is_possible(k: Index) -> bool:
 def is_open(k: Index) -> bool:
     if not authored.batches:
         return is_possible(k)
-    if s.is_lazy:
-        return s.open[k] if s.narrowed else is_possible(k) and authored.breach(0, k) == 0
-    return s.open[k]
-
-
-@routine
-def narrow() -> None:
-    """Of the possible actions, those that break the least stay open."""
-    for part in b.masked_parts:
-        for batch in authored.batches:
-            s.least = _IMPOSSIBLE if part.kind == "actions" else 0
-            for k in outputs_of(part):
-                is_left = s.open[k] if batch else is_possible(k)
-                s.breaches[k] = authored.breach(batch, k) if is_left else _IMPOSSIBLE
-                if s.breaches[k] < s.least:
-                    s.least = s.breaches[k]
-            for k in outputs_of(part):
-                s.open[k] = s.breaches[k] == s.least and s.least < _IMPOSSIBLE
-
-
-@routine
-def stand_in(first: int, stop: int, fallback: Index) -> Index:
-    """The fallback, or the first open action where an expectation bars it."""
-    if not s.has_nan and is_possible(fallback) and not s.open[fallback]:
-        for k in outputs_from(first, stop):
-            if s.open[k]:
-                return k
-    return fallback
+    return s.open[k] if s.marks_open else authored.breach(0, k) == s.least
 
 
 @inlined
-def last_resort(first: int, stop: int, fallback: Index) -> Index:
-    return stand_in(first, stop, fallback) if b.bars_fallback else fallback
+def narrow() -> None:
+    for part in b.masked_parts:
+        for batch in authored.batches:
+            if part.kind == "actions":
+                # Of the possible actions, those that break the least stay open.
+                s.least = authored.impossible - 1
+                for k in outputs_of(part):
+                    if authored.breach(batch, k) < s.least:
+                        s.least = authored.breach(batch, k)
+            else:
+                s.least = 0
+            if s.marks_open:
+                for k in outputs_of(part):
+                    s.open[k] = authored.breach(batch, k) == s.least
+
+
+@inlined
+def fall_back(first: int, stop: int, fallback: Index) -> None:
+    s.taken = fallback
+    if b.bars_fallback:
+        is_usable: Any = authored.breach(0, fallback) < authored.impossible
+        # Where only an expectation bars the fallback, the first open action stands in.
+        for k in outputs_from(first, stop):
+            if not s.has_nan and is_usable and not is_open(s.taken):
+                s.taken = k
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -68,19 +68,41 @@ class Authored:
         self.decided = [_Decided(at, spec.result) for at, spec in pairs if spec.op == "decided"]
         echoes = program.build.recall.echoes.items()
         self.echoes = [_Echo(slots[earlier], slots[phase]) for earlier, phase in echoes]
-        self.requirements = [k for k, term in enumerate(self.formulas.requires) if term]
         self.batches = range(len(program.build.guard_batches))
+        self.impossible = 2 ** max(map(len, program.build.guard_batches), default=0)
         self.follow_table = WrittenRows(self).call
 
-    def enforce(self, k: int) -> Statement:
-        rule, term = output_rules(self.record.head)[k], self.formulas.requires[k]
-        assert rule and term
-        barred = self.s.barred[self.s.OUTPUTS[k]], negated(self.term(term))
-        return Statement("=", barred, note=f"{self.build.output_names[k]} requires {rule.text}")
+    def _requirements(self) -> Iterator[tuple[Expr, Expr, str]]:
+        """Each output that has a rule, when that fails, and its note."""
+        rules = output_rules(self.record.head)
+        for output, rule, term in zip(self.s.OUTPUTS, rules, self.formulas.requires, strict=True):
+            if rule and term:
+                yield output, negated(self.term(term)), self.note(f"requires {rule.text}")
+
+    def enforce(self) -> tuple[Statement, ...]:
+        found = self._requirements()
+        return tuple(
+            Statement("=", (self.s.barred[k], fails), note=note) for k, fails, note in found
+        )
+
+    def forbids(self, output: Expr) -> Expr | None:
+        """The call that asks one output's rule."""
+        if "forbids" not in self.program.functions:
+            own, body = local("k", "index"), list[Statement]()
+            for k, fails, note in self._requirements():
+                body += provided(operation("==", own, k), [Statement("return", (fails,))], note)
+            body.append(Statement("return", (typed(False),)))
+            self.program.define("forbids", [own], tuple(body), returns="bool")
+        return self.program.invocation(self.program.functions["forbids"], {"k": output})
+
+    def note(self, text: str, source: str = "") -> str:
+        """What its author wrote, unless the code reads the same."""
+        if self.program.dialect.names_values:
+            return source
+        return f"{source}: {text}" if source else text
 
     def always_note(self, number: int) -> str:
-        rule = self.record.always[number]
-        return f"when {rule.when.text}, then {self.build.output_names[rule.then]}"
+        return self.note(self.record.always[number].when.text, "always")
 
     def insist(self) -> tuple[Statement, ...]:
         s, call, body = self.s, self.program.call, list[Statement]()
@@ -93,7 +115,9 @@ class Authored:
         for index, guard in enumerate(self.record.guards):
             pressed = [s.OUTPUTS[k] for k in guard.pressed]
             presses = [Statement("=", (s.pressed[k], call(allowed.is_open, k))) for k in pressed]
-            body += provided(self.term(self.formulas.guards[index]), presses, self._guard_note(index))
+            body += provided(
+                self.term(self.formulas.guards[index]), presses, self._guard_note(index)
+            )
         return tuple(body)
 
     def breach(self, batch: int, k: Expr | int) -> Expr | None:
@@ -101,15 +125,19 @@ class Authored:
         name = f"breach{batch + 1 if len(self.batches) > 1 else ''}"
         if name not in self.program.functions:
             own, weight = local("k", "index"), local("weight", "count")
-            body = [Statement("let", (weight, typed(0)))]
+            is_left = self.s.open[own] if batch else self.program.call(allowed.is_possible, own)
+            body = provided(negated(is_left), [Statement("return", (typed(self.impossible),))])
+            body.append(Statement("let", (weight, typed(0))))
             numbers = self.build.guard_batches[batch]
             for place, index in enumerate(numbers, 1):
                 guard, when = self.record.guards[index], self.term(self.formulas.guards[index])
                 adding = Statement("+=", (weight, typed(2 ** (len(numbers) - place))))
                 breaks = joined("and", [self._is_among(own, guard.barred), when])
-                body += provided(breaks, [adding], self._guard_note(index))
+                body += provided(breaks, [adding], self.note(self._guard_note(index)))
             about = "The expectations that an output breaks. Each outweighs all later ones."
-            self.program.define(name, [own], (*body, Statement("return", (weight,))), about, "count")
+            self.program.define(
+                name, [own], (*body, Statement("return", (weight,))), about, "count"
+            )
         return self.program.invocation(self.program.functions[name], {"k": k})
 
     def _guard_note(self, index: int) -> str:
@@ -132,8 +160,12 @@ class Authored:
             return None
         for axis, upper, when, bound in self.formulas.clamps:
             value, limit = s.results[part.result + axis - part.first], self.term(bound)
-            is_past = joined("and", [self.term(when), operation(">" if upper else "<", value, limit)])
-            body += provided(is_past, [Statement("=", (value, limit))], self.build.output_names[axis])
+            is_past = joined(
+                "and", [self.term(when), operation(">" if upper else "<", value, limit)]
+            )
+            body += provided(
+                is_past, [Statement("=", (value, limit))], self.build.output_names[axis]
+            )
         for j, spec in enumerate(self.build.axis_specs):
             value, ends = s.results[part.result + j], map(self.number, (spec.min, spec.max))
             body.append(Statement("=", (value, self.program.call(arithmetic.clamp, value, *ends))))
@@ -185,17 +217,16 @@ class Authored:
             first = self.number(form.firsts[index] if form else spec.first)
             return self._set(place, Expr("if", "number", (fresh, first, s.memory[at])))
         if spec.op == "phase":
-            moved = self._moved(place, map(self.term, self.formulas.values[place]), fresh)
-            return self._set(place, moved), Statement("=", (s.memory[at], self._known(place)))
+            return self._moves(place, map(self.term, self.formulas.values[place]), fresh)
         now, *rest = map(self.term, self.formulas.values[place])
         if now.op == "if":  # JASS has no such expression, so it cannot be an argument.
             now = call(arithmetic.either, *now.args)
         moment = fresh, elapsed, earlier, time
         if spec.op == "lasting":
             length = self.number(form.lengths[index] if form else spec.length)
-            return self._set(place, call(memory.recall_lasting, at, now, length, *moment))
+            return self._set(place, call(memory.lasting, at, now, length, *moment))
         if spec.is_timer:
-            timer = memory.recall_since if spec.op == "since" else memory.recall_held
+            timer = memory.time_since if spec.op == "since" else memory.time_held
             return self._set(place, call(timer, at, now, *moment))
         if spec.op == "change":
             change = memory.recall_optional_change if spec.optional else memory.recall_change
@@ -213,20 +244,17 @@ class Authored:
             read = call(memory.recall_smooth, at, now, share, fresh)
         return self._set(place, call(memory.restored, read) if converts else read)
 
-    def _moved(self, place: int, conditions: Iterable[Expr], fresh: Expr) -> Any:
-        """The call that gives a phase's value in this moment."""
-        index = place - len(self.record.inputs)
-        spec, phase = self.record.memory[index], local("phase")
-        kept = Expr("if", "number", (fresh, self._value(place, 0), self.s.memory[self.s.SLOTS[index]]))
-        body = [Statement("let", (phase, kept))]
-        for (start, to), holds in zip(spec.moves, conditions, strict=True):
+    def _moves(self, place: int, conditions: Iterable[Expr], fresh: Expr) -> tuple[Statement, ...]:
+        """A phase takes the first of its moves that holds."""
+        index, phase = place - len(self.record.inputs), self._known(place)
+        moves, kept = self.record.memory[index].moves, self.s.memory[self.s.SLOTS[index]]
+        chain: tuple[Statement, ...] = ()
+        for (start, to), holds in reversed([*zip(moves, conditions, strict=True)]):
             when = joined("and", [operation("==", phase, self._value(place, start)), holds])
-            body += provided(when, [Statement("return", (self._value(place, to),))])
-        phases = [each for each in self.record.memory if each.op == "phase"]
-        name = f"next_phase{phases.index(spec) + 1 if len(phases) > 1 else ''}"
-        body.append(Statement("return", (phase,)))
-        made = self.program.define(name, [fresh], tuple(body), returns="number")
-        return self.program.invocation(made, {"fresh": fresh})
+            move = Statement("=", (phase, self._value(place, to)))
+            chain = (Statement("if", (when,), (move,), chain),)
+        first = Expr("if", "number", (fresh, self.number(0), kept))
+        return self._set(place, first), *chain, Statement("=", (kept, phase))
 
     def _known(self, place: int) -> Any:
         return self.s.known[self.s.PLACES[place]]
@@ -234,14 +262,14 @@ class Authored:
     def _set(self, place: int, value: Expr) -> Statement:
         """With a note, unless its name says it all."""
         spec: Any = self.record.values[place]
-        note = spec.text if spec.name == spec.text else f"{spec.name} = {spec.text}"
+        note = "" if spec.name == spec.text else f"{spec.name} = {spec.text}"
         if getattr(spec, "op", "") == "decided":
-            note = f"{spec.text}, as it was last decided"
+            note = "as it was last decided"
         elif spec.is_copy:
             note = (
                 f"{spec.copy_of} again, which the net sees finely from {spec.min:g} to {spec.max:g}"
             )
-        return Statement("=", (self._known(place), value), note=note)
+        return Statement("=", (self._known(place), value), note=self.note(note))
 
     def number(self, value: float) -> Any:
         return typed(value, "number") if self.build.integer else exact(float(value))
@@ -270,6 +298,8 @@ class Authored:
             args = args[0], self._value(left.index, right.value)
         if term.op in ("and", "or"):
             return joined(term.op, args)
+        if term.op == "not":
+            return negated(args[0])
         if term.op == "unless":
             return Expr("if", "number", (args[0], self.s.ABSENT, args[1]))
         if term.op == "-" and left == Term("number", value=0):

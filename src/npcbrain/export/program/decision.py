@@ -10,11 +10,11 @@ from npcbrain.brain.dice import SIDES
 from npcbrain.brain.integer import MAX_TEMPERATURE, WHOLE_SHIFT
 from npcbrain.export.program.allowed import (
     check_rules,
+    fall_back,
     insist,
     is_barred,
     is_forced,
     is_insisted,
-    last_resort,
     narrow,
     outputs_from,
     outputs_of,
@@ -24,11 +24,12 @@ from npcbrain.export.program.dice import roll, seed_dice
 from npcbrain.export.program.encoding import encode, take_state
 from npcbrain.export.program.memory import is_own, note, recall, stored
 from npcbrain.export.program.rows import (
+    chance_of,
     consult_table,
     is_free,
+    rule_action,
     rule_axes,
     rule_buttons,
-    ruled_action,
     tally,
 )
 from npcbrain.export.program.terms import (
@@ -66,12 +67,16 @@ def entries(build: Build, needs: Dialect) -> dict[str, Callable[..., Any]]:
         found["decide"] = action_of_state if build.chooses else all_of_state
     if build.must_step and not needs.takes_state:
         del found["decide"]
+    if needs.names_values and build.chooses:  # Its self-test need only compare two actions.
+        del found["passes"]
     if build.record.has_dice:
         found["seed"] = seed_dice
     if needs.crowds and build.in_parts:
         conclude: Any = {"actions": choose, "buttons": press_buttons, "axes": move_axes}
         found |= {"perceive": recall if build.remembers else take_state, "encode": encode}
         found |= {"forward": forward, "conclude": conclude.get(build.kind, settle), "note": note}
+        if build.has_rules and not needs.on_stack:
+            found["rules"] = check_rules
     return found
 
 
@@ -151,12 +156,13 @@ def choose(first: int, stop: int, fallback: Index) -> Index:
             best = k
             most = logit
             found = True
-    if b.mixed:
-        falls = s.gave_up or not found
-        s.falls_back |= falls
-        return last_resort(first, stop, fallback) if falls else best
-    s.falls_back |= not found
-    return last_resort(0, 0, s.OUTPUTS[b.parts[0].fallback]) if s.falls_back else best
+    falls = s.gave_up or not found
+    s.falls_back |= falls
+    spare: Any = fallback if b.mixed else s.OUTPUTS[b.parts[0].fallback]
+    if b.bars_fallback and falls:
+        fall_back(first, stop, spare)
+        return s.taken
+    return best if b.bars_fallback or not falls else spare
 
 
 @routine
@@ -195,10 +201,12 @@ def move_axes() -> None:
         authored.clamp_axes()
 
 
-@routine
+@inlined
 def fill_report() -> None:
     for k in range(s.OUTPUT_COUNT):
-        if s.has_nan:
+        if b.chooses and not b.layers:
+            s.outputs[k] = 0.0 if s.has_nan else chance_of(k)
+        elif s.has_nan:
             s.outputs[k] = 0.0
         s.scores[k] = s.outputs[k]
         if b.has_rules or (dialect.on_stack and b.masks):
@@ -277,6 +285,13 @@ def draw_buttons(temperature: float, random: float) -> None:
         mark = next_random(mark)
 
 
+@inlined
+def take_ruled() -> None:
+    rule_action(0, 0, s.OUTPUTS[b.parts[0].fallback])
+    if s.reporting:
+        fill_report()
+
+
 @routine
 def decide_action(current: Index, margin: float, temperature: float, random: float) -> Index:
     if not b.memory_count:
@@ -284,10 +299,8 @@ def decide_action(current: Index, margin: float, temperature: float, random: flo
     if b.record.rows:
         consult_table()
     if not s.asks:
-        ruled = ruled_action(0, 0, s.OUTPUTS[b.parts[0].fallback])
-        if s.reporting:
-            fill_report()
-        return ruled
+        take_ruled()
+        return s.taken
     encode()
     forward()
     best = choose(0, 0, 0)
@@ -319,7 +332,8 @@ def decide_group(
     if b.record.rows:
         tally(first, stop)
         if not b.layers or s.total < s.BY_NET:
-            return ruled_action(first, stop, fallback)
+            rule_action(first, stop, fallback)
+            return s.taken
     best = choose(first, stop, fallback)
     if s.gave_up or is_insisted(best) or not is_free(best):
         return best
@@ -402,11 +416,6 @@ def all_of_state(margin: float, temperature: float, random: float) -> None:
 
 
 @routine
-def own_heat(temperature: float) -> float:
-    return temperature if temperature > 0 else s.ONE
-
-
-@routine
 def own_random(temperature: float, random: float) -> float:
     """The caller's if it comes with a temperature, and else the roll that each moment takes."""
     rolled = number(roll()) if s.remembers else 0.0
@@ -415,33 +424,36 @@ def own_random(temperature: float, random: float) -> float:
 
 
 @inlined
-def in_moment(decide: Callable[..., Any], current: Any, margin: float, temperature: float, random: float) -> Index:
-    heat: Any = own_heat(temperature) if b.samples else temperature
-    mark: Any = own_random(temperature, random) if b.samples else random
-    made: Any = decide(current, margin, heat, mark) if b.chooses else decide(margin, heat, mark)
-    return made  # type: ignore[no-any-return]
-
-
-@routine
-def step_action(current: Index, margin: float, temperature: float, random: float) -> Index:
+def begin_moment() -> None:
     s.rolls = True
     recall()
     if b.record.sample and not b.samples and s.remembers:
         roll()
+
+
+@routine
+def step_action(current: Index, margin: float, temperature: float, random: float) -> Index:
+    begin_moment()
+    if not b.layers and b.must_step and not dialect.takes_state:
+        consult_table()
+        take_ruled()
+        note(s.taken)
+        return s.taken
+    mark = own_random(temperature, random) if b.samples else random
+    heat = temperature if not b.samples or temperature > 0 else s.ONE
     if not authored.decided:
-        return in_moment(decide_action, current, margin, temperature, random)
-    action = in_moment(decide_action, current, margin, temperature, random)
+        return decide_action(current, margin, heat, mark)
+    action = decide_action(current, margin, heat, mark)
     note(action)
     return action
 
 
 @routine
 def step_all(margin: float, temperature: float, random: float) -> None:
-    s.rolls = True
-    recall()
-    if b.record.sample and not b.samples and s.remembers:
-        roll()
-    in_moment(decide_all, None, margin, temperature, random)
+    begin_moment()
+    mark = own_random(temperature, random) if b.samples else random
+    heat = temperature if not b.samples or temperature > 0 else s.ONE
+    decide_all(margin, heat, mark)
     note(0)
 
 
@@ -459,7 +471,7 @@ def passes() -> bool:
     if b.chooses:
         action = step_action(0, 0, 0, 0) if b.memory_count else decide_action(0, 0, 0, 0)
         if not b.layers:
-            return number(action) == inputs[s.INPUT_COUNT]  # type: ignore[no-any-return]
+            return number(action) == inputs[s.INPUT_COUNT]
         met = meets(number(action), inputs[s.INPUT_COUNT])
     else:
         step_all(0, 0, 0) if b.memory_count else decide_all(0, 0, 0)

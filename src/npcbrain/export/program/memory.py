@@ -23,7 +23,7 @@ from npcbrain.export.program.terms import (
 )
 
 
-@routine
+@inlined
 def is_own() -> bool:
     """Whether a memory has no past, or one that means to this brain what it meant when saved."""
     return memory[0] == 0 or memory[0] == 1 or (b.record.stamped and memory[0] == s.STAMP)
@@ -69,7 +69,7 @@ def recall() -> None:
         fresh = memory[0] == 0 or not s.sound
     memory[0] = s.STAMP
     if b.record.delta and authored.is_timed:
-        passed = s.known[s.PLACES[b.record.clock]]
+        passed: Any = s.known[s.PLACES[b.record.clock]]
         longest: Any = passed if b.integer else (passed if passed < s.NEVER else s.NEVER)
         elapsed = longest if passed > 0 and not fresh else 0.0
     elif authored.has_clock:
@@ -102,7 +102,7 @@ def recall() -> None:
         s.sound &= s.known[s.PLACES[place]] != s.MOST_COUNTED
 
 
-@routine
+@inlined
 def note(action: Index) -> None:
     """Remembers the decision."""
     if s.remembers:
@@ -145,11 +145,12 @@ def run_on(timer: float, elapsed: float, earlier: float, time: float) -> float:
 
 @inlined
 def later(timer: float, elapsed: float, earlier: float, time: float) -> float:
+    step: Any = elapsed if authored.is_timed else 1.0
     if b.integer:
-        return lesser(timer, LONGEST - elapsed) + elapsed
+        return lesser(timer, LONGEST - step) + step
     if authored.has_float_timers:
-        return run_on(timer, elapsed, earlier, time)
-    return rounded(timer + elapsed)
+        return run_on(timer, step, earlier, time)
+    return rounded(timer + step)
 
 
 @inlined
@@ -220,40 +221,34 @@ def recall_smooth(at: Index, now: float, share: float, fresh: bool) -> float:
 
 
 @routine
-def recall_since(
+def time_since(
     at: Index, holds: bool, fresh: bool, elapsed: float, earlier: float, time: float
 ) -> float:
     """The time since a condition held."""
     never = fresh or (b.integer and memory[at] == s.NEVER)
-    longer = (
-        s.NEVER
-        if never
-        else later(memory[at], elapsed if authored.is_timed else 1.0, earlier, time)
-    )
+    longer: Any = s.NEVER if never else later(memory[at], elapsed, earlier, time)
     memory[at] = 0.0 if holds else longer
     return reading(memory[at])
 
 
 @routine
-def recall_held(
+def time_held(
     at: Index, holds: bool, fresh: bool, elapsed: float, earlier: float, time: float
 ) -> float:
     """For how long a condition has held. While it does not, the memory keeps -1."""
     begins = fresh or memory[at] < 0
-    longer = (
-        0.0 if begins else later(memory[at], elapsed if authored.is_timed else 1.0, earlier, time)
-    )
+    longer = 0.0 if begins else later(memory[at], elapsed, earlier, time)
     memory[at] = longer if holds else -1.0
     return reading(longer) if holds else 0.0
 
 
 @routine
-def recall_lasting(
+def lasting(
     at: Index, holds: bool, length: float, fresh: bool, elapsed: float, earlier: float, time: float
 ) -> float:
     """1 while an action goes on. The memory keeps the time that it has covered."""
     before = 0.0 if fresh else memory[at]
-    covered = later(before, elapsed if authored.is_timed else 1.0, earlier, time)
+    covered = later(before, elapsed, earlier, time)
     goes_on = holds and covered < length
     memory[at] = covered if goes_on else 0.0
     return 1.0 if goes_on else 0.0

@@ -11,17 +11,27 @@ from typing import Any
 from npcbrain.brain.dice import SIDES
 from npcbrain.export.program.allowed import (
     check_rules,
+    fall_back,
     insist,
     is_forced,
     is_open,
-    last_resort,
     narrow,
     outputs_from,
     outputs_of,
 )
 from npcbrain.export.program.arithmetic import as_result
 from npcbrain.export.program.dice import roll
-from npcbrain.export.program.terms import Index, authored, b, inlined, number, results, routine, s
+from npcbrain.export.program.terms import (
+    Index,
+    authored,
+    b,
+    dialect,
+    inlined,
+    number,
+    results,
+    routine,
+    s,
+)
 
 
 @inlined
@@ -35,13 +45,10 @@ def is_free(k: Index) -> bool:
     return s.chances[k] == s.BY_NET if b.record.rows else is_open(k)
 
 
-@inlined
-def share(chance: int, total: int) -> Any:
-    return number(chance) * s.ONE / number(total)
-
-
 @routine
 def takes(line: int, k: Index) -> bool:
+    if s.offers and not dialect.on_stack:
+        return offer(line, k, SIDES) > 0
     if not is_open(k):
         return False
     s.row_line = line
@@ -67,6 +74,7 @@ def offer(line: int, k: Index, chance: int) -> int:
     s.asks |= chance == s.BY_NET
     if b.chooses:
         s.row_line = line
+        s.taken = k
         s.total += chance
         s.falls_back = False
     else:
@@ -93,31 +101,27 @@ def is_settled() -> bool:
     return settled
 
 
-@routine
+@inlined
 def follow_lazily() -> None:
-    """Only where the expectations bar all that the rows offer must they be weighed."""
-    for attempt in range(2):
-        s.narrowed = attempt > 0
-        if s.narrowed:
-            narrow()
+    s.least = 0
+    authored.follow_table()
+    # Only where the expectations bar all that the rows offer must they be weighed.
+    if s.falls_back:
+        narrow()
         authored.follow_table()
-        if not s.falls_back:
-            return
 
 
-@routine
+@inlined
 def consult_table() -> None:
     s.has_nan = authored.is_broken()
-    if b.record.out_of_range == "fallback" or s.reporting:
-        s.inside = authored.is_inside()
+    s.inside = authored.is_inside()
     s.gave_up = s.has_nan or (b.record.out_of_range == "fallback" and not s.inside)
-    check_rules()
+    authored.enforce() if dialect.names_values else check_rules()
     if not s.is_lazy:
         narrow()
     s.row_line = 0
     s.asks = False
     if b.chooses:
-        s.taken = s.OUTPUTS[b.parts[0].fallback]
         s.total = 0
         s.falls_back = True
         if s.offers:
@@ -154,33 +158,35 @@ def likeliest_of(first: int, stop: int) -> Index:
     return best
 
 
-@routine
-def outcome(first: int, stop: int) -> Index:
-    """The chances that were accepted share the sides of the dice, in order."""
-    mark = roll() * s.total
-    reached: int = 0
-    for k in outputs_from(first, stop):
-        reached += s.chances[k] * SIDES
-        if mark < reached:
-            return k
-    return first if b.mixed else 0
+@inlined
+def chance_of(k: Index) -> float:
+    """As the score of an action that the net has no say in."""
+    certain: Any = s.ONE if k == s.taken else 0.0
+    return number(s.chances[k]) * s.ONE / number(s.total) if s.total > 0 else certain
 
 
-@routine
-def ruled_action(first: int, stop: int, fallback: Index) -> Index:
+@inlined
+def rule_action(first: int, stop: int, fallback: Index) -> None:
     """Of a set of actions in which the net has no say."""
     if b.mixed:
         s.taken = likeliest_of(first, stop)
         s.falls_back |= s.total == 0
-    if s.total == 0 if b.mixed else b.bars_fallback and s.falls_back:
-        s.taken = last_resort(first, stop, fallback)
-    if b.has_chances and s.total > 0 and (b.chooses or s.chances[s.taken] < SIDES):
-        s.taken = outcome(first, stop) if s.rolls else likeliest_of(first, stop)
-    if s.reporting:
+    if s.total == 0 if b.mixed else s.falls_back:
+        fall_back(first, stop, fallback)
+    if b.has_chances and s.total > 0 and s.chances[s.taken] < SIDES:
+        if s.rolls:
+            # The chances that were accepted share the sides of the dice, in order.
+            spot = roll() * s.total
+            reached: int = 0
+            for k in outputs_from(first, stop):
+                if reached <= spot:
+                    s.taken = k
+                reached += s.chances[k] * SIDES
+        else:
+            s.taken = likeliest_of(first, stop)
+    if s.reporting and (b.layers or b.mixed):
         for k in outputs_from(first, stop):
-            certain = s.ONE if k == s.taken else 0.0
-            s.outputs[k] = share(s.chances[k], s.total) if s.total > 0 else certain
-    return s.taken
+            s.outputs[k] = chance_of(k)
 
 
 @routine
@@ -194,7 +200,7 @@ def rule_buttons() -> None:
                 if s.rolls and chance > 0 and chance < SIDES:
                     down = roll() < chance
             results[result_of(k)] = as_result(down if b.has_chances else chance > 0)
-            s.outputs[k] = share(chance, SIDES)
+            s.outputs[k] = number(chance) * s.ONE / SIDES
         s.falls_back |= not b.layers and not s.served[result_of(k)] and is_open(k)
 
 

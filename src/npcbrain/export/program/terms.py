@@ -32,7 +32,7 @@ def routine(function: _F) -> _F:
 
 
 def inlined(function: _F) -> _F:
-    """One expression, which is written out wherever it is called."""
+    """One expression, or statements with no `return`. It is written out wherever it is called."""
     ROUTINES[function] = True
     return function
 

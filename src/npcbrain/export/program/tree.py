@@ -152,6 +152,8 @@ def negated(condition: Expr) -> Expr:
         return typed(not condition.value)
     if condition.op in ("==", "!="):
         return replace(condition, op="!=" if condition.op == "==" else "==")
+    if condition.op in ("and", "or") and any(part.op == "not" for part in condition.args):
+        return joined("or" if condition.op == "and" else "and", map(negated, condition.args))
     return condition.args[0] if condition.op == "not" else Expr("not", "bool", (condition,))
 
 
@@ -163,7 +165,10 @@ def joined(op: str, conditions: Iterable[Expr]) -> Expr:
             parts += condition.args if condition.op == op else [condition]
         elif condition.value == (op == "or"):
             return condition
-    return Expr(op, "bool", tuple(parts)) if parts[1:] else parts[0] if parts else typed(op == "and")
+    parts = list(dict.fromkeys(parts))
+    if len(parts) > 1:
+        return Expr(op, "bool", tuple(parts))
+    return parts[0] if parts else typed(op == "and")
 
 
 def provided(condition: Expr, body: Sequence[Statement], note: str = "") -> list[Statement]:

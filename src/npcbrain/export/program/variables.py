@@ -52,7 +52,10 @@ def declare(program: Program) -> SimpleNamespace:
     s.OUTPUTS = [add(c.identifier, "label", "count", value=c.value) for c in b.output_constants]
     s.VALUES, constants = {}, iter(b.value_constants)  # by a category's name, and by its values
     for spec in b.categories:
-        labels = [add(c.identifier, "label", "number", value=c.value) for c in islice(constants, len(spec.values))]
+        labels = [
+            add(c.identifier, "label", "number", value=c.value)
+            for c in islice(constants, len(spec.values))
+        ]
         s.VALUES[spec.name] = labels
         s.VALUES.setdefault(spec.values, labels)
     s.KNOWN_COUNT = s.STATE_COUNT = add("INPUT_COUNT", "named", "count", value=inputs)
@@ -145,7 +148,10 @@ def declare(program: Program) -> SimpleNamespace:
     table = b.record.rows
     s.is_alone = not (b.mixed or table)  # One kind of output is all that there is to settle.
     s.marks_insisted = b.insists and not (table and b.chooses)
-    s.is_lazy = dialect.on_stack and b.chooses and not b.layers and len(b.guard_batches) == 1
+    s.marks_open = not b.chooses or len(b.guard_batches) != 1  # Else `least` tells what is open.
+    # Where rows are inlined, a rule or an expectation is asked only of the output in question.
+    s.asks_rules_late = dialect.on_stack and not b.layers
+    s.is_lazy = s.asks_rules_late and not s.marks_open
     s.offers = b.has_chances or bool(b.layers)
     s.BY_NET = SIDES + 1
     if b.layers:
@@ -161,16 +167,22 @@ def declare(program: Program) -> SimpleNamespace:
     owners = [r for r, (_, own) in enumerate(result_outputs(b.head)) for _ in s.OUTPUTS[own]]
     add("RESULT_OF", "constant", "count", outputs, "each output", value=owners)
     add("open", "state", "bool", outputs, "it is possible, and no expectation bars it")
-    add("breaches", "state", "count", outputs)
     add("least", "state", "count")
-    add("narrowed", "state", "bool")
     add("pressed", "state", "bool", outputs, "by an expectation")
 
     s.reporting = add("report", "lent", "bool") if dialect.on_stack else True
     if dialect.crowds and not dialect.on_stack and not (b.in_parts and not b.record.sample):
         s.reporting = negated(add("in_crowd", "state", "bool", 0, "for which nothing is reported"))
     reported: list[tuple[str, str, Type, int, str]] = [
-        ("scores", "outputs", "number", outputs, "the net's, or where it has no say each outcome's chance" if table else "the logits, activated"),
+        (
+            "scores",
+            "outputs",
+            "number",
+            outputs,
+            "the net's, or where it has no say each outcome's chance"
+            if table
+            else "the logits, activated",
+        ),
         ("forbidden", "barred", "bool", outputs, "its rule does not hold"),
         ("in_range", "inside", "bool", 0, "no input was clamped or unknown"),
         ("fell_back", "falls_back", "bool", 0, "the fallback is taken"),
@@ -183,7 +195,9 @@ def declare(program: Program) -> SimpleNamespace:
             add(own, "state", type_, size, about)
     add("state", "report", "number", state, "the inputs, then what each memory read")
     s.gave_up = s.falls_back
-    if not s.is_alone:
+    if not b.layers and b.record.out_of_range != "fallback":
+        s.gave_up = s.has_nan
+    elif not s.is_alone:
         add("gave_up", "state", "bool", about="only an `always` rule has a say")
     if not table:
         s.row = s.row_line = 0

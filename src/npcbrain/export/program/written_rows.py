@@ -56,7 +56,9 @@ class WrittenRows:
             taking = self.program.call(rows.takes, 0, s.OUTPUTS[rule.then])
             when = joined("and", [authored.term(authored.formulas.always[number]), taking])
             body += provided(when, _RETURN, authored.always_note(number))
-        return body + provided(s.gave_up, _RETURN) * (self.record.out_of_range == "fallback")
+        if self.record.out_of_range == "fallback":
+            body += provided(s.gave_up, _RETURN)
+        return body
 
     def _rests(self) -> list[Statement]:
         body, part = [], self.build.axes
@@ -71,7 +73,7 @@ class WrittenRows:
         assert table
         conditions = [authored.term(authored.formulas.conditions[index]) for index in row.when]
         place = table.place(row) if len(table.files) > 1 else f"line {row.line}"
-        note = f"{place}: {table.text(row)}"
+        note = authored.note(table.text(row), place)
         if self.build.chooses:
             return provided(joined("and", [*conditions, self._takes(row)]), _RETURN, note)
         body = []

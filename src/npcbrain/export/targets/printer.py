@@ -19,6 +19,7 @@ _LEVELS = {"if": 1, "?": 1, "or": 2, "||": 2, "and": 3, "&&": 3, "not": 4, "as":
 _LEVELS |= dict.fromkeys(["<", "<=", ">", ">=", "==", "!=", "===", "!==", "~="], 5)
 _LEVELS |= {"+": 6, "-": 6, "*": 7, "/": 7, "%": 7}
 _GAP = re.compile(r"(?<=,) | (?=(&&|\|\||and|or|[-+*/?]) )")  # where a line may break
+_BRIEF = 12  # characters of a note that always stands beside its statement
 BRACES = {
     **{"and": "{a} && {b}", "or": "{a} || {b}", "not": "!{a}", "negative": "-{a}"},
     **{"if": "{a} ? {b} : {c}", "unpredictable": "{0}", "is_index": "{0} >= 0 && {0} < {1}"},
@@ -46,8 +47,7 @@ class Printer:
     def __init__(self, build: Build, dialect: Dialect) -> None:
         self.program = Program(build, dialect)
         self.build = self.program.build
-        # The longest line with its comment beside it. A table is read down the page.
-        self.room = shell.WIDTH + 16 if build.record.rows else shell.WIDTH - 16
+        self.width = shell.width(build)
 
     def string(self, text: str) -> str:
         raise NotImplementedError
@@ -170,7 +170,7 @@ class Printer:
         is_lone = len(parts) == len(bodies[0]) == 1 and not parts[0][1][0].body
         if is_lone and parts[0][1][0].op not in ("|=", "&=") and "short" in self.spelling:
             short = self.spelling["short"].format(heads[0], bodies[0][0]).split("\n")
-            if max(map(len, short)) < shell.WIDTH - 16:
+            if max(map(len, short)) <= self.width - 4 or parts[0][1] == (Statement("return"),):
                 return short
         lines = []
         for head, body in zip(heads, bodies, strict=True):
@@ -183,7 +183,8 @@ class Printer:
         for s in body:
             note, code = self.comment(s.note), self.statement(s)
             beside = " ".join(code + note)
-            lines += [beside] if note and len(code) == 1 and len(beside) <= self.room else note + code
+            fits = len(s.note) <= _BRIEF or len(beside) <= self.width - 12
+            lines += [beside] if len(code) == 1 and fits else note + code
         return lines
 
     def comment(self, text: str) -> list[str]:
@@ -218,10 +219,11 @@ class Printer:
     def continued(self, line: str, margin: str = "") -> str:
         """Broken where it is loosest, if it is too long."""
         margin = margin or line[: -len(line.lstrip())] + self.indent
-        if len(line) <= shell.WIDTH or f" {self.spelling['comment'][:2]} " in f" {line}":
+        code = f" {line}".partition(f" {self.spelling['comment'][:2]} ")[0]
+        if len(line) <= self.width or not code.strip():
             return line
         place, _, value = line.partition(" = ")
-        if value and len(margin + value) <= shell.WIDTH:
+        if " = " in code and len(margin + value) <= self.width:
             return f"{place} =\n{margin}{value}"
 
         def looseness(gap: re.Match[str]) -> tuple[int, int, int]:
@@ -229,7 +231,7 @@ class Printer:
             depth = len(re.findall(r"[(\[]", before)) - len(re.findall(r"[)\]]", before))
             return -depth, -_LEVELS.get(gap[1], 0), gap.start()
 
-        gaps = list(_GAP.finditer(line, len(margin) + 30, shell.WIDTH))
+        gaps = list(_GAP.finditer(line, len(margin) + 30, min(len(code), self.width)))
         at = max(gaps, key=looseness).start() if gaps else 0
         return f"{line[:at]}\n{self.continued(margin + line[at + 1 :], margin)}" if at else line
 
@@ -276,7 +278,13 @@ class Printer:
         return "\n".join(lines)
 
     def fill(self, template: str, **more: object) -> str:
-        shared = {"b": self.build, "p": self, "number": self.number, "string": self.string}
+        shared = {
+            "b": self.build,
+            "p": self,
+            "width": self.width,
+            "number": self.number,
+            "string": self.string,
+        }
         return shell.fill(template, T=self.types["number"], **shared, **more)
 
 

@@ -10,14 +10,27 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2 import (
+    Environment,
+    FileSystemBytecodeCache,
+    FileSystemLoader,
+    StrictUndefined,
+    pass_context,
+)
+from jinja2.runtime import Context
 
 from npcbrain.brain.fields import float32
 from npcbrain.brain.quantized.form import ONE
 from npcbrain.brain.quantized.rules import ABSENT
 from npcbrain.export import MARK, names
+from npcbrain.export.build import Build
 
 WIDTH = 100
+
+
+def width(build: Build) -> int:
+    """Of a line. A table is read down the page, so its rows get more room."""
+    return 120 if build.record.rows else WIDTH
 
 
 def short(value: float) -> str:
@@ -52,22 +65,28 @@ def wrapped(items: Iterable[object], indent: str = "    ", spare: int = 0) -> st
     return "\n".join(indent + line for line in [*lines, line])
 
 
-def _hanging(items: Iterable[object], head: str, tail: str = "}") -> str:
+@pass_context
+def _hanging(context: Context, items: Iterable[object], head: str, tail: str = "}") -> str:
     """A list that begins in the line of its `head`, and ends in that of its last item."""
     first, *others = [*items] or [""]
     indent = head[: -len(head.lstrip())] + "    "
-    lines = wrapped([f"{head.lstrip()}{first}", *others], indent, len(tail))
+    lines = wrapped(
+        [f"{head.lstrip()}{first}", *others], indent, len(tail) + WIDTH - context["width"]
+    )
     return lines[4:-1] + tail
 
 
-def _prose(text: str, prefix: str) -> str:
+@pass_context
+def _prose(context: Context, text: str, prefix: str) -> str:
     """Paragraphs as comment lines. An indented paragraph is code, and keeps its lines."""
     lines: list[str] = []
     for paragraph in re.split(r"\n\n+", text.strip("\n")):
         if paragraph.startswith(" "):
             lines += paragraph.split("\n")
         else:
-            lines += textwrap.wrap(paragraph, WIDTH - len(prefix), break_on_hyphens=False)
+            lines += textwrap.wrap(
+                paragraph, context["width"] - len(prefix), break_on_hyphens=False
+            )
         lines.append("")
     return "\n".join((prefix + line).rstrip() for line in lines[:-1]) + "\n"
 
@@ -76,7 +95,7 @@ def _prose(text: str, prefix: str) -> str:
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
-        bytecode_cache=FileSystemBytecodeCache(pattern="npcbrain-%s.cache"),
+        bytecode_cache=FileSystemBytecodeCache(pattern="npcbrain-shell-%s.cache"),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

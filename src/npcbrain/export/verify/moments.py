@@ -39,8 +39,9 @@ def moments(build: Build, states: Doubles, random: np.random.Generator) -> tuple
         rows = build.whole.whole_states(rows).astype(np.float64)
     memories = _memories(record, build.whole, rows, random)
     slots = build.recall.slots
-    for row in np.flatnonzero(random.random(len(rows)) < 0.8):  # The rest are as of version 2.
-        slots.begin(memories[row])
+    stamped = (random.random(len(rows)) < 0.8) | slots.is_later  # The rest are as of version 2.
+    memories[stamped] = memories[stamped][:, np.argsort(slots.targets)]
+    memories[stamped, 0] = slots.stamp
     # Some episodes begin with another brain's.
     memories[len(states) + length :: 8 * length, 0] = slots.stamp + 1
     memories = memories * (starts * has_past)[:, None] + 0.0
@@ -81,7 +82,11 @@ def as_remembered(brain: Brain, states: Doubles) -> Doubles:
     """What their moments will really read: a phase may move on, and a timer start afresh."""
     if not brain.record.memory:
         return states
-    memories = _memories(brain.record, None, states, np.random.default_rng(0)).tolist()
+    slots = brain.recall.slots
+    unsorted = _memories(brain.record, None, states, np.random.default_rng(0))
+    memories = [
+        [slots.stamp, *rest] for _, *rest in unsorted[:, np.argsort(slots.targets)].tolist()
+    ]
     inputs = states[:, : len(brain.input_names)].astype(np.float32).tolist()
     readings = [brain.recall.read(*moment)[0] for moment in zip(memories, inputs, strict=True)]
     return np.reshape(readings, states.shape)

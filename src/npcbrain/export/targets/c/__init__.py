@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,14 +17,14 @@ from npcbrain.export.targets.shell import is_short, short
 _VECTOR = 4  # floats in the narrowest vector register, of SSE2 or NEON
 _BLOCK = 32  # sums that fit the registers together
 _LANES = 32  # characters that a crowd works on side by side
+_INDEX = re.compile(r"\(float\)([A-Za-z]\w*)")  # an action or a category's value
 _LIBM = {"sqrt", "hypot", "sin", "cos", "atan2", "fading"}
 
 
 def files(build: Build) -> dict[str, str]:
     printer = C(build)
     lanes = _LANES if printer.build.fits_lanes else 0
-    is_flat = not build.layers and len(build.row_pages) == 1
-    header = printer.fill("c/header.h.j2", spans=spans, lanes=lanes, is_flat=is_flat)
+    header = printer.fill("c/header.h.j2", spans=spans, lanes=lanes)
     return {f"{build.symbol}.h": header}
 
 
@@ -48,6 +49,7 @@ class C(Printer):
         needs = Dialect(not build.integer, natives, kernel=True, gathers=False, spare=_VECTOR - 1)
         needs = replace(needs, crowds=True, on_stack=True, vectorises=True, trusts_nan=False)
         super().__init__(build, needs)
+        self.is_flat = not build.layers and len(build.row_pages) == 1
         self.needs_libm = bool(self.program.natives & _LIBM)
 
     def fill(self, template: str, **more: object) -> str:
@@ -88,7 +90,10 @@ class C(Printer):
     def signature(self, function: Function, parameters: str) -> str:
         state = [f"{self.prefix}_state *s"] * _has_state(function)
         listed = ", ".join([*state, *filter(None, [parameters])])
-        head = f"static inline {self.types[function.returns]} {self.function_name(function.name)}("
+        inline = f"{self.prefix.upper()}_INLINE" if self.is_flat else "inline"
+        head = (
+            f"static {inline} {self.types[function.returns]} {self.function_name(function.name)}("
+        )
         if len(head + listed) > 99:
             listed = "\n" + self.continued(f"    {listed}", "    ")
         return f"{head}{listed})"
@@ -114,7 +119,12 @@ class C(Printer):
         inside = {e.value for e in tree.expressions([loop]) if e.op in ("native", "call")}
         if self.build.layers:
             return bool(inside & {"unpredictable", "breach"})
-        return not inside & {"follow_table", "breach"}
+        return "breach" not in inside
+
+    def code(self, e: Expr) -> str:
+        if e.op == "==" and (match := _INDEX.fullmatch(self.code(e.args[1]))) and self.is_flat:
+            return f"{self.prefix}_is({self.code(e.args[0])}, {match[1]})"
+        return super().code(e)
 
     def _eager(self, junction: Expr) -> str:
         sign = " & " if junction.op == "and" else " | "

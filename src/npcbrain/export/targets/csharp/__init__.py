@@ -53,7 +53,10 @@ class CSharp(Printer):
         self.spelling = BRACES | {
             **{"opens": "\n{{", "else:": "}}\nelse", "allows": "{0} == null || {0}[{1}]"},
             "elif:": "}}\nelse if ({})",
-            **{"number": "{0}" if build.integer else "(float){a}", "whole": "{0}" if build.integer else "(int){a}"},
+            **{
+                "number": "{0}" if build.integer else "(float){a}",
+                "whole": "{0}" if build.integer else "(int){a}",
+            },
             **{"is_nan": "float.IsNaN({0})", "is_finite": "Math.Abs({0}) <= float.MaxValue"},
             **{"decay": "(float)Math.Exp(-{a})", "sigmoid": "Sigmoid({0})"},
             **{name: f"Math.{name.capitalize()}({{0}})" for name in ("sqrt", "sin", "cos")},
@@ -75,7 +78,9 @@ class CSharp(Printer):
         }
         owners = _members("Values", [spec.name for spec in build.categories])
         pairs = zip(owners, build.categories, strict=True)
-        values = (f"Values.{x}.{member}" for x, spec in pairs for member in _members(x, spec.values))
+        values = (
+            f"Values.{x}.{member}" for x, spec in pairs for member in _members(x, spec.values)
+        )
         self.named |= zip((c.identifier for c in build.value_constants), values, strict=True)
         # Tiles are copies, so they do not serve weights that learn. They are twice as fast as a
         # loop, which wins only if it skips more than half of the features.

@@ -38,7 +38,8 @@ class GDScript(Printer):
             **{"for": "for {i} in range({start}, {stop})", "parameter": "{name}: {type}"},
             "for by": "for {i} in range({start}, {stop}, {step})",
             "let": "var {name} := {value}",
-            **{"number": "{0}" if build.integer else "float({0})", "whole": "{0}" if build.integer else "int({0})"},
+            "number": "{0}" if build.integer else "float({0})",
+            "whole": "{0}" if build.integer else "int({0})",
             **{"is_nan": "is_nan({0})", "is_finite": "is_finite({0})", "rounded": "_float32({0})"},
             **{"decay": "exp(-{a})", "sigmoid": "1.0 / (1.0 + exp(-{a}))"},
             **{name: f"{name}({{0}})" for name in ("sqrt", "sin", "cos")},
@@ -102,7 +103,9 @@ class GDScript(Printer):
     def signature(self, function: Function, parameters: str) -> str:
         is_static = not any(variable.kind in ("state", "report") for variable in function.uses)
         if self.program.natives & {"rounded", "exact"}:  # Rounding needs the instance.
-            is_static = any(function is self.program.entries.get(x) for x in ("fits", "owns", "seed"))
+            is_static = any(
+                function is self.program.entries.get(x) for x in ("fits", "owns", "seed")
+            )
         head = f"{'static ' * is_static}func _{function.name}("
         if len(head + parameters) > 88:
             parameters = "".join(f"\n\t{x}," for x in parameters.split(", ")) + "\n"
@@ -143,7 +146,11 @@ class GDScript(Printer):
             yield "var v := _values  # A local is read faster, and this is the same array."
         yield from (f"var sums{four} := {bias}" for four, bias in enumerate(biases))
         if gathers(self.program, layer):
-            yield from ("for i in _active:", "\tvar x := v[i]", f"\tvar offset := i * {len(biases)}")
+            yield from (
+                "for i in _active:",
+                "\tvar x := v[i]",
+                f"\tvar offset := i * {len(biases)}",
+            )
             for four in range(len(biases)):
                 yield f"\tsums{four} += _LAYER1[offset{f' + {four}' * bool(four)}] * x"
             blocks = {}

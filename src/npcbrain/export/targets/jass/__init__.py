@@ -60,7 +60,10 @@ def _cost(term: Term) -> int:
 
 
 def _row_cost(build: Build, row: Row, conditions: list[int]) -> int:
-    offers = sum(len(cell.actions or build.output_names if cell.is_open else cell.actions or [0]) for cell in row.then)
+    offers = sum(
+        len(cell.actions or build.output_names if cell.is_open else cell.actions or [0])
+        for cell in row.then
+    )
     return sum(conditions[index] for index in row.when) + 90 * offers + 40 * len(row.then)
 
 
@@ -84,11 +87,15 @@ def operations(build: Build) -> int:
             count += 45 + (layer is not build.last) * costs.get(layer.activation, 0)
     written = build.form.formulas if build.form else formulas(record, guarded=True)
     terms = chain(filter(None, written.requires), written.always, *written.values.values())
-    count += sum(map(_cost, terms)) + sum(_cost(x.when) + 2 * _cost(x.bound) for x in written.clamps)
+    count += sum(map(_cost, terms)) + sum(
+        _cost(x.when) + 2 * _cost(x.bound) for x in written.clamps
+    )
     outputs = len(build.output_names)
     for guard, term in zip(record.guards, written.guards, strict=True):
         count += (_cost(term) + 60) * (len(guard.barred) + 1) + 10 * outputs * len(guard.barred)
-    count += 160 * outputs * len(build.guard_batches) + 400 * record.has_dice * (build.result_count + 1)
+    count += 160 * outputs * len(build.guard_batches) + 400 * record.has_dice * (
+        build.result_count + 1
+    )
     if record.rows:
         costs_of = list(map(_cost, written.conditions))
         pages = [sum(_row_cost(build, row, costs_of) for row in page) for page in build.row_pages]
@@ -186,7 +193,11 @@ class Jass(Printer):
 
     def variable(self, variable: Variable) -> str:
         name = f"{self.prefix}_{super().variable(variable)}"
-        return f"I2R({name})" if (variable.kind, self.types[variable.type]) == ("label", "real") else name
+        return (
+            f"I2R({name})"
+            if (variable.kind, self.types[variable.type]) == ("label", "real")
+            else name
+        )
 
     def parameter(self, parameter: Expr, function: Function) -> str:
         return super().parameter(parameter, function) if parameter.op == "local" else ""

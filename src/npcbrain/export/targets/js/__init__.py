@@ -29,7 +29,11 @@ class JavaScript(Printer):
             "const": "const {name} = {value}",
             **{"number": "{0}", "whole": "{0}" if build.integer else "Math.trunc({0})"},
             **{"is_nan": "isNaN({0})", "is_finite": "Number.isFinite({0})"},
-            **{"round_down": "Math.floor({0})", "decay": "Math.exp(-{a})", "rounded": "Math.fround({0})"},
+            **{
+                "round_down": "Math.floor({0})",
+                "decay": "Math.exp(-{a})",
+                "rounded": "Math.fround({0})",
+            },
             **({"/": "Math.trunc({a} / {b})"} if build.integer else {}),
             **{name: f"Math.{name}({{0}})" for name in ("sqrt", "sin", "cos")},
             **{"hypot": "Math.sqrt({a} * {a} + {b} * {b})", "atan2": "Math.atan2({0}, {1})"},

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from npcbrain.brain.errors import UserError
@@ -16,6 +17,10 @@ from npcbrain.export.targets import shell
 from npcbrain.export.targets.printer import BRACES, WORDS, Printer
 
 MAX_NUMBERS = 250_000  # Lua 5.1 allows a function 262,143 constants
+_KEYWORDS = """and break do else elseif end false for function goto if in local nil not or repeat
+return then true until while"""
+# While a line is laid out, a string's spaces and brackets must not pass for the code's.
+_HIDDEN, _SHOWN = str.maketrans(" ()[]", "\1\2\3\4\5"), str.maketrans("\1\2\3\4\5", " ()[]")
 _LOCALS = 64  # that a kernel keeps inputs in at one time, of the 200 that a function may have
 
 
@@ -37,7 +42,7 @@ class Lua(Printer):
             **{name: f"math.{name}({{0}})" for name in ("sqrt", "sin", "cos")},
             **{"hypot": "math.sqrt({a} * {a} + {b} * {b})", "fading": "1.0 - 0.5 ^ ({a} / {b})"},
             **{"atan2": "(math.atan2 or math.atan)({0}, {1})", "elif:": "elseif {} then"},
-            **{"for": "for {i} = {start}, {stop} do", "short": "{} {} end", "parameter": "{name}"},
+            **{"for": "for {i} = {start}, {stop} do", "short": "{} {} end"},
             **{"let": "local {name} = {value}", "is_index": "{0} >= 1 and {0} <= {1}"},
             **{"number": "{0}", "whole": "{0}" if build.integer else "floor({0})"},
             **{"is_nan": "{a} ~= {a}", "is_finite": 'type({0}) == "number" and {a} - {a} == 0'},
@@ -47,10 +52,32 @@ class Lua(Printer):
         }  # fmt: skip
         natives = () if build.integer else ("decay", "sigmoid", "round_down")
         needs = Dialect(True, natives, 0.5, kernel=True, takes_state=not build.has_chances)
-        super().__init__(build, replace(needs, takes_doubles=True))
+        # Only a net needs its values in an array. With none, they are fields, as in `now.hp`.
+        self.by_name = not build.layers
+        super().__init__(build, replace(needs, takes_doubles=True, names_values=self.by_name))
+        # The shell writes these out in their one place, if the self-test does not call them too.
+        self.in_place = (
+            ["is_own"] if "passes" in self.program.entries else ["is_own", "step_action"]
+        )
+        for name in self.in_place:
+            self.program.functions.pop(name, None)
+        places = (*build.input_constants, *build.output_constants)
+        self.labels = {c.identifier: _field(c.identifier.split("_")[0], c.name) for c in places}
 
     def string(self, text: str) -> str:
-        return names.quoted(text, lambda c: "".join(f"\\{byte:03d}" for byte in c.encode()))
+        return _string(text)
+
+    def text(self, lines: Iterator[str]) -> str:
+        return super().text(lines).translate(_SHOWN)
+
+    def numbered(self, values: Sequence[str]) -> list[str]:
+        return [f"[{_string(value)}] = {index}" for index, value in enumerate(values)]
+
+    def written_out(self, role: str, ending: str) -> str:
+        """An entry's body. What it returns goes into `ending`."""
+        *lines, last = self.body(self.program.entries[role])
+        lines.append(ending % last.removeprefix("return "))
+        return self.text(self.indent + line for line in lines).lstrip()
 
     def exact(self, value: float) -> str:
         return self.number(value) if self.build.integer else shell.exact(value)
@@ -69,7 +96,7 @@ class Lua(Printer):
         tables: dict[str, list[str]] = {x.split("[")[0]: [] for x in numbered if "[" in x}
         for variable in self.declared("label", "constant"):
             table, _, key = self.variable(variable).partition(".")
-            if key:
+            if table == "VALUE" or (table == "KNOWN" and not self.by_name):
                 value = variable.value + (variable.type != "number")
                 tables.setdefault(table, []).append(f"{key} = {value}")
         return tables
@@ -79,10 +106,30 @@ class Lua(Printer):
             return f"AT_LAYER[{variable.name[8:]}]"
         if variable.name.startswith("SLOT_"):  # The name of its memory stands beside it.
             return str(variable.value + 1)
+        if variable.name in self.labels:
+            return self.labels[variable.name]
         if variable.kind == "label" or (variable.kind, variable.type) == ("constant", "index"):
             table, key = variable.name.split("_", 1)
             return f"{table}.{'_' if key[0].isdigit() else ''}{key}"
         return "last." * (variable.kind == "report") + variable.name
+
+    def code(self, e: Expr) -> str:
+        if self.by_name and e.op == "item" and e.args[0].value.name == "known":
+            if places := [x.value.value for x in e.args[1].walk() if x.op == "variable"]:
+                return _field("now", self.build.record.values[places[0]].name)
+            return f"now[brain.STATE[{self.code(e.args[1])}]]"
+        if e.op in COMPARISONS and self.by_name:
+            return super().code(e).removesuffix(".0")
+        if e.op == "not" and e.args[0].value == "is_nan":
+            return self.code(Expr("==", "bool", e.args[0].args * 2))
+        return super().code(e)
+
+    def parameter(self, parameter: Expr, function: Function) -> str:
+        """The caller's mask is an upvalue, so that no row need pass it on."""
+        return "" if parameter == self.program.s.allowed else self.code(parameter)
+
+    def invocation(self, function: Function, arguments: list[str]) -> str:
+        return super().invocation(function, [text for text in arguments if text != "allowed"])
 
     def signature(self, function: Function, parameters: str) -> str:
         name = self.function_name(function.name)
@@ -97,7 +144,11 @@ class Lua(Printer):
         if function.name != "encode" or len(self.build.input_names) < 8:
             return lines
         # Its loop is long enough to gain by reading locals in place of upvalues.
-        fixed = [x for x in self.program.variables if x in function.uses and x.kind not in ("lent", "label")]
+        fixed = [
+            x
+            for x in self.program.variables
+            if x in function.uses and x.kind not in ("lent", "label")
+        ]
         near = [x.name for x in fixed if x.kind == "constant" or x.size]
         return [f"local {name} = {name}" for name in near] + lines
 
@@ -131,6 +182,16 @@ class Lua(Printer):
         numbered, step = list(enumerate(features, 1)), _LOCALS // (1 + gathers)
         parts = [numbered[at : at + step] for at in range(0, len(numbered), step)]
         return self.fill("lua/layer.lua.j2", layer=layer, parts=parts)
+
+
+def _string(text: str) -> str:
+    return names.quoted(text, lambda c: "".join(f"\\{byte:03d}" for byte in c.encode()))
+
+
+def _field(table: str, name: str) -> str:
+    if name.isascii() and name.isidentifier() and name not in _KEYWORDS.split():
+        return f"{table}.{name}"
+    return f"{table}[{_string(name).translate(_HIDDEN)}]"
 
 
 def _kept(value: Expr, kind: str) -> Expr:

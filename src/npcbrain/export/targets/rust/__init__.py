@@ -10,7 +10,7 @@ from npcbrain.export.program import Dialect
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable
 from npcbrain.export.targets.printer import BRACES, Printer
 
-_AUTHORED = re.compile(r"check_rules|insist|recall|clamp_axes|consult_table|follow_table|(derive|breach|rows|next_phase)\d*")
+_AUTHORED = re.compile(r"check_rules|insist|recall|clamp_axes|follow_table|(derive|breach|rows)\d*")
 _AS_WRITTEN = "They stand as their author wrote them."
 
 
@@ -63,7 +63,8 @@ class Rust(Printer):
         line = f"fn {function.name}({', '.join(listed)}){ending}"
         lines = "".join(f"\n    {x}," for x in listed)
         line = line if len(line) <= 94 else f"fn {function.name}({lines}\n){ending}"
-        if _AUTHORED.fullmatch(function.name):
+        consults = self.build.record.rows and function.name.startswith(("decide", "step"))
+        if consults or _AUTHORED.fullmatch(function.name):
             return f"#[rustfmt::skip]\n#[allow(clippy::all)] // {_AS_WRITTEN}\n{line}"
         if function.name == "sort_slots":
             return f"#[allow(clippy::manual_swap)] // It reads alike in every language.\n{line}"
