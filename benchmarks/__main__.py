@@ -21,7 +21,6 @@ BENCHMARKS = {
     "playing": "learning by play in five Gymnasium games, beside stable-baselines3",
     "arena": "the arena's games per second, beside an earlier version's",
     "balance": "what decides the arena's games: tactics, skills, terrain, fog and cheap tricks",
-    "coaching": "the arena's learner beside a population search, with as many games",
     "proofs": "how many generated expectations are settled within 10 s each",
     "cores": "a whole run on all cores, beside one; needs a table",
     "gpu": "4,096 nets and whole runs on a GPU, beside one CPU core; the sizes for `auto`",

@@ -30,7 +30,7 @@ for line in sys.stdin:
 
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench arena", description=__doc__)
-    parser.add_argument("--against", metavar="COMMIT|DIR", default="64d5111")
+    parser.add_argument("--against", metavar="COMMIT|DIR", default="HEAD")
     parser.add_argument("--games", type=int, default=40)
     parser.add_argument("--a", default="learned")
     parser.add_argument("--b", default="scripted")

@@ -19,7 +19,7 @@ from npcbrain.games.arena.league.squad import SPEEDY
 from npcbrain.games.arena.match import Bot
 from npcbrain.games.arena.rulebook import TEAM, load_rulebook
 from npcbrain.games.arena.series import Outcome, Series, outcome_of, summarise
-from npcbrain.games.arena.workers import crew
+from npcbrain.games.arena.workers import play_games
 
 EXTRA = ("flank", "lure", "ambush", "support", "cover")
 TERRAIN = {"height": 0, "forest_distance": 10}  # what the tactic net reads on an open plain
@@ -102,11 +102,11 @@ def main(argv: list[str]) -> None:
     options = parser.parse_args(argv)
     board, rows = Board(load_rulebook()), []
     bots = board.rulebook.bots
-    with crew(0) as run:
-        for name in options.rows or CHANGES:
-            changed = Changed("learned", bots, **CHANGES[name])  # type: ignore[arg-type]
-            series = Series(board, changed, Contestant("learned", bots), options.seed)
-            summary = summarise(series, list(run(partial(play, series), range(options.games))))
-            share = "{:.1%} ({:.1%}–{:.1%})".format(summary["a_win_rate"], *summary["interval"])
-            rows.append([name, f"{summary['a_wins']} of {options.games}", share])
+    for name in options.rows or CHANGES:
+        changed = Changed("learned", bots, **CHANGES[name])  # type: ignore[arg-type]
+        series = Series(board, changed, Contestant("learned", bots), options.seed)
+        outcomes = play_games(partial(play, series), range(options.games), jobs=0)
+        summary = summarise(series, list(outcomes))
+        share = "{:.1%} ({:.1%}–{:.1%})".format(summary["a_win_rate"], *summary["interval"])
+        rows.append([name, f"{summary['a_wins']} of {options.games}", share])
     print_table(["the change", "wins", "share (95% interval)"], rows)

@@ -1,7 +1,5 @@
-# Which of its five skills should a hero raise? From `arena train`, the choice
-# is that of a net which the outcomes of games have shaped. From `arena label`, it is the best
-# in staged fights, once similar states are pooled, and `gain` is its lead over the average
-# skill in this state's own fights, in percent of a health bar.
+# Which of its five skills should a hero raise? The choice is that of the net which `arena train`
+# has shaped, or of the teacher of `arena label`. `gain` is for a note of your own.
 # The table is simulator-labelled.
 name: skill_choice
 data: skill_choice.csv

@@ -10,7 +10,6 @@ from npcbrain.bot import Doctrine, Memory, Script
 from npcbrain.bot.encounter import Encounter, fight_near
 from npcbrain.games.arena.arena import Arena
 from npcbrain.games.arena.board import Board
-from npcbrain.games.arena.contestant import Contestant
 from npcbrain.games.arena.match import Bot, Match
 from npcbrain.games.arena.rulebook import DATA, Rulebook, load_rulebook
 from npcbrain.games.arena.series import Series
@@ -27,8 +26,7 @@ def shipped():
 
 
 def series(a="scripted", b="scripted", seed=1, **changes):
-    bots = shipped().rulebook.bots
-    return Series(shipped(), Contestant(a, bots, **changes), Contestant(b, bots), seed)
+    return Series.load(a, b, seed, **changes)
 
 
 def changed_rules(referee=None, **numbers):

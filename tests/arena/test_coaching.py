@@ -2,6 +2,7 @@
 
 import csv
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,33 +12,66 @@ from staging import series, shipped, write_data
 from npcbrain import Brain
 from npcbrain.bot.odds import Odds
 from npcbrain.bot.policy.learned import QUESTIONS
-from npcbrain.games.arena import lessons
-from npcbrain.games.arena.coaching import critic, pupil, run, season
-from npcbrain.games.arena.coaching.beginner import beginner, learned_weights
-from npcbrain.games.arena.coaching.habit import Habit
-from npcbrain.games.arena.coaching.weights import with_weights
+from npcbrain.games.arena.coaching import critic, policy, run, self_play
+from npcbrain.games.arena.coaching.start import fresh_brain, learned_weights, nudges
+from npcbrain.games.arena.coaching.weights import weights_of, with_weights
 from npcbrain.games.arena.contestant import BRAINS
+from npcbrain.games.arena.evolution import EvolutionStrategy
 from npcbrain.games.arena.league.styles import HELD_OUT
+from npcbrain.games.arena.rulebook import load_rulebook
+from npcbrain.games.arena.tables import task_of
 
 
 def fresh(question):
-    rules, learned = shipped().rulebook, [places for _, places in learned_weights(question)]
-    actions = list(lessons.actions(question, rules))
-    brain = beginner(question, rules)
-    return brain, pupil.Pupil(brain, lessons.INPUTS[question], actions, learned), learned
+    brain = fresh_brain(question, shipped().rulebook)
+    weights, learned = (
+        weights_of(brain, task_of(question)),
+        [x for _, x in learned_weights(question)],
+    )
+    return brain, policy.SoftmaxPolicy(brain, weights, learned), learned
 
 
-def practise(brain, learner, dice, count, states=None):
+def search_of(brain):
+    weights = weights_of(brain, task_of(brain.name))
+    return EvolutionStrategy(weights, nudges(brain.name, brain, shipped().rulebook))
+
+
+def practise(brain, learner, dice, count):
     """Choices in random states, with all actions but a random one open."""
     low, high = np.array([(spec.min, spec.max) for spec in brain.record.inputs]).T
-    notes, states = [], dice.uniform(low, high, (count, len(low))) if states is None else states
+    notes, states = [], dice.uniform(low, high, (count, len(low)))
     for state in states:
         names = np.delete(brain.output_names, dice.integers(len(brain.output_names))).tolist()
-        learner.choose(dict(zip(brain.input_names, state, strict=True)), names, 0, dice, notes)
+        scene = SimpleNamespace(
+            options=dict.fromkeys(names).copy,
+            pattern=dict(zip(brain.input_names, state, strict=True)).copy,
+            view=SimpleNamespace(time=0),
+        )
+        learner.draw(dice, notes, scene)
     return states, learner.choices(notes)
 
 
-def test_a_beginner_has_the_rules_of_thumb_per_unit_of_each_input():
+def test_fresh_nets_take_the_heroes_and_prices_of_other_rules(tmp_path):
+    write_data(
+        tmp_path, "items", lambda c: c.update(orb={"price": 5000, "effects": {"damage": 90}})
+    )
+    write_data(tmp_path, "heroes", lambda c: c.update(monk=c["witch"]))
+    items, skills = (
+        fresh_brain(q, load_rulebook(tmp_path)) for q in ("item_choice", "skill_choice")
+    )
+    for brain in (items, skills):
+        brain.save(tmp_path / "brain.json")
+        Brain.load(tmp_path / "brain.json")
+    least = [spec.min for spec in items.record.inputs][1:]
+    assert [items.decide([budget, *least]).action == "orb" for budget in (4999, 5000)] == [
+        False,
+        True,
+    ]
+    state = {spec.name: spec.min for spec in skills.record.inputs} | {"hero": "monk"}
+    assert skills.decide(state).action.startswith("monk_")
+
+
+def test_a_fresh_net_has_the_rules_of_thumb_per_unit_of_each_input():
     brain = fresh("errand_choice")[0]
     state = dict.fromkeys(brain.input_names, 0) | {"top_distance": 10, "health": 0.5}
     logits = brain.decide(state).logits
@@ -65,12 +99,12 @@ def test_a_step_is_the_natural_gradient_of_autograd(question):
     slopes = torch.autograd.functional.jacobian(log_chances, zero, vectorize=True)
     fisher = torch.einsum("na,nai,naj->ij", log_chances(zero).exp(), slopes, slopes)
     slope = torch.tensor((gains - gains.mean()) / gains.std()) @ slopes[range(60), choices.taken]
-    step = torch.linalg.solve(fisher + pupil.RIDGE * torch.eye(len(learned)), slope)
+    step = torch.linalg.solve(fisher + policy.RIDGE * torch.eye(len(learned)), slope)
     learner.learn(choices, gains, rate=2, temperature=0)
     assert learner.weights == pytest.approx((before + 2 * basis @ step).numpy(), abs=1e-6)
 
 
-def test_a_pupil_finds_through_noise_the_tactic_that_pays_and_where():
+def test_the_policy_gradient_finds_through_noise_the_tactic_that_pays_and_where():
     (brain, learner, _), dice = fresh("tactic_choice"), np.random.default_rng(0)
     height, flank = brain.input_names.index("height"), brain.output_names.index("flank")
     for _ in range(25):
@@ -87,23 +121,23 @@ def test_the_critic_moves_a_reward_to_the_second_that_foretold_it():
         features, rewards = np.zeros((6, 6)), np.zeros(6)
         features[range(3, 6), range(3, 6)], rewards[5] = lucky, 100 * lucky
         games.append((features, rewards))
-    surprises = critic.Critic().surprises(games)[-1] * lucky
-    assert surprises == pytest.approx([0, 0, 100 * critic.DISCOUNT**3, 0, 0, 0], abs=1)
+    errors = critic.Critic().td_errors(games)[-1] * lucky
+    assert errors == pytest.approx([0, 0, 100 * critic.DISCOUNT**3, 0, 0, 0], abs=1)
 
 
 def test_training_meets_whoever_wins_most_and_never_the_held_out():
-    coached = season.Season(series("learned"))
+    coached = self_play.SelfPlay(series("learned"))
     coached.wins[:] = 1
     coached.wins[2] = 0.1
     assert np.bincount(coached.opponents()).argmax() == 2
-    assert set(coached.opponents()) == set(range(len(season.OPPONENTS)))
-    assert len(HELD_OUT) == 2 and not set(HELD_OUT) & set(season.OPPONENTS)
+    assert set(coached.opponents()) == set(range(len(self_play.OPPONENTS)))
+    assert len(HELD_OUT) == 2 and not set(HELD_OUT) & set(self_play.OPPONENTS)
 
 
 def test_training_changes_the_nets_and_writes_the_rows_that_they_choose(
     command, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(season, "GAMES", 7)  # one for each opponent
+    monkeypatch.setattr(self_play, "GAMES", 7)  # one for each opponent
     monkeypatch.setattr(run, "TABLE_GAMES", 1)
     data = write_data(tmp_path / "data", "combat", lambda c: c["numbers"].update(time_limit=120))
     arguments = "arena", "train", "--steps", 1, "--data", data, "--jobs", 1
@@ -123,12 +157,12 @@ def test_training_changes_the_nets_and_writes_the_rows_that_they_choose(
     for name in ("errand_choice", "skill_choice", "item_choice"):
         table = folder / f"{name}.json", folder / f"{name}.csv"
         assert command("evaluate", *table, "--json").json["accuracy"] > 0.95  # cells are rounded
-    assert "exists. Use --force" in command(*arguments, fails=True).err
+    assert "Use --force" in command(*arguments, fails=True).err
 
 
-def test_a_beginner_values_an_item_by_its_effects_and_more_of_the_same_less():
+def test_a_fresh_net_values_an_item_by_its_effects_and_more_of_the_same_less():
     rules = shipped().rulebook
-    brain = beginner("item_choice", rules)
+    brain = fresh_brain("item_choice", rules)
     state = {spec.name: spec.min for spec in brain.record.inputs}
     assert list(rules.items["buckler"].effects) == ["armour"]
     for armour in (0, 20):
@@ -139,44 +173,42 @@ def test_a_beginner_values_an_item_by_its_effects_and_more_of_the_same_less():
 
 
 @pytest.mark.parametrize("way", [1, -1])
-def test_a_habit_finds_through_noise_the_effect_that_pays(way):
+def test_the_evolution_strategy_finds_through_noise_the_effect_that_pays(way):
     rules, dice = shipped().rulebook, np.random.default_rng(0)
-    brain = beginner("item_choice", rules)
-    habit, state = Habit(brain, "item_choice", rules), np.zeros(len(brain.input_names))
+    brain = fresh_brain("item_choice", rules)
+    search, state = search_of(brain), np.zeros(len(brain.input_names))
 
     def worth(weights):
         return with_weights(brain, weights).decide(state).logits["buckler"]
 
-    before = worth(habit.weights)
+    before = worth(search.numbers)
     for _ in range(6):
-        signs = np.array([habit.draw(dice) for _ in range(40)])
-        merits = way * np.array([worth(habit.nudged(own)) for own in signs]) / before
-        merits += dice.normal(0, 0.3, 40)
-        habit.learn(signs, (merits - merits.mean()) / merits.std(), 0.6)
-    assert way * (worth(habit.weights) / before - 1) > 0.2
+        signs = np.array([search.draw(dice) for _ in range(40)])
+        merits = way * np.array([worth(search.nudged(own)) for own in signs]) / before
+        search.learn(signs, merits + dice.normal(0, 0.3, 40), 0.6)
+    assert way * (worth(search.numbers) / before - 1) > 0.2
 
 
 @pytest.mark.parametrize("way", [1, -1])
-def test_a_season_moves_the_risk_neurons_towards_the_nudges_of_good_games(way, monkeypatch):
-    monkeypatch.setattr(season, "COURSES", {})
-    coached, dice = season.Season(series("learned")), np.random.default_rng(0)
+def test_training_moves_the_risk_neurons_towards_the_nudges_of_good_games(way, monkeypatch):
+    monkeypatch.setattr(self_play, "GRADIENT", {})
+    coached, dice = self_play.SelfPlay(series("learned")), np.random.default_rng(0)
 
     def games(play, numbers):
         for sign in np.resize([1.0, -1.0], len(numbers)):
-            nudges = {name: sign * abs(habit.draw(dice)) for name, habit in coached.habits.items()}
-            yield season.Game({}, np.ones((1, 1)), np.zeros(1), nudges, way * sign, True)
+            signs = {name: sign * abs(own.draw(dice)) for name, own in coached.searches.items()}
+            yield self_play.Episode({}, np.ones((1, 1)), np.zeros(1), signs, way * sign, True)
 
     *_, nets = coached.run(1, games)
-    old, odds = coached.series.a.nets, Odds(1, ())
-    assert way * (nets.explore(odds) - old.explore(odds)) > 0.5
-    assert way * (nets.battle(odds) - old.battle(odds)) > 0.5
+    new, old, odds = nets.judgement(), coached.series.a.nets.judgement(), Odds(1, ())
+    assert way * (new.explore_risk(odds) - old.explore_risk(odds)) > 0.5
+    assert way * (new.battle_risk(odds) - old.battle_risk(odds)) > 0.5
 
 
 @pytest.mark.parametrize("question", ["explore_risk", "battle_risk"])
 def test_no_nudge_changes_a_neurons_fear_of_five_stronger_enemies(question):
     brain = Brain.load(BRAINS / f"{question}.json")
-    habit = Habit(brain, question, shipped().rulebook)
-    bold = with_weights(brain, habit.nudged(np.full(5, 9.0)))
+    bold = with_weights(brain, search_of(brain).nudged(np.full(5, 9.0)))
     for bits, same in (([0] * 5, True), ([1] * 5, False)):
         old, new = (max(own.decide(bits).logits.values(), key=abs) for own in (brain, bold))
         assert (new == pytest.approx(old, abs=1e-3)) == same

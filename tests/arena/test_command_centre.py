@@ -8,7 +8,6 @@ from staging import BRUTE, GUNNER, PALADIN, RANGER, REAVER, STALKER, WARDEN, WIT
 from npcbrain.bot import Doctrine, Order, Tactic
 from npcbrain.bot.odds import Odds
 from npcbrain.bot.policy.exploring import Scout
-from npcbrain.games.arena.labelling.rollout import SavedMatch
 
 
 def bits(odds):
@@ -17,7 +16,7 @@ def bits(odds):
 
 def decisions(saved, judgements, dice, wanted):
     """Side 0's next thought, after the `wanted` enemies were moved and given other gold."""
-    match = saved.resume(judgements)
+    match = saved.copy(judgements)
     for enemy in match.arena.units[5:10]:
         if dice and wanted(enemy):
             enemy["x"], enemy["y"] = dice.uniform(1, 79), dice.uniform(1, 79)
@@ -34,11 +33,10 @@ def test_moving_hidden_enemies_changes_no_decision(bot):
     match, dice, seen = series(bot).match(0), Random(0), Counter()
     judgements = [team.centres[0].judgement for team in match.teams]
     while not match.over and match.arena.clock() < 400:
-        saved = SavedMatch(match)
-        plain = decisions(saved, judgements, None, None)
-        assert decisions(saved, judgements, dice, lambda enemy: not enemy["seen"]) == plain
+        plain = decisions(match, judgements, None, None)
+        assert decisions(match, judgements, dice, lambda enemy: not enemy["seen"]) == plain
         # The same test does notice when enemies in sight are moved.
-        seen["noticed"] += decisions(saved, judgements, dice, lambda enemy: enemy["seen"]) != plain
+        seen["noticed"] += decisions(match, judgements, dice, lambda enemy: enemy["seen"]) != plain
         hidden = any(not e.in_sight for e in match.referee.view(0).enemies)
         seen.update(errand for _, _, errand, _ in plain[0] if hidden)
         for _ in range(3):
@@ -94,7 +92,7 @@ def test_importance_lowers_the_threshold(margin, errand):
     """The den near by has importance 3, which is worth 3 × 0.25 of margin."""
     scene = Scene({WARDEN: (20, 25)}, explore_risk=lambda _: margin)
     assert scene.think(WARDEN).errand == errand
-    assert {region.kind for region in scene.arena.world.places(3)} == {"camp"}
+    assert [camp.importance for camp in scene.arena.world.camps] == [4] * 2 + [3] * 4
 
 
 def test_a_weak_enemy_is_hunted_where_it_is_predicted_to_be():

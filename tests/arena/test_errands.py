@@ -6,7 +6,7 @@ import pytest
 from staging import RANGER, REAVER, STALKER, WARDEN, WITCH, Scene
 
 from npcbrain.bot import Doctrine, Errand, Order
-from npcbrain.bot.outlook import ERRAND_INPUTS
+from npcbrain.games.arena.tables import task_of
 
 
 def choosing(places, *wishes, **answers):
@@ -24,7 +24,7 @@ def test_a_hero_in_a_fight_can_give_it_up_and_push_another_lane():
     scene, patterns = choosing({WARDEN: (40, 40), RANGER: (43, 43)}, Errand.BOTTOM)
     assert scene.think(WARDEN).errand == "push"
     assert scene.queue(WARDEN)[0][:3] == (Order.MOVE, None, (50, 9))  # no creeps: the outer tower
-    assert list(patterns[0]) == list(ERRAND_INPUTS)
+    assert set(patterns[0]) == set(task_of("errand_choice")["inputs"])
     wanted = {"in_fight": 1, "top_own": 1, "bottom_own": 0, "top_height": 1, "threat": 0}
     assert {name: patterns[0][name] for name in wanted} == wanted
 

@@ -1,32 +1,29 @@
 """`arena label`, and the road from its tables to a bot that plays by them."""
 
 import csv
-from random import Random
 
 import numpy as np
 import pytest
-from staging import PYROMANCER, REAVER, STALKER, WITCH, Scene, series, shipped, write_data
+from staging import PYROMANCER, STALKER, WITCH, Scene, series, shipped, write_data
 
 import npcbrain
-from npcbrain.bot import Order, Tactic
-from npcbrain.bot.growth import Growth
-from npcbrain.cli.arguments import BUILT_IN_TASKS
-from npcbrain.games.arena.labelling.growth import try_offers
-from npcbrain.games.arena.labelling.pooling import pool_gains
-from npcbrain.games.arena.labelling.rollout import SavedMatch, roll_out, standing
+from npcbrain.bot import Tactic
+from npcbrain.games.arena.contestant import BRAINS
+from npcbrain.games.arena.labelling.rollout import pool_gains, roll_out, standing
 from npcbrain.games.arena.labelling.strength import fit_strength
 from npcbrain.games.arena.rulebook import load_rulebook
+from npcbrain.games.arena.tables import TASKS
 
 
 def judgements(match):
     return [team.centres[0].judgement for team in match.teams]
 
 
-def test_a_saved_match_goes_on_exactly_as_the_original():
+def test_a_copied_match_goes_on_exactly_as_the_original():
     match = series().match(0)
     for _ in range(100):
         match.beat()
-    resumed = SavedMatch(match).resume(judgements(match))
+    resumed = match.copy(judgements(match))
     for game in (resumed, match):
         for _ in range(60):
             game.beat()
@@ -45,24 +42,20 @@ def test_roll_outs_prefer_the_obvious_tactic(own, theirs, better, worse):
     scene.set(STALKER, health=own)
     scene.set(WITCH, health=theirs)
     scene.set(PYROMANCER, health=min(480, theirs))
-    saved, teachers = SavedMatch(scene.match), judgements(scene.match)
-    good, bad = (roll_out(saved, teachers, STALKER, tactic, "dice") for tactic in (better, worse))
+    start = scene.match, judgements(scene.match), scene.encounter(STALKER)
+    good, bad = (roll_out(*start, tactic, 1) for tactic in (better, worse))
     assert good > bad + 200
 
 
-@pytest.mark.parametrize(("armour", "least", "most"), [(0, -3, 3), (60, 6, 99)])
-def test_items_are_labelled_by_fights_which_know_what_f_does_not(armour, least, most):
-    """Piercing is worth what the enemy's armour makes it, while F's view of it never changes."""
-    scene = Scene({})
-    scene.units["armour"][5:10] = armour
-    scene.units["damage"][5:10] /= 1 + 0.06 * armour  # which keeps the fights close
-    scene.set(REAVER, gold=2000)
-    offers = scene.players[REAVER].offers(Order.BUY)
-    offers = [offer for offer in offers if offer.name in ("broadsword", "siege_lance")]
-    view = scene.referee.view(0)
-    growth = Growth(Order.BUY, view.heroes[REAVER], offers, view, scene.match.teams[0].memory)
-    gains = try_offers(scene.arena, growth, Random(0))
-    assert least < gains["siege_lance"] - gains["broadsword"] < most  # of nearly equal damage
+def test_skills_and_items_are_labelled_with_the_teachers_choice_even_where_it_strays(
+    command, tmp_path
+):
+    data = write_data(tmp_path / "data", "combat", lambda c: c["numbers"].update(time_limit=300))
+    command("arena", "label", "item_choice", "--games", 1, "--jobs", 1, "--data", data)
+    result = command(
+        "evaluate", BRAINS / "item_choice.json", "arena_tasks/item_choice.csv", "--json"
+    )
+    assert result.json["rows"] > 20 and result.json["accuracy"] > 0.95
 
 
 def test_f_is_recovered_from_fights_that_follow_a_known_formula():
@@ -112,7 +105,7 @@ def test_a_fitted_f_is_a_data_file(command, tmp_path):
 
 
 def test_a_designers_edit_changes_what_the_bot_does(tmp_path):
-    with (BUILT_IN_TASKS / "skill_choice.csv").open() as file:
+    with (TASKS / "skill_choice.csv").open() as file:
         rows = list(csv.DictReader(file))
     with (tmp_path / "edited.csv").open("w", newline="") as file:
         writer = csv.DictWriter(file, rows[0])
@@ -122,7 +115,9 @@ def test_a_designers_edit_changes_what_the_bot_does(tmp_path):
     overrides = ["task=skill_choice", "train.epochs=20"]
     npcbrain.train(tmp_path / "edited.csv", overrides, tmp_path / "skill_choice")
     for brains, ranks in ((tmp_path, 3), (None, 0)):
-        scene = Scene({}, skill_choice=series("learned", brains=brains).a.nets.skill)
+        scene = Scene(
+            {}, skill_choice=series("learned", brains=brains).a.nets.judgement().skill_choice
+        )
         scene.set(STALKER, skill_points=4)  # the first goes by its build
         for _ in range(4):
             scene.think(STALKER)

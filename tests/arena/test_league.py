@@ -5,13 +5,15 @@ import numpy as np
 import pytest
 import yaml
 from PIL import Image
-from staging import series, write_data
+from staging import shipped, write_data
 
 import npcbrain.bot
-from npcbrain.games.arena.evolution import evolve
-from npcbrain.games.arena.league import squad, styles, tuning
-from npcbrain.games.arena.league.numbers import load_numbers
+from npcbrain.games.arena import tuning
+from npcbrain.games.arena.contestant import Contestant
+from npcbrain.games.arena.league import squad, styles
+from npcbrain.games.arena.league.numbers import load_league
 from npcbrain.games.arena.league.tournament import ELO, rate
+from npcbrain.games.arena.series import Outcome, Series
 
 
 @pytest.fixture
@@ -49,25 +51,34 @@ def test_a_pairing_is_the_series_of_arena_match(command, tmp_path):
     assert Image.open("league.png").format == "PNG"
 
 
-def test_a_guest_joins_everyone_against_everyone(command, short):
-    guest = "npcbrain.games.arena.league.styles:Race"
-    done = command("arena", "league", guest, "--games", 1, "--data", short, "--jobs", 1)
-    assert "45 of 45 games" in done.err and guest in done.out
+def test_a_guest_joins_everyone_against_everyone(command, short, tmp_path, monkeypatch):
+    team = "class Team:\n    def __init__(self, *_): pass\n    def think(self, view): pass"
+    (tmp_path / "idle.py").write_text(team)
+    monkeypatch.syspath_prepend(tmp_path)
+    done = command("arena", "league", "idle:Team", "--games", 1, "--data", short, "--jobs", 1)
+    assert "idle:Team" in done.out
     assert done.out.count("    0 ±") == 10  # all drawn
 
 
-def test_the_opponents_use_only_the_bots_public_names():
+def test_the_opponents_share_no_judgement_with_the_bot():
     for module in (squad, styles):
         for node in ast.walk(ast.parse(Path(module.__file__).read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("npcbrain"):
-                public = {"npcbrain.bot": npcbrain.bot.__all__, squad.__name__: ["Squad"]}
+                public = {"npcbrain.bot": npcbrain.bot.__all__, squad.__name__: ["Squad", "LANES"]}
+                public["npcbrain.bot.places"] = ["Place", "towards"]
                 assert {alias.name for alias in node.names} <= set(public[node.module])
 
 
 def test_the_styles_differ_in_where_they_go_and_what_they_buy():
-    lanes, speeds = {}, {}
-    for style in ("split", "race"):
-        match = series(style, "turtle", league={style: {}}).match(0)  # as written, before tuning
+    lanes, speeds, bots = {}, {}, shipped().rulebook.bots
+    for style, speed in (("split", 0.15), ("race", 0.01)):
+        numbers = load_league()[style] | {"speed": speed, "toughness": 1}
+        match = Series(
+            shipped(),
+            Contestant(style, bots, league={style: numbers}),
+            Contestant("turtle", bots),
+            1,
+        ).match(0)
         for _ in range(22):
             match.beat()
         heroes = match.arena.units[:5]
@@ -79,22 +90,23 @@ def test_the_styles_differ_in_where_they_go_and_what_they_buy():
 
 
 def test_evolution_climbs_a_hill_through_noise():
-    def score(numbers, game):
-        noise = np.random.default_rng([game, int(1e6 * abs(numbers.sum()))]).normal(0, 0.5)
-        return noise - ((numbers - [1, -2, 0]) ** 2).sum()
+    best, dice = {"a": 3, "b": 0.2, "c": 1}, np.random.default_rng(0)
 
-    *_, (numbers, _) = evolve(score, np.zeros(3), 0.3, 1, 40, 10, 0, map)
-    assert numbers == pytest.approx([1, -2, 0], abs=0.3)
+    def score(numbers, opposite, game):
+        return dice.normal(0, 0.5) - sum(np.log(numbers[x] / best[x]) ** 2 for x in best)
+
+    *_, numbers = tuning.evolve(score, dict.fromkeys(best, 1), 40, 10, 0, map)
+    assert numbers == pytest.approx(best, rel=0.3)
 
 
-def test_tuning_a_style_leaves_the_others(command, short, monkeypatch):
-    monkeypatch.setattr(tuning, "PAIRS", 1)
+def test_tuning_two_styles_leaves_the_others(command, short, monkeypatch):
+    monkeypatch.setattr(tuning, "ROUND", 4)
     luck = iter(range(99))
-    monkeypatch.setattr(tuning, "merit", lambda outcome: next(luck))
-    file, shipped = short / "league.yaml", load_numbers()
-    command("arena", "tune", file, "--style=race", "--rounds=1", "--data", short, "--jobs=1")
-    tuned = load_numbers(short)
-    assert [style for style in shipped if tuned[style] != shipped[style]] == ["race"]
+    monkeypatch.setattr(Outcome, "merit", property(lambda outcome: next(luck)))
+    arguments = "--style=race", "--style=split", "--rounds=1", "--data", short, "--jobs=1"
+    command("arena", "tune", short / "league.yaml", *arguments)
+    tuned = load_league(short)
+    assert [style for style in tuned if tuned[style] != load_league()[style]] == ["split", "race"]
 
 
 @pytest.mark.parametrize(

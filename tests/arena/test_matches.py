@@ -10,7 +10,7 @@ from staging import series, shipped, write_data
 from npcbrain.bot.policy.learned import QUESTIONS
 from npcbrain.games.arena import tuning
 from npcbrain.games.arena.rulebook import load_rulebook
-from npcbrain.games.arena.series import wilson
+from npcbrain.games.win_rate import wilson
 
 
 def match(command, *arguments):
@@ -100,7 +100,7 @@ def test_a_mistake_gets_one_message(command, arguments, message):
 
 
 def test_tuning_corrects_a_script_that_flees_at_the_first_scratch(command, tmp_path, monkeypatch):
-    monkeypatch.setattr(tuning, "PAIRS", 8)
+    monkeypatch.setattr(tuning, "ROUND", 8)
     data = write_data(tmp_path / "data", "combat", lambda c: c["numbers"].update(time_limit=240))
     write_data(data, "bots", lambda c: c["script"].update(flee_health=0.95))
     command("arena", "tune", data / "bots.yaml", "--rounds", 2, "--data", data, "--jobs", 1)

@@ -13,11 +13,11 @@ from staging import series
 
 from npcbrain import UserError
 from npcbrain.bot import Order, Tactic
-from npcbrain.games.arena.lessons import Notebook
 from npcbrain.games.arena.pilot import Pilot
 from npcbrain.games.arena.replay import Playback, Recording, Replay, check_replay
 from npcbrain.games.arena.screen.pen import SIDES
 from npcbrain.games.arena.screen.window import SIZE, Viewer
+from npcbrain.games.arena.tables import Notebook
 
 HUMAN = 2
 

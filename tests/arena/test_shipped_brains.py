@@ -9,10 +9,9 @@ import pytest
 from npcbrain import Brain, UserError
 from npcbrain.bot import Nets
 from npcbrain.bot.policy.learned import QUESTIONS
-from npcbrain.cli.arguments import BUILT_IN_TASKS
-from npcbrain.games.arena import lessons
 from npcbrain.games.arena.contestant import BRAINS
 from npcbrain.games.arena.rulebook import load_rulebook
+from npcbrain.games.arena.tables import TASKS, Notebook, task_of, write_task
 
 SAMPLES = Path(__file__).parents[1] / "samples/v1"
 
@@ -26,10 +25,12 @@ def test_it_exports_to_jass_within_the_budget_and_audits_clean(command, task):
 
 
 @pytest.mark.parametrize("task", QUESTIONS)
-def test_the_built_in_task_is_the_one_that_labelling_writes(task):
-    written = lessons.task_text(task, load_rulebook())
-    assert (BUILT_IN_TASKS / f"{task}.yaml").read_text("utf-8") == written
-    assert Brain.load(BRAINS / f"{task}.json").input_names == lessons.INPUTS[task]
+def test_the_built_in_task_fits_the_shipped_rules_table_and_brain(task, tmp_path):
+    write_task(tmp_path, task, [], load_rulebook())
+    for end in ("yaml", "csv"):
+        written = (tmp_path / f"{task}.{end}").read_text("utf-8")
+        assert (TASKS / f"{task}.{end}").read_text("utf-8").startswith(written)
+    assert Brain.load(BRAINS / f"{task}.json").input_names == tuple(task_of(task)["inputs"])
 
 
 @pytest.mark.parametrize("task", ["explore_risk", "battle_risk"])
@@ -39,10 +40,10 @@ def test_a_risk_is_acceptable_against_weaker_enemies_and_not_against_five_strong
 
 
 def test_rows_recorded_in_the_first_format_train_with_the_shipped_ones(command):
-    tables = BUILT_IN_TASKS / "tactic_choice.csv", SAMPLES / "arena_play/tactic_choice.csv"
+    tables = TASKS / "tactic_choice.csv", SAMPLES / "arena_play/tactic_choice.csv"
     command("train", "task=tactic_choice", *tables, "train.epochs=2", "train.restarts=1")
     assert Nets.load("outputs", BRAINS).brains["tactic_choice"].path.is_relative_to("outputs")
-    for task in lessons.Notebook.TASKS:
+    for task in Notebook.TASKS:
         table = SAMPLES / f"arena_play/{task}.csv"
         rows = command("evaluate", BRAINS / f"{task}.json", table, "--json").json["rows"]
         assert rows == len(table.read_text().splitlines()) - 1
@@ -79,3 +80,17 @@ def test_one_quick_decision_among_allowed_names_is_that_of_the_reference(task):
     made = [brain.decide(s, allowed=names[m].tolist()) for s, m in zip(states, masks, strict=True)]
     assert [d.index for d in made] == wanted.outputs.tolist()
     assert [d.fell_back for d in made] == wanted.fell_back.tolist()
+
+
+def test_a_designers_table_with_chances_plays_and_its_games_repeat(command, tmp_path):
+    (tmp_path / "tactics.csv").write_text("health,do\n<0.3,retreat\n*,attack 70%/lure 30%\n")
+    (tmp_path / "tactics.yaml").write_text(
+        "name: tactic_choice\ndata: tactics.csv\nactions: {attack: {}, lure: {cooldown: 1}, retreat: {}}"
+    )
+    command("train", "tactics.yaml")
+    arguments = "arena", "match", "--brains", "outputs", "--games", 1, "--jobs", 1, "--json"
+    first, second = (command(*arguments).json["a"]["tactics"] for _ in range(2))
+    assert first == second
+    assert {name for name, share in first.items() if share} == {"attack", "lure", "retreat"}
+    assert first["attack"] > 2 * first["lure"]
+    assert "no rows" in command("arena", "train", "--brains", "outputs", fails=True).err

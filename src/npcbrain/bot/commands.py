@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import NamedTuple
 
-Place = tuple[float, float]
+from npcbrain.bot.places import Place
 
 
 class Order(IntEnum):
@@ -106,14 +106,13 @@ class CommandQueue:
 
     def clear(self) -> None:
         """Drop everything: the hero stands by."""
-        if self._slots:
-            for index in range(len(self._slots)):
-                self._report(index)
-            self._slots.clear()
+        for index in range(len(self._slots)):
+            self._report(index)
+        self._slots.clear()
 
     def follow(self, seconds: float, completion: float, ended: bool) -> None:
         """Note that the current command has run for `seconds` more and how far it has come."""
-        if self._slots and (command := self._slots[0] or self.current()):
+        if command := self.current():
             self._elapsed += seconds
             self._completion = completion
             if ended or self._elapsed >= command.timer:

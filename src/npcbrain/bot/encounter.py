@@ -5,11 +5,10 @@ from __future__ import annotations
 from enum import Enum
 from itertools import compress
 from math import dist, inf, log
-from typing import NamedTuple
 
-from npcbrain.bot.commands import Place
 from npcbrain.bot.memory import Memory
 from npcbrain.bot.odds import Odds
+from npcbrain.bot.places import Place, towards
 from npcbrain.bot.signals import Hero, Notice, View
 
 NEAR = 16.0  # heroes this close to a fight can be in it within a few seconds
@@ -17,44 +16,8 @@ ALONE = 8.0  # an enemy with no other this close is a lone hero
 ASIDE = complex(0.28, 0.96)  # a turn of 74°, which is safely another side
 FAR = 20.0  # distances and seconds in the pattern stop here: more is all the same
 
-FLAG, SHARE, SPAN, LEAD = (0, 1), (0, 1), (0, FAR), (-1.5, 1.5)
-#: The keys of `Encounter.pattern`, each with its lowest and highest value.
-TACTIC_INPUTS: dict[str, tuple[float, float]] = {
-    "height": (-2, 2),  # above the target
-    "forest_distance": (0, FAR / 2),
-    "refuge_distance": SPAN,
-    "own_tower": FLAG,
-    "enemy_tower": FLAG,
-    "depth": (0, 1.2),
-    "extent": SPAN,
-    "advantage": LEAD,
-    "duel_advantage": LEAD,
-    "allies": (0, 4),
-    "enemies": (1, 5),
-    "unseen": (0, 4),
-    "creep_advantage": (-8, 8),
-    "health": SHARE,
-    "time_to_fall": SPAN,
-    "enemy_distance": SPAN,
-    "target_health": SHARE,
-    "target_gap": SPAN,
-    "time_to_kill": SPAN,
-    "reach_advantage": (-6, 6),
-    "speed_advantage": (-1.5, 1.5),
-    "lone": FLAG,
-    "helpers": (0, 4),
-    "ward_time_to_fall": SPAN,
-    "ward_distance": SPAN,
-    "reach": (2, 10),
-    "tower_fire": FLAG,
-    "close_advantage": LEAD,
-    "last_completion": SHARE,
-}
-
 
 class Tactic(Enum):
-    __hash__ = object.__hash__  # Enum's own runs in Python, and tactics are looked up all the time
-
     ATTACK = "attack"
     FLANK = "flank"
     LURE = "lure"
@@ -64,14 +27,7 @@ class Tactic(Enum):
     COVER = "cover"
 
 
-_TACTICS = tuple(Tactic)
-
-
-class Opening(NamedTuple):
-    """An enemy in an ally's reach, and the nearest place from which to hit it on another side."""
-
-    enemy: Hero
-    place: Place
+_NAMES = [(tactic.value, tactic) for tactic in Tactic]
 
 
 class Encounter:
@@ -125,10 +81,13 @@ class Encounter:
         self.opening = self._opening()
         self._refuge: Place | None = None
 
-    def possible(self) -> list[Tactic]:
-        """The tactics that have somebody to be used on."""
+    def options(self) -> dict[str, Tactic]:
+        """The tactics that have somebody to be used on, by their actions in a net."""
         marks = True, self.opening, True, self.lone, self.ward, True, self.ward
-        return list(compress(_TACTICS, marks))
+        return dict(compress(_NAMES, marks))
+
+    def possible(self) -> list[Tactic]:
+        return list(self.options().values())
 
     def refuge(self) -> Place:
         """Just behind the nearest own building that is not towards the enemy, or else home."""
@@ -144,9 +103,8 @@ class Encounter:
 
     def hideout(self) -> Place | None:
         """The nearest spot among trees, if there is one close by."""
-        here, world = self.me.place, self.memory.world
-        forest, least = None, ALONE
-        for region in world.forests_near(here, ALONE):
+        here, forest, least = self.me.place, None, ALONE
+        for region in self.memory.world.forests:
             if (span := dist(here, region.place) - region.radius) < least:
                 forest, least = region, span
         return towards(forest.place, here, max(0.0, forest.radius - 1.5)) if forest else None
@@ -171,15 +129,15 @@ class Encounter:
             "height": me.z - target.z,
             "forest_distance": _capped(dist(here, hideout)) if hideout else FAR / 2,
             "refuge_distance": _capped(dist(here, self.refuge())),
-            "own_tower": 1.0 if self.own_tower else 0.0,
-            "enemy_tower": 1.0 if self.enemy_tower else 0.0,
+            "own_tower": bool(self.own_tower),
+            "enemy_tower": bool(self.enemy_tower),
             "depth": dist(here, homes[me.side]) / dist(*homes),
             "extent": _capped(self.notice.extent),
-            "advantage": _advantage(self.ratio),
-            "duel_advantage": _advantage(power(me) / power(target)),
-            "allies": float(len(self.allies)),
-            "enemies": float(len(self.enemies)),
-            "unseen": float(len([enemy for enemy in self.view.enemies if not enemy.in_sight])),
+            "advantage": advantage(self.ratio, 1.5),
+            "duel_advantage": advantage(power(me) / power(target), 1.5),
+            "allies": len(self.allies),
+            "enemies": len(self.enemies),
+            "unseen": len([enemy for enemy in self.view.enemies if not enemy.in_sight]),
             "creep_advantage": me.allied_creeps - me.enemy_creeps,
             "health": me.fitness,
             "time_to_fall": self._time_to_fall(me),
@@ -189,26 +147,31 @@ class Encounter:
             "time_to_kill": _capped(target.life / fire),
             "reach_advantage": me.reach - self.nearest.reach,
             "speed_advantage": me.speed - target.speed,
-            "lone": 1.0 if self.lone else 0.0,
-            "helpers": float(helpers),
+            "lone": bool(self.lone),
+            "helpers": helpers,
             "ward_time_to_fall": self._ward_lasts,
             "ward_distance": _capped(dist(here, ward.place)) if ward else FAR,
             "reach": me.reach,
-            "tower_fire": 1.0 if self.memory.front.covering(1 - me.side, here) else 0.0,
-            "close_advantage": _advantage((power(me) + ours) / theirs),
+            "tower_fire": bool(self.memory.front.covering(1 - me.side, here)),
+            "close_advantage": advantage((power(me) + ours) / theirs, 1.5),
             "last_completion": self.last_completion / 100,
         }
 
-    def _opening(self) -> Opening | None:
-        """The one that pays soonest, of those within a second's walk."""
+    def _opening(self) -> tuple[Hero, Place] | None:
+        """An enemy in an ally's reach, and the nearest place from which to hit it on another side:
+        the one that pays soonest, of those within a second's walk.
+
+        Places are complex numbers here, so that a turn is a product.
+        """
         me, best, soonest = self.me, None, inf
-        for enemy in self.enemies if self.allies else ():
-            there, here = complex(enemy.x, enemy.y), complex(me.x, me.y)
-            drift = complex(*self.memory.sightings[enemy.id].velocity)
-            for ally in self.allies:
-                held = complex(ally.x, ally.y) - there
-                if not 0 < abs(held) <= ally.reach + 1:
+        here, allies = complex(me.x, me.y), [(complex(a.x, a.y), a.reach + 1) for a in self.allies]
+        for enemy in self.enemies:
+            there = complex(enemy.x, enemy.y)
+            for ally, reach in allies:
+                held = ally - there
+                if not 0 < abs(held) <= reach:
                     continue
+                drift = complex(*self.memory.sightings[enemy.id].velocity)
                 held /= abs(held)
                 way = (here - there - drift) / held  # with the ally along the real axis
                 edge = ASIDE if way.imag > 0 else ASIDE.conjugate()
@@ -218,7 +181,7 @@ class Encounter:
                 walk = abs(spot - way) / me.speed
                 if walk <= 1.3 and (seconds := walk + enemy.life / (2 * me.attack)) < soonest:
                     spot = there + drift + spot * held
-                    best, soonest = Opening(enemy, (spot.real, spot.imag)), seconds
+                    best, soonest = (enemy, (spot.real, spot.imag)), seconds
         return best
 
     def _time_to_fall(self, hero: Hero) -> float:
@@ -234,10 +197,10 @@ def _capped(amount: float) -> float:
     return FAR if amount > FAR else amount if amount > 0 else 0.0
 
 
-def _advantage(ratio: float) -> float:
-    """Its logarithm, within ±1.5."""
-    advantage = log(ratio)
-    return 1.5 if advantage > 1.5 else advantage if advantage > -1.5 else -1.5
+def advantage(ratio: float, most: float) -> float:
+    """The logarithm of a ratio of strengths, within ±`most`."""
+    lead = log(ratio)
+    return most if lead > most else lead if lead > -most else -most
 
 
 def fight_near(me: Hero, view: View, reach: float) -> Notice | None:
@@ -258,9 +221,3 @@ def fight_to_start(me: Hero, view: View, reach: float) -> Notice | None:
         if enemy.in_sight and (distance := dist((me.x, me.y), (enemy.x, enemy.y))) <= reach:
             nearest, reach = enemy, distance
     return Notice(nearest.place, 0.0, (), (nearest.id,)) if nearest else None
-
-
-def towards(start: Place, goal: Place, distance: float) -> Place:
-    """The place `distance` from `start` in the direction of `goal`, and not past it."""
-    share = min(1.0, distance / max(dist(start, goal), 1e-9))
-    return start[0] + (goal[0] - start[0]) * share, start[1] + (goal[1] - start[1]) * share

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from math import dist
 from operator import attrgetter
 
-from npcbrain.bot.commands import Place
+from npcbrain.bot.places import Place
 from npcbrain.bot.signals import Building
 
 _LAYOUT = attrgetter("id", "exposed")
-Site = tuple[Place, float, int]  # a building's place, its reach and 1, and its index in `buildings`
+Site = tuple[Place, float, int]  # a building's place, where its fire ends, and its index
 
 
 class Front:

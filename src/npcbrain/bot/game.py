@@ -8,12 +8,9 @@ from functools import cached_property
 from math import dist
 from typing import NamedTuple, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-from npcbrain.bot.commands import Command, Order, Place
-
-Table = NDArray[np.float64]
+from npcbrain.bot.commands import Command, Order
+from npcbrain.bot.places import Place
+from npcbrain.brain.fields import Doubles
 
 
 class Region(NamedTuple):
@@ -53,7 +50,6 @@ class World:
     items: tuple[str, ...]
     columns: Mapping[str, Sequence[str]]  # of the tables "heroes", "buildings" and "waves"
     _found: dict[Place, Region] = field(default_factory=dict, repr=False, compare=False)
-    _forests: dict[object, list[Region]] = field(default_factory=dict, repr=False, compare=False)
 
     def region_at(self, place: Place) -> Region:
         """The region whose edge is nearest, or that a place is deepest inside."""
@@ -62,23 +58,27 @@ class World:
             self._found[cell] = min(self.regions, key=lambda r: dist(cell, r.place) - r.radius)
         return self._found[cell]
 
-    def forests_near(self, place: Place, distance: float) -> list[Region]:
-        """All forests whose edge is within `distance`, and some that are a few steps farther."""
-        key = place[0] // 4 * 4 + 2, place[1] // 4 * 4 + 2, distance
-        if key not in self._forests:
-            near = (r for r in self.regions if dist(key[:2], r.place) - r.radius <= distance + 3)
-            self._forests[key] = [region for region in near if region.kind == "forest"]
-        return self._forests[key]
+    def on_map(self, place: Place) -> Place:
+        """The nearest place that is a step from every edge."""
+        (x, y), (width, height) = place, self.size
+        if 1 <= x <= width - 1 and 1 <= y <= height - 1:
+            return place
+        return min(max(x, 1.0), width - 1), min(max(y, 1.0), height - 1)
+
+    def click(self, place: Place) -> Place:
+        """A place as a person could point at it: on the map, and to half a step."""
+        x, y = self.on_map(place)
+        return round(2 * x) / 2, round(2 * y) / 2
+
+    @cached_property
+    def forests(self) -> list[Region]:
+        return [region for region in self.regions if region.kind == "forest"]
 
     @cached_property
     def camps(self) -> list[Region]:
-        """The most important first."""
-        ranks = sorted({region.importance for region in self.regions}, reverse=True)
-        return [region for rank in ranks for region in self.places(rank) if region.kind == "camp"]
-
-    def places(self, importance: int) -> list[Region]:
-        """The importance table read in reverse."""
-        return [region for region in self.regions if region.importance == importance]
+        """The importance table read in reverse: from the highest importance to its camps."""
+        camps = [region for region in self.regions if region.kind == "camp"]
+        return sorted(camps, key=lambda camp: -camp.importance)
 
 
 class Game(Protocol):
@@ -90,7 +90,7 @@ class Game(Protocol):
     def clock(self) -> float:
         """Seconds since the match began."""
 
-    def read(self, table: str) -> Table:
+    def read(self, table: str) -> Doubles:
         """The true "heroes", "buildings" or "waves", one per row. A hero's id is its row."""
 
     def offers(self, hero: int, order: Order) -> Sequence[Offer]:

@@ -20,18 +20,18 @@ class Growth(NamedTuple):
     view: View
     memory: Memory
 
-    def action(self, offer: Offer) -> str:
-        """An offer's name in a net. Each kind of hero has skill units of its own."""
-        kind = self.memory.world.kinds[self.me.kind]
-        return f"{kind}_{offer.name}" if self.order == Order.LEARN else offer.name
+    def options(self) -> dict[str, Offer]:
+        """The offers, by their actions in a net. Each kind of hero has skill units of its own."""
+        owner = f"{self.memory.world.kinds[self.me.kind]}_" if self.order == Order.LEARN else ""
+        return {owner + offer.name: offer for offer in self.offers}
 
     def pattern(self) -> dict[str, float | str]:
         """Every signal of this hero, the enemies' mean of each as `enemy_…`, `hero`, `budget`."""
-        view, kind = self.view, self.memory.world.kinds[self.me.kind]
+        view = self.view
         others = [hero.id for hero in view.heroes if hero.side != view.side]
         means = view.signals.take(others, axis=0).sum(axis=0) / len(others)
         values = means.tolist() + view.signals[self.me.id].tolist()
-        values += max([offer.price for offer in self.offers]), kind
+        values += max(offer.price for offer in self.offers), self.memory.world.kinds[self.me.kind]
         return dict(zip(_keys(*view.names), values, strict=True))
 
 

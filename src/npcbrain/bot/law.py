@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from enum import Enum
-from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import yaml
 from pydantic import (
@@ -23,7 +21,7 @@ from pydantic import (
 from npcbrain.bot.commands import Command, Order
 from npcbrain.bot.signals import Signal
 
-STANDARD_LAW = Path(__file__).with_name("law.yaml")
+_STANDARD = yaml.safe_load(Path(__file__).with_name("law.yaml").read_bytes())
 
 
 class Violation(Enum):
@@ -89,12 +87,6 @@ class Pattern(BaseModel):
 Offence = Literal["gold", "strength", "exploit", "unseen", "raid", "limit"]  # the violations' keys
 
 
-@cache
-def _standard() -> dict[str, dict[str, Any]]:
-    parts: dict[str, dict[str, Any]] = yaml.safe_load(STANDARD_LAW.read_bytes())
-    return parts
-
-
 class Law(BaseModel):
     """The signal table and each violation's forbidden patterns. law.yaml gives those left out."""
 
@@ -106,7 +98,7 @@ class Law(BaseModel):
     signals: dict[str, Signal] = Field({}, validate_default=True)
     forbidden: dict[Offence, list[Pattern]] = Field({}, validate_default=True)
 
-    def breach(self, order: Order, facts: Collection[Fact]) -> tuple[Violation, str] | None:
+    def breach(self, order: Order, facts: tuple[Fact, ...]) -> tuple[Violation, str] | None:
         """The kind and reason of the first pattern that forbids an order with these facts."""
         for name, patterns in self.forbidden.items():
             for pattern in patterns:
@@ -117,4 +109,4 @@ class Law(BaseModel):
     @field_validator("signals", "forbidden", mode="before")
     @classmethod
     def _add_standard(cls, own: object, info: ValidationInfo) -> object:
-        return _standard()[str(info.field_name)] | own if isinstance(own, dict) else own
+        return _STANDARD[info.field_name] | own if isinstance(own, dict) else own

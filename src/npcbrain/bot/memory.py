@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from math import dist, sqrt
-from operator import itemgetter, mul
+from operator import mul
 from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat
 
-from npcbrain.bot.commands import Order, Place
 from npcbrain.bot.front import Front
 from npcbrain.bot.game import World
+from npcbrain.bot.places import Place
 from npcbrain.bot.signals import Building, Hero, View
 
 if TYPE_CHECKING:
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 LONGEST_PREDICTION = 4.0  # seconds; after that nobody still walks in a straight line
 _GAINS = slice(Hero._fields.index("base_health"), Hero._fields.index("item_attack") + 1)
-_gains_of: Callable[[Hero], tuple[float, ...]] = itemgetter(_GAINS)
 
 
 class Strength(BaseModel):
@@ -35,12 +34,7 @@ class Strength(BaseModel):
     item_health: NonNegativeFloat
     item_attack: NonNegativeFloat
 
-    @staticmethod
-    def terms(hero: Hero, side: int) -> tuple[float, ...]:
-        """F's arguments as `side` knows them: an enemy's gold counts as 0."""
-        return hero.gold if hero.side == side else 0.0, *_gains_of(hero)
-
-    def of(self, terms: tuple[float, ...]) -> float:
+    def of(self, terms: Iterable[float]) -> float:
         return float(sum(map(mul, vars(self).values(), terms)))
 
     def of_building(self, building: Building, hero: Hero) -> float:
@@ -48,12 +42,6 @@ class Strength(BaseModel):
         stays to fell it."""
         per_attack = (self.base_attack + self.skill_attack + self.item_attack) / 3
         return per_attack * building.attack + self.base_health * hero.base_health
-
-    def weights(self, order: Order) -> tuple[float, float]:
-        """What a point of health and a point of attack add to F, in a skill or in an item."""
-        if order == Order.LEARN:
-            return self.skill_health, self.skill_attack
-        return self.item_health, self.item_attack
 
 
 class Sighting(NamedTuple):
@@ -80,20 +68,16 @@ class Memory:
         self.front = Front()
         self.survey: Survey | None = None  # of the latest view, once a hero has needed it
         self._gains = b""  # every hero's terms of F but gold, as they were last seen
-        self._terms: dict[int, tuple[float, ...]] = {}
-        self._without_gold: dict[int, float] = {}
+        self._without_gold: list[float] = []
 
     def update(self, view: View) -> None:
         side, now, strength = view.side, view.time, self.strength
-        if (gains := view.signals[:, _GAINS].tobytes()) != self._gains:
-            self._gains = gains
-            for hero in view.heroes:
-                terms = _gains_of(hero)
-                if terms != self._terms.get(hero.id):
-                    self._terms[hero.id] = terms
-                    self._without_gold[hero.id] = self.formula.of((0.0, *terms))
+        gains = view.signals[:, _GAINS]
+        if gains.tobytes() != self._gains:
+            self._gains = gains.tobytes()
+            self._without_gold = [self.formula.of([0.0, *terms]) for terms in gains.tolist()]
         per_gold, ours, theirs = self.formula.gold, 0.0, 0.0
-        for hero, known in zip(view.heroes, self._without_gold.values(), strict=True):
+        for hero, known in zip(view.heroes, self._without_gold, strict=True):
             if hero.side == side:
                 strength[hero.id] = known = known + per_gold * hero.gold
                 ours += known

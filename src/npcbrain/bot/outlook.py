@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from enum import Enum
-from math import dist, inf, log
+from itertools import compress
+from math import dist, inf
 from typing import NamedTuple
 
-from npcbrain.bot.commands import Place
-from npcbrain.bot.encounter import FAR, FLAG, NEAR, SHARE, towards
+from npcbrain.bot.encounter import FAR, NEAR, advantage
 from npcbrain.bot.game import Region
 from npcbrain.bot.memory import Memory
+from npcbrain.bot.places import Place, towards
 from npcbrain.bot.signals import Building, Hero, Notice, View, Wave
 
 MOST_IMPORTANT = 9
@@ -20,8 +21,6 @@ CAMP_DISTANCE = 24.0
 
 
 class Errand(Enum):
-    __hash__ = object.__hash__  # as Tactic's
-
     TOP = "push_top"
     MIDDLE = "push_middle"
     BOTTOM = "push_bottom"
@@ -36,64 +35,24 @@ class Errand(Enum):
 PUSHES = (Errand.TOP, Errand.MIDDLE, Errand.BOTTOM)  # of the lanes 0, 1 and 2
 LANES = ("top", "middle", "bottom")
 #: The input that is 1 when an errand has somewhere to go. The others always have.
-NEEDS = {Errand.DEFEND: "threat", Errand.FIGHT: "fight", Errand.HUNT: "prey", Errand.FARM: "camp"}
-
-# Each input with its lowest and highest value. Advantages are logarithms of strength ratios.
-ADVANTAGE, WAY = (-2, 2), (0, 120)
-LANE_INPUTS = {
-    "distance": WAY,  # to the front of our creeps
-    "own": FLAG,  # the doctrine gives this hero that lane
-    "current": FLAG,  # it is pushing there
-    "siege": FLAG,  # and has a building to hit
-    "enemies": (0, 5),  # seen there of late
-    "outmatched": (0, 2),  # the disadvantage there, once this hero has come
-    "allies": (0, 4),  # who are pushing it
-    "late_allies": (0, 4),  # the same, growing from 0 over the first ten minutes
-    "creeps": (0, 8),
-    "their_health": SHARE,  # of the buildings on the way to each base
-    "our_health": SHARE,
-    "depth": (0, 1.5),
-    "height": (-2, 2),  # above the hero
-}
-HERO_INPUTS = {
-    "health": SHARE,
-    "minutes": (0, 25),
-    "lead": ADVANTAGE,  # of the whole side
-    "alive_lead": (-5, 5),
-    "race": (-1, 1),  # the health of our weakest lane, less theirs
-    "depth": (0, 1.5),  # from home, where the enemy's is 1
-    "safety": (-5, 5),  # the explore neuron's margin for staying here
-    "advantage": ADVANTAGE,  # among the heroes and towers near it
-    "outmatched": (0, 2),  # a disadvantage, times how close the enemy is
-    "danger": (0, 1),  # the share of its life that a second of fire would take
-    "enemy_distance": (0, FAR),  # to the nearest that was seen just now
-    "enemy_health": SHARE,
-    "speed_advantage": (-3, 3),
-    "escaped": FLAG,  # its last blow was meant for that enemy, and never landed
-    "caught": FLAG,  # its last try to keep away fell short
-    "fight": FLAG,
-    "in_fight": FLAG,
-    "fight_distance": WAY,
-    "fight_begun": FLAG,  # or else it would start one
-    "threat": FLAG,  # to a building of ours
-    "threat_distance": WAY,  # on foot or by recall
-    "threat_importance": (0, MOST_IMPORTANT),
-    "threat_shortfall": (-4, 6),  # attackers, less the allies who are nearer
-    "threat_health": SHARE,  # of our buildings on the way from there to the base
-    "threat_outmatched": (0, 2),  # by the attackers, once the allies who defend have come
-    "defenders": (0, 4),
-    "defending": FLAG,
-    "prey": FLAG,  # an enemy seen just now, and not under its tower
-    "prey_distance": WAY,
-    "prey_advantage": ADVANTAGE,
-    "camp": FLAG,
-    "camp_distance": WAY,
-}
-#: The keys of `Outlook.pattern`.
-ERRAND_INPUTS: dict[str, tuple[float, float]] = {
-    **{f"{lane}_{name}": span for lane in LANES for name, span in LANE_INPUTS.items()},
-    **HERO_INPUTS,
-}
+NEEDS = {"defend": "threat", "fight": "fight", "hunt": "prey", "farm": "camp"}
+_NAMES = [(errand.value, errand) for errand in Errand]
+_LANE_INPUTS = (
+    "distance",  # to the front of our creeps
+    "own",  # the doctrine gives this hero that lane
+    "current",  # it is pushing there
+    "siege",  # and has a building to hit
+    "enemies",  # seen there of late
+    "outmatched",  # the disadvantage there, once this hero has come
+    "allies",  # who are pushing it
+    "late_allies",  # the same, growing from 0 over the first ten minutes
+    "creeps",
+    "their_health",  # of the buildings on the way to each base
+    "our_health",
+    "depth",
+    "height",  # above the hero
+)
+_LANE_KEYS = [f"{lane}_{name}" for lane in LANES for name in _LANE_INPUTS]
 
 
 def lane_goal(wave: Wave, memory: Memory) -> Place:
@@ -131,31 +90,32 @@ class Survey:
         side, front, world = view.side, memory.front, memory.world
         home, span = world.homes[side], dist(*world.homes)
         self.allies = [(ally, (ally.x, ally.y), memory.power(ally)) for ally in view.allies]
-        self.known: list[tuple[Hero, Place, float]] = []  # enemies: where, and how strong
+        self.known: list[tuple[Place, float]] = []  # enemies: where, and how strong
         self.present: list[tuple[Hero, Place]] = []  # those seen just now, as predicted
         for enemy in view.enemies:
             seen = memory.sightings[enemy.id]
             if view.time - seen.time <= FRESH:
                 self.present.append((enemy, seen.predict(view.time)))
             if view.time - seen.time <= RECENT:
-                self.known.append((enemy, seen.place, memory.power(enemy)))
+                self.known.append((seen.place, memory.power(enemy)))
         ours, theirs = ([front.share_left(s, n) for n in range(3)] for s in (side, 1 - side))
         self.race = min(ours) - min(theirs)
         self.lanes = [Lane()] * len(LANES)
         for wave in view.waves:
             if 0 <= (lane := wave.lane) < len(LANES):
                 goal = lane_goal(wave, memory)
-                crowd = [power for _, place, power in self.known if dist(place, goal) <= NEAR]
+                crowd = [power for place, power in self.known if dist(place, goal) <= NEAR]
                 facts = min(wave.size, 8), theirs[lane], ours[lane], dist(goal, home) / span
                 height = world.region_at(goal).height
                 self.lanes[lane] = Lane(goal, len(crowd), sum(crowd), facts, height)
         # The building that most needs help: attacked by most, and with least behind it.
         self.threat: Building | None = None
-        self.attackers = self.their_power = self.importance = self.behind = urgency = 0.0
+        self.attackers = self.their_power = self.importance = urgency = 0.0
+        self.behind = 1.0
         for spot, _, index in front.exposed:
             building = view.buildings[index]
             attackers, might = building.besiegers / 4, 0.0
-            for _, place, power in self.known:
+            for place, power in self.known:
                 if dist(spot, place) < SIEGE_DISTANCE:
                     attackers, might = attackers + 1, might + power
             if attackers >= 0.5:
@@ -167,7 +127,10 @@ class Survey:
 
 
 class Outlook:
-    """Where each errand would take `me`, and how things stand there."""
+    """Where each errand would take `me`, and how things stand there.
+
+    An advantage is the logarithm of a ratio of strengths.
+    """
 
     def __init__(
         self,
@@ -186,60 +149,60 @@ class Outlook:
         """`lane` is the hero's own, `errand` its last, and `escaped` an enemy that it missed. It
         takes its side for `boldness` times as strong as it is."""
         self.me, self.survey, self.memory, self.view = me, survey, memory, survey.view
-        self.notice, self.camp, self.here = notice, camp, me.place
+        self.camp, self.here = camp, me.place
         self._power, self._boldness = memory.power(me), boldness
         self.nearest: Place | None = None  # of the enemies seen just now, within FAR
         self.prey: Place | None = None
-        homes, totals = memory.world.homes, memory.totals
-        values = self._lanes(lane, errand)
-        values += (
-            me.fitness,
-            self.view.time / 60,
-            _advantage(totals[me.side], totals[1 - me.side]),
-            len(self.view.allies) - len(self.view.enemies),
-            survey.race,
-            dist(self.here, homes[me.side]) / dist(*homes),
-            safety,
-        )
-        values += (
-            *self._enemies(escaped),
-            caught,
-            *self._fight(),
-            *self._threat(errand),
-            *self._prey(),
-        )
-        values += (1.0, dist(self.here, camp.place)) if camp else (0.0, 0.0)
-        self._pattern = dict(zip(ERRAND_INPUTS, values, strict=True))
-        self._possible = [e for e, way in zip(PUSHES, survey.lanes, strict=True) if way.goal]
-        self._possible += [errand for errand, flag in NEEDS.items() if self._pattern[flag]]
-        self._possible += (Errand.HEAL, Errand.EVADE)
+        view, here, homes, totals = self.view, self.here, memory.world.homes, memory.totals
+        seen = dict(zip(_LANE_KEYS, self._lanes(lane, errand), strict=True))
+        seen["health"] = me.fitness
+        seen["minutes"] = view.time / 60
+        seen["lead"] = _advantage(totals[me.side], totals[1 - me.side])  # of the whole side
+        seen["alive_lead"] = len(view.allies) - len(view.enemies)
+        seen["race"] = survey.race  # the health of our weakest lane, less theirs
+        seen["depth"] = dist(here, homes[me.side]) / dist(*homes)  # the enemy's home is at 1
+        seen["safety"] = safety  # the explore neuron's margin for staying here
+        seen["caught"] = caught  # its last try to keep away fell short
+        seen["fight"] = bool(notice)
+        seen["in_fight"] = me.id in notice.allies if notice else 0
+        seen["fight_distance"] = dist(here, notice.place) if notice else 0
+        seen["fight_begun"] = bool(notice and notice.allies)  # or else it would start one
+        seen["camp"] = bool(camp)
+        seen["camp_distance"] = dist(here, camp.place) if camp else 0
+        seen |= self._enemies(escaped)
+        seen |= self._threat(errand)
+        seen |= self._prey()
+        self._pattern = seen
+        goals = [way.goal for way in survey.lanes]
+        marks = *goals, *map(seen.get, NEEDS.values()), True, True
+        self._options = dict(compress(_NAMES, marks))
 
     def pattern(self) -> dict[str, float]:
         """The lanes, the hero, the enemies near it, and the fight, threat, prey and camp."""
         return self._pattern
 
+    def options(self) -> dict[str, Errand]:
+        """The errands that have somewhere to go, by their actions in a net."""
+        return self._options
+
     def possible(self) -> list[Errand]:
-        return self._possible
+        return list(self._options.values())
 
     def rule_out(self, errand: Errand) -> None:
         """After a risk neuron or the referee has refused it."""
-        self._possible.remove(errand)
-        if errand in NEEDS:
-            self._pattern = self._pattern | {NEEDS[errand]: 0.0}
+        del self._options[errand.value]
+        if flag := NEEDS.get(errand.value):
+            self._pattern = self._pattern | {flag: 0.0}
 
     def _lanes(self, own: int, errand: Errand | None) -> list[float]:
-        me, late = self.me, min(1.0, self.view.time / 600)
+        late = min(1.0, self.view.time / 600)
         sieges = [building.lane for building in open_to_siege(self.here, self.memory)]
         values: list[float] = []
         for lane, (goal, enemies, theirs, facts, height) in enumerate(self.survey.lanes):
             allies, outmatched = self._company(PUSHES[lane], theirs)
-            values += (
-                dist(self.here, goal) if goal else 0.0,
-                lane == own,
-                errand is PUSHES[lane],
-                lane in sieges or -1 in sieges,
-            )
-            values += enemies, outmatched, allies, late * allies, *facts, height - me.z
+            distance, siege = dist(self.here, goal) if goal else 0.0, lane in sieges or -1 in sieges
+            values += distance, lane == own, errand is PUSHES[lane], siege, enemies, outmatched
+            values += allies, late * allies, *facts, height - self.me.z
         return values
 
     def _company(self, errand: Errand, theirs: float) -> tuple[int, float]:
@@ -250,7 +213,7 @@ class Outlook:
                 allies, ours = allies + 1, ours + power
         return allies, -_advantage(ours, theirs) if theirs > ours else 0.0
 
-    def _enemies(self, escaped: int | None) -> tuple[float, ...]:
+    def _enemies(self, escaped: int | None) -> dict[str, float]:
         me, least, fire, enemy = self.me, FAR, 0.0, None
         for other, place in self.survey.present:
             span = dist(self.here, place)
@@ -258,45 +221,48 @@ class Outlook:
                 fire += other.attack
             if span < least:
                 enemy, self.nearest, least = other, place, span
-        if enemy is None or self.nearest is None:
-            return 0.0, 0.0, 0.0, FAR, 1.0, 0.0, 0.0
-        advantage, danger = (
-            self._balance(towards(self.here, self.nearest, least / 2)),
-            fire / me.life,
-        )
-        outmatched = max(0.0, -advantage) * (1 - least / FAR)
-        chase = enemy.fitness, me.speed - enemy.speed, enemy.id == escaped
-        return advantage, outmatched, min(1.0, danger), least, *chase
+        lead = self._balance(towards(self.here, self.nearest, least / 2)) if self.nearest else 0
+        return {
+            "advantage": lead,  # among the heroes and towers near it
+            "outmatched": max(0.0, -lead) * (1 - least / FAR),
+            "danger": min(1.0, fire / me.life) if enemy else 0,  # what a second of fire would take
+            "enemy_distance": least,  # to the nearest that was seen just now
+            "enemy_health": enemy.fitness if enemy else 1,
+            "speed_advantage": me.speed - enemy.speed if enemy else 0,
+            "escaped": bool(enemy and enemy.id == escaped),  # its last blow there never landed
+        }
 
-    def _fight(self) -> tuple[float, ...]:
-        if (notice := self.notice) is None:
-            return 0.0, 0.0, 0.0, 0.0
-        inside = self.me.id in notice.allies
-        return 1.0, inside, dist(self.here, notice.place), bool(notice.allies)
+    def _threat(self, errand: Errand | None) -> dict[str, float]:
+        """To a building of ours."""
+        survey, way, shortfall, defenders, outmatched = self.survey, 0.0, 0.0, 0, 0.0
+        if threat := survey.threat:
+            spot, home = threat.place, self.memory.world.homes[self.me.side]
+            walk = dist(self.here, spot)
+            nearer = sum([dist(place, spot) < walk for _, place, _ in survey.allies])
+            way, shortfall = min(walk, dist(home, spot) + NEAR), min(6.0, survey.attackers - nearer)
+            defenders, outmatched = self._company(Errand.DEFEND, survey.their_power)
+        return {
+            "threat": bool(threat),
+            "threat_distance": way,  # on foot or by recall
+            "threat_importance": survey.importance,
+            "threat_shortfall": shortfall,  # attackers, less the allies who are nearer
+            "threat_health": survey.behind,  # of our buildings on the way from there to the base
+            "threat_outmatched": outmatched,  # by the attackers, once the defenders have come
+            "defenders": defenders,
+            "defending": bool(threat) and errand is Errand.DEFEND,
+        }
 
-    def _threat(self, errand: Errand | None) -> tuple[float, ...]:
-        survey = self.survey
-        if survey.threat is None:
-            return 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0
-        spot, home = survey.threat.place, self.memory.world.homes[self.me.side]
-        walk = dist(self.here, spot)
-        nearer = len([0 for _, place, _ in survey.allies if dist(place, spot) < walk])
-        way, shortfall = min(walk, dist(home, spot) + NEAR), min(6.0, survey.attackers - nearer)
-        defenders, outmatched = self._company(Errand.DEFEND, survey.their_power)
-        need = way, survey.importance, shortfall, survey.behind, outmatched
-        return 1.0, *need, defenders, errand is Errand.DEFEND
-
-    def _prey(self) -> tuple[float, ...]:
-        """The nearest enemy that was seen just now, where it is predicted to be."""
+    def _prey(self) -> dict[str, float]:
+        """The nearest enemy that was seen just now, unless it is under its tower."""
         now, least, mark = self.view.time, 2 * NEAR, None
-        for enemy, place, _ in self.survey.known:
+        for enemy, _ in self.survey.present:
             seen = self.memory.sightings[enemy.id]
-            if (span := dist(self.here, place)) < least and now - seen.time <= FRESH:
+            if (span := dist(self.here, seen.place)) < least:
                 mark, least = seen, span
         if mark is None or self.memory.front.covering(1 - self.me.side, mark.place):
-            return 0.0, 0.0, 0.0
+            return {"prey": 0, "prey_distance": 0, "prey_advantage": 0}
         self.prey = mark.predict(now)
-        return 1.0, least, self._balance(mark.place)
+        return {"prey": 1, "prey_distance": least, "prey_advantage": self._balance(mark.place)}
 
     def _balance(self, spot: Place) -> float:
         """The advantage at a place, once this hero is there too."""
@@ -304,7 +270,7 @@ class Outlook:
         for ally, place, power in self.survey.allies:
             if ally is not me and dist(place, spot) <= SIEGE_DISTANCE:
                 ours += power
-        for _, place, power in self.survey.known:
+        for place, power in self.survey.known:
             if dist(place, spot) <= SIEGE_DISTANCE:
                 theirs += power
         if tower := memory.front.covering(me.side, spot):
@@ -315,5 +281,4 @@ class Outlook:
 
 
 def _advantage(ours: float, theirs: float) -> float:
-    advantage = log(ours / theirs) if theirs else inf
-    return 2.0 if advantage > 2 else advantage if advantage > -2 else -2.0
+    return advantage(ours / theirs if theirs else inf, 2.0)

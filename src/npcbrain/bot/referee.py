@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import compress, repeat
-from math import dist, trunc
+from functools import cache
+from itertools import compress
+from math import dist
 
-from npcbrain.bot.commands import INSTANT, Command, Order, Place
+from npcbrain.bot.commands import INSTANT, Command, Order
 from npcbrain.bot.game import Game, Offer
-from npcbrain.bot.law import Fact, Law, Veto, Violation
+from npcbrain.bot.law import Fact, Law, Veto
+from npcbrain.bot.places import Place
 from npcbrain.bot.signals import (
     Building,
     Hero,
@@ -39,7 +41,7 @@ class Referee:
         for item in law.item_limits:
             if item not in self.signal_table.names or item not in game.world.items:
                 raise UserError(f"item_limits: {item!r} must be an item and be under `signals`.")
-        self._rulings: dict[tuple[object, ...], tuple[Violation, str] | None] = {}
+        self._breach = cache(law.breach)
         self._limited = [self.signal_table.names.index(item) for item in law.item_limits]
         self._building_rows = b""
         self.patrol()
@@ -51,7 +53,8 @@ class Referee:
         both = as_records(Hero, self._signals.reshape(-1, len(table.names)))
         self._heroes = both[: len(self._sides)], both[len(self._sides) :]
         self._purses_stale = False
-        self._waves: list[Wave] | None = None
+        waves = table.select("waves", game.read("waves")).tolist()
+        self._waves = records(Wave, [(int(s), int(lane), x, y, n) for s, lane, x, y, n in waves])
         buildings = table.select("buildings", game.read("buildings"))
         if (rows := buildings.tobytes()) != self._building_rows or not rows:
             self._building_rows = rows
@@ -71,11 +74,6 @@ class Referee:
         for hero in heroes:
             if hero.alive:
                 (allies if hero.side == side else enemies).append(hero)
-        if self._waves is None:
-            rows = self.signal_table.select("waves", self._game.read("waves")).tolist()
-            self._waves = records(
-                Wave, [(trunc(s), trunc(lane), x, y, n) for s, lane, x, y, n in rows]
-            )
         return View(
             side,
             self._game.clock(),
@@ -123,10 +121,7 @@ class Referee:
                 facts += ("dead_hero",)
             if me.skill_points < 1:
                 facts += ("no_skill_point",)
-        try:
-            breach = self._rulings[order, facts]
-        except KeyError:
-            breach = self._rulings[order, facts] = self.law.breach(order, facts)
+        breach = self._breach(order, facts)
         return Veto(*breach, hero, command) if breach else None
 
     def _of_offer(self, hero: Hero, command: Command) -> tuple[Fact, ...]:
@@ -193,14 +188,9 @@ def find_fights(allies: Sequence[Hero], enemies: Sequence[Hero], distance: float
     notices = []
     for group in groups:
         places = list(group.values())
-        centre, fights = middle(places), group.__contains__
-        extent = max(map(dist, repeat(centre), places))
-        notices.append((centre, extent, tuple(filter(fights, own)), tuple(filter(fights, seen))))
-    return records(Notice, notices)
-
-
-def middle(places: Sequence[Place]) -> Place:
-    across = up = 0.0
-    for x, y in places:
-        across, up = across + x, up + y
-    return across / len(places), up / len(places)
+        xs, ys = zip(*places, strict=True)
+        centre = sum(xs) / len(xs), sum(ys) / len(ys)
+        extent = max([dist(centre, place) for place in places])
+        fighters = (tuple(filter(group.__contains__, side)) for side in (own, seen))
+        notices.append(Notice(centre, extent, *fighters))
+    return notices

@@ -11,9 +11,10 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from npcbrain.bot.commands import Place
-from npcbrain.bot.game import Table, World
+from npcbrain.bot.game import World
+from npcbrain.bot.places import Place
 from npcbrain.brain.errors import UserError
+from npcbrain.brain.fields import Doubles, Indices
 
 
 class Signal(BaseModel):
@@ -122,7 +123,7 @@ class View:
     side: int
     time: float
     names: Sequence[str]
-    signals: Table  # [hero, name]: the fields of Hero, then whatever else the table lists
+    signals: Doubles  # [hero, name]: the fields of Hero, then whatever else the table lists
     heroes: list[Hero]
     allies: list[Hero]  # alive
     enemies: list[Hero]  # alive, in sight or not
@@ -148,23 +149,19 @@ class SignalTable:
         # [side that looks, 2 × the hero's side + whether the other side sees it, signal]
         self._masks = np.array([[own, own, hidden, seen], [hidden, seen, own, own]])
         self._masks[..., _IN_SIGHT] = [[1, 1, 0, 1], [0, 1, 1, 1]]
-        self._key: bytes | None = None
 
-    def select(self, table: str, data: Table) -> Table:
+    def select(self, table: str, data: Doubles) -> Doubles:
         """The columns of one of the game's tables that are signals."""
         return data.take(self._columns[table], axis=1)
 
-    def perceive(self, heroes: Table) -> tuple[list[int], Table]:
+    def perceive(self, heroes: Doubles) -> tuple[list[int], Doubles]:
         """From the game's table: each hero's side, and [side that looks, hero, signal]."""
         signals = self.select("heroes", heroes)
-        key = signals[:, _SIDE : _IN_SIGHT + 1 : _IN_SIGHT - _SIDE].tobytes()
-        if key != self._key:  # somebody has come into sight, or left it
-            sides, seen = list(map(int, signals[:, _SIDE].tolist())), signals[:, _IN_SIGHT].tolist()
-            cases = [2 * side + bool(shown) for side, shown in zip(sides, seen, strict=True)]
-            self._key, self._sides, self._mask = key, sides, self._masks.take(cases, axis=1)
+        sides, seen = list(map(int, signals[:, _SIDE].tolist())), signals[:, _IN_SIGHT].tolist()
+        cases = [2 * side + bool(shown) for side, shown in zip(sides, seen, strict=True)]
         # The masks answer instead: whether the enemy sees us would give away where the enemy is.
         signals[:, _IN_SIGHT] = 1
-        return self._sides, signals * self._mask
+        return sides, signals * self._masks.take(cases, axis=1)
 
 
 def records(kind: type[Row], rows: Iterable[Iterable[Any]]) -> list[Row]:
@@ -172,14 +169,14 @@ def records(kind: type[Row], rows: Iterable[Iterable[Any]]) -> list[Row]:
     return list(map(tuple.__new__, repeat(kind), rows))
 
 
-def as_records(kind: type[Unit], signals: Table) -> list[Unit]:
+def as_records(kind: type[Unit], signals: Doubles) -> list[Unit]:
     """The rows of a table as heroes or buildings, whose first three fields are whole numbers."""
     rows = signals[:, : len(kind._fields)].astype(np.float64, order="C")
     rows.view(np.int64)[:, :3] = signals[:, :3]
     return records(kind, _LAYOUTS[kind].iter_unpack(rows.data))
 
 
-def _find(world: World, table: str, sources: Sequence[str]) -> np.typing.NDArray[np.intp]:
+def _find(world: World, table: str, sources: Sequence[str]) -> Indices:
     columns = list(world.columns[table])
     for source in sources:
         if source not in columns:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
@@ -28,6 +28,11 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     names = list(known)
     close = get_close_matches(name, names, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from: {listing(names)}."
+
+
+def require_known(name: str, known: Collection[str], what: str) -> None:
+    if name not in known:
+        raise UserError(f"There is no {what} {name!r}. {suggestion(name, known)}")
 
 
 def explain_invalid(error: ValidationError) -> str:

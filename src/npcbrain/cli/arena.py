@@ -1,20 +1,21 @@
 """`npcbrain arena`."""
 
-import os
 import shlex
-from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from npcbrain.brain.errors import UserError
+from npcbrain.brain.errors import UserError, require_extra
 from npcbrain.cli.common import JsonOption, note, print_json
 
 if TYPE_CHECKING:
     from npcbrain.games.arena.pilot import Pilot
     from npcbrain.games.arena.replay import Playback, Recording
     from npcbrain.games.arena.series import Series
+    from npcbrain.games.arena.workers import Job, Map
 
 app = typer.Typer(
     help="A five-against-five game in which the DotA-style bot plays, learns and is measured.",
@@ -22,7 +23,6 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Item = TypeVar("Item")
 Bot = Annotated[
     str,
     typer.Option(
@@ -35,7 +35,7 @@ Jobs = Annotated[int, typer.Option(min=0, max=256, help="Processes; 0 means one 
 Brains = Annotated[
     Path | None,
     typer.Option(
-        metavar="DIR", help="Your own brains for bot a, such as outputs. The rest stay as shipped."
+        metavar="DIR", help="Your own brains for the bot `learned`. The rest stay as shipped."
     ),
 ]
 Data = Annotated[
@@ -43,7 +43,9 @@ Data = Annotated[
     typer.Option(metavar="DIR", help="Data files that take the place of the shipped ones."),
 ]
 Save = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Keep a replay.")]
-Game = Annotated[int, typer.Option(min=0, help="Which game of `arena match` with this seed.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace files in DIR.")]
+Out = Annotated[Path, typer.Option(metavar="DIR")]
+Window = Annotated[bool, typer.Option(help="Without it, only play to the end.")]
 
 
 @app.command()
@@ -68,15 +70,13 @@ def match(
 ) -> None:
     """Paired games with sides swapped: who wins, with a 95% interval."""
     from npcbrain.games.arena.series import as_text, summarise
-    from npcbrain.games.arena.workers import simulate
 
     series = _series(
         a, b, seed, data, brains, scripted=tuple(without or ()), personality=personality
     )
     if games % 2:
         note("With an odd number of games, the last has no return game.")
-    outcomes = _counted(simulate(series.play, range(games), jobs), games, "games")
-    summary = summarise(series, list(outcomes))
+    summary = summarise(series, _outcomes(series.play, games, jobs))
     print_json(summary) if json else print(as_text(summary))
 
 
@@ -94,20 +94,15 @@ def league(
     picture: Annotated[
         Path, typer.Option(metavar="FILE", dir_okay=False, help="The PNG to draw.")
     ] = Path("league.png"),
-    brains: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Your own brains for the bot `learned`.")
-    ] = None,
+    brains: Brains = None,
     data: Data = None,
     jobs: Jobs = 0,
     json: JsonOption = False,
 ) -> None:
     """Everyone against everyone: ratings with intervals, each one's worst case, and a picture."""
-    from dataclasses import replace
-
     from npcbrain.games.arena.league.picture import draw
     from npcbrain.games.arena.league.styles import STYLES
     from npcbrain.games.arena.league.tournament import Tournament, as_text
-    from npcbrain.games.arena.workers import simulate
 
     if picture.suffix.lower() != ".png":
         raise UserError(f"The picture is a PNG, so {picture} should end in .png.")
@@ -115,8 +110,7 @@ def league(
     names = dict.fromkeys([*filter(None, [a]), *(teams or ()), "learned", "scripted", *STYLES])
     field = [base.a if name == "learned" else replace(base.b, kind=name) for name in names]
     tournament = Tournament(base.board, field, games, seed, first_only=bool(a))
-    outcomes = simulate(tournament.play, range(len(tournament)), jobs)
-    summary = tournament.summarise(_counted(outcomes, len(tournament), "games"))
+    summary = tournament.summarise(_outcomes(tournament.play, len(tournament), jobs))
     print_json(summary) if json else print(as_text(summary))
     draw(summary, picture)
     note(f"Drew {picture}.")
@@ -127,11 +121,13 @@ def watch(
     a: Bot = "learned",
     b: Bot = "scripted",
     seed: Seed = 0,
-    game: Game = 0,
+    game: Annotated[
+        int, typer.Option(min=0, help="Which game of `arena match` with this seed.")
+    ] = 0,
     brains: Brains = None,
     data: Data = None,
     save: Save = None,
-    window: Annotated[bool, typer.Option(help="Without it, just play to the end.")] = True,
+    window: Window = True,
 ) -> None:
     """Watch one match: the map, either side's fog, and what any hero has in mind."""
     from npcbrain.games.arena.replay import Recording
@@ -154,17 +150,16 @@ def play(
     save: Save = None,
 ) -> None:
     """Take one hero yourself. Your skill, item and tactic choices become training rows."""
-    from npcbrain.cli.arguments import BUILT_IN_TASKS
-    from npcbrain.games.arena.lessons import Notebook
     from npcbrain.games.arena.pilot import Pilot
     from npcbrain.games.arena.replay import Recording
+    from npcbrain.games.arena.tables import TASKS, Notebook
 
     live = _series(a, b, seed, data, brains).with_human(hero)
     notebook = Notebook(rows)
     _run(Recording(live, (f"you and {a}", b)), save, True, Pilot(live, notebook))
     for question, count in notebook.added.items():
         if count:
-            tables = [str(BUILT_IN_TASKS / f"{question}.csv"), str(notebook.path(question))]
+            tables = [str(TASKS / f"{question}.csv"), str(notebook.paths[question])]
             print(f"Added {count:,} to the rows of {tables[1]}. To train on these and the shipped:")
             print(f"  npcbrain train task={question} {shlex.join(tables)}")
 
@@ -172,7 +167,7 @@ def play(
 @app.command()
 def replay(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
-    window: Annotated[bool, typer.Option(help="Without it, only check the replay.")] = True,
+    window: Window = True,
 ) -> None:
     """Check that a replay reproduces its match, and show it."""
     from npcbrain.games.arena.replay import Playback, Replay, check_replay
@@ -189,7 +184,7 @@ def label(
         list[str] | None,
         typer.Argument(metavar="[TASK]...", help="All but errand_choice unless named."),
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR")] = Path("arena_tasks"),
+    out: Out = Path("arena_tasks"),
     teacher: Annotated[
         str, typer.Option(metavar="BOT", help="Whose choices are labelled.")
     ] = "learned",
@@ -197,7 +192,7 @@ def label(
     games: Games = 20,
     tries: Annotated[int, typer.Option(min=1, max=1000, help="Roll-outs of each tactic.")] = 1,
     seed: Seed = 0,
-    force: Annotated[bool, typer.Option("--force", help="Replace files in DIR.")] = False,
+    force: Force = False,
     brains: Brains = None,
     data: Data = None,
     jobs: Jobs = 0,
@@ -207,7 +202,7 @@ def label(
     from npcbrain.games.arena.labelling.run import label_games
 
     series = _series(teacher, opponent, seed, data, brains)
-    report = label_games(series, tasks or [], games, tries, out, force, jobs, _counted)
+    report = label_games(series, tasks or [], games, tries, out, force, _workers(jobs))
     if json:
         return print_json(report)
     for name, facts in report.items():
@@ -220,16 +215,14 @@ def label(
 
 @app.command()
 def train(
-    out: Annotated[Path, typer.Option(metavar="DIR")] = Path("arena_brains"),
+    out: Out = Path("arena_brains"),
     steps: Annotated[int, typer.Option(min=0, max=100_000, help="Of 64 games each.")] = 50,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Start the four choosing nets from rules of thumb.")
     ] = False,
     seed: Seed = 0,
-    force: Annotated[bool, typer.Option("--force", help="Replace files in DIR.")] = False,
-    brains: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Start from these, and the other shipped.")
-    ] = None,
+    force: Force = False,
+    brains: Brains = None,
     data: Data = None,
     jobs: Jobs = 0,
     ray: Annotated[
@@ -238,14 +231,12 @@ def train(
 ) -> None:
     """Improve the nets by the outcomes of games against the league and their own past selves."""
     from npcbrain.games.arena.coaching.run import coach
-    from npcbrain.games.arena.workers import crew
 
     series = _series("learned", "scripted", seed, data, brains)
-    with crew(jobs, ray) as workers:
-        for step, wins in enumerate(coach(series, steps, fresh, out, force, workers), 1):
-            if step % 10 == 0 or step == steps:
-                shares = ", ".join(f"{name} {share:.0%}" for name, share in wins.items())
-                note(f"Step {step:,} of {steps:,}. While exploring, it wins against {shares}.")
+    for step, wins in enumerate(coach(series, steps, fresh, out, force, _workers(jobs, ray)), 1):
+        if step % 10 == 0 or step == steps:
+            shares = ", ".join(f"{name} {share:.0%}" for name, share in wins.items())
+            note(f"Step {step:,} of {steps:,}. While exploring, it wins against {shares}.")
     print(f"Saved the brains, and tables of their choices, in {out}. Measure them:")
     print(f"  npcbrain arena league --a learned --brains {shlex.quote(str(out))}")
 
@@ -268,52 +259,39 @@ def tune(
     ] = None,
 ) -> None:
     """Tune the scripted bot by self-play, or the league. Do so whenever the rules change."""
-    from npcbrain.games.arena import tuning
-    from npcbrain.games.arena.board import Board
-    from npcbrain.games.arena.league.numbers import load_numbers, save_numbers
-    from npcbrain.games.arena.league.tuning import STEPS, chosen_styles, tune_styles
-    from npcbrain.games.arena.rulebook import load_rulebook
-    from npcbrain.games.arena.workers import crew
+    from npcbrain.games.arena.tuning import tune_script, tune_styles
 
     if out.name == ("bots.yaml" if style else "league.yaml"):
         raise UserError("The league's numbers go into league.yaml with --style, and no others do.")
-    board = Board(load_rulebook(data))
-    with crew(jobs) as workers:
-        if styles := chosen_styles(style or ()):
-            steps = tune_styles(board, load_numbers(data), styles, rounds, seed, workers)
-            for numbers in _counted(steps, len(styles) * rounds * STEPS, "steps"):
-                save_numbers(numbers, out)
-        else:
-            for settings in _counted(tuning.tune(board, rounds, seed, workers), rounds, "rounds"):
-                tuning.save(settings, out)
+    series = _series("learned", "scripted", seed, data, None)
+    if style:
+        tune_styles(series, style, rounds, _workers(jobs), out)
+    else:
+        tune_script(series, rounds, _workers(jobs), out)
     print(f"Saved the settings in {out}.")
 
 
 def _series(
     a: str, b: str, seed: int, data: Path | None, brains: Path | None, **changes: Any
 ) -> "Series":
-    from npcbrain.games.arena.board import Board
-    from npcbrain.games.arena.contestant import Contestant
-    from npcbrain.games.arena.league.numbers import load_numbers
-    from npcbrain.games.arena.rulebook import load_rulebook
     from npcbrain.games.arena.series import Series
 
-    rules, numbers = load_rulebook(data), load_numbers(data)
-    first = Contestant(a, rules.bots, brains, league=numbers, **changes)
-    return Series(Board(rules), first, Contestant(b, rules.bots, league=numbers), seed)
+    return Series.load(a, b, seed, data, brains=brains, **changes)
 
 
-def _counted(items: Iterable[Item], total: int, unit: str) -> Iterator[Item]:
-    for done, item in enumerate(items, 1):
-        if done * 10 // total > (done - 1) * 10 // total:
-            note(f"{done:,} of {total:,} {unit}")
-        yield item
+def _workers(jobs: int, on_ray: bool = False) -> "Map":
+    from npcbrain.games.arena.workers import play_games
+
+    return partial(play_games, jobs=jobs, on_ray=on_ray)
+
+
+def _outcomes(play: "Job", games: int, jobs: int) -> list[Any]:
+    from npcbrain.progress import progress_bar
+
+    return list(progress_bar("Games", _workers(jobs)(play, range(games)), total=games))
 
 
 def _show(show: "Recording | Playback", pilot: "Pilot | None") -> None:
-    from npcbrain.brain.errors import require_extra
-
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     require_extra("pygame", "games")
     from npcbrain.games.arena.screen.window import open_window
 

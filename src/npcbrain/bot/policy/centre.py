@@ -141,7 +141,7 @@ class CommandCentre:
             self._caught,
             self.doctrine.boldness,
         )
-        while outlook.possible():
+        while outlook.options():
             self._chosen = errand = choose(outlook)
             if errand is Errand.FIGHT and notice:
                 taken = self._fight(me, notice, view)
@@ -213,9 +213,8 @@ class CommandCentre:
             return False
         self.errand = destination.errand
         if destination.errand == "farm":
-            self.memory.visited[self.memory.world.region_at(destination.place).name] = (
-                scout.view.time
-            )
+            camp = scout.world.region_at(destination.place)
+            self.memory.visited[camp.name] = scout.view.time
         return True
 
     def _grow(self, order: Order, me: Hero, view: View) -> None:

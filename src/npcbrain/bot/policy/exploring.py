@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from math import dist
 from typing import NamedTuple
 
-from npcbrain.bot.commands import Command, Order, Place
-from npcbrain.bot.encounter import NEAR, towards
+from npcbrain.bot.commands import Command, Order
+from npcbrain.bot.encounter import NEAR
 from npcbrain.bot.game import Region
 from npcbrain.bot.memory import Memory
 from npcbrain.bot.odds import Odds
@@ -22,8 +22,8 @@ from npcbrain.bot.outlook import (
     lane_goal,
     open_to_siege,
 )
+from npcbrain.bot.places import Place, towards
 from npcbrain.bot.policy.doctrine import Doctrine
-from npcbrain.bot.policy.tactics import click
 from npcbrain.bot.signals import Building, Hero, View
 
 LOOK_AGAIN = 3.0  # seconds that a hero follows an errand before it looks around
@@ -43,8 +43,7 @@ class Scout:
 
     def __init__(self, me: Hero, view: View, memory: Memory, doctrine: Doctrine) -> None:
         self.me, self.view, self.memory, self.doctrine = me, view, memory, doctrine
-        self.world = memory.world
-        self.front = memory.front
+        self.world, self.front = memory.world, memory.front
         self.here, self.home = me.place, self.world.homes[me.side]
 
     def destinations(self) -> Iterator[Destination]:
@@ -69,7 +68,7 @@ class Scout:
             return self.shelter()
         (x, y), (across, up) = self.here, towards(self.here, outlook.nearest, 5.0)
         away = towards((2 * x - across, 2 * y - up), self.home, 7.0)
-        away = click(self.world, towards(self.here, away, 2.3 * self.me.speed))
+        away = self.world.click(towards(self.here, away, 2.3 * self.me.speed))
         run = Command(Order.MOVE, None, away, 2, KEEP_AWAY, "evade")
         return Destination("evade", away, MOST_IMPORTANT, [run])
 
@@ -108,10 +107,7 @@ class Scout:
 
     def in_company(self) -> bool:
         """Three heroes together are an army, not an explorer."""
-        company = 0
-        for ally in self.view.allies:
-            company += dist(self.here, (ally.x, ally.y)) <= NEAR
-        return company >= 3
+        return sum([dist(self.here, (ally.x, ally.y)) <= NEAR for ally in self.view.allies]) >= 3
 
     def shelter(self) -> Destination:
         """Where to wait when every errand is too risky."""
@@ -119,7 +115,7 @@ class Scout:
         return self._go("wait", min(own, key=lambda place: dist(here, place), default=self.home))
 
     def way_home(self) -> list[Command]:
-        place = click(self.world, self.home)
+        place = self.world.click(self.home)
         if dist(self.here, self.home) < RECALL_DISTANCE:
             return [Command(Order.MOVE, None, place, LOOK_AGAIN, "walk home", "heal")]
         recall = Command(Order.RECALL, None, None, 8, "recall", "heal")
@@ -132,7 +128,7 @@ class Scout:
         # On a long way it must not stop for every creep.
         near = dist(self.here, place) < NEAR
         order, stage = (Order.ADVANCE, place) if near else (Order.MOVE, self._past_towers(place))
-        stage = click(self.world, stage)
+        stage = self.world.click(stage)
         command = Command(order, None, stage, LOOK_AGAIN, f"to {region.name}", errand)
         importance = region.importance if importance is None else importance
         return Destination(errand, place, importance, [command])
@@ -142,20 +138,16 @@ class Scout:
         here, stride = self.here, LOOK_AGAIN * self.me.speed
         for place, clear, _ in self.front.of[1 - self.me.side]:
             if dist(here, place) < stride + clear:
-                x, y = towards(here, goal, stride)
-                span = dist((x, y), place)
-                if 0 < span < clear < dist(goal, place):
-                    outwards = (clear + 1) / span
-                    across, up = place
-                    return across + (x - across) * outwards, up + (y - up) * outwards
+                step = towards(here, goal, stride)
+                if 0 < dist(step, place) < clear < dist(goal, place):
+                    return towards(place, step, clear + 1, past=True)
         return goal
 
     def _defences(self) -> Iterator[Destination]:
         seen = [(enemy.x, enemy.y) for enemy in self.view.enemies if enemy.in_sight]
         for spot, _, index in self.front.exposed:
-            building, raiders = self.view.buildings[index], 0
-            for place in seen:
-                raiders += dist(spot, place) < SIEGE_DISTANCE
+            building = self.view.buildings[index]
+            raiders = sum([dist(spot, place) < SIEGE_DISTANCE for place in seen])
             if not raiders and not (building.lane < 0 and building.besiegers):
                 continue
             walk = dist(self.here, spot)
@@ -196,7 +188,7 @@ class Scout:
         lane = self._lane()
         for wave in self.view.waves:
             if wave.lane == lane and wave.size:
-                yield self._go("push", towards((wave.x, wave.y), self.home, 2.0))
+                yield self._go("push", lane_goal(wave, self.memory))
 
     def _lane(self) -> int:
         """Its own lane at first. Later, if its side is ahead, one on which all allies agree: a

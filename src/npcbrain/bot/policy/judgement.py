@@ -12,6 +12,8 @@ from npcbrain.bot.growth import Growth
 from npcbrain.bot.odds import Odds
 from npcbrain.bot.outlook import Errand, Outlook
 
+Scene = Encounter | Growth | Outlook  # Each has `me`, `view`, `pattern()` and `options()`.
+
 
 @dataclass(frozen=True)
 class Judgement:

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
+from random import Random
+from typing import Any
 
-from npcbrain.bot.encounter import Encounter, Tactic
-from npcbrain.bot.game import Offer
-from npcbrain.bot.growth import Growth
 from npcbrain.bot.odds import Odds
-from npcbrain.bot.outlook import Errand, Outlook
-from npcbrain.bot.policy.judgement import Judgement
+from npcbrain.bot.policy.judgement import Judgement, Scene
 from npcbrain.brain.brain import Brain
+from npcbrain.brain.character import Character
+from npcbrain.brain.dice import MAX_SEED
 from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.heads import RiskHead
 
 QUESTIONS = tuple(field.name for field in fields(Judgement))
+RISKS = ("explore_risk", "battle_risk")
 STRATEGY = "errand_choice"  # the one that may be left without a brain
-_NAMES = {choice: choice.value for choice in (*Tactic, *Errand)}
 
 
 class Nets:
@@ -28,17 +29,13 @@ class Nets:
     def __init__(self, brains: Mapping[str, Brain]) -> None:
         self.brains = dict(brains)
         self._accepts: dict[str, str] = {}  # the action that takes the risk
-        for question in QUESTIONS:
-            if question == STRATEGY and question not in brains:
-                continue
-            brain, head = brains[question], brains[question].record.head
-            if not question.endswith("_risk"):
-                if brain.kind != "actions":
-                    raise UserError(f"{question} must choose one of its actions, not {brain.kind}.")
-            elif isinstance(head, RiskHead):
+        for question, brain in brains.items():
+            if question in RISKS:
+                if not isinstance(head := brain.record.head, RiskHead) or brain.record.rows:
+                    raise UserError(f"{question} must be a risk neuron: train it with model=risk.")
                 self._accepts[question] = brain.output_names[head.accept]
-            else:
-                raise UserError(f"{question} must be a risk neuron: train it with model=risk.")
+            elif brain.kind != "actions":
+                raise UserError(f"{question} must choose one of its actions, not {brain.kind}.")
         self._actions = {question: set(brain.output_names) for question, brain in brains.items()}
         self._margins: dict[tuple[object, ...], float] = {}  # a neuron has few states
 
@@ -49,12 +46,9 @@ class Nets:
         for folder in map(Path, reversed(folders)):
             found = {}
             for name in QUESTIONS:
-                if (folder / f"{name}.json").is_file():
-                    found[name] = Brain.load(folder / f"{name}.json")
-                elif (folder / name / "brain.json").is_file():
-                    found[name] = Brain.load(folder / name)
-                elif (folder / name).is_dir():
-                    found[name] = Brain.load(folder / name / "latest")
+                for path in (folder / f"{name}.json", folder / name / "brain.json", folder / name):
+                    if name not in found and path.exists():
+                        found[name] = Brain.load(path / "latest" if path.is_dir() else path)
             if not found:
                 raise UserError(f"{folder} holds no brain named {listing(QUESTIONS)}.")
             brains |= found
@@ -62,33 +56,15 @@ class Nets:
             raise UserError(f"There is no brain for {listing(missing)} in {listing(folders)}.")
         return cls(brains)
 
-    def judgement(self) -> Judgement:
-        errand = self.errand if STRATEGY in self.brains else None
-        return Judgement(self.explore, self.battle, self.skill, self.item, self.tactic, errand)
-
-    def explore(self, odds: Odds) -> float:
-        return self._margin("explore_risk", odds)
-
-    def battle(self, odds: Odds) -> float:
-        return self._margin("battle_risk", odds)
-
-    def skill(self, growth: Growth) -> Offer:
-        return self._take("skill_choice", growth)
-
-    def item(self, growth: Growth) -> Offer:
-        return self._take("item_choice", growth)
-
-    def tactic(self, fight: Encounter) -> Tactic:
-        possible = fight.possible()
-        return possible[self._pick("tactic_choice", fight.pattern(), [_NAMES[t] for t in possible])]
-
-    def errand(self, outlook: Outlook) -> Errand:
-        possible = outlook.possible()
-        return possible[self._pick(STRATEGY, outlook.pattern(), [_NAMES[e] for e in possible])]
-
-    def _take(self, question: str, growth: Growth) -> Offer:
-        names = [growth.action(offer) for offer in growth.offers]
-        return growth.offers[self._pick(question, growth.pattern(), names)]
+    def judgement(self, seed: int | str | None = None) -> Judgement:
+        """For one match. Each hero has its own memory in each brain, and dice that `seed` fixes."""
+        choose = partial(self._choose, {}, Random(seed))
+        return Judgement(
+            **{
+                name: partial(self._margin if name in RISKS else choose, name)
+                for name in self.brains
+            }
+        )
 
     def _margin(self, question: str, odds: Odds) -> float:
         key = question, odds.unbeaten(), len(odds.enemies)
@@ -98,13 +74,20 @@ class Nets:
             self._margins[key] = logits[self._accepts[question]]
         return self._margins[key]
 
-    def _pick(self, question: str, pattern: Mapping[str, object], names: Sequence[str]) -> int:
-        """The place in `names` of the winning unit among those that can be taken now."""
-        brain = self.brains[question]
-        known = list(filter(self._actions[question].__contains__, names))
-        action = brain.output_names[brain.decide(_state(brain, pattern), allowed=known).index]
-        # A brain may know none of them, as when the game has new items.
-        return names.index(action) if action in names else 0
+    def _choose(
+        self,
+        characters: dict[tuple[str, int], Character],
+        dice: Random,
+        question: str,
+        scene: Scene,
+    ) -> Any:
+        brain, options, key = self.brains[question], scene.options(), (question, scene.me.id)
+        if key not in characters:
+            characters[key] = brain.spawn(seed=dice.randint(0, MAX_SEED))
+        known = list(filter(self._actions[question].__contains__, options))
+        decision = characters[key].decide(_state(brain, scene.pattern()), allowed=known)
+        # A brain may know none of the options, as when the game has new items.
+        return options.get(brain.output_names[decision.index]) or next(iter(options.values()))
 
 
 def _state(brain: Brain, pattern: Mapping[str, object]) -> list[object]:

@@ -6,6 +6,7 @@ from math import exp, log
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat
 
+from npcbrain.bot.commands import Order
 from npcbrain.bot.encounter import Encounter, Tactic
 from npcbrain.bot.game import Offer
 from npcbrain.bot.growth import Growth
@@ -65,7 +66,9 @@ class Script(BaseModel):
         ideal = self.ranged_health_per_attack if me.reach > RANGED else self.health_per_attack
         shortage = me.life / me.fitness / me.attack / ideal
 
-        health, attack = formula.weights(growth.order)
+        health, attack = formula.item_health, formula.item_attack
+        if growth.order == Order.LEARN:
+            health, attack = formula.skill_health, formula.skill_attack
         attack *= shortage**self.balance
         return max(growth.offers, key=lambda offer: health * offer.health + attack * offer.attack)
 

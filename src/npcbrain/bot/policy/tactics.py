@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from math import dist
 
-from npcbrain.bot.commands import Command, Order, Place
-from npcbrain.bot.encounter import Encounter, Tactic, towards
-from npcbrain.bot.game import World
+from npcbrain.bot.commands import Command, Order
+from npcbrain.bot.encounter import Encounter, Tactic
 from npcbrain.bot.memory import Memory
+from npcbrain.bot.places import Place, towards
 from npcbrain.bot.player import Player
 from npcbrain.bot.signals import Hero, View, records
 
@@ -36,16 +36,8 @@ def spring(player: Player, view: View, memory: Memory) -> None:
         ahead = memory.sightings[prey.id].predict(view.time + 1)
         if not me.reach + 1 < dist(me.place, ahead) < dist(me.place, prey.place) - 1:
             player.order(blow)
-            ground = click(memory.world, ahead)
+            ground = memory.world.click(ahead)
             player.order(Command(Order.ADVANCE, None, ground, 1, "press on", blow.annotation), 2)
-
-
-def click(world: World, place: Place) -> Place:
-    """A place as a person could point at it: on the map, and to half a step."""
-    (x, y), (width, height) = place, world.size
-    if not (1 <= x <= width - 1 and 1 <= y <= height - 1):
-        x, y = min(max(x, 1.0), width - 1), min(max(y, 1.0), height - 1)
-    return round(2 * x) / 2, round(2 * y) / 2
 
 
 def _hit(fight: Encounter, enemy: Hero, seconds: float) -> Step:
@@ -54,12 +46,12 @@ def _hit(fight: Encounter, enemy: Hero, seconds: float) -> Step:
 
 
 def _walk(fight: Encounter, place: Place, seconds: float, description: str) -> Step:
-    return (Order.MOVE, None, click(fight.memory.world, place), seconds, description)
+    return (Order.MOVE, None, fight.memory.world.click(place), seconds, description)
 
 
 def _attack(fight: Encounter) -> list[Step]:
     """Straight at the enemy who will fall soonest, then at whoever is left there."""
-    ground = click(fight.memory.world, fight.target.place)
+    ground = fight.memory.world.click(fight.target.place)
     return [_hit(fight, fight.target, 2), (Order.ADVANCE, None, ground, 1, "press on")]
 
 

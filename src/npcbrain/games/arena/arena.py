@@ -9,14 +9,13 @@ from itertools import compress, count, repeat
 from math import dist
 from random import Random
 from struct import Struct
-from typing import Any
 
 import numpy as np
 
-from npcbrain.bot import Command, Offer, Order, World
+from npcbrain.bot import Command, Offer, Order
 from npcbrain.bot.commands import INSTANT
-from npcbrain.bot.game import Table
 from npcbrain.bot.signals import records
+from npcbrain.brain.fields import Doubles
 from npcbrain.games.arena import sheet
 from npcbrain.games.arena.board import Board
 from npcbrain.games.arena.rulebook import HEROES, SKILLS, TEAM
@@ -44,7 +43,7 @@ class Arena:
     """The rules of the game. It trusts its commands: the referee checks them first."""
 
     def __init__(self, board: Board, seed: int | str, lineup: Sequence[int] | None = None) -> None:
-        self.board, self.seed = board, str(seed)
+        self.board, self.world, self.seed = board, board.world, str(seed)
         self.journal: list[tuple[int, int, Command]] | None = None  # tick, hero and command
         self.bags = np.zeros((HEROES, len(board.world.items)))  # how many of each item
         self.clocks = np.array([(0, 1, PLAYING, board.first_beast, board.first_creep, 0)], CLOCK)
@@ -61,8 +60,7 @@ class Arena:
             hero["y"] = hero["next_y"] = hero["home_y"] = y - shift
             hero["side"], hero["kind"], hero["target"] = side, kind, NOBODY
             hero["gold"] = board.rulebook.combat.numbers.start_gold
-            for name in ("alive", "exposed", "level", "skill_points", "order_timer"):
-                hero[name] = 1
+            self.units[["alive", "exposed", "level", "skill_points", "order_timer"]][index] = 1
             self.refresh(index)
 
     def place(self, units: Records, waves: Records) -> None:
@@ -71,17 +69,6 @@ class Arena:
         self._table, self._waves = as_table(units), as_table(waves)
         self._cells = self._table.reshape(-1).data.cast("B").cast("d")
         self._counters = self.clocks.view(np.int64).data
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | dict.fromkeys(("_table", "_waves", "_cells", "_counters"))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.place(self.units, self.waves)
-
-    @property
-    def world(self) -> World:
-        return self.board.world
 
     @property
     def tick(self) -> int:
@@ -111,6 +98,9 @@ class Arena:
         twin.journal = None
         return twin
 
+    def __deepcopy__(self, memo: object) -> Arena:
+        return self.copy()
+
     def fingerprint(self) -> str:
         """Equal for two matches only if they have come to the same state."""
         facts = [self.units[name] for name in ("x", "y", "health", "gold", "experience")]
@@ -126,7 +116,7 @@ class Arena:
                 self._add(level_due, "skill_points", 1)
                 self.refresh(level_due)
 
-    def read(self, table: str) -> Table:
+    def read(self, table: str) -> Doubles:
         if table == "waves":
             return self._waves
         if table == "buildings":
@@ -180,10 +170,6 @@ class Arena:
         self._offers.pop((hero, Order.LEARN), None)
         self._offers.pop((hero, Order.BUY), None)
         sheet.refresh(self.units, self.bags, hero, *self.board.sheets.tables)
-
-    def sheet(self, hero: int) -> dict[str, float]:
-        """The fields of a hero that its level, skills and items decide."""
-        return {name: float(self._table[hero, _COLUMN[name]]) for name in sheet.FIELDS}
 
     def _take(self, hero: int, order: Order, number: int) -> None:
         if order == Order.LEARN:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from npcbrain.bot import Law, Region, World
-from npcbrain.bot.commands import Place
+from npcbrain.bot.places import Place
 from npcbrain.bot.signals import Signal
 from npcbrain.brain.errors import UserError
 from npcbrain.games.arena.rulebook import HEROES, Body, Map, Rulebook

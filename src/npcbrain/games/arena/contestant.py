@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from random import Random
 
-from npcbrain.bot import Doctrine, random_judgement
+from npcbrain.bot import random_judgement
 from npcbrain.bot.policy.learned import QUESTIONS, Nets
-from npcbrain.brain.errors import UserError, suggestion
+from npcbrain.brain.errors import UserError, require_known, suggestion
 from npcbrain.games.arena.guest import Guest, find_team
-from npcbrain.games.arena.league.numbers import Numbers, load_numbers
+from npcbrain.games.arena.league.numbers import League, load_league
 from npcbrain.games.arena.league.styles import STYLES
 from npcbrain.games.arena.match import Bot, Entry
 from npcbrain.games.arena.rulebook import Bots
@@ -29,7 +29,7 @@ class Contestant:
     brains: Path | Nets | None = None  # these take the place of the shipped ones
     scripted: tuple[str, ...] = ()  # the questions that the script answers instead
     personality: float | None = None
-    league: Numbers | None = None  # the styles' numbers, if not the shipped ones
+    league: League = field(default_factory=load_league)
 
     def __post_init__(self) -> None:
         if ":" in self.kind:
@@ -40,8 +40,7 @@ class Contestant:
         if self.kind not in KINDS and (self.scripted or self.personality is not None):
             raise UserError(f"{self.kind} has no nets and no personality to change.")
         for question in self.scripted:
-            if question not in QUESTIONS:
-                raise UserError(f"There is no net {question!r}. {suggestion(question, QUESTIONS)}")
+            require_known(question, QUESTIONS, "net")
         if self.personality is not None and not 0 <= self.personality <= 1:
             raise UserError(f"A personality lies between 0 and 1, and {self.personality} does not.")
         if self.brains and self.kind != "learned":
@@ -53,22 +52,18 @@ class Contestant:
             return self.brains
         return Nets.load(*filter(None, (self.brains, BRAINS)))
 
-    @cached_property
-    def numbers(self) -> dict[str, float]:
-        return (self.league or load_numbers())[self.kind]
-
     def bot(self, seed: int | str, game: str = "the game") -> Bot | Entry:
         if ":" in self.kind:
             return partial(Guest, self.kind, game)
         if self.kind in STYLES:
-            return partial(STYLES[self.kind], numbers=self.numbers)
+            return partial(STYLES[self.kind], numbers=self.league[self.kind])
         script = judgement = self.settings.script.judgement()
         if self.kind == "learned":
-            judgement = self.nets.judgement()
+            judgement = self.nets.judgement(seed)
         elif self.kind == "random":
             judgement = random_judgement(Random(f"bot {seed}"))
         judgement = replace(judgement, **{name: getattr(script, name) for name in self.scripted})
-        doctrine: Doctrine = self.settings.doctrine
+        doctrine = self.settings.doctrine
         if self.personality is not None:
             doctrine = doctrine.model_copy(update={"personality": self.personality})
         return Bot(judgement, doctrine)

@@ -14,19 +14,18 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from npcbrain.bot import Command, Order, View
-from npcbrain.bot.policy.tactics import click
 from npcbrain.brain.errors import UserError
 from npcbrain.games.arena.arena import Arena
-from npcbrain.games.arena.board import Board
-from npcbrain.games.arena.contestant import Contestant
-from npcbrain.games.arena.league.numbers import load_numbers
-from npcbrain.games.arena.match import Bot, Entry, Match
-from npcbrain.games.arena.rulebook import HEROES, SKILLS, TEAM, load_rulebook
+from npcbrain.games.arena.match import Match
+from npcbrain.games.arena.rulebook import HEROES, SKILLS, TEAM
+from npcbrain.games.arena.series import Series
 from npcbrain.games.arena.state import DRAW
 
-STRIDE = 9.0  # how far off a walk's goal is
-TIMER = 5.0  # seconds for which an order runs, unless another takes its place
-COMPASS = ("e", "ne", "n", "nw", "w", "sw", "s", "se")  # x grows eastwards, and y northwards
+#: From a hero to the goal of its walk. x grows eastwards, and y northwards.
+STRIDES = {
+    way: (9 * cos(n * pi / 4), 9 * sin(n * pi / 4))
+    for n, way in enumerate(("e", "ne", "n", "nw", "w", "sw", "s", "se"))
+}
 
 Observation = dict[str, np.ndarray[Any, Any]]
 
@@ -43,33 +42,32 @@ class ArenaEnv(ParallelEnv):  # type: ignore[misc]
     def __init__(
         self, opponent: str | None = None, data: str | os.PathLike[str] | None = None
     ) -> None:
-        folder = None if data is None else Path(data)
-        rules, numbers = load_rulebook(folder), load_numbers(folder)
-        self._board = Board(rules)
-        self._opponent = (
-            None if opponent is None else Contestant(opponent, rules.bots, league=numbers)
-        )
+        series = Series.load("scripted", opponent or "scripted", data=Path(data) if data else None)
+        self._board, self._opponent = series.board, series.b if opponent else None
         self._dice = np.random.default_rng()
-        names = [f"{side}_{number}" for side in rules.map.sides for number in range(TEAM)]
-        self.possible_agents = names if opponent is None else names[:TEAM]
-        self.agents: list[str] = []
-        self._actions: dict[str, tuple[Order | None, int | None]] = {
-            "carry_on": (None, None),
-            **{
-                order.name.lower(): (order, None)
-                for order in (Order.STAND, Order.HIDE, Order.RECALL)
-            },
-            **{f"move_{name}": (Order.MOVE, way) for way, name in enumerate(COMPASS)},
-            **{f"advance_{name}": (Order.ADVANCE, way) for way, name in enumerate(COMPASS)},
-            **{f"attack_enemy_{n}": (Order.ATTACK, n) for n in range(TEAM)},
-            "attack_building": (Order.ATTACK, None),
-            **{f"guard_ally_{n}": (Order.GUARD, n) for n in range(1, TEAM)},
-            **{f"learn_{n + 1}": (Order.LEARN, n) for n in range(SKILLS)},
-            **{f"buy_{name}": (Order.BUY, n) for n, name in enumerate(rules.items)},
-        }
-        self.action_names = list(self._actions)
         self._match = Match(Arena(self._board, 0), [_idle, _idle])
-        self.observation_names = self._names()
+        plan, view = self._board.rulebook.map, self._match.referee.view(0)
+        names = [f"{side}_{number}" for side in plan.sides for number in range(TEAM)]
+        self.possible_agents = names[:TEAM] if opponent else names
+        self.agents: list[str] = []
+        self.action_names = list(self._offer(0, view))
+        heroes = [
+            "me",
+            *(f"ally_{n}" for n in range(1, TEAM)),
+            *(f"enemy_{n}" for n in range(TEAM)),
+        ]
+        numbers = range(len(view.buildings) // 2)
+        buildings = [f"{owner}_building_{n}" for owner in ("own", "enemy") for n in numbers]
+        self.observation_names = [
+            "time",
+            *(f"{hero}.{signal}" for hero in heroes for signal in view.names),
+            *(
+                f"{one}.{signal}"
+                for one in buildings
+                for signal in ("health", "exposed", "besiegers")
+            ),
+            *(f"{lane}_wave.{signal}" for lane in plan.lanes for signal in ("x", "y", "size")),
+        ]
         size, count = len(self.observation_names), len(self.action_names)
         self.action_spaces = {agent: spaces.Discrete(count) for agent in self.possible_agents}
         self.observation_spaces = {
@@ -92,7 +90,7 @@ class ArenaEnv(ParallelEnv):  # type: ignore[misc]
         if seed is not None:
             self._dice = np.random.default_rng(seed)
         game = f"env/{self._dice.integers(2**62)}"
-        other: Bot | Entry = self._opponent.bot(game) if self._opponent else _idle
+        other = self._opponent.bot(game) if self._opponent else _idle
         self._match = Match(Arena(self._board, game), [_idle, other])
         self.agents = list(self.possible_agents)
         return self._observe(), {agent: {} for agent in self.agents}
@@ -105,7 +103,7 @@ class ArenaEnv(ParallelEnv):  # type: ignore[misc]
             if agent not in self.agents or not self.action_spaces[agent].contains(action):
                 raise UserError(
                     f"{agent!r} cannot take the action {action!r}. The agents are "
-                    f"{', '.join(self.agents)}, and actions run from 0 to {len(self._actions) - 1}."
+                    f"{', '.join(self.agents)}, and actions run from 0 to {len(self.action_names) - 1}."
                 )
         match, agents = self._match, self.agents
         infos: dict[str, dict[str, Any]] = {agent: {} for agent in agents}
@@ -127,26 +125,6 @@ class ArenaEnv(ParallelEnv):  # type: ignore[misc]
         ended, cut = dict.fromkeys(agents, match.over and not late), dict.fromkeys(agents, late)
         return observations, rewards, ended, cut, infos
 
-    def _names(self) -> list[str]:
-        view, lanes = self._match.referee.view(0), list(self._board.rulebook.map.lanes)
-        heroes = [
-            "me",
-            *(f"ally_{n}" for n in range(1, TEAM)),
-            *(f"enemy_{n}" for n in range(TEAM)),
-        ]
-        buildings = range((self._board.first_beast - HEROES) // 2)
-        return [
-            "time",
-            *(f"{hero}.{signal}" for hero in heroes for signal in view.names),
-            *(
-                f"{owner}_building_{n}.{signal}"
-                for owner in ("own", "enemy")
-                for n in buildings
-                for signal in ("health", "exposed", "besiegers")
-            ),
-            *(f"{lane}_wave.{signal}" for lane in lanes for signal in ("x", "y", "size")),
-        ]
-
     def _observe(self) -> dict[str, Observation]:
         referee = self._match.referee
         views = [referee.view(side) for side in (0, 1)]
@@ -154,7 +132,7 @@ class ArenaEnv(ParallelEnv):  # type: ignore[misc]
         self._commands: list[list[Command | None]] = []  # [hero, action]
         for hero, agent in enumerate(self.agents):
             view = views[hero // TEAM]
-            commands = [self._command(hero, view, *action) for action in self._actions.values()]
+            commands = list(self._offer(hero, view).values())
             self._commands.append(commands)
             lawful = [c is None or not referee.review(hero, hero, c) for c in commands]
             buildings = np.zeros((self._board.first_beast - HEROES, 3))
@@ -172,25 +150,26 @@ class ArenaEnv(ParallelEnv):  # type: ignore[misc]
             }
         return observations
 
-    def _command(
-        self, hero: int, view: View, order: Order | None, number: int | None
-    ) -> Command | None:
-        me, place = view.heroes[hero], None
-        if order is None:
-            return None
-        if number is None:
-            if order == Order.ATTACK:
-                exposed = [b for b in view.buildings if b.side != me.side and b.exposed]
-                nearest = min(exposed, key=lambda b: dist(b.place, me.place), default=None)
-                number = nearest.id if nearest else None
-        elif order in (Order.MOVE, Order.ADVANCE):
-            angle, number = 2 * pi * number / len(COMPASS), None
-            goal = me.x + STRIDE * cos(angle), me.y + STRIDE * sin(angle)
-            place = click(self._board.world, goal)
-        elif order in (Order.ATTACK, Order.GUARD):
-            number = _roster(hero)[number + TEAM * (order == Order.ATTACK)]
+    def _offer(self, hero: int, view: View) -> dict[str, Command | None]:
+        """What each action would order a hero to do now."""
+        me, roster, world = view.heroes[hero], _roster(hero), self._board.world
+        exposed = [b for b in view.buildings if b.side != me.side and b.exposed]
+        nearest = min(exposed, key=lambda building: dist(building.place, me.place), default=None)
         recall = self._board.rulebook.combat.numbers.recall_time + 1
-        return Command(order, number, place, recall if order == Order.RECALL else TIMER)
+        goals = {way: world.click((me.x + x, me.y + y)) for way, (x, y) in STRIDES.items()}
+        return {
+            "carry_on": None,
+            "stand": Command(Order.STAND),
+            "hide": Command(Order.HIDE),
+            "recall": Command(Order.RECALL, timer=recall),
+            **{f"move_{way}": Command(Order.MOVE, None, goal) for way, goal in goals.items()},
+            **{f"advance_{way}": Command(Order.ADVANCE, None, goal) for way, goal in goals.items()},
+            **{f"attack_enemy_{n}": Command(Order.ATTACK, roster[TEAM + n]) for n in range(TEAM)},
+            "attack_building": Command(Order.ATTACK, nearest.id if nearest else None),
+            **{f"guard_ally_{n}": Command(Order.GUARD, roster[n]) for n in range(1, TEAM)},
+            **{f"learn_{n + 1}": Command(Order.LEARN, n) for n in range(SKILLS)},
+            **{f"buy_{name}": Command(Order.BUY, n) for n, name in enumerate(world.items)},
+        }
 
 
 parallel_env = ArenaEnv

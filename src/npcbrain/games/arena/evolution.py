@@ -1,53 +1,36 @@
-"""Improving numbers by the outcomes of whole games: an evolution strategy with mirrored nudges."""
+"""Improving numbers by the outcomes of whole games."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator
-from functools import partial
-from math import log
+from dataclasses import dataclass
 
 import numpy as np
 
-from npcbrain.bot.game import Table
-from npcbrain.games.arena.series import Outcome
-from npcbrain.games.arena.workers import Crew
-
-Score = Callable[[Table, int], float]  # of some numbers, in the game of that number
+from npcbrain.brain.fields import Doubles
 
 
-def merit(outcome: Outcome) -> float:
-    """How well bot a did. Buildings and earnings say by how much, which a win alone does not."""
-    ours, theirs = outcome.counts
-    standing = (ours["standing"] - theirs["standing"]) / 100
-    return outcome.result / 2 + standing + log((1 + ours["earned"]) / (1 + theirs["earned"])) / 2
+@dataclass
+class EvolutionStrategy:
+    """Each game is played with all the nudges, each added or taken away at random. The numbers
+    then move towards those of the games that went well."""
+
+    numbers: Doubles
+    nudges: Doubles  # [the shape of the numbers, nudge]
+
+    def draw(self, dice: np.random.Generator) -> Doubles:
+        """A sign for each nudge."""
+        return np.asarray(dice.choice((-1.0, 1.0), self.nudges.shape[-1]))
+
+    def nudged(self, signs: Doubles) -> Doubles:
+        return np.asarray(self.numbers + self.nudges @ signs)
+
+    def learn(self, signs: Doubles, scores: Doubles, rate: float) -> None:
+        """From [game, nudge] and [game]."""
+        self.numbers = self.nudged(rate * standardised(scores) @ signs / len(scores))
 
 
-def evolve(
-    score: Score,
-    start: Table,
-    nudge: float,
-    rate: float,
-    steps: int,
-    pairs: int,
-    seed: int,
-    crew: Crew,
-) -> Iterator[tuple[Table, float]]:
-    """The numbers after each step, and the mean score of its games.
-
-    Each pair of games has the same heroes, dice and opponent, and opposite nudges to all numbers.
-    They then move towards the nudges that did better, by a rate that falls to a third.
-    """
-    numbers = start
-    for step in range(steps):
-        dice = np.random.default_rng([seed, step])
-        signs = dice.choice((-1.0, 1.0), (pairs, len(numbers)))
-        trial = partial(_trial, score, numbers, nudge * signs, step * pairs)
-        scores = np.array(list(crew(trial, range(pairs))))  # [pair, way]
-        leads = (scores[:, 0] - scores[:, 1]) / (scores.std() + 1e-9)
-        slope = (leads[:, None] * signs).mean(axis=0)
-        numbers = numbers + rate * nudge * (1 - step / steps / 1.5) * slope
-        yield numbers, float(scores.mean())
+def standardised(values: Doubles) -> Doubles:
+    return np.asarray((values - values.mean()) / (values.std() + 1e-9))
 
 
-def _trial(score: Score, numbers: Table, nudges: Table, first: int, pair: int) -> list[float]:
-    return [score(numbers + way * nudges[pair], first + pair) for way in (1, -1)]
+def pace(step: int, steps: int) -> float:
+    """The share of its first rate at which a search moves. It slows down, so that it settles."""
+    return 1 - 0.7 * step / steps

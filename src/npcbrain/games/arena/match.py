@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol
 
 from npcbrain.bot import (
     CommandCentre,
@@ -58,6 +60,21 @@ class Match:
 
     def centres_of(self, side: int) -> list[CommandCentre]:
         return [centre for hero, centre in self.centres.items() if hero // TEAM == side]
+
+    @staticmethod
+    def answer_by(centres: Iterable[CommandCentre], **answers: Any) -> None:
+        """From now on, these answer some of their questions in another way."""
+        for centre in centres:
+            centre.judgement = replace(centre.judgement, **answers)
+
+    def copy(self, judgements: Sequence[Judgement]) -> Match:
+        """With its own queues and memories. Each side decides by the given judgement."""
+        board, referee = self.arena.board, self.referee
+        fixed = [board.world, board.law, referee.signal_table, *vars(board.rulebook).values()]
+        shared = {id(thing): thing for thing in fixed}
+        for hero, centre in self.centres.items():
+            shared[id(centre.judgement)] = judgements[hero // TEAM]
+        return deepcopy(self, shared)
 
     @property
     def over(self) -> bool:

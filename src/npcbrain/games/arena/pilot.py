@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from math import dist
 
-from npcbrain.bot import Command, Memory, Offer, Order, QueueFullError, Tactic
-from npcbrain.bot.commands import Place
+from npcbrain.bot import Command, Memory, Order, QueueFullError, Tactic
 from npcbrain.bot.encounter import Encounter, fight_near
 from npcbrain.bot.growth import Growth
+from npcbrain.bot.places import Place
 from npcbrain.bot.policy.tactics import commands_for
 from npcbrain.bot.signals import Building, Hero, View
-from npcbrain.games.arena.lessons import Notebook
 from npcbrain.games.arena.match import Match
 from npcbrain.games.arena.rulebook import TEAM
+from npcbrain.games.arena.tables import Notebook
 
 POINTER = 2.0  # a click this near a unit means that unit
 PATIENCE = 60.0  # the timer of a person's orders
@@ -51,20 +51,15 @@ class Pilot:
     def stop(self) -> None:
         self.player.queue.clear()
 
-    def offers(self, order: Order) -> list[Offer]:
-        """Everything that the game lists, allowed or not: the referee says why not."""
-        return self._match.arena.offers(self.hero, order)
-
     def take(self, order: Order, number: int) -> None:
         """Learn a skill or buy an item, and keep the choice as a training row."""
         view = self._view()
         me = view.heroes[self.hero]
         offers = [offer for offer in self.player.offers(order) if offer.cost <= me.gold]
         if self._order(Command(order, number), 1):
-            growth = Growth(order, me, offers, view, self._memory)
             offer = next(offer for offer in offers if offer.number == number)
             question = "skill_choice" if order == Order.LEARN else "item_choice"
-            self._notebook.add(question, growth.pattern(), growth.action(offer))
+            self._notebook.add(question, Growth(order, me, offers, view, self._memory), offer)
             self.message = f"Took {offer.name.replace('_', ' ')}."
 
     def encounter(self) -> Encounter | None:
@@ -87,7 +82,7 @@ class Pilot:
         elif veto := self.player.plan(commands_for(tactic, fight)):
             self.message = f"Referee: {veto.reason}."
         else:
-            self._notebook.add("tactic_choice", fight.pattern(), tactic.value)
+            self._notebook.add("tactic_choice", fight, tactic)
             self.message = ""
 
     def _view(self) -> View:

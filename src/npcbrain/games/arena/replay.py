@@ -16,7 +16,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from npcbrain.bot import Command, Order
-from npcbrain.bot.commands import Place
+from npcbrain.bot.places import Place
 from npcbrain.brain.errors import UserError, explain_invalid
 from npcbrain.brain.files import write_atomically
 from npcbrain.games.arena.arena import Arena
@@ -54,9 +54,8 @@ class Replay(BaseModel):
     players: tuple[str, str]
     ticks: Annotated[int, Field(ge=0)]
     fingerprint: str  # of the last state
-    orders: list[
-        tuple[int, HeroId, Order, int | None, Place | None, float]
-    ]  # tick first, timer last
+    # The tick, the hero, and a command as far as its timer.
+    orders: list[tuple[int, HeroId, Order, int | None, Place | None, float]]
     minds: list[tuple[int, HeroId, Mind]]  # only when one changes
 
     @model_validator(mode="after")

@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from npcbrain.bot import Build, Doctrine, Law, Script, Strength
-from npcbrain.bot.commands import Place
+from npcbrain.bot.places import Place
 from npcbrain.brain.errors import UserError, explain_invalid, suggestion
 
 DATA = Path(__file__).with_name("data")

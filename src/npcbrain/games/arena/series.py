@@ -5,20 +5,21 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import sqrt
+from dataclasses import dataclass, replace
+from math import log
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from npcbrain.bot import Tactic
-from npcbrain.brain.errors import UserError, suggestion
+from npcbrain.bot import Nets, Tactic
+from npcbrain.brain.errors import require_known
 from npcbrain.games.arena.arena import Arena, draw_lineup
 from npcbrain.games.arena.board import Board
 from npcbrain.games.arena.contestant import KINDS, Contestant
+from npcbrain.games.arena.league.numbers import load_league
 from npcbrain.games.arena.match import Match
-from npcbrain.games.arena.rulebook import HEROES, TEAM
+from npcbrain.games.arena.rulebook import HEROES, TEAM, load_rulebook
 from npcbrain.games.arena.state import DRAW
-
-Z_95 = 1.959964
+from npcbrain.games.win_rate import wilson
 
 
 class Outcome(NamedTuple):
@@ -31,7 +32,14 @@ class Outcome(NamedTuple):
     @property
     def result(self) -> int:
         """1 if a won, -1 if b did, and 0 for a draw."""
-        return (self.winner == self.a_side) - (self.winner == 1 - self.a_side)
+        return {self.a_side: 1, 1 - self.a_side: -1}.get(self.winner, 0)
+
+    @property
+    def merit(self) -> float:
+        """How well a did. Buildings and earnings say by how much, which a win alone does not."""
+        ours, theirs = self.counts
+        standing = (ours["standing"] - theirs["standing"]) / 100
+        return self.result / 2 + standing + log((1 + ours["earned"]) / (1 + theirs["earned"])) / 2
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,18 @@ class Series:
     b: Contestant
     seed: int
 
+    @classmethod
+    def load(
+        cls, a: str, b: str, seed: int = 0, data: Path | None = None, **changes: Any
+    ) -> Series:
+        """Under the data files of a folder. `changes` are fields of the contestant a."""
+        rules, league = load_rulebook(data), load_league(data)
+        first = Contestant(a, rules.bots, league=league, **changes)
+        return cls(Board(rules), first, Contestant(b, rules.bots, league=league), seed)
+
+    def with_nets(self, nets: Nets) -> Series:
+        return replace(self, a=replace(self.a, brains=nets))
+
     def match(self, game: int) -> Match:
         name, title = f"{self.seed}/{game}", f"game {game} with seed {self.seed}"
         arena = Arena(self.board, name, draw_lineup(self.board, f"{self.seed}/{game // 2}"))
@@ -57,8 +77,7 @@ class Series:
         kinds, human = self.board.world.kinds, TEAM // 2
         lineup = draw_lineup(self.board, f"{self.seed}/0")
         if hero is not None:
-            if hero not in kinds:
-                raise UserError(f"There is no hero {hero!r}. {suggestion(hero, kinds)}")
+            require_known(hero, kinds, "hero")
             wanted, other = kinds.index(hero), lineup[human]
             lineup = [other if kind == wanted else kind for kind in lineup]
             lineup[human] = wanted
@@ -91,13 +110,6 @@ def _count(match: Match, side: int) -> Counter[str]:
     return counts
 
 
-def wilson(wins: int, games: int) -> tuple[float, float]:
-    """Wilson's 95% score interval for a share."""
-    centre = (wins + Z_95**2 / 2) / (games + Z_95**2)
-    half = Z_95 * sqrt(wins * (games - wins) / games + Z_95**2 / 4) / (games + Z_95**2)
-    return max(0.0, centre - half), min(1.0, centre + half)
-
-
 def as_text(summary: dict[str, Any]) -> str:
     a, b, (low, high) = summary["a"], summary["b"], summary["interval"]
     lines = [
@@ -108,23 +120,24 @@ def as_text(summary: dict[str, Any]) -> str:
         f"A game took {summary['mean_minutes']:.1f} minutes of play and "
         f"{summary['cpu_seconds_per_game']:.2f} s of one core.",
         "",
-        f"{'':26}{'a':>8}{'b':>8}",
-        f"{'referee warnings':26}{a['warnings']:8}{b['warnings']:8}",
     ]
-    lines.append(f"{'deaths per game':26}{a['deaths_per_game']:8.1f}{b['deaths_per_game']:8.1f}")
-    # Only a command centre counts its fights and tactics.
-    columns = [
-        [f"{bot[f'fights_{verb}_per_game']:.1f}" for verb in ("joined", "declined")]
-        + [f"{share:.1%}" for share in bot["tactics"].values()]
-        if bot["bot"] in KINDS
-        else ["-"] * (2 + len(Tactic))
-        for bot in (a, b)
-    ]
-    titles = ["fights joined per game", "fights declined per game"]
-    titles += [f"tactic {name}" for name in a["tactics"]]
-    if a["bot"] in KINDS or b["bot"] in KINDS:
-        lines += [f"{t:26}{x:>8}{y:>8}" for t, x, y in zip(titles, *columns, strict=True)]
+    columns = [_facts(summary[key]) for key in "ab"]
+    lines.append(f"{'':26}{'a':>8}{'b':>8}")
+    for title in columns[0] | columns[1]:
+        lines.append(f"{title:26}" + "".join(f"{own.get(title, '-'):>8}" for own in columns))
     return "\n".join(lines)
+
+
+def _facts(bot: dict[str, Any]) -> dict[str, str]:
+    facts = {
+        "referee warnings": f"{bot['warnings']}",
+        "deaths per game": f"{bot['deaths_per_game']:.1f}",
+    }
+    if bot["bot"] in KINDS:  # Only a command centre counts its fights and tactics.
+        for verb in ("joined", "declined"):
+            facts[f"fights {verb} per game"] = f"{bot[f'fights_{verb}_per_game']:.1f}"
+        facts |= {f"tactic {name}": f"{share:.1%}" for name, share in bot["tactics"].items()}
+    return facts
 
 
 def summarise(series: Series, outcomes: Sequence[Outcome]) -> dict[str, Any]:
@@ -141,7 +154,7 @@ def summarise(series: Series, outcomes: Sequence[Outcome]) -> dict[str, Any]:
         "draws": len(drawn),
         "timeouts": sum(outcome.seconds >= limit for outcome in drawn),
         "a_win_rate": a_wins / games,
-        "interval": list(wilson(a_wins, games)),
+        "interval": wilson(a_wins, games),
         "side_wins": [sum(outcome.winner == side for outcome in outcomes) for side in (0, 1)],
         "mean_minutes": sum(outcome.seconds for outcome in outcomes) / games / 60,
         "cpu_seconds_per_game": sum(outcome.cpu_seconds for outcome in outcomes) / games,

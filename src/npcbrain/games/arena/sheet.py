@@ -8,14 +8,12 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba import njit
 
-from npcbrain.bot.game import Table
+from npcbrain.brain.fields import Doubles
 from npcbrain.games.arena.rulebook import EFFECTS, Rulebook
 from npcbrain.games.arena.state import Record, Records
 from npcbrain.kernel_cache import cached
 
 HEALTH, DAMAGE = EFFECTS.index("health"), EFFECTS.index("damage")
-#: The fields of a unit that its level, skills and items decide.
-FIELDS = ("plain_health", "plain_damage", "max_health", "rate", *EFFECTS[1:])
 _RULES = np.dtype([(x, np.float64) for x in ("level_growth", "armour_worth", "mastery", *EFFECTS)])
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -45,8 +43,8 @@ class Sheets:
 
 @compiled
 def _effects(
-    unit: Record, bag: Table, bodies: Table, skills: Table, items: Table, rules: Record
-) -> Table:
+    unit: Record, bag: Doubles, bodies: Doubles, skills: Doubles, items: Doubles, rules: Record
+) -> Doubles:
     """[3, effect]: the body alone, with its skills, and with its items too."""
     kind, totals = int(unit.kind), np.empty((3, len(EFFECTS)))
     ranks = unit.rank_1, unit.rank_2, unit.rank_3, unit.rank_4, unit.rank_5
@@ -64,7 +62,7 @@ def _effects(
 
 
 @compiled
-def _worth(total: Table, rate: float, per: Record) -> tuple[float, float]:
+def _worth(total: Doubles, rate: float, per: Record) -> tuple[float, float]:
     """A hero as F sees it: the damage that it can take, and the damage it deals per second."""
     health, health_bonus, armour, regen, lifesteal, speed = total[:6]
     damage, damage_bonus, haste, reach, pierce, splash, chill = total[6:]
@@ -80,11 +78,11 @@ def _worth(total: Table, rate: float, per: Record) -> tuple[float, float]:
 @compiled
 def refresh(
     units: Records,
-    bags: Table,
+    bags: Doubles,
     hero: int,
-    bodies: Table,
-    skills: Table,
-    items: Table,
+    bodies: Doubles,
+    skills: Doubles,
+    items: Doubles,
     rules: Records,
 ) -> None:
     """Work out a hero's numbers again, keeping the share of health that it has."""
@@ -111,14 +109,14 @@ def refresh(
 @compiled
 def gains(
     units: Records,
-    bags: Table,
+    bags: Doubles,
     hero: int,
     learning: bool,
     traded: int,  # the item that would make room, or -1
-    added: Table,
-    bodies: Table,
-    skills: Table,
-    items: Table,
+    added: Doubles,
+    bodies: Doubles,
+    skills: Doubles,
+    items: Doubles,
     rules: Records,
 ) -> None:
     """Fill `added` [(health, attack), skill or item] with what each adds, as F sees it."""

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from npcbrain.brain.fields import Doubles
 from npcbrain.games.arena.rulebook import Numbers
 
 Records = np.ndarray[Any, Any]
@@ -22,16 +23,13 @@ HERO, BUILDING, BEAST, CREEP = 0, 1, 2, 3  # roles; the units lie in this order
 NEUTRAL = 2  # the beasts' side
 NOBODY = -1
 DRAW, PLAYING = 2, -1  # in place of the winning side
-# A staged fight has no waves, and the fall of a side's last hero ends it. In a BRAWL the heroes
-# behave as players do: they gang up on the weakest, and run when about to die.
-TO_THE_DEATH, BRAWL = 1, 2
 
 
-def _floats(names: str) -> np.dtype[np.void]:
-    return np.dtype([(name, np.float64) for name in names.split()])
+def _fields(names: str, kind: type = np.float64) -> np.dtype[np.void]:
+    return np.dtype([(name, kind) for name in names.split()])
 
 
-UNIT = _floats(
+UNIT = _fields(
     # What every scan reads comes first, to share a cache line.
     "alive side role x y seen exposed z "
     "id kind lane in_forest facing_x facing_y next_x next_y home_x home_y "
@@ -44,20 +42,12 @@ UNIT = _floats(
     "plain_health health_bonus plain_damage damage_bonus haste rank_1 rank_2 rank_3 rank_4 rank_5 "
     "base_health base_attack skill_health skill_attack item_health item_attack"
 )
-WAVE = _floats("side lane x y size")
-NUMBERS = _floats(" ".join(Numbers.model_fields))
-CLOCK = np.dtype(
-    [
-        ("tick", np.int64),
-        ("dice", np.int64),
-        ("winner", np.int64),
-        ("first_beast", np.int64),
-        ("first_creep", np.int64),
-        ("skirmish", np.int64),  # 0 in a match
-    ]
-)
+WAVE = _fields("side lane x y size")
+NUMBERS = _fields(" ".join(Numbers.model_fields))
+# A staged fight has no waves, and the fall of a side's last hero ends it.
+CLOCK = _fields("tick dice winner first_beast first_creep staged", np.int64)
 
 
-def as_table(records: Records) -> np.typing.NDArray[np.float64]:
+def as_table(records: Records) -> Doubles:
     """The same memory as [rows, fields]."""
     return records.view(np.float64).reshape(-1, records.itemsize // 8)

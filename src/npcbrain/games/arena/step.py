@@ -18,7 +18,6 @@ from npcbrain.bot import Order
 from npcbrain.games.arena.rulebook import HEROES
 from npcbrain.games.arena.state import (
     BEAT,
-    BRAWL,
     BUILDING,
     CREEP,
     DRAW,
@@ -34,7 +33,6 @@ from npcbrain.kernel_cache import cached
 
 STAND, MOVE, ATTACK, ADVANCE, HIDE, GUARD, RECALL = (int(order) for order in list(Order)[:7])
 ARRIVED = 0.4  # a walk stops this far short of its goal
-FLEE_SECONDS, FLEE_HEALTH = 2.5, 0.25  # in a brawl, a hero runs when it has less of either
 STEP = 1.5  # an ally this far out of reach still holds an enemy's attention
 LEASH = 6.0  # a creep is at a waypoint within this distance, even if a fight drew it aside
 
@@ -211,8 +209,10 @@ def _strike(units: Records, law: Record, clock: Record, unit: Record, victim: Re
         if (unit.x - victim.x) * victim.facing_x + (unit.y - victim.y) * victim.facing_y < 0:
             blow *= 1 + law.back_bonus
         if now - unit.moved_at <= law.move_window:
-            blow *= 1 + law.flank_bonus * _flanks(units, law, unit, victim)
-            blow *= 1 + law.lure_bonus * (unit.order == STAND and victim.foe == unit.id)
+            if _flanks(units, law, unit, victim):
+                blow *= 1 + law.flank_bonus
+            if unit.order == STAND and victim.foe == unit.id:
+                blow *= 1 + law.lure_bonus
         if 0 <= victim.foe < HEROES and victim.foe != unit.id:
             ally = units[int(victim.foe)]
             blow *= 1 + law.rescue_bonus * ally.alive * (1 - ally.health / ally.max_health)
@@ -303,39 +303,11 @@ def _obey(units: Records, law: Record, clock: Record, hero: Record) -> None:
 
 
 @helper
-def _life(unit: Record, law: Record) -> float:
-    return float(unit.health * (1 + law.armour_worth * unit.armour))
-
-
-@helper
-def _brawl(units: Records, law: Record, hero: Record) -> None:
-    """A hero's thought in a staged fight. The place of its order is its refuge."""
-    attack = 0.0
-    for ally in units[:HEROES]:
-        if ally.alive and ally.side == hero.side and ally.order != MOVE:
-            attack += ally.damage * ally.rate
-    fire, soonest = 1e-9, 1e9
-    hero.order, hero.ended = STAND, 0
-    for enemy in units[:HEROES]:
-        if enemy.alive and enemy.side != hero.side and not (enemy.order == MOVE and enemy.ended):
-            span = _apart(hero, enemy.x, enemy.y)
-            if span <= enemy.reach + enemy.speed and enemy.order != MOVE:
-                fire += enemy.damage * enemy.rate
-            seconds = 2 * max(0.0, span - hero.reach) / hero.speed + _life(enemy, law) / attack
-            if seconds < soonest:
-                soonest, hero.order, hero.order_target = seconds, ATTACK, enemy.id
-    lasts = _life(hero, law) / fire
-    losing = lasts < FLEE_SECONDS or hero.health < FLEE_HEALTH * hero.max_health
-    if losing and soonest > min(lasts, 2 * FLEE_SECONDS):
-        hero.order = MOVE
-
-
-@helper
 def _march(units: Records, law: Record, clock: Record, paths: Records, unit: Record) -> None:
     """One tick of a creep, a building or a beast."""
     if _retarget(units, clock, unit, law.notice if unit.speed else unit.reach):
         _fight(units, law, clock, unit, unit.speed > 0)
-    elif unit.role == CREEP and not clock.skirmish:
+    elif unit.role == CREEP and not clock.staged:
         path = paths[int(unit.side), int(unit.lane)]
         goal = path[int(unit.waypoint)]
         if _apart(unit, goal[0], goal[1]) < LEASH and unit.waypoint < len(path) - 1:
@@ -379,7 +351,7 @@ def _fall(units: Records, law: Record, clock: Record, unit: Record) -> None:
     loses = unit.role == BUILDING and unit.lane == NOBODY
     if unit.role == BUILDING and not loses:
         units[int(unit.shields)].exposed = 1
-    if clock.skirmish and unit.role == HERO:
+    if clock.staged and unit.role == HERO:
         loses = True
         for other in units[:HEROES]:
             loses = loses and not (other.alive and other.side == unit.side)
@@ -412,7 +384,7 @@ def _settle(units: Records, law: Record, clock: Record) -> None:
         unit.incoming = 0
     for unit in units:
         unit.x, unit.y = unit.next_x, unit.next_y
-        if unit.alive and unit.health <= 0 and not clock.skirmish:
+        if unit.alive and unit.health <= 0 and not clock.staged:
             _reward(units, law, unit)
     for unit in units:
         if unit.alive and unit.health <= 0:
@@ -499,12 +471,8 @@ def run(
             if hero.experience >= needed and hero.level < law.most_level:
                 return ticks, int(hero.id)
         now = clock.tick * TICK
-        if not clock.skirmish:
+        if not clock.staged:
             _spawn(units, law, clock, paths, recruits)
-        elif clock.skirmish == BRAWL and clock.tick % BEAT == 0:
-            for hero in units[:HEROES]:
-                if hero.alive and hero.order != MOVE:
-                    _brawl(units, law, hero)
         for unit in units:
             if unit.alive and unit.role != HERO:
                 _march(units, law, clock, paths, unit)

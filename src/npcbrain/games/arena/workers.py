@@ -1,66 +1,33 @@
-"""Many independent simulations, on all cores or on Ray."""
-
-from __future__ import annotations
+"""Many games, on all cores or on Ray."""
 
 import os
 import pickle
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
-from multiprocessing import get_context
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 
-from npcbrain.brain.errors import UserError, require_extra
+from npcbrain.brain.errors import require_extra
+from npcbrain.workers import process_map
 
-Result = TypeVar("Result")
-#: Gives a job's result for each number, in order.
-Crew = Callable[[Callable[[int], Any], Sequence[int]], Iterator[Any]]
-_MOST_ON_WINDOWS = 61  # Python refuses a larger pool there.
-
-
-def simulate(job: Callable[[int], Result], numbers: Sequence[int], jobs: int) -> Iterator[Result]:
-    """`job` of each number, in order. `jobs` processes share the work; 0 means one per core."""
-    with crew(min(jobs or os.cpu_count() or 1, len(numbers))) as run:
-        if run is not map:
-            yield job(numbers[0])  # here, so that the workers find the step compiled and cached
-            numbers = numbers[1:]
-        yield from run(job, numbers)
+Job = Callable[[int], Any]  # plays the game of that number
+Map = Callable[[Job, Iterable[int]], Iterator[Any]]  # `play_games`, with its options bound
 
 
-@contextmanager
-def crew(jobs: int, on_ray: bool = False) -> Iterator[Crew]:
-    """Workers that stay for many jobs."""
-    jobs = jobs or os.cpu_count() or 1
-    if on_ray:
-        require_extra("ray", "ray")
-        yield _on_ray
-    elif jobs <= 1:
-        yield map
-    else:
-        most = _MOST_ON_WINDOWS if sys.platform == "win32" else jobs
-        pool = ProcessPoolExecutor(min(jobs, most), get_context("spawn"))
-        try:
-            yield lambda job, numbers: pool.map(partial(_work, pickle.dumps(job)), numbers)
-        except BrokenProcessPool:
-            raise UserError("A worker process died. Try --jobs 1, to see what ends it.") from None
-        finally:
-            pool.shutdown(cancel_futures=True)
+def play_games(job: Job, games: Iterable[int], jobs: int, on_ray: bool = False) -> Iterator[Any]:
+    """The results in order. `jobs` processes share the work; 0 means one per core."""
+    packed = pickle.dumps(job)
+    if not on_ray:
+        return process_map(partial(_play, packed, folder=Path.cwd()), games, jobs)
+    ray = require_extra("ray", "ray")
+    task, shared = ray.remote(_play), ray.put(packed)
+    return map(ray.get, [task.remote(shared, game) for game in games])
 
 
-def _on_ray(job: Callable[[int], Result], numbers: Sequence[int]) -> Iterator[Result]:
-    import ray  # type: ignore[import-not-found, unused-ignore]
-
-    task, shared = ray.remote(_work), ray.put(pickle.dumps(job))
-    return map(ray.get, [task.remote(shared, number) for number in numbers])
+def _play(packed: bytes, game: int, folder: Path = Path()) -> Any:
+    os.chdir(folder)  # A worker outlives a call, and teams and brains are named from the folder.
+    return _unpack(packed)(game)
 
 
-def _work(job: bytes, number: int) -> Any:
-    return _unpack(job)(number)
-
-
-@lru_cache(maxsize=1)
-def _unpack(job: bytes) -> Any:
-    return pickle.loads(job)
+# A worker keeps its job from game to game, and with it the brains that the job has loaded.
+_unpack = lru_cache(maxsize=1)(pickle.loads)

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from npcbrain.bot.game import Table
+from npcbrain.brain.fields import Doubles
 from npcbrain.games.arena.rulebook import HEROES, TEAM
 from npcbrain.games.arena.state import Records
 
@@ -19,13 +19,13 @@ MEMORY = 0.9  # the weight of the games of one step earlier
 CLOSE = 12.0
 
 
-def discounted(values: Table, factor: float) -> Table:
+def discounted(values: Doubles, factor: float) -> Doubles:
     """Each value, plus all later ones with falling weights."""
     sums = accumulate(values[::-1].tolist(), lambda later, value: value + factor * later)
     return np.array(list(sums))[::-1]
 
 
-def read_game(states: Records, side: int, won: int) -> tuple[Table, Table]:
+def read_game(states: Records, side: int, won: int) -> tuple[Doubles, Doubles]:
     """Heroes and buildings [second + 1, unit] → features [second, feature] and rewards [second]."""
     heroes, buildings = states[:, :HEROES], states[:, HEROES:]
     seconds = np.arange(len(states), dtype=float)
@@ -47,7 +47,7 @@ def read_game(states: Records, side: int, won: int) -> tuple[Table, Table]:
     return np.hstack([features, features * age, age**2])[:-1], rewards
 
 
-def _lanes(buildings: Records, side: int) -> Table:
+def _lanes(buildings: Records, side: int) -> Doubles:
     """[second, lane]: the health between each lane's mouth and the base's fall, least first."""
     first = buildings[0]
     ways = (first["side"] == side) & (
@@ -56,7 +56,7 @@ def _lanes(buildings: Records, side: int) -> Table:
     return np.sort(buildings["health"] @ ways.T, axis=1)
 
 
-def _heroes(heroes: Records, buildings: Records, seconds: Table) -> Table:
+def _heroes(heroes: Records, buildings: Records, seconds: Doubles) -> Doubles:
     """[second, hero, feature]"""
     alive, fitness, sides = (
         heroes["alive"],
@@ -92,10 +92,10 @@ class Critic:
     """A ridge regression of the discounted rewards to come on the features of recent games."""
 
     def __init__(self) -> None:
-        self._squares: Table | float = 0.0
-        self._products: Table | float = 0.0
+        self._squares: Doubles | float = 0.0
+        self._products: Doubles | float = 0.0
 
-    def surprises(self, games: list[tuple[Table, Table]]) -> list[Table]:
+    def td_errors(self, games: list[tuple[Doubles, Doubles]]) -> list[Doubles]:
         """For each game and second, how much better things went than it had foreseen."""
         features = np.vstack([features for features, _ in games])
         returns = np.concatenate([discounted(rewards, DISCOUNT) for _, rewards in games])

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from npcbrain.bot.game import Table
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
+from npcbrain.brain.fields import Doubles
 from npcbrain.brain.inputs import Input
 
 BIAS = "bias"  # the input that is always 1
-Terms = Mapping[tuple[str, str], float]  # by action and input: logits per unit of that input
+Terms = dict[tuple[str, str], float]  # by action and input: logits per unit of that input
 
 
-def as_weights(parts: Sequence[Terms], inputs: Sequence[Input], actions: Sequence[str]) -> Table:
+def as_weights(parts: Sequence[Terms], inputs: Sequence[Input], actions: Sequence[str]) -> Doubles:
     """[action, feature, part]. A net reads its inputs scaled, and a category as many features."""
     features = [spec for spec in inputs for _ in spec.values or [0]]
     columns = {spec.name: (column, spec) for column, spec in enumerate(features)}
@@ -31,23 +32,24 @@ def as_weights(parts: Sequence[Terms], inputs: Sequence[Input], actions: Sequenc
     return table
 
 
-def weights_of(brain: Brain, inputs: Sequence[str], actions: Sequence[str]) -> Table:
+def weights_of(brain: Brain, task: dict[str, Any]) -> Doubles:
     """A risk neuron has no unit for its first action, which refuses. That row is 0."""
-    record, layer = brain.record, brain.record.layers[0]
+    record, actions = brain.record, tuple(task["actions"])
     features = sum(len(spec.values) or 1 for spec in record.inputs)
-    plain = record.model == "risk" or record.learning.rule == "winner"
-    same = brain.input_names == tuple(inputs) and brain.output_names == tuple(actions)
-    if not (plain and same and layer.inputs == features) or record.always:
+    shapes = [(layer.inputs, layer.units) for layer in record.layers]
+    plain = shapes in ([(features, len(actions))], [(features, 1)]) and not record.rows
+    same = brain.input_names == tuple(task["inputs"]) and brain.output_names == actions
+    if not (plain and same) or record.always:
         raise UserError(
             f"Training by outcomes needs a {brain.name} with the shipped one's inputs, actions "
-            "and model, one unit per action, and no steps or `always`."
+            "and model, one unit per action, and no rows, steps or `always`."
         )
     table = np.zeros((len(actions), features + 1))
-    table[-layer.units :] = np.column_stack(layer.arrays())
+    table[-record.layers[0].units :] = np.column_stack(record.layers[0].arrays())
     return table
 
 
-def with_weights(brain: Brain, weights: Table) -> Brain:
+def with_weights(brain: Brain, weights: Doubles) -> Brain:
     (layer,) = brain.record.layers
     table = weights[-layer.units :].round(4)
     layers = (layer.with_arrays(table[:, :-1], table[:, -1]),)

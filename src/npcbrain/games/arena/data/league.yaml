@@ -1,4 +1,4 @@
-# Tuned by `npcbrain arena tune --style all`. league/squad.py and styles.py read them.
+# Tuned by `npcbrain arena tune --style all`. league/squad.py says what the common numbers mean.
 split: {heal_below: 0.493, wary: 7.74, toughness: 4.42, speed: 0.0854}
 skirmish: {heal_below: 0.466, odds: 1.08, wary: 10.5, chase: 2.52, toughness: 1.63, speed: 0.0564}
 deathball: {heal_below: 0.188, odds: 0.924, wary: 42.1, chase: 1.49, toughness: 0.352, speed: 0.0277,

@@ -1,19 +1,18 @@
-"""Saving a whole match, and trying each tactic from it."""
+"""Trying each tactic from a copy of a whole match, and finding the best through the luck."""
 
-from __future__ import annotations
-
-import io
-import pickle
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from npcbrain.bot import Judgement, Tactic
+from npcbrain.bot.encounter import Encounter
+from npcbrain.brain.fields import Doubles
 from npcbrain.games.arena.arena import Arena
 from npcbrain.games.arena.match import Match
-from npcbrain.games.arena.rulebook import HEROES, TEAM
+from npcbrain.games.arena.rulebook import HEROES
 from npcbrain.games.arena.state import DRAW, PLAYING
+from npcbrain.games.arena.tables import task_of
 
 # Later than this, the chance turns of a fight drown what one tactic did.
 HORIZON = 9  # seconds
@@ -33,64 +32,30 @@ VICTORY = 2000.0
 
 SURE = 99.0  # a margin that no threshold reaches
 
-
-class SavedMatch:
-    """A match with its queues and memories, which can be resumed any number of times."""
-
-    def __init__(self, match: Match) -> None:
-        board = match.arena.board
-        fixed: list[object] = [board, board.world, board.law, *vars(board.rulebook).values()]
-        fixed += [match.referee.signal_table]
-        for centre in match.centres.values():
-            fixed += [centre.judgement, centre.doctrine]
-        self._fixed = {id(thing): thing for thing in fixed}  # shared with every copy
-        stream = io.BytesIO()
-        pickler = _Saver(stream)
-        pickler.fixed = self._fixed
-        pickler.dump(match)
-        self._bytes = stream.getvalue()
-
-    def resume(self, judgements: Sequence[Judgement]) -> Match:
-        """A copy of its own, in which each side decides by the given judgement."""
-        loader = _Loader(io.BytesIO(self._bytes))
-        loader.fixed = self._fixed
-        match: Match = loader.load()
-        for hero, centre in match.centres.items():
-            centre.judgement = judgements[hero // TEAM]
-        return match
-
-
-class _Saver(pickle.Pickler):
-    fixed: dict[int, object]
-
-    def persistent_id(self, thing: object) -> int | None:
-        return id(thing) if id(thing) in self.fixed else None
-
-
-class _Loader(pickle.Unpickler):
-    fixed: dict[int, object]
-
-    def persistent_load(self, key: int) -> object:
-        return self.fixed[key]
+# Each roll-out changes one hero's choice, but a net changes those of all five at once. So a tactic
+# takes the place of the one that was played only if its pooled lead is above this.
+HEAD_START = 0.08
+LANDMARKS = 400
+WIDTH = 2.0  # of a landmark's bell, in variances per input
+RIDGE = 2.0
 
 
 def roll_out(
-    saved: SavedMatch, judgements: Sequence[Judgement], hero: int, tactic: Tactic, dice: str
+    before: Match, judgements: Sequence[Judgement], fight: Encounter, tactic: Tactic, tries: int
 ) -> float:
     """What a hero's side gains on the other if it takes a tactic now, and all then play on."""
-    match = saved.resume(judgements)
-    match.arena.reseed(dice)
-    side, centre = hero // TEAM, match.centres[hero]
-    before = standing(match.arena, side)
-    centre.judgement = replace(
-        judgements[side], battle_risk=lambda _: SURE, tactic_choice=lambda _: tactic
-    )
-    match.beat()
-    centre.judgement = judgements[side]
-    for _ in range(HORIZON - 1):
-        if not match.over:
-            match.beat()
-    return standing(match.arena, side) - before
+    side, total = fight.me.side, 0.0
+    for attempt in range(tries):
+        match = before.copy(judgements)
+        match.arena.reseed(f"{fight.view.time}/{attempt}")
+        centre = match.centres[fight.me.id]
+        match.answer_by([centre], battle_risk=lambda _: SURE, tactic_choice=lambda _: tactic)
+        for _ in range(HORIZON):
+            if not match.over:
+                match.beat()
+            centre.judgement = judgements[side]
+        total += standing(match.arena, side)
+    return total / tries - standing(before.arena, side)
 
 
 def standing(arena: Arena, side: int) -> float:
@@ -113,3 +78,52 @@ def standing(arena: Arena, side: int) -> float:
     if arena.winner not in (PLAYING, DRAW):
         lead += VICTORY * (1 - 2 * arena.winner)
     return float(-lead if side else lead)
+
+
+def pool_gains(patterns: Doubles, gains: Doubles) -> Doubles:
+    """[state, input] and [state, option] → [state, option]; NaN where an option was not open.
+
+    The luck of one roll-out is larger than the difference between two options. So each gain is
+    estimated from all similar states, by ridge regression on the pattern and on its likeness to a
+    set of typical patterns.
+
+    The result is the lead over the state's mean option. Its unit is the spread of the state's own
+    gains plus the typical spread, so that a few wild fights do not outweigh all others.
+    """
+    from scipy.spatial.distance import cdist
+
+    spread = np.nanstd(gains, axis=1, keepdims=True)
+    leads = (gains - np.nanmean(gains, axis=1, keepdims=True)) / (spread + np.median(spread) + 1e-9)
+    scaled = (patterns - patterns.mean(axis=0)) / (patterns.std(axis=0) + 1e-9)
+    apart = cdist(scaled, scaled[:: max(1, len(scaled) // LANDMARKS)], "sqeuclidean")
+    basis = np.c_[np.ones(len(scaled)), 0.1 * scaled, np.exp(-apart / (WIDTH * scaled.shape[1]))]
+    for lead in leads.T:
+        tried = ~np.isnan(lead)
+        rows = basis[tried]
+        squares = rows.T @ rows + RIDGE * np.eye(basis.shape[1])
+        lead[tried] = rows @ np.linalg.solve(squares, rows.T @ lead[tried])
+    return np.asarray(leads)
+
+
+def label_tactics(rows: Sequence[dict[str, Any]]) -> dict[str, dict[str, float]]:
+    """Gives each row its best tactic in place of the one played, weighted by how much the choice
+    matters there. Returns how often each tactic was better than every other."""
+    task = task_of("tactic_choice")
+    actions = list(task["actions"])
+    gains = np.array([[row.get(f"gain_{action}", np.nan) for action in actions] for row in rows])
+    patterns = np.array([[row[name] for name in task["inputs"]] for row in rows], float)
+    pooled = pool_gains(patterns, gains)
+    leads = pooled + HEAD_START * np.equal.outer([row["choice"] for row in rows], actions)
+    stakes = np.nanmax(leads, axis=1) - np.nanmean(leads, axis=1)
+    weights = np.clip(stakes / max(stakes.mean(), 1e-9), 0.1, 4).round(1)
+    for row, best, weight in zip(rows, np.nanargmax(leads, axis=1), weights, strict=True):
+        row.update({name: round(row[name]) for name in task["ignore"] if name in row})
+        row.update(choice=actions[best], weight=weight)
+    shares = zip(actions, _shares_of_best(gains), _shares_of_best(pooled), strict=True)
+    return {action: {"by_roll_outs": own, "pooled": joint} for action, own, joint in shares}
+
+
+def _shares_of_best(gains: Doubles) -> list[float]:
+    """A tie counts for neither."""
+    best = gains == np.nanmax(gains, axis=1, keepdims=True)
+    return list((best & (best.sum(axis=1, keepdims=True) == 1)).mean(axis=0).tolist())

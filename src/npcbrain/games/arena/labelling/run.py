@@ -1,8 +1,7 @@
 """`arena label`: play games, and write what they teach."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,18 +10,20 @@ import numpy as np
 import yaml
 
 from npcbrain.bot.policy import learned
-from npcbrain.brain.errors import UserError, listing, suggestion
+from npcbrain.brain.errors import UserError, listing, require_known
 from npcbrain.brain.files import write_atomically
 from npcbrain.games.arena.contestant import KINDS
 from npcbrain.games.arena.labelling.observer import observe
+from npcbrain.games.arena.labelling.rollout import label_tactics
 from npcbrain.games.arena.labelling.strength import fit_strength, stage_fights
-from npcbrain.games.arena.labelling.tables import write_tasks
 from npcbrain.games.arena.series import Series
-from npcbrain.games.arena.workers import simulate
+from npcbrain.games.arena.tables import Row, require_new, write_task
+from npcbrain.games.arena.workers import Job, Map
+from npcbrain.progress import progress_bar
 
-STRENGTH = "strength"
 QUESTIONS = [name for name in learned.QUESTIONS if name != learned.STRATEGY]
-Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
+MOST_ROWS = 4000  # of a table, so that it stays a size that a person opens and git keeps
+DEATH_WEIGHT = 10  # a death undoes about this many safe trips
 
 
 def label_games(
@@ -32,37 +33,47 @@ def label_games(
     tries: int,
     folder: Path,
     force: bool,
-    jobs: int,
-    progress: Progress,
+    run: Map,
 ) -> dict[str, Any]:
     """Label the choices of the series' bot a. Returns, by task, its file and what went into it."""
+
+    def play(job: Job) -> list[Any]:
+        return list(progress_bar("Games", run(job, range(games)), total=games))
+
     for bot in (series.a, series.b):
-        if bot.kind not in KINDS:  # a roll-out copies every player's mind
+        if bot.kind not in KINDS:  # A roll-out copies every player's mind.
             raise UserError(f"Labelling needs the bots {listing(KINDS)}, and not {bot.kind}.")
-    known = (*QUESTIONS, STRENGTH)
     for task in tasks:
-        if task not in known:
-            raise UserError(f"There is no task {task!r}. {suggestion(task, known)}")
-    tasks = list(dict.fromkeys(tasks or QUESTIONS))
-    for path in (folder / f"{task}{end}" for task in tasks for end in (".csv", ".yaml")):
-        if path.exists() and not force:
-            raise UserError(
-                f"{path} exists, and may hold your edits. Use --force or another --out."
-            )
-    folder.mkdir(parents=True, exist_ok=True)
+        require_known(task, [*QUESTIONS, "strength"], "task")
+    require_new(folder, tasks or QUESTIONS, force)
     report: dict[str, Any] = {}
-    if STRENGTH in tasks:
-        tasks.remove(STRENGTH)
-        staged = simulate(partial(stage_fights, series), range(games), jobs)
-        fights = np.concatenate(list(progress(staged, games, "games")))
+    if "strength" in tasks:
+        fights, path = np.concatenate(play(partial(stage_fights, series))), folder / "strength.yaml"
         formula, right = fit_strength(fights)
-        note = (
-            f"# F's weights, fitted to {len(fights):,} staged fights by `arena label strength`.\n"
-        )
-        path = folder / f"{STRENGTH}.yaml"
-        write_atomically(path, note + yaml.safe_dump(formula.model_dump(), sort_keys=False))
-        report[STRENGTH] = {"file": str(path), "samples": len(fights), "accuracy": right}
-    if tasks:
-        observed = simulate(partial(observe, series, tasks, tries), range(games), jobs)
-        report |= write_tasks(progress(observed, games, "games"), series.board.rulebook, folder)
+        note = f"# F's weights, fitted to {len(fights):,} staged fights by `arena label strength`."
+        write_atomically(path, f"{note}\n{yaml.safe_dump(formula.model_dump(), sort_keys=False)}")
+        report["strength"] = {"file": str(path), "samples": len(fights), "accuracy": right}
+    questions = [question for question in QUESTIONS if question in tasks or not tasks]
+    observed = play(partial(observe, series, questions, tries)) if questions else []
+    for question in questions:
+        rows = [row for samples in observed for row in samples[question]]
+        if not rows:
+            raise UserError(f"These games gave no sample for {question}. Ask for more --games.")
+        facts = report[question] = {"file": str(folder / f"{question}.csv"), "samples": len(rows)}
+        if question in learned.RISKS:
+            rows = _counted(rows)
+        elif question == "tactic_choice":
+            facts["best"] = label_tactics(rows)
+        facts["rows"] = count = min(len(rows), MOST_ROWS)
+        spread = [rows[index * len(rows) // count] for index in range(count)]
+        write_task(folder, question, spread, series.board.rulebook)
     return report
+
+
+def _counted(rows: Sequence[Row]) -> list[Row]:
+    """One row per pattern and outcome, weighted by how often it happened."""
+    counts = Counter(tuple(row.items()) for row in rows)
+    return [
+        {**dict(row), "weight": count * (DEATH_WEIGHT if ("outcome", "caught") in row else 1)}
+        for row, count in sorted(counts.items())
+    ]

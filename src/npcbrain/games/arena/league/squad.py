@@ -1,44 +1,42 @@
-"""What the league's opponents have in common. Like them, it uses only `npcbrain.bot`'s names."""
+"""What the league's opponents have in common. It shares no judgement with the bot."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from math import dist
-from typing import ClassVar
 
 from npcbrain.bot import Building, Command, Hero, Offer, Order, Player, View, World
-
-Place = tuple[float, float]
+from npcbrain.bot.places import Place, towards
 
 SPEEDY = ("sandals", "swift_boots", "stride", "fleet")  # an offer tells only health and attack
+LANES = (0, 0, 1, 2, 2)  # by rank
 NEAR = 13.0  # heroes this close count in a fight
 SIEGE = 12.0  # a building this close is worth hitting
 
 
 class Squad:
-    """Five heroes who grow, heal, fight or run, and otherwise do their style's `job`."""
+    """Five heroes who grow, heal, fight or run, and otherwise do their style's `job`.
 
-    #: Where tuning starts. A style adds its own.
-    NUMBERS: ClassVar[dict[str, float]] = {
-        "heal_below": 0.4,  # share of health
-        "odds": 1.2,  # it fights when its side is this much the stronger there
-        "wary": 9.0,  # and otherwise runs from a hero this close
-        "chase": 4.0,  # how far out of its reach an enemy may be
-        "toughness": 1.0,  # what a share more health is worth, beside that share more attack
-        "speed": 0.03,  # and what it adds for a skill or an item that gives speed
-    }
+    league.yaml has each style's numbers. These are common to all:
+
+    heal_below  a share of health
+    odds        it fights when its side is this much the stronger there
+    wary        and otherwise runs from a hero this close
+    chase       how far out of its reach an enemy may be
+    toughness   what a share more health is worth, beside that share more attack
+    speed       and what it adds for a skill or an item that gives speed
+    """
 
     def __init__(
-        self, players: Sequence[Player], world: World, numbers: Mapping[str, float] | None = None
+        self, players: Sequence[Player], world: World, numbers: Mapping[str, float]
     ) -> None:
-        self.players, self.world = players, world
-        self.numbers = self.NUMBERS | dict(numbers or {})
+        self.players, self.world, self.numbers = players, world, numbers
         self.last_seen: dict[int, tuple[float, Place]] = {}  # by enemy: when and where
         self._saving = dict.fromkeys((player.hero for player in players), 0.0)
 
     def job(self, rank: int, me: Hero) -> Command:
         """What the `rank`th hero does when it is well, and has no enemy hero to deal with."""
-        raise NotImplementedError
+        return self.push(me, LANES[rank])
 
     def think(self, view: View) -> None:
         self.view, self.home = view, self.world.homes[view.side]
@@ -88,19 +86,20 @@ class Squad:
                 return Command(Order.ATTACK, building.id, None, 5, "hit building", "siege")
         wave = self.view.waves[lane]
         place = (wave.x, wave.y) if wave.size else self.outpost(lane).place
-        return self.go(me, self.homewards(place, 2), "push")
+        return self.go(me, towards(place, self.home, 2), "push")
 
     def go(self, me: Hero, place: Place, errand: str) -> Command:
         """On a long way, it stops for no creep. It walks around the enemy's towers."""
         here = me.place
-        span = dist(here, place)
         for tower in self.targets:
             clear = tower.reach + 1.5
             if not tower.besiegers and dist(here, (tower.x, tower.y)) < clear + 2:
-                step = _along(here, place, 3)
+                step = towards(here, place, 3, past=True)
                 if dist(step, tower.place) < clear:
-                    return self._walk(Order.MOVE, _along(tower.place, step, clear + 1), errand)
-        return self._walk(Order.ADVANCE if span < 9 else Order.MOVE, place, errand)
+                    return self._walk(
+                        Order.MOVE, towards(tower.place, step, clear + 1, past=True), errand
+                    )
+        return self._walk(Order.ADVANCE if dist(here, place) < 9 else Order.MOVE, place, errand)
 
     def hit(self, enemy: Hero) -> Command:
         return Command(Order.ATTACK, enemy.id, None, 5, "hit a hero", "attack")
@@ -109,20 +108,12 @@ class Squad:
         """Towards home, and away from the nearest enemy."""
         here = me.place
         threat = min((place for _, place in self.seen), key=lambda place: dist(here, place))
-        return self._walk(Order.MOVE, self.homewards(_along(here, threat, -5), 7), "retreat")
+        return self._walk(Order.MOVE, towards(towards(here, threat, -5), self.home, 7), "retreat")
 
     def outpost(self, lane: int) -> Building:
         """Our outermost building in a lane."""
         own = [b for b in self.view.buildings if b.side == self.view.side and b.lane in (lane, -1)]
         return max(own, key=lambda building: dist(building.place, self.home))
-
-    def weakest_lane(self) -> int:
-        """The enemy's, by the health of its towers."""
-        health = [0.0] * len(self.view.waves)
-        for building in self.view.buildings:
-            if building.side != self.view.side and building.lane >= 0:
-                health[building.lane] += building.health
-        return health.index(min(health))
 
     def raided(self, distance: float) -> Building | None:
         """Of our buildings with an enemy hero within `distance`, the nearest to home."""
@@ -135,8 +126,11 @@ class Squad:
             return Command(Order.RECALL, None, None, 8, "recall", "defend")
         return self.go(me, building.place, "defend")
 
-    def homewards(self, place: Place, distance: float) -> Place:
-        return _along(place, self.home, min(distance, dist(place, self.home)))
+    def sightings(self) -> list[Place]:
+        """Of the living enemies, within the last `memory` seconds."""
+        view = self.view
+        last = [self.last_seen[enemy.id] for enemy in view.enemies if enemy.id in self.last_seen]
+        return [place for time, place in last if view.time - time <= self.numbers["memory"]]
 
     def _foes(self, place: Place, distance: float) -> list[Hero]:
         return [enemy for enemy, spot in self.seen if dist(place, spot) < distance]
@@ -152,14 +146,11 @@ class Squad:
         if self._foes(me.place, 11):
             return self.flee(me)
         if me.enemy_creeps or any(dist(me.place, b.place) < b.reach + 1 for b in self.targets):
-            return self._walk(Order.MOVE, self.homewards(me.place, 9), "heal")
+            return self._walk(Order.MOVE, towards(me.place, self.home, 9), "heal")
         return Command(Order.RECALL, None, None, 8, "recall", "heal")
 
     def _walk(self, order: Order, place: Place, errand: str) -> Command:
-        width, height = self.world.size
-        if not (1 < place[0] < width - 1 and 1 < place[1] < height - 1):
-            place = min(max(place[0], 1), width - 1), min(max(place[1], 1), height - 1)
-        return Command(order, None, place, 5, errand, errand)
+        return Command(order, None, self.world.on_map(place), 5, errand, errand)
 
     def _grow(self, player: Player, me: Hero) -> None:
         if me.skill_points and (skills := player.offers(Order.LEARN)):
@@ -175,13 +166,11 @@ class Squad:
         health, attack = self.numbers["toughness"] * me.fitness / me.life, 1 / me.attack
         speed = self.numbers["speed"]
         return max(
-            offers, key=lambda o: health * o.health + attack * o.attack + speed * (o.name in SPEEDY)
+            offers,
+            key=lambda o: (
+                health * o.health + attack * o.attack + (speed if o.name in SPEEDY else 0)
+            ),
         )
-
-
-def _along(start: Place, goal: Place, distance: float) -> Place:
-    share = distance / max(dist(start, goal), 1e-9)
-    return start[0] + (goal[0] - start[0]) * share, start[1] + (goal[1] - start[1]) * share
 
 
 def _apart(one: Command, other: Command) -> float:

@@ -5,37 +5,24 @@ from __future__ import annotations
 from math import dist
 
 from npcbrain.bot import Command, Hero, Order
-from npcbrain.games.arena.league.squad import Squad
+from npcbrain.games.arena.league.squad import LANES, Squad
 
-LANES = (0, 0, 1, 2, 2)  # by rank
 MIDDLE = 1
 
 
 class Split(Squad):
     """Pushes all three lanes, buys speed, and runs from every hero."""
 
-    NUMBERS = {"heal_below": 0.4, "wary": 9.0, "toughness": 1.0, "speed": 0.15}  # noqa: RUF012
-
     def meet(self, me: Hero) -> Command | None:
         return self.avoid(me)
-
-    def job(self, rank: int, me: Hero) -> Command:
-        return self.push(me, LANES[rank])
 
 
 class Skirmish(Squad):
     """Pushes all three lanes and buys speed, but fights at good odds."""
 
-    NUMBERS = Squad.NUMBERS | {"speed": 0.1}
-
-    def job(self, rank: int, me: Hero) -> Command:
-        return self.push(me, LANES[rank])
-
 
 class Deathball(Squad):
     """Farms its lanes, and then all five push the middle and take every fair fight."""
-
-    NUMBERS = Squad.NUMBERS | {"odds": 0.9, "gather_after": 240.0}
 
     def job(self, rank: int, me: Hero) -> Command:
         gathered = self.view.time >= self.numbers["gather_after"]
@@ -45,8 +32,6 @@ class Deathball(Squad):
 class Turtle(Squad):
     """Farms near its towers and rushes to any that is raided. It strikes back only while it has
     more heroes alive, or once the game is old."""
-
-    NUMBERS = Squad.NUMBERS | {"odds": 1.0, "leash": 22.0, "alarm": 12.0, "patience": 480.0}
 
     def job(self, rank: int, me: Hero) -> Command:
         view, numbers = self.view, self.numbers
@@ -63,14 +48,11 @@ class Turtle(Squad):
 class Gank(Squad):
     """Three hold a lane each. Two roam after whoever was seen alone, and lurk in forests."""
 
-    NUMBERS = Squad.NUMBERS | {"odds": 1.0, "chase": 6.0, "roam": 30.0, "memory": 6.0}
-
     def job(self, rank: int, me: Hero) -> Command:
         if rank < 3:
             return self.push(me, rank)
         view, numbers = self.view, self.numbers
-        sightings = [self.last_seen[e.id] for e in view.enemies if e.id in self.last_seen]
-        fresh = [place for time, place in sightings if view.time - time <= numbers["memory"]]
+        fresh = self.sightings()
         pack = next(h.place for h in (view.heroes[p.hero] for p in self.players[3:]) if h.alive)
         marks = [
             place
@@ -94,8 +76,6 @@ class Race(Squad):
     """Four run down one side lane from the first second, and one down the other. Nobody defends,
     and a building comes before a hero."""
 
-    NUMBERS = Squad.NUMBERS | {"odds": 0.8, "heal_below": 0.3, "chase": 2.0}
-
     def meet(self, me: Hero) -> Command | None:
         for building in self.targets:
             if building.besiegers and dist(me.place, building.place) < me.reach + 3:
@@ -109,16 +89,18 @@ class Race(Squad):
 class Dodge(Squad):
     """One holds each lane, and the other two go wherever the fewest enemies were seen."""
 
-    NUMBERS = Squad.NUMBERS | {"odds": 1.5, "memory": 10.0, "commit": 25.0, "greed": 0.5}
     _lane, _until = MIDDLE, 0.0
 
     def job(self, rank: int, me: Hero) -> Command:
         view, numbers = self.view, self.numbers
         if view.time >= self._until:
-            sightings = [self.last_seen[e.id] for e in view.enemies if e.id in self.last_seen]
-            fresh = [place for time, place in sightings if view.time - time <= numbers["memory"]]
+            fresh = self.sightings()
             crowds = [sum(dist(p, (w.x, w.y)) < 20 for p in fresh) + 0.0 for w in view.waves]
-            crowds[self.weakest_lane()] -= numbers["greed"]
+            towers = [0.0] * len(crowds)  # the enemy's health in each lane
+            for building in view.buildings:
+                if building.side != view.side and building.lane >= 0:
+                    towers[building.lane] += building.health
+            crowds[towers.index(min(towers))] -= numbers["greed"]
             crowds[self._lane] -= 0.1  # a tie is no reason to walk
             self._lane, self._until = crowds.index(min(crowds)), view.time + numbers["commit"]
         return self.push(me, rank if rank < 3 else self._lane)

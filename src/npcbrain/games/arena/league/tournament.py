@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.bot.game import Table
+from npcbrain.brain.fields import Doubles
 from npcbrain.games.arena.board import Board
 from npcbrain.games.arena.contestant import Contestant
-from npcbrain.games.arena.series import Z_95, Outcome, Series, wilson
+from npcbrain.games.arena.series import Outcome, Series
+from npcbrain.games.win_rate import wilson
 
 ELO = 400 / log(10)  # points per unit of log odds
 
@@ -51,7 +52,7 @@ class Tournament:
             a, b = pairings[number % len(pairings)]
             for side, (one, other) in enumerate([(a, b), (b, a)]):
                 games[one, other] += 1
-                wins[one, other] += outcome.winner == outcome.a_side ^ side
+                wins[one, other] += outcome.result == (-1 if side else 1)
                 warnings[one] += outcome.counts[side]["warnings"]
         ratings, errors = rate(wins + (games - wins - wins.T) / 2)
         order = np.argsort(-ratings, kind="stable").tolist()
@@ -63,7 +64,7 @@ class Tournament:
                 if games[one, other]
             }
             worst = min(against, key=lambda name: against[name]["wins"])
-            rating, margin = float(ratings[one]), Z_95 * float(errors[one])
+            rating, margin = float(ratings[one]), 1.96 * float(errors[one])
             teams.append(
                 {
                     "name": names[one],
@@ -78,10 +79,10 @@ class Tournament:
 
 
 def _share(wins: int, games: int) -> dict[str, Any]:
-    return {"wins": wins, "share": wins / games, "interval": list(wilson(wins, games))}
+    return {"wins": wins, "share": wins / games, "interval": wilson(wins, games)}
 
 
-def rate(points: Table) -> tuple[Table, Table]:
+def rate(points: Doubles) -> tuple[Doubles, Doubles]:
     """Bradley–Terry ratings on the Elo scale, with a mean of 0, and their standard errors.
 
     `points` is [team, opponent]. Each pairing gets a draw more, so that a sweep stays finite.

@@ -8,7 +8,7 @@ import numpy as np
 from pygame import SRCALPHA, Rect, Surface, draw, transform
 
 from npcbrain.bot import Order
-from npcbrain.bot.commands import Place
+from npcbrain.bot.places import Place
 from npcbrain.games.arena.arena import Arena
 from npcbrain.games.arena.screen.ground import paint_ground
 from npcbrain.games.arena.screen.pen import GOOD, INK, PAPER, SIDES, WARNING, Pen, spoken

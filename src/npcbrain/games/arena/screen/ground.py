@@ -7,7 +7,7 @@ from random import Random
 
 from pygame import SRCALPHA, Surface, draw, transform
 
-from npcbrain.bot.commands import Place
+from npcbrain.bot.places import Place
 from npcbrain.games.arena.board import Board
 from npcbrain.games.arena.screen.pen import SIDES
 
