@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from designed_brains import guard, with_patterns
 from made_brains import in_run, run
+from table_records import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 from npcbrain import Brain
 from npcbrain.audit.changes import changes, changes_in_brief
 from npcbrain.audit.explain import describe, explain
 from npcbrain.audit.findings import as_text
 from npcbrain.audit.sweep import audit
-from tests.designed_brains import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 SMALL = """
 name: small

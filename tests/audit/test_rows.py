@@ -5,12 +5,12 @@ import json
 
 import numpy as np
 import pytest
+from table_records import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 from npcbrain import Brain
 from npcbrain.audit import regions
 from npcbrain.audit.rows import check_rows
 from npcbrain.audit.space import Space
-from tests.designed_brains import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 SMALL = """
 name: small

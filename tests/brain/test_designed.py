@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from scipy import stats
+from table_records import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 from npcbrain import Brain, UserError
-from tests.designed_brains import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 PLAIN = "name: a\ninputs: {x: {type: float, min: 0, max: 10}, hit: {type: bool}}\n"
 

@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 from random import Random
 
+from table_records import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
+
 from npcbrain.tasks.dataset import load_dataset
 from npcbrain.tasks.guards import with_guards
 from npcbrain.tasks.task import load_task
-from tests.designed_brains import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 WARDEN = Path(__file__).parents[2] / "benchmarks/warden/warden.yaml"
 SENTRY = """

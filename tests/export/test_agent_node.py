@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 from export_runtimes import runtime
 from random_brains import flag, number, random_record
+from table_records import designed
 
 from npcbrain import Brain, UserError
 from npcbrain.brain.heads import result_names
@@ -25,7 +26,6 @@ from npcbrain.export import export
 from npcbrain.export.targets.csharp.driver import GERMAN, build_mono
 from npcbrain.export.targets.gdscript.driver import GODOT_PROJECT, call_godot
 from npcbrain.export.verify.runtime import call
-from tests.designed_brains import designed
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "examples"

@@ -7,6 +7,7 @@ from itertools import groupby
 
 import numpy as np
 import pytest
+from table_records import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 from npcbrain import Brain, UserError
 from npcbrain.brain.decision import played
@@ -14,7 +15,6 @@ from npcbrain.brain.integer import IntegerBrain
 from npcbrain.brain.quantized.form import ONE
 from npcbrain.brain.quantized.rules import INT_MAX, evaluate
 from npcbrain.export.agreement import agreements
-from tests.designed_brains import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 THREE = """
 name: three

@@ -18,6 +18,7 @@ from export_brains import (
 )
 from export_runtimes import faults, runtime, trial
 from random_brains import number, random_record
+from table_records import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 from npcbrain.brain.record import Record
 from npcbrain.export.build import Build
@@ -25,7 +26,6 @@ from npcbrain.export.targets import lua
 from npcbrain.export.targets.jass.machine import Machine
 from npcbrain.export.targets.jass.parser import JassError
 from npcbrain.export.verify.judge import judge
-from tests.designed_brains import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 
 @pytest.mark.parametrize(

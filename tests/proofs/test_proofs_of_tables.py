@@ -6,12 +6,12 @@ import sys
 
 import numpy as np
 import pytest
+from table_records import BOSS, BOSS_ROWS, designed
 
 from npcbrain import Brain
 from npcbrain.audit.proof import prove
 from npcbrain.audit.proof.steady import steady_box
 from npcbrain.training.repair.findings import guarded_proofs
-from tests.designed_brains import BOSS, BOSS_ROWS, designed
 
 TASK = """
 name: made
