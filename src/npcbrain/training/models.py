@@ -11,7 +11,7 @@ from torch import Tensor
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.fields import Doubles, Indices
+from npcbrain.brain.fields import Doubles, Floats, Indices
 from npcbrain.brain.limits import MAX_WEIGHTS
 from npcbrain.brain.record import Activation, Layer, Record
 from npcbrain.nets.bpn import BPN
@@ -137,6 +137,13 @@ def to_brain(data: TrainingData, settings: Settings, layers: Dense) -> Brain:
     record = data.record_with(settings.model.cuts).model_copy(update={"settings": noted})
     activations = [settings.model.activation] * (len(layers) - 1) + [data.output]
     return Brain(with_layers(record, layers, activations))
+
+
+@torch.no_grad()
+def net_sums(data: TrainingData, settings: Settings, layers: Dense) -> Floats:
+    """[rows, units]: the last layer's, for a net that adds no steps."""
+    sums: Tensor = build_net(data, settings, layers)(torch.from_numpy(data.features), logits=True)
+    return sums.numpy()
 
 
 def evaluate_net(data: TrainingData, settings: Settings, layers: Dense, rows: Indices) -> Metrics:

@@ -14,7 +14,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
 from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.brain.heads import Action, AxesHead, Button, ChoiceHead, Group, MixedHead, sections
@@ -26,7 +25,7 @@ from npcbrain.training.cloning.recording import Recording
 from npcbrain.training.data import TrainingData
 from npcbrain.training.engines.simd import kernel
 from npcbrain.training.fit import Fitter
-from npcbrain.training.models import build_net
+from npcbrain.training.models import net_sums
 from npcbrain.training.settings import preset
 from npcbrain.training.spec import FitSpec
 
@@ -96,9 +95,7 @@ class Probe:
         epochs = int(np.clip(self.shown_rows / len(self.rows), 2, 100))
         settings = defaults.complete(data, self.settings.changed(epochs=epochs), len(self.rows))
         (fit,) = Fitter(data).fit([FitSpec("probe", settings, start, self.rows, trial=True)])
-        with torch.no_grad():
-            net = build_net(data, settings, fit.history.layers)
-            sums = net(torch.from_numpy(features), logits=True).numpy()
+        sums = net_sums(data, settings, fit.history.layers)
         parts = [activate(sums[:, s.outputs], s.head.activation) for s in data.sections]
         return self._measured(np.nan_to_num(np.hstack(parts)))
 
