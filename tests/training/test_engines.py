@@ -8,7 +8,7 @@ from torch.nn.functional import linear
 
 from npcbrain import UserError
 from npcbrain.training import module
-from npcbrain.training.engines import hardware, kernels, make_engine, triton_engine
+from npcbrain.training.engines import hardware, kernels, triton_engine
 from npcbrain.training.engines.flat_net import FlatNet
 from npcbrain.training.engines.hardware import choose_hardware
 from npcbrain.training.engines.kernels import shuffle
@@ -140,7 +140,7 @@ def test_the_batch_kernels_one_by_one_follow_torch(code, activate):
 def test_ddp_has_no_table_to_broadcast(tmp_path):
     data, settings = case(tmp_path, "mlp", epochs=1)
     spec = FitSpec("test", settings, 0, np.arange(len(data)))
-    assert not list(module.BrainModule(make_engine("autograd", data, [spec])).buffers())
+    assert not list(module.BrainModule(hardware.ENGINES["autograd"](data, [spec])).buffers())
 
 
 @pytest.mark.parametrize("name", CASES)

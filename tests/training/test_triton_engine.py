@@ -11,7 +11,7 @@ import torch
 from random_tables import fit, flat, prepare, random_dataset
 
 from benchmarks.gpu_builds import signature
-from npcbrain.training.engines import make_engine, triton_engine
+from npcbrain.training.engines import triton_engine
 from npcbrain.training.engines.engine import first_weights, shuffled, table_for
 from npcbrain.training.fit import Fitter
 from npcbrain.training.module import BrainModule
@@ -137,7 +137,7 @@ def test_the_device_shuffles_as_the_cpu_does(tmp_path, monkeypatch):
     data, settings = prepare(random_dataset(tmp_path, "actions"), "bpn")
     parts = [np.arange(20), np.arange(5, 50, 4), np.arange(1)]
     specs = [FitSpec("test", settings, start, parts[start % 3]) for start in range(7)]
-    engine = make_engine("triton", data, specs)
+    engine = triton_engine.Triton(data, specs)
     engine.setup(torch.device("cuda" if WHERE == "gpu" else "cpu"), 0, 1)
     for first in (0, 1 << 33):
         for spec, order in zip(specs, engine._order(first, 5).cpu().numpy(), strict=True):

@@ -2,10 +2,9 @@
 
 import atexit
 import gc
-import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 
 
@@ -34,16 +33,13 @@ def lasting_imports() -> Iterator[None]:
 
 @cache
 def _skip_the_last_collection() -> None:
-    """Once, and before the libraries load, so that these run after the libraries' own handlers."""
-    atexit.register(gc.freeze)
-    atexit.register(_drop_leak_reports)
+    """Once, and before the libraries load, so that it runs after the libraries' own handlers."""
+    atexit.register(_at_exit)
 
 
-def _drop_leak_reports() -> None:
-    """An extension made with nanobind, such as the triton that torch imports, ends by listing the
-    objects that were left on purpose. Python has no switch for that, and collecting them takes two
-    seconds, so native code loses its stderr from here on. Python keeps its own."""
+def _at_exit() -> None:
+    """An extension made with nanobind, such as Triton, would list frozen objects as leaks."""
     if any(metaclass.__module__ == "nanobind" for metaclass in type.__subclasses__(type)):
-        with suppress(OSError):  # There may be no stderr.
-            sys.stderr = os.fdopen(os.dup(2), "w", 1, encoding="utf-8", errors="backslashreplace")
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        gc.unfreeze()
+    else:
+        gc.freeze()

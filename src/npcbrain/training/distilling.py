@@ -13,10 +13,9 @@ from npcbrain.brain.heads import sections
 from npcbrain.brain.learning import with_steady_rate
 from npcbrain.brain.network import activate
 from npcbrain.brain.record import Learning, Record
-from npcbrain.training import defaults
 from npcbrain.training.data import TrainingData
 from npcbrain.training.fit import Fitter
-from npcbrain.training.models import count_weights, layer_sizes, net_sums, to_brain, with_layers
+from npcbrain.training.models import count_weights, layer_sizes, net_sums, to_brain
 from npcbrain.training.settings import preset
 from npcbrain.training.spec import FitSpec
 from npcbrain.training.untrained import rule_and_output

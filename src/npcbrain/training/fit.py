@@ -17,8 +17,7 @@ from npcbrain.brain.storage import CHECKPOINT_FILE
 from npcbrain.progress import progress_bar
 from npcbrain.training import checkpoints
 from npcbrain.training.data import TrainingData
-from npcbrain.training.engines import make_engine
-from npcbrain.training.engines.hardware import Hardware, choose_hardware, fitted_together
+from npcbrain.training.engines.hardware import ENGINES, Hardware, choose_hardware, fitted_together
 from npcbrain.training.history import History
 from npcbrain.training.models import check_size, count_weights, layer_sizes
 from npcbrain.training.module import BrainModule
@@ -118,7 +117,7 @@ class Fitter(Callback):
         # The checkpoint's own nets go on, also for other epochs. Any others begin afresh.
         resume = self.checkpoint if self.in_training == [hardware.engine, *digests] else None
         self.checkpoint, self.in_training = None, [hardware.engine, *digests]
-        module = BrainModule(make_engine(hardware.engine, self.data, specs))
+        module = BrainModule(ENGINES[hardware.engine](self.data, specs))
         if resume:
             module.load_state_dict(checkpoints.load(resume)["state_dict"])
         if not module.finished:

@@ -12,7 +12,7 @@ from npcbrain.brain.decision import permitted_outputs
 from npcbrain.brain.dice import SIDES
 from npcbrain.brain.fields import Flags, Floats
 from npcbrain.brain.guards import masked
-from npcbrain.brain.heads import AxesHead, ChoiceHead, result_outputs
+from npcbrain.brain.heads import result_sections, sections
 from npcbrain.brain.limits import MAX_STEPS
 from npcbrain.brain.record import Record
 from npcbrain.brain.rows import apply_rows, fitting_rows
@@ -78,20 +78,18 @@ def distilled(
     settings = settings or preset("mlp")
     both = imitating(record, settings, task, folder)
     net = Record.model_validate(dict(both) | {"rows": None})
-    states = _states(both, settings.seed + 1)
-    wanted, made = Brain(both).decide_many(states), Brain(net).decide_many(states)
-    results = zip(*(x.outputs.reshape(len(states), -1).T for x in (wanted, made)), strict=True)
-    agrees = np.ones(len(states), bool)
-    for (said, taken), (head, own) in zip(results, result_outputs(net.head), strict=True):
-        chances = wanted.chances[:, own]
-        if isinstance(head, ChoiceHead):
-            agrees &= (said == taken) | (chances[np.arange(len(states)), taken.astype(int)] > 0)
-        elif isinstance(head, AxesHead):
-            axis = head.axes[own.stop - 1 - len(net.head.outputs)]
-            agrees &= abs(said - taken) <= _NEAR * (axis.max - axis.min)
-        else:
-            agrees &= (said == taken) | (chances[:, 0] % SIDES > 0)
-    return net, float(agrees.mean())
+    return net, agreement(Brain(both), Brain(net), _states(both, settings.seed + 1))
+
+
+def agreement(table: Brain, net: Brain, states: Floats) -> float:
+    """The share of the states in which the net does what the table does, or may draw."""
+    head, wanted, made = table.record.head, table.decide_many(states), net.decide_many(states)
+    differs = head.differences(wanted.outputs, made.outputs, _NEAR)
+    drawn, taken = wanted.chances % SIDES > 0, head.taken(made.outputs)
+    for _, part, own, result in result_sections(head):
+        may_draw = drawn[:, own] & taken[:, own] if part.exclusive else drawn[:, own]
+        differs[:, result.start] &= ~may_draw.any(axis=1)
+    return float(1 - differs.any(axis=1).mean())
 
 
 def _seen_by_net(record: Record) -> Record:
@@ -122,19 +120,15 @@ def _answers(record: Record, states: Floats, random: np.random.Generator) -> tup
     allowed, _ = masked(guards, record.head, states, permitted)
     ruling = apply_rows(record.rows, record.head, fitting_rows(record.rows, states), allowed)
     columns: list[Array] = []
-    for head, own in result_outputs(record.head):
-        if isinstance(head, ChoiceHead):
-            ends = (ruling.chances[:, own] + ruling.open[:, own]).cumsum(axis=1)
+    for _, head, own, _ in sections(record.head):
+        chances, open_ = ruling.chances[:, own], ruling.open[:, own]
+        if head.exclusive:
+            ends = (chances + open_).cumsum(axis=1)
             columns.append((ends > random.random((len(states), 1)) * ends[:, -1:]).argmax(axis=1))
-        elif isinstance(head, AxesHead):
-            rest = head.axes[own.stop - 1 - len(record.head.outputs)].rest
-            columns.append(np.nan_to_num(ruling.values[:, own.start], nan=rest))
+        elif head.discrete:
+            columns.append(random.random(open_.shape) * SIDES < np.where(open_, SIDES / 2, chances))
         else:
-            chance = np.where(ruling.open[:, own.start], SIDES / 2, ruling.chances[:, own.start])
-            columns.append(random.random(len(states)) * SIDES < chance)
-    targets = np.column_stack(columns)
-    if isinstance(record.head, ChoiceHead):
-        targets = targets[:, 0]
-    elif record.head.kind != "buttons":
-        targets = targets.astype(np.float32)
+            values = ruling.values[:, own]
+            columns.append(np.where(np.isnan(values), head.fallback_results, values))
+    targets = record.head.typed(np.column_stack(columns).astype(np.float32))
     return targets, (ruling.rows >= 0).any(axis=1)

@@ -197,20 +197,26 @@ class Search:
         data, given = self.data, self.given
         if not steps.may_step(data.record, given):
             return None
-        self.cuts = [
-            steps.proven_cuts(self.fitter, given, rows, steps.tree_cuts(data, rows), start)
-            for start, (rows, _) in enumerate(self.folds)
-        ]
+        proposed = [(rows, steps.tree_cuts(data, rows)) for rows, _ in self.folds]
+        self.cuts = steps.proven_cuts(self.fitter, given, proposed)
         if not any(self.cuts):
             return None
         allowed = defaults.allowed_sizes(data, given.changed(cuts=max(self.cuts, key=len)))
-        hidden = steps.PROBE_HIDDEN if steps.PROBE_HIDDEN in allowed else allowed[-1]
-        small = {"hidden": hidden, "l1": steps.usual_l1(self.rows), "weight_decay": 1e-4}
+        small = steps.small_net(self.rows)
+        if small["hidden"] not in allowed:
+            small["hidden"] = allowed[-1]
         return given.changed(encoding="steps", **{name: small[name] for name in self.open})
 
     def _wins_by_far(self, stepped: Settings, usual: Settings) -> bool:
-        """Over the usual plain net, and over its own without steps, lest the penalty be why."""
-        trial, *others = self.trials([stepped, usual, stepped.changed(encoding="plain")])
+        """Over the usual plain net, and over its own without steps, lest the penalty be why. The
+        round tries both nets both ways, so that `_add_steps` often needs none of its own."""
+        both_ways = [
+            stepped,
+            usual.changed(encoding="steps"),
+            usual,
+            stepped.changed(encoding="plain"),
+        ]
+        trial, _, *others = self.trials(both_ways)
         return all(
             _FAR * trial.metrics.error <= other.metrics.error and trial.beats(other, _STEP_ERRORS)
             for other in others

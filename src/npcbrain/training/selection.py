@@ -122,7 +122,7 @@ def _encodings(
         return steps.with_cuts(data, settings, cuts) if cuts else plain
 
     # Under a stronger penalty, a single row would no longer be worth a weight.
-    l1 = float(f"{min(steps.usual_l1(len(rows)), 0.3 / len(rows)):.1g}")
+    l1 = float(f"{min(steps.small_net(len(rows))['l1'], 0.3 / len(rows)):.1g}")
     insisted = given.model.encoding == "steps"
     found = steps.tree_cuts(data, rows, designed) if designed or insisted else []
     if not insisted and _lists_every_state(data, groups):
@@ -130,7 +130,8 @@ def _encodings(
     else:
         wanted = insisted or (found and _steps_help(fitter, given, groups, slowdown, l1))
         proposed = found if wanted else []
-        first = stepped(steps.proven_cuts(fitter, given, rows, proposed, exact=designed), l1)
+        (cuts,) = steps.proven_cuts(fitter, given, [(rows, proposed)], exact=designed)
+        first = stepped(cuts, l1)
     yield first
     second = stepped(tuple(dict.fromkeys([*(first.model.cuts or ()), *found])), 0.0)
     if second != first and designed and given.train.restarts is None:
@@ -196,7 +197,7 @@ def _validate(fitter: Fitter, given: Settings, parts: list[Indices], slowdown: i
     final = defaults.complete(data, given, len(rows), slowdown)
     usual = defaults.usual_starts(data, len(rows))
     if steps.may_step(data.record, given):
-        cuts = steps.proven_cuts(fitter, given, rows, steps.tree_cuts(data, rows))
+        (cuts,) = steps.proven_cuts(fitter, given, [(rows, steps.tree_cuts(data, rows))])
         final = steps.with_cuts(data, final, cuts)
     annealed = final.train.schedule == "cosine"
     if not validated:

@@ -7,6 +7,8 @@ where each belongs and which it can do without. All of it sees only the rows tha
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,7 +26,6 @@ from npcbrain.training.settings import Cut, Settings, TrainerSettings
 from npcbrain.training.spec import FitSpec
 from npcbrain.training.trees import CutFinder, between
 
-PROBE_HIDDEN = (32,)
 _MOST_CUTS = 96
 _MOST_ROWS = 20_000
 _TREE_CELLS = 10_000_000  # rows × columns × classes
@@ -82,36 +83,33 @@ def tree_cuts(data: TrainingData, rows: Indices, exact: bool = False) -> list[Cu
 
 
 def proven_cuts(
-    fitter: Fitter,
-    given: Settings,
-    rows: Indices,
-    proposed: list[Cut],
-    start: int = 0,
-    exact: bool = False,
-) -> tuple[Cut, ...]:
-    """Of the task's own cuts and the proposed ones, those that a net needs, most useful first."""
-    data, stated = fitter.data, stated_cuts(fitter.data.record)
+    fitter: Fitter, given: Settings, parts: Sequence[tuple[Indices, list[Cut]]], exact: bool = False
+) -> list[tuple[Cut, ...]]:
+    """For each part's rows and proposed cuts: those of them and of the task's own that a net needs,
+    most useful first."""
+    data, stated, specs = fitter.data, stated_cuts(fitter.data.record), []
     room = min(_MOST_CUTS, max(MAX_CELLS // len(data) - len(data.source), 0))
-    cuts = tuple(dict.fromkeys([*stated, *proposed]))[:room]
-    if not cuts:
-        return ()
-    rows = _sample(rows, _MOST_ROWS)
-    settings = given.changed(cuts=cuts, max_weights=None, engine="auto", epochs=None, patience=None)
-    if given.model.name == "mlp":  # The penalty keeps it from learning the rows by heart.
-        settings = settings.changed(hidden=PROBE_HIDDEN, l1=usual_l1(len(rows)), weight_decay=1e-4)
-    settings = defaults.complete(data, settings, len(rows))
-    settings = settings.model_copy(
-        update={"trainer": TrainerSettings(accelerator="cpu", devices=1)}
-    )
-    (probe,) = fitter.fit([FitSpec("steps probe", settings, start, rows, trial=True)])
-    if probe.history.stopped == "diverged":
-        return cuts
-    return _pruned(data, probe, set(stated), 1.0 if exact else math.log(len(rows)) / 2)
+    on_cpu = given.model_copy(update={"trainer": TrainerSettings(accelerator="cpu", devices=1)})
+    free = on_cpu.changed(max_weights=None, engine="auto", epochs=None, patience=None)
+    for start, (rows, proposed) in enumerate(parts):
+        rows = _sample(rows, _MOST_ROWS)
+        settings = free.changed(cuts=tuple(dict.fromkeys([*stated, *proposed]))[:room])
+        if given.model.name == "mlp":
+            settings = settings.changed(**small_net(len(rows)))
+        settings = defaults.complete(data, settings, len(rows))
+        specs.append(FitSpec("steps probe", settings, start, rows, trial=True))
+    probes = fitter.fit([spec for spec in specs if spec.settings.model.cuts])
+    return [
+        _pruned(data, next(probes), set(stated), exact) if spec.settings.model.cuts else ()
+        for spec in specs
+    ]
 
 
-def usual_l1(rows: int) -> float:
-    """Makes a net with steps rest on few features, but not so few that it misses a rare case."""
-    return 3e-3 if rows < 5000 else 1e-3 if rows < 15_000 else 3e-4
+def small_net(rows: int) -> dict[str, Any]:
+    """Settings that usually suit steps. The penalty makes the net rest on few features, but not so
+    few that it misses a rare case."""
+    l1 = 3e-3 if rows < 5000 else 1e-3 if rows < 15_000 else 3e-4
+    return {"hidden": (32,), "l1": l1, "weight_decay": 1e-4}
 
 
 def with_cuts(data: TrainingData, settings: Settings, cuts: tuple[Cut, ...]) -> Settings:
@@ -142,10 +140,13 @@ def _clamped(data: TrainingData, rows: Indices) -> Floats:
 
 
 @torch.no_grad()
-def _pruned(data: TrainingData, probe: Fit, stated: set[Cut], price: float) -> tuple[Cut, ...]:
+def _pruned(data: TrainingData, probe: Fit, stated: set[Cut], exact: bool) -> tuple[Cut, ...]:
     """Slides each step along its number, with the net's weights fixed, to where the loss is least.
-    It is dropped if it does as well, to within `price` nats, on another step or past all rows."""
+    It is dropped if it does as well, to within its price, on another step or past all rows."""
     settings, rows = probe.spec.settings, probe.spec.rows
+    if probe.history.stopped == "diverged":
+        return settings.model.cuts or ()
+    price = 1.0 if exact else math.log(len(rows)) / 2  # in nats
     cuts, stepped = list(settings.model.cuts or ()), data.stepped(settings.model.cuts)
     net, encoder = build_net(data, settings, probe.history.layers), Encoder(stepped.record)
     features, columns = torch.from_numpy(stepped.features[rows]), _clamped(data, rows)

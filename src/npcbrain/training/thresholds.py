@@ -80,9 +80,8 @@ def fit_threshold(held_out: Presses, saved: Presses) -> float:
 
 
 def _buttons_of(record: Record) -> Section | None:
-    return next(
-        (each for each in sections(record.head) if each.head.distribution == "bernoulli"), None
-    )
+    found = (each for each in sections(record.head) if each.head.field == "buttons")
+    return next(found, None)
 
 
 def fitted_thresholds(

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.brain.heads import Action, AxesHead, Button, ChoiceHead, Group, MixedHead, sections
+from npcbrain.brain.heads import Action, Button, Group, MixedHead, result_sections
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.network import activate
 from npcbrain.brain.record import Learning, Record
@@ -69,7 +69,7 @@ class Probe:
         self.stakes = np.zeros_like(self.targets)
         self.changed = np.zeros_like(self.targets)  # the part of it that is for a change
         weights, self.outputs = recording.weights * usable, 0
-        for units in _outputs(self.data.record.head):
+        for _, _, units, _ in result_sections(self.data.record.head):
             own = self.targets[:, units]
             change = np.abs(own - recording.past.prev(own)).sum(axis=1) * weights
             if np.count_nonzero(change) < _LEAST_CHANGES:
@@ -151,31 +151,23 @@ def _table_gains(bins: Any, contexts: Any, halves: Any, misses: Any, stakes: Any
     return gains
 
 
-def _outputs(head: Any) -> list[slice]:
-    """The units of each group, button and axis."""
-    found: list[slice] = []
-    for _, part, own, _ in sections(head):
-        each = [slice(unit, unit + 1) for unit in range(own.start, own.stop)]
-        found += [own] if isinstance(part, ChoiceHead) else each
-    return found
-
-
 def _bare_data(recording: Recording) -> TrainingData:
-    """The targets under a head with no rules. Each fit brings its own features."""
-    groups, buttons, axes = [], [], []
-    for name, part, _, place in sections(recording.head):
-        if isinstance(part, ChoiceHead):
-            actions = tuple(Action(name=action.name) for action in part.actions)
-            groups.append(Group(name=name, actions=actions, fallback=0))
-        elif isinstance(part, AxesHead):
-            for axis, own in zip(part.axes, recording.results[:, place].T.astype("d"), strict=True):
-                axes.append(axis.model_copy(update={"offset": own.mean(), "factor": own.std()}))
+    """The targets under a mixed head with no rules. Each fit brings its own features."""
+    parts: dict[str, list[Any]] = {"groups": [], "buttons": [], "axes": []}
+    for name, part, _, place in result_sections(recording.head):
+        if part.exclusive:
+            actions = tuple(Action(name=each) for each in part.names)
+            parts["groups"].append(Group(name=name, actions=actions, fallback=0))
+        elif part.discrete:
+            parts["buttons"].append(Button(name=name))
         else:
-            buttons += [Button(name=button.name) for button in part.buttons]
+            own = recording.results[:, place].astype(np.float64)
+            scale = {"offset": own.mean(), "factor": own.std()}
+            parts["axes"].append(part.outputs[0].model_copy(update=scale))
     record = Record.model_construct(  # type: ignore[call-arg]
         inputs=(Input(name="nothing", type="bool", min=0, max=1),),
-        head=MixedHead(groups=tuple(groups), buttons=tuple(buttons), axes=tuple(axes)),
+        head=MixedHead.model_validate(parts),
         learning=Learning(rule="cross_entropy", rate=0.01),
     )
     nothing = np.zeros((len(recording), 1), np.float32)
-    return TrainingData(record, "mixed", nothing, recording.results, recording.weights, False)
+    return TrainingData(record, "mixed", nothing, recording.results, recording.weights)

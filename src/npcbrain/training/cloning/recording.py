@@ -14,7 +14,7 @@ import numpy as np
 from npcbrain.brain.decision import insisted_outputs, permitted_outputs
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
-from npcbrain.brain.heads import ChoiceHead, sections
+from npcbrain.brain.heads import sections
 from npcbrain.brain.inputs import NEVER, Input, Memory
 from npcbrain.brain.memory import Recall
 from npcbrain.tasks.dataset import Dataset
@@ -82,7 +82,7 @@ def encoded(column: Floats, categories: int = 0) -> Floats:
         return np.asarray(column[:, None] == np.arange(categories), np.float32)
     present = np.isfinite(column)
     known = column[present].astype(np.float64)
-    features = np.zeros((len(column), 1 + (not present.all())), np.float32)
+    features = np.zeros((len(column), 1 if present.all() else 2), np.float32)
     if len(known) and known.std():
         features[present, 0] = np.clip((known - known.mean()) / known.std(), -8, 8)
     features[:, 1:] = 2 * present[:, None] - 1
@@ -107,10 +107,10 @@ def _logs_last_decision(dataset: Dataset, place: int) -> bool:
     spec, column = dataset.inputs[place], dataset.states[:5000, place]
     for section in sections(dataset.head):
         own = section.of(dataset.targets[:5000]).reshape(len(column), -1)
-        if isinstance(section.head, ChoiceHead):
-            named = np.arange(len(section.head.actions), dtype=np.float32)
+        if section.head.exclusive:
+            named = np.arange(len(section.head.outputs), dtype=np.float32)
             with suppress(UserError):  # A number stands for an action in words by its index.
-                named = np.array([spec.raw(action.name) for action in section.head.actions])
+                named = np.array([spec.raw(name) for name in section.head.names])
             own = named[own]
         same = column[1:, None] == own[:-1]
         changed = (own[1:] != own[:-1]) & dataset.follows[1 : len(column), None]

@@ -192,7 +192,7 @@ class _MemorySearch:
                 best[each.about] = promise * each.trust, each
         chosen: list[Candidate] = []
         for _, each in sorted(best.values(), key=lambda pair: -pair[0]):
-            room = self.effort.trials * (1 + (not each.price)) - len(chosen)
+            room = self.effort.trials * (1 if each.price else 2) - len(chosen)
             if room > 0 and not any(_alike(self.bins[each], self.bins[c]) for c in chosen):
                 chosen.append(each)
         return chosen

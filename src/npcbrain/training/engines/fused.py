@@ -44,7 +44,7 @@ class _Learner:
         self.views = flat.layers(torch.from_numpy(flat.weights))
         for (weights, bias), layer in zip(self.views, net.dense(), strict=True):
             weights[:], bias[:] = layer
-        spare = ((0, 0), (0, -flat.sizes[-1] % padded(1)))
+        spare = ((0, 0), (0, padded(flat.sizes[-1]) - flat.sizes[-1]))
         targets, gains = (np.pad(array, spare) for array in (data.targets, data.gains))
         spans = [
             (_CODES[head.activation], own.start, own.stop) for _, head, own, _ in data.sections

@@ -12,10 +12,19 @@ import torch
 from npcbrain.brain.errors import UserError
 from npcbrain.training.data import TrainingData
 from npcbrain.training.engines import fused, triton_engine
+from npcbrain.training.engines.autograd import Autograd
+from npcbrain.training.engines.engine import Engine
+from npcbrain.training.engines.stacked import Stacked
 from npcbrain.training.models import count_weights, layer_sizes
 from npcbrain.training.settings import Settings
 from npcbrain.training.spec import FitSpec
 
+ENGINES: dict[str, type[Engine]] = {
+    "fused": fused.Fused,
+    "triton": triton_engine.Triton,
+    "stacked": Stacked,
+    "autograd": Autograd,
+}
 # None of these three was measured on a GPU; `scripts/bench gpu` measures the first two.
 # A block is no faster than a core, so the kernel pays only for many nets, and for enough work
 # (nets × rows × epochs × weights; about ten seconds of a core) to make up for starting CUDA.
@@ -111,9 +120,11 @@ def choose_hardware(sizes: Sequence[int], specs: Sequence[FitSpec]) -> Hardware:
 
     if engine in ("fused", "triton") and (reason := obstacle(engine)):
         raise UserError(f"train.engine={engine} {reason}. Use train.engine=auto.")
-    if engine == "auto" and (reason := obstacle(engine := "triton" if gpu else "fused")):
-        engine = "stacked" if gpu and len(_stackable(specs)) > 1 else "autograd"
-        remark = f", since the faster triton engine {reason}" if gpu else remark
+    if engine == "auto":
+        engine = "triton" if gpu else "fused"
+        if reason := obstacle(engine):
+            engine = "stacked" if gpu and len(_stackable(specs)) > 1 else "autograd"
+            remark = f", since the faster triton engine {reason}" if gpu else remark
     return Hardware("cuda" if gpu else "cpu", devices, engine, remark)
 
 
