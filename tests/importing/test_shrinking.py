@@ -75,6 +75,16 @@ def test_a_hidden_layer_learns_second_choices_where_the_game_masks(tmp_path):
     assert (wanted == taken).mean() > 0.95
 
 
+def test_axes_that_often_stand_at_their_ends_need_no_hidden_layer(tmp_path):
+    file = nearly_linear(tmp_path / "p.onnx", [[1.5, -1.0], [0.5, 1.0]])
+    teacher = imported(file, "axes: {x: {min: -1, max: 1}, y: {min: -1, max: 1}}")
+    states = normal(2, 1, rows=2000)
+    student = distil(teacher, teacher.record, [], states[:1500], seed=0)
+    wanted, given = (brain.decide_many(states[1500:]).outputs for brain in (teacher, student))
+    assert (abs(wanted) == 1).mean() > 0.45
+    assert given == pytest.approx(wanted, abs=0.05)
+
+
 class Homing(gymnasium.Env):
     """Each step costs the distance from 0, where the best push is the way back."""
 

@@ -89,6 +89,16 @@ def test_fused_and_autograd_agree_on_the_l1_penalty(tmp_path):
     assert np.abs(flat(fused.layers) - flat(unpenalised.layers)).max() > 5e-3
 
 
+@pytest.mark.parametrize("name", ["mlp, adam on axes", "mlp, mixed"])
+def test_fused_and_autograd_agree_on_axes_that_are_clamped(tmp_path, name):
+    data, settings = case(tmp_path, name, smooth=True, epochs=60, optimizer="adam", lr=0.02)
+    data.targets[:, -1] = (3 * data.targets[:, -1]).clip(-1, 1)
+    (plain,), data.clamped = fit(data, settings), True
+    fused, reference = by_both_engines(data, settings)
+    assert flat(fused.layers) == pytest.approx(flat(reference.layers), abs=1e-4)
+    assert np.abs(flat(fused.layers) - flat(plain.layers)).max() > 0.01
+
+
 def test_every_engine_clips_as_torch_does(tmp_path):
     plain = {"batch_size": 50, "momentum": 0.0, "weight_decay": 0.0, "lr": 1.0}
     data, settings = case(tmp_path, "mlp", epochs=1, clip=0.01, **plain)

@@ -25,6 +25,7 @@ from npcbrain.brain.network import activate
 from npcbrain.brain.record import Activation, Record
 from npcbrain.nets import bpn, competitive
 from npcbrain.tasks.balance import action_weights, button_gains
+from npcbrain.training.engines.kernels import END
 from npcbrain.training.settings import Cut
 
 Array = np.ndarray[Any, Any]
@@ -83,6 +84,9 @@ class TrainingData:
             targets = head.unit_targets(np.arange(len(head.outputs)))
         self.targets = head.unit_targets(labels) if targets is None else targets
         self.gains = np.ones((2, head.units), np.float32)  # of a unit's error at targets 0 and 1
+        # Whether an axis's target of ±1 is an end that it is clamped to, so that going past it is
+        # no error. The Triton kernels do not heed it.
+        self.clamped = False
         self.boosts = np.ones(len(head.outputs))  # what balancing multiplies each output by
         if balance and len(labels):
             for section in self.sections:
@@ -157,6 +161,10 @@ class TrainingData:
             return competitive.winner_loss(sums, targets, learning.margin)
         if self.rule == "glvq":
             return competitive.glvq_loss(sums, features, targets, learning.steepness)
+        if self.clamped:
+            is_axis = torch.arange(sums.shape[-1]) >= self.sections[-1].outputs.start
+            is_past = is_axis & (targets.abs() > END) & (sums * targets > 1)
+            targets = torch.where(is_past, sums.detach(), targets)
         gain = gains[0] + targets * (gains[1] - gains[0])
         if self.rule == "squared":
             return bpn.half_sum_of_squares(bpn.activate(sums, self.output), targets, gain)

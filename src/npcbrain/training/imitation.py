@@ -131,4 +131,4 @@ def _answers(record: Record, states: Floats, random: np.random.Generator) -> tup
             values = ruling.values[:, own]
             columns.append(np.where(np.isnan(values), head.fallback_results, values))
     targets = record.head.typed(np.column_stack(columns).astype(np.float32))
-    return targets, (ruling.rows >= 0).any(axis=1)
+    return targets, ruling.rows.max(axis=1) >= 0

@@ -73,7 +73,8 @@ def learn(
     dataset, found = settle(dataset, settings.seed, earlier)
     afresh = []
     if earlier and (reason := fine_tuning.obstacle(earlier, dataset)):
-        earlier, afresh = None, [f"{earlier.path} {reason}, so this brain was trained afresh."]
+        afresh.append(f"{earlier.path} {reason}, so this brain was trained afresh.")
+        earlier = None
     if earlier:
         earlier = Brain(earlier.record.unguarded.model_copy(update={"rows": None}), earlier.path)
         own = settings_of(earlier.record, settings.seed).changed(repair=settings.train.repair)

@@ -49,11 +49,14 @@ class _Learner:
         spans = [
             (_CODES[head.activation], own.start, own.stop) for _, head, own, _ in data.sections
         ]
+        output = _CODES[data.output]
+        if data.clamped:
+            output, spans[-1] = kernels.MIXED, (kernels.CLAMPED, *spans[-1][1:])
         arrays = data.features, targets, data.which, data.weights, gains, np.array(spans, np.int64)
         self.table = tuple(map(np.ascontiguousarray, arrays))  # The kernels read through pointers.
 
         slope = _CODES[data.output] if data.rule == "squared" else kernels.LINEAR
-        self.rule: tuple[Any, ...] = (flat.hidden, _CODES[data.output], slope)
+        self.rule: tuple[Any, ...] = (flat.hidden, output, slope)
         self.kernel = kernels.by_example if train.is_plain else kernels.by_batch
         if data.rule in ("winner", "glvq"):
             self.rule = (model.units_per_action, np.float32(model.margin), float(model.steepness))

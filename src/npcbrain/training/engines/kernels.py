@@ -38,7 +38,8 @@ from npcbrain.training.engines.simd import (
 )
 
 INPUTS, UNITS, WIDE_INPUTS, WIDE_UNITS, WEIGHTS, BIAS, VALUES = range(7)
-LINEAR, SIGMOID, RELU, SOFTMAX, MIXED, TANH = range(6)
+LINEAR, SIGMOID, RELU, SOFTMAX, MIXED, TANH, CLAMPED = range(7)
+END = 1 - 1e-6  # From here on, a clamped axis's target is at its end, but for rounding.
 # Rows per tile of a product: enough independent sums to keep the multipliers busy, and few enough
 # to stay in registers.
 TILE = 8 if WHOLE_REGISTERS else 4
@@ -119,6 +120,10 @@ def _mixed(values: Any, wanted: Any, sections: Any) -> None:
         if activation == SIGMOID:
             for j in range(first, end):
                 values[j] = 0.5 + 0.5 * np.tanh(0.5 * values[j])
+        elif activation == CLAMPED:
+            for j in range(first, end):
+                if abs(wanted[j]) > END and values[j] * wanted[j] > 1:
+                    values[j] = wanted[j]
         elif activation == SOFTMAX:
             top, summed, weight = values[first], 0.0, 0.0
             for j in range(first, end):
