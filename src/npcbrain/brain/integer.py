@@ -30,9 +30,10 @@ from npcbrain.brain.expressions.formulas import Term
 from npcbrain.brain.expressions.tree import Rule
 from npcbrain.brain.fields import Doubles, Flags, Indices
 from npcbrain.brain.heads import Axis, Head, RiskHead, output_rules, sections
-from npcbrain.brain.quantized.form import ONE, integer_form
+from npcbrain.brain.quantized.form import ONE
 from npcbrain.brain.quantized.memory import CLOCK_LIMIT, WholeRecall, wrapped
 from npcbrain.brain.quantized.rules import ABSENT, INT_MAX, divide, evaluate
+from npcbrain.brain.quantized.scales import integer_form
 from npcbrain.brain.record import Record
 
 TAIL_STEP = ONE // 16

@@ -59,7 +59,7 @@ def value_range(op: str, args: Sequence[Range]) -> tuple[Any, Any, Flags]:
     low, high = values.min(axis=0), values.max(axis=0)
     nan = np.isnan(low)
     if op in ("sin", "cos"):
-        low, high = _wave(*args[0], math.pi / 2 * (op == "sin"))
+        low, high = _wave(*args[0], math.pi / 2 if op == "sin" else 0.0)
     if op in _INEXACT:
         low, high = low - error(op, low, low) / 2, high + error(op, high, high) / 2
     if op in ("sin", "cos", "hypot"):
@@ -101,7 +101,7 @@ def _slopes(op: str, args: Sequence[Range]) -> list[Range]:
     if op == "sqrt":
         return [(0.5 / np.sqrt(high), 0.5 / np.sqrt(low))]
     if op in ("sin", "cos"):
-        return [_wave(low, high, -math.pi / 2 * (op == "cos"))]
+        return [_wave(low, high, -math.pi / 2 if op == "cos" else 0.0)]
     points = _tried(op, args)
     length = np.hypot(*points)
     if op == "hypot":

@@ -22,7 +22,7 @@ from typing import NoReturn
 
 from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.brain.expressions.scope import Scope
-from npcbrain.brain.expressions.tree import COMPARISONS, LOGIC, Node, Rule
+from npcbrain.brain.expressions.tree import COMPARISONS, LOGIC, Node, Rule, constant
 from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, find_name, float32
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.limits import MAX_MEMORY, MAX_RULE_DEPTH, MAX_RULE_LENGTH, MAX_RULE_TERMS
@@ -202,7 +202,7 @@ class _Parser:
             term = self.nested(self.signed)
             if isinstance(term, _Word) and not term.quote and re.fullmatch(_NUMBER, term.text):
                 return _Word("-" + term.text)
-            return self.node("-", Node(op="number", value=0), self.number(term))
+            return self.node("-", constant(0.0), self.number(term))
         if self.take("("):
             term = self.nested(self.choice)
             if not self.take(")"):
@@ -284,7 +284,9 @@ class _Parser:
     def compare(self, op: str, left: _Term, right: _Term) -> Node:
         pairs = [(left, right), (right, left)]
         # In `fire == spell`, the value of a category must not be taken for a button to remember.
-        for subject, other in pairs[:: -1 if self.is_own(right) and not self.is_own(left) else 1]:
+        if self.is_own(right) and not self.is_own(left):
+            pairs.reverse()
+        for subject, other in pairs:
             node = self.named(subject)
             if node and (spec := self.scope.category(node)):
                 if op not in ("==", "!="):
@@ -296,7 +298,7 @@ class _Parser:
         if isinstance(term, _Word) and term.quote != "`":
             code = find_name(term.text, spec.values)
             if code is not None:
-                return Node(op="number", value=code)
+                return constant(float(code))
         node = self.named(term)
         if node is None and isinstance(term, _Word):
             self.fail(
@@ -325,19 +327,19 @@ class _Parser:
                 f"{term.text!r} is quoted as a category's value; quote inputs in `backticks`."
             )
         if term.text.lower() in BOOLEAN_WORDS:
-            return Node(op="number", value=BOOLEAN_WORDS[term.text.lower()])
+            return constant(BOOLEAN_WORDS[term.text.lower()])
         if not re.fullmatch(f"-?{_NUMBER}", term.text):
             known = self.scope.names
             self.fail(f"there is no input {term.text!r}. {suggestion(term.text, known)}")
         if abs(float(term.text)) > FLOAT32_MAX:
             self.fail(f"{term.text} is too large for a 32-bit float.")
-        return Node(op="number", value=float(term.text))
+        return constant(float(term.text))
 
     def condition(self, term: _Term) -> Node:
         """A number is true when it is present and not 0."""
         if isinstance(term, Node) and term.is_condition:
             return term
-        node, zero = self.number(term), Node(op="number", value=0)
+        node, zero = self.number(term), constant(0.0)
         if node.op == "flag":
             return node.args[0]
         if self.scope.may_be_absent(node):

@@ -111,9 +111,10 @@ def whole_bound(
     common = math.gcd(scale, axis_scale)
     term, divisor = times(term, axis_scale // common), scale // common
     # Of a bound b: floor(b) or ceil(b), and if it is strict, ceil(b) - 1 or floor(b) + 1.
-    shift = -clamp.strict if clamp.upper else divisor - 1 + clamp.strict
+    inward = 1 if clamp.strict else 0
+    shift = -inward if clamp.upper else divisor - 1 + inward
     if term.op == "number":
-        return number(max(-INT_MAX, min((term.value + shift) // divisor, INT_MAX)))
+        return number(fitted((term.value + shift) // divisor))
     term = Term("+", (term, number(shift))) if shift else term
     return _within(INT_MAX, (Term("floor", (term,), value=divisor),), reaches)[0]
 
@@ -171,6 +172,10 @@ def _fraction(constant: _Scaled) -> Fraction:
 def _aligned(*sides: _Scaled) -> tuple[tuple[Term, ...], int]:
     common = math.lcm(*(scale for _, scale in sides))
     return tuple(times(term, common // scale) for term, scale in sides), common
+
+
+def fitted(number: int) -> int:
+    return max(-INT_MAX, min(number, INT_MAX))
 
 
 def reciprocal(value: Fraction) -> Fraction:
