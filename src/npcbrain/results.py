@@ -187,11 +187,17 @@ class Move(_Model):
 class Changes(_Model):
     """As `audit --against` has them."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow")  # for the rest of `Space.about`
+    old: str = ""
+    exhaustive: bool = False
     states: Count
     changed: Count
+    sections: dict[str, Count] | None = None  # of a mixed brain
     moves: list[Move]
     changes: list[Json]
+    remembers_otherwise: list[str] = []
+    moments: Count = 0  # those of the states that come from random play
+    table: Changes | None = None  # the same for the examples' own states, beside a sample
 
 
 class Played(Tried):

@@ -5,6 +5,9 @@ import json
 import numpy as np
 
 from npcbrain import Brain
+from npcbrain.audit.findings import as_text
+from npcbrain.audit.space import MAX_STATES, SAMPLES, Space
+from npcbrain.audit.sweep import Audit
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.expressions.parser import parse_rule
 from npcbrain.brain.heads import Action, ActionsHead, AxesHead, Axis, Button, ButtonsHead, RiskHead
@@ -95,6 +98,10 @@ def in_run(folder, brain, states, targets, counts=None, held_out=None):
         distinct=rows,
     ).save(folder)
     return Brain.load(folder)
+
+
+def audit_text(brain, samples=SAMPLES):
+    return as_text(Audit(brain, Space(brain.record, MAX_STATES, samples)).run())
 
 
 def run(capsys, *arguments):

@@ -7,15 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from made_brains import KINDS, category, in_run, make_brain, real, whole
+from made_brains import KINDS, audit_text, category, in_run, make_brain, real, whole
 
 from npcbrain import Brain, UserError
 from npcbrain.audit import space
 from npcbrain.audit.changes import changes
-from npcbrain.audit.coverage import examples_of
 from npcbrain.audit.findings import as_text
 from npcbrain.audit.suggest import suggestions
-from npcbrain.audit.sweep import Sweep, audit
+from npcbrain.audit.sweep import Audit, audit
 
 FINITE = [whole("x", 3, -2), category("tool", "axe", "bow", "net"), whole("y", 4)]
 GRID = list(itertools.product(range(-2, 4), range(3), range(5)))
@@ -77,8 +76,9 @@ def test_every_kind_of_brain_is_audited(tmp_path, kind, inputs, with_table):
     assert (result["wrong_rows"], result["contradictions"]) == (
         (0, 0) if with_table else (None,) * 2
     )
-    assert ("Went through all 90" if inputs is FINITE else "Sampled 2,000") in as_text(result)
-    assert ("no training rows" in as_text(result)) != with_table
+    text = audit_text(brain, 2000)
+    assert ("Went through all 90" if inputs is FINITE else "Sampled 2,000") in text
+    assert ("no training rows" in text) != with_table
 
 
 def test_an_impossible_action_fails_the_audit():
@@ -107,7 +107,7 @@ def test_too_many_states_are_sampled_evenly_and_repeatably():
     brain = threshold(6.5, inputs=[whole("x", 9), *(whole(f"y{n}", 999) for n in range(9))])
     result = audit(brain, samples=20_000)
     assert not result["exhaustive"]
-    assert "too many" in as_text(result)
+    assert "too many" in audit_text(brain, 100)
     assert result["chosen"]["high"] / 20_000 == pytest.approx(0.3, abs=0.015)
     assert result == audit(brain, samples=20_000) != audit(brain, samples=20_000, seed=1)
 
@@ -120,8 +120,8 @@ def test_a_sample_does_not_miss_a_narrow_expectation(when):
 
 
 def test_an_expectation_that_never_applies_is_pointed_out():
-    result = audit(threshold(0.5, expectations=[{"when": "x > 5", "then": ("low",)}]), samples=500)
-    assert "nothing was checked" in as_text(result)
+    brain = threshold(0.5, expectations=[{"when": "x > 5", "then": ("low",)}])
+    assert "nothing was checked" in audit_text(brain, 500)
 
 
 def test_with_buttons_all_of_then_must_be_down():
@@ -150,7 +150,7 @@ def test_contradicting_and_wrong_rows_are_given_with_their_lines(tmp_path):
     brain = in_run(tmp_path, threshold(0.5), states, labels, [3, 1, 2, 1], [False] * 3 + [True])
     result = audit(brain, samples=100)
     assert (result["contradictions"], result["wrong_rows"]) == (1, 2)  # not the held-out row
-    assert "low ×3 (rows.csv, line 2); high ×2 (rows.csv, line 4)" in as_text(result)
+    assert "low ×3 (rows.csv, line 2); high ×2 (rows.csv, line 4)" in audit_text(brain, 100)
 
 
 def test_axes_contradict_each_other_only_when_far_apart(tmp_path):
@@ -161,8 +161,8 @@ def test_axes_contradict_each_other_only_when_far_apart(tmp_path):
 
 def test_a_rule_that_leaves_no_valid_state_is_pointed_out():
     for inputs in (FINITE, [real("x")]):
-        result = audit(make_brain(inputs, "competitive", valid_when="x > 9"), samples=100)
-        assert "valid_when held in none" in as_text(result)
+        brain = make_brain(inputs, "competitive", valid_when="x > 9")
+        assert "valid_when held in none" in audit_text(brain, 100)
 
 
 def test_changes_are_found_and_counted():
@@ -206,16 +206,14 @@ def test_brains_of_different_tasks_are_not_compared():
 
 def test_suggestions_lie_apart_along_the_boundary_and_respect_expectations():
     inputs = [real("x"), real("y")]
-    sweep = Sweep(
-        brain := threshold(0.5, inputs=inputs), space.Space(brain.record), None, doubts=2000
-    )
+    sweep = Audit(brain := threshold(0.5, inputs=inputs), space.Space(brain.record), doubts=2000)
     sweep.run()
     states, _ = suggestions(sweep, 4)
     assert np.abs(states[:, 0] - 0.5).max() < 0.02
     assert np.diff(np.sort(states[:, 1])).min() > 0.1
 
     brain = threshold(0.5, inputs=inputs, expectations=[{"when": "x > 0.9", "then": ("low",)}])
-    sweep = Sweep(brain, space.Space(brain.record, samples=2000), None, doubts=2000)
+    sweep = Audit(brain, space.Space(brain.record, samples=2000), doubts=2000)
     sweep.run()
     (state,), (guess,) = suggestions(sweep, 1)
     assert (state[0] > 0.9, guess) == (True, 0)
@@ -225,7 +223,7 @@ def test_in_a_wide_space_suggestions_resemble_the_recorded_rows(tmp_path):
     inputs = [real(f"x{n}") for n in range(8)]
     rows = np.linspace(0, 1, 200)[:, None].repeat(8, axis=1)  # In play, all inputs move together.
     brain = in_run(tmp_path, threshold(0.5, inputs=inputs), rows, (rows[:, 0] > 0.5).astype(int))
-    sweep = Sweep(brain, space.Space(brain.record, samples=2000), examples_of(brain), doubts=2000)
+    sweep = Audit(brain, space.Space(brain.record, samples=2000), doubts=2000)
     assert "No table fills so wide a space" in as_text(sweep.run())
     states, _ = suggestions(sweep, 5)
     assert np.ptp(states, axis=1).max() < 0.002
@@ -236,6 +234,6 @@ def test_a_state_that_has_a_row_is_never_suggested(tmp_path):
     wish = {"when": "x >= 0", "then": ("low",)}
     made = threshold(-1, inputs=[whole("x", 99)], expectations=[wish])
     brain = in_run(tmp_path, made, [[x] for x in range(0, 100, 2)], [1] * 50)
-    sweep = Sweep(brain, space.Space(brain.record, 10, 2000), examples_of(brain), doubts=5000)
+    sweep = Audit(brain, space.Space(brain.record, 10, 2000), doubts=5000)
     sweep.run()
     assert sorted(suggestions(sweep, 100)[0][:, 0]) == list(range(1, 100, 2))

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from designed_brains import guard, with_patterns
-from made_brains import in_run, run
+from made_brains import audit_text, in_run, run
 from table_records import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 from npcbrain import Brain
 from npcbrain.audit.changes import changes, changes_in_brief
 from npcbrain.audit.explain import describe, explain
-from npcbrain.audit.findings import as_text
+from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import audit
 
 SMALL = """
@@ -38,7 +38,7 @@ def test_a_closed_table_is_audited_with_no_word_of_a_net():
     result = audit(boss(), samples=2000)
     assert result["passed"] and result["covered"] and result["never_chosen"] == []
     assert (result["uncovered"], result["shadowed"], result["close_calls"]) == (0, 0, 0)
-    text = as_text(result)
+    text = audit_text(boss(), 2000)
     assert "Uncovered states: none" in text and "net" not in text and "rival" not in text
 
 
@@ -62,11 +62,11 @@ def test_only_the_nets_states_are_weighed(tmp_path):
 
 def test_an_expectation_that_overrules_a_row_is_told():
     task = SMALL + "expectations: [{when: x == 9, never: d}]"
-    result = audit(Brain(designed(task, [*ROWS, ([], "a")])))
+    result = audit(brain := Brain(designed(task, [*ROWS, ([], "a")])))
     assert result["passed"] and result["wrong_states"] == 22
-    assert "a by an expectation, but the table has a 90%/d 10% (small.csv, line 2)" in as_text(
-        result
-    )
+    text = audit_text(brain)
+    assert "decided by an expectation against their row" in text
+    assert "→ a, but the table has a 90%/d 10% (small.csv, line 2)" in text
 
 
 def test_a_mixed_table_with_open_cells():
@@ -82,8 +82,8 @@ def test_a_stored_net_is_still_held_against_the_patterns_it_was_fitted_to(tmp_pa
     brain = with_patterns(tmp_path, guard(), *((row, 0) for row in rows))
     result = audit(brain, samples=200)
     assert {case["derived"]["distance"] for case in result["details"]["uncovered"]} == {5}
-    assert result["wrong_states"] and "line 5: its states go first to t.csv, line 4" in as_text(
-        result
+    assert result["wrong_states"] and "line 5: its states go first to t.csv, line 4" in audit_text(
+        brain, 200
     )
 
 
@@ -112,7 +112,9 @@ def test_the_diff_shows_a_changed_constant(old, new, told):
 
 
 def test_a_longer_action_only_ever_goes_on_longer():
-    found = changes(boss(BOSS.replace("lasts: 1.4", "lasts: 2")), boss(), enough=20)
+    found = changes(
+        new := boss(BOSS.replace("lasts: 1.4", "lasts: 2")), boss(), Space(new.record, 0, 500)
+    )
     assert {move["new"] for move in found["moves"]} == {"slam"}
     assert changes_in_brief(boss(), boss(), 4) == [
         "The decision changed in 0 of 1,500 states in a sample."
@@ -125,7 +127,7 @@ def test_the_diff_shows_a_changed_half_life(value):
         boss(f"{SMALL}derived: {{m: '{value.format(n)}'}}", [(["m < 4"], "c"), ([], "d")])
         for n in (3, 4)
     )
-    assert changes(new, old, enough=1)["changed"]
+    assert changes(new, old, Space(new.record, 0, 500))["changed"]
 
 
 def test_the_diff_shows_changed_chances_and_names_only_what_matters():

@@ -5,15 +5,13 @@ import math
 
 import numpy as np
 import pytest
-from designed_brains import guard, made, rule, soldier, some_states, with_rows
-from made_brains import in_run, run
+from designed_brains import guard, made, soldier, with_rows
+from made_brains import audit_text, in_run, run
 from random_brains import category, flag, number
 
 from npcbrain import Brain
-from npcbrain.audit.branches import plain
 from npcbrain.audit.changes import changes
 from npcbrain.audit.explain import describe, explain
-from npcbrain.audit.findings import as_text
 from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import audit
 from npcbrain.brain.errors import UserError
@@ -78,23 +76,6 @@ def test_a_cooldown_is_audited_past_the_range_that_the_table_gave_it():
     brain = made(flag("x"), actions={"wait": None, "throw": "since(action == throw) > 90"})
     waited = set(all_states(brain)[:, -1].tolist())
     assert {0, 90, 91, NEVER} <= waited
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "enemy_x < 3",
-        "enemy_x",
-        "distance != 2 and not enemy_y >= 0",
-        "absent(distance) or health / enemy_x > 1",
-    ],
-)
-def test_the_opposite_of_a_rule_holds_just_where_it_does_not(text):
-    brain = guard()
-    states, tree = some_states(brain), rule(text, brain).tree
-    for negated in (False, True):
-        found = plain(tree, brain.record.state, negated).evaluate(states)
-        assert (found == tree.evaluate(states) ^ negated).all()
 
 
 @pytest.mark.parametrize(
@@ -186,9 +167,8 @@ def test_always_rules_that_never_decide_are_told_from_narrow_ones(kind):
         (True, True, []),
         (True, False, []),
     ]
-    assert (
-        "Always c when x > 10 and x < 30: never decides: its states go first to"
-        in as_text(result)
+    assert "Always c when x > 10 and x < 30: never decides: its states go first to" in audit_text(
+        brain, 500
     )
 
 
@@ -232,9 +212,9 @@ def test_each_explained_change_is_real():
     }
     state |= {"lost_for": 1, "previous action": "patrol", "since(action == throw)": "never"}
     found = explain(brain, brain.raw_state(state))
-    assert found["always"] == [{"when": "lost_for < 2 and not sees_player", "then": "search"}]
+    assert found.always == [{"when": "lost_for < 2 and not sees_player", "then": "search"}]
     assert "Decided by the rule: always search when lost_for < 2" in describe(found)
-    by_input = {change["input"]: change for change in found["changes"]}
+    by_input = {change["input"]: change for change in found.changes}
     assert by_input["health"]["to"] == pytest.approx(25) and by_input["health"]["to"] < 25
     assert by_input["lost_for"]["to"] >= 2  # Below that, the rule still decides.
     for name, change in by_input.items():
@@ -250,7 +230,7 @@ def test_absence_and_an_input_behind_a_derived_value_are_explained():
     inputs = number("x", net=False), number("y", net=False, optional=True), flag("z")
     always = [("absent(y)", "a"), ("far > 5", "b"), ("z >= 0", "c")]
     brain = made(*inputs, derived={"far": "abs(x)"}, actions=ABC, always=always)
-    x, y = explain(brain, np.float32([4, 1, 0]))["changes"]
+    x, y = explain(brain, np.float32([4, 1, 0])).changes
     assert (x["to"], x["also"]["far"], x["decision"]) == (pytest.approx(5), pytest.approx(5), "b")
     assert (y["input"], y["to"], y["size"]) == ("y", "absent", 1)
 
@@ -258,5 +238,5 @@ def test_absence_and_an_input_behind_a_derived_value_are_explained():
 def test_memory_follows_an_explained_change_of_its_input():
     always = [("s == 0", "a"), ("s > 0", "b")]
     brain = made(flag("x", net=False), derived={"s": "since(x)"}, actions=ABC, always=always)
-    (change,) = explain(brain, np.float32([0, 4]))["changes"]
+    (change,) = explain(brain, np.float32([0, 4])).changes
     assert (change["input"], change["also"], change["decision"]) == ("x", {"s": 0}, "a")

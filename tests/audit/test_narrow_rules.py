@@ -2,10 +2,8 @@
 
 import numpy as np
 import pytest
-from made_brains import category, in_run, make_brain, real, run, whole
+from made_brains import audit_text, category, in_run, make_brain, real, run, whole
 
-from npcbrain.audit.expectations import expectation_warnings
-from npcbrain.audit.findings import as_text
 from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import audit
 from npcbrain.brain.expressions.parser import parse_rule
@@ -102,22 +100,6 @@ def test_both_halves_are_sampled_and_suggested(tmp_path, capsys, monkeypatch):
     ],
 )
 def test_a_pass_says_what_it_never_met(options, said):
-    text = as_text(audit(always_a(**options), samples=500))
+    text = audit_text(always_a(**options), 500)
     assert said in text
     assert text.endswith("\nPassed, but never met 1 condition.")
-
-
-@pytest.mark.parametrize("t", [whole("t", 60), real("t", 0, 60)], ids=["finite", "float"])
-def test_the_warnings_of_training_agree_with_the_audit(t):
-    wishes = [
-        {"when": "sees and t == 2", "never": ("a",)},
-        {"when": "t < 9", "then": ("a",)},
-        {"when": "t > 70", "then": ("b",)},
-    ]
-    brain = always_a([SEES, t], expectations=wishes)
-    broken, unmet = expectation_warnings(brain)
-    count = audit(brain)["expectations"][0]["broken"]
-    assert f'"When sees and t == 2, never a" is broken in {count} of {count} ' in broken
-    assert broken.endswith("such as sees 1, t 2 → a.")
-    assert '"When t > 70, then b" applies to no' in unmet
-    assert expectation_warnings(always_a([SEES, t])) == []

@@ -129,6 +129,6 @@ def test_no_state_in_the_box_around_a_decision_decides_otherwise(seed):
 
 def test_the_box_reaches_nearly_to_where_the_decision_changes(spike):
     explanation = explain(Brain(spike), np.float32([2, 0]))
-    assert explanation["box"] == {"x": [pytest.approx(0.35, abs=0.05), 9], "y": [-9, 9]}
+    assert explanation.box == {"x": [pytest.approx(0.35, abs=0.05), 9], "y": [-9, 9]}
     assert "  y -9 to 9\n" in describe(explanation)
-    assert explain(Brain(spike), np.float32([20, 0]))["box"] is None
+    assert explain(Brain(spike), np.float32([20, 0])).box is None

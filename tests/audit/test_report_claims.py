@@ -117,7 +117,7 @@ def test_an_imports_reward_stands_beside_its_baselines_and_under_its_verdict(tmp
 def test_a_sliver_is_not_counted_by_the_states_that_were_aimed_at_it():
     weights, wish = [[1], [-1], [0]], {"when": "x >= 0.499", "then": ("a",)}
     brain = make_brain([real("x")], weights=weights, bias=[-0.5, 0.5, -9], expectations=[wish])
-    said = r"False in (\d+) of ([\d,]+) evenly .* in (\d+) more that were aimed"
+    said = r"Broken in (\d+) of ([\d,]+) evenly .* in (\d+) more that were aimed"
     found = re.search(said, card(page_of(brain, {}), "What you expect"))
     broken, states, aimed = (int(text.replace(",", "")) for text in found.groups())
     assert broken / states == pytest.approx(0.001 / 0.501, abs=0.0015) and aimed

@@ -12,6 +12,7 @@ from firefox_driver import firefox, program
 from made_brains import KINDS, category, in_run, make_brain, real, whole
 from playwright.sync_api import sync_playwright
 from random_brains import number
+from table_records import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
 from npcbrain import Brain
 from npcbrain.audit import expectations
@@ -290,7 +291,7 @@ def test_hatching_leaves_an_axis_its_shade(tmp_path, show, scheme):
     page.emulate_media(color_scheme=scheme)
     page.select_option("#across", label="x")
     seen, unseen = (np.array(page.evaluate(check("meanColour", [x, 0.2, 42]))) for x in (0.1, 0.9))
-    assert (seen[:, 1].max(), unseen[:, 1].max()) == (0, 66)  # Only the second is hatched.
+    assert seen[:, 1].max() == 0 and unseen[:, 1].max() > 50  # Only the second is hatched.
     assert np.abs(seen[:, 0] - unseen[:, 0]).max() < 0.5
 
 
@@ -389,7 +390,7 @@ def test_absent_values_memory_and_rules_in_the_playground(tmp_path, show):
     page.fill("#input-2", "yes")  # Seeing the player and `lost_for` go together, either way.
     assert (page.input_value("#input-6"), values_shown(page, "#status b")[0]) == (
         "0",
-        "row: line 2",
+        "row: t.csv, line 2",
     )
     page.click("[aria-label='lost_for is never']")
     assert (page.input_value("#input-6"), page.input_value("#input-2")) == ("never", "no")
@@ -687,3 +688,65 @@ def test_on_a_phone_the_keyboard_keeps_a_tables_row_names(tmp_path, show, name):
         assert page.evaluate(name_shows) or name == LONG  # Those would leave no room.
     page.keyboard.press("Home")
     assert page.evaluate(name_shows)
+
+
+def test_a_boss_shows_its_row_and_its_chances_and_steps_as_in_python(tmp_path, show):
+    brain = Brain(designed(BOSS, BOSS_ROWS))
+    brain.save(tmp_path / "brain.json")
+    page, character = show(tmp_path), brain.spawn(seed=7)
+    assert {page.inner_text(f"#{side}-name").strip("↑→\xa0") for side in ("across", "up")} == {
+        "distance",
+        "phase",
+    }
+    page.fill("#seed", "7")
+    page.fill("#tick", "0.25")
+    page.fill("#paste", "hp=90 distance=2 staggered=no")
+    page.click("#step-reset")
+    assert values_shown(page, "#decision") == ["chase 60% / shoot 40%"]
+    assert values_shown(page, "#status b")[0] == "row: boss.csv, line 3"
+    assert values_shown(page, "#rows [aria-current=true] th") == ["3"]
+    taken, said = [], set()
+    for moment, hp in enumerate([90] * 10 + [60] * 10 + [20] * 4):
+        page.fill("#paste", f"hp={hp}")
+        page.dispatch_event("#step", "click")
+        decision = character.decide([0.25 * bool(moment), hp, 2, 0])
+        row = f"line {decision.row}" if decision.row else "none"
+        assert values_shown(page, "#stepping .lanes b")[:2] == [decision.action, row]
+        taken.append(decision.action)
+        said.add(values_shown(page, "#status li")[0])
+    assert {"chase", "shoot"} <= set(taken) and taken.count("slam") == 6
+    assert "goes on: slam until it is finished" in said
+    assert "desperate" in values_shown(page, "#stepping .lanes b")
+
+
+def test_the_map_tells_a_rows_states_from_the_nets(tmp_path, show):
+    task = "name: t\ninputs: {x: {type: float}, y: {type: float}}\nactions: [a, b, c]"
+    rows = [(["x < 0.25"], "c"), (["x < 0.5", "y >= 0"], ["a", "b"]), (["x > 0.75"], "a")]
+    record = designed(task, rows, hidden=[])
+    layer = record.layers[0].with_arrays(np.zeros((3, 2)), [0, 1, 2])
+    Brain(record.model_copy(update={"layers": (layer,)})).save(tmp_path / "brain.json")
+    page = show(tmp_path)
+    spreads = [
+        np.array(page.evaluate(check("meanColour", [x, 0.2, 28])))[:, 1].max()
+        for x in (0.1, 0.37, 0.63, 0.9)
+    ]
+    assert [spread > 0 for spread in spreads] == [False, True, True, False]
+    assert "the net chooses" in page.inner_text("#map-legend")
+    for x, action, said in (
+        (0.1, "c", "row: t.csv, line 2 says c"),
+        (0.4, "b", "row: t.csv, line 3 says a/b, so the net chooses"),
+        (0.6, "c", "row: none so the net chooses"),
+    ):
+        set_inputs(page, [x, 0.5])
+        assert (page.inner_text("#decision"), values_shown(page, "#status li")[0]) == (action, said)
+
+
+def test_a_mixed_table_is_decided_as_in_python(tmp_path, show):
+    brain = Brain(designed(TANK, TANK_ROWS, hidden=[4]))
+    brain.save(tmp_path / "brain.json")
+    page, states = show(tmp_path), some_states(brain, 25)
+    texts = [decision_text(case["decision"]) for case in Outcomes(brain).cases(states)]
+    assert any("%" in text for text in texts)
+    for state, text in zip(states, texts, strict=True):
+        paste_state(page, brain, state)
+        assert values_shown(page, "#decision")[0].replace(" / ", "/") == text

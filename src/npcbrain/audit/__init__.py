@@ -1,1 +1,1 @@
-"""What a brain does in every situation: the audit, explanations and the HTML report."""
+"""What a brain does in every situation: the audit, comparisons and explanations."""

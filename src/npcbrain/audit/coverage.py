@@ -1,18 +1,22 @@
-"""What a brain's table covers, where it contradicts itself, and which rows the brain gets wrong."""
+"""What a brain's examples cover, and where they contradict each other."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.outcomes import Outcomes
-from npcbrain.audit.space import PARTS, Space, canonical, row_hashes, state_hashes
+from npcbrain.audit.memories import same
+from npcbrain.audit.outcomes import Case, Outcomes
+from npcbrain.audit.space import Space, first_value, state_hashes, value_count
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.decision import Decisions
 from npcbrain.brain.examples import Examples
-from npcbrain.brain.fields import Flags, Floats, Indices
+from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
+from npcbrain.brain.inputs import Input
 
+PARTS = 10  # A sampled input's range is cut into so many bins.
+_FEW_VALUES = 32  # Up to so many whole values, it keeps one bin for each.
 _DESIGNED_ROWS = 100  # Up to so many, a person chose the rows to span the ranges.
 
 
@@ -23,92 +27,99 @@ def examples_of(brain: Brain) -> Examples | None:
 
 def state_groups(states: Floats) -> Indices:
     """[rows]: a number that equal states share."""
-    rows = np.ascontiguousarray(canonical(states))
-    whole_rows = rows.view(np.dtype((np.void, rows.strides[0]))).ravel()
-    return np.unique(whole_rows, return_inverse=True)[1]
+    return np.unique(state_hashes(states), return_inverse=True)[1]
 
 
 def _among(keys: Indices, ordered: Indices) -> Flags:
     return np.asarray(ordered[np.searchsorted(ordered, keys).clip(max=len(ordered) - 1)] == keys)
 
 
-def _mark(flags: list[Flags], cells: Indices) -> None:
-    for own, column in zip(flags, cells.T, strict=True):
-        own[column] = True
+class Bins:
+    """For each value: a bin for each of up to `few` whole numbers, or else `parts` of equal width.
+    One more follows, for its `special` value."""
+
+    def __init__(self, specs: Sequence[Input], special: Any, few: float, parts: int) -> None:
+        counts = np.array([value_count(spec) or np.inf for spec in specs])
+        self.exact = (counts <= few) | [bool(spec.values) for spec in specs]
+        self.sizes = np.where(self.exact, counts, parts).astype(np.int64)
+        self.special, self.low = special, np.array([first_value(spec) for spec in specs], float)
+        self.span = np.maximum([spec.max for spec in specs] - self.low, 1e-30)
+
+    def shares(self, values: Floats) -> Doubles:
+        """[rows, values] of each range, or -1 for its special value. Any other is clamped."""
+        shares = np.fmin(np.fmax((values - self.low) / self.span, 0), 1)
+        return np.where(same(values, self.special), -1, shares)
+
+    def of(self, values: Floats) -> Indices:
+        shares = self.shares(values)
+        bins = np.where(self.exact, shares * self.span + 0.5, shares * self.sizes).astype(np.int64)
+        return np.where(shares < 0, self.sizes, np.minimum(bins, self.sizes - 1))
 
 
 class Coverage:
-    """Which cells of the space hold a row of the table."""
+    """Which bins of the space hold an example."""
 
     def __init__(self, space: Space, examples: Examples) -> None:
-        self.space = space
-        self._keys = np.unique(space.keys(examples.states))
-        self.cells = space.cells(examples.states)  # [rows, inputs]
-        self._asked = [np.zeros(count, bool) for count in space.cell_counts]
-        self._taught = [np.zeros(count, bool) for count in space.cell_counts]
-        _mark(self._taught, self.cells)
-        self._rows = np.unique(state_hashes(space.as_read(examples.states)))
-        record = space.record
-        self._selective = bool(record.valid_when or record.always or record.rows or record.memory)
+        self.space, self.places = space, np.flatnonzero(space.read)
+        self.specs = [space.specs[place] for place in self.places]
+        few = space.total if space.exhaustive else _FEW_VALUES
+        self.bins = Bins(self.specs, space.special[self.places], few, PARTS)
+        self._keys = np.unique(self.keys(examples.states))
+        self._rows = np.unique(state_hashes(examples.states[:, self.places]))
+        self._asked, self._taught = ([np.zeros(n + 1, bool) for n in self.bins.sizes] for _ in "12")
+        self._mark(self._taught, examples.states)
         # Play keeps to a sliver of so wide a space, and an even sample is unlike any of it.
         # Memory, and what is absent, go together with the other inputs more closely still.
-        tied = space.record.memory or space.has_special.any()
-        self.sparse = bool(
-            not space.exhaustive
-            and len(examples) > _DESIGNED_ROWS
-            and np.log(space.cell_counts).sum() > np.log((10 if tied else 1000) * len(examples))
-        )
+        room = 10 if space.record.memory or space.has_special.any() else 1000
+        size = np.log(self.bins.sizes + space.has_special[self.places]).sum()
+        is_wide = not space.exhaustive and size > np.log(room * len(examples))
+        self.sparse = bool(is_wide and len(examples) > _DESIGNED_ROWS)
+
+    def keys(self, states: Floats) -> Indices:
+        """[rows]: equal for states in the same bins."""
+        return state_hashes(self.bins.of(states[:, self.places]))
+
+    def _mark(self, flags: list[Flags], states: Floats) -> None:
+        for own, column in zip(flags, self.bins.of(states[:, self.places]).T, strict=True):
+            own[column] = True
 
     def unseen(self, states: Floats) -> Flags:
-        """No row is in the same cell."""
-        return ~_among(self.space.keys(states), self._keys)
+        """No example is in the same bins."""
+        return ~_among(self.keys(states), self._keys)
 
     def unlabelled(self, states: Floats) -> Flags:
-        """No row has this very state."""
-        return ~_among(state_hashes(self.space.as_read(states)), self._rows)
+        """No example has this very state."""
+        return ~_among(state_hashes(states[:, self.places]), self._rows)
 
-    def survey(self, states: Floats, open_: Flags) -> Flags:
-        """Those of the states `open_` to the net that are unseen.
-
-        It notes them all, so that `gaps` leaves out values that the net is never asked about.
-        """
-        cells = self.space.cells(states)
-        unseen = ~_among(row_hashes(cells), self._keys)
-        if self._selective:
-            _mark(self._asked, cells if open_.all() else cells[open_])
-        return open_ & unseen
+    def ask(self, states: Floats) -> None:
+        """Notes unseen states in which the net has a say. Only their values can be gaps."""
+        self._mark(self._asked, states)
 
     def gaps(self) -> list[dict[str, Any]]:
-        """For each input, the values or the stretches of its range that no row has."""
-        space = self.space
-        found: list[dict[str, Any]] = []
-        for place, spec in enumerate(space.specs):
-            missing = (self._asked[place] | (not self._selective)) & ~self._taught[place]
-            if not missing.any() or not space.read[place]:
-                continue
-            share, cells = float(missing.mean()), space.range_cells[place]
-            missing, special = missing[:cells], missing[cells:].any()
-            values = [spec.display(space.special[place].item())] * int(special)
-            if spec.values or not missing.any():
-                values[:0] = [spec.values[cell] for cell in np.flatnonzero(missing)]
-                found.append({"input": spec.name, "values": values})
-                continue
-            # [stretches, 2]: the first missing cell and the one after the last
-            bounds = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2)
-            bounds = bounds[np.sort(np.argsort(bounds[:, 0] - bounds[:, 1], kind="stable")[:PARTS])]
-            if space.exact[place]:
-                ends = space.low[place] + (bounds - [0, 1])
-            else:
-                ends = space.low[place] + bounds / PARTS * space.span[place]
-                if space.whole[place]:  # a cell holds its lower edge, and the last one both
+        """For each input, the values or the stretches of its range that no example has."""
+        bins, found = self.bins, []
+        for n, spec in enumerate(self.specs):
+            missing = self._asked[n] & ~self._taught[n]
+            values = [name for name, lacks in zip(spec.values, missing, strict=False) if lacks]
+            values += [spec.display(bins.special[n].item())] if missing[-1] else []
+            gap: dict[str, Any] = {"values": values} if values else {}
+            if not spec.values and missing[:-1].any():
+                # [stretches, 2]: the first missing bin and the one after the last
+                bounds = np.flatnonzero(np.diff(missing[:-1], prepend=False, append=False))
+                bounds = bounds.reshape(-1, 2)
+                bounds = bounds[np.sort(np.argsort(-np.diff(bounds)[:, 0], kind="stable")[:PARTS])]
+                ends = bins.low[n] + bounds / PARTS * bins.span[n]
+                if bins.exact[n]:
+                    ends = bins.low[n] + bounds - [0, 1]
+                elif spec.type != "float":  # A bin holds its lower edge, and the last one both.
                     ends = np.ceil(ends.round(6)) - (bounds < PARTS) * [0, 1]
-            ranges = [[spec.display(np.float32(end).item()) for end in pair] for pair in ends]
-            found.append({"input": spec.name, "ranges": ranges, "share": share})
-            found[-1] |= {"values": values} if values else {}
+                gap["ranges"] = [[*map(spec.display, pair)] for pair in ends.astype("f").tolist()]
+                gap["share"] = missing.sum() / (bins.sizes[n] + (bins.special[n] != np.inf))
+            found += [{"input": spec.name} | gap] if gap else []
         return found
 
 
-def _row(outcomes: Outcomes, examples: Examples, row: int) -> dict[str, Any]:
+def row_case(outcomes: Outcomes, examples: Examples, row: int) -> Case:
     return {
         "table": outcomes.show(examples.targets[row]),
         "place": examples.place(row),
@@ -118,13 +129,13 @@ def _row(outcomes: Outcomes, examples: Examples, row: int) -> dict[str, Any]:
 
 def contradictions(
     outcomes: Outcomes, space: Space, examples: Examples, show: int
-) -> tuple[int, list[dict[str, Any]]]:
+) -> tuple[int, list[Case]]:
     """How many states have rows that disagree, and those with the most rows."""
-    groups, targets = state_groups(space.as_read(examples.states)), examples.targets
-    shape = (groups.max() + 1, *targets.shape[1:])
-    lowest, highest = np.full(shape, np.inf), np.full(shape, -np.inf)
-    np.minimum.at(lowest, groups, targets.astype(np.float64))
-    np.maximum.at(highest, groups, targets.astype(np.float64))
+    groups, targets = state_groups(examples.states[:, space.read]), examples.targets * 1.0
+    lowest = np.full((groups.max() + 1, *targets.shape[1:]), np.inf)
+    highest = -lowest
+    np.minimum.at(lowest, groups, targets)
+    np.maximum.at(highest, groups, targets)
     torn = np.flatnonzero(outcomes.differ(lowest, highest))
     torn = torn[np.argsort(-np.bincount(groups, examples.counts)[torn], kind="stable")]
     cases = []
@@ -132,23 +143,5 @@ def contradictions(
         rows = np.flatnonzero(groups == group)
         rows = rows[np.argsort(-examples.counts[rows], kind="stable")][:8]
         case = outcomes.cases(examples.states[rows[:1]])[0]
-        cases.append(case | {"rows": [_row(outcomes, examples, row) for row in rows.tolist()]})
+        cases.append(case | {"rows": [row_case(outcomes, examples, row) for row in rows]})
     return len(torn), cases
-
-
-def wrong_rows(
-    outcomes: Outcomes, examples: Examples, made: Decisions, show: int
-) -> tuple[int, list[dict[str, Any]]]:
-    """How many training rows, repeats included, the brain gets wrong, and the most repeated."""
-    wrong = outcomes.mistakes(made, examples.targets)
-    rows = np.flatnonzero(wrong.any(axis=1) & ~examples.held_out)
-    shown = rows[np.argsort(-examples.counts[rows], kind="stable")][:show]
-    forbidden = np.asarray((outcomes.taken(examples.targets) & ~made.permitted).any(axis=1))
-    insisted = np.asarray((wrong & outcomes.by_result(made.insisted)).any(axis=1))
-    cases = [
-        case
-        | _row(outcomes, examples, row)
-        | {"forbidden": bool(forbidden[row]), "insisted": bool(insisted[row])}
-        for case, row in zip(outcomes.cases(examples.states[shown]), shown, strict=True)
-    ]
-    return int(examples.counts[rows].sum()), cases

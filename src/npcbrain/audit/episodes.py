@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import cycle
 
 import numpy as np
@@ -12,7 +12,8 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.clock import Timing
 from npcbrain.brain.decision import draw_chances
 from npcbrain.brain.dice import SIDES
-from npcbrain.brain.fields import Doubles, Floats
+from npcbrain.brain.fields import Floats
+from npcbrain.brain.heads import Array
 from npcbrain.brain.inputs import NEVER
 from npcbrain.brain.record import Record
 
@@ -22,11 +23,11 @@ _STEADY = 0.4  # the share of the inputs that keep their first value
 _DRAWN = 100  # states that an episode takes its inputs from, beside those aimed at
 
 
-def random_inputs(space: Space, other: Record, aimed: Sequence[Floats]) -> Iterator[Floats]:
+def random_inputs(space: Space, other: Record, aimed: Floats) -> Iterator[Floats]:
     """Endless episodes [characters, moments, inputs], each long enough for one of the durations of
     either brain. Inputs stay as they are for a while, and begin as in an `aimed` state."""
     record, random = space.record, np.random.default_rng(space.seed)
-    pool = np.concatenate([space.draw(random, _DRAWN), *aimed])[:, : len(record.inputs)]
+    pool = np.concatenate([space.draw(random, _DRAWN), aimed])[:, : len(record.inputs)]
     new, old = (set(Timing(each).durations) - {NEVER} for each in (record, other))
     clock = None if record.clock is None else record.inputs[record.clock]
     for duration in cycle([*sorted(new ^ old) * 2, *sorted(new & old)] or [1.0]):
@@ -39,7 +40,7 @@ def random_inputs(space: Space, other: Record, aimed: Sequence[Floats]) -> Itera
         jumps = jumps | (random.random(shape) < 2 / count)
         jumps &= random.random((_CHARACTERS, 1, shape[2])) > _STEADY
         picks = random.integers(len(pool), size=shape[:2])
-        picks[:, 0] = random.integers(_DRAWN if aimed else 0, len(pool), _CHARACTERS)
+        picks[:, 0] = random.integers(_DRAWN if len(aimed) else 0, len(pool), _CHARACTERS)
         since = np.maximum.accumulate(jumps * np.arange(count)[:, None], axis=1)
         inputs = np.take_along_axis(pool[picks], since, axis=1)
         if clock:
@@ -49,8 +50,8 @@ def random_inputs(space: Space, other: Record, aimed: Sequence[Floats]) -> Itera
         yield inputs
 
 
-def played(brain: Brain, inputs: Floats) -> tuple[Floats, Doubles]:
-    """The states [characters × moments, state] and the results of characters that have no past."""
+def played(brain: Brain, inputs: Floats) -> tuple[Floats, Array]:
+    """The states [characters × moments, state] and the decisions of characters with no past."""
     recall, random = brain.recall, np.random.default_rng(len(inputs[0]))
     memories, states, results = [recall.fresh() for _ in inputs], [], []
     for moment in inputs.swapaxes(0, 1).tolist():
@@ -64,4 +65,5 @@ def played(brain: Brain, inputs: Floats) -> tuple[Floats, Doubles]:
         for memory, own in zip(memories, results[-1], strict=True):
             recall.note(memory, own)
     seen, decided = np.array(states, np.float32), np.array(results, float)
-    return np.concatenate(seen.swapaxes(0, 1)), np.concatenate(decided.swapaxes(0, 1))
+    decisions = brain.record.head.typed(np.concatenate(decided.swapaxes(0, 1)))
+    return np.concatenate(seen.swapaxes(0, 1)), decisions

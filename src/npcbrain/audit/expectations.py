@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.branches import places_in
 from npcbrain.audit.outcomes import Outcomes, Outputs, Shortlist
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions
 from npcbrain.brain.dice import SIDES
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.expressions.tree import Node, places_in
 from npcbrain.brain.fields import Flags, Floats
 from npcbrain.brain.heads import ChoiceHead, result_outputs
 from npcbrain.brain.inputs import Input

@@ -1,31 +1,33 @@
-"""An audit's result in words, for the terminal and for the report alike."""
+"""An audit in words, for the terminal and for the report alike."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
-from npcbrain.audit.outcomes import case_text, decision_text, state_text, value_text
-from npcbrain.audit.space import PARTS
+from npcbrain.audit.coverage import PARTS
+from npcbrain.audit.influence import ignored_inputs
+from npcbrain.audit.memories import durations
+from npcbrain.audit.outcomes import Case, case_text, decision_text, value_text
+from npcbrain.audit.sweep import AlwaysFound, Audit, Condition
 from npcbrain.brain.errors import listing
+from npcbrain.results import Json
 
-Level = Literal["ok", "note", "warn", "fail", "skip"]
-Result = dict[str, Any]
+Level = Literal["fail", "warn", "note", "ok", "skip"]
+LEVELS: tuple[Level, ...] = ("fail", "warn", "note", "ok", "skip")  # the gravest first
 
 
 class Line(NamedTuple):
     text: str
-    case: dict[str, Any] | None = None  # with the `state` that it is about
+    case: Case | None = None  # that it is about
 
 
-@dataclass
-class Finding:
+class Finding(NamedTuple):
     level: Level
     title: str
     summary: str
-    lines: list[Line] = field(default_factory=list)
+    lines: Sequence[Line] = ()
     more: int = 0  # cases that are counted but not listed
 
 
@@ -33,301 +35,262 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def scope(result: Result) -> str:
-    """Which states were looked at."""
-    where = f" where {result['valid_when']}" if result["valid_when"] else ""
-    states = counted(result["states"], "state")
-    memory = [name for name in result.get("memory", ()) if name not in result["unread"]]
-    recalled = f" What it remembers counts as further inputs: {listing(memory)}." * bool(memory)
-    if result["exhaustive"]:
-        return f"Went through all {states}{where}.{recalled}"
-    why = "an input is a float" if result["continuous"] else "there are too many to go through"
-    probes = result.get("probes", 0)
-    also = f" Also checked the rules in {probes:,} more, from the table or the rules."
-    return f"Sampled {states}{where}, because {why}." + (also if probes else "") + recalled
+def by_section(counts: Iterable[tuple[str, int]]) -> str:
+    """Which groups, buttons or axes of a mixed brain a count comes from."""
+    parts = [f"{name} {count:,}" for name, count in counts if count]
+    return f" ({', '.join(parts)})" if parts else ""
 
 
-def findings(result: Result) -> list[Finding]:
-    """The gravest first."""
-    checks = result["expectations"]
-    proofs = result.get("proofs") or [None] * len(checks)
-    found = [_expectation(*pair, result) for pair in zip(checks, proofs, strict=True)]
-    if not result["states"]:
-        found.append(Finding("warn", "No states", "valid_when held in none, so check that rule"))
-    # A whole expectation or `valid_when` that never held has its own finding, above.
-    unmet = [u for u in _unmet(result) if u["branch"] or u["kind"] == "requires"]
-    if unmet:
-        summary = f"{counted(len(unmet), 'condition')} held in no sampled state, and went unchecked"
-        found.append(Finding("warn", "Never met", summary, [Line(unmet_text(u)) for u in unmet]))
-    if branches := result.get("branches"):
-        lines = [Line(f"{b['branch']}: {counted(b['states'], 'state')}") for b in branches]
-        met = f"{sum(b['states'] > 0 for b in branches)} of {len(branches)} were sampled"
-        found.append(Finding("note", "Branches of valid_when", met, lines))
-    if ignored := result.get("ignored_inputs"):
-        found.append(Finding("note", "Ignored inputs", listing(ignored, 30)))
-    found += [_always(rule, result) for rule in result.get("always", ())]
-    if phases := result.get("unreached"):
-        found.append(Finding("warn", "Never reached", listing(phases)))
-    found += _row_findings(result) if result["uncovered"] is not None else []
-    found += _table_findings(result) if result["wrong_rows"] is not None else []
-    found += [] if result["table"] else [_NO_TABLE]
-    if result["kind"] != "axes":
-        found += _choice_findings(result)
-    if result["rivals"]:
-        summary = f"on which any of {counted(result['rivals'], 'rival net')} decides otherwise"
-        found.append(_states(result, "disagreements", "Disagreements", "warn", summary, _votes))
-    elif result["has_net"]:
-        has_examples = result["wrong_rows"] is not None
-        how = "; `npcbrain audit BRAIN --rivals 5` trains some" if has_examples else ""
-        found.append(Finding("skip", "Disagreements", f"no rival nets to compare with{how}"))
-    return sorted(found, key=lambda one: ("fail", "warn", "note", "ok", "skip").index(one.level))
+def scope(about: Json, states: int, probes: int = 0) -> str:
+    """Which states were looked at. `about` is `Space.about`."""
+    which = counted(states, "state") + (
+        f" where {about['valid_when']}" if about["valid_when"] else ""
+    )
+    why = "an input is a float" if about["continuous"] else "there are too many to go through"
+    text = (
+        f"Went through all {which}." if about["exhaustive"] else f"Sampled {which}, because {why}."
+    )
+    if probes:
+        text += f" Also checked the rules in {probes:,} more, from the table or the rules."
+    if memory := [name for name in about["memory"] if name not in about["unread"]]:
+        text += f" What it remembers counts as further inputs: {listing(memory)}."
+    return text
 
 
-def as_text(result: Result) -> str:
-    parts = [f"Audit of {result['name']}", scope(result), ""]
-    for finding in findings(result):
-        mark = "FAIL" if finding.level == "fail" else finding.level
-        parts.append(f"{mark:<5} {finding.title}: {finding.summary}")
-        for text, case in finding.lines:
-            parts.append(" " * 8 + (f"{case_text(case, result)} → {text}" if case else text))
-        if finding.more and finding.lines:
-            parts.append(f"        and {finding.more:,} more")
-    return "\n".join([*parts, "", f"{verdict(result)}."])
+def as_text(audit: Audit) -> str:
+    about = audit.space.about()
+    parts = [f"Audit of {audit.brain.name}", scope(about, audit.states, audit.probes), ""]
+    for level, title, summary, lines, more in by_level([*expectations(audit), *findings(audit)]):
+        parts.append(f"{'FAIL' if level == 'fail' else level:<5} {title}: {summary}")
+        texts = [f"{case_text(case, about)} → {text}" if case else text for text, case in lines]
+        texts += [f"and {more:,} more"] if more and lines else []
+        parts += [f"        {text}" for text in texts]
+    return "\n".join([*parts, "", f"Passed{reservations(audit)}." if audit.passed else "Failed."])
 
 
-def verdict(result: Result, passed: str = "Passed", failed: str = "Failed") -> str:
-    """A pass says what it does not cover."""
-    if not result["passed"]:
-        return failed
-    unmet = len(_unmet(result))
-    unknown = sum(proof["verdict"] == "unknown" for proof in result.get("proofs") or ())
-    buts = [f"left {counted(unknown, 'expectation')} unproved"] * bool(unknown)
-    buts += [f"never met {counted(unmet, 'condition')}"] * bool(unmet)
-    return f"{passed}, but {' and '.join(buts)}" if buts else passed
+def by_level(found: Iterable[Finding]) -> list[Finding]:
+    return sorted(found, key=lambda finding: LEVELS.index(finding.level))
 
 
-def _unmet(result: Result) -> list[Result]:
+def reservations(audit: Audit) -> str:
+    """What a pass does not cover."""
+    unknown, unmet = audit.standings.count("unknown"), len(_unmet(audit))
+    buts = [f"left {counted(unknown, 'expectation')} unproved"] if unknown else []
+    buts += [f"never met {counted(unmet, 'condition')}"] if unmet else []
+    return f", but {' and '.join(buts)}" if buts else ""
+
+
+def _unmet(audit: Audit) -> list[Condition]:
     """What the sample never met, unless a proof has covered it."""
-    open_ = {
-        p["when"]
-        for p in result.get("proofs") or ()
-        if p["verdict"] == "unknown" or not p["applies"]
-    }
-    settled = {proof["when"] for proof in result.get("proofs") or ()} - open_
-    unmet = result.get("unmet", ())
-    return [u for u in unmet if u["kind"] != "expectation" or u["rule"] not in settled]
+    settled = {p["when"] for p in audit.proofs if p["verdict"] != "unknown" and p["applies"]}
+    return [each for each in audit.unmet if each.kind != "expectation" or each.rule not in settled]
 
 
-def unmet_text(unmet: Result) -> str:
-    where = {"expectation": "the expectation when"}.get(unmet["kind"], unmet["kind"])
-    return (f"{unmet['branch']}, in " if unmet["branch"] else "") + f"{where} {unmet['rule']}"
-
-
-def expectation_title(check: Result) -> str:
+def expectation_title(check: Json) -> str:
     wishes = [f"{word} {listing(check[word])}" for word in ("then", "never") if check[word]]
     return f"When {check['when']}, {', '.join(wishes)}"
 
 
-_NO_TABLE = Finding(
-    "skip", "The table", "not checked: no training rows (examples.npz) lie beside the brain"
-)
+def _decided(cases: Iterable[Case], remark: Callable[[Case], str] = lambda _: "") -> list[Line]:
+    return [Line(decision_text(case["decision"]) + remark(case), case) for case in cases]
+
+
+def expectations(audit: Audit) -> Iterator[Finding]:
+    """One for each, in their order."""
+    for number, check in enumerate(audit.checks):
+        result, (applied, broken) = check.result(), audit.evenly[number]
+        title, cases = expectation_title(result), result["counter_examples"]
+        if check.broken.count:
+            noun = "state" if audit.space.exhaustive else "evenly sampled state"
+            summary = f"broken in {broken:,} of {counted(applied, noun)}"
+            if (
+                aimed := check.broken.count - broken
+            ):  # These say nothing of its share of all states.
+                summary += f", and in {aimed:,} more that were aimed at it or come from the table"
+            yield Finding("fail", title, summary, _decided(cases), check.broken.count - len(cases))
+        elif audit.proofs:
+            proof, level = audit.proofs[number], "warn"
+            if proof["standing"] == "broken" or (proof["standing"] == "unknown" and audit.strict):
+                level = "fail"
+            elif proof["standing"] in ("proved", "held") and not proof["overrules"]:
+                level = "ok"
+            remark = ", without the rule" if proof["standing"] == "held" else ""
+            lines = (
+                [Line(decision_text(proof["decision"]) + remark, proof)] if proof["state"] else []
+            )
+            yield Finding(level, title, proof["summary"], lines)  # type: ignore[arg-type]
+        elif check.applied:
+            yield Finding("ok", title, f"holds in {counted(check.applied, 'state')}")
+        else:
+            yield Finding("warn", title, "applies to no state, so nothing was checked")
+
+
+def findings(audit: Audit) -> Iterator[Finding]:
+    """All but the expectations."""
+    if not audit.states:
+        yield Finding("warn", "No states", "valid_when held in none, so check that rule")
+    # A whole expectation or `valid_when` that never held has a finding of its own.
+    if unmet := [each for each in _unmet(audit) if each.branch or each.kind == "requires"]:
+        summary = f"{counted(len(unmet), 'condition')} held in no sampled state, and went unchecked"
+        yield Finding("warn", "Never met", summary, [Line(_unmet_text(each)) for each in unmet])
+    if branches := audit.branches:
+        lines = [Line(f"{each.branch}: {counted(each.states, 'state')}") for each in branches]
+        met = f"{sum(each.states > 0 for each in branches)} of {len(branches)} were sampled"
+        yield Finding("note", "Branches of valid_when", met, lines)
+    if ignored := ignored_inputs(audit.brain.record):
+        yield Finding("note", "Ignored inputs", listing(ignored, 30))
+    yield from (_always(audit, rule) for rule in audit.always)
+    if audit.rows.unreached:
+        yield Finding("warn", "Never reached", listing(audit.rows.unreached))
+    if audit.table:
+        yield from _of_rows(audit)
+    yield from _of_examples(audit)
+    if audit.outcomes.head.discrete:
+        yield from _of_choices(audit)
+    if audit.rivals:
+        summary = f"on which any of {counted(len(audit.rivals), 'rival net')} decides otherwise"
+        yield _states(audit, "disagreements", "warn", "Disagreements", summary, _votes)
+    elif audit.has_net:
+        how = "; `npcbrain audit BRAIN --rivals 5` trains some" if audit.examples else ""
+        yield Finding("skip", "Disagreements", f"no rival nets to compare with{how}")
+
+
+def _unmet_text(unmet: Condition) -> str:
+    where = f"{'the expectation when' if unmet.kind == 'expectation' else unmet.kind} {unmet.rule}"
+    return f"{unmet.branch}, in {where}" if unmet.branch else where
 
 
 def _states(
-    result: Result,
+    audit: Audit,
     key: str,
-    title: str,
     level: Level,
+    title: str,
     summary: str,
-    remark: Callable[[Result], str] = lambda case: "",
+    remark: Callable[[Case], str] = lambda _: "",
+    whole: str = "",
 ) -> Finding:
-    count, cases = result[key], result["details"][key]
-    lines = [Line(decision_text(c["decision"]) + remark(c), c) for c in cases]
-    summary = f"{count:,} of {counted(result['states'], 'state')} {summary}{_split(result, key)}"
-    return Finding(level if count else "ok", title, summary, lines, count - len(cases))
+    """Of a count of states, or of rows among the `whole`."""
+    count, cases = audit.found[key]
+    names = (section.name for section in audit.outcomes.sections)
+    summary = f"{count:,} of {whole or counted(audit.states, 'state')} {summary}".rstrip()
+    summary += by_section(zip(names, audit.sections.get(key, ()), strict=False))
+    more = count - sum(case.get("count", 1) for case in cases)
+    return Finding(level if count else "ok", title, summary, _decided(cases, remark), more)
 
 
-def _split(result: Result, key: str) -> str:
-    """Which groups, buttons or axes of a mixed brain a count comes from."""
-    parts = [f"{n} {s[key]:,}" for n, s in (result.get("sections") or {}).items() if s.get(key)]
-    return f" ({', '.join(parts)})" if parts else ""
-
-
-def _always(rule: Result, result: Result) -> Finding:
-    title = f"Always {rule['then']} when {rule['when']}"
-    if not rule["decides"]:
-        why = rule["why"] or "in no state is it the first that applies and is allowed"
+def _always(audit: Audit, rule: AlwaysFound) -> Finding:
+    title = f"Always {rule.then} when {rule.when}"
+    if rule.when in durations(audit.brain.record):
+        title = f"Once begun, {rule.when}"
+    if not rule.decides:
+        why = rule.why or "in no state is it the first that applies and is allowed"
         return Finding("warn", title, f"never decides: {why}")
-    summary = f"decides {rule['states']:,} of {counted(result['states'], 'state')}"
-    summary += ", so it may be too narrow for the sample" if not rule["states"] else ""
-    if not rule["overruled_rows"]:
+    summary = f"decides {rule.states:,} of {counted(audit.states, 'state')}"
+    if not rule.states:
+        summary += ", so it may be too narrow for the sample"
+    if not rule.overruled_rows:
         return Finding("ok", title, summary)
-    lines = [
-        Line(f"{decision_text(c['decision'])}, but the table has {_table_row(c)}", c)
-        for c in rule["overruled"]
-    ]
-    summary += f", and overrules {counted(rule['overruled_rows'], 'row')} of the table"
-    return Finding("warn", title, summary, lines, rule["overruled_rows"] - len(lines))
+    summary += f", and overrules {counted(rule.overruled_rows, 'row')} of the table"
+    lines = _decided(rule.overruled, _against_row)
+    return Finding("warn", title, summary, lines, rule.overruled_rows - len(lines))
 
 
-def proof_text(proof: Result) -> str:
-    """A verdict in a designer's words."""
-    if proof["verdict"] == "broken":
-        return "broken, in a state that the sample missed"
-    if proof["verdict"] == "unknown":
-        share = f"{proof['share'] * 1000 // 1 / 10:g}%"
-        return f"unknown: proved for {share} of its states, and not seen to break in the rest"
-    if not proof["applies"]:
-        return "no state was found to which it applies, so it says nothing"
-    return "proved for every value in range" + "".join(f", except {x}" for x in proof["except"])
-
-
-def _expectation(check: Result, proof: Result | None, result: Result) -> Finding:
-    title = expectation_title(check)
-    if proof and not check["broken"]:
-        if proof["verdict"] == "broken":
-            return Finding(
-                "fail", title, proof_text(proof), [Line(decision_text(proof["decision"]), proof)]
-            )
-        level: Level = "ok" if proof["verdict"] == "proved" and proof["applies"] else "warn"
-        fails = proof["verdict"] == "unknown" and result.get("strict")
-        return Finding("fail" if fails else level, title, proof_text(proof))
-    states, cases = counted(check["states"], "state"), check["counter_examples"]
-    if not check["states"]:
-        return Finding("warn", title, "applies to no state, so nothing was checked")
-    if not check["broken"]:
-        return Finding("ok", title, f"holds in {states}")
-    lines = [Line(decision_text(case["decision"]), case) for case in cases]
-    summary = f"broken in {check['broken']:,} of {states}"
-    if not result["exhaustive"]:  # Many lie at its edges, so this is no share of all states.
-        summary += ", sampled or aimed at its edges"
-    return Finding("fail", title, summary, lines, check["broken"] - len(cases))
-
-
-def _gaps(result: Result, remark: str) -> Finding:
-    gaps = [Line(f"{gap['input']}: {_gap(gap)}") for gap in result["gaps"]]
-    summary = f"{counted(len(gaps), 'input')} with values that no row has{remark}"
-    return Finding("warn" if gaps else "ok", "Gaps in ranges", summary, gaps)
-
-
-def _row_findings(result: Result) -> list[Finding]:
-    details, is_taught = result["details"], result["wrong_rows"] is not None
-    left = (
-        f"that no row covers, so the {'net chooses' if result['has_net'] else 'fallback is taken'}"
+def _of_rows(audit: Audit) -> Iterator[Finding]:
+    left = f"that no row covers, so the {'net chooses' if audit.has_net else 'fallback is taken'}"
+    holes = _states(
+        audit, "uncovered", "note" if audit.examples else "warn", "Uncovered states", left
     )
-    holes = _states(result, "uncovered", "Uncovered states", "note" if is_taught else "warn", left)
-    if details["holes"]:  # They say more than single states do.
-        texts = (state_text(cells, len(cells)) or "any state" for cells in details["holes"])
-        holes.lines, holes.more = [Line(f"no row for {text}") for text in texts], 0
-    elif result["covered"]:
-        holes.summary = "none: a row or a rule decides every state"
-    lines = [Line(f"{row['place']}: {row['why']}") for row in details["shadowed"]]
-    idle = result["shadowed"]
+    if audit.rows.holes:  # They say more than single states do.
+        lines = [Line(f"no row for {hole.text}") for hole in audit.rows.holes[: audit.show]]
+        holes = holes._replace(lines=lines, more=0)
+    elif audit.covered:
+        holes = holes._replace(summary="none: a row or a rule decides every state")
+    yield holes
+    idle, rows = audit.found["shadowed"]
+    lines = [Line(f"{row['place']}: {row['why']}") for row in rows]
     summary = f"{counted(idle, 'row')} never the first to cover a state" if idle else "none"
-    found = [
-        holes,
-        Finding("warn" if idle else "ok", "Shadowed rows", summary, lines, idle - len(lines)),
-    ]
-    if result["wrong_states"]:
-        against = "decided otherwise than by their row"
-        found.append(_states(result, "wrong_states", "Wrong states", "warn", against, _own_row))
-    if undecided := details["undecided"]:
+    yield Finding("warn" if idle else "ok", "Shadowed rows", summary, lines, idle - len(lines))
+    if audit.found["wrong_states"].count:
+        cause = "by an expectation against" if audit.brain.record.rows else "otherwise than by"
+        summary = f"decided {cause} their row"
+        yield _states(audit, "wrong_states", "warn", "Wrong states", summary, _against_row)
+    if undecided := audit.rows.undecided:
         lines = [Line(f"whether {question}") for question in undecided[:10]]
-        found.append(
-            Finding("warn", "Not settled", "the search could not tell", lines, len(undecided[10:]))
+        yield Finding(
+            "warn", "Not settled", "the search could not tell", lines, len(undecided[10:])
         )
-    return found
 
 
-def _own_row(case: Result) -> str:
-    cause = " by an expectation" if case["by_expectation"] else ""
-    return f"{cause}, but the table has {_table_row(case)}"
+def _of_examples(audit: Audit) -> Iterator[Finding]:
+    source, coverage = audit.source, audit.coverage
+    if not source:
+        why = "not checked: no training rows (examples.npz) lie beside the brain"
+        yield Finding("skip", "The table", why)
+    if not (source and coverage):
+        return
+    partly = "" if source["complete"] else ", judged by the sample of the table that was kept"
+    summary = "that no example has" if audit.table else "that the table never covers"
+    if not coverage.bins.exact.all():
+        summary = f"with no row nearby (in the same 1/{PARTS} of every wide range)"
+    unseen = _states(audit, "unseen", "warn", "Unseen states", summary + partly)
+    if audit.sparse:
+        summary = f"{unseen.summary}. No table fills so wide a space: see the gaps in ranges"
+        unseen = Finding("note", unseen.title, summary)
+    yield unseen
+    gaps = [Line(f"{gap['input']}: {_gap(gap)}") for gap in coverage.gaps()]
+    summary = f"{counted(len(gaps), 'input')} with values that no row has{partly}"
+    yield Finding("warn" if gaps else "ok", "Gaps in ranges", summary, gaps)
+    torn, cases = audit.found["contradictions"]
+    lines = [Line("; ".join(map(_table_row, case["rows"])), case) for case in cases]
+    summary = f"{counted(torn, 'state')} whose rows disagree{partly}"
+    yield Finding("warn" if torn else "ok", "Contradictions", summary, lines, torn - len(lines))
+    rows = counted(source["training_rows"], "training row") + partly
+    yield _states(audit, "wrong_rows", "warn", "Wrong rows", "", _wrong_row, rows)
 
 
-def _table_findings(result: Result) -> list[Finding]:
-    table, details = result["table"], result["details"]
-    unseen = f"that {'the table never covers' if result['uncovered'] is None else 'no example has'}"
-    if not result["unseen_is_exact"]:
-        unseen = f"with no row nearby (in the same 1/{PARTS} of every wide range)"
-    partly = "" if table["complete"] else ", judged by the sample of the table that was kept"
-    never_met = _states(result, "unseen", "Unseen states", "warn", unseen + partly)
-    if result["sparse"]:
-        summary = f"{never_met.summary}. No table fills so wide a space: see the gaps in ranges"
-        never_met = Finding("note", never_met.title, summary)
-    training_rows = counted(table["training_rows"], "training row")
-    torn = [
-        Line("; ".join(map(_table_row, case["rows"])), case) for case in details["contradictions"]
-    ]
-    wrong = [
-        Line(
-            f"{decision_text(case['decision'])}, but the table has {_table_row(case)}"
-            + ", which a rule forbids" * case["forbidden"]
-            + ", which an always rule overrules" * (case["insisted"] > case["forbidden"]),
-            case,
-        )
-        for case in details["wrong_rows"]
-    ]
-    return [
-        never_met,
-        _gaps(result, partly),
-        Finding(
-            "warn" if result["contradictions"] else "ok",
-            "Contradictions",
-            f"{counted(result['contradictions'], 'state')} whose rows disagree{partly}",
-            torn,
-            result["contradictions"] - len(torn),
-        ),
-        Finding(
-            "warn" if result["wrong_rows"] else "ok",
-            "Wrong rows",
-            f"{result['wrong_rows']:,} of {training_rows}{partly}{_split(result, 'wrong_rows')}",
-            wrong,
-            result["wrong_rows"] - sum(case["count"] for case in details["wrong_rows"]),
-        ),
-    ]
-
-
-def _choice_findings(result: Result) -> list[Finding]:
-    never, tried = result["never_chosen"], result.get("unreachable", ())
-    rare = [Line(decision_text(p["decision"]), p) for p in tried if p["verdict"] == "broken"]
-    proofs = [Line(f"{p['output']}: {proof_text(p)}") for p in tried if p["verdict"] != "broken"]
-    found = [_states(result, "illegal", "Impossible actions", "fail", "with an illegal choice")]
-    if rare:
-        found.append(
-            Finding("note", "Rarely chosen", "only in states that the sample missed", rare)
-        )
-    if result["has_net"]:
+def _of_choices(audit: Audit) -> Iterator[Finding]:
+    never, tried = audit.never_chosen, audit.unreachable or ()
+    yield _states(audit, "illegal", "fail", "Impossible actions", "with an illegal choice")
+    if rare := _decided(proof for proof in tried if proof["verdict"] == "broken"):
+        yield Finding("note", "Rarely chosen", "only in states that the sample missed", rare)
+    if audit.has_net:
         stopped = "in which a rule stopped the net"
-        found.append(_states(result, "overruled", "Overruled", "note", stopped, _wanted))
-        found.append(
-            _states(result, "close_calls", "Close calls", "warn", "won only narrowly", _scores)
-        )
-    found.append(
-        Finding("warn" if never else "ok", "Never chosen", listing(never) or "none", proofs)
-    )
-    return found
+        yield _states(audit, "overruled", "note", "Overruled", stopped, _wanted)
+        yield _states(audit, "close_calls", "warn", "Close calls", "won only narrowly", _scores)
+    proofs = [Line(f"{p['output']}: {p['summary']}") for p in tried if p["verdict"] != "broken"]
+    yield Finding("warn" if never else "ok", "Never chosen", listing(never) or "none", proofs)
 
 
-def _wanted(case: Result) -> str:
+def _wanted(case: Case) -> str:
     return f" (the net wanted {decision_text(case['net'])})"
 
 
-def _gap(gap: Result) -> str:
+def _gap(gap: Json) -> str:
     ranges = (" to ".join(map(value_text, dict.fromkeys(ends))) for ends in gap.get("ranges", ()))
     return ", ".join([*ranges, *([listing(gap["values"])] if "values" in gap else [])])
 
 
-def _table_row(row: Result) -> str:
+def _table_row(row: Case) -> str:
     repeats = f" ×{row['count']:,}" if row.get("count", 1) > 1 else ""
     return f"{decision_text(row['table'])}{repeats} ({row['place']})"
 
 
-def _scores(case: Result) -> str:
+def _against_row(case: Case) -> str:
+    return f", but the table has {_table_row(case)}"
+
+
+def _wrong_row(case: Case) -> str:
+    if case["forbidden"]:
+        return f"{_against_row(case)}, which a rule forbids"
+    return _against_row(case) + (", which an always rule overrules" if case["insisted"] else "")
+
+
+def _scores(case: Case) -> str:
     best = sorted(case["scores"].items(), key=lambda item: -item[1])
     shown = best[:2] if isinstance(case["decision"], str) else best
     return f" ({listing((f'{name} {score:.2f}' for name, score in shown), 6)})"
 
 
-def _votes(case: Result) -> str:
+def _votes(case: Case) -> str:
     votes = Counter(map(decision_text, case["rivals"])).most_common(3)
     return f" (rivals: {'; '.join(f'{text} ×{n}' if n > 1 else text for text, n in votes)})"

@@ -6,19 +6,13 @@ from itertools import compress
 
 import numpy as np
 
-from npcbrain.audit.branches import places_in
+from npcbrain.audit.memories import memories_of
 from npcbrain.audit.outcomes import Outcomes
 from npcbrain.brain.encoding import Encoder
+from npcbrain.brain.expressions.tree import places_in
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.brain.heads import AxesHead, output_rules
+from npcbrain.brain.heads import output_rules
 from npcbrain.brain.record import Record
-
-
-def _with_sources(record: Record, read: Flags) -> Flags:
-    """[values] → [state]: also those that the marked derived values are worked out from."""
-    state, derived = read[: len(record.state)].copy(), read[len(record.state) :]
-    state[places_in(spec.tree for spec in compress(record.derived, derived))] = True
-    return state
 
 
 def read_by_net(record: Record) -> Flags:
@@ -30,7 +24,10 @@ def read_by_net(record: Record) -> Flags:
         live = np.asarray(layer.arrays()[0][live].any(axis=0))
     encoder = Encoder(record)
     paths = np.bincount(encoder.source, live & (encoder.factor != 0), len(record.values))
-    return _with_sources(record, (paths > 0) & ((encoder.low < encoder.high) | encoder.optional))
+    read = (paths > 0) & ((encoder.low < encoder.high) | encoder.optional)
+    state, derived = np.split(read, [len(record.state)])
+    state[places_in(spec.tree for spec in compress(record.derived, derived))] = True
+    return state
 
 
 def read_by_rules(record: Record) -> Flags:
@@ -45,7 +42,7 @@ def read_by_rules(record: Record) -> Flags:
 def remembered(record: Record, read: Flags) -> Flags:
     """[state]: it goes into a memory that is `read`, and so tells on later decisions."""
     found = np.zeros_like(read)
-    for place, spec in reversed(list(enumerate(record.memory, len(record.inputs)))):
+    for place, spec in reversed(memories_of(record).items()):
         if read[place] or found[place]:
             found[places_in(spec.args)] = True
             if record.clock is not None and spec.op in ("since", "held", "smooth", "lasting"):
@@ -65,20 +62,18 @@ def influence(outcomes: Outcomes, known: Floats, rows: int) -> Doubles:
     It is the share of `rows` decisions, or the mean move of the axis that moves most, as a share
     of its range. With both, it is the larger.
     """
-    brain, changed = outcomes.brain, np.zeros(known.shape[1])
-    if not len(known):
+    brain, head, changed = outcomes.brain, outcomes.head, np.zeros(known.shape[1])
+    if not (len(known) and rows):
         return changed
     states, others = known[np.random.default_rng(0).integers(len(known), size=(2, rows))]
-    decided = brain.decide_many(states).outputs
+    decided, spans = (
+        brain.decide_many(states).outputs,
+        np.where(outcomes.spans, outcomes.spans, np.inf),
+    )
     for place in np.flatnonzero((states != others).any(axis=0)):
         shuffled = states.copy()
         shuffled[:, place] = others[:, place]
         outputs = brain.decide_many(shuffled).outputs
-        differences = outcomes.differences(outputs, decided)
-        _, head, _, own = outcomes.sections[-1]
-        if isinstance(head, AxesHead):
-            spans = [axis.max - axis.min or 1 for axis in head.axes]
-            changed[place] = (np.abs(outputs - decided)[:, own].mean(axis=0) / spans).max()
-            differences[:, own] = False
-        changed[place] = max(changed[place], differences.any(axis=1).mean())
+        moves = np.abs(1.0 * head.marks(outputs) - head.marks(decided)).mean(axis=0) / spans
+        changed[place] = max(*moves, head.differences(outputs, decided).any(axis=1).mean())
     return changed

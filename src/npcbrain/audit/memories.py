@@ -1,30 +1,50 @@
-"""What the rest of a state says of its memory, so that the audit asks in none that cannot occur.
+"""What the rest of a state says of its memory, so that nothing asks about one that cannot occur.
 
-Only what is certain is applied, given that time passes. `since(c)` is 0 just where c holds, and
-`held(c)` is 0 where it does not. `last(x)` is x while that is present, and `change(x)` leads back
-to a value that x can have. With no previous action, it is the first moment, and no memory has a
-past. An action goes on only if it was the last one, and a phase has taken the step that was due.
+`since(c)` is 0 just where c holds, and `held(c)` is 0 where it does not. `last(x)` is x while that
+is present, and `change(x)` leads back to a value that x can have. With no previous action, it is
+the first moment, and no memory has a past. An action goes on only if it was the last one, and a
+phase has taken the step that was due.
+
+Each of these is written once, as a `Tie`. A sample applies the ties, a search takes them as laws,
+and the report's page follows them.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from npcbrain.audit.branches import joined, places_in
-from npcbrain.brain.expressions.tree import Node, all_of
+from npcbrain.audit.conditions import equals, negation
+from npcbrain.brain.expressions.tree import Node, all_of, constant, input_at, joined, places_in
 from npcbrain.brain.fields import Flags, Floats
-from npcbrain.brain.inputs import Input, Memory
-from npcbrain.brain.memory import NEVER
-from npcbrain.brain.ranges import Range, tree_range
+from npcbrain.brain.inputs import NEVER, Input, Memory
+from npcbrain.brain.ranges import Range, allowed_ranges, tree_range
 from npcbrain.brain.record import Record
 from npcbrain.brain.unbounded import UNBOUNDED
 
-_TRIED = 32  # values of an unread place, in search of one that fits a memory
 STAGES = ("lasting", "phase", "earlier")
+_TRIED = 32  # values of an unread place, in search of one that fits a memory
+_ZERO = constant(0)
+
+_Readings = Iterator[tuple[list[Node], Node | None]]  # conditions, and what is read where they hold
+
+
+class Tie(NamedTuple):
+    """Where `when` holds, the memory at `place` reads `value`. None is absent."""
+
+    place: int
+    when: Node
+    value: Node | None
+    is_certain: bool = True  # Otherwise it holds only if time passes, and a clock may stand still.
+
+    @property
+    def law(self) -> Node:
+        own = input_at(self.place)
+        reads = joined("==", [own, self.value]) if self.value else joined("absent", [own])
+        return joined("or", [negation(self.when), reads])
 
 
 def special_value(specs: Sequence[Input], place: int) -> float | None:
@@ -32,13 +52,13 @@ def special_value(specs: Sequence[Input], place: int) -> float | None:
     spec = specs[place]
     if spec.optional:
         return math.nan
-    if not isinstance(spec, Memory) or spec.op in ("held", "change", "smooth", *STAGES):
+    if not isinstance(spec, Memory):
         return None
     if spec.op == "since":
         return NEVER
-    if spec.op == "decided":
-        return spec.first if spec.values else None
-    source = spec.args[0].index
+    if spec.op == "decided" and spec.values:
+        return spec.first
+    source = spec.args[0].index if spec.op == "prev" else None
     return None if source is None else special_value(specs, source)
 
 
@@ -47,133 +67,136 @@ def same(first: Any, second: Any) -> Flags:
     return np.asarray((first == second) | ((first != first) & (second != second)))
 
 
-def equals(place: int, value: float) -> Node:
-    return joined("==", [Node(op="input", index=place), Node(op="number", value=value)])
+def memories_of(record: Record) -> dict[int, Memory]:
+    """By their places in the state."""
+    return dict(enumerate(record.memory, len(record.inputs)))
 
 
-def earlier_place(record: Record, phase: Memory) -> int | None:
-    """Where a state has the phase of the moment before, if any rule reads that."""
-    places = enumerate(record.memory, len(record.inputs))
-    return next((p for p, s in places if (s.op, s.text) == ("earlier", phase.text)), None)
+def durations(record: Record) -> dict[str, float]:
+    """How long each action `lasts`, by the text of the `always` rule that keeps it going."""
+    return {spec.text: spec.length for spec in record.memory if spec.op == "lasting"}
 
 
-def steps_from(phase: Memory, start: int) -> list[tuple[int, Node]]:
+def steps_from(record: Record, phase: Memory, start: int) -> list[tuple[int, Node]]:
     """Each value that a phase can have next, with when it does. The last is to stay."""
-    found, passed = [], list[Node]()
+    found, passed = [], [equals(place, start) for place in _earlier(record, phase)]
     for (own, to), holds in zip(phase.moves, phase.args, strict=True):
         if own == start:
             found.append((to, joined("and", [holds, *passed])))
-            passed.append(joined("not", [holds]))
+            passed.append(negation(holds))
     return [*found, (start, all_of(passed))]
 
 
-def laws_of(record: Record, place: int, time_passes: bool = False) -> list[Node]:
-    """Conditions that hold of a memory in every state. A game's clock may stand still."""
-    spec, zero = record.memory[place - len(record.inputs)], equals(place, 0)
-    if spec.op in ("held", "lasting"):
-        return [joined("or", [spec.args[0], zero])]
-    if spec.op == "since" and record.clock is not None and not time_passes:
-        return [joined("or", [joined("not", [spec.args[0]]), zero])]
+def _earlier(record: Record, phase: Memory) -> list[int]:
+    """Where a state has the phase of the moment before, if any rule reads that."""
+    pairs = memories_of(record).items()
+    return [place for place, spec in pairs if (spec.op, spec.text) == ("earlier", phase.text)]
+
+
+def ties(record: Record, ranges: list[Range], of_first_moment: bool = True) -> list[Tie]:
+    """In the order of the state, whose places have those `ranges`."""
+    memories, found = memories_of(record), []
+    actions = [place for place, spec in memories.items() if spec.op == "decided" and spec.values]
+    is_first = joined("or", [joined("<", [input_at(place), _ZERO]) for place in actions])
+    for place, spec in memories.items():
+        own = input_at(place)
+        readings = list(_in_any_moment(record, place, spec, ranges))
+        if actions and of_first_moment:
+            readings += [([is_first, *when], value) for when, value in _at_first(record, spec)]
+        found += [Tie(place, joined("and", when), value) for when, value in readings]
+        if spec.op == "since":
+            is_over = joined("and", [negation(spec.args[0]), joined("<=", [own, _ZERO])])
+            found.append(Tie(place, is_over, constant(min(1, spec.max) or 1), record.clock is None))
+    return found
+
+
+def laws(record: Record) -> list[Node]:
+    """Conditions that hold in every state that the audit or a proof is about."""
+    found = [tie.law for tie in ties(record, allowed_ranges(record)) if tie.is_certain]
+    return [record.valid_when.tree, *found] if record.valid_when else found
+
+
+def _in_any_moment(record: Record, place: int, spec: Memory, ranges: list[Range]) -> _Readings:
+    own, arg = input_at(place), spec.args[0] if spec.args else _ZERO
+    is_absent = joined("absent", [arg])
     if spec.op == "since":
-        ways = [spec.args[0], zero], [joined("not", [spec.args[0]]), joined(">", zero.args)]
-        return [joined("or", [joined("and", way) for way in ways])]
-    if spec.op != "phase":
-        return []
-    earlier, steps = earlier_place(record, spec), []
-    for start in range(len(spec.values)):
-        before = [] if earlier is None else [equals(earlier, start)]
-        steps += [[equals(place, to), holds, *before] for to, holds in steps_from(spec, start)]
-    return [joined("or", [joined("and", step) for step in steps])]
+        yield [arg], _ZERO
+    elif spec.op in ("held", "lasting"):
+        yield [negation(arg)], _ZERO
+    elif spec.op == "last":
+        yield [negation(is_absent), *spec.args[1:]], arg
+    elif spec.op == "smooth" and spec.optional:
+        yield [negation(is_absent), joined("absent", [own])], arg
+    elif spec.op == "change":
+        if spec.optional:
+            yield [is_absent], None
+        least, most = tree_range(arg, ranges)
+        if (size := max(-least, most)) < UNBOUNDED:
+            room = size * 1e-6 if spec.type == "float" or size > 1e6 else 0  # for rounding
+            before = joined("-", [arg, own])
+            yield [joined("<", [before, constant(least - room)])], _ZERO
+            yield [joined(">", [before, constant(most + room)])], _ZERO
+    elif spec.op == "phase":
+        steps = [steps_from(record, spec, start) for start in range(len(spec.values))]
+        for start, ways in enumerate(steps):
+            if _earlier(record, spec):
+                yield from (([holds], constant(to)) for to, holds in ways)
+                continue
+            # It stands here, though no step leads here in this state. So it takes the next.
+            arrivals = [holds for each in steps for to, holds in each if to == start]
+            stuck = [equals(place, start), negation(joined("or", arrivals))]
+            yield from (([*stuck, holds], constant(to)) for to, holds in ways[:-1])
+
+
+def _at_first(record: Record, spec: Memory) -> _Readings:
+    if spec.op == "since":
+        yield [negation(spec.args[0])], constant(NEVER)
+    elif spec.op == "phase":
+        yield from (([holds], constant(to)) for to, holds in steps_from(record, spec, 0))
+    elif spec.op in ("held", "lasting", "decided", "earlier"):
+        yield [], constant(spec.first)
+    else:
+        arg, *conditions = spec.args
+        is_known = joined("and", [negation(joined("absent", [arg])), *conditions])
+        yield [is_known], _ZERO if spec.op == "change" else arg
+        if spec.optional:
+            yield [negation(is_known)], None
 
 
 class Memories:
-    """`low` and `high` are [state]. `read` marks the places that the audit varies."""
+    """Applies the ties. `specs` have the ranges to draw from; only the places `read` vary."""
 
     def __init__(
-        self, record: Record, low: Floats, high: Floats, read: Flags, allowed: list[Range]
+        self, record: Record, specs: list[Input], read: Flags, ranges: list[Range]
     ) -> None:
-        self.specs, self.low, self.high, self.read = record.state, low, high, read
-        self.record = record
-        self.places = dict(enumerate(record.memory, len(record.inputs)))
-        decided = (p for p, spec in self.places.items() if spec.op == "decided" and spec.values)
-        self.actions = [place for place in decided if read[place]]
-        # Those whose arguments vary as they do. An unread argument is made to fit instead.
-        self.tied = [p for p, spec in self.places.items() if read[places_in(spec.args)].all()]
-        phases = (place for place, spec in self.places.items() if spec.op == "phase")
-        self._laws = {place: laws_of(record, place)[0] for place in phases}
-        self.before: dict[int, Range] = {}  # by `change`: the range of its number a moment ago
-        for place, spec in self.places.items():
-            if spec.op == "change":
-                least, most = tree_range(spec.args[0], allowed)
-                size = max(-least, most)
-                room = size * 1e-6 if spec.type == "float" or size > 1e6 else 0  # for rounding
-                if size < UNBOUNDED:
-                    self.before[place] = least - room, most + room
+        self.specs, self.read = specs, read
+        # Such a memory varies and its arguments do not, so they are made to fit it instead.
+        self.leading = {
+            place: spec
+            for place, spec in memories_of(record).items()
+            if read[place] and not read[places_in(spec.args)].all()
+        }
+        self.ties = [tie for tie in ties(record, ranges) if tie.place not in self.leading]
 
     def settled(self, states: Floats) -> Floats:
         """With each memory as the rest of the state has it, where that leaves no choice."""
-        if not self.places:
-            return states
         states = states.copy()
-        first = np.asarray((states[:, self.actions] < 0).any(axis=1))
-        for place, spec in self.places.items():
-            if place in self.tied or not self.read[place]:
-                states[:, place] = self._reading(place, spec, states, first)
-            elif spec.is_timer or spec.op == "lasting":
-                self._fit_arguments(place, spec, states)
+        for place, spec in self.leading.items():
+            if spec.is_timer:
+                wanted = states[:, place] == 0 if spec.op == "since" else states[:, place] > 0
+                self._fit(spec.args[0], wanted, states)
+        for place, when, value, _ in self.ties:
+            rows = when.evaluate(states)
+            states[rows, place] = value.evaluate(states)[rows] if value else np.nan
         return states
 
-    def _reading(self, place: int, spec: Memory, states: Floats, first: Flags) -> Any:
-        now, high = states[:, place], self.high[place]
-        if spec.op == "decided":
-            return np.where(first, spec.first, now)
-        if spec.op == "earlier":
-            return np.where(first, 0, now)
-        if spec.op == "phase":
-            return self._phase(place, spec, states, first)
-        value, *conditions = (arg.evaluate(states) for arg in spec.args)
-        if spec.op == "since":
-            tick = 10 ** np.floor(np.log10(max(high, 1e-30) / 1000))
-            soon = min(1 if spec.type == "int" else tick, high) or NEVER
-            return np.where(value, 0, np.where(first, NEVER, np.where(now > 0, now, soon)))
-        if spec.op in ("held", "lasting"):
-            return np.where(value & ~first, now, 0)
-        absent = np.isnan(value)
-        if spec.op == "change":
-            least, most = self.before.get(place, (-np.inf, np.inf))
-            possible = ~(value - now < least) & ~(value - now > most)
-            return np.where(absent, value, np.where(first | ~possible, 0, now))
-        if spec.op == "last":
-            renewed = np.all([~absent, *conditions], axis=0)
-            return np.where(renewed, value, np.where(first, np.nan, now))
-        begins = ~absent & np.isnan(now) & (spec.op == "smooth")
-        return np.where(first | begins, value, now)
-
-    def _phase(self, place: int, spec: Memory, states: Floats, first: Flags) -> Any:
-        earlier, now = earlier_place(self.record, spec), states[:, place]
-        before = np.where(first, 0, now) if earlier is None else states[:, earlier]
-        after = before.copy()
-        for (start, to), holds in reversed(list(zip(spec.moves, spec.args, strict=True))):
-            after[(before == start) & holds.evaluate(states)] = to
-        return np.where(self._laws[place].evaluate(states) & ~first, now, after)
-
-    def _fit_arguments(self, place: int, spec: Memory, states: Floats) -> None:
-        condition = spec.args[0]
-        wanted = states[:, place] == 0 if spec.op == "since" else states[:, place] > 0
-        for other in places_in([condition]):
-            if self.read[other]:
-                continue
-            low, high, kind = self.low[other], self.high[other], self.specs[other].type
-            values = np.linspace(high, low, _TRIED)
-            tried = dict.fromkeys(values if kind == "float" else np.round(values))
-            rows = np.flatnonzero(condition.evaluate(states) != wanted)
-            for value in [*tried, *[np.nan] * self.specs[other].optional]:
+    def _fit(self, condition: Node, wanted: Flags, states: Floats) -> None:
+        for place in (place for place in places_in([condition]) if not self.read[place]):
+            spec, rows = self.specs[place], np.flatnonzero(condition.evaluate(states) != wanted)
+            values = np.linspace(spec.max, spec.min, _TRIED)
+            tried = list(dict.fromkeys(values if spec.type == "float" else np.round(values)))
+            for value in [*tried, np.nan] if spec.optional else tried:
                 trial = states[rows]
-                trial[:, other] = value
+                trial[:, place] = value
                 fits = condition.evaluate(trial) == wanted[rows]
-                states[rows[fits], other], rows = value, rows[~fits]
-
-    def laws(self, condition: Node) -> list[Node]:
-        """For the solver: how each memory that a condition reads is tied."""
-        tied = (place for place in places_in([condition]) if place in self.tied)
-        return [law for place in tied for law in laws_of(self.record, place, time_passes=True)]
+                states[rows[fits], place], rows = value, rows[~fits]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,20 +14,15 @@ from npcbrain.audit.space import Space, distinct
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions
 from npcbrain.brain.fields import Doubles, Flags, Floats, shortest
-from npcbrain.brain.heads import (
-    AxesHead,
-    ButtonsHead,
-    ChoiceHead,
-    result_names,
-    result_outputs,
-    sections,
-)
+from npcbrain.brain.heads import Array, result_sections, sections
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.network import activate
 
-Outputs = np.ndarray[Any, Any]  # action indices [rows], or [rows, results]
+Outputs = Array  # action indices [rows], or [rows, results]
 # An action, the buttons that are down, or by name each group's action, button and axis.
 Shown = str | list[str] | dict[str, Any]
+# An example, ready for JSON: a `state`, the `decision` in it, and what a finding adds.
+Case = dict[str, Any]
 
 CLOSE_MARGIN = 0.1
 AXIS_TOLERANCE = 0.1  # two values of an axis differ when more than this share of its range apart
@@ -34,26 +30,20 @@ AXIS_TOLERANCE = 0.1  # two values of an axis differ when more than this share o
 
 class Outcomes:
     def __init__(self, brain: Brain) -> None:
-        self.brain = brain
-        self.head = brain.record.head
-        self.names = brain.output_names
+        self.brain, self.head, self.names = brain, brain.record.head, brain.output_names
         self._activation = brain.record.layers[-1].activation if brain.record.layers else None
-        self.sections = sections(self.head)
-        self._tolerances = np.zeros(self.sections[-1].results.stop)  # [results]
-        for _, head, _, place in self.sections:
-            if isinstance(head, AxesHead):
-                self._tolerances[place] = [AXIS_TOLERANCE * (a.max - a.min) for a in head.axes]
-        self.discrete = np.zeros(len(self.names), bool)  # [outputs]: an action or a button
-        self.result_of = np.zeros(len(self.names), np.int64)  # [outputs]: its place in a decision
-        for _, head, own, place in self.sections:
-            self.discrete[own] = not isinstance(head, AxesHead)
-            self.result_of[own] = np.arange(place.start, place.stop)
+        self.sections, self.results = sections(self.head), result_sections(self.head)
+        owners = [(n, each) for n, each in enumerate(self.results) for _ in each.head.outputs]
+        self.result_of = np.array([n for n, _ in owners])  # [outputs]: its place in a decision
+        self.discrete = np.array([each.head.discrete for _, each in owners])  # [outputs]
+        # [outputs]: an axis's range, and 0 for the others
+        self.spans = np.array(
+            [getattr(x, "max", 0) - getattr(x, "min", 0) for x in self.head.outputs]
+        )
 
     def differences(self, first: Outputs, second: Outputs) -> Flags:
         """[rows, results]."""
-        if self.discrete.all():
-            return np.asarray(first != second).reshape(len(first), len(self._tolerances))
-        return np.asarray(np.abs(first - second) > self._tolerances)
+        return self.head.differences(first, second, AXIS_TOLERANCE)
 
     def differ(self, first: Outputs, second: Outputs) -> Flags:
         """[rows]."""
@@ -65,49 +55,54 @@ class Outcomes:
 
     def by_result(self, outputs: Flags) -> Flags:
         """[rows, outputs] → [rows, results]: any of its own."""
-        starts = np.flatnonzero(np.diff(self.result_of, prepend=-1))
         if not outputs.any():
-            return np.zeros((len(outputs), len(starts)), bool)
+            return np.zeros((len(outputs), len(self.results)), bool)
+        starts = [each.outputs.start for each in self.results]
         return np.asarray(np.logical_or.reduceat(outputs, starts, axis=1))
 
     def taken(self, outputs: Outputs) -> Flags:
-        """[rows, outputs]: the actions that are chosen, and the buttons that are down."""
-        results = outputs.reshape(len(outputs), len(self._tolerances))
-        taken = np.zeros((len(outputs), len(self.names)), bool)
-        for _, head, own, place in self.sections:
-            if isinstance(head, ChoiceHead):
-                taken[:, own] = results[:, place] == np.arange(len(head.actions))
-            elif isinstance(head, ButtonsHead):
-                taken[:, own] = results[:, place]
-        return taken
+        return self.head.taken(outputs)
 
-    def odds(self, made: Decisions) -> Doubles:
-        """[rows, outputs]: the chance of each outcome that a row draws, and else 0."""
-        return np.asarray(made.scores * ((made.chances > 0) & (made.scores < 1) & self.discrete))
+    def shares(self, made: Decisions) -> Array:
+        """[rows, outputs]: the chance of each action and button, and each axis's value."""
+        marks = self.head.marks(made.outputs)
+        if not self.brain.record.rows:
+            return marks
+        by_row = self.by_result(made.chances > 0)[:, self.result_of]
+        return np.where(by_row, made.scores, marks)
 
-    def possible(self, made: Decisions) -> Flags:
-        """[rows, outputs]: what is taken, with a chance as any of its outcomes."""
-        return self.taken(made.outputs) | (self.odds(made) > 0)
+    def changes(self, first: Array, second: Array) -> Flags:
+        """[rows, results], from `shares`: another is taken, or it is drawn with other chances."""
+        return self.by_result(np.abs(1.0 * first - second) > AXIS_TOLERANCE * self.spans)
 
     def mistakes(self, made: Decisions, targets: Outputs) -> Flags:
         """[rows, results]. What a table's row decides is not the examples' to say."""
         differences = self.differences(made.outputs, targets)
         return differences & self.by_result(made.open) if self.brain.record.rows else differences
 
-    def unruled(self, made: Decisions) -> Outputs:
-        """What the net would do if there were no rules."""
-        if not self.discrete.any():
-            return made.outputs
-        return self.head.choose(made.logits, made.scores, True)
+    def by_net(self, made: Decisions) -> Flags:
+        """[rows]: `always` rules, or a table's rows, leave some of the decision to the net."""
+        if self.brain.record.rows:
+            return np.asarray(made.open.any(axis=1))
+        return np.asarray(~self.by_result(made.insisted).all(axis=1))
+
+    def deciding_rules(self, states: Floats, made: Decisions) -> Flags:
+        """[rules, rows]: that `always` rule was the first to take its output."""
+        left, rules = made.insisted.copy(), self.brain.record.always
+        found = np.zeros((len(rules), len(states)), bool)
+        for number, rule in enumerate(rules):
+            found[number] = left[:, rule.then] & rule.when.holds(states)
+            left[found[number], rule.then] = False
+        return found
 
     def overruled(self, made: Decisions) -> Flags:
-        """[rows, results]: the net was stopped, and not by an `always` rule."""
-        wanted = self.unruled(made)
-        stopped = self.differences(wanted, made.outputs) & ~self.by_result(made.insisted)
-        if self.brain.record.rows:  # A row that narrows the choice, or makes it, stops nothing.
-            stopped &= self.by_result(self.taken(wanted) & (~made.permitted | made.barred))
-            stopped &= self.by_result(made.open)
-        return stopped
+        """[rows, results]: the net wanted what a rule forbids. A row that narrows its choice, or
+        makes it, stops nothing."""
+        wanted = self.taken(self.head.choose(made.logits, made.scores))
+        stopped = self.by_result(wanted & (~made.permitted | made.barred))
+        if self.brain.record.rows:
+            return stopped & self.by_result(made.open)
+        return stopped & ~self.by_result(made.insisted)
 
     def margins(self, made: Decisions) -> Doubles:
         """[rows, results]: how clearly each won. Infinite where the net had no alternative."""
@@ -118,70 +113,37 @@ class Outcomes:
 
         A softmax is shared out among the others, which a forbidden favourite would leave all at 0.
         """
-        scores = np.where(made.open, made.scores, -np.inf)
-        if self._activation in ("softmax", "mixed"):
-            for _, head, own, _ in self.sections:
-                if isinstance(head, ChoiceHead) and not (open_ := made.open[:, own]).all():
-                    shares = activate(np.where(open_, made.logits[:, own], -1e300), "softmax")
-                    scores[:, own] = np.where(open_, shares, -np.inf)
-        return scores
+        scores = made.scores.copy()
+        for _, head, own, _ in self.sections if self._activation in ("softmax", "mixed") else ():
+            if head.exclusive and not (open_ := made.open[:, own]).all():
+                scores[:, own] = activate(np.where(open_, made.logits[:, own], -1e300), "softmax")
+        return np.where(made.open, scores, -np.inf)
 
     def _leads(self, made: Decisions) -> Doubles:
-        rows, scores = np.arange(len(made.outputs)), self.open_scores(made)
-        leads = np.full((len(rows), len(self._tolerances)), np.inf)
-        for section in self.sections:
-            head, own = section.head, scores[:, section.outputs]
-            if isinstance(head, ChoiceHead):
-                winners = rows, section.of(made.outputs)
-                won, own[winners] = own[winners], -np.inf
-                leads[:, section.results.start] = np.nan_to_num(won) - own.max(axis=1)
-            elif isinstance(head, ButtonsHead):
-                leads[:, section.results] = 2 * np.abs(own - [b.threshold for b in head.buttons])
-        return leads
+        return self.head.margins(self.open_scores(made), made.outputs, of_scores=True)
 
     @cached_property
     def _usual_lead(self) -> float:
         """A competitive net's scores have no scale, so its leads are measured by their median."""
-        if self._activation != "linear" or not self.discrete.any():
+        if self._activation != "linear" or not self.head.discrete:
             return 1.0
         states, _ = next(Space(self.brain.record, limit=0, samples=2000).chunks())
         leads = self._leads(self.brain.decide_many(states))
         leads = leads[np.isfinite(leads) & (leads > 0)]
         return float(np.median(leads)) if len(leads) else 1.0
 
-    def show(self, output: Any) -> Shown:
-        if isinstance(self.head, ChoiceHead):
-            return self.names[int(output)]
-        if isinstance(self.head, ButtonsHead):
-            return [name for name, down in zip(self.names, output, strict=True) if down]
-        values: list[Any] = []
-        for _, head, _, place in self.sections:
-            if isinstance(head, ChoiceHead):
-                values.append(head.actions[int(output[place.start])].name)
-            else:
-                values += map(bool if isinstance(head, ButtonsHead) else shortest, output[place])
-        return dict(zip(result_names(self.head), values, strict=True))
-
-    def drawn_text(self, odds: Doubles, names: Sequence[str]) -> str:
-        """As a cell has it: `shoot 40%/chase 60%`."""
-        pairs = zip(names, odds.tolist(), strict=True)
-        return "/".join(f"{name} {100 * share:.4g}%".lstrip() for name, share in pairs if share)
+    def show(self, output: Any) -> Any:
+        return self.head.shown(output)
 
     def shown(self, made: Decisions) -> list[Shown]:
         """Each decision. A result that a row draws stands as its chances."""
-        found, odds = [self.show(output) for output in made.outputs], self.odds(made)
-        parts = list(zip(result_names(self.head), result_outputs(self.head), strict=True))
-        for row in np.flatnonzero(odds.any(axis=1)).tolist():
-            texts, likeliest = {}, found[row]
-            for name, (head, own) in parts:
-                names = [a.name for a in head.actions] if isinstance(head, ChoiceHead) else [""]
-                if text := self.drawn_text(odds[row, own], names):
-                    texts[name] = text
-            if isinstance(likeliest, list):
-                down = (name for name in self.names if name in texts or name in likeliest)
-                found[row] = [f"{name} {texts[name]}" if name in texts else name for name in down]
-            else:
-                found[row] = likeliest | texts if isinstance(likeliest, dict) else texts["action"]
+        found, shares = [*map(self.show, made.outputs)], self.shares(made)
+        drawn = self.by_result((shares > 0) & (shares < 1) & self.discrete)
+        for row in np.flatnonzero(drawn.any(axis=1)).tolist():
+            parts = self.head.named(made.outputs[row])
+            for name, head, own, _ in compress(self.results, drawn[row]):
+                parts[name] = chances_text(shares[row, own], head.names if head.exclusive else [""])
+            found[row] = parts["action"] if self.head.exclusive else parts
         return found
 
     def lines(self, made: Decisions) -> list[int | None]:
@@ -193,23 +155,24 @@ class Outcomes:
     def state(self, state: Floats) -> dict[str, Any]:
         return named(self.brain.record.state, state.tolist())
 
-    def derived(self, states: Floats) -> list[dict[str, Any]]:
-        """For each state, the key `derived` where the brain has such values."""
-        specs = self.brain.record.own_derived
-        rows = zip(*(spec.tree.evaluate(states).tolist() for spec in specs), strict=True)
-        return [{"derived": named(specs, row)} for row in rows] or [{}] * len(states)
-
-    def cases(self, states: Floats) -> list[dict[str, Any]]:
-        """Each state with the brain's decision in it."""
+    def cases(self, states: Floats) -> list[Case]:
+        """Each state, its `derived` values where the brain has any, and its decision."""
         if not len(states):
             return []
-        parts = zip(
-            states, self.derived(states), self.shown(self.brain.decide_many(states)), strict=True
-        )
-        return [
-            {"state": self.state(state), **derived, "decision": shown}
-            for state, derived, shown in parts
-        ]
+        pairs = zip(states, self.shown(self.brain.decide_many(states)), strict=True)
+        cases: list[Case] = [{"state": self.state(state), "decision": x} for state, x in pairs]
+        specs = self.brain.record.own_derived
+        for case, *row in zip(
+            cases, *(s.tree.evaluate(states).tolist() for s in specs), strict=True
+        ):
+            case |= {"derived": named(specs, row)} if specs else {}
+        return cases
+
+
+def chances_text(shares: Any, names: Sequence[str]) -> str:
+    """As a cell has it: `shoot 40%/chase 60%`, or `shoot` where that is certain."""
+    pairs = [(name, share) for name, share in zip(names, shares, strict=True) if share]
+    return "/".join(n if share == 1 else f"{n} {100 * share:.4g}%".lstrip() for n, share in pairs)
 
 
 def named(specs: Sequence[Input], values: Sequence[float]) -> dict[str, Any]:
@@ -234,10 +197,10 @@ def amount_text(value: float) -> str:
 def state_text(state: Mapping[str, Any], most: int = 12) -> str:
     """`health 2, knife 1`, cut short after `most` inputs."""
     pairs = [f"{name} {value_text(value)}" for name, value in state.items()]
-    return ", ".join(pairs[:most] + ["…"] * (len(pairs) > most))
+    return ", ".join([*pairs[:most], "…"] if pairs[most:] else pairs)
 
 
-def case_text(case: Mapping[str, Any], about: Mapping[str, Any], names: Sequence[str] = ()) -> str:
+def case_text(case: Case, about: Mapping[str, Any], names: Sequence[str] = ()) -> str:
     """A state without what nothing reads, and then what is derived from it.
 
     `about` is `Space.about`. Of many inputs only some are named, and first those in `names`.
@@ -254,20 +217,15 @@ def case_text(case: Mapping[str, Any], about: Mapping[str, Any], names: Sequence
 
 
 def decision_text(shown: Shown) -> str:
-    if isinstance(shown, dict):
-        parts = [
-            f"{name} {amount_text(value)}"
-            if isinstance(value, float)
-            else name
-            if value is True
-            else value
-            if name == "action"
-            else f"{name} {value}"
-            for name, value in shown.items()
-            if value is not False
-        ]
-        return ", ".join(parts) or "no button"
-    return shown if isinstance(shown, str) else " + ".join(shown) or "no button"
+    if not isinstance(shown, dict):
+        return shown if isinstance(shown, str) else " + ".join(shown) or "no button"
+    parts = []
+    for name, value in shown.items():
+        if isinstance(value, str):
+            parts.append(value if name == "action" else f"{name} {value}")
+        elif value is not False:
+            parts.append(name if value is True else f"{name} {amount_text(value)}")
+    return ", ".join(parts) or "no button"
 
 
 class Shortlist:

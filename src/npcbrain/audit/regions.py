@@ -1,31 +1,35 @@
-"""The exact search for a state that meets some conditions and none of the others.
+"""A condition as a set of states, and the search for a state that is in some and in no others.
 
 A *subject* is a number that conditions compare with constants, which cut its range into pieces. A
-*box* has a set of pieces for some subjects. A derived value counts as a subject that is free of the
-rest. So a region that is found empty certainly is, and a point that is found has yet to be tried.
+*box* has a set of pieces for some subjects, and a *point* one piece. A derived value counts as a
+subject that is free of the rest. So a region that is found empty certainly is, while a point may
+hold no state: `states` tries to find some.
 
-Sets of pieces and sets of boxes are the bits of an `int`. The search is DPLL with backjumping.
+Sets of pieces and sets of boxes are the bits of an `int`. The search is DPLL with backjumping. It
+takes pieces at random, so many searches give states on every edge of a condition and within it.
 """
 
 from __future__ import annotations
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from operator import xor
 from random import Random
+from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.branches import joined, places_in
-from npcbrain.audit.memories import laws_of
-from npcbrain.audit.space import Space
-from npcbrain.brain.expressions.tree import COMPARISONS, Node
+from npcbrain.audit.conditions import negation
+from npcbrain.audit.memories import ties
+from npcbrain.audit.solver import Goal, rounded, solve
+from npcbrain.brain.expressions.tree import COMPARISONS, Node, constant, input_at, joined, places_in
 from npcbrain.brain.fields import FLOAT32_MAX, Floats, float32
-from npcbrain.brain.inputs import UNKNOWN_CATEGORY, Input
+from npcbrain.brain.inputs import UNKNOWN_CATEGORY
 from npcbrain.brain.ranges import Range, allowed_ranges, tree_range
 from npcbrain.brain.record import Record
 
@@ -36,7 +40,9 @@ _MOST_STEPS = 1_000_000  # of all searches together; one may take half of those 
 _LEAST_STEPS = 100  # of one search, when those are used up
 _MOST_DEPTH = 500  # subjects in one search, which recurses
 _ENDLESS = 9e11  # `allowed_ranges` ends a range that has no end just past this
-_TRIES = 64  # random states from which the solver sets out
+_TRIES = 64  # times that the solver sets out for one point
+_USUAL = 1000  # So far from 0 it looks for a value that has no range.
+_TINY = float(np.finfo(np.float32).tiny)  # A game's processor may take smaller numbers for 0.
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _NO, _YES = 0b01, 0b10  # the pieces of an `or`
 
@@ -75,9 +81,9 @@ class Subject:
         changes = (self.edges.get(piece, 0) for piece in range(self.pieces.bit_length()))
         return list(accumulate(changes, xor))
 
-    def compared(self, op: str, constant: float) -> int:
-        below = (1 << bisect_left(self.values, constant)) - 1
-        up_to, present = (1 << bisect_right(self.values, constant)) - 1, (1 << len(self.values)) - 1
+    def compared(self, op: str, cut: float) -> int:
+        below = (1 << bisect_left(self.values, cut)) - 1
+        up_to, present = (1 << bisect_right(self.values, cut)) - 1, (1 << len(self.values)) - 1
         if op in ("<", "<="):
             return below if op == "<" else up_to
         if op in (">", ">="):
@@ -94,83 +100,82 @@ class Subject:
     def value(self, piece: int) -> float:
         return self.values[piece] if piece < len(self.values) else math.nan
 
-    def ends(self, pieces: int) -> list[tuple[str, float]]:
-        """The comparisons that bound a run of its pieces."""
-        first, last = next(bits(pieces)), pieces.bit_length() - 1
-        values, found = self.values, []
-        if first:
-            is_closed = self.whole or values[first] in self.cuts
-            found.append((">=", values[first]) if is_closed else (">", values[first - 1]))
-        if last + 1 < len(values) and self.whole:
-            found.append(("<=", values[last + 1] - 1))
-        elif last + 1 < len(values):
-            is_closed = values[last] in self.cuts
-            found.append(("<=", values[last]) if is_closed else ("<", values[last + 1]))
-        return found
-
-
-def _number(value: float) -> Node:
-    return Node.model_construct(op="number", value=value)
+    def span(self, piece: int | None) -> Range:
+        """The first and the last number of a piece, or of any."""
+        if piece is None:
+            return -math.inf, math.inf
+        value = self.value(piece)
+        if value != value or (value in self.cuts and not self.whole):
+            return value, value
+        before = self.values[piece - 1] if piece else -FLOAT32_MAX
+        after = self.values[piece + 1] if piece + 1 < len(self.values) else FLOAT32_MAX
+        steps = [max(abs(end) * 2**-23, 1 if self.whole else _TINY) for end in (before, after)]
+        first = value if self.whole else min(before + steps[0], value)
+        return float32(first), float32(max(after - steps[1], value))
 
 
 def _unfolded(node: Node) -> Node:
     """A comparison with an `if` or a flag, as conditions on each of its two sides."""
-    for at, side in enumerate(node.args if node.op in COMPARISONS else ()):
+    for n, side in enumerate(node.args if node.op in COMPARISONS else ()):
         if side.op in ("if", "flag"):
             test, *numbers = side.args
-            sides = zip((test, joined("not", [test])), numbers or map(_number, (1, 0)), strict=True)
+            sides = zip((test, negation(test)), numbers or map(constant, (1, 0)), strict=True)
             ways = [
-                joined("and", [taken, joined(node.op, [*node.args[:at], x, *node.args[at + 1 :]])])
+                joined("and", [taken, joined(node.op, [*node.args[:n], x, *node.args[n + 1 :]])])
                 for taken, x in sides
             ]
             return joined("or", ways)
     return node
 
 
+def _ranges(record: Record, declared: bool) -> list[Range]:
+    """Where only the declared ranges bound an input, or nothing does."""
+    inputs = [
+        spec.model_copy(update={"net": False, "declared": declared and spec.declared})
+        for spec in record.inputs
+    ]
+    return allowed_ranges(record.model_copy(update={"inputs": inputs, "derived": ()}))
+
+
 class Regions:
     """`box` takes the `conditions`, their parts and what is joined from them. A search keeps to
-    `valid_when`, and to what a state's memory implies."""
+    `valid_when`, and to the ties of memory. `ranges` [state, 2] default to the declared ones."""
 
-    def __init__(self, record: Record, conditions: Iterable[Node]) -> None:
+    def __init__(self, record: Record, conditions: Iterable[Node], ranges: Any = None) -> None:
         self.record, self.subjects = record, list[Subject]()
         self._numbers: dict[Node | int, int] = {}
         self._boxes: list[Box] = []
         self._known: dict[tuple[int, bool], tuple[Node, Box]] = {}  # It keeps each `id` alive.
         self._random, self._steps, self._stop = Random(0), _MOST_STEPS, 0
         self._narrowing: dict[int, int] = {}  # by the set of settled subjects, that of the others
+        self._specs, anywhere = record.state, _ranges(record, declared=False)
+        self.ranges = np.array(_ranges(record, True) if ranges is None else ranges, float).tolist()
         for condition in conditions:
             self._note(condition)
         laws = [record.valid_when.tree] if record.valid_when else []
         read = set(places_in([*laws, *(each.tree for each in self.subjects if each.tree)]))
-        for place in reversed(range(len(record.inputs), len(record.state))):
-            if place in read:
-                laws += (own := laws_of(record, place))
-                read.update(places_in(own))
+        for tie in reversed(ties(record, anywhere)):
+            if tie.is_certain and tie.place in read:
+                laws.append(tie.law)
+                read.update(places_in(laws[-1:]))
         for law in laws:
             self._note(law)
         laws += [law for each in self.subjects[:] for law in self._absence(each.tree)]
 
-        self.in_range: Box = {}  # within the declared ranges
+        self.in_range: Box = {}  # within the `ranges`
         self.listed: Box = {}  # no category has a value that is not listed
-        self._declared, anywhere = self._ranges(declared=True), self._ranges(declared=False)
         for number, subject in enumerate(self.subjects):
             self._cut(number, subject, anywhere)
+        self.usual = both(self.in_range, self.listed)
         self._impossible = 0
         for law in laws:
             self.rule_out(self.box(law, negated=True))
-
-    def _ranges(self, declared: bool) -> list[Range]:
-        inputs = [
-            spec.model_copy(update={"net": False, "declared": declared and spec.declared})
-            for spec in self.record.inputs
-        ]
-        return allowed_ranges(self.record.model_copy(update={"inputs": inputs, "derived": ()}))
 
     def _leaf(self, node: Node) -> tuple[int, str, float]:
         """Its subject, and how that is compared with which constant."""
         op, left, right = str(node.op), node.args[0], node.args[-1]
         if op == "absent":
-            right = _number(0)
+            right = constant(0)
         elif right.value is None and (left.value is not None or repr(left) > repr(right)):
             op, left, right = _MIRRORED[op], right, left
         if right.value is None:  # Two float32 differ by 0 only where they are equal.
@@ -187,12 +192,12 @@ class Regions:
             for arg in node.args:
                 self._note(arg)
         else:
-            number, op, constant = self._leaf(node)
-            self.subjects[number].cuts.update(() if op == "absent" else (constant,))
+            number, op, cut = self._leaf(node)
+            self.subjects[number].cuts.update(() if op == "absent" else (cut,))
 
     def _optional(self, tree: Node) -> list[Node]:
-        places = (place for place in tree.operands() if self.record.state[place].optional)
-        return [joined("absent", [Node(op="input", index=place)]) for place in places]
+        places = (place for place in tree.operands() if self._specs[place].optional)
+        return [joined("absent", [input_at(place)]) for place in places]
 
     def _absence(self, tree: Node | None) -> list[Node]:
         """A derived value is absent just where one of its operands is."""
@@ -201,12 +206,12 @@ class Regions:
         own, tests = joined("absent", [tree]), self._optional(tree)
         for test in tests:
             self._note(test)
-        follows = [joined("or", [joined("not", [test]), own]) for test in tests]
-        return [*follows, joined("or", [joined("not", [own]), *tests])]
+        follows = [joined("or", [negation(test), own]) for test in tests]
+        return [*follows, joined("or", [negation(own), *tests])]
 
     def _is_whole(self, tree: Node) -> bool:
         if tree.index is not None:
-            return self.record.state[tree.index].type != "float"
+            return self._specs[tree.index].type != "float"
         if tree.op in ("+", "-", "*", "abs", "min", "max", "if"):
             return all(self._is_whole(arg) for arg in tree.args if not arg.is_condition)
         return tree.op in ("floor", "flag") or (tree.value is not None and not tree.value % 1)
@@ -216,10 +221,10 @@ class Regions:
         assert tree
         (least, most), (low, high) = (
             (-FLOAT32_MAX if low < -_ENDLESS else low, FLOAT32_MAX if high > _ENDLESS else high)
-            for low, high in (tree_range(tree, anywhere), tree_range(tree, self._declared))
+            for low, high in (tree_range(tree, anywhere), tree_range(tree, self.ranges))
         )
-        inputs = dict[int | None, Input](enumerate(self.record.inputs))
-        if is_category := tree.index in inputs and inputs[tree.index].values:
+        inputs, place = self.record.inputs, tree.index
+        if is_category := place is not None and place < len(inputs) and inputs[place].values:
             least = low = UNKNOWN_CATEGORY
             subject.cuts.add(0)
         subject.cuts.update(end for end in (least, low, high, most) if abs(end) < FLOAT32_MAX)
@@ -249,9 +254,9 @@ class Regions:
         if node.op == "not":
             return self.box(node.args[0], not negated)
         if node.op not in ("and", "or"):
-            number, op, constant = self._leaf(node)
+            number, op, cut = self._leaf(node)
             subject = self.subjects[number]
-            pieces = subject.absent if op == "absent" else subject.compared(op, constant)
+            pieces = subject.absent if op == "absent" else subject.compared(op, cut)
             return {number: subject.pieces ^ pieces if negated else pieces}
         parts, found = [self.box(arg, negated) for arg in node.args], Box()
         if (node.op == "and") != negated:
@@ -329,6 +334,14 @@ class Regions:
             needed, untried = found if shared == pieces else needed | found, untried & ~shared
         return needed
 
+    def points(self, box: Box, count: int) -> list[Point]:
+        """Up to so many, at random, among the `usual` states."""
+        found: list[Point] = []
+        with suppress(Undecided):
+            while len(found) < count and isinstance(point := self.search(box, 0, self.usual), dict):
+                found.append(point)
+        return found
+
     def around(self, point: Point, avoided: int, within: Box) -> Box:
         """A box around the point that meets none of the `avoided`, and names few subjects."""
         box = {number: 1 << piece for number, piece in point.items()}
@@ -360,21 +373,41 @@ class Regions:
                     near += step
         return {number: box[number] for number in sorted(box) if self.subjects[number].tree}
 
+    def states(
+        self, points: Sequence[Point], start: Floats, ends: Any, random: np.random.Generator
+    ) -> Floats:
+        """Those of the states that could be moved to the points, each to the next in turn.
+
+        A place that must move stays between its `ends` [2, state], or as near as the point allows.
+        """
+        states, goals, turns = start.copy(), [], np.arange(len(start)) % len(points)
+        bounds = np.repeat(np.array(ends, float)[:, None], len(start), axis=1)
+        whole = np.array([spec.type != "float" for spec in self._specs])
+        for number in sorted(set().union(*points)):
+            if not (tree := (subject := self.subjects[number]).tree):
+                continue
+            least, most = np.array([subject.span(point.get(number)) for point in points])[turns].T
+            if tree.index is None:
+                goals.append(Goal(tree, least, most))
+                continue
+            low, high = bounds[..., tree.index] = bounds[..., tree.index].clip(least, most)
+            shares = random.uniform(-0.15, 1.15, len(start))  # Some are clipped to an end.
+            drawn = rounded(low + shares * (high - low), low, high, whole[tree.index])
+            states[:, tree.index] = np.where(least == -np.inf, states[:, tree.index], drawn)
+        return solve(states, bounds, whole, goals, random)
+
     def state(self, point: Point) -> Floats | None:
-        """[state]: one at the point, unless none is found that gives its derived values."""
-        state = np.array([min(max(0, low), high) for low, high in self._declared], np.float32)
-        branch, is_plain = [], True
+        """[state]: a plain one at the point, unless none is found that gives its derived values."""
+        low, high = np.transpose(self.ranges[: len(self._specs)])
+        state, is_plain = np.clip(0, low, high).astype(np.float32), True
         for number, piece in point.items():
-            subject = self.subjects[number]
-            if tree := subject.tree:
-                ends = [] if 1 << piece == subject.absent else subject.ends(1 << piece)
-                branch += [joined(op, [tree, _number(end)]) for op, end in ends]
-                branch += [joined("absent", [tree])] if 1 << piece == subject.absent else []
-                if tree.index is not None:
-                    state[tree.index] = subject.value(piece)
+            if tree := self.subjects[number].tree:
                 is_plain &= not places_in(tree.args)
+                if tree.index is not None:
+                    state[tree.index] = self.subjects[number].value(piece)
         if is_plain:
             return state
-        space, random = Space(self.record, further=branch), np.random.default_rng(0)
-        found = space.solved(branch, np.vstack([state, space.draw(random, _TRIES)]), random)
-        return next(iter(found[space.valid(found)]), None)
+        reach = [max(_USUAL, -spec.min, spec.max) for spec in self._specs]
+        ends = np.clip([np.negative(reach), reach], low, high)
+        found = self.states([point], np.tile(state, (_TRIES, 1)), ends, np.random.default_rng(0))
+        return next(iter(found), None)

@@ -11,14 +11,14 @@ from dataclasses import asdict, dataclass, field
 from functools import reduce
 from typing import Any, NamedTuple
 
-from npcbrain.audit.branches import condition_text, joined, places_in
-from npcbrain.audit.memories import earlier_place, equals, steps_from
+from npcbrain.audit.conditions import condition_text, equals
+from npcbrain.audit.memories import memories_of, steps_from
 from npcbrain.audit.outcomes import named, state_text, value_text
-from npcbrain.audit.regions import Box, Regions, Undecided, bits, both
+from npcbrain.audit.regions import Box, Regions, Subject, Undecided, bits, both
 from npcbrain.brain.errors import listing
-from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.expressions.tree import Node, joined, places_in
 from npcbrain.brain.fields import Floats
-from npcbrain.brain.heads import ChoiceHead, output_rules, result_names, result_outputs
+from npcbrain.brain.heads import output_rules, result_sections
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Record
 
@@ -114,6 +114,19 @@ def check_rows(record: Record, holes: int = TOLD + 1) -> RowFindings:
     return _Check(record).run(holes)
 
 
+def _ends(subject: Subject, pieces: int) -> list[tuple[str, float]]:
+    """The comparisons that bound a run of its pieces."""
+    first, last = next(bits(pieces)), pieces.bit_length() - 1
+    values, found = subject.values, []
+    if first:
+        is_closed = subject.whole or values[first] in subject.cuts
+        found.append((">=", values[first]) if is_closed else (">", values[first - 1]))
+    if last + 1 < len(values):
+        is_closed = subject.whole or values[last] in subject.cuts
+        found.append(("<=", subject.span(last)[1]) if is_closed else ("<", values[last + 1]))
+    return found
+
+
 class _Check:
     def __init__(self, record: Record) -> None:
         self.record, self.found = record, RowFindings()
@@ -121,8 +134,8 @@ class _Check:
         self.requires = [rule.tree if rule else None for rule in output_rules(record.head)]
         trees = [rule.when.tree for rule in record.always]
         cells = [rule.tree for rule in record.rows.conditions] if record.rows else []
-        places = enumerate(record.memory, len(record.inputs))
-        self.phases = {place: spec for place, spec in places if spec.op == "phase"}
+        self.results, self.memories = result_sections(record.head), memories_of(record)
+        self.phases = {place: spec for place, spec in self.memories.items() if spec.op == "phase"}
         stages = [equals(place, 0) for place in self.phases]
         self.regions = Regions(record, [*trees, *cells, *filter(None, self.requires), *stages])
         boxes = [self.regions.box(tree) for tree in cells]
@@ -132,7 +145,7 @@ class _Check:
 
     def run(self, most_holes: int) -> RowFindings:
         self._phases()
-        results = [self._turns(result) for result in range(len(result_names(self.record.head)))]
+        results = [self._turns(result) for result in range(len(self.results))]
         claims: list[list[tuple[_Turn, int]]] = [[] for _ in self.fits]  # with the earlier boxes
         for turns in results:
             earlier = 0
@@ -154,7 +167,7 @@ class _Check:
         return self._allowed[outputs]
 
     def _turns(self, result: int) -> list[_Turn]:
-        own = result_outputs(self.record.head)[result][1]
+        own = self.results[result].outputs
         outputs, always = tuple(range(own.start, own.stop)), self.record.always
         offers: list[tuple[int, tuple[int, ...], bool]] = [
             (owner, (rule.then,), True) for owner, rule in enumerate(always) if rule.then in outputs
@@ -227,20 +240,18 @@ class _Check:
         why = "wherever it applies, what it takes is forbidden"
         why += "".join(f"; {name} requires that {rule.text}" for name, rule in needs.items())
         read = places_in(rule.tree for rule in needs.values())
-        timers = [s for p, s in enumerate(record.memory, len(record.inputs)) if p in read]
-        sources = places_in(arg for spec in timers if spec.op == "since" for arg in spec.args)
-        if any(getattr(record.state[place], "op", None) == "decided" for place in sources):
+        timers = [s for place, s in self.memories.items() if place in read and s.op == "since"]
+        sources = places_in(spec.args[0] for spec in timers)
+        if any(place in sources and s.op == "decided" for place, s in self.memories.items()):
             why += ". To finish an action and then rest it, give it `lasts` and `cooldown`"
         return why
 
     def _phases(self) -> None:
         for place, spec in self.phases.items():
-            reached, earlier = [0], earlier_place(self.record, spec)
+            reached = [0]
             for start in reached:
-                before = [] if earlier is None else [equals(earlier, start)]
-                for to, holds in steps_from(spec, start):
-                    box = self.regions.box(joined("and", [holds, *before]))
-                    if to not in reached and not self._is_empty(box):
+                for to, holds in steps_from(self.record, spec, start):
+                    if to not in reached and not self._is_empty(self.regions.box(holds)):
                         reached.append(to)
             for value, name in enumerate(spec.values):
                 if value not in reached:
@@ -248,11 +259,9 @@ class _Check:
                     self.regions.rule_out(self.regions.box(equals(place, value)))
 
     def _holes(self, results: list[list[_Turn]], most: int) -> None:
-        found, head, self.found.covered = self.found, self.record.head, True
+        found, self.found.covered = self.found, True
         alike: dict[str, tuple[Box, list[_Turn], list[str]]] = {}
-        for turns, name, (_, own) in zip(
-            results, result_names(head), result_outputs(head), strict=True
-        ):
+        for turns, (name, _, own, _) in zip(results, self.results, strict=True):
             asked = self.allowed(tuple(range(own.start, own.stop)))
             key = repr([asked, *(turn.box for turn in turns)]) if len(results) > 1 else ""
             alike.setdefault(key, (asked, turns, []))[2].append(name)
@@ -272,14 +281,13 @@ class _Check:
 
     def _gaps(self, asked: Box, taken: int, output: str | None) -> Iterator[Hole]:
         regions, told, misses = self.regions, 0, 0
-        within = both(regions.in_range, regions.listed)
-        while not isinstance(point := regions.search(asked, taken | told, within), int):
+        while not isinstance(point := regions.search(asked, taken | told, regions.usual), int):
             if (state := regions.state(point)) is None:
                 told |= regions.add({number: 1 << piece for number, piece in point.items()})
                 if (misses := misses + 1) == _MOST_MISSES:
                     break
                 continue
-            box = regions.around(point, taken, within)
+            box = regions.around(point, taken, regions.usual)
             told |= regions.add(box)
             trees = {n: tree for n in box if (tree := regions.subjects[n].tree)}
             trees = dict(sorted(trees.items(), key=lambda pair: places_in([pair[1]])))
@@ -304,8 +312,8 @@ class _Check:
             return name, text(subject.value(piece))
         if spec.values:
             return name, "/".join(text(subject.value(each)) for each in bits(pieces))
-        ends = subject.ends(pieces)
-        inner = subject.ends(self.regions.in_range[number] & ~subject.absent)
+        ends = _ends(subject, pieces)
+        inner = _ends(subject, self.regions.in_range[number] & ~subject.absent)
         if len(ends) == 2 and ends[0][1] == ends[1][1]:
             return name, text(ends[0][1])
         ends = [end for end in ends if end not in inner] or ends
@@ -323,10 +331,10 @@ class _Check:
         taken = {output for turn in deciding if turn.takes for output in turn.outputs}
         self.found.taken = [record.head.outputs[output].name for output in sorted(taken)]
         wanted = {name for each in record.expectations for name in each.then}
-        for part, own in result_outputs(record.head):
-            spare = own.start + part.fallback if isinstance(part, ChoiceHead) else None
-            for output in range(own.start, own.stop) if part.kind != "axes" else ():
-                name = record.head.outputs[output].name
+        names = record.head.names
+        for _, head, own, _ in (each for each in self.results if each.head.discrete):
+            spare = own.start + head.fallback_results[0] if head.exclusive else None
+            for output, name in enumerate(names[own], own.start):
                 unused = self.found.covered and output not in offered and name not in wanted
                 if output != spare and (unused or self._is_empty(self.allowed((output,)))):
                     self.found.untaken.append(name)

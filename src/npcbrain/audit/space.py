@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from npcbrain.audit.branches import branches, holds, joined, places_in
-from npcbrain.audit.memories import STAGES, Memories, same, special_value
-from npcbrain.audit.solver import rounded, solve
-from npcbrain.brain.expressions.tree import COMPARISONS, Node
+from npcbrain.audit.conditions import alternatives
+from npcbrain.audit.memories import STAGES, Memories, memories_of, same, special_value
+from npcbrain.audit.regions import Regions
+from npcbrain.audit.solver import rounded
+from npcbrain.brain.expressions.tree import COMPARISONS, Node, input_at, joined, places_in
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
-from npcbrain.brain.heads import output_rules
 from npcbrain.brain.inputs import Input, Memory
 from npcbrain.brain.ranges import FEW_WHOLE, Range, allowed_ranges
 from npcbrain.brain.record import Record
@@ -23,12 +21,11 @@ from npcbrain.brain.unbounded import usual_range
 
 MAX_STATES = 20_000_000  # the most that are gone through one by one
 SAMPLES = 200_000
-PARTS = 10  # a sampled input's range is cut into so many cells
-_FEW_VALUES = 32  # up to so many whole values, a sampled input keeps one cell for each
 _CHUNK_VALUES = 1 << 18  # states × (inputs + outputs) in memory at once
 _STRANGERS = 16  # rows among which `between` takes the nearest
 _NARROW = 0.05  # A branch that holds in a smaller share of the states gets a sample of its own.
-_LEAST_AIMED = 48  # states aimed at one branch, however small the sample
+_POINTS = 16  # that are aimed at for a condition, and for each alternative within it
+_LEAST_AIMED = 3  # states at each of them, however small the sample
 _SPECIAL_SHARE = 0.15  # of a sample, at the least, has a value absent, never or none
 _WHOLE_LIMIT = 1 << 24  # past it, float32 skips whole numbers
 
@@ -46,21 +43,13 @@ def first_value(spec: Input) -> float:
     return spec.min if spec.min == spec.max or not value_count(spec) else math.ceil(spec.min)
 
 
-def row_hashes(numbers: Indices) -> NDArray[np.int64]:
-    """[rows, columns] → [rows]."""
-    factors = np.random.default_rng(0).integers(1 << 63, size=numbers.shape[1]) | 1
-    return np.asarray(numbers @ factors)
-
-
-def canonical(states: Floats) -> Floats:
-    """With one pattern of bits for 0, and one for NaN."""
-    return np.where(np.isnan(states), np.float32(np.nan), states + np.float32(0))
-
-
-def state_hashes(states: Floats) -> NDArray[np.int64]:
-    """[rows]: equal for equal states."""
-    bits = canonical(states).view(np.int32).astype(np.int64)
-    return row_hashes(bits ^ (bits >> 16))  # A whole number's low bits are all 0.
+def state_hashes(states: Any) -> Indices:
+    """[rows, columns] → [rows]: 64 bits that are equal for equal rows of float32."""
+    numbers = np.asarray(states, np.float32)
+    canonical = np.where(np.isnan(numbers), np.float32(np.nan), numbers + np.float32(0))
+    bits = canonical.view(np.int32).astype(np.int64)
+    factors = np.random.default_rng(0).integers(1 << 63, size=bits.shape[1]) | 1
+    return np.asarray((bits ^ (bits >> 16)) @ factors)  # A whole number's low bits are all 0.
 
 
 def distinct(states: Floats) -> Indices:
@@ -125,14 +114,13 @@ class Space:
         self.read[[place for place in places_in(trees) if place < len(specs)]] = True
         if record.rows or any(spec.op in STAGES for spec in record.memory):
             # Its memories share their sources: one last action ties every cooldown and duration.
-            for place, spec in reversed(list(enumerate(record.memory, len(record.inputs)))):
+            for place, spec in reversed(memories_of(record).items()):
                 if self.read[place]:
                     trees += spec.args
                     self.read[places_in(spec.args)] = True
         self.low = np.array([first_value(spec) for spec in specs], np.float32)
-        high = np.array([spec.max for spec in specs], np.float32)
-        self.memories = Memories(record, self.low, high, self.read, allowed)
-        self.high = np.where(self.read, high, self.low)
+        self.high = np.where(self.read, [spec.max for spec in specs], self.low).astype(np.float32)
+        self.memories = Memories(record, specs, self.read, allowed)
         # Of the values within its range. Beside them, it may have one special value.
         self.counts = [value_count(s) if self.read[place] else 1 for place, s in enumerate(specs)]
         special = [special_value(specs, place) for place in range(len(specs))]
@@ -153,12 +141,6 @@ class Space:
         self.span = np.maximum(self.high.astype(np.float64) - self.low, 1e-30)
         self.whole = np.array([spec.type != "float" for spec in specs])
         self.categories = np.array([bool(spec.values) for spec in specs])
-        # One cell per value, or else PARTS cells of equal width; then one for a special value.
-        self.exact = self.categories | [
-            count is not None and (self.exhaustive or count <= _FEW_VALUES) for count in self.counts
-        ]
-        self.range_cells = np.where(self.exact, [count or 0 for count in self.counts], PARTS)
-        self.cell_counts = self.range_cells + self.has_special
         self.probe_rows = min(samples // 10 + 1, 2_000_000 // len(self.low))
 
     def reading(self, trees: Iterable[Node]) -> Space:
@@ -169,7 +151,7 @@ class Space:
         return Space(self.record, self.limit, self.samples, self.seed, further)
 
     def varying(self, places: Iterable[int]) -> Space:
-        return self.reading(Node(op="input", index=n) for n in places if not self.read[n])
+        return self.reading(input_at(n) for n in places if not self.read[n])
 
     @property
     def total(self) -> int:
@@ -195,7 +177,7 @@ class Space:
         """Valid states [rows, inputs] in bounded pieces, each with the count considered so far."""
         step = max(_CHUNK_VALUES // (len(self.low) + len(self.record.head.outputs)), 1)
         random = np.random.default_rng(self.seed)
-        total, aimed = self.total, self._in_narrow_branches
+        total, aimed = self.total, self._in_narrow_branches()
         for start in range(len(aimed), total, step):
             stop = min(start + step, total)
             if self.exhaustive:
@@ -206,22 +188,15 @@ class Space:
                 aimed = aimed[:0]
             yield states[self.valid(states)], stop
 
-    @cached_property
     def _in_narrow_branches(self) -> Floats:
-        """Distinct states in the branches of `valid_when` that an even sample would miss."""
-        found, rule = [np.empty((0, len(self.low)), np.float32)], self.record.valid_when
+        """Up to half a sample, in the branches of `valid_when` that an even one would miss."""
+        rule, random = self.record.valid_when, np.random.default_rng(self.seed + 1)
         if rule and not self.exhaustive:
-            random = np.random.default_rng(self.seed + 1)
+            ways = [rule.tree, *(where for _, where in alternatives(rule.tree))]
             trial = self.draw(random, 500)
-            ways = branches(self.specs, rule.tree, *self.memories.laws(rule.tree))
-            narrow = [each for each in ways if holds(each, trial).mean() < _NARROW]
-            for branch in narrow:
-                rows = max(self.probe_rows // len(narrow), _LEAST_AIMED)
-                found.append(self.solved(branch, self.draw(random, rows), random))
-        # The branches take turns, so that each keeps its share of at most half the sample.
-        turns = np.concatenate([np.arange(len(states)) for states in found])
-        states = np.concatenate(found)[turns.argsort(kind="stable")]
-        return states[distinct(states)[: self.samples // 2]]
+            if narrow := [way for way in ways if way.evaluate(trial).mean() < _NARROW]:
+                return self.meeting(joined("or", narrow), self.probe_rows)[: self.samples // 2]
+        return self.low[None][:0]
 
     def numbered(self, numbers: Indices) -> Floats:
         """The states of a finite space by their numbers. The last input changes fastest."""
@@ -239,10 +214,6 @@ class Space:
         settled = self.memories.settled(states)
         possible = np.asarray(same(settled, states)[:, self.read].all(axis=1))
         return np.where(self.read, states, settled), possible
-
-    def as_read(self, states: Floats) -> Floats:
-        """For comparing: states that differ only where nothing reads them become equal."""
-        return states if self.read.all() else np.where(self.read, states, np.float32(0))
 
     def valid(self, states: Floats) -> Flags:
         rule = self.record.valid_when
@@ -263,17 +234,8 @@ class Space:
             states = np.where(random.random(states.shape) < chances, self.special, states)
         return self.memories.settled(states)
 
-    def solved(
-        self, branch: list[Node], states: Floats, random: Any, restless: float = 0
-    ) -> Floats:
-        """Those of the states that could be moved into a branch, and can occur there."""
-        states = self.memories.settled(solve(self, branch, states, random, restless))
-        return states[holds(branch, states)]
-
     def _rounded(self, states: Doubles) -> Floats:
-        low, high = self.low.astype(np.float64), self.high.astype(np.float64)
-        wholes = np.round(states).clip(low, np.maximum(np.floor(high), low))
-        return np.where(self.whole, wholes, rounded(states, low, high)).astype(np.float32)
+        return rounded(states, self.low.astype(float), self.high.astype(float), self.whole)
 
     def between(self, known: Floats, rows: int) -> Floats:
         """Valid states that each lie between a known one and another that is like it."""
@@ -293,45 +255,29 @@ class Space:
         states = self.memories.settled(np.where(apart, nearer_one, blends))
         return states[self.valid(states)]
 
-    def probes(self) -> Iterator[Floats]:
-        """What a sample needs besides: each expectation, and both sides of each `requires`."""
-        if self.exhaustive:
-            return
-        for expectation in self.record.expectations:
-            yield self.meeting(expectation.when.tree, self.probe_rows)
-        rules = {rule.text: rule for rule in output_rules(self.record.head) if rule}
-        for rule in rules.values():
-            for side in (rule.tree, joined("not", [rule.tree])):
-                yield self.meeting(side, self.probe_rows // (4 * len(rules)))
-
     def meeting(self, condition: Node, rows: int) -> Floats:
         """Distinct valid states in each of its branches, many at its edges or a range's end."""
-        random, valid_when = np.random.default_rng(self.seed), self.record.valid_when
-        both = joined("and", [condition, *([valid_when.tree] if valid_when else [])])
-        ways = branches(self.specs, *both.args, *self.memories.laws(both))
-        ends, found = np.array([self.low, self.high], np.float64), []
-        ends = np.where(self.whole, self._rounded(ends), ends).astype(np.float32)
-        for branch in ways:
-            states = self.draw(random, max(rows // len(ways), _LEAST_AIMED))
-            # From no value of a state at an end of its range, to all of them.
-            at_end = random.random(states.shape) < random.uniform(-0.5, 1, (len(states), 1))
-            states = np.where(at_end, np.where(random.random(states.shape) < 0.5, *ends), states)
-            found.append(self.solved(branch, states, random, restless=0.5))
-        states = np.concatenate(found)
+        random, ends = np.random.default_rng(self.seed), np.array([self.low, self.high], float)
+        ranges = [  # What nothing reads may have to move too, for a memory of it to fit.
+            (min(first_value(spec), special), max(spec.max, special))
+            if abs(special) < np.inf
+            else (first_value(spec), spec.max)
+            for spec, special in zip(self.specs, self.special.tolist(), strict=True)
+        ]
+        regions = Regions(self.record, [condition], ranges)
+        ways = [condition, *(where for _, where in alternatives(condition))]
+        by_way = [regions.points(regions.box(way), _POINTS) for way in ways]
+        points = [each[turn] for turn in range(_POINTS) for each in by_way if turn < len(each)]
+        if not points:
+            return self.low[None][:0]
+        states = self.draw(random, max(rows, _LEAST_AIMED * len(points)))
+        # From no value of a state at an end of its range, to all of them.
+        at_end = random.random(states.shape) < random.uniform(-0.5, 1, (len(states), 1))
+        corners = self._rounded(np.where(random.random(states.shape) < 0.5, -np.inf, np.inf))
+        states = regions.states(points, np.where(at_end, corners, states), ends, random)
+        states = self.memories.settled(states)
+        states = states[condition.evaluate(states) & self.valid(states)]
         return states[distinct(states)]
-
-    def cells(self, states: Floats) -> Indices:
-        """[rows, inputs] → the cell of each value. One out of range counts where it is clamped."""
-        steps = np.nan_to_num(states.clip(self.low, self.high)) - self.low.astype(np.float64)
-        cells = np.where(self.exact, np.round(steps), steps / self.span * PARTS)
-        cells = cells.clip(0, self.range_cells - 1)
-        if self.has_special.any():
-            cells = np.where(self.has_special & same(states, self.special), self.range_cells, cells)
-        return np.asarray(cells.astype(np.int64))
-
-    def keys(self, states: Floats) -> NDArray[np.int64]:
-        """[rows]: a 64-bit hash that is equal for states in the same cells."""
-        return row_hashes(self.cells(states))
 
     def distances(self, states: Floats, state: Floats) -> Doubles:
         """[rows]: the sum over the inputs of their difference as a share of their range.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,55 +14,49 @@ from npcbrain.audit.findings import counted
 from npcbrain.audit.outcomes import Outputs
 from npcbrain.audit.rows import check_rows
 from npcbrain.audit.solver import rounded
-from npcbrain.audit.sweep import Sweep
+from npcbrain.audit.sweep import Audit
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Floats
-from npcbrain.brain.heads import AxesHead, ButtonsHead
-from npcbrain.brain.record import Record
-
-Picked = tuple[Floats, list[dict[str, str]]]  # states, and the cells of a row around each
 
 
 def pool_size(count: int) -> int:
-    """How many doubtful states a sweep should keep, to pick `count` that differ from each other."""
+    """How many doubtful states an audit should keep, to pick `count` that lie apart."""
     return max(2000, 10 * count) if count else 0
 
 
-def suggestions(sweep: Sweep, count: int) -> tuple[Floats, Outputs]:
+def suggestions(audit: Audit, count: int) -> tuple[Floats, Outputs]:
     """Up to `count` states, the best first, each with a first guess at its label.
 
     Doubtful states come in crowds, and one row settles a crowd. So a state counts for less the
     nearer it lies to one that is already picked.
     """
-    pool, worth = sweep.doubts.states, sweep.doubts.priorities + 0.01
-    reach = max(
-        1.0, 0.15 * sweep.space.read.sum()
-    )  # two states farther apart than this are unrelated
+    pool, worth = audit.doubts.states, audit.doubts.priorities + 0.01
+    reach = max(1.0, 0.15 * audit.space.read.sum())  # States farther apart are unrelated.
     room = np.ones(len(pool))
     picked: list[int] = []
     while len(picked) < count and room.any():
         picked.append(int((worth * room).argmax()))
-        room = np.minimum(room, sweep.space.distances(pool, pool[picked[-1]]) / reach)
-    return pool[picked], _guesses(sweep, pool[picked])
+        room = np.minimum(room, audit.space.distances(pool, pool[picked[-1]]) / reach)
+    return pool[picked], _guesses(audit, pool[picked])
 
 
-def _guesses(sweep: Sweep, states: Floats) -> Outputs:
+def _guesses(audit: Audit, states: Floats) -> Outputs:
     """The brain's own decisions, as far as the task's expectations allow them."""
-    brain, outcomes = sweep.brain, sweep.outcomes
+    brain, outcomes = audit.brain, audit.outcomes
     allowed = np.ones((len(states), len(brain.output_names)), bool)
     wanted = np.zeros_like(allowed)
-    for check in sweep.checks:
+    for check in audit.checks:
         applies = check.expectation.when.holds(states)
         named = np.isin(outcomes.result_of, outcomes.result_of[check.then])
         allowed[applies] &= ~check.never & (check.then | ~named)
         wanted[applies] |= check.then
     made = brain.decide_many(states, None if allowed.all() else allowed)
     for _, head, own, place in outcomes.sections:
-        if isinstance(head, ButtonsHead):
-            made.outputs[:, place][(wanted & made.permitted)[:, own]] = 1
-        elif isinstance(head, AxesHead):
-            low, high = np.array([(axis.min, axis.max) for axis in head.axes]).T
+        if not head.discrete:
+            low, high = np.array([(axis.min, axis.max) for axis in head.outputs]).T
             made.outputs[:, place] = rounded(made.outputs[:, place], low, high)
+        elif not head.exclusive:
+            made.outputs[:, place][(wanted & made.permitted)[:, own]] = 1
     return made.outputs
 
 
@@ -78,68 +72,64 @@ def new_file(chosen: Path | None) -> Path:
     )
 
 
-def _for_holes(record: Record, count: int, columns: Collection[str]) -> Picked:
-    """For a designer's table, a row for each hole in it, as far as its columns can tell them apart.
+@dataclass
+class Written:
+    file: str | None  # None where there was nothing to suggest
+    asked: int
+    appendable: bool  # Its rows can be pasted into the table.
+    field: str  # of the task, where the file can be named instead
+    lag: int
+    rows: list[dict[str, Any]]
 
-    It goes below the others, and so takes only the states that they leave.
-    """
-    found: dict[tuple[tuple[str, str], ...], Floats] = {}
-    for hole in check_rows(record, count).holes:
-        found.setdefault(
-            tuple(pair for pair in hole.cells.items() if pair[0] in columns), hole.state
+    def text(self) -> str:
+        if not self.file:
+            return "No suggestions: the table has a row for every state that a net would decide."
+        fewer = " (there are no more)" if len(self.rows) < self.asked else ""
+        is_designed = "cells" in self.rows[0]
+        noun, add = ("row", "put them last in") if is_designed else ("state", "add the rows to")
+        add += " your table"
+        if not self.appendable:
+            add = f"name the file beside your table in `{self.field}`"
+        text = (
+            f"Wrote {counted(len(self.rows), noun)}{fewer} to {self.file}, the most useful first. "
+            f"Their labels are only guesses: correct them, {add} and train again."
         )
-    return np.stack([*found.values()]), [*map(dict, found)]
+        if self.lag:
+            late = f"{counted(abs(self.lag), 'row')} {'below' if self.lag > 0 else 'above'}"
+            text += f" As in the recording, each label stands {late} its state."
+        return text
 
 
-def write_suggestions(sweep: Sweep, count: int, file: Path) -> dict[str, Any]:
+def write_suggestions(audit: Audit, count: int, file: Path) -> Written:
     from npcbrain.tasks.tables.writing import Layout, layout_of, write_table  # loads polars
 
-    record, outcomes = sweep.brain.record, sweep.outcomes
-    layout = own = layout_of(sweep.brain, examples_of(sweep.brain))
-    if sweep.table and sweep.rows.holes and not sweep.examples:
-        columns = [spec.name for spec in record.values if own.holding([spec.name]) == own]
-        states, cells = _for_holes(sweep.table.brain.record, count, columns)
-        guesses = _guesses(sweep, states)
+    record, outcomes, lag = audit.brain.record, audit.outcomes, audit.brain.record.table.lag
+    layout = own = layout_of(audit.brain, examples_of(audit.brain))
+    if audit.table and audit.rows.holes and not audit.examples:
+        # A row for each hole, as far as the columns tell them apart. It goes below the others, and
+        # so takes only the states that they leave.
+        columns = {spec.name for spec in record.values if own.holding([spec.name]) == own}
+        holes = {
+            tuple(pair for pair in hole.cells.items() if pair[0] in columns): hole.state
+            for hole in check_rows(audit.table.brain.record, count).holes
+        }
+        states, cells = np.stack([*holes.values()]), [*map(dict, holes)]
+        guesses = _guesses(audit, states)
     else:
-        is_closed = sweep.table and not record.rows  # Its net only copies the rows.
-        (states, guesses), cells = suggestions(sweep, 0 if is_closed else count), []
-        layout = (
-            Layout.plain(record) if record.rows else own.holding([s.name for s in record.memory])
-        )
+        is_closed = audit.table and not record.rows  # Its net only copies the rows.
+        (states, guesses), cells = suggestions(audit, 0 if is_closed else count), []
+        memory = [spec.name for spec in record.memory]
+        layout = Layout.plain(record) if record.rows else own.holding(memory)
     if len(states):
         # With a lag, a table's label answers the state so many rows above it.
-        rows = np.arange(min(record.table.lag, 0), len(states) + max(record.table.lag, 0))
-        asked, answers = (each.clip(0, len(states) - 1) for each in (rows, rows - record.table.lag))
+        numbers = np.arange(min(lag, 0), len(states) + max(lag, 0))
+        asked, answers = np.clip([numbers, numbers - lag], 0, len(states) - 1)
         write_table(file, record, layout, states[asked], guesses[answers], cells)
-    derived = outcomes.derived(states)
-    return {
-        "file": str(file) if len(states) else None,
-        "asked": count,
-        "appendable": bool(cells) or (layout == own and not record.table.lag and not record.rows),
-        "field": "examples" if record.rows and not cells else "data",
-        "lag": record.table.lag,
-        "rows": [
-            {"state": outcomes.state(state), **derived[row], "guess": outcomes.show(guesses[row])}
-            | ({"cells": cells[row]} if cells else {})
-            for row, state in enumerate(states)
-        ],
-    }
-
-
-def suggestions_text(written: dict[str, Any]) -> str:
-    if not written["file"]:
-        return "No suggestions: the table has a row for every state that a net would decide."
-    rows, lag = written["rows"], written["lag"]
-    fewer = " (there are no more)" if len(rows) < written["asked"] else ""
-    noun, add = ("row", "put them last in") if "cells" in rows[0] else ("state", "add the rows to")
-    add = (
-        f"{add} your table"
-        if written["appendable"]
-        else f"name the file beside your table in `{written['field']}`"
-    )
-    side = "below" if lag > 0 else "above"
-    late = f" As in the recording, each label stands {counted(abs(lag), 'row')} {side} its state."
-    return (
-        f"Wrote {counted(len(rows), noun)}{fewer} to {written['file']}, the most useful first. "
-        f"Their labels are only guesses: correct them, {add} and train again.{late if lag else ''}"
-    )
+    rows = outcomes.cases(states)
+    for number, row in enumerate(rows):
+        row |= {"guess": outcomes.show(guesses[number])} | (
+            {"cells": cells[number]} if cells else {}
+        )
+    appendable = bool(cells) or (layout == own and not lag and not record.rows)
+    field = "examples" if record.rows and not cells else "data"
+    return Written(str(file) if rows else None, count, appendable, field, lag, rows)

@@ -2,31 +2,36 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from npcbrain.audit.always import deciding_rules, overruled_examples, rule_results
-from npcbrain.audit.branches import Unmet, alternatives, holds
-from npcbrain.audit.coverage import Coverage, contradictions, examples_of, wrong_rows
-from npcbrain.audit.designed import Designed, table_of
+from npcbrain.audit.conditions import alternatives, condition_text, negation
+from npcbrain.audit.coverage import Coverage, contradictions, examples_of, row_case
+from npcbrain.audit.designed import table_of, uncovered
 from npcbrain.audit.expectations import Check
 from npcbrain.audit.influence import ignored_inputs
-from npcbrain.audit.outcomes import CLOSE_MARGIN, Outcomes, Shortlist
+from npcbrain.audit.outcomes import CLOSE_MARGIN, Case, Outcomes, Shortlist
 from npcbrain.audit.rivals import kept_rivals
 from npcbrain.audit.rows import RowFindings, check_rows
 from npcbrain.audit.space import MAX_STATES, SAMPLES, Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions
-from npcbrain.brain.examples import Examples
+from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Doubles, Flags, Floats
+from npcbrain.brain.heads import output_rules
+from npcbrain.results import Json
 
 SHOW = 20  # examples of each finding
 Progress = Callable[[int, int], None]  # states so far, and in all
 _BROKEN_WORTH = 4.0  # A state that breaks an expectation comes before any that is only in doubt.
+# The JSON keys that count states or rows, and have their examples under `details`.
+_KEYS = "unseen", "overruled", "close_calls", "disagreements", "contradictions", "wrong_rows"
+_KEYS_OF_TABLES = "uncovered", "shadowed", "wrong_states", "forbidden_states"
 
 
 def audit(
@@ -37,29 +42,54 @@ def audit(
     samples: int = SAMPLES,
     seed: int = 0,
     show: int = SHOW,
-) -> dict[str, Any]:
+) -> Json:
     """What `npcbrain audit --json` prints. `rivals` defaults to those in the run folder."""
     space = Space(brain.record, limit, samples, seed)
-    rivals = kept_rivals(brain) if rivals is None else rivals
-    return Sweep(brain, space, examples_of(brain), rivals, show).run()
+    return (
+        Audit(brain, space, kept_rivals(brain) if rivals is None else rivals, show).run().as_dict()
+    )
 
 
-class _Doubt(NamedTuple):
-    overruled: Flags  # [rows, results]
-    margins: Doubles  # [rows, results]
-    disputed: Flags  # [rows, results]: a rival decides otherwise
-    dissent: Doubles  # [rows]: the share of the rivals that do
-
-    @property
-    def worth(self) -> Doubles:
-        """Of a label. A state in which the rules leave no choice is of the least interest."""
-        margins = self.margins.min(axis=1)
-        choice = (0.1 + 0.25 * self.overruled.any(axis=1)) * np.isfinite(margins)
-        return np.asarray(2 * self.dissent + (1 - margins).clip(0, 1) + choice)
+class Found(NamedTuple):
+    count: int  # type: ignore[assignment]
+    cases: list[Case]
 
 
-class Sweep:
-    """After `run`, `doubts` holds up to `doubts` states that a new row would help most.
+class Look(NamedTuple):
+    """At some states."""
+
+    made: Decisions
+    by_table: Decisions | None  # as the rows alone decide
+    flags: dict[str, Flags]  # by finding: [rows], or [rows, results] where it has its results
+    priorities: dict[str, Doubles]  # by finding, [rows]; under `unseen`, what a label is worth
+
+
+@dataclass
+class Condition:
+    """A rule, or a `branch` of an `or` in it, that the audit should meet."""
+
+    kind: str
+    rule: str
+    branch: str | None
+    tree: Node
+    states: int = 0  # It goes on counting only for the branches of `valid_when`.
+
+
+@dataclass
+class AlwaysFound:
+    when: str
+    then: str
+    states: int  # that it decides
+    applies: bool
+    decides: bool
+    why: str | None  # it certainly never does
+    shadowed_by: list[int]  # earlier rules, numbered from 1
+    overruled_rows: int = 0
+    overruled: list[Case] = field(default_factory=list)
+
+
+class Audit:
+    """`run` fills it in. It then keeps up to `doubts` states that a new row would help most.
 
     `rows` spares it the checking of a table's rows, where that has been done.
     """
@@ -68,252 +98,351 @@ class Sweep:
         self,
         brain: Brain,
         space: Space,
-        examples: Examples | None,
         rivals: Sequence[Brain] = (),
         show: int = SHOW,
         doubts: int = 0,
         rows: RowFindings | None = None,
     ) -> None:
+        record, examples, width = brain.record, examples_of(brain), len(brain.state_names)
         table = table_of(brain, examples)
         if examples and examples.patterns:
             space = space.reading(rule.tree for rule in examples.patterns.conditions)
             examples = None  # They only stand for the rows.
-        self.has_net = bool(brain.record.layers)
-        self.rows = rows or check_rows((table or brain).record, show + 1)
         self.brain, self.space, self.examples, self.rivals = brain, space, examples, rivals
-        self.show = show
-        self.outcomes = Outcomes(brain)
-        self.coverage = Coverage(space, examples) if examples else None
+        self.show, self.outcomes, self.has_net = show, Outcomes(brain), bool(record.layers)
+        self.rows = rows or check_rows((table or brain).record, show + 1)
+        # The rows by themselves. The brain may decide otherwise: by a guard, or because its net was
+        # only fitted to them.
+        self.table = table and Outcomes(Brain(table.record.unguarded) if record.guards else table)
+        self.table_rows = table and table.record.rows
+        self.coverage = examples and Coverage(space, examples)
         self.sparse = bool(self.coverage and self.coverage.sparse)
-        self.checks = [Check(each, self.outcomes, show) for each in brain.record.expectations]
-        self.by_rule = np.zeros(len(brain.record.always), np.int64)  # the states that each decides
-        self.table = Designed(self.outcomes, table, self.rows, show) if table else None
-        inputs = len(brain.state_names)
-        self.unseen, self.illegal, self.overruled, self.close, self.disputed = (
-            Shortlist(show, inputs) for _ in range(5)
-        )
-        self.doubts = Shortlist(doubts, inputs)
-        self.unmet = Unmet(brain.record, space.exhaustive)
-        sampled_when = None if space.exhaustive else brain.record.valid_when
-        self._branches = alternatives(sampled_when, brain.record)
-        self._in_branches = np.zeros(len(self._branches), np.int64)
-        self.states = self.probed = 0
-        self.chosen = np.zeros(len(brain.output_names), np.int64)  # over the space
-        self.ever_chosen = np.zeros(len(brain.output_names), bool)  # over the probes too
-        self._by_section: dict[str, Any] = {}  # of a mixed brain: by finding, [sections] of states
+        self.checks = [Check(each, self.outcomes, show) for each in record.expectations]
+        self.doubts = Shortlist(doubts, width)
+        self._lists = defaultdict[str, Shortlist](lambda: Shortlist(show, width))
+        self.conditions = list(self._conditions())
+        self.states = self.probes = 0
+        # The states of the space, without the probes, in which each does its part.
+        self.chosen = np.zeros(len(brain.output_names), np.int64)
+        self.by_row = np.zeros(len(self.table_rows.rows) if self.table_rows else 0, np.int64)
+        self._by_rule = np.zeros(len(record.always), np.int64)
+        self.evenly: list[tuple[int, int]] = []  # for each check: it applies, and is broken
+        self._taken = np.zeros(len(brain.output_names), bool)  # in the probes too
 
-    def run(self, progress: Progress | None = None, probing: bool = True) -> dict[str, Any]:
+        self.found: dict[str, Found] = {}  # by JSON key; none for what was not checked
+        self.sections: dict[str, Any] = {}  # of a mixed brain: by JSON key, a count for each
+        self.always: list[AlwaysFound] = []
+        self.wrong_examples = np.empty((0, width), np.float32)
+        # The caller may add the prover's verdicts: on the expectations, and on `never_chosen`.
+        self.proofs: Sequence[Json] = ()
+        self.unreachable: Sequence[Json] | None = None
+        self.strict = False
+
+    def _conditions(self) -> Iterator[Condition]:
+        """Where every state is gone through, what never holds cannot happen. Then it matters only
+        if it leaves nothing to check: the whole of `valid_when`, or of an expectation."""
+        record, is_sample = self.brain.record, not self.space.exhaustive
+        rules = [("valid_when", record.valid_when)]
+        rules += [("expectation", each.when) for each in record.expectations]
+        rules += [("requires", rule) for rule in output_rules(record.head) if is_sample]
+        for kind, rule in dict.fromkeys(rules):
+            if rule:
+                yield Condition(kind, rule.text, None, rule.tree)
+                for side, where in alternatives(rule.tree) if is_sample else ():
+                    yield Condition(kind, rule.text, condition_text(side, record), where)
+
+    def run(self, progress: Progress | None = None, probing: bool = True) -> Audit:
         """A sample is joined by states that are aimed at the rules, if it is `probing`."""
-        for states, done in self.space.chunks():
+        space, examples = self.space, self.examples
+        for states, done in space.chunks():
             self._survey(states)
             if progress:
-                progress(done, self.space.total)
-        if self.table and self.rows.holes and not self.table.uncovered.count:
+                progress(done, space.total)
+        if self.table and self.rows.holes and not self._lists["uncovered"].count:
             self._survey(np.stack([hole.state for hole in self.rows.holes]))
-        for states, made in self._probes() if probing else ():
-            self.probed += len(states)
-            broken = self._enforce(states, made) & ~self.ruled(made)
-            self._doubt(states, np.full(len(states), _BROKEN_WORTH), broken)
-        if self.sparse and self.examples and self.doubts.room:
-            states = self.space.between(self.examples.states, self.space.probe_rows)
+        self.evenly = [(check.applied, check.broken.count) for check in self.checks]
+        if not probing:
+            self.conditions = []
+        for states in self._probes() if probing else ():
+            self.probes += len(states)
             made = self.brain.decide_many(states)
-            self._doubt(states, self._weigh(states, made).worth, ~self.ruled(made))
-        return self._result(probing)
+            broken = self._enforce(states, made, is_probe=True) & self.outcomes.by_net(made)
+            self._doubt(states, broken, np.full(len(states), _BROKEN_WORTH))
+        if self.sparse and examples and self.doubts.room:
+            look = self.look(states := space.between(examples.states, space.probe_rows))
+            self._doubt(states, self.outcomes.by_net(look.made), look.priorities["unseen"])
+        self._conclude()
+        return self
 
-    @cached_property
-    def on_table(self) -> Decisions:
-        """The brain's decision for each of the examples."""
-        assert self.examples
-        return self.brain.decide_many(self.examples.states)
-
-    def ruled(self, made: Decisions) -> Flags:
-        """[rows]: `always` rules, or a table's rows, leave nothing of the decision to the net."""
-        if self.brain.record.rows:
-            return np.asarray(~made.open.any(axis=1))
-        return np.asarray(self.outcomes.by_result(made.insisted).all(axis=1))
-
-    def _probes(self) -> Iterator[tuple[Floats, Decisions]]:
-        """An even sample misses the table's own states and the edges of rules. These do not."""
-        if self.space.exhaustive or (self.brain.kind == "axes" and not self.checks):
+    def _probes(self) -> Iterator[Floats]:
+        """An even sample misses the examples' own states and the edges of rules. These do not."""
+        space, record = self.space, self.brain.record
+        if space.exhaustive or not (record.head.discrete or self.checks):
             return
         if self.examples:
-            valid = self.space.valid(self.examples.states)
-            made = Decisions(*(array[valid] for array in vars(self.on_table).values()))
-            yield self.examples.states[valid], made
-        for states in self.space.probes():
-            yield states, self.brain.decide_many(states)
+            yield self.examples.states[space.valid(self.examples.states)]
+        for expectation in record.expectations:
+            yield space.meeting(expectation.when.tree, space.probe_rows)
+        trees = [
+            each.tree for each in self.conditions if each.kind == "requires" and not each.branch
+        ]
+        for tree in [*trees, *map(negation, trees)]:
+            yield space.meeting(tree, space.probe_rows // (4 * len(trees)))
 
-    def _doubt(self, states: Floats, worth: Doubles, among: Flags | None = None) -> None:
-        if self.doubts.room:
-            new = self.coverage.unlabelled(states) if self.coverage else np.ones(len(states), bool)
-            self.doubts.add(states, new if among is None else new & among, worth)
-
-    def _enforce(self, states: Floats, made: Decisions) -> Flags:
-        """Check the rules and the expectations; give the states that break an expectation."""
-        broken = np.zeros(len(states), bool)
-        self.unmet.add(states)
-        if self.brain.kind != "axes":
-            taken = self.outcomes.possible(made)
-            self.ever_chosen |= taken.any(axis=0)
-            forbidden = taken & ~made.permitted
-            self.illegal.add(states, np.asarray(forbidden.any(axis=1)))
-        for check in self.checks:
-            broken |= check.add(states, made.outputs)
-        return broken
-
-    def _weigh(self, states: Floats, made: Decisions) -> _Doubt:
-        outcomes, margins = self.outcomes, self.outcomes.margins(made)
-        disputed, dissent = np.zeros(margins.shape, bool), np.zeros(len(states))
-        for rival in self.rivals:
-            votes = outcomes.differences(rival.decide_many(states).outputs, made.outputs)
-            disputed |= votes
-            dissent += votes.any(axis=1) / len(self.rivals)
-        return _Doubt(outcomes.overruled(made), margins, disputed, dissent)
-
-    def _tally(self, key: str, results: Flags, counts: Any = 1) -> None:
-        if self.brain.kind == "mixed":
-            found = (self.outcomes.by_section(results).T * counts).sum(axis=1)
-            self._by_section[key] = self._by_section.get(key, 0) + found
+    def look(self, states: Floats) -> Look:
+        outcomes, made = self.outcomes, self.brain.decide_many(states)
+        own, flags, priorities = None, {}, {}
+        if table := self.table:
+            own = made if table.brain is self.brain else table.brain.decide_many(states)
+            by_row = (own.rows >= 0) & ~table.by_result(own.open)
+            flags["uncovered"] = uncovered(table, own)
+            flags["wrong_states"] = by_row & table.changes(table.shares(own), outcomes.shares(made))
+        if self.has_net:
+            margins, dissent = outcomes.margins(made), np.zeros(len(states))
+            flags["overruled"] = outcomes.overruled(made)
+            flags["close_calls"] = margins < CLOSE_MARGIN
+            for rival in self.rivals:
+                votes = outcomes.differences(rival.decide_many(states).outputs, made.outputs)
+                flags["disagreements"] = votes | flags.get("disagreements", False)
+                dissent += votes.any(axis=1) / len(self.rivals)
+            # A state in which the rules leave no choice is of the least interest.
+            least = margins.min(axis=1)
+            choice = (0.1 + 0.25 * flags["overruled"].any(axis=1)) * np.isfinite(least)
+            worth = 2 * dissent + (1 - least).clip(0, 1) + choice
+            if self.coverage:
+                flags["unseen"] = self.coverage.unseen(states) & outcomes.by_net(made)
+                worth += 0.25 * flags["unseen"] * (np.isfinite(least) | outcomes.spans.any())
+            priorities = {"close_calls": -least, "disagreements": dissent, "unseen": worth}
+        return Look(made, own, flags, priorities)
 
     def _survey(self, states: Floats) -> None:
-        made = self.brain.decide_many(states)
+        made, own, flags, priorities = self.look(states)
         self.states += len(states)
-        for number, (_, conditions) in enumerate(self._branches):
-            self._in_branches[number] += np.count_nonzero(holds(conditions, states))
         broken = self._enforce(states, made)
-        if self.brain.kind != "axes":
-            self.chosen += self.outcomes.possible(made).sum(axis=0)
-        self.by_rule += deciding_rules(self.outcomes, states, made).sum(axis=1)
-        if self.table:
-            self._tally("wrong_states", self.table.add(states, made))
-        if not self.has_net:
-            return
-        doubt = self._weigh(states, made)
-        margins, open_ = doubt.margins.min(axis=1), ~self.ruled(made)
-        self.overruled.add(states, np.asarray(doubt.overruled.any(axis=1)))
-        self.close.add(states, margins < CLOSE_MARGIN, -margins)
-        self.disputed.add(states, doubt.dissent > 0, doubt.dissent)
-        self._tally("overruled", doubt.overruled)
-        self._tally("close_calls", doubt.margins < CLOSE_MARGIN)
-        if self.rivals:
-            self._tally("disagreements", doubt.disputed)
-        worth = _BROKEN_WORTH * broken + doubt.worth
-        if self.coverage:
-            unseen = self.coverage.survey(states, open_)
-            self.unseen.add(states, unseen, worth)
-            worth += 0.25 * unseen * (np.isfinite(margins) | (not self.outcomes.discrete.all()))
-        self._doubt(states, worth, open_ & broken if self.sparse else open_)
+        self._by_rule += self.outcomes.deciding_rules(states, made).sum(axis=1)
+        if own:
+            turns = np.sort(own.rows, axis=1)  # A row counts once for a state.
+            firsts = turns[np.diff(turns, axis=1, prepend=-1) > 0]
+            self.by_row += np.bincount(firsts, minlength=len(self.by_row))
+        if self.has_net:
+            priorities["unseen"] += _BROKEN_WORTH * broken
+            by_net = self.outcomes.by_net(made)
+            self._doubt(states, by_net & broken if self.sparse else by_net, priorities["unseen"])
+            if self.coverage:
+                self.coverage.ask(states[flags["unseen"]])
+        for key, found in flags.items():
+            self._lists[key].add(states, self._counted(key, found), priorities.get(key))
 
-    def _result(self, probing: bool) -> dict[str, Any]:
-        brain, space, examples, outcomes = self.brain, self.space, self.examples, self.outcomes
-        discrete = brain.kind != "axes"
-        torn = contradictions(outcomes, space, examples, self.show) if examples else (None, [])
-        wrong = wrong_rows(outcomes, examples, self.on_table, self.show) if examples else (None, [])
-        expectations = [check.result() for check in self.checks]
-        broken = sum(result["broken"] > 0 for result in expectations)
-        names = np.array(brain.output_names, object)
-        always = rule_results(
-            outcomes, self.by_rule.tolist(), self.rows.idle_rules, space.exhaustive
-        )
-        if examples:
-            overruled = overruled_examples(outcomes, examples, self.on_table, self.show)
-            always = [rule | rows for rule, rows in zip(always, overruled, strict=True)]
-            mistakes = outcomes.mistakes(self.on_table, examples.targets)
-            self._tally("wrong_rows", mistakes, examples.counts * ~examples.held_out)
-        counts, cases = self.table.result() if self.table else Designed.unchecked()
-        about = _about(examples) if examples else self.table and self.table.about()
-        unseen = outcomes.cases(self.unseen.states) if examples else cases["uncovered"]
-        if not space.exhaustive and (brain.record.rows or not self.table):
-            self.ever_chosen |= np.isin(names, self.rows.taken)  # A sample misses a narrow row.
-        chosen = compress(zip(names, self.chosen.tolist(), strict=True), outcomes.discrete)
-        return {
-            "name": brain.name,
-            "kind": brain.kind,
-            "passed": not (self.illegal.count or broken),
-            **space.about(),
-            "states": self.states,
-            "probes": self.probed,
-            "branches": [
-                {"branch": text, "states": int(count)}
-                for (text, _), count in zip(self._branches, self._in_branches, strict=True)
-            ],
-            "has_net": self.has_net,
-            "table": about,
-            "unseen": self.unseen.count if examples else counts["uncovered"],
-            "unseen_is_exact": bool((self.table and not examples) or space.exact.all()),
-            "sparse": self.sparse,
-            "gaps": self.coverage.gaps() if self.coverage else None,
-            "illegal": self.illegal.count,
-            "overruled": self.overruled.count,
-            "contradictions": torn[0],
-            "wrong_rows": wrong[0],
-            "chosen": dict(chosen) if discrete else None,
-            "never_chosen": names[~self.ever_chosen & outcomes.discrete].tolist()
-            if discrete
-            else None,
-            "ignored_inputs": ignored_inputs(brain.record),
-            "close_calls": self.close.count if discrete else None,
-            "rivals": len(self.rivals),
-            "disagreements": self.disputed.count if self.rivals else None,
-            "broken_expectations": broken,
-            "expectations": expectations,
-            "unmet": self.unmet.result() if probing else [],
-            "always": always,
-            "unreached": self.rows.unreached,
-            **counts,
-            "sections": {
-                section.name: {key: int(found[n]) for key, found in self._by_section.items()}
-                for n, section in enumerate(outcomes.sections)
-            }
-            if brain.kind == "mixed"
-            else None,
-            "details": {
-                "unseen": unseen,
-                **cases,
-                "illegal": outcomes.cases(self.illegal.states),
-                "overruled": self._overruled_cases(),
-                "contradictions": torn[1],
-                "wrong_rows": wrong[1],
-                "close_calls": self._close_cases(),
-                "disagreements": self._disputed_cases(),
-            },
+    def _counted(self, key: str, flags: Flags, counts: Any = 1) -> Flags:
+        """[rows] of a finding's flags, with a mixed brain's sections counted."""
+        if flags.ndim == 1:
+            return flags
+        if self.brain.kind == "mixed":
+            found = (self.outcomes.by_section(flags).T * counts).sum(axis=1)
+            self.sections[key] = self.sections.get(key, 0) + found
+        return np.asarray(flags.any(axis=1))
+
+    def _enforce(self, states: Floats, made: Decisions, is_probe: bool = False) -> Flags:
+        """Checks the rules, and gives the states that break an expectation."""
+        for each in self.conditions:
+            if not each.states or (each.kind == "valid_when" and each.branch and not is_probe):
+                each.states += int(np.count_nonzero(each.tree.evaluate(states)))
+        taken = (self.outcomes.shares(made) > 0) & self.outcomes.discrete
+        counts = taken.sum(axis=0)
+        self._taken |= counts > 0
+        self.chosen += 0 if is_probe else counts
+        self._lists["illegal"].add(states, np.asarray((taken & ~made.permitted).any(axis=1)))
+        broken = np.zeros(len(states), bool)
+        for check in self.checks:
+            broken |= check.add(states, check.worst(made))
+        return broken
+
+    def _doubt(self, states: Floats, among: Flags, worth: Doubles) -> None:
+        if self.doubts.room:
+            is_new = self.coverage.unlabelled(states) if self.coverage else True
+            self.doubts.add(states, among & is_new, worth)
+
+    def _conclude(self) -> None:
+        record, outcomes, found = self.brain.record, self.outcomes, self.found
+        found |= {
+            key: Found(own.count, self._cases(key, own.states)) for key, own in self._lists.items()
         }
-
-    def _overruled_cases(self) -> list[dict[str, Any]]:
-        states, outcomes = self.overruled.states, self.outcomes
-        wanted = outcomes.unruled(self.brain.decide_many(states))
-        pairs = zip(outcomes.cases(states), wanted, strict=True)
-        return [case | {"net": outcomes.show(output)} for case, output in pairs]
-
-    def _close_cases(self) -> list[dict[str, Any]]:
-        cases = self.outcomes.cases(self.close.states)
-        made = self.brain.decide_many(self.close.states)
-        names, scores = np.array(self.brain.output_names, object), self.outcomes.open_scores(made)
-        close = self.outcomes.margins(made) < CLOSE_MARGIN
-        listed = made.open & close[:, self.outcomes.result_of]
-        for _, head, own, _ in self.outcomes.sections:
-            if self.brain.kind == "mixed" and head.kind == "actions":  # its best two
-                listed[:, own] &= (-scores[:, own]).argsort(axis=1).argsort(axis=1) < 2
-        for row, case in enumerate(cases):
-            case["margin"] = -float(self.close.priorities[row])
-            case["scores"] = dict(
-                zip(names[listed[row]], scores[row, listed[row]].tolist(), strict=True)
+        if self.table:
+            shadowed = self.rows.shadowed
+            found["shadowed"] = Found(len(shadowed), [*map(vars, shadowed[: self.show])])
+        if not self.space.exhaustive and (record.rows or not self.table):
+            self._taken |= np.isin(outcomes.names, self.rows.taken)  # A sample misses a narrow row.
+        idle = {rule.number: rule for rule in self.rows.idle_rules}
+        for number, (rule, count) in enumerate(
+            zip(record.always, self._by_rule.tolist(), strict=True), 1
+        ):
+            own = idle.get(number)
+            self.always.append(
+                AlwaysFound(
+                    rule.when.text,
+                    outcomes.names[rule.then],
+                    count,
+                    applies=not own or own.applies,
+                    decides=bool(count or not (own or self.space.exhaustive)),
+                    why=own.why if own else None,
+                    shadowed_by=own.rules if own else [],
+                )
             )
+        if not (examples := self.examples):
+            return
+
+        def row_cases(flags: Flags) -> list[Case]:
+            """Those that are repeated most."""
+            rows = np.flatnonzero(flags)
+            rows = rows[np.argsort(-examples.counts[rows], kind="stable")][: self.show]
+            return [
+                case
+                | row_case(outcomes, examples, row)
+                | {"forbidden": bool(forbidden[row]), "insisted": bool(insisted[row])}
+                for case, row in zip(outcomes.cases(examples.states[rows]), rows, strict=True)
+            ]
+
+        made, taught = self.brain.decide_many(examples.states), ~examples.held_out
+        mistakes = outcomes.mistakes(made, examples.targets)
+        forbidden = np.any(outcomes.taken(examples.targets) & ~made.permitted, axis=1)
+        insisted = np.any(mistakes & outcomes.by_result(made.insisted), axis=1)
+        wrong = self._counted("wrong_rows", mistakes, examples.counts * taught)
+        self.wrong_examples = examples.states[wrong]
+        found["wrong_rows"] = Found(
+            int(examples.counts[wrong & taught].sum()), row_cases(wrong & taught)
+        )
+        found["contradictions"] = Found(*contradictions(outcomes, self.space, examples, self.show))
+        deciding = outcomes.deciding_rules(examples.states, made) & taught
+        for rule, result, decides in zip(record.always, self.always, deciding, strict=True):
+            overruled = decides & mistakes[:, outcomes.result_of[rule.then]]
+            result.overruled_rows, result.overruled = int(overruled.sum()), row_cases(overruled)
+
+    def _cases(self, key: str, states: Floats) -> list[Case]:
+        """A finding's examples, each with what shows it."""
+        if not len(states):
+            return []
+        outcomes, (made, own, flags, priorities) = self.outcomes, self.look(states)
+        cases, scores = outcomes.cases(states), outcomes.open_scores(made)
+        more: dict[str, Any] = {}  # by key, a value for each case
+        if key == "overruled":
+            more["net"] = map(outcomes.show, outcomes.head.choose(made.logits, made.scores))
+        elif key == "disagreements":
+            votes = (map(outcomes.show, rival.decide_many(states).outputs) for rival in self.rivals)
+            more["rivals"] = map(list, zip(*votes, strict=True))
+        elif key == "close_calls":
+            listed = made.open & flags[key][:, outcomes.result_of]
+            for _, head, place, _ in outcomes.sections if self.brain.kind == "mixed" else ():
+                if head.exclusive:  # its best two
+                    listed[:, place] &= (-scores[:, place]).argsort().argsort() < 2
+            pairs = (zip(outcomes.names, row, strict=True) for row in scores.tolist())
+            more["scores"] = map(dict, map(compress, pairs, listed))
+            more["margin"] = (-priorities[key]).tolist()
+        elif key == "wrong_states" and own and self.table and (table := self.table_rows):
+            rows = own.rows[np.arange(len(states)), flags[key].argmax(axis=1)]
+            more["table"] = self.table.shown(own)
+            more["place"] = [table.place(table.rows[row]) for row in rows]
+        for name, values in more.items():
+            for case, value in zip(cases, values, strict=True):
+                case[name] = value
         return cases
 
-    def _disputed_cases(self) -> list[dict[str, Any]]:
-        states, outcomes = self.disputed.states, self.outcomes
-        votes = [rival.decide_many(states).outputs for rival in self.rivals]
-        return [
-            case | {"rivals": [outcomes.show(outputs[row]) for outputs in votes]}
-            for row, case in enumerate(outcomes.cases(states))
-        ]
+    @property
+    def covered(self) -> bool | None:
+        """Whether a row or a rule decides every state. None where that is not known."""
+        return False if self.table and self.found["uncovered"].count else self.rows.covered
 
+    @property
+    def never_chosen(self) -> list[str]:
+        rare = [proof["output"] for proof in self.unreachable or () if proof["verdict"] == "broken"]
+        names = compress(self.outcomes.names, ~self._taken & self.outcomes.discrete)
+        return [name for name in names if name not in rare]
 
-def _about(examples: Examples) -> dict[str, Any]:
-    return {
-        "files": list(examples.file_names),
-        "rows": int(examples.counts.sum()),
-        "training_rows": int(examples.counts[~examples.held_out].sum()),
-        "complete": len(examples) >= examples.distinct,
-    }
+    @property
+    def unmet(self) -> list[Condition]:
+        """Those that held in no state. Of a rule that never held, no branch is listed."""
+        never = [each for each in self.conditions if not each.states]
+        whole = {(each.kind, each.rule) for each in never if not each.branch}
+        return [each for each in never if not each.branch or (each.kind, each.rule) not in whole]
+
+    @property
+    def branches(self) -> list[Condition]:
+        return [each for each in self.conditions if each.kind == "valid_when" and each.branch]
+
+    @property
+    def standings(self) -> list[str | None]:
+        """Of each expectation, as a proof has it. With no proof, None unless it was broken."""
+        proved = [proof["standing"] for proof in self.proofs] or [None] * len(self.checks)
+        pairs = zip(self.checks, proved, strict=True)
+        return ["broken" if check.broken.count else standing for check, standing in pairs]
+
+    @property
+    def passed(self) -> bool:
+        failures = {"broken", "unknown"} if self.strict else {"broken"}
+        return not self.found["illegal"].count and failures.isdisjoint(self.standings)
+
+    @property
+    def source(self) -> Json | None:
+        """The examples, or else a designer's rows."""
+        if examples := self.examples:
+            return {
+                "files": list(examples.file_names),
+                "rows": int(examples.counts.sum()),
+                "training_rows": int(examples.counts[~examples.held_out].sum()),
+                "complete": len(examples) >= examples.distinct,
+            }
+        if not self.table_rows:
+            return None
+        files, rows = list(self.table_rows.files), len(self.by_row)
+        return {"files": files, "rows": rows, "training_rows": rows, "complete": True}
+
+    def as_dict(self) -> Json:
+        outcomes, has_choices, none = self.outcomes, self.outcomes.head.discrete, Found(0, [])
+        found = {"overruled": none, "close_calls": none} | self.found
+        if self.table:  # A row that names what is forbidden is passed over, so it counts nowhere.
+            found = {"unseen": found["uncovered"], "forbidden_states": none} | found
+        if not has_choices:
+            del found["close_calls"]
+        keys = "illegal", *_KEYS, *_KEYS_OF_TABLES
+        chosen = compress(zip(outcomes.names, self.chosen.tolist(), strict=True), outcomes.discrete)
+        sections = {
+            section.name: {key: int(counts[n]) for key, counts in self.sections.items()}
+            for n, section in enumerate(outcomes.sections)
+        }
+        proofs = {"proofs": self.proofs, "unreachable": self.unreachable, "strict": self.strict}
+        return {
+            "name": self.brain.name,
+            "kind": self.brain.kind,
+            "passed": self.passed,
+            **self.space.about(),
+            "states": self.states,
+            "probes": self.probes,
+            "branches": [{"branch": each.branch, "states": each.states} for each in self.branches],
+            "has_net": self.has_net,
+            "table": self.source,
+            "table_rows": len(self.by_row) or None,
+            "covered": self.covered,
+            **{key: found[key].count if key in found else None for key in keys},
+            "unseen_is_exact": bool(
+                self.coverage.bins.exact.all()
+                if self.coverage
+                else self.table or self.space.exhaustive
+            ),
+            "sparse": self.sparse,
+            "gaps": self.coverage.gaps() if self.coverage else None,
+            "chosen": dict(chosen) if has_choices else None,
+            "never_chosen": self.never_chosen if has_choices else None,
+            "ignored_inputs": ignored_inputs(self.brain.record),
+            "rivals": len(self.rivals),
+            "broken_expectations": self.standings.count("broken"),
+            "expectations": [check.result() for check in self.checks],
+            "unmet": [{"kind": x.kind, "rule": x.rule, "branch": x.branch} for x in self.unmet],
+            "always": [*map(vars, self.always)],
+            "unreached": self.rows.unreached,
+            "sections": sections if self.sections else None,
+            "details": {
+                **{key: found.get(key, none).cases for key in keys},
+                "holes": [hole.cells for hole in self.rows.holes[: self.show]],
+                "undecided": self.rows.undecided,
+            },
+            **({} if self.unreachable is None else proofs),
+        }

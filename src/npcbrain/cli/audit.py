@@ -1,14 +1,16 @@
 """`npcbrain audit`."""
 
-import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from npcbrain.cli.common import BrainArgument, JsonOption, note, print_json
+
+if TYPE_CHECKING:
+    from npcbrain.audit.sweep import Audit
 
 
 def command(
@@ -63,15 +65,13 @@ def command(
     It goes through every state, up to 20 million, and samples 200,000 beyond that or where an input
     is a float. The exit status is 1 if an expectation is broken or an action is impossible.
     """
-    import numpy as np
-
     from npcbrain.audit import changes, findings
     from npcbrain.audit import suggest as suggesting
     from npcbrain.audit.coverage import examples_of
     from npcbrain.audit.expectations import expecting
     from npcbrain.audit.rivals import kept_rivals
     from npcbrain.audit.space import MAX_STATES, SAMPLES, Space
-    from npcbrain.audit.sweep import Sweep
+    from npcbrain.audit.sweep import Audit
     from npcbrain.brain.brain import Brain
     from npcbrain.brain.errors import UserError
 
@@ -83,7 +83,6 @@ def command(
     loaded = Brain.load(brain)
     if expect:
         loaded = expecting(loaded, expect)
-    examples = examples_of(loaded)
     if report:
         from npcbrain.report import report_on, result_of
 
@@ -91,43 +90,65 @@ def command(
     space = Space(loaded.record, samples or MAX_STATES, samples or SAMPLES, seed)
     changed = None
     if against:
-        changed = changes.changes(loaded, Brain.load(against), space, show, _progress)
+        with _progress("comparing", "states") as progress:
+            changed = changes.compare(loaded, Brain.load(against), space, show, progress)
     others = kept_rivals(loaded) if rivals is None else []
     if rivals:
         if not loaded.record.layers:
             raise UserError(f"The table of {loaded.name} leaves nothing open, so it has no net.")
-        if not examples:
+        if not (examples := examples_of(loaded)):
             raise UserError(f"Rival nets need the examples.npz that training left beside {brain}.")
         note(f"Training {findings.counted(rivals, 'rival net')}…")
         from npcbrain.training.refit import train_rivals  # loads torch
 
         others = train_rivals(loaded, examples, rivals, seed)
 
-    sweep = Sweep(loaded, space, examples, others, show, suggesting.pool_size(suggest or 0))
-    result = sweep.run(_progress)
+    audit = Audit(loaded, space, others, show, suggesting.pool_size(suggest or 0))
+    with _progress("auditing", "states") as progress:
+        audit.run(progress)
     if prove or strict or seconds is not None:
-        from npcbrain.audit import proof  # loads numba
-
-        limit = proof.SECONDS if seconds is None else seconds
-        known = [check.broken.states for check in sweep.checks]
-        known += [examples.states] if examples else []
-        states = np.concatenate(known) if known else None
-        proof.add_proofs(
-            result, loaded, limit, strict, known=states, seed=seed, progress=_proving()
-        )
-        _show("")
-    texts = [*_verdict_of_run(loaded.path), findings.as_text(result)]
+        audit.strict = strict
+        _prove(audit, seconds, seed)
+    result, texts = audit.as_dict(), [*_verdict_of_run(loaded.path), findings.as_text(audit)]
     if changed:
-        result["against"] = changed
+        result["against"] = changed.model_dump()
         texts.append(changes.changes_text(changed))
     if suggest and file:
-        result["suggestions"] = suggesting.write_suggestions(sweep, suggest, file)
-        texts.append(suggesting.suggestions_text(result["suggestions"]))
+        written = suggesting.write_suggestions(audit, suggest, file)
+        result["suggestions"] = vars(written)
+        texts.append(written.text())
     if report:
-        note(f"Wrote {report_on(loaded, of_run, others, result.get('proofs', ()))}.")
-    print_json(result) if json else print("\n\n".join(texts))
-    if not result["passed"]:
+        note(f"Wrote {report_on(loaded, of_run, others, audit.proofs)}.")
+    if json:
+        print_json(result)
+    else:
+        print("\n\n".join(texts))
+    if not audit.passed:
         raise typer.Exit(1)
+
+
+def _prove(audit: "Audit", seconds: float | None, seed: int) -> None:
+    """Settles the expectations, and whether the outputs that the audit never saw can be taken."""
+    import numpy as np
+
+    from npcbrain.audit.proof import SECONDS, prove  # loads numba
+    from npcbrain.brain.expressions.tree import Rule, all_of
+    from npcbrain.brain.record import Expectation
+
+    limit = SECONDS if seconds is None else seconds
+    known = [audit.wrong_examples, *(check.broken.states for check in audit.checks)]
+    states = np.concatenate([*known, audit.examples.states] if audit.examples else known)
+    names, everywhere = audit.never_chosen, Rule(text="any state", tree=all_of([]))
+    nevers = [Expectation(when=everywhere, never=(name,)) for name in names]
+    with _progress("proving", "settled") as progress:
+        proofs = prove(audit.brain, seconds=limit, known=states, seed=seed, progress=progress)
+        # They only add to the picture, so they do not keep the user waiting for long.
+        limit = min(limit - sum(proof.seconds for proof in proofs), max(limit / 6, 2))
+        tried = prove(
+            audit.brain, nevers, seconds=limit, known=states, seed=seed, progress=progress
+        )
+    audit.proofs = [proof.as_dict() for proof in proofs]
+    audit.unreachable = [{"output": n} | p.as_dict() for n, p in zip(names, tried, strict=True)]
 
 
 def _verdict_of_run(brain: Path | None) -> list[str]:
@@ -141,24 +162,15 @@ def _verdict_of_run(brain: Path | None) -> list[str]:
     return []
 
 
-def _progress(done: int, total: int) -> None:
-    _show(f"{done:,} of {total:,} states" if done < total else "")
+@contextmanager
+def _progress(label: str, unit: str) -> Iterator[Callable[..., None]]:
+    """Gives a function that takes how many are done, and of how many."""
+    from npcbrain.progress import progress_bar
 
+    with progress_bar(label, unit=f" {unit}", delay=1) as bar:
 
-def _show(line: str) -> None:
-    if sys.stderr.isatty():
-        print(f"\r{line:<60}\r", end="", file=sys.stderr, flush=True)
+        def update(done: int, total: int, *_: float) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
 
-
-def _proving() -> Callable[[int, int, float], None]:
-    """A log, which cannot be written over, gets a line every five seconds."""
-    logged = 0.0
-
-    def progress(settled: int, total: int, seconds: float) -> None:
-        nonlocal logged
-        _show(line := f"Proving: {settled} of {total} settled after {seconds:.0f} s")
-        if abs(seconds - logged) >= 5 and seconds >= 5 and not sys.stderr.isatty():
-            note(line)
-            logged = seconds
-
-    return progress
+        yield update

@@ -66,8 +66,9 @@ def command(
     if explain:
         from npcbrain.audit import explain as explaining
 
-        result["explanation"] = explaining.explain(loaded, raw)
-        text += "\n\n" + explaining.describe(result["explanation"])
+        explanation = explaining.explain(loaded, raw)
+        result["explanation"] = explanation.as_dict()
+        text += "\n\n" + explaining.describe(explanation)
     if as_json:
         print_json(result)
     else:

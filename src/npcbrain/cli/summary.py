@@ -38,7 +38,7 @@ def summary(run: Run, earlier: Brain | None = None) -> str:
     if isinstance(record.head, RiskHead):
         paragraphs.append(risk_in_words(record, record.head))
     if isinstance(result, Played) and result.changes:
-        changed = changed_lines(result.changes.model_dump(), " that it visits")
+        changed = changed_lines(result.changes, " that it visits")
         paragraphs.append(changed[: 1 + min(len(result.changes.moves), _FEW)])
     elif earlier:
         paragraphs.append(changes_in_brief(run.brain, earlier, _FEW))

@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import jinja2
 
 from npcbrain.audit import findings
-from npcbrain.audit.branches import places_in
-from npcbrain.audit.coverage import examples_of
-from npcbrain.audit.outcomes import case_text
+from npcbrain.audit.outcomes import Case, case_text
 from npcbrain.audit.rivals import keep_rivals
 from npcbrain.audit.rows import RowFindings
 from npcbrain.audit.space import Space
-from npcbrain.audit.sweep import Sweep
+from npcbrain.audit.sweep import Audit
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
+from npcbrain.brain.expressions.tree import Rule, places_in
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.storage import METRICS_FILE, REPORT_FILE
-from npcbrain.report import charts, expectations, play, policy, scores
-from npcbrain.report.playground import page_data
-from npcbrain.results import Fitted, Played, Result, read_result
+from npcbrain.report import charts, play, scores
+from npcbrain.report.grid import grid_of
+from npcbrain.report.playground import page_data, state_json
+from npcbrain.report.policy import Policy
+from npcbrain.results import Fitted, Json, Played, Result, read_result
 
-Proofs = Sequence[dict[str, Any]]
+Proofs = Sequence[Json]
 _HERE = Path(__file__).parent
 # Every run writes a report, so its audit is a short one.
 _MOST_STATES = 20_000
@@ -35,20 +36,15 @@ _WITHOUT_NET = 3000, 2000  # the most states that are gone through, and else the
 _SHOW = 10
 _NAMED_INPUTS = 12  # of a state in a finding
 # One module, in this order: each part uses only those before it.
-_SCRIPTS = (
-    "values",
-    "rules",
-    "expectations",
-    "pasting",
-    "reach",
-    "map",
-    "playground",
-    "timeline",
-    "stepping",
-    "replay",
-    "rows",
-    "table",
-)
+_SCRIPTS = "trees values rules pasting reach map playground timeline stepping replay table"
+
+
+class Verdict(NamedTuple):
+    """Of an expectation."""
+
+    finding: findings.Finding
+    word: str | None
+    example: str  # a state that breaks it, or else one in which it applies
 
 
 def result_of(brain: Brain) -> Result:
@@ -108,35 +104,24 @@ def render_page(
     states = min(max(_MOST_PRODUCTS // products, 200), _MOST_STATES)
     # With no net, rows and expectations are settled exactly, and a sample only gives shares.
     space = Space(record, states, states) if record.layers else Space(record, *_WITHOUT_NET)
-    sweep = Sweep(brain, space, examples_of(brain), rivals, _SHOW, rows=rows)
-    result = sweep.run(probing=sweep.has_net)
+    audit = Audit(brain, space, rivals, _SHOW, rows=rows).run(probing=bool(record.layers))
     if record.expectations and not proofs:
         from npcbrain.audit.proof.routine import routine_proofs  # loads numba
 
         proofs = routine_proofs(brain)
-    verdicts = expectations.verdicts(sweep, result["expectations"], proofs)
-    result["passed"] &= not any(each.case for each in verdicts)
-    warnings = _stale(fit, result) + run.warnings
-    badge = findings.verdict(
-        result | {"proofs": proofs},
-        f"✓ {'Audit' if result['exhaustive'] or not sweep.has_net else 'Sample'} passed",
-        "✕ Audit failed",
-    )
-    result["expectations"] = []  # They have a card of their own.
-    result["unmet"] = [each for each in result["unmet"] if each["kind"] != "expectation"]
-    level = "warn" if result["unmet"] or any(each.level == "warn" for each in verdicts) else "ok"
-    if not result["passed"]:
-        level = "fail"
-    elif run.verdict:
-        badge, level = "✕ Falls short", "fail"
+    audit.proofs = proofs
+    policy, grid = Policy(audit), grid_of(audit)
+    verdicts, warnings = _verdicts(policy), _stale(fit, audit) + run.warnings
+    what = "Audit" if space.exhaustive or not audit.has_net else "Sample"
+    badge = f"✓ {what} passed{findings.reservations(audit)}"
+    has_doubts = findings.reservations(audit) or any(x.finding.level == "warn" for x in verdicts)
+    level = "warn" if has_doubts or warnings else "ok"
+    if not audit.passed or run.verdict:
+        badge, level = "✕ Falls short" if audit.passed else "✕ Audit failed", "fail"
     elif warnings:
-        badge, level = f"{badge} · {findings.counted(len(warnings), 'warning')}", "warn"
-    if (
-        sweep.table and not record.rows
-    ):  # In place of scores, the audit counts the states that are wrong.
+        badge += f" · {findings.counted(len(warnings), 'warning')}"
+    if audit.table and not record.rows:  # In place of scores, the audit counts the wrong states.
         fit = fit.model_copy(update={"train": None})
-    table = policy.table(sweep)
-    heeded, shuffled_rows = policy.shuffled(sweep, space.samples)
     by_net = [scores.by_output(*each) for each in scores.scored(fit)]
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
@@ -152,106 +137,110 @@ def render_page(
         run=run,
         fit=fit,
         played=played,
-        result=result,
-        scope=findings.scope(result),
+        audit=audit,
+        scope=findings.scope(audit.space.about(), audit.states, audit.probes),
         badge=badge,
         level=level,
         warnings=warnings,
         repaired=run.is_repaired,
-        findings=play.findings_of(run, result),
-        tiles=_tiles(run, fit, result, verdicts),
+        findings=play.findings_of(run, audit),
+        tiles=_tiles(run, fit, audit, verdicts),
         verdicts=verdicts,
-        table=table,
-        uses=policy.input_uses(sweep, heeded),
-        shuffled_rows=shuffled_rows,
+        grid=grid,
+        policy=policy,
         comparison=scores.comparison(fit),
         # Each card beside that of the other net.
         by_output=[card for cards in zip_longest(*by_net) for card in cards if card],
         charts=charts.run_curves(fit),
         reward_charts=charts.reward_curves(played) if played else [],
         percent=scores.percent,
-        told_apart=lambda cases, first=(): _told_apart(cases, result, first),
-        read_by=lambda rule: [brain.state_names[place] for place in places_in([rule.tree])],
-        raw=lambda state: json.dumps(brain.raw_state(state).tolist()),
-        style=_asset("page.css"),
-        script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
-        data=page_data(sweep, fit, heeded, table is not None, verdicts),
+        told_apart=partial(_told_apart, audit.space),
+        raw=lambda state: state_json(brain.raw_state(state)),
+        style=(_HERE / "page.css").read_text("utf-8"),
+        script="\n".join((_HERE / f"{name}.js").read_text("utf-8") for name in _SCRIPTS.split()),
+        data=page_data(policy, [*fit.thresholds], grid is not None),
     )
 
 
-def _stale(fit: Fitted, result: dict[str, Any]) -> list[str]:
+def _verdicts(policy: Policy) -> list[Verdict]:
+    audit, found = policy.audit, []
+    parts = findings.expectations(audit), audit.standings, audit.brain.record.expectations
+    for finding, word, expectation in zip(*parts, strict=True):
+        case = finding.lines[0].case if finding.lines else None
+        state = (
+            audit.brain.raw_state(case["state"]) if case else policy.typical(expectation.when.tree)
+        )
+        found.append(Verdict(finding, word, "" if state is None else state_json(state)))
+    return found
+
+
+def _stale(fit: Fitted, audit: Audit) -> list[str]:
     """A brain that has learned since, or was copied in, did not earn the scores beside it."""
-    train, table = fit.train, result["table"]
-    if not train or train.accuracy is None or not table or table["rows"] != train.rows:
+    train, source = fit.train, audit.source
+    # A mixed brain's accuracy leaves the axes out, and a table's rows decide some of the states.
+    if (
+        not train
+        or train.accuracy is None
+        or not source
+        or audit.table
+        or audit.brain.kind == "mixed"
+    ):
         return []
-    # A mixed brain's accuracy leaves the axes out, and that of patterns is of sampled states.
-    if result["kind"] == "mixed" or result["uncovered"] is not None:
-        return []
-    wrong = round((1 - train.accuracy) * train.rows)
-    if wrong == result["wrong_rows"] or not table["complete"]:
+    wrong, own = round((1 - train.accuracy) * train.rows), audit.found["wrong_rows"].count
+    if wrong == own or source["rows"] != train.rows or not source["complete"]:
         return []
     return [
         f"The scores and curves are those of another net: {METRICS_FILE} counts "
-        f"{findings.counted(wrong, 'wrong training row')}, and this brain has "
-        f"{result['wrong_rows']:,}."
+        f"{findings.counted(wrong, 'wrong training row')}, and this brain has {own:,}."
     ]
 
 
-def _told_apart(
-    cases: Sequence[Mapping[str, Any] | None], about: dict[str, Any], first: Sequence[str]
-) -> list[str]:
-    """Of many inputs only some are named: `first`, and those that keep two states apart."""
-    given = [case["state"] for case in cases if case]
-    names = [name for name in given[0] if name not in about["unread"]] if given else []
-    telling: list[str] = []
-    kinds = 1
+def _told_apart(space: Space, cases: Sequence[Case | None], rule: Rule | None = None) -> list[str]:
+    """Of many inputs only some are named: the rule's, and those that keep two states apart."""
+    given, about = [case["state"] for case in cases if case], space.about()
+    first = [space.specs[place].name for place in places_in([rule.tree])] if rule else []
+    names = [spec.name for spec in space.specs if spec.name not in about["unread"]]
+    telling, kinds = list[str](), 1
     for name in names:
         more = len({tuple(state[n] for n in [*telling, name]) for state in given})
         if more > kinds:
             telling, kinds = [*telling, name], more
-    shown = set(list(dict.fromkeys([*first, *telling, *names]))[:_NAMED_INPUTS])
+    shown = list(dict.fromkeys([*first, *telling, *names]))[:_NAMED_INPUTS]
     order = sorted(names, key=lambda name: name not in shown)
     return [case_text(case, about, order) if case else "" for case in cases]
 
 
-def _asset(name: str) -> str:
-    return (_HERE / name).read_text(encoding="utf-8")
-
-
 def _tiles(
-    run: Result, fit: Fitted, result: dict[str, Any], verdicts: list[expectations.Verdict]
+    run: Result, fit: Fitted, audit: Audit, verdicts: list[Verdict]
 ) -> list[tuple[str, str, str]]:
     """The headline figures: value, caption and level."""
-    headline = [*scores.score_tiles(fit), *play.reward_tiles(run)]
-    tiles = [(value, caption, "") for value, caption in headline]
-    if levels := [each.level for each in verdicts]:
-        worst = min(levels, key=["fail", "warn", "ok"].index)
+    tiles = [(*each, "") for each in (*scores.score_tiles(fit), *play.reward_tiles(run))]
+
+    def count(key: str, caption: str, level: str = "warn") -> None:
+        if found := audit.found.get(key):
+            tiles.append((f"{found.count:,}", caption, level if found.count else "ok"))
+
+    if levels := [each.finding.level for each in verdicts]:
+        worst = min(levels, key=findings.LEVELS.index)
         tiles.append((f"{levels.count('ok')} of {len(levels)}", "expectations proved", worst))
-    if result["uncovered"] is not None:
-        covered, idle = result["covered"], result["shadowed"]
-        tiles.append((f"{result['table_rows']:,}", "rows", ""))
-        tiles.append((f"{idle:,}", "rows that never decide", "warn" if idle else "ok"))
-        if covered:
-            tiles.append(("all", "states have a row or a rule", "ok"))
-    if not result["has_net"]:
-        return tiles
-    unseen = "that play never visited" if isinstance(run, Played) else "unseen in the table"
-    how = "states, all checked" if result["exhaustive"] else "states sampled"
-    tiles.append((f"{result['states']:,}", how, ""))
-    is_taught = result["wrong_rows"] is not None
-    shown = {
-        "uncovered": not result["covered"],
-        "unseen": is_taught and not result["sparse"],
-        "wrong_states": result["wrong_states"],
-        "illegal": result["kind"] != "axes",
-    }
-    for key, caption, level in (
-        ("uncovered", "that no row covers", "" if is_taught else "warn"),
-        ("unseen", unseen, "warn"),
-        ("wrong_states", "decided against their row", "warn"),
-        ("disagreements", "where rival nets disagree", "warn"),
-        ("illegal", "impossible actions", "fail"),
-    ):
-        if result[key] is not None and shown.get(key, True):
-            tiles.append((f"{result[key]:,}", caption, level if result[key] else "ok"))
+    if audit.table:
+        tiles.append((f"{len(audit.by_row):,}", "rows", ""))
+        count("shadowed", "rows that never decide")
+    if audit.covered:
+        tiles.append(("all", "states have a row or a rule", "ok"))
+    if audit.has_net:
+        how = "states, all checked" if audit.space.exhaustive else "states sampled"
+        tiles.append((f"{audit.states:,}", how, ""))
+    if not audit.covered:
+        count("uncovered", "states that no row covers", "" if audit.examples else "warn")
+    if not audit.sparse:
+        count(
+            "unseen",
+            "that play never visited" if isinstance(run, Played) else "unseen in the table",
+        )
+    if audit.table and audit.found["wrong_states"].count:
+        count("wrong_states", "decided against their row")
+    count("disagreements", "where rival nets disagree")
+    if audit.has_net and audit.outcomes.head.discrete:
+        count("illegal", "impossible actions", "fail")
     return tiles

@@ -1,23 +1,22 @@
-// The map of two values. `state` is the playground's, and `changed` is called when the map moves it.
-function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) {
-  const canvas = byId("map");
-  const pen = canvas.getContext("2d", { willReadFrequently: true });
+// The map of two values, with the others as the playground's `state` has them.
+function makeMap({ places, bins, stepped, detail, seen, dots }) {
+  const [canvas, legend, across, up, shown] = ["map", "map-legend", "across", "up", "shown"].map(byId);
   const MARGIN = 10; // CSS pixels around the plot, so that a dot at a range's end is whole
-  let plot, labelled; // the plot's place in the canvas's own pixels; what the labels were made for
-  const [across, up, shown] = ["across", "up", "shown"].map(byId);
+  let pen, paper, ink, labelled; // The last is what the labels were made for.
   for (const select of [across, up]) {
     places.forEach((place, n) => select.add(new Option(VALUES[place].name, n)));
   }
-  RESULTS.forEach(({ name }, n) => shown.add(new Option(name, n)));
   turnTo([]);
-  across.onchange = up.onchange = shown.onchange = changed;
+  across.onchange = up.onchange = shown.onchange = () => update();
 
   // An axis of the map: shares from 0 to 1 on one side, values on the other. It has `steps` cells
   // for the range, and then a band for absent, never or none.
   function axis(select) {
     const n = Number(select.value);
     const [place, input] = [places[n], VALUES[places[n]]];
-    const steps = stepped[n] ? bins[n] : isTied() ? Math.min(detail, 40) : detail;
+    // Where both are worked out from the same input, each cell must be searched for by itself.
+    const isTied = across.value !== up.value && areTied(places[across.value], places[up.value]);
+    const steps = stepped[n] ? bins[n] : isTied ? Math.min(detail, 40) : detail;
     const cells = steps + (input.special ? Math.ceil(steps / 10) : 0);
     const end = steps / cells; // of the range
     // A fraction of the range, or -1 for the band.
@@ -35,20 +34,6 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
     if (pointedOut && ring >= 0) values[Math.min(Math.floor(ring * cells), ring > end ? cells : steps - 1)] = own;
     const bin = (k) => (k < steps ? Math.floor((k * bins[n]) / steps) : bins[n]);
     return { n, input, place, steps, end, at, value, values, ring, bin };
-  }
-
-  // Tied axes are worked out from the same input, so each cell must be solved for by itself.
-  function isTied() {
-    return across.value !== up.value && areTied(places[across.value], places[up.value]);
-  }
-
-  // For each pair of these values, [column][row]: the moves that take the state there, or null.
-  function movesOver(x, y, xs, ys) {
-    const [columns, rows] = [[x, xs], [y, ys]].map(([{ place }, values]) => values.map((value) => ({ place, value })));
-    if (x.n === y.n) return columns.map((goal) => [movesTo(state, [goal])]);
-    if (isTied()) return columns.map((goal) => rows.map((other) => movesTo(state, [goal, other])));
-    const [lefts, rights] = [columns, rows].map((goals) => goals.map((goal) => movesTo(state, [goal])));
-    return lefts.map((left) => rights.map((right) => left && right && [...left, ...right]));
   }
 
   // Labels are never cut. They wrap or stand upright, and then thin out until no two touch.
@@ -70,198 +55,160 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
         if (sideways && isWord && !upright) span.style.maxWidth = `${slot * stride - 8}px`;
       }
       const boxes = [...row.children].map((span) => span.getBoundingClientRect());
-      const apart = (box, next) => (sideways ? box.right + 4 <= next.left : next.bottom <= box.top);
-      if (boxes.slice(1).every((next, k) => apart(boxes[k], next))) return;
+      const isClear = (box, next) => (sideways ? box.right + 4 <= next.left : next.bottom <= box.top);
+      if (boxes.slice(1).every((next, k) => isClear(boxes[k], next))) return;
     }
   }
 
-  // Left, top, width and height of cell (i, j), in a grid whose origin is the bottom left corner.
-  function cell(i, j, columns, rows) {
-    const [left, right] = [i, i + 1].map((edge) => Math.round(plot.edge + (edge * plot.width) / columns));
-    const [bottom, top] = [j, j + 1].map((edge) => Math.round(plot.edge + plot.height * (1 - edge / rows)));
-    return [left, top, right - left, bottom - top];
+  // The canvas's own pixel at shares of the plot, from its bottom left corner.
+  function pixel(x, y) {
+    const edge = MARGIN * devicePixelRatio;
+    return [edge + x * (canvas.width - 2 * edge), edge + (1 - y) * (canvas.height - 2 * edge)].map(Math.round);
   }
 
-  // From a trace of `#rrggbb` on the paper's `rgb(r, g, b)`, in 256 steps to the colour itself.
-  function shadesOf(colour, paper) {
-    const [from, to] = [paper.match(/\d+/g).map(Number), colour.match(/\w\w/g).map((hex) => parseInt(hex, 16))];
-    const mixed = (part) => from.map((value, c) => Math.round(value + part * (to[c] - value)));
-    return Array.from({ length: 256 }, (_, level) => `rgb(${mixed(0.15 + (0.85 * level) / 255)})`);
-  }
-
-  // An upright stripe for each [output, chance]. What a button's chance leaves has the colour `rest`.
-  function stripesOf(drawn, rest) {
-    const width = 20 * Math.max(Math.round(plot.scale), 1);
-    const tile = new OffscreenCanvas(width, 1).getContext("2d");
-    let left = 0;
-    for (const [fillStyle, chance] of [...drawn.map(([n, chance]) => [data.outputs[n].colour, chance]), [rest, 0]]) {
-      Object.assign(tile, { fillStyle }).fillRect(Math.round(left * width), 0, width, 1);
-      left += chance;
+  function pattern(size, colourAt) {
+    const unit = Math.max(Math.round(devicePixelRatio), 1);
+    const tile = new OffscreenCanvas(size * unit, size * unit).getContext("2d");
+    for (let n = 0; n < size * size; n++) {
+      const [x, y] = [n % size, Math.floor(n / size)];
+      Object.assign(tile, { fillStyle: colourAt(x, y) ?? "transparent" }).fillRect(x * unit, y * unit, unit, unit);
     }
     return pen.createPattern(tile.canvas, "repeat");
   }
 
-  // Gives grids [column][row] of flags: where a designer's table leaves the choice open, where
-  // the expectation that is pointed out applies, and where it is broken.
-  function drawDecisions(x, y, paper, blank) {
-    const probe = [...state];
-    const { name, first, names: chooses, place } = RESULTS[shown.value];
-    const { colour, range } = data.outputs[first];
-    const moves = movesOver(x, y, x.values, y.values);
-    const [columns, rows] = [moves.length, moves[0].length];
-    const met = new Set(chooses ? dots.map((dot) => dot[places.length + place]) : []);
-    const ends = (range ?? [0, 1]).map(Math.fround);
-    const shades = shadesOf(colour, paper);
-    const [uncovered, applies, broken] = [0, 1, 2].map(() => Array.from({ length: columns }, () => []));
-    const [blanks, stripes] = [new Set(), new Map()];
-    for (let i = 0; i < columns; i++) {
-      let painted; // Each cell is filled up to the top, so only a change of colour costs a fill.
-      for (let j = 0; j < rows; j++) {
-        if (state.length > data.inputCount) state.forEach((own, n) => (probe[n] = own));
-        const possible = Boolean(moves[i][j]) && makeMoves(probe, moves[i][j]);
-        const results = decide(probe);
-        const [decided, valid] = [results[place], possible && isValid(probe)];
-        applies[i][j] = valid && Boolean(pointedOut?.applies(probe));
-        broken[i][j] = applies[i][j] && breaks(pointedOut, probe, results);
-        if (chooses && valid) met.add(first + decided);
-        if (!valid) blanks.add(possible ? "outside valid_when" : "cannot occur with the other inputs as they are");
-        uncovered[i][j] = data.table && valid && isLeftOpen(RESULTS[place], probe, results);
-        const drawn = valid ? chancesOf(RESULTS[place], probe, results) : [];
-        if (chooses) drawn.forEach(([n]) => met.add(n));
-        if (drawn.length && !stripes.has(`${drawn}`)) stripes.set(`${drawn}`, stripesOf(drawn, shades[0]));
-        const plain = chooses ? data.outputs[first + decided].colour : shades[Math.round(255 * share(decided, ...ends))];
-        const fill = !valid ? blank : drawn.length ? stripes.get(`${drawn}`) : plain;
-        if (fill === painted) continue;
-        pen.fillStyle = painted = fill;
-        const [left, top, width, height] = cell(i, j, columns, rows);
-        pen.fillRect(left, Math.round(plot.edge), width, top + height - Math.round(plot.edge));
+  // For each cell, [column][row]: its corners, and what the brain does there.
+  function survey(x, y, result) {
+    const { grid, canAllOccur } = statesOver(state, x, y);
+    const pairs = seen?.[`${Math.min(x.n, y.n)},${Math.max(x.n, y.n)}`];
+    return grid.map((column, i) => column.map((own, j) => {
+      const [[left, bottom], [right, top]] = [0, 1].map((more) => pixel((i + more) / grid.length, (j + more) / column.length));
+      const cell = { box: [left, top, right - left, bottom - top] };
+      if (!own || !canAllOccur(own)) return { ...cell, blank: "cannot occur with the other inputs as they are" };
+      if (!isValid(own)) return { ...cell, blank: "outside valid_when" };
+      const decided = decide(own);
+      cell.value = decided[result.place];
+      cell.applies = pointedOut?.applies(own);
+      cell.broken = cell.applies && breaks(pointedOut, own, decided);
+      if (data.table) {
+        const { isOpen, chances } = turnIn(own, decided);
+        return Object.assign(cell, { hatched: isOpen(result), drawn: chances(result) });
       }
-    }
-    const legend = Object.assign(byId("map-legend"), { textContent: "" });
-    const key = (fill, text) => addKey(legend, fill, text);
-    const [faint, strong] = [shades[0], shades[255]];
-    if (dots.length) byId("dots-key").hidden = !chooses;
-    if (chooses) {
-      [...met].sort((a, b) => a - b).forEach((n) => key(data.outputs[n].colour, chooses[n - first]));
-    } else if (!range) {
-      key(strong, `${name} pressed`);
-      key(faint, "released");
-    } else {
-      const [least, most] = range.map(numberText);
-      const scale = add(legend, "span", { textContent: `${name}: ${least}` });
-      add(scale, "i", { className: "scale" }, `linear-gradient(90deg, ${faint}, ${strong})`);
-      scale.append(most);
-    }
-    if (stripes.size) addKey(legend, "", "drawn by chance: a stripe is as wide as its share", "stripes");
-    if (uncovered.some((column) => column.includes(true))) {
-      addKey(legend, "", data.table.isProgram ? "the net chooses" : "no row covers it, and no rule decides it", "unseen");
-    }
-    if (blanks.size) key(blank, [...blanks].join(", or "));
-    return { uncovered, applies, broken };
-  }
-
-  // [column][row], true where no row of the table has that pair of values.
-  function unseenPairs(x, y) {
-    const flags = seen[`${Math.min(x.n, y.n)},${Math.max(x.n, y.n)}`];
-    const isUnseen = (i, j) => flags[x.n < y.n ? i * (bins[y.n] + 1) + j : j * (bins[x.n] + 1) + i] === "0";
-    return x.values.map((_, i) => (x.n === y.n ? [isUnseen(x.bin(i), x.bin(i))] : y.values.map((_, j) => isUnseen(x.bin(i), y.bin(j)))));
-  }
-
-  // A shade is a value, so the hatching must leave it be. Each line has a faint opposite line on
-  // either side: their mean is the shade, and the rest of the area is untouched.
-  function hatch(unseen) {
-    const image = pen.getImageData(0, 0, canvas.width, canvas.height);
-    const wave = [1, 1, -2, -2, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0];
-    // By a channel's value: as deep as stays within 0 to 255, for a dark line or on dark a light one.
-    const depth = (value) => Math.floor(Math.min(22, value / 2, 255 - value));
-    const dark = matchMedia("(prefers-color-scheme: dark)").matches;
-    const depths = Int8Array.from({ length: 256 }, (_, value) => (dark ? -depth(255 - value) : depth(value)));
-    const thickness = Math.max(Math.round(plot.scale), 1);
-    const [columns, rows] = [unseen.length, unseen[0].length];
-    const pixels = image.data;
-    for (let i = 0; i < columns; i++) {
-      for (let j = 0; j < rows; j++) {
-        if (!unseen[i][j]) continue;
-        const [left, top, width, height] = cell(i, j, columns, rows);
-        for (let row = top; row < top + height; row++) {
-          for (let column = left, at = 4 * (row * image.width + left); column < left + width; column++, at += 4) {
-            const shift = wave[Math.floor((row + column) / thickness) % wave.length];
-            for (let c = at; shift && c < at + 3; c++) pixels[c] += shift * depths[pixels[c]];
-          }
-        }
-      }
-    }
-    pen.putImageData(image, 0, 0);
-  }
-
-  // Strokes the edges between the cells that are flagged and those that are not.
-  function outline(flags, paper, strokeStyle) {
-    pen.beginPath();
-    flags.forEach((column, i) => column.forEach((flag, j) => {
-      if (!flag) return;
-      const [left, top, width, height] = cell(i, j, flags.length, column.length);
-      if (!flags[i - 1]?.[j]) pen.rect(left, top, 0, height);
-      if (!flags[i + 1]?.[j]) pen.rect(left + width, top, 0, height);
-      if (!column[j + 1]) pen.rect(left, top, width, 0);
-      if (!column[j - 1]) pen.rect(left, top + height, width, 0);
+      const [a, b] = [x.bin(i), y.bin(x.n === y.n ? i : j)];
+      cell.hatched = pairs?.[x.n < y.n ? a * (bins[y.n] + 1) + b : b * (bins[x.n] + 1) + a] === "0";
+      return cell;
     }));
-    for (const [colour, line] of [[paper, 4], [strokeStyle, 2]]) {
-      Object.assign(pen, { strokeStyle: colour, lineWidth: line * plot.scale, lineJoin: "round" }).stroke();
+  }
+
+  function fill(cells, fillStyle, globalCompositeOperation = "source-over") {
+    Object.assign(pen, { fillStyle, globalCompositeOperation }).beginPath();
+    for (const { box } of cells) pen.rect(...box);
+    pen.fill();
+    pen.globalCompositeOperation = "source-over";
+  }
+
+  function drawDecisions(cells, { name, first, names }, blank) {
+    const { colour, range } = data.outputs[first];
+    const shade = (part) => colour + Math.round(40 + 215 * clamp(part, 0, 1)).toString(16); // as its opacity
+    // A cell that is drawn by chance has an upright stripe for each outcome.
+    const stripes = (drawn) => pattern(20, (x) => {
+      let left = (x + 0.5) / 20;
+      return data.outputs[drawn.find(([, chance]) => (left -= chance) < 0)?.[0]]?.colour ?? shade(0);
+    });
+    const plain = ({ value }) => (names ? data.outputs[first + value].colour : shade(share(value, ...(range ?? [0, 1]))));
+    const alike = new Map();
+    for (const cell of cells) {
+      const key = cell.blank ? blank : `${cell.drawn ?? ""}` || plain(cell);
+      if (!alike.has(key)) alike.set(key, []);
+      alike.get(key).push(cell);
+    }
+    alike.forEach((some, key) => fill(some, some[0].drawn?.length ? stripes(some[0].drawn) : key));
+
+    legend.textContent = "";
+    if (names) {
+      const met = new Set(dots.map((dot) => dot[places.length + +shown.value]));
+      for (const [{ value, drawn }] of alike.values()) [first + value, ...(drawn ?? []).map(([n]) => n)].forEach((n) => met.add(n));
+      names.forEach((own, n) => met.has(first + n) && addKey(legend, data.outputs[first + n].colour, own));
+    } else if (!range) {
+      addKey(legend, shade(1), `${name} pressed`);
+      addKey(legend, shade(0), "released");
+    } else {
+      const scale = add(legend, "span", { textContent: `${name}: ${numberText(range[0])}` });
+      add(scale, "i", { className: "scale" }, `linear-gradient(90deg, ${shade(0)}, ${shade(1)})`);
+      scale.append(numberText(range[1]));
+    }
+    if (cells.some(({ drawn }) => drawn?.length)) addKey(legend, "", "drawn by chance: a stripe is as wide as its share", "stripes");
+    const blanks = new Set(cells.flatMap((cell) => cell.blank ?? []));
+    if (blanks.size) addKey(legend, blank, [...blanks].join(", or "));
+  }
+
+  // A shade is a value, so the hatching must leave it be: as an overlay, a dark line and a light one cancel out.
+  function drawHatching(cells) {
+    if (!cells.length) return;
+    fill(cells, pattern(14, (x, y) => ["#0006", "#0006", "#fff6", "#fff6"][(x + y) % 14]), "overlay");
+    const meaning = isProgram ? "the net chooses" : data.table ? "no row covers it, and no rule decides it" : "no row has this pair of values";
+    addKey(legend, "", meaning, "unseen");
+  }
+
+  // Strokes the path in a colour, on a wider line of paper.
+  function stroke(colour) {
+    for (const [strokeStyle, width] of [[paper, 4.5], [colour, 2]]) {
+      Object.assign(pen, { strokeStyle, lineWidth: width * devicePixelRatio, lineJoin: "round" }).stroke();
     }
   }
 
-  function fillCells(flags, wanted, fillStyle, globalAlpha) {
-    Object.assign(pen, { fillStyle, globalAlpha });
-    flags.forEach((column, i) => column.forEach((flag, j) => flag === wanted && pen.fillRect(...cell(i, j, flags.length, column.length))));
-    pen.globalAlpha = 1;
+  // Along the edges between the cells that have a flag and those that do not.
+  function outline(grid, flag, colour) {
+    pen.beginPath();
+    grid.forEach((column, i) => column.forEach(({ [flag]: isSet, box: [left, top, width, height] }, j) => {
+      if (!isSet) return;
+      if (!grid[i - 1]?.[j][flag]) pen.rect(left, top, 0, height);
+      if (!grid[i + 1]?.[j][flag]) pen.rect(left + width, top, 0, height);
+      if (!column[j + 1]?.[flag]) pen.rect(left, top, width, 0);
+      if (!column[j - 1]?.[flag]) pen.rect(left, top + height, width, 0);
+    }));
+    stroke(colour);
   }
 
   // Where it is broken is dotted, since an action may have the colour of failure too.
-  function drawExpectation({ applies, broken }, paper, ink) {
+  function drawExpectation(grid, cells) {
     const fail = getComputedStyle(canvas).getPropertyValue("--fail");
-    const unit = Math.max(Math.round(plot.scale), 1);
-    const tile = new OffscreenCanvas(10 * unit, 10 * unit).getContext("2d");
-    Object.assign(tile, { fillStyle: paper }).fillRect(0, 0, 6 * unit, 6 * unit);
-    Object.assign(tile, { fillStyle: fail }).fillRect(unit, unit, 4 * unit, 4 * unit);
-    fillCells(applies, false, paper, 0.78);
-    fillCells(broken, true, pen.createPattern(tile.canvas, "repeat"), 1);
-    outline(applies, paper, ink);
-    outline(broken, paper, fail);
-    const [anyApplies, anyBroken] = [applies, broken].map((flags) => flags.some((column) => column.includes(true)));
+    const broken = cells.filter((cell) => cell.broken);
+    fill(cells.filter(({ applies }) => !applies), paper.replace(")", ", 0.78)"));
+    fill(broken, pattern(10, (x, y) => (x % 5 && y % 5 && x < 5 && y < 5 ? fail : x < 6 && y < 6 ? paper : null)));
+    outline(grid, "applies", ink);
+    outline(grid, "broken", fail);
     const breaksHere = isValid(state) && pointedOut.applies(state) && breaks(pointedOut, state, decide(state));
-    const key = (className, text) => addKey(byId("map-legend"), "", text, className);
-    key("applies", anyApplies ? "where it applies" : "it applies in no cell, with the other inputs as they are");
-    if (anyBroken || breaksHere) key("breaks", anyBroken ? "where it is broken" : "broken at the ring, in less than a cell");
+    addKey(legend, "", cells.some(({ applies }) => applies) ? "where it applies" : "it applies in no cell, with the other inputs as they are", "applies");
+    if (broken.length || breaksHere) addKey(legend, "", broken.length ? "where it is broken" : "broken at the ring, in less than a cell", "breaks");
   }
 
-  function circle(x, y, radius, strokeStyle, lineWidth) {
+  function circle(x, y, radius) {
     pen.beginPath();
-    pen.arc(plot.edge + x * plot.width, plot.edge + (1 - y) * plot.height, radius * plot.scale, 0, 2 * Math.PI);
-    Object.assign(pen, { strokeStyle, lineWidth: lineWidth * plot.scale }).stroke();
+    pen.arc(...pixel(x, y), radius * devicePixelRatio, 0, 2 * Math.PI);
   }
 
-  function drawRows(x, y, paper) {
+  function drawExamples(x, y, { place }) {
     // Rows with one value would hide each other, so they are spread over its step.
     const jittered = (side, dot, turn) =>
       side.at(dot[side.n]) + ((turn % 1) - 0.5) * 0.7 * (dot[side.n] < 0 ? 1 - side.end : stepped[side.n] ? side.end / side.steps : 0);
-    const { names, place } = RESULTS[shown.value];
     dots.forEach((dot, n) => {
-      if (!names) return;
-      circle(jittered(x, dot, n * 0.7549), x.n === y.n ? 0.5 : jittered(y, dot, n * 0.5698), 2.75, paper, 2.5);
-      Object.assign(pen, { fillStyle: data.outputs[dot[places.length + place]].colour }).fill();
+      circle(jittered(x, dot, n * 0.7549), x.n === y.n ? 0.5 : jittered(y, dot, n * 0.5698), 2.75);
+      Object.assign(pen, { strokeStyle: paper, lineWidth: 2.5 * devicePixelRatio, fillStyle: data.outputs[dot[places.length + place]].colour }).stroke();
+      pen.fill();
     });
+    if (dots.length) addKey(legend, "", `${data.table ? "an example" : "a row"}, whatever its other inputs`, "dot");
   }
 
   // Takes the state to these values of the axes, if it can get there.
   function moveTo(x, y, first, second) {
-    const [[moves]] = movesOver(x, y, [first], [second]);
-    if (moves) makeMoves(state, moves);
+    const [[reached]] = statesOver(state, { ...x, values: [first] }, { ...y, values: [second] }).grid;
+    if (reached) state.splice(0, state.length, ...reached);
   }
 
   canvas.onclick = ({ offsetX, offsetY }) => {
     const [x, y] = [axis(across), axis(up)];
     moveTo(x, y, x.value(share(offsetX, MARGIN, canvas.clientWidth - MARGIN)), y.value(1 - share(offsetY, MARGIN, canvas.clientHeight - MARGIN)));
-    changed();
+    update();
   };
 
   canvas.onkeydown = (event) => {
@@ -279,7 +226,7 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
       else goals[side] = nudged(input, goals[side], direction);
       moveTo(...axes, goals[across.value === up.value ? side : 0], goals[1]);
     }
-    changed();
+    update();
   };
 
   // Shows the two most telling of these places, and with fewer, the most telling of the others.
@@ -303,21 +250,23 @@ function makeMap({ places, bins, stepped, detail, seen, dots }, state, changed) 
       if (x.n !== y.n) label(byId("up-ticks"), y, false);
       label(byId("across-ticks"), x, true);
     }
-    const scale = devicePixelRatio;
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.max(Math.round(side * scale), 1));
-    const edge = MARGIN * scale;
-    plot = { scale, edge, width: width - 2 * edge, height: height - 2 * edge };
-    Object.assign(canvas, { width, height });
-    const { backgroundColor: paper, color: ink, borderTopColor: blank } = getComputedStyle(byId("policy"));
-    Object.assign(pen, { fillStyle: paper }).fillRect(0, 0, width, height);
-    const grids = drawDecisions(x, y, paper, blank);
-    if (seen || data.table) hatch(data.table ? grids.uncovered : unseenPairs(x, y));
-    pen.fillStyle = paper; // A gap sets a band apart from the range.
-    if (x.end < 1) pen.fillRect(edge + x.end * plot.width - 3 * scale, 0, 3 * scale, height);
-    if (y.end < 1 && x.n !== y.n) pen.fillRect(0, edge + (1 - y.end) * plot.height, width, 3 * scale);
-    drawRows(x, y, paper);
-    if (pointedOut) drawExpectation(grids, paper, ink);
-    for (const [colour, line] of [[paper, 5], [ink, 2.5]]) circle(x.ring, x.n === y.n ? 0.5 : y.ring, 7, colour, line);
+    const { backgroundColor, color, borderTopColor: blank } = getComputedStyle(byId("policy"));
+    [pen, paper, ink] = [penOf(canvas), backgroundColor, color];
+    const { width, height } = canvas;
+    fill([{ box: [0, 0, width, height] }], paper);
+    const result = RESULTS[shown.value];
+    const grid = survey(x, y, result);
+    const cells = grid.flat();
+    drawDecisions(cells, result, blank);
+    drawHatching(cells.filter(({ hatched }) => hatched));
+    // A gap sets a band apart from the range.
+    const [[right, top], gap] = [pixel(x.end, y.end), 3 * devicePixelRatio];
+    if (x.end < 1) fill([{ box: [right - gap, 0, gap, height] }], paper);
+    if (y.end < 1 && x.n !== y.n) fill([{ box: [0, top, width, gap] }], paper);
+    if (result.names) drawExamples(x, y, result);
+    if (pointedOut) drawExpectation(grid, cells);
+    circle(x.ring, x.n === y.n ? 0.5 : y.ring, 7);
+    stroke(ink);
   }
 
   return { draw, turnTo };

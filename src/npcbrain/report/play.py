@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from npcbrain.audit.findings import Finding, Line, counted, findings
+from npcbrain.audit.findings import Finding, Line, by_level, counted, findings
 from npcbrain.audit.outcomes import decision_text
+from npcbrain.audit.sweep import Audit
 from npcbrain.results import Played, Result, Tried
 
 # Its rows are its own decisions, so these could find nothing.
@@ -33,9 +32,9 @@ def reward_tiles(run: Result) -> list[tuple[str, str]]:
     return [(f"{reward:.4g}", caption) for reward, caption in tiles]
 
 
-def findings_of(run: Result, audit: dict[str, Any]) -> list[Finding]:
+def findings_of(run: Result, audit: Audit) -> list[Finding]:
     """The audit's, and after the failures those decisions that play has changed."""
-    found = findings(audit)
+    found = by_level(findings(audit))
     if not isinstance(run, Played):
         return found
     found = [each for each in found if each.level != "ok" or each.title not in _OF_TABLES]

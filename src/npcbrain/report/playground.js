@@ -1,7 +1,6 @@
 // The playground: a state, its controls, and what the exported code says of it.
 const state = readState(data.start);
-const watchers = []; // called after each change of the state
-const rowWatchers = []; // the same, with the table's row for each result
+const watchers = []; // called after each change of the state, with the table's row whose turn it is
 
 function load(values) {
   state.splice(0, state.length, ...values);
@@ -121,22 +120,22 @@ function showInputs(typing) {
   data.derived.forEach((each, n) => (derivedFigures[n].textContent = valueText(each, each.of(state), amountText)));
 }
 
-function showStatus(decided) {
-  const { inRange, fellBack } = brain.last;
+function showStatus(decided, { row, isOpen }) {
+  const { inRange, fellBack, insisted } = brain.last;
   const list = Object.assign(byId("status"), { textContent: "" });
   const line = (name, value, isUsual, about, otherwise = "warn") => {
     const item = add(list, "li", { className: isUsual ? "ok" : otherwise });
     add(item, "b", { textContent: `${name}: ${value}` });
     item.append(` ${about}`);
   };
-  for (const { then, text } of decidingRules(state)) line("always", brain.OUTPUTS[then], true, `when ${text}`);
-  const turns = data.table ? RESULTS.map((result) => rowOf(result, state, decided)) : [];
-  for (const row of new Set(turns)) {
-    const isOpen = RESULTS.some((result, n) => turns[n] === row && isLeftOpen(result, state, decided));
-    if (row) line("row", placeOf(row), true, `says ${row.then}${isOpen ? ", so the net chooses" : ""}`);
-    else if (isOpen) line("row", "none", false, fellBack ? "so the fallback is taken" : "so the net chooses");
-  }
-  rowWatchers.forEach((watcher) => watcher(turns));
+  brain.OUTPUTS.forEach((name, n) => {
+    const rule = insisted[n] && data.always.find(({ then, holds }) => then === n && holds(state));
+    if (rule?.lasts) line("goes on", name, true, "until it is finished");
+    else if (rule) line("always", name, true, `when ${rule.text}`);
+  });
+  const byNet = data.table && RESULTS.some(isOpen);
+  if (row) line("row", row.place, true, `says ${row.then}${byNet ? ", so the net chooses" : ""}`);
+  else if (byNet || (data.table && fellBack)) line("row", "none", false, byNet ? "so the net chooses" : "so the fallback is taken");
   for (const each of isValid(state) ? data.expectations : []) {
     if (!each.applies(state)) continue;
     const broken = breaks(each, state, decided);
@@ -148,9 +147,9 @@ function showStatus(decided) {
   if (data.validWhen) line("valid_when", isValid(state), isValid(state), data.validWhen.text);
 }
 
-function showDecision(decided) {
+function showDecision(decided, { chances }) {
   const parts = RESULTS.flatMap(({ name, first, names, place }) => {
-    const drawn = chancesOf(RESULTS[place], state, decided).map(([n, chance]) => `${names?.[n - first] ?? name}\u00a0${percentText(chance)}`);
+    const drawn = chances(RESULTS[place]).map(([n, chance]) => `${names?.[n - first] ?? name}\u00a0${percentText(chance)}`);
     if (names) return (name === "action" ? "" : `${name}\u00a0`) + (drawn.join(" / ") || names[decided[place]]);
     if (drawn.length) return drawn;
     return data.outputs[first].range ? `${name}\u00a0${amountText(decided[place])}` : decided[place] ? name : [];
@@ -160,26 +159,24 @@ function showDecision(decided) {
   decision.style.setProperty("--paint", paintOf(decided));
 }
 
-function showScores(decided) {
+function showScores(decided, { isOpen }) {
   const { scores, forbidden } = brain.last;
   const plain = scores.filter((_, n) => !data.outputs[n].range);
   const scale = [Math.min(0, ...plain), Math.max(1, ...plain)];
   bars.forEach(({ bar, figure, remark, rule }, index) => {
-    const { range: axis, threshold, result, requires } = data.outputs[index];
+    const { range: axis, threshold, isFitted, result, requires } = data.outputs[index];
     const value = axis ? decided[result] : scores[index];
-    const { first, names } = RESULTS[result];
-    const isTaken = !axis && decided[result] === (names ? index - first : 1);
-    bar.className = forbidden?.[index] ? "forbidden" : isTaken ? "taken" : "";
+    const taken = isTaken(index, decided);
+    bar.className = forbidden[index] ? "forbidden" : taken ? "taken" : "";
     // A long list scrolls, so there what is taken comes first, and in one set of actions the best next.
-    const rank = data.sections.length === 1 && !axis ? scores.filter((other) => other > value).length : 0;
-    if (bars.length > 8) bar.style.order = isTaken ? -1 : rank;
+    const rank = brain.KIND !== "mixed" && !axis ? scores.filter((other) => other > value).length : 0;
+    if (bars.length > 8) bar.style.order = taken ? -1 : rank;
     bar.style.setProperty("--share", `${100 * share(value, ...(axis ?? scale))}%`);
-    const isChance = data.table?.isProgram && !isLeftOpen(RESULTS[result], state, decided);
+    const isChance = isProgram && !isOpen(RESULTS[result]);
     figure.textContent = axis ? numberText(value) : isChance ? percentText(value) : value.toFixed(3);
-    const fitted = data.fitted.includes(brain.OUTPUTS[index]) ? " (fitted)" : "";
-    const cut = threshold && !isChance ? `down above ${+threshold.toPrecision(3)}${fitted}` : "";
-    remark.textContent = brain.last.insisted?.[index] ? "by an always rule" : cut;
-    rule.textContent = forbidden?.[index] ? `${brain.OUTPUTS[index]} is ruled out: it requires ${requires}` : "";
+    const cut = threshold && !isChance ? `down above ${+threshold.toPrecision(3)}${isFitted ? " (fitted)" : ""}` : "";
+    remark.textContent = brain.last.insisted[index] ? "by a rule" : cut;
+    rule.textContent = forbidden[index] ? `${brain.OUTPUTS[index]} is ruled out: it requires ${requires}` : "";
   });
 }
 
@@ -187,15 +184,39 @@ function showScores(decided) {
 function update(typing) {
   showInputs(typing);
   const decided = decide(state);
-  showDecision(decided);
-  showStatus(decided);
-  showScores(decided);
-  watchers.forEach((watcher) => watcher());
+  const turn = turnIn(state, decided);
+  for (const show of [showDecision, showStatus, showScores]) show(decided, turn);
+  watchers.forEach((watcher) => watcher(turn.row));
 }
 
-const map = data.map && makeMap(data.map, state, () => update());
+const map = data.map && makeMap(data.map);
 if (map) {
   watchers.push(map.draw);
   painters.push(map.draw);
 }
 onresize = matchMedia("(prefers-color-scheme: dark)").onchange = () => painters.forEach((paint) => paint());
+
+// The list of a table's rows. Of a long one: its start, the rows that never decide, and the one in play.
+if (data.table) {
+  const [body, more] = ["tbody", "button"].map((tag) => byId("rows").querySelector(tag));
+  let most = 40;
+  const idle = ROWS.filter((row) => row.idle).slice(0, most);
+  const lineOf = ({ line, when, then, share, idle }) => {
+    const element = document.createElement("tr");
+    add(element, "th", { scope: "row", textContent: line });
+    add(add(element, "td", { textContent: when }), "small", { className: "warn", textContent: idle ? `Never decides: ${idle}.` : "" });
+    add(element, "td", { textContent: then });
+    add(element, "td", { textContent: idle ? "none" : share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(1)}%` });
+    return element;
+  };
+  more.onclick = () => {
+    most = Infinity;
+    update();
+  };
+  watchers.push((turn) => {
+    const rows = ROWS.filter((row, n) => n < most || idle.includes(row) || row === turn);
+    rows.forEach((row) => ((row.element ??= lineOf(row)).ariaCurrent = row === turn));
+    if (rows.some((row, n) => body.children[n] !== row.element) || body.children[rows.length]) body.replaceChildren(...rows.map((row) => row.element));
+    more.hidden = rows.length === ROWS.length;
+  });
+}

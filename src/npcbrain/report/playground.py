@@ -6,149 +6,168 @@ import base64
 import json
 import math
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.branches import places_in
-from npcbrain.audit.designed import Designed, then_texts
-from npcbrain.audit.memories import special_value
-from npcbrain.audit.space import Space, first_value, value_count
-from npcbrain.audit.sweep import Sweep
+from npcbrain.audit.designed import then_texts
+from npcbrain.audit.findings import expectation_title
+from npcbrain.audit.memories import durations, special_value, ties
+from npcbrain.audit.space import first_value, value_count
+from npcbrain.audit.sweep import Audit
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Excerpt
-from npcbrain.brain.expressions.tree import Node, Rule
-from npcbrain.brain.fields import Doubles
-from npcbrain.brain.heads import Axis, Button, ChoiceHead, output_rules
+from npcbrain.brain.expressions.tree import Node, Rule, places_in
+from npcbrain.brain.heads import output_rules
 from npcbrain.brain.inputs import Input, Memory
+from npcbrain.brain.record import Expectation, Record
 from npcbrain.export import render
-from npcbrain.report import policy
 from npcbrain.report.colours import colour
-from npcbrain.report.expectations import Verdict
-from npcbrain.results import Fitted
+from npcbrain.report.policy import Policy, cost
+from npcbrain.results import Json
 
 _LANES = 12  # inputs and memories in a timeline
 _REPLAYED_VALUES = 60_000
 _REPLAYED_PRODUCTS = 200_000_000  # rows × weights, which the page works out as it opens
+_FALLBACKS = {"buttons": "no button", "axes": "every axis at rest"}
 
 
-def page_data(
-    sweep: Sweep, fit: Fitted, heeded: Doubles, tabled: bool, verdicts: list[Verdict]
-) -> dict[str, Any]:
-    brain, outcomes, space = sweep.brain, sweep.outcomes, sweep.space
-    record, replay = brain.record, _replay(brain)
-    fallbacks = {"buttons": "no button", "axes": "every axis at rest"}
-    lanes = [
-        place for place in np.lexsort((~space.read, -heeded)).tolist() if place != record.clock
-    ]
+def page_data(policy: Policy, fitted: Sequence[str], has_grid: bool) -> Json:
+    """`fitted` are the buttons whose thresholds were."""
+    audit, space, record = policy.audit, policy.space, policy.record
+    outcomes, replay, lasts = audit.outcomes, _replay(audit.brain), durations(record)
+    lanes = [n for n in np.lexsort((~space.read, -policy.worth)).tolist() if n != record.clock]
+    unseen = audit.found["unseen"].cases if has_grid and audit.coverage else []
+    start = audit.brain.raw_state(unseen[0]["state"]) if unseen else policy.typical()
+    outputs = zip(
+        record.head.outputs, outcomes.result_of.tolist(), output_rules(record.head), strict=True
+    )
     return {
-        "source": next(
-            text for file, text in render(record, "js").items() if file.endswith(".mjs")
-        ),
-        "inputs": [_input(brain, space, place) for place in range(len(space.specs))],
+        "source": _source(record),
+        "inputs": [_input(audit, place) for place in range(len(space.specs))],
         "inputCount": len(record.inputs),
-        "clock": record.clock,
-        "derived": [
-            _value(spec) | {"tree": _tree(spec.tree), "sources": places_in([spec.tree])}
-            for spec in policy.derived(record)
+        "ties": [  # Not those of the first moment, which would freeze every timer's slider.
+            {"place": tie.place, "when": _tree(tie.when), "value": tie.value and _tree(tie.value)}
+            for tie in ties(record, space.allowed.tolist(), of_first_moment=False)
         ],
-        "columns": sweep.examples.columns if sweep.examples else [],
-        "sections": [
+        "derived": [
+            _value(spec) | {"of": _tree(spec.tree), "sources": places_in([spec.tree])}
+            for spec in policy.derived
+        ],
+        "columns": audit.examples.columns if audit.examples else [],
+        "results": [
             {
                 "name": name,
-                "kind": "actions" if isinstance(head, ChoiceHead) else head.kind,
+                "place": n,
                 "first": own.start,
-                "names": [output.name for output in head.outputs],
-                "result": place.start,
+                "names": head.names if head.exclusive else None,
             }
-            for name, head, own, place in outcomes.sections
+            for n, (name, head, own, _) in enumerate(outcomes.results)
         ],
         "outputs": [
             {
-                "colour": colour(index),
-                "result": int(outcomes.result_of[index]),
+                "colour": colour(n),
+                "result": result,
                 "requires": rule and rule.text,
-                "threshold": output.threshold if isinstance(output, Button) else None,
-                "range": [output.min, output.max] if isinstance(output, Axis) else None,
+                "threshold": getattr(output, "threshold", None),
+                "isFitted": output.name in fitted,
+                "range": None if outcomes.discrete[n] else [output.min, output.max],
             }
-            for index, (output, rule) in enumerate(
-                zip(record.head.outputs, output_rules(record.head), strict=True)
-            )
+            for n, (output, result, rule) in enumerate(outputs)
         ],
-        "fitted": list(fit.thresholds),
         "fallback": ", ".join(
-            head.actions[head.fallback].name
-            if isinstance(head, ChoiceHead)
-            else fallbacks[head.kind]
+            _FALLBACKS.get(head.field) or head.shown(*head.fallback_results)
             for _, head, _, _ in outcomes.sections
         ),
         "clamps": record.out_of_range == "clamp",
         "validWhen": record.valid_when and _rule(record.valid_when),
-        "always": [_rule(each.when) | {"then": each.then} for each in record.always],
-        "expectations": [_expectation(brain, each) for each in verdicts],
-        "table": sweep.table and _table(sweep.table),
-        "states": sweep.states,
-        "delta": record.delta,
-        # As text, since JSON has no NaN or infinity.
-        "start": json.dumps(policy.first_state(sweep, tabled).tolist()),
-        "map": None if tabled else policy.map_data(sweep, heeded),
+        "always": [
+            _rule(each.when) | {"then": each.then, "lasts": each.when.text in lasts}
+            for each in record.always
+        ],
+        "expectations": [_expectation(policy, each) for each in record.expectations],
+        "table": _table(audit),
+        "start": state_json(space.low if start is None else start),
+        "map": None if has_grid else policy.map_data(),
         "lanes": sorted(lanes[:_LANES]),
         "replay": replay,
-        "tick": (replay and replay["tick"]) or _fitting_tick(brain),
+        "clock": record.clock,
+        "delta": record.delta,
+        "tick": (replay and replay["tick"]) or _fitting_tick(audit.brain),
     }
 
 
-def _tree(node: Node) -> list[Any]:
-    """The operator, and then its index, its value or its arguments."""
-    leaf = node.value if node.index is None else node.index
-    return [node.op, *(map(_tree, node.args) if node.args else [leaf])]
+def state_json(state: Any) -> str:
+    """As text, since JSON has no NaN or infinity."""
+    return json.dumps(state.tolist())
 
 
-def _rule(rule: Rule) -> dict[str, Any]:
-    return {"text": rule.text, "tree": _tree(rule.tree)}
+def _source(record: Record) -> str:
+    """The exported module. Its rows count from 1 here, since two files may have the same line."""
+    if table := record.rows:
+        rows = [row.model_copy(update={"line": n}) for n, row in enumerate(table.rows, 1)]
+        record = record.model_copy(update={"rows": table.model_copy(update={"rows": tuple(rows)})})
+    return next(text for file, text in render(record, "js").items() if file.endswith(".mjs"))
 
 
-def _table(table: Designed) -> dict[str, Any]:
+def _tree(root: Node) -> Json:
+    """The page makes a function of it: an operator, then its index, its value or its arguments."""
+
+    def listed(node: Node) -> list[Any]:
+        leaf = node.value if node.index is None else node.index
+        return [node.op, *(map(listed, node.args) if node.args else [leaf])]
+
+    return {"tree": listed(root)}
+
+
+def _rule(rule: Rule) -> Json:
+    return {"text": rule.text, "holds": _tree(rule.tree)}
+
+
+def _table(audit: Audit) -> Json | None:
     """A cell is the actions that it offers, and whether it leaves the choice to the net."""
-    record, rows = table.brain.record, table.rows
-    idle = {each.place: each.why for each in table.findings.shadowed}
+    if not (audit.table and (table := audit.table_rows)):
+        return None
+    record, idle = audit.table.brain.record, {each.place: each.why for each in audit.rows.shadowed}
+    shares = (audit.by_row / max(audit.states, 1)).round(4).tolist()
     return {
-        "isProgram": bool(table.audited.brain.record.rows),
-        "files": rows.files,
-        "conditions": [_rule(rule) for rule in rows.conditions],
+        # For a net that was only fitted to the rows, they have a module of their own.
+        "source": None if audit.brain.record.rows else _source(record),
         "rows": [
             {
-                "file": row.file,
-                "line": row.line,
-                "when": row.when,
+                "place": table.place(row),
+                "line": table.place(row) if table.files[1:] else row.line,
+                "when": table.text(row),
                 "then": then,
                 "cells": [[cell.actions, cell.is_open] for cell in row.then],
-                "states": states,
-                "idle": idle.get(rows.place(row)),
+                "share": share,
+                "idle": idle.get(table.place(row)),
             }
-            for row, then, states in zip(
-                rows.rows, then_texts(record), table.decided.tolist(), strict=True
-            )
+            for row, then, share in zip(table.rows, then_texts(record), shares, strict=True)
         ],
     }
 
 
-def _expectation(brain: Brain, verdict: Verdict) -> dict[str, Any]:
-    own, size = verdict.expectation, len(brain.state_names)
-    axes = own.then_axes + own.never_axes  # They read the state, and after it the results.
-    return _rule(own.when) | {
-        "title": verdict.title,
-        "state": verdict.state,
-        "reads": policy.values_read(brain.record, own.when.tree),
+def _expectation(policy: Policy, own: Expectation) -> Json:
+    brain, size = policy.audit.brain, len(policy.space.low)
+    axes = places_in(
+        rule.tree for rule in own.on_axes
+    )  # They read the state, and then the results.
+    words = {"when": own.when.text, "then": own.then_texts, "never": own.never_texts}
+    return {
+        "title": expectation_title(words),
+        "applies": _tree(own.when.tree),
+        "reads": policy.values_read(own.when.tree),
         "then": [brain.output_index(name) for name in own.then],
         "never": [brain.output_index(name) for name in own.never],
-        "axes": [place - size for place in places_in(r.tree for r in axes) if place >= size],
-        "thenAxes": [_tree(rule.tree) for rule in own.then_axes],
-        "neverAxes": [_tree(rule.tree) for rule in own.never_axes],
+        "axes": [place - size for place in axes if place >= size],
+        "wanted": [_tree(rule.tree) for rule in own.then_axes],
+        "unwanted": [_tree(rule.tree) for rule in own.never_axes],
     }
 
 
-def _value(spec: Input) -> dict[str, Any]:
+def _value(spec: Input) -> Json:
     low, count = float(np.float32(first_value(spec))), value_count(spec)
     return {
         "name": spec.name,
@@ -160,58 +179,47 @@ def _value(spec: Input) -> dict[str, Any]:
     }
 
 
-def _input(brain: Brain, space: Space, place: int) -> dict[str, Any]:
-    spec, special = space.specs[place], special_value(space.specs, place)
+def _input(audit: Audit, place: int) -> Json:
+    brain, specs = audit.brain, audit.space.specs
+    spec, special = specs[place], special_value(specs, place)
     found = _value(spec) | {
         "limits": [brain.record.state[place].min, brain.record.state[place].max],
         "net": spec.net,
         "bounded": spec.bounded,
-        "read": bool(space.read[place]),
+        "read": bool(audit.space.read[place]),
     }
     if special is not None and not spec.optional:
         found["special"] = "none" if special < 0 else "never"
     if isinstance(spec, Memory):
         slot = brain.recall.places[place - len(brain.record.inputs)]
         found |= {"bounded": False, "op": spec.op, "slot": slot, "slots": spec.slots}
-        if spec.args:
-            found["tree"] = _tree(spec.args[0])
-        if spec.op == "phase":
-            ways = zip(spec.moves, spec.args, strict=True)
-            found["moves"] = [[*move, _tree(holds)] for move, holds in ways]
+        if spec.op == "change":
+            found["of"] = _tree(spec.args[0])
         if spec.is_timer:
-            found["flags"] = [p for p in places_in(spec.args) if space.specs[p].type == "bool"]
+            found["flags"] = [n for n in places_in(spec.args) if specs[n].type == "bool"]
     return found
 
 
-def _replay(brain: Brain) -> dict[str, Any] | None:
+def _replay(brain: Brain) -> Json | None:
     """Its numbers are deflated float32 [columns, rows]: whether it starts, inputs, and results."""
-    excerpt = Excerpt.beside(brain.path, brain.record) if brain.path else None
-    if not excerpt:
+    record, tick = brain.record, None
+    if not (excerpt := brain.path and Excerpt.beside(brain.path, record)):
         return None
     table = np.column_stack([excerpt.starts, excerpt.inputs, excerpt.results]).astype("<f4")
-    table = table[
-        : min(_REPLAYED_VALUES // table.shape[1], _REPLAYED_PRODUCTS // policy.cost(brain.record))
-    ]
+    table = table[: min(_REPLAYED_VALUES // table.shape[1], _REPLAYED_PRODUCTS // cost(record))]
+    if record.clock is not None:  # how far it usually runs from one row to the next
+        times = np.nan_to_num(excerpt.inputs[:, record.clock]).astype(float)
+        ticks = times if record.delta else np.diff(times)
+        tick = float(f"{np.median(ticks[ticks > 0]):.3g}") if (ticks > 0).any() else None
     numbers = base64.b64encode(zlib.compress(table.T.tobytes())).decode()
-    return {"rows": len(table), "numbers": numbers, "tick": _usual_tick(brain, excerpt)}
+    return {"rows": len(table), "numbers": numbers, "tick": tick}
 
 
 def _fitting_tick(brain: Brain) -> float:
-    """A round step of the clock, of which the shortest duration has a few."""
-    record, shortest = brain.record, min(brain.recall.timing.durations, default=10.0)
-    tick = min(10.0 ** math.floor(math.log10(shortest / 3)), 1e6)
+    """A round step of the clock, which passes over no duration."""
+    record, shortest = brain.record, min(brain.recall.timing.durations, default=1.0)
+    tick = min(10.0 ** math.floor(math.log10(shortest)), 1e6)
     clock = None if record.clock is None else record.inputs[record.clock]
     if clock and clock.type != "float":
         return max(tick, 1)
     return min(tick, clock.max) if clock and clock.declared and record.delta else tick
-
-
-def _usual_tick(brain: Brain, excerpt: Excerpt) -> float | None:
-    """How far the clock runs from one row to the next."""
-    if brain.record.clock is None:
-        return None
-    with np.errstate(invalid="ignore"):
-        ticks = excerpt.inputs[:, brain.record.clock].astype(np.float64)
-        ticks = ticks if brain.record.delta else np.diff(ticks)
-    ticks = ticks[np.isfinite(ticks) & (ticks > 0)]
-    return float(f"{np.median(ticks):.3g}") if len(ticks) else None

@@ -1,88 +1,63 @@
 // A derived value cannot be set, so the page moves what it is worked out from until it is reached.
 const VALUES = [...data.inputs, ...data.derived]; // A place past the state's is a derived value's.
-const NEAR = 0.005; // of its range: that counts as reached
 const isDerived = (place) => place >= data.inputs.length;
 const valueIn = (state, place) => (isDerived(place) ? VALUES[place].of(state) : state[place]);
 const sourcesOf = (place) => VALUES[place].sources ?? [place];
 const areTied = (a, b) => sourcesOf(a).some((place) => sourcesOf(b).includes(place));
-const spanOf = (place) => VALUES[place].max - VALUES[place].min || 1;
 
-// How far a state is from a goal, `{ place, value }`, as a share of that value's range.
-function missOf(state, { place, value }) {
-  const now = valueIn(state, place);
-  return same(now, value) ? 0 : Math.abs(value - now) / spanOf(place) || Infinity;
-}
+// How far apart two values are, as a share of their range.
+const apart = (place, a, b) => (same(a, b) ? 0 : Math.min(Math.abs(a - b) / (VALUES[place].max - VALUES[place].min) || 1, 9));
 
-// Newton's method, a goal at a time, by the shortest move of the places that are `free`.
-function descend(state, goals, free) {
-  for (let turn = 0; turn < 20 && goals.some((goal) => missOf(state, goal) > 1e-5); turn++) {
-    for (const { place, value } of goals) {
-      const now = valueIn(state, place);
-      const slopes = free.map((source) => { // by a share of its range; 0 where that ends
-        const was = state[source];
-        state[source] += 1e-4 * spanOf(source);
-        const slope = (valueIn(state, place) - now) / 1e-4;
-        state[source] = was;
-        const room = slope * (value - now) > 0 ? VALUES[source].max - was : was - VALUES[source].min;
-        return (room > 0 && slope) || 0;
-      });
-      const stride = (value - now) / Math.hypot(...slopes) ** 2;
-      free.forEach((source, n) => {
-        if (!slopes[n] || !Number.isFinite(stride)) return;
-        state[source] = clamp(state[source] + stride * slopes[n] * spanOf(source), VALUES[source].min, VALUES[source].max);
-      });
+// For each value that is wanted of one axis, or each pair of two (the last changes fastest): the
+// state nearest to `start` that has it, or nothing. This is MAP-Elites: each cell keeps the best
+// state that fell into it, and each trial is a mutant of one of those.
+function statesAt(start, axes) {
+  if (!axes[1] && !isDerived(axes[0].place)) return axes[0].values.map((value) => start.with(axes[0].place, value));
+  const free = [...new Set(axes.flatMap(({ place }) => sourcesOf(place)))];
+  const cells = Array(axes.reduce((count, { values }) => count * values.length, 1)).fill(null);
+  const kept = [];
+  let seed = 1; // The same picture at each drawing does not flicker.
+  const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
+  const nearest = ({ place, values }, state) => {
+    const value = valueIn(state, place);
+    const misses = values.map((goal) => apart(place, value, goal));
+    return misses.indexOf(Math.min(...misses));
+  };
+  for (let trial = 0, state = start; trial < 4000 + 15 * cells.length; trial++) {
+    for (const axis of axes) if (!isDerived(axis.place)) state = state.with(axis.place, axis.values[nearest(axis, state)]);
+    const picks = axes.map((axis) => nearest(axis, state));
+    const miss = Math.max(...axes.map(({ place, values }, n) => apart(place, valueIn(state, place), values[picks[n]])));
+    const cost = 10 * miss + Math.hypot(...free.map((place) => apart(place, state[place], start[place])));
+    const cell = picks.reduce((first, second) => first * axes[1].values.length + second);
+    if (!cells[cell]) kept.push(cell);
+    if (!(cells[cell]?.cost <= cost)) cells[cell] = { state, miss, cost };
+    state = [...cells[kept[Math.floor(random() * kept.length)]].state];
+    const stride = 2 ** (1 - 12 * random() ** 2);
+    for (const place of free.filter(() => random() < 0.8)) {
+      const input = VALUES[place];
+      const from = isSpecial(input, state[place]) ? random() : share(state[place], input.min, input.max);
+      state[place] = input.special && random() < 0.05 ? SPECIAL[input.special] : valueAt(input, from + stride * (random() - 0.5));
     }
   }
-}
-
-// The same, with whole numbers rounded one by one while the rest make up for it.
-function approach(start, goals, free) {
-  const state = [...start];
-  let numbers = free.filter((place) => !VALUES[place].values.length && !isSpecial(VALUES[place], state[place]));
-  descend(state, goals, numbers);
-  for (const whole of numbers.filter((place) => VALUES[place].type !== "float")) {
-    state[whole] = Math.round(state[whole]);
-    descend(state, goals, (numbers = numbers.filter((place) => place !== whole)));
-  }
-  return state;
-}
-
-// Values of each input to start afresh from, where no slope leads to a goal: ends and absence too.
-const RESTARTS = Array.from({ length: 100 }, (_, turn) => data.inputs.map((input, place) => {
-  const at = (turn * turn * Math.sqrt(place + 2.5)) % 1;
-  return input.special && at > 0.9 ? SPECIAL[input.special] : valueAt(input, 1.4 * at - 0.15);
-}));
-
-// The [place, value] pairs that bring a state to its goals, or null if it cannot get there.
-function movesTo(start, goals) {
-  let state = [...start];
-  const [sought, set] = [true, false].map((wanted) => goals.filter(({ place }) => isDerived(place) === wanted));
-  for (const { place, value } of set) state[place] = value;
-  const moved = [...new Set(goals.flatMap(({ place }) => sourcesOf(place)))];
-  let free = moved.filter((source) => !set.some(({ place }) => place === source));
-  for (const { place } of sought.filter(({ value }) => Number.isNaN(value))) {
-    const optional = free.filter((source) => sourcesOf(place).includes(source) && VALUES[source].special === "absent");
-    if (!Number.isNaN(valueIn(state, place))) optional.forEach((source) => (state[source] = NaN));
-    free = free.filter((source) => !optional.includes(source));
-  }
-  const miss = (each) => Math.max(0, ...sought.map((goal) => missOf(each, goal)));
   // Whole numbers leave gaps between the values that a float can reach. The nearest stands for those.
-  const coarse = sought.every(({ place }) => VALUES[place].type === "float") && free.some((place) => VALUES[place].type !== "float");
-  if (miss(state)) state = approach(state, sought, free);
-  if (miss(state) > NEAR) {
-    const restarts = RESTARTS.map((values) => state.map((own, place) => (free.includes(place) ? values[place] : own)));
-    for (const [, restart] of restarts.map((each) => [miss(each), each]).sort(([a], [b]) => a - b || 0).slice(0, 3)) {
-      const other = miss(state) > NEAR ? approach(restart, sought, free) : state;
-      if (miss(other) < miss(state) / 2) state = other;
-    }
-  }
-  return miss(state) > (coarse ? 0.1 : NEAR) ? null : moved.map((place) => [place, free.includes(place) ? Math.fround(state[place]) : state[place]]);
+  const slack = axes.every(({ place }) => VALUES[place].type === "float") ? 0.1 : 0.015;
+  return cells.map((cell) => cell?.miss <= slack && cell.state);
 }
 
-// Makes those moves, and gives whether the state can then occur.
-function makeMoves(state, moves) {
-  for (const [place, value] of moves) state[place] = value;
-  const moved = moves.map(([place]) => place);
-  follow(state, ...moved);
-  return moved.every((place) => canOccur(state, place));
+// The same for the map, [column][row]. Each state can occur, as far as its memory says.
+function statesOver(start, x, y) {
+  const moved = [...sourcesOf(x.place), ...sourcesOf(y.place)];
+  let grid;
+  if (x.place === y.place) {
+    grid = statesAt(start, [x]).map((state) => [state]);
+  } else if (areTied(x.place, y.place)) {
+    const all = statesAt(start, [x, y]);
+    grid = x.values.map(() => all.splice(0, y.values.length));
+  } else {
+    const [columns, rows] = [x, y].map((axis) => statesAt(start, [axis]));
+    const own = sourcesOf(y.place);
+    grid = columns.map((left) => rows.map((right) => left && right && left.map((value, n) => (own.includes(n) ? right[n] : value))));
+  }
+  for (const state of grid.flat()) if (state) follow(state, ...moved);
+  return { grid, canAllOccur: (state) => moved.every((place) => canOccur(state, place)) };
 }

@@ -9,7 +9,11 @@ if (data.replay) {
     if (table[row]) character.reset();
     const results = decide(cells(row, 1, data.inputCount), character);
     const person = cells(row, 1 + data.inputCount, RESULTS.length);
-    const apart = RESULTS.some((result) => differs(result, person, results));
+    // As in the audit, two values of an axis differ when they are over a tenth of its range apart.
+    const apart = RESULTS.some(({ first, place }) => {
+      const [low, high] = data.outputs[first].range ?? [0, 0];
+      return Math.abs(results[place] - person[place]) > (high - low) / 10;
+    });
     return { starts: table[row], state: [...brain.last.state], results, person, apart };
   });
 

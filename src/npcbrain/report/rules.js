@@ -1,85 +1,51 @@
-// The rules and derived values that the export keeps to itself, as brain/expressions/tree.py means them.
-const NUMBERS = {
-  "+": (a, b) => a + b, "-": (a, b) => a - b, "*": (a, b) => a * b, "/": (a, b) => (b === 0 && a === a ? 0 : a / b),
-  abs: Math.abs, floor: Math.floor, min: Math.min, max: Math.max, sin: Math.sin, cos: Math.cos, flag: Number,
-  sqrt: (a) => Math.sqrt(Math.max(a, 0)), hypot: (a, b) => Math.sqrt(a * a + b * b), atan2: (y, x) => Math.atan2(y + 0, x + 0),
-};
-const CONDITIONS = {
-  "<": (a, b) => a < b, "<=": (a, b) => a <= b, ">": (a, b) => a > b, ">=": (a, b) => a >= b,
-  "==": (a, b) => a === b, "!=": (a, b) => a !== b, not: (a) => !a, absent: Number.isNaN,
-};
-
-// A tree as a function of the state.
-function compile([op, ...args]) {
-  if (op === "input") return (state) => Math.fround(state[args[0]]);
-  if (op === "number") return () => Math.fround(args[0]);
-  const parts = args.map(compile);
-  if (op === "and") return (state) => parts.every((part) => part(state));
-  if (op === "or") return (state) => parts.some((part) => part(state));
-  if (op === "if") return (state) => parts[parts[0](state) ? 1 : 2](state);
-  const [operator, round] = op in NUMBERS ? [NUMBERS[op], Math.fround] : [CONDITIONS[op], Boolean];
-  const [first, second] = parts;
-  return second ? (state) => round(operator(first(state), second(state))) : (state) => round(operator(first(state)));
-}
-
-for (const each of [data.validWhen, ...data.always, ...data.derived, ...data.inputs, ...(data.table?.conditions ?? [])]) {
-  if (each?.tree) each.of = compile(each.tree);
-  if (each?.moves) each.moves = each.moves.map(([from, to, tree]) => ({ from, to, holds: compile(tree) }));
-}
-
-const isValid = (state) => !data.validWhen || data.validWhen.of(state);
-
-// After a decision: for each output that an `always` rule took, the first that did.
-const decidingRules = (state) =>
-  brain.OUTPUTS.flatMap((_, n) => (brain.last.insisted?.[n] && data.always.find((rule) => rule.then === n && rule.of(state))) || []);
-
-// After a decision: such a rule decided this result.
-const isInsisted = ({ place }) => data.outputs.some(({ result }, n) => result === place && brain.last.insisted?.[n]);
-
+// What had a say in a decision, and which states can occur.
+const isValid = (state) => !data.validWhen || data.validWhen.holds(state);
 const ROWS = data.table?.rows ?? [];
-const FIRST_AT_LINE = new Map([...ROWS.entries()].reverse().map(([n, { line }]) => [line, n]));
-const placeOf = ({ file, line }) => `${data.table.files[file]}, line ${line}`;
+const table = data.table?.source ? await moduleOf(data.table.source) : brain;
+const isProgram = data.table && table === brain; // Otherwise its net was only fitted to the rows.
 
-// After a decision: the row whose turn it was for one result. The export tells only of the first.
-// Where a net was merely fitted to the rows, it is the first that fits.
-function rowOf(result, state, decided) {
-  const { isProgram, conditions } = data.table;
-  for (let n = isProgram ? FIRST_AT_LINE.get(brain.last.row) : 0; n < ROWS.length && !isInsisted(result); n++) {
-    const [offered] = ROWS[n].cells[result.place];
-    const isOffered = !isProgram || !offered || offered.includes(decided[result.place]);
-    if (isOffered && ROWS[n].when.every((index) => conditions[index].of(state))) return ROWS[n];
-  }
+// After a decision: the row whose turn it was, whether a result was left to the net, and the
+// [output, chance] pairs that it is drawn from.
+function turnIn(state, decided) {
+  const byRows = table === brain ? decided : decide(state, table);
+  const { row: number, byNet, insisted, forbidden, scores } = table.last;
+  const row = ROWS[number - 1];
+  const outputsOf = ({ first, names }) => (names ?? [0]).map((_, n) => first + n);
+  const isOpen = (result) => {
+    if (outputsOf(result).some((n) => insisted[n]) || outputsOf(result).every((n) => forbidden[n])) return false;
+    // The export tells only of the first row, which one of several results may have passed over.
+    const [offered, open] = row?.cells[result.place] ?? [[]];
+    return !offered || offered.includes(byRows[result.place]) ? open : Boolean(byNet);
+  };
+  const chances = (result) =>
+    isProgram && !isOpen(result) ? outputsOf(result).map((n) => [n, scores[n]]).filter(([, chance]) => chance % 1) : [];
+  return { row, isOpen, chances };
 }
 
-// After a decision: the table has left this result to the net, or to the fallback.
-function isLeftOpen(result, state, decided) {
-  const row = rowOf(result, state, decided);
-  return row ? row.cells[result.place][1] : !isInsisted(result) && !(brain.last.forbidden?.[result.first] && !result.names);
+function isTaken(output, decided) {
+  const { names, first, place } = RESULTS[data.outputs[output].result];
+  return !data.outputs[output].range && decided[place] === (names ? output - first : 1);
 }
 
-// After a decision: the outcomes that a row draws from, each as its output and its chance.
-function chancesOf(result, state, decided) {
-  if (!data.table?.isProgram || data.outputs[result.first].range) return [];
-  const own = (result.names ?? [result.name]).map((_, n) => [result.first + n, brain.last.scores[result.first + n]]);
-  const drawn = own.filter(([, chance]) => chance > 0 && chance < 1);
-  return drawn.length && !isLeftOpen(result, state, decided) ? drawn : [];
+// As `Check.breaks` has it, for a state in which the expectation applies.
+function breaks({ then, never, wanted, unwanted }, state, decided) {
+  // Of a group's actions, any that it names will do.
+  const isMet = (n) => then.some((other) => data.outputs[other].result === data.outputs[n].result && isTaken(other, decided));
+  const all = [...state, ...decided];
+  return never.some((n) => isTaken(n, decided)) || !then.every(isMet) || unwanted.some((holds) => holds(all)) || !wanted.every((holds) => holds(all));
 }
 
-// A phase has taken the step that was due, unless it has only just come to be what it is.
-function phaseIn(input, value, state) {
-  const next = (from) => input.moves.find((move) => move.from === from && move.holds(state))?.to ?? from;
-  return input.values.some((_, from) => next(from) === value) ? value : next(value);
+let pointedOut = null; // the expectation that the map or the table shows
+
+const TIES = data.inputs.map((_, place) => data.ties.filter((tie) => tie.place === place));
+
+// What a memory must read, given the rest of the state.
+function reading(state, place) {
+  const tie = TIES[place]?.find(({ when }) => when(state));
+  return tie ? tie.value?.(state) ?? NaN : state[place];
 }
 
-// What a memory must read instead of its value, given the rest of the state.
-function settled(input, value, state) {
-  if (input.op === "phase") return phaseIn(input, value, state);
-  if (input.op === "held" || input.op === "lasting") return input.of(state) ? value : 0;
-  if (input.op !== "since") return value;
-  return input.of(state) ? 0 : value > 0 ? value : Math.min(1, input.max) || NEVER;
-}
-
-const canOccur = (state, place) => same(settled(data.inputs[place], state[place], state), state[place]);
+const canOccur = (state, place) => same(reading(state, place), state[place]);
 
 // Makes the rest of a state fit the places `moved`: a flag follows such a memory, as `seen` does
 // `since(seen)`, and then the other memories follow.
@@ -87,12 +53,10 @@ function follow(state, ...moved) {
   for (const place of moved) {
     for (const flag of data.inputs[place].flags ?? []) {
       if (canOccur(state, place) || moved.includes(flag)) continue;
-      const was = state[flag];
-      state[flag] = was ? 0 : 1;
-      if (!canOccur(state, place)) state[flag] = was;
+      if (canOccur(state.with(flag, +!state[flag]), place)) state[flag] = +!state[flag];
     }
   }
   for (let place = data.inputCount; place < state.length; place++) {
-    if (!moved.includes(place)) state[place] = settled(data.inputs[place], state[place], state);
+    if (!moved.includes(place)) state[place] = reading(state, place);
   }
 }

@@ -6,9 +6,9 @@ if (byId("stepping")) {
   const moments = [];
   let [lived, clock] = [0, 0];
   let own = null; // the character's last state
-  const rowLane = { name: "row", line: "--dim", range: [0, ROWS.at(-1)?.line], value: ({ row }) => row || NaN, text: ({ row }) => (row ? `line ${row}` : "none") };
+  const rowLane = { name: "row", line: "--dim", range: [0, ROWS.length], value: ({ row }) => row || NaN, text: ({ row }) => (row ? `line ${ROWS[row - 1].line}` : "none") };
   const decisions = RESULTS.map((result) => resultLane(result, ({ results }) => results));
-  const lanes = [...decisions, ...(data.table?.isProgram ? [rowLane] : []), ...stateLanes()];
+  const lanes = [...decisions, ...(isProgram ? [rowLane] : []), ...stateLanes()];
   const seed = () => clamp(Math.trunc(byId("seed")?.valueAsNumber || 0), 0, 2 ** 31 - 1);
   const show = makeTimeline(byId("stepping"), lanes, moments, (now) => moments[now] && go(now));
 
@@ -25,7 +25,7 @@ if (byId("stepping")) {
   const wasEdited = (place) => {
     const followed = [...state.slice(0, data.inputCount), ...own.slice(data.inputCount)];
     follow(followed);
-    return !same(Math.fround(followed[place]), Math.fround(state[place]));
+    return !same(followed[place], state[place]);
   };
 
   // Gives a memory the past from which a step reads the playground's value. See brain/memory.py.

@@ -6,7 +6,7 @@ const triers = [...document.querySelectorAll("[data-state]")].map((button) => {
 });
 
 // An expectation's buttons also point out where it applies.
-function pointOut(expectation) {
+function pointOut(expectation, example) {
   pointedOut = expectation;
   for (const button of document.querySelectorAll("#expectations .toggle")) {
     button.ariaPressed = data.expectations[button.dataset.expectation] === expectation;
@@ -16,12 +16,12 @@ function pointOut(expectation) {
   if (!expectation) return update();
   byId("pointed-out").firstChild.textContent = `${expectation.title}. States where that does not apply are faded.`;
   map?.turnTo(expectation.reads);
-  load(readState(expectation.state));
+  load(readState(example));
   byId("policy").scrollIntoView({ block: "nearest" });
 }
 
 for (const button of document.querySelectorAll("[data-expectation]")) {
-  button.onclick = () => pointOut(button.ariaPressed === "true" ? null : data.expectations[button.dataset.expectation]);
+  button.onclick = () => pointOut(button.ariaPressed === "true" ? null : data.expectations[button.dataset.expectation], button.closest("li").dataset.example);
 }
 byId("pointed-out")?.lastChild.addEventListener("click", () => pointOut(null));
 
@@ -31,19 +31,17 @@ const grid = [...document.querySelectorAll(".policy tbody tr")].map((row) =>
 const cells = grid.flat().filter(Boolean);
 
 // Several outputs in one small cell are hard to read, so a mixed brain's cells show one at a time.
-if (byId("painted")) {
-  const select = byId("painted");
-  [...RESULTS.map(({ name }) => name), "all together"].forEach((name, n) => select.add(new Option(name, n)));
-  select.onchange = () => {
-    const shown = select.value in RESULTS ? [RESULTS[select.value]] : RESULTS;
-    for (const cell of cells) cell.style.setProperty("--paint", paintOf(decide(readState(cell.dataset.state)), shown));
-  };
-  select.onchange();
+const painted = byId("painted");
+function paintCells() {
+  const shown = painted?.value in RESULTS ? [RESULTS[painted.value]] : RESULTS;
+  for (const cell of cells) cell.style.setProperty("--paint", paintOf(decide(readState(cell.dataset.state)), shown));
 }
+painted?.addEventListener("change", paintCells);
+paintCells();
 
 watchers.push(() => {
   for (const { button, own } of triers) {
-    button.ariaCurrent = own.every((value, place) => same(value, Math.fround(state[place])));
+    button.ariaCurrent = own.every((value, place) => same(value, state[place]));
   }
   const stop = cells.find((cell) => cell.ariaCurrent === "true") ?? cells[0];
   for (const cell of cells) cell.tabIndex = cell === stop ? 0 : -1;

@@ -27,8 +27,8 @@ function stateLanes() {
 // Draws moments `from` to `from + count` over the whole of a canvas.
 function drawLane(canvas, lane, moments, from, count) {
   const scale = devicePixelRatio;
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.max(Math.round(side * scale), 1));
-  const pen = Object.assign(canvas, { width, height }).getContext("2d");
+  const pen = penOf(canvas);
+  const { width, height } = canvas;
   const style = getComputedStyle(canvas);
   const paint = (colour) => (colour.startsWith("--") ? style.getPropertyValue(colour) : colour);
   const shown = moments.slice(from, from + count);
@@ -72,8 +72,8 @@ function makeTimeline(section, lanes, moments, pick) {
     canvas.onclick = ({ offsetX }) => pick(from + Math.floor((offsetX / canvas.clientWidth) * count));
     return { lane, canvas, figure: add(row, "b") };
   });
-  for (const { first, names } of data.sections.filter(({ kind }) => kind === "actions")) {
-    names.slice(0, 30).forEach((name, n) => addKey(section.querySelector(".legend"), data.outputs[first + n].colour, name));
+  for (const { first, names } of RESULTS) {
+    names?.slice(0, 30).forEach((name, n) => addKey(section.querySelector(".legend"), data.outputs[first + n].colour, name));
   }
   const draw = () => rows.forEach(({ lane, canvas, figure }) => {
     drawLane(canvas, lane, moments, from, count);

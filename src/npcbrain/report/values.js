@@ -1,8 +1,9 @@
 // Values as text and back, and what all parts of the page share.
 // Names reach the page only as text nodes, never as markup.
 const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
-const brain = await import(URL.createObjectURL(new Blob([data.source], { type: "text/javascript" })));
+const data = JSON.parse(byId("data").textContent, (_, value) => (value?.tree ? compile(value.tree) : value));
+const moduleOf = (source) => import(URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
+const brain = await moduleOf(data.source);
 
 function add(parent, tag, properties = {}, colour = "") {
   const child = parent.appendChild(Object.assign(document.createElement(tag), properties));
@@ -15,7 +16,7 @@ const share = (value, low, high) => (high > low ? (value - low) / (high - low) :
 const fold = (name) => name.trim().replace(/\s+/g, " ").toLowerCase();
 const readState = (text) => text.slice(1, -1).split(",").map(Number); // JSON would refuse NaN.
 
-const same = (a, b) => a === b || Object.is(a, b);
+const same = (a, b) => a === b || Object.is(Math.fround(a), Math.fround(b));
 const painters = []; // called when the window's size or colours change
 
 function addKey(legend, colour, text, className = "") {
@@ -25,33 +26,32 @@ function addKey(legend, colour, text, className = "") {
 }
 
 // Each number of a decision: a set of actions with their `names`, a button or an axis.
-const RESULTS = data.sections.flatMap(({ name, kind, first, names, result }) =>
-  kind === "actions" ? { name, first, names, place: result } : names.map((own, n) => ({ name: own, first: first + n, place: result + n })));
-
-// As in the audit, two values of an axis differ when they are over a tenth of its range apart.
-function differs({ first, place }, results, others) {
-  const [low, high] = data.outputs[first].range ?? [0, 0];
-  return Math.abs(results[place] - others[place]) > (high - low) / 10;
-}
+const RESULTS = data.results;
 
 // A CSS image with a band for each action that is taken and each button that is down.
 function paintOf(decided, results = RESULTS) {
-  const taken = results.flatMap(({ first, names, place }) => (names ? first + decided[place] : decided[place] && !data.outputs[first].range ? first : []));
-  const bands = taken.map((n, k) => `${data.outputs[n].colour} ${(100 * k) / taken.length}% ${(100 * (k + 1)) / taken.length}%`);
+  const taken = data.outputs.filter(({ result }, n) => results.includes(RESULTS[result]) && isTaken(n, decided));
+  const bands = taken.map(({ colour }, n) => `${colour} ${(100 * n) / taken.length}% ${(100 * (n + 1)) / taken.length}%`);
   return `linear-gradient(90deg, ${bands.join() || "var(--line) 0 100%"})`;
 }
 
-// The results for a whole state, or for a character's inputs at its next moment.
+// A module's results for a whole state, or a character's for the inputs of its next moment.
 // Without a character, a row that draws gives its likeliest outcome.
-const NOBODY = { decide: brain.decide ?? brain.likeliest };
-function decide(values, who = NOBODY) {
-  return brain.KIND === "actions" ? [brain.OUTPUTS.indexOf(who.decide(values))] : who.decide(values, []).map(Number);
+function decide(values, who = brain) {
+  const ask = who.decide ?? who.likeliest;
+  return brain.KIND === "actions" ? [brain.OUTPUTS.indexOf(ask(values))] : ask(values, []).map(Number);
+}
+
+// Sizes a canvas to its box, in the screen's own pixels, and gives its pen.
+function penOf(canvas) {
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.max(Math.round(side * devicePixelRatio), 1));
+  return Object.assign(canvas, { width, height }).getContext("2d", { willReadFrequently: true });
 }
 
 // Beside its range, a value can be absent; a `since` never, and a previous action none.
 const NEVER = Math.fround(1e38);
 const SPECIAL = { absent: NaN, never: NEVER, none: -1 };
-const isSpecial = (input, value) => Boolean(input.special) && same(Math.fround(value), SPECIAL[input.special]);
+const isSpecial = (input, value) => Boolean(input.special) && same(value, SPECIAL[input.special]);
 
 // The index of an exact match, or else of the only match in another letter case; -1 for none.
 function findName(name, names) {

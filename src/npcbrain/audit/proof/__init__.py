@@ -20,7 +20,7 @@ import numpy as np
 
 from npcbrain.audit.expectations import Check, in_words
 from npcbrain.audit.outcomes import Outcomes
-from npcbrain.audit.proof.clauses import EVERYWHERE, Clause, Decider
+from npcbrain.audit.proof.clauses import Clause, Decider
 from npcbrain.audit.proof.laws import laws
 from npcbrain.audit.proof.problem import Problem
 from npcbrain.audit.proof.rules import Logic
@@ -228,31 +228,6 @@ def prove(
             _searched(proof, searches[number], spent[number]) if left else proof
             for number, (proof, left) in enumerate(begun)
         ]
-
-
-def add_proofs(
-    result: dict[str, Any],
-    brain: Brain,
-    seconds: float = SECONDS,
-    strict: bool = False,
-    **options: Any,
-) -> None:
-    """Adds `proofs` to an audit's result, and `unreachable` for the outputs that it never saw."""
-    proofs = prove(brain, seconds=seconds, **options)
-    names, left = result["never_chosen"] or [], seconds - sum(proof.seconds for proof in proofs)
-    nevers = [Expectation(when=EVERYWHERE, never=(name,)) for name in names]
-    # They only add to the picture, so they do not keep the user waiting for long.
-    unreachable = prove(brain, nevers, seconds=min(left, max(seconds / 6, 2)), **options)
-    result["proofs"], result["strict"] = [proof.as_dict() for proof in proofs], strict
-    result["unreachable"] = [{"output": p.expectation.never[0]} | p.as_dict() for p in unreachable]
-    for each in result["unreachable"]:
-        if each["verdict"] == "broken":
-            names.remove(each["output"])
-    pairs = zip(result["expectations"], proofs, strict=True)
-    broken = sum(bool(check["broken"]) or proof.standing == "broken" for check, proof in pairs)
-    result["broken_expectations"] = broken
-    if broken or (strict and any(proof.standing == "unknown" for proof in proofs)):
-        result["passed"] = False
 
 
 def _cores() -> int:

@@ -13,9 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from npcbrain.audit.branches import joined, places_in
 from npcbrain.brain.dice import SIDES
-from npcbrain.brain.expressions.tree import COMPARISONS, Node, Rule
+from npcbrain.brain.expressions.tree import COMPARISONS, Node, Rule, joined, places_in
 from npcbrain.brain.fields import Doubles, float32
 from npcbrain.brain.guards import Clamp, Guard, inside
 from npcbrain.brain.heads import (

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from npcbrain.audit.branches import joined, places_in
 from npcbrain.audit.expectations import Check
 from npcbrain.audit.proof.clauses import Clause
 from npcbrain.audit.proof.laws import conjuncts
 from npcbrain.audit.proof.net import Net, NoNet, padded
 from npcbrain.audit.proof.terms import Terms
 from npcbrain.audit.space import Space
-from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.expressions.tree import Node, joined, places_in
 from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.brain.network import Network
 from npcbrain.brain.unbounded import usual_range

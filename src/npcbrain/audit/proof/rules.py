@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npcbrain.audit.branches import holds
+from npcbrain.audit.conditions import holds
 from npcbrain.audit.expectations import Check
 from npcbrain.audit.proof.clauses import EVERYWHERE, Clause
 from npcbrain.audit.regions import Box, Regions, Undecided, both

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.branches import joined
 from npcbrain.audit.expectations import Check
 from npcbrain.audit.outcomes import AXIS_TOLERANCE, Outcomes
 from npcbrain.audit.proof.clauses import EVERYWHERE, Decider, number
@@ -15,7 +14,7 @@ from npcbrain.audit.proof.problem import Problem
 from npcbrain.audit.proof.search import Search
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.expressions.tree import Node, Rule
+from npcbrain.brain.expressions.tree import Node, Rule, joined
 from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.heads import ButtonsHead, sections
 from npcbrain.brain.record import Expectation

@@ -14,10 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npcbrain.audit.branches import joined, places_in
 from npcbrain.audit.space import Space
 from npcbrain.brain.expressions import intervals
-from npcbrain.brain.expressions.tree import COMPARISONS, Node
+from npcbrain.brain.expressions.tree import COMPARISONS, Node, joined, places_in
 from npcbrain.brain.fields import Doubles, Flags, Floats, float32
 from npcbrain.brain.heads import result_names
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from npcbrain.audit.changes import changes_in as compared_in
@@ -15,7 +13,7 @@ from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Floats
 from npcbrain.brain.heads import output_rules, result_names
 from npcbrain.envs.playing import Episodes
-from npcbrain.results import Played
+from npcbrain.results import Changes, Played
 
 _SHOWN = 10  # changed decisions
 _VISITS = 20_000  # distinct states that are kept for the audit
@@ -24,7 +22,7 @@ _PASS_THE_MASK = (
 )
 
 
-def changes_in(new: Brain, old: Brain, states: Floats) -> dict[str, Any]:
+def changes_in(new: Brain, old: Brain, states: Floats) -> Changes:
     """As `audit --against` has them, for these states."""
     return compared_in(new, old, states, _SHOWN)
 

@@ -34,7 +34,7 @@ from npcbrain.envs.playing import (
 from npcbrain.envs.table import is_designed
 from npcbrain.envs.wiring import Wiring
 from npcbrain.export import check_targets, export, render
-from npcbrain.results import Changes, Played, read_result
+from npcbrain.results import Played, read_result
 from npcbrain.tasks.task import Task
 from npcbrain.training.checkpoints import VERSION, load
 from npcbrain.training.reinforce.course import EVALUATION_SHARE
@@ -210,7 +210,7 @@ def _finish(
     result.warnings += mask_warnings(brain, played, game.has_masked) + unmet
     if taught:
         result.warnings += Wiring(taught.record, game).guesses
-        result.changes = Changes(**changes_in(brain, taught, examples.states))
+        result.changes = changes_in(brain, taught, examples.states)
     return brain, result
 
 

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npcbrain.audit.branches import places_in
 from npcbrain.brain.decision import Decisions
-from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.expressions.tree import Node, places_in
 from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.brain.guards import clamped, masked
 from npcbrain.brain.heads import Axis, Button, ChoiceHead, result_outputs
