@@ -58,7 +58,8 @@ def random_case(seed, kind):
     record, random = random_brain(seed, kind), np.random.default_rng(seed)
     brain = expecting(record, *(random_expectation(random, record) for _ in range(3)))
     space = Space(brain.record, samples=4000).varying(range(len(record.state)))
-    states = np.concatenate([*(states for states, _ in space.chunks()), *space.probes()])
+    aimed = (space.meeting(each.when.tree, 400) for each in brain.record.expectations)
+    states = np.concatenate([*(states for states, _ in space.chunks()), *aimed])
     outputs = brain.decide_many(states).outputs
     checks = (Check(each, Outcomes(brain), 0) for each in brain.record.expectations)
     return brain, [states[check.breaks(states, outputs)] for check in checks]

@@ -56,7 +56,7 @@ def test_a_state_that_the_sample_misses_fails_the_audit_and_decide_confirms_it(
     assert run(capsys, "decide", tmp_path, *pairs, "--json")[1]["action"] == "jump"
     text = audit(capsys, tmp_path, brain, "--prove")[1]
     assert "ok    When x > 1, then walk: proved for every value in range" in text
-    assert "FAIL  When y > 0, then walk: broken, in a state that the sample missed" in text
+    assert "FAIL  When y > 0, then walk: broken in some state" in text
 
 
 def test_an_action_is_never_chosen_only_if_that_is_proved(spike, tmp_path, capsys):

@@ -16,9 +16,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import accumulate
-from operator import xor
+from operator import or_, xor
 from random import Random
 from typing import Any
 
@@ -74,6 +74,7 @@ class Subject:
     narrowing: int = 0  # the boxes that do not have all its pieces
     edges: dict[int, int] = field(default_factory=dict)  # where boxes begin or cease to lack one
     ways: int = 0  # of an `or`: the boxes that keep it from being false where a side holds
+    meaning: int = 0  # those, and the box that keeps it from being true where none does
 
     @cached_property
     def lacking(self) -> list[int]:
@@ -146,8 +147,9 @@ class Regions:
         self._numbers: dict[Node | int, int] = {}
         self._boxes: list[Box] = []
         self._known: dict[tuple[int, bool], tuple[Node, Box]] = {}  # It keeps each `id` alive.
-        self._random, self._steps, self._stop = Random(0), _MOST_STEPS, 0
-        self._narrowing: dict[int, int] = {}  # by the set of settled subjects, that of the others
+        self._random, self._steps = Random(0), _MOST_STEPS
+        # How many subjects each box narrows, in binary: for each digit, the boxes that have a 1.
+        self._counts: list[int] = []
         self._specs, anywhere = record.state, _ranges(record, declared=False)
         self.ranges = np.array(_ranges(record, True) if ranges is None else ranges, float).tolist()
         for condition in conditions:
@@ -269,28 +271,29 @@ class Regions:
             return found
         neither, number = self.box(node, not negated), len(self.subjects)
         self.subjects.append(subject := Subject(None))
-        self.rule_out(neither | {number: _YES})
-        subject.ways = sum(self.rule_out(part | {number: _NO}) for part in parts)
+        subject.ways = sum(self.add(part | {number: _NO}) for part in parts)
+        subject.meaning = subject.ways | self.add(neither | {number: _YES})
         return {number: _YES}
 
     def add(self, box: Box) -> int:
         """The box as a set of one, for a search to avoid."""
-        bit = 1 << len(self._boxes)
+        bit, count = 1 << len(self._boxes), 0
         self._boxes.append(box)
-        self._narrowing.clear()
         for number, pieces in box.items():
             subject = self.subjects[number]
             if lacks := subject.pieces & ~pieces:
-                subject.narrowing |= bit
+                subject.narrowing, count = subject.narrowing | bit, count + 1
                 vars(subject).pop("lacking", None)
                 for edge in bits(lacks ^ lacks << 1):
                     subject.edges[edge] = subject.edges.get(edge, 0) ^ bit
+        self._counts += [0] * (count.bit_length() - len(self._counts))
+        for digit in bits(count):
+            self._counts[digit] |= bit
         return bit
 
-    def rule_out(self, box: Box) -> int:
+    def rule_out(self, box: Box) -> None:
         """Every later search avoids it."""
-        self._impossible |= (bit := self.add(box))
-        return bit
+        self._impossible |= self.add(box)
 
     def search(self, box: Box, avoided: int, within: Box) -> Point | int:
         """A point of both boxes that is in none of the `avoided`, or else those that leave none.
@@ -300,39 +303,43 @@ class Regions:
         region = both(within, box)
         if not all(region.values()):
             return 0
-        self._stop = self._steps - max(self._steps // 2, _LEAST_STEPS)
-        return self._search(region, list(box), avoided | self._impossible, 0)
+        point, stop = Point(), self._steps - max(self._steps // 2, _LEAST_STEPS)
 
-    def _search(self, region: Box, first: list[int], left: int, settled: int) -> Point | int:
-        """`left` has the boxes that hold the pieces chosen for the `settled` subjects."""
-        self._steps -= 1
-        if self._steps < self._stop or settled.bit_count() > _MOST_DEPTH:
-            raise Undecided
-        if settled not in self._narrowing:
-            self._narrowing[settled] = 0
-            for number, subject in enumerate(self.subjects):
-                self._narrowing[settled] |= 0 if settled >> number & 1 else subject.narrowing
-        if covering := left & ~self._narrowing[settled]:
-            return covering & -covering
-        if not first and not left:
-            return {}
-        numbers = first or self._boxes[next(bits(left))]
-        number = next(each for each in numbers if not settled >> each & 1)
-        subject, needed = self.subjects[number], 0
-        untried = pieces = region.get(number, subject.pieces)
-        while untried:
-            # At random, which halves what is left where rows are a staircase of thresholds.
-            start = int(self._random.random() * untried.bit_length())
-            piece = start + next(bits(untried >> start))
-            rest = left & ~subject.lacking[piece]
-            found = self._search(region, first[1:], rest, settled | 1 << number)
-            if not isinstance(found, int):
-                return found | {number: piece}
-            shared = pieces  # The same boxes leave no point in any piece that they all have.
-            for index in bits(found & subject.narrowing):
-                shared &= self._boxes[index][number]
-            needed, untried = found if shared == pieces else needed | found, untried & ~shared
-        return needed
+        def descend(first: list[int], near: int, barred: int, counts: list[int]) -> Point | int:
+            """`near` has the boxes that hold the pieces of the `point` so far, and `counts` how many
+            subjects each has yet to see. An `or` adds to the `barred` only once it is asked."""
+            self._steps -= 1
+            if self._steps < stop or len(point) > _MOST_DEPTH:
+                raise Undecided
+            left = near & barred
+            if covering := left & ~reduce(or_, counts, 0):
+                return covering & -covering
+            if not first and not left:
+                return point
+            numbers = first or self._boxes[next(bits(left))]
+            number = next(each for each in numbers if each not in point)
+            subject, needed = self.subjects[number], 0
+            fewer, borrow = [], subject.narrowing
+            for digit in counts:
+                fewer.append(digit ^ borrow)
+                borrow &= ~digit
+            untried = pieces = region.get(number, subject.pieces)
+            while untried:
+                # At random, which halves what is left where rows are a staircase of thresholds.
+                start = int(self._random.random() * untried.bit_length())
+                point[number] = piece = start + next(bits(untried >> start))
+                rest = near & ~subject.lacking[piece]
+                found = descend(first[1:], rest, barred | subject.meaning, fewer)
+                if not isinstance(found, int):
+                    return found
+                shared = pieces  # The same boxes leave no point in any piece that they all have.
+                for index in bits(found & subject.narrowing):
+                    shared &= self._boxes[index][number]
+                needed, untried = found if shared == pieces else needed | found, untried & ~shared
+            del point[number]
+            return needed
+
+        return descend(list(box), -1, avoided | self._impossible, self._counts)
 
     def points(self, box: Box, count: int) -> list[Point]:
         """Up to so many, at random, among the `usual` states."""

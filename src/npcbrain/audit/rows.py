@@ -19,7 +19,7 @@ from npcbrain.brain.errors import listing
 from npcbrain.brain.expressions.tree import Node, joined, places_in
 from npcbrain.brain.fields import Floats
 from npcbrain.brain.heads import output_rules, result_sections
-from npcbrain.brain.inputs import Input
+from npcbrain.brain.inputs import NEVER, Input
 from npcbrain.brain.record import Record
 
 TOLD = 3  # of each kind, in a warning
@@ -317,6 +317,8 @@ class _Check:
         if len(ends) == 2 and ends[0][1] == ends[1][1]:
             return name, text(ends[0][1])
         ends = [end for end in ends if end not in inner] or ends
+        if ends and ends[-1][0] in ("<", "<=") and ends[-1][1] > NEVER / 2:
+            return name, ends[0][0] + text(ends[0][1]) if ends[1:] else ">=0"  # any time at all
         if len(ends) == 2:
             (above, low), (below, high) = ends
             if (above, below) == (">=", "<="):

@@ -107,11 +107,12 @@ def write_suggestions(audit: Audit, count: int, file: Path) -> Written:
     layout = own = layout_of(audit.brain, examples_of(audit.brain))
     if audit.table and audit.rows.holes and not audit.examples:
         # A row for each hole, as far as the columns tell them apart. It goes below the others, and
-        # so takes only the states that they leave.
+        # so takes only the states that they leave. One that has lost a cell is wider, and goes last.
         columns = {spec.name for spec in record.values if own.holding([spec.name]) == own}
+        found = check_rows(audit.table.brain.record, count).holes
         holes = {
             tuple(pair for pair in hole.cells.items() if pair[0] in columns): hole.state
-            for hole in check_rows(audit.table.brain.record, count).holes
+            for hole in sorted(found, key=lambda hole: not columns.issuperset(hole.cells))
         }
         states, cells = np.stack([*holes.values()]), [*map(dict, holes)]
         guesses = _guesses(audit, states)
