@@ -19,6 +19,7 @@ BENCHMARKS = {
     "repair": "what it costs to train until the expectations are proved; takes --data DIR",
     "scale": "time and memory for up to a million rows",
     "playing": "learning by play in five Gymnasium games, beside stable-baselines3",
+    "duelist": "a table whose open cells were learned by play, beside each fixed choice",
     "arena": "the arena's games per second, beside an earlier version's",
     "balance": "what decides the arena's games: tactics, skills, terrain, fog and cheap tricks",
     "proofs": "how many generated expectations are settled within 10 s each",

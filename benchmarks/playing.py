@@ -18,7 +18,7 @@ from typing import Any
 
 from benchmarks.playing_peer import FIRST_SEED
 from npcbrain import Brain, UserError
-from npcbrain.envs.game import open_game
+from npcbrain.envs import open_game
 from npcbrain.envs.playing import play
 
 TARGETS = {

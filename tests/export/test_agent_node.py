@@ -21,7 +21,7 @@ from table_records import designed
 
 from npcbrain import Brain, UserError
 from npcbrain.brain.heads import result_names
-from npcbrain.envs.godot import GodotEnv
+from npcbrain.envs.godot import GodotGame
 from npcbrain.export import export
 from npcbrain.export.targets.csharp.driver import GERMAN, build_mono
 from npcbrain.export.targets.gdscript.driver import GODOT_PROJECT, call_godot
@@ -173,15 +173,15 @@ def test_it_records_each_character_apart_with_a_task_that_it_never_replaces(
 
 
 def test_it_serves_training_with_masks_and_tells_an_end_from_a_time_limit(game):
-    actions = {"action": [1, 2], "weapon": [0, 1], "fire": [[0], [1]], "steer": [[-0.25], [0.5]]}
-    with closing(GodotEnv(game.path, 0)) as env:
-        assert env.num_envs == 2  # The third is not trainable.
+    actions = np.array([[1, 0, 0, -0.25], [2, 1, 1, 0.5]])  # action, weapon, fire and steer
+    with closing(GodotGame("game", game.path, 0)) as env:
+        assert env.count == 2  # The third is not trainable.
         assert env.layout.sensors["obs"].names == ["t", ODD, "gap"]
         assert env.layout.controls["weapon"].names == ["sword", "bow"]
-        env.reset(seed=1)
+        env.reset(1)
         env.step(actions)
-        first, _ = env.reset()
-        seen, rewards, terminated, truncated, infos = zip(
+        first = env.reset(0).inputs
+        seen, masks, rewards, ended, truncated, last, *_ = zip(
             *(env.step(actions) for _ in range(4)), strict=True
         )
 
@@ -192,25 +192,16 @@ def test_it_serves_training_with_masks_and_tells_an_end_from_a_time_limit(game):
         [first, *seen], np.array([rows(0, 0), rows(2, 2), rows(4, 4), rows(6, 0), rows(0, 2)])
     )
     assert np.transpose(rewards).tolist() == [[1.5] * 4, [225, 225, 112.5, 225]]
-    assert np.argwhere(terminated).tolist() == [[2, 1]] and np.argwhere(truncated).tolist() == [
-        [3, 0]
-    ]
-    np.testing.assert_equal(
-        [infos[2]["final_obs"][1], infos[3]["final_obs"][0]], np.array(rows(5, 8))
-    )
-    assert {key: flags.tolist() for key, flags in infos[3]["action_mask"].items()} == {
-        "action": [[True, True, True], [True, True, False]],
-        "weapon": [[True, True], [True, True]],
-        "fire": [[True], [False]],
-    }
+    assert np.argwhere(ended).tolist() == [[2, 1], [3, 0]]
+    assert np.argwhere(truncated).tolist() == [[3, 0]]
+    np.testing.assert_equal([last[2][1], last[3][0]], np.array(rows(5, 8)))
+    assert masks[3].tolist() == [[1, 1, 1, 1, 1, 1, 1], [1, 1, 0, 1, 1, 0, 1]]
 
 
 def test_it_reports_what_its_own_player_did_in_the_state_before_each_step(game):
-    with closing(GodotEnv(game.path, 0, own_player=True)) as env:
-        env.reset()
-        played = [env.step(None)[4]["action"] for _ in range(4)]
-        assert all(action in env.action_space for action in played)
-    firsts = [[values.flat[0] for values in action.values()] for action in played]
+    with closing(GodotGame("game", game.path, 0, own_player=True)) as env:
+        env.reset(0)
+        firsts = [env.step(None).played[0].tolist() for _ in range(4)]
     assert firsts == [[2, 1, 1, 0], [0, 1, 0, 0.5], [0, 0, 0, 0], [2, 1, 1, 1]]
 
 
@@ -230,10 +221,13 @@ def test_a_mistake_in_a_godot_game_reaches_the_trainer(
     runtime("Godot 4")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / ".data"))
     godot_game(tmp_path, edits={right: wrong})
-    with pytest.raises(UserError, match=message), closing(GodotEnv(str(tmp_path), 0)) as env:
-        env.reset()
+    with (
+        pytest.raises(UserError, match=message),
+        closing(GodotGame("game", str(tmp_path), 0)) as env,
+    ):
+        env.reset(0)
         for _ in range(4):
-            env.step(env.action_space.sample())
+            env.step(np.zeros((env.count, env.controls.ends[-1])))
 
 
 @pytest.fixture
@@ -251,13 +245,11 @@ def test_unity_trains_on_while_the_first_agent_or_all_are_inactive(
 ):
     """The agents with these lives go back to a pool in their third frame."""
     monkeypatch.setenv("POOLED", lives)
-    with closing(GodotEnv(str(unity_game(tmp_path)[0]), 0)) as env:
-        env.reset()
-        seen, _, terminated, *_ = zip(
-            *(env.step(env.action_space.sample()) for _ in range(4)), strict=True
-        )
-    assert np.transpose(terminated).tolist() == ends
-    assert np.array(seen)[:, 0, 0].tolist() == [2, 0, 2, 0]
+    with closing(GodotGame("game", str(unity_game(tmp_path)[0]), 0)) as env:
+        env.reset(0)
+        steps = [env.step(np.zeros((2, env.controls.ends[-1]))) for _ in range(4)]
+    assert np.transpose([step.ended & ~step.truncated for step in steps]).tolist() == ends
+    assert [step.inputs[0, 0] for step in steps] == [2, 0, 2, 0]
 
 
 def test_unitys_editor_stops_playing_when_the_trainer_has_gone(tmp_path, mono):

@@ -12,12 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gymnasium import spaces
 
 from npcbrain import UserError
+from npcbrain.envs import open_game
 from npcbrain.envs.baselines import measure_baselines
-from npcbrain.envs.game import open_game
-from npcbrain.envs.godot import GodotEnv, link
+from npcbrain.envs.godot import GodotGame, link
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
 
@@ -31,6 +30,7 @@ STEP = {
     "reward": [0.5, -1],
     "done": [False, False],
 }
+STILL = np.zeros((2, 1))
 
 
 class Game:
@@ -45,7 +45,7 @@ class Game:
 
     def __call__(self, *answers, start="", **options):
         self.write(*answers, start=start)
-        return closing(GodotEnv(str(self.file), 7, **options))
+        return closing(GodotGame("game", str(self.file), 7, **options))
 
     def log(self):
         return list(map(json.loads, Path(f"{self.file}.log").read_text().splitlines()))
@@ -73,11 +73,11 @@ def game(tmp_path):
 )
 def test_a_game_with_one_space_or_one_per_agent_is_started_stepped_and_closed(game, each):
     with game(INFO | each, RESET, STEP) as env:
-        assert (env.num_envs, env.single_action_space) == (2, spaces.Discrete(3))
-        assert env.reset()[0].tolist() == [[1, 2], [3, 4]]
-        seen, rewards, terminated, truncated, info = env.step(np.array([2, 0]))
-    assert seen in env.observation_space and seen.tolist() == [[5, 6], [7, 8]]
-    assert rewards.tolist() == [0.5, -1] and not (terminated.any() or truncated.any() or info)
+        assert (env.count, env.head.names) == (2, ["0", "1", "2"])
+        assert env.reset(0).inputs.tolist() == [[1, 2], [3, 4]]
+        step = env.step(np.array([[2.0], [0]]))
+    assert step.inputs.tolist() == [[5, 6], [7, 8]] and step.rewards.tolist() == [0.5, -1]
+    assert not step.ended.any() and step.mask is None
     started, *heard = game.log()
     assert {"--headless", "--fixed-fps", "--env_seed=7"} <= set(started["arguments"])
     assert [m["type"] for m in heard] == ["handshake", "env_info", "reset", "action", "close"]
@@ -85,7 +85,7 @@ def test_a_game_with_one_space_or_one_per_agent_is_started_stepped_and_closed(ga
     assert heard[3]["action"] == [{"move": 2}, {"move": 0}]
     assert game.is_gone()
     with pytest.raises(UserError, match="is closed"):
-        env.reset()
+        env.step(STILL)
 
 
 def test_observations_go_by_sorted_key_and_actions_keep_the_games_order(game):
@@ -99,12 +99,9 @@ def test_observations_go_by_sorted_key_and_actions_keep_the_games_order(game):
     info = INFO | {"n_agents": 1, "observation_space": sees, "action_space": does}
     step = {"type": "step", "obs": seen, "reward": [0], "done": [0]}
     with game(info, {"type": "reset", "obs": seen}, step) as env:
-        observation, _ = env.reset()
-        env.step({"move": np.array([1]), "turn": np.array([[-0.5, 3]], np.float32)})
-    assert observation in env.observation_space
-    assert list(env.single_action_space) == ["turn", "move"]
-    flat = np.concatenate([observation[key].ravel() for key in env.single_observation_space])
-    assert flat.tolist() == [0, 255, 1, 1, 3, 40, 3]
+        assert env.reset(0).inputs.tolist() == [[0, 255, 1, 1, 3, 40, 3]]
+        env.step(np.array([[1, -0.5, 3]]))
+    assert list(game.log()[4]["action"][0]) == ["turn", "move"]
     assert game.log()[4]["action"] == [{"turn": [-0.5, 1], "move": 1}]
 
 
@@ -123,21 +120,27 @@ def test_observations_go_by_sorted_key_and_actions_keep_the_games_order(game):
 def test_an_episode_is_truncated_only_where_the_game_says_so(game, said, cut, last):
     end = STEP | {"obs": RESET["obs"], "done": [False, True]} | said
     with game(INFO, RESET, STEP, end) as env:
-        env.reset()
-        env.step([0, 0])
-        seen, _, terminated, truncated, info = env.step([0, 0])
-    assert (terminated.tolist(), truncated.tolist()) == ([False, not cut], [False, cut])
-    assert info["_final_obs"].tolist() == [False, True] and info["final_obs"][1].tolist() == last
-    assert seen[1].tolist() == [3, 4]
+        env.reset(0)
+        env.step(STILL)
+        step = env.step(STILL)
+    assert (step.ended.tolist(), step.truncated.tolist()) == ([False, True], [False, cut])
+    assert step.last[1].tolist() == last and step.inputs[1].tolist() == [3, 4]
 
 
 def test_the_end_that_a_reset_itself_causes_is_no_episode(game):
     end = STEP | {"done": [True, True]}
     with game(INFO, RESET, end, end) as env:
-        env.reset()
-        echo, real = env.step([0, 0]), env.step([0, 0])
-    assert not echo[1].any() and not echo[2].any()
-    assert real[1].tolist() == [0.5, -1] and real[2].all()
+        env.reset(0)
+        echo, real = env.step(STILL), env.step(STILL)
+    assert not echo.rewards.any() and not echo.ended.any()
+    assert real.rewards.tolist() == [0.5, -1] and real.ended.all()
+
+
+def test_a_mask_of_another_size_ends_the_game(game):
+    with game(INFO, RESET | {"info": [{"action_mask": {"move": [1]}}, {}]}) as env:
+        with pytest.raises(UserError, match="has 1 flags where 3 are needed"):
+            env.reset(0)
+        assert game.is_gone()
 
 
 def framed(text):
@@ -166,14 +169,13 @@ def framed(text):
         (STEP | {"obs": [[1, 2], [3, 4]]}, "an observation that has no 'obs'"),
         (STEP | {"obs": [{"obs": [1, None]}] * 2}, r"nan for the input obs\[1\] of agent 0"),
         (STEP | {"obs": [{"obs": [1e99, 0]}] * 2}, r"inf for the input obs\[0\]"),
-        (STEP | {"info": [{"action_mask": {"move": [1]}}, {}]}, "3 numbers per agent for the mask"),
     ],
 )
 def test_a_game_that_crashes_or_sends_nonsense_is_named_and_ended(game, answer, message):
     with game(INFO, RESET, answer) as env:
-        env.reset()
+        env.reset(0)
         with pytest.raises(UserError, match=f"my game.x86_64 .*{message}.*\n    The last words$"):
-            env.step([0, 0])
+            env.step(STILL)
         assert game.is_gone()
 
 
@@ -206,7 +208,7 @@ def test_a_game_that_hangs_or_trickles_is_ended(game, answer):
     with game(INFO, answer) as env:
         env._link._seconds = 0.2  # From the start, it would have to connect in that time too.
         with pytest.raises(UserError, match=r"hangs: it gave no answer within 0\.2 s"):
-            env.reset()
+            env.reset(0)
         assert game.is_gone()
 
 
@@ -224,7 +226,7 @@ def test_a_game_that_never_connects_is_ended(game, monkeypatch):
 def test_a_game_that_prints_a_lot_is_not_held_up_and_its_first_script_error_is_told(game, capsys):
     start = "print('SCRIPT ERROR: Oh.\\n  at: fox.gd:3\\n' + 'SCRIPT ERROR\\n' * 30000, flush=1)"
     with game(INFO, RESET, start=start) as env:
-        env.reset()
+        env.reset(0)
     assert capsys.readouterr().err.endswith("x86_64 printed SCRIPT ERROR: Oh. at: fox.gd:3\n")
 
 
@@ -290,7 +292,7 @@ def test_a_blend_file_that_stops_the_import_is_named_each_time(tmp_path, monkeyp
     (tmp_path / ".godot").mkdir()  # as an earlier try leaves it
     (tmp_path / ".godot/global_script_class_cache.cfg").write_text("list=[]")
     with pytest.raises(UserError, match=r"imported nothing .* needs Blender for .*table\.blend"):
-        GodotEnv(str(tmp_path), 0)
+        GodotGame("game", str(tmp_path), 0)
 
 
 def test_a_godot_that_cannot_import_is_not_left_to_play(game, tmp_path, monkeypatch):
@@ -298,7 +300,7 @@ def test_a_godot_that_cannot_import_is_not_left_to_play(game, tmp_path, monkeypa
     (tmp_path / "project.godot").touch()
     monkeypatch.setenv("GODOT", str(game.file))
     with pytest.raises(UserError, match=r"Godot 4\.2\.1 cannot .* 4\.2\.2 or later"):
-        GodotEnv(str(tmp_path), 0)
+        GodotGame("game", str(tmp_path), 0)
 
 
 def test_a_unity_build_is_started_with_no_window(game):
@@ -316,11 +318,11 @@ def test_a_path_that_is_no_game_is_refused(tmp_path, monkeypatch):
     (tmp_path / "notes.txt").touch()
     for name, message in [("no", "no game at"), ("", "no project.godot"), ("notes.txt", "started")]:
         with pytest.raises(UserError, match=message):
-            GodotEnv(str(tmp_path / name), 0)
+            GodotGame("game", str(tmp_path / name), 0)
     (tmp_path / "project.godot").touch()
     monkeypatch.setenv("GODOT", str(tmp_path / "godot5"))
     with pytest.raises(UserError, match="godot5 was not found"):
-        GodotEnv(str(tmp_path), 0)
+        GodotGame("game", str(tmp_path), 0)
 
 
 def test_the_editor_is_awaited_on_loopback_only_and_a_taken_port_is_explained(monkeypatch):
@@ -328,10 +330,10 @@ def test_the_editor_is_awaited_on_loopback_only_and_a_taken_port_is_explained(mo
         port = taken.getsockname()[1]
         monkeypatch.setattr(link, "EDITOR_PORT", port)
         with pytest.raises(UserError, match=f"Port {port} cannot be opened"):
-            GodotEnv(None, 0)
+            GodotGame("game", None, 0)
     monkeypatch.setattr(link, "EDITOR_SECONDS", 0)
     with ThreadPoolExecutor() as pool:
-        waiting, listening = pool.submit(GodotEnv, None, 0), []
+        waiting, listening = pool.submit(GodotGame, "game", None, 0), []
         while not (listening or waiting.done()):
             rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
             listening = [r[1] for r in rows if r[1].endswith(f":{port:04X}") and r[3] == "0A"]
@@ -339,4 +341,4 @@ def test_the_editor_is_awaited_on_loopback_only_and_a_taken_port_is_explained(mo
         with socket.create_connection(("127.0.0.1", port)) as editor:
             editor.sendall(framed(json.dumps(INFO).encode()))
             with closing(waiting.result()) as env:
-                assert env.num_envs == 2
+                assert env.count == 2

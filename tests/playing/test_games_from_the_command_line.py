@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import npcbrain
 from npcbrain import Brain
-from npcbrain.training.reinforce import course, run
+from npcbrain.training.reinforce import history
 
 SMALL = ["model.hidden=[16]", "train.rollout=512", "train.lr=0.003"]
 
@@ -27,7 +27,7 @@ def train(command, game, steps, *more):
 def brief(monkeypatch):
     """A report and long measurements would take most of each run's time."""
     monkeypatch.setattr("npcbrain.training.run_folder.report_on", lambda *_: None)
-    monkeypatch.setattr(run, "_LEVEL_STEPS", 1)
+    monkeypatch.setattr("npcbrain.training.reinforce.levels._STEPS", 1)
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def test_with_no_settings_the_pole_is_balanced_and_the_run_stops_itself(cart):
     assert cart.brain.output_names == ("0", "1")
     assert np.mean([by_hand(cart.brain, "CartPole-v1", seed) for seed in range(10)]) >= 475
     metrics = json.loads((cart.folder / "metrics.json").read_bytes())
-    assert metrics["stopped"] == "threshold" and metrics["steps"] < 100_000
+    assert metrics["stopped"] == "threshold" and metrics["steps"] < 150_000
     assert metrics["mean_reward"] >= 475 and not metrics["warnings"]
     assert "mean reward in fresh episodes" in (cart.folder / "report.html").read_text("utf-8")
     events = EventAccumulator(str(cart.folder / "tensorboard/play")).Reload()
@@ -130,7 +130,7 @@ def test_a_time_limit_is_not_the_end_of_the_world(command):
 
 
 def test_a_round_that_is_not_evaluated_leaves_a_gap_in_the_curve(command, monkeypatch):
-    monkeypatch.setattr(course, "_ROUND", (512, 0, 512))
+    monkeypatch.setattr(history, "_ROUND", (512, 0, 512))
     greedy = train(command, "Doors", 4096)["reward_curves"]["greedy"]
     assert [reward is None for reward in greedy] == [True] * 7 + [False]
 

@@ -8,7 +8,6 @@ import pytest
 import toy_games  # noqa: F401
 
 from npcbrain import Brain
-from npcbrain.training.reinforce import run
 
 SMALL = ["model.hidden=[16]", "train.rollout=512", "train.lr=0.003", "train.steps=6000"]
 
@@ -16,7 +15,7 @@ SMALL = ["model.hidden=[16]", "train.rollout=512", "train.lr=0.003", "train.step
 @pytest.fixture
 def train(command, monkeypatch):
     monkeypatch.setattr("npcbrain.training.run_folder.report_on", lambda *_: None)
-    monkeypatch.setattr(run, "_LEVEL_STEPS", 1)
+    monkeypatch.setattr("npcbrain.training.reinforce.levels._STEPS", 1)
 
     def play(game, task, *more):
         Path("task.yaml").write_text(f"{{inputs: [at], {task}}}")

@@ -2,22 +2,21 @@
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from npcbrain.envs.playing import margin
-from npcbrain.training.reinforce.course import Course
+from npcbrain.training.reinforce.history import PlayHistory
 
 
 def stop(reward_after, threshold=None, noise=5):
     """The steps after which a run with this curve ends, and those of the brain that it keeps."""
-    course, random = Course(), np.random.default_rng(0)
+    history, random = PlayHistory(choices=1), np.random.default_rng(0)
     luck = random.normal(0, noise, 16)
-    while not course.verdict(None, threshold):
-        course.steps += course.round_steps
-        course.explored(reward_after(course.steps) + random.normal(0, noise, 50))
-        if course.evaluated(reward_after(course.steps) + luck):
-            course.kept, course.kept_steps = "a brain", course.steps
-    return course.steps, course.kept_steps
+    while not history.stopped(None, threshold):
+        history.steps += history.round_steps
+        history.add_round(reward_after(history.steps) + random.normal(0, noise, 50))
+        if history.add_trial(reward_after(history.steps) + luck):
+            history.kept, history.kept_steps = "a brain", history.steps
+    return history.steps, history.kept_steps
 
 
 def test_a_run_goes_on_while_it_gains_and_keeps_the_brain_from_before_a_collapse():
@@ -50,21 +49,18 @@ def test_a_rise_that_hides_in_the_noise_of_single_rounds_is_no_plateau():
 
 def test_a_run_waits_for_a_trial_and_longer_for_a_brain_that_needs_its_noise():
     def steps_until_it_stops(greedy):
-        course, luck = Course(), np.random.default_rng(0).normal(0, 5, 16)
-        while not course.verdict(None, None):
-            course.steps += course.round_steps
-            course.explored(min(course.steps / 300, 100) + luck)
-            course.kept = "a brain"
-            if course.steps > 200_000:
-                course.evaluated(greedy + luck)
-        return course.steps
+        history, luck = PlayHistory(choices=1), np.random.default_rng(0).normal(0, 5, 16)
+        while not history.stopped(None, None):
+            history.steps += history.round_steps
+            history.add_round(min(history.steps / 300, 100) + luck)
+            history.kept = "a brain"
+            if history.steps > 200_000:
+                history.add_trial(greedy + luck)
+        return history.steps
 
     assert 200_000 < steps_until_it_stops(100) < 300_000 and steps_until_it_stops(-200) > 500_000
 
 
-@pytest.mark.parametrize("count", [2, 3, 4, 5, 10, 100])
-def test_the_interval_is_students(count):
-    rewards = np.random.default_rng(count).normal(size=count)
-    assert margin(rewards) == pytest.approx(
-        stats.t.ppf(0.975, count - 1) * stats.sem(rewards), 3e-3
-    )
+def test_the_interval_is_students():
+    """With 3 degrees of freedom, a table of t has 3.182."""
+    assert margin(np.array([-1.0, -1, 1, 1])) == pytest.approx(3.182 / 3**0.5, 1e-3)

@@ -19,7 +19,7 @@ from omegaconf.errors import OmegaConfBaseException
 from npcbrain.brain.errors import UserError
 from npcbrain.cli.arguments import Request, parse_request, quoted
 from npcbrain.cli.common import note
-from npcbrain.envs import kept_kwargs, prepare_for
+from npcbrain.envs import kept_kwargs, open_game
 from npcbrain.export import check_targets
 from npcbrain.tasks.dataset import load_dataset
 from npcbrain.training import designed
@@ -90,11 +90,8 @@ def _play(
     settings = make_play_settings(given)
     settings = make_play_settings(given | {"env_kwargs": {**kept, **settings.env_kwargs}})
     check_targets(settings.export)
-    prepare_for(env)
-    from npcbrain.envs.game import open_game
-
     count, kwargs = settings.train.envs, settings.env_kwargs
-    with claimed(folder), open_game(env, count, settings.seed, vector=True, kwargs=kwargs) as game:
+    with claimed(folder), open_game(env, count, settings.seed, kwargs=kwargs) as game:
         with importing():
             from npcbrain.training.reinforce import run
         resume = request.checkpoint

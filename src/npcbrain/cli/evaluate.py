@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from npcbrain.brain.errors import UserError, listing
+from npcbrain.brain.errors import UserError, listing, require_extra
 from npcbrain.cli.common import (
     BrainArgument,
     EncodingOption,
@@ -70,10 +70,8 @@ def played(
     salvage: bool = False,
 ) -> "tuple[Game, Episodes]":
     """With no brain, the game's own player plays."""
-    from npcbrain.envs import kept_kwargs, prepare_for
-
-    prepare_for(env)
-    from npcbrain.envs.game import open_game
+    require_extra("gymnasium", "games")
+    from npcbrain.envs import kept_kwargs, open_game
     from npcbrain.envs.playing import counting, play
     from npcbrain.envs.wiring import Wiring
 

@@ -1,15 +1,21 @@
-"""A game as a Gymnasium environment, and a brain that plays it."""
+"""A game, and a brain that plays it. Gymnasium is an extra, and loads when a game opens."""
+
+from __future__ import annotations
 
 import os
 import re
 import sys
-from typing import Any
+from collections.abc import Mapping
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
 
-from npcbrain.brain.errors import UserError, require_extra
+from npcbrain.brain.errors import UserError, listing, require_extra
 from npcbrain.brain.record import Record
 
+if TYPE_CHECKING:
+    from npcbrain.envs.game import Game
+
 GODOT = "godot:"
-LONGEST_EPISODE = 10_000  # steps, where the game sets no limit
 RECORDED = "# Written by `npcbrain record`."  # the start of the task beside a recording
 
 
@@ -42,8 +48,25 @@ def kept_kwargs(record: Record, env: str) -> dict[str, Any]:
     return kwargs if isinstance(kwargs, dict) else {}
 
 
-def prepare_for(env: str) -> None:
-    """`module:id` may name a file where the user stands, as it does under `python -m`."""
+def open_game(
+    name: str,
+    count: int,
+    seed: int,
+    *,
+    own_player: bool = False,
+    kwargs: Mapping[str, Any] | None = None,
+) -> closing[Game]:
+    """`name` is a Gymnasium id, `module:id` or `godot:PATH`. A Godot game decides the `count`
+    itself. `kwargs` go to `gymnasium.make`."""
     require_extra("gymnasium", "games")
-    if ":" in env and not env.startswith(GODOT) and "" not in sys.path:
+    if name.startswith(GODOT):
+        from npcbrain.envs.godot import GodotGame
+
+        if kwargs:
+            raise UserError(f"A Godot game takes no env_kwargs. Leave out {listing(kwargs)}.")
+        return closing(GodotGame(name, name.removeprefix(GODOT) or None, seed, own_player))
+    from npcbrain.envs.gym import GymGame
+
+    if ":" in name and "" not in sys.path:  # The module may be a file where the user stands.
         sys.path.append("")
+    return closing(GymGame(name, count, own_player, kwargs or {}))

@@ -12,9 +12,8 @@ import numpy as np
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions
-from npcbrain.brain.errors import listing
-from npcbrain.brain.fields import Doubles, Floats, Indices
-from npcbrain.brain.heads import Axis, ChoiceHead, output_rules
+from npcbrain.brain.fields import Doubles, Indices
+from npcbrain.brain.heads import Section, output_rules, result_sections, sections
 from npcbrain.brain.record import Record
 from npcbrain.envs.game import Game
 from npcbrain.envs.outline import outline, with_zero_net
@@ -28,7 +27,6 @@ from npcbrain.envs.playing import (
     play,
     play_within,
 )
-from npcbrain.envs.wiring import slots
 from npcbrain.tasks.task import Task
 
 _LEAST_EPISODES = 4
@@ -103,20 +101,20 @@ def measure_baselines(
     played: Episodes | None = None,
 ) -> Baselines:
     """Each plays up to `episodes`, within the game's mask and any brain's `rules` and rows. All of
-    it takes about `steps` at most, unless a few episodes are longer than that. Earlier `random` play
-    is used if these steps would give little more. A table gets a fixed choice for each open cell
-    that random play has come to, or what the brain has `played`."""
+    it takes about `steps` at most, unless a few episodes are longer than that. Earlier `random`
+    play is used if these steps would give little more. A table gets a fixed choice for each open
+    cell that random play has come to, or what the brain has `played`."""
     if not rules:
         rules = Brain(with_zero_net(outline(Task(name="baseline"), game), (), "relu"))
     blind, end = BlindPlay(game, rules), game.steps + steps
     if random is None or steps / 4 > 2 * len(random.gains):
         random = blind.at_random(episodes, seed, steps / 4)
-    cells = blind.open_cells(np.concatenate([own.states for own in (random, played) if own]))
+    cells = blind.open_cells([random, played] if played else [random])
     best = blind.best_constant(cells, episodes, seed + (1 << 24), (end - game.steps) * 0.4)
     # It is measured in fresh episodes, since those that picked it flatter it.
     player = blind.constant(cells, best[None], seed)
     constant = blind.measured(player, episodes, seed, end - game.steps)
-    words = listing(map(blind.words, cells, best), len(cells))
+    words = ", ".join(map(blind.words, cells, best))
     return Baselines(random, constant, words, rules.record)
 
 
@@ -132,14 +130,15 @@ class BlindPlay:
     """Players that keep to a brain's rules and rows, and otherwise heed no input."""
 
     def __init__(self, game: Game, rules: Brain) -> None:
-        self.game, self.rules, self.slots = game, rules, slots(rules.record.head)
+        self.game, self.rules, self.parts = game, rules, result_sections(rules.record.head)
 
-    def open_cells(self, states: Floats) -> list[OpenCell]:
-        """Those that come up in these states."""
-        record = self.rules.record
-        options = [_options(slot.part, len(slot.choices)) for slot in self.slots]
+    def open_cells(self, played: list[Episodes]) -> list[OpenCell]:
+        """Those that come up in these episodes."""
+        record, options = self.rules.record, list(map(_options, self.parts))
         if not record.rows:
             return [OpenCell(-1, result, own) for result, own in enumerate(options)]
+        # A brain with levels remembers more, after all that the rules read.
+        states = np.concatenate([own.states[:, : len(record.state)] for own in played])
         made, cells = self.rules.decide_many(states), []
         for result, free in enumerate(free_results(record.head, made.open).T):
             for row in np.unique(made.rows[free, result]).tolist():
@@ -148,28 +147,23 @@ class BlindPlay:
         return sorted(cells)
 
     def words(self, cell: OpenCell, value: float) -> str:
-        slot, table = self.slots[cell.result], self.rules.record.rows
-        taken = slot.choices[int(value)] if slot.choices else f"{value:g}"
+        (name, head, _, _), table = self.parts[cell.result], self.rules.record.rows
+        taken = head.names[int(value)] if head.exclusive else f"{value:g}"
         if not table:
-            return f"{slot.name} {taken}"
+            return f"{name} {taken}"
         place = f"in line {table.rows[cell.row].line}" if cell.row >= 0 else "where no row fits"
-        return f"{taken} {place}" if slot.name == "action" else f"{slot.name} {taken} {place}"
+        return f"{taken} {place}" if name == "action" else f"{name} {taken} {place}"
 
     def at_random(self, episodes: int, seed: int, steps: float) -> Episodes:
         """All that is open is equally likely, and so is each value of an axis."""
-        random = np.random.default_rng([seed, 2])
+        random, parts = np.random.default_rng([seed, 2]), sections(self.rules.record.head)
 
         def choose(made: Decisions, numbers: Indices) -> Doubles:
-            columns: list[Any] = []
-            for slot in self.slots:
-                if isinstance(slot.part, ChoiceHead):
-                    free = made.open[:, slot.outputs]
-                    columns.append((free + random.random(free.shape)).argmax(axis=1))
-                elif isinstance(slot.part, Axis):
-                    columns.append(random.uniform(slot.part.min, slot.part.max, len(numbers)))
-                else:
-                    columns.append(random.integers(2, size=len(numbers)))
-            return np.column_stack(columns)
+            even = np.zeros(made.open.shape)
+            drawn = [
+                s.head.sample(even[:, s.outputs], made.open[:, s.outputs], random) for s in parts
+            ]
+            return np.column_stack(drawn)
 
         player = brain_player(self.game, self.rules, seed, choose)
         return self.measured(player, episodes, seed, steps)
@@ -181,11 +175,10 @@ class BlindPlay:
         def choose(made: Decisions, numbers: Indices) -> Doubles:
             results = made.outputs.reshape(len(numbers), -1).astype(np.float64)
             for (row, result, _), wanted in zip(cells, choices[numbers % len(choices)].T):  # noqa: B905
-                applies, slot = made.rows[:, result] == row, self.slots[result]
-                if isinstance(slot.part, ChoiceHead):
-                    free = made.open[:, slot.outputs]
-                    is_free = free[np.arange(len(free)), wanted.astype(int)]
-                    wanted = np.where(is_free, wanted, free.argmax(axis=1))
+                applies, (_, head, own, _) = made.rows[:, result] == row, self.parts[result]
+                if head.exclusive:
+                    marks = head.marks(wanted)
+                    wanted = head.choose(marks, marks, made.open[:, own])
                 results[applies, result] = wanted[applies]
             return results
 
@@ -197,14 +190,16 @@ class BlindPlay:
         with self.game.cut_at(max(int(longest), _SHORTEST_CUT)):
             return play_within(self.game, player, (_LEAST_EPISODES, episodes), seed, steps)
 
-    def best_constant(self, cells: list[OpenCell], episodes: int, seed: int, steps: float) -> Doubles:
+    def best_constant(
+        self, cells: list[OpenCell], episodes: int, seed: int, steps: float
+    ) -> Doubles:
         """[cells]. All candidates are tried briefly, and the best few for longer."""
         options = [cell.options for cell in cells]
         if math.prod(map(len, options)) <= _COMBINATIONS:
-            choices = np.array(list(itertools.product(*options)))
+            choices = np.array(list(itertools.product(*options)), float)
         else:
             changes = [(place, value) for place, own in enumerate(options) for value in own[1:]]
-            choices = np.array([[own[0] for own in options]] * (1 + len(changes)))
+            choices = np.array([[own[0] for own in options]] * (1 + len(changes)), float)
             for row, (place, value) in enumerate(changes, 1):
                 choices[row, place] = value
         if len(choices) > _FINALISTS:
@@ -219,7 +214,9 @@ class BlindPlay:
         rewards = self._tried(cells, choices, episodes, seed + (1 << 23), steps)
         return np.asarray(choices[rewards.argmax()])
 
-    def _tried(self, cells: list[OpenCell], choices: Doubles, episodes: int, seed: int, steps: float) -> Doubles:
+    def _tried(
+        self, cells: list[OpenCell], choices: Doubles, episodes: int, seed: int, steps: float
+    ) -> Doubles:
         """[choices]: mean rewards, in episodes that are cut short if `steps` allow no more."""
         game, count = self.game, self.game.filled(len(choices))
         player = self.constant(cells, choices, seed)
@@ -233,9 +230,10 @@ class BlindPlay:
         return np.asarray(np.bincount(taken, np.concatenate(trials)) / np.bincount(taken))
 
 
-def _options(part: object, choices: int) -> list[float]:
+def _options(result: Section) -> list[float]:
     """The first is for standing still."""
-    if isinstance(part, Axis):
-        still = 0.0 if part.min <= 0 <= part.max else part.rest
-        return list(dict.fromkeys([still, part.min, part.rest, part.max]))
-    return [float(choice) for choice in range(choices)]
+    if result.head.discrete:
+        return list(range(result.head.units if result.head.exclusive else 2))
+    axis: Any = result.head.outputs[0]
+    still = 0.0 if axis.min <= 0 <= axis.max else axis.rest
+    return list(dict.fromkeys([still, axis.min, axis.rest, axis.max]))

@@ -1,27 +1,27 @@
-"""A brain's record before it has a net: a game's spaces, with a task's names and rules."""
+"""A brain's record before it has a net: a game's spaces, with a task's names, rules and rows."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from gymnasium import spaces
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.expressions.tree import Node
-from npcbrain.brain.fields import find_name
-from npcbrain.brain.heads import Action, Axis, Button, ChoiceHead, Group, Head
+from npcbrain.brain.heads import Action, Axis, Head, result_sections, sections
 from npcbrain.brain.inputs import Derived, Input
 from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS
-from npcbrain.brain.network import MIXED
 from npcbrain.brain.record import Activation, Layer, Learning, Record, TableLayout
 from npcbrain.envs.game import Game
 from npcbrain.envs.spaces import axis_between, simplest_head
-from npcbrain.envs.wiring import GAME_INPUTS, Slot, Wiring, matched, misfit, slots
+from npcbrain.envs.wiring import GAME_INPUTS, Wiring, matched, misfit
+from npcbrain.tasks.dataset import Dataset, is_designed, load_dataset
 from npcbrain.tasks.derived import with_rules
-from npcbrain.tasks.outputs import find_output, group_entry
-from npcbrain.tasks.task import Task, TaskAction, TaskInput
+from npcbrain.tasks.outputs import buttons_of, choice_of, find_output, group_entry
+from npcbrain.tasks.task import Task, TaskAction, TaskAxis, TaskButton, TaskGroup, TaskInput
 
 
 def outline(task: Task, game: Game) -> Record:
@@ -31,7 +31,7 @@ def outline(task: Task, game: Game) -> Record:
             f"In {task.origin}, `memory: auto` and `lag` need a recording. In play, name what to "
             "remember under `derived`, such as prev(x0)."
         )
-    inputs, head = named_inputs(task, game), named_head(task, game)
+    inputs, head = _named_inputs(task, game), _named_head(task, game)
     clock = None
     if task.clock:
         clock = find_output(task, "clock", task.clock, [spec.name for spec in inputs])
@@ -43,40 +43,63 @@ def outline(task: Task, game: Game) -> Record:
         delta=task.delta,
         head=head,
         out_of_range=task.out_of_range,
-        table=table_layout(head),
+        table=TableLayout(target="action" if head.exclusive else None),  # as `record` writes it
         layers=(),
     )
-    for_game(record, game)  # A misfit is told before a rule trips over it.
-    record = for_game(with_rules(task, record), game)
+    _for_game(record, game)  # A misfit is told before a rule trips over it.
+    record = _for_game(with_rules(task, record), game)
     if not any(spec.width for spec in record.values):
         raise UserError(f"In {task.origin}, the net sees nothing. Take `net: false` off an input.")
     return record
 
 
-def for_game(record: Record, game: Game) -> Record:
+def table_in(task: Task, game: Game) -> Dataset | None:
+    """None unless the task's `data` is a designer's table. Plain examples are no part of play."""
+    if not is_designed(task):
+        return None
+    # The table is read under a task that names every input and output of the game.
+    fields: dict[str, Any] = {"inputs": {}, "groups": {}}
+    for spec in _named_inputs(task, game):
+        given = {"type", "values", "optional", "net"}
+        if spec.declared and spec.type in ("int", "float"):
+            given |= {"min", "max"}
+        fields["inputs"][spec.name] = TaskInput(**spec.model_dump(include=given))
+    for name, part, _, _ in sections(_named_head(task, game)):
+        if part.exclusive:
+            entry = group_entry(task, name)
+            actions = entry.actions or dict.fromkeys(part.names, TaskAction())
+            if name == "action":
+                fields["actions"] = actions
+            else:
+                fields["groups"][name] = TaskGroup(actions=actions, fallback=entry.fallback)
+        elif part.discrete:
+            fields["buttons"] = task.buttons or dict.fromkeys(part.names, TaskButton())
+        else:
+            axes: Any = part.outputs
+            fields["axes"] = {a.name: TaskAxis(min=a.min, max=a.max, rest=a.rest) for a in axes}
+    dataset = load_dataset(task.model_copy(update=fields))
+    return replace(dataset, record=_for_game(dataset.record, game))
+
+
+def _for_game(record: Record, game: Game) -> Record:
     record = record.model_copy(update={"settings": {GAME_INPUTS: len(game.inputs)}})
     return _with_large_categories(record, game, Wiring(record, game, "The task").columns)
 
 
 def with_zero_net(record: Record, hidden: Sequence[int], activation: Activation) -> Record:
     """An outline with the last activation and the learning rule that suit its head."""
-    kind, sizes = record.head.kind, [sum(spec.width for spec in record.values), *hidden]
-    last: Activation = MIXED.get(kind, "mixed")
+    sizes = [sum(spec.width for spec in record.values), *hidden]
+    last: Activation = getattr(record.head, "activation", "mixed")
     shapes = zip([*hidden, record.head.units], sizes, [*[activation] * len(hidden), last])  # noqa: B905
     layers = tuple(
         Layer.model_construct(weights=((0.0,) * inputs,) * units, bias=(0.0,) * units, activation=a)
         for units, inputs, a in shapes
     )
-    learning = Learning(rule="squared" if kind == "axes" else "cross_entropy", rate=0.01)
+    learning = Learning(rule="cross_entropy" if record.head.discrete else "squared", rate=0.01)
     return record.model_copy(update={"layers": layers, "learning": learning, "model": "mlp"})
 
 
-def table_layout(head: Head) -> TableLayout:
-    """That of the tables that `npcbrain record` writes."""
-    return TableLayout(target="action" if isinstance(head, ChoiceHead) else None)
-
-
-def named_inputs(task: Task, game: Game) -> list[Input]:
+def _named_inputs(task: Task, game: Game) -> list[Input]:
     if not task.inputs:
         return list(game.inputs)
     places = matched(list(task.inputs), [spec.name for spec in game.inputs])
@@ -109,57 +132,38 @@ def _input(task: Task, name: str, entry: TaskInput, spec: Input) -> Input:
     return Input(min=low, max=high, **fields)
 
 
-def named_head(task: Task, game: Game) -> Head:
+def _named_head(task: Task, game: Game) -> Head:
     """The game's outputs of each kind stay, unless the task names that kind or all of them."""
-    theirs = slots(game.head)
-    sets = [slot for slot in theirs if isinstance(slot.part, ChoiceHead)]
-    named = [*["action"] * bool(task.actions), *task.groups]
-    whole = len(named) + len(task.buttons) + len(task.axes) >= len(theirs)
-    names = named if named or whole else [slot.name for slot in sets]
-    places = matched(names, [slot.name for slot in sets]) or range(len(names))
-    groups = [
-        _group(task, name, sets[place : place + 1], len(theirs) > 1)
-        for name, place in zip(names, places, strict=True)
-    ]
-    buttons = [
-        Button(name=name, **entry.model_dump(include={"threshold"}, exclude_none=True))
-        for name, entry in task.buttons.items()
-    ]
-    if not (buttons or whole):
-        buttons = [slot.part for slot in theirs if isinstance(slot.part, Button)]
-    axes = [slot.part for slot in theirs if isinstance(slot.part, Axis)]
-    if task.axes or whole:
-        places = matched(list(task.axes), [axis.name for axis in axes]) or range(len(task.axes))
-        padded = axes + [axis_between("axis", -1, 1)] * len(task.axes)  # for the wiring to refuse
-        axes = [_axis(task, name, padded[n]) for name, n in zip(task.axes, places, strict=True)]
-    return simplest_head(groups, buttons, axes)
+    groups = ["action", *task.groups] if task.actions else [*task.groups]
+    named = {"actions": groups, "buttons": [*task.buttons], "axes": [*task.axes]}
+    theirs = result_sections(game.head)
+    is_whole = sum(map(len, named.values())) >= len(theirs)
 
+    def paired(field: str, stand_in: Sequence[Any]) -> list[tuple[str, Sequence[Any]]]:
+        """Each name, with the game's outputs for it. One with a stand-in fails in the wiring."""
+        offered = {s.name: s.head.outputs for s in theirs if s.head.field == field}
+        names = named[field] if named[field] or is_whole else [*offered]
+        places = matched(names, [*offered]) or range(len(names))
+        outputs = [*offered.values(), *[stand_in] * len(names)]
+        return [(name, outputs[place]) for name, place in zip(names, places, strict=True)]
 
-def _group(task: Task, name: str, theirs: list[Slot], mixed: bool) -> Group:
-    entry = group_entry(task, name)
-    names = list(entry.actions) or (theirs[0].choices if theirs else ["0", "1"])
-    free = [
-        n for n, each in enumerate(names) if not entry.actions.get(each, TaskAction()).is_conditional
-    ]
-    wanted = entry.fallback or task.fallback
-    if wanted and (entry.fallback or not mixed or find_name(wanted, names) is not None):
-        free = [n for n in free if n == find_output(task, "fallback", wanted, names)]
-    if not free:
-        raise UserError(
-            f"In {task.origin}, the fallback must be an action that is always possible. Take the "
-            f"`requires` or `cooldown` off {wanted or 'one of them'}."
-        )
-    return Group(name=name, actions=tuple(Action(name=each) for each in names), fallback=free[0])
+    sets: list[Any] = []
+    for name, actions in paired("actions", [Action(name="0"), Action(name="1")]):
+        names = [*group_entry(task, name).actions] or [action.name for action in actions]
+        sets.append(choice_of(task, name, names, [], len(theirs) > 1))
+    pressed = [name for name, _ in paired("buttons", ())]
+    axes = [_axis(task, name, axis) for name, (axis,) in paired("axes", [axis_between("x", -1, 1)])]
+    return simplest_head(sets, buttons_of(task, pressed).buttons if pressed else (), axes)
 
 
 def _axis(task: Task, name: str, theirs: Axis) -> Axis:
-    entry = task.axes[name]
+    entry = task.axes.get(name, TaskAxis())
     low = theirs.min if entry.min is None else entry.min
     high = theirs.max if entry.max is None else entry.max
     rest = (low + high) / 2 if entry.rest is None else entry.rest
     if not low <= rest <= high:
         raise UserError(f"In {task.origin}, axes.{name}: rest must lie from {low:g} to {high:g}.")
-    return axis_between(name, low, high).model_copy(update={"rest": rest})
+    return axis_between(name, low, high, rest)
 
 
 def _with_large_categories(record: Record, game: Game, columns: list[int]) -> Record:

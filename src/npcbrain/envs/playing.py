@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,19 +11,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
+from scipy.special import stdtrit
 
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.decision import Decisions, draw_chances, vary_results
-from npcbrain.brain.dice import MAX_SEED, SIDES, seeded
+from npcbrain.brain.decision import Arithmetic, Decisions, draw_chances, played
+from npcbrain.brain.dice import MAX_SEED, seeded
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
 from npcbrain.brain.guards import clamped
-from npcbrain.brain.heads import Axis, ChoiceHead, Head, result_outputs, sections
+from npcbrain.brain.heads import Head, result_sections, sections
 from npcbrain.brain.memory import Recall
-from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
 from npcbrain.envs.game import Game, Step
 from npcbrain.envs.wiring import Wiring
+from npcbrain.progress import progress_bar
 
 # From a step, each copy's episode and whether that is needed: the player's states, its results,
 # and those results as the game numbers them.
@@ -38,8 +37,9 @@ class Characters:
     together."""
 
     def __init__(self, record: Record, count: int) -> None:
-        self.record, self.recall, self.network = record, Recall.of(record), Network(record)
-        self.draws = record.has_chances
+        self.record, self.recall = record, Recall.of(record)
+        self.mode = Arithmetic(record, sections(record.head))
+        self.parts = result_sections(record.head)
         self.kept = [self.recall.fresh() for _ in range(count)]
         self.remembered: list[int] = []  # the copies whose last moment counts
 
@@ -67,39 +67,37 @@ class Characters:
         rows = (self.recall.read(self.kept[n][:], inputs[n].tolist())[0] for n in copies)
         return np.array(list(rows), np.float32)
 
-    def settle(self, results: Doubles, made: Decisions | None, sample: bool = False) -> None:
-        """Rolls for the table's chances and, if it is to `sample`, for the net's choices. That
-        changes the `results` [copies, results], which are then remembered."""
-        for copy in self.remembered:
+    def act(self, states: Floats, made: Decisions, wanted: Doubles | None = None) -> Doubles:
+        """[copies, results]: what is `made`, or where the net is free what is `wanted`. The dice
+        are rolled, and the results remembered."""
+        record, results = self.record, made.outputs.reshape(len(states), -1).astype(np.float64)
+        if wanted is not None:
+            for result, (_, head, outputs, _) in enumerate(self.parts):
+                chosen = wanted[:, result]
+                if record.guards and not head.discrete:
+                    axis: Any = head.outputs[0]
+                    chosen = clamped(record.guards, outputs.start, axis, states, chosen)
+                np.copyto(results[:, result], chosen, where=made.open[:, outputs].any(axis=1))
+        for copy in self.remembered if self.recall.slots.dice else ():
             own, roll = results[copy].tolist(), partial(self.recall.roll, self.kept[copy])
-            if made and sample:
-                options = [None] * len(own), 0, 1, (roll() + 0.5) / SIDES
-                own = vary_results(self.network, made, copy, *options)
-            if made and self.draws:
-                draw_chances(self.record, made, copy, own, roll)
-            self.recall.note(self.kept[copy], own)
+            if wanted is None:
+                own = played(self.mode, made, copy, roll)[0]
+            elif record.rows:
+                draw_chances(record, made, copy, own, roll)
             results[copy] = own
+        return self.remember(results)
 
-
-def within_rules(record: Record, states: Floats, made: Decisions, wanted: Doubles) -> Doubles:
-    """[copies, results]: what is `wanted` where the net is free, and elsewhere what is `made`."""
-    results, outputs = made.outputs.reshape(wanted.shape).astype(np.float64), record.head.outputs
-    for result, (_, own) in enumerate(result_outputs(record.head)):
-        chosen, axis = wanted[:, result], outputs[own.start]
-        if isinstance(axis, Axis) and record.guards:
-            chosen = clamped(record.guards, own.start, axis, states, chosen)
-        np.copyto(results[:, result], chosen, where=made.open[:, own].any(axis=1))
-    return results
+    def remember(self, results: Doubles) -> Doubles:
+        for copy in self.remembered:
+            self.recall.note(self.kept[copy], results[copy].tolist())
+        return results
 
 
 def free_results(head: Head, open_: Flags) -> Flags:
     """[rows, outputs] → [rows, results]: the net has more than one outcome to choose from."""
-    return np.column_stack(
-        [
-            open_[:, own].sum(axis=1) >= (2 if isinstance(part, ChoiceHead) else 1)
-            for part, own in result_outputs(head)
-        ]
-    )
+    parts = result_sections(head)
+    free = [open_[:, s.outputs].sum(axis=1) >= (2 if s.head.exclusive else 1) for s in parts]
+    return np.column_stack(free)
 
 
 class OutOfSteps(Exception):
@@ -137,15 +135,14 @@ class Episodes:
 
     def summary(self, head: Head) -> dict[str, Any]:
         """What `npcbrain evaluate --env --json` prints."""
-        names = [output.name for output in head.outputs]
+        means = head.marks(head.typed(self.results)).mean(axis=0).tolist()
         shares: dict[str, float] = {}
         axes: dict[str, float] = {}
-        for each in sections(head):
-            own, called = each.of(self.results), names[each.outputs]
-            if isinstance(each.head, ChoiceHead):
-                own = own[:, None] == np.arange(len(called))
-            means = dict(zip(called, own.mean(axis=0).tolist(), strict=True))
-            (axes if each.head.kind == "axes" else shares).update(means)
+        for _, part, own, _ in sections(head):
+            (shares if part.discrete else axes).update(zip(head.names[own], means[own]))  # noqa: B905
+        # A switch is a change of an action or button, or of an axis by a tenth of its range.
+        results = head.typed(self.results)
+        moved = head.differences(results[1:], results[:-1], 0.1)[np.diff(self.numbers) == 0]
         half = margin(self.rewards)
         return {
             "episodes": len(self.rewards),
@@ -155,17 +152,9 @@ class Episodes:
             "cut_at": self.cut_at,
             "shares": shares,
             "axes": axes,
-            "switches": self._switches(head),
+            "switches": float(moved.any(axis=1).mean()) if len(moved) else 0.0,
             "rewards": self.rewards.tolist(),
         }
-
-    def _switches(self, head: Head) -> float:
-        """The share of steps in which an action or button changes, or an axis by a tenth."""
-        spans = [axis.max - axis.min for axis in getattr(head, "axes", ())]
-        least = np.pad(spans, (self.results.shape[1] - len(spans), 0)) / 10
-        moved = (np.abs(np.diff(self.results, axis=0)) > least).any(axis=1)
-        within = np.diff(self.numbers) == 0
-        return float(moved[within].mean()) if within.any() else 0.0
 
 
 def standard_error(rewards: Doubles) -> float:
@@ -173,10 +162,8 @@ def standard_error(rewards: Doubles) -> float:
 
 
 def margin(rewards: Doubles) -> float:
-    """Half of the mean's 95% interval. Student's t is by its series from 5 episodes on."""
-    n = max(len(rewards) - 1, 1)
-    t = {1: 12.706, 2: 4.303, 3: 3.182}.get(n, 1.96 + 2.372 / n + 2.823 / n**2 + 2.556 / n**3)
-    return t * standard_error(rewards)
+    """Half of the mean's 95% interval, by Student's t."""
+    return float(stdtrit(max(len(rewards) - 1, 1), 0.975)) * standard_error(rewards)
 
 
 def is_clearly_above(rewards: Doubles, others: Doubles) -> bool:
@@ -193,12 +180,9 @@ def brain_player(game: Game, brain: Brain, seed: int, choose: Choice | None = No
     wiring, characters = Wiring(record, game), Characters(record, game.count)
 
     def decide(step: Step, numbers: Indices, needed: Flags) -> tuple[Floats, Doubles, Doubles]:
-        states = characters.states(wiring.inputs(step.inputs), step.fresh, seed + numbers, needed)
+        states = characters.states(wiring.inputs(step.inputs), step.ended, seed + numbers, needed)
         made = brain.decide_many(states, wiring.allowed(step.mask))
-        results = made.outputs.reshape(game.count, -1).astype(np.float64)
-        if choose:
-            results = within_rules(record, states, made, choose(made, numbers))
-        characters.settle(results, made, sample=record.sample and not choose)
+        results = characters.act(states, made, choose(made, numbers) if choose else None)
         return states, results, wiring.results(results)
 
     return decide
@@ -206,7 +190,7 @@ def brain_player(game: Game, brain: Brain, seed: int, choose: Choice | None = No
 
 def may_sample(record: Record) -> bool:
     """An axis is never drawn, and expectations are proved of the best choice alone."""
-    return record.head.kind != "axes" and not record.expectations
+    return record.head.discrete and not record.expectations
 
 
 def with_sampling(brain: Brain, sample: bool) -> Brain:
@@ -285,12 +269,12 @@ def play_within(
 
 def _moments(
     game: Game, player: Player | None, episodes: int, seed: int, last_step: float
-) -> Iterator[tuple[Indices, Flags, Doubles, Floats, Doubles]]:
+) -> Iterator[tuple[Any, ...]]:
     """For each step, of the copies that played it: the episode's number, whether that has turned
     out void, and the reward, state and results."""
     step, numbers = game.reset(seed), np.arange(game.count)
     while (needed := numbers < episodes).any():
-        live, before = needed & ~step.idle, game.steps
+        before = game.steps
         if before + game.filled(int(needed.sum())) > last_step:
             raise OutOfSteps
         if player:
@@ -301,33 +285,14 @@ def _moments(
             assert step.played is not None
             results = step.played
         game.on_steps(game.steps - before)
-        yield numbers[live], step.void[live], step.rewards[live], states[live], results[live]
+        yield tuple(x[needed] for x in (numbers, step.void, step.rewards, states, results))
         numbers = numbers + game.count * (step.ended & ~step.void)
-
-
-def step_bar(label: str, total: int | None = None, initial: int = 0) -> tqdm[Any]:
-    live = sys.stderr.isatty()
-    pause = 0.1 if live else 2.0  # A log file gets fewer updates, and none for a short run.
-    return tqdm(
-        desc=label,
-        total=total,
-        initial=initial,
-        unit=" steps",
-        unit_scale=True,
-        leave=not live,
-        mininterval=pause,
-        miniters=0,
-        delay=0 if live else pause,
-    )
 
 
 @contextmanager
 def counting(game: Game, label: str, shown: bool = True) -> Iterator[None]:
     """Shows the progress of `play` meanwhile."""
-    if not shown:
-        yield
-        return
-    with step_bar(label) as bar:
+    with progress_bar(label, shown=shown, unit=" steps", unit_scale=True) as bar:
         earlier, game.on_steps = game.on_steps, bar.update
         try:
             yield

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 import yaml
 
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.fields import shortest
 from npcbrain.brain.files import write_atomically
-from npcbrain.brain.heads import AxesHead, ChoiceHead, Head, result_names, sections
+from npcbrain.brain.heads import Head, result_names, sections
 from npcbrain.brain.inputs import Input
 from npcbrain.envs import RECORDED
 from npcbrain.tasks.tables.writing import Layout, _cell
@@ -35,17 +34,12 @@ def write_recording(
     columns: list[list[Any]] = [played.numbers.tolist()]
     for spec, values in zip(inputs, played.states.T.tolist(), strict=False):
         columns.append([spec.display(x) if x == x else "" for x in values])
-    for each in sections(head):
-        own = each.of(played.results)
-        if isinstance(each.head, ChoiceHead):
-            columns.append([each.head.actions[index].name for index in own])
-        else:
-            number = shortest if isinstance(each.head, AxesHead) else int
-            columns += [list(map(number, values)) for values in own.T]
+    columns += head.columns(head.typed(played.results))
     text = io.StringIO()
     rows = ([_cell(cell, layout) for cell in row] for row in (names, *zip(*columns, strict=True)))
     csv.writer(text, lineterminator="\n").writerows(rows)
-    write_atomically(table, "\ufeff" * (not text.getvalue().isascii()) + text.getvalue())
+    content = text.getvalue()  # With the mark, a spreadsheet knows it for UTF-8.
+    write_atomically(table, content if content.isascii() else f"\ufeff{content}")
     in_godot = any((folder / "project.godot").is_file() for folder in table.resolve().parents)
     if in_godot and table.suffix.lower() == ".csv":  # It would be imported as a translation.
         write_atomically(table.with_name(f"{table.name}.import"), '[remap]\n\nimporter="keep"\n')
@@ -65,14 +59,13 @@ def _task_text(table: Path, inputs: Sequence[Input], head: Head) -> str:
         entry = {"values": list(spec.values)} if spec.values else {"type": spec.type}
         task["inputs"][spec.name] = entry | ({"optional": True} if spec.optional else {})
     for name, part, _, _ in sections(head):
-        outputs = [output.name for output in part.outputs]
-        if isinstance(part, AxesHead):
-            task["axes"] = {axis.name: {"min": axis.min, "max": axis.max} for axis in part.axes}
-        elif not isinstance(part, ChoiceHead):
-            task["buttons"] = outputs
+        if not part.discrete:
+            task["axes"] = {a.name: a.model_dump(include={"min", "max"}) for a in part.outputs}
+        elif not part.exclusive:
+            task["buttons"] = part.names
         elif name == "action":
-            task |= {"target": name, "actions": outputs}
+            task |= {"target": name, "actions": part.names}
         else:
-            task.setdefault("groups", {})[name] = outputs
+            task.setdefault("groups", {})[name] = part.names
     text: str = yaml.safe_dump(task, sort_keys=False, allow_unicode=True, default_flow_style=None)
     return f"{RECORDED} Add rules as you like.\n{text}"

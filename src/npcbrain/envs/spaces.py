@@ -31,11 +31,8 @@ from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS
 
 Keys = tuple[Any, ...]  # the way to a part of nested Dicts and Tuples
 _UNBOUNDED = 1e30  # environments write "no bound" as infinity, or as the largest float32
-_KINDS = (
-    (spaces.Discrete, spaces.MultiDiscrete),
-    spaces.MultiBinary,
-    spaces.Box,
-)  # in a head's order
+_SETS = spaces.Discrete, spaces.MultiDiscrete  # of actions
+_KINDS = _SETS, spaces.MultiBinary, spaces.Box  # in a head's order
 
 
 def _parts(space: Space[Any], keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
@@ -46,11 +43,9 @@ def _parts(space: Space[Any], keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
         yield keys, space
 
 
-def _column(values: Any, keys: Keys, batched: bool) -> Any:
-    """One part of a vector environment's values, or of a list of single ones."""
-    if batched or not keys:
-        return reduce(getitem, keys, values)
-    return [reduce(getitem, keys, value) for value in values]
+def _column(values: Sequence[Any], keys: Keys) -> Sequence[Any]:
+    """One part of each."""
+    return [reduce(getitem, keys, value) for value in values] if keys else values
 
 
 def _nested(space: Space[Any], parts: Mapping[Keys, Any], keys: Keys = ()) -> Any:
@@ -74,14 +69,14 @@ class Observations:
                 "measurements such as distances, and no pictures."
             )
 
-    def rows(self, observations: Any, count: int, batched: bool) -> Floats:
-        """[count, inputs]"""
+    def rows(self, observations: Sequence[Any]) -> Floats:
+        """[observations, inputs]"""
         columns = []
         for keys, part in self.parts:
-            column = np.array(_column(observations, keys, batched), np.float32)
+            column = np.array(_column(observations, keys), np.float32)
             if isinstance(part, spaces.Discrete) and part.n <= MAX_CATEGORIES:
                 column -= part.start  # A category goes by its index.
-            columns.append(column.reshape(count, math.prod(part.shape)))
+            columns.append(column.reshape(len(observations), math.prod(part.shape)))
         return columns[0] if len(columns) == 1 else np.hstack(columns)
 
 
@@ -133,7 +128,8 @@ class Controls:
         buttons: list[Button] = []
         axes: list[Axis] = []
         for keys, part in self.parts:
-            key, given = "_".join(map(str, keys)) * any(isinstance(k, str) for k in keys), names
+            key = "_".join(map(str, keys)) if any(isinstance(k, str) for k in keys) else ""
+            given = names
             if isinstance(names, Mapping):
                 key = key or next(iter(names), "")
                 given = names.get(key)
@@ -155,8 +151,8 @@ class Controls:
         if (self.head.units, results) != (sum(_outputs(p) for _, p in every), self.ends[-1]):
             raise UserError(f"The game's `action_names` do not fit its actions, {space}.")
 
-    def actions(self, results: Doubles, batched: bool) -> Any:
-        """[count, results] → the action of a vector environment, or a list of single ones."""
+    def actions(self, results: Doubles) -> list[Any]:
+        """[copies, results] → an action for each."""
         found = {}
         for (keys, part), first, end in zip(self.parts, self.ends, self.ends[1:], strict=False):
             column = results[:, first:end].reshape(len(results), *part.shape)
@@ -167,52 +163,53 @@ class Controls:
             column = column.astype(part.dtype)
             if isinstance(part, spaces.Box):  # A float32 end may lie just past a float64 one.
                 column = np.minimum(np.maximum(column, part.low), part.high)
-            found[keys] = column if batched or part.shape else column.tolist()
-        if batched or () in found:
-            return _nested(self.space, found)
+            found[keys] = column if part.shape else column.tolist()
+        if () in found:  # Nothing is nested.
+            return list(found[()])
         rows = zip(*found.values(), strict=True)
         return [_nested(self.space, dict(zip(found, row, strict=True))) for row in rows]
 
-    def results(self, actions: Any, count: int, batched: bool) -> Doubles:
+    def results(self, actions: Sequence[Any]) -> Doubles:
         """The reverse of `actions`."""
         columns = [
-            np.reshape(_column(actions, keys, batched), (count, -1))
+            np.reshape(_column(actions, keys), (len(actions), -1))
             - np.ravel(getattr(part, "start", 0))
             for keys, part in self.parts
         ]
         return np.hstack(columns).astype(np.float64)
 
-    def mask(self, given: Any, count: int) -> Flags:
-        """[count, outputs], from flags that are nested as the space is, or in one row."""
-        if isinstance(given, np.ndarray) and given.dtype == object:  # A vector's row of tuples.
-            return np.vstack([self.mask(each, 1) for each in given])
-        nested = isinstance(given, Mapping) or (
-            isinstance(given, tuple) and not np.isscalar(given[0])
-        )
-        if not nested:
-            return _flags(given, count, self.head.units)
-        columns = []
+    def mask(self, given: Any) -> Flags:
+        """[outputs], from flags that are nested as the space is, or in one row."""
+        nested = isinstance(given, tuple) and not np.isscalar(given[0])
+        if not (nested or isinstance(given, Mapping)):
+            whole = self.parts[0][1] if len(self.parts) == 1 else self.space
+            return _flags(given, self.head.units, whole)
+        flags = []
         for keys, part in self.parts:
-            own, size = given, _outputs(part)
-            for key in keys or list(given)[: isinstance(given, Mapping)]:
-                own = own.get(key) if isinstance(own, Mapping) else own and own[key]
-            if own is None or isinstance(part, spaces.Box):
-                columns.append(np.ones((count, size), bool))
-            elif isinstance(part, spaces.MultiBinary) and np.size(own) == 2 * count * size:
-                columns.append(_flags(own, count, 2 * size)[:, 1::2])  # up and down for each
-            else:
-                joint = np.hstack(own) if isinstance(own, tuple) else own
-                columns.append(_flags(joint, count, size))
-        return np.hstack(columns)
+            own = given
+            if isinstance(given, Mapping) and not keys:  # A lone space may have a key here.
+                own = next(iter(given.values()), None)
+            for key in keys:
+                if own is not None:
+                    own = own.get(key) if isinstance(own, Mapping) else own[key]
+            if isinstance(own, tuple):
+                own = np.hstack(own)
+            flags.append(_flags(own, _outputs(part), part))
+        return np.hstack(flags)
 
 
-def _flags(given: Any, count: int, size: int) -> Flags:
-    if np.size(given) != count * size:
+def _flags(given: Any, size: int, space: Space[Any]) -> Flags:
+    if given is None or isinstance(space, spaces.Box):
+        return np.ones(size, bool)
+    flags = np.ravel(given) != 0
+    if isinstance(space, spaces.MultiBinary) and len(flags) == 2 * size:
+        return np.asarray(flags[1::2])  # Each button has one for up, and one for down.
+    if len(flags) != size:
         raise UserError(
-            f"The game's `action_mask` has {np.size(given) // count} flags where {size} are "
-            "needed: one for each action and button."
+            f"The game's `action_mask` has {len(flags)} flags where {size} are needed: one for "
+            "each action and button."
         )
-    return np.asarray(np.reshape(given, (count, size)) != 0)
+    return np.asarray(flags)
 
 
 def _is_control(space: Any) -> bool:
@@ -224,7 +221,7 @@ def _counts(space: Any) -> list[int]:
 
 
 def _outputs(space: Any) -> int:
-    return sum(_counts(space)) if isinstance(space, _KINDS[0]) else math.prod(space.shape)
+    return sum(_counts(space)) if isinstance(space, _SETS) else math.prod(space.shape)
 
 
 def _names(key: str, kind: str, earlier: int, count: int) -> list[str]:
@@ -233,11 +230,12 @@ def _names(key: str, kind: str, earlier: int, count: int) -> list[str]:
     return [f"{kind}{earlier + n}" for n in range(count)]
 
 
-def axis_between(name: str, low: float, high: float) -> Axis:
+def axis_between(name: str, low: float, high: float, rest: float | None = None) -> Axis:
     """The net's -1 and 1 are its ends."""
     low, high = shortest(low), shortest(high)
     middle, half = shortest((low + high) / 2), shortest((high - low) / 2)
-    return Axis(name=name, min=low, max=high, rest=middle, offset=middle, factor=half)
+    rest = middle if rest is None else rest
+    return Axis(name=name, min=low, max=high, rest=rest, offset=middle, factor=half)
 
 
 def simplest_head(groups: Sequence[Group], buttons: Sequence[Button], axes: Sequence[Axis]) -> Head:

@@ -9,7 +9,7 @@ import numpy as np
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, find_name, fold
-from npcbrain.brain.heads import Axis, ChoiceHead, Head, sections
+from npcbrain.brain.heads import Head, result_sections
 from npcbrain.brain.record import Record
 
 if TYPE_CHECKING:
@@ -31,15 +31,13 @@ class Slot(NamedTuple):
 
 def slots(head: Head) -> list[Slot]:
     found = []
-    for name, part, own, _ in sections(head):
-        places = list(range(own.start, own.stop))
-        if isinstance(part, ChoiceHead):
-            found.append(Slot(name, [action.name for action in part.actions], places, part))
-            continue
-        outputs: Sequence[Any] = part.outputs
-        for output, place in zip(outputs, places, strict=True):
-            pressed = not isinstance(output, Axis)
-            found.append(Slot(output.name, ["0", "1"] * pressed, [-1, place] * pressed, output))
+    for name, part, own, _ in result_sections(head):
+        if part.exclusive:
+            found.append(Slot(name, part.names, list(range(own.start, own.stop)), part))
+        elif part.discrete:
+            found.append(Slot(name, ["0", "1"], [-1, own.start], part.outputs[0]))
+        else:
+            found.append(Slot(name, [], [], part.outputs[0]))
     return found
 
 
@@ -111,20 +109,16 @@ class Wiring:
         for slot, theirs_at in zip(own, self.places, strict=True):
             other = every[theirs_at]
             if bool(slot.choices) != bool(other.choices):
-                kinds = ["is an axis", "is a choice"]
+                kinds = ("a choice", "an axis") if slot.choices else ("an axis", "a choice")
                 raise UserError(
-                    f"{owner} does not fit {game.name}: its {slot.name!r} "
-                    f"{kinds[bool(slot.choices)]}, and the game's {other.name!r} "
-                    f"{kinds[bool(other.choices)]}."
+                    f"{owner} does not fit {game.name}: its {slot.name!r} is {kinds[0]}, and the "
+                    f"game's {other.name!r} is {kinds[1]}."
                 )
             choices = self._match("actions", slot.choices, other.choices)
             self.choices.append(np.array(choices, np.int64))
             for output, choice in zip(slot.outputs, choices, strict=True):
                 if output >= 0:
                     self.outputs[output] = other.outputs[choice]
-        self._plain = self.places == sorted(self.places) and all(
-            (each == np.arange(len(each))).all() for each in self.choices
-        )
 
     def _match(self, what: str, own: list[str], theirs: list[str]) -> list[int]:
         places = matched(own, theirs)
@@ -141,7 +135,8 @@ class Wiring:
         for place, (numbers, codes) in self.codes.items():
             given = own[:, place]
             at = numbers.searchsorted(given).clip(max=len(numbers) - 1)
-            own[:, place] = np.where(numbers[at] == given, codes[at], given * 0 - 1)  # NaN stays.
+            unknown = np.where(np.isnan(given), np.nan, -1)
+            own[:, place] = np.where(numbers[at] == given, codes[at], unknown)
         return own
 
     def allowed(self, mask: Flags | None) -> Flags | None:
@@ -152,8 +147,6 @@ class Wiring:
 
     def results(self, decided: Doubles) -> Doubles:
         """[copies, results] as the game numbers them."""
-        if self._plain:
-            return decided
         theirs = np.empty_like(decided)
         for column, place, choices in zip(decided.T, self.places, self.choices, strict=True):
             theirs[:, place] = choices[column.astype(np.int64)] if len(choices) else column

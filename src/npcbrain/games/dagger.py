@@ -137,7 +137,7 @@ class _Translator:
             raise UserError("This environment needs a brain of {} inputs and {} {}.".format(*fits))
 
     def state(self, observation: Any) -> Floats:
-        return np.asarray(self.seen.rows([observation], 1, batched=False)[0])
+        return np.asarray(self.seen.rows([observation])[0])
 
     def target(self, action: Any) -> Any:
         moves = self.moves

@@ -17,7 +17,7 @@ from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.limits import MAX_NAME_LENGTH
 from npcbrain.brain.storage import TASK_FILE
 from npcbrain.brain.unbounded import UNBOUNDED, is_unbounded, usual
-from npcbrain.envs import game_name, kept_kwargs, prepare_for
+from npcbrain.envs import game_name, kept_kwargs, open_game
 from npcbrain.export.origin import is_generic, with_origin
 from npcbrain.importing.folder import CARRIED, carry, check_folder, origin_for
 from npcbrain.importing.weights import import_weights
@@ -204,9 +204,6 @@ def _opened(request: Request, start: Task | Brain) -> Iterator[Game | None]:
     if not (env := request.env):
         yield None
         return
-    prepare_for(env)
-    from npcbrain.envs.game import open_game
-
     kwargs = (kept_kwargs(start.record, env) if isinstance(start, Brain) else {}) | {
         **request.kwargs
     }

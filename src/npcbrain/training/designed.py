@@ -49,7 +49,7 @@ def train(dataset: Dataset, job: Job) -> Run:
             from npcbrain.training.imitation import distilled
         record, result.agreement = distilled(record, settings, dataset.task, folder)
     else:
-        record = _without_net(record)
+        record = without_net(record)
     brain, proofs, unmet = guarded_proofs(record, settings.train.repair)
     result.proofs, result.repair = proofs["proofs"], proofs["repair"] and Repair(**proofs["repair"])
     result.warnings = dataset.table.warnings + result.warnings + unmet
@@ -76,7 +76,7 @@ def _with_untaught_net(dataset: Dataset, job: Job, result: Fitted) -> Record:
     return record
 
 
-def _without_net(record: Record) -> Record:
+def without_net(record: Record) -> Record:
     """No net sees its values, so a range that was only guessed bounds nothing."""
     hidden = record.with_values([spec.model_copy(update={"net": False}) for spec in record.values])
     fields = {"model": "table", "learning": Learning(rule="cross_entropy", rate=0.01), "layers": ()}

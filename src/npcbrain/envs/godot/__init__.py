@@ -1,4 +1,4 @@
-"""A Godot game as a vector environment, by the protocol of Godot RL Agents."""
+"""A Godot or Unity game, by the protocol of Godot RL Agents."""
 
 from __future__ import annotations
 
@@ -7,133 +7,116 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
 
 from npcbrain.brain.errors import UserError
-from npcbrain.envs.godot.layout import Array, Layout, column, numbers
+from npcbrain.brain.fields import Doubles, Flags, Floats
+from npcbrain.envs.game import Game, Step
+from npcbrain.envs.godot.layout import Layout, column, numbers
 from npcbrain.envs.godot.link import Link
 
 
-class GodotEnv(VectorEnv[Any, Any, Any]):
-    """Each of the game's agents is one environment. A space of one key is that key's space.
+class GodotGame(Game):
+    """Each of the game's agents is a copy, and all of them step, needed or not.
 
-    `path` is a project, one of its scenes or a built game; None waits for the editor. With
-    `own_player`, the actions given are ignored, and `info["action"]` has the game's player's.
+    `path` is a project, one of its scenes or a built game; None waits for the editor.
+
+    To Godot RL Agents a reset is a request, which many games ignore or heed only in part. So such a
+    game is reset only once. After that `reset` hands the running game to another player, and each
+    agent's episode in progress is void.
     """
 
-    def __init__(self, path: str | None, seed: int, own_player: bool = False) -> None:
-        self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
-        self._own_player = own_player
+    def __init__(self, name: str, path: str | None, seed: int, own_player: bool = False) -> None:
         self._link = Link(path, seed, watched=own_player)
         with self._checking():
             self._link.tell(
                 "handshake", major_version="0", minor_version="7", own_player=own_player
             )
             message = self._link.ask("env_info", "env_info")
-            self._ours = "npcbrain" in message
-            if own_player and not self._ours:
+            self.restarts = "npcbrain" in message  # Only our add-on says so.
+            if own_player and not self.restarts:
                 raise ValueError(
                     "cannot report its player, which takes npcbrain's add-on. Give a brain."
                 )
-            self.layout = Layout(message)
-        # To Godot RL Agents a reset is a request, which many games ignore or heed only in part.
-        self.metadata["restarts"] = self._ours
-        self.num_envs = self.layout.agents
-        self.single_observation_space = _space(self.layout.observation_spaces)
-        self.single_action_space = _space(self.layout.action_spaces)
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+            self.layout = layout = Layout(message)
+            super().__init__(name, layout.agents, layout.spaces, layout.names)
+        self._now: tuple[Floats, Flags | None] | None = None
+        self._just_ended = np.zeros(self.count, bool)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        """Only our add-on takes a seed here."""
-        super().reset(seed=seed)
-        with self._checking():
-            message = self._link.ask("reset", "reset", seed=seed)
-            self._seen = self.layout.observations(self._each(message, "obs"))
-            self._just_reset = True
-            return _lone(self._seen), self._masks(self._infos(message))
+    def filled(self, episodes: int) -> int:
+        return -(-episodes // self.count) * self.count
 
-    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
-        layout, orders = self.layout, []
-        if not self._own_player:
-            keyed = len(layout.controls) > 1
-            orders = layout.orders(actions if keyed else dict.fromkeys(layout.controls, actions))
+    def _reset(self, seed: int) -> tuple[Floats, Flags | None]:
+        self._midway = ~self._just_ended & (not self.restarts)
+        if self.restarts or self._now is None:
+            with self._checking():
+                self._now = self._observe(self._link.ask("reset", "reset", seed=seed))
+        return self._now
+
+    def step(self, results: Doubles | None, needed: Flags | None = None) -> Step:
+        assert self._now
+        orders = [] if results is None else self.layout.orders(self.controls.actions(results))
+        last = self._now[
+            0
+        ].copy()  # If the game keeps a last moment to itself, this is the nearest.
         with self._checking():
             message = self._link.ask("action", "step", action=orders)
-            infos = self._infos(message)
-            before, self._seen = self._seen, layout.observations(self._each(message, "obs"))
-            rewards, done = self._scalars(message, "reward"), self._scalars(message, "done") != 0
+            inputs, mask = self._now = self._observe(message)
+            infos, rewards = self._infos(message), self._scalars(message, "reward")
+            done = self._scalars(message, "done") != 0
             cut = np.array([bool(info.get("TimeLimit.truncated")) for info in infos])
             if "truncated" in message:
                 cut |= self._scalars(message, "truncated") != 0
-            # Many games end an episode whenever they are reset, and say so only a step later.
-            if self._just_reset and not self._ours and done.all():
-                rewards[:], done[:], cut[:] = 0, False, False
-            self._just_reset = False
+            for agent, info in enumerate(infos):
+                if final := info.get("terminal_observation"):
+                    last[agent] = self.layout.rows([final])
+            if results is None:
+                actions = self.layout.actions(column(infos, "action", "a step"))
+                results = self.controls.results(actions)
+        # Many games end an episode whenever they are reset, and say so only a step later.
+        if not (self.steps or self.restarts) and done.all():
+            rewards[:], done[:], cut[:] = 0, False, False
+        self.steps += self.count
+        ended = self._just_ended = done | cut
+        self.has_ended |= bool(ended.any())
 
-            info = self._masks(infos)
-            if self._own_player:
-                info["action"] = _lone(layout.actions(column(infos, "action", "a step")))
-            if (ended := done | cut).any():
-                info |= {"final_obs": np.full(self.num_envs, None), "_final_obs": ended}
-            for agent in np.flatnonzero(ended).tolist():
-                # If the game keeps the last moment to itself, the nearest is the one before.
-                last, row = before, agent
-                if given := infos[agent].get("terminal_observation"):
-                    last, row = layout.observations([given]), 0
-                info["final_obs"][agent] = _lone({key: last[key][row] for key in last})
-        return _lone(self._seen), rewards, done & ~cut, cut, info
+        # An agent that we cut off plays on, and what follows counts only if it is cut off too.
+        self._ages += 1
+        over = ~ended & (self._ages >= (self.limit or np.inf))
+        self._ages[ended | over], last[over] = 0, inputs[over]
+        void, self._midway = ended & self._midway, (self._midway & ~ended) | over
+        return Step(inputs, mask, rewards, ended | over, cut | over, last, void, results)
 
-    def close_extras(self, **kwargs: Any) -> None:
-        if hasattr(self, "_link"):
-            self._link.close()
+    def close(self) -> None:
+        self._link.close()
 
     @contextmanager
     def _checking(self) -> Iterator[None]:
+        """A ValueError says what the game did wrong."""
         try:
             yield
         except UserError:
+            self.close()
             raise
         except ValueError as error:
             self._link.fail(str(error))
 
+    def _observe(self, message: Mapping[str, Any]) -> tuple[Floats, Flags | None]:
+        observations = self._each(message, "obs")
+        return self.layout.rows(observations), self._mask(observations, self._infos(message))
+
     def _each(self, message: Mapping[str, Any], key: str) -> list[Any]:
         given = message.get(key)
-        if not isinstance(given, list) or len(given) != self.num_envs:
-            raise ValueError(
-                f"has {self.num_envs} agents, but sent {given!r:.80} as their {key!r}."
-            )
+        if not isinstance(given, list) or len(given) != self.count:
+            raise ValueError(f"has {self.count} agents, but sent {given!r:.80} as their {key!r}.")
         return given
 
-    def _scalars(self, message: Mapping[str, Any], key: str) -> Array:
-        values = numbers(self._each(message, key), (), repr(key)).astype(np.float64)
+    def _scalars(self, message: Mapping[str, Any], key: str) -> Doubles:
+        values = numbers(self._each(message, key), 1, repr(key))[:, 0].astype(np.float64)
         if not (finite := np.isfinite(values)).all():
             agent = finite.argmin()
             raise ValueError(f"sent {values[agent]} as the {key!r} of agent {agent}.")
         return values
 
     def _infos(self, message: Mapping[str, Any]) -> list[dict[str, Any]]:
-        infos = self._each(message, "info") if "info" in message else [{}] * self.num_envs
+        infos = self._each(message, "info") if "info" in message else [{}] * self.count
         return [info if isinstance(info, dict) else {} for info in infos]
-
-    def _masks(self, infos: list[dict[str, Any]]) -> dict[str, Any]:
-        if not any("action_mask" in info for info in infos):
-            return {}
-        masks = self.layout.masks([info.get("action_mask", {}) for info in infos])
-        return (
-            {"action_mask": masks if len(self.layout.controls) > 1 else _lone(masks)}
-            if masks
-            else {}
-        )
-
-
-def _space(parts: dict[str, spaces.Space[Any]]) -> spaces.Space[Any]:
-    return spaces.Dict(list(parts.items())) if len(parts) > 1 else next(iter(parts.values()))
-
-
-def _lone(parts: dict[str, Any]) -> Any:
-    return parts if len(parts) > 1 else next(iter(parts.values()))

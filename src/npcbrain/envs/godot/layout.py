@@ -14,13 +14,13 @@ from gymnasium import spaces
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from npcbrain.brain.errors import explain_invalid, listing
-from npcbrain.brain.fields import Name
+from npcbrain.brain.fields import Floats, Name
 from npcbrain.brain.limits import MAX_CATEGORIES
 
 MAX_AGENTS = 4096
 MAX_VALUES = 1 << 24  # that all agents observe in one step
+_PICTURE = "2d"  # in its key, as the protocol marks one
 
-Array = np.ndarray[Any, Any]
 _T = TypeVar("_T")
 # Older add-ons give one space for all agents, and later ones a space each.
 _OneOrMore = Annotated[
@@ -35,6 +35,10 @@ class Sensor(BaseModel):
     size: _OneOrMore[Annotated[int, Field(ge=0, le=MAX_VALUES)]]
     names: list[Name] = []
     optional: list[Name] = []  # the names that may be null
+
+    @property
+    def width(self) -> int:
+        return math.prod(self.size) if self.space == "box" else 1
 
 
 class Control(BaseModel):
@@ -53,7 +57,7 @@ class _Description(BaseModel):
 
 
 class Layout:
-    """Of the `env_info` message. Values come as a dict of arrays, each with a row per agent."""
+    """Of the `env_info` message. `spaces` and `names` are as a `Game` takes them."""
 
     def __init__(self, message: Mapping[str, Any]) -> None:
         try:
@@ -69,79 +73,71 @@ class Layout:
         self.agents = said.n_agents
         self.sensors = dict(sorted(said.observation_space[0].items()))  # as Gymnasium has them
         self.controls = said.action_space[0]
-        sizes = [math.prod(s.size) if s.space == "box" else 1 for s in self.sensors.values()]
-        if not 0 < self.agents * sum(sizes) <= MAX_VALUES:
+        sensors = self.sensors.values()
+        if not 0 < self.agents * sum(sensor.width for sensor in sensors) <= MAX_VALUES:
             raise ValueError(f"must observe from 1 to {MAX_VALUES:,} values in a step.")
         named = [(key, s.names, math.prod(s.size)) for key, s in self.sensors.items()]
         for key, names, size in named + [(k, c.names, c.size) for k, c in self.controls.items()]:
             if names and not len(names) == len(set(names)) == size:
                 raise ValueError(f"needs {size} different names for {key!r}: {listing(names)}.")
-        self.observation_spaces = {k: _sensor_space(k, s) for k, s in self.sensors.items()}
-        self.action_spaces = {key: _control_space(c) for key, c in self.controls.items()}
+        self.spaces = (
+            spaces.Dict([(key, _sensor_space(key, each)) for key, each in self.sensors.items()]),
+            spaces.Dict([(key, _control_space(each)) for key, each in self.controls.items()]),
+        )
+        self.names = {
+            "input_names": [name for s in sensors for name in s.names or [""] * s.width],
+            "optional_inputs": [name for sensor in sensors for name in sensor.optional],
+            "action_names": {key: control.names for key, control in self.controls.items()},
+        }
 
-    def observations(self, given: Sequence[Any]) -> dict[str, Array]:
-        found = {}
-        for key, space in self.observation_spaces.items():
-            sensor, rows = self.sensors[key], column(given, key, "an observation")
-            if space.dtype == np.uint8:
+    def rows(self, observations: Sequence[Any]) -> Floats:
+        """[agents, inputs]"""
+        found = []
+        for key, sensor in self.sensors.items():
+            rows = column(observations, key, "an observation")
+            if _PICTURE in key:
                 rows = [_pixels(row, key) for row in rows]
-            values = numbers(rows, space.shape or (), f"the observation {key!r}")
+            values = numbers(rows, sensor.width, f"the observation {key!r}")
             faulty = ~np.isfinite(values)
             if faulty.any() and sensor.optional:
                 faulty &= ~(np.isnan(values) & np.isin(sensor.names, sensor.optional))
-            if isinstance(space, spaces.Discrete):
-                faulty |= (values < 0) | (values >= space.n) | (values != values.round())
+            if sensor.space == "discrete":
+                faulty |= ~np.isin(values, range(self.spaces[0][key].n))  # type: ignore[attr-defined]
             if faulty.any():
-                agent, place = np.argwhere(faulty.reshape(len(rows), -1))[0]
+                agent, place = np.argwhere(faulty)[0]
                 name = sensor.names[place] if sensor.names else f"{key}[{place}]"
                 fix = " List an input that may be absent in `optional`." if sensor.names else ""
-                value = values[agent].flat[place]
+                value = values[agent, place]
                 raise ValueError(f"sent {value:g} for the input {name} of agent {agent}.{fix}")
-            found[key] = values.astype(space.dtype, copy=False)
-        return found
+            found.append(values)
+        return np.hstack(found)
 
-    def actions(self, given: Sequence[Any]) -> dict[str, Array]:
-        """Those of the game's own player."""
-        found = {}
-        for key, space in self.action_spaces.items():
-            what = f"the player's {key!r}"
-            values = numbers(column(given, key, "a player's action"), space.shape or (), what)
-            if isinstance(space, spaces.Box):
-                legal = abs(values) <= 1
-            else:
-                legal = np.isin(values, range(self.controls[key].size))
+    def actions(self, given: Sequence[Any]) -> Sequence[Any]:
+        """Those of the game's own player, checked."""
+        for key, control in self.controls.items():
+            what, discrete = f"the player's {key!r}", control.action_type == "discrete"
+            rows = column(given, key, "a player's action")
+            values = numbers(rows, 1 if discrete else control.size, what)
+            legal = np.isin(values, range(control.size)) if discrete else abs(values) <= 1
             if not legal.all():
                 raise ValueError(f"sent {values[~legal][0]:g} for {what}.")
-            found[key] = values.astype(space.dtype)
-        return found
+        return given
 
-    def masks(self, given: Sequence[Any]) -> dict[str, Array]:
-        """[agents, actions] for each set of actions, and [agents, 1] for each button."""
-        found = {}
-        for key, control in self.controls.items():
-            if control.action_type == "discrete":
-                free = [1] * control.size
-                rows = [mask.get(key, free) if isinstance(mask, dict) else mask for mask in given]
-                flags = numbers(rows, (control.size,), f"the mask of {key!r}") != 0
-                found[key] = flags[:, -1:] if control.button else flags
-        return found
-
-    def orders(self, actions: Mapping[str, Any]) -> list[dict[str, Any]]:
-        """For the `action` message."""
-        columns = []
-        for key, control in self.controls.items():
-            values = np.asarray(actions[key])
-            if control.action_type == "discrete":
-                columns.append(values.reshape(self.agents).astype(int).tolist())
-            else:
-                columns.append(values.reshape(self.agents, control.size).clip(-1, 1).tolist())
-        return [dict(zip(self.controls, row, strict=True)) for row in zip(*columns, strict=True)]
+    def orders(self, actions: Sequence[Any]) -> list[dict[str, Any]]:
+        """For the `action` message, in which a button is a number and axes are a list."""
+        return [
+            {
+                key: np.asarray(action[key][0] if control.button else action[key]).tolist()
+                for key, control in self.controls.items()
+            }
+            for action in actions
+        ]
 
 
 def _sensor_space(key: str, sensor: Sensor) -> spaces.Space[Any]:
     if sensor.space == "discrete":
         return spaces.Discrete(max(math.prod(sensor.size), 1))
-    if "2d" in key:  # That is how the protocol marks a picture.
+    if _PICTURE in key:
         return spaces.Box(0, 255, sensor.size, np.uint8)
     # Games are advised to stay within ±1, but nothing holds them to it.
     return spaces.Box(-np.inf, np.inf, sensor.size, np.float32)
@@ -167,12 +163,11 @@ def column(rows: Sequence[Any], key: str, what: str) -> list[Any]:
         raise ValueError(f"sent {what} that has no {key!r}.") from None
 
 
-def numbers(rows: Sequence[Any], shape: tuple[int, ...], what: str) -> Array:
-    """[rows, *shape] of float32, where null is NaN."""
+def numbers(rows: Sequence[Any], size: int, what: str) -> Floats:
+    """[rows, size], where null is NaN."""
     try:
         with np.errstate(over="ignore"):
-            return np.array(rows, np.float32).reshape(len(rows), *shape)
+            return np.array(rows, np.float32).reshape(len(rows), size)
     except (ValueError, TypeError, OverflowError):
-        size = math.prod(shape)
         wanted = "one number" if size == 1 else f"{size} numbers"
         raise ValueError(f"must send {wanted} per agent for {what}, not {rows!r:.80}.") from None

@@ -1,10 +1,9 @@
-"""What a run of play has to tell of its brain: where it goes, what changed, and warnings."""
+"""What a run of play has to tell of its brain: where it goes, and warnings."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from npcbrain.audit.changes import changes_in as compared_in
 from npcbrain.audit.coverage import state_groups
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.dice import SIDES
@@ -12,19 +11,14 @@ from npcbrain.brain.errors import listing
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Floats
 from npcbrain.brain.heads import output_rules, result_names
+from npcbrain.brain.record import Record
 from npcbrain.envs.playing import Episodes
-from npcbrain.results import Changes, Played
+from npcbrain.results import Played
 
-_SHOWN = 10  # changed decisions
 _VISITS = 20_000  # distinct states that are kept for the audit
 _PASS_THE_MASK = (
     "Pass the mask as `allowed` in the game, or state it as `requires` in a task and train again."
 )
-
-
-def changes_in(new: Brain, old: Brain, states: Floats) -> Changes:
-    """As `audit --against` has them, for these states."""
-    return compared_in(new, old, states, _SHOWN)
 
 
 def visits(brain: Brain, states: Floats) -> Examples:
@@ -52,6 +46,13 @@ def visits(brain: Brain, states: Floats) -> Examples:
     )
 
 
+def lost_rules(record: Record, earlier: Record | None) -> list[str]:
+    kept = {rule.text for rule in record.rules}
+    rules = earlier.model_copy(update={"rows": None, "guards": ()}).rules if earlier else []
+    lost = dict.fromkeys(rule.text for rule in rules if rule.text not in kept)
+    return [f"The task lacks these rules of the earlier brain: {listing(lost)}."] if lost else []
+
+
 def mask_warnings(brain: Brain, played: Episodes, masked: bool) -> list[str]:
     record = brain.record
     if not masked:
@@ -69,9 +70,8 @@ def mask_warnings(brain: Brain, played: Episodes, masked: bool) -> list[str]:
 def reward_warnings(result: Played) -> list[str]:
     found, reward, threshold = [], result.mean_reward, result.threshold
     assert reward is not None
-    learned = (result.repair and result.repair.mean_reward_before) or reward
     ends = result.mean_reward_interval or [reward]
-    if threshold is not None and max(ends[-1], learned) < threshold:
+    if threshold is not None and ends[-1] < threshold:
         found.append(
             f"The mean reward of {reward:.4g} is below the game's threshold of {threshold:g}. "
             "Resume with more train.steps, or try another seed."

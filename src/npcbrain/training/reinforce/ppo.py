@@ -1,133 +1,177 @@
-"""Proximal policy optimisation (Schulman et al., 2017): the updates from one rollout."""
+"""The learner: proximal policy optimisation (Schulman et al., 2017).
+
+The run asks of it `prepare`, `begin_round` and `step`, its `policy`, the episodes of its
+`explorer`, and its `state`. It knows nothing of trials, stopping or files.
+"""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.distributions import Bernoulli, Categorical, Normal
 
+from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.training.engines.simd import LANES
-from npcbrain.training.reinforce import kernels
+from npcbrain.brain.limits import MAX_WEIGHTS
+from npcbrain.envs.game import Game
+from npcbrain.training.engines.flat_net import padded
+from npcbrain.training.reinforce.history import FEW_ENDINGS, PlayHistory
+from npcbrain.training.reinforce.losses import AutogradLosses, Batch, Losses
 from npcbrain.training.reinforce.mlp import Mlp
 from npcbrain.training.reinforce.policy import Policy
-from npcbrain.training.reinforce.rollout import Rollout, advantages
-from npcbrain.training.reinforce.settings import PlayTrain
+from npcbrain.training.reinforce.rollout import Explorer, Rollout, advantages
+from npcbrain.training.reinforce.settings import PlaySettings
+from npcbrain.training.reinforce.start import Start
+
+Anchors = tuple[Floats, Flags, Floats]  # states, with the `open` and `taken` to keep to in them
 
 _CRITIC = (64, 64)
 _FOLLOWING = 0.1  # how far each rollout moves the critic's units
-_FAR = 0.03  # The policy's passes end once it has moved this far, by the KL divergence.
+_FAR = 0.03  # The actor's passes end once it has moved this far, by the KL divergence.
 _ANCHORS = 0.25  # rows of a taught brain, for each row of play
-_IMITATION_RATE, _IMITATION_BATCH = 0.01, 256
-_LOG_STD = (-5.0, 0.5)
+_WARM_UP = 4  # rollouts from which only the critic of a taught brain learns
+_LEAD = 2.0  # of a taught brain's typical decision, in logits
+_LOG_STD, _TAUGHT_LOG_STD = -0.5, -1.5  # of an axis at first, where 1 is half of its range
+_LOG_STDS = (-5.0, 0.5)
+# A short horizon learns fastest, but settles for dawdling. By steps made: the steps to look ahead.
+_HORIZON = (200_000, 300_000), (100, 500)
+_SLOWING = 1e5  # steps after which the rate begins to fall, as 1 / √steps
 
 
-class Batch(NamedTuple):
-    """As `kernels.judge` describes it."""
+class Diverged(UserError):
+    pass
 
-    features: Floats
-    open: Flags
-    taken: Floats
-    earlier: Floats
-    advantages: Floats
+
+def anchor_batch(
+    policy: Policy, anchors: Anchors, count: int, weight: float, random: np.random.Generator
+) -> Batch:
+    rows = random.integers(len(anchors[0]), size=count)
+    states, open_, taken = anchors
+    earlier, weights = np.full(count, np.nan, np.float32), np.full(count, weight, np.float32)
+    return Batch(policy.features(states[rows]), open_[rows], taken[rows], earlier, weights)
 
 
 class Ppo:
-    """`anchors` are states, with the `open` and `taken` that the policy is held to in them."""
-
-    def __init__(self, policy: Policy, settings: PlayTrain, random: np.random.Generator) -> None:
-        self.policy, self.settings = policy, settings
-        self.critic = Mlp([policy.actor.sizes[0], *_CRITIC, 1], True, settings.batch_size)
+    def __init__(self, start: Start, settings: PlaySettings, random: np.random.Generator) -> None:
+        self.start, self.settings = start, settings.train
+        self.most_weights = settings.model.max_weights or MAX_WEIGHTS
+        self.policy = policy = Policy(start.record, start.fixed, self.settings.batch_size)
+        if not start.earlier:
+            policy.actor.randomise(random, 0.01)
+            policy.log_std[:] = _LOG_STD
+        elif policy.is_axis.any():
+            low, high, _, factor = policy.parts[-1].head.scaling  # type: ignore[union-attr]
+            half = (high - low) / np.maximum(abs(factor), 1e-30) * (2 if policy.squashed else 0.5)
+            policy.log_std[policy.is_axis] = _TAUGHT_LOG_STD + np.log(half.clip(0.1, 5))
+        self.critic = Mlp([policy.actor.sizes[0], *_CRITIC, 1], True, self.settings.batch_size)
         self.critic.randomise(random, 1.0)
-        self.worth = np.array(
-            [0.0, 0.0]
-        )  # the mean and deviation in whose units the critic answers
-        self.gamma = 0.0  # set before each update
-        self.anchors: tuple[Floats, Flags, Floats] | None = None
+        self.returns = np.zeros(2)  # their mean and deviation, in whose units the critic answers
+        kind = AutogradLosses if self.settings.engine == "autograd" else Losses
+        self.losses = kind(self.settings.ratio_clip, self.settings.entropy)
+        self.anchors: Anchors | None = None
+        self.explorer: Explorer | None = None
 
-    def values(self, features: Floats) -> Doubles:
-        mean, deviation = self.worth
-        return np.asarray(mean + deviation * self.critic(features)[:, 0].astype(np.float64))
+    def prepare(self, states: Floats) -> None:
+        """Before the first step, with the states of a first look at the game."""
+        if self.start.earlier:
+            self.policy.soften(states, _LEAD)
 
-    def update(
-        self, rollout: Rollout, random: np.random.Generator, rate: float, act: bool = True
-    ) -> dict[str, float]:
-        """Unless `act`, only the critic learns. Gives what TensorBoard shows of it."""
-        settings, live = self.settings, rollout.live
-        every = rollout.features.reshape(live.size, -1)
-        values = self.values(np.concatenate([every, rollout.ahead, rollout.cut_off]))
-        values, cut_off = np.split(values, [live.size + len(rollout.ahead)])
-        values = values.reshape(-1, len(rollout.ahead))
-        gains = advantages(rollout, values, cut_off, self.gamma, settings.gae)[live]
-        returns, features = gains + values[:-1][live], rollout.features[live]
-        targets = self._rescaled(returns)
-        logs = {
-            "ppo/explained_variance": float(1 - gains.var() / (returns.var() or 1)),
-            # Before the update, and in the critic's units.
-            "loss/critic": float(0.5 * np.mean((gains / (self.worth[1] or 1)) ** 2)),
-        }
-        for _ in range(settings.epochs):
-            for rows in self._batches(len(features), random):
-                self.critic_gradient(features[rows], targets[rows])
-                self.critic.descend(rate)
-        if act and (chose := rollout.chose).any():
-            gains = gains[chose[live]]
-            gains = ((gains - gains.mean()) / (gains.std() or 1)).astype(np.float32)
-            batch = Batch(
-                rollout.features[chose], rollout.open[chose], rollout.taken[chose], gains, gains
-            )
-            logs |= self._improve(batch._replace(earlier=self.chances(batch)), random, rate)
+    def begin_round(self, game: Game, history: PlayHistory, random: np.random.Generator) -> None:
+        """The game starts afresh, so that a checkpoint needs nothing of it. One that cannot be
+        restarted plays on."""
+        if game.restarts or not self.explorer or self.explorer.left_at != game.steps:
+            self.explorer = Explorer(game, self.policy, random)
+        self.explorer.begin_round(
+            random, not self.start.earlier and history.is_lost(game.threshold)
+        )
+
+    def step(self, history: PlayHistory, most_steps: float) -> dict[str, float]:
+        """One rollout and its updates. Gives what TensorBoard shows of them."""
+        assert self.explorer
+        settings, count = self.settings, self.explorer.game.count
+        steps = min(max(settings.rollout // count, 16), np.ceil(most_steps / count))
+        rollout = self.explorer.collect(int(steps))
+        endings = int((rollout.ended & ~rollout.truncated).sum())
+        history.steps += rollout.chose.size
+        history.choices += int(rollout.chose.sum())
+        history.endings += endings
+
+        rate = settings.lr / (1 + history.steps / _SLOWING) ** 0.5
+        gamma = settings.gamma
+        if gamma is None:
+            gamma = 1 - 1 / float(np.interp(history.steps, *_HORIZON))
+        gains, logs = self._fit_critic(rollout, gamma, rate, self.explorer.random)
+        # Where nothing has made a difference, the actor would only follow the critic's noise.
+        is_telling = endings or history.endings >= FEW_ENDINGS or np.ptp(rollout.rewards)
+        is_warming_up = self.start.earlier and history.updates < _WARM_UP
+        if is_telling and rollout.chose.any() and not is_warming_up:
+            logs |= self._fit_actor(rollout, gains, rate, self.explorer.random)
         if not np.isfinite(self.policy.actor.weights.sum() + self.critic.weights.sum()):
             raise Diverged("Training diverged: the weights ran away. Lower train.lr.")
+        self._observe(np.concatenate(rollout.states))
+        history.updates += 1
         return logs
 
-    def _improve(self, batch: Batch, random: np.random.Generator, rate: float) -> dict[str, float]:
-        actor, clip = self.policy.actor, self.settings.ratio_clip
+    def _fit_critic(
+        self, rollout: Rollout, gamma: float, rate: float, random: np.random.Generator
+    ) -> tuple[Doubles, dict[str, float]]:
+        """Gives the advantages [steps, copies], as the critic saw them before."""
+        features, (mean, deviation) = np.concatenate(rollout.features), self.returns
+        scaled = self.critic(np.concatenate([features, rollout.ahead, rollout.cut_off]))[:, 0]
+        values, cut_off = np.split(mean + deviation * scaled, [len(features) + len(rollout.ahead)])
+        values = values.reshape(-1, len(rollout.ahead))
+        gains = advantages(rollout, values, cut_off, gamma, self.settings.gae)
+        returns = (gains + values[:-1]).ravel()
+        targets = self._rescaled(returns)
+        for _ in range(self.settings.epochs):
+            for rows in self._batches(len(features), random):
+                self.losses.critic_gradient(self.critic, features[rows], targets[rows])
+                self.critic.descend(rate)
+        return gains, {
+            "ppo/explained_variance": float(1 - gains.var() / (returns.var() or 1)),
+            "loss/critic": float(0.5 * np.mean((gains / (self.returns[1] or 1)) ** 2)),
+        }
+
+    def _fit_actor(
+        self, rollout: Rollout, gains: Doubles, rate: float, random: np.random.Generator
+    ) -> dict[str, float]:
+        """Only the steps in which it had a choice count."""
+        policy, clip, chose = self.policy, self.settings.ratio_clip, rollout.chose
+        scaled = ((gains[chose] - gains[chose].mean()) / (gains[chose].std() or 1)).astype("f")
+        batch = Batch(
+            rollout.features[chose], rollout.open[chose], rollout.taken[chose], scaled, scaled
+        )
+        earlier = self.losses.log_probabilities(policy, policy.actor(batch.features), batch)[0]
+        batch = batch._replace(earlier=earlier)
         if self.anchors and self.settings.anchor:
-            count, weight = int(_ANCHORS * len(batch.taken)), self.settings.anchor / _ANCHORS
-            held = self._anchored(count, weight, random)
+            count, weight = int(_ANCHORS * len(scaled)), self.settings.anchor / _ANCHORS
+            held = anchor_batch(policy, self.anchors, count, weight, random)
             batch = Batch._make(map(np.concatenate, zip(batch, held, strict=True)))
         for _ in range(self.settings.epochs):
-            changes, gains = [], []
-            for rows in self._batches(len(batch.taken), random):
-                part = Batch(*(array.take(rows, axis=0) for array in batch))
-                changes.append(self.actor_gradient(part) - part.earlier)
-                gains.append(part.advantages)
-                actor.descend(rate)
-            actor.extra.clip(*_LOG_STD, out=actor.extra)
-            change = np.concatenate(changes).clip(max=20)
+            order, log_p = self._batches(len(batch.taken), random), []
+            for rows in order:
+                part = Batch._make(array.take(rows, axis=0) for array in batch)
+                log_p.append(self.losses.actor_gradient(policy, part))
+                policy.actor.descend(rate)
+            policy.log_std.clip(*_LOG_STDS, out=policy.log_std)
+            change = (log_p - batch.earlier[order]).clip(max=20)
             if (moved := float(np.nanmean(np.expm1(change) - change))) > _FAR:
                 break
-        ratio, gain = np.exp(change), np.concatenate(gains)
+        ratio, gain = np.exp(change), batch.advantages[order]
         clipped = np.minimum(ratio * gain, ratio.clip(1 - clip, 1 + clip) * gain)
         return {"ppo/kl": moved, "loss/actor": -float(np.nanmean(clipped))}  # of the last pass
 
-    def _anchored(self, count: int, weight: float, random: np.random.Generator) -> Batch:
-        assert self.anchors
-        rows = random.integers(len(self.anchors[0]), size=count)
-        states, open_, taken = (array[rows] for array in self.anchors)
-        terms = (np.full(count, x, "f") for x in (np.nan, weight))
-        return Batch(self.policy.features(states), open_, taken, *terms)
-
-    def imitate(self, updates: int, random: np.random.Generator) -> None:
-        """Learns the anchors alone, at a rate that falls to 0."""
-        for rate in np.linspace(_IMITATION_RATE, 0, updates):
-            self.actor_gradient(self._anchored(_IMITATION_BATCH, 1, random))
-            self.policy.actor.descend(rate)
-
     def _batches(self, count: int, random: np.random.Generator) -> Any:
         """[batches, rows]. The kernels take whole vectors, so a few rows may come twice."""
-        size = -(-min(self.settings.batch_size, count) // LANES) * LANES
+        size = padded(min(self.settings.batch_size, count))
         return np.resize(random.permutation(count), (max(round(count / size), 1), size))
 
     def _rescaled(self, returns: Doubles) -> Floats:
         """Rewards come in any size. The critic's units follow them, and its last layer makes up
         for each change (PopArt: van Hasselt et al., 2016)."""
-        (mean, deviation), (weights, bias) = self.worth, self.critic.layers()[-1]
+        (mean, deviation), (weights, bias) = self.returns, self.critic.layers()[-1]
         share = _FOLLOWING if deviation else 1
         centre = mean + share * (returns.mean() - mean)
         squares = (1 - share) * (deviation**2 + (mean - centre) ** 2)
@@ -136,76 +180,36 @@ class Ppo:
             return np.zeros(len(returns), np.float32)
         weights *= deviation / spread
         bias[:] = (deviation * bias + mean - centre) / spread
-        self.worth[:] = centre, spread
+        self.returns[:] = centre, spread
         return np.asarray((returns - centre) / spread, np.float32)
 
-    def chances(self, batch: Batch) -> Floats:
-        logits = self.policy.actor(batch.features)
-        return self._judge(logits, batch, np.empty_like(logits))
+    def _observe(self, states: Floats) -> None:
+        """A far-out value that only good play meets must not flatten what was learned before. So
+        it gets a fine copy, to which its weights move, and the nets answer as they did."""
+        policy = self.policy
+        for place in policy.scales.flattened_by(states):
+            if policy.record.weight_count + 2 * policy.actor.sizes[1] <= self.most_weights:
+                specs = policy.record.values
+                first, added = sum(spec.width for spec in specs[:place]), 1 + specs[place].optional
+                policy.scales.add_copy(place)
+                policy.actor = policy.actor.wider(first, added)
+                self.critic = self.critic.wider(first, added)
+        policy.observe(states)
 
-    def _judge(self, logits: Floats, batch: Batch, deltas: Floats) -> Floats:
-        actor, chances = self.policy.actor, np.empty(len(logits), np.float32)
-        terms, out = (
-            (self.settings.ratio_clip, self.settings.entropy),
-            (deltas, actor.extra_gradient),
-        )
-        kernels.judge(logits, actor.extra, self.policy.sections, batch[1:], terms, out, chances)
-        return chances
+    def _arrays(self) -> dict[str, Any]:
+        arrays: dict[str, Any] = {"worth": self.returns, "seen": self.policy.scales.seen}
+        for name, net in (("actor", self.policy.actor), ("critic", self.critic)):
+            arrays |= {f"{name} weights": net.weights, f"{name} moments": net.moments}
+        return arrays
 
-    def actor_gradient(self, batch: Batch) -> Floats:
-        """Fills the actor's gradient, and gives the rows' log chances."""
-        actor = self.policy.actor
-        chances = self._judge(actor.forward(batch.features), batch, actor.deltas)
-        actor.backward(batch.features)
-        return chances
+    def state(self) -> dict[str, Any]:
+        return {
+            "updates": [self.policy.actor.updates, self.critic.updates],
+            "arrays": {name: torch.tensor(array) for name, array in self._arrays().items()},
+        }
 
-    def critic_gradient(self, features: Floats, targets: Floats) -> None:
-        errors = self.critic.forward(features)[:, 0] - targets
-        self.critic.deltas[: len(errors), 0] = errors / len(errors)
-        self.critic.backward(features)
-
-
-class Diverged(UserError):
-    pass
-
-
-class AutogradPpo(Ppo):
-    """The losses written out in torch. It is the reference of the kernels."""
-
-    def actor_gradient(self, batch: Batch) -> Floats:
-        actor, clip = self.policy.actor, self.settings.ratio_clip
-        flat = torch.tensor(actor.weights, requires_grad=True)
-        logits, log_std = _outputs(actor, flat, batch.features), flat[-len(actor.extra) :]
-        open_, taken, earlier, gains = map(torch.from_numpy, batch[1:])
-        played = ~earlier.isnan()
-        chances, entropy = torch.zeros(len(taken)), torch.zeros(len(taken))
-        for _, head, own, place in self.policy.parts:
-            z, free, done = logits[:, own], open_[:, own], taken[:, place]
-            if head.kind == "actions":
-                choice, free = Categorical(logits=z.masked_fill(~free, -1e9)), free.any(dim=1)
-                chances = chances + choice.log_prob(done[:, 0]) * free
-                entropy = entropy + choice.entropy() * free
-            elif head.kind == "buttons":
-                chances = chances + (Bernoulli(logits=z).log_prob(done) * free).sum(dim=1)
-                entropy = entropy + (Bernoulli(logits=z).entropy() * free).sum(dim=1)
-            else:  # An anchor pulls at an axis, and not at its spread.
-                spread = torch.where(played[:, None], log_std[own], log_std[own].detach()).exp()
-                density = Normal(z, spread).log_prob(done) + 0.5 * np.log(2 * np.pi)
-                chances = chances + (density * free).sum(dim=1)
-        ratio = (chances - earlier.nan_to_num()).clamp(max=20).exp()
-        clipped = torch.minimum(ratio * gains, ratio.clamp(1 - clip, 1 + clip) * gains)
-        aim = torch.where(played, clipped + self.settings.entropy * entropy, gains * chances)
-        actor.gradient[:] = torch.autograd.grad(-aim.mean(), flat)[0].numpy()
-        return chances.detach().numpy()
-
-    def critic_gradient(self, features: Floats, targets: Floats) -> None:
-        flat = torch.tensor(self.critic.weights, requires_grad=True)
-        errors = _outputs(self.critic, flat, features)[:, 0] - torch.from_numpy(targets)
-        self.critic.gradient[:] = torch.autograd.grad(0.5 * (errors**2).mean(), flat)[0].numpy()
-
-
-def _outputs(net: Mlp, flat: Tensor, features: Floats) -> Tensor:
-    x = torch.from_numpy(features[:, : net.sizes[0]])
-    for number, (weights, bias) in enumerate(net.layers(flat)):
-        x = (x if not number else x.relu() if net.relu else x.tanh()) @ weights.T + bias
-    return x
+    def load_state(self, state: dict[str, Any]) -> None:
+        self.policy.actor.updates, self.critic.updates = state["updates"]
+        for name, array in self._arrays().items():
+            array[:] = state["arrays"][name].numpy()
+        self.policy.encoder = Encoder(self.policy.scales.scaled())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,10 @@ from npcbrain.envs.playing import Characters, free_results
 from npcbrain.envs.wiring import Wiring
 from npcbrain.training.reinforce.policy import Policy
 
-_HOLD = 50
+_HOLD = 50  # steps
 
 
-@dataclass(frozen=True)
-class Rollout:
+class Rollout(NamedTuple):
     """Arrays are [steps, copies, ...]."""
 
     states: Floats
@@ -26,76 +25,75 @@ class Rollout:
     rewards: Doubles
     ended: Flags
     truncated: Flags
-    live: Flags  # the game heeded the decision
-    chose: Flags  # and the net had a choice in it
+    chose: Flags  # the net had a choice
     cut_off: Floats  # [truncations, padded features]: of each one's last state, in order
     ahead: Floats  # [copies, padded features]: of the state after the last step
 
 
 class Explorer:
-    """Goes on where the last rollout ended. It notes the reward and length of each episode.
+    """Each rollout goes on where the last one ended. It notes the reward and length of each
+    episode of a round."""
 
-    Fresh noise in every step only trembles on the spot. While it is `lost`, a copy keeps its noise
-    for up to `_HOLD` steps on average, and so gets somewhere.
-    """
-
-    def __init__(
-        self, game: Game, policy: Policy, random: np.random.Generator, lost: bool = False
-    ) -> None:
-        record = policy.record
+    def __init__(self, game: Game, policy: Policy, random: np.random.Generator) -> None:
         self.game, self.policy = game, policy
-        self.wiring = Wiring(record, game)
-        self.characters = Characters(policy.blank, game.count)
+        self.wiring = Wiring(policy.record, game)
+        self.characters = Characters(policy.rules.record, game.count)
         seed = int(random.integers(1 << 30, 1 << 31))
         self.step, self.seeds = game.reset(seed), seed + np.arange(game.count)
         self.states = self._next_states()
-        self.running = np.zeros((2, game.count))
+        self.running = np.zeros((2, game.count))  # the reward and length of each copy's episode
         self.left_at = game.steps  # Nobody else has played since, while the game's steps are these.
-        self.begin_round(random, lost)
+        self.begin_round(random, False)
 
     def _next_states(self) -> Floats:
         step = self.step
         self.seeds += self.game.count * step.ended
-        return self.characters.states(self.wiring.inputs(step.inputs), step.fresh, self.seeds)
+        return self.characters.states(self.wiring.inputs(step.inputs), step.ended, self.seeds)
 
-    def begin_round(self, random: np.random.Generator, lost: bool) -> None:
-        self.random = random
-        self.holds = _HOLD ** np.linspace(1, 0, self.game.count) if lost else None
+    def begin_round(self, random: np.random.Generator, holds_noise: bool) -> None:
+        """Fresh noise in every step only trembles on the spot. If it `holds_noise`, a copy keeps
+        its own for up to `_HOLD` steps on average, and so gets somewhere."""
+        self.random, self.holds_noise = random, holds_noise
         self.rewards: list[float] = []
         self.lengths: list[float] = []
 
     def _noise(self, steps: int) -> Floats:
         """[steps, copies, outputs]"""
-        noise = self.policy.noise(self.random, steps, self.game.count)
-        if self.holds is None:
+        count = self.game.count
+        noise = self.policy.noise(self.random, steps, count)
+        if not self.holds_noise:
             return noise
-        drawn = self.random.random(noise.shape[:2]) * self.holds < 1
-        latest = np.maximum.accumulate(drawn * np.arange(steps)[:, None])
-        return np.asarray(noise[latest, np.arange(self.game.count)])
+        drawn = self.random.random((steps, count)) * _HOLD ** np.linspace(1, 0, count) < 1
+        latest = np.maximum.accumulate(np.where(drawn, np.arange(steps)[:, None], 0))
+        return np.asarray(noise[latest, np.arange(count)])
 
     def collect(self, steps: int) -> Rollout:
         policy, wiring, characters = self.policy, self.wiring, self.characters
         rows, last_states = [], [self.states[:0]]
         for noise in self._noise(steps):
-            states, live = self.states, ~self.step.idle
-            tried = policy.explore(states, wiring.allowed(self.step.mask), noise)
-            characters.settle(tried.results, tried.ruled)
-            step = self.step = self.game.step(wiring.results(tried.results))
-            rows.append((states, *tried[:3], step.rewards, step.ended, step.truncated, live))
-            self.running += step.rewards, live
+            states = self.states
+            sample = policy.sample(states, wiring.allowed(self.step.mask), noise)
+            if sample.ruled:
+                results = characters.act(states, sample.ruled, sample.results)
+            else:
+                results = characters.remember(sample.results)
+            step = self.step = self.game.step(wiring.results(results))
+            rows.append((states, *sample[:3], step.rewards, step.ended, step.truncated))
+            self.running[0] += step.rewards
+            self.running[1] += 1
             if step.ended.any():
-                self.rewards += self.running[0, step.ended & ~step.void].tolist()
-                self.lengths += self.running[1, step.ended & ~step.void].tolist()
+                rewards, lengths = self.running[:, step.ended & ~step.void].tolist()
+                self.rewards += rewards
+                self.lengths += lengths
                 self.running[:, step.ended] = 0
                 if len(cut := np.flatnonzero(step.truncated)):
                     last_states.append(characters.peek(wiring.inputs(step.last), cut))
             self.states = self._next_states()
         self.left_at = self.game.steps
-        ends = policy.features(np.concatenate(last_states)), policy.features(self.states)
         columns = [np.array(column) for column in zip(*rows, strict=True)]
-        open_, live = columns[2], columns[-1]
-        free = free_results(policy.record.head, np.concatenate(open_)).any(axis=1)
-        return Rollout(*columns, live & free.reshape(live.shape), *ends)  # type: ignore[call-arg]
+        chose = free_results(policy.record.head, np.concatenate(columns[2])).any(axis=1)
+        ends = policy.features(np.concatenate(last_states)), policy.features(self.states)
+        return Rollout._make([*columns, chose.reshape(steps, -1), *ends])
 
 
 def advantages(
@@ -109,8 +107,8 @@ def advantages(
     """
     future = np.where(rollout.ended, 0.0, values[1:])
     future[rollout.truncated] = cut_off
-    found = np.asarray(rollout.rewards + gamma * future - values[:-1]) * rollout.live
+    found = np.asarray(rollout.rewards + gamma * future - values[:-1])
     carried = gamma * np.where(rollout.chose[1:], gae, 1) * ~rollout.ended[:-1]
     for step in reversed(range(len(found) - 1)):
         found[step] += carried[step] * found[step + 1]
-    return np.asarray(found)
+    return found

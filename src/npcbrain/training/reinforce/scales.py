@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,16 @@ from npcbrain.brain.record import Record
 from npcbrain.tasks.scaling import FLAT, REACH, fine_copy, may_have_copies
 
 _COUNT, _MEAN, _SQUARES, _LOW, _HIGH = range(5)
+
+
+def with_added_values(record: Record, added: Sequence[Input]) -> Record:
+    """They are derived, and have no weight."""
+    first, width = record.layers[0], sum(spec.width for spec in added)
+    first = first.model_copy(
+        update={"weights": tuple(row + (0.0,) * width for row in first.weights)}
+    )
+    wider = record.with_values([*record.values, *added])
+    return wider.model_copy(update={"layers": (first, *record.layers[1:])})
 
 
 class Scales:
@@ -71,7 +82,7 @@ class Scales:
         """A fine copy takes over the scale that the value has had so far."""
         specs, (low, high) = self.record.values, self.seen[_LOW:, place]
         window = low - (high - low), high + (high - low)
-        self.record = self.record.with_values([*specs, fine_copy(specs, place, window)])
+        self.record = with_added_values(self.record, [fine_copy(specs, place, window)])
         self.fixed = np.append(self.fixed, False)
         self.seen = np.column_stack([self.seen, self.seen[:, place]])
 

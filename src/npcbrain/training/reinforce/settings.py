@@ -5,23 +5,33 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, JsonValue, ValidationError, field_validator
+import numpy as np
+from pydantic import BeforeValidator, Field, JsonValue, field_validator
 
-from npcbrain.brain.errors import UserError, explain_invalid
 from npcbrain.brain.fields import Number, Part, require_distinct
-from npcbrain.brain.limits import MAX_LAYERS
+from npcbrain.training.settings import Hidden, OneOrMore, Size, parse_settings
 
 MAX_LEVELS = 8
-_OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, int | str) else value)
-_Size = Annotated[int, Field(ge=1)]
+# What a run draws random numbers for. Each has a stream and a range of episodes of its own.
+_PURPOSES = (
+    "weights",
+    "look",
+    "anchors",
+    "round",
+    "trial",
+    "score",
+    "levels",
+    "repair",
+    "teaching",
+)
 _Level = Annotated[str, BeforeValidator(str), Field(pattern=r"^\w[\w-]{0,39}$")]
 
 
 class PlayModel(Part):
     name: Literal["mlp", "bpn"]
-    hidden: Annotated[tuple[_Size, ...], _OneOrMore, Field(max_length=MAX_LAYERS - 1)] | None
+    hidden: Hidden | None
     activation: Literal["sigmoid", "relu"]
-    max_weights: _Size | None
+    max_weights: Size | None
 
 
 class PlayTrain(Part):
@@ -37,7 +47,7 @@ class PlayTrain(Part):
     entropy: Number = Field(ge=0)
     anchor: Number = Field(ge=0)
     engine: Literal["auto", "fused", "autograd"]
-    repair: bool | None = None
+    repair: bool = True
 
 
 class PlayTrainer(Part):
@@ -47,8 +57,8 @@ class PlayTrainer(Part):
 
 class PlaySettings(Part):
     seed: int = Field(ge=0)
-    export: Annotated[tuple[str, ...], _OneOrMore]
-    levels: Annotated[tuple[_Level, ...], _OneOrMore, Field(max_length=MAX_LEVELS)]
+    export: Annotated[tuple[str, ...], OneOrMore]
+    levels: Annotated[tuple[_Level, ...], OneOrMore, Field(max_length=MAX_LEVELS)]
     env_kwargs: Annotated[dict[str, JsonValue], BeforeValidator(lambda given: given or {})]
     model: PlayModel
     train: PlayTrain
@@ -61,6 +71,13 @@ class PlaySettings(Part):
         if len(names) == 1:
             raise ValueError("name at least two, such as [easy,hard]")
         return names
+
+    def random(self, purpose: str, *more: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, _PURPOSES.index(purpose), *more])
+
+    def first_episode(self, purpose: str) -> int:
+        """Its seed. Those of exploring begin at 2³⁰, and a user's are usually small."""
+        return ((1 + _PURPOSES.index(purpose)) << 26) + int(self.random(purpose).integers(1 << 24))
 
 
 _GROUPS: dict[str, type[Part]] = {"model": PlayModel, "train": PlayTrain, "trainer": PlayTrainer}
@@ -75,7 +92,4 @@ def make_play_settings(config: Mapping[str, Any]) -> PlaySettings:
     own = {key: config.get(key) for key in PlaySettings.model_fields}
     for group, part in _GROUPS.items():
         own[group] = {k: v for k, v in (own[group] or {}).items() if k in part.model_fields}
-    try:
-        return PlaySettings.model_validate(own)
-    except ValidationError as error:
-        raise UserError(f"A setting is wrong for play. {explain_invalid(error)}.") from None
+    return parse_settings(PlaySettings, own)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Doubles
 from npcbrain.envs.playing import is_clearly_above, standard_error
 
@@ -18,21 +18,13 @@ _PATIENT_EPISODES = 100
 _NEAR = 0.005  # of the same: rewards that differ by less are as good as equal
 EVALUATION_SHARE = 0.25  # of the steps of learning: for all other play but the final score
 _BASELINE_SHARE = 0.05  # of the same: the part of that which is saved for the baselines
-_LEAST_BASELINE_STEPS = 600
-ENDINGS = 100  # With fewer, a game's goal counts as hardly found.
+LEAST_BASELINE_STEPS = 600
+FEW_ENDINGS = 100  # With fewer, a game's goal counts as hardly found.
 _SEARCH = 200_000  # steps
-_FRESH_EPISODES = 100  # a game's threshold is for the mean of so many
-
-
-def sureness(rewards: Doubles, threshold: float) -> float:
-    """By how many standard errors fresh episodes are expected to pass it."""
-    noise = standard_error(rewards) * math.sqrt(1 + len(rewards) / _FRESH_EPISODES)
-    lead = float(rewards.mean()) - threshold
-    return lead / noise if noise else math.copysign(math.inf, lead)
 
 
 @dataclass
-class Course:
+class PlayHistory:
     """It holds only what a checkpoint can."""
 
     steps: int = 0
@@ -62,7 +54,7 @@ class Course:
     def round_steps(self) -> int:
         return int(min(max(_ROUND[0], _ROUND[1] * self.steps), _ROUND[2]))
 
-    def explored(self, rewards: Doubles) -> None:
+    def add_round(self, rewards: Doubles) -> None:
         """A round has ended, in which whole episodes had these rewards."""
         self.rounds += 1
         for name, curve in self.curves.items():
@@ -80,19 +72,21 @@ class Course:
     def is_lost(self, threshold: float | None) -> bool:
         """Whether there seems to be a goal that play has hardly ever found."""
         searching = threshold is not None and self.steps < _SEARCH
-        return self.rounds > 0 and self.endings < ENDINGS and (self.flat or searching)
+        return self.rounds > 0 and self.endings < FEW_ENDINGS and (self.flat or searching)
 
     def is_clear(self, rewards: Doubles, threshold: float) -> bool:
         """A rare bad episode may not show in a trial, so for a while the threshold has a margin."""
         lead = float(rewards.mean()) - threshold
-        self.passed_at = self.passed_at or self.steps * (lead >= 0)
-        margin = _GAIN * (threshold - self.marks.get("first exploring", threshold))
-        return lead >= margin * (self.steps < 2 * self.passed_at or not self.passed_at)
+        if lead >= 0 and not self.passed_at:
+            self.passed_at = self.steps
+        if self.passed_at and self.steps >= 2 * self.passed_at:
+            return lead >= 0
+        return lead >= max(_GAIN * (threshold - self.marks.get("first exploring", threshold)), 0)
 
     @property
     def spare_steps(self) -> float:
         """What trials may still take."""
-        saved = max(_BASELINE_SHARE * self.steps, _LEAST_BASELINE_STEPS)
+        saved = max(_BASELINE_SHARE * self.steps, LEAST_BASELINE_STEPS)
         return EVALUATION_SHARE * self.steps - saved - self.trial_steps
 
     def is_better_untried(self, exploring: Doubles) -> bool:
@@ -102,7 +96,7 @@ class Course:
             return is_clearly_above(exploring, earlier)
         return not is_clearly_above(earlier, exploring)
 
-    def evaluated(self, greedy: Doubles, drawn: Doubles | None = None) -> bool:
+    def add_trial(self, greedy: Doubles, drawn: Doubles | None = None) -> bool:
         """Takes the rewards of the round's brain, and says whether that is the one to keep. If it
         is to draw its choices, those of `drawn` play count.
 
@@ -118,7 +112,17 @@ class Course:
             return True
         return bool(count > 1 and lead.mean() >= -standard_error(lead) and self.kept_steps)
 
-    def verdict(self, steps: int | None, threshold: float | None) -> str:
+    def keep(self, brain: Brain, exploring: Doubles, length: float, tried: bool = True) -> None:
+        """`exploring` are the rewards in its round, and `length` is that of its episodes."""
+        self.kept, self.kept_steps = brain.record.model_dump_json(), self.steps
+        self.kept_length, earlier = float(length), self.kept_exploring
+        if not tried:
+            self.best = []
+        # The bar for an untried brain never sinks, or a slow decline would pass it in each round.
+        if tried or not earlier or (len(exploring) and exploring.mean() > np.mean(earlier)):
+            self.kept_exploring = exploring.tolist()
+
+    def stopped(self, steps: int | None, threshold: float | None) -> str:
         """Why the run is over: `steps`, `threshold` or `plateau`; or nothing."""
         if not self.kept:
             return ""
@@ -138,7 +142,8 @@ class Course:
                 _PATIENCE, self.gained_at // 2, int(_PATIENT_EPISODES * self.kept_length)
             )
         rounds = zip(self.curves["steps"], self.curves["greedy"], strict=True)
-        tried = any(greedy is not None and (at or 0) >= self.gained_at for at, greedy in rounds)
+        since = max(self.gained_at, self.passed_at + 1)  # A pass is worth a second trial.
+        tried = any(greedy is not None and (at or 0) >= since for at, greedy in rounds)
         waited = tried and self.steps - self.gained_at >= patience
         return "plateau" if waited and not self._is_rising(patience, first) else ""
 
