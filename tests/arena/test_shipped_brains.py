@@ -85,7 +85,8 @@ def test_one_quick_decision_among_allowed_names_is_that_of_the_reference(task):
 def test_a_designers_table_with_chances_plays_and_its_games_repeat(command, tmp_path):
     (tmp_path / "tactics.csv").write_text("health,do\n<0.3,retreat\n*,attack 70%/lure 30%\n")
     (tmp_path / "tactics.yaml").write_text(
-        "name: tactic_choice\ndata: tactics.csv\nactions: {attack: {}, lure: {cooldown: 1}, retreat: {}}"
+        "name: tactic_choice\ndata: tactics.csv\n"
+        "actions: {attack: {}, lure: {cooldown: 1}, retreat: {}}"
     )
     command("train", "tactics.yaml")
     arguments = "arena", "match", "--brains", "outputs", "--games", 1, "--jobs", 1, "--json"

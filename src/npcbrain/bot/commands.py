@@ -112,7 +112,7 @@ class CommandQueue:
 
     def follow(self, seconds: float, completion: float, ended: bool) -> None:
         """Note that the current command has run for `seconds` more and how far it has come."""
-        if command := self.current():
+        if self._slots and (command := self._slots[0] or self.current()):
             self._elapsed += seconds
             self._completion = completion
             if ended or self._elapsed >= command.timer:

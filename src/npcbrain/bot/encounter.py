@@ -104,7 +104,7 @@ class Encounter:
     def hideout(self) -> Place | None:
         """The nearest spot among trees, if there is one close by."""
         here, forest, least = self.me.place, None, ALONE
-        for region in self.memory.world.forests:
+        for region in self.memory.world.forests_near(here, ALONE):
             if (span := dist(here, region.place) - region.radius) < least:
                 forest, least = region, span
         return towards(forest.place, here, max(0.0, forest.radius - 1.5)) if forest else None

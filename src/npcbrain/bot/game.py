@@ -50,6 +50,7 @@ class World:
     items: tuple[str, ...]
     columns: Mapping[str, Sequence[str]]  # of the tables "heroes", "buildings" and "waves"
     _found: dict[Place, Region] = field(default_factory=dict, repr=False, compare=False)
+    _forests: dict[object, list[Region]] = field(default_factory=dict, repr=False, compare=False)
 
     def region_at(self, place: Place) -> Region:
         """The region whose edge is nearest, or that a place is deepest inside."""
@@ -70,9 +71,13 @@ class World:
         x, y = self.on_map(place)
         return round(2 * x) / 2, round(2 * y) / 2
 
-    @cached_property
-    def forests(self) -> list[Region]:
-        return [region for region in self.regions if region.kind == "forest"]
+    def forests_near(self, place: Place, distance: float) -> list[Region]:
+        """All forests whose edge is within `distance`, and some that are a few steps farther."""
+        key = place[0] // 4 * 4 + 2, place[1] // 4 * 4 + 2, distance
+        if key not in self._forests:
+            near = (r for r in self.regions if dist(key[:2], r.place) - r.radius <= distance + 3)
+            self._forests[key] = [region for region in near if region.kind == "forest"]
+        return self._forests[key]
 
     @cached_property
     def camps(self) -> list[Region]:

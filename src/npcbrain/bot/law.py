@@ -100,9 +100,10 @@ class Law(BaseModel):
 
     def breach(self, order: Order, facts: tuple[Fact, ...]) -> tuple[Violation, str] | None:
         """The kind and reason of the first pattern that forbids an order with these facts."""
+        true = set(facts)
         for name, patterns in self.forbidden.items():
             for pattern in patterns:
-                if order in pattern.orders and all(fact in facts for fact in pattern.when):
+                if order in pattern.orders and true.issuperset(pattern.when):
                     return Violation[name.upper()], pattern.reason
         return None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 from math import dist, sqrt
 from operator import mul
 from typing import TYPE_CHECKING, NamedTuple
@@ -67,15 +68,15 @@ class Memory:
         self.errands: dict[int, Errand | None] = {}  # each ally's last, other than a fight
         self.front = Front()
         self.survey: Survey | None = None  # of the latest view, once a hero has needed it
+        self._of = cache(formula.of)
         self._gains = b""  # every hero's terms of F but gold, as they were last seen
         self._without_gold: list[float] = []
 
     def update(self, view: View) -> None:
         side, now, strength = view.side, view.time, self.strength
-        gains = view.signals[:, _GAINS]
-        if gains.tobytes() != self._gains:
-            self._gains = gains.tobytes()
-            self._without_gold = [self.formula.of([0.0, *terms]) for terms in gains.tolist()]
+        if (gains := view.signals[:, _GAINS].tobytes()) != self._gains:
+            self._gains = gains
+            self._without_gold = [self._of((0.0, *hero[_GAINS])) for hero in view.heroes]
         per_gold, ours, theirs = self.formula.gold, 0.0, 0.0
         for hero, known in zip(view.heroes, self._without_gold, strict=True):
             if hero.side == side:

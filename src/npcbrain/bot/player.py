@@ -30,7 +30,7 @@ class Player:
             return veto
         if command.order in INSTANT:
             self._game.start(self.hero, command)
-            self._referee.note_purchase()
+            self._referee.note_purchase(self.hero)
         elif slot is None:
             self.queue.append(command)
         else:

@@ -52,21 +52,19 @@ class Referee:
         self._sides, self._signals = table.perceive(game.read("heroes"))
         both = as_records(Hero, self._signals.reshape(-1, len(table.names)))
         self._heroes = both[: len(self._sides)], both[len(self._sides) :]
-        self._purses_stale = False
-        waves = table.select("waves", game.read("waves")).tolist()
-        self._waves = records(Wave, [(int(s), int(lane), x, y, n) for s, lane, x, y, n in waves])
+        self._buyers: set[int] = set()  # the sides that have taken a skill or an item since
         buildings = table.select("buildings", game.read("buildings"))
         if (rows := buildings.tobytes()) != self._building_rows or not rows:
             self._building_rows = rows
             self._buildings = {b.id: b for b in as_records(Building, buildings) if b.health > 0}
 
-    def note_purchase(self) -> None:
+    def note_purchase(self, hero: int) -> None:
         """A hero has taken a skill or an item. The game is read again if that comes to matter."""
-        self._purses_stale = True
+        self._buyers.add(self._sides[hero])
 
     def view(self, side: int) -> View:
         """What the humans of one side could see, and the fights in it."""
-        if self._purses_stale:
+        if self._buyers:
             self.patrol()
         heroes = self._heroes[side]
         allies: list[Hero] = []
@@ -74,6 +72,7 @@ class Referee:
         for hero in heroes:
             if hero.alive:
                 (allies if hero.side == side else enemies).append(hero)
+        waves = self.signal_table.select("waves", self._game.read("waves")).tolist()
         return View(
             side,
             self._game.clock(),
@@ -83,14 +82,12 @@ class Referee:
             allies,
             enemies,
             list(self._buildings.values()),
-            [wave for wave in self._waves if wave.side == side],
+            records(Wave, [(side, int(lane), x, y, n) for s, lane, x, y, n in waves if s == side]),
             find_fights(allies, enemies, self.law.fight_distance),
         )
 
     def offers(self, hero: int, order: Order) -> list[Offer]:
         """The skills or items that a hero may take, once it has the point or the gold."""
-        if self._purses_stale:
-            self.patrol()
         barred = self._at_limit(self._sides[hero]) if order == Order.BUY else ()
         return [offer for offer in self._game.offers(hero, order) if offer.name not in barred]
 
@@ -107,10 +104,10 @@ class Referee:
     def review(self, issuer: int, hero: int, command: Command) -> Veto | None:
         """The ruling alone. A command that was lawful when given may lapse, without blame."""
         order, target, place = command[:3]
-        if self._purses_stale and order in INSTANT:
-            self.patrol()
         facts: tuple[Fact, ...] = () if issuer == hero else ("foreign_hero",)
         side = self._sides[issuer]
+        if side in self._buyers and order in INSTANT:
+            self.patrol()
         if side == self._sides[hero]:  # the rest is seen with the hero's eyes, and no enemy's
             me, (width, height) = self._heroes[side][hero], self.world.size
             facts += ("no_target",) if target is None else self._of_target(me, target)
@@ -160,6 +157,8 @@ class Referee:
 
     def _at_limit(self, side: int) -> list[str]:
         """The items of which a side may have no more."""
+        if side in self._buyers:
+            self.patrol()
         own = [owner == side for owner in self._sides]
         held = self._signals[side].T.take(self._limited, axis=0).tolist()  # [item, hero]
         pairs = zip(self.law.item_limits.items(), held, strict=True)
@@ -191,6 +190,9 @@ def find_fights(allies: Sequence[Hero], enemies: Sequence[Hero], distance: float
         xs, ys = zip(*places, strict=True)
         centre = sum(xs) / len(xs), sum(ys) / len(ys)
         extent = max([dist(centre, place) for place in places])
-        fighters = (tuple(filter(group.__contains__, side)) for side in (own, seen))
-        notices.append(Notice(centre, extent, *fighters))
-    return notices
+        ours, theirs = (
+            tuple(filter(group.__contains__, own)),
+            tuple(filter(group.__contains__, seen)),
+        )
+        notices.append((centre, extent, ours, theirs))
+    return records(Notice, notices)

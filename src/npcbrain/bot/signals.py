@@ -149,6 +149,7 @@ class SignalTable:
         # [side that looks, 2 × the hero's side + whether the other side sees it, signal]
         self._masks = np.array([[own, own, hidden, seen], [hidden, seen, own, own]])
         self._masks[..., _IN_SIGHT] = [[1, 1, 0, 1], [0, 1, 1, 1]]
+        self._key = b""
 
     def select(self, table: str, data: Doubles) -> Doubles:
         """The columns of one of the game's tables that are signals."""
@@ -157,11 +158,18 @@ class SignalTable:
     def perceive(self, heroes: Doubles) -> tuple[list[int], Doubles]:
         """From the game's table: each hero's side, and [side that looks, hero, signal]."""
         signals = self.select("heroes", heroes)
-        sides, seen = list(map(int, signals[:, _SIDE].tolist())), signals[:, _IN_SIGHT].tolist()
-        cases = [2 * side + bool(shown) for side, shown in zip(sides, seen, strict=True)]
+        key = signals[:, _SIDE : _IN_SIGHT + 1 : _IN_SIGHT - _SIDE].tobytes()
+        if key != self._key:  # Somebody has come into sight, or left it.
+            sides = signals[:, _SIDE].astype(int)
+            cases = 2 * sides + (signals[:, _IN_SIGHT] != 0)
+            self._key, self._sides, self._mask = (
+                key,
+                sides.tolist(),
+                self._masks.take(cases, axis=1),
+            )
         # The masks answer instead: whether the enemy sees us would give away where the enemy is.
         signals[:, _IN_SIGHT] = 1
-        return sides, signals * self._masks.take(cases, axis=1)
+        return self._sides, signals * self._mask
 
 
 def records(kind: type[Row], rows: Iterable[Iterable[Any]]) -> list[Row]:

@@ -55,6 +55,7 @@ class CommandCentre:
         self.fights_declined = 0
         self._chosen: Errand | None = None
         self._chosen_at = 0.0
+        self._lane = -1  # its own, once it has seen its allies
         self._caught = False
         self._escaped: int | None = None  # the enemy at whom its last blow never landed
         self._fitness_at_choice, self._foes_at_choice = 1.0, 0
@@ -66,6 +67,9 @@ class CommandCentre:
     def think(self, view: View) -> None:
         """Look at the game, and give new commands if the present ones no longer do."""
         me, queue = view.heroes[self.player.hero], self.player.queue
+        if self._lane < 0:
+            rank = sum(hero.side == me.side for hero in view.heroes[: me.id])
+            self._lane = self.doctrine.lanes[rank % len(self.doctrine.lanes)]
         for command in queue.reports():
             if command.order == Order.ATTACK and command.annotation != "siege":
                 self.last_completion = command.completion
@@ -102,12 +106,13 @@ class CommandCentre:
         doing, age, here = self.player.queue.current(), view.time - self._chosen_at, me.place
         pressed = notice is not None and me.id in notice.allies
         spans = [dist(here, (enemy.x, enemy.y)) for enemy in view.enemies if enemy.in_sight]
-        near, alert = pressed or min(spans, default=NEAR) < NEAR, ALERT
-        if near and self._chosen is not Errand.EVADE and min(spans, default=0) < CLOSE:
-            alert = 0.0  # two more seconds on its errand would take it into their reach
+        nearest = min(spans) if spans else NEAR
+        near, alert = pressed or nearest < NEAR, ALERT
+        if nearest < CLOSE and self._chosen is not Errand.EVADE:
+            alert = 0.0  # Two more seconds on its errand would take it into their reach.
         if doing and not (near and age >= alert and (pressed or doing.order != Order.RECALL)):
             return
-        scout = Scout(me, view, self.memory, self.doctrine)
+        scout = Scout(me, view, self.memory, self.doctrine, self._lane)
         if not pressed and self._resting(scout):
             self.tactic = None
             return
@@ -127,14 +132,14 @@ class CommandCentre:
         if notice and not self._may_join(me, notice, view):
             notice = None
         safety = self._weigh(self.judgement.explore_risk(scout.odds(scout.here)))
-        camp, lane = next(scout.camps(), None), scout.own_lane()
+        camp = next(scout.camps(), None)
         outlook = Outlook(
             me,
             survey,
             memory,
             notice,
             camp,
-            lane,
+            self._lane,
             self._chosen,
             safety,
             self._escaped,
@@ -184,7 +189,7 @@ class CommandCentre:
         return False
 
     def _explore(self, me: Hero, view: View) -> None:
-        scout = Scout(me, view, self.memory, self.doctrine)
+        scout = Scout(me, view, self.memory, self.doctrine, self._lane)
         if self._resting(scout):
             return
         if me.fitness < self.doctrine.go_home_below:

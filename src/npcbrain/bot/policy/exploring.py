@@ -41,9 +41,10 @@ class Destination(NamedTuple):
 class Scout:
     """Reads one view for one hero."""
 
-    def __init__(self, me: Hero, view: View, memory: Memory, doctrine: Doctrine) -> None:
+    def __init__(self, me: Hero, view: View, memory: Memory, doctrine: Doctrine, lane: int) -> None:
+        """`lane` is the hero's own."""
         self.me, self.view, self.memory, self.doctrine = me, view, memory, doctrine
-        self.world, self.front = memory.world, memory.front
+        self.world, self.front, self.lane = memory.world, memory.front, lane
         self.here, self.home = me.place, self.world.homes[me.side]
 
     def destinations(self) -> Iterator[Destination]:
@@ -82,10 +83,6 @@ class Scout:
                 return self._go("push", lane_goal(wave, self.memory))
         return self.shelter()
 
-    def own_lane(self) -> int:
-        me, lanes = self.me, self.doctrine.lanes
-        return lanes[[hero.side for hero in self.view.heroes[: me.id]].count(me.side) % len(lanes)]
-
     def camps(self) -> Iterator[Region]:
         """Those near that should have filled again, the most important first."""
         interval, visited = self.doctrine.camp_interval, self.memory.visited
@@ -107,7 +104,10 @@ class Scout:
 
     def in_company(self) -> bool:
         """Three heroes together are an army, not an explorer."""
-        return sum([dist(self.here, (ally.x, ally.y)) <= NEAR for ally in self.view.allies]) >= 3
+        company = 0
+        for ally in self.view.allies:
+            company += dist(self.here, (ally.x, ally.y)) <= NEAR
+        return company >= 3
 
     def shelter(self) -> Destination:
         """Where to wait when every errand is too risky."""
@@ -147,7 +147,9 @@ class Scout:
         seen = [(enemy.x, enemy.y) for enemy in self.view.enemies if enemy.in_sight]
         for spot, _, index in self.front.exposed:
             building = self.view.buildings[index]
-            raiders = sum([dist(spot, place) < SIEGE_DISTANCE for place in seen])
+            raiders = 0
+            for place in seen:
+                raiders += dist(spot, place) < SIEGE_DISTANCE
             if not raiders and not (building.lane < 0 and building.besiegers):
                 continue
             walk = dist(self.here, spot)
@@ -197,7 +199,7 @@ class Scout:
         totals = self.memory.totals
         ahead = totals[me.side] >= self.doctrine.group_ratio * totals[1 - me.side]
         if view.time < self.doctrine.group_after or not ahead:
-            return self.own_lane()
+            return self.lane
         ways = dict.fromkeys(lanes)
         breached = [x for x in ways if not self.front.held(me.side, x) and self._losing_the_race(x)]
         return min(breached or ways, key=lambda lane: self.front.health_left(1 - me.side, lane))

@@ -82,10 +82,10 @@ class Nets:
         scene: Scene,
     ) -> Any:
         brain, options, key = self.brains[question], scene.options(), (question, scene.me.id)
-        if key not in characters:
+        if brain.recall.size and key not in characters:
             characters[key] = brain.spawn(seed=dice.randint(0, MAX_SEED))
         known = list(filter(self._actions[question].__contains__, options))
-        decision = characters[key].decide(_state(brain, scene.pattern()), allowed=known)
+        decision = characters.get(key, brain).decide(_state(brain, scene.pattern()), allowed=known)
         # A brain may know none of the options, as when the game has new items.
         return options.get(brain.output_names[decision.index]) or next(iter(options.values()))
 
