@@ -13,10 +13,6 @@ import yaml
 
 import npcbrain
 from benchmarks.editing import COMBAT, PEACE, TOPS, designed
-from npcbrain.audit.space import Space
-from npcbrain.brain.examples import first_patterns
-from npcbrain.tasks.dataset import load_dataset
-from npcbrain.tasks.task import load_task
 
 # The robot follows a wall on its left. Sonars 11 to 15 look ahead, and 18 to 20 to the left.
 WALL = [
@@ -35,11 +31,6 @@ KART_AXES = [
     {"when": "column3 > 0.8 and column4 > 0.6", "then": "column6 > 0.5"},
     {"when": "column3 > 0.8", "then": "column7 > 0.5"},
     {"when": "column3 < 0.2", "then": "column7 < 0.9"},
-]
-GUIDE = [
-    {"when": "absent(distance)", "never": ["chase", "stab", "shoot"]},
-    {"when": "health >= 50 and ammo == 0 and distance > 1.5", "then": "chase"},
-    {"when": "health < 40 and distance < 5 and player_armed and allies == 0", "then": "flee"},
 ]
 STEALTH = [
     {"when": "sees and health < 25", "then": "flee"},
@@ -107,21 +98,6 @@ def kart_axes(data: Path, _: Path) -> Case:
     )
 
 
-def guide(_: Path, __: Path) -> Case:
-    """Scored against its own table of patterns, in random states where no rule comes first."""
-    file = Path(__file__).parents[1] / "examples/guard/guard.yaml"
-    patterns = load_dataset(load_task(file)).patterns
-
-    def accuracy(run: Any) -> float:
-        states = Space(run.brain.record).draw(np.random.default_rng(0), 50_000)
-        made, said = run.brain.decide_many(states), np.array([p.results[0] for p in patterns])
-        right = made.outputs == said[first_patterns(patterns, states)]
-        return 100 * float(right[~made.insisted.any(axis=1)].mean())
-
-    own = {"data": str(file.with_suffix(".csv")), "expectations": GUIDE}
-    return Case(yaml.safe_load(file.read_text()) | own, accuracy)
-
-
 def _stealth_rows(rows: int, seed: int) -> pl.DataFrame:
     drawn, tops = np.random.default_rng(seed).random((rows, len(TOPS))), np.array([*TOPS.values()])
     states = np.where(
@@ -149,7 +125,6 @@ CASES: dict[str, Callable[[Path, Path], Case]] = {
     "wall-wide": wide_wall,
     "kart": kart,
     "kart-axes": kart_axes,
-    "guide": guide,
     "stealth-24": lambda _, folder: stealth(24, folder),
     "stealth-5000": lambda _, folder: stealth(5000, folder),
     "cartpole": lambda *_: _player(

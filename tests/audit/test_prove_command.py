@@ -101,7 +101,7 @@ def test_more_work_proves_a_larger_share_and_threads_change_nothing():
     )
     assert (alone.verdict, alone.boxes) == ("unknown", 3000)
     assert little.share < alone.share == together.share < 1
-    assert np.array_equal(alone.low, together.low)
+    assert np.array_equal(alone.search.left(), together.search.left())
 
 
 def test_it_keeps_many_counter_examples_the_worst_first():

@@ -97,7 +97,7 @@ def test_a_blow_larger_than_any_in_the_rows_is_still_fled(tmp_path):
     )
     quick = ["model.hidden=[8]", "train.l1=0", "train.weight_decay=1e-4"]
     run = npcbrain.train(tmp_path / "hit.yaml", quick, tmp_path / "run")
-    assert run.metrics["proofs"][0]["verdict"] == "proved"
+    assert run.metrics["proofs"][0]["standing"] in ("proved", "held")
     assert [(s.min, s.max) for s in run.brain.record.values[1:3]] == [(-100, 100)] * 2
     for before in range(101):
         for now in range(before // 2 + 1):

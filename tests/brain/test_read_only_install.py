@@ -19,7 +19,7 @@ def test_kernels_are_cached_in_a_private_folder_where_there_is_no_other(tmp_path
     environment = os.environ | {name: str(tmp_path / folder) for name, folder in folders.items()}
     code = """if True:
         import npcbrain.games.arena.sheet
-        from npcbrain.audit.proof.kernel.bound import bound_boxes
+        from npcbrain.prover.kernel.bound import bound_boxes
         from npcbrain.games.arena.step import run
         print(bound_boxes.stats.cache_path, run.stats.cache_path, sep="\\n")
     """

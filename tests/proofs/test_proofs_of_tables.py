@@ -11,7 +11,7 @@ from table_records import BOSS, BOSS_ROWS, designed
 from npcbrain import Brain
 from npcbrain.audit.proof import prove
 from npcbrain.audit.proof.steady import steady_box
-from npcbrain.training.repair.findings import guarded_proofs
+from npcbrain.training.repair import meet_expectations
 
 TASK = """
 name: made
@@ -119,8 +119,8 @@ def test_no_state_in_a_steady_box_can_decide_otherwise(seed):
 
 def boss(*expectations):
     task = f"{BOSS.partition('expectations')[0]}expectations: [{', '.join(expectations)}]"
-    _, metrics, warnings = guarded_proofs(designed(task, BOSS_ROWS), repair=True)
-    return metrics["proofs"], warnings
+    met = meet_expectations(designed(task, BOSS_ROWS))
+    return met.proofs, met.warnings
 
 
 def test_what_a_phase_and_a_duration_imply_is_used():
@@ -186,8 +186,8 @@ def test_a_clamp_holds_its_condition_to_the_last_bit(wish):
 
 def test_a_condition_that_is_no_clamp_stays_broken():
     record = designed(f"{TASK}expectations: [{{when: x < 9, then: s * x < 0}}]", hidden=[4])
-    _, metrics, (warning,) = guarded_proofs(record, repair=True)
-    assert metrics["proofs"][0]["standing"] == "broken" and "No rule can hold it" in warning
+    met = meet_expectations(record)
+    assert met.proofs[0]["standing"] == "broken" and "No rule can hold it" in met.warnings[0]
 
 
 def test_a_closed_table_is_proved_without_torch_or_numba(tmp_path):
@@ -196,9 +196,9 @@ def test_a_closed_table_is_proved_without_torch_or_numba(tmp_path):
         import sys
         from npcbrain import Brain
         from npcbrain.audit.proof.steady import steady_box
-        from npcbrain.training.repair.findings import guarded_proofs
+        from npcbrain.training.repair import meet_expectations
         brain = Brain.load({str(tmp_path)!r})
-        assert len(guarded_proofs(brain.record, True)[1]["proofs"]) == 3
+        assert len(meet_expectations(brain.record).proofs) == 3
         steady_box(brain, brain.raw_state([0, 0, 0, 0]))
         assert not {{"torch", "numba"}} & set(sys.modules)
     """

@@ -8,8 +8,6 @@ import pytest
 import yaml
 
 import npcbrain
-from npcbrain.training import run as running
-from npcbrain.training.repair import feedback
 
 QUICK = ["model.hidden=[16]", "train.l1=0", "train.weight_decay=0.0001", "model.encoding=plain"]
 RANGES = {name: {"type": "float", "min": 0, "max": 100} for name in ("health", "distance")}
@@ -20,14 +18,6 @@ MEETING = [
     {"when": "health >= 25", "never": "flee"},
     {"when": "distance > 40", "never": "stab"},
 ]
-
-
-@pytest.fixture(autouse=True)
-def brief(monkeypatch):
-    """The report, its rivals and TensorBoard's pictures would take most of each run's time."""
-    for name in ("train_rivals", "write_summary"):
-        monkeypatch.setattr(running, name, lambda *_: ())
-    monkeypatch.setattr("npcbrain.training.run_folder.report_on", lambda *_: None)
 
 
 @pytest.fixture
@@ -45,9 +35,13 @@ def train(file, *overrides, folder="run"):
     return npcbrain.train(file, overrides, file.with_name(folder))
 
 
-def verdicts(run):
+def verdicts(run, key="verdict"):
     saved = json.loads((run.folder / "metrics.json").read_bytes())
-    return [proof["verdict"] for proof in saved["proofs"]]
+    return [proof[key] for proof in saved["proofs"]]
+
+
+def hold(run):
+    return set(verdicts(run, "standing")) <= {"proved", "held"}
 
 
 def said(run, words):
@@ -68,16 +62,38 @@ def meets(brain):
 
 
 @pytest.mark.parametrize("model", ["mlp", "bpn", "competitive"])
-def test_expectations_that_meet_at_a_threshold_all_end_proved(task, model):
+def test_expectations_that_meet_at_a_threshold_all_hold(task, model):
     run = train(
         task(FEW | {"action": FEW_ACTIONS}, expectations=MEETING),
         f"model={model}",
         "model.encoding=plain",
     )
     brain = npcbrain.Brain.load(run.folder)
-    assert verdicts(run) == ["proved"] * 3 and meets(brain) and not brain.record.always
+    assert hold(run) and meets(brain) and len(brain.record.guards) == 3
     assert run.metrics["train_accuracy"] == 1 and not said(run, "expectation")
-    assert run.metrics["repair"]["rounds"] and run.metrics["net"] == brain.record.net
+
+
+def test_the_net_is_taught_to_meet_them_by_itself(task):
+    apart = [{"when": "health < 30", "then": "flee"}, {"when": "distance > 25", "never": "stab"}]
+    apart += [{"when": "health > 35", "never": "flee"}]
+    run = train(task(FEW | {"action": FEW_ACTIONS}, expectations=apart), *QUICK)
+    repair = run.metrics["repair"]
+    assert repair["rounds"] and "broken" in [each["before"] for each in repair["expectations"]]
+    assert verdicts(run) == ["proved"] * 3 and run.metrics["train_accuracy"] == 1
+    health, distance, outputs = grid(npcbrain.Brain(run.brain.record.unguarded))
+    assert (outputs[health < 30] == 0).all() and (outputs[health > 35] != 0).all()
+    assert (outputs[distance > 25] != run.brain.output_names.index("stab")).all()
+
+
+def test_what_no_guard_can_hold_is_taught_at_the_cost_of_the_rows(task):
+    health, distance = np.random.default_rng(0).uniform(0, 100, (2, 40))
+    rows = {"health": health, "distance": distance, "gas": health / 100, "turn": distance / 100}
+    axes = {name: {"min": 0, "max": 1} for name in ("gas", "turn")}
+    wish = {"when": "health > 50", "then": "gas + turn < 1.4"}
+    run = train(task(rows, axes=axes, expectations=[wish]), *QUICK)
+    health, _, outputs = grid(run.brain)
+    assert verdicts(run) == ["proved"] and (outputs[health > 50].sum(axis=1) < 1.4).all()
+    assert run.metrics["repair"]["expectations"][0]["before"] == "broken"
 
 
 def test_repair_can_be_turned_off_and_then_changes_no_weight(task, command):
@@ -91,7 +107,7 @@ def test_repair_can_be_turned_off_and_then_changes_no_weight(task, command):
     assert "  broken     When " in told.out and "is broken, such as" in told.err
 
     told = command("train", "resume=off", "train.repair=true")
-    assert "proved     3 of 3 expectations" in told.out
+    assert "broken" not in told.out and meets(npcbrain.Brain.load("off"))
     assert npcbrain.Brain.load("off").record == train(file, "model=bpn").brain.record
 
 
@@ -100,7 +116,7 @@ def test_a_row_that_contradicts_is_named_and_gives_way(task):
     run = train(task(rows, expectations=MEETING))
     (warning,) = said(run, "contradicted by 1 row: rows.csv, line 7.")
     assert "health < 25" in warning and not said(run, "could not be fitted")
-    assert verdicts(run) == ["proved"] * 3 and meets(run.brain)
+    assert hold(run) and meets(run.brain)
     named = [each["contradicting_rows"]["places"] for each in run.metrics["repair"]["expectations"]]
     assert named == [["rows.csv, line 7"], [], []]
 
@@ -120,16 +136,18 @@ def test_what_contradicts_a_rule_or_an_earlier_expectation_is_named_and_met_else
             expectations=expectations,
         )
     )
-    assert verdicts(run) == ["proved", "broken", "broken", "broken"]
-    assert [each["contradicts"] for each in run.metrics["repair"]["expectations"]] == [
+    standings = verdicts(run, "standing")
+    assert standings[0] != "broken" and standings[1:] == ["broken", "held", "broken"]
+    assert verdicts(run, "contradicts") == [
         None,
-        'the expectation "When health < 25 and distance > 1, then flee"',
-        'the rule "always flee when distance < 0.5"',
+        'the expectation for "health < 25 and distance > 1"',
+        None,
         'the rule "shoot requires distance < 99"',
     ]
+    assert said(run, 'overrules the rule "always flee when distance < 0.5"')
     health, distance, outputs = grid(run.brain)
     assert (outputs[(health >= 25) & (distance > 1) & (distance < 15)] == 1).all()
-    assert len(said(run, "cannot be met")) == 3
+    assert len(said(run, "cannot be met")) == 2
 
 
 def test_a_table_of_patterns_changes_only_where_an_expectation_overrules_a_row(task):
@@ -138,8 +156,8 @@ def test_a_table_of_patterns_changes_only_where_an_expectation_overrules_a_row(t
     health, distance, outputs = grid(run.brain)
     wanted = np.select([health < 25, distance <= 40], ["flee", "stab"], "shoot")
     assert (np.array(run.brain.output_names)[outputs] == wanted).all()
-    assert verdicts(run) == ["proved"] * 3
-    assert said(run, "contradicted by 2 rows: rows.csv, line 3; rows.csv, line 4.")
+    assert verdicts(run, "standing") == ["held", "proved", "proved"]
+    assert said(run, "overrules rows.csv, line 3; rows.csv, line 4.")
 
 
 @pytest.mark.parametrize("model", [QUICK, ["model=bpn"]])
@@ -150,15 +168,14 @@ def test_held_out_scores_are_those_of_repaired_nets(task, model):
     run = train(task(rows, expectations=MEETING[1:2]), *model, "train.epochs=30")
     against = (health >= 25) & (health < 40)
     (own,) = run.metrics["repair"]["expectations"]
-    assert own["contradicting_rows"]["count"] == against.sum() and verdicts(run) == ["proved"]
+    assert own["contradicting_rows"]["count"] == against.sum() and hold(run)
     assert run.metrics["repair"]["validation_before"]["accuracy"] > 0.95
     scores = run.metrics["validation"]
     (_, overruled), _ = scores["confusion"]
     assert overruled / scores["rows"] == pytest.approx(against.mean(), abs=0.05)
 
 
-def test_groups_buttons_axes_and_memory_are_met_together(task, monkeypatch):
-    monkeypatch.setattr(feedback, "_PATIENT_ROUNDS", 30)
+def test_groups_buttons_axes_and_memory_are_met_together(task):
     health, distance = np.random.default_rng(1).uniform(30, 100, (2, 40))
     rows = {"health": health, "distance": distance, "move": np.where(health > 60, "run", "walk")}
     rows |= {"fire": distance < 60, "steer": (health - distance) / 100}
@@ -169,27 +186,26 @@ def test_groups_buttons_axes_and_memory_are_met_together(task, monkeypatch):
     ]
     controls = {"groups": ["move"], "buttons": ["fire"], "axes": {"steer": {"min": -1, "max": 1}}}
     run = train(task(rows, expectations=expectations, **controls), *QUICK)
-    assert verdicts(run) == ["proved"] * 3
+    assert hold(run)
     character = run.brain.spawn()
     hurt, healed = character.decide([2, 80]), character.decide([99, 5])
     assert hurt.axes["steer"] > 0.2 and abs(healed.axes["steer"]) < 0.1
     assert (healed.action, healed.buttons) == ("walk", {"fire": False})
 
 
-def test_one_layer_says_what_it_cannot_meet_and_weights_set_by_hand_stay(task, monkeypatch):
-    monkeypatch.setattr(feedback, "_PATIENT_ROUNDS", 4)
+def test_guards_hold_what_one_layer_cannot_and_weights_set_by_hand_stay(task):
     either = "(health < 50) and (distance < 50) or (health >= 50) and (distance >= 50)"
     crossed = [{"when": either, "then": "yes"}, {"when": f"not ({either})", "then": "no"}]
     rows = {"health": [10, 10], "distance": [10, 90], "action": ["yes", "no"]}
     file = task(rows, expectations=crossed)
     run = train(file, "model=risk")
-    assert "broken" in verdicts(run) and said(run, "only straight borders")
+    assert "broken" in verdicts(run) and hold(run)
     run = train(file, "model=risk", "model.weights=[0,-1]", "model.threshold=-50")
     assert verdicts(run) == ["broken"] * 2 and run.brain.record.layers[0].weights == ((0, -1),)
+    assert hold(run) and run.brain.decide([90, 10]).action == "no"
 
 
-def test_editing_keeps_the_proofs_and_units_do_not_pile_up(task, monkeypatch):
-    monkeypatch.setattr(feedback, "_ROUNDS", 2)
+def test_guards_follow_the_task_through_edits(task):
     diagonal = [
         {"when": "health < distance / 2", "then": "flee"},
         {"when": "health >= distance / 2", "never": "flee"},
@@ -197,13 +213,13 @@ def test_editing_keeps_the_proofs_and_units_do_not_pile_up(task, monkeypatch):
     rows = {"health": [5, 10, 80, 95], "distance": [90, 70, 10, 60]}
     file = task(rows | {"action": FEW_ACTIONS[:4]}, expectations=diagonal)
     first = train(file, folder="first")
-    assert verdicts(first) == ["proved"] * 2 and first.brain.record.derived
+    assert hold(first)
     again = train(file, f"from={first.folder}")
     assert again.brain.record.layers == first.brain.record.layers
 
     file = task(rows | {"action": ["flee", "flee", "shoot", "stab"]}, expectations=diagonal)
     edited = train(file, f"from={first.folder}")
-    assert verdicts(edited) == ["proved"] * 2 and edited.metrics["train_accuracy"] == 1
-    assert edited.metrics["from"] and len(edited.brain.record.derived) == 2
+    assert hold(edited) and edited.metrics["train_accuracy"] == 1
+    assert edited.metrics["from"] and len(edited.brain.record.guards) == 2
     freed = train(task(rows | {"action": FEW_ACTIONS[:4]}), f"from={first.folder}")
-    assert freed.metrics["from"] and not freed.brain.record.derived
+    assert freed.metrics["from"] and not freed.brain.record.guards

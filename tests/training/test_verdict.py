@@ -88,8 +88,9 @@ def test_axes_that_come_near_a_designers_rows_do_not_fail(train):
 def test_after_a_repair_each_figure_names_its_own_net(train):
     wishes = "expectations: [{when: x + y / 9 >= 25, never: flee}, {when: x > 200, never: flee}]"
     table = pl.DataFrame({"x": X, "y": Y, "do": np.where(X < 40, "flee", "stab")})
+    table = table.filter(abs(X + Y / 9 - 19) > 6)  # which leaves the net room to keep clear of 25
     told = train(table, "train.epochs=30", task=wishes)
-    assert told.metrics["saved_curves"]["train_accuracy"][-1] > 0.95
+    assert (told.metrics["saved_curves"] or told.metrics["curves"])["train_accuracy"][-1] > 0.95
     assert told.metrics["train_accuracy"] < 0.87
     assert told.metrics["verdict"] is None  # It was told to leave those rows.
     assert "Accuracy before the repair" in told.words and "Accuracy saved brain" not in told.words

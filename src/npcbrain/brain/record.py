@@ -132,6 +132,12 @@ class Expectation(Extended):
         return self.then_axes + self.never_axes
 
     @property
+    def axis_conditions(self) -> list[Node]:
+        """All that must hold of the axes."""
+        negated = (Node(op="not", args=(rule.tree,)) for rule in self.never_axes)
+        return [*(rule.tree for rule in self.then_axes), *negated]
+
+    @property
     def then_texts(self) -> list[str]:
         return [*self.then, *(rule.text for rule in self.then_axes)]
 

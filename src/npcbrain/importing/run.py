@@ -23,7 +23,7 @@ from npcbrain.importing.folder import CARRIED, carry, check_folder, origin_for
 from npcbrain.importing.weights import import_weights
 from npcbrain.results import Imported
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, make_task
-from npcbrain.training.repair.findings import guarded_proofs
+from npcbrain.training.repair import meet_expectations
 from npcbrain.training.run_folder import Run, save
 
 if TYPE_CHECKING:
@@ -77,12 +77,12 @@ def run_import(request: Request, tell: Callable[[str], None]) -> Run:
         brain, shrunk = made.brain, None
         if request.shrink:
             brain, shrunk = _shrink(brain, request, game, tell)
-        brain, proofs, unmet = guarded_proofs(brain.record, repair=True)
+        brain, proofs, repair = met = meet_expectations(brain.record)
         played = _score(brain, request, game) if game else {}
     if isinstance(start, Task) and played.get("verdict"):
         played["verdict"] += f" {_SUSPECTS}"
 
-    record, warnings = brain.record, made.warnings + unmet
+    record, warnings = brain.record, made.warnings + met.warnings
     if request.env and request.kwargs:  # for `evaluate`
         notes = {"game": game_name(request.env), "env_kwargs": request.kwargs}
         record = record.model_copy(update={"settings": record.settings | {"play": notes}})
@@ -97,7 +97,8 @@ def run_import(request: Request, tell: Callable[[str], None]) -> Run:
         weights=record.weight_count,
         sample=record.sample,
         **played,
-        **proofs,
+        proofs=proofs,
+        repair=repair,
         shrunk=shrunk,
         warnings=warnings,
     )

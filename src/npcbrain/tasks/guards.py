@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.expressions.tree import MIRRORED, Node, constant, joined
 from npcbrain.brain.fields import shortest
 from npcbrain.brain.guards import Clamp, Guard
-from npcbrain.brain.heads import Axis, ChoiceHead, result_outputs
+from npcbrain.brain.heads import result_sections
 from npcbrain.brain.record import Expectation, Record
 
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _ROUNDING = 2.0**-21  # relative, of a sum that is solved for its axis
 
 
@@ -21,21 +20,20 @@ def with_guards(record: Record) -> Record:
 
 def guard_of(record: Record, expectation: Expectation) -> tuple[Guard, list[Node]]:
     """Its guard, and what else must hold of the axes but is no clamp, such as `a + b < 1`."""
-    names = [output.name for output in record.head.outputs]
+    names = record.head.names
     wanted = {names.index(name) for name in expectation.then}
     barred, pressed = {names.index(name) for name in expectation.never}, set[int]()
-    for part, own in result_outputs(record.head):
+    for _, head, own, _ in result_sections(record.head):
         outputs = set(range(own.start, own.stop))
-        if not isinstance(part, ChoiceHead):
+        if not head.exclusive:
             pressed |= wanted & outputs
         elif wanted & outputs:
             barred |= outputs - wanted
     clamps, left = list[Clamp](), list[Node]()
-    for rules, holds in ((expectation.then_axes, True), (expectation.never_axes, False)):
-        for rule in rules:
-            if (found := _clamps(record, rule.tree, holds)) is None:
-                left.append(rule.tree if holds else Node(op="not", args=(rule.tree,)))
-            clamps += found or []
+    for condition in expectation.axis_conditions:
+        if (found := _clamps(record, condition, True)) is None:
+            left.append(condition)
+        clamps += found or []
     outputs_of = {"barred": sorted(barred), "pressed": sorted(pressed), "clamps": clamps}
     return Guard.model_validate({"when": expectation.when} | outputs_of), left
 
@@ -51,7 +49,7 @@ def _clamps(record: Record, node: Node, holds: bool) -> list[Clamp] | None:
         return None
     op, (value, bound) = node.op if holds else _NEGATED[node.op], node.args
     if _reads_axis(record, bound):
-        op, value, bound = _MIRRORED[op], bound, value
+        op, value, bound = MIRRORED[op], bound, value
     if _reads_axis(record, bound) or op == "!=":
         return None
     sides = [(bound, upper) for upper in (False, True) if op == "==" or upper == ("<" in op)]
@@ -72,21 +70,19 @@ def _solved(record: Record, value: Node, bound: Node, upper: bool, strict: bool)
         value, term = (right, left) if is_second else (left, right)
     if value.index is None or value.index < size or (term and _reads_axis(record, term)):
         return None
-    output = result_outputs(record.head)[value.index - size][1].start
-    axis = record.head.outputs[output]
-    if term and bound.value is not None and isinstance(axis, Axis):
+    _, head, own, _ = result_sections(record.head)[value.index - size]
+    if term and bound.value is not None:
+        (axis,) = head.outputs
         room = _ROUNDING * (max(-axis.min, axis.max) + abs(bound.value))
         rounds = bound.value != 0 and term.value != 0
         limit = bound.value - (room if upper else -room) if rounds else bound.value
-        shift = Node(op="number", value=shortest(-limit if is_negative else limit))
-        bound = Node(op="-", args=(shift, term)) if adds else Node(op="+", args=(term, shift))
-    return Clamp(axis=output, bound=bound, upper=upper != is_negative, strict=strict)
+        shift = constant(shortest(-limit if is_negative else limit))
+        bound = joined("-", [shift, term]) if adds else joined("+", [term, shift])
+    return Clamp(axis=own.start, bound=bound, upper=upper != is_negative, strict=strict)
 
 
 def _minus(number: Node) -> Node:
-    if number.value is not None:
-        return Node(op="number", value=-number.value)
-    return Node(op="-", args=(Node(op="number", value=0), number))
+    return joined("-", [constant(0), number]) if number.value is None else constant(-number.value)
 
 
 def _reads_axis(record: Record, number: Node) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from npcbrain.audit.expectations import breaches
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import listing
 from npcbrain.brain.fields import Flags, Indices
@@ -18,7 +19,6 @@ from npcbrain.tasks.findings import contradictions, describe_output, describe_st
 from npcbrain.training.cloning import findings as cloning
 from npcbrain.training.history import History
 from npcbrain.training.learning import Learned
-from npcbrain.training.repair.run import breaking
 from npcbrain.training.selection import Selection
 from npcbrain.training.thresholds import tapped_buttons
 
@@ -75,7 +75,7 @@ def _score(result: Fitted, learned: Learned, brain: Brain, validated: list[Brain
     outputs = taken(brain, dataset.states)
     meant = data.weights > 0  # [rows]: no `always` rule or expectation overrules it
     if brain.record.expectations:
-        said, done = (breaking(brain.record, dataset.states, x) for x in (dataset.targets, outputs))
+        said, done = (breaches(brain.record, dataset.states, x) for x in (dataset.targets, outputs))
         meant &= ~(said & ~done).any(axis=1)
 
     answers = _Answers([(rows, rows)], rows, outputs[rows])

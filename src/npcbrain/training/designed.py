@@ -15,10 +15,10 @@ from npcbrain.brain.errors import listing
 from npcbrain.brain.fields import Flags
 from npcbrain.brain.heads import ChoiceHead, result_outputs
 from npcbrain.brain.record import Learning, Record
-from npcbrain.results import Fitted, Repair
+from npcbrain.results import Fitted
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.task_writer import task_text
-from npcbrain.training.repair.findings import guarded_proofs
+from npcbrain.training.repair import meet_expectations
 from npcbrain.training.run_folder import Job, Run, begin, save
 
 
@@ -50,9 +50,8 @@ def train(dataset: Dataset, job: Job) -> Run:
         record, result.agreement = distilled(record, settings, dataset.task, folder)
     else:
         record = without_net(record)
-    brain, proofs, unmet = guarded_proofs(record, settings.train.repair)
-    result.proofs, result.repair = proofs["proofs"], proofs["repair"] and Repair(**proofs["repair"])
-    result.warnings = dataset.table.warnings + result.warnings + unmet
+    brain, result.proofs, result.repair = met = meet_expectations(record, settings.train.repair)
+    result.warnings = dataset.table.warnings + result.warnings + met.warnings
     rows = findings if brain.record.rows else None
     return save(folder, brain, result, settings.export, out=job.out, rows=rows)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from npcbrain.audit.expectations import breaches
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Indices
@@ -25,7 +26,6 @@ from npcbrain.training.engines.hardware import Hardware, check_gpu
 from npcbrain.training.fit import Fitter
 from npcbrain.training.models import to_brain
 from npcbrain.training.refit import settings_of
-from npcbrain.training.repair.tables import mute_contradicting_rows
 from npcbrain.training.selection import Selection, select, set_by_hand
 from npcbrain.training.settings import Settings
 from npcbrain.training.untrained import make_data
@@ -92,8 +92,8 @@ def learn(
     split = make_split(dataset, groups, settings.train.validation, settings.seed)
     long = len(dataset) > SMALL_TABLE or task.is_recording or dataset.record.memory
     recorded = bool(long) and looks_recorded(dataset, int(groups.max()) + 1)
-    if not (split.folds or by_hand):
-        mute_contradicting_rows(data, dataset, settings)
+    if settings.train.repair and not (split.folds or by_hand):
+        _mute_contradicting_rows(data, dataset)
     fitter = Fitter(data, folder, progress)
     fitter.begin(settings, resume)
     if on_start:
@@ -131,3 +131,12 @@ def learn(
         updates=fitter.updates,
         warnings=warnings + afresh,
     )
+
+
+def _mute_contradicting_rows(data: TrainingData, dataset: Dataset) -> None:
+    """A short table is fitted in full, which its expectations would only have to undo in those
+    rows. A row with several outputs has more to teach, and a risk neuron needs all its rows."""
+    if data.record.expectations and data.record.head.kind == "actions":
+        against = breaches(data.record, dataset.states, dataset.targets).any(axis=1)
+        if data.weights[~against].any():
+            data.weights = data.weights * ~against

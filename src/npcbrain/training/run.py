@@ -8,14 +8,14 @@ import numpy as np
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Examples, Excerpt
-from npcbrain.results import Fitted, Repair
+from npcbrain.results import Fitted
 from npcbrain.tasks import findings
 from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
 from npcbrain.tasks.task_writer import task_text
 from npcbrain.training.assess import assess
 from npcbrain.training.learning import Learned, learn
 from npcbrain.training.refit import train_rivals
-from npcbrain.training.repair.tables import repair_brain
+from npcbrain.training.repair.tables import meet_after_learning
 from npcbrain.training.reporting.summary import write_summary
 from npcbrain.training.run_folder import Job, begin, save
 from npcbrain.training.run_folder import Run as Run
@@ -43,18 +43,10 @@ def train(dataset: Dataset, job: Job, of_rows: Fitted | None = None) -> Run:
         progress=job.progress,
         on_start=start,
     )
-    brain, validated, proofs, unmet = repair_brain(
-        learned.record,
-        learned.dataset,
-        learned.data,
-        learned.selection,
-        learned.settings,
-        bool(learned.earlier),
-        job.progress,
-    )
-    result.proofs, result.repair = proofs["proofs"], proofs["repair"] and Repair(**proofs["repair"])
+    met, validated = meet_after_learning(learned, job.progress)
+    brain, result.proofs, result.repair = met
     assess(result, learned, brain, validated)
-    result.warnings += unmet
+    result.warnings += met.warnings
     rivals = _save_for_inspection(job.folder, learned, brain, result)
     return save(job.folder, brain, result, job.settings.export, out=job.out, rivals=rivals)
 

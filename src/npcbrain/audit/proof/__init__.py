@@ -1,34 +1,32 @@
 """Proofs: each expectation settled over every value in range, and not only in a sample.
 
-`clauses` says how one can be broken, and `rules` settles by logic the ways that need no net. For
-the rest, `attack` looks for a state that breaks it, and `search` cuts the space into boxes until
-`terms` rules each out by the rules, or the `kernel` by the net. Only that loads numba.
+`rules` settles by logic the ways to break it that need no net. For the rest, `attack` looks for a
+state that breaks it, while `npcbrain.prover` rules out one box of states after another.
 """
 
 from __future__ import annotations
 
 import math
-import os
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
-from npcbrain.audit.expectations import Check, in_words
+from npcbrain.audit.expectations import Check
+from npcbrain.audit.memories import laws
 from npcbrain.audit.outcomes import Outcomes
-from npcbrain.audit.proof.clauses import Clause, Decider
-from npcbrain.audit.proof.laws import laws
-from npcbrain.audit.proof.problem import Problem
+from npcbrain.audit.proof.attack import Attack
 from npcbrain.audit.proof.rules import Logic
-from npcbrain.audit.proof.search import MEMORY, Search
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Floats
-from npcbrain.brain.record import Expectation
+from npcbrain.brain.record import Expectation, Record
+from npcbrain.prover.clauses import Clause, Decider
+from npcbrain.prover.problem import Problem
+from npcbrain.prover.search import MEMORY, Search
 from npcbrain.tasks.guards import guard_of
 
 SECONDS = 60.0
@@ -39,15 +37,12 @@ _GAP_BOXES = 2000  # to settle whether a guard holds, where logic cannot
 @dataclass(frozen=True)
 class Proof:
     """Where a guard holds the expectation, the verdict is of the rows and the net alone, and
-    otherwise of the whole brain. All arrays are [rows, state]."""
+    otherwise of the whole brain."""
 
     check: Check  # with the brain that the verdict is of
-    verdict: Literal["proved", "broken", "unknown"]
-    share: float | None  # of the states where `when` holds, those proved; None if it is broken
     states: Floats  # that break it, the worst first
-    close: Floats  # if it is unknown, where it holds most narrowly
-    low: Floats  # and the boxes that are still open; NaN is absent
-    high: Floats
+    search: Search | None = field(default=None, repr=False)  # if it is unfinished
+    close: Floats | None = None  # and then the states in which it holds most narrowly
     applies: bool = True  # False if no state was found where `when` holds
     held: bool = False  # Its guard is proved to hold it.
     contradicts: str | None = None  # what keeps its guard from that
@@ -57,7 +52,16 @@ class Proof:
 
     @property
     def brain(self) -> Brain:
-        return self.check.outcomes.brain
+        return self.check.brain
+
+    @property
+    def verdict(self) -> Literal["proved", "broken", "unknown"]:
+        return "broken" if len(self.states) else "unknown" if self.search else "proved"
+
+    @property
+    def share(self) -> float | None:
+        """Of the states where `when` holds, those that are proved. None if it is broken."""
+        return None if len(self.states) else self.search.share() if self.search else 1.0
 
     @property
     def expectation(self) -> Expectation:
@@ -90,17 +94,98 @@ class Proof:
             "boxes": self.boxes,
             "seconds": round(self.seconds, 3),
         }
-        return found | {"summary": in_words(found, self.brain.record)}
+        return found | {"summary": _in_words(found, self.brain.record)}
+
+
+def _in_words(proof: Mapping[str, Any], record: Record) -> str:
+    """How an expectation holds, or does not, for a designer."""
+    if proof["overrules"]:
+        return f"held by its rule, which overrules {'; '.join(proof['overrules'])}"
+    if proof["standing"] == "held":
+        alone = "the net alone" if record.layers else "the table alone"
+        if proof["verdict"] == "broken":
+            return f"held by its rule, where {alone} would break it"
+        return f"held by its rule; whether {alone} meets it is not known"
+    if proof["contradicts"]:
+        return f"broken, since it contradicts {proof['contradicts']}"
+    if proof["standing"] == "broken":
+        return f"broken by line {proof['row']}" if proof["row"] else "broken in some state"
+    if proof["standing"] == "unknown":
+        share = f"{proof['share'] * 1000 // 1 / 10:g}%"  # never rounded up to all
+        return f"unknown: proved for {share} of its states, and not seen to break in the rest"
+    if proof["standing"] == "unused":
+        return "no state was found to which it applies, so it says nothing"
+    return "proved for every value in range" + "".join(f", except {x}" for x in proof["except"])
+
+
+class _Attempt:
+    """A search for a proof, and an attack that follows where that finds the least room."""
+
+    def __init__(
+        self, begun: Proof, clauses: Sequence[Clause], prover: _Prover, descend: bool
+    ) -> None:
+        self.begun, self.descend, check = begun, descend, begun.check
+        problem = Problem(check.brain.record, check.expectation.when.tree, clauses, prover.laws)
+        hull = problem.hull()
+        self.attack = attack = Attack(
+            check, prover.space, problem, hull, prover.examples, prover.seed
+        )
+        sample = attack.sample()
+        self.search = Search(problem, *hull, sample)
+        attack.note(np.concatenate([prover.known, sample, attack.far(sample)]))
+        self._next_descent, self.seconds = 0, 0.0
+        self._descend_if_due(most=1)
+
+    @property
+    def is_over(self) -> bool:
+        return bool(len(self.attack.broken.states)) or not self.search.open
+
+    def advance(self, most: float, jobs: int = 1, memory: int = MEMORY) -> None:
+        """One round, which stops at `most` boxes in all."""
+        self.attack.note(self.search.advance(most - self.search.bounded, jobs, memory))
+        self._descend_if_due(most)
+
+    def _descend_if_due(self, most: float) -> None:
+        """Ever less often, so that most of the time goes to the boxes."""
+        search = self.search
+        is_due = search.bounded >= min(self._next_descent, most) or self.is_over
+        if self.descend and is_due and not search.is_proved:
+            self.attack.descend()
+            self._next_descent = search.bounded + min(3 * search.bounded + 256, 64 * search.batch)
+
+    def result(self) -> Proof:
+        search, seen = self.search, self.search.problem.terms.seen
+        is_unknown = not (search.is_proved or len(self.attack.broken.states))
+        return replace(
+            self.begun,
+            states=self.attack.broken.states,
+            search=search if is_unknown else None,
+            close=self.attack.close.states if is_unknown else None,
+            applies=not search.is_proved or bool(search.sampled.shape[1]),
+            skipped=[seen[coordinate].name for coordinate in sorted(search.skipped)],
+            boxes=search.bounded,
+            seconds=self.seconds,
+        )
 
 
 class _Prover:
     """What the proofs of one brain share."""
 
-    def __init__(self, brain: Brain, wanted: Sequence[Expectation], seed: int) -> None:
-        self.brain, self.seed, record = brain, seed, brain.record
+    def __init__(
+        self,
+        brain: Brain,
+        wanted: Sequence[Expectation],
+        known: Floats | None,
+        examples: int,
+        seed: int,
+    ) -> None:
+        self.brain, self.examples, self.seed, record = brain, max(examples, 1), seed, brain.record
+        self.known = np.array([] if known is None else known, np.float32).reshape(
+            -1, len(record.state)
+        )
         space = Space(record.model_copy(update={"expectations": tuple(wanted)}))
         self.space = space.varying(range(len(record.state)))
-        self.laws, self.whole = list(laws(self.space)), Outcomes(brain)
+        self.laws, self.whole = laws(space.record), Outcomes(brain)
         self.decider = Decider(record)
         self.gaps = [self._gaps(each) for each in wanted]
         bare = Decider(record.unguarded) if record.guards else self.decider
@@ -136,27 +221,22 @@ class _Prover:
         clauses, gaps = self.clauses[number], self.gaps[number]
         if gaps is not None:
             states, left = logic.settle(check, [clause for _, clause in gaps])
+            proof = Proof(check, states)
             if left and not len(states):
-                search = self.search(check, left)
-                search.look(None)
-                search.finish(_GAP_BOXES)
-                states, left = search.attack.broken.states, [] if search.is_proved else left
-            if len(states):
-                causes = (x for x, gap in gaps if gap.conditions[1].evaluate(states[:1])[0])
-                return replace(_settled(check, states), contradicts=next(causes, None)), []
-            if left:
-                return replace(_settled(check, states), verdict="unknown", share=0.0), []
+                attempt = _Attempt(proof, left, self, descend=True)
+                while not attempt.is_over and attempt.search.bounded < _GAP_BOXES:
+                    attempt.advance(_GAP_BOXES)
+                proof = attempt.result()
+            if proof.verdict != "proved":
+                causes = (
+                    x for x, gap in gaps if gap.conditions[1].evaluate(proof.states[:1]).any()
+                )
+                return replace(proof, contradicts=next(causes, None)), []
             check = Check(expectation, self.alone, 0)
         states, left = logic.settle(check, clauses)
         applies = bool(len(states)) or not logic.is_empty(Clause((expectation.when.tree,)))
-        proof = replace(_settled(check, states), held=gaps is not None, applies=applies)
+        proof = Proof(check, states, held=gaps is not None, applies=applies)
         return proof, [] if len(states) else left
-
-    def search(
-        self, check: Check, clauses: Sequence[Clause], examples: int = 1, descend: bool = True
-    ) -> Search:
-        problem = Problem(check, clauses, self.space, self.laws)
-        return Search(problem, *problem.hull(), max(examples, 1), self.seed, descend)
 
 
 def prove(
@@ -183,75 +263,29 @@ def prove(
     if not wanted:
         return []
     limit = seconds if seconds is not None else math.inf if work is not None else SECONDS
+    most, attempts = math.inf if work is None else work, dict[int, _Attempt]()
     with np.errstate(all="ignore"):
-        prover = _Prover(brain, wanted, seed)
+        prover = _Prover(brain, wanted, known, examples, seed)
         begun = [prover.begin(number, each) for number, each in enumerate(wanted)]
-    if any(clause.by_net for _, left in begun for clause in left):
-        from npcbrain.audit.proof.kernel.bound import compile_kernel
+        if any(clause.rows for _, left in begun for clause in left):
+            from npcbrain.prover.kernel.bound import compile_kernel  # loads numba
 
-        compile_kernel()
-    start, spent, searches = time.monotonic(), [0.0] * len(wanted), dict[int, Search]()
-
-    def is_late() -> bool:
-        return time.monotonic() - start > limit
-
-    def waiting() -> list[int]:
-        most = math.inf if work is None else work
-        return [n for n, each in searches.items() if not each.is_over and each.bounded < most]
-
-    def report(number: int, since: float) -> None:
-        spent[number] += time.monotonic() - since
-        if progress:
-            unbegun = sum(bool(left) for _, left in begun) - len(searches)
-            progress(len(wanted) - unbegun - len(waiting()), len(wanted), time.monotonic() - start)
-
-    with np.errstate(all="ignore"), ThreadPoolExecutor(jobs or _cores()) as pool:
-
-        def run(step: Callable[[Any], Any], batches: list[Any]) -> Any:
-            return pool.map(step, batches) if len(batches) > 1 and jobs != 1 else map(step, batches)
-
+            compile_kernel()
+        start = time.monotonic()
         for number, (proof, left) in enumerate(begun):
             if left:
                 since = time.monotonic()
-                searches[number] = prover.search(proof.check, left, examples, descend)
-                if not is_late():
-                    searches[number].look(None if known is None else np.asarray(known, np.float32))
-                report(number, since)
-        while not is_late() and (numbers := waiting()):
-            number, since = min(numbers, key=spent.__getitem__), time.monotonic()
-            if work is None:
-                searches[number].advance(run, is_late, 1 << 60, 2 * MEMORY // (len(numbers) + 1))
-            else:
-                searches[number].advance(run, is_late, work - searches[number].bounded)
-            report(number, since)
-        return [
-            _searched(proof, searches[number], spent[number]) if left else proof
-            for number, (proof, left) in enumerate(begun)
-        ]
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _settled(check: Check, states: Floats) -> Proof:
-    none = states[:0]
-    if len(states):
-        return Proof(check, "broken", None, states, none, none, none)
-    return Proof(check, "proved", 1.0, none, none, none, none)
-
-
-def _searched(begun: Proof, search: Search, seconds: float) -> Proof:
-    proof = _settled(begun.check, search.attack.broken.states)
-    if not (search.is_proved or search.is_broken):
-        low, high = search.left()
-        close = search.attack.close.states
-        proof = Proof(begun.check, "unknown", search.share(), proof.states, close, low, high)
-    return replace(
-        proof,
-        applies=not search.is_proved or bool(search.sampled.shape[1]),
-        held=begun.held,
-        skipped=[search.problem.terms.seen[c].name for c in sorted(search.skipped)],
-        boxes=search.bounded,
-        seconds=seconds,
-    )
+                attempts[number] = _Attempt(proof, left, prover, descend and since < start + limit)
+                attempts[number].seconds = time.monotonic() - since
+        while (since := time.monotonic()) < start + limit:
+            waiting = [x for x in attempts.values() if not x.is_over and x.search.bounded < most]
+            if progress:
+                progress(len(wanted) - len(waiting), len(wanted), since - start)
+            if not waiting:
+                break
+            attempt = min(waiting, key=lambda each: each.seconds)
+            # The order of the boxes depends on the memory, so a limit of work must not share it.
+            memory = 2 * MEMORY // (len(waiting) + 1) if work is None else MEMORY
+            attempt.advance(most, jobs or 0, memory)
+            attempt.seconds += time.monotonic() - since
+    return [attempts[n].result() if left else proof for n, (proof, left) in enumerate(begun)]

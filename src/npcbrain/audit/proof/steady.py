@@ -9,36 +9,34 @@ import numpy as np
 
 from npcbrain.audit.expectations import Check
 from npcbrain.audit.outcomes import AXIS_TOLERANCE, Outcomes
-from npcbrain.audit.proof.clauses import EVERYWHERE, Decider, number
-from npcbrain.audit.proof.problem import Problem
-from npcbrain.audit.proof.search import Search
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.expressions.tree import Node, Rule, joined
+from npcbrain.brain.expressions.tree import Rule, constant, input_at, joined
 from npcbrain.brain.fields import Doubles, Floats
-from npcbrain.brain.heads import ButtonsHead, sections
+from npcbrain.brain.heads import result_sections
 from npcbrain.brain.record import Expectation
+from npcbrain.brain.unbounded import usual_range
+from npcbrain.prover.clauses import EVERYWHERE, Decider
+from npcbrain.prover.problem import Problem
+from npcbrain.prover.search import Search
 
 _SECONDS, _WORK = 3.0, 400  # for all tries together, and in boxes for each
 _FINEST = 0.004  # share of its range by which a side is still moved
 
 
 def _unchanged(brain: Brain, state: Floats) -> Expectation:
-    outputs = brain.decide_many(state[None]).outputs
-    names, taken = np.array(brain.output_names, object), Outcomes(brain).taken(outputs)[0]
-    axes, results = getattr(brain.record.head, "axes", ()), outputs.ravel()
+    outputs, head = brain.decide_many(state[None]).outputs, brain.record.head
+    names, taken = np.array(head.names, object), head.taken(outputs)[0]
     never, limits = list[str](), []
-    for each in sections(brain.record.head):
-        never += [*names[each.outputs][~taken[each.outputs]]] * isinstance(each.head, ButtonsHead)
-    for result, axis in enumerate(axes, len(results) - len(axes)):
-        own, room = (
-            Node(op="input", index=len(state) + result),
-            AXIS_TOLERANCE * (axis.max - axis.min),
-        )
-        for op, end in ((">=", results[result] - room), ("<=", results[result] + room)):
-            limits.append(
-                Rule(text="", tree=joined(op, [own, number(np.clip(end, axis.min, axis.max))]))
-            )
+    for result, (_, part, own, _) in enumerate(result_sections(head)):
+        if part.discrete:
+            never += [*names[own][~taken[own]]]
+            continue
+        low, high = part.scaling[:2, 0]
+        for op, share in ((">=", -AXIS_TOLERANCE), ("<=", AXIS_TOLERANCE)):
+            end = np.clip(outputs[0, result] + share * (high - low), low, high)
+            tree = joined(op, [input_at(len(state) + result), constant(float(end))])
+            limits.append(Rule(text="", tree=tree))
     return Expectation(
         when=EVERYWHERE, then=(*names[taken],), never=(*never,), then_axes=(*limits,)
     )
@@ -46,15 +44,17 @@ def _unchanged(brain: Brain, state: Floats) -> Expectation:
 
 def steady_box(brain: Brain, state: Floats) -> dict[str, list[Any]] | None:
     """By name, the ends of each number, or a category's values, or `["absent"]`. An axis stays
-    within a tenth of its range. None out of range, where rounding or a draw could change the
-    decision, and where a guard holds an axis back.
+    within a tenth of its range. None out of range, and where rounding or a draw could change
+    the decision.
 
     It is grown side by side for a few seconds at most, so a larger one may exist.
     """
-    unchanged, size = _unchanged(brain, state), len(state)
-    space = Space(brain.record).varying(range(size))
-    check = Check(unchanged, Outcomes(brain), 0)
-    problem = Problem(check, Decider(brain.record).clauses(unchanged), space, laws=())
+    record, size = brain.record, len(state)
+    space, check = (
+        Space(record).varying(range(size)),
+        Check(_unchanged(brain, state), Outcomes(brain), 0),
+    )
+    problem = Problem(record, EVERYWHERE.tree, Decider(record).clauses(check.expectation), laws=())
     terms = problem.terms
     special = (state == space.special) | (np.isnan(state) & np.isnan(space.special))
     inside = (
@@ -64,7 +64,10 @@ def steady_box(brain: Brain, state: Floats) -> dict[str, list[Any]] | None:
         return None
     now = np.where(np.isnan(state), space.low, state).astype(float)
     limits = np.where(special, now, [space.low, space.high])  # [2, state]
-    span, outward = np.ptp(problem.usual[:size], axis=1), np.array([[-1], [1]])
+    span, outward = (
+        np.ptp([usual_range(spec) for spec in space.specs], axis=1),
+        np.array([[-1], [1]]),
+    )
 
     digits = 10 ** (2 - np.floor(np.log10(np.maximum(span, 1e-30))))  # so that the ends read well
     digits = np.where(space.whole, 1, 10 * digits)
@@ -80,8 +83,11 @@ def steady_box(brain: Brain, state: Floats) -> dict[str, list[Any]] | None:
         low[:size], high[:size] = ends
         for place, flag in terms.absences.items():
             low[flag] = high[flag] = np.isnan(state[place])
-        search = Search(problem, low, high, 1, 0, descends=False)
-        search.finish(_WORK)
+        search = Search(problem, low, high)
+        while search.open and search.bounded < _WORK:
+            suspects = search.advance(_WORK - search.bounded)
+            if len(check.breaking(suspects)):
+                return False
         return search.is_proved
 
     with np.errstate(all="ignore"):

@@ -39,6 +39,8 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
     "!=": operator.ne,
 }
+# By comparison, the one that says the same with its sides swapped.
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 LOGIC = ("and", "or", "not")
 # Of doubles. Adding 0 turns -0 into 0, so that no language's sign of zero turns an angle round.
 FUNCTIONS: dict[str, Callable[..., Any]] = {

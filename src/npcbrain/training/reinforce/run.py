@@ -24,7 +24,6 @@ from npcbrain.envs.game import Game
 from npcbrain.envs.playing import counting, play
 from npcbrain.export import check_targets, export
 from npcbrain.progress import progress_bar
-from npcbrain.results import Repair
 from npcbrain.tasks.dataset import is_designed
 from npcbrain.tasks.task import Task
 from npcbrain.training.checkpoints import VERSION, load
@@ -71,17 +70,17 @@ def train(
             levels = find_levels(met.brain.record, game, settings, history.kept_length)
             if levels:
                 brain, played = levels[-1].brain, levels[-1].played
-                met = replace(met, brain=brain, proofs=routine_proofs(brain))
+                met = met._replace(brain=brain, proofs=routine_proofs(brain))
             else:
                 brain, played = final_score(module, met.brain)
-            if met.rounds:
-                met.cost["mean_reward_before"] = play(game, learned, len(played.lengths), seed).mean
+            if met.repair and met.rounds:
+                met.repair.mean_reward_before = play(game, learned, len(played.lengths), seed).mean
             result, examples = assess(module, brain, played)
 
     # Save.
     result.earlier, result.sources = about["from"], sources
     result.evaluation_steps = resumed_steps + game.steps - history.steps
-    result.proofs, result.repair = met.proofs, Repair(**met.metrics) if met.metrics else None
+    result.proofs, result.repair = met.proofs, met.repair
     drop_levels(folder)
     if levels:
         result.levels = save_levels(folder, settings.levels, levels)

@@ -1,84 +1,76 @@
-"""The repair of a brain that learned from examples."""
+"""Meeting the expectations after learning from a table of examples."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from npcbrain.audit.expectations import breaches
+from npcbrain.audit.outcomes import Outcomes
+from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.heads import ActionsHead
-from npcbrain.brain.record import Record
-from npcbrain.brain.scoring import score_outputs, taken
-from npcbrain.tasks.dataset import Dataset
+from npcbrain.brain.scoring import score, score_outputs, taken
 from npcbrain.tasks.guards import with_guards
-from npcbrain.training.data import TrainingData
+from npcbrain.training.learning import Learned
 from npcbrain.training.models import to_brain
-from npcbrain.training.repair.findings import report
-from npcbrain.training.repair.run import Repair, Rows, breaking, repair, repeated
-from npcbrain.training.selection import Selection
-from npcbrain.training.settings import Settings
+from npcbrain.training.repair import Anchors, Met, meet_expectations
+from npcbrain.training.repair.teaching import teach
 
 _SLACK = 0.003  # of accuracy or R² on a long table's own rows
+_OTHERS, _MOVED = 4000, 0.01  # states of a settled net, and the share of them that may change
 _LISTED_ROWS = 1000
 
 
-class Repaired(NamedTuple):
-    brain: Brain
-    validated: list[Brain]  # one for each validated fit, repaired from its own rows alone
-    metrics: dict[str, Any]
-    warnings: list[str]
-
-
-def mute_contradicting_rows(data: TrainingData, dataset: Dataset, settings: Settings) -> None:
-    """A short table is fitted in full, which repair would only have to undo in those rows.
-    A row with several outputs has more to teach, and a risk neuron needs all for its chances."""
-    record = data.record
-    if record.expectations and settings.train.repair and isinstance(record.head, ActionsHead):
-        against = np.zeros(len(dataset), bool)
-        for guard in with_guards(record).guards:
-            against |= guard.when.holds(dataset.states) & np.isin(dataset.targets, guard.barred)
-        if (data.weights * ~against).any():
-            data.weights = data.weights * ~against
-
-
-def repair_brain(
-    record: Record,
-    dataset: Dataset,
-    data: TrainingData,
-    selected: Selection,
-    settings: Settings,
-    settled: bool,
-    progress: bool,
-) -> Repaired:
-    """A `settled` net is an earlier brain's. Guards that the record brings along are dropped."""
-    fits, record = selected.validated, record.unguarded
-    nets = [to_brain(data, spec.settings, history.layers).record for spec, history in fits]
-    blind = [Brain(net.unguarded) for net in nets]
-    if not record.expectations:
-        return Repaired(Brain(record), blind, *report(Brain(record)))
-    made, validated = Repair(Brain(record), []), blind
-    if settings.train.repair and settings.model.weights is not None:  # Set by hand, they stay.
-        made = Repair(Brain(with_guards(record)), [])
-    elif settings.train.repair:
-        fitted = selected.spec.least_error is not None and not data.has_axes
-        rows = Rows(dataset.states, dataset.targets, 0 if fitted else _SLACK, settled)
-        made = repair(record, rows.only(selected.spec.rows), settings.seed, progress)
-        validated = [
-            made.brain
-            if history is selected.history
-            else repeated(made, net, rows.only(spec.rows), settings.seed)
-            for (spec, history), net in zip(fits, nets, strict=True)
-        ]
-    against = [
-        {"count": len(own), "places": [*map(dataset.table.short_place, own[:_LISTED_ROWS])]}
-        for own in map(np.flatnonzero, breaking(record, dataset.states, dataset.targets).T)
+def meet_after_learning(learned: Learned, progress: bool) -> tuple[Met, list[Brain]]:
+    """And each validated net, treated alike by its own rows, so that it is scored as it ships."""
+    dataset, selected, settings = learned.dataset, learned.selection, learned.settings
+    record, states, targets = learned.record, dataset.states, dataset.targets
+    fits = selected.validated
+    nets = [
+        to_brain(learned.data, spec.settings, fit.layers).record.unguarded for spec, fit in fits
     ]
-    metrics, warnings = report(made.brain, made.before, made.rounds, against)
-    if fits and any(proof["verdict"] != "proved" for proof in made.before):
+    validated = [Brain(net) for net in nets]
+    if not record.expectations:
+        return meet_expectations(record), validated
+    against, rows = breaches(record, states, targets), selected.spec.rows
+    is_exact = selected.spec.least_error is not None and not learned.data.has_axes
+
+    def figures(brain: Brain) -> Any:
+        own = rows[~against[rows].any(axis=1)]
+        found = score(brain, states[own], targets[own]).brief().as_dict() if len(own) else {}
+        return np.array([figure or 0 for figure in found.values()])
+
+    def keeps(taught: Brain, before: Brain) -> bool:
+        if learned.earlier:
+            others = Space(record).draw(np.random.default_rng(0), _OTHERS)
+            if (
+                Outcomes(before).differ(taken(taught, others), taken(before, others)).mean()
+                > _MOVED
+            ):
+                return False
+        return bool((figures(taught) >= figures(before) - (0 if is_exact else _SLACK)).all())
+
+    anchors = Anchors(states[rows], keeps, settled=bool(learned.earlier))
+    given = anchors if settings.model.weights is None else None  # Weights set by hand stay.
+    met = meet_expectations(record, settings.train.repair, given, settings.seed, progress)
+    assert met.repair
+    for entry, own in zip(met.repair.expectations, map(np.flatnonzero, against.T), strict=True):
+        places = [*map(dataset.table.short_place, own[:_LISTED_ROWS])]
+        entry["contradicting_rows"] = {"count": len(own), "places": places}
+    if not (met.repair.enabled and fits):
+        return met, validated
+
+    if any(entry["before"] != "proved" for entry in met.repair.expectations):
         held: Any = [spec.held_out for spec, _ in fits]
-        given = [taken(net, dataset.states[rows]) for net, rows in zip(blind, held, strict=True)]
-        targets = dataset.targets[np.concatenate(held)]
-        before = score_outputs(record.head, targets, np.concatenate(given))
-        metrics["repair"]["validation_before"] = before.brief()
-    return Repaired(made.brain, validated, metrics, warnings)
+        done = [taken(net, states[own]) for net, own in zip(validated, held, strict=True)]
+        before = score_outputs(record.head, targets[np.concatenate(held)], np.concatenate(done))
+        met.repair.validation_before = before.brief()
+    for number, ((spec, fit), net) in enumerate(zip(fits, nets, strict=True)):
+        if fit is selected.history:
+            net = met.brain.record
+        elif met.rounds:
+            own_anchors = anchors._replace(states=states[spec.rows])
+            net, _ = teach(net, own_anchors, settings.seed, rounds=met.rounds)
+        validated[number] = Brain(with_guards(net))
+    return met, validated

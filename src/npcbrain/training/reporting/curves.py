@@ -29,7 +29,7 @@ def named_logger(folder: Path, name: str) -> TensorBoardLogger:
 def log_curves(logger: TensorBoardLogger, history: History, first: int = 0) -> None:
     """From the point `first` on. The curve `train_loss` has the tag `loss/train`."""
     curves = {"/".join(key.split("_")[::-1]): points for key, points in history.curves.items()}
-    for index, epoch in list(enumerate(curves.pop("epoch")))[first:]:
+    for index, epoch in list(enumerate(curves.pop("epoch", ())))[first:]:
         logger.log_metrics({tag: points[index] for tag, points in curves.items()}, int(epoch))
 
 

@@ -1,8 +1,9 @@
 """Boxes of states, and what rules and derived values come to in them.
 
-A box has a range for each *coordinate*: each place of the state; whether each optional one is
-absent; the axes; and each term that the net sees or a rule compares. So it can be cut exactly
-where `distance < 5` or `a > b` turns. Such a term is also *tied* to what it is made of, by a line.
+A box has a range for each *coordinate*: each place of the state, and then each result that the net
+gives; whether each optional place is absent; and each term that the net sees or a rule compares. So
+it can be cut exactly where `distance < 5` or `a > b` turns. Such a term is also *tied* to what it
+is made of, by a line.
 
 An absent input still has a number, which nothing may depend on. That keeps ranges and ties simple.
 """
@@ -14,13 +15,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npcbrain.audit.space import Space
 from npcbrain.brain.expressions import intervals
-from npcbrain.brain.expressions.tree import COMPARISONS, Node, joined, places_in
+from npcbrain.brain.expressions.tree import (
+    COMPARISONS,
+    MIRRORED,
+    Node,
+    constant,
+    input_at,
+    joined,
+    places_in,
+)
 from npcbrain.brain.fields import Doubles, Flags, Floats, float32
-from npcbrain.brain.heads import result_names
+from npcbrain.brain.heads import result_sections
+from npcbrain.brain.ranges import allowed_ranges
+from npcbrain.brain.record import Record
 
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _KEEP_WHOLE = ("+", "-", "*", "abs", "min", "max", "if")
 
 
@@ -102,35 +111,33 @@ class _Step(NamedTuple):
 class Terms:
     """The trees of one proof as steps, each worked out once."""
 
-    def __init__(self, space: Space) -> None:
-        record, specs = space.record, space.specs
-        self.size, self.steps = len(specs), list[_Step]()
+    def __init__(self, record: Record) -> None:
+        specs, self.steps = record.state, list[_Step]()
         self._numbers: dict[_Step, int] = {}
         self._seen: dict[int, tuple[Node, int]] = {}
-        self._whole = [s.type != "float" and np.ceil(s.min) <= s.max for s in specs]  # by step
-        self._on_axes = [False] * self.size  # by step
-        self.steps += [_Step("input", (), place) for place in range(self.size)]
-        self._numbers = {step: number for number, step in enumerate(self.steps)}
-        self.coordinates = {place: place for place in range(self.size)}  # by step
-        self.trees = [Node(op="input", index=place) for place in range(self.size)]  # by coordinate
-        self._ends = list(space.allowed)
+        self._whole: list[bool] = []  # by step
+        self.coordinates: dict[int, int] = {}  # by step
+        self.trees: list[Node] = []  # by coordinate
+        self._ends: list[tuple[float, float]] = []
+        ranges = allowed_ranges(record)[: len(specs)]
+        for _, head, _, _ in result_sections(record.head):  # Only an axis is ever read.
+            ranges.append((0, 0) if head.discrete else tuple(head.scaling[:2, 0]))
+        for place, (low, high) in enumerate(ranges):
+            self._coordinate(self.add(tree := input_at(place)), tree, low, high)
+            is_whole = place < len(specs) and specs[place].type != "float"
+            self._whole[place] = is_whole and np.ceil(low) <= high
+        self.size = len(ranges)
         self.absences = {}  # by place: a coordinate that is 1 where it is
         for place in (place for place, spec in enumerate(specs) if spec.optional):
             tree = joined("flag", [joined("absent", [self.trees[place]])])
-            self.absences[place] = self._coordinate(
-                self._step(_Step("free", (), place)), tree, 0, 1
-            )
-        self.axes = []  # their coordinates
-        axes, results = getattr(record.head, "axes", ()), len(result_names(record.head))
-        for place, axis in enumerate(axes, self.size + results - len(axes)):
-            step, ends = self._step(_Step("input", (), place)), map(float32, (axis.min, axis.max))
-            self.axes.append(self._coordinate(step, Node(op="number", value=0), *ends))
+            step = self._step(_Step("free", (), place))
+            self.absences[place] = self._coordinate(step, tree, 0, 1)
         self.free = len(self.trees)  # So many coordinates are not worked out from others.
         self.seen = {place: spec for place, spec in enumerate(record.state) if spec.net}
         for spec in (spec for spec in record.derived if spec.net):
             tree = spec.tree
             while (coordinate := self.coordinate(tree)) in self.seen:
-                tree = joined("+", [tree, Node(op="number", value=0)])
+                tree = joined("+", [tree, constant(0)])
             self.seen[coordinate] = spec
 
     def _step(self, step: _Step) -> int:
@@ -140,7 +147,6 @@ class Terms:
             kept = step.op in _KEEP_WHOLE and all(self._whole[arg] for arg in step.numbers)
             round_ = step.op == "number" and step.value.is_integer()
             self._whole.append(kept or round_ or step.op in ("flag", "free", "floor"))
-            self._on_axes.append(step.op == "input" or any(self._on_axes[a] for a in step.args))
         return self._numbers[step]
 
     def _coordinate(self, step: int, tree: Node, low: float = -np.inf, high: float = np.inf) -> int:
@@ -169,17 +175,16 @@ class Terms:
         if left.value is not None or (
             right.value is None and _Step("-", args[::-1]) in self._numbers
         ):
-            op, left, right = _MIRRORED[op], right, left
+            op, left, right = MIRRORED[op], right, left
         if right.value is None:  # A difference of two floats has their order.
-            left, right = joined("-", [left, right]), Node(op="number", value=0)
-        if not self._on_axes[self.add(left)]:
-            self.coordinate(left)
+            left, right = joined("-", [left, right]), constant(0)
+        self.coordinate(left)
         return _Step(op, (self.add(left),), float32(right.value or 0))
 
     def close(self) -> None:
         """After the last tree is added."""
         self.count, self.step_of = len(self.trees), list(self.coordinates)
-        self.low, self.high = np.array(self._ends).T
+        self.low, self.high = np.array(self._ends, float).T
         self.whole = np.array([self._whole[step] for step in self.coordinates])
         self.sources = np.zeros((self.count, self.size), bool)  # the places that each reads
         for coordinate, tree in enumerate(self.trees):
@@ -190,7 +195,7 @@ class Terms:
                 self._tied |= set(self.steps[step].numbers) - self.coordinates.keys()
 
     def at_states(self, states: Floats) -> Doubles:
-        """[rows, state] → [rows, coordinates]."""
+        """[rows, state and results] → [rows, coordinates]."""
         more = (tree.evaluate(states) for tree in self.trees[self.size :])
         return np.column_stack([states, *more]).astype(float)
 
@@ -203,14 +208,14 @@ class Terms:
 class Reading:
     """All terms in some boxes. It narrows `low` and `high`, both [boxes, coordinates], in place.
 
-    A tied coordinate lies within `spread` of `slopes @ coordinates + constant`, if finite.
+    A tied coordinate lies within `spread` of `slopes @ coordinates + offset`, if finite.
     """
 
     def __init__(self, terms: Terms, low: Doubles, high: Doubles) -> None:
         self.terms, self.low, self.high = terms, low, high
         ties = terms.count - terms.free
         self.slopes = np.zeros((len(low), ties, terms.count))
-        self.constant, self.spread = np.zeros((2, len(low), ties))
+        self.offset, self.spread = np.zeros((2, len(low), ties))
         self.binds = np.zeros((len(low), ties), bool)  # Its range leaves out some of the term's.
         self._lines: dict[int, tuple[dict[int, Any], Any, Any]] = {}
         terms.narrowed(low, high)
@@ -270,34 +275,32 @@ class Reading:
         else:
             may, must = (COMPARISONS[op](x, number) for x in (low, high)[:: 1 if "<" in op else -1])
             at = after(number) if op in ("<=", ">") else number
-        cut = NOWHERE
-        if not self.terms._on_axes[step.args[0]]:
-            cut = inner.otherwise(Cut(self.terms.coordinates[step.args[0]], at)).only(may & ~must)
+        cut = inner.otherwise(Cut(self.terms.coordinates[step.args[0]], at)).only(may & ~must)
         found = all_of([absent.negated(), Truth(may, must, cut)])
         return found.negated() if op == "!=" else found
 
     def _line(self, step: _Step, value: _Value) -> tuple[dict[int, Any], Any, Any]:
-        """Slopes by coordinate, a constant and a spread."""
+        """Slopes by coordinate, an offset and a spread."""
         middle, half = (value.low + value.high) / 2, (value.high - value.low) / 2
         if step.op in ("number", "flag"):
             return {}, middle, half
         if step.op == "if":  # It is one of its sides, once the condition is settled.
             may, must, _ = self.results[step.args[0]]
-            factors, constant, spread = [must * 1.0, ~may * 1.0], 0, np.where(may & ~must, half, 0)
+            factors, offset, spread = [must * 1.0, ~may * 1.0], 0, np.where(may & ~must, half, 0)
         else:
             ranges = [self.results[arg][:2] for arg in step.args]
-            factors, constant, spread = intervals.linearised(step.op, ranges)
+            factors, offset, spread = intervals.linearised(step.op, ranges)
             spread = spread + intervals.error(step.op, value.low, value.high)
         slopes: dict[int, Any] = {}
         for factor, arg in zip(factors, step.numbers, strict=True):
             at = self.terms.coordinates.get(arg)
             inner, shift, loose = self._lines[arg] if at is None else ({at: 1}, 0, 0)
-            constant, spread = constant + factor * shift, spread + abs(factor) * loose
+            offset, spread = offset + factor * shift, spread + abs(factor) * loose
             for at, slope in inner.items():
                 slopes[at] = slopes.get(at, 0) + factor * slope
-        good = (spread < half) & np.isfinite(constant)
+        good = (spread < half) & np.isfinite(offset)
         slopes = {at: np.where(good, slope, 0) for at, slope in slopes.items()}
-        return slopes, np.where(good, constant, middle), np.where(good, spread, half)
+        return slopes, np.where(good, offset, middle), np.where(good, spread, half)
 
     def _meet(self, step: int, at: int) -> None:
         """A term's range and its coordinate's narrow each other, and then what it is made of."""
@@ -307,16 +310,16 @@ class Reading:
         np.maximum(low, value.low, out=low)
         np.minimum(high, value.high, out=high)
         self.results[step] = value._replace(low=low, high=high)
-        slopes, constant, spread = self._lines[step]
+        slopes, offset, spread = self._lines[step]
         parts = {
             source: np.where(slope != 0, slope * [self.low[:, source], self.high[:, source]], 0)
             for source, slope in slopes.items()
         }
-        spread = spread + 1e-14 * (abs(constant) + sum(abs(x).sum(axis=0) for x in parts.values()))
-        self.constant[:, tie], self.spread[:, tie] = constant, spread
+        spread = spread + 1e-14 * (abs(offset) + sum(abs(x).sum(axis=0) for x in parts.values()))
+        self.offset[:, tie], self.spread[:, tie] = offset, spread
         # How far the line may rise from its lowest, and fall from its highest.
-        rise = high + spread - constant - sum(part.min(axis=0) for part in parts.values())
-        fall = spread + constant + sum(part.max(axis=0) for part in parts.values()) - low
+        rise = high + spread - offset - sum(part.min(axis=0) for part in parts.values())
+        fall = spread + offset + sum(part.max(axis=0) for part in parts.values()) - low
         for source, slope in slopes.items():
             self.slopes[:, tie, source] = slope
             up, down = (

@@ -15,13 +15,15 @@ from random_brains import number, random_record
 
 from npcbrain.audit.expectations import Check
 from npcbrain.audit.outcomes import Outcomes
-from npcbrain.audit.proof import attack, prove, search
+from npcbrain.audit.proof import prove
+from npcbrain.audit.proof.attack import Attack
 from npcbrain.audit.space import Space
 from npcbrain.brain.expressions import intervals
 from npcbrain.brain.expressions.tree import ARGUMENTS, Node
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Layer
 from npcbrain.brain.unbounded import UNBOUNDED
+from npcbrain.prover import search
 
 AB = {"a": None, "b": None}
 
@@ -48,8 +50,8 @@ def plain(name, low, high, **more):
 @pytest.fixture
 def blind(monkeypatch):
     """No counter-example is ever seen, so only the bounds stand between a state and "proved"."""
-    monkeypatch.setattr(attack.Attack, "breaking", lambda self, states: states[:0])
-    monkeypatch.setattr(search.Search, "look", lambda self, known: None)
+    monkeypatch.setattr(Check, "breaking", lambda self, states: states[:0])
+    monkeypatch.setattr(Attack, "note", lambda self, states: None)
     monkeypatch.setattr(search, "_MOST_KEPT", 10**9)
 
 
@@ -76,9 +78,11 @@ def test_verdicts_match_going_through_every_state(seed):
 def test_no_box_is_ruled_out_that_holds_a_breaking_state(seed, blind):
     brain, breaking = random_case(seed, "float" if seed % 3 else "int")
     for proof, states in zip(prove(brain, work=600, descend=False), breaking, strict=True):
-        states = states[:: len(states) // 300 + 1, None]
-        inside = (proof.low <= states) & (states <= proof.high) | np.isnan(states)
-        inside &= ~np.isnan(proof.low) | np.isnan(states)
+        if not len(states):
+            continue
+        (low, high), states = proof.search.left(), states[:: len(states) // 300 + 1, None]
+        inside = (low <= states) & (states <= high) | np.isnan(states)
+        inside &= ~np.isnan(low) | np.isnan(states)
         assert inside.all(axis=2).any(axis=1).all()
 
 
