@@ -15,7 +15,7 @@ from npcbrain.brain.integer import IntegerBrain
 from npcbrain.export.agreement import agreement
 from npcbrain.export.build import Build
 from npcbrain.export.verify.states import inside_states
-from npcbrain.tasks.tables.states import read_states
+from npcbrain.tasks.tables.states import open_table, states_of
 
 
 def _trained(task: str, run: Path) -> Brain:
@@ -28,7 +28,11 @@ def _trained(task: str, run: Path) -> Brain:
 
 
 def _row(name: str, brain: Brain, table: Path | None) -> list[str]:
-    states = read_states(brain.record, table) if table else inside_states(brain.record)
+    states = (
+        states_of(brain.record, open_table(brain.record, table))
+        if table
+        else inside_states(brain.record)
+    )
     found = agreement(IntegerBrain(brain.record), states)
     net = "-".join(map(str, Build(brain.record).sizes))
     return [name, net, str(found), f"{found.same / found.states:.2%}"]

@@ -75,7 +75,7 @@ def test_a_stored_brain_with_memory_goes_on_from_a_saved_game(sample, tmp_path):
 
     dataset = load_dataset(parse_request([str(folder / "task.yaml")]).task)
     without_rows = dataset.record.model_copy(update={"rows": None})
-    assert without_rows.rules == brain.record.rules and dataset.layout == brain.record.table
+    assert without_rows.rules == brain.record.rules and dataset.record.table == brain.record.table
     own = [*brain.record.state, *brain.record.own_derived]
     assert [spec.name for spec in dataset.record.values] == [spec.name for spec in own]
     assert brain.record.sample == (name == "scout")

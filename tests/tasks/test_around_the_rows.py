@@ -203,3 +203,13 @@ def test_a_stray_cell_far_away_is_named_before_room_is_made_for_it(read, tmp_pat
     workbook(tmp_path / "moves.xlsx", {"XFD1048576": " "})
     with pytest.raises(UserError, match="XFD1048576"):
         read(None, "moves.xlsx")
+
+
+def test_a_header_with_no_name_for_its_counter_is_not_passed_over_for_a_row_of_words(read):
+    dataset = read(",range,do\n1,none,stay\n2,7,go\n3,2.5,go\n4,7,go\n5,1.5,go\n")
+    assert (dataset.table.names, len(dataset)) == (["range", "do"], 5)
+
+
+def test_pairs_of_a_name_and_a_value_stand_above_a_table_as_wide(read):
+    dataset = read("Author:,Ann\nVersion:,3\n\nhp,action\n1,go\n2,stay\n4,go\n")
+    assert (dataset.table.names, len(dataset)) == (["hp", "action"], 3)

@@ -14,6 +14,7 @@ from npcbrain import UserError
 from npcbrain.brain.decision import overruled_rows
 from npcbrain.brain.rows import fitting_rows
 from npcbrain.tasks.dataset import is_designed, load_dataset
+from npcbrain.tasks.findings import table_warnings
 from npcbrain.tasks.task import load_task
 from npcbrain.tasks.task_writer import task_text
 
@@ -154,6 +155,8 @@ def test_a_cell_with_a_slip_is_a_number_or_is_refused_by_its_place(read):
         ("02/01/2027", "a date"),
         ("1/2/27", "a date"),
         ("03-Jan", "a date"),
+        ("before(?,26)", "only the comparison"),
+        ("? < 26", "only the comparison"),
     ],
 )
 def test_a_faulty_cell_is_named_though_nothing_else_is_a_pattern(read, cell, cause):
@@ -229,7 +232,7 @@ def test_a_cell_compares_with_another_column(read):
         ("shoot (12,5 %) / chase", {"chase": 8750, "shoot": 1250}),
         ("shoot 33%/chase 33%/wait 33%", {"chase": 3334, "shoot": 3333, "wait": 3333}),
         ("shoot 0%/chase 100%", {"chase": None}),
-        ("shoot/chase", {"chase": None, "shoot": None}),
+        ("shoot/wait", {"shoot": None, "wait": None}),
         ("?", {}),
     ],
 )
@@ -317,6 +320,8 @@ def test_text_that_is_declared_as_a_category_stays_one(read, entry):
 def test_a_slash_is_part_of_a_name_unless_it_joins_known_values(read):
     assert read("x,y\nhit/run,p\nwait,q\n").inputs[0].values == ("hit/run", "wait")
     assert read("x,y\nhit/run,p\nhit,q\nrun,q\n").inputs[0].values == ("hit", "run")
+    assert read("x,y\n1,hit/run\n2,wait\n").head.names == ["hit/run", "wait"]
+    assert read("x,y\n1,hit/run\n2,hit\n", actions=["hit", "run"]).record.rows
 
 
 @pytest.mark.parametrize("cell", ["*", "any"])
@@ -405,3 +410,16 @@ def test_a_column_of_conditions_is_heeded_though_the_task_does_not_list_it(read)
     dataset = read(table, **{"inputs.hp.max": "9"})
     assert [spec.name for spec in dataset.inputs] == ["hp", "ammo"]
     assert "No row heeds mood" in dataset.table.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "table", ["action,hp\nflee,0-24\nfight,any\n", "```csv\nhp,action\n0-24,flee\nany,fight\n```\n"]
+)
+def test_patterns_become_neither_actions_nor_names(read, table):
+    dataset = read(table)
+    assert (dataset.inputs[0].name, said(dataset)) == ("hp", [{"flee": None}, {"fight": None}])
+
+
+def test_actions_that_look_alike_are_pointed_out(read):
+    (warning,) = table_warnings(read("hp,action\n<5,flee\n<9,flee.\n*,fight\n"))
+    assert "'flee' and 'flee.' in action" in warning

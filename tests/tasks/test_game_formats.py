@@ -71,7 +71,6 @@ CUT = {
     "a.arff": SAME["dense.arff"] + "\n0.5,orc,att",
     "nul.jsonl": LINES + '{"hp' + "\0" * 9,
     "nul.csv": CSV + "0.5,orc,flee" + "\0" * 9,
-    "character.csv": (CSV + "0.5,orc,逃").encode()[:-1],
     "word.csv": CSV + "0.5,orc,att",
     "nothing.csv": CSV + "0.5,orc,",
     "quote.csv": CSV + '0.5,orc,"fl',
@@ -136,6 +135,8 @@ def test_what_cannot_be_read_matters_only_where_it_is_used(read):
 
 
 FAULTY = {
+    "character.csv": ((CSV + "0.5,orc,逃").encode()[:-1], "line 5: unexpected end.*Delete that"),
+    "escape.jsonl": (LINES.replace("dark", r"\ud83d"), "half a character"),
     "ragged.jsonl": (
         '{"s": {"rats": [1]}, "a": 1}\n\n{"s": {"rats": []}, "a": 0}',
         r"line 3: the length of the list 's\.rats' changes from 1 to 0",

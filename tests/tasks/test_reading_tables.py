@@ -1,5 +1,8 @@
 import csv
 import io
+import json
+import subprocess
+import sys
 
 import numpy as np
 import polars as pl
@@ -119,7 +122,7 @@ def test_what_pythons_csv_writer_wrote_comes_back(tmp_path_factory, header, mark
 
 
 def test_blocks_join_up_and_lines_count_through_them(read, monkeypatch):
-    monkeypatch.setattr("npcbrain.tasks.tables.grid.BLOCK_CELLS", 8)
+    monkeypatch.setattr("npcbrain.tasks.tables.table.BLOCK_ROWS", 2)
     assert_clean(read(CLEAN))
     with pytest.raises(UserError, match="line 6, column 'range'"):
         read(CLEAN.replace("12,", "twelve,"))
@@ -176,3 +179,25 @@ def test_input_past_a_limit_is_refused(read, tmp_path):
         file.truncate(2**30 + 1)  # a hole, which takes no room
     with pytest.raises(UserError, match="past the limit of 1,024 MiB"):
         read(None, "huge.csv")
+
+
+def test_delimited_text_and_json_load_no_polars(tmp_path):
+    (tmp_path / "a.csv").write_text("hp,action\n1,go\n")
+    (tmp_path / "b.jsonl").write_text('{"hp": 2, "action": "stay"}\n')
+    script = """
+import sys
+from npcbrain.tasks.dataset import load_dataset
+from npcbrain.tasks.task import make_task
+assert len(load_dataset(make_task({"name": "x", "data": "*.*"}))) == 2
+assert "polars" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_records_join_up_across_blocks(read, monkeypatch):
+    monkeypatch.setattr("npcbrain.tasks.tables.formats.nested.BLOCK_ROWS", 2)
+    rows = [{"at": [n, 0.5], "action": "ab"[n % 2]} for n in range(5)]
+    assert read(json.dumps(rows), "log.json").states.tolist() == [row["at"] for row in rows]
+    rows[4]["at"].pop()
+    with pytest.raises(UserError, match=r"record 5: .* changes from 2 to 1"):
+        read(json.dumps(rows), "log.json")

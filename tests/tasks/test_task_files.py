@@ -131,9 +131,9 @@ def test_contradicting_rows_are_counted_and_shown(read):
 
 def test_a_constant_target_and_a_copied_one_are_named(read):
     with pytest.raises(UserError, match="the target turn is constant"):
-        findings.check_targets(read(table="x,turn\n1,0\n2,0\n"))
+        findings.table_warnings(read(table="x,turn\n1,0\n2,0\n"))
     rows = "".join(f"{n % 7},{n % 3 == 0},{n % 3 == 0},{n % 2 == 0}\n" for n in range(30))
-    (warning,) = findings.check_inputs(read("buttons: [p1_*]", "x,p2_a,p1_a,p1_b\n" + rows))
+    (warning,) = findings.table_warnings(read("buttons: [p1_*]", "x,p2_a,p1_a,p1_b\n" + rows))
     assert "p2_a copies p1_a" in warning
 
 

@@ -101,7 +101,7 @@ class Written:
 
 
 def write_suggestions(audit: Audit, count: int, file: Path) -> Written:
-    from npcbrain.tasks.tables.writing import Layout, layout_of, write_table  # loads polars
+    from npcbrain.tasks.tables.writing import Layout, layout_of, write_table
 
     record, outcomes, lag = audit.brain.record, audit.outcomes, audit.brain.record.table.lag
     layout = own = layout_of(audit.brain, examples_of(audit.brain))

@@ -167,8 +167,13 @@ def _decide_table(
     import numpy as np
 
     from npcbrain.brain.scoring import taken
-    from npcbrain.tasks.tables.moments import given_memory
-    from npcbrain.tasks.tables.states import open_table, played_states, states_of, unfamiliar_rows
+    from npcbrain.tasks.tables.states import (
+        given_memory,
+        open_table,
+        played_states,
+        states_of,
+        unfamiliar_rows,
+    )
 
     brain, record = character.brain, character.brain.record
     table = open_table(record, path, encoding, sheet)

@@ -121,8 +121,13 @@ def _on_table(
     loaded: "Brain", table: Path, as_json: bool, encoding: str | None, sheet: str | None
 ) -> None:
     from npcbrain.brain.scoring import score_changes, score_outputs, taken
-    from npcbrain.tasks.tables.moments import answered_rows
-    from npcbrain.tasks.tables.states import open_table, played_states, targets_of, unfamiliar_rows
+    from npcbrain.tasks.tables.states import (
+        answered_rows,
+        open_table,
+        played_states,
+        targets_of,
+        unfamiliar_rows,
+    )
 
     record = loaded.record
     rows = open_table(record, table, encoding, sheet)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +13,7 @@ from npcbrain.brain.files import write_atomically
 from npcbrain.brain.heads import Head, result_names, sections
 from npcbrain.brain.inputs import Input
 from npcbrain.envs import RECORDED
-from npcbrain.tasks.tables.writing import Layout, _cell
+from npcbrain.tasks.tables.writing import write_rows
 
 if TYPE_CHECKING:
     from npcbrain.envs.playing import Episodes
@@ -30,16 +28,11 @@ def write_recording(
     names = [EPISODE, *(spec.name for spec in inputs), *result_names(head)]
     if twice := [name for name in names if names.count(name) > 1]:
         raise UserError(f"A recording cannot have two columns called {twice[0]!r}. Rename one.")
-    layout = Layout(tuple(names))
     columns: list[list[Any]] = [played.numbers.tolist()]
     for spec, values in zip(inputs, played.states.T.tolist(), strict=False):
         columns.append([spec.display(x) if x == x else "" for x in values])
     columns += head.columns(head.typed(played.results))
-    text = io.StringIO()
-    rows = ([_cell(cell, layout) for cell in row] for row in (names, *zip(*columns, strict=True)))
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    content = text.getvalue()  # With the mark, a spreadsheet knows it for UTF-8.
-    write_atomically(table, content if content.isascii() else f"\ufeff{content}")
+    write_rows(table, [names, *zip(*columns, strict=True)])
     in_godot = any((folder / "project.godot").is_file() for folder in table.resolve().parents)
     if in_godot and table.suffix.lower() == ".csv":  # It would be imported as a translation.
         write_atomically(table.with_name(f"{table.name}.import"), '[remap]\n\nimporter="keep"\n')

@@ -2,36 +2,34 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from npcbrain.brain.fields import FLOAT32_MAX, Floats, Indices
-from npcbrain.brain.heads import Head, MixedHead, sections
+from npcbrain.brain.heads import Array, Head, sections
 from npcbrain.brain.scoring import Score, score_outputs
 from npcbrain.tasks.dataset import Dataset
 
-Array = np.ndarray[Any, Any]
 _BINS = 32
 _MOST_ROWS = 50_000
 
 
 def _look_up(head: Head, targets: Array, weights: Floats, bins: Array, asked: Array) -> Array:
     """The usual answer of the training rows in each bin; in an empty bin, that of all of them."""
-    if isinstance(head, MixedHead):
-        parts = (_look_up(s.head, s.of(targets), weights, bins, asked) for s in sections(head))
-        return np.column_stack(list(parts))
-    size = int(max(bins.max(), asked.max())) + 1
-    if targets.ndim == 1:
-        kinds = len(head.outputs)
-        sums = np.bincount(bins * kinds + targets, weights, size * kinds).reshape(size, kinds)
-    else:
-        sums = np.array([np.bincount(bins, weights * t, size) for t in targets.T]).T
+    size, answers = int(max(bins.max(), asked.max())) + 1, []
     totals = np.bincount(bins, weights, size)[:, None]
-    means = np.where(totals > 0, sums / np.maximum(totals, 1e-30), sums.sum(axis=0) / totals.sum())
-    if head.kind == "axes":
-        return np.asarray(means[asked])
-    return np.asarray((means.argmax(axis=1) if targets.ndim == 1 else means > 0.5)[asked])
+    for section in sections(head):
+        own, kinds = section.of(targets), len(section.head.names)
+        if section.head.exclusive:
+            sums = np.bincount(bins * kinds + own, weights, size * kinds).reshape(size, kinds)
+        else:
+            sums = np.array([np.bincount(bins, weights * column, size) for column in own.T]).T
+        means = np.where(
+            totals > 0, sums / np.maximum(totals, 1e-30), sums.sum(axis=0) / totals.sum()
+        )
+        if section.head.discrete:
+            means = means.argmax(axis=1) if section.head.exclusive else means > 0.5
+        answers.append(means[asked])
+    return head.typed(np.column_stack(answers))
 
 
 def _bins(column: Floats, train: Indices, asked: Indices, discrete: bool) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ from typing import Any
 from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.brain.expressions.parser import parse_rule, parse_value
 from npcbrain.brain.expressions.scope import Scope
-from npcbrain.brain.expressions.tree import Node, Rule, all_of
+from npcbrain.brain.expressions.tree import Node, Rule, all_of, constant
 from npcbrain.brain.fields import find_name, shortest
 from npcbrain.brain.inputs import NEVER, Memory
 from npcbrain.brain.limits import MAX_CATEGORIES, MAX_NAME_LENGTH, MAX_RULE_LENGTH
@@ -73,14 +73,14 @@ def timed(
     if not (entry.lasts or entry.until or entry.cooldown):
         return next(iter(needs), None), None
     previous = scope.keep(scope.results[result])
-    was_taken = Node(op="==", args=(previous, Node(op="number", value=value)))
+    was_taken = Node(op="==", args=(previous, constant(value)))
 
     if entry.cooldown:
         spec = scope.results[result]
         taken = f"{spec.text} == {spec.values[value]}" if spec.values else spec.text
         # It reads 0 in the first moment after the action, which is when that has ended.
         rested = scope.remember(f"since({taken})", "since", (was_taken,))
-        length = Node(op="number", value=_length("cooldown", entry.cooldown, scope, record))
+        length = constant(_length("cooldown", entry.cooldown, scope, record))
         text = f"its cooldown of {entry.cooldown} is over"
         needs.append(Rule(text=text, tree=Node(op=">=", args=(rested, length))))
     text = " and ".join(f"({r.text})" if " or " in r.text and needs[1:] else r.text for r in needs)
@@ -94,7 +94,7 @@ def timed(
         fields: dict[str, Any] = {"type": "bool", "min": 0, "max": 1, "net": False}
         fields["length"] = _length("lasts", entry.lasts, scope, record) if entry.lasts else NEVER
         lasting = Memory(name=said, text=said, op="lasting", args=(all_of(conditions),), **fields)
-        holds = Node(op="!=", args=(scope.keep(lasting), Node(op="number", value=0)))
+        holds = Node(op="!=", args=(scope.keep(lasting), constant(0)))
         goes_on = Rule(text=said, tree=holds)
         # What it needs is asked only when it begins.
         text, tree = f"{text}, or it goes on", Node(op="or", args=(holds, tree))

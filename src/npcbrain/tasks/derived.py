@@ -8,30 +8,22 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.errors import UserError, suggestion
+from npcbrain.brain.expressions.building import MIRRORED
 from npcbrain.brain.expressions.parser import parse_rule, parse_value
 from npcbrain.brain.expressions.scope import AxisScope, Scope
-from npcbrain.brain.expressions.tree import COMPARISONS, Node, Rule
+from npcbrain.brain.expressions.tree import COMPARISONS, Rule, input_at
 from npcbrain.brain.fields import FLOAT32_MAX, Floats, fold, shortest
-from npcbrain.brain.heads import (
-    Always,
-    Axis,
-    ChoiceHead,
-    Head,
-    find_output,
-    joined,
-    sections,
-)
-from npcbrain.brain.inputs import Input, Memory
+from npcbrain.brain.heads import Always, Head, find_output, joined, sections
+from npcbrain.brain.inputs import NEVER, Input, Memory
 from npcbrain.brain.limits import MAX_ALWAYS
-from npcbrain.brain.memory import NEVER
-from npcbrain.brain.ranges import FEW_WHOLE, Range, allowed_ranges
+from npcbrain.brain.ranges import FEW_WHOLE, allowed_ranges
 from npcbrain.brain.record import Expectation, Record
 from npcbrain.tasks.behaviour import define_states, timed
 from npcbrain.tasks.outputs import entry_of
-from npcbrain.tasks.task import Task, TaskAction, TaskDerived
+from npcbrain.tasks.tables.spelling import PARTS_OF_ONE
+from npcbrain.tasks.task import Task, TaskAction, TaskDerived, TaskInput
 
 _FAR = 10  # times the range that was seen
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
 def with_rules(task: Task, record: Record) -> Record:
@@ -42,10 +34,6 @@ def with_rules(task: Task, record: Record) -> Record:
             "Training scales inputs itself, and takes earlier ones under `derived`, as prev(x)."
         )
     scope = Scope(record.inputs, record.head, record.clock is not None)
-
-    def rule(place: str, text: str) -> Rule:
-        with task.at(place):
-            return parse_rule(text, scope)
 
     known = {fold(spec.name) for spec in record.inputs}
     for field in ("constants", "states", "derived"):
@@ -62,38 +50,34 @@ def with_rules(task: Task, record: Record) -> Record:
         with task.at(f"derived.{name}"):
             scope.derive(name, entry.text, parse_value(entry.text, scope), entry.net)
 
-    parts, lasting = [], []
-    for name, part, own, results in sections(record.head):
-        field = "actions" if isinstance(part, ChoiceHead) else part.kind
-        outputs = []
-        outputs_before: Sequence[Any] = part.outputs
-        for index, output in enumerate(outputs_before):
-            given = entry_of(task, name, part, output.name)
-            if not isinstance(given, TaskAction):
-                outputs.append(output)
-                continue
-            place = f"{f'groups.{name}' if name in task.groups else field}.{output.name}"
-            chooses = isinstance(part, ChoiceHead)
-            result, value = (results.start, index) if chooses else (results.start + index, 1)
-            called = record.head.outputs[own.start + index].name
-            with task.at(place):
-                requires, goes_on = timed(given, scope, called, result, value, record)
-            outputs.append(output.model_copy(update={"requires": requires}))
-            lasting += [Always(when=goes_on, then=own.start + index)] if goes_on else []
-        parts.append(part.model_copy(update={field: tuple(outputs)}))
-    head = joined(parts) if record.head.kind == "mixed" else parts[0]
+    parts, lasting, names = [], [], record.head.names
+    for section in sections(record.head):
+        part, outputs = section.head, list[Any](section.head.outputs)
+        owner = f"groups.{section.name}" if section.name in task.groups else part.field
+        for index, output in enumerate(outputs):
+            if isinstance(entry := entry_of(task, section, output.name), TaskAction):
+                first, place = section.results.start, section.outputs.start + index
+                result, value = (first, index) if part.exclusive else (first + index, 1)
+                with task.at(f"{owner}.{output.name}"):
+                    requires, goes_on = timed(entry, scope, names[place], result, value, record)
+                outputs[index] = output.model_copy(update={"requires": requires})
+                lasting += [Always(when=goes_on, then=place)] if goes_on else []
+        parts.append(part.model_copy(update={part.field: tuple(outputs)}))
+    head = joined(parts) if record.head.field == "mixed" else parts[0]
 
     always = []
     for number, insisted in enumerate(task.always, start=1):
-        place = f"always {number}"
-        when = rule(place, insisted.when)
-        always += [Always(when=when, then=_output(task, place, n, head)) for n in insisted.then]
+        with task.at(f"always {number}"):
+            when = parse_rule(insisted.when, scope)
+            always += [Always(when=when, then=_output(task, name, head)) for name in insisted.then]
     always += lasting
     if len(always) > MAX_ALWAYS:
         raise UserError(f"In {task.origin}, `always` is past its limit of {MAX_ALWAYS} outputs.")
     for number, expected in enumerate(task.expectations, start=1):
-        rule(f"expectation {number}", expected.when)  # It may ask for more memory.
-    valid_when = rule("valid_when", task.valid_when) if task.valid_when else None
+        with task.at(f"expectation {number}"):
+            parse_rule(expected.when, scope)  # It may ask for more memory.
+    with task.at("valid_when"):
+        valid_when = parse_rule(task.valid_when, scope) if task.valid_when else None
     if taken := {spec.name for spec in record.inputs} & {spec.name for spec in scope.memory}:
         raise UserError(f"In {task.origin}, {min(taken)!r} is an input and a memory. Rename one.")
     fields = {"head": head, "always": tuple(always), "valid_when": valid_when}
@@ -106,22 +90,21 @@ def with_expectations(task: Task, record: Record) -> Record:
     """With the task's in place of its own. They may read only what the brain remembers."""
     head, found = record.head, []
     for number, entry in enumerate(task.expectations, start=1):
-        place, fields = f"expectation {number}", dict[str, Any]()
-        for word, texts in (("then", entry.then), ("never", entry.never)):
-            names = [text for text in texts if not _is_about_axes(text, head)]
-            fields[word] = [head.outputs[_output(task, place, name, head)].name for name in names]
-            with task.at(place):
+        with task.at(f"expectation {number}"):
+            fields: dict[str, Any] = {"when": parse_rule(entry.when, Scope.of(record))}
+            for word, texts in (("then", entry.then), ("never", entry.never)):
+                names = [text for text in texts if not _is_about_axes(text, head)]
+                fields[word] = [head.names[_output(task, name, head)] for name in names]
                 fields[f"{word}_axes"] = [_on_axes(t, record) for t in texts if t not in names]
-        with task.at(place):
-            found.append(Expectation(when=parse_rule(entry.when, Scope.of(record)), **fields))
+        found.append(Expectation(**fields))
     return record.model_copy(update={"expectations": tuple(found)})
 
 
 def _is_about_axes(text: str, head: Head) -> bool:
-    index = find_output(text, head)
-    if index is not None:
-        return isinstance(head.outputs[index], Axis)
-    return hasattr(head, "axes") and bool(set(text) & set("<>="))
+    axes = getattr(head, "axes", ())
+    if (index := find_output(text, head)) is not None:
+        return head.outputs[index] in axes
+    return bool(axes and set(text) & set("<>="))
 
 
 def _on_axes(text: str, record: Record) -> Rule:
@@ -133,21 +116,19 @@ def _on_axes(text: str, record: Record) -> Rule:
     return rule
 
 
-def _output(task: Task, place: str, name: str, head: Head) -> int:
-    index, names = find_output(name, head), [output.name for output in head.outputs]
-    with task.at(place):
-        if index is None:
-            listed = " If no row takes it, list all actions under `actions`." * (not task.actions)
-            listed *= head.kind == "actions"
-            raise UserError(f"there is no {name!r}. {suggestion(name, names)}{listed}")
-        if isinstance(head.outputs[index], Axis):
-            raise UserError(f"name an action or a button, not the axis {name!r}.")
+def _output(task: Task, name: str, head: Head) -> int:
+    if (index := find_output(name, head)) is None:
+        fix = " If no row takes it, list all actions under `actions`."
+        fix = fix if head.exclusive and not task.actions else ""
+        raise UserError(f"there is no {name!r}. {suggestion(name, head.names)}{fix}")
+    if _is_about_axes(name, head):
+        raise UserError(f"name an action or a button, not the axis {name!r}.")
     return index
 
 
 def rule_cuts(record: Record, rules: Iterable[Rule]) -> list[list[float]]:
     """For each of `record.values`, the steps at which a comparison with a constant turns."""
-    places = {Node(op="input", index=index): index for index in range(len(record.state))}
+    places = {input_at(index): index for index in range(len(record.state))}
     derived = enumerate(record.derived, len(record.state))
     places |= {spec.tree: index for index, spec in derived if not spec.is_copy}
     specs = record.values
@@ -155,7 +136,7 @@ def rule_cuts(record: Record, rules: Iterable[Rule]) -> list[list[float]]:
     nodes = {id(node): node for rule in rules for node in rule.tree.walk()}  # Cells share theirs.
     for node in (node for node in nodes.values() if node.op in COMPARISONS):
         left, right = node.args
-        for op, value, constant in ((node.op, left, right), (_MIRRORED[node.op], right, left)):
+        for op, value, constant in ((node.op, left, right), (MIRRORED[node.op], right, left)):
             if constant.value is not None and (place := places.get(value)) is not None:
                 cuts[place].update(step_cuts(specs[place], op, constant.value))
     return [sorted(each) for each in cuts]
@@ -188,48 +169,74 @@ def with_ranges(task: Task, record: Record, states: Floats, rows: Sequence[Rule]
 
     `rows` are those of a designer's table.
     """
-    if not (record.memory or record.derived):
+    specs, first = list(record.values), len(record.inputs)
+    if len(specs) == first:
         return record
-    first, cuts = len(record.inputs), rule_cuts(record, [*record.rules, *rows])
-    ranges = allowed_ranges(record)
-
-    def ranged(spec: Any, column: Floats, own_cuts: list[float], allowed: Range) -> Any:
-        entry: TaskDerived | None = task.derived.get(spec.name)
-        declared = (entry.min, entry.max) if entry else (None, None)
-        if spec.is_copy:
-            return spec
-        if spec.type in ("bool", "category"):
-            if declared != (None, None):
+    cuts, ranges = rule_cuts(record, [*record.rules, *rows]), allowed_ranges(record)
+    columns = states
+    for place, spec in enumerate(specs[first:], first):
+        if place == len(record.state):  # Derived values see `never` as the top of its range.
+            columns = value_columns(record.with_values(specs), states)
+        entry = task.derived.get(spec.name) or TaskInput()
+        if spec.is_copy or spec.type in ("bool", "category"):
+            if (entry.min, entry.max) != (None, None):
                 raise UserError(
                     f"In {task.origin}, derived.{spec.name}: a {spec.type} has no `min` or `max`."
                 )
-            return spec
-        column = column[np.abs(column) < NEVER]
-        seen = [float(column.min()), float(column.max())] if len(column) else [0.0]
+            continue
+        column = columns[:, place][np.abs(columns[:, place]) < NEVER]
+        low, high = (float(column.min()), float(column.max())) if len(column) else (0, 0)
         if rows or isinstance(spec, Memory):  # It must reach both sides of each rule about it.
-            for cut in (cut for cut in own_cuts if cut < NEVER):
+            for cut in (cut for cut in cuts[place] if cut < NEVER):
                 room = max(abs(cut) / 10, 1)
-                seen += [cut - room] * (cut <= min(seen)) + [cut + room] * (cut >= max(seen))
-        few = FEW_WHOLE if spec.type == "int" else 0
-        if spec.is_timer:
-            seen = [0, 1, *(max(x, 0) for x in seen)]
-            if rows and np.float32(NEVER) in np.array(own_cuts, np.float32):
-                seen.append(NEVER)  # A row tells `never` from any long time.
-        elif allowed[1] - allowed[0] <= max(_FAR * (max(seen) - min(seen)), few):
-            seen += allowed
-        ends = np.clip([min(seen), max(seen)], -NEVER, NEVER)
-        low, high = (np.floor(ends[0]), np.ceil(ends[1])) if spec.type == "int" else ends
-        low, high = (
-            low if declared[0] is None else declared[0],
-            high if declared[1] is None else declared[1],
-        )
-        low, high = (min(low, high), high) if declared[0] is None else (low, max(low, high))
-        fields = {"min": shortest(low), "max": shortest(high), "declared": None not in declared}
-        return spec.model_copy(update=fields)
+                low, high = cut - room if cut <= low else low, cut + room if cut >= high else high
+        least, most = ranges[place]
+        if spec.is_timer:  # A row may tell `never` from any long time.
+            low, high = (
+                0,
+                NEVER if rows and shortest(NEVER) in cuts[place] else max(high, 1),
+            )
+        elif most - least <= max(_FAR * (high - low), FEW_WHOLE if spec.type == "int" else 0):
+            low, high = min(low, least), max(high, most)
+        if spec.type == "int":
+            low, high = np.floor(low), np.ceil(high)
+        specs[place] = _ranged(spec, entry, max(low, -NEVER), min(high, NEVER))
+    return record.with_values(specs)
 
-    memory = map(ranged, record.memory, states.T[first:], cuts[first:], ranges[first:])
-    record = record.model_copy(update={"memory": tuple(memory)})
-    first = len(record.state)
-    columns = value_columns(record, states).T[first:]
-    derived = map(ranged, record.derived, columns, cuts[first:], ranges[first:])
-    return record.model_copy(update={"derived": tuple(derived)})
+
+def with_guessed_ranges(task: Task, record: Record, played: Floats, names: list[str]) -> Record:
+    """Each end that the task leaves out lies past all that rules and rows compare its input with,
+    and past what was `played` [rows, inputs]. It is for maps and for a net: no row heeds it."""
+    specs, all_cuts = list(record.values), rule_cuts(record, record.rules)
+    for place, (spec, column, cuts) in enumerate(
+        zip(record.inputs, played.T, all_cuts, strict=False)
+    ):
+        if spec.declared or spec.values or spec.name not in names:
+            continue
+        column = column[~np.isnan(column)]
+        seen = [column.min(), column.max()] if len(column) and np.ptp(column) else []
+        marks = [round(cut, 20) for cut in cuts] or [0.0]
+        room = (max(np.ptp(marks), *np.abs(marks)) or 1) / (10 if seen else 1)
+        signed = min(marks) < 0 or (cuts and min(marks) == 0 and spec.type == "float" and not seen)
+        ends = [min(marks) - room if signed else 0, max(marks) + room]
+        if (record.table.units or {}).get(spec.name) in PARTS_OF_ONE:
+            ends = [min(0, *marks), max(1, *marks)]
+        ends = [float(f"{end:.3g}") for end in ends]
+        ends = np.clip(
+            [*(np.round(ends) if spec.type == "int" else ends), *seen], -FLOAT32_MAX, FLOAT32_MAX
+        )
+        entry = TaskInput() if place == record.clock else task.input(spec.name)
+        specs[place] = _ranged(spec, entry, ends.min(), ends.max())
+    return record.with_values(specs)
+
+
+def _ranged(spec: Input, entry: TaskInput | TaskDerived, low: float, high: float) -> Input:
+    """With each end that the task does not declare."""
+    if entry.max is not None:
+        low, high = min(low, entry.max), entry.max
+    if entry.min is not None:
+        low, high = entry.min, max(high, entry.min)
+    declared = None not in (entry.min, entry.max)
+    return spec.model_copy(
+        update={"min": shortest(low), "max": shortest(high), "declared": declared}
+    )

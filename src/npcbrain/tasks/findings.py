@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import unicodedata
-from typing import Any
 
 import numpy as np
 
 from npcbrain.brain.decision import overruled_rows
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.examples import Examples
-from npcbrain.brain.fields import Flags, Indices, fold, shortest
-from npcbrain.brain.heads import ChoiceHead, result_names, sections
+from npcbrain.brain.fields import Flags, Floats, Indices, fold
+from npcbrain.brain.heads import result_sections
 from npcbrain.brain.limits import MAX_EXAMPLES
-from npcbrain.tasks.dataset import SMALL_TABLE, Dataset, offer_of_target
-from npcbrain.tasks.hindsight import later_inputs
+from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
+from npcbrain.tasks.outputs import group_entry, offer_of_target
+from npcbrain.tasks.roles import is_named_later
 from npcbrain.tasks.splits import group_rows
 
 _SHOWN = 5
-_IGNORE = "with `ignore:` in the task, or task.ignore=[NAME]."
 _TELLING_ROWS = 20  # With fewer, two columns may well be equal by chance.
+_IGNORE = "with `ignore:` in the task, or task.ignore=[NAME]."
 
 
 def describe_state(dataset: Dataset, row: int) -> str:
@@ -27,75 +27,26 @@ def describe_state(dataset: Dataset, row: int) -> str:
     return listing((f"{spec.name}={spec.display(value)}" for spec, value in pairs), 8)
 
 
-def describe_output(dataset: Dataset, output: Any) -> str:
-    words = []
-    for section in sections(dataset.head):
-        names, own = [each.name for each in section.head.outputs], section.of(np.array([output]))[0]
-        if isinstance(section.head, ChoiceHead):
-            words.append(names[own])
-        elif section.head.kind == "axes":
-            words.append(listing(f"{n}={shortest(x):g}" for n, x in zip(names, own, strict=True)))
-        else:
-            words.append("+".join(np.array(names)[own]) or "no button")
-    return ", ".join(words)
-
-
 def table_warnings(dataset: Dataset) -> list[str]:
     """All that the reader, the targets and the inputs give cause for."""
-    if not len(dataset) or dataset.record.rows:
-        return list(dataset.table.warnings)
-    found = dataset.table.warnings + check_targets(dataset) + check_inputs(dataset)
-    if len(rows := np.flatnonzero(overruled_rows(dataset.record, dataset.states, dataset.targets))):
-        found.append(
-            f"An `always` rule overrules {len(rows):,} row{'s' * (len(rows) != 1)}, which the net "
-            f"does not learn: {'; '.join(map(dataset.table.short_place, rows[:_SHOWN]))}."
+    found = {
+        "These count as different values: {}. If they are one, spell them alike.": _lookalikes(
+            dataset
         )
-    return found
-
-
-def check_targets(dataset: Dataset) -> list[str]:
-    """Refuses a table with nothing to learn, and warns of outputs that never change."""
-    targets, names = dataset.targets, [output.name for output in dataset.head.outputs]
-    constant = (targets == targets[0]).all(axis=0)
-    if constant.all() and (len(names) == 1 or not dataset.task.actions):
-        offer = offer_of_target(dataset.task, dataset.roles, dataset.inputs, names)
-        raise UserError(
-            f"{dataset.table.paths[0]}: the target {listing(dataset.roles.targets)} is constant: "
-            f"it never changes from {describe_output(dataset, targets[0])}, so there is nothing to "
-            "learn. Record some variety, or name the right column with task.target=COLUMN (several "
-            "with task.buttons=[A,B] or task.axes=[A,B])." + f" Here, {offer}." * bool(offer)
-        )
-    unused, fixed, insisted = [], [], {always.then for always in dataset.record.always}
-    for section in sections(dataset.head):
-        own = section.of(targets)
-        for index, output in enumerate(range(len(names))[section.outputs]):
-            if own.ndim == 1 and output not in insisted and not (own == index).any():
-                unused.append(names[output])
-            elif own.ndim == 2 and (own[:, index] == own[0, index]).all():
-                fixed.append(names[output])
-    found = [f"No row takes {listing(unused)}, so the brain cannot learn when to."] * bool(unused)
-    return found + [f"These targets are constant in the table: {listing(fixed)}."] * bool(fixed)
-
-
-def check_inputs(dataset: Dataset) -> list[str]:
-    """Warns of inputs that never change, give the answer away, or only tell rows apart."""
-    later = later_inputs(dataset)
-    hindsight = (
-        f"These inputs seem to follow the decision: {listing(later)}. A game does not know them "
-        "when it decides, so the scores flatter the brain. Leave them out with `ignore:` in the "
-        f"task, or task.ignore=[{','.join(later)}]."
-    )
-    found = _constant_inputs(dataset) + _telltale_inputs(dataset) + _lookalikes(dataset)
-    return found + [hindsight] * bool(later)
+    }
+    if len(dataset) and not dataset.record.rows:
+        found = _of_targets(dataset) | _of_inputs(dataset) | found
+    return dataset.table.warnings + [
+        text.format(listing(names)) for text, names in found.items() if names
+    ]
 
 
 def _lookalikes(dataset: Dataset) -> list[str]:
     """`flee.` or full-width letters beside `flee`, unless the task declares both."""
     columns = {spec.name: spec.values for spec in dataset.inputs if not spec.declared}
-    if dataset.roles.labelled and not dataset.task.actions:
-        columns[dataset.roles.targets[0]] = tuple(
-            a.name for a in sections(dataset.head)[0].head.outputs
-        )
+    for name, head, _, _ in result_sections(dataset.head):
+        if not group_entry(dataset.task, name).actions:
+            columns[name] = tuple(head.names)
     pairs = []
     for column, labels in columns.items():
         firsts: dict[str, str] = {}
@@ -103,56 +54,87 @@ def _lookalikes(dataset: Dataset) -> list[str]:
             core = fold(unicodedata.normalize("NFKC", label)).strip(".,;。'\"\u200b")
             if core and firsts.setdefault(core, label) != label:
                 pairs.append(f"{firsts[core]!r} and {label!r} in {column}")
-    warning = (
-        f"These count as different values: {listing(pairs)}. If they are one, spell them alike."
-    )
-    return [warning] * bool(pairs)
+    return pairs
 
 
-def _constant_inputs(dataset: Dataset) -> list[str]:
-    if len(dataset) < 2:
-        return []
-    columns = zip(
-        dataset.record.values, (known := dataset.values()).min(0), known.max(0), strict=True
-    )
-    fixed = [
-        f"{spec.name}={spec.display(low)}"
-        for spec, low, high in columns
-        if low == high and spec.net
-    ]
-    warning = (
-        f"These inputs are constant in the table, so the brain cannot learn what they mean: "
-        f"{listing(fixed)}. Add rows where they differ, or leave them out {_IGNORE}"
-    )
-    return [warning] * bool(fixed)
+def _of_targets(dataset: Dataset) -> dict[str, list[str]]:
+    """By warning, what it is about. Refuses a table with nothing to learn."""
+    head, targets = dataset.head, dataset.targets
+    if (targets == targets[0]).all() and (len(head.names) == 1 or not dataset.task.actions):
+        offer = offer_of_target(dataset.task, dataset.roles, dataset.inputs, head)
+        raise UserError(
+            f"{dataset.table.paths[0]}: the target {listing(dataset.roles.targets)} is constant: "
+            f"it never changes from {head.text(targets[0])}, so there is nothing to learn. Record "
+            "some variety, or name the right column with task.target=COLUMN (several with "
+            "task.buttons=[A,B] or task.axes=[A,B])." + (f" Here, {offer}." if offer else "")
+        )
+    unused, fixed = [], []
+    taken = {
+        *np.flatnonzero(head.taken(targets).any(axis=0)),
+        *(rule.then for rule in dataset.record.always),
+    }
+    for section in result_sections(head):
+        if section.head.exclusive:
+            unused += [
+                name
+                for n, name in enumerate(head.names[section.outputs], section.outputs.start)
+                if n not in taken
+            ]
+        elif len(np.unique(section.of(targets))) == 1:
+            fixed.append(section.name)
+    overruled = np.flatnonzero(overruled_rows(dataset.record, dataset.states, targets))
+    return {
+        "No row takes {}, so the brain cannot learn when to.": unused,
+        "These targets are constant in the table: {}.": fixed,
+        f"An `always` rule overrules {len(overruled):,} row{'' if len(overruled) == 1 else 's'}, "
+        "which the net does not learn: {}.": list(
+            map(dataset.table.short_place, overruled[:_SHOWN])
+        ),
+    }
 
 
-def _telltale_inputs(dataset: Dataset) -> list[str]:
-    if len(dataset) < _TELLING_ROWS:
-        return []
-    names = [output.name for output in dataset.head.outputs]
-    targets, copies, ids = dataset.targets, [], []
-    if targets.ndim == 1:
-        columns = {dataset.roles.targets[0]: targets}
-        if not dataset.roles.labelled:
-            columns = {name: targets == index for index, name in enumerate(names)}
+def _of_inputs(dataset: Dataset) -> dict[str, list[str]]:
+    """By warning, the inputs that never change, give the answer away, or only tell rows apart."""
+    table, roles, known = dataset.table, dataset.roles, dataset.values()
+    ends = zip(dataset.record.values, known.min(axis=0), known.max(axis=0), strict=True)
+    fixed = [f"{s.name}={s.display(low)}" for s, low, high in ends if low == high and s.net]
+    if roles.kind == "actions" and not roles.label:
+        targets = dict(zip(dataset.head.names, dataset.head.marks(dataset.targets).T, strict=True))
     else:
-        columns = dict(zip(result_names(dataset.head), targets.T, strict=True))
-    varying = {name: column for name, column in columns.items() if (column != column[0]).any()}
-    for spec, values in zip(dataset.inputs, dataset.states.T, strict=False):
-        if not spec.net:
-            continue
-        for name, column in varying.items():
-            if np.array_equal(values[:256], column[:256]) and np.array_equal(values, column):
-                copies.append(f"{spec.name} copies {name}")
-        if len(spec.values) > len(dataset) / 2 or (np.diff(values) == 1).all():
-            ids.append(spec.name)
-    leak = (
-        f"An input copies a target: {listing(copies)}. Unless the game knows it before it decides, "
-        f"the scores flatter the brain; leave it out {_IGNORE}"
-    )
-    numbering = f"{listing(ids)} looks like an id or a note, not an input. Leave it out {_IGNORE}"
-    return [leak] * bool(copies) + [numbering] * bool(ids)
+        targets = {
+            roles.groups.get(s.name, [s.name])[0]: s.of(dataset.targets).ravel()
+            for s in result_sections(dataset.head)
+        }
+    inputs, last = dataset.states[:, : len(dataset.inputs)], max(map(table.index, roles.targets))
+    copies, ids, later = [], [], []
+    for spec, column in zip(dataset.inputs, inputs.T, strict=True):
+        is_after = table.has(spec.name) and table.index(spec.name) > last
+        if is_named_later(spec.name, table.names) or (
+            is_after and _foretells(column[:500], inputs[:500])
+        ):
+            later.append(spec.name)
+        if spec.net and len(dataset) >= _TELLING_ROWS and np.ptp(column):
+            for name, target in targets.items():
+                if np.array_equal(column[:256], target[:256]) and np.array_equal(column, target):
+                    copies.append(f"{spec.name} copies {name}")
+            if len(spec.values) > len(dataset) / 2 or (np.diff(column) == 1).all():
+                ids.append(spec.name)
+    return {
+        "These inputs are constant in the table, so the brain cannot learn what they mean: {}. Add "
+        f"rows where they differ, or leave them out {_IGNORE}": fixed if len(dataset) > 1 else [],
+        "An input copies a target: {}. Unless the game knows it before it decides, the scores "
+        f"flatter the brain; leave it out {_IGNORE}": copies,
+        f"{{}} looks like an id or a note, not an input. Leave it out {_IGNORE}": ids,
+        "These inputs seem to follow the decision: {}. A game does not know them when it decides, "
+        f"so the scores flatter the brain. Leave them out {_IGNORE}": later,
+    }
+
+
+def _foretells(column: Floats, states: Floats) -> bool:
+    """Whether an input takes this one's value a row later, in most rows where it differed."""
+    pending = states[:-1] != column[:-1, None]  # [rows - 1, inputs]
+    taken, asked = (pending & (states[1:] == column[:-1, None])).sum(axis=0), pending.sum(axis=0)
+    return len(np.unique(column)) > 3 and bool(((asked >= 10) & (taken >= 0.7 * asked)).any())
 
 
 def pair_rows(dataset: Dataset, groups: Indices) -> Indices:
@@ -173,15 +155,15 @@ def contradictions(dataset: Dataset, groups: Indices, pairs: Indices) -> tuple[i
     for group in torn[:_SHOWN]:
         rows = firsts[groups[firsts] == group]
         answers = [
-            f"{describe_output(dataset, dataset.targets[row])} ({dataset.table.short_place(row)})"
+            f"{dataset.head.text(dataset.targets[row])} ({dataset.table.short_place(row)})"
             for row in rows
         ]
         lines.append(f"\n  {describe_state(dataset, rows[0])}: {' but '.join(answers[:4])}")
     warning = (
-        f"Rows contradict each other in {len(torn):,} state{'s' * (len(torn) != 1)} "
+        f"Rows contradict each other in {len(torn):,} state{'' if len(torn) == 1 else 's'} "
         f"({np.isin(groups, torn).sum():,} rows), where a brain can follow only one side:"
     )
-    return len(torn), [warning + "".join(lines)] * bool(len(torn))
+    return len(torn), [warning + "".join(lines)] if lines else []
 
 
 def distinct_examples(dataset: Dataset, pairs: Indices, held_out: Flags) -> Examples:
@@ -199,6 +181,6 @@ def distinct_examples(dataset: Dataset, pairs: Indices, held_out: Flags) -> Exam
         held_out=np.bincount(pairs, ~held_out)[pairs[rows]] == 0,
         file_names=tuple(path.name for path in table.paths),
         columns=tuple(table.names),
-        label_column=dataset.layout.target and table.own_name(dataset.layout.target),
+        label_column=table.own_name(dataset.roles.label) if dataset.roles.label else None,
         distinct=len(firsts),
     )

@@ -10,20 +10,18 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Sequence
 from itertools import count
-from typing import Any
 
 import numpy as np
 
-from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.expressions.tree import input_at
 from npcbrain.brain.fields import FLOAT32_MAX, Doubles, Floats, fold, shortest
 from npcbrain.brain.inputs import NEVER, Derived, Input
 from npcbrain.brain.limits import MAX_COLUMNS, MAX_NAME_LENGTH
 from npcbrain.brain.ranges import Range
 from npcbrain.brain.record import Record
 from npcbrain.tasks.derived import value_columns
-from npcbrain.tasks.task import Task, entry_for
+from npcbrain.tasks.task import Task
 
-Array = np.ndarray[Any, Any]
 REACH = 20  # deviations that the seen values span at most, so that a rare one is no huge feature
 FLAT = 4  # A crowd is flattened where the whole's deviation is so many times its middle's width.
 _WINDOW = 3  # widths of that middle, to each side: four deviations of a bell curve
@@ -32,7 +30,7 @@ _FAVOURITES = 5  # The most frequent values count no more than the last of so ma
 _SAMPLE_ROWS = 20_000
 
 
-def mean_and_deviation(numbers: Array) -> tuple[float, float]:
+def mean_and_deviation(numbers: Floats | Doubles) -> tuple[float, float]:
     numbers = numbers.astype(np.float64)
     return float(numbers.mean()), max(float(numbers.std()), float(np.ptp(numbers)) / REACH)
 
@@ -64,9 +62,7 @@ def scaled_inputs(
 
 def unscaled_names(task: Task, record: Record) -> list[str]:
     return [
-        spec.name
-        for spec in record.values
-        if (getattr(entry_for(task.inputs, spec.name), "scale", None) or task.scale) == "none"
+        spec.name for spec in record.values if (task.input(spec.name).scale or task.scale) == "none"
     ]
 
 
@@ -105,14 +101,14 @@ def fine_copy(values: Sequence[Input], place: int, window: Range) -> Derived:
         min=shortest(window[0]),
         max=shortest(window[1]),
         text=spec.name,
-        tree=spec.tree if isinstance(spec, Derived) else Node(op="input", index=place),
+        tree=spec.tree if isinstance(spec, Derived) else input_at(place),
         copy_of=spec.name,
     )
 
 
 def with_copies_of(record: Record, earlier: Record) -> Record:
     """With the fine copies that an earlier brain has of its values."""
-    trees = {spec.name: Node(op="input", index=place) for place, spec in enumerate(record.state)}
+    trees = {spec.name: input_at(place) for place, spec in enumerate(record.state)}
     trees |= {spec.name: spec.tree for spec in record.derived}
     copies = [
         spec.model_copy(update={"tree": trees[spec.original]})

@@ -11,7 +11,6 @@ import numpy as np
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Floats, Indices, fold
-from npcbrain.brain.heads import sections
 from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
 
 FULL_TABLE = 1000
@@ -127,15 +126,8 @@ def make_split(dataset: Dataset, groups: Indices, share: float, seed: int) -> Sp
 
 def _testable(dataset: Dataset, fold: Indices) -> int:
     """How many actions or buttons are taken both inside the fold and outside it."""
-    count = 0
-    for section in sections(dataset.head):
-        targets = section.of(dataset.targets)
-        inside, outside = targets[fold], np.delete(targets, fold, axis=0)
-        if section.head.kind == "buttons":
-            count += int((inside.any(axis=0) & outside.any(axis=0)).sum())
-        elif targets.ndim == 1:
-            count += len(np.intersect1d(inside, outside))
-    return count
+    taken = dataset.head.taken(dataset.targets)
+    return int((taken[fold].any(axis=0) & np.delete(taken, fold, axis=0).any(axis=0)).sum())
 
 
 def _deal(sizes: Indices, order: Indices, count: int) -> Indices:

@@ -11,13 +11,20 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from npcbrain.brain.errors import UserError, explain_invalid
-from npcbrain.brain.fields import Name, Number, Part
+from npcbrain.brain.fields import Name, Number, Part, fold
 from npcbrain.brain.inputs import InputType
 from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_RULE_LENGTH, MAX_TASK_BYTES
-from npcbrain.tasks.tables.hints import Hints
+from npcbrain.tasks.tables.table import Hints
 
 VERSION = 3  # A task may say 1 and use all of it.
 TASK_SUFFIXES = (".yaml", ".yml")
@@ -51,6 +58,7 @@ def _registered(env: str) -> str:
     return env
 
 
+Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
 Listed = BeforeValidator(_as_mapping)
 Scale = Literal["auto", "none"]
@@ -66,6 +74,8 @@ def _is_blank(value: Any) -> bool:
 
 
 class _Entry(Part):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     @model_validator(mode="before")
     @classmethod
     def _blank_means_default(cls, value: Any) -> Any:
@@ -95,11 +105,17 @@ class TaskInput(_Range):
     mean: Number = 0.0  # An imported policy sees (input - mean) / deviation.
     deviation: Number = Field(default=1.0, gt=0)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _category_by_its_values(cls, value: Any) -> Any:
+        is_listed = isinstance(value, Mapping) and value.get("values")
+        return {"type": "category", **value} if is_listed else value
+
     @model_validator(mode="after")
     def _check_type(self) -> TaskInput:
-        if self.values and self.type not in (None, "category"):
+        if self.values and self.type != "category":
             raise ValueError("only a category has `values`")
-        if (self.values or self.type == "category") and (self.min, self.max) != (None, None):
+        if self.type == "category" and (self.min, self.max) != (None, None):
             raise ValueError("a category has no `min` or `max`")
         if len(set(self.values)) < len(self.values):
             raise ValueError("a value is listed twice")
@@ -127,13 +143,6 @@ class TaskAction(_Entry):
     lasts: str | None = None  # a number or a constant, as is `cooldown`
     cooldown: str | None = None
     until: str | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _numbers_as_text(cls, value: Any) -> Any:
-        if not isinstance(value, Mapping):
-            return value
-        return {k: str(item) if type(item) in (int, float) else item for k, item in value.items()}
 
     @property
     def is_conditional(self) -> bool:
@@ -184,8 +193,8 @@ class TaskExpectation(_Entry):
     """`then` and `never` list actions, buttons and conditions on axes."""
 
     when: str
-    then: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
-    never: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    then: Texts = ()
+    never: Texts = ()
 
     @model_validator(mode="after")
     def _check(self) -> TaskExpectation:
@@ -202,8 +211,8 @@ class Task(_Entry):
 
     version: Literal[1, 2, 3] = 1
     name: Name
-    data: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()  # paths or globs
-    examples: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()  # for a table's open cells
+    data: Texts = ()  # paths or globs
+    examples: Texts = ()  # for a table's open cells
     env: Annotated[str, AfterValidator(_registered)] | None = None  # a game to learn in
     sheet: str | None = None
     encoding: str | None = None
@@ -260,7 +269,7 @@ class Task(_Entry):
         if self.actions and "action" in self.groups:
             raise ValueError("`actions` are the group `action`, so no other group can be called so")
         clock = self.inputs.get(self.clock or "")
-        if clock and (clock.optional or clock.values or clock.type in ("bool", "category")):
+        if clock and (clock.optional or clock.type in ("bool", "category")):
             raise ValueError(f"the clock {self.clock!r} must be a number, and never absent")
         return self
 
@@ -288,24 +297,30 @@ class Task(_Entry):
         except UserError as error:
             raise UserError(f"In {self.origin}, {place}: {error}") from None
 
+    def input(self, name: str) -> TaskInput:
+        return entry_for(self.inputs, name) or TaskInput()
+
     def hints(self) -> Hints:
-        categories = [n for n, entry in self.inputs.items() if entry.type == "category"]
         labels = [*self.actions, *(v for entry in self.inputs.values() for v in entry.values)]
         labels += [name for group in self.groups.values() for name in group.actions]
         known = [*self.inputs, *self.target, *self.groups, *self.derived, *self.states]
-        known, header = known if self.inputs else [], True if self.chart else self.header
         return Hints(
-            self.columns, known, header, self.sheet, self.encoding, labels,
-            verbatim=[*categories, *self.ignore],
-        )  # fmt: skip
+            columns=self.columns,
+            known=known if self.inputs else [],
+            header=True if self.chart else self.header,
+            sheet=self.sheet,
+            encoding=self.encoding,
+            labels=set(map(fold, labels)),
+            verbatim=[*self.ignore, *(n for n, e in self.inputs.items() if e.type == "category")],
+        )
 
     def paths(self) -> list[Path]:
-        return self._files(self.data, "data")
+        return self._files(self.data)
 
     def example_paths(self) -> list[Path]:
-        return self._files(self.examples, "examples")
+        return self._files(self.examples)
 
-    def _files(self, entries: tuple[str, ...], field: str) -> list[Path]:
+    def _files(self, entries: tuple[str, ...]) -> list[Path]:
         """With each glob's matches in order of name."""
         found: list[Path] = []
         for entry in entries:
@@ -313,9 +328,7 @@ class Task(_Entry):
             pattern = Path(glob.escape(str(self.folder))) / Path(entry).expanduser()
             matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(pattern))))  # noqa: PTH207
             if not matches:
-                raise UserError(
-                    f"There is no file {path}, which {self.origin} names as its {field}."
-                )
+                raise UserError(f"There is no file {path}, which {self.origin} names as its data.")
             if folders := [match for match in matches if match.is_dir()]:
                 raise UserError(f'{folders[0]} is a folder. Name its tables: "{folders[0]}/*.csv".')
             found += matches

@@ -4,161 +4,133 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from npcbrain.brain.heads import AxesHead, ChoiceHead, sections
-from npcbrain.brain.inputs import Input
+from npcbrain.brain.heads import sections
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.outputs import entry_of
-from npcbrain.tasks.task import VERSION, entry_for
+from npcbrain.tasks.task import VERSION
 
-_READING = ("sheet", "encoding", "header", "columns", "chart")
-_MOMENTS = ("episode", "clock", "memory", "lag", "constants")
-_OF_EXAMPLES = """\
-# Widen min and max to all that can happen in the game: other values are clamped.
-# Delete a line to leave that column out."""
-_OF_ROWS = """\
-# The rows hold for any value. Give each input its `min` and `max`, or its `values`, so that
-# the checks speak only of states that can happen."""
+_COMMENTS = {
+    "version": """\
+# A task: what the character perceives, what it can do, and the table that teaches it.
+# Train it with: npcbrain train THIS_FILE""",
+    "inputs": """
+# The game passes the inputs in this order. Types: bool, int, float, category.
+# Let `min` and `max`, or `values`, span all that can happen in the game: a net sees other values
+# clamped, and the checks leave them out. Delete a line to leave that column out.""",
+    "actions": "\n# A rule says when one is possible at all: {requires: health > 0}",
+    "axes": "\n# Continuous controls. `rest` is taken when the brain cannot decide.",
+    "fallback": "# Taken when nothing else can be. It has no `requires`.",
+}
+_OFFERS = {
+    "always": "[{when: health < 1, then: ACTION}]  # decides ahead of the net",
+    "valid_when": "health > 0  # the audit skips other states",
+    "out_of_range": "fallback  # in place of clamping",
+    "weight": "importance  # a column that says how much each row counts",
+    "split": "time  # hold rows out by: rows, time, files or none",
+    "balance": "none  # do not give rare actions more weight",
+    "settings": "{model: competitive}  # as on the command line",
+}
 
 
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        """Only double quotes keep a line break on one line, and an open bracket from reading on."""
-        plain = data.isprintable() and data.count("(") <= data.count(")")
-        return self.represent_scalar("tag:yaml.org,2002:str", data, None if plain else '"')
-
-    def represent_float(self, data: float) -> yaml.ScalarNode:
-        whole = data.is_integer() and abs(data) < 1e15
-        return self.represent_int(int(data)) if whole else super().represent_float(data)
-
-
-_Dumper.add_representer(str, _Dumper.represent_str)
-_Dumper.add_representer(float, _Dumper.represent_float)
+    def represent_data(self, data: Any) -> yaml.Node:
+        if isinstance(data, float) and data.is_integer() and abs(data) < 1e15:
+            data = int(data)
+        # Only double quotes keep a line break on one line, and an open bracket from reading on.
+        if isinstance(data, str) and (not data.isprintable() or data.count("(") > data.count(")")):
+            return self.represent_scalar("tag:yaml.org,2002:str", data, '"')
+        return super().represent_data(data)
 
 
 def _text(value: Any) -> str:
     """One line of YAML. It is dumped inside a list, which is then cut off again."""
     options: dict[str, Any] = {"allow_unicode": True, "sort_keys": False, "width": math.inf}
-    text: str = yaml.dump([value], Dumper=_Dumper, default_flow_style=True, **options)
-    return text[1:-2]
+    return str(yaml.dump([value], Dumper=_Dumper, default_flow_style=True, **options))[1:-2]
 
 
-def _input(spec: Input, dataset: Dataset, fix_ranges: bool) -> dict[str, Any]:
-    """A designer's rows hold for any value, so what was guessed of their ranges stays a guess."""
-    entry = entry_for(dataset.task.inputs, spec.name)
-    fields: dict[str, Any] = {"type": spec.type}
-    if dataset.record.rows or not dataset.table.has(spec.name):
-        fields = {} if spec.values else fields
-    elif spec.values and fix_ranges:
-        fields["values"] = spec.values
-    elif fix_ranges and spec.type != "bool":
-        fields |= {"min": spec.min, "max": spec.max}
-    fields |= {"optional": True} if spec.optional else {}
-    return fields | (entry.model_dump(exclude_defaults=True) if entry else {})
+def _lines(key: str, value: Any, indent: str = "") -> Iterator[str]:
+    """A mapping of mappings has a line for each."""
+    if isinstance(value, Mapping) and any(isinstance(item, Mapping) for item in value.values()):
+        yield f"{indent}{_text(key)}:"
+        for name, item in value.items():
+            yield from _lines(name, item, indent + "  ")
+    else:
+        yield f"{indent}{_text(key)}: {_text(value)}"
+
+
+def task_lines(fields: Mapping[str, Any]) -> str:
+    """A commented task file with those fields."""
+    lines: list[str] = []
+    for key, value in ({"version": VERSION} | dict(fields)).items():
+        lines += filter(None, [_COMMENTS.get(key), *_lines(key, value)])
+    offers = (f"# {key}: {offer}" for key, offer in _OFFERS.items() if key not in fields)
+    return "\n".join([*lines, "", *offers, ""])
 
 
 def task_text(dataset: Dataset, home: Path | None = None) -> str:
     """For a run, it names each file in full. A task that is to be edited in the folder `home` names
     them from there, and declares the ranges and values that a table of examples shows."""
-    fix_ranges = home is not None
     task, record = dataset.task, dataset.record
-    given = task.model_dump(exclude_defaults=True, by_alias=True)
-    given |= {"clock": {"delta": task.clock}} if task.delta else {}
+    shows = home and not record.rows  # What was guessed of a designer's ranges stays a guess.
 
-    def files(entries: Sequence[str], matches: list[Path]) -> str:
-        paths = [
-            path.resolve() for path in ([task.folder / e for e in entries] if home else matches)
-        ]
-        near = (os.path.relpath(p, home) if home and p.anchor == home.anchor else p for p in paths)
-        names = [Path(path).as_posix() for path in near]
-        return _text(names[0] if len(names) == 1 else names)
+    def given(entry: Any, **options: Any) -> dict[str, Any]:
+        return entry.model_dump(exclude_defaults=True, by_alias=True, **options) if entry else {}
 
-    derived = {
-        k: {"is": v["is"]} | v if len(v) > 1 else v["is"]
-        for k, v in given.get("derived", {}).items()
-    }
+    def path_of(file: Path) -> str:
+        file = file.resolve()
+        return Path(
+            os.path.relpath(file, home) if home and file.anchor == home.anchor else file
+        ).as_posix()
 
-    def block(entries: Iterable[tuple[str, Any]]) -> list[str]:
-        return [f"  {_text(name)}: {_text(entry)}" for name, entry in entries]
-
-    def optional(key: str, example: str, comment: str) -> list[str]:
-        line = f"{key}: {_text(given[key])}" if key in given else f"# {key}: {example}"
-        return [f"{line:<38} # {comment}"]
-
-    ignored = task.ignore if record.rows or task.chart else ()
-    states = [
-        line
-        for name, moves in given.get("states", {}).items()
-        for line in (f"  {_text(name)}:", *(f"  {move}" for move in block(moves.items())))
-    ]
-    first = dataset.inputs[0].name if dataset.inputs[0].name.isidentifier() else "health"
-    lines = [
-        "# A task: what the character perceives, what it can do, and the examples that teach it.",
-        "# Train it with: npcbrain train THIS_FILE",
-        f"version: {VERSION}",
-        f"name: {_text(task.name)}",
-        f"data: {files(task.data, task.paths())}  # from this file's folder",
-        *([f"examples: {files(task.examples, task.example_paths())}"] if task.examples else []),
-        *([f"ignore: {_text(ignored)}"] if ignored else []),
-        *(f"{key}: {_text(given[key])}" for key in _READING if key in given),
-        "",
-        "# The game passes the inputs in this order. Types: bool, int, float, category.",
-        _OF_ROWS if record.rows else _OF_EXAMPLES,
-        "inputs:",
-        *block(
-            (spec.name, _input(spec, dataset, fix_ranges and n != record.clock))
-            for n, spec in enumerate(dataset.inputs)
-        ),
-        *(f"{key}: {_text(given[key])}" for key in _MOMENTS if key in given),
-        *(["states:", *states] if states else []),
-        *(["derived:", *block(derived.items())] if derived else []),
-        "",
-    ]
-    if dataset.layout.target:
-        lines += [f"target: {_text(dataset.layout.target)}  # the column that names the action"]
-    if dataset.roles.kind != "axes":
-        lines += [f"# A rule says when one is possible at all: {{requires: {first} > 0}}"]
-    for name, head, _, _ in sections(dataset.head):
-        entries = ((o.name, entry_of(task, name, head, o.name)) for o in head.outputs)
-        outputs = [(own, e.model_dump(exclude_defaults=True) if e else {}) for own, e in entries]
-        if isinstance(head, AxesHead):
-            lines += ["# Continuous controls. `rest` is taken when the brain cannot decide."]
-            if fix_ranges and not record.rows:
-                outputs = [
-                    (a.name, {"min": a.min, "max": a.max, "rest": a.rest}) for a in head.axes
-                ]
-        if not isinstance(head, ChoiceHead):
-            lines += [f"{head.kind}:", *block(outputs)]
-            continue
-        fallback = _text(head.actions[head.fallback].name)
-        own = ["actions:", *block(outputs), f"fallback: {fallback}"]
-        if name == "action":
-            own[-1] += "  # taken when nothing else can be; it has no `requires`"
-            lines += own
+    fields: dict[str, Any] = {"name": task.name}
+    for key, paths in (("data", task.paths), ("examples", task.example_paths)):
+        if entries := getattr(task, key):
+            names = list(map(path_of, (task.folder / e for e in entries) if home else paths()))
+            fields[key] = names if names[1:] else names[0]
+    fields["inputs"] = {}
+    for place, spec in enumerate(dataset.inputs):
+        own: dict[str, Any] = {"type": spec.type}
+        if shows and dataset.table.has(spec.name) and place != record.clock:
+            ends = {} if spec.type == "bool" else {"min": spec.min, "max": spec.max}
+            own |= {"values": spec.values} if spec.values else ends
+        elif record.rows and spec.values:
+            own = {}  # As a declared category, its cells would be no patterns.
+        fields["inputs"][spec.name] = (
+            own | ({"optional": True} if spec.optional else {}) | given(task.input(spec.name))
+        )
+    if dataset.roles.label:
+        fields["target"] = dataset.roles.label
+    for section in sections(record.head):
+        head = section.head
+        outputs = {name: given(entry_of(task, section, name)) for name in head.names}
+        if shows and not head.discrete:
+            outputs = {
+                axis.name: axis.model_dump(include={"min", "max", "rest"}) for axis in head.outputs
+            }
+        own = {head.field: outputs} | (
+            {"fallback": head.text(*head.fallback_results)} if head.exclusive else {}
+        )
+        if head.exclusive and section.name != "action":
+            fields.setdefault("groups", {})[section.name] = own
         else:
-            lines += ["groups:"] * ("groups:" not in lines)
-            lines += [f"  {_text(name)}:", *(f"    {line}" for line in own)]
-    lines += [
-        "",
-        *optional("always", f"[{{when: {first} < 1, then: ACTION}}]", "decides ahead of the net"),
-        *optional("valid_when", f"{first} > 0", "the audit skips other states"),
-        *optional("out_of_range", "fallback", "in place of clamping"),
-        *optional("weight", "importance", "a column that says how much each row counts"),
-        *optional("split", "time", "hold rows out by: rows, time, files or none"),
-        *optional("balance", "none", "do not give rare actions more weight"),
-        *optional("settings", "{model: competitive}", "as on the command line"),
-        *(
-            f"{key}: {_text(given[key])}"
-            for key in ("accept", "scale", "sample", "expectations")
-            if key in given
-        ),
-    ]
-    return "\n".join(lines) + "\n"
+            fields |= own
+
+    # The fields above say all that these do. Only a designer's table heeds unlisted columns.
+    said = {*fields, "version", "target", "kind", "fallback", "groups", "env"}
+    fields |= given(task, exclude=said if record.rows or task.chart else said | {"ignore"})
+    if task.delta:
+        fields["clock"] = {"delta": task.clock}
+    if task.derived:
+        fields["derived"] = {
+            name: own if len(own) > 1 else own["is"] for name, own in fields["derived"].items()
+        }
+    return task_lines(fields)

@@ -15,7 +15,7 @@ from npcbrain.brain.scoring import Array, Score, score_changes, score_outputs, t
 from npcbrain.results import Fitted
 from npcbrain.tasks.baselines import baselines
 from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
-from npcbrain.tasks.findings import contradictions, describe_output, describe_state
+from npcbrain.tasks.findings import contradictions, describe_state
 from npcbrain.training.cloning import findings as cloning
 from npcbrain.training.history import History
 from npcbrain.training.learning import Learned
@@ -214,7 +214,7 @@ def _unused(dataset: Dataset, names: list[str], targets: Any, outputs: Any) -> l
     shares = listing(f"{names[i]} ({wanted[i] / len(dataset):.1%} of the rows)" for i in missing)
     advice = "The inputs may not tell when to."
     if kind == "actions" and sorted(names) == ["0", "1"]:
-        advice += f" As a button it gets a fitted threshold: task.buttons={dataset.layout.target}"
+        advice += f" As a button it gets a fitted threshold: task.buttons={dataset.roles.label}"
     verb = "takes" if kind == "actions" else "presses"
     return [f"On the table's rows, the brain never {verb} {shares}. {advice}"]
 
@@ -222,8 +222,8 @@ def _unused(dataset: Dataset, names: list[str], targets: Any, outputs: Any) -> l
 def _name_unfitted(dataset: Dataset, selected: Selection, wrong: Indices, outputs: Any) -> str:
     lines = [
         f"\n  {dataset.table.short_place(row)}: {describe_state(dataset, row)}: the table says "
-        f"{describe_output(dataset, dataset.targets[row])}, the brain "
-        f"{describe_output(dataset, outputs[row])}"
+        f"{dataset.head.text(dataset.targets[row])}, the brain "
+        f"{dataset.head.text(outputs[row])}"
         for row in wrong[:_NAMED_ROWS]
     ]
     if len(wrong) > _NAMED_ROWS:

@@ -158,7 +158,7 @@ def joined(op: Any, args: Iterable[Node]) -> Node:
 
 
 def constant(value: float) -> Node:
-    return Node.model_construct(op="number", value=value)
+    return Node.model_construct(op="number", value=float(value))
 
 
 def input_at(place: int) -> Node:

@@ -27,8 +27,9 @@ from npcbrain.brain.storage import BRAIN_FILE, METRICS_FILE, TASK_FILE
 from npcbrain.games.duel.npc import BUILT_IN, Npc
 from npcbrain.games.duel.rules import State
 from npcbrain.tasks.tables import values
+from npcbrain.tasks.tables.reading import is_delimited
 from npcbrain.tasks.tables.states import open_table, read_labelled, states_of, targets_of
-from npcbrain.tasks.tables.table import Table, is_delimited
+from npcbrain.tasks.tables.table import Table
 from npcbrain.tasks.tables.writing import Layout, append_rows, layout_of, task_beside, write_table
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task
 

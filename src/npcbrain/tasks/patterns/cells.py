@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache, lru_cache, partial
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any, TypeVar
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.brain.expressions.parser import parse_value
 from npcbrain.brain.expressions.scope import Scope
-from npcbrain.brain.expressions.tree import Node, all_of
+from npcbrain.brain.expressions.tree import Node, all_of, constant
 from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, find_name, float32, fold
 from npcbrain.brain.inputs import (
     ABSENT_WORDS,
@@ -24,69 +24,62 @@ from npcbrain.brain.inputs import (
     InputType,
 )
 from npcbrain.brain.limits import MAX_RULE_LENGTH
-from npcbrain.tasks.tables import values
 from npcbrain.tasks.tables.conditions import ANY, DATE, Bound, Tests, amount, parse, unquoted
 from npcbrain.tasks.tables.spelling import PARTS_OF_ONE
 from npcbrain.tasks.tables.table import Table
+from npcbrain.tasks.task import Task
 
-_COMMA = re.compile(r"(?<=[0-9]),(?=[0-9])")
-_THOUSANDS = re.compile(r"(?<![0-9.,])[1-9][0-9]{0,2}([.,][0-9]{3})+(?![0-9])")
-_FRACTION = re.compile(r"([<>=≤≥]* ?)-?([1-9][0-9]*) ?/ ?([0-9]+)")
+Meaning = TypeVar("Meaning")
+_COMMA = re.compile(r"(?<=\d),(?=\d)")
+_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d?\d?([.,]\d{3})+(?!\d)")
+_FRACTION = re.compile(r"([<>=≤≥]* ?)-?([1-9]\d*) ?/ ?(\d+)")
 _AS_NAMES = "Mend the cell. If the column holds names, give the input `type: category` in a task."
 
 
-class Cells:
-    """A column's cells as they were typed. In a file that lacks the column, they are `*`."""
-
-    def __init__(self, table: Table, name: str) -> None:
-        self.table, self.name = table, name
-        column = table.column(name, partial=True)
-        lacked = np.isin(table.files, table.lacked_by.get(table.own_name(name), ()))
-        typed = zip(column.all_codes().tolist(), column.all_spelled(), column.numbers, strict=True)
-        self.words = [
-            ANY if lacks else column.words[code] if code >= 0 else spelled or f"{number:.15g}"
-            for lacks, (code, spelled, number) in zip(lacked, typed, strict=True)
-        ]
-        self.distinct = list(dict.fromkeys(self.words))
-        if re.fullmatch(r"\{.*|\(.*\]|\[.*\)", column.form):
-            raise UserError(
-                f"{table.place(0, column.group)}: its cells read as vectors. Write a range as "
-                "[1..5), and several values as 1/5."
-            )
-
-    @contextmanager
-    def at(self, word: str) -> Iterator[None]:
-        """Puts the cell and its place before the cause of an error."""
+def read_cells(table: Table, name: str, read: Callable[[str], Meaning]) -> list[Meaning]:
+    """Each row's cell as `read` takes it, whose error gets the cell and its place put before it.
+    In a file that lacks the column, the cells are `*`."""
+    column = table.only(name, np.ones(len(table), bool)).column(name)
+    if column.group and re.fullmatch(r"\{.*|\(.*\]|\[.*\)", column.form):
+        raise UserError(
+            f"{table.place(0)}, column {column.group!r}: its cells read as vectors. Write a range "
+            "as [1..5), and several values as 1/5."
+        )
+    words = [ANY if lacks else column.text(row) for row, lacks in enumerate(table.lacks(name))]
+    meanings = {}
+    for word in dict.fromkeys(words):
         try:
-            yield
+            if len(word) > MAX_RULE_LENGTH:
+                raise UserError(f"is past the limit of {MAX_RULE_LENGTH:,} characters.")
+            meanings[word] = read(word)
         except UserError as error:
-            rows = np.array([own == word for own in self.words])
-            cell = repr(word[:60]) if word else "the cell"
-            values.refuse(self.table, self.name, rows, f"{cell} {error}")
+            table.refuse(
+                name, np.array(words) == word, f"{repr(word[:60]) if word else 'the cell'} {error}"
+            )
+    return [meanings[word] for word in words]
 
 
-class Conditions(Cells):
+class Conditions:
     """`kind` and `known` are the type and the values, as far as the task fixes them."""
 
-    def __init__(self, table: Table, name: str, kind: str | None, known: tuple[str, ...]) -> None:
-        super().__init__(table, name)
-        self.kind = "category" if known else kind
-        self.tests: dict[str, Tests] = {}
-        for word in self.distinct:
-            with self.at(word):
-                named = not word or find_name(word, known) is not None
-                self.tests[word] = Tests([[Bound("", word)]]) if named else self._parse(word)
-        ends = {bound.end for tests in self.tests.values() for bound in tests.bounds}
-        self.amounts = {end: found for end in ends if (found := amount(end))}
-        units = (self.amounts[end][1] for _, (_, end) in self.bounds() if end in self.amounts)
-        self.unit = "" if self.kind == "category" else next(filter(None, units), "")
-
-    def bounds(self) -> Iterator[tuple[str, Bound]]:
-        return ((word, bound) for word, tests in self.tests.items() for bound in tests.bounds)
+    def __init__(
+        self, task: Task, table: Table, name: str, kind: str | None, known: tuple[str, ...]
+    ) -> None:
+        self.table, self.name, self.kind, self.known = table, name, kind, known
+        self.constants = set(map(fold, task.constants))
+        self.names = self.constants.union(map(fold, [*table.names, *task.derived, *task.states]))
+        self.tests = dict(read_cells(table, name, lambda word: (word, self._parse(word))))
+        self.bounds = [
+            bound for tests in self.tests.values() for way in tests.ways for bound in way
+        ]
+        self.amounts = {end: found for _, end in self.bounds if (found := amount(end))}
+        units = (unit for _, unit in self.amounts.values() if unit and kind != "category")
+        self.unit = next(units, "")
 
     def _parse(self, word: str) -> Tests:
-        if len(word) > MAX_RULE_LENGTH:
-            raise UserError(f"is past the limit of {MAX_RULE_LENGTH:,} characters.")
+        name = Tests([[Bound("", word)]])
+        if not word or find_name(word, self.known) is not None:
+            return name
         if DATE.fullmatch(word):
             raise UserError(
                 "is a date, which a spreadsheet makes of 1-3 or 1/2. Format the column as text "
@@ -94,8 +87,7 @@ class Conditions(Cells):
             )
         if self.kind == "category":
             tests = parse(word)
-            ordered = any(bound.op[:1] in ("<", ">") for bound in tests.bounds)
-            return Tests([[Bound("", word)]]) if ordered else tests
+            return name if _is_ordered([bound for way in tests.ways for bound in way]) else tests
         with_commas = self.table.separator == ";"
         for found in _THOUSANDS.finditer(word):
             if "," in found[0] or with_commas or found[0].endswith(".000"):
@@ -108,15 +100,13 @@ class Conditions(Cells):
         readings = []  # with decimal commas, and as a list
         for text in (_COMMA.sub(".", word), word):
             with suppress(UserError):
-                tests = parse(text)
-                if not any(re.search(r"\.[0-9]+\.", bound.end) for bound in tests.bounds):
-                    readings.append(tests)
+                readings += [] if re.search(r"(?<!\.)\.\d+\.\d", text) else [parse(text)]
         if len(readings) < 2:
             return readings[0] if readings else parse(word)
-        if self.kind == "int" and not re.fullmatch(r"[<>≤≥]\D*\d+,\d+\D*", word):
-            return readings[1]
-        if with_commas or self.kind or re.fullmatch(r"[<>≤≥]\D*\d+,\d+\D*", word):
+        if re.fullmatch(r"[<>≤≥]\D*\d+,\d+\D*", word):
             return readings[0]
+        if with_commas or self.kind:
+            return readings[1 if self.kind == "int" else 0]
         raise UserError(
             "may have a decimal comma or may list numbers. Write a decimal point, or a space "
             "after the comma."
@@ -124,50 +114,57 @@ class Conditions(Cells):
 
     @property
     def says_absent(self) -> bool:
-        return any(fold(bound.end) in ABSENT_WORDS[1:] for _, bound in self.bounds())
+        return any(end and fold(end) in ABSENT_WORDS for _, end in self.bounds)
 
-    def labels(self, names: Collection[str]) -> list[str]:
-        """The words that it has as values. After a sign, one of `names` is not such a word."""
-        ends = (end for _, (op, end) in self.bounds() if not (op and fold(end) in names))
-        return list(dict.fromkeys(filter(None, map(unquoted, ends))))
+    def labels(self) -> list[str]:
+        """The words that it has as values. After a sign, another value's name is no such word."""
+        return [
+            unquoted(end) for op, end in self.bounds if end and not (op and fold(end) in self.names)
+        ]
 
-    def inferred_type(self, names: Collection[str], constants: Collection[str]) -> InputType | None:
+    def inferred_type(self) -> InputType | None:
         """None if it says nothing of its value."""
-        bounds = [bound for _, bound in self.bounds() if fold(bound.end) not in ABSENT_WORDS]
+        bounds = [bound for bound in self.bounds if fold(bound.end) not in ABSENT_WORDS]
         if not bounds:
-            return "category" if any(fold(word) == "none" for word in self.tests) else None
-        named = (fold(end) in (names if op else constants) for op, end in bounds)
-        ordered = any(op[:1] in ("<", ">") for op, _ in bounds)
-        if not (ordered or self.amounts or all(named)):
+            return "category" if "none" in map(fold, self.tests) else None
+        named = (fold(end) in (self.names if op else self.constants) for op, end in bounds)
+        if not (_is_ordered(bounds) or self.amounts or all(named)):
             return "category"
         numbers = {number for number, _ in self.amounts.values()}
-        if all(op in ("", "==", "!=") and end in self.amounts for op, end in bounds):
-            worded = any(fold(end) in BOOLEAN_WORDS for end in self.amounts)
-            if not self.unit and (numbers == {0, 1} or (worded and numbers <= {0, 1})):
-                return "bool"
+        is_flag = numbers == {0, 1} or any(fold(end) in BOOLEAN_WORDS for end in self.amounts)
+        is_plain = not (_is_ordered(bounds) or self.unit) and all(
+            end in self.amounts for _, end in bounds
+        )
+        if is_flag and is_plain and numbers <= {0, 1}:
+            return "bool"
         if self.unit in PARTS_OF_ONE or any(number % 1 for number in numbers):
             return "float"
         # Whoever goes on at 25 after 24, or lists numbers, is counting.
         tops, bottoms = (
-            {self.amounts[end][0] for op, end in bounds if op in ops and end in self.amounts}
-            for ops in (("", "==", "<="), ("", "==", ">="))
+            {
+                self.amounts[end][0]
+                for op, end in bounds
+                if op in ("", "==", sign) and end in self.amounts
+            }
+            for sign in ("<=", ">=")
         )
-        lists = (t for t in self.tests.values() if sum(not bound.op for bound in t.bounds) > 1)
+        lists = (sum(not way[0].op for way in tests.ways) > 1 for tests in self.tests.values())
         return "int" if any(top + 1 in bottoms for top in tops) or any(lists) else "float"
 
-    def trees(self, spec: Input, value: Node, scope: Scope) -> dict[str, Node]:
-        """The condition of each cell that has one."""
-        found, tree_of = {}, cache(partial(self._tree, spec, value, scope))
-        for word, tests in self.tests.items():
-            with self.at(word):
-                share = None if spec.values else _FRACTION.fullmatch(word)
-                if share and int(share[2]) < int(share[3]) and (share[1] or spec.type == "float"):
-                    raise UserError("may be a fraction or two values. Write a decimal, or `or`.")
-                ways = [all_of(list(map(tree_of, way))) for way in tests.ways]
-            if ways:
-                tree = ways[0] if len(ways) == 1 else Node(op="or", args=tuple(ways))
-                found[word] = Node(op="not", args=(tree,)) if tests.negated else tree
-        return found
+    def trees(self, spec: Input, value: Node, scope: Scope) -> list[tuple[str, Node | None]]:
+        """Each row's cell, and its condition if it has one."""
+        tree_of = cache(partial(self._tree, spec, value, scope))
+
+        def condition(word: str) -> tuple[str, Node | None]:
+            tests, share = self.tests[word], None if spec.values else _FRACTION.fullmatch(word)
+            if share and int(share[2]) < int(share[3]) and (share[1] or spec.type == "float"):
+                raise UserError("may be a fraction or two values. Write a decimal, or `or`.")
+            if not (ways := [all_of(list(map(tree_of, way))) for way in tests.ways]):
+                return word, None
+            tree = ways[0] if len(ways) == 1 else Node(op="or", args=ways)
+            return word, Node(op="not", args=(tree,)) if tests.negated else tree
+
+        return read_cells(self.table, self.name, condition)
 
     def _tree(self, spec: Input, value: Node, scope: Scope, bound: Bound) -> Node:
         op: Any = bound.op or "=="
@@ -182,11 +179,11 @@ class Conditions(Cells):
                 "be absent."
             )
         if code is not None:
-            other = _constant(code)
+            other = constant(code)
         elif memory and spec.values and word == "none":
-            other = _constant(UNKNOWN_CATEGORY)
+            other = constant(UNKNOWN_CATEGORY)
         elif memory == "since" and word == NEVER_WORD:
-            op, other = {"==": ">=", "!=": "<"}.get(op, op), _constant(NEVER)
+            op, other = {"==": ">=", "!=": "<"}.get(op, op), constant(NEVER)
         elif spec.values:
             named = scope.find(bound.end, outputs=False)
             if not named or not (peer := scope.category(named)):
@@ -195,7 +192,7 @@ class Conditions(Cells):
                 raise UserError(f"needs {spec.name!r} and {peer.name!r} to list the same `values`.")
             other = named
         elif bound.end in self.amounts:
-            other = _constant(self._number(spec, op, bound.end))
+            other = constant(self._number(spec, op, bound.end))
         else:
             other = _expression(bound, scope)
         return Node(op=op, args=(value, other))
@@ -221,9 +218,8 @@ class Conditions(Cells):
         return number
 
 
-@lru_cache(4096)
-def _constant(value: float) -> Node:
-    return Node(op="number", value=value)
+def _is_ordered(bounds: list[Bound]) -> bool:
+    return any(bound.op.startswith(("<", ">")) for bound in bounds)
 
 
 def _expression(bound: Bound, scope: Scope) -> Node:

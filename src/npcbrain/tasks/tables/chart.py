@@ -7,13 +7,12 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.fields import BOOLEAN_WORDS, fold
-from npcbrain.tasks.tables.cells import Column, column_of
-from npcbrain.tasks.tables.conditions import ANY_WORDS, resembles_condition
-from npcbrain.tasks.tables.spelling import is_target_name
+from npcbrain.brain.fields import fold
+from npcbrain.tasks.tables.column import column_of
+from npcbrain.tasks.tables.conditions import DASHES
+from npcbrain.tasks.tables.spelling import is_target_name, is_value
 from npcbrain.tasks.tables.table import Table
 
 _LONGEST = 100  # rows of a chart that is noticed unasked
@@ -22,14 +21,9 @@ _LONGEST = 100  # rows of a chart that is noticed unasked
 def _headings(table: Table, others: Collection[str]) -> list[str]:
     """The closing columns that hold nothing but words which may be actions."""
     found: list[str] = []
-    for name, column in zip(table.names[:0:-1], table.columns[:0:-1], strict=True):
-        if fold(name) in others or name in table.aside:
-            continue
-        words = set(map(fold, column.words))
-        conditions = words & {"", *ANY_WORDS, *BOOLEAN_WORDS} or any(
-            map(resembles_condition, words)
-        )
-        if conditions or not np.isnan(column.numbers).all():
+    for name in (n for n in table.names[:0:-1] if fold(n) not in others and n not in table.aside):
+        column = table.cells(name)
+        if len(column.plain) or any(is_value(w) or w in ("", *DASHES) for w in column.words):
             break
         found.insert(0, name)
     return found
@@ -45,9 +39,7 @@ def refuse_chart(table: Table, others: Collection[str]) -> None:
         del headings[0], words[0]
     if len(headings) < 2 or any(re.match("prev|last|next", fold(name)) for name in headings):
         return
-    sides = [table.cells(name) for name in table.names if name not in headings]
-    keys = [own for side in sides for own in (side.all_codes(), np.nan_to_num(side.numbers))]
-    if len(np.unique(np.column_stack(keys), axis=0)) == len(table):
+    if table.distinct_rows(set(table.names) - set(headings)) == len(table):
         raise UserError(
             f"{table.paths[0]} looks like a chart, with actions under {listing(headings)}. To read "
             "a row for each cell, name the input that those headings are values of: "
@@ -64,9 +56,7 @@ def unfolded(table: Table, heading: str, target: str, others: Collection[str]) -
             "with actions below them. Leave out `chart`."
         )
     sides = [name for name in table.names if name not in headings]
-    rows = np.repeat(np.arange(len(table)), len(headings))
-    cells = [table.cells(name).word(row) for row in range(len(table)) for name in headings]
-    columns: list[Column] = [table.cells(name).keep(rows) for name in sides]
-    columns += [column_of(pl.Series(texts)) for texts in (headings * len(table), cells)]
-    places = {"files": table.files[rows], "lines": table.lines[rows]}
-    return replace(table, names=[*sides, heading, target], columns=columns, **places)  # type: ignore[arg-type]
+    cells = [table.cells(name).text(row) for row in range(len(table)) for name in headings]
+    long = table.having(np.repeat(np.arange(len(table)), len(headings)))
+    columns = [*map(long.cells, sides), column_of(headings * len(table)), column_of(cells)]
+    return replace(long, names=[*sides, heading, target], columns=columns)

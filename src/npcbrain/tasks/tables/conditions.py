@@ -18,7 +18,7 @@ from typing import NamedTuple
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import BOOLEAN_WORDS, fold
 
-ANY = "*"
+ANY, OPEN = "*", "?"
 DASHES = ("-", "–", "—")
 ANY_WORDS = (ANY, *DASHES, "any", "else", "otherwise")
 UNIT = (
@@ -28,11 +28,12 @@ UNIT = (
 )
 _SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "<>": "!=", "=": "==", "=<": "<=", "=>": ">=", "!": "!="}
 _SIGN = "<=|>=|==|!=|<>|=<|=>|[<>=≤≥≠!]"
-_NUMBER = r"[-+−]?(?:[0-9]+(?:[ _'’][0-9]{3})*(?:\.[0-9]+)?|\.[0-9]+)(?:e[-+]?[0-9]+)?"
+_NUMBER = r"[-+−]?(?:\d+(?:[ _'’]\d{3})*(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?"
 _AMOUNT = rf"[$€£¥]?{_NUMBER}(?: ?(?:{UNIT}))?"
 _DOTS = r" ?(?:\.\.\.?|…) ?"
 _SPAN = re.compile(rf"({_AMOUNT}) ?(?:[-–—~]|to) ?({_AMOUNT})|({_AMOUNT}) ?\+", re.IGNORECASE)
 _CALL = r"(?<=\w)\((?:[^()]|\([^()]*\))*\)"
+_FEEL = r"\w+\(.*\?.*\)|\? ?[<>=!].*"  # DMN's full language, where ? is the input
 _SEPARATOR = re.compile(
     rf'"[^"]*"|`[^`]*`|{_CALL}|(?<=[0-9 ])(?:m/s|km/h)\b|([/,]|\|\|?| or )', re.IGNORECASE
 )
@@ -44,12 +45,13 @@ DATE = re.compile(
     re.IGNORECASE,
 )
 _CONDITION = re.compile(
-    rf"(?:\*|not ?\(.+\)|(?:.*[/,|] ?)?(?:{_SIGN}) ?{_AMOUNT}(?:(?: ?[/,|&]| and | or ).*)?"
-    rf"|[\[(\]]? ?{_AMOUNT}(?:,[0-9]+)?{_DOTS}{_AMOUNT}(?: ?[\])\[/,|].*)?)",
+    rf"(?:\*|not ?\(.+\)|{_FEEL}|(?:.*[/,|] ?)?(?:{_SIGN}) ?{_AMOUNT}(?:(?: ?[/,|&]| and | or ).*)?"
+    rf"|[\[(\]]? ?{_AMOUNT}(?:,\d+)?{_DOTS}{_AMOUNT}(?: ?[\])\[/,|].*)?)",
     re.IGNORECASE,
 )
 _RESEMBLES = re.compile(
-    rf"(?:[<>≤≥≠]|[=!][<>=]|=)+ ?[-+(.`]?\w[^>]*|[<>!]=|(?:\x22[^\x22]*\x22,? ?){{2,}}|.*\w{_DOTS}\w.*|\d+{_DOTS}|{_DOTS}\d+"
+    rf"(?:[<>≤≥≠]|[=!][<>=]|=)+ ?[-+(.`]?\w[^>]*(?<!=)|[<>!]="
+    rf"|(?:\x22[^\x22]*\x22,? ?){{2,}}|.*\w{_DOTS}\w.*|\d+{_DOTS}|{_DOTS}\d+"
 )
 
 
@@ -63,10 +65,6 @@ class Tests(NamedTuple):
 
     ways: list[list[Bound]]
     negated: bool = False
-
-    @property
-    def bounds(self) -> list[Bound]:
-        return [bound for way in self.ways for bound in way]
 
 
 def is_condition(word: str) -> bool:
@@ -90,8 +88,13 @@ def amount(end: str) -> tuple[float, str] | None:
     found = re.fullmatch(rf"([$€£¥]?)({_NUMBER}) ?({UNIT})?", end, re.IGNORECASE)
     if not found or found[3] == "M":  # which may be millions
         return None
-    unit = re.sub(r"^f$|(?<=[a-z]{3})s$", "", fold(found[1] + (found[3] or "")))  # 1.5f is C's
-    return float(re.sub("[ _'’]", "", found[2]).replace("−", "-")), unit
+    number, unit = re.sub("[ _'’]", "", found[2]), unit_name(found[1] + (found[3] or ""))
+    return float(number.replace("−", "-")), "" if unit == "f" else unit  # 1.5f is C's
+
+
+def unit_name(text: str) -> str:
+    """Letter case and a plural's s do not count."""
+    return re.sub(r"^([a-z]{3,})s$", r"\1", text.lower())
 
 
 def unquoted(end: str) -> str:
@@ -115,6 +118,8 @@ def parse(cell: str) -> Tests:
         return Tests([])
     if fold(cell) == "present":
         return Tests([[Bound("!=", "absent")]])
+    if re.fullmatch(_FEEL, cell):
+        raise UserError("has a ? for its input. Write only the comparison, as in <26.")
     negation = re.fullmatch(r"not ?\((.*)\)|not (.*)", cell, re.IGNORECASE)
     first, *rest = alternatives(negation[1] or negation[2] or "" if negation else cell)
     ways = [_test(first)]

@@ -1,48 +1,45 @@
 """How people and games spell numbers, vectors, gaps, comments and targets.
 
-The patterns that are plain strings also serve as polars' regular expressions. Each must match a
-text in one way only, or Python's engine takes exponential time to refuse a long cell.
+Each pattern must match a text in one way only, or it takes exponential time to refuse a long cell.
 """
 
 import re
 from functools import lru_cache
 
 from npcbrain.brain.fields import BOOLEAN_WORDS, fold
-from npcbrain.tasks.tables.conditions import is_condition
+from npcbrain.tasks.tables.conditions import resembles_condition
 
-NUMBER = re.compile(r"[-+−]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
+NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?")
 MISSING = re.compile(r"n/?a|[-+]?nan|[-+]?inf(inity)?|null|nil|\?|-+|#.*", re.IGNORECASE)
-GROUPED = r"[-+]?[0-9]{1,3}(?:[ ,.'’][0-9]{3})+(?:[.,][0-9]+)?"  # 1 234,5 is one number
+GROUPED = re.compile(r"[-+]?\d{1,3}(?:[ ,.'’]\d{3})+(?:[.,]\d+)?")  # 1 234,5 is one number
 
 # A sign, a currency, the number and its unit: -$5, 90 %, 3.5 m/s², 12米
-QUANTITY = (
-    r"([-+−]?)((?:[A-Z]{0,2}[$€£¥₩₽₹])?) ?"
-    r"([-+−]?(?:[0-9]+(?:[.,][0-9]+)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?) ?"
+QUANTITY = re.compile(
+    rf"([-+−]?)((?:[A-Z]{{0,2}}[$€£¥₩₽₹])?) ?({NUMBER.pattern}) ?"
     r"((?:[%‰°℃℉$€£¥₩₽₹㎡′″'\x22][^\W\d_]*|[^\W\d_]+(?: [^\W\d_]+)?)"
-    r"(?:[/·][^\W\d_]+)*(?:\^?[23]|[²³.])?)?"
+    r"(?:[/·][^\W\d_]+)*(?:\^?[23]|[²³.])?|)"
 )
 PARTS_OF_ONE = {"%": 100.0, "‰": 1000.0}
 
-COMPONENT = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+COMPONENT = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 LABEL = r"""["']?[A-Za-z]+["']? ?[=:] ?"""
 OPENING, CLOSING = r"(?:[A-Za-z_][\w.]* ?)?[(\[{<]+ *", r",? *[)\]}>]+"
 PARTS = rf"(?:{LABEL})?{COMPONENT}f?(?:(?: *[,;|] *| +)(?:{LABEL})?{COMPONENT}f?)+"
 # (1, 2), [1 2], Vector2(1, 2), {X:1 Y:2}, or X=1 Y=2
-VECTOR = rf"{OPENING}{PARTS}{CLOSING}|{LABEL}{COMPONENT}(?:,? {LABEL}{COMPONENT})+"
+VECTOR = re.compile(rf"{OPENING}{PARTS}{CLOSING}|{LABEL}{COMPONENT}(?:,? {LABEL}{COMPONENT})+")
 
 COMMENT_MARKS = ("#", "//", "%", "--", ";", "/*")
 # Values that start like a comment: a lone sign, a spreadsheet's error, a colour.
 _NO_COMMENT = re.compile(r"[#%;/*-]{1,2}|#N/A|#NV|#[A-Z/0]+[!?]|#{3,}|#[0-9a-fA-F]{6,8}")
-_AMOUNT = re.compile(f"{QUANTITY}|{VECTOR}")
-_TARGET_NAMES = ("action", "decision", "label", "动作")
 
 
 @lru_cache(4096)
 def is_value(cell: str) -> bool:
-    """Whether a folded cell holds some kind of number or condition, and so is no name or note."""
-    if NUMBER.fullmatch(cell) or cell in BOOLEAN_WORDS or is_condition(cell):
-        return True
-    return len(cell) < 2000 and bool(_AMOUNT.fullmatch(cell))
+    """Whether a cell holds some kind of number or condition, and so is no name or note."""
+    cell = fold(cell)[:2000]
+    return cell in BOOLEAN_WORDS or bool(
+        QUANTITY.fullmatch(cell) or resembles_condition(cell) or VECTOR.fullmatch(cell)
+    )
 
 
 def is_commented(cell: str) -> bool:
@@ -51,4 +48,4 @@ def is_commented(cell: str) -> bool:
 
 
 def is_target_name(name: str) -> bool:
-    return fold(name).removesuffix("s") in _TARGET_NAMES
+    return fold(name).removesuffix("s") in ("action", "decision", "label", "动作")

@@ -1,33 +1,35 @@
-"""Reading tables as people save them, with every row's file and line kept for messages."""
+"""Named columns, with every row's file and line kept for messages."""
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
+from typing import NoReturn
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.fields import Flags, Indices, find_name, fold
-from npcbrain.brain.limits import MAX_NAME_LENGTH, MAX_TABLE_BYTES
-from npcbrain.tasks.tables import margins
-from npcbrain.tasks.tables.cells import Column, clean, join_columns
-from npcbrain.tasks.tables.formats.arff import looks_like_arff, read_arff
-from npcbrain.tasks.tables.formats.fann import looks_like_fann, read_fann
-from npcbrain.tasks.tables.formats.frames import PARQUET_SUFFIXES, read_parquet
-from npcbrain.tasks.tables.formats.records import JSON_SUFFIXES, looks_like_json, read_json
-from npcbrain.tasks.tables.formats.rows import read_rows
-from npcbrain.tasks.tables.formats.workbook import WORKBOOK_SUFFIXES, workbook_rows
-from npcbrain.tasks.tables.grid import Grid, NoRows, check_size
-from npcbrain.tasks.tables.hints import Hints
-from npcbrain.tasks.tables.quantities import Quantities, read_quantities
-from npcbrain.tasks.tables.sheet import rows_of, separator_of
-from npcbrain.tasks.tables.text import read_text
-from npcbrain.tasks.tables.totals import drop_totals
-from npcbrain.tasks.tables.vectors import split_vector
+from npcbrain.brain.limits import MAX_CELLS, MAX_COLUMNS
+from npcbrain.tasks.tables.column import Column, clean, column_of, decimal_marks, join_columns
+
+Row = tuple[int, list[str]]  # the line, from 1, and the cells
+BLOCK_ROWS = 2048  # are read at a time, so that memory stays bounded
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a task or a brain knows about its tables."""
+
+    columns: Sequence[str] = ()  # replaces the header
+    known: Collection[str] = ()  # names to expect in the header
+    header: bool | None = None
+    sheet: str | None = None
+    encoding: str | None = None  # of a text file that has no byte-order mark
+    labels: Collection[str] = ()  # folded actions and categories: never a note, or cut off
+    verbatim: Collection[str] = ()  # columns to leave as they stand: categories and ignored ones
 
 
 @dataclass
@@ -37,224 +39,144 @@ class Table:
     paths: list[Path]
     files: Indices  # [rows]: an index into `paths`
     lines: Indices  # [rows]
-    separator: str | None = None  # None unless it is delimited text
-    decimal_comma: bool = False
-    has_header: bool = True
     warnings: list[str] = field(default_factory=list)
     lacked_by: dict[str, list[int]] = field(default_factory=dict)  # the files without a column
     aside: dict[str, str] = field(default_factory=dict)  # columns that hold no input, and what
-    keyed: bool = False  # the order of the columns means nothing, as in JSON
-    counted_in: dict[Path, str] = field(default_factory=dict)  # what `lines` counts, if not lines
-    encoding: str | None = None  # as the task or the brain named it
-    _quantities: dict[str, Quantities | None] = field(default_factory=dict, repr=False)
+    by_record: tuple[Path, ...] = ()  # files whose records share lines, and so are counted instead
+    keyed: bool = False  # The order of the columns means nothing, as in JSON.
+    # How the first file is written, if it is delimited text:
+    separator: str | None = None
+    decimal_comma: bool = False
+    has_header: bool = True
+    line_end: str = "\n"
+    fields: tuple[str, ...] = ()  # the column that each cell of a line is, or ""
+    next_number: int | None = None  # where its first cell is a data frame's row counter
+
+    @classmethod
+    def of(cls, path: Path, names: list[str], columns: list[Column], lines: list[int]) -> Table:
+        return cls(
+            names, columns, [path], np.zeros(len(lines), np.int64), np.array(lines, np.int64)
+        )
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def place(self, row: int, column: str | None = None) -> str:
-        where = f"{self.paths[self.files[row]]}, {self._line(row)}"
-        return where if column is None else f"{where}, column {column!r}"
+    def place(self, row: int) -> str:
+        path = self.paths[self.files[row]]
+        return f"{path}, {'record' if path in self.by_record else 'line'} {self.lines[row]}"
 
     def short_place(self, row: int) -> str:
-        return f"{self.paths[self.files[row]].name}, {self._line(row)}"
+        return Path(self.place(row)).name
 
-    def _line(self, row: int) -> str:
-        return f"{self.counted_in.get(self.paths[self.files[row]], 'line')} {self.lines[row]}"
+    def refuse(self, name: str, rows: Flags, fault: str) -> NoReturn:
+        """Names the first of the faulty rows, and the lines of others in the same file."""
+        first = int(rows.argmax())
+        others = self.lines[rows & (self.files == self.files[first])][1:9]
+        more = f" Also check line{'s' if len(others) > 1 else ''} {listing(others)}."
+        place = f"{self.place(first)}, column {self.own_name(name)!r}"
+        raise UserError(f"{place}: {fault}{more if len(others) else ''}")
 
     def has(self, name: str) -> bool:
         return find_name(clean(name), self.names) is not None
 
-    def own_name(self, name: str) -> str:
-        """A column's name as the table spells it."""
+    def index(self, name: str) -> int:
         index = find_name(clean(name), self.names)
         if index is None:
             fix = suggestion(name, self.names)
             if not self.has_header:
                 fix = "It has no header: add one, or name its columns with `columns:` in the task."
             raise UserError(f"{self.paths[0]} has no column {name!r}. {fix}")
-        return self.names[index]
+        return index
 
-    def column(self, name: str, partial: bool = False) -> Column:
-        """With `partial`, a file may lack it, and its cells there are empty."""
-        name = self.own_name(name)
-        if name in self.lacked_by and not partial:
-            raise UserError(
-                f"{self.paths[self.lacked_by[name][0]]} has no column {name!r}, which another of "
-                "the files has. Add it there, or ignore it."
-            )
-        column = self.columns[self.names.index(name)]
-        if column.fault:
-            raise UserError(column.fault)
-        return column
+    def own_name(self, name: str) -> str:
+        """A column's name as the table spells it."""
+        return self.names[self.index(name)]
 
     def cells(self, name: str) -> Column:
-        """A column as it stands, faulty or not."""
-        return self.columns[self.names.index(self.own_name(name))]
+        """A column as it stands, faulty or not. In a file that lacks it, its cells are empty."""
+        return self.columns[self.index(name)]
 
-    def with_columns(self, added: dict[str, Column]) -> Table:
-        """They go in front, since the last column is the target."""
-        return replace(self, names=[*added, *self.names], columns=[*added.values(), *self.columns])
+    def column(self, name: str) -> Column:
+        """A sound column, which every file has."""
+        if files := self.lacked_by.get(self.own_name(name)):
+            raise UserError(
+                f"{self.paths[files[0]]} has no column {name!r}, which another of the files has. "
+                "Add it there, or ignore it."
+            )
+        if self.cells(name).fault:
+            raise UserError(self.cells(name).fault)
+        return self.cells(name)
 
-    def having(self, rows: Flags) -> Table:
-        """Those rows alone."""
-        columns = [column.keep(rows) for column in self.columns]
-        files, lines = self.files[rows], self.lines[rows]
-        return replace(self, columns=columns, files=files, lines=lines, _quantities={})
-
-    def only(self, name: str, rows: Flags) -> Table:
-        """Those rows of one column."""
-        names, columns = [self.own_name(name)], [self.column(name, partial=True)]
-        return replace(self, names=names, columns=columns, lacked_by={}).having(rows)
+    def lacks(self, name: str) -> Flags:
+        """[rows]: its file has no such column."""
+        return np.isin(self.files, self.lacked_by.get(self.own_name(name), ()))
 
     def parts(self, name: str) -> list[str]:
         """The columns that came of a vector, a list or an object called `name`."""
         return [own for own in self.names if fold(own).startswith(f"{fold(name)}.")]
 
-    def quantities(self, name: str) -> Quantities | None:
-        """The column read as numbers with a unit, if it holds such."""
-        if name not in self._quantities:
-            mark = "," if self.decimal_comma else "."
-            self._quantities[name] = read_quantities(self.column(name), mark, self.separator)
-        return self._quantities[name]
+    def distinct_rows(self, names: Iterable[str]) -> int:
+        """Among those columns."""
+        columns = list(map(self.cells, names))
+        keys = [own for each in columns for own in (each.codes, np.nan_to_num(each.numbers))]
+        return len(np.unique(np.column_stack(keys), axis=0))
 
-    def release(self) -> None:
-        """Frees the cells. Names and places remain."""
-        self.columns, self._quantities = [], {}
+    def filled(self, names: Iterable[str], word: str) -> Table:
+        """With further columns of one word. They go in front, since the last is the target."""
+        added = dict.fromkeys(names, Column.of_word(len(self), word))
+        return replace(self, names=[*added, *self.names], columns=[*added.values(), *self.columns])
 
+    def having(self, rows: Flags | Indices) -> Table:
+        columns = [column.keep(rows) for column in self.columns]
+        return replace(self, columns=columns, files=self.files[rows], lines=self.lines[rows])
 
-def read_tables(paths: Sequence[Path], hints: Hints | None = None) -> Table:
-    """Several files as one table. Their columns match by name."""
-    size = sum(path.stat().st_size for path in paths if path.is_file())
-    if size > MAX_TABLE_BYTES:
-        raise UserError(
-            f"{listing(paths, 3)}: {size >> 20:,} MiB of tables is past the limit of "
-            f"{MAX_TABLE_BYTES >> 20:,} MiB. Use fewer rows."
-        )
-    tables, empty = [], []
-    for path in paths:
-        try:
-            tables.append(read_table(path, hints))
-        except NoRows:
-            empty.append(path.name)
-            if len(empty) == len(paths):
-                raise
-    whole = tables[0]
-    if empty:
-        whole.warnings.append(f"No rows are in {listing(empty)}: left out as empty.")
-    if len(tables) == 1:
-        return whole
-    for table in tables[1:]:
-        whole.warnings += table.warnings
-        whole.aside |= table.aside
-        whole.counted_in |= table.counted_in
-    names = list(whole.names)
-    for name in (name for table in tables[1:] for name in table.names):
-        if find_name(name, names) is None:
-            names.insert(0, name)  # at the front, since the last column is the target
-    lacks = {name: [n for n, table in enumerate(tables) if not table.has(name)] for name in names}
-    whole.lacked_by = {name: files for name, files in lacks.items() if files}
-    whole.columns = [join_columns([_raw(table, name) for table in tables]) for name in names]
-    whole.names = names
-    whole.files = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
-    whole.lines = np.concatenate([table.lines for table in tables])
-    whole.paths = [table.paths[0] for table in tables]
-    return whole
+    def only(self, name: str, rows: Flags) -> Table:
+        """Those rows of one column."""
+        alone = replace(self, names=[self.own_name(name)], columns=[self.cells(name)], lacked_by={})
+        return alone if rows.all() else alone.having(rows)
 
 
-def _raw(table: Table, name: str) -> Column:
-    return table.cells(name) if table.has(name) else Column.of_word(len(table), "")
+class NoRows(UserError):
+    """Among several files, this is only a warning."""
 
 
-def is_delimited(path: Path) -> bool:
-    """By its name: whether it is text with one row per line, to which rows can be added."""
-    others = (*WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES, *JSON_SUFFIXES, ".arff")
-    return path.suffix.lower() not in others
+def check_size(path: Path, rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise UserError(f"{path} has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+    if rows * columns > MAX_CELLS:
+        raise UserError(f"{path} has more than {MAX_CELLS:,} cells, the limit. Use fewer rows.")
+    if not rows:
+        raise NoRows(f"{path} has no rows of data. Add one example per row.")
 
 
-def read_table(path: Path, hints: Hints | None = None) -> Table:
-    """Delimited text, JSON, JSON Lines, ARFF, FANN's training format, a workbook or Parquet."""
-    hints = hints or Hints()
-    if not path.is_file():
-        raise UserError(f"There is no file {path}.")
-    warnings: list[str] = []
-    grid, separator = _read_grid(path, hints, warnings)
-    table = Table(
-        [], [], [path], np.zeros(len(grid.lines), np.int64), grid.lines, separator,
-        grid.decimal_comma, grid.has_header, warnings, keyed=grid.keyed,
-        counted_in={path: grid.unit}, encoding=hints.encoding,
-    )  # fmt: skip
-    _name_columns(table, grid, hints)
-    _split_vectors(table, hints)
-    if path.suffix.lower() in PARQUET_SUFFIXES:  # A data frame often carries more than a log.
-        pairs = zip(table.names, table.columns, strict=True)
-        table.aside |= {name: "bytes or uneven lists" for name, column in pairs if column.fault}
-    for name, count in Counter(table.names).items():
-        if count > 1:
-            raise UserError(f"{path}: {count} columns are called {name!r}. Rename all but one.")
-        if len(name) > MAX_NAME_LENGTH:
-            raise UserError(
-                f"{path}: the name {name[:30]!r}… is over {MAX_NAME_LENGTH} characters."
-            )
+def table_of(
+    path: Path, names: list[str], rows: Iterable[Row], separator: str | None = None
+) -> Table:
+    """From rows that all have a cell for each name."""
+    width, rest, marks = len(names), iter(rows), set[str]()
+    lines: list[int] = []
+    parts: list[list[Column]] = [[] for _ in names]
+    while True:
+        block: list[str] = []
+        for line, cells in islice(rest, BLOCK_ROWS):
+            block += cells
+            lines.append(line)
+        check_size(path, len(lines), width)
+        if not block:
+            break
+        marks = decimal_marks(block, marks)
+        for place, own in enumerate(parts):
+            own.append(column_of(block[place::width], separator, marks))
+    table = Table.of(path, names, [join_columns(parts.pop(0)) for _ in names], lines)
+    table.separator, table.decimal_comma = separator, marks == {","} if marks else separator == ";"
     return table
 
 
-def _read_grid(path: Path, hints: Hints, warnings: list[str]) -> tuple[Grid, str | None]:
-    """The file's columns, and its separator if it is delimited text."""
-    suffix, separator = path.suffix.lower(), None
-    if suffix in PARQUET_SUFFIXES:
-        return read_parquet(path), None
-    if suffix in WORKBOOK_SUFFIXES:
-        rows = workbook_rows(path, hints.sheet, warnings, hints.known)
-        grid = read_rows(path, rows, None, hints, warnings)
-    else:
-        text = read_text(path, hints.encoding, warnings)
-        check_size(path, len(text) and not text.isspace(), 1)
-        if suffix in JSON_SUFFIXES or looks_like_json(text):
-            return read_json(path, text, hints.sheet, warnings), None
-        if suffix == ".arff" or looks_like_arff(text):
-            return read_arff(path, text, warnings), None
-        if looks_like_fann(path, text):
-            return read_fann(path, text, warnings), None
-        separator = separator_of(path, text)
-        rows = rows_of(path, text, separator)
-        grid = read_rows(path, rows, separator, hints, warnings)
-        if not text.endswith(("\n", "\r")):
-            margins.drop_cut_word(path, grid, hints.labels, warnings)
-        margins.drop_remarks(path, grid, hints.labels, warnings)
-    drop_totals(path, grid, hints.labels, warnings)
-    return grid, separator
+def left_out(path: Path, lines: Sequence[int], what: str) -> list[str]:
+    """A warning about lines that are no examples, if there are any."""
+    place = f"{path.name}, line{'s' if len(lines) > 1 else ''} {listing(lines, 8)}"
+    return [f"{place}: left out as {what}."] if lines else []
 
 
-def _name_columns(table: Table, grid: Grid, hints: Hints) -> None:
-    path, count = table.paths[0], len(grid.columns)
-    header = [clean(name) for name in grid.names] + [""] * count
-    side = margins.side_columns(header[:count], grid.columns, grid.has_header)
-    places = [n for n, column in enumerate(grid.columns) if header[n] or not column.is_blank]
-    names = [header[place] for place in places]
-    given = {fold(name) for name in hints.columns}
-    if given and not (all(names) and given.issuperset(map(fold, filter(None, header)))):
-        if len(hints.columns) != len(places):
-            places = [place for place in places if place not in side]
-        if len(hints.columns) != len(places):
-            raise UserError(
-                f"{path} has {len(names)} columns, but the task's `columns` names "
-                f"{len(hints.columns)}."
-            )
-        names = list(hints.columns)
-    elif grid.has_header and len(names) > 1 and re.fullmatch(r"|Unnamed: 0", names[0]):
-        wanted = (names[0] or "column1") in (*hints.known, *hints.verbatim)
-        if not wanted and margins.is_row_counter(grid.columns[places[0]]):
-            del names[0], places[0]
-    table.names = [name or f"column{number}" for number, name in enumerate(names, start=1)]
-    table.columns = [grid.columns[place] for place in places]
-    table.aside = {name: side[n] for name, n in zip(table.names, places, strict=True) if n in side}
-
-
-def _split_vectors(table: Table, hints: Hints) -> None:
-    verbatim, labels = {*map(fold, hints.verbatim), *map(fold, table.aside)}, set(hints.labels)
-    pairs: list[tuple[str, Column]] = []
-    for name, column in zip(table.names, table.columns, strict=True):
-        whole = fold(name) in verbatim or not labels.isdisjoint(column.words)
-        pairs += [(name, column)] if whole else split_vector(name, column, table.place).items()
-    check_size(table.paths[0], len(table), len(pairs))
-    table.names, table.columns = [name for name, _ in pairs], [column for _, column in pairs]
+def cut_off(path: Path, line: int, sign: str) -> str:
+    return f"{path.name}, line {line}: the last row is cut off ({sign}), and was left out."

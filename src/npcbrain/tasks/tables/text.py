@@ -1,62 +1,53 @@
-"""From a file's bytes to its lines."""
+"""From a text file's bytes to its lines, and to rows of cells."""
 
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterator
-from itertools import chain
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import webencodings
 
 from npcbrain.brain.errors import UserError
-from npcbrain.tasks.tables.grid import cut_off
+from npcbrain.tasks.tables.spelling import CLOSING, NUMBER, OPENING, PARTS, is_commented
+from npcbrain.tasks.tables.table import Row, cut_off
 
-_CHUNK = 1 << 20  # characters
-_NAME_IT = (
-    "name its encoding with task.encoding=NAME (--encoding NAME in `decide` and `evaluate`), such "
-    "as windows-1252, windows-1251, gbk, shift_jis or utf-16le"
-)
+_SEPARATORS = "\t;|, "  # in the order that settles a tie
+_CHUNK = 1 << 20  # characters; no line is longer
 
 
-def _cut_character(error: UnicodeError) -> tuple[str, int]:
-    """A log may stop within a character, which then reads as the NULs that a crash leaves."""
-    assert isinstance(error, UnicodeDecodeError)
-    if error.object[error.end :].strip(b"\0") or error.reason == "invalid start byte":
-        raise error
-    return "\0", len(error.object)
-
-
-codecs.register_error("npcbrain-cut", _cut_character)
+def _not_text(path: Path, encoding: str | None, line: int, reason: str) -> UserError:
+    return UserError(
+        f"{path} is not {encoding or 'UTF-8'} text (see line {line}: {reason}). Delete that line "
+        'if it is damaged. Or else save the file as "CSV UTF-8", or name its encoding with '
+        "task.encoding=NAME (--encoding NAME in `decide` and `evaluate`), such as windows-1252, "
+        "windows-1251, gbk, shift_jis or utf-16le."
+    )
 
 
 def decode(path: Path, encoding: str | None) -> tuple[str, codecs.CodecInfo]:
     """By its byte-order mark, or else as `encoding`, or else as UTF-8. Nothing is guessed."""
     try:
-        text, used = webencodings.decode(path.read_bytes(), encoding or "utf-8", "npcbrain-cut")
+        text, used = webencodings.decode(path.read_bytes(), encoding or "utf-8", "strict")
     except LookupError:
-        raise UserError(f"There is no encoding {encoding!r}. For {path}, {_NAME_IT}.") from None
-    except UnicodeError as error:
-        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-        line = before.count(b"\n") + 1
-        raise UserError(
-            f'{path} is not {encoding or "UTF-8"} text (see line {line}). Save it as "CSV UTF-8", '
-            f"or {_NAME_IT}."
-        ) from None
+        raise UserError(f"There is no encoding {encoding!r}. Name it as on the web.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise _not_text(path, encoding, line, error.reason) from None
     return text, used.codec_info
 
 
 def read_text(path: Path, encoding: str | None, warnings: list[str]) -> str:
     text = decode(path, encoding)[0].replace("\ufeff", "")  # Joined files keep a mark each.
-    whole = text.rstrip("\0")
-    if (place := whole.find("\0")) >= 0:
-        line = whole.count("\n", 0, place) + 1
-        raise UserError(
-            f"{path} is not {encoding or 'UTF-8'} text: line {line} holds a NUL character. Delete "
-            f"that line if it is damaged, or {_NAME_IT}."
-        )
-    if len(whole) < len(text):
-        # A crash leaves NULs where the file had grown but was not yet written.
+    whole, damaged, rest = text.partition("\0")
+    if rest.strip("\0"):
+        raise _not_text(path, encoding, whole.count("\n") + 1, "a NUL character")
+    if damaged:  # A crash leaves NULs where the file had grown but was not yet written.
         whole = whole[: max(whole.rfind("\n"), whole.rfind("\r")) + 1]
         warnings.append(cut_off(path, whole.count("\n") + 1, "the file ends in damaged bytes"))
     return whole
@@ -64,13 +55,86 @@ def read_text(path: Path, encoding: str | None, warnings: list[str]) -> str:
 
 def lines_of(text: str) -> Iterator[str]:
     """Lines may end in LF, CR LF, CR CR LF or CR."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _CHUNK) + 1 or len(text)
+        chunk = text[start:end].replace("\r\r\n", "\n").replace("\r\n", "\n")
+        yield from chunk.replace("\r", "\n").removesuffix("\n").split("\n")
+        start = end
 
-    def chunks() -> Iterator[list[str]]:
-        start = 0
-        while start < len(text):
-            end = text.find("\n", start + _CHUNK) + 1 or len(text)
-            chunk = text[start:end].replace("\r\r\n", "\n").replace("\r\n", "\n")
-            yield chunk.replace("\r", "\n").removesuffix("\n").split("\n")
-            start = end
 
-    return chain.from_iterable(chunks())
+def delimited_rows(path: Path, text: str) -> tuple[Iterator[Row], str]:
+    """The rows that are not blank, and their separator."""
+    sample = list(islice(filter(str.strip, lines_of(text)), 100))
+    if max(map(len, sample)) > _CHUNK:
+        raise UserError(f"{path} has a line of over a million characters, so it is no table.")
+    separator, lines = _separator(sample), lines_of(text)
+
+    # Games print `(1.0, 2.0)` into a line as it is, though it holds the separator.
+    gap, opening = (" \t", OPENING.replace(" ?", "")) if separator == " " else (separator, OPENING)
+    bare = re.compile(rf'"[^"]*"|(?<![^{gap}])( *{opening}{PARTS}{CLOSING})(?= *(?:[{gap}]|$))')
+    if any(separator in found for line in sample for found in bare.findall(line)):
+        lines = (bare.sub(_quoted, line) for line in lines)
+    return _rows(path, lines, separator), separator
+
+
+def _quoted(found: re.Match[str]) -> str:
+    return '"' + found[1].replace('"', '""') + '"' if found[1] else found[0]
+
+
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    if separator == " ":
+        lines = (" ".join(line.split()) for line in lines)
+    return csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
+
+
+def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
+    reader, start = _reader(lines, separator), 1
+    try:
+        for cells in reader:
+            if reader.line_num > start and _holds_rows(cells, separator):
+                raise csv.Error(f"it reaches to line {reader.line_num}")
+            if any(map(str.strip, cells)):
+                yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(
+            f'{path}: line {start} opens a quote (") too many, or has a huge cell: {error}. '
+            "Check that its quotes come in pairs."
+        ) from None
+
+
+def _holds_rows(cells: list[str], separator: str) -> bool:
+    """A cell may hold line breaks, but one that holds a row's separators comes of a stray quote."""
+    gaps = len(cells) - 1
+    for cell in (cell for cell in cells if "\n" in cell):
+        first, *_, last = cell.split("\n")
+        # Prose has a space after its commas, and those are not counted.
+        inside = len(re.findall(f"[{separator}](?! )", cell)) if separator != " " else 0
+        if gaps and (inside >= gaps or (first + last).count(separator) == gaps):
+            return True
+    return cells[-1].endswith("\n")
+
+
+def _separator(lines: list[str]) -> str:
+    # A semicolon at the start of a line may be the separator after an empty cell.
+    plain = [line for line in lines if line[0] == ";" or not is_commented(line)]
+    bracketed = re.compile(rf"(?<![\w.(\[{{<]){OPENING}{PARTS}{CLOSING}")
+    lines = [bracketed.sub("0", line[:10_000]) for line in (plain if len(plain) > 2 else lines)]
+    best = max(_SEPARATORS, key=lambda mark: _tidiness(lines, mark))
+    return best if _tidiness(lines, best) else ","
+
+
+def _tidiness(lines: list[str], separator: str) -> float:
+    """0 to 1: the lines split into equally many cells, and no other separator is left in those."""
+    rows = [cells for line in lines for cells in _reader([line], separator)]
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    if not widths or 2 * widths.total() < len(rows) - 3:  # Three rows may be a title.
+        return 0.0
+    cells = [cell.strip() for row in rows if len(row) > 1 for cell in row[:50]]
+    untidy = re.compile(r"[\t;|,]|\d +[-+]?\d")
+    tidy = sum(not untidy.search(cell) or bool(NUMBER.fullmatch(cell)) for cell in cells)
+    score = tidy / len(cells) * (widths.total() + max(widths.values())) / (2 * len(rows))
+    # Vectors without brackets, as in `1.5, 2.5;go`, split tidily too, but not like their header.
+    even = separator in "\t;|" and max(widths.values()) == len(rows) > 1
+    return max(score, 0.99) if even else score

@@ -1,1 +1,1 @@
-"""One reader per file format. Each gives a `Grid` of columns, which `table` names and joins."""
+"""One reader per file format. Each gives a `Table`, whose columns `reading` then names."""

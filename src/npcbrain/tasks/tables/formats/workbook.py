@@ -5,28 +5,21 @@ from __future__ import annotations
 import logging
 import re
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import polars as pl
+from typing import Any
 
 from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.fields import find_name
 from npcbrain.brain.limits import MAX_COLUMNS, MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
-from npcbrain.tasks.tables.grid import Row
-from npcbrain.tasks.tables.header import named_row, numeric_places
+from npcbrain.tasks.tables.header import filled, named_row, numeric_places
+from npcbrain.tasks.tables.spelling import NUMBER
+from npcbrain.tasks.tables.table import Hints, Row
 
-if TYPE_CHECKING:
-    from fastexcel import ExcelReader
-
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)([0-9]+)"[^>/]*>')
 
 
-def workbook_rows(
-    path: Path, sheet: str | None, warnings: list[str], known: Collection[str] = ()
-) -> Iterator[Row]:
+def sheet_rows(path: Path, hints: Hints, warnings: list[str]) -> Iterator[Row]:
     """The named sheet, or else the first that holds a table. Blank rows are left out."""
     import fastexcel
 
@@ -35,27 +28,27 @@ def workbook_rows(
         if zipfile.is_zipfile(path):
             _check_archive(path)
         book = fastexcel.read_excel(path)
-        names = book.sheet_names
-        sheet = sheet or _choose_sheet(path, book, known, warnings)
-        index = find_name(sheet, names)
-        if index is None:
-            raise UserError(f"{path} has no sheet {sheet!r}. {suggestion(sheet, names)}")
+        sheet = hints.sheet or _choose_sheet(path, book, hints, warnings)
+        if (index := find_name(sheet, book.sheet_names)) is None:
+            raise UserError(f"{path} has no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
         # As text, numbers keep only nine decimals, so the sheet is read as numbers too.
-        texts = book.load_sheet(index, header_row=None, skip_rows=0, dtypes="string").to_polars()
-        numbers = book.load_sheet(index, header_row=None, skip_rows=0, dtypes="float").to_polars()
+        rows = zip(_cells(book, index, "string"), _cells(book, index, "float"), strict=True)
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         reason = str(error).splitlines()[0]
         raise UserError(f"{path} is not a readable workbook ({reason}). Save it again.") from None
-    cells = texts.select(
-        pl.when(text.cast(pl.Float64, strict=False).is_not_null() & (number != number.round()))
-        .then(number.cast(pl.String))
-        .otherwise(text.fill_null("").str.strip_chars())
-        .alias(text.name)
-        for text, number in zip(texts, numbers, strict=True)
-    )
-    for line, row in enumerate(cells.iter_rows(), start=1):
-        if any(row):
-            yield line, list(row)
+    for line, (texts, numbers) in enumerate(rows, start=1):
+        if filled(cells := list(map(_text, texts, numbers))):
+            yield line, cells
+
+
+def _cells(book: Any, sheet: int | str, kind: str, rows: int | None = None) -> Any:
+    loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=rows, dtypes=kind)
+    return loaded.to_polars().iter_rows()
+
+
+def _text(text: str | None, number: float | None = None) -> str:
+    text = (text or "").strip()
+    return str(number) if number and number % 1 and NUMBER.fullmatch(text) else text
 
 
 def _check_archive(path: Path) -> None:
@@ -88,19 +81,16 @@ def _check_extent(path: Path, sheet: bytes) -> None:
             )
 
 
-def _choose_sheet(
-    path: Path, book: ExcelReader, known: Collection[str], warnings: list[str]
-) -> str:
+def _choose_sheet(path: Path, book: Any, hints: Hints, warnings: list[str]) -> str:
     """Covers and notes hold no table, or at most a few pairs of a name and a value."""
-    ranks = {}
+    ranks: dict[str, tuple[bool, ...]] = {}
     for name in book.sheet_names:
-        sheet = book.load_sheet(name, header_row=None, n_rows=100, dtypes="string")
-        top = [[(cell or "").strip() for cell in row] for row in sheet.to_polars().iter_rows()]
-        rows = [row for row in top if sum(map(bool, row)) > 1]
+        top = [list(map(_text, row)) for row in _cells(book, name, "string", 100)]
+        rows = [row for row in top if filled(row) > 1]
         ranks[name] = (
             len(rows) > 1,
-            named_row(rows, known) is not None,
-            sheet.visible == "visible",
+            named_row(rows, hints.known) is not None,
+            book.load_sheet(name, n_rows=0).visible == "visible",
             len(rows) > 2 and (len(rows) > 20 or bool(numeric_places(rows))),
             bool(top),
         )

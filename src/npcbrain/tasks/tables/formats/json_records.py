@@ -5,56 +5,50 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
 from npcbrain.brain.errors import UserError, listing, suggestion
-from npcbrain.tasks.tables.grid import cut_off, left_out
 from npcbrain.tasks.tables.spelling import is_target_name
+from npcbrain.tasks.tables.table import cut_off, left_out
 
-_SPACE = r"\s|(?://|\#|```)[^\r\n]*|/\*.*?\*/"  # with comments
-_GAP = re.compile(rf"(?:,|{_SPACE})*", re.DOTALL)
-_Record = tuple[int, Any, str]  # its line, its value, and its text if that is one as it stands
+_GAP = re.compile(r"(?:[,\s]|(?://|\#|```)[^\r\n]*|/\*.*?\*/)*", re.DOTALL)  # with comments
 
 
-def find_records(
+def records(
     path: Path, text: str, sheet: str | None, warnings: list[str]
-) -> Iterator[_Record]:
-    """The examples, each as an object."""
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The examples, each as its line and an object."""
     values = _values(path, text, warnings)
     top = list(islice(values, 2))
-    if len(top) == 1:
-        line, whole, _ = top[0]
-        if rows := _rows_within(path, whole, sheet, warnings):
-            values, top = ((line, row, "") for row in rows[2:]), [(line, r, "") for r in rows[:2]]
+    if len(top) == 1 and (rows := _rows_within(path, top[0][1], sheet, warnings)):
+        values = zip(repeat(top[0][0]), rows)
+        top = list(islice(values, 2))
     names: list[str] = []
-    if len(top) == 2 and _all(top[0][1], str) and not _all(top[1][1], str):
-        names = top.pop(0)[1]
-    elif len(top) == 2 and _share_no_key(top[0][1], top[1][1]):
-        warnings += left_out(path, [top.pop(0)[0]], "a heading: the next has none of its keys")
-    steps = _steps_key(top[0][1]) if top else None
-    if steps:
+    if len(top) == 2:
+        (line, first), (_, second) = top
+        if _all(first, str) and not _all(second, str):
+            names = top.pop(0)[1]
+        elif _all([first, second], dict) and first.keys().isdisjoint(second):
+            warnings += left_out(path, [top.pop(0)[0]], "a heading: the next has none of its keys")
+    if steps := _steps_key(top[0][1]) if top else None:
         warnings.append(f"{path.name}: the rows were read from each record's list {steps!r}.")
-    for line, value, source in chain(top, values):
-        if steps and isinstance(value, dict) and _all(value.get(steps) or [{}], dict):
-            yield from ((line, step, "") for step in value.get(steps) or ())
-        elif isinstance(value, dict):
-            yield line, value, source
-        elif _all(value, dict):  # an episode
-            yield from ((line, step, "") for step in value)
+    for line, value in chain(top, values):
+        if steps and isinstance(value, dict):
+            value = value.get(steps) or []
+        if isinstance(value, dict):
+            yield line, value
+        elif _all(value, dict) or value == []:  # an episode
+            yield from zip(repeat(line), value)
         elif isinstance(value, list):
             keys = [*names, *(f"column{n + 1}" for n in range(len(names), len(value)))]
-            yield line, dict(zip(keys, value, strict=False)), ""
+            yield line, dict(zip(keys, value, strict=False))
         else:
             raise UserError(
                 f"{path}, line {line}: {str(value)[:40]!r} is no example. Write each as an object, "
                 'such as {"health": 0.5, "action": "flee"}.'
             )
-
-
-def _share_no_key(one: Any, other: Any) -> bool:
-    return _all([one, other], dict) and one.keys().isdisjoint(other)
 
 
 def _steps_key(record: Any) -> str | None:
@@ -75,7 +69,7 @@ def _skip(text: str, place: int) -> int:
     return gap.end() if gap else place
 
 
-def _values(path: Path, text: str, warnings: list[str]) -> Iterator[_Record]:
+def _values(path: Path, text: str, warnings: list[str]) -> Iterator[tuple[int, Any]]:
     """Values that follow each other, or the items of a list, which a game may have left open."""
     decode = json.JSONDecoder().raw_decode
     place = _skip(text, 0)
@@ -101,7 +95,7 @@ def _values(path: Path, text: str, warnings: list[str]) -> Iterator[_Record]:
             raise UserError(f"{path}, line {where} is not valid JSON: {error.msg}.") from None
         except ValueError:
             raise UserError(f"{path}, line {line} has a number that is too long.") from None
-        yield line, value, text[place:end]
+        yield line, value
         place, found = end, True
 
 
