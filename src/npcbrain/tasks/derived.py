@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.errors import UserError, suggestion
-from npcbrain.brain.expressions.building import MIRRORED
 from npcbrain.brain.expressions.parser import parse_rule, parse_value
 from npcbrain.brain.expressions.scope import AxisScope, Scope
-from npcbrain.brain.expressions.tree import COMPARISONS, Rule, input_at
+from npcbrain.brain.expressions.tree import COMPARISONS, MIRRORED, Rule, input_at
 from npcbrain.brain.fields import FLOAT32_MAX, Floats, fold, shortest
 from npcbrain.brain.heads import Always, Head, find_output, joined, sections
 from npcbrain.brain.inputs import NEVER, Input, Memory
