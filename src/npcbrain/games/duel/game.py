@@ -33,6 +33,8 @@ class Game:
         self.score: Counter[Winner] = Counter()
         self.notes: list[str] = []  # what the user has been told, the latest last
         self._random = np.random.default_rng(seed)
+        if seed is not None:
+            npc.character.reset(seed % (1 << 31))  # for its dice
         self._players = list(players.items())
         self._learner = ThreadPoolExecutor(1)  # the window stays alive while torch loads
         self._lesson: Future[tuple[Npc, str]] | None = None

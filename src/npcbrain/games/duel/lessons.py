@@ -174,6 +174,8 @@ class Lessons:
     def teach(self, npc: Npc, signals: Mapping[str, float], action: str) -> tuple[Npc, str]:
         """Append one row and retrain. Gives the new NPC, and a note for the user."""
         brain, record = npc.brain, npc.brain.record
+        if record.rows:
+            raise UserError("This NPC follows a designer's table. Edit that, and train again.")
         if action not in npc.actions:
             raise UserError(f"This brain has no action {action}.")
         target, state = npc.actions.index(action), npc.sees(signals)

@@ -21,7 +21,7 @@ def simulate(
     games: int = 100,
     seed: int = 0,
     player: str | None = None,
-    forget: Callable[[], None] = lambda: None,
+    forget: Callable[[int], None] = lambda seed: None,
 ) -> dict[str, Any]:
     """`games` matches against each player. Match n starts alike for every policy and player."""
     taken: defaultdict[State, Counter[str]] = defaultdict(Counter)
@@ -30,7 +30,7 @@ def simulate(
         results[name] = Counter()
         for game in range(games):
             match = Match(np.random.default_rng([seed, game]))
-            forget()
+            forget(int(np.random.default_rng([seed, game, 1]).integers(1 << 31)))  # for its dice
             while (winner := match.winner) is None:
                 if match.decision_due:
                     action = policy(match.signals)

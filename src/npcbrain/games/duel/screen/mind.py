@@ -49,7 +49,7 @@ class Mind:
             image.fill(NIGHT)
             box(image, image.get_rect(), CARD, 12, LINE)
             record = game.npc.brain.record
-            shape = record.net
+            shape = record.net if record.layers else ""
             text(image, "The NPC's mind", 19, topleft=(MARGIN, 18))
             text(
                 image,
@@ -81,16 +81,19 @@ def _net(image: Surface, game: Game) -> None:
     npc, network = game.npc, Network(game.npc.brain.record)
     state, encoder = npc.sees(game.signals), network.encoder
     values: Doubles = encoder.features(state[None])[0]
-    lights = [
-        (state.clip(encoder.low, encoder.high) - encoder.low) / (encoder.high - encoder.low + 1e-9)
-    ]
+    shown = len(npc.signals)  # the game's inputs, and not what it remembers or derives
+    low, high = encoder.low[:shown], encoder.high[:shown]
+    lights = [(state[:shown].clip(low, high) - low) / (high - low + 1e-9)]
     flows = []
     for depth, (weights, bias) in enumerate(network.layers):
         flows.append(weights * values)  # [units, units below]
         values = network.activate(depth, weights @ values + bias)
         lights.append(values[:_UNITS].clip(0, 1))
+    if not flows:  # A table with no net: the inputs stand across from the actions.
+        lights.append(lights[0])
+        flows = [np.zeros((len(npc.actions), len(values)))]
     # A category has several features and an action may have several units: draw each as one.
-    flows[0] = flows[0] @ (encoder.source[:, None] == np.arange(len(state)))
+    flows[0] = flows[0] @ (encoder.source[:, None] == np.arange(shown))
     owners = np.array_split(flows[-1], len(npc.actions))
     flows[-1] = np.array([rows.sum(axis=0) for rows in owners])
     lights[-1] = np.arange(len(npc.actions)) == game.decision.index
@@ -160,6 +163,10 @@ def _notes(image: Surface, game: Game) -> None:
             None: ("Its table is unknown.", DIM),
         }[known]
         hint = "Pause, then press 1 to 4 to say what it should do here. It retrains at once."
+        if game.npc.brain.record.rows:
+            line = game.decision.row
+            status = f"Line {line} of its table has the turn." if line else "No row has the turn."
+            colour, hint = INK, "To change what it does, edit its table and train again."
     draw.aacircle(image, colour, (MARGIN + 4, 573), 4)
     text(image, status, 13, colour, midleft=(MARGIN + 16, 573))
     note = game.notes[-1] if game.notes else hint
