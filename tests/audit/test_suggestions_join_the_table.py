@@ -27,7 +27,7 @@ LAYOUTS = {
     "title": ("My guard\n\nx,y,do\n1,2,go\n9,1,stay\n5,5,go\n", ""),
     "buttons": ("x,a,b\n1,True,True\n9,False,False\n5,True,False\n", "buttons: [a, b]"),
     "axes": ("x , s , t\n1 , 0.5 , 1\n9 , -0.5 , 0\n5 , 0 , 1\n", "axes: [s, t]"),
-    "chinese": ("\ufeff血,武器,行动\n1,刀,逃\n9,@枪,<b>射</b>\n5,刀,逃\n", ""),
+    "chinese": ("\ufeff血,武器,行动\n1,刀,逃\n9,@枪,<b>射\n5,刀,逃\n", ""),
 }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -100,13 +101,13 @@ class Coverage:
         bins, found = self.bins, []
         for n, spec in enumerate(self.specs):
             missing = self._asked[n] & ~self._taught[n]
-            values = [name for name, lacks in zip(spec.values, missing, strict=False) if lacks]
+            values: list[Any] = list(compress(spec.values, missing))
             values += [spec.display(bins.special[n].item())] if missing[-1] else []
             gap: dict[str, Any] = {"values": values} if values else {}
             if not spec.values and missing[:-1].any():
                 # [stretches, 2]: the first missing bin and the one after the last
-                bounds = np.flatnonzero(np.diff(missing[:-1], prepend=False, append=False))
-                bounds = bounds.reshape(-1, 2)
+                edges = np.diff(missing[:-1], prepend=False, append=False)
+                bounds = np.flatnonzero(edges).reshape(-1, 2)
                 bounds = bounds[np.sort(np.argsort(-np.diff(bounds)[:, 0], kind="stable")[:PARTS])]
                 ends = bins.low[n] + bounds / PARTS * bins.span[n]
                 if bins.exact[n]:
@@ -143,5 +144,5 @@ def contradictions(
         rows = np.flatnonzero(groups == group)
         rows = rows[np.argsort(-examples.counts[rows], kind="stable")][:8]
         case = outcomes.cases(examples.states[rows[:1]])[0]
-        cases.append(case | {"rows": [row_case(outcomes, examples, row) for row in rows]})
+        cases.append(case | {"rows": [row_case(outcomes, examples, row) for row in rows.tolist()]})
     return len(torn), cases

@@ -31,7 +31,7 @@ def _cell_text(cell: Cell, result: Section) -> str:
         names = [result.head.outputs[action].name for action in cell.actions]
         text = chances_text(shares or [1] * len(names), names)
     elif shares:
-        text = {0: "no", 1: "yes"}.get(shares[0]) or chances_text(shares, [""])
+        text = {0.0: "no", 1.0: "yes"}.get(shares[0]) or chances_text(shares, [""])
     else:
         text = "?" if cell.value is None else value_text(cell.value)
     return text if result.name == "action" else f"{result.name} {text}"

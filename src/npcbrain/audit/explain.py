@@ -115,9 +115,12 @@ def describe(explanation: Explanation) -> str:
         has_axes = isinstance(decided, dict) and float in map(type, decided.values())
         near = ", with each axis within a tenth of its range," if has_axes else ""
         parts.append(f"Proved to stay the same{near} while all of these hold:")
+        fixed = [name for name in explanation.memory if len(set(box.get(name, ()))) == 1]
         for name, values in box.items():
             word = " or " if isinstance(values[0], str) else " to "
-            parts.append(f"  {name} {word.join(map(value_text, dict.fromkeys(values)))}")
+            if name not in (*fixed, *explanation.unread):
+                parts.append(f"  {name} {word.join(map(value_text, dict.fromkeys(values)))}")
+        parts += ["  the rest of its memory as it is"] if fixed else []
     if not explanation.changes:
         return "\n".join([*parts, "No change of one input alone changes the decision."])
     parts.append("Smallest changes of one input that change the decision:")
@@ -139,7 +142,7 @@ def _change(outcomes: Outcomes, space: Space, state: Floats, place: int) -> dict
         states[:, place] = values
         return space.memories.settled(states) if tied else states
 
-    def flips(values: Floats) -> Any:
+    def flips(values: Any) -> Any:
         """The indices of those that change the decision."""
         states = varied(values)
         differs = outcomes.changes(outcomes.shares(brain.decide_many(states)), decided).any(axis=1)

@@ -306,8 +306,8 @@ class Regions:
         point, stop = Point(), self._steps - max(self._steps // 2, _LEAST_STEPS)
 
         def descend(first: list[int], near: int, barred: int, counts: list[int]) -> Point | int:
-            """`near` has the boxes that hold the pieces of the `point` so far, and `counts` how many
-            subjects each has yet to see. An `or` adds to the `barred` only once it is asked."""
+            """`near` has the boxes that hold the pieces of the `point` so far, and `counts` how
+            many subjects each has yet to see. An `or` adds to the `barred` once it is asked."""
             self._steps -= 1
             if self._steps < stop or len(point) > _MOST_DEPTH:
                 raise Undecided
@@ -417,4 +417,4 @@ class Regions:
         reach = [max(_USUAL, -spec.min, spec.max) for spec in self._specs]
         ends = np.clip([np.negative(reach), reach], low, high)
         found = self.states([point], np.tile(state, (_TRIES, 1)), ends, np.random.default_rng(0))
-        return next(iter(found), None)
+        return np.asarray(found[0]) if len(found) else None

@@ -56,7 +56,8 @@ def solve(
             low, high = bounds[:, rows, place, None]
             states[rows, place] = _best(states, rows, place, low, high, whole[place], own, random)
         aims = goals
-    return states[sum((goal.misses(states) for goal in goals), np.zeros(len(states))) == 0]
+    misses: Doubles = sum((goal.misses(states) for goal in goals), np.zeros(len(states)))
+    return states[misses == 0]
 
 
 def _best(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.conditions import alternatives
+from npcbrain.audit.conditions import alternatives, holds
 from npcbrain.audit.memories import STAGES, Memories, memories_of, same, special_value
 from npcbrain.audit.regions import Regions
 from npcbrain.audit.solver import rounded
@@ -276,7 +276,7 @@ class Space:
         corners = self._rounded(np.where(random.random(states.shape) < 0.5, -np.inf, np.inf))
         states = regions.states(points, np.where(at_end, corners, states), ends, random)
         states = self.memories.settled(states)
-        states = states[condition.evaluate(states) & self.valid(states)]
+        states = states[holds([condition], states) & self.valid(states)]
         return states[distinct(states)]
 
     def distances(self, states: Floats, state: Floats) -> Doubles:

@@ -17,6 +17,7 @@ from npcbrain.audit.solver import rounded
 from npcbrain.audit.sweep import Audit
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Floats
+from npcbrain.brain.heads import AxesHead
 
 
 def pool_size(count: int) -> int:
@@ -52,8 +53,8 @@ def _guesses(audit: Audit, states: Floats) -> Outputs:
         wanted[applies] |= check.then
     made = brain.decide_many(states, None if allowed.all() else allowed)
     for _, head, own, place in outcomes.sections:
-        if not head.discrete:
-            low, high = np.array([(axis.min, axis.max) for axis in head.outputs]).T
+        if isinstance(head, AxesHead):
+            low, high = np.array([(axis.min, axis.max) for axis in head.axes]).T
             made.outputs[:, place] = rounded(made.outputs[:, place], low, high)
         elif not head.exclusive:
             made.outputs[:, place][(wanted & made.permitted)[:, own]] = 1
@@ -107,7 +108,7 @@ def write_suggestions(audit: Audit, count: int, file: Path) -> Written:
     layout = own = layout_of(audit.brain, examples_of(audit.brain))
     if audit.table and audit.rows.holes and not audit.examples:
         # A row for each hole, as far as the columns tell them apart. It goes below the others, and
-        # so takes only the states that they leave. One that has lost a cell is wider, and goes last.
+        # so takes only the states that they leave. One that lost a cell is wider, and goes last.
         columns = {spec.name for spec in record.values if own.holding([spec.name]) == own}
         found = check_rows(audit.table.brain.record, count).holes
         holes = {

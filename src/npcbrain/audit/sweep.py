@@ -299,7 +299,9 @@ class Audit:
                 case
                 | row_case(outcomes, examples, row)
                 | {"forbidden": bool(forbidden[row]), "insisted": bool(insisted[row])}
-                for case, row in zip(outcomes.cases(examples.states[rows]), rows, strict=True)
+                for case, row in zip(
+                    outcomes.cases(examples.states[rows]), rows.tolist(), strict=True
+                )
             ]
 
         made, taught = self.brain.decide_many(examples.states), ~examples.held_out

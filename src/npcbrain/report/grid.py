@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,7 +62,9 @@ def grid_of(audit: Audit) -> Grid | None:
     valid &= space.valid(states)
     made, _, flags, _ = audit.look(states)
     nowhere = np.zeros(len(states), bool)
-    found = {key: own.reshape(len(states), -1).any(axis=1) for key, own in flags.items()}
+    found: dict[str, Any] = {
+        key: own.reshape(len(states), -1).any(axis=1) for key, own in flags.items()
+    }
     hatched, hatching = found.get("uncovered", found.get("unseen", nowhere)), "unseen in the table"
     if brain.record.rows and audit.has_net:
         hatched, hatching = outcomes.by_net(made), "the net chooses"
@@ -70,7 +72,7 @@ def grid_of(audit: Audit) -> Grid | None:
     wrong += [check.breaks(states, check.worst(made)) for check in audit.checks]
     if coverage := audit.coverage:
         wrong.append(np.isin(coverage.keys(states), coverage.keys(audit.wrong_examples)))
-    marked = np.column_stack(
+    marked: Any = np.column_stack(
         [np.any(wrong, axis=0), found.get("disagreements", nowhere), made.insisted.any(axis=1)]
     )
     cases, lines, about = outcomes.cases(states), outcomes.lines(made), space.about()

@@ -19,7 +19,7 @@ from npcbrain.audit.sweep import Audit
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Excerpt
 from npcbrain.brain.expressions.tree import Node, Rule, places_in
-from npcbrain.brain.heads import output_rules
+from npcbrain.brain.heads import Axis, output_rules
 from npcbrain.brain.inputs import Input, Memory
 from npcbrain.brain.record import Expectation, Record
 from npcbrain.export import render
@@ -72,12 +72,12 @@ def page_data(policy: Policy, fitted: Sequence[str], has_grid: bool) -> Json:
                 "requires": rule and rule.text,
                 "threshold": getattr(output, "threshold", None),
                 "isFitted": output.name in fitted,
-                "range": None if outcomes.discrete[n] else [output.min, output.max],
+                "range": [output.min, output.max] if isinstance(output, Axis) else None,
             }
             for n, (output, result, rule) in enumerate(outputs)
         ],
         "fallback": ", ".join(
-            _FALLBACKS.get(head.field) or head.shown(*head.fallback_results)
+            _FALLBACKS.get(head.field) or head.text(*head.fallback_results)
             for _, head, _, _ in outcomes.sections
         ),
         "clamps": record.out_of_range == "clamp",
@@ -108,7 +108,7 @@ def _source(record: Record) -> str:
     if table := record.rows:
         rows = [row.model_copy(update={"line": n}) for n, row in enumerate(table.rows, 1)]
         record = record.model_copy(update={"rows": table.model_copy(update={"rows": tuple(rows)})})
-    return next(text for file, text in render(record, "js").items() if file.endswith(".mjs"))
+    return next(str(text) for file, text in render(record, "js").items() if file.endswith(".mjs"))
 
 
 def _tree(root: Node) -> Json:
