@@ -35,6 +35,11 @@ def _among(keys: Indices, ordered: Indices) -> Flags:
     return np.asarray(ordered[np.searchsorted(ordered, keys).clip(max=len(ordered) - 1)] == keys)
 
 
+def _mark(flags: list[Flags], bins: Indices) -> None:
+    for own, column in zip(flags, bins.T, strict=True):
+        own[column] = True
+
+
 class Bins:
     """For each value: a bin for each of up to `few` whole numbers, or else `parts` of equal width.
     One more follows, for its `special` value."""
@@ -52,9 +57,12 @@ class Bins:
         return np.where(same(values, self.special), -1, shares)
 
     def of(self, values: Floats) -> Indices:
-        shares = self.shares(values)
-        bins = np.where(self.exact, shares * self.span + 0.5, shares * self.sizes).astype(np.int64)
-        return np.where(shares < 0, self.sizes, np.minimum(bins, self.sizes - 1))
+        """[rows, values]: the bin of each."""
+        steps = (values - self.low) / np.where(
+            self.exact, 1, self.span / self.sizes
+        ) + self.exact / 2
+        bins = np.fmin(np.fmax(steps, 0), self.sizes - 1).astype(np.int64)
+        return np.where(same(values, self.special), self.sizes, bins)
 
 
 class Coverage:
@@ -68,7 +76,7 @@ class Coverage:
         self._keys = np.unique(self.keys(examples.states))
         self._rows = np.unique(state_hashes(examples.states[:, self.places]))
         self._asked, self._taught = ([np.zeros(n + 1, bool) for n in self.bins.sizes] for _ in "12")
-        self._mark(self._taught, examples.states)
+        _mark(self._taught, self.bins.of(examples.states[:, self.places]))
         # Play keeps to a sliver of so wide a space, and an even sample is unlike any of it.
         # Memory, and what is absent, go together with the other inputs more closely still.
         room = 10 if space.record.memory or space.has_special.any() else 1000
@@ -80,21 +88,18 @@ class Coverage:
         """[rows]: equal for states in the same bins."""
         return state_hashes(self.bins.of(states[:, self.places]))
 
-    def _mark(self, flags: list[Flags], states: Floats) -> None:
-        for own, column in zip(flags, self.bins.of(states[:, self.places]).T, strict=True):
-            own[column] = True
-
-    def unseen(self, states: Floats) -> Flags:
-        """No example is in the same bins."""
-        return ~_among(self.keys(states), self._keys)
+    def unseen(self, states: Floats, by_net: Flags, is_counted: bool) -> Flags:
+        """The net has a say, and no example is in the same bins. Only the values of such states
+        that are counted can be gaps."""
+        bins = self.bins.of(states[:, self.places])
+        found = by_net & ~_among(state_hashes(bins), self._keys)
+        if is_counted:
+            _mark(self._asked, bins[found])
+        return found
 
     def unlabelled(self, states: Floats) -> Flags:
         """No example has this very state."""
         return ~_among(state_hashes(states[:, self.places]), self._rows)
-
-    def ask(self, states: Floats) -> None:
-        """Notes unseen states in which the net has a say. Only their values can be gaps."""
-        self._mark(self._asked, states)
 
     def gaps(self) -> list[dict[str, Any]]:
         """For each input, the values or the stretches of its range that no example has."""

@@ -189,7 +189,7 @@ class Audit:
         for tree in [*trees, *map(negation, trees)]:
             yield space.meeting(tree, space.probe_rows // (4 * len(trees)))
 
-    def look(self, states: Floats) -> Look:
+    def look(self, states: Floats, is_counted: bool = False) -> Look:
         outcomes, made = self.outcomes, self.brain.decide_many(states)
         own, flags, priorities = None, {}, {}
         if table := self.table:
@@ -210,13 +210,13 @@ class Audit:
             choice = (0.1 + 0.25 * flags["overruled"].any(axis=1)) * np.isfinite(least)
             worth = 2 * dissent + (1 - least).clip(0, 1) + choice
             if self.coverage:
-                flags["unseen"] = self.coverage.unseen(states) & outcomes.by_net(made)
+                flags["unseen"] = self.coverage.unseen(states, outcomes.by_net(made), is_counted)
                 worth += 0.25 * flags["unseen"] * (np.isfinite(least) | outcomes.spans.any())
             priorities = {"close_calls": -least, "disagreements": dissent, "unseen": worth}
         return Look(made, own, flags, priorities)
 
     def _survey(self, states: Floats) -> None:
-        made, own, flags, priorities = self.look(states)
+        made, own, flags, priorities = self.look(states, is_counted=True)
         self.states += len(states)
         broken = self._enforce(states, made)
         self._by_rule += self.outcomes.deciding_rules(states, made).sum(axis=1)
@@ -228,8 +228,6 @@ class Audit:
             priorities["unseen"] += _BROKEN_WORTH * broken
             by_net = self.outcomes.by_net(made)
             self._doubt(states, by_net & broken if self.sparse else by_net, priorities["unseen"])
-            if self.coverage:
-                self.coverage.ask(states[flags["unseen"]])
         for key, found in flags.items():
             self._lists[key].add(states, self._counted(key, found), priorities.get(key))
 

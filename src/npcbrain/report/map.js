@@ -80,9 +80,10 @@ function makeMap({ places, bins, stepped, detail, seen, dots }) {
   function survey(x, y, result) {
     const { grid, canAllOccur } = statesOver(state, x, y);
     const pairs = seen?.[`${Math.min(x.n, y.n)},${Math.max(x.n, y.n)}`];
+    const edges = (count, side) => Array.from({ length: count + 1 }, (_, n) => pixel(n / count, n / count)[side]);
+    const [lefts, bottoms] = [edges(grid.length, 0), edges(grid[0].length, 1)];
     return grid.map((column, i) => column.map((own, j) => {
-      const [[left, bottom], [right, top]] = [0, 1].map((more) => pixel((i + more) / grid.length, (j + more) / column.length));
-      const cell = { box: [left, top, right - left, bottom - top] };
+      const cell = { box: [lefts[i], bottoms[j + 1], lefts[i + 1] - lefts[i], bottoms[j] - bottoms[j + 1]] };
       if (!own || !canAllOccur(own)) return { ...cell, blank: "cannot occur with the other inputs as they are" };
       if (!isValid(own)) return { ...cell, blank: "outside valid_when" };
       const decided = decide(own);
@@ -100,9 +101,8 @@ function makeMap({ places, bins, stepped, detail, seen, dots }) {
   }
 
   function fill(cells, fillStyle, globalCompositeOperation = "source-over") {
-    Object.assign(pen, { fillStyle, globalCompositeOperation }).beginPath();
-    for (const { box } of cells) pen.rect(...box);
-    pen.fill();
+    Object.assign(pen, { fillStyle, globalCompositeOperation });
+    for (const { box } of cells) pen.fillRect(...box);
     pen.globalCompositeOperation = "source-over";
   }
 
