@@ -16,7 +16,7 @@ BENCHMARKS = {
     "patterns": "how well and how soon a brain follows a table of patterns",
     "editing": "what one edited row changes with and without from=, and the time of --watch",
     "cloning": "clones of scripted teachers in closed loop, with and without memory and lag",
-    "repair": "what it costs to train until the expectations are proved; takes --data DIR",
+    "repair": "what it costs to meet the expectations, and whether they hold; takes --data DIR",
     "scale": "time and memory for up to a million rows",
     "playing": "learning by play in five Gymnasium games, beside stable-baselines3",
     "duelist": "a table whose open cells were learned by play, beside each fixed choice",

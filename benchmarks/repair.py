@@ -1,4 +1,7 @@
-"""What it costs to train until the expectations are proved. They were fixed before any result."""
+"""What it costs to meet the expectations, and whether they hold where no proof reaches.
+
+They were fixed before any result.
+"""
 
 import argparse
 import tempfile
@@ -53,6 +56,7 @@ PENDULUM = [
     {"when": "spin > 7.5", "then": "torque < 1"},
 ]
 _FLOATS = ("health", "distance", "lost_for", "noise")
+_DRAWN, _ASKED = 200_000, 1000  # states for each expectation, and those that are decided singly
 
 
 class Case(NamedTuple):
@@ -140,14 +144,51 @@ def _prepare(case: Case, folder: Path) -> None:
     (folder / "task.yaml").write_text(yaml.safe_dump(case.task, sort_keys=False))
 
 
+def _is_broken(brain: Any, expectation: Any, states: Any, results: Any) -> bool:
+    """In any of the states, where its `when` holds."""
+    if expectation.then_axes:
+        both = np.column_stack([states, results])
+        return not all(rule.holds(both).all() for rule in expectation.then_axes)
+    taken = np.array(brain.output_names)[np.ravel(results).astype(int)]
+    allowed = set(expectation.then or brain.output_names) - set(expectation.never)
+    return not set(taken) <= allowed
+
+
+def _breaks(brain: Any, expectation: Any) -> list[bool]:
+    """Whether it breaks out of range, under a margin of 0.5, and at a temperature of 1."""
+    random, specs = np.random.default_rng(0), brain.record.state
+    low, high = np.array([(spec.min, spec.max) for spec in specs]).T
+    is_float = np.array([spec.type == "float" for spec in specs])
+    is_number = np.array([spec.type in ("float", "int") for spec in specs])
+
+    def drawn(beyond: Any) -> Any:
+        """States in which it applies, up to so many widths of each range past its ends."""
+        shares = random.uniform(-beyond, 1 + beyond, (_DRAWN, len(specs)))
+        values = low + shares * (high - low)
+        states = np.where(is_float, values, values.round()).astype(np.float32)
+        return states[expectation.when.holds(states)]
+
+    far, near = drawn(1.0 * is_number), drawn(0.0)[:_ASKED]
+    found = [_is_broken(brain, expectation, far, brain.decide_many(far).outputs)]
+    if expectation.then_axes:  # Neither option moves an axis.
+        return [*found, False, False]
+    for options in (
+        lambda: {"margin": 0.5, "current": str(random.choice(brain.output_names))},
+        lambda: {"temperature": 1.0, "random": random.random()},
+    ):
+        taken = [brain.decide(state.tolist(), **options()).index for state in near]
+        found.append(_is_broken(brain, expectation, near, taken))
+    return found
+
+
 def _measure(case: Case, folder: Path, overrides: list[str]) -> list[float]:
-    """Expectations proved, those that got units, the score, and CPU seconds."""
+    """Expectations that the net meets by itself, the score, CPU seconds, and those that `_breaks`."""
     began = time.process_time()
     run = npcbrain.train(folder / "task.yaml", overrides, folder / "run")
     seconds = time.process_time() - began
     proved = sum(proof["verdict"] == "proved" for proof in run.metrics["proofs"])
-    units = sum(each["unit"] for each in run.metrics["repair"]["expectations"])
-    return [proved, units, case.score(run), seconds]
+    broken = np.sum([_breaks(run.brain, each) for each in run.brain.record.expectations], axis=0)
+    return [proved, case.score(run), seconds, *broken]
 
 
 def main(argv: list[str]) -> None:
@@ -162,7 +203,11 @@ def main(argv: list[str]) -> None:
         _prepare(stealth(24, Path(temporary)), Path(temporary))
         npcbrain.train(Path(temporary) / "task.yaml", [], Path(temporary) / "run")
     print("Means over the seeds, with train.repair=false → true.")
-    print("| task | proved | with units | held-out score | worst change | CPU seconds |")
+    print("The last column counts those that break with it, over all seeds.")
+    print(
+        "| task | proved of the net alone | held-out score | worst change | CPU seconds "
+        "| broken out of range, under a margin, when drawn |"
+    )
     print("|---|---|---|---|---|---|")
     for name in options.cases:
         if not options.data and name.startswith(("wall", "kart")):
@@ -181,10 +226,11 @@ def main(argv: list[str]) -> None:
                     for seed in range(options.seeds)
                 ]
             )
-        (was, _, before, quick), (proved, units, after, slow) = runs.mean(axis=0)
-        worst, count = np.diff(runs[:, :, 2]).min(), len(case.task["expectations"])
+        (was, before, quick, *_), (proved, after, slow, *_) = runs.mean(axis=0)
+        worst, count = np.diff(runs[:, :, 1]).min(), len(case.task["expectations"])
+        broken = ", ".join(f"{number:.0f}" for number in runs[:, 1, 3:].sum(axis=0))
         print(
-            f"| {name} | {was:.2g} → {proved:.2g} of {count} | {units:.2g} | "
-            f"{before:.1f} → {after:.1f} | {worst:+.1f} | {quick:.1f} → {slow:.1f} |",
+            f"| {name} | {was:.2g} → {proved:.2g} of {count} | {before:.1f} → {after:.1f} | "
+            f"{worst:+.1f} | {quick:.1f} → {slow:.1f} | {broken} of {count * options.seeds} |",
             flush=True,
         )
