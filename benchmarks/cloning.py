@@ -14,7 +14,6 @@ import polars as pl
 import npcbrain
 from benchmarks.cloning_games import GAMES, VARIANTS, Game, Row
 
-AUTO = ["task.memory=auto", "task.lag=auto"]
 Player = Callable[[Row, Row], Row]  # from what is seen and what the teacher would do, to controls
 
 
@@ -89,11 +88,13 @@ def compare(name: str, game: Game, folder: Path, rows: int, episodes: int, seed:
     given = ["task.episode=episode", *game.outputs, f"seed={seed}"]
     plain = npcbrain.train(file, given, folder / "plain")
     began = time.process_time()
-    run = npcbrain.train(file, given + AUTO, folder / "auto")
+    run = npcbrain.train(
+        file, [*given, "task.memory=auto", f"task.lag={game.lag}"], folder / "auto"
+    )
     seconds, found = time.process_time() - began, run.metrics["found"]
     memory = ", ".join(f"`{line['is']}`" for line in found["memory"]["derived"].values()) or "none"
     cells = [name, f"{floor:.1f}", f"{top:.1f}", share(plain.brain), share(run.brain)]
-    return f"| {' | '.join(cells)} | {found['lag']['rows']} | {memory} | {seconds:.0f} s |"
+    return f"| {' | '.join(cells)} | {run.brain.record.table.lag} | {memory} | {seconds:.0f} s |"
 
 
 def main(argv: list[str]) -> None:

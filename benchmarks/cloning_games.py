@@ -23,6 +23,7 @@ class Game:
     episode: Callable[[np.random.Generator], Episode]
     outputs: tuple[str, ...]  # the overrides that name its output columns
     sampled: bool = False  # its teacher taps at random, so its clones play at temperature 1
+    lag: str = "auto"
 
 
 def cartpole(random: np.random.Generator, slips: float = 0.05) -> Episode:
@@ -172,6 +173,7 @@ GAMES = {
 }
 VARIANTS = {
     "cartpole-flawless": Game(partial(cartpole, slips=0), ("task.target=push",)),
+    "cartpole-flawless-late": Game(partial(cartpole, slips=0), ("task.target=push",), lag="-1"),
     "guard-5-zeros": Game(partial(guard, patience=5, unseen="zeros"), _MOVE),
     "guard-200-stale": Game(partial(guard, patience=200, unseen="stale"), _MOVE),
     "guard-relative": Game(partial(guard, unseen="zeros", relative=True), _MOVE),

@@ -72,6 +72,14 @@ def test_restarts_cure_a_start_that_fails(npc_run, npc_table):
     assert all(fits(refit(npc_run.brain, states, targets, seed=seed)) for seed in range(12))
 
 
+def test_a_bar_shows_once_training_has_gone_on_for_a_while(command, monkeypatch):
+    monkeypatch.setattr(fit, "_QUIET", 1e6)
+    assert "epoch" not in command("train", "task=npc_decision").err
+    monkeypatch.setattr(fit, "_QUIET", 0)
+    shown = command("train", "task=npc_decision", "train.epochs=80").err
+    assert "start 1" in shown and "epoch 80/80" in shown and "train loss" in shown
+
+
 def test_early_stopping_can_be_turned_off(npc, npc_run):
     assert npc_run.metrics["epochs"] < 2000
     run = npc("train.early_stop=false", "train.epochs=3000", "train.restarts=1")

@@ -181,6 +181,18 @@ def test_the_search_takes_a_small_net_where_a_large_one_is_no_better(table):
     assert len(run.brain.record.layers) == 3
 
 
+def test_trials_are_short_only_where_a_smaller_net_is_clearly_worse(table, monkeypatch):
+    monkeypatch.setattr("npcbrain.training.search._MANY_ROWS", 2000)
+    x, y = np.random.default_rng(0).uniform(-1, 1, (2, 2500))
+
+    def epochs(action):
+        given = [*SIZE_ONLY[:-1], "train.epochs=80", "model.encoding=plain"]
+        return {trial["epochs"] for trial in table(*given, x=x, y=y, a=action).metrics["search"]}
+
+    assert epochs(np.sin(7 * x) * np.sin(7 * y) > 0) == {20}
+    assert epochs(x > y) == {20, 80}
+
+
 def test_max_weights_bounds_every_net_that_is_tried(table):
     x, y = np.random.default_rng(0).uniform(-1, 1, (2, 2500))
     run = table(*SIZE_ONLY, "model.max_weights=100", x=x, y=y, action=x * y > 0)

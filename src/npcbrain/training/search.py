@@ -1,7 +1,7 @@
 """Picking a net's size, penalties, inputs and encoding by how it does on held-out rows.
 
-The search goes in rounds, and a round's trials are fitted side by side. On a large table the trials
-are short, and only those that may win are fitted in full.
+The search goes in rounds, and a round's trials are fitted side by side. Where a long table is too
+much for a smaller net, overfitting is not what decides, so short trials can rank the settings.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ _L1_PENALTIES = (0.0, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 6e-2)
 _STRONG_L1 = 3e-3  # A table that wants more than this has inputs that only mislead.
 _KEPT_COUNTS = (1, 2, 3, 5, 8, 13, 21)
 _FEW_ROWS, _MANY_ROWS = 2000, 8000
-_SHORT = 4  # times fewer epochs, for the trials on many rows
+_SHORT = 4  # times fewer epochs, for a short trial
 _WORTHWHILE = 1e-4  # A smaller gain in cost is no reason to go on.
 # Less is no reason for a larger net, however surely it is measured; more is, however roughly.
 _LEAST_NOISE, _MOST_NOISE = 0.001, 0.01
@@ -111,7 +111,7 @@ class Search:
         self.fitter, self.data, self.given = fitter, fitter.data, given
         self.folds, self.slowdown = folds, slowdown
         self.rows, self.open = len(folds[0][0]), defaults.open_settings(given)
-        self.short = self.rows >= _MANY_ROWS  # whether the trials are, for now
+        self.short = False  # whether its trials are
         # Per fold, from its training rows alone: the steps, and the inputs from the most used on.
         self.cuts: list[tuple[Cut, ...]] = []
         self.ranked: list[Indices] = []
@@ -121,6 +121,10 @@ class Search:
         given = self.given
         usual = defaults.usual_settings(self.data, given, self.rows)
         plain = given.changed(encoding="plain", **{name: usual[name] for name in self.open})
+        if self.rows >= _MANY_ROWS and "hidden" in self.open:
+            self.short = True
+            here, *smaller = self.trials([plain, *self._smaller(plain)[:2]])
+            self.short = min((each.cost for each in smaller), default=0) > here.cost + _HEAD_START
         stepped = self._small_with_steps()
         if stepped and self._wins_by_far(stepped, plain):
             best = self._climb(stepped, ["l1"])
@@ -233,21 +237,25 @@ class Search:
         best = self._climb(best.settings, ["l1"])
         return best if insisted or best.beats(plain, _STEP_ERRORS) else plain
 
+    def _smaller(self, settings: Settings) -> list[Settings]:
+        """With each smaller net, from the largest on."""
+        sizes = defaults.allowed_sizes(self.data, settings)
+        sizes = sizes[: sizes.index(settings.model.hidden or ())]
+        return [settings.changed(hidden=each) for each in sizes[::-1] if each[0] >= _LEAST_UNITS]
+
     def _shrink(self, best: Trial, errors: float) -> Trial:
-        """The smallest net that is worse than the best by at most so many standard errors."""
-        sizes = defaults.allowed_sizes(self.data, best.settings)
-        sizes = sizes[: sizes.index(best.settings.model.hidden or ())]
-        smaller = [best.settings.changed(hidden=each) for each in sizes if each[0] >= _LEAST_UNITS]
-        if self.short:  # A small net learns more slowly, so only a trial in full is fair to it.
-            if all(trial.cost > best.cost + _HEAD_START for trial in self.trials(smaller[-2:])):
-                return best
-            self.short = False
-        best, *trials = self.trials([best.settings, *smaller])
-        for trial in trials:
-            excess, noise = trial.excess(best)
-            if (excess <= errors * np.clip(noise, _LEAST_NOISE, _MOST_NOISE)).all():
-                return trial
-        return best
+        """The smallest net that is worse than the best by at most so many standard errors. A round
+        tries two sizes, since one layer may fail where two narrower ones do not."""
+        smaller, kept = self._smaller(best.settings), best
+        for first in range(0, len(smaller), 2):
+            before = kept
+            for trial in self.trials(smaller[first : first + 2]):
+                excess, noise = trial.excess(best)
+                if (excess <= errors * np.clip(noise, _LEAST_NOISE, _MOST_NOISE)).all():
+                    kept = trial
+            if kept is before:
+                break
+        return kept
 
     def _cheapest(self, candidates: Iterable[Settings]) -> Trial:
         return min(self.trials(candidates), key=lambda trial: trial.cost)
