@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from scipy.special import stdtrit
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Arithmetic, Decisions, draw_chances, played
-from npcbrain.brain.dice import MAX_SEED, seeded
+from npcbrain.brain.dice import MAX_SEED
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
 from npcbrain.brain.guards import clamped
 from npcbrain.brain.heads import Head, result_sections, sections
@@ -53,9 +52,7 @@ class Characters:
         states = np.zeros((len(inputs), inputs.shape[1] + len(recall.memory)), np.float32)
         for copy, row in enumerate(inputs.tolist()):
             if fresh[copy]:
-                self.kept[copy] = recall.fresh()
-                if dice := recall.slots.dice:
-                    self.kept[copy][dice] = array("d", seeded(seeds[copy] % (MAX_SEED + 1)))
+                self.kept[copy] = recall.fresh(seeds[copy] % (MAX_SEED + 1))
             if needed is None or needed[copy]:
                 states[copy], counts = recall.read(self.kept[copy], row)
                 if counts:

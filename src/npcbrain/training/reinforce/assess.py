@@ -13,10 +13,10 @@ from npcbrain.envs.baselines import measure_baselines
 from npcbrain.envs.playing import Episodes, is_clearly_above, play_within, with_sampling
 from npcbrain.envs.wiring import Wiring
 from npcbrain.results import Played
+from npcbrain.training.imitation import agreement
 from npcbrain.training.reinforce.findings import lost_rules, mask_warnings, visits
 from npcbrain.training.reinforce.history import EVALUATION_SHARE, LEAST_BASELINE_STEPS
 from npcbrain.training.reinforce.module import PlayModule
-from npcbrain.training.reinforce.teaching import agreement
 
 EPISODES = (10, 100)  # that measure the saved brain: at least, and at most
 _TABLE_EPISODES = (10, 2000)  # A table leaves less to gain, which takes more episodes to see.

@@ -9,7 +9,6 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import draw_chances
 from npcbrain.brain.dice import SIDES
 from npcbrain.brain.fields import Floats
-from npcbrain.brain.heads import result_sections
 from npcbrain.brain.record import Record
 from npcbrain.envs.baselines import BlindPlay
 from npcbrain.envs.game import Game
@@ -23,7 +22,6 @@ _EPISODES, _STEPS = 1000, 4096  # at most, of each look at the game
 _UPDATES = (200, 3000)  # one for each row, but at least and at most so many
 _RATE, _BATCH = 0.01, 256  # The rate falls to 0.
 _LEFT_ALLOWED = 0.7  # of the outputs, where a game has masks
-_NEAR = 0.05  # of its range: an axis that is so near to the table's agrees with it
 
 
 def teach(start: Start, game: Game, settings: PlaySettings) -> tuple[Record, Floats]:
@@ -56,14 +54,3 @@ def teach(start: Start, game: Game, settings: PlaySettings) -> tuple[Record, Flo
         Losses().actor_gradient(policy, anchor_batch(policy, anchors, _BATCH, 1, random))
         policy.actor.descend(rate)
     return policy.to_record(sample=bool(start.table and start.table.has_chances)), states
-
-
-def agreement(table: Brain, net: Brain, states: Floats) -> float:
-    """The share of the states in which the net does what the table does, or may draw."""
-    wanted, made, head = table.decide_many(states), net.decide_many(states), table.record.head
-    differs = head.differences(wanted.outputs, made.outputs, _NEAR)
-    taken, chances = head.taken(made.outputs), wanted.chances
-    for result, (_, part, own, _) in enumerate(result_sections(head)):
-        drawn = (chances[:, own] % SIDES > 0) & (taken[:, own] | (not part.exclusive))
-        differs[:, result] &= ~drawn.any(axis=1)
-    return float(1 - differs.any(axis=1).mean())
