@@ -25,11 +25,11 @@ from npcbrain.audit.coverage import examples_of
 from npcbrain.audit.expectations import Check
 from npcbrain.audit.outcomes import Outcomes
 from npcbrain.audit.proof import Proof, prove
-from npcbrain.prover.kernel.bound import compile_kernel
 from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.heads import Action, ActionsHead, Axis
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Expectation, Layer, Learning, Record
+from npcbrain.prover.kernel.bound import compile_kernel
 from npcbrain.tasks.derived import with_expectations
 from npcbrain.tasks.task import make_task
 

@@ -87,7 +87,9 @@ def test_each_kind_also_runs_without_learn(name):
 )
 def test_the_crowd_of_a_heavy_net_is_right_at_either_vector_width(name, avx512, monkeypatch):
     monkeypatch.setenv("DOTNET_EnableAVX512", avx512)
-    with_hidden_layers = [record for record in every_kind() if len(record.layers) > 1 and not record.rows]
+    with_hidden_layers = [
+        record for record in every_kind() if len(record.layers) > 1 and not record.rows
+    ]
     records = [large(), *(widened(record) for record in with_hidden_layers if not record.derived)]
     trials = [trial(record, BY_NAME[name].target) for record in records]
     assert all(made.build.is_heavy for made in trials)

@@ -52,7 +52,9 @@ def spoken(names: Sequence[str], spell: Callable[[str], str]) -> list[str]:
     return texts
 
 
-def identifiers(plain: Sequence[str], said: Sequence[str], reserved: Sequence[str] = ()) -> list[str]:
+def identifiers(
+    plain: Sequence[str], said: Sequence[str], reserved: Sequence[str] = ()
+) -> list[str]:
     """Distinct ones from those that are `said`. One that is `plain` as well has the first claim."""
     order = sorted(range(len(said)), key=lambda index: said[index] != plain[index])
     found = dict(zip(order, distinct((said[index] for index in order), reserved), strict=True))
