@@ -14,8 +14,8 @@ from staging import series
 from npcbrain import UserError
 from npcbrain.bot import Order, Tactic
 from npcbrain.games.arena.pilot import Pilot
-from npcbrain.games.arena.replay import Playback, Recording, Replay, check_replay
-from npcbrain.games.arena.screen.pen import SIDES
+from npcbrain.games.arena.replay import LiveMatch, Playback, Replay, check_replay
+from npcbrain.games.arena.screen.ground import SIDES
 from npcbrain.games.arena.screen.window import SIZE, Viewer
 from npcbrain.games.arena.tables import Notebook
 
@@ -25,7 +25,7 @@ HUMAN = 2
 def viewer_of(match, folder=None):
     pygame.font.init()
     pilot = Pilot(match, Notebook(folder)) if folder else None
-    return Viewer(Recording(match, ("a", "b")), pygame.Surface(SIZE), pilot)
+    return Viewer(LiveMatch(match, ("a", "b")), pygame.Surface(SIZE), pilot)
 
 
 def press(viewer, *keys):

@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 from staging import series, write_data
 
-from npcbrain.games.arena.replay import Playback, Recording, Replay
+from npcbrain.games.arena.replay import LiveMatch, Playback, Replay
 
 SAMPLE = Path(__file__).parents[1] / "samples/v1/arena.replay"
 
 
 def test_a_replay_shows_every_tick_as_it_was_played(tmp_path):
-    live, states = Recording(series("learned").match(0), ("learned", "scripted")), []
+    live, states = LiveMatch(series("learned").match(0), ("learned", "scripted")), []
     for _ in range(800):
         live.tick()
         states.append((live.arena.units[["x", "y", "health"]].tolist(), list(live.minds)))

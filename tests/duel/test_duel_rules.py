@@ -11,8 +11,8 @@ from gymnasium.utils.env_checker import check_env
 from npcbrain import Brain, UserError
 from npcbrain.brain.record import Layer
 from npcbrain.games.duel import field, rules
+from npcbrain.games.duel.corrections import BUILT_IN_TASK
 from npcbrain.games.duel.env import ENV_ID, DuelEnv
-from npcbrain.games.duel.lessons import BUILT_IN_TASK
 from npcbrain.games.duel.npc import Npc
 from npcbrain.games.duel.players import PLAYERS
 from npcbrain.games.duel.rules import ACTIONS, Controls, Match, State

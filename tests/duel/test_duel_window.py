@@ -9,12 +9,13 @@ import time
 import pygame
 import pytest
 
-from npcbrain.games.duel.game import Game
-from npcbrain.games.duel.lessons import Recording
+from npcbrain.games import paint
+from npcbrain.games.duel.corrections import Recording
+from npcbrain.games.duel.game import Duel
 from npcbrain.games.duel.npc import Npc
 from npcbrain.games.duel.players import kiter
-from npcbrain.games.duel.screen import paint
-from npcbrain.games.duel.screen.window import FIELD, SIZE, View
+from npcbrain.games.duel.screen.sprites import ACTION_COLOURS
+from npcbrain.games.duel.screen.window import FIELD, SIZE, Viewer
 
 PLAY = [sys.executable, "-m", "npcbrain", "duel", "play"]
 
@@ -25,20 +26,20 @@ def pixels_of(screen, colour, area):
 
 def test_health_and_scores_on_screen_follow_the_match(tmp_path):
     pygame.font.init()
-    screen, view, game = pygame.Surface(SIZE), View(), Game(Npc.load(), seed=4)
+    screen, view, game = pygame.Surface(SIZE), Viewer(), Duel(Npc.load(), seed=4)
     hearts, phases = {}, set()
     while game.score.total() < 3:
         view.tick(game, kiter(game.match))
         if game.match.ticks % 30 == 1 or game.phase not in phases:
             phases.add(game.phase)
             view.draw(screen, game)
-            lit = pixels_of(screen, paint.PLAYER, (FIELD.left, 20, 200, 36))
+            lit = pixels_of(screen, paint.BLUE, (FIELD.left, 20, 200, 36))
             assert hearts.setdefault(game.match.player.health, lit) == lit
             panel = (FIELD.right + 20, 335, 320, 215)
-            assert pixels_of(screen, paint.ACTION_COLOURS[game.action], panel) > 400
+            assert pixels_of(screen, ACTION_COLOURS[game.action], panel) > 400
     assert len(hearts) > 1
     assert [hearts[health] for health in sorted(hearts)] == sorted(set(hearts.values()))
-    view.draw(screen, Game(Npc.load(), recording=Recording(tmp_path / "play.csv")))
+    view.draw(screen, Duel(Npc.load(), recording=Recording(tmp_path / "play.csv")))
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +80,7 @@ def play(display, folder, arguments, keys, until):
 
 
 def test_pausing_and_pressing_a_key_corrects_the_npc(display, tmp_path):
-    state = Game(Npc.load(), seed=4).state
+    state = Duel(Npc.load(), seed=4).state
     assert Npc.load().brain.decide(state).action != "flee"
     out = play(display, tmp_path, ["--seed", "4"], ["Down", "p", "4"], "my_npc/brain.json")
     assert "npcbrain audit my_npc" in out

@@ -7,11 +7,11 @@ import pygame
 import pytest
 
 from npcbrain import Brain, UserError
-from npcbrain.games.duel.game import Game
-from npcbrain.games.duel.lessons import Lessons
+from npcbrain.games.duel.corrections import Corrections
+from npcbrain.games.duel.game import Duel
 from npcbrain.games.duel.npc import Npc
 from npcbrain.games.duel.players import kiter
-from npcbrain.games.duel.screen.window import SIZE, View
+from npcbrain.games.duel.screen.window import SIZE, Viewer
 
 DUELIST = Path(__file__).parents[2] / "examples/duel"
 
@@ -39,13 +39,13 @@ def test_a_table_duels_repeatably_and_the_window_shows_it(command, duelist):
     assert any(len(row["actions"]) > 1 for row in first.json["states"])
 
     pygame.font.init()
-    npc, screen, view = Npc.load(duelist), pygame.Surface(SIZE), View()
-    game = Game(npc, 4, lessons=Lessons(npc, Path("mine")))
+    npc, screen, view = Npc.load(duelist), pygame.Surface(SIZE), Viewer()
+    game = Duel(npc, 4, corrections=Corrections(npc, Path("mine")))
     for _ in range(30):
         view.tick(game, kiter(game.match))
     view.draw(screen, game)
     with pytest.raises(UserError, match="designer's table"):
-        game.lessons.teach(npc, game.signals, "flee")
+        game.corrections.add(npc, game.decision.state, "flee")
 
 
 def test_a_table_chooses_the_tactics_in_the_arena(command):

@@ -13,7 +13,7 @@ from npcbrain.cli.common import JsonOption, note, print_json
 
 if TYPE_CHECKING:
     from npcbrain.games.arena.pilot import Pilot
-    from npcbrain.games.arena.replay import Playback, Recording
+    from npcbrain.games.arena.replay import LiveMatch, Playback
     from npcbrain.games.arena.series import Series
     from npcbrain.games.arena.workers import Job, Map
 
@@ -130,10 +130,10 @@ def watch(
     window: Window = True,
 ) -> None:
     """Watch one match: the map, either side's fog, and what any hero has in mind."""
-    from npcbrain.games.arena.replay import Recording
+    from npcbrain.games.arena.replay import LiveMatch
 
     live = _series(a, b, seed, data, brains).match(game)
-    _run(Recording(live, (b, a) if game % 2 else (a, b)), save, window)
+    _run(LiveMatch(live, (b, a) if game % 2 else (a, b)), save, window)
 
 
 @app.command()
@@ -151,12 +151,12 @@ def play(
 ) -> None:
     """Take one hero yourself. Your skill, item and tactic choices become training rows."""
     from npcbrain.games.arena.pilot import Pilot
-    from npcbrain.games.arena.replay import Recording
+    from npcbrain.games.arena.replay import LiveMatch
     from npcbrain.games.arena.tables import TASKS, Notebook
 
     live = _series(a, b, seed, data, brains).with_human(hero)
     notebook = Notebook(rows)
-    _run(Recording(live, (f"you and {a}", b)), save, True, Pilot(live, notebook))
+    _run(LiveMatch(live, (f"you and {a}", b)), save, True, Pilot(live, notebook))
     for question, count in notebook.added.items():
         if count:
             tables = [str(TASKS / f"{question}.csv"), str(notebook.paths[question])]
@@ -291,14 +291,14 @@ def _outcomes(play: "Job", games: int, jobs: int) -> list[Any]:
     return list(progress_bar("Games", _workers(jobs)(play, range(games)), total=games))
 
 
-def _show(show: "Recording | Playback", pilot: "Pilot | None") -> None:
+def _show(show: "LiveMatch | Playback", pilot: "Pilot | None") -> None:
     require_extra("pygame", "games")
     from npcbrain.games.arena.screen.window import open_window
 
     open_window(show, pilot)
 
 
-def _run(live: "Recording", save: Path | None, window: bool, pilot: "Pilot | None" = None) -> None:
+def _run(live: "LiveMatch", save: Path | None, window: bool, pilot: "Pilot | None" = None) -> None:
     try:
         if window:
             _show(live, pilot)

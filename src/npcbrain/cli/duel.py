@@ -1,6 +1,5 @@
 """`npcbrain duel`."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -46,13 +45,12 @@ def play(
     """Play in a window. Pause, and press 1 to 4 to correct the NPC."""
     from npcbrain.brain.errors import UserError, require_extra
     from npcbrain.brain.storage import BRAIN_FILE
-
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    require_extra("pygame", "games")
-    from npcbrain.games.duel.game import Game
-    from npcbrain.games.duel.lessons import MY_NPC, Lessons, Recording, usual_folder
+    from npcbrain.games.duel.corrections import MY_NPC, Corrections, Recording, usual_folder
+    from npcbrain.games.duel.game import Duel
     from npcbrain.games.duel.npc import Npc
     from npcbrain.games.duel.players import scripted_players
+
+    require_extra("pygame", "games")
     from npcbrain.games.duel.screen import window
 
     if (table and record) or (player and not record):
@@ -63,7 +61,9 @@ def play(
     npc = Npc.load(brain)
     if record:
         recording = Recording(record)
-        window.play(Game(npc, seed, recording=recording, players=scripted_players(player)), note)
+        window.play(
+            Duel(npc, seed, recording=recording, players=scripted_players(player), tell=note)
+        )
         if not recording.rows:
             print("Nothing was recorded, since no action was chosen.")
         else:
@@ -71,11 +71,13 @@ def play(
             print(f"Learn them with: npcbrain train {recording.task_file}")
         return
     out = out or usual_folder(npc.brain)
-    game = Game(npc, seed, lessons=(lessons := Lessons(npc, out, table)))
-    note(f"Corrections will go to {lessons.table}.")
+    corrections = Corrections(npc, out, table)
+    game = Duel(npc, seed, corrections, tell=note)
+    if not npc.brain.record.rows:
+        note(f"Corrections will go to {corrections.table}.")
     # torch would import Triton, whose LLVM crashes beside the one that Mesa loads for a window.
     sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
-    window.play(game, note)
+    window.play(game)
     print(f"You {game.score['player']}, NPC {game.score['npc']}, draws {game.score['draw']}.")
     if game.npc is not npc:
         print(f"The corrected NPC is in {out}.")
@@ -96,7 +98,7 @@ def simulate(
     from npcbrain.games.duel.npc import Npc
 
     npc = Npc.load(brain)
-    result = simulation.simulate(npc.action, games, seed, player, npc.character.reset)
+    result = simulation.simulate(npc.action, games, seed, player, npc.reset)
     print_json(result) if json else print(simulation.as_text(result))
 
 
@@ -116,7 +118,7 @@ def teach(
 
     require_extra("gymnasium", "games")
     from npcbrain.games.duel import teach as teaching
-    from npcbrain.games.duel.lessons import save_taught
+    from npcbrain.games.duel.corrections import save_taught
 
     if out and out.exists() and (out.is_file() or any(out.iterdir())):
         raise UserError(f"{out} is not empty. Give --out a new folder.")

@@ -82,11 +82,13 @@ class Arena:
     def clock(self) -> float:
         return self._counters[0] * TICK
 
+    def time_text(self) -> str:
+        return "{}:{:02}".format(*divmod(int(self.clock()), 60))
+
     def verdict(self) -> str:
-        minutes, seconds = divmod(int(self.clock()), 60)
         west, east = (f"{name.title()} wins" for name in self.board.rulebook.map.sides)
         outcome = {0: west, 1: east, DRAW: "A draw", PLAYING: "Stopped"}[self.winner]
-        return f"{outcome} after {minutes}:{seconds:02}."
+        return f"{outcome} after {self.time_text()}."
 
     def reseed(self, seed: int | str) -> None:
         self.clocks["dice"] = int(Random(f"dice {seed}").random() * 2**53)

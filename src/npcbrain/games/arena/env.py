@@ -14,7 +14,7 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from npcbrain.bot import Command, Order, View
-from npcbrain.brain.errors import UserError
+from npcbrain.brain.errors import UserError, listing
 from npcbrain.games.arena.arena import Arena
 from npcbrain.games.arena.match import Match
 from npcbrain.games.arena.rulebook import HEROES, SKILLS, TEAM
@@ -103,7 +103,7 @@ class ArenaEnv(ParallelEnv):  # type: ignore[misc]
             if agent not in self.agents or not self.action_spaces[agent].contains(action):
                 raise UserError(
                     f"{agent!r} cannot take the action {action!r}. The agents are "
-                    f"{', '.join(self.agents)}, and actions run from 0 to {len(self.action_names) - 1}."
+                    f"{listing(self.agents)}, and there are {len(self.action_names)} actions."
                 )
         match, agents = self._match, self.agents
         infos: dict[str, dict[str, Any]] = {agent: {} for agent in agents}

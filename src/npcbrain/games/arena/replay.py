@@ -103,7 +103,7 @@ class Replay(BaseModel):
             raise UserError(f"{damaged}: {explain_invalid(error)}.") from None
 
 
-class Recording:
+class LiveMatch:
     """A live match, run tick by tick, that can be saved at any moment."""
 
     def __init__(self, match: Match, players: tuple[str, str]) -> None:

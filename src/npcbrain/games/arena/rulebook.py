@@ -35,11 +35,11 @@ Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,30}$")]  # it becomes a 
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class Entry(BaseModel):
+class _Data(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Body(Entry):
+class Body(_Data):
     health: PositiveFloat
     damage: PositiveFloat
     rate: PositiveFloat
@@ -49,7 +49,7 @@ class Body(Entry):
     bounty: NonNegativeFloat = 0
 
 
-class HeroKind(Entry):
+class HeroKind(_Data):
     body: Body
     skills: Annotated[
         dict[Name, Annotated[dict[Effect, PositiveFloat], Field(min_length=1, max_length=1)]],
@@ -63,17 +63,17 @@ class HeroKind(Entry):
         return self
 
 
-class Item(Entry):
+class Item(_Data):
     price: PositiveFloat
     effects: dict[Effect, PositiveFloat]
 
 
-class Lane(Entry):
+class Lane(_Data):
     path: Annotated[list[Place], Field(min_length=2)]
     towers: Annotated[list[Place], Field(min_length=1, max_length=4)]
 
 
-class Area(Entry):
+class Area(_Data):
     kind: str
     place: Place
     radius: PositiveFloat
@@ -81,7 +81,7 @@ class Area(Entry):
     importance: Annotated[int, Field(ge=0, le=9)]
 
 
-class Map(Entry):
+class Map(_Data):
     size: Annotated[int, Field(ge=20, le=400)]
     sides: tuple[str, str]
     home: Place
@@ -100,7 +100,7 @@ class Map(Entry):
         return self
 
 
-class Numbers(Entry):
+class Numbers(_Data):
     """combat.yaml says what each means. The compiled step reads them by these names."""
 
     time_limit: Annotated[float, Field(gt=0, le=7200)]
@@ -158,7 +158,7 @@ class Numbers(Entry):
     crowding: NonNegativeFloat = 0
 
 
-class Units(Entry):
+class Units(_Data):
     soldier: Body
     archer: Body
     beast: Body
@@ -166,18 +166,18 @@ class Units(Entry):
     base: Body
 
 
-class Combat(Entry):
+class Combat(_Data):
     numbers: Numbers
     units: Units
     worth: dict[Effect, NonNegativeFloat]
 
 
-class Bots(Entry):
+class Bots(_Data):
     doctrine: Doctrine
     script: Script
 
 
-class Rulebook(Entry):
+class Rulebook(_Data):
     """One field per data file."""
 
     map: Map

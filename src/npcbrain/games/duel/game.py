@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from random import Random
 from typing import Literal
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError
-from npcbrain.games.duel.lessons import Lessons, Recording
+from npcbrain.games.duel.corrections import Corrections, Recording
 from npcbrain.games.duel.npc import Npc
 from npcbrain.games.duel.players import PLAYERS, Player
 from npcbrain.games.duel.rules import Controls, Event, Match, Winner
@@ -18,32 +20,37 @@ Phase = Literal["ready", "playing", "paused", "learning", "over"]
 BREAK_TICKS = 110  # between matches
 
 
-class Game:
-    """With `lessons` the user is the player; with a `recording` the user is the NPC."""
+class Duel:
+    """With `corrections` the user is the player; with a `recording` the user is the NPC."""
 
     def __init__(
         self,
         npc: Npc,
         seed: int | None = None,
-        lessons: Lessons | None = None,
+        corrections: Corrections | None = None,
         recording: Recording | None = None,
         players: dict[str, Player] = PLAYERS,
+        tell: Callable[[str], None] = lambda note: None,
     ) -> None:
-        self.npc, self.lessons, self.recording = npc, lessons, recording
+        """`tell` also gets each note that the panel shows."""
+        self._tell, self._dice = tell, Random(seed)
+        self.npc, self.corrections, self.recording = npc, corrections, recording
         self.score: Counter[Winner] = Counter()
         self.notes: list[str] = []  # what the user has been told, the latest last
         self._random = np.random.default_rng(seed)
-        if seed is not None:
-            npc.character.reset(seed % (1 << 31))  # for its dice
         self._players = list(players.items())
         self._learner = ThreadPoolExecutor(1)  # the window stays alive while torch loads
-        self._lesson: Future[tuple[Npc, str]] | None = None
+        self._learning: Future[tuple[Npc, str]] | None = None
         self._start_match()
         self.phase: Phase = "ready"
 
+    def _note(self, note: str) -> None:
+        self.notes.append(note)
+        self._tell(note)
+
     def _start_match(self) -> None:
         self.match = Match(self._random)
-        self.npc.character.reset()
+        self.npc.reset(self._dice.random())
         self.player_name, self._player = self._players[self.score.total() % len(self._players)]
         self._rest = BREAK_TICKS
         self.action: str | None = None
@@ -66,8 +73,8 @@ class Game:
             self._rest -= 1
             if not self._rest:
                 self._start_match()
-        elif self._lesson and self._lesson.done():
-            self._finish_lesson(self._lesson)
+        elif self._learning and self._learning.done():
+            self._finish_learning(self._learning)
         return []
 
     def _play(self, controls: Controls) -> list[Event]:
@@ -85,7 +92,7 @@ class Game:
                 if self.recording:
                     self.recording.save()
             except (UserError, OSError) as error:  # such as a spreadsheet that holds the file
-                self.notes.append(f"Not saved yet, and tried again after the next match: {error}")
+                self._note(f"Not saved yet, and tried again after the next match: {error}")
         elif match.decision_due:
             changed = match.state != self.state
             self._decide()
@@ -111,30 +118,32 @@ class Game:
         if not self.recording and self.phase != "paused":
             self.pause()
         elif not self.state.allows(action):
-            self.notes.append(f"The NPC cannot {action} in this state.")
+            self._note(f"The NPC cannot {action} in this state.")
         elif self.recording:
             self.action, self.phase = action, "playing"
-        elif self.lessons:
+        elif self.corrections:
             self.phase = "learning"
-            self._lesson = self._learner.submit(self.lessons.teach, self.npc, self.signals, action)
+            self._learning = self._learner.submit(
+                self.corrections.add, self.npc, self.decision.state, action
+            )
 
-    def _finish_lesson(self, lesson: Future[tuple[Npc, str]]) -> None:
-        self._lesson = None
+    def _finish_learning(self, learning: Future[tuple[Npc, str]]) -> None:
+        self._learning = None
         try:
-            self.npc, note = lesson.result()
+            self.npc, note = learning.result()
         except (UserError, OSError) as error:
-            self.notes.append(str(error))
+            self._note(str(error))
             self.phase = "paused"
             return
-        self.notes.append(note)
+        self._note(note)
         self.decision = self.npc.decide(self.signals)
         self.action = self.npc.actions[self.decision.index]
         self._go_on()
 
     def close(self) -> None:
         """Finish and save what is under way."""
-        if self._lesson:
-            self._finish_lesson(self._lesson)
+        if self._learning:
+            self._finish_learning(self._learning)
         self._learner.shutdown()
         if self.recording:
             self.recording.save()

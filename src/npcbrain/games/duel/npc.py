@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-
-import numpy as np
+from random import Random
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decision
+from npcbrain.brain.dice import MAX_SEED
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.fields import Floats, find_name
+from npcbrain.brain.fields import find_name
 from npcbrain.games.duel.rules import ACTIONS, SIGNALS
 
 BUILT_IN = Path(__file__).with_name("npc.brain.json")  # the task npc_decision, trained
@@ -28,25 +28,19 @@ class Npc:
         self.signals = _matched(brain, brain.input_names, SIGNALS, "input")
         self.actions = _matched(brain, brain.output_names, ACTIONS, "action")  # by its index
         self.character = brain.spawn()
-        self._remembered = np.zeros(len(brain.record.memory), np.float32)  # at the last decision
 
     @classmethod
     def load(cls, path: Path | None = None) -> Npc:
         return cls(Brain.load(path or BUILT_IN))
 
-    def sees(self, signals: Mapping[str, float]) -> Floats:
-        """The brain's raw state."""
-        return np.append(self.brain.raw_inputs(self._named(signals)), self._remembered)
-
-    def _named(self, signals: Mapping[str, float]) -> dict[str, float]:
-        pairs = zip(self.brain.input_names, self.signals, strict=True)
-        return {name: signals[signal] for name, signal in pairs}
+    def reset(self, seed: float | str) -> None:
+        """For a new match: it forgets the last, and its dice are set."""
+        self.character.reset(Random(seed).randint(0, MAX_SEED))
 
     def decide(self, signals: Mapping[str, float]) -> Decision:
-        """Each call is a moment for its memory, which `character.reset` clears."""
-        decision = self.character.decide(self._named(signals))
-        self._remembered = decision.state[len(self.signals) :]
-        return decision
+        """Each call is a moment for its memory."""
+        pairs = zip(self.brain.input_names, self.signals, strict=True)
+        return self.character.decide({name: signals[signal] for name, signal in pairs})
 
     def action(self, signals: Mapping[str, float]) -> str:
         """One of the duel's `ACTIONS`."""

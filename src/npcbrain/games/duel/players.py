@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from npcbrain.brain.errors import UserError, suggestion
+from npcbrain.brain.errors import require_known
 from npcbrain.games.duel.field import escape, heading, pillar_between, unit
 from npcbrain.games.duel.rules import BULLET, Controls, Match
 
@@ -43,6 +43,5 @@ def scripted_players(name: str | None) -> dict[str, Player]:
     """The one of that name, or all of them."""
     if name is None:
         return PLAYERS
-    if name not in PLAYERS:
-        raise UserError(f"There is no scripted player {name!r}. {suggestion(name, PLAYERS)}")
+    require_known(name, PLAYERS, "scripted player")
     return {name: PLAYERS[name]}

@@ -148,8 +148,10 @@ class Match:
 
     def _move_npc(self, action: str | None) -> None:
         npc, target = self.npc, self.player.place
-        self.aimed *= action == "shoot"
-        self.reloaded *= action == "reload"
+        if action != "shoot":
+            self.aimed = 0
+        if action != "reload":
+            self.reloaded = 0
         if action is None:
             npc.velocity = 0j
             return
@@ -172,7 +174,8 @@ class Match:
         if field.pillar_between(npc.place, target, BULLET) or abs(target - npc.place) > 480:
             self.aimed = 0
             return heading(npc.place, target) * NPC_SPEED
-        self.aimed += not npc.cooldown
+        if not npc.cooldown:
+            self.aimed += 1
         if self.aimed >= AIM_TICKS:
             self._fire(npc, self.player, NPC_GUN_TICKS)
             self.ammo -= 1

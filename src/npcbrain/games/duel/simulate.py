@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -12,6 +11,7 @@ import numpy as np
 from npcbrain.audit.outcomes import state_text
 from npcbrain.games.duel.players import scripted_players
 from npcbrain.games.duel.rules import Match, State
+from npcbrain.games.win_rate import wilson
 
 Policy = Callable[[Mapping[str, float]], str]  # from the signals to one of the duel's actions
 
@@ -21,7 +21,7 @@ def simulate(
     games: int = 100,
     seed: int = 0,
     player: str | None = None,
-    forget: Callable[[int], None] = lambda seed: None,
+    reset: Callable[[str], None] = lambda seed: None,
 ) -> dict[str, Any]:
     """`games` matches against each player. Match n starts alike for every policy and player."""
     taken: defaultdict[State, Counter[str]] = defaultdict(Counter)
@@ -30,7 +30,7 @@ def simulate(
         results[name] = Counter()
         for game in range(games):
             match = Match(np.random.default_rng([seed, game]))
-            forget(int(np.random.default_rng([seed, game, 1]).integers(1 << 31)))  # for its dice
+            reset(f"{seed}/{game}")
             while (winner := match.winner) is None:
                 if match.decision_due:
                     action = policy(match.signals)
@@ -58,16 +58,13 @@ def simulate(
 
 def _tally(winners: Counter[str]) -> dict[str, Any]:
     games, wins = winners.total(), winners["npc"]
-    z = 1.96  # Wilson's 95% interval
-    centre = (wins + z * z / 2) / (games + z * z)
-    half = z * math.sqrt(wins * (games - wins) / games + z * z / 4) / (games + z * z)
     return {
         "games": games,
         "npc_wins": wins,
         "player_wins": winners["player"],
         "draws": winners["draw"],
         "win_rate": wins / games,
-        "win_rate_interval": [max(centre - half, 0.0), min(centre + half, 1.0)],
+        "win_rate_interval": wilson(wins, games),
     }
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
-import statistics
 from collections.abc import Sequence
+from itertools import product
+from statistics import mean
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,7 @@ from npcbrain.games.duel.rules import ACTIONS, FULL_AMMO, NPC_HEALTH, State
 
 # The built-in table's first row of each action.
 START = (State(2, 0, 1, 0), State(2, 0, 1, 1), State(2, 1, 0, 0), State(2, 0, 0, 0))
-LIVING = tuple(
-    itertools.starmap(
-        State, itertools.product(range(1, NPC_HEALTH + 1), (0, 1), (0, 1), range(FULL_AMMO + 1))
-    )
-)
+LIVING = [State(*state) for state in product((1, NPC_HEALTH), (0, 1), (0, 1), range(FULL_AMMO + 1))]
 # The rarest state comes up in about one match of forty.
 PATIENCE, MATCHES = 150, 1500
 
@@ -63,7 +59,7 @@ def teach(seed: int = 0, trials: int = 5) -> tuple[Taught, dict[str, Any]]:
             {"state": State(*map(int, state))._asdict(), "action": ACTIONS[target]}
             for state, target in zip(taught.states, taught.targets, strict=True)
         ][len(START) :],
-        "random_labels": statistics.mean(at_random) if at_random else None,
+        "random_labels": mean(at_random) if at_random else None,
         "random_trials": at_random,
     }
 

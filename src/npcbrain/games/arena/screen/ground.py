@@ -9,8 +9,9 @@ from pygame import SRCALPHA, Surface, draw, transform
 
 from npcbrain.bot.places import Place
 from npcbrain.games.arena.board import Board
-from npcbrain.games.arena.screen.pen import SIDES
+from npcbrain.games.paint import AMBER, RED
 
+SIDES = (86, 168, 255), RED, AMBER  # and the beasts
 ZOOM = 2  # painted large and scaled down, which smooths the edges
 LOW, PLAIN, HIGH = (52, 104, 142), (70, 106, 66), (112, 138, 84)
 BANK, CLIFF, ROAD, CLEARING = (120, 128, 96), (48, 70, 46), (168, 150, 108), (122, 104, 70)

@@ -1,86 +1,75 @@
 """The side panel: the teams, and one hero's strength, risk, tactic, queue, skills and items."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
+from math import ceil
 
-from pygame import Rect
+from pygame import Rect, Surface
 
 from npcbrain.bot import Order, Strength, Tactic
 from npcbrain.games.arena.pilot import Pilot
-from npcbrain.games.arena.replay import Playback, Recording
-from npcbrain.games.arena.rulebook import HEROES, TEAM, Effect
-from npcbrain.games.arena.screen.field import PIXELS
-from npcbrain.games.arena.screen.pen import FAINT, GOOD, INK, SIDES, WARNING, Pen, spoken
+from npcbrain.games.arena.replay import LiveMatch, Playback
+from npcbrain.games.arena.rulebook import SKILLS, TEAM, Effect
+from npcbrain.games.arena.screen.field import PIXELS, health_bar, spoken
+from npcbrain.games.arena.screen.ground import SIDES
+from npcbrain.games.paint import AMBER, DIM, INK, RAISED, Colour, box, text
 
 WIDTH = 440
 LEFT, INNER = PIXELS + 12, WIDTH - 24
 SLOTS = 10
 TACTIC_KEYS = "QWERTYU"
+LIT = (60, 84, 120)
 
 
 class Panel:
     """Drawing also lays out `buttons`: what a click on each card does, and `hints`."""
 
     def __init__(
-        self,
-        show: Recording | Playback,
-        pilot: Pilot | None,
-        pen: Pen,
-        choose: Callable[[int], None],
+        self, show: LiveMatch | Playback, surface: Surface, choose: Callable[[int], None]
     ) -> None:
-        self.show, self.pilot, self.pen, self._choose = show, pilot, pen, choose
-        self.arena = show.arena
+        self.show, self.surface, self._choose = show, surface, choose
+        self.arena, self.rules = show.arena, show.arena.board.rulebook
+        self.kinds = [self.arena.world.kinds[kind] for kind in self.arena.lineup]
         self.buttons: list[tuple[Rect, Callable[[], None]]] = []
         self.hints: list[tuple[Rect, str]] = []
 
-    def draw(self, chosen: int, fog: int | None) -> None:
+    def draw(self, hero: int, fog: int | None, pilot: Pilot | None) -> None:
         self.buttons, self.hints = [], []
-        self._teams(chosen, fog)
         # A person may look at an enemy's skills and items, but not into its mind or purse.
-        private = self.pilot is not None and chosen // TEAM != self.pilot.side
-        pilot = self.pilot if self.pilot and self.pilot.hero == chosen else None
-        self._summary(chosen, fog, private)
+        private = pilot is not None and hero // TEAM != pilot.side
+        pilot = pilot if pilot and pilot.hero == hero else None
+        self._teams(hero, fog)
+        self._summary(hero, fog, private)
         if not private:
-            self._tactics(chosen, pilot)
-            self._queue(chosen)
-        self._skills(chosen, pilot)
-        self._items(chosen, pilot)
+            self._tactics(hero, pilot)
+            self._queue(hero)
+        self._skills(hero, pilot)
+        self._items(hero, pilot)
 
     def _strength(self, hero: int, fog: int | None) -> float:
-        unit = self.arena.units[hero]
-        gold, *rest = (float(unit[name]) for name in Strength.model_fields)
-        known = fog in (None, hero // TEAM)
-        return self.arena.board.rulebook.strength.of((gold if known else 0.0, *rest))
+        gold, *rest = (self.arena.units[hero][name] for name in Strength.model_fields)
+        return self.rules.strength.of([gold if fog in (None, hero // TEAM) else 0, *rest])
 
     def _teams(self, chosen: int, fog: int | None) -> None:
-        pen, arena = self.pen, self.arena
-        for side, box in enumerate(_grid(36, 2, 2, 18)):
-            total = sum(self._strength(hero, fog) for hero in range(side * TEAM, (side + 1) * TEAM))
-            name = f"{arena.board.rulebook.map.sides[side]}: {self.show.players[side]}"
-            pen.text(name[:24], SIDES[side], midleft=(box.left + 6, box.centery))
-            pen.text(f"{total:.0f}", FAINT, midright=(box.right - 6, box.centery))
-        for index, box in enumerate(_grid(56, HEROES, 2, 21)):
-            hero = index % 2 * TEAM + index // 2
-            unit = arena.units[hero]
-            pen.card(box, hero == chosen)
-            name = spoken(arena.world.kinds[arena.lineup[hero]])
-            colour = SIDES[hero // TEAM] if unit["alive"] else FAINT
-            pen.text(f"{name} {unit['level']:.0f}", colour, midleft=(box.left + 6, box.centery))
+        for side, card in enumerate(self._grid("", 36, 2, 1, 18)):
+            total = sum(self._strength(side * TEAM + rank, fog) for rank in range(TEAM))
+            name = f"{self.rules.map.sides[side]}: {self.show.players[side]}"
+            self._row(card, name[:24], f"{total:.0f}", SIDES[side], size=13)
+        for hero, card in enumerate(self._grid("", 56, 2, TEAM, 21)):
+            unit = self.arena.units[hero]
+            name, colour, wait = f"{self.kinds[hero]} {unit['level']:.0f}", SIDES[hero // TEAM], ""
+            if not unit["alive"]:
+                colour, wait = DIM, f"back in {unit['respawn_at'] - self.arena.clock():.0f} s"
+            self._row(card, name, wait, colour, hero == chosen, 13)
             if unit["alive"]:
-                bar = Rect(box.right - 76, box.centery - 3, 70, 6)
-                pen.bar(bar, float(unit["health"] / unit["max_health"]), GOOD)
-            else:
-                wait = f"back in {unit['respawn_at'] - arena.clock():.0f} s"
-                pen.text(wait, FAINT, 16, midright=(box.right - 6, box.centery))
-            self.buttons.append((box, partial(self._choose, hero)))
+                health_bar(self.surface, Rect(card.right - 76, card.centery - 3, 70, 6), unit)
+            self.buttons.append((card, partial(self._choose, hero)))
 
     def _summary(self, hero: int, fog: int | None, private: bool) -> None:
-        pen, unit, mind = self.pen, self.arena.units[hero], self.show.minds[hero]
-        name = spoken(self.arena.world.kinds[self.arena.lineup[hero]])
-        pen.text(name.title(), SIDES[hero // TEAM], 26, midleft=(LEFT, 196))
-        pen.text("" if private else mind.errand, FAINT, midright=(LEFT + INNER, 196))
+        unit, mind = self.arena.units[hero], self.show.minds[hero]
+        name = spoken(self.kinds[hero]).title()
+        text(self.surface, name, 18, SIDES[hero // TEAM], midleft=(LEFT, 196))
+        text(self.surface, "" if private else mind.errand, 13, DIM, midright=(LEFT + INNER, 196))
         facts = {
             "strength": f"{self._strength(hero, fog):.0f}",
             "risk": "–" if private or mind.chance is None else f"{1 - mind.chance:.0%}",
@@ -88,85 +77,86 @@ class Panel:
             "gold": "–" if private else f"{unit['gold'] // 1:.0f}",
             "kills/deaths": f"{unit['kills']:.0f}/{unit['deaths']:.0f}",
         }
-        for (label, value), box in zip(facts.items(), _grid(210, 5, 5, 38), strict=True):
-            pen.card(box)
-            pen.text(label, FAINT, 16, center=(box.centerx, box.top + 10))
-            pen.text(value, center=(box.centerx, box.top + 27))
+        for label, card in zip(facts, self._grid("", 210, len(facts), 1, 38), strict=True):
+            self._tile(card, facts[label], label)
 
     def _tactics(self, hero: int, pilot: Pilot | None) -> None:
         fight = pilot.encounter() if pilot else None
-        self._heading("tactic" + f" (keys {TACTIC_KEYS})" * bool(pilot), 262)
-        for tactic, box in zip(Tactic, _grid(272, len(Tactic), len(Tactic), 22), strict=True):
+        heading = f"tactic (keys {TACTIC_KEYS})" if pilot else "tactic"
+        for tactic, card in zip(Tactic, self._grid(heading, 272, len(Tactic), 1, 22), strict=True):
             lit = self.show.minds[hero].tactic == tactic.value
-            usable = fight is not None and tactic in fight.possible()
-            self.pen.card(box, lit)
-            self.pen.text(tactic.value, INK if lit or usable else FAINT, 16, center=box.center)
+            colour = INK if lit or (fight and tactic in fight.possible()) else DIM
+            self._row(card, lit=lit)
+            text(self.surface, tactic.value, 11, colour, center=card.center)
             if pilot:
-                self.buttons.append((box, partial(pilot.use, tactic)))
+                self.buttons.append((card, partial(pilot.use, tactic)))
 
     def _queue(self, hero: int) -> None:
-        queue, unit = self.show.minds[hero].queue, self.arena.units[hero]
-        self._heading("queue", 308)
-        for index, box in enumerate(_grid(318, SLOTS, 2, 19)):
-            slot = index % 2 * SLOTS // 2 + index // 2
-            self.pen.card(box, slot == 0 and bool(queue))
-            self.pen.text(f"{slot + 1}", FAINT, 16, center=(box.left + 10, box.centery))
+        queue, completion = self.show.minds[hero].queue, self.arena.units[hero]["completion"]
+        for slot, card in enumerate(self._grid("queue", 318, 2, SLOTS // 2, 19)):
             if slot < len(queue):
                 description, timer = queue[slot]
-                self.pen.text(
-                    spoken(description)[:25], INK, 16, midleft=(box.left + 22, box.centery)
-                )
-                state = f"{timer:g} s" if slot else f"{unit['completion']:.0f}%"
-                self.pen.text(state, FAINT, 16, midright=(box.right - 4, box.centery))
+                state = f"{timer:g} s" if slot else f"{completion:.0f}%"
+                self._row(card, f"{slot + 1}  {description[:25]}", state, lit=slot == 0)
+            else:
+                self._row(card, f"{slot + 1}", colour=DIM)
 
     def _skills(self, hero: int, pilot: Pilot | None) -> None:
-        unit, arena = self.arena.units[hero], self.arena
-        kind = arena.board.rulebook.heroes[arena.world.kinds[arena.lineup[hero]]]
+        unit, skills = self.arena.units[hero], self.rules.heroes[self.kinds[hero]].skills
         points = int(unit["skill_points"]) if pilot else 0
-        self._heading(f"skills: {points} to learn (keys 1–5)" if points else "skills", 440)
-        boxes = _grid(450, len(kind.skills), len(kind.skills), 36)
-        for number, ((name, effect), box) in enumerate(
-            zip(kind.skills.items(), boxes, strict=True)
-        ):
-            self.pen.card(box, points > 0)
-            self.hints.append((box, f"{spoken(name)}: {_described(effect)} per rank"))
-            rank = unit[f"rank_{number + 1}"]
-            self.pen.text(f"{spoken(name)} {rank:.0f}", INK, 16, center=(box.centerx, box.top + 11))
-            what = spoken(next(iter(effect))).replace(" bonus", " %")
-            self.pen.text(what, FAINT, 16, center=(box.centerx, box.top + 26))
+        heading = f"skills: {points} to learn (keys 1–5)" if points else "skills"
+        cards = self._grid(heading, 450, SKILLS, 1, 36)
+        for number, (name, effect) in enumerate(skills.items()):
+            card, rank = cards[number], unit[f"rank_{number + 1}"]
+            self._tile(card, f"{name} {rank:.0f}", min(effect).replace("_bonus", " %"), points > 0)
+            self.hints.append((card, f"{_described(name, effect)} per rank"))
             if pilot:
-                self.buttons.append((box, partial(pilot.take, Order.LEARN, number)))
+                self.buttons.append((card, partial(pilot.take, Order.LEARN, number)))
 
     def _items(self, hero: int, pilot: Pilot | None) -> None:
-        arena, items = self.arena, self.arena.board.rulebook.items
-        gold = arena.units[hero]["gold"]
+        gold, rows = self.arena.units[hero]["gold"], ceil(len(self.rules.items) / 3)
         offers = pilot.player.offers(Order.BUY) if pilot else []
-        affordable = {offer.number for offer in offers if offer.cost <= gold}
-        self._heading("items (click to buy)" if pilot else "items", 500)
-        rows = -(-len(items) // 3)
-        boxes = list(_grid(510, 3 * rows, 3, 168 // rows - 2))
-        for number, (name, item) in enumerate(items.items()):
-            box, held = boxes[number % rows * 3 + number // rows], arena.bags[hero, number]
-            self.pen.card(box, held > 0)
-            self.hints.append((box, f"{spoken(name)}: {_described(item.effects)}"))
-            colour = WARNING if number in affordable else INK if held else FAINT
-            label = spoken(name) + f" ×{held:.0f}" * int(held > 1)
-            self.pen.text(label, colour, 16, midleft=(box.left + 6, box.centery))
-            self.pen.text(f"{item.price:g}", FAINT, 16, midright=(box.right - 4, box.centery))
+        affordable = [offer.name for offer in offers if offer.cost <= gold]
+        cards = self._grid(
+            "items (click to buy)" if pilot else "items", 510, 3, rows, 168 // rows - 2
+        )
+        for number, (name, item) in enumerate(self.rules.items.items()):
+            card, held = cards[number], self.arena.bags[hero, number]
+            colour = AMBER if name in affordable else INK if held else DIM
+            label = f"{name} ×{held:.0f}" if held > 1 else name
+            self._row(card, label, f"{item.price:g}", colour, held > 0)
+            self.hints.append((card, _described(name, item.effects)))
             if pilot:
-                self.buttons.append((box, partial(pilot.take, Order.BUY, number)))
+                self.buttons.append((card, partial(pilot.take, Order.BUY, number)))
 
-    def _heading(self, words: str, y: int) -> None:
-        self.pen.text(words, FAINT, 16, midleft=(LEFT, y))
+    def _grid(self, heading: str, top: int, columns: int, rows: int, height: int) -> list[Rect]:
+        """Cards across the panel, column by column."""
+        text(self.surface, heading, 11, DIM, midleft=(LEFT, top - 10))
+        step = (INNER + 4) / columns
+        return [
+            Rect(LEFT + column * step, top + row * (height + 2), step - 4, height)
+            for column in range(columns)
+            for row in range(rows)
+        ]
+
+    def _row(
+        self,
+        card: Rect,
+        left: str = "",
+        right: str = "",
+        colour: Colour = INK,
+        lit: bool = False,
+        size: int = 11,
+    ) -> None:
+        box(self.surface, card, LIT if lit else RAISED, 4)
+        text(self.surface, spoken(left), size, colour, midleft=(card.left + 6, card.centery))
+        text(self.surface, right, 11, DIM, midright=(card.right - 6, card.centery))
+
+    def _tile(self, card: Rect, upper: str, lower: str, lit: bool = False) -> None:
+        self._row(card, lit=lit)
+        text(self.surface, spoken(upper), 12, center=(card.centerx, card.top + 12))
+        text(self.surface, lower, 11, DIM, center=(card.centerx, card.top + 27))
 
 
-def _described(effects: Mapping[Effect, float]) -> str:
-    return ", ".join(f"{spoken(name)} +{amount:g}" for name, amount in effects.items())
-
-
-def _grid(top: int, count: int, columns: int, height: int) -> Iterator[Rect]:
-    """`count` cards across the panel, row by row."""
-    step = (INNER + 4) / columns
-    for index in range(count):
-        row, column = divmod(index, columns)
-        yield Rect(LEFT + column * step, top + row * (height + 2), step - 4, height)
+def _described(name: str, effects: Mapping[Effect, float]) -> str:
+    return spoken(f"{name}: " + ", ".join(f"{what} +{size:g}" for what, size in effects.items()))

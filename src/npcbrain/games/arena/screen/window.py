@@ -6,24 +6,23 @@ import pygame
 from pygame import Event, Rect, Surface
 
 from npcbrain.bot import Order, Tactic
-from npcbrain.brain.errors import UserError
 from npcbrain.games.arena.pilot import Pilot
-from npcbrain.games.arena.replay import Playback, Recording
+from npcbrain.games.arena.replay import LiveMatch, Playback
 from npcbrain.games.arena.rulebook import HEROES, SKILLS
 from npcbrain.games.arena.screen.field import PIXELS, Field
 from npcbrain.games.arena.screen.panel import INNER, LEFT, TACTIC_KEYS, WIDTH, Panel
-from npcbrain.games.arena.screen.pen import FAINT, INK, PAPER, WARNING, Pen
 from npcbrain.games.arena.state import TICK
+from npcbrain.games.paint import AMBER, CARD, DIM, RAISED, box, text, window
 
 SIZE = (PIXELS + WIDTH, PIXELS)
 SPEEDS = (0.5, 1, 2, 4, 8, 16, 32)
 WATCH_HELP = (
-    "Large circles are heroes, small ones creeps, and squares buildings.",
-    "Space pause   + − speed   F fog   Tab or click: hero   Esc quit",
+    "Large circles are heroes, small ones creeps, and squares buildings.\n"
+    "Space pause   + − speed   F fog   Tab or click: hero   Esc quit"
 )
 PLAY_HELP = (
-    "Right click: attack or walk   A + click: advance   Shift: queue it",
-    "B recall   S stop   Space pause   + − speed   Tab hero   Esc quit",
+    "Right click: attack or walk   A + click: advance   Shift: queue it\n"
+    "B recall   S stop   Space pause   + − speed   Tab hero   Esc quit"
 )
 
 
@@ -31,11 +30,11 @@ class Viewer:
     """Shows a live match or a replay on a surface. With a pilot, the fog stays on."""
 
     def __init__(
-        self, show: Recording | Playback, surface: Surface, pilot: Pilot | None = None
+        self, show: LiveMatch | Playback, surface: Surface, pilot: Pilot | None = None
     ) -> None:
-        self.show, self.pilot, self.pen = show, pilot, Pen(surface)
-        self.field = Field(show.arena, self.pen)
-        self.panel = Panel(show, pilot, self.pen, self.choose)
+        self.show, self.pilot, self.surface = show, pilot, surface
+        self.field = Field(show.arena, surface)
+        self.panel = Panel(show, surface, self.choose)
         self.chosen = pilot.hero if pilot else 0
         self.fog = pilot.side if pilot else None
         self.speed: float = 1 if pilot else 4
@@ -63,32 +62,30 @@ class Viewer:
             self._click(event.pos, right=event.button == 3)
         elif event.type == pygame.MOUSEMOTION:
             self._pointer = event.pos
-        if self.pilot and isinstance(self.show, Recording):  # orders given in a pause show at once
+        if self.pilot and isinstance(self.show, LiveMatch):  # orders given in a pause show at once
             self.show.read_minds()
         return event.type != pygame.QUIT and getattr(event, "key", None) != pygame.K_ESCAPE
 
     def draw(self) -> None:
-        pen, arena = self.pen, self.show.arena
-        pen.surface.fill(PAPER)
+        surface, arena = self.surface, self.show.arena
+        surface.fill(CARD)
         self.field.draw(self.fog, self.chosen, min(1.0, self._owed / TICK))
-        self.panel.draw(self.chosen, self.fog)
+        self.panel.draw(self.chosen, self.fog, self.pilot)
         sides = arena.board.rulebook.map.sides
-        minutes, seconds = divmod(int(arena.clock()), 60)
-        pen.text(f"{minutes}:{seconds:02}", INK, 26, midleft=(LEFT, 19))
+        text(surface, arena.time_text(), 18, midleft=(LEFT, 19))
         pace = "paused" if self.paused else f"speed ×{self.speed:g}"
         sight = "no fog" if self.fog is None else f"as {sides[self.fog]} sees it"
-        pen.text(f"{pace}, {sight}", FAINT, midright=(LEFT + INNER, 19))
-        for box, hint in self.panel.hints:
-            if box.collidepoint(self._pointer):
-                pen.text(hint, INK, 16, midleft=(LEFT, 688))
+        text(surface, f"{pace}, {sight}", 13, DIM, midright=(LEFT + INNER, 19))
+        for card, hint in self.panel.hints:
+            if card.collidepoint(self._pointer):
+                text(surface, hint, 11, midleft=(LEFT, 688))
         if self.pilot:
-            pen.text(self.pilot.message, WARNING, midleft=(LEFT, 706))
-        for line, words in enumerate(reversed(PLAY_HELP if self.pilot else WATCH_HELP)):
-            pen.text(words, FAINT, 16, midleft=(LEFT, PIXELS - 16 - 18 * line))
+            text(surface, self.pilot.message, 13, AMBER, midleft=(LEFT, 706))
+        text(surface, PLAY_HELP if self.pilot else WATCH_HELP, 11, DIM, topleft=(LEFT, 724))
         if self.show.over:
-            banner = Rect(0, 0, 360, 56).move(PIXELS // 2 - 180, 40)
-            pen.card(banner)
-            pen.text(arena.verdict(), INK, 26, center=banner.center)
+            banner = Rect(PIXELS // 2 - 180, 40, 360, 56)
+            box(surface, banner, RAISED)
+            text(surface, arena.verdict(), 18, center=banner.center)
 
     def _key(self, key: int) -> None:
         if key == pygame.K_SPACE:
@@ -115,8 +112,8 @@ class Viewer:
     def _click(self, pixel: tuple[int, int], right: bool) -> None:
         place, hero = self.field.place(pixel), self.field.hero_at(pixel)
         if pixel[0] >= PIXELS:
-            for box, action in self.panel.buttons:
-                if box.collidepoint(pixel):
+            for card, action in self.panel.buttons:
+                if card.collidepoint(pixel):
                     action()
         elif self.pilot and (right or self._advancing):
             deferred = bool(pygame.key.get_mods() & pygame.KMOD_SHIFT)
@@ -133,22 +130,11 @@ _TACTICS = {ord(key): tactic for key, tactic in zip(TACTIC_KEYS.lower(), Tactic,
 _SHIFTS = (pygame.K_LSHIFT, pygame.K_RSHIFT)
 
 
-def open_window(show: Recording | Playback, pilot: Pilot | None = None) -> None:
+def open_window(show: LiveMatch | Playback, pilot: Pilot | None = None) -> None:
     """Until the user leaves."""
-    try:
-        pygame.display.init()
-        pygame.font.init()
-        if pygame.display.get_driver() == "offscreen":  # what SDL falls back on
-            raise pygame.error("there is no display")
-        surface = pygame.display.set_mode(SIZE, pygame.SCALED | pygame.RESIZABLE)
-    except pygame.error as error:
-        raise UserError(f"Cannot open a window: {error}. `arena match` needs none.") from None
-    pygame.display.set_caption("npcbrain arena")
-    viewer, clock = Viewer(show, surface, pilot), pygame.Clock()
-    try:
+    with window("npcbrain arena", SIZE, "npcbrain arena match") as surface:
+        viewer, clock = Viewer(show, surface, pilot), pygame.Clock()
         while all(map(viewer.handle, pygame.event.get())):
             viewer.elapse(clock.tick(30) / 1000)
             viewer.draw()
             pygame.display.flip()
-    finally:
-        pygame.quit()

@@ -9,20 +9,22 @@ from pygame import Rect, Surface, draw
 
 from npcbrain.brain.fields import Doubles
 from npcbrain.brain.network import Network
-from npcbrain.games.duel.game import Game
+from npcbrain.games.duel.game import Duel
 from npcbrain.games.duel.rules import ACTIONS
-from npcbrain.games.duel.screen.paint import (
-    ACTION_COLOURS,
+from npcbrain.games.duel.screen.sprites import ACTION_COLOURS
+from npcbrain.games.paint import (
+    AMBER,
+    BLUE,
     CARD,
     DIM,
+    GREEN,
     INK,
     LINE,
     NIGHT,
-    NPC,
-    PLAYER,
     RAISED,
-    Colour,
+    RED,
     box,
+    disc,
     glow,
     key_cap,
     mix,
@@ -35,35 +37,19 @@ _UNITS = 10  # the most that are drawn of one hidden layer
 _NET = Rect(150, 96, 132, 186)
 
 
-class Mind:
-    def __init__(self) -> None:
-        self._image = Surface((WIDTH, HEIGHT))
-        self._shown: object = None
-
-    def draw(self, game: Game) -> Surface:
-        """Painted anew only when something on it has changed."""
-        shown = (game.npc, game.decision, game.action, len(game.notes))
-        if shown != self._shown:
-            self._shown = shown
-            image = self._image
-            image.fill(NIGHT)
-            box(image, image.get_rect(), CARD, 12, LINE)
-            record = game.npc.brain.record
-            shape = record.net if record.layers else ""
-            text(image, "The NPC's mind", 19, topleft=(MARGIN, 18))
-            text(
-                image,
-                f"{record.name[:24]}  ·  {record.model} {shape}",
-                12,
-                DIM,
-                topleft=(MARGIN, 45),
-            )
-            _heading(image, "WHAT IT SEES", 76)
-            _net(image, game)
-            _heading(image, "WHAT THE BRAIN WOULD DO" if game.recording else "SCORES", 302)
-            _scores(image, game)
-            _notes(image, game)
-        return self._image
+def panel(game: Duel) -> Surface:
+    image, record = Surface((WIDTH, HEIGHT)), game.npc.brain.record
+    image.fill(NIGHT)
+    box(image, image.get_rect(), CARD, 12, LINE)
+    text(image, "The NPC's mind", 19, topleft=(MARGIN, 18))
+    about = f"{record.name[:24]}  ·  {record.model} {record.net if record.layers else ''}"
+    text(image, about, 12, DIM, topleft=(MARGIN, 45))
+    _heading(image, "WHAT IT SEES", 76)
+    _net(image, game)
+    _heading(image, "WHAT THE BRAIN WOULD DO" if game.recording else "SCORES", 302)
+    _scores(image, game)
+    _notes(image, game)
+    return image
 
 
 def _heading(image: Surface, words: str, y: int) -> None:
@@ -76,41 +62,38 @@ def _column(x: float, count: int) -> list[complex]:
     return [complex(x, _NET.centery + step * (n - (count - 1) / 2)) for n in range(count)]
 
 
-def _net(image: Surface, game: Game) -> None:
+def _net(image: Surface, game: Duel) -> None:
     """A link is as bright as the signal that it carries: blue for, red against."""
     npc, network = game.npc, Network(game.npc.brain.record)
-    state, encoder = npc.sees(game.signals), network.encoder
+    state, encoder, inputs = game.decision.state, network.encoder, range(len(npc.signals))
     values: Doubles = encoder.features(state[None])[0]
-    shown = len(npc.signals)  # the game's inputs, and not what it remembers or derives
-    low, high = encoder.low[:shown], encoder.high[:shown]
-    lights = [(state[:shown].clip(low, high) - low) / (high - low + 1e-9)]
+    lights = [[np.interp(state[n], (encoder.low[n], encoder.high[n]), (0, 1)) for n in inputs]]
     flows = []
     for depth, (weights, bias) in enumerate(network.layers):
         flows.append(weights * values)  # [units, units below]
         values = network.activate(depth, weights @ values + bias)
-        lights.append(values[:_UNITS].clip(0, 1))
-    if not flows:  # A table with no net: the inputs stand across from the actions.
-        lights.append(lights[0])
-        flows = [np.zeros((len(npc.actions), len(values)))]
-    # A category has several features and an action may have several units: draw each as one.
-    flows[0] = flows[0] @ (encoder.source[:, None] == np.arange(shown))
-    owners = np.array_split(flows[-1], len(npc.actions))
-    flows[-1] = np.array([rows.sum(axis=0) for rows in owners])
-    lights[-1] = np.arange(len(npc.actions)) == game.decision.index
+        lights.append(values[:_UNITS].clip(0, 1).tolist())
+    if flows:  # A category has several features, and an action may have several units.
+        flows[0] = flows[0] @ np.equal.outer(encoder.source, inputs)
+        flows[-1] = flows[-1].reshape(len(npc.actions), -1, flows[-1].shape[1]).sum(axis=1)
+        lights.pop()
+    lights.append([float(index == game.decision.index) for index in range(len(npc.actions))])
     xs = np.linspace(_NET.left, _NET.right, len(lights))
     columns = [_column(x, len(light)) for x, light in zip(xs, lights, strict=True)]
-    for (below, above), flow in zip(pairwise(columns), flows, strict=True):
+    for (below, above), flow in zip(pairwise(columns), flows, strict=False):
         flow = flow[: len(above), : len(below)]
-        for index in np.abs(flow).argsort(axis=None):
-            unit, source = divmod(int(index), len(below))
-            strength = abs(flow[unit, source]) / (np.abs(flow).max() or 1)
-            colour = mix(RAISED, PLAYER if flow[unit, source] > 0 else NPC, 0.85 * strength)
+        flow = flow / (abs(flow).max() or 1)
+        for (unit, source), share in sorted(np.ndenumerate(flow), key=lambda link: abs(link[1])):
+            colour = mix(RAISED, BLUE if share > 0 else RED, 0.85 * abs(share))
             draw.aaline(image, colour, point(below[source]), point(above[unit]))
-    for column, light in zip(columns[:-1], lights, strict=False):
-        for place, level in zip(column, light, strict=True):
-            _unit(image, place, INK, level, 6)
-    for place, level, action in zip(columns[-1], lights[-1], npc.actions, strict=True):
-        _unit(image, place, ACTION_COLOURS[action], level, 9)
+    for column, light in zip(columns, lights, strict=True):
+        for unit, (place, level) in enumerate(zip(column, light, strict=True)):
+            colour, radius = (
+                (ACTION_COLOURS[npc.actions[unit]], 9) if light is lights[-1] else (INK, 6)
+            )
+            glow(image, place, colour, 3 * radius, 0.5 * level)
+            disc(image, place, mix(CARD, colour, 0.5 + 0.5 * level), radius)
+            disc(image, place, mix(CARD, colour, level), radius - 1.5)
     for place, name in zip(columns[0], npc.signals, strict=True):
         text(image, name, 13, DIM, midleft=(MARGIN, place.imag))
         value = game.signals[name]
@@ -118,13 +101,7 @@ def _net(image: Surface, game: Game) -> None:
         text(image, words, 15, midright=(_NET.left - 16, place.imag))
 
 
-def _unit(image: Surface, place: complex, colour: Colour, level: float, radius: int) -> None:
-    glow(image, place, colour, 3 * radius, 0.5 * level)
-    draw.aacircle(image, mix(CARD, colour, 0.5 + 0.5 * level), point(place), radius)
-    draw.aacircle(image, mix(CARD, colour, float(level)), point(place), radius - 1.5)
-
-
-def _scores(image: Surface, game: Game) -> None:
+def _scores(image: Surface, game: Duel) -> None:
     npc, decision = game.npc, game.decision
     scores = dict(zip(npc.actions, decision.scores.values(), strict=True))
     forbidden = [npc.actions[npc.brain.output_index(name)] for name in decision.forbidden]
@@ -148,26 +125,26 @@ def _scores(image: Surface, game: Game) -> None:
             text(image, why, 11, mix(LINE, DIM, 0.7), midleft=(name.right + 8, row.top + 17))
 
 
-def _notes(image: Surface, game: Game) -> None:
-    width = WIDTH - 2 * MARGIN
+def _notes(image: Surface, game: Duel) -> None:
+    hint = "Pause, then press 1 to 4 to say what it should do here. It retrains at once."
+    known = game.corrections.covers(game.decision.state) if game.corrections else None
     if game.recording:
-        _heading(image, "RECORDING", 548)
-        status = f"{game.recording.rows:,} rows for {game.recording.file.name}"
-        colour, hint = NPC, "You choose for the NPC. Each of its decisions becomes a row."
+        status, colour = f"{game.recording.rows:,} rows for {game.recording.file.name}", RED
+        hint = "You choose for the NPC. Each of its decisions becomes a row."
+    elif game.npc.brain.record.rows:
+        line, colour = game.decision.row, GREEN
+        status = (
+            f"Line {line} of its table has the turn." if line else "No row of its table decides."
+        )
+        hint = "To change a designer's table, edit it and train it again."
     else:
-        _heading(image, "TEACHING", 548)
-        known = game.lessons.covers(game.npc.sees(game.signals)) if game.lessons else None
         status, colour = {
-            True: ("This state is in its table.", ACTION_COLOURS["reload"]),
-            False: ("Not in its table: the net is guessing.", ACTION_COLOURS["shoot"]),
+            True: ("This state is in its table.", GREEN),
+            False: ("Not in its table: the net is guessing.", AMBER),
             None: ("Its table is unknown.", DIM),
         }[known]
-        hint = "Pause, then press 1 to 4 to say what it should do here. It retrains at once."
-        if game.npc.brain.record.rows:
-            line = game.decision.row
-            status = f"Line {line} of its table has the turn." if line else "No row has the turn."
-            colour, hint = INK, "To change what it does, edit its table and train again."
-    draw.aacircle(image, colour, (MARGIN + 4, 573), 4)
+    _heading(image, "RECORDING" if game.recording else "TEACHING", 548)
+    disc(image, MARGIN + 4 + 573j, colour, 4)
     text(image, status, 13, colour, midleft=(MARGIN + 16, 573))
-    note = game.notes[-1] if game.notes else hint
-    text(image, note, 12, INK if game.notes else DIM, width, topleft=(MARGIN, 592))
+    note, colour = (game.notes[-1], INK) if game.notes else (hint, DIM)
+    text(image, note, 12, colour, WIDTH - 2 * MARGIN, topleft=(MARGIN, 592))

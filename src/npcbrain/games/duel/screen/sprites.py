@@ -10,12 +10,15 @@ import pygame
 from pygame import Rect, Surface, draw
 
 from npcbrain.games.duel import field
-from npcbrain.games.duel.screen.paint import (
-    ACTION_COLOURS,
+from npcbrain.games.paint import (
+    AMBER,
+    GREEN,
     INK,
     NIGHT,
     ZOOM,
     Colour,
+    box,
+    disc,
     glow,
     mix,
     point,
@@ -23,8 +26,13 @@ from npcbrain.games.duel.screen.paint import (
     text,
 )
 
-STEEL: Colour = (196, 206, 222)
-STONE: Colour = (72, 84, 114)
+ACTION_COLOURS = {
+    "shoot": AMBER,
+    "knife_attack": (255, 105, 150),
+    "reload": GREEN,
+    "flee": (160, 146, 255),
+}
+STEEL, STONE, FLOOR = (196, 206, 222), (72, 84, 114), (38, 47, 70)
 
 
 @cache
@@ -65,26 +73,11 @@ def fighter(colour: Colour, held: str | None, stowed: str | None, thrust: int = 
 
 
 @cache
-def shadow(radius: int) -> Surface:
-    image = Surface((4 * radius, 4 * radius), pygame.SRCALPHA)
-    axis = np.linspace(-2, 2, 4 * radius)
-    depth = ((1.35 - np.hypot(axis[:, None], axis)) / 0.6).clip(0, 1)
-    pygame.surfarray.pixels_alpha(image)[:] = (130 * depth).astype(np.uint8)
-    return image
-
-
-@cache
 def heart(colour: Colour) -> Surface:
     def paint(large: Surface) -> None:
-        scale = large.get_width() / 34
-        corners = [
-            (
-                (17 + 16 * math.sin(t) ** 3) * scale,
-                (14 - sum(k * math.cos(n * t) for n, k in enumerate((0, 13, -5, -2, -1)))) * scale,
-            )
-            for t in np.linspace(0, math.tau, 64)
-        ]
-        draw.polygon(large, colour, corners)
+        t = np.linspace(0, math.tau, 64)
+        x, y = 17 + 16 * np.sin(t) ** 3, 14 - np.cos(np.outer(t, range(1, 5))) @ (13, -5, -2, -1)
+        draw.polygon(large, colour, (np.c_[x, y] * large.get_width() / 34).tolist())
 
     return smooth((26, 26), paint, colour)
 
@@ -93,46 +86,21 @@ def heart(colour: Colour) -> Surface:
 def floor() -> Surface:
     """All that never moves."""
     width, height, tile = int(field.WIDTH), int(field.HEIGHT), int(field.METRE)
-    random = np.random.default_rng(0)
     x, y = np.arange(width)[:, None], np.arange(height)
-    shade = random.normal(1, 0.035, (width // tile, height // tile))[x // tile, y // tile]
-    shade += random.normal(0, 0.012, (width, height))
-    shade *= 1 - 0.2 * ((x % tile == 0) | (y % tile == 0))
-    shade *= 1 + 0.09 * ((x % tile == 1) | (y % tile == 1))
-    shade *= 1.2 - 0.42 * ((2 * x / width - 1) ** 2 + (2 * y / height - 1) ** 2) ** 0.9 / 1.5
-    image = pygame.surfarray.make_surface((shade[..., None] * (35, 43, 64)).astype(np.uint8))
-    for radius in (110, 14):
-        draw.aacircle(image, (54, 66, 96), point(field.CENTRE), radius, 3)
-    _supply_point(image)
+    tiles = np.random.default_rng(0).normal(1.1, 0.035, (width // tile, height // tile))
+    shade = np.where((x % tile == 0) | (y % tile == 0), 0.85, tiles[x // tile, y // tile])
+    shade -= 0.25 * ((2 * x / width - 1) ** 2 + (2 * y / height - 1) ** 2)  # darker at the walls
+    image = pygame.surfarray.make_surface((shade[..., None] * FLOOR).astype(np.uint8))
+    disc(image, field.CENTRE, mix(FLOOR, STONE, 0.5), 110, 3)
     for pillar in field.PILLARS:
-        dark = shadow(int(field.PILLAR))
-        image.blit(dark, dark.get_rect(center=point(pillar + 7 + 10j)))
-        rings = (
-            (0, 1.5, -0.8),
-            (0, 0, -0.3),
-            (-2 - 3j, -4, 0.16),
-            (-2 - 3j, -6, 0),
-            (-2 - 3j, -19, -0.2),
-        )
-        for offset, growth, light in (*rings, (-1 - 2j, -21, 0.05)):
-            fill = mix(STONE, INK if light > 0 else NIGHT, abs(light))
-            draw.aacircle(image, fill, point(pillar + offset), field.PILLAR + growth)
+        glow(image, pillar + 7 + 10j, INK, 64, -0.5)
+        disc(image, pillar, mix(STONE, NIGHT, 0.3), field.PILLAR)
+        disc(image, pillar - 2 - 3j, mix(STONE, INK, 0.16), field.PILLAR - 4)
+        disc(image, pillar - 2 - 3j, STONE, field.PILLAR - 6)
+    glow(image, field.SUPPLY, GREEN, 110, 0.35)
+    disc(image, field.SUPPLY, GREEN, field.SUPPLY_REACH)
+    disc(image, field.SUPPLY, mix(GREEN, NIGHT, 0.8), field.SUPPLY_REACH - 2)
+    for left in (-15, -4, 7):  # three shells
+        box(image, Rect(point(field.SUPPLY + left - 14j), (8, 28)), AMBER, 4)
+    text(image, "SUPPLY", 11, GREEN, center=point(field.SUPPLY + 57j))
     return image
-
-
-def _supply_point(image: Surface) -> None:
-    green, centre = ACTION_COLOURS["reload"], field.SUPPLY
-    glow(image, centre, green, 110, 0.35)
-    draw.aacircle(image, mix(green, NIGHT, 0.8), point(centre), field.SUPPLY_REACH)
-    draw.aacircle(image, mix(green, NIGHT, 0.25), point(centre), field.SUPPLY_REACH, 2)
-
-    def paint(large: Surface) -> None:
-        draw.rect(large, mix(green, NIGHT, 0.55), large.get_rect(), border_radius=5 * ZOOM)
-        draw.rect(large, green, large.get_rect(), 2 * ZOOM, 5 * ZOOM)
-        for left in (10, 20, 30):
-            shell = Rect(left * ZOOM, 8 * ZOOM, 6 * ZOOM, 20 * ZOOM)
-            draw.rect(large, ACTION_COLOURS["shoot"], shell, 0, 0, 4 * ZOOM, 4 * ZOOM)
-
-    crate = smooth((46, 36), paint, green)
-    image.blit(crate, crate.get_rect(center=point(centre)))
-    text(image, "SUPPLY", 11, green, center=point(centre + 57j))

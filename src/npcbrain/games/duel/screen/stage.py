@@ -11,17 +11,20 @@ import pygame
 from pygame import Rect, Surface, draw
 
 from npcbrain.games.duel import field, rules
-from npcbrain.games.duel.game import Game
+from npcbrain.games.duel.game import Duel
 from npcbrain.games.duel.rules import Event, Fighter
 from npcbrain.games.duel.screen import sprites
-from npcbrain.games.duel.screen.paint import (
-    ACTION_COLOURS,
+from npcbrain.games.duel.screen.sprites import ACTION_COLOURS, FLOOR
+from npcbrain.games.paint import (
+    AMBER,
+    BLUE,
+    GREEN,
     INK,
     NIGHT,
-    NPC,
-    PLAYER,
+    RED,
     Colour,
     box,
+    disc,
     glow,
     mix,
     point,
@@ -29,7 +32,14 @@ from npcbrain.games.duel.screen.paint import (
     text_width,
 )
 
-FLOOR: Colour = (38, 47, 70)
+#: For each kind of event: how far ahead it shows, its sparks, their fan, and its flash's radius.
+BURSTS = {
+    "shot": (22, 6, 0.35, 12),
+    "burst": (0, 26, math.pi, 40),
+    "hurt": (0, 16, 0.8, 0),
+    "stab": (44, 12, 1.5, 28),
+    "refill": (0, 20, math.pi, 60),
+}
 
 
 @dataclass
@@ -57,97 +67,76 @@ class Stage:
             spark.velocity *= 0.9
             spark.age += 1
         self._sparks = [spark for spark in self._sparks if spark.age < spark.life]
-        for event in events:
-            colour = ACTION_COLOURS["shoot"] if event.by_npc else PLAYER
-            if event.kind == "shot":
-                self._burst(
-                    event.place + event.direction * 22, event.direction, colour, 6, 0.35, 12
-                )
-            elif event.kind == "burst":
-                self._burst(event.place, -event.direction, colour, 26, math.pi, 40)
-            elif event.kind == "hurt":
-                self._burst(event.place, event.direction, PLAYER if event.by_npc else NPC, 16, 0.8)
-            elif event.kind == "stab":
-                tip = event.place + event.direction * 44
-                self._burst(tip, event.direction, ACTION_COLOURS["knife_attack"], 12, 1.5, 28)
-            else:
-                self._burst(event.place, 1, ACTION_COLOURS["reload"], 20, math.pi, 60)
-
-    def _burst(
-        self, place: complex, toward: complex, colour: Colour, count: int, fan: float, ring: int = 0
-    ) -> None:
         uniform = self._random.uniform
-        for _ in range(count):
-            velocity = toward * cmath.rect(uniform(2, 8), uniform(-fan, fan))
-            self._sparks.append(Spark(place, velocity, colour, int(uniform(14, 32))))
-        if ring:
-            self._sparks.append(Spark(place, 0j, colour, 6 + ring // 3, ring))
+        for kind, place, direction, by_npc in events:
+            ahead, count, fan, ring = BURSTS[kind]
+            own = {
+                "hurt": BLUE if by_npc else RED,
+                "stab": ACTION_COLOURS["knife_attack"],
+                "refill": GREEN,
+            }
+            colour, place = own.get(kind, AMBER if by_npc else BLUE), place + ahead * direction
+            for _ in range(count):
+                velocity = (direction or 1) * cmath.rect(uniform(2, 8), uniform(-fan, fan))
+                self._sparks.append(Spark(place, velocity, colour, int(uniform(14, 32))))
+            if ring:
+                self._sparks.append(Spark(place, 0j, colour, 6 + ring // 3, ring))
 
-    def draw(self, game: Game) -> Surface:
+    def draw(self, game: Duel) -> Surface:
         image, match = self.image, game.match
         image.blit(sprites.floor())
-        for spark in (spark for spark in self._sparks if spark.ring):
-            glow(image, spark.place, spark.colour, 2 * spark.ring, 1 - spark.age / spark.life)
         if match.aimed and not match.winner:
-            self._sight_line(match.npc.place, match.player.place, match.aimed / rules.AIM_TICKS)
-        weapons = ["gun"] * match.gun + ["knife"] * match.knife
+            sight = mix(FLOOR, AMBER, 0.6 * match.aimed / rules.AIM_TICKS)
+            draw.aaline(image, sight, point(match.npc.place), point(match.player.place))
+        weapons = [name for name in ("gun", "knife") if getattr(match, name)]
         stabbing = game.action == "knife_attack"
         held, stowed, *_ = [*(weapons[::-1] if stabbing else weapons), None, None]
         thrust = max(match.npc.cooldown - rules.KNIFE_TICKS + 14, 0) if stabbing else 0
-        self._fighter(match.player, PLAYER, sprites.fighter(PLAYER, "gun", None))
-        self._fighter(match.npc, NPC, sprites.fighter(NPC, held, stowed, thrust))
-        self._ring(match.player, PLAYER, match.player.cooldown / rules.PLAYER_GUN_TICKS)
-        self._ring(match.npc, ACTION_COLOURS["reload"], match.reloaded / rules.RELOAD_TICKS)
+        reloading, cooling = match.reloaded / rules.RELOAD_TICKS, match.player.cooldown
+        self._fighter(match.player, BLUE, cooling / rules.PLAYER_GUN_TICKS, "gun", None, 0)
+        self._fighter(match.npc, RED, reloading, held, stowed, thrust)
         for bullet in [] if match.winner else match.bullets:
-            colour = ACTION_COLOURS["shoot"] if bullet.by_npc else PLAYER
+            colour = AMBER if bullet.by_npc else BLUE
             for step in range(12):
                 tail = bullet.place - bullet.direction * 4.5 * step
                 glow(image, tail, colour, 12 - step // 2, 1 - step / 12)
             glow(image, bullet.place, colour, 44, 0.5)
-            draw.aacircle(image, INK, point(bullet.place), rules.BULLET)
+            disc(image, bullet.place, INK, rules.BULLET)
         for spark in self._sparks:
             self._spark(spark)
         if game.action and match.npc.health:
             self._label(match.npc.place, game.action, match.state.allows(game.action))
         return image
 
-    def _fighter(self, fighter: Fighter, colour: Colour, sprite: Surface) -> None:
-        centre = point(fighter.place)
-        body = pygame.transform.rotozoom(sprite, -math.degrees(cmath.phase(fighter.facing)), 0.5)
+    def _fighter(
+        self, fighter: Fighter, colour: Colour, timer: float, *kit: str | int | None
+    ) -> None:
+        """`timer` is a share, which is shown as dots around it."""
+        angle = -math.degrees(cmath.phase(fighter.facing))
+        body = pygame.transform.rotozoom(sprites.fighter(colour, *kit), angle, 0.5)
         if fighter.health:
             glow(self.image, fighter.place, colour, 90, 0.3)
-            dark = sprites.shadow(int(field.BODY))
-            self.image.blit(dark, dark.get_rect(center=point(fighter.place + 3 + 5j)))
             if fighter.shield // 4 % 2:
                 body.fill((110, 110, 110), special_flags=pygame.BLEND_RGB_ADD)
+            for dot in range(math.ceil(timer * 24)):
+                place = fighter.place + cmath.rect(32, math.tau * (dot / 24 - 0.25))
+                disc(self.image, place, mix(FLOOR, colour, 0.6), 1.6)
         else:
             body = pygame.transform.grayscale(body)
             body.set_alpha(120)
-        self.image.blit(body, body.get_rect(center=centre))
-
-    def _ring(self, fighter: Fighter, colour: Colour, share: float) -> None:
-        """A timer, as dots around a fighter."""
-        for dot in range(math.ceil(share * 24) if fighter.health else 0):
-            place = fighter.place + cmath.rect(32, math.tau * (dot / 24 - 0.25))
-            draw.aacircle(self.image, mix(FLOOR, colour, 0.6), point(place), 1.6)
-
-    def _sight_line(self, start: complex, end: complex, share: float) -> None:
-        colour = mix(FLOOR, ACTION_COLOURS["shoot"], 0.25 + 0.6 * share)
-        direction = field.unit(end - start)
-        for along in range(52, int(abs(end - start)) - 36, 14):
-            dash = start + direction * along
-            draw.aaline(self.image, colour, point(dash), point(dash + direction * 7))
+        self.image.blit(body, body.get_rect(center=point(fighter.place)))
 
     def _spark(self, spark: Spark) -> None:
         left = 1 - spark.age / spark.life
+        colour = mix(FLOOR, spark.colour, left)
         if spark.ring:
-            colour, radius = mix(FLOOR, spark.colour, left), spark.ring * (1.1 - left**2)
-            draw.aacircle(self.image, colour, point(spark.place), radius, 2)
+            glow(self.image, spark.place, spark.colour, 2 * spark.ring, left)
+            disc(self.image, spark.place, colour, spark.ring * (1.1 - left**2), 2)
         else:
-            colour = mix(FLOOR, mix(spark.colour, INK, left / 2), min(2 * left, 1))
-            tail = spark.place - spark.velocity * 2.5
-            draw.aaline(self.image, colour, point(spark.place), point(tail))
-            draw.aacircle(self.image, colour, point(spark.place), 0.8 + 1.4 * left)
+            draw.aaline(
+                self.image, colour, point(spark.place), point(spark.place - spark.velocity * 2.5)
+            )
+            disc(self.image, spark.place, colour, 0.8 + 1.4 * left)
 
     def _label(self, place: complex, action: str, possible: bool) -> None:
         words = action if possible else f"cannot {action}"

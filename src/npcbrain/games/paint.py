@@ -1,32 +1,44 @@
-"""Colours and brushes. Shapes are drawn large and scaled down, which smooths their edges."""
+"""The games' window, colours and brushes.
 
-from __future__ import annotations
+Shapes are drawn large and scaled down, which smooths their edges. A place is a complex number.
+"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from unicodedata import east_asian_width
 
 import numpy as np
 import pygame
-from pygame import Surface
+from pygame import Rect, Surface
+
+from npcbrain.brain.errors import UserError
 
 Colour = tuple[int, int, int]
 
-NIGHT: Colour = (11, 14, 22)
-CARD: Colour = (20, 25, 38)
-RAISED: Colour = (31, 38, 56)
-LINE: Colour = (48, 58, 82)
-DIM: Colour = (134, 146, 172)
-INK: Colour = (234, 239, 248)
-PLAYER: Colour = (76, 201, 240)
-NPC: Colour = (255, 112, 88)
-ACTION_COLOURS: dict[str, Colour] = {
-    "shoot": (255, 183, 64),
-    "knife_attack": (255, 105, 150),
-    "reload": (62, 220, 160),
-    "flee": (160, 146, 255),
-}
+NIGHT, CARD, RAISED, LINE = (11, 14, 22), (20, 25, 38), (31, 38, 56), (48, 58, 82)
+DIM, INK = (134, 146, 172), (234, 239, 248)
+BLUE, RED, AMBER, GREEN = (76, 201, 240), (255, 112, 88), (255, 183, 64), (62, 220, 160)
 ZOOM = 4
+
+
+@contextmanager
+def window(title: str, size: tuple[int, int], headless: str) -> Iterator[Surface]:
+    """`headless` is the command to suggest where there is no display."""
+    try:
+        pygame.display.init()
+        pygame.font.init()
+        if pygame.display.get_driver() == "offscreen":  # what SDL falls back on
+            raise pygame.error("there is no display")
+        pygame.display.set_caption(title)
+        surface = pygame.display.set_mode(size, pygame.SCALED | pygame.RESIZABLE)
+    except pygame.error as error:
+        raise UserError(f"Cannot open a window: {error}. `{headless}` needs none.") from None
+    try:
+        yield surface
+    finally:
+        _font.cache_clear()  # Fonts do not outlive pygame.
+        pygame.quit()
 
 
 def mix(first: Colour, second: Colour, share: float) -> Colour:
@@ -57,7 +69,7 @@ def _box(size: tuple[int, int], colour: Colour, radius: int, border: Colour | No
 
 
 def box(
-    on: Surface, rect: pygame.Rect, colour: Colour, radius: int = 8, border: Colour | None = None
+    on: Surface, rect: Rect, colour: Colour, radius: int = 8, border: Colour | None = None
 ) -> None:
     on.blit(_box(rect.size, colour, radius, border), rect)
 
@@ -70,8 +82,15 @@ def _glow(colour: Colour, radius: int) -> Surface:
 
 
 def glow(on: Surface, place: complex, colour: Colour, radius: int, strength: float = 1.0) -> None:
-    light = _glow(mix((0, 0, 0), colour, round(strength * 12) / 12), radius)
-    on.blit(light, light.get_rect(center=point(place)), special_flags=pygame.BLEND_RGB_ADD)
+    """With a negative strength, it is a shadow."""
+    light = _glow(mix((0, 0, 0), colour, round(abs(strength) * 12) / 12), radius)
+    blend = pygame.BLEND_RGB_ADD if strength > 0 else pygame.BLEND_RGB_SUB
+    on.blit(light, light.get_rect(center=point(place)), special_flags=blend)
+
+
+def disc(on: Surface, place: complex, colour: Colour, radius: float, width: int = 0) -> None:
+    """With a `width`, it is a ring."""
+    pygame.draw.aacircle(on, colour, point(place), radius, width)
 
 
 @lru_cache(32)
@@ -103,20 +122,15 @@ def text(
     colour: Colour = INK,
     width: int = 0,
     **anchor: tuple[float, float],
-) -> pygame.Rect:
+) -> Rect:
     """`anchor` is one of a rectangle's points, such as `midleft`. `width` wraps the lines."""
     image = _text(words, size, colour, width)
     return on.blit(image, image.get_rect(**anchor))
 
 
-def key_cap(on: Surface, label: str, midleft: tuple[int, int], colour: Colour = INK) -> pygame.Rect:
-    rect = pygame.Rect(0, 0, max(22, text_width(label, 12) + 14), 22)
+def key_cap(on: Surface, label: str, midleft: tuple[int, int], colour: Colour = INK) -> Rect:
+    rect = Rect(0, 0, max(22, text_width(label, 12) + 14), 22)
     rect.midleft = midleft
     box(on, rect, RAISED, 5, mix(LINE, colour, 0.25))
     text(on, label, 12, colour, center=(rect.centerx, rect.centery + 1))
     return rect
-
-
-def forget() -> None:
-    """Fonts do not outlive `pygame.quit`."""
-    _font.cache_clear()

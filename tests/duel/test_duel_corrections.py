@@ -10,27 +10,25 @@ import pytest
 import npcbrain
 from npcbrain import Brain, UserError
 from npcbrain.audit.sweep import audit
-from npcbrain.games.duel.game import Game
-from npcbrain.games.duel.lessons import BUILT_IN_TASK, Lessons, Recording
+from npcbrain.games.duel.corrections import BUILT_IN_TABLE, Corrections, Recording
+from npcbrain.games.duel.game import Duel
 from npcbrain.games.duel.npc import BUILT_IN, Npc
-from npcbrain.games.duel.rules import ACTIONS, Controls, State
+from npcbrain.games.duel.rules import ACTIONS, Controls
 from npcbrain.games.duel.teach import LIVING, teacher
 
-BUILT_IN_TABLE = BUILT_IN_TASK.with_suffix(".csv")
 
-
-def teach(npc, lessons, state, action):
-    return lessons.teach(npc, State(*state)._asdict(), action)
+def teach(npc, corrections, state, action):
+    return corrections.add(npc, np.float32(state), action)
 
 
 def test_a_correction_starts_the_users_own_table_and_a_brain_that_all_commands_take(tmp_path):
     before, npc = BUILT_IN_TABLE.read_text(), Npc.load()
-    lessons = Lessons(npc, tmp_path / "mine")
-    assert lessons.covers(np.float32([2, 1, 1, 0])) is False
-    taught, _ = teach(npc, lessons, (2, 1, 1, 0), "flee")
-    assert lessons.covers(np.float32([2, 1, 1, 0]))
+    corrections = Corrections(npc, tmp_path / "mine")
+    assert corrections.covers(np.float32([2, 1, 1, 0])) is False
+    taught, _ = teach(npc, corrections, (2, 1, 1, 0), "flee")
+    assert corrections.covers(np.float32([2, 1, 1, 0]))
     assert BUILT_IN_TABLE.read_text() == before
-    assert lessons.table.read_text() == before + "2,1,1,0,0,0,0,1\n"
+    assert corrections.table.read_text() == before + "2,1,1,0,0,0,0,1\n"
     result = audit(Brain.load(tmp_path / "mine"))
     assert (result["unseen"], result["wrong_rows"]) == (7, 0)
     again = npcbrain.train(tmp_path / "mine" / "task.yaml", out=tmp_path / "run").brain
@@ -40,17 +38,17 @@ def test_a_correction_starts_the_users_own_table_and_a_brain_that_all_commands_t
 
 def test_a_correction_that_contradicts_a_row_wins_now_and_in_the_next_sitting(tmp_path):
     npc = Npc.load()
-    _, note = teach(npc, Lessons(npc, tmp_path), (1, 1, 1, 1), "shoot")
+    _, note = teach(npc, Corrections(npc, tmp_path), (1, 1, 1, 1), "shoot")
     assert "Line 17 says otherwise" in note
     npc = Npc.load(tmp_path)
-    npc, _ = teach(npc, Lessons(npc, tmp_path), (1, 1, 0, 1), "flee")
+    npc, _ = teach(npc, Corrections(npc, tmp_path), (1, 1, 0, 1), "flee")
     assert [npc.brain.decide(s).action for s in ([1, 1, 1, 1], [1, 1, 0, 1])] == ["shoot", "flee"]
     assert len((tmp_path / "table.csv").read_text().splitlines()) == 19
 
 
 def test_a_correction_tells_how_many_other_states_changed(tmp_path):
     npc = Npc.load()
-    taught, note = teach(npc, Lessons(npc, tmp_path), (1, 1, 0, 2), "flee")
+    taught, note = teach(npc, Corrections(npc, tmp_path), (1, 1, 0, 2), "flee")
     moved = [s for s in LIVING if taught.brain.decide(s).index != npc.brain.decide(s).index]
     assert (1, 1, 0, 2) in moved
     assert (f"changed in {len(moved) - 1} other" in note) == (len(moved) > 1)
@@ -59,7 +57,7 @@ def test_a_correction_tells_how_many_other_states_changed(tmp_path):
 
 def test_a_recording_that_cannot_be_saved_is_kept_and_tried_again(tmp_path):
     file = tmp_path / "play.csv"
-    game = Game(Npc.load(), 0, recording=Recording(file))
+    game = Duel(Npc.load(), 0, recording=Recording(file))
     file.write_text("half a he")
     while not game.score:
         game.pick("flee")
@@ -74,20 +72,20 @@ def test_a_brain_from_the_users_table_appends_to_that_table(tmp_path):
     table = tmp_path / "guard.csv"
     table.write_text("Distance;do\n1,5;flee\n3,5;flee\n12,5;shoot\n16,5;shoot\n")
     npc = Npc(npcbrain.train(table, out=tmp_path / "run").brain)
-    npc, _ = Lessons(npc, tmp_path / "mine").teach(npc, {"distance": 10.5}, "flee")
+    npc, _ = Corrections(npc, tmp_path / "mine").add(npc, np.float32([10.5]), "flee")
     assert table.read_text().endswith("16,5;shoot\n10,5;flee\n")
     assert npc.action({"distance": 10.5}) == "flee"
 
 
 def test_a_brain_trained_on_the_built_in_table_never_writes_to_it(tmp_path):
     npc = Npc(npcbrain.train(overrides=["task=npc_decision"], out=tmp_path / "run").brain)
-    assert Lessons(npc, tmp_path / "mine").table == tmp_path / "mine" / "table.csv"
+    assert Corrections(npc, tmp_path / "mine").table == tmp_path / "mine" / "table.csv"
     with pytest.raises(UserError, match="built-in"):
-        Lessons(npc, tmp_path / "mine", BUILT_IN_TABLE)
+        Corrections(npc, tmp_path / "mine", BUILT_IN_TABLE)
     with pytest.raises(UserError, match="built-in"):
         Recording(BUILT_IN_TABLE)
     with pytest.raises(UserError, match="holds a training run"):
-        Lessons(npc, tmp_path / "run")
+        Corrections(npc, tmp_path / "run")
 
 
 def correct(game, action):
@@ -100,7 +98,7 @@ def correct(game, action):
 
 def test_the_game_goes_on_after_a_correction_and_refuses_an_impossible_one(tmp_path):
     npc = Npc.load()
-    games = (Game(npc, seed, Lessons(npc, tmp_path)) for seed in range(100))
+    games = (Duel(npc, seed, Corrections(npc, tmp_path)) for seed in range(100))
     game = next(game for game in games if game.state == (2, 0, 1, 2))
     correct(game, "knife_attack")
     assert (game.phase, list(tmp_path.iterdir())) == ("paused", [])
@@ -111,7 +109,7 @@ def test_the_game_goes_on_after_a_correction_and_refuses_an_impossible_one(tmp_p
 
 def test_a_brain_with_no_table_plays_on_and_says_what_is_missing(tmp_path):
     npc = Npc.load(Path(shutil.copy(BUILT_IN, tmp_path / "brain.json")))
-    game = Game(npc, 0, Lessons(npc, tmp_path / "mine"))
+    game = Duel(npc, 0, Corrections(npc, tmp_path / "mine"))
     correct(game, "flee")
     assert (game.phase, "--table" in game.notes[-1]) == ("paused", True)
 
@@ -119,7 +117,7 @@ def test_a_brain_with_no_table_plays_on_and_says_what_is_missing(tmp_path):
 def test_recorded_play_trains_a_brain_that_plays_alike(tmp_path):
     file, chosen = tmp_path / "play.csv", {}
     for seed in range(2):  # The second sitting adds to the first.
-        game = Game(Npc.load(), seed, recording=Recording(file))
+        game = Duel(Npc.load(), seed, recording=Recording(file))
         while game.score.total() < 8:
             if game.phase == "ready":
                 chosen[game.state] = ACTIONS[teacher(game.state)]
