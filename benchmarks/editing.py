@@ -55,7 +55,7 @@ def changed_shares(folder: Path, rows: int, seed: int) -> list[float]:
 
 
 def watch_seconds(task: Path, saves: int) -> list[tuple[float, float]]:
-    """From each save until `--watch` has written the export, and until it has printed the changes."""
+    """From each save until `--watch` has written the export, and until it has printed all."""
     folder, table = task.parent, task.with_suffix(".csv")
     npcbrain.train(task, [], folder / "old")
     command = ["-m", "npcbrain", "train", task.name, "--watch", "from=old", "export=[gdscript]"]

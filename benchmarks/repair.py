@@ -182,7 +182,7 @@ def _breaks(brain: Any, expectation: Any) -> list[bool]:
 
 
 def _measure(case: Case, folder: Path, overrides: list[str]) -> list[float]:
-    """Expectations that the net meets by itself, the score, CPU seconds, and those that `_breaks`."""
+    """Expectations that the net alone meets, the score, CPU seconds, and those that break."""
     began = time.process_time()
     run = npcbrain.train(folder / "task.yaml", overrides, folder / "run")
     seconds = time.process_time() - began

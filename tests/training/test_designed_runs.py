@@ -40,7 +40,7 @@ assert not {{"torch", "lightning", "numba"}} & set(sys.modules)
 
 
 def write_fights(count=3000):
-    """The recorded player shoots while it has over 4 rounds, and flees more often than the table."""
+    """The recorded player shoots with over 4 rounds, and flees more often than the table."""
     random = np.random.default_rng(0)
     distance, ammo = random.uniform(0, 20, count).round(2), random.integers(0, 10, count)
     actions = np.select([distance < 3, ammo > 4], ["flee", "shoot"], "chase")

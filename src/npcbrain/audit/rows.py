@@ -218,7 +218,7 @@ class _Check:
         applies = bool(by) or not self._is_empty(self.fits[owner])
         rules = [other + 1 for other in sorted(takers) if other < len(always)]
         if by:
-            names = by[:6] + ["others"] * (len(by) > 6)
+            names = by[:6] + (["others"] if len(by) > 6 else [])
             why = f"its states go first to {' and to '.join(names)}"
         elif not applies:
             why = "no state meets its conditions"

@@ -234,7 +234,7 @@ def parse_request(arguments: Sequence[str]) -> Request:
     own = [override for override in own if _key(override) not in keys]
     overrides = [
         f"task_name={quoted(folder_name(task.name))}",
-        *["+play=ppo"] * bool(env),
+        *(["+play=ppo"] if env else []),
         *own,
         *given,
     ]

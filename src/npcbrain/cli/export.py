@@ -85,7 +85,8 @@ def _distilled(record: "Record") -> tuple["Record", list[str]]:
     net, agreement = distilled(record)
     return net, [
         f"The table leaves nothing open, so --learn exports a net in its place, which agrees with "
-        f"it in {agreement:.1%} of fresh states. To keep the rows exact, write ? where it may learn."
+        f"it in {agreement:.1%} of fresh states. To keep the rows exact, write ? where it may "
+        "learn."
     ]
 
 

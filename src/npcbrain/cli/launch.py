@@ -89,7 +89,7 @@ def _run_job(request: Request, config: DictConfig, as_json: bool) -> dict[str, A
 
 def _how_to_resume(request: Request, folder: Path) -> str:
     """A run's files never name a module or a path to run."""
-    env = f" {shell_word(f'env={request.env}')}" * (":" in (request.env or ""))
+    env = f" {shell_word(f'env={request.env}')}" if ":" in (request.env or "") else ""
     return f"Go on with: npcbrain train resume={shell_path(folder)}{env}"
 
 

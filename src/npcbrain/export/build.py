@@ -211,8 +211,11 @@ class Build:
         found, first = [], 0
         for spec, width in zip(self.record.values, self.widths, strict=True):
             own = [None if spec.values else first]
-            own += [first + (len(spec.values) or 1)] * spec.optional + [None] * bool(spec.steps)
-            found.append(own * spec.net)
+            if spec.optional:
+                own.append(first + (len(spec.values) or 1))
+            if spec.steps:
+                own.append(None)
+            found.append(own if spec.net else [])
             first += width
         return found
 
@@ -269,14 +272,14 @@ class Build:
         for part in self.parts[len(self.groups) :]:
             own = self.output_constants[part.first : part.stop]
             abouts += [constant.about or "1 while it is down, else 0" for constant in own]
-        return _places("RESULT", self.result_names, abouts) * self.mixed
+        return _places("RESULT", self.result_names, abouts) if self.mixed else []
 
     @cached_property
     def action_constants(self) -> list[Constant]:
         """Each action's index within its group."""
         indices = [index for group in self.groups for index in range(len(group.names))]
         pairs = list(zip(indices, self.output_names, strict=False))
-        return _constants("ACTION", pairs, [""] * len(pairs)) * self.mixed
+        return _constants("ACTION", pairs, [""] * len(pairs)) if self.mixed else []
 
     @cached_property
     def value_constants(self) -> list[Constant]:
@@ -333,7 +336,7 @@ class Build:
 
     @property
     def outputs_about(self) -> str:
-        where = ", in the scores and the mask" * self.mixed
+        where = ", in the scores and the mask" if self.mixed else ""
         return f"The index of each {self.output_word}{where}."
 
     @property
@@ -360,7 +363,7 @@ class Build:
         makers += [f"a {self.record.net} net"] if self.layers else []
         *others, last = dict.fromkeys(part.kind for part in self.parts)
         kinds = " and ".join(filter(None, [", ".join(others), last]))
-        kinds += ", with memory" * self.remembers
+        kinds += ", with memory" if self.remembers else ""
         return f"{' with '.join(makers)} that decides on {kinds}{mode}"
 
 

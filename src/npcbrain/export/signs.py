@@ -36,10 +36,10 @@ def spoken(names: Sequence[str], spell: Callable[[str], str]) -> list[str]:
     for group in _alike(texts, spell):
         lowered = [texts[index].lower() for index in group]
         for index, lower in zip(group, lowered, strict=True):
-            if lowered.count(lower) > 1:
-                texts[index] += (
-                    " lower" * texts[index].islower() + " upper" * texts[index].isupper()
-                )
+            if lowered.count(lower) > 1 and texts[index].islower():
+                texts[index] += " lower"
+            elif lowered.count(lower) > 1 and texts[index].isupper():
+                texts[index] += " upper"
     # The first name of a spelling owns it for good, so after -1 has had ACTION_1, 1 cannot.
     owners: dict[str, int] = {}
     for index, name in enumerate(names):

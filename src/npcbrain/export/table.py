@@ -59,7 +59,7 @@ class Table:
             every[0] = _layer(1, rows[1:].T, rows[0])
         cuts = [whole.steps for whole in (form.inputs if form else record.values)]
         seen = [
-            cut for spec, own in zip(record.values, cuts, strict=True) for cut in own * spec.net
+            cut for spec, own in zip(record.values, cuts, strict=True) if spec.net for cut in own
         ]
         every += [("STEPS", "each input's steps, rising", seen)] if seen else []
         parts = [part for number, part in enumerate(every, 1) if number not in without]

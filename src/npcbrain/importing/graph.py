@@ -243,7 +243,8 @@ def _reads(node: Any) -> list[str]:
 def _tensors(nodes: Iterable[Any], stored: Iterable[Any] = ()) -> Iterator[Any]:
     yield from stored
     for attribute in (each for node in nodes for each in node.attribute):
-        yield from [attribute.t] * attribute.HasField("t")
+        if attribute.HasField("t"):
+            yield attribute.t
         yield from _tensors(attribute.g.node, [*attribute.g.initializer, *attribute.tensors])
 
 

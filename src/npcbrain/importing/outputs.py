@@ -81,7 +81,7 @@ def read_outputs(
     if (
         kind
         and task.declared_kinds
-        and {*task.declared_kinds} - {kind, "groups" * (kind == KINDS[0])}
+        and {*task.declared_kinds} - {kind, ("groups" if kind == KINDS[0] else "")}
     ):
         raise UserError(f"{task.origin} has {listing(task.declared_kinds)}. Leave --as out.")
     found: dict[object, Outputs] = {}
@@ -296,10 +296,10 @@ def describe(readings: Sequence[Reading]) -> str:
 
 def _describe(parts: Sequence[tuple[str | None, int]]) -> str:
     sets = [size for kind, size in parts if kind == "actions"]
-    texts = [f"{' + '.join(map(str, sets))} actions"] * bool(sets)
+    texts = [f"{' + '.join(map(str, sets))} actions"] if sets else []
     for kind, one in (("buttons", "button"), ("axes", "axis"), (None, "number")):
         count = sum(each == kind for each, _ in parts)
-        texts += [f"{count} {one if count == 1 else kind or 'numbers'}"] * bool(count)
+        texts += [f"{count} {one if count == 1 else kind or 'numbers'}"] if count else []
     return " and ".join(texts)
 
 
@@ -314,7 +314,7 @@ def _guess(graph: Graph, units: Units, sums: Sequence[Sum]) -> str | None:
 
 
 def _group_names(task: Task) -> list[str]:
-    return ["action"] * bool(task.actions) + list(task.groups)
+    return (["action"] if task.actions else []) + list(task.groups)
 
 
 def _groups(task: Task, sizes: Sequence[int]) -> tuple[Group, ...]:

@@ -191,7 +191,9 @@ class Decisions:
     def attempt(self, shape: Shape) -> Try:
         brain = _student(self.teacher, shape, self.states, self.seed)
         share, rows = self._kept(brain, self.judged), self._kept(brain, self.rows)
-        text = f"{share:.1%} of the decisions" + ", but not all of its table's" * (rows < 1)
+        text = f"{share:.1%} of the decisions" + (
+            ", but not all of its table's" if rows < 1 else ""
+        )
         return Try(brain, share >= self.keep and rows == 1, text)
 
     def measure(self, brain: Brain) -> dict[str, Any]:

@@ -117,8 +117,9 @@ class Units(list[Unit]):
         key = (kind, numbers, *(each.key for each in sources))
         if key not in self._numbers:
             self._numbers[key] = len(self)
-            self._opaque += [len(self)] * (kind in OPAQUE)
-            self.append(Unit(kind, sources, numbers, "Softmax" * (kind in OPAQUE)))
+            if kind in OPAQUE:
+                self._opaque.append(len(self))
+            self.append(Unit(kind, sources, numbers, ("Softmax" if kind in OPAQUE else "")))
         return alone(self._numbers[key])
 
     def first_reason(self, operator: str, sums: Iterable[Sum]) -> str:

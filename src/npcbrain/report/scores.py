@@ -70,7 +70,8 @@ def story(fit: Fitted) -> str:
     if fit.retrained:
         return (
             f"{split}The saved brain was then trained afresh on all rows, so it has no held-out "
-            f"score of its own. That of the validation net{'s' * (nets > 1)} is an estimate of it."
+            f"score of its own. That of the validation net{'s' if nets > 1 else ''} is an estimate "
+            "of it."
         )
     which = "one of the validation nets" if nets > 1 else "the validated net itself"
     return f"{split}The saved brain is {which}."

@@ -366,7 +366,9 @@ class _TextLoader(yaml.BaseLoader):
                 break
             depth += (sign in "([") - (sign in ")]")
         if depth == 0:
-            token.value = " ".join((token.value + " " * listed + self.prefix(length)).split())
+            token.value = " ".join(
+                (token.value + (" " if listed else "") + self.prefix(length)).split()
+            )
             self.forward(length)
         return token
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npcbrain.audit.expectations import breaches
+from npcbrain.audit.findings import counted
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import listing
 from npcbrain.brain.fields import Flags, Indices
@@ -239,5 +240,5 @@ def _name_unfitted(dataset: Dataset, selected: Selection, wrong: Indices, output
         advice = "One layer draws only straight borders: try model=mlp."
     return (
         f"The table could not be fitted: {len(wrong):,} of {len(dataset):,} rows are wrong after "
-        f"{selected.starts} start{'s' * (selected.starts != 1)}. {advice}{''.join(lines)}"
+        f"{counted(selected.starts, 'start')}. {advice}{''.join(lines)}"
     )

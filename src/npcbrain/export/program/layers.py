@@ -24,7 +24,7 @@ def body(program: Program, layer: Dense) -> tuple[Statement, ...]:
     # This is not printed. It tells what the kernel reads, calls and changes.
     s, reads = program.s, [program.s.values]
     reads += [] if program.dialect.own_weights else [s.w, s.AT_LAYERS[layer.number]]
-    reads += [s.active, s.ACTIVE_COUNT] * gathers(program, layer)
+    reads += [s.active, s.ACTIVE_COUNT] if gathers(program, layer) else []
     return Statement("do", tuple(reads)), _store(program, layer, typed(0), local("sum"))
 
 

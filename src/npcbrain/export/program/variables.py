@@ -96,7 +96,7 @@ def declare(program: Program) -> SimpleNamespace:
     if b.record.derived:
         add("KNOWN_COUNT", "constant", "count", value=len(specs))
 
-    firsts, steps = starts(b.widths), [len(spec.steps) * spec.net for spec in specs]
+    firsts, steps = starts(b.widths), [len(spec.steps) if spec.net else 0 for spec in specs]
     active = [len(own) for own in b.active_features]
     s.spreads, s.scatters = set(b.widths) != {1}, set(active) != {1}
     s.ACTIVE_COUNT = s.KNOWN_COUNT
@@ -201,7 +201,13 @@ def declare(program: Program) -> SimpleNamespace:
         add("gave_up", "state", "bool", about="only an `always` rule has a say")
     if not table:
         s.row = s.row_line = 0
-    shown = [s.scores, *[s.forbidden] * b.masks, s.in_range, s.fell_back]
-    shown += [s.insisted] * b.insists + [s.state] * bool(b.memory_count) + [s.row] * bool(table)
+    shown = [s.scores, s.forbidden] if b.masks else [s.scores]
+    shown += [s.in_range, s.fell_back]
+    if b.insists:
+        shown.append(s.insisted)
+    if b.memory_count:
+        shown.append(s.state)
+    if table:
+        shown.append(s.row)
     s.REPORT = [variable.value for variable in shown]
     return s

@@ -161,7 +161,7 @@ class Printer:
             [s] = s.otherwise
             parts.append((self.spelling["elif:"].format(self.code(s.args[0])), s.body))
         return self.block(
-            parts + [(self.spelling["else:"].format(), s.otherwise)] * bool(s.otherwise)
+            parts + ([(self.spelling["else:"].format(), s.otherwise)] if s.otherwise else [])
         )
 
     def block(self, parts: list[tuple[str, tuple[Statement, ...]]]) -> list[str]:

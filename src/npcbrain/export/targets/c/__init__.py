@@ -85,10 +85,11 @@ class C(Printer):
         lent = parameter.value
         if lent.name == "report":
             return f"{self.prefix}_report *report"
-        return f"{'const ' * (lent not in function.changes)}{self.types[lent.type]} *{lent.name}"
+        const = "" if lent in function.changes else "const "
+        return f"{const}{self.types[lent.type]} *{lent.name}"
 
     def signature(self, function: Function, parameters: str) -> str:
-        state = [f"{self.prefix}_state *s"] * _has_state(function)
+        state = [f"{self.prefix}_state *s"] if _has_state(function) else []
         listed = ", ".join([*state, *filter(None, [parameters])])
         inline = f"{self.prefix.upper()}_INLINE" if self.is_flat else "inline"
         head = (
@@ -99,7 +100,7 @@ class C(Printer):
         return f"{head}{listed})"
 
     def invocation(self, function: Function, arguments: list[str]) -> str:
-        return super().invocation(function, ["s"] * _has_state(function) + arguments)
+        return super().invocation(function, (["s"] if _has_state(function) else []) + arguments)
 
     def statement(self, s: Statement) -> list[str]:
         """Flags and unpredictable choices leave no branch, so that their loops vectorise."""
@@ -156,7 +157,8 @@ class C(Printer):
                 yield s
             else:
                 for let in reversed(lets):
-                    run = [let] * (let.args[0] in tree.expressions(run)) + run
+                    if let.args[0] in tree.expressions(run):
+                        run = [let, *run]
                 if run:
                     over = local("lane", "index"), typed(0), local(f"{self.prefix.upper()}_LANES")
                     yield Statement("for", (*over, typed(1)), tuple(tree.mapped(run, _in_lane)))

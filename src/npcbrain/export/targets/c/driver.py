@@ -17,7 +17,7 @@ def run_c(
 ) -> None:
     source = write_driver("c/driver.c", folder, builds)
     # A header says if it needs the library, and must link without it otherwise.
-    libraries = ["-lm"] * any(b"-lm" in file.read_bytes() for file in folder.glob("*.h"))
+    libraries = ["-lm"] if any(b"-lm" in file.read_bytes() for file in folder.glob("*.h")) else []
     call([*compiler, *C_WARNINGS, source, "-o", "driver.exe", *libraries], folder)
     call([*launcher, str(folder / "driver.exe")], folder)
 

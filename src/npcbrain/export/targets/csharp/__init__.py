@@ -69,7 +69,7 @@ class CSharp(Printer):
         self.offsets = {"inputs": "offset", build.kind: "place", "memory": "start"}
         outputs = build.output_word.capitalize()
         self.named = {
-            c.identifier: f"{'(int)' * (owner == 'Action')}{owner}.{member}"
+            c.identifier: f"{'(int)' if owner == 'Action' else ''}{owner}.{member}"
             for owner, group in (
                 ("Input", build.input_constants),
                 (outputs, build.output_constants),
@@ -121,7 +121,9 @@ class CSharp(Printer):
     def signature(self, function: Function, parameters: str) -> str:
         is_static = not any(variable.kind in ("state", "report") for variable in function.uses)
         name = self.function_name(function.name)
-        return f"{'static ' * is_static}{self.types[function.returns]} {name}({parameters})"
+        return (
+            f"{'static ' if is_static else ''}{self.types[function.returns]} {name}({parameters})"
+        )
 
     def invocation(self, function: Function, arguments: list[str]) -> str:
         placed = (f"{x}, {self.offsets[x]}" if x in self.offsets else x for x in arguments)

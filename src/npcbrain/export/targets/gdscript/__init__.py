@@ -82,7 +82,7 @@ class GDScript(Printer):
         return f"_{name}"
 
     def variable(self, variable: Variable) -> str:
-        return "_" * (variable.kind in ("constant", "state")) + variable.name
+        return ("_" if variable.kind in ("constant", "state") else "") + variable.name
 
     def array(self, variable: Variable) -> str:
         """The type of one. What the program keeps for itself has all 64 bits of a float."""
@@ -106,7 +106,7 @@ class GDScript(Printer):
             is_static = any(
                 function is self.program.entries.get(x) for x in ("fits", "owns", "seed")
             )
-        head = f"{'static ' * is_static}func _{function.name}("
+        head = f"{'static ' if is_static else ''}func _{function.name}("
         if len(head + parameters) > 88:
             parameters = "".join(f"\n\t{x}," for x in parameters.split(", ")) + "\n"
         return f"{head}{parameters}) -> {self.types[function.returns]}"
@@ -117,7 +117,7 @@ class GDScript(Printer):
             lines[0] = f"for {self.code(s.args[0])} in {self.code(s.args[2])}:"
         # Since Godot 4.4 this holds for one statement, and not for a function's body.
         divides = self.build.integer and any(e.op == "/" for arg in s.args for e in arg.walk())
-        return ['@warning_ignore("integer_division")'] * divides + lines
+        return (['@warning_ignore("integer_division")'] if divides else []) + lines
 
     def rows(self, layer: Dense) -> list[str]:
         """Each feature's weights, in fours."""
@@ -152,14 +152,15 @@ class GDScript(Printer):
                 f"\tvar offset := i * {len(biases)}",
             )
             for four in range(len(biases)):
-                yield f"\tsums{four} += _LAYER1[offset{f' + {four}' * bool(four)}] * x"
+                yield f"\tsums{four} += _LAYER1[offset{f' + {four}' if four else ''}] * x"
             blocks = {}
         for place, (i, four) in enumerate(blocks):
             if i != last:
                 items = ", ".join(f"v[{layer.source + i + k}]" for k in range(4))
                 yield f"{'var x :=' if last is None else 'x ='} Vector4({items})"
-                yield from ["if x != Vector4.ZERO:"] * skips
-            yield "\t" * skips + f"sums{four} += _LAYER{layer.number}[{place}] * x"
+                if skips:
+                    yield "if x != Vector4.ZERO:"
+            yield ("\t" if skips else "") + f"sums{four} += _LAYER{layer.number}[{place}] * x"
             last = i
         array, at = self.place(layer)
         for u in range(layer.units):

@@ -217,7 +217,7 @@ class Jass(Printer):
             left, right = map(self.code, e.args)
             if e.op == "!=" and e.args[0].op == e.args[1].op == "local":
                 return f"{left} < {right} or {left} > {right}"
-            return f"{'not ' * (e.op == '!=')}{self.prefix}_Equal({left}, {right})"
+            return f"{'not ' if e.op == '!=' else ''}{self.prefix}_Equal({left}, {right})"
         if e.op == "item" and e.args[0].value.name == "memory":  # All characters share the array.
             return f"{self.prefix}_memory[{self.prefix}_start + {self.code(e.args[1])}]"
         return super().code(e)

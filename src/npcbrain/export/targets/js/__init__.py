@@ -56,7 +56,7 @@ class JavaScript(Printer):
         return names.camel(name)
 
     def variable(self, variable: Variable) -> str:
-        return "last." * (variable.kind == "report") + super().variable(variable)
+        return ("last." if variable.kind == "report" else "") + super().variable(variable)
 
     def signature(self, function: Function, parameters: str) -> str:
         return f"function {self.name(function.name)}({parameters})"

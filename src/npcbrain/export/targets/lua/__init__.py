@@ -111,7 +111,7 @@ class Lua(Printer):
         if variable.kind == "label" or (variable.kind, variable.type) == ("constant", "index"):
             table, key = variable.name.split("_", 1)
             return f"{table}.{'_' if key[0].isdigit() else ''}{key}"
-        return "last." * (variable.kind == "report") + variable.name
+        return ("last." if variable.kind == "report" else "") + variable.name
 
     def code(self, e: Expr) -> str:
         if self.by_name and e.op == "item" and e.args[0].value.name == "known":

@@ -16,7 +16,7 @@ _AS_WRITTEN = "They stand as their author wrote them."
 
 def files(build: Build) -> dict[str, str]:
     written = (c.identifier.removeprefix("ACTION_").lower() for c in build.output_constants)
-    spelled = ("_" * text[0].isdigit() + names.pascal(text) for text in written)
+    spelled = (("_" if text[0].isdigit() else "") + names.pascal(text) for text in written)
     variants = names.distinct(spelled, ["Self"])
     return {f"{build.symbol}.rs": Rust(build).fill("rust/module.rs.j2", variants=variants)}
 
@@ -47,17 +47,17 @@ class Rust(Printer):
         return names.quoted(text, lambda c: f"\\u{{{ord(c):x}}}")
 
     def variable(self, variable: Variable) -> str:
-        return "self." * (variable.kind in ("state", "report")) + variable.name
+        return ("self." if variable.kind in ("state", "report") else "") + variable.name
 
     def parameter(self, parameter: Expr, function: Function) -> str:
         if parameter.op == "local":
             return super().parameter(parameter, function)
         lent = parameter.value
         kind = "Weights" if lent.name == "w" else f"[{self.types[lent.type]}]"
-        return f"{lent.name}: &{'mut ' * (lent in function.changes)}{kind}"
+        return f"{lent.name}: &{'mut ' if lent in function.changes else ''}{kind}"
 
     def signature(self, function: Function, parameters: str) -> str:
-        own = "&mut self" if _own(function.changes) else "&self" * _own(function.uses)
+        own = "&mut self" if _own(function.changes) else ("&self" if _own(function.uses) else "")
         listed = [*filter(None, [own, *parameters.split(", ")])]
         ending = f" -> {self.types[function.returns]}" if function.returns != "void" else ""
         line = f"fn {function.name}({', '.join(listed)}){ending}"
