@@ -37,7 +37,7 @@ def moments(record: Record, stay: int) -> Floats:
         if spec.type == "float":
             drawn = random.uniform(0, 25, ROWS // stay)
         else:
-            drawn = random.integers(spec.max + 1, size=ROWS // stay).astype(float)
+            drawn = random.integers(int(spec.max) + 1, size=ROWS // stay).astype(float)
         drawn[random.random(len(drawn)) < 0.2 * spec.optional] = np.nan
         columns[spec.name] = np.repeat(drawn, stay)
     if record.memory:

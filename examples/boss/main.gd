@@ -66,7 +66,8 @@ func _play(delta: float) -> void:
 		for start: int in SCRIPT:
 			goal = SCRIPT[start] if time >= start else goal
 		strikes = time > 20.0 and fmod(time, 8.0) < 5.0
-		goal = boss if strikes else goal
+		if time > 20.0:
+			goal = boss if strikes else HALL.get_center() + (HALL.get_center() - boss).normalized() * 8.0
 	hero = _walk(hero, goal, (2.0 if blocks else 6.0) * delta)
 	if strikes and hero.distance_to(boss) < 2.0 and time - struck_at > 1.5:
 		struck_at = time

@@ -35,7 +35,7 @@ def test_actions_do_what_their_names_say_and_the_fog_stays():
     allowed = dict(zip(env.action_names, first["west_0"]["action_mask"], strict=True))
     assert [allowed[n] for n in ("attack_enemy_0", "buy_sun_crown", "buy_tunic")] == [0, 0, 1]
     assert env.observation_space("east_1").contains(after["east_1"])
-    with pytest.raises(UserError, match="actions run from 0"):
+    with pytest.raises(UserError, match="there are 59 actions"):
         env.step({"west_0": -1})
 
 

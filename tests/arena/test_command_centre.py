@@ -77,7 +77,7 @@ def test_only_unseen_enemies_who_could_be_there_make_a_trip_risky():
 
     def threats():
         view, memory = scene.referee.view(0), scene.think(WARDEN).memory
-        return len(Scout(view.heroes[WARDEN], view, memory, Doctrine()).odds((10, 66)).enemies)
+        return len(Scout(view.heroes[WARDEN], view, memory, Doctrine(), 0).odds((10, 66)).enemies)
 
     assert threats() == 0  # they are known to start at home
     scene.run(20)

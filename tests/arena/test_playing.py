@@ -42,7 +42,7 @@ def test_the_fog_hides_the_other_side_from_the_map():
 
     def heroes_shown():
         viewer.draw()
-        corners = [viewer.pen.surface.subsurface(x, y, 64, 64) for x, y in ((0, 696), (696, 0))]
+        corners = [viewer.surface.subsurface(x, y, 64, 64) for x, y in ((0, 696), (696, 0))]
         masks = map(pygame.mask.from_threshold, corners, SIDES, [(2, 2, 2)] * 2)
         return [mask.count() > 300 for mask in masks]
 
@@ -70,7 +70,7 @@ def test_every_stage_of_a_match_and_of_its_replay_is_drawn_alike():
             viewer.elapse(0.1)
             press(viewer, pygame.K_TAB, pygame.K_f)
             viewer.draw()
-            yield hash(pygame.image.tobytes(viewer.pen.surface, "RGB"))
+            yield hash(pygame.image.tobytes(viewer.surface, "RGB"))
 
     pictures = list(run(live))
     assert len(set(pictures)) == len(pictures) > 10

@@ -15,7 +15,7 @@ from npcbrain.audit.explain import describe, explain
 from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import audit
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.memory import NEVER
+from npcbrain.brain.inputs import NEVER
 
 ABC = dict.fromkeys("abc")
 SOLDIERS = list(itertools.product(range(5), range(4), [*range(6), math.nan]))

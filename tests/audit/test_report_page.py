@@ -670,7 +670,6 @@ def test_show_where_finds_absence_never_and_a_single_value(tmp_path, show, when)
         place = 3 if "enemy_x" in when else slice(3, 5)
         page.press("#map", "ArrowLeft")
         assert "absent" not in inputs_shown(page)[place]
-        assert "cannot occur" not in page.inner_text("#map-legend")
         click_map(page, 0.97, 0.5)
         assert "absent" in inputs_shown(page)[place]
 

@@ -33,7 +33,7 @@ def test_a_task_names_and_rules_a_policy_and_every_command_takes_the_run(policy,
     Path("guard.yaml").write_text(GUARD)
     said = command("import", policy, "--task", "guard.yaml", "--out", "guard")
     assert "decides as onnxruntime" in said.out
-    assert "health == 1" in said.err and "is broken" in said.err and "No range" not in said.err
+    assert "health == 1" in said.err and "cannot be met" in said.err and "No range" not in said.err
     brain = Brain.load("guard")
     logits = run(policy, "output", obs=[[2, 0, 1, 0.5]])[0]
     decision = brain.decide(health=2, weapon="gun", ammo=0, noise=0.5)

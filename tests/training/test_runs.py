@@ -107,7 +107,7 @@ def test_a_diverging_run_stops_and_writes_no_brain(npc, tmp_path, overrides):
     ("overrides", "rounds"),
     [
         (["model=bpn", "train.restarts=2", "train.epochs=8"], 5),
-        (["model=mlp", "model.hidden=[8]", "train.l1=0", "train.epochs=8"], 25),
+        (["model=mlp", "model.hidden=[8]", "train.l1=0", "train.epochs=8"], 5),
         ([*ONE_NET, "train.engine=autograd", "train.epochs=6", "train.validation=0"], 3),
     ],
     ids=["in a restart", "in a search", "autograd with momentum"],

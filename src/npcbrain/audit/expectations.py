@@ -14,7 +14,7 @@ from npcbrain.brain.dice import SIDES
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.expressions.tree import input_at, places_in
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.brain.heads import result_sections
+from npcbrain.brain.heads import buttons_of, result_sections
 from npcbrain.brain.record import Expectation, Record
 from npcbrain.prover.margins import TINY, cut_at_tiny, margin
 
@@ -87,7 +87,8 @@ class Check:
                 best, rival = (logits[:, x].max(axis=1, initial=-np.inf) for x in (~bad, bad))
                 found.append(best - rival)
             else:
-                lead = (made.logits[:, own.start] - head.outputs[0].cut) * (-1 if bad[0] else 1)
+                lead = made.logits[:, own.start] - buttons_of(head)[0].cut
+                lead = -lead if bad[0] else lead
                 found.append(np.where(made.open[:, own.start], lead, np.inf))
         return np.asarray(np.fmin.reduce([np.full(len(states), np.inf), *found]))
 

@@ -413,7 +413,7 @@ class Regions:
                 if tree.index is not None:
                     state[tree.index] = self.subjects[number].value(piece)
         if is_plain:
-            return state
+            return np.asarray(state)
         reach = [max(_USUAL, -spec.min, spec.max) for spec in self._specs]
         ends = np.clip([np.negative(reach), reach], low, high)
         found = self.states([point], np.tile(state, (_TRIES, 1)), ends, np.random.default_rng(0))

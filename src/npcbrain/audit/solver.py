@@ -57,7 +57,7 @@ def solve(
             states[rows, place] = _best(states, rows, place, low, high, whole[place], own, random)
         aims = goals
     misses: Doubles = sum((goal.misses(states) for goal in goals), np.zeros(len(states)))
-    return states[misses == 0]
+    return np.asarray(states[misses == 0])
 
 
 def _best(

@@ -76,7 +76,7 @@ class Memory:
         side, now, strength = view.side, view.time, self.strength
         if (gains := view.signals[:, _GAINS].tobytes()) != self._gains:
             self._gains = gains
-            self._without_gold = [self._of((0.0, *hero[_GAINS])) for hero in view.heroes]
+            self._without_gold = [self._of((0.0, *tuple(hero)[_GAINS])) for hero in view.heroes]
         per_gold, ours, theirs = self.formula.gold, 0.0, 0.0
         for hero, known in zip(view.heroes, self._without_gold, strict=True):
             if hero.side == side:

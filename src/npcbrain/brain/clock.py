@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from npcbrain.brain.expressions.tree import COMPARISONS, Node
 from npcbrain.brain.fields import float32
@@ -24,7 +25,8 @@ class Tick:
     time: float = 1.0
     in_doubles: bool = False
     # The integer mode has others.
-    never, rounded = NEVER, staticmethod(float32)
+    never: ClassVar[float] = NEVER
+    rounded: ClassVar[Any] = staticmethod(float32)
 
     @classmethod
     def between(cls, earlier: float, time: float, fresh: bool, in_doubles: bool = False) -> Tick:

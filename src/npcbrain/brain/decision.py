@@ -144,7 +144,8 @@ class Arithmetic:
         return clamped(self.record.guards, output, spec, states, values)
 
     def random(self, roll: int) -> Any:
-        return (roll + 0.5) / SIDES
+        """One of `RANDOM_STEPS`, which float32 holds exactly, so that all languages go on alike."""
+        return (roll * RANDOM_STEPS // SIDES + 0.5) / RANDOM_STEPS
 
     def next_random(self, random: Any) -> Any:
         """For the next group or button, so that the caller's one number serves a decision."""

@@ -525,9 +525,18 @@ def joined(heads: Sequence[SingleHead]) -> MixedHead:
     """The reverse of `sections`."""
     return MixedHead(
         groups=tuple(head for head in heads if isinstance(head, Group)),
-        buttons=tuple(button for head in heads for button in getattr(head, "buttons", ())),
-        axes=tuple(axis for head in heads for axis in getattr(head, "axes", ())),
+        buttons=tuple(button for head in heads for button in buttons_of(head)),
+        axes=tuple(axis for head in heads for axis in axes_of(head)),
     )
+
+
+def axes_of(head: Head) -> tuple[Axis, ...]:
+    """They are its last outputs."""
+    return getattr(head, "axes", ())
+
+
+def buttons_of(head: Head) -> tuple[Button, ...]:
+    return getattr(head, "buttons", ())
 
 
 def result_names(head: Head) -> list[str]:

@@ -20,3 +20,4 @@ MAX_MEMORY = 4096  # numbers per character
 MAX_ROWS = 10_000  # of a designer's table
 MAX_STEPS = 256  # of one input
 MAX_EXAMPLES = 100_000  # distinct training rows kept beside a brain
+SMALL_TABLE = 100  # Up to this many distinct states were written down, and not recorded.

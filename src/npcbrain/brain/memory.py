@@ -21,8 +21,7 @@ from npcbrain.brain.clock import MOST_COUNTED, Tick, Timing
 from npcbrain.brain.dice import rolled, seeded
 from npcbrain.brain.expressions.tree import as_function
 from npcbrain.brain.fields import Flags, Floats, float32
-from npcbrain.brain.inputs import NEVER as NEVER
-from npcbrain.brain.inputs import Input, Memory
+from npcbrain.brain.inputs import NEVER, Input, Memory
 from npcbrain.brain.record import Record
 from npcbrain.brain.slots import Slots
 

@@ -22,6 +22,7 @@ from npcbrain.brain.heads import (
     Axis,
     Head,
     SingleHead,
+    axes_of,
     output_rules,
     result_names,
 )
@@ -225,7 +226,7 @@ class Record(Extended):
         for guard in self.guards:
             check(guard.when.text, [clamp.bound for clamp in guard.clamps], size)
         results = range(len(self.state), len(self.state) + len(result_names(self.head)))
-        others = results[: len(results) - len(getattr(self.head, "axes", ()))]
+        others = results[: len(results) - len(axes_of(self.head))]
         for rule in (rule for each in self.expectations for rule in each.on_axes):
             check(rule.text, [rule.tree], results.stop)
             if set(others).intersection(rule.tree.reads):

@@ -55,7 +55,7 @@ def command(
         record = with_origin(record.model_copy(update={"name": name}), None)
     elif is_generic(record.name) and not origin_of(record):
         record = with_origin(record, _origin_of_tables(file))
-    distilling = []
+    distilling: list[str] = []
     if learn and not record.layers:
         record, distilling = _distilled(record)
     proofs = _proofs(record, seconds) if record.expectations else []

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from npcbrain.brain.brain import Brain
+from npcbrain.brain.heads import axes_of
 from npcbrain.brain.integer import IntegerBrain
 from npcbrain.brain.quantized.rules import INT_MAX
 from npcbrain.export.verify.states import border_states, inside_states
@@ -49,7 +50,7 @@ def agreement(whole: IntegerBrain, states: ArrayLike) -> Agreement:
     )
     wanted, got = np.column_stack([floats.outputs]), np.column_stack([wholes.outputs])
     same = got == wanted
-    if axes := getattr(whole.record.head, "axes", ()):
+    if axes := axes_of(whole.record.head):
         scales, own = np.array([axis.scale for axis in whole.form.axes]), slice(-len(axes), None)
         room = np.array([AXIS_ROOM * (axis.max - axis.min) for axis in axes]) + 1 / scales
         same[:, own] = np.abs(got[:, own] / scales - wanted[:, own]) <= room

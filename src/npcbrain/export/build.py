@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.heads import ChoiceHead, output_rules, result_names, sections
+from npcbrain.brain.heads import ChoiceHead, axes_of, output_rules, result_names, sections
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.integer import IntegerBrain
 from npcbrain.brain.memory import Recall
@@ -148,7 +148,7 @@ class Build:
         self.masked_parts = [part for part in self.parts if part.kind != "axes"]
         self.masks = bool(self.masked_parts)  # and takes a temperature
         self.samples = record.sample and self.masks and bool(self.layers)
-        self.axis_specs: Any = self.form.axes if self.form else getattr(self.head, "axes", ())
+        self.axis_specs: Any = self.form.axes if self.form else axes_of(self.head)
 
         barring = [index for index, guard in enumerate(record.guards) if guard.barred]
         starts = range(0, len(barring), GUARDS_AT_ONCE)
@@ -258,7 +258,7 @@ class Build:
     @cached_property
     def output_constants(self) -> list[Constant]:
         abouts = [""] * len(self.output_names)
-        for index, axis in enumerate(getattr(self.head, "axes", ())):
+        for index, axis in enumerate(axes_of(self.head)):
             times = f", times {self.form.axes[index].scale}" if self.form else ""
             abouts[self.parts[-1].first + index] = f"{axis.min:g} to {axis.max:g}{times}"
         for group in self.groups:

@@ -12,6 +12,7 @@ import numpy as np
 
 from npcbrain.brain.decision import Arithmetic, Decisions, decide_states, played
 from npcbrain.brain.fields import Flags, shortest
+from npcbrain.brain.heads import axes_of
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.integer import IntegerBrain
 from npcbrain.brain.memory import NOTHING, Recall
@@ -95,7 +96,7 @@ def _clear(record: Record, made: Decisions) -> Flags:
     logits = np.where(made.open, made.logits, -np.inf)
     margins = record.head.margins(logits, made.outputs)
     clear = (margins > 0.001 * (1 + np.abs(made.logits).max(axis=1, keepdims=True))).all(axis=1)
-    if axes := getattr(record.head, "axes", ()):  # A score's error is multiplied by the factor.
+    if axes := axes_of(record.head):  # A score's error is multiplied by the factor.
         factors = np.abs([axis.factor for axis in axes])
         clear &= (1 + np.abs(made.outputs[:, -len(axes) :]) > 0.01 * factors).all(axis=1)
     return np.asarray(clear)

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from npcbrain.brain.fields import Doubles
-from npcbrain.brain.heads import MixedHead, RiskHead
+from npcbrain.brain.heads import MixedHead, RiskHead, axes_of, buttons_of
 from npcbrain.brain.quantized.form import IntegerForm
 from npcbrain.brain.record import Record
 
@@ -141,9 +141,9 @@ def _float_parts(record: Record) -> Iterator[_Part]:
     head = record.head
     if isinstance(head, RiskHead):
         yield "TOLERANCE", "how far above the threshold the sum must be", [head.tolerance]
-    if buttons := getattr(head, "buttons", ()):
+    if buttons := buttons_of(head):
         yield "BUTTON_CUT", "the sum above which each button is down", [b.cut for b in buttons]
-    if axes := getattr(head, "axes", ()):
+    if axes := axes_of(head):
         yield from _columns("axis", axes, "min max rest offset factor")
 
 

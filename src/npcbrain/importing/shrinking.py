@@ -14,13 +14,13 @@ from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Floats, shortest
-from npcbrain.brain.heads import ActionsHead, sections
+from npcbrain.brain.heads import ActionsHead, axes_of, sections
+from npcbrain.brain.limits import SMALL_TABLE
 from npcbrain.brain.record import Record
 from npcbrain.brain.scoring import taken
 from npcbrain.brain.unbounded import is_unbounded, usual
 from npcbrain.envs.wiring import GAME_INPUTS, GAME_KEYS, GAME_OUTPUTS
 from npcbrain.export.origin import ORIGIN
-from npcbrain.tasks.dataset import SMALL_TABLE
 from npcbrain.tasks.derived import value_columns
 from npcbrain.tasks.scaling import scaled_inputs
 from npcbrain.training.distilling import distil
@@ -130,7 +130,7 @@ def _outline(record: Record, goal: Goal) -> Record:
     head = record.head
     if isinstance(head, ActionsHead):
         head = head.model_copy(update={"units_per_action": 1})
-    elif axes := getattr(head, "axes", ()):
+    elif axes := axes_of(head):
         scales = (
             {"offset": shortest(a.max / 2 + a.min / 2), "factor": shortest(a.max / 2 - a.min / 2)}
             for a in axes
@@ -217,7 +217,7 @@ def _near(record: Record, known: Floats, rows: int, seed: int) -> Floats:
 
 def _axis_error(teacher: Brain, brain: Brain, states: Floats) -> float | None:
     """The mean, as a share of each axis's range."""
-    if not (axes := getattr(teacher.record.head, "axes", ())):
+    if not (axes := axes_of(teacher.record.head)):
         return None
     last = sections(teacher.record.head)[-1]
     errors = np.abs(last.of(taken(brain, states)) - last.of(taken(teacher, states)))

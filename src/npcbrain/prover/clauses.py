@@ -16,7 +16,7 @@ from npcbrain.brain.dice import SIDES
 from npcbrain.brain.expressions.tree import Node, Rule, constant, input_at, joined, places_in
 from npcbrain.brain.fields import FLOAT32_MAX, Doubles, float32
 from npcbrain.brain.guards import Clamp, Guard, inside
-from npcbrain.brain.heads import Axis, Section, output_rules, result_sections
+from npcbrain.brain.heads import Axis, Section, axes_of, output_rules, result_sections
 from npcbrain.brain.record import Expectation, Record
 from npcbrain.brain.rows import Cell
 from npcbrain.prover.kernel.layout import ROUNDING, SIGMOID_ERROR
@@ -179,7 +179,7 @@ class Decider:
         """An overflow can make a derived value NaN, and then the brain falls back."""
         breaks = bool(expectation.on_axes)
         for _, head, own, _ in self.results:
-            taken = {self.names[own][head.fallback]} if head.exclusive else set()
+            taken = {self.names[own][int(head.fallback_results[0])]} if head.exclusive else set()
             then = {*expectation.then} & {*self.names[own]}
             breaks |= bool((then and not then & taken) or taken & {*expectation.never})
         nans = [joined("absent", [spec.tree]) for spec in self.record.derived if not spec.optional]
@@ -198,7 +198,7 @@ class Decider:
             if not cell.is_open:  # A chance counts as any of its outcomes.
                 yield Clause((_any(allowed[n] for n in bad),), turn)
             elif not self.record.layers:
-                order = list(dict.fromkeys([outputs[head.fallback], *outputs]))
+                order = list(dict.fromkeys([outputs[int(head.fallback_results[0])], *outputs]))
                 for output in bad:
                     before = (allowed[n] for n in order[: order.index(output)])
                     yield Clause((allowed[output], _not(_any(before))), turn)
@@ -225,7 +225,8 @@ class Decider:
     def _of_button(self, result: int, down: bool) -> Iterator[Clause]:
         """It is expected to be `down`, or up."""
         (output,), sign = self.outputs[result], 1 if down else -1
-        cut, allowed = self.record.head.outputs[output].cut, self.allowed[output]
+        button: Any = self.record.head.outputs[output]
+        cut, allowed = button.cut, self.allowed[output]
         if down:
             yield Clause((_not(allowed),))
         for turn, cell in self.turns(result):
@@ -253,7 +254,7 @@ class Decider:
                 yield Clause((broken,), turns[0][0], rows)
 
     def _link(self, place: int, sign: int) -> Row:
-        (axis,), unit = self.axes[place].head.outputs, self.units[self.axes[place].outputs.start]
+        (axis,), unit = axes_of(self.axes[place].head), self.units[self.axes[place].outputs.start]
         op, end = (">", axis.min) if sign > 0 else ("<", axis.max)
         squashed = self.record.layers[-1].activation == "sigmoid" and axis.factor != 0
         guard, link = (
@@ -264,7 +265,7 @@ class Decider:
 
     def _clamped(self, value: Node, section: Section) -> Node:
         """An axis after the guards."""
-        (axis,), clamps = section.head.outputs, self._clamps(section.outputs.start)
+        (axis,), clamps = axes_of(section.head), self._clamps(section.outputs.start)
         for guard, clamp in clamps:
             applies = _all([guard.when.tree, _not(joined("absent", [clamp.bound]))])
             op, no_bound = ("min", FLOAT32_MAX) if clamp.upper else ("max", -FLOAT32_MAX)
@@ -276,7 +277,7 @@ class Decider:
 
     @property
     def _rests(self) -> dict[int, Node]:
-        return {place: constant(each.head.outputs[0].rest) for place, each in self.axes.items()}
+        return {place: constant(axes_of(each.head)[0].rest) for place, each in self.axes.items()}
 
     def _clamps(self, output: int) -> list[tuple[Guard, Clamp]]:
         guards = self.record.guards
@@ -311,7 +312,8 @@ class Decider:
             yield rule_of([output]), _not(requires[output])
             yield from ((rival(g), g.when.tree) for g in record.guards if output in g.barred)
         for clamp in guard.clamps:
-            axis, clamps = record.head.outputs[clamp.axis], self._clamps(clamp.axis)
+            axis: Any = record.head.outputs[clamp.axis]
+            clamps = self._clamps(clamp.axis)
             past = (">" if clamp.upper else "<") + ("=" if clamp.strict else "")
             end = constant(axis.min if clamp.upper else axis.max)
             yield f"the range of {axis.name}", joined(past, [end, clamp.bound])

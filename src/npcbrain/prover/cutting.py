@@ -80,7 +80,7 @@ def choose_cuts(
     at = middle * problem.scale[best] + problem.centre[best]
     first, last = places.low[every, best], places.high[every, best]
     for c in np.unique(best).tolist():
-        if c in terms.seen and len(steps := np.float32(terms.seen[c].steps)):
+        if c in terms.seen and len(steps := np.array(terms.seen[c].steps, np.float32)):
             start, stop = steps.searchsorted([first, last], side="right")
             at = np.where((best == c) & (start < stop), steps[(start + stop - 1) // 2], at)
     for edge in problem.usual[best, 0], after(problem.usual[best, 1]):

@@ -68,8 +68,8 @@ class Net:
             flag = first + (values or 1) if spec.optional else 0
             wholes = first, first + spec.width, values, flag, len(steps), len(spec.steps)
             coding.array[0, : len(wholes), c] = np.array(wholes, np.int64).view(float)
-            coding.array[0, len(wholes) :, c] = np.float32(
-                [spec.min, spec.max, spec.offset, spec.factor]
+            coding.array[0, len(wholes) :, c] = np.array(
+                [spec.min, spec.max, spec.offset, spec.factor], np.float32
             )
             for at in map(float32, spec.steps):
                 whole = terms.whole[c] and abs(at) < 1 << 24

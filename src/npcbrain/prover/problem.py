@@ -51,7 +51,7 @@ class Problem:
         self.usual = np.c_[terms.low, terms.high]
         self.usual[terms.free :] = -1e3, 1e3
         for c, spec in (*terms.seen.items(), *enumerate(record.state)):
-            self.usual[c] = np.float32(usual_range(spec))
+            self.usual[c] = np.array(usual_range(spec), np.float32)
         self.centre, self.scale = (
             self.usual.mean(axis=1),
             np.maximum(np.ptp(self.usual, axis=1), 1e-30),

@@ -26,7 +26,7 @@ from npcbrain.brain.expressions.tree import (
     places_in,
 )
 from npcbrain.brain.fields import Doubles, Flags, Floats, float32
-from npcbrain.brain.heads import result_sections
+from npcbrain.brain.heads import axes_of, result_sections
 from npcbrain.brain.ranges import allowed_ranges
 from npcbrain.brain.record import Record
 
@@ -120,8 +120,9 @@ class Terms:
         self.trees: list[Node] = []  # by coordinate
         self._ends: list[tuple[float, float]] = []
         ranges = allowed_ranges(record)[: len(specs)]
-        for _, head, _, _ in result_sections(record.head):  # Only an axis is ever read.
-            ranges.append((0, 0) if head.discrete else tuple(head.scaling[:2, 0]))
+        axes = [(float32(axis.min), float32(axis.max)) for axis in axes_of(record.head)]
+        # Of the results, only an axis is ever read.
+        ranges += [(0, 0)] * (len(result_sections(record.head)) - len(axes)) + axes
         for place, (low, high) in enumerate(ranges):
             self._coordinate(self.add(tree := input_at(place)), tree, low, high)
             is_whole = place < len(specs) and specs[place].type != "float"

@@ -22,7 +22,6 @@ from npcbrain.tasks.derived import value_columns, with_guessed_ranges, with_rang
 from npcbrain.tasks.inputs import inferred_input, read_input
 from npcbrain.tasks.outputs import entry_of, inferred_outputs, read_head
 from npcbrain.tasks.patterns.cells import Conditions
-from npcbrain.tasks.patterns.design import SMALL_TABLE as SMALL_TABLE
 from npcbrain.tasks.patterns.design import as_design, lacking
 from npcbrain.tasks.patterns.rows import with_rows
 from npcbrain.tasks.roles import Roles, assign_roles, without_bookkeeping

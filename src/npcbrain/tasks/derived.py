@@ -12,7 +12,7 @@ from npcbrain.brain.expressions.parser import parse_rule, parse_value
 from npcbrain.brain.expressions.scope import AxisScope, Scope
 from npcbrain.brain.expressions.tree import COMPARISONS, MIRRORED, Rule, input_at
 from npcbrain.brain.fields import FLOAT32_MAX, Floats, fold, shortest
-from npcbrain.brain.heads import Always, Head, find_output, joined, sections
+from npcbrain.brain.heads import Always, Head, axes_of, find_output, joined, sections
 from npcbrain.brain.inputs import NEVER, Input, Memory
 from npcbrain.brain.limits import MAX_ALWAYS
 from npcbrain.brain.ranges import FEW_WHOLE, allowed_ranges
@@ -100,7 +100,7 @@ def with_expectations(task: Task, record: Record) -> Record:
 
 
 def _is_about_axes(text: str, head: Head) -> bool:
-    axes = getattr(head, "axes", ())
+    axes = axes_of(head)
     if (index := find_output(text, head)) is not None:
         return head.outputs[index] in axes
     return bool(axes and set(text) & set("<>="))

@@ -11,8 +11,8 @@ from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Flags, Floats, Indices, fold
 from npcbrain.brain.heads import result_sections
-from npcbrain.brain.limits import MAX_EXAMPLES
-from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
+from npcbrain.brain.limits import MAX_EXAMPLES, SMALL_TABLE
+from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.outputs import group_entry, offer_of_target
 from npcbrain.tasks.roles import is_named_later
 from npcbrain.tasks.splits import group_rows

@@ -5,7 +5,7 @@ from __future__ import annotations
 from npcbrain.brain.expressions.tree import MIRRORED, Node, constant, joined
 from npcbrain.brain.fields import shortest
 from npcbrain.brain.guards import Clamp, Guard
-from npcbrain.brain.heads import result_sections
+from npcbrain.brain.heads import axes_of, result_sections
 from npcbrain.brain.record import Expectation, Record
 
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
@@ -72,7 +72,7 @@ def _solved(record: Record, value: Node, bound: Node, upper: bool, strict: bool)
         return None
     _, head, own, _ = result_sections(record.head)[value.index - size]
     if term and bound.value is not None:
-        (axis,) = head.outputs
+        (axis,) = axes_of(head)
         room = _ROUNDING * (max(-axis.min, axis.max) + abs(bound.value))
         rounds = bound.value != 0 and term.value != 0
         limit = bound.value - (room if upper else -room) if rounds else bound.value

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import FLOAT32_MAX, Doubles, Flags, fold, shortest
 from npcbrain.brain.inputs import Input
+from npcbrain.brain.limits import SMALL_TABLE
 from npcbrain.tasks.patterns.cells import Conditions
-from npcbrain.tasks.patterns.design import SMALL_TABLE
 from npcbrain.tasks.tables import values
 from npcbrain.tasks.tables.spelling import PARTS_OF_ONE
 from npcbrain.tasks.tables.states import absent_cells

@@ -11,7 +11,8 @@ import numpy as np
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Floats, Indices, fold
-from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
+from npcbrain.brain.limits import SMALL_TABLE
+from npcbrain.tasks.dataset import Dataset
 
 FULL_TABLE = 1000
 _CLOCK = re.compile(r"(^|[^a-z])(time|timer|timestamp|frame|tick|step|t|时间|帧)($|[^a-z])")

@@ -12,10 +12,11 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import listing
 from npcbrain.brain.fields import Flags, Indices
 from npcbrain.brain.heads import sections
+from npcbrain.brain.limits import SMALL_TABLE
 from npcbrain.brain.scoring import Array, Score, score_changes, score_outputs, taken, wrong_rows
 from npcbrain.results import Fitted
 from npcbrain.tasks.baselines import baselines
-from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
+from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.findings import contradictions, describe_state
 from npcbrain.training.cloning import findings as cloning
 from npcbrain.training.history import History

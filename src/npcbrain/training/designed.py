@@ -13,7 +13,7 @@ from npcbrain.audit.rows import check_rows
 from npcbrain.brain.decision import open_to_net
 from npcbrain.brain.errors import listing
 from npcbrain.brain.fields import Flags
-from npcbrain.brain.heads import ChoiceHead, result_outputs
+from npcbrain.brain.heads import axes_of, result_outputs
 from npcbrain.brain.record import Learning, Record
 from npcbrain.results import Fitted
 from npcbrain.tasks.dataset import Dataset
@@ -98,8 +98,8 @@ def with_net_of(record: Record, earlier: Record) -> Record | None:
         return spec.model_copy(update=own)
 
     head = record.head
-    if hasattr(earlier.head, "axes"):
-        head = head.model_copy(update={"axes": earlier.head.axes})
+    if axes := axes_of(earlier.head):  # The net's outputs are scaled as they were.
+        head = head.model_copy(update={"axes": axes})
     net = {field: getattr(earlier, field) for field in ("model", "learning", "settings", "layers")}
     values = record.with_values([as_seen(spec) for spec in record.values])
     return Record.model_validate(dict(values) | net | {"head": head})
@@ -113,6 +113,6 @@ def _teaching(dataset: Dataset) -> Flags:
     for taken, (head, own) in zip(results.T, result_outputs(dataset.head), strict=True):
         has_say = open_[:, own].any(axis=1)
         teaches |= has_say
-        if isinstance(head, ChoiceHead):
+        if head.exclusive:
             fits &= ~has_say | open_[np.arange(len(taken)), own.start + taken.astype(int)]
     return teaches & fits

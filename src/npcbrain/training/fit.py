@@ -147,7 +147,7 @@ class Fitter(Callback):
 
     def _save(self, trainer: Trainer) -> None:
         if self.folder:
-            trainer.save_checkpoint(self.folder / CHECKPOINT_FILE)
+            trainer.save_checkpoint(self.folder / CHECKPOINT_FILE, weights_only=False)
             self.saved = time.monotonic()
 
     def on_save_checkpoint(self, trainer: Trainer, _: Any, checkpoint: dict[str, Any]) -> None:

@@ -12,10 +12,11 @@ from npcbrain.audit.expectations import breaches
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Indices
+from npcbrain.brain.limits import SMALL_TABLE
 from npcbrain.brain.record import Record
 from npcbrain.export import check_targets
 from npcbrain.results import Found
-from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
+from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.findings import pair_rows, table_warnings
 from npcbrain.tasks.splits import Split, group_rows, looks_recorded, make_split
 from npcbrain.training import fine_tuning, thresholds

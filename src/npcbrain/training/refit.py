@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Examples
+from npcbrain.brain.limits import SMALL_TABLE
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import TASK_FILE
-from npcbrain.tasks.dataset import SMALL_TABLE
 from npcbrain.tasks.derived import value_columns
 from npcbrain.tasks.scaling import scaled_inputs
 from npcbrain.tasks.splits import group_rows

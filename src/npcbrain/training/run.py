@@ -8,17 +8,17 @@ import numpy as np
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Examples, Excerpt
+from npcbrain.brain.limits import SMALL_TABLE
 from npcbrain.results import Fitted
 from npcbrain.tasks import findings
-from npcbrain.tasks.dataset import SMALL_TABLE, Dataset
+from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.task_writer import task_text
 from npcbrain.training.assess import assess
 from npcbrain.training.learning import Learned, learn
 from npcbrain.training.refit import train_rivals
 from npcbrain.training.repair.tables import meet_after_learning
 from npcbrain.training.reporting.summary import write_summary
-from npcbrain.training.run_folder import Job, begin, save
-from npcbrain.training.run_folder import Run as Run
+from npcbrain.training.run_folder import Job, Run, begin, save
 from npcbrain.training.selection import Selection
 from npcbrain.training.settings import Settings
 

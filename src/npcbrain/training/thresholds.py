@@ -14,7 +14,7 @@ import numpy as np
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices
-from npcbrain.brain.heads import Button, Section, sections
+from npcbrain.brain.heads import Button, Section, buttons_of, sections
 from npcbrain.brain.network import activate
 from npcbrain.brain.record import Record
 from npcbrain.tasks.dataset import Dataset
@@ -114,7 +114,7 @@ def fitted_thresholds(
     return {
         button.name: fit_threshold(*pair)
         for button, *pair in zip(
-            section.head.outputs, presses(unseen) if unseen else saved, saved, strict=True
+            buttons_of(section.head), presses(unseen) if unseen else saved, saved, strict=True
         )
         if _is_open(dataset, button.name)
     }
@@ -122,7 +122,7 @@ def fitted_thresholds(
 
 def open_thresholds(dataset: Dataset, record: Record) -> dict[str, float]:
     """The brain's, for the buttons whose task sets none."""
-    buttons = getattr(record.head, "buttons", ())
+    buttons = buttons_of(record.head)
     return {button.name: button.threshold for button in buttons if _is_open(dataset, button.name)}
 
 
@@ -131,7 +131,7 @@ def _is_open(dataset: Dataset, button: str) -> bool:
 
 
 def with_thresholds(record: Record, thresholds: dict[str, float]) -> Record:
-    if not (earlier := getattr(record.head, "buttons", ())):
+    if not (earlier := buttons_of(record.head)):
         return record
     buttons = tuple(
         button.model_copy(update={"threshold": thresholds.get(button.name, button.threshold)})
@@ -158,7 +158,7 @@ def calibrated(record: Record, dataset: Dataset, data: TrainingData) -> Record:
         {},
     )
     for unit, button in lifted.items():
-        weights = dataset.weights[rows] * made.open[:, unit].astype(np.float64)
+        weights = (dataset.weights[rows] * made.open[:, unit]).astype(np.float64)
         presses = weights @ data.targets[data.which[rows], unit]
         cut = button.cut - _lift(made.logits[:, unit], weights, presses, data.boosts[unit])
         nearer = float(f"{1 / (1 + math.exp(abs(cut))):.3g}")  # to 0 or to 1

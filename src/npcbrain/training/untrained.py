@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, Floats, fold, shortest
-from npcbrain.brain.heads import ActionsHead, Head, RiskHead, sections
+from npcbrain.brain.heads import ActionsHead, Head, RiskHead, axes_of, sections
 from npcbrain.brain.record import Activation, Learning, LearningRule, Record
 from npcbrain.nets.risk import rounding_tolerance
 from npcbrain.tasks.dataset import Dataset
@@ -84,7 +84,7 @@ def untrained_record(
         record = with_fine_copies(record, dataset.states, raw, final=True)
     learning = Learning(
         rule=rule,
-        rate=_LINEAR_RATE if getattr(head, "axes", ()) and output != "sigmoid" else _RATES[rule],
+        rate=_LINEAR_RATE if axes_of(head) and output != "sigmoid" else _RATES[rule],
         margin=model.margin if rule == "winner" else 0,
         steepness=model.steepness if rule == "glvq" else 0,
     )
@@ -107,7 +107,7 @@ def _head_for(dataset: Dataset | Lesson, model: ModelSettings) -> Head:
     last, axes = sections(head)[-1], []
     if last.head.discrete:
         return head
-    for axis, numbers in zip(last.head.outputs, last.of(dataset.targets).T, strict=True):
+    for axis, numbers in zip(axes_of(head), last.of(dataset.targets).T, strict=True):
         offset, factor = mean_and_deviation(numbers)
         if model.loss == "squared":  # A sigmoid runs from 0 to 1.
             offset, factor = axis.min, min(axis.max - axis.min, FLOAT32_MAX)
@@ -155,7 +155,7 @@ def _scaled_like(record: Record, earlier: Record) -> Record:
         return tuple(part.model_copy(update=scale) for part, scale in zip(now, scales, strict=True))
 
     head = record.head
-    if axes := getattr(head, "axes", ()):
+    if axes := axes_of(head):
         head = head.model_copy(update={"axes": kept(axes, earlier.head.outputs[-len(axes) :])})
     changes = {"head": head, "settings": earlier.settings}
     return record.with_values(kept(record.values, earlier.values)).model_copy(update=changes)

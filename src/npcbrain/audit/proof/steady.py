@@ -12,8 +12,8 @@ from npcbrain.audit.outcomes import AXIS_TOLERANCE, Outcomes
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.expressions.tree import Rule, constant, input_at, joined
-from npcbrain.brain.fields import Doubles, Floats
-from npcbrain.brain.heads import result_sections
+from npcbrain.brain.fields import Doubles, Floats, float32
+from npcbrain.brain.heads import axes_of, result_sections
 from npcbrain.brain.record import Expectation
 from npcbrain.brain.unbounded import usual_range
 from npcbrain.prover.clauses import EVERYWHERE, Decider
@@ -32,7 +32,8 @@ def _unchanged(brain: Brain, state: Floats) -> Expectation:
         if part.discrete:
             never += [*names[own][~taken[own]]]
             continue
-        low, high = part.scaling[:2, 0]
+        (axis,) = axes_of(part)
+        low, high = float32(axis.min), float32(axis.max)
         for op, share in ((">=", -AXIS_TOLERANCE), ("<=", AXIS_TOLERANCE)):
             end = np.clip(outputs[0, result] + share * (high - low), low, high)
             tree = joined(op, [input_at(len(state) + result), constant(float(end))])

@@ -59,12 +59,10 @@ class Nets:
     def judgement(self, seed: int | str | None = None) -> Judgement:
         """For one match. Each hero has its own memory in each brain, and dice that `seed` fixes."""
         choose = partial(self._choose, {}, Random(seed))
-        return Judgement(
-            **{
-                name: partial(self._margin if name in RISKS else choose, name)
-                for name in self.brains
-            }
-        )
+        answers: dict[str, Any] = {
+            name: partial(self._margin if name in RISKS else choose, name) for name in self.brains
+        }
+        return Judgement(**answers)
 
     def _margin(self, question: str, odds: Odds) -> float:
         key = question, odds.unbeaten(), len(odds.enemies)

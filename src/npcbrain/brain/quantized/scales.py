@@ -11,7 +11,7 @@ from typing import Any
 from npcbrain.brain.clock import Timing
 from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.expressions.formulas import Formulas, Term, formulas
-from npcbrain.brain.heads import Axis, output_rules, result_names
+from npcbrain.brain.heads import Axis, axes_of, buttons_of, output_rules, result_names
 from npcbrain.brain.inputs import NEVER, Input, Memory
 from npcbrain.brain.quantized.cells import cell_numbers, exact_scale, require_whole, table_scales
 from npcbrain.brain.quantized.exact import Exact
@@ -57,7 +57,7 @@ def integer_form(record: Record, scales: Mapping[str, int] | None = None) -> Int
             "a --task that gives each a `min` and `max`."
         )
     declared = dict(scales or {})
-    axes, buttons = (getattr(record.head, kind, ()) for kind in ("axes", "buttons"))
+    axes, buttons = axes_of(record.head), buttons_of(record.head)
     scalable = [spec.name for spec in record.inputs if spec.type == "float"]
     scalable += [axis.name for axis in axes]
     for name, scale in declared.items():

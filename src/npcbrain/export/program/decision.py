@@ -418,8 +418,14 @@ def all_of_state(margin: float, temperature: float, random: float) -> None:
 @routine
 def own_random(temperature: float, random: float) -> float:
     """The caller's if it comes with a temperature, and else the roll that each moment takes."""
-    rolled = number(roll()) if s.remembers else 0.0
-    own = rolled * s.ONE / SIDES if b.integer else (rolled + 0.5) / SIDES
+    rolled: int = roll() if s.remembers else 0
+    if b.integer:
+        own = number(rolled) * s.ONE / SIDES
+    else:
+        # A whole division, which not every language has.
+        product: int = rolled * RANDOM_STEPS
+        spot = whole(number(product - product % SIDES) / SIDES + 0.5)
+        own = (number(spot) + 0.5) / RANDOM_STEPS
     return random if temperature > 0 else own
 
 

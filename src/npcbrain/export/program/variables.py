@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from npcbrain.brain.clock import MOST_COUNTED
 from npcbrain.brain.dice import FACTORS, MODULI, SIDES
 from npcbrain.brain.heads import result_outputs
+from npcbrain.brain.inputs import NEVER
 from npcbrain.brain.integer import TAIL
-from npcbrain.brain.memory import NEVER, NOTHING
+from npcbrain.brain.memory import NOTHING
 from npcbrain.brain.quantized.form import ONE
 from npcbrain.brain.quantized.memory import CLOCK_LIMIT
 from npcbrain.brain.quantized.rules import INT_MAX

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.dice import MAX_SEED, MODULI
 from npcbrain.brain.fields import Doubles
+from npcbrain.brain.inputs import NEVER
 from npcbrain.brain.integer import IntegerBrain
-from npcbrain.brain.memory import NEVER, NOTHING
+from npcbrain.brain.memory import NOTHING
 from npcbrain.brain.quantized.rules import ABSENT, INT_MAX
 from npcbrain.brain.record import Record
 from npcbrain.export.build import Build

@@ -18,10 +18,11 @@ from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Flags, Floats, Indices
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.heads import output_rules
+from npcbrain.brain.limits import SMALL_TABLE
 from npcbrain.brain.storage import BRAIN_FILE, METRICS_FILE, TASK_FILE
 from npcbrain.games.duel.npc import BUILT_IN, Npc
 from npcbrain.games.duel.rules import State
-from npcbrain.tasks.dataset import SMALL_TABLE, Dataset, load_dataset
+from npcbrain.tasks.dataset import Dataset, load_dataset
 from npcbrain.tasks.findings import distinct_examples, pair_rows
 from npcbrain.tasks.splits import group_rows
 from npcbrain.tasks.tables.reading import is_delimited
@@ -222,7 +223,7 @@ def _write_task(file: Path, task: Task, table: Path) -> None:
 def _own_table(task: Task | None) -> Path | None:
     """The task's one table, if rows may be added to it."""
     try:
-        (table,) = task.paths() if task else ()
+        (table,) = task.paths() if task else []
         _require_writable(table)
     except ValueError:  # There is none or several, or it is gone or refused.
         return None

@@ -93,7 +93,7 @@ def _compiled(stamp: int) -> Any:
     def bound_boxes(arrays: Any, count: int, last: int, rows: int) -> None:
         """`arrays` are the tables of a `Box`, for `count` boxes."""
         for number in range(count if stamp else 0):
-            _bound_box(box_at(arrays, number, last, rows))
+            _bound_box(box_at(arrays, number, last, rows))  # type: ignore[call-arg]
 
     return cached(njit(bound_boxes, nogil=True, error_model="numpy", _nrt=False))  # type: ignore[call-overload]
 

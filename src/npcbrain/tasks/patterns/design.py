@@ -13,7 +13,7 @@ import numpy as np
 
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import find_name, fold
-from npcbrain.brain.limits import MAX_ROWS
+from npcbrain.brain.limits import MAX_ROWS, SMALL_TABLE
 from npcbrain.tasks.roles import MEMORY_CALL, Roles, assign_roles
 from npcbrain.tasks.tables.column import FEW_NUMBERS
 from npcbrain.tasks.tables.conditions import (
@@ -30,7 +30,6 @@ from npcbrain.tasks.tables.spelling import is_target_name
 from npcbrain.tasks.tables.table import Table
 from npcbrain.tasks.task import Task, TaskInput, entry_for
 
-SMALL_TABLE = 100  # Up to this many distinct states were written down, and not recorded.
 _GLANCE = 2000  # different words of a column
 _CHANCE = re.compile(r"[^\W\d].*\d ?%\)? ?[/,|].*|[\d.,]+ ?%.*[/,|] ?[\d.,]+ ?%.*[^\W\d]")
 

@@ -13,7 +13,7 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from npcbrain.brain.fields import Doubles, Flags, Indices, fold
+from npcbrain.brain.fields import Doubles, Flags, fold
 from npcbrain.brain.inputs import ABSENT_WORDS
 from npcbrain.brain.limits import MAX_CATEGORIES
 from npcbrain.tasks.tables.conditions import UNIT, unit_name
@@ -75,7 +75,7 @@ class Column:
         """[rows]: the cell is one of these folded texts."""
         return np.array([*(fold(text) in texts for text in self.texts), False])[self.codes]
 
-    def keep(self, rows: Flags | Indices) -> Column:
+    def keep(self, rows: Flags | NDArray[np.integer]) -> Column:
         return replace(self, numbers=self.numbers[rows], codes=self.codes[rows])
 
     def spelled(self) -> Column:

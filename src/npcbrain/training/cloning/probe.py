@@ -95,7 +95,7 @@ class Probe:
         epochs = int(np.clip(self.shown_rows / len(self.rows), 2, 100))
         settings = defaults.complete(data, self.settings.changed(epochs=epochs), len(self.rows))
         (fit,) = Fitter(data).fit([FitSpec("probe", settings, start, self.rows, trial=True)])
-        sums = net_sums(data, settings, fit.history.layers)
+        sums = net_sums(data, settings, fit.history.layers).astype(np.float64)
         parts = [activate(sums[:, s.outputs], s.head.activation) for s in data.sections]
         return self._measured(np.nan_to_num(np.hstack(parts)))
 

@@ -80,7 +80,7 @@ class FlatNet(Packing):
     def forward(self, rows: Floats) -> Floats:
         """[a multiple of `LANES` up to `tall`, padded inputs] → a view [rows, padded outputs]."""
         kernels.forward(self.arrays, self.layout, self.hidden, rows, self.tall)
-        return self.outputs[: len(rows)]
+        return np.asarray(self.outputs[: len(rows)])
 
     def backward(self, rows: Floats) -> None:
         """After `forward`: from `deltas` to `gradient`."""

@@ -25,5 +25,5 @@ def meet_in_play(
         lost = before.rewards - play(game, taught, episodes, seed).rewards
         return bool(lost.mean() <= standard_error(lost))
 
-    anchors = Anchors(before.states, keeps)
+    anchors = Anchors(before.states, keeps, costly=True)
     return meet_expectations(learned.record, True, anchors, settings.seed, progress)

@@ -9,6 +9,7 @@ import numpy as np
 from npcbrain.audit.rows import check_rows
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Flags, Floats
+from npcbrain.brain.heads import axes_of
 from npcbrain.brain.limits import MAX_STEPS, MAX_WEIGHTS
 from npcbrain.brain.record import Record
 from npcbrain.envs import game_name
@@ -132,7 +133,7 @@ def _without_rows(record: Record) -> Record:
 def _with_new_net(record: Record, model: PlayModel) -> Record:
     hidden, head = _HIDDEN if model.hidden is None else model.hidden, record.head
     check_size([sum(spec.width for spec in record.values), *hidden, head.units], model.max_weights)
-    if axes := getattr(head, "axes", ()):
+    if axes := axes_of(head):
         ranged = tuple(axis_between(axis.name, axis.min, axis.max, axis.rest) for axis in axes)
         head = head.model_copy(update={"axes": ranged})
     notes = {key: note for key, note in record.settings.items() if key == GAME_INPUTS}

@@ -28,6 +28,7 @@ class Anchors(NamedTuple):
     states: Floats  # [rows, state] that it has learned from
     keeps: Callable[[Brain, Brain], bool]  # whether the taught brain is as good as the learned one
     settled: bool = False  # Its decisions in all other states matter as much, as under from=.
+    costly: bool = False  # `keeps` plays a game, and so is asked only at the end.
 
 
 class Met(NamedTuple):

@@ -21,13 +21,13 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import decide_states
 from npcbrain.brain.fields import Floats
 from npcbrain.brain.guards import masked
-from npcbrain.brain.heads import result_sections, sections
+from npcbrain.brain.heads import axes_of, buttons_of, result_sections, sections
+from npcbrain.brain.limits import SMALL_TABLE
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
 from npcbrain.nets.bpn import activate
 from npcbrain.progress import progress_bar
 from npcbrain.prover.margins import TINY, margin
-from npcbrain.tasks.dataset import SMALL_TABLE
 from npcbrain.tasks.guards import with_guards
 from npcbrain.training.repair import Anchors
 from npcbrain.training.trainer import torch_threads
@@ -68,11 +68,18 @@ def teach(
     """
     teacher, proofs_left = _Teacher(record.unguarded, anchors, seed), 0 if rounds else _PROOFS
     most = _SETTLED_ROUNDS if anchors.settled else _ROUNDS
+
+    def keeps(taught: Record) -> bool:
+        return anchors.costly or anchors.keeps(
+            Brain(with_guards(taught)), Brain(with_guards(record))
+        )
+
     if teacher.search() < _BROKEN and teacher.search_by_proof() < _BROKEN:
         return record, 0
     for done in progress_bar("expectations", range(rounds or most), progress):
         teacher.train(min(1, 2 * (1 - done / most)))
-        if teacher.search() < _NEAR and proofs_left:
+        # Meeting them at the cost of the rows is no end: further rounds may win those back.
+        if teacher.search() < _NEAR and proofs_left and keeps(teacher.taught()):
             proofs_left -= 1
             if teacher.search_by_proof() < _NEAR:
                 break
@@ -197,9 +204,10 @@ class _Teacher:
             if head.exclusive:
                 parts.append(values[:, own] / self.unit)
             elif head.discrete:
-                parts.append(values[:, own] - _tensor([button.cut for button in head.outputs]))
+                parts.append(values[:, own] - _tensor([button.cut for button in buttons_of(head)]))
             else:
-                low, high, offset, factor = _tensor(head.scaling)
+                scaling = [(axis.min, axis.max, axis.offset, axis.factor) for axis in axes_of(head)]
+                low, high, offset, factor = _tensor(scaling).T
                 scores = activate(values[:, own], layers[-1].activation)
                 parts.append((offset - low + factor * scores) / (_AXIS_UNIT * (high - low) + 1e-30))
         return torch.cat(parts, dim=1)
@@ -216,7 +224,7 @@ class _Teacher:
                 good = free[:, own] & left[:, own]
                 allowed[:, own] = good | free[:, own] & ~good.any(axis=1, keepdims=True)
         for _, head, own, place in self.axes:
-            (axis,), given = head.outputs, np.column_stack([states, made.outputs])
+            (axis,), given = axes_of(head), np.column_stack([states, made.outputs])
             unit = _AXIS_UNIT * (axis.max - axis.min) or 1.0
             moved = given.copy()
             moved[:, len(record.state) + place.start] += unit / 100

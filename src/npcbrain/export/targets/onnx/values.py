@@ -14,8 +14,8 @@ from npcbrain.brain.dice import FACTORS, INCREMENT, MODULI, SIDES
 from npcbrain.brain.expressions.formulas import Term, formulas
 from npcbrain.brain.expressions.tree import ARITHMETIC, COMPARISONS
 from npcbrain.brain.fields import FLOAT32_MAX
-from npcbrain.brain.inputs import Memory
-from npcbrain.brain.memory import NEVER, NOTHING, Recall
+from npcbrain.brain.inputs import NEVER, Memory
+from npcbrain.brain.memory import NOTHING, Recall
 from npcbrain.brain.record import Record
 from npcbrain.brain.slots import UNSTAMPED
 from npcbrain.export.targets.onnx.tensors import Tensor, constant, joined, where

@@ -54,7 +54,7 @@ class Field:
         spots = self._spots = self._laid_out(np.flatnonzero(shown), glide)
         surface.blit(self._ground)
         if fog is not None:
-            self._draw_fog([spots[number] for number in np.flatnonzero(own)])
+            self._draw_fog([spots[number] for number in np.flatnonzero(own).tolist()])
         for number, spot in spots.items():
             unit, target = every[number], int(every[number]["target"])
             striking = target in spots and unit["ready_at"] > self.arena.clock()
