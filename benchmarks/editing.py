@@ -68,12 +68,14 @@ def watch_seconds(task: Path, saves: int) -> list[tuple[float, float]]:
         assert process.stderr
         for _ in (line for line in process.stderr if line.startswith(b"Watching")):
             written = (folder / "game" / f"{task.stem}.gd").stat().st_mtime
-            seconds += [(written - began, time.time() - began)] if began else []
+            if began:
+                assert written > began - 0.01, "The edit was not exported."
+                seconds.append((written - began, time.time() - began))
             if len(seconds) == saves:
                 process.kill()
                 break
             row = rows[1 + len(seconds) % (len(rows) - 1)]
-            row[-1] = "search" if row[-1] != "search" else "chase"
+            row[-1] = next(other[-1] for other in rows[1:] if other[-1] != row[-1])
             began = time.time()
             table.write_text("".join(",".join(cells) + "\n" for cells in rows))
     return seconds

@@ -311,13 +311,15 @@ class Regions:
             self._steps -= 1
             if self._steps < stop or len(point) > _MOST_DEPTH:
                 raise Undecided
-            left = near & barred
+            nearest = left = near & barred
             if covering := left & ~reduce(or_, counts, 0):
                 return covering & -covering
-            if not first and not left:
+            for digit in reversed(counts):  # As in unit propagation, the fewest subjects to go
+                nearest = nearest & ~digit or nearest
+            numbers = first or (self._boxes[next(bits(nearest))] if left else box)
+            number = next((each for each in numbers if each not in point), None)
+            if number is None:
                 return point
-            numbers = first or self._boxes[next(bits(left))]
-            number = next(each for each in numbers if each not in point)
             subject, needed = self.subjects[number], 0
             fewer, borrow = [], subject.narrowing
             for digit in counts:
@@ -327,7 +329,12 @@ class Regions:
             while untried:
                 # At random, which halves what is left where rows are a staircase of thresholds.
                 start = int(self._random.random() * untried.bit_length())
-                point[number] = piece = start + next(bits(untried >> start))
+                piece = start + next(bits(untried >> start))
+                if avoided and untried.bit_count() > 1:
+                    # The boxes that cover a piece which few of them have are likely to cover more.
+                    tried = piece, next(bits(untried)), untried.bit_length() - 1
+                    piece = max(tried, key=lambda n: (left & subject.lacking[n]).bit_count())
+                point[number] = piece
                 rest = near & ~subject.lacking[piece]
                 found = descend(first[1:], rest, barred | subject.meaning, fewer)
                 if not isinstance(found, int):
@@ -339,7 +346,9 @@ class Regions:
             del point[number]
             return needed
 
-        return descend(list(box), -1, avoided | self._impossible, self._counts)
+        # Only what leaves no choice comes first: a wide range would multiply all that follows.
+        first = [n for n in box if region[n].bit_count() == 1 or not self.subjects[n].tree]
+        return descend(first, -1, avoided | self._impossible, self._counts)
 
     def points(self, box: Box, count: int) -> list[Point]:
         """Up to so many, at random, among the `usual` states."""

@@ -113,8 +113,8 @@ class Audit:
         self.rows = rows or check_rows((table or brain).record, show + 1)
         # The rows by themselves. The brain may decide otherwise: by a guard, or because its net was
         # only fitted to them.
-        self.table = table and Outcomes(Brain(table.record.unguarded) if record.guards else table)
-        self.table_rows = table and table.record.rows
+        self.table = Outcomes(Brain(table.record.unguarded)) if table else None
+        self.table_rows = table.record.rows if table else None
         self.coverage = examples and Coverage(space, examples)
         self.sparse = bool(self.coverage and self.coverage.sparse)
         self.checks = [Check(each, self.outcomes, show) for each in record.expectations]

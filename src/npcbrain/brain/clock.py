@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from npcbrain.brain.expressions.tree import COMPARISONS, Node
 from npcbrain.brain.fields import float32
@@ -26,7 +26,10 @@ class Tick:
     in_doubles: bool = False
     # The integer mode has others.
     never: ClassVar[float] = NEVER
-    rounded: ClassVar[Any] = staticmethod(float32)
+
+    @staticmethod
+    def rounded(value: float) -> float:
+        return float32(value)
 
     @classmethod
     def between(cls, earlier: float, time: float, fresh: bool, in_doubles: bool = False) -> Tick:

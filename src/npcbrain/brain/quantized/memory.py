@@ -30,7 +30,11 @@ def bounded(number: float) -> float:
 
 
 class WholeTick(Tick):
-    never, rounded = NEVER, staticmethod(int)
+    never = NEVER
+
+    @staticmethod
+    def rounded(value: float) -> float:
+        return int(value)
 
     def later(self, timer: float) -> float:
         return min(timer + self.elapsed, LONGEST)
