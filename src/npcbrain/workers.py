@@ -32,8 +32,14 @@ def thread_map(
     per core."""
     if len(items) < 2 or (jobs or usable_cores()) < 2:
         return list(map(function, items))
-    with ThreadPoolExecutor(jobs or usable_cores()) as pool:
-        return list(pool.map(function, items))
+    return list(_threads(jobs or usable_cores(), os.getpid()).map(function, items))
+
+
+@cache
+def _threads(count: int, process: int) -> ThreadPoolExecutor:
+    """They are kept, since torch and the allocator take milliseconds to settle in a new thread. A
+    forked `process` has none of its parent's."""
+    return ThreadPoolExecutor(count)
 
 
 def process_map(

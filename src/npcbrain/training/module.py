@@ -21,14 +21,13 @@ from npcbrain.training.history import History
 from npcbrain.training.models import Dense
 from npcbrain.training.spec import FitSpec
 
-_EVALUATED_ROWS, _TRIAL_ROWS = 8192, 2048  # of the training rows, for the curves
+_EVALUATED_ROWS = 2048  # of the training rows, for the curves
 
 
 def _sample(spec: FitSpec) -> Indices:
-    most = _TRIAL_ROWS if spec.trial else _EVALUATED_ROWS
-    if len(spec.rows) <= most or spec.least_error is not None:
+    if len(spec.rows) <= _EVALUATED_ROWS or spec.least_error is not None:
         return spec.rows
-    return np.sort(spec.random(2).permutation(spec.rows)[:most])
+    return np.sort(spec.random(2).permutation(spec.rows)[:_EVALUATED_ROWS])
 
 
 class BrainModule(LightningModule):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from lightning import Callback, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 
@@ -37,7 +38,13 @@ def log_histograms(logger: TensorBoardLogger, layers: Iterable[Iterable[Any]], s
     """Of each layer's weights and bias."""
     for number, layer in enumerate(layers, start=1):
         for name, values in zip(("weights", "bias"), layer, strict=True):
-            logger.experiment.add_histogram(f"layer{number}/{name}", values, step, bins="sqrt")
+            # `add_histogram` would wake BLAS's threads, which then spin on the cores that train.
+            flat = np.asarray(values, np.float64).ravel()
+            counts, edges = np.histogram(flat, "sqrt")
+            figures = flat.min(), flat.max(), len(flat), flat.sum(), np.square(flat).sum()
+            logger.experiment.add_histogram_raw(
+                f"layer{number}/{name}", *figures, edges.tolist(), [0, *counts.tolist()], step
+            )
 
 
 class LogCurves(Callback):
