@@ -1,6 +1,6 @@
-"""The game of docs/bot.md, which shares no code with the arena."""
+"""The game of examples/bot, which shares no code with the arena."""
 
-import re
+import runpy
 from pathlib import Path
 from random import Random
 
@@ -13,11 +13,7 @@ from npcbrain.games.arena.contestant import BRAINS
 
 @pytest.fixture(scope="module")
 def manual():
-    page = (Path(__file__).parents[2] / "docs/bot.md").read_text("utf-8")
-    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    names = {}
-    exec(code, names)
-    return names
+    return runpy.run_path(Path(__file__).parents[2] / "examples/bot/meadow.py")
 
 
 @pytest.mark.parametrize("side", [0, 1])
