@@ -1,5 +1,5 @@
-"""The duel's table with open cells, after play with no settings given, beside the same table with
-each fixed choice. All play the same fresh matches."""
+"""The duel's table with open cells, after play, beside the same table with each fixed choice.
+All play the same fresh matches."""
 
 from __future__ import annotations
 
@@ -47,13 +47,14 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench duelist", description=__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--matches", type=int, default=4000)
+    parser.add_argument("overrides", nargs="*", help="such as train.steps=null")
     options = parser.parse_args(arguments)
     fixed: dict[str, Doubles] = {}
     print(f"Wins in {options.matches:,} matches, in % with the 95% interval")
     for seed in range(options.seeds):
         with TemporaryDirectory() as folder:
             began = time.process_time()
-            run = npcbrain.train(TASK, [f"seed={seed}"], folder)
+            run = npcbrain.train(TASK, [f"seed={seed}", *options.overrides], folder)
             seconds = time.process_time() - began
         if not fixed:
             for label, table in fixed_tables(run.brain).items():

@@ -8,3 +8,5 @@ actions:                      # Aiming takes two decisions, and a run is worth n
   knife_attack: {requires: knife, lasts: 3}
   reload: {requires: gun and ammo == 0, lasts: 6, until: ammo > 0}
   flee: {}
+settings:
+  train.steps: 1000000        # Wins are noisy, so a run that stops at a plateau stops too soon.

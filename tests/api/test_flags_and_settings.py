@@ -13,7 +13,7 @@ import npcbrain
 FLAGS = {
     "train": "-m --multirun --watch --out --cfg --json",
     "init": "--out --force",
-    "decide": "--table --encoding --sheet --explain --json",
+    "decide": "--table --encoding --sheet --explain --seed --json",
     "evaluate": "--encoding --sheet --env --env-kwarg --episodes --seed --json",
     "record": "--env --env-kwarg --out --brain --episodes --seed --force --json",
     "import": "--out --task --output --as --brain --env --env-kwarg --shrink --states --keep "
@@ -66,7 +66,12 @@ TASK_FILES = [
     """{data: rows.csv, inputs: {x: {optional: true}, w: {net: false}}, episode: steer, clock: w,
         derived: {was: {is: prev(x)}}, memory: none, lag: 0, groups: [foe], buttons: {fire: {}},
         always: [{when: x > 5, then: fire}], sample: true}""",
+    """{data: chart.csv, chart: foe, examples: [], clock: {delta: w}, constants: {near: 3},
+        inputs: {x: {type: int}, w: {type: float}, foe: {values: [orc, elf]}},
+        states: {mood: {calm: {angry: x < near}, angry: {}}},
+        actions: {bite: {lasts: 2.0, until: x > 9, cooldown: 1.0}, run: {}}}""",
 ]
+OWN_NAMES = "x foe fire steer w was model near mood calm angry bite run"  # in those, and no fields
 ROWS = [["x", "foe", "w", "fire", "steer"], [0, "orc", 1, 0, 0.5], [7, "elf", 2, 1, -0.5]]
 
 
@@ -124,7 +129,7 @@ def test_every_released_engine_can_be_chosen(engine, tmp_path):
     assert run.metrics["engine"] == ("fused" if engine == "auto" else engine)
 
 
-@pytest.mark.parametrize("text", TASK_FILES, ids=["actions", "buttons", "axes", "memory"])
+@pytest.mark.parametrize("text", TASK_FILES, ids=["actions", "buttons", "axes", "memory", "design"])
 def test_every_released_task_field_is_taken(command, text):
     with pytest.importorskip("xlsxwriter").Workbook("rows.xlsx") as book:
         book.add_worksheet("notes").write(0, 0, "not the table")
@@ -132,6 +137,7 @@ def test_every_released_task_field_is_taken(command, text):
         for line, row in enumerate(ROWS):
             sheet.write_row(line, 0, row)
     Path("rows.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in ROWS))
+    Path("chart.csv").write_text("x,orc,elf\n<near,bite,run\n*,run,run\n")
     Path("task.yaml").write_text(text)
     command("init", "task.yaml", "--out", "again.yaml")
     given, again = yaml.safe_load(text), yaml.safe_load(Path("again.yaml").read_bytes())
@@ -142,15 +148,7 @@ def test_every_released_task_field_is_taken(command, text):
 def test_the_page_lists_these_flags_and_settings():
     assert listed("Commands") == {name: flags.split() for name, flags in FLAGS.items()}
     fields = {key for text in TASK_FILES for key in yaml.safe_load(text)}
-    inner = set(re.findall(r"(\w+): ", " ".join(TASK_FILES))) - {
-        "x",
-        "foe",
-        "fire",
-        "steer",
-        "w",
-        "was",
-        "model",
-    }
+    inner = set(re.findall(r"(\w+): ", " ".join(TASK_FILES))) - set(OWN_NAMES.split())
     assert {key: set(row) for key, row in listed("Settings").items()} == {
         "task=": set(TASKS.split()),
         "model=": set(MODELS.split()),

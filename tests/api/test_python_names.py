@@ -106,6 +106,19 @@ def test_a_character_remembers():
     assert results[0] == second.results[0]
 
 
+def test_a_designers_character_names_its_row_and_repeats_its_dice(tmp_path):
+    (tmp_path / "imp.csv").write_text("hp,action\n<3,flee\n*,bite 50%/spit 50%\n")
+    brain = train(tmp_path / "imp.csv", [], tmp_path / "run").brain
+    character = brain.spawn(seed=7)
+    rolls = [character.decide(hp=9).index for _ in range(20)]
+    character.reset(seed=7)
+    assert [character.decide(hp=9).index for _ in range(20)] == rolls and len(set(rolls)) == 2
+    assert character.decide(hp=1).row == 2
+    whole = IntegerBrain(brain.record)
+    memory, inputs = whole.fresh(seed=7), whole.whole_states([[9]])[0]
+    assert [whole.step(memory, inputs)[0] for _ in range(20)] == rolls
+
+
 def test_a_brain_decides_for_many_learns_and_is_saved(brain, tmp_path):
     many = brain.decide_many(STATES)
     assert many.outputs.tolist() == [0, 1, 2, 3]
@@ -138,7 +151,7 @@ def test_an_expectation_is_proved():
     brain = Brain.load(SAMPLES.with_name("v2") / "guard")
     (proof,) = prove(brain, seconds=60, work=1000, jobs=1, examples=1)
     assert (proof.verdict, proof.share, len(proof.states)) == ("proved", 1, 0)
-    assert proof.as_dict()["state"] is None
+    assert proof.standing == "proved" and proof.as_dict()["state"] is None
 
 
 def test_a_brain_is_exported_and_runs_on_whole_numbers(brain, tmp_path):

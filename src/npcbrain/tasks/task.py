@@ -16,6 +16,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
     ValidationError,
     model_validator,
 )
@@ -58,6 +59,12 @@ def _registered(env: str) -> str:
     return env
 
 
+def _as_typed(duration: str) -> float | str:
+    """So that a number is written with no quotes."""
+    return float(duration) if re.fullmatch(r"\d+(\.\d+)?", duration) else duration
+
+
+Duration = Annotated[str, PlainSerializer(_as_typed)]  # a number or a constant
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
 Listed = BeforeValidator(_as_mapping)
@@ -140,8 +147,8 @@ class TaskDerived(_Range):
 
 class TaskAction(_Entry):
     requires: str | None = None
-    lasts: str | None = None  # a number or a constant, as is `cooldown`
-    cooldown: str | None = None
+    lasts: Duration | None = None
+    cooldown: Duration | None = None
     until: str | None = None
 
     @property
