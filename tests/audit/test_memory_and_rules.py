@@ -94,6 +94,13 @@ def test_a_narrow_expectation_with_functions_is_met(when):
     assert result["expectations"][0]["states"] > 0
 
 
+@pytest.mark.parametrize("radius", [0.01, 0.02, 0.05, 0.5, 6])
+def test_inputs_that_need_only_be_present_are_free_to_meet_a_derived_value(radius):
+    record = guard(expectations=[{"when": f"distance < {radius}", "never": ("patrol",)}]).record
+    states = Space(record).meeting(record.expectations[0].when.tree, 64)
+    assert len(states) > 48 and (np.hypot(states[:, 3], states[:, 4]) < radius * 1.0001).all()
+
+
 def test_a_branch_that_cannot_occur_is_named_in_the_tasks_own_words():
     when = (
         "health > 1 or distance * 2 > 99 or (sees_player and lost_for > 1) or sqrt(health) / 2 < 0"

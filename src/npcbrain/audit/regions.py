@@ -35,6 +35,7 @@ from npcbrain.brain.record import Record
 
 Box = dict[int, int]  # by subject, its pieces
 Point = dict[int, int]  # by subject, one piece
+Aim = dict[int, Range]  # by subject, its first and last number
 
 _MOST_STEPS = 1_000_000  # of all searches together; one may take half of those that are left
 _LEAST_STEPS = 100  # of one search, when those are used up
@@ -101,10 +102,20 @@ class Subject:
     def value(self, piece: int) -> float:
         return self.values[piece] if piece < len(self.values) else math.nan
 
-    def span(self, piece: int | None) -> Range:
-        """The first and the last number of a piece, or of any."""
-        if piece is None:
-            return -math.inf, math.inf
+    def widened(self, piece: int, allowed: int) -> Range:
+        """The span of a piece, and of the `allowed` ones beside it that lie in the same boxes."""
+        if piece == len(self.values):  # absent
+            return self.span(piece)
+        alike = {n for n in bits(allowed & ~self.absent) if self.lacking[n] == self.lacking[piece]}
+        first = last = piece
+        while first - 1 in alike:
+            first -= 1
+        while last + 1 in alike:
+            last += 1
+        return self.span(first)[0], self.span(last)[1]
+
+    def span(self, piece: int) -> Range:
+        """The first and the last number of a piece."""
         value = self.value(piece)
         if value != value or (value in self.cuts and not self.whole):
             return value, value
@@ -350,12 +361,14 @@ class Regions:
         first = [n for n in box if region[n].bit_count() == 1 or not self.subjects[n].tree]
         return descend(first, -1, avoided | self._impossible, self._counts)
 
-    def points(self, box: Box, count: int) -> list[Point]:
-        """Up to so many, at random, among the `usual` states."""
-        found: list[Point] = []
+    def aims(self, box: Box, count: int) -> list[Aim]:
+        """Up to so many, at random, among the `usual` states. Each is as wide as it can be, since
+        an input that was pinned for no reason could not help a derived value to its place."""
+        found, region = list[Aim](), both(self.usual, box)
         with suppress(Undecided):
             while len(found) < count and isinstance(point := self.search(box, 0, self.usual), dict):
-                found.append(point)
+                own = {n: piece for n, piece in point.items() if self.subjects[n].tree}
+                found.append({n: self.subjects[n].widened(own[n], region[n]) for n in own})
         return found
 
     def around(self, point: Point, avoided: int, within: Box) -> Box:
@@ -390,19 +403,19 @@ class Regions:
         return {number: box[number] for number in sorted(box) if self.subjects[number].tree}
 
     def states(
-        self, points: Sequence[Point], start: Floats, ends: Any, random: np.random.Generator
+        self, aims: Sequence[Aim], start: Floats, ends: Any, random: np.random.Generator
     ) -> Floats:
-        """Those of the states that could be moved to the points, each to the next in turn.
+        """Those of the states that could be moved to the aims, each to the next in turn.
 
-        A place that must move stays between its `ends` [2, state], or as near as the point allows.
+        A place that must move stays between its `ends` [2, state], or as near as its aim allows.
         """
-        states, goals, turns = start.copy(), [], np.arange(len(start)) % len(points)
+        states, goals, turns = start.copy(), [], np.arange(len(start)) % len(aims)
         bounds = np.repeat(np.array(ends, float)[:, None], len(start), axis=1)
         whole = np.array([spec.type != "float" for spec in self._specs])
-        for number in sorted(set().union(*points)):
-            if not (tree := (subject := self.subjects[number]).tree):
-                continue
-            least, most = np.array([subject.span(point.get(number)) for point in points])[turns].T
+        for number in sorted(set().union(*aims)):
+            tree = self.subjects[number].tree
+            assert tree
+            least, most = np.array([aim.get(number, (-np.inf, np.inf)) for aim in aims])[turns].T
             if tree.index is None:
                 goals.append(Goal(tree, least, most))
                 continue
@@ -425,5 +438,6 @@ class Regions:
             return np.asarray(state)
         reach = [max(_USUAL, -spec.min, spec.max) for spec in self._specs]
         ends = np.clip([np.negative(reach), reach], low, high)
-        found = self.states([point], np.tile(state, (_TRIES, 1)), ends, np.random.default_rng(0))
+        aim = {n: self.subjects[n].span(at) for n, at in point.items() if self.subjects[n].tree}
+        found = self.states([aim], np.tile(state, (_TRIES, 1)), ends, np.random.default_rng(0))
         return np.asarray(found[0]) if len(found) else None

@@ -24,7 +24,7 @@ SAMPLES = 200_000
 _CHUNK_VALUES = 1 << 18  # states × (inputs + outputs) in memory at once
 _STRANGERS = 16  # rows among which `between` takes the nearest
 _NARROW = 0.05  # A branch that holds in a smaller share of the states gets a sample of its own.
-_POINTS = 16  # that are aimed at for a condition, and for each alternative within it
+_AIMS = 16  # for a condition, and for each alternative within it
 _LEAST_AIMED = 3  # states at each of them, however small the sample
 _SPECIAL_SHARE = 0.15  # of a sample, at the least, has a value absent, never or none
 _WHOLE_LIMIT = 1 << 24  # past it, float32 skips whole numbers
@@ -266,15 +266,15 @@ class Space:
         ]
         regions = Regions(self.record, [condition], ranges)
         ways = [condition, *(where for _, where in alternatives(condition))]
-        by_way = [regions.points(regions.box(way), _POINTS) for way in ways]
-        points = [each[turn] for turn in range(_POINTS) for each in by_way if turn < len(each)]
-        if not points:
+        by_way = [regions.aims(regions.box(way), _AIMS) for way in ways]
+        aims = [each[turn] for turn in range(_AIMS) for each in by_way if turn < len(each)]
+        if not aims:
             return self.low[None][:0]
-        states = self.draw(random, max(rows, _LEAST_AIMED * len(points)))
+        states = self.draw(random, max(rows, _LEAST_AIMED * len(aims)))
         # From no value of a state at an end of its range, to all of them.
         at_end = random.random(states.shape) < random.uniform(-0.5, 1, (len(states), 1))
         corners = self._rounded(np.where(random.random(states.shape) < 0.5, -np.inf, np.inf))
-        states = regions.states(points, np.where(at_end, corners, states), ends, random)
+        states = regions.states(aims, np.where(at_end, corners, states), ends, random)
         states = self.memories.settled(states)
         states = states[holds([condition], states) & self.valid(states)]
         return states[distinct(states)]
