@@ -85,6 +85,15 @@ def test_axes_that_come_near_a_designers_rows_do_not_fail(train):
     assert told.metrics["verdict"] is None and told.out.startswith("Trained")
 
 
+def test_an_expectation_that_only_its_rule_holds_is_nowhere_called_proved(command):
+    Path("rows.csv").write_text("x,do\n<3,stab\n*,flee\n")
+    wish = "task.expectations=[{when: x < 1, never: stab}]"
+    assert "proved     0 of 1" in command("train", "rows.csv", wish, "hydra.run.dir=run").out
+    words = " ".join(re.sub(r"<.*?>", " ", Path("run/report.html").read_text("utf-8")).split())
+    assert "0 of 1 expectations proved; 1 held by a rule" in words
+    assert "0 of 1 proved, 1 held by a rule" in command("export", "run", "--to", "lua").out
+
+
 def test_after_a_repair_each_figure_names_its_own_net(train):
     wishes = "expectations: [{when: x + y / 9 >= 25, never: flee}, {when: x > 200, never: flee}]"
     table = pl.DataFrame({"x": X, "y": Y, "do": np.where(X < 40, "flee", "stab")})

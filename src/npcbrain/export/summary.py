@@ -11,6 +11,7 @@ from npcbrain.brain.examples import Examples
 from npcbrain.brain.record import Record
 from npcbrain.export.agreement import agreements
 from npcbrain.export.build import Build
+from npcbrain.export.claims import tally
 from npcbrain.export.targets.jass import OPERATION_LIMIT, operations
 from npcbrain.export.verify import verify
 
@@ -53,8 +54,8 @@ def describe(summary: dict[str, Any]) -> Iterator[str]:
     """The same as lines for a person."""
     for file, size in summary["files"].items():
         yield f"{file}  ({size / 1000:,.1f} kB)"
-    if verdicts := [proof["verdict"] for proof in summary.get("proofs", ())]:
-        yield f"expectations: {verdicts.count('proved')} of {len(verdicts)} proved"
+    if proofs := summary.get("proofs"):
+        yield f"expectations: {tally(proofs)}"
     if count := summary.get("jass_operations"):
         yield f"jass: at most {count:,} operations a decision; a thread has {OPERATION_LIMIT:,}"
     for key, what in (("scales", "pass"), ("axis_scales", "you get")):

@@ -222,7 +222,9 @@ def _tiles(
 
     if levels := [each.finding.level for each in verdicts]:
         worst = min(levels, key=findings.LEVELS.index)
-        tiles.append((f"{levels.count('ok')} of {len(levels)}", "expectations proved", worst))
+        proved, held = (audit.standings.count(each) for each in ("proved", "held"))
+        caption = f"expectations proved; {held} held by a rule" if held else "expectations proved"
+        tiles.append((f"{proved} of {len(levels)}", caption, worst))
     if audit.table:
         tiles.append((f"{len(audit.by_row):,}", "rows", ""))
         count("shadowed", "rows that never decide")
