@@ -136,6 +136,14 @@ def test_a_resumed_run_ends_as_if_it_had_never_stopped(table, monkeypatch, overr
     assert resumed.metrics["updates"] == whole.metrics["updates"]
 
 
+def test_a_stored_run_resumes_after_the_search_has_changed(table, monkeypatch):
+    x, y = points(150)
+    stored = table("train.epochs=8", x=x, y=y, action=x * y > 0)
+    monkeypatch.setattr("npcbrain.training.search._L1_PENALTIES", (0.0, 1e-3, 3e-3, 3e-2))
+    resumed = npcbrain.train(None, [f"resume={stored.folder}"])
+    assert resumed.brain.record.layers == table("train.epochs=8").brain.record.layers
+
+
 def test_a_finished_run_goes_on_for_more_epochs_but_not_with_other_settings(npc):
     plain = ["train.early_stop=false", "train.restarts=1"]
     folder = npc("train.epochs=50", *plain).folder

@@ -21,7 +21,7 @@ from npcbrain.cli.common import note, print_json, shell_path, shell_word
 from npcbrain.cli.config import hydra_errors, run_request
 from npcbrain.cli.summary import summary
 from npcbrain.cli.sweep import line_of
-from npcbrain.envs import GameFailed, Interrupted
+from npcbrain.envs.errors import GameFailed, Interrupted
 from npcbrain.training.run_folder import Run
 
 SWEEP_CALLBACK = "+hydra.callbacks.table._target_=npcbrain.cli.sweep.SweepTable"

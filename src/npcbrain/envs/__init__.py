@@ -19,18 +19,6 @@ GODOT = "godot:"
 RECORDED = "# Written by `npcbrain record`."  # the start of the task beside a recording
 
 
-class GameFailed(UserError):
-    """In a run, whose checkpoint holds all that was learned until then."""
-
-
-class OldGym(UserError):
-    """The game cannot be played at all, so there is nothing to resume."""
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C in a run, which has saved its best brain so far."""
-
-
 def game_name(env: str) -> str:
     """Of a run in it: `CartPole-v1`, or the name of a Godot project."""
     if not env.startswith(GODOT):

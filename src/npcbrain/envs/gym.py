@@ -11,7 +11,7 @@ import numpy as np
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.envs import OldGym
+from npcbrain.envs.errors import OldGym
 from npcbrain.envs.game import Game, Step
 
 # What Python says where Gymnasium calls a game that was written for its predecessor.

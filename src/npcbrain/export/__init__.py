@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from npcbrain.brain.errors import UserError, listing, require_extra, suggestion
 from npcbrain.brain.files import write_atomically
-from npcbrain.export.origin import is_of_another, origin_of, stamped
+from npcbrain.export.origin import MARK, is_of_another, origin_of, stamped
 
 if TYPE_CHECKING:
     from npcbrain.brain.record import Record
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 __all__ = [
     "INTEGER_TARGETS",
     "LEARNING_TARGETS",
-    "MARK",
     "TARGETS",
     "check_targets",
     "export",
@@ -42,7 +41,6 @@ TARGETS = tuple(_MODES)
 LEARNING_TARGETS = tuple(target for target, modes in _MODES.items() if "learn" in modes)
 INTEGER_TARGETS = tuple(target for target, modes in _MODES.items() if "integer" in modes)
 _FORMS = {"sentis": "onnx"}  # other forms of a target, which "all" leaves out
-MARK = "Made by npcbrain"  # near the top of every export; a file without it is never replaced
 _ALIASES = {
     "c++": "c",
     "cpp": "c",

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from npcbrain.brain.record import Record
 
+MARK = "Made by npcbrain"  # near the top of every export; a file without it is never replaced
 ORIGIN = "origin"  # in a brain's settings
 _STAMP = re.compile(rb", origin ([0-9a-f]{8})\b")
 # What tools and people call a file when they give it no thought.

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from npcbrain.export import MARK
 from npcbrain.export.names import pascal
+from npcbrain.export.origin import MARK
 from npcbrain.export.table import VERSION
 
 

@@ -28,7 +28,8 @@ from npcbrain.brain.storage import (
     TASK_FILE,
     read_record,
 )
-from npcbrain.export import LEARNING_TARGETS, MARK, check_targets, export
+from npcbrain.export import LEARNING_TARGETS, check_targets, export
+from npcbrain.export.origin import MARK
 from npcbrain.report import report_on
 from npcbrain.results import Result, Sources
 from npcbrain.tasks.sources import describe_sources

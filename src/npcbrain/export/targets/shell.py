@@ -22,8 +22,9 @@ from jinja2.runtime import Context
 from npcbrain.brain.fields import float32
 from npcbrain.brain.quantized.form import ONE
 from npcbrain.brain.quantized.rules import ABSENT
-from npcbrain.export import MARK, names
+from npcbrain.export import names
 from npcbrain.export.build import Build
+from npcbrain.export.origin import MARK
 
 WIDTH = 100
 

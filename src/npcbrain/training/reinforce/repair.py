@@ -9,7 +9,8 @@ from npcbrain.brain.brain import Brain
 from npcbrain.envs.game import Game
 from npcbrain.envs.playing import play, standard_error
 from npcbrain.training.reinforce.settings import PlaySettings
-from npcbrain.training.repair import Anchors, Met, meet_expectations
+from npcbrain.training.repair import Met, meet_expectations
+from npcbrain.training.repair.anchors import Anchors
 
 
 def meet_in_play(

@@ -19,7 +19,7 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import BRAIN_FILE, METRICS_FILE, REPORT_FILE
-from npcbrain.envs import GameFailed, Interrupted, OldGym
+from npcbrain.envs.errors import GameFailed, Interrupted, OldGym
 from npcbrain.envs.game import Game
 from npcbrain.envs.playing import counting, play
 from npcbrain.export import check_targets, export

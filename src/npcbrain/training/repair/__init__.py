@@ -6,7 +6,6 @@ to meet them by itself, so that its guards seldom have to step in. Only that loa
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from npcbrain.audit.findings import counted, expectation_title
@@ -14,21 +13,12 @@ from npcbrain.audit.outcomes import case_text, decision_text
 from npcbrain.audit.proof.routine import routine_proofs
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.fields import Floats
 from npcbrain.brain.record import Record
 from npcbrain.results import Json, Repair
 from npcbrain.tasks.guards import guard_of, with_guards
+from npcbrain.training.repair.anchors import Anchors
 
 _NAMED_ROWS = 10
-
-
-class Anchors(NamedTuple):
-    """What a net must keep to while it is taught."""
-
-    states: Floats  # [rows, state] that it has learned from
-    keeps: Callable[[Brain, Brain], bool]  # whether the taught brain is as good as the learned one
-    settled: bool = False  # Its decisions in all other states matter as much, as under from=.
-    costly: bool = False  # `keeps` plays a game, and so is asked only at the end.
 
 
 class Met(NamedTuple):

@@ -14,7 +14,8 @@ from npcbrain.brain.scoring import score, score_outputs, taken
 from npcbrain.tasks.guards import with_guards
 from npcbrain.training.learning import Learned
 from npcbrain.training.models import to_brain
-from npcbrain.training.repair import Anchors, Met, meet_expectations
+from npcbrain.training.repair import Met, meet_expectations
+from npcbrain.training.repair.anchors import Anchors
 from npcbrain.training.repair.teaching import teach
 
 _SLACK = 0.003  # of accuracy or R² on a long table's own rows

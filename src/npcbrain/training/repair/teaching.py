@@ -29,7 +29,7 @@ from npcbrain.nets.bpn import activate
 from npcbrain.progress import progress_bar
 from npcbrain.prover.margins import TINY, margin
 from npcbrain.tasks.guards import with_guards
-from npcbrain.training.repair import Anchors
+from npcbrain.training.repair.anchors import Anchors
 from npcbrain.training.trainer import torch_threads
 
 _ROUNDS, _SETTLED_ROUNDS = 24, 6  # --watch waits for the second

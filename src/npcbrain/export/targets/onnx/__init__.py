@@ -2,9 +2,6 @@
 
 from npcbrain.export.build import Build
 
-# The tensor that holds the decision, by the head's field.
-RESULTS = {"actions": "action", "buttons": "buttons", "axes": "axes", "mixed": "results"}
-
 
 def undrawn(build: Build) -> Build:
     """The graph leaves it to the game to draw the net's choice, so `sample` needs no dice."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from npcbrain.brain.fields import Doubles, Indices
 from npcbrain.export.build import Build
-from npcbrain.export.targets.onnx import RESULTS
+from npcbrain.export.targets.onnx.names import RESULTS
 from npcbrain.export.verify.runtime import RunError, Runtime
 from npcbrain.export.verify.trial import begun, in_waves, read_cases
 

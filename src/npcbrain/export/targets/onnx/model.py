@@ -9,11 +9,11 @@ import numpy as np
 from onnx import helper
 
 from npcbrain.brain.heads import result_names, sections
-from npcbrain.export import MARK
 from npcbrain.export.build import Build
+from npcbrain.export.origin import MARK
 from npcbrain.export.self_test import self_test_rows
-from npcbrain.export.targets.onnx import RESULTS
 from npcbrain.export.targets.onnx.graph import Graph
+from npcbrain.export.targets.onnx.names import RESULTS
 from npcbrain.export.targets.onnx.tensors import BOOL, FLOAT, INT64, Tensor, constant, listed
 
 OPSET = 15
