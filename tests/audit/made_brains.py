@@ -14,6 +14,7 @@ from npcbrain.brain.heads import Action, ActionsHead, AxesHead, Axis, Button, Bu
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Expectation, Layer, Learning, Record
 from npcbrain.cli.main import main
+from npcbrain.report import report_on, result_of
 
 KINDS = ("actions", "competitive", "risk", "buttons", "axes")
 
@@ -114,3 +115,8 @@ def run(capsys, *arguments):
         status = stop.code
     out, err = capsys.readouterr()
     return status, json.loads(out) if "--json" in arguments and out else out, err
+
+
+def write_report(folder, rivals=()):
+    brain = Brain.load(folder)
+    return report_on(brain, result_of(brain), rivals)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from designed_brains import soldier, some_states
-from made_brains import category, in_run, make_brain, real, run, whole
+from made_brains import category, in_run, make_brain, real, run, whole, write_report
 
 from npcbrain import Brain
 from npcbrain.audit.outcomes import decision_text, state_text
@@ -18,7 +18,7 @@ from npcbrain.audit.sweep import audit
 from npcbrain.brain import scoring
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.examples import Excerpt
-from npcbrain.report import render_page, write_report
+from npcbrain.report import render_page
 from npcbrain.report.colours import colour
 from npcbrain.results import Fitted
 

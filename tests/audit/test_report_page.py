@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from designed_brains import guard, made, soldier, some_states, with_patterns, with_rows
 from firefox_driver import firefox, program
-from made_brains import KINDS, category, in_run, make_brain, real, whole
+from made_brains import KINDS, category, in_run, make_brain, real, whole, write_report
 from playwright.sync_api import sync_playwright
 from random_brains import number
 from table_records import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
@@ -19,7 +19,6 @@ from npcbrain.audit import expectations
 from npcbrain.audit.outcomes import Outcomes, decision_text
 from npcbrain.audit.rivals import kept_rivals
 from npcbrain.brain.examples import Excerpt
-from npcbrain.report import write_report
 from npcbrain.report.colours import colour
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "v1" / "npc_decision"

@@ -65,12 +65,6 @@ def result_of(brain: Brain) -> Result:
     return run
 
 
-def write_report(folder: Path, rivals: Sequence[Brain] = ()) -> Path:
-    """For the run in `folder`. The rivals are kept there too, for `npcbrain audit` to use."""
-    brain = Brain.load(folder)
-    return report_on(brain, result_of(brain), rivals)
-
-
 def report_on(
     brain: Brain,
     run: Result,
@@ -78,9 +72,9 @@ def report_on(
     proofs: Proofs = (),
     rows: RowFindings | None = None,
 ) -> Path:
-    """The same for a brain that is loaded, beside its file. `proofs` may be longer ones.
+    """Writes it beside the brain's file, and keeps the rivals there for `npcbrain audit`.
 
-    `rows` spares it the checking of a table's rows, where that has been done.
+    `proofs` may be longer ones. `rows` spares it checking a table's rows again.
     """
     assert brain.path
     folder = brain.path.parent
