@@ -12,6 +12,8 @@ export: []      # languages to export to when training ends, such as [c,lua]
 model:
   name: ???
   hidden: []            # units of each hidden layer; null picks them on the validation rows
+  items: null           # lists: the same for the net that reads each item
+  pool: null            # lists: max, or both for sums too, which can count; null picks it
   max_weights: null     # the most weights and biases that the net may have
   encoding: plain       # steps adds sharp thresholds to the numbers; auto does where they help
   activation: sigmoid   # of the hidden layers: sigmoid or relu

@@ -6,6 +6,7 @@ from random import Random
 
 import numpy as np
 import random_brains
+from list_records import list_kinds
 from table_brains import table_kinds
 
 from npcbrain.brain.expressions.parser import parse_rule
@@ -144,6 +145,7 @@ def every_kind(integer=False):
         brain("linear_axes", NPC_INPUTS, controls, [(3, "relu")], "linear", **strict),
         *later_kinds(integer),
         *table_kinds(),
+        *list_kinds(),
     ]
 
 

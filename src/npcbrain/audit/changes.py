@@ -222,7 +222,7 @@ class _Pair:
             ]
         )
         starts, own = np.arange(len(pairs)) % inputs.shape[1] == 0, pairs[:, self.size :]
-        recalled = self.old.recall.recorded(own[:, : len(self.old.input_names)], starts, results)
+        recalled = self.old.recall.recorded(own[:, : len(self.old.record.inputs)], starts, results)
         is_unlike = ~same(own, recalled).all(axis=1)
         own[:] = recalled
         parted = self.differences(*self.decide(pairs)).any(axis=1) & is_unlike
@@ -232,7 +232,7 @@ class _Pair:
         again = random.choice(again, _LEAST_AIMED) if len(again) else again
         read = places_in(arg for spec in self.new.record.memory for arg in spec.args)
         read += [self.places[n] or 0 for s in self.old.record.memory for n in places_in(s.args)]
-        free = set(range(len(self.new.input_names))) - {*read, self.new.record.clock}
+        free = set(range(len(self.new.record.inputs))) - {*read, self.new.record.clock}
         columns = [place in free for place in [*range(self.size), *self.places]]
         return np.vstack([pairs[kept], np.where(columns, random.choice(pairs, len(again)), again)])
 
@@ -309,7 +309,7 @@ class _Pair:
         )  # [examples, state, others, pair]
         kinds = _kinds(*self.decide(np.vstack([pairs, tried.reshape(-1, pairs.shape[1])])))
         matters = kinds[len(pairs) :].reshape(tried.shape[:3]) != kinds[: len(pairs), None, None]
-        usual = [np.inf] * len(self.new.input_names) + [_USUAL.get(s.op, np.inf) for s in memory]
+        usual = [np.inf] * len(self.new.record.inputs) + [_USUAL.get(s.op, np.inf) for s in memory]
         return np.asarray(matters.any(axis=2) & (pairs[:, : self.size] != usual))
 
 

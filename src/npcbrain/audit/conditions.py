@@ -8,8 +8,10 @@ import numpy as np
 
 from npcbrain.brain.expressions.tree import COMPARISONS, Node, constant, input_at, joined
 from npcbrain.brain.fields import Flags, Floats, shortest
+from npcbrain.brain.lists import general_name
 from npcbrain.brain.record import Record
 
+_REDUCED = {"least": "min", "most": "max"}
 _INFIX = ("+", "-", "*", "/")
 _OPPOSITE = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
 
@@ -58,12 +60,16 @@ def condition_text(tree: Node, record: Record) -> str:
 
     def text(node: Node, bracketed: Sequence[str] = ()) -> str:
         if node.index is not None:
-            return specs[node.index].name
+            return general_name(specs[node.index])
         if node.value is not None:
             return str(shortest(node.value)).removesuffix(".0")
         if node in names:
             return names[node]
         left, right = node.args[0], node.args[-1]
+        if node.items and right.value == 1:
+            return f"count({specs[node.items.length].name}, {text(left)})"
+        if node.items:
+            return f"{_REDUCED.get(node.op, node.op)}({text(right)})"
         if node.op in bracketed:
             return f"({text(node)})"
         if node.op == "not" and left.op in _OPPOSITE and left not in names:
@@ -74,7 +80,7 @@ def condition_text(tree: Node, record: Record) -> str:
             spec = specs[left.index]
             if spec.type == "bool" and right.value == 0 and node.op in ("==", "!="):
                 return spec.name if node.op == "!=" else f"not {spec.name}"
-            return f"{spec.name} {node.op} {spec.display(right.value)}"
+            return f"{general_name(spec)} {node.op} {spec.display(right.value)}"
         if node.op == "if":
             return f"({text(node.args[1])} if {text(left)} else {text(right)})"
         if node.op in (*_INFIX, *COMPARISONS, "and", "or"):

@@ -69,12 +69,13 @@ class Coverage:
     """Which bins of the space hold an example."""
 
     def __init__(self, space: Space, examples: Examples) -> None:
-        self.space, self.places = space, np.flatnonzero(space.read)
+        is_field = np.array([spec.item is not None for spec in space.specs])
+        self.space, self.places = space, np.flatnonzero(space.read & ~is_field)
         self.specs = [space.specs[place] for place in self.places]
         few = space.total if space.exhaustive else _FEW_VALUES
         self.bins = Bins(self.specs, space.special[self.places], few, PARTS)
         self._keys = np.unique(self.keys(examples.states))
-        self._rows = np.unique(state_hashes(examples.states[:, self.places]))
+        self._rows = np.unique(state_hashes(examples.states[:, space.read]))
         self._asked, self._taught = ([np.zeros(n + 1, bool) for n in self.bins.sizes] for _ in "12")
         _mark(self._taught, self.bins.of(examples.states[:, self.places]))
         # Play keeps to a sliver of so wide a space, and an even sample is unlike any of it.
@@ -82,7 +83,7 @@ class Coverage:
         room = 10 if space.record.memory or space.has_special.any() else 1000
         size = np.log(self.bins.sizes + space.has_special[self.places]).sum()
         is_wide = not space.exhaustive and size > np.log(room * len(examples))
-        self.sparse = bool(is_wide and len(examples) > _DESIGNED_ROWS)
+        self.sparse = bool((is_wide and len(examples) > _DESIGNED_ROWS) or space.record.lists)
 
     def keys(self, states: Floats) -> Indices:
         """[rows]: equal for states in the same bins."""
@@ -99,7 +100,7 @@ class Coverage:
 
     def unlabelled(self, states: Floats) -> Flags:
         """No example has this very state."""
-        return ~_among(state_hashes(states[:, self.places]), self._rows)
+        return ~_among(state_hashes(states[:, self.space.read]), self._rows)
 
     def gaps(self) -> list[dict[str, Any]]:
         """For each input, the values or the stretches of its range that no example has."""

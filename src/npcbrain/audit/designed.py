@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.audit.outcomes import Outcomes, chances_text, named, state_text, value_text
+from npcbrain.audit.outcomes import Outcomes, chances_text, named, state_text
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions
 from npcbrain.brain.dice import SIDES
@@ -14,6 +14,7 @@ from npcbrain.brain.examples import Examples
 from npcbrain.brain.expressions.tree import places_in
 from npcbrain.brain.fields import Flags, Floats
 from npcbrain.brain.heads import Section, output_rules, result_sections
+from npcbrain.brain.lists import value_text
 from npcbrain.brain.record import Record
 from npcbrain.brain.rows import Cell, Row
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -11,12 +12,15 @@ import numpy as np
 from npcbrain.audit.coverage import examples_of, row_case
 from npcbrain.audit.designed import row_turns, table_of
 from npcbrain.audit.memories import same
-from npcbrain.audit.outcomes import Case, Outcomes, case_text, decision_text, state_text, value_text
+from npcbrain.audit.outcomes import Case, Outcomes, case_text, decision_text, named, state_text
 from npcbrain.audit.proof.steady import steady_box
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import listing
 from npcbrain.brain.fields import Floats
+from npcbrain.brain.heads import picks_of
+from npcbrain.brain.items import Items
+from npcbrain.brain.lists import value_text
 
 NEAREST = 3
 _PASSED_OVER = 12
@@ -50,13 +54,19 @@ def explain(brain: Brain, state: Floats) -> Explanation:
     outcomes, space, examples = Outcomes(brain), Space(record), examples_of(brain)
     table, made = table_of(brain, examples), brain.decide_many(state[None])
     wide = space.varying(range(len(state)))  # An input may tell only through a memory.
-    found = (_change(outcomes, wide, state, place) for place in range(len(state)))
+    places = {*np.flatnonzero(record.there(state[None])).tolist()} - {
+        x.items.length for x in record.lists
+    }
+    found = [_change(outcomes, wide, state, place) for place in sorted(places)]
+    found += [x for each in record.lists for x in _removals(outcomes, state, each.items)]
     rules = compress(record.always, outcomes.deciding_rules(state[None], made)[:, 0])
     rows, passed_over = row_turns(table, state) if table else ([], [])
     nearest = None
     if examples and not examples.patterns and (made.open.any() or not record.rows):
         taught = np.flatnonzero(~examples.held_out)
-        distances = space.distances(examples.states[taught], state)
+        distances = space.distances(
+            space.ordered(examples.states[taught]), space.ordered(state[None])
+        )
         nearest = [
             {"state": outcomes.state(examples.states[taught[n]]), "distance": float(distances[n])}
             | row_case(outcomes, examples, taught[n])
@@ -126,9 +136,29 @@ def describe(explanation: Explanation) -> str:
     parts.append("Smallest changes of one input that change the decision:")
     for change in explanation.changes[:5]:
         move = f"{change['input']} from {change['from']} to {change['to']}"
+        move = f"without {change['input']}" if change["to"] is None else move
         move += f" (so {state_text(change['also'], 4)})" if change.get("also") else ""
         parts.append(f"  {move} → {decision_text(change['decision'])}")
     return "\n".join(parts)
+
+
+def _removals(outcomes: Outcomes, state: Floats, items: Items) -> Iterator[dict[str, Any]]:
+    """Each item without which the decision is another. A pick keeps to the same item."""
+    brain, name = outcomes.brain, outcomes.brain.record.inputs[items.length].name
+    decided = brain.decide_many(state[None]).outputs
+    for number, item in enumerate(outcomes.state(state)[name]):
+        fewer = state.copy()
+        rest = np.delete(items.of(state[None])[0], number, axis=0)
+        fewer[items.room] = np.append(rest, np.zeros(items.size))
+        fewer[items.length] = items.present(state[None]).sum() - 1
+        outputs = brain.decide_many(fewer[None]).outputs
+        for pick, section in picks_of(outcomes.head):
+            outputs[:, section.results] += (outputs[:, section.results] >= number) & (
+                pick.of == items
+            )
+        if outcomes.differ(outputs, decided)[0]:
+            change = {"input": f"{name}.{number}", "from": item, "to": None}
+            yield change | {"decision": outcomes.show(outputs[0]), "size": 1.0}
 
 
 def _change(outcomes: Outcomes, space: Space, state: Floats, place: int) -> dict[str, Any] | None:
@@ -169,7 +199,10 @@ def _change(outcomes: Outcomes, space: Space, state: Floats, place: int) -> dict
         return None
     changed = varied([min(best, key=lambda value: abs(value - now))])
     was, case = outcomes.cases(np.stack([state, changed[0]]))
-    before, after = (each["state"] | each.get("derived", {}) for each in (was, case))
+    before, after = (
+        named(brain.record.state, own.tolist()) | each.get("derived", {})
+        for own, each in ((state, was), (changed[0], case))
+    )
     also = {
         name: value for name, value in after.items() if value != before[name] and name != spec.name
     }

@@ -9,9 +9,10 @@ from typing import Literal, NamedTuple
 from npcbrain.audit.coverage import PARTS
 from npcbrain.audit.influence import ignored_inputs
 from npcbrain.audit.memories import durations
-from npcbrain.audit.outcomes import Case, case_text, decision_text, value_text
+from npcbrain.audit.outcomes import Case, case_text, decision_text
 from npcbrain.audit.sweep import AlwaysFound, Audit, Condition
 from npcbrain.brain.errors import listing
+from npcbrain.brain.lists import value_text
 from npcbrain.results import Json
 
 Level = Literal["fail", "warn", "note", "ok", "skip"]

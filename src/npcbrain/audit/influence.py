@@ -12,6 +12,7 @@ from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.expressions.tree import places_in
 from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.brain.heads import output_rules
+from npcbrain.brain.lists import general_name
 from npcbrain.brain.record import Record
 
 
@@ -23,7 +24,10 @@ def read_by_net(record: Record) -> Flags:
     for layer in reversed(record.layers):
         live = np.asarray(layer.arrays()[0][live].any(axis=0))
     encoder = Encoder(record)
+    live = live[: len(encoder.source)] | bool(record.seen_lists)
     paths = np.bincount(encoder.source, live & (encoder.factor != 0), len(record.values))
+    for items in (each.items for each in record.seen_lists):
+        paths[items.length], paths[items.room] = 1, [spec.net for spec in record.inputs[items.room]]
     read = (paths > 0) & ((encoder.low < encoder.high) | encoder.optional)
     state, derived = np.split(read, [len(record.state)])
     state[places_in(spec.tree for spec in compress(record.derived, derived))] = True
@@ -34,7 +38,7 @@ def read_by_rules(record: Record) -> Flags:
     """[state]: a row, a guard, a `requires` or an `always` names it."""
     rules = [*output_rules(record.head), *(record.rows.conditions if record.rows else ())]
     rules += [each.when for each in record.always] + [each.when for each in record.guards]
-    trees = [rule.tree for rule in rules if rule]
+    trees = [rule.tree for rule in rules if rule] + record.pick_trees
     trees += [clamp.bound for guard in record.guards for clamp in guard.clamps]
     return np.isin(np.arange(len(record.state)), places_in(trees))
 
@@ -53,7 +57,22 @@ def remembered(record: Record, read: Flags) -> Flags:
 def ignored_inputs(record: Record) -> list[str]:
     """The inputs and memories whose value, within its range, can change no decision."""
     read = read_by_net(record) | read_by_rules(record)
-    return [spec.name for spec in compress(record.state, ~(read | remembered(record, read)))]
+    unread = compress(record.state, ~(read | remembered(record, read)))
+    return [general_name(spec) for spec in unread if not spec.item]
+
+
+def _shuffled(record: Record, states: Floats, others: Floats, place: int) -> Floats:
+    """A list is taken whole. A field's values are dealt out anew among all items."""
+    states = states.copy()
+    for items in (each.items for each in record.lists):
+        if place in items.fields:
+            column, present = items.column(states, place), items.present(states).T
+            column[present] = np.random.default_rng(0).permutation(column[present])
+            return states
+        if place == items.length:
+            states[:, items.room] = others[:, items.room]
+    states[:, place] = others[:, place]
+    return states
 
 
 def influence(outcomes: Outcomes, known: Floats, rows: int) -> Doubles:
@@ -70,10 +89,10 @@ def influence(outcomes: Outcomes, known: Floats, rows: int) -> Doubles:
         brain.decide_many(states).outputs,
         np.where(outcomes.spans, outcomes.spans, np.inf),
     )
-    for place in np.flatnonzero((states != others).any(axis=0)):
-        shuffled = states.copy()
-        shuffled[:, place] = others[:, place]
-        outputs = brain.decide_many(shuffled).outputs
+    for place in np.flatnonzero((states != others).any(axis=0)).tolist():
+        if brain.record.state[place].item:  # The first item's field stands for that of all.
+            continue
+        outputs = brain.decide_many(_shuffled(brain.record, states, others, place)).outputs
         moves = np.abs(1.0 * head.marks(outputs) - head.marks(decided)).mean(axis=0) / spans
         changed[place] = max(*moves, head.differences(outputs, decided).any(axis=1).mean())
     return changed

@@ -169,7 +169,7 @@ class Memories:
     def __init__(
         self, record: Record, specs: list[Input], read: Flags, ranges: list[Range]
     ) -> None:
-        self.specs, self.read = specs, read
+        self.record, self.specs, self.read = record, specs, read
         # Such a memory varies and its arguments do not, so they are made to fit it instead.
         self.leading = {
             place: spec
@@ -180,7 +180,7 @@ class Memories:
 
     def settled(self, states: Floats) -> Floats:
         """With each memory as the rest of the state has it, where that leaves no choice."""
-        states = states.copy()
+        states = self.record.cleared(states).copy()
         for place, spec in self.leading.items():
             if spec.is_timer:
                 wanted = states[:, place] == 0 if spec.op == "since" else states[:, place] > 0

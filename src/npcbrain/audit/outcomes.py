@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import compress
@@ -13,9 +12,10 @@ import numpy as np
 from npcbrain.audit.space import Space, distinct
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions
-from npcbrain.brain.fields import Doubles, Flags, Floats, shortest
-from npcbrain.brain.heads import Array, result_sections, sections
+from npcbrain.brain.fields import Doubles, Flags, Floats
+from npcbrain.brain.heads import Array, picks_of, result_sections, sections
 from npcbrain.brain.inputs import Input
+from npcbrain.brain.lists import described, shown, value_text
 from npcbrain.brain.network import activate
 
 Outputs = Array  # action indices [rows], or [rows, results]
@@ -36,6 +36,7 @@ class Outcomes:
         owners = [(n, each) for n, each in enumerate(self.results) for _ in each.head.outputs]
         self.result_of = np.array([n for n, _ in owners])  # [outputs]: its place in a decision
         self.discrete = np.array([each.head.discrete for _, each in owners])  # [outputs]
+        self.is_item = np.array([each.head.field == "picks" for _, each in owners])  # or none
         # [outputs]: an axis's range, and 0 for the others
         self.spans = np.array(
             [getattr(x, "max", 0) - getattr(x, "min", 0) for x in self.head.outputs]
@@ -78,6 +79,8 @@ class Outcomes:
     def mistakes(self, made: Decisions, targets: Outputs) -> Flags:
         """[rows, results]. What a table's row decides is not the examples' to say."""
         differences = self.differences(made.outputs, targets)
+        for _, section in picks_of(self.head):  # An empty one says nothing.
+            differences[:, section.results] &= targets[:, section.results] >= 0
         return differences & self.by_result(made.open) if self.brain.record.rows else differences
 
     def by_net(self, made: Decisions) -> Flags:
@@ -98,7 +101,7 @@ class Outcomes:
     def overruled(self, made: Decisions) -> Flags:
         """[rows, results]: the net wanted what a rule forbids. A row that narrows its choice, or
         makes it, stops nothing."""
-        wanted = self.taken(self.head.choose(made.logits, made.scores))
+        wanted = self.taken(self.head.choose(made.logits, made.scores)) & ~self.is_item
         stopped = self.by_result(wanted & (~made.permitted | made.barred))
         if self.brain.record.rows:
             return stopped & self.by_result(made.open)
@@ -153,7 +156,7 @@ class Outcomes:
         return [table.rows[n].line if table and n is not None else None for n in firsts]
 
     def state(self, state: Floats) -> dict[str, Any]:
-        return named(self.brain.record.state, state.tolist())
+        return described(self.brain.record, state)
 
     def cases(self, states: Floats) -> list[Case]:
         """Each state, its `derived` values where the brain has any, and its decision."""
@@ -176,17 +179,7 @@ def chances_text(shares: Any, names: Sequence[str]) -> str:
 
 
 def named(specs: Sequence[Input], values: Sequence[float]) -> dict[str, Any]:
-    """Ready for JSON, which has no NaN or infinity: those become text."""
-    shown = (spec.display(value) for spec, value in zip(specs, values, strict=True))
-    return {
-        spec.name: str(value) if isinstance(value, float) and not math.isfinite(value) else value
-        for spec, value in zip(specs, shown, strict=True)
-    }
-
-
-def value_text(value: Any) -> str:
-    """With every digit that its float32 has."""
-    return str(shortest(value)).removesuffix(".0") if isinstance(value, float) else str(value)
+    return {spec.name: shown(spec, value) for spec, value in zip(specs, values, strict=True)}
 
 
 def amount_text(value: float) -> str:
@@ -221,7 +214,9 @@ def decision_text(shown: Shown) -> str:
         return shown if isinstance(shown, str) else " + ".join(shown) or "no button"
     parts = []
     for name, value in shown.items():
-        if isinstance(value, str):
+        if value is None or type(value) is int:  # a pick
+            parts.append(f"{name} {'none' if value is None else value}")
+        elif isinstance(value, str):
             parts.append(value if name == "action" else f"{name} {value}")
         elif value is not False:
             parts.append(name if value is True else f"{name} {amount_text(value)}")

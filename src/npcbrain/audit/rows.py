@@ -13,13 +13,14 @@ from typing import Any, NamedTuple
 
 from npcbrain.audit.conditions import condition_text, equals
 from npcbrain.audit.memories import memories_of, steps_from
-from npcbrain.audit.outcomes import named, state_text, value_text
+from npcbrain.audit.outcomes import named, state_text
 from npcbrain.audit.regions import Box, Regions, Subject, Undecided, bits, both
 from npcbrain.brain.errors import listing
 from npcbrain.brain.expressions.tree import Node, joined, places_in
 from npcbrain.brain.fields import Floats
 from npcbrain.brain.heads import output_rules, result_sections
 from npcbrain.brain.inputs import NEVER, Input
+from npcbrain.brain.lists import value_text
 from npcbrain.brain.record import Record
 
 TOLD = 3  # of each kind, in a warning

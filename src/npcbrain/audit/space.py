@@ -105,10 +105,13 @@ class Space:
         self.record, self.limit, self.samples, self.seed = record, limit, samples, seed
         self.further = list(further)
         trees = [rule.tree for rule in record.rules] + self.further
-        trees += [spec.tree for spec in record.derived if spec.net]
+        trees += [spec.tree for spec in record.derived if spec.net] + record.pick_trees
+        trees += [input_at(each.items.length) for each in record.lists]
         allowed = allowed_ranges(record)[: len(record.state)]
         self.allowed = np.array(allowed)  # [state, 2]: what a proof covers
         self.specs = specs = [_drawn_from(record, *each, trees) for each in enumerate(allowed)]
+        if record.lists:  # Rules name only the first item.
+            specs[:] = record.with_values([*specs, *record.derived]).state
         self.read = np.array([spec.net for spec in specs])
         trees += [rule.tree for each in record.expectations for rule in each.on_axes]
         self.read[[place for place in places_in(trees) if place < len(specs)]] = True
@@ -137,7 +140,9 @@ class Space:
             for place in np.flatnonzero(left_out & self.read).tolist()
             if place >= len(record.inputs)
         )
-        self.exhaustive = whole and self.size is not None and self.size <= limit
+        self.exhaustive = (
+            whole and not record.lists and self.size is not None and self.size <= limit
+        )
         self.span = np.maximum(self.high.astype(np.float64) - self.low, 1e-30)
         self.whole = np.array([spec.type != "float" for spec in specs])
         self.categories = np.array([bool(spec.values) for spec in specs])
@@ -169,7 +174,9 @@ class Space:
             "valid_when": self.record.valid_when.text if self.record.valid_when else None,
             "memory": [spec.name for spec in self.record.memory],
             "unread": [
-                spec.name for spec, read in zip(self.specs, self.read, strict=True) if not read
+                spec.name
+                for spec, read in zip(self.specs, self.read, strict=True)
+                if not (read or spec.item)
             ],
         }
 
@@ -278,6 +285,17 @@ class Space:
         states = self.memories.settled(states)
         states = states[holds([condition], states) & self.valid(states)]
         return states[distinct(states)]
+
+    def ordered(self, states: Floats) -> Floats:
+        """With each list's items by their first field, so that like lists lie near each other."""
+        states = states.copy()
+        for items in (each.items for each in self.record.lists):
+            own = items.of(states)
+            order = np.where(items.present(states), own[..., 0], np.inf).argsort(kind="stable")
+            states[:, items.room] = np.take_along_axis(own, order[..., None], 1).reshape(
+                len(own), -1
+            )
+        return states
 
     def distances(self, states: Floats, state: Floats) -> Doubles:
         """[rows]: the sum over the inputs of their difference as a share of their range.

@@ -354,7 +354,9 @@ class Audit:
     @property
     def never_chosen(self) -> list[str]:
         rare = [proof["output"] for proof in self.unreachable or () if proof["verdict"] == "broken"]
-        names = compress(self.outcomes.names, ~self._taken & self.outcomes.discrete)
+        names = compress(
+            self.outcomes.names, ~self._taken & self.outcomes.discrete & ~self.outcomes.is_item
+        )
         return [name for name in names if name not in rare]
 
     @property
@@ -403,7 +405,10 @@ class Audit:
         if not has_choices:
             del found["close_calls"]
         keys = "illegal", *_KEYS, *_KEYS_OF_TABLES
-        chosen = compress(zip(outcomes.names, self.chosen.tolist(), strict=True), outcomes.discrete)
+        chosen = compress(
+            zip(outcomes.names, self.chosen.tolist(), strict=True),
+            outcomes.discrete & ~outcomes.is_item,
+        )
         sections = {
             section.name: {key: int(counts[n]) for key, counts in self.sections.items()}
             for n, section in enumerate(outcomes.sections)

@@ -32,6 +32,7 @@ from npcbrain.brain.heads import (
     result_names,
 )
 from npcbrain.brain.learning import learn
+from npcbrain.brain.lists import flattened
 from npcbrain.brain.memory import Given, Recall
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
@@ -51,15 +52,18 @@ class Brain:
         self.record = record
         self.path = path  # the file that it was loaded from
         self.name = record.name
-        self.input_names = tuple(spec.name for spec in record.inputs)
-        self.state_names = tuple(spec.name for spec in record.state)  # the inputs, then the memory
+        self.input_names = tuple(spec.name for spec in record.given)
+        # The inputs, the fields of all items, and then the memory.
+        self.state_names = tuple(spec.name for spec in record.state)
+        self._flat_names = self.state_names[: len(record.inputs)]
         self.recall = Recall.of(record)
         self._network = Network(record)
         self.output_names = tuple(self._network.names)
         self._output_set = frozenset(self.output_names)
         self._mode = Arithmetic(record, self._network.sections)
         self._fitting = row_finder(record.rows) if record.rows else None
-        self._shortcut = Shortcut(self._network, self._fitting) if record.head.exclusive else None
+        is_plain = record.head.exclusive and not record.lists
+        self._shortcut = Shortcut(self._network, self._fitting) if is_plain else None
         self._draws = record.has_chances
         self._specs = record.state
         self._categories = self._network.encoder.categories.tolist()
@@ -93,6 +97,8 @@ class Brain:
 
     def decide(self, state: State | None = None, /, **named: Any) -> Decision:
         """Decide for inputs given by keyword, as a mapping, or as a sequence in the task's order.
+
+        A list's items are mappings, or sequences in the order of their fields.
 
         Options, by keyword (if an input has an option's name, pass the inputs as a mapping):
 
@@ -151,7 +157,7 @@ class Brain:
         if needs_random and not (isinstance(random, Real) and 0 <= float(random) <= 1):
             raise UserError("A temperature or a chance needs `random`, a number from 0 to 1.")
         record, head, fitting = self.record, self.record.head, None
-        if (current is not None or margin) and not self._network.sections[0].head.exclusive:
+        if (current is not None or margin) and not action_sets(head):
             kinds = sorted(each.name for each in self._network.sections)
             raise UserError(f"A margin keeps one action; this brain has {listing(kinds)}.")
         if temperature and not (head.discrete or record.sample):
@@ -171,16 +177,21 @@ class Brain:
     def decide_many(self, states: ArrayLike, allowed: Collection[Any] | None = None) -> Decisions:
         """`states` is [rows, state] of raw values; `allowed` may also be [rows, outputs]."""
         with np.errstate(over="ignore"):
-            rows = np.asarray(states, np.float32)
+            record, rows = self.record, np.asarray(states, np.float32)
         if rows.ndim != 2 or rows.shape[1] != len(self.state_names):
-            if rows.shape[1:] == (len(self.input_names),):
+            if rows.shape[1:] == (len(record.inputs),):
                 raise self._lacks_memory()
             raise UserError(f"Each state needs these inputs: {listing(self.state_names)}.")
-        record, mask = self.record, self._mask(allowed)
+        mask = self._mask(allowed)
         if mask is not None:
             mask = np.broadcast_to(mask, (len(rows), mask.shape[-1]))
         widths = [len(record.values), len(self.output_names)]  # of the arrays of one decision
         widths += [max(weights.shape) for weights, _ in self._network.layers]
+        widths += [
+            x.items.max * max(y.units + y.inputs for y in x.layers)
+            for x in record.lists
+            if x.layers
+        ]
         widths += [len(record.rows.conditions) // 64] if record.rows else []
         step = max(1, _CHUNK_VALUES // max(widths))
         chunks = (slice(start, start + step) for start in range(0, max(len(rows), 1), step))
@@ -200,8 +211,8 @@ class Brain:
         `inputs` is [rows, inputs] of consecutive moments; `starts` marks those that have no past.
         """
         rows, recall = np.asarray(inputs, np.float32), self.recall
-        if rows.ndim != 2 or rows.shape[1] != len(self.input_names):
-            raise UserError(f"Each moment needs these inputs: {listing(self.input_names)}.")
+        if rows.ndim != 2 or rows.shape[1] != len(self._flat_names):
+            raise UserError(f"Each moment needs these inputs: {listing(self._flat_names)}.")
         fresh = np.broadcast_to(np.asarray(starts, bool), len(rows))
         is_large = (
             recall.clock is not None and (abs(rows[:, recall.clock]) >= recall.timing.limit).any()
@@ -222,6 +233,7 @@ class Brain:
                 f"The table of {self.name} leaves nothing open, so it has no net to learn. Write ? "
                 "in a row, or train it with model=mlp."
             )
+        self.record.require_no_lists("learn while it plays")
         target = self.output_index(target) if self.record.head.exclusive else self._target(target)
         step = self.record.learning.rate if rate is None else rate
         if not (isinstance(step, Real) and math.isfinite(step)):
@@ -234,15 +246,17 @@ class Brain:
 
     def raw_inputs(self, inputs: State) -> Floats:
         """The same for the game's inputs alone."""
-        return self._raw(inputs, self.input_names)
+        return self._raw(inputs, self._flat_names)
 
     def unrounded(self, inputs: State, place: int) -> float:
         """One of the game's inputs, with all its digits."""
-        values = self._in_order(inputs, self.input_names) if isinstance(inputs, Mapping) else inputs
+        inputs = flattened(self.record, inputs) if self.record.lists else inputs
+        values = self._in_order(inputs, self._flat_names) if isinstance(inputs, Mapping) else inputs
         return self._specs[place].raw(values[place])
 
     def _raw(self, state: State, names: tuple[str, ...]) -> Floats:
-        values: Any = state
+        values: Any
+        values = state = flattened(self.record, state) if self.record.lists else state
         if type(state) is not list and type(state) is not tuple:
             if isinstance(state, np.ndarray):
                 if state.dtype == np.float32 and state.shape == (len(names),):
@@ -251,7 +265,7 @@ class Brain:
             elif isinstance(state, Mapping):
                 values = self._in_order(state, names)
         if len(values) != len(names):
-            if len(values) == len(self.input_names):
+            if len(values) == len(self._flat_names):
                 raise self._lacks_memory()
             raise UserError(
                 f"{self.name} takes {len(names)} inputs ({listing(names)}), not {len(values)}."
@@ -284,7 +298,7 @@ class Brain:
             )
             if missing := list(needed):
                 raise UserError(f"{self.name} also needs a value for {listing(missing)}.")
-            if any(index not in found for index in range(len(self.input_names), len(names))):
+            if any(index not in found for index in range(len(self._flat_names), len(names))):
                 raise self._lacks_memory()
             values = [found.get(index) for index in range(len(names))]
         for place in self._categories:
@@ -331,7 +345,7 @@ class Brain:
 
     def _current(self, given: Any) -> list[int | None]:
         """Per set of actions, from a name or an index for each, or from `Decision.groups`."""
-        sets = [s for s in self._network.sections if s.head.exclusive]
+        sets = [s for s in self._network.sections if s.head.field == "actions"]
         if isinstance(given, Mapping) and set(given) <= {each.name for each in sets}:
             given = [given.get(each.name) for each in sets]
         elif given is None or np.ndim(given) == 0:

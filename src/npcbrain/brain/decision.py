@@ -12,18 +12,21 @@ import numpy as np
 
 from npcbrain.brain.dice import SIDES, outcome
 from npcbrain.brain.errors import UserError, listing
-from npcbrain.brain.expressions.tree import Holds, Rule
+from npcbrain.brain.expressions.tree import Holds, Node, Rule
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, float32, shortest
 from npcbrain.brain.guards import clamped, masked
 from npcbrain.brain.heads import (
     Axis,
     Head,
+    Pick,
     Section,
     action_sets,
     output_rules,
+    picks_of,
     result_outputs,
     sections,
 )
+from npcbrain.brain.items import Items
 from npcbrain.brain.network import Network
 from npcbrain.brain.record import Record
 from npcbrain.brain.rows import Ruling, apply_rows, fitting_rows
@@ -72,9 +75,12 @@ def as_flags(allowed: Any, names: Sequence[str]) -> Flags:
     return given.astype(bool, copy=False)
 
 
-def permitted_outputs(record: Record, states: Floats, holds: Holds = Rule.holds) -> Flags:
+def permitted_outputs(record: Record, states: Floats, mode: Arithmetic | None = None) -> Flags:
     """[rows, state] → [rows, outputs]."""
     permitted = np.ones((len(states), len(record.head.outputs)), bool)
+    holds, each = (mode.holds, mode.for_each) if mode else (Rule.holds, Node.evaluate)
+    for pick, section in picks_of(record.head):
+        permitted[:, section.outputs] = pick.permitted(states, each)
     for index, rule in enumerate(output_rules(record.head)):
         if rule:
             permitted[:, index] = holds(rule, states)
@@ -129,6 +135,9 @@ class Arithmetic:
 
     def holds(self, rule: Rule, states: Any) -> Flags:
         return rule.holds(states)
+
+    def for_each(self, tree: Node, states: Any, items: Items) -> Any:
+        return tree.evaluate(states, items)
 
     def choose(self, head: Head, logits: Any, scores: Any, allowed: Flags) -> Any:
         return head.choose(logits, scores, allowed)
@@ -204,11 +213,11 @@ def settle(
     """A broken state falls back. Otherwise the guards narrow what is allowed. Then `always` comes
     first, then `out_of_range`, the table's rows and the net."""
     record = mode.record
-    permitted = permitted_outputs(record, states, mode.holds)
+    permitted = permitted_outputs(record, states, mode)
     possible = permitted & ~broken[:, None]
     if mask is not None:
         for _, head, own, _ in mode.sections:
-            if head.discrete:
+            if head.discrete and not isinstance(head, Pick):
                 possible[:, own] &= mask[..., own]
     allowed, pressed = possible, np.zeros_like(possible)
     if record.guards:
@@ -225,7 +234,12 @@ def settle(
         made = mode.choose(head, logits[:, own], scores[:, own], open_[:, own])
         # With no net, a result for which no row speaks falls back.
         falls = gave_up | (ruling.open[:, own] & ~open_[:, own]).any(axis=1)
-        if head.exclusive:
+        if isinstance(head, Pick):
+            made = head.choose(logits[:, own], scores[:, own], free[:, own])
+            made[gave_up], falls = head.fallback, gave_up
+            if not record.layers:
+                scores[:, own] = mode.score(permitted[:, own], 1)
+        elif head.exclusive:
             shares = np.where(insisted[:, own], SIDES, chances[:, own])
             ruled, by_net = shares.any(axis=1), open_[:, own].any(axis=1)
             falls = np.asarray(~ruled & ~by_net)
@@ -303,6 +317,8 @@ def vary_results(
     """
     results: list[float] = np.atleast_1d(made.outputs[row]).tolist()
     for _, head, own, place in mode.sections:
+        if isinstance(head, Pick):
+            continue
         logits, scores, open_ = (
             x[row, own].tolist() for x in (made.logits, made.scores, made.open)
         )
@@ -389,7 +405,7 @@ class Decision:
         if isinstance(self._output, int):
             return self._output
         if not self._has_action:
-            kind = "groups" if self.groups else self._network.sections[0].name
+            kind = "groups" if self.groups else self._network.sections[0].head.field
             raise AttributeError(f"This brain has {kind} and no one action: read .{kind}")
         return int(self._output[0])
 
@@ -406,11 +422,16 @@ class Decision:
     @property
     def groups(self) -> dict[str, str]:
         """The action of each group. A task's plain actions are the group `action`."""
-        return {
-            name: head.shown(self.results[place.start])  # type: ignore[misc]
-            for name, head, _, place in self._network.sections
-            if head.exclusive
-        }
+        return self._choices("actions")
+
+    @property
+    def picks(self) -> dict[str, int | None]:
+        """The index of each pick's item in its list, or None where no item is allowed."""
+        return self._choices("picks")
+
+    def _choices(self, field: str) -> dict[str, Any]:
+        parts = (each for each in self._network.sections if each.head.field == field)
+        return {name: head.shown(self.results[place.start]) for name, head, _, place in parts}
 
     @property
     def buttons(self) -> dict[str, bool]:
@@ -452,7 +473,7 @@ class Decision:
     def forbidden(self) -> list[str]:
         """The outputs whose own rule does not hold in this state."""
         permitted = permitted_outputs(self._network.record, self.state[None])
-        return list(compress(self._network.names, ~permitted[0]))
+        return [name for name, holds in self._named(permitted[0]).items() if not holds]
 
     @property
     def insisted(self) -> list[str]:
@@ -461,8 +482,13 @@ class Decision:
             return list(compress(self._network.names, self._made.insisted[0]))
         return [self.action] if self._logits is None and not self.row else []
 
-    def _named(self, values: Doubles) -> dict[str, float]:
-        return dict(zip(self._network.names, values.tolist(), strict=True))
+    def _named(self, values: Any) -> dict[str, float]:
+        """Of a pick's outputs, only those of the items that are there."""
+        named = dict(zip(self._network.names, values.tolist(), strict=True))
+        for pick, _ in picks_of(self._network.head):
+            for name in pick.names[pick.of.present(self.state[None]).sum() :]:
+                del named[name]
+        return named
 
     def as_dict(self) -> dict[str, Any]:
         """What `npcbrain decide --json` prints."""
@@ -471,6 +497,7 @@ class Decision:
             "action": self._has_action,
             "index": self._has_action,
             "groups": self.groups.keys() - {"action"},
+            "picks": self.picks,
             "buttons": self.buttons,
             "axes": self.axes,
             **dict.fromkeys(("scores", "in_range", "forbidden", "fell_back"), True),

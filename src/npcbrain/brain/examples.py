@@ -36,7 +36,7 @@ def _as_rows(patterns: list[dict[str, Any]], record: Record, files: tuple[str, .
 
 def _are_results(record: Record, results: np.ndarray[Any, Any]) -> bool:
     """Whether each action is one that the brain has."""
-    sets = (each for each in sections(record.head) if each.head.exclusive)
+    sets = (each for each in sections(record.head) if each.head.field == "actions")
     return all(x.head.marks(results[:, x.results]).any(axis=1).all() for x in sets)
 
 
@@ -147,7 +147,7 @@ class Examples:
                 Record.model_validate(dict(record) | {"rows": self.patterns})
         except ValueError:
             return False
-        for spec, values in zip(record.inputs, self.states.T, strict=False):
+        for spec, values in zip(record.given, self.states.T, strict=False):
             known = np.isin(values, range(len(spec.values))) | (np.isnan(values) & spec.optional)
             named = self.patterns or find_name(spec.name, self.columns) is not None
             if (spec.values and not known.all()) or not named:

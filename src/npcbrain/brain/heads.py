@@ -1,22 +1,24 @@
-"""The kinds of output: one action of several, buttons and axes.
+"""The kinds of output: one action of several, one item of a list, buttons and axes.
 
 A head turns the last layer's sums [rows, units] into logits [rows, outputs], and those into a
-decision. A decision is a row of *results*: an action's index for each set of actions, then a
-number for each button and axis. Many decisions are [rows, results], or [rows] for one set.
+decision. A decision is a row of *results*: an action's index for each set of actions, an
+item's index or -1 for each pick, then a number for each button and axis. Many decisions are
+[rows, results], or [rows] for one set.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from npcbrain.brain.expressions.tree import Rule
+from npcbrain.brain.expressions.tree import Node, Rule
 from npcbrain.brain.fields import (
     Doubles,
+    Extended,
     Flags,
     Floats,
     Name,
@@ -27,6 +29,7 @@ from npcbrain.brain.fields import (
     fold,
     shortest,
 )
+from npcbrain.brain.items import Items
 from npcbrain.brain.limits import MAX_CATEGORIES
 
 Array = np.ndarray[Any, Any]
@@ -369,16 +372,79 @@ class Group(ActionsHead):
     units_per_action: Literal[1] = 1
 
 
-class MixedHead(Kind):
-    """Groups of actions, buttons and axes together, on one unit each and in that order.
+class Key(Part):
+    """A number of each item, and how its author wrote it."""
+
+    text: str
+    tree: Node
+
+
+class Pick(ChoiceHead):
+    """One item of a list. It has an output for each item, and a last one for none.
+
+    It takes an item whenever `requires` leaves it one: that with the `least` key, and of equals
+    the first, or else that with the highest logit. No mask, row or option has a say in it.
+    """
+
+    field = "picks"
+
+    kind: Literal["pick"] = Field("pick", exclude=True)
+    name: Name
+    of: Items
+    requires: Rule | None = None
+    least: Key | None = None
+    actions: tuple[Action, ...] = Field((), exclude=True)
+    fallback: int = Field(0, exclude=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_outputs(cls, given: Any) -> Any:
+        most = Items.model_validate(given.get("of")).max
+        names = [f"{given.get('name')}.{item}" for item in (*range(most), "none")]
+        return given | {"actions": [{"name": name} for name in names], "fallback": most}
+
+    def permitted(self, states: Any, each: Callable[[Node, Any, Items], Any]) -> Flags:
+        """[rows, outputs]. `each` works a tree out for every item, as `Node.evaluate` does."""
+        left = self.of.present(states)
+        if self.requires:
+            left &= each(self.requires.tree, states, self.of).T
+        if self.least:
+            keys = each(self.least.tree, states, self.of).T
+            left &= keys == keys  # not NaN
+            left &= keys == np.where(left, keys, np.inf).min(axis=1, keepdims=True)
+            left &= left.cumsum(axis=1) == 1
+        return np.column_stack([left, ~left.any(axis=1)])
+
+    def typed(self, results: Array) -> Array:
+        return np.asarray(super().typed(results) % self.units)
+
+    def unit_targets(self, results: Array) -> Floats:
+        """A row that picks nothing teaches nothing, and a rule has nothing to learn."""
+        teaches = (results != self.fallback) & (not self.least)
+        return np.asarray(super().unit_targets(results) * teaches[:, None])
+
+    def columns(self, results: Array) -> list[list[Any]]:
+        return [["" if index == self.fallback else index for index in results.tolist()]]
+
+    def shown(self, result: Any) -> Any:
+        return None if result in (-1, self.fallback) else int(result)
+
+    def text(self, result: Any) -> str:
+        return f"{self.name}={'none' if self.shown(result) is None else int(result)}"
+
+
+class MixedHead(Kind, Extended):
+    """Groups of actions, picks, buttons and axes together, on one unit each and in that order.
 
     It has no distribution of its own: each of its `sections` has one.
     """
 
     field = "mixed"
+    later = ("picks",)
 
     kind: Literal["mixed"] = "mixed"
     groups: tuple[Group, ...] = ()
+    picks: tuple[Pick, ...] = ()
     buttons: tuple[Button, ...] = ()
     axes: tuple[Axis, ...] = ()
 
@@ -398,11 +464,13 @@ class MixedHead(Kind):
             for group in self.groups
             for action in group.actions
         ]
-        return (*actions, *self.buttons, *self.axes)
+        items = (item for pick in self.picks for item in pick.actions)
+        return (*actions, *items, *self.buttons, *self.axes)
 
     @property
     def fallback_results(self) -> list[float]:
-        return [value for each in sections(self) for value in each.head.fallback_results]
+        parts = [np.array([each.head.fallback_results]) for each in sections(self)]
+        return list(self.joined(parts)[0].tolist())
 
     def _each(self, results: Any) -> list[tuple[SingleHead, Array]]:
         return [(each.head, each.of(np.atleast_2d(results))) for each in sections(self)]
@@ -416,7 +484,10 @@ class MixedHead(Kind):
         return self.joined(parts)
 
     def joined(self, parts: Sequence[Array]) -> Array:
-        return np.column_stack(parts).astype(np.float64)
+        results = np.column_stack(parts).astype(np.float64)
+        for result, pick in enumerate(self.picks, len(self.groups)):
+            results[results[:, result] == pick.fallback, result] = -1
+        return results
 
     def marks(self, results: Array) -> Array:
         return np.hstack([head.marks(own) for head, own in self._each(results)])
@@ -448,7 +519,7 @@ class MixedHead(Kind):
         return ", ".join(head.text(own[0]) for head, own in self._each(result))
 
 
-SingleHead = ActionsHead | RiskHead | ButtonsHead | AxesHead
+SingleHead = ActionsHead | RiskHead | ButtonsHead | AxesHead | Pick
 Head = Annotated[SingleHead | MixedHead, Field(discriminator="kind")]
 
 
@@ -460,9 +531,9 @@ class Always(Part):
 
 
 class Section(NamedTuple):
-    """A head's one set of actions, its buttons or its axes."""
+    """A head's one set of actions, one pick, its buttons or its axes."""
 
-    name: str  # the group's, or else `action`, `buttons` or `axes`
+    name: str  # the group's or the pick's, or else `action`, `buttons` or `axes`
     head: SingleHead
     outputs: slice  # of the logits and scores
     results: slice
@@ -476,7 +547,7 @@ class Section(NamedTuple):
 def sections(head: Head) -> list[Section]:
     heads: list[SingleHead] = []
     if isinstance(head, MixedHead):
-        heads += head.groups
+        heads += head.groups + head.picks
         heads += [ButtonsHead(buttons=head.buttons)] if head.buttons else []
         heads += [AxesHead(axes=head.axes)] if head.axes else []
     else:
@@ -493,7 +564,7 @@ def sections(head: Head) -> list[Section]:
 
 def action_sets(head: Head) -> list[slice]:
     """The outputs of each set of actions."""
-    return [each.outputs for each in sections(head) if each.head.exclusive]
+    return [each.outputs for each in sections(head) if each.head.field == "actions"]
 
 
 def result_sections(head: Head) -> list[Section]:
@@ -521,10 +592,11 @@ def result_outputs(head: Head) -> list[tuple[SingleHead, slice]]:
     return found
 
 
-def joined(heads: Sequence[SingleHead]) -> MixedHead:
+def joined(heads: Sequence[Head]) -> MixedHead:
     """The reverse of `sections`."""
     return MixedHead(
         groups=tuple(head for head in heads if isinstance(head, Group)),
+        picks=tuple(head for head in heads if isinstance(head, Pick)),
         buttons=tuple(button for head in heads for button in buttons_of(head)),
         axes=tuple(axis for head in heads for axis in axes_of(head)),
     )
@@ -533,6 +605,11 @@ def joined(heads: Sequence[SingleHead]) -> MixedHead:
 def axes_of(head: Head) -> tuple[Axis, ...]:
     """They are its last outputs."""
     return getattr(head, "axes", ())
+
+
+def picks_of(head: Head) -> list[tuple[Pick, Section]]:
+    parts = sections(head) if getattr(head, "picks", ()) else []
+    return [(each.head, each) for each in parts if isinstance(each.head, Pick)]
 
 
 def buttons_of(head: Head) -> tuple[Button, ...]:
@@ -546,6 +623,8 @@ def result_names(head: Head) -> list[str]:
 def find_output(name: str, head: Head) -> int | None:
     """An action of a group may go without the group's name, if it is the only one so called."""
     index = find_name(name, head.names)
+    if any(index in range(own.outputs.start, own.outputs.stop) for _, own in picks_of(head)):
+        return None  # An item's place in its list means nothing.
     if index is None and isinstance(head, MixedHead):
         short = [fold(action.name) for group in head.groups for action in group.actions]
         return short.index(fold(name)) if short.count(fold(name)) == 1 else None

@@ -39,9 +39,11 @@ class Input(Extended):
 
     Flags of ±1 follow: if it is optional, whether it is present; and for each of its steps, whether
     the clamped number is at least that. While it is absent, its other features are 0.
+
+    A field of a list's item is an input too. Its features go to that list's own net.
     """
 
-    later: ClassVar[tuple[str, ...]] = ("optional", "net", "steps")
+    later: ClassVar[tuple[str, ...]] = ("optional", "net", "steps", "item")
 
     name: Name
     type: InputType
@@ -54,6 +56,7 @@ class Input(Extended):
     optional: bool = False  # NaN means that it is absent
     net: bool = True  # False hides it from the net, so that it gives no feature
     steps: tuple[Number, ...] = Field(default=(), max_length=MAX_STEPS)
+    item: int | None = None  # the number of the item that it is a field of
 
     @model_validator(mode="after")
     def _check(self) -> Input:
@@ -70,8 +73,10 @@ class Input(Extended):
 
     @property
     def width(self) -> int:
-        """How many features it gives."""
-        return (len(self.values) or 1) + self.optional + len(self.steps) if self.net else 0
+        """How many features it gives to the brain's own layers."""
+        if not self.net or self.item is not None:
+            return 0
+        return (len(self.values) or 1) + self.optional + len(self.steps)
 
     @property
     def feature_names(self) -> list[str]:
@@ -79,7 +84,7 @@ class Input(Extended):
         if self.optional:
             names.append(f"{self.name} is present")
         names += [f"{self.name} >= {cut:g}" for cut in self.steps]
-        return names if self.net else []
+        return names if self.width else []
 
     @property
     def bounded(self) -> bool:

@@ -27,10 +27,13 @@ from npcbrain.brain.decision import (
 from npcbrain.brain.dice import SIDES
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.expressions.formulas import Term
-from npcbrain.brain.expressions.tree import Rule
+from npcbrain.brain.expressions.tree import Node, Rule
 from npcbrain.brain.fields import Doubles, Flags, Indices
-from npcbrain.brain.heads import Axis, Head, RiskHead, output_rules, sections
-from npcbrain.brain.quantized.form import ONE
+from npcbrain.brain.heads import Axis, Head, Pick, RiskHead, output_rules, picks_of, sections
+from npcbrain.brain.inputs import Input
+from npcbrain.brain.items import Items
+from npcbrain.brain.pooling import Layout
+from npcbrain.brain.quantized.form import ONE, QuantizedInput, QuantizedLayer
 from npcbrain.brain.quantized.memory import CLOCK_LIMIT, WholeRecall, wrapped
 from npcbrain.brain.quantized.rules import ABSENT, INT_MAX, divide, evaluate
 from npcbrain.brain.quantized.scales import integer_form
@@ -41,6 +44,7 @@ TAIL_END = 10 * ONE  # from here on the sigmoid is 0 or ONE
 # sigmoid(-t) at every step, with four more bits than ONE.
 TAIL = tuple(round(16 * ONE / (1 + math.exp(t / ONE))) for t in range(0, TAIL_END + 1, TAIL_STEP))
 MAX_TEMPERATURE = 128 * ONE
+_BARRED = -(2**62)  # an item's logit. An export passes over such an item.
 WHOLE_SHIFT = RANDOM_SHIFT * ONE // RANDOM_STEPS
 
 
@@ -84,6 +88,8 @@ class IntegerBrain(Arithmetic):
         own = form.formulas
         terms = [*own.requires, *own.always, *own.guards, *own.conditions]
         self._terms = {rule: term for rule, term in zip(rules, terms, strict=True) if term}
+        picks = zip(record.pick_trees, own.picks, strict=True)
+        self._of_items = {x: y for tree, term in picks for x, y in zip(tree.args, term.args)}  # noqa: B905
         self._axes = dict(enumerate(form.axes, len(record.head.outputs) - len(form.axes)))
 
         self.layout = WholeRecall.of(record, [whole.scale for whole in form.inputs])
@@ -100,6 +106,7 @@ class IntegerBrain(Arithmetic):
         """[rows, inputs] of raw game values → what a game passes: each rounded at its scale, and
         `ABSENT` for NaN. What each memory reads may follow the inputs."""
         raw = np.asarray(states, np.float64)
+        raw = self.record.cleared(raw.reshape(-1, raw.shape[-1])).reshape(raw.shape)
         optional = np.array([spec.optional for spec in self.record.state[: raw.shape[-1]]])
         scaled = raw * self.scales[: len(optional)]
         if (np.isnan(scaled) & ~optional).any():
@@ -158,14 +165,18 @@ class IntegerBrain(Arithmetic):
         values = self.values(rows)
         absent = (values <= ABSENT) & [spec.optional for spec in record.values]
         low, high = np.array([(whole.min, whole.max) for whole in self.form.inputs]).T
-        counted = [index for index, spec in enumerate(record.inputs) if spec.bounded]
-        in_range = ((values >= low) & (values <= high) | absent)[:, counted].all(axis=1)
+        inside = (values >= low) & (values <= high) | absent | ~record.there(values)
+        in_range = inside[:, [n for n, spec in enumerate(record.inputs) if spec.bounded]].all(
+            axis=1
+        )
         names = record.head.names
         logits, scores = np.zeros((2, len(rows), len(names)), np.int64)
         if record.layers:
-            logits = self._logits(values, absent)
+            logits, queries = self._logits(values), iter(self.form.queries)
             for _, head, own, _ in self.sections:
-                scores[:, own] = self._scores(logits[:, own], record.activation_of(head))
+                is_learned = isinstance(head, Pick) and not head.least
+                divisor = (next(queries) if is_learned else self.form.layers[-1]).divisor
+                scores[:, own] = self._scores(logits[:, own], record.activation_of(head), divisor)
         mask = as_flags([allowed] * len(names) if isinstance(allowed, bool) else allowed, names)
         made = settle(self, values, np.zeros_like(in_range), in_range, logits, scores, mask)
         if self.layout.timing.subtracts:
@@ -175,6 +186,11 @@ class IntegerBrain(Arithmetic):
 
     def holds(self, rule: Rule, states: Indices) -> Flags:
         return np.asarray(evaluate(self._terms[rule], states))
+
+    def for_each(self, tree: Node, states: Indices, items: Items) -> Any:
+        return np.broadcast_to(
+            evaluate(self._of_items[tree], states, items), (items.max, len(states))
+        )
 
     def choose(self, head: Head, logits: Any, scores: Any, allowed: Flags) -> Any:
         if head.exclusive:
@@ -217,33 +233,62 @@ class IntegerBrain(Arithmetic):
         lead = divide(logit, self.form.layers[-1].divisor).clip(-10 * heat, 10 * heat)
         return bool(_held(random) < sigmoid(divide(lead * 256, heat) * 16))
 
-    def _logits(self, known: Indices, absent: Flags) -> Indices:
-        columns = []
-        for place, (spec, whole) in enumerate(
-            zip(self.record.values, self.form.inputs, strict=True)
-        ):
-            if not spec.net:
-                continue
-            raw, present = known[:, [place]], ~absent[:, [place]]
-            held = np.clip(raw, whole.min, whole.max)
-            level = (held - whole.min) // whole.step - whole.centre
-            columns.append(raw == np.arange(len(spec.values)) if spec.values else level * present)
-            if spec.optional:
-                columns.append(np.where(present, 1, -1))
-            columns.append(np.where(held >= np.array(whole.steps), 1, -1) * present)
-        values = np.hstack(columns).astype(np.int64)
-        *hidden, last = self.form.layers
-        for layer in hidden:
-            z = divide(values @ layer.weights.T + layer.bias, layer.divisor)
-            values = sigmoid(z) if layer.activation == "sigmoid" else np.maximum(z, 0)
-        sums, head = values @ last.weights.T + last.bias, self.record.head
-        # A risk neuron's tolerance is in its bias.
-        return np.asarray(sums * head.signs if isinstance(head, RiskHead) else head.logits(sums))
+    def _logits(self, values: Indices) -> Indices:
+        record, form, head = self.record, self.form, self.record.head
+        features = _features(record.values, form.inputs, values)
+        if not record.pools:
+            sums = _forward(form.layers, features)
+            # A risk neuron's tolerance is in its bias.
+            return np.asarray(
+                sums * head.signs if isinstance(head, RiskHead) else head.logits(sums)
+            )
+        layout, items, keys, left = Layout(record), [], [], form.layers
+        for own in (each.items for each in record.seen_lists):
+            present, wholes = own.present(values), [form.inputs[place] for place in own.fields]
+            fields = own.of(values)[present]
+            items.append((present, _features(record.fields_of(own), wholes, fields)))
+        flags = [pick.permitted(values, self.for_each) for pick, _ in picks_of(head)]
+        features = layout.row(features, items, flags)
+        for number, each in enumerate(record.seen_lists):
+            layers, left = left[: len(each.layers)], left[len(each.layers) :]
+            keys.append(layout.keys(features, number, partial(_forward, layers)))
+        sums, start = (
+            _forward(left, layout.pooled(features, keys, record.summed)),
+            len(layout.others),
+        )
+        steps = np.repeat([query.step for query in form.queries], record.key).astype(np.int64)
+        sums[:, start:] = divide(sums[:, start:], steps)
+        return np.asarray(layout.logits(features, keys, sums, _BARRED))
 
-    def _scores(self, logits: Indices, activation: str) -> Indices:
-        last = self.form.layers[-1]
+    def _scores(self, logits: Indices, activation: str, divisor: int) -> Indices:
         if activation == "softmax":
-            powers = decay((logits.max(axis=1, keepdims=True) - logits) // last.divisor)
+            powers = decay((logits.max(axis=1, keepdims=True) - logits) // divisor)
             return np.asarray(powers * ONE // powers.sum(axis=1, keepdims=True))
-        z = divide(logits, last.divisor)
+        z = divide(logits, divisor)
         return sigmoid(z) if activation == "sigmoid" else z
+
+
+def _features(specs: Sequence[Input], wholes: Sequence[QuantizedInput], known: Indices) -> Indices:
+    columns = [known[:, :0]]
+    for place, (spec, whole) in enumerate(zip(specs, wholes, strict=True)):
+        if not spec.width:
+            continue
+        raw = known[:, [place]]
+        present, held = (raw > ABSENT) | (not spec.optional), np.clip(raw, whole.min, whole.max)
+        level = (held - whole.min) // whole.step - whole.centre
+        columns.append(raw == np.arange(len(spec.values)) if spec.values else level * present)
+        if spec.optional:
+            columns.append(np.where(present, 1, -1))
+        columns.append(np.where(held >= np.array(whole.steps), 1, -1) * present)
+    return np.hstack(columns).astype(np.int64)
+
+
+def _forward(layers: Sequence[QuantizedLayer], values: Indices) -> Indices:
+    """It ends in the last sums, or in keys."""
+    for depth, layer in enumerate(layers, 1):
+        values = values @ layer.weights.T + layer.bias
+        if layer.activation == "relu":
+            values = np.maximum(values, 0) // layer.divisor
+        elif depth < len(layers):
+            values = sigmoid(divide(values, layer.divisor))
+    return values

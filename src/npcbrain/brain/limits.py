@@ -9,6 +9,7 @@ MAX_TASK_BYTES = 1 << 20
 MAX_BRAIN_BYTES = 1 << 26
 MAX_COLUMNS = 1024
 MAX_CATEGORIES = 256  # values of one input; also actions, buttons or axes of one task
+MAX_ITEMS = 128  # of one list
 MAX_NAME_LENGTH = 200
 MAX_WEIGHTS = 1_000_000
 MAX_LAYERS = 64

@@ -93,7 +93,7 @@ class Recall:
         delta: bool = False,
     ) -> None:
         self.memory, self.clock, self.delta = memory, clock, delta
-        self.required = [index for index, spec in enumerate(inputs) if not spec.optional]
+        self.required = [n for n, x in enumerate(inputs) if not x.optional and x.item is None]
         self.slots, self.timing = Slots(inputs, memory, clock, stamped=False), Timing()
         phases = {spec.text: index for index, spec in enumerate(memory) if spec.op == "phase"}
         # Each memory that repeats a phase a moment later, and that phase.

@@ -6,12 +6,15 @@ an export's own rounding is judged.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from functools import partial
+
 import numpy as np
 
 from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.fields import Doubles, Floats, float32
 from npcbrain.brain.heads import sections
-from npcbrain.brain.record import Activation, Record
+from npcbrain.brain.record import Activation, Layer, Record
 
 MIXED: dict[str, Activation] = {"actions": "softmax", "buttons": "sigmoid", "axes": "linear"}
 
@@ -34,16 +37,19 @@ def activate(sums: Doubles, activation: Activation, alpha: float = 1.0) -> Doubl
     return sums
 
 
+def _doubles(layers: Iterable[Layer]) -> list[tuple[Doubles, Doubles]]:
+    arrays = (layer.arrays() for layer in layers)
+    return [(weights.astype(np.float64), bias.astype(np.float64)) for weights, bias in arrays]
+
+
 class Network:
     def __init__(self, record: Record) -> None:
         self.record, self.encoder = record, Encoder(record)
         self.head, self.sections, self.names = record.head, sections(record.head), record.head.names
         self.activations = [layer.activation for layer in record.layers]
         self.alphas = [float32(layer.alpha or 1.0) for layer in record.layers]
-        self.layers: list[tuple[Doubles, Doubles]] = [
-            (weights.astype(np.float64), bias.astype(np.float64))
-            for weights, bias in (layer.arrays() for layer in record.layers)
-        ]
+        self.layers = _doubles(record.layers)
+        self.item_layers = [_doubles(each.layers) for each in record.seen_lists]
 
     def logits(self, states: Floats) -> Doubles:
         """[rows, state], none broken → [rows, outputs], before the last activation."""
@@ -53,10 +59,24 @@ class Network:
         """The same from the features. With no layers, all are 0."""
         if not self.layers:
             return np.zeros((*values.shape[:-1], len(self.head.outputs)))
+        if not (layout := self.encoder.layout):
+            return self.head.logits(self.sums(values))
+        keys = [layout.keys(values, n, partial(self.key, n)) for n in range(len(layout.lists))]
+        sums = self.sums(layout.pooled(values, keys, self.record.summed))
+        return np.asarray(layout.logits(values, keys, sums))
+
+    def key(self, number: int, values: Doubles) -> Doubles:
+        """Of the items of one list."""
+        for weights, bias in self.item_layers[number]:
+            values = activate(values @ weights.T + bias, "relu")
+        return values
+
+    def sums(self, values: Doubles) -> Doubles:
+        """Of the last layer."""
         for depth, (weights, bias) in enumerate(self.layers[:-1]):
             values = self.activate(depth, values @ weights.T + bias)
         weights, bias = self.layers[-1]
-        return self.head.logits(values @ weights.T + bias)
+        return np.asarray(values @ weights.T + bias)
 
     def activate(self, depth: int, sums: Doubles) -> Doubles:
         return activate(sums, self.activations[depth], self.alphas[depth])

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.expressions.intervals import value_range
-from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.expressions.tree import REDUCTIONS, Node
 from npcbrain.brain.fields import FLOAT32_MAX, float32
 from npcbrain.brain.heads import Head, result_names
 from npcbrain.brain.inputs import NEVER, Input, Memory
@@ -65,6 +65,12 @@ def tree_range(node: Node, state: list[Range]) -> Range:
         return float32(node.value), float32(node.value)
     if node.op == "flag":
         return 0.0, 1.0
+    if node.items:
+        ends = [*tree_range(node.args[1], state), REDUCTIONS[node.op]]
+        times: float = node.items.max if node.op == "sum" else 1
+        # Each addition may round up.
+        times *= 1 if all(end % 1 == 0 for end in ends) else 1 + times * _ROUNDING
+        return _finite(min(ends) * times, max(ends) * times)
     if node.op == "if":
         lows, highs = zip(*(tree_range(arg, state) for arg in node.args[1:]), strict=True)
         return min(lows), max(highs)

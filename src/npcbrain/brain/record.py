@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.expressions.tree import Node, Rule, places_in
+from npcbrain.brain.expressions.tree import Node, Rule, all_of, constant, places_in
 from npcbrain.brain.fields import Extended, Floats, Name, Number, Part, require_distinct, shortest
 from npcbrain.brain.guards import Guard
 from npcbrain.brain.heads import (
@@ -24,9 +24,11 @@ from npcbrain.brain.heads import (
     SingleHead,
     axes_of,
     output_rules,
+    picks_of,
     result_names,
 )
 from npcbrain.brain.inputs import Derived, Input, Memory
+from npcbrain.brain.items import Items
 from npcbrain.brain.limits import (
     MAX_ALWAYS,
     MAX_COLUMNS,
@@ -104,6 +106,27 @@ class Layer(Part):
         return len(self.weights[0])
 
 
+class ItemList(Part):
+    """Its `layers` make a key of each item; see `pooling.py`."""
+
+    items: Items
+    layers: tuple[Layer, ...] = Field(default=(), max_length=MAX_LAYERS)
+
+
+def with_all_items(inputs: Sequence[Input], lists: Sequence[Items]) -> tuple[Input, ...]:
+    """The fields of each list's first item stand for those of all its items."""
+    found = [spec for spec in inputs if spec.item is None]
+    fields = [spec for spec in inputs if spec.item == 0]
+    for items in lists:
+        name, own, fields = found[items.length].name, fields[: items.size], fields[items.size :]
+        found += [
+            spec.model_copy(update={"name": f"{name}.{n}{spec.name[len(name) + 2 :]}", "item": n})
+            for n in range(items.max)
+            for spec in own
+        ]
+    return tuple(found)
+
+
 class Learning(Part):
     """The net's own rule for one step on one example. `learning.py` defines each."""
 
@@ -163,7 +186,7 @@ class TableLayout(Extended):
 class Record(Extended):
     later = (
         *("memory", "clock", "derived", "always"),
-        *("sample", "delta", "constants", "rows", "guards", "stamped"),
+        *("sample", "delta", "constants", "rows", "guards", "stamped", "lists", "summed"),
     )
 
     format: Literal["npcbrain"] = "npcbrain"
@@ -171,6 +194,8 @@ class Record(Extended):
     name: Name
     model: Name  # bpn, mlp, competitive, risk or table; for people: decisions never depend on it
     inputs: tuple[Input, ...] = Field(min_length=1, max_length=MAX_COLUMNS)
+    lists: tuple[ItemList, ...] = ()
+    summed: int = Field(default=0, ge=0)  # the last units of a key, which are pooled by their sum
     memory: tuple[Memory, ...] = Field(default=(), max_length=MAX_COLUMNS)
     clock: int | None = Field(default=None, ge=0)  # the input that tells the time
     delta: bool = False  # The clock tells the time since the last decision.
@@ -191,6 +216,35 @@ class Record(Extended):
     # How it was trained, so that it can be trained again. Decisions never depend on it.
     settings: dict[str, Any] = Field(default_factory=dict)
     layers: tuple[Layer, ...] = Field(max_length=MAX_LAYERS)  # none where the rows say it all
+
+    @model_validator(mode="before")
+    @classmethod
+    def _repeat_fields(cls, given: Any) -> Any:
+        """A file holds only the first item."""
+        if not (isinstance(given, dict) and given.get("lists")):
+            return given
+        try:
+            inputs = [Input.model_validate(spec) for spec in given["inputs"]]
+            lists = [ItemList.model_validate(each) for each in given["lists"]]
+            inputs = [*with_all_items(inputs, [each.items for each in lists])]
+        except (LookupError, TypeError):
+            raise ValueError("the lists do not fit the inputs") from None
+        return given | {"inputs": inputs, "lists": lists}
+
+    @model_validator(mode="after")
+    def _check_lists(self) -> Record:
+        at, known = len(self.given), [each.items for each in self.lists]
+        for items in known:
+            own = self.inputs[items.length]
+            if (items.first, own.max, own.net) != (at, items.max, False) or own.optional:
+                raise ValueError("the lists do not fit the inputs")
+            at = items.room.stop
+        trees = self.trees if known or picks_of(self.head) else []
+        used = [node.items for tree in trees for node in tree.walk() if node.items]
+        used += [pick.of for pick, _ in picks_of(self.head)]
+        if at != len(self.inputs) or not set(used) <= set(known) or self.head.field == "picks":
+            raise ValueError("it reads a list that it does not have")
+        return self
 
     @model_validator(mode="after")
     def _check_names(self) -> Record:
@@ -223,6 +277,7 @@ class Record(Extended):
         size = len(self.state)
         for part in (*self.rules, *self.derived):
             check(part.text, [part.tree], size)  # type: ignore[attr-defined]
+        check("of a pick", self.pick_trees, size)
         for guard in self.guards:
             check(guard.when.text, [clamp.bound for clamp in guard.clamps], size)
         results = range(len(self.state), len(self.state) + len(result_names(self.head)))
@@ -245,12 +300,21 @@ class Record(Extended):
     @model_validator(mode="after")
     def _check_net(self) -> Record:
         if not self.layers:
-            if not self.rows or any(cell.is_open for cell in self.rows.cells):
+            if not self.rows or self.learns_picks or any(x.is_open for x in self.rows.cells):
                 raise ValueError("only a table that leaves nothing open can do without layers")
             return self
-        sizes = [sum(spec.width for spec in self.values), *(layer.units for layer in self.layers)]
-        if [*(layer.inputs for layer in self.layers), self.head.units] != sizes:
-            raise ValueError("the layers' sizes do not fit the inputs, each other or the head")
+        shared, key, units = sum(spec.width for spec in self.values), self.key, self.head.units
+        for pick, _ in picks_of(self.head):
+            units += (0 if pick.least else key) - pick.units
+        nets = [(shared + key * len(self.seen_lists), self.layers, units)]
+        for each in self.seen_lists:
+            width = sum(spec.width for spec in self.fields_of(each.items))
+            nets.append((width + shared, each.layers, key))
+            if key < max(self.summed, 1) or any(x.activation != "relu" for x in each.layers):
+                raise ValueError("each list needs layers of its own, and those are ReLU")
+        for inputs, layers, outputs in nets:
+            if [*(x.inputs for x in layers), outputs] != [inputs, *(x.units for x in layers)]:
+                raise ValueError("the layers' sizes do not fit the inputs, each other or the head")
         if self.weight_count > MAX_WEIGHTS:
             raise ValueError(f"it has more than {MAX_WEIGHTS:,} weights, which is the limit")
         *hidden, last = self.layers
@@ -264,9 +328,85 @@ class Record(Extended):
             or last.activation not in _LAST_ACTIVATIONS.get((self.head.kind, rule), ())
             or (hidden and (rule in ("winner", "glvq") or self.head.kind == "risk"))
             or (prototypes and rule != "glvq")
+            or (self.pools and (rule in ("winner", "glvq") or self.head.kind == "risk"))
         ):
             raise ValueError("the layers, the head and the learning rule do not go together")
         return self
+
+    @property
+    def given(self) -> tuple[Input, ...]:
+        """The inputs as a game names them, in which a list is one."""
+        return self.inputs[: self.lists[0].items.first] if self.lists else self.inputs
+
+    def fields_of(self, items: Items) -> list[Input]:
+        """As plain inputs, by their own names."""
+        start = len(f"{self.inputs[items.length].name}.0.")
+        own = (self.inputs[place] for place in items.fields)
+        return [spec.model_copy(update={"name": spec.name[start:], "item": None}) for spec in own]
+
+    def item_record(self, items: Items) -> Record:
+        """As much of a record as it takes to encode one item."""
+        return Record.model_construct(inputs=tuple(self.fields_of(items)))  # type: ignore[call-arg]
+
+    def there(self, states: Any) -> Any:
+        """Flags like `states`: all but the fields of the items that are not there."""
+        flags = np.ones(states.shape, bool)
+        for items in (each.items for each in self.lists):
+            flags[:, items.room] = items.present(states).repeat(items.size, axis=1)
+        return flags
+
+    def cleared(self, states: Floats) -> Floats:
+        """[rows, state] with 0 for each item that is not there, so that like states are equal."""
+        for each in self.lists:
+            states = each.items.cleared(states)
+        return states
+
+    @property
+    def seen_lists(self) -> list[ItemList]:
+        """The others are only for rules, and have no layers."""
+        return [x for x in self.lists if any(self.inputs[place].net for place in x.items.fields)]
+
+    @property
+    def pools(self) -> bool:
+        """Whether its net is more than its own layers, as `pooling.py` says."""
+        return bool(self.lists and (self.seen_lists or picks_of(self.head)))
+
+    @property
+    def key(self) -> int:
+        """The units that the net of a list gives for each item."""
+        return next((each.layers[-1].units for each in self.lists if each.layers), 0)
+
+    @property
+    def item_depth(self) -> int:
+        return max((len(each.layers) for each in self.lists), default=0)
+
+    @property
+    def learns_picks(self) -> bool:
+        return any(not pick.least for pick, _ in picks_of(self.head))
+
+    @property
+    def pick_trees(self) -> list[Node]:
+        """What the picks ask of each item, as reductions."""
+        trees = []
+        for pick, _ in picks_of(self.head):
+            holds = pick.requires.tree if pick.requires else all_of([])
+            key = pick.least.tree if pick.least else constant(0)
+            trees.append(Node(op="least", args=(holds, key), items=pick.of))
+        return trees
+
+    @property
+    def all_layers(self) -> tuple[Layer, ...]:
+        """Those of each list, and then its own."""
+        return (*(layer for each in self.lists for layer in each.layers), *self.layers)
+
+    def with_layers(self, layers: Sequence[Layer], depth: int | None = None) -> Record:
+        """The reverse of `all_layers`, unchecked. `depth` is that of each list's net, if new."""
+        left, lists = tuple(layers), []
+        for each in self.lists:
+            count = len(each.layers) if depth is None else depth if each in self.seen_lists else 0
+            lists.append(each.model_copy(update={"layers": left[:count]}))
+            left = left[count:]
+        return self.model_copy(update={"lists": tuple(lists), "layers": left})
 
     @property
     def state(self) -> tuple[Input, ...]:
@@ -295,7 +435,8 @@ class Record(Extended):
     def with_values(self, values: Sequence[Any]) -> Record:
         """With other ranges or encodings for `values`."""
         first, second = len(self.inputs), len(self.state)
-        parts = tuple(values[:first]), tuple(values[first:second]), tuple(values[second:])
+        inputs = with_all_items(values[:first], [each.items for each in self.lists])
+        parts = inputs, tuple(values[first:second]), tuple(values[second:])
         fields = zip(("inputs", "memory", "derived"), parts, strict=True)
         return self.model_copy(update=dict(fields))
 
@@ -315,7 +456,7 @@ class Record(Extended):
     def trees(self) -> list[Node]:
         """Of all its rules, derived values and memories."""
         trees = [rule.tree for rule in self.rules] + [spec.tree for spec in self.derived]
-        return trees + [arg for spec in self.memory for arg in spec.args]
+        return trees + self.pick_trees + [arg for spec in self.memory for arg in spec.args]
 
     @property
     def has_chances(self) -> bool:
@@ -345,14 +486,23 @@ class Record(Extended):
                 "train. `npcbrain import BRAIN --shrink` makes a ReLU net of it."
             )
 
+    def require_no_lists(self, doing: str) -> None:
+        if self.lists:
+            name = self.inputs[self.lists[0].items.length].name
+            raise UserError(f"{self.name} reads the list {name!r}, so it cannot {doing}.")
+
     @property
     def net(self) -> str:
-        """Its sizes, such as `4-8-4`."""
+        """Its sizes, such as `4-8-4`. Those of its lists' nets come first: `(6-16) 20-8-4`."""
         if not self.layers:
             return "none"
-        return "-".join(map(str, [self.layers[0].inputs, *(layer.units for layer in self.layers)]))
+        *lists, own = (
+            "-".join(map(str, [layers[0].inputs, *(layer.units for layer in layers)]))
+            for layers in (*(each.layers for each in self.seen_lists), self.layers)
+        )
+        return "".join(f"({sizes}) " for sizes in lists) + own
 
     @property
     def weight_count(self) -> int:
         """Weights and biases together."""
-        return sum(layer.units * (layer.inputs + 1) for layer in self.layers)
+        return sum(layer.units * (layer.inputs + 1) for layer in self.all_layers)

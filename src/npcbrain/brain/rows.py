@@ -18,7 +18,7 @@ from pydantic import Field, model_validator
 from npcbrain.brain.dice import SIDES
 from npcbrain.brain.expressions.tree import Holds, Node, Rule, all_of, as_function
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, Name, Number, Part, float32
-from npcbrain.brain.heads import Head, result_outputs
+from npcbrain.brain.heads import Head, Pick, result_outputs
 from npcbrain.brain.limits import MAX_ROWS, MAX_RULE_LENGTH
 
 Index = Annotated[int, Field(ge=0)]
@@ -156,9 +156,10 @@ def row_finder(table: Rows) -> Callable[[Sequence[float]], Iterator[int]]:
 def apply_rows(
     table: Rows, head: Head, fitting: Iterator[tuple[int, Flags]], allowed: Flags
 ) -> Ruling:
-    """`allowed` is [states, outputs]. A result with nothing allowed gets no row."""
+    """`allowed` is [states, outputs]. A result with nothing allowed gets no row, nor does a pick."""
     results = result_outputs(head)
     waiting = np.column_stack([allowed[:, own].any(axis=1) for _, own in results])
+    waiting &= [not isinstance(part, Pick) for part, _ in results]
     ruling = Ruling(
         np.full(waiting.shape, -1),
         allowed.copy(),

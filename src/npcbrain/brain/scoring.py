@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.brain.heads import Head, sections
+from npcbrain.brain.heads import Head, Pick, picks_of, sections
 
 Array = np.ndarray[Any, Any]
 Count = Annotated[int, Field(ge=0, le=1 << 53)]
@@ -33,6 +33,7 @@ class Score(BaseModel):
     buttons: dict[str, dict[str, int | float | None]] = {}
     axes: dict[str, dict[str, float | None]] = {}
     groups: dict[str, Score] = {}
+    picks: dict[str, Score] = {}  # of the rows in which the table picks an item
 
     @model_validator(mode="after")
     def _check(self) -> Score:
@@ -83,8 +84,11 @@ def score(brain: Brain, states: Floats, targets: Array) -> Score:
 
 
 def wrong_rows(head: Head, targets: Array, outputs: Array) -> Flags:
-    """[rows]: an action or a button differs. Axes do not count."""
-    return np.asarray(head.differences(targets, outputs).any(axis=1))
+    """[rows]: an action or a button differs. Axes do not count, nor does a pick that is empty."""
+    differs = head.differences(targets, outputs)
+    for _, section in picks_of(head):
+        differs[:, section.results] &= targets[:, section.results] >= 0
+    return np.asarray(differs.any(axis=1))
 
 
 def changed_rows(head: Head, targets: Array, follows: Flags) -> Flags:
@@ -120,6 +124,10 @@ def score_outputs(
             result.axes = dict(zip(names, map(_score_axis, wanted.T, given.T), strict=True))
             explained = [axis["r2"] for axis in result.axes.values() if axis["r2"] is not None]
             result.r2 = float(np.mean(explained)) if explained else None
+        elif isinstance(each.head, Pick):
+            right = (wanted == given)[wanted != each.head.fallback]
+            balanced.append(float(right.mean()) if len(right) else 1.0)
+            result.picks = result.picks | {each.name: Score(rows=len(right), accuracy=balanced[-1])}
         elif each.head.exclusive:
             confusion = confusion_matrix(wanted, given, len(names))
             balanced.append(_mean_recall(confusion))

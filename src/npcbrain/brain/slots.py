@@ -31,6 +31,8 @@ def _meanings(inputs: Sequence[Input], memory: Sequence[Memory]) -> list[str]:
     def spelled(node: Node) -> Any:
         if node.index is not None:
             return texts[node.index]
+        if node.items:
+            return [node.op, texts[node.items.length], *map(spelled, node.args)]
         return [node.op, *map(spelled, node.args)] if node.args else float(node.value or 0)
 
     for spec in memory:

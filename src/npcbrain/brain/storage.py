@@ -4,6 +4,7 @@ import json
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -67,7 +68,8 @@ def read_record(file: Path) -> Record:
 
 
 def write_record(record: Record, file: Path) -> None:
-    content = record.model_dump(exclude_none=True) | {"version": VERSION}
+    content: dict[str, Any] = record.model_dump(exclude_none=True) | {"version": VERSION}
+    content["inputs"] = [spec for spec in content["inputs"] if not spec.get("item")]
     text = json.dumps(content, indent=1, ensure_ascii=False)
     # A row of numbers takes one line. Strings hold no raw line break, so they never match.
     rows = re.compile(r"\[\n[-+0-9.e,\s]+\]")

@@ -75,8 +75,11 @@ def command(
         print(text)
 
 
-def _parse_state(brain: "Brain", pairs: list[str]) -> dict[str, str]:
-    state: dict[str, str] = {}
+def _parse_state(brain: "Brain", pairs: list[str]) -> dict[str, Any]:
+    from npcbrain.tasks.task import parse_yaml
+
+    lists = [brain.input_names[each.items.length] for each in brain.record.lists]
+    state: dict[str, Any] = {}
     for pair in pairs:
         if "=" not in pair:
             raise UserError(f"Write {pair!r} as NAME=VALUE, such as {brain.input_names[0]}=1.")
@@ -85,6 +88,9 @@ def _parse_state(brain: "Brain", pairs: list[str]) -> dict[str, str]:
         name = max(known, key=len) if known else pair.partition("=")[0]
         if name in state:
             raise UserError(f"The input {name!r} is given twice.")
+        if name in lists:
+            state[name] = parse_yaml(pair[len(name) + 1 :] or "[]", f"The list {name}")
+            continue
         state[name] = _without_unit(brain, name, pair[len(name) + 1 :])
         _refuse_unknown_value(brain, name, state[name])
     return state
@@ -94,7 +100,7 @@ def _with_no_past(brain: "Brain", state: dict[str, str]) -> dict[str, Any]:
     """The clock and the memories that are left out, as in a character's first moment."""
     from npcbrain.brain.fields import find_name
 
-    record, size = brain.record, len(brain.input_names)
+    record, size = brain.record, len(brain.record.inputs)
     places = {name: find_name(name, brain.state_names) for name in state}
     # A name that it does not have is left among the inputs, and refused there.
     given = {n: record.state[n].raw(state[name]) for name, n in places.items() if n and n >= size}
@@ -135,6 +141,9 @@ def _without_unit(brain: "Brain", name: str, text: str) -> str:
 
 def _describe(brain: "Brain", decision: "Decision") -> str:
     lines = [f"{group}: {action}" for group, action in decision.groups.items()]
+    lines += [
+        f"{name}: {'none' if item is None else item}" for name, item in decision.picks.items()
+    ]
     if decision.buttons:
         down = [name for name, pressed in decision.buttons.items() if pressed]
         lines.append(f"buttons: {', '.join(down) or 'none'}")
@@ -150,7 +159,7 @@ def _describe(brain: "Brain", decision: "Decision") -> str:
     if table := brain.record.rows:
         turns = [table.rows[index] for index in sorted(set(made.rows[0].tolist()) - {-1})]
         lines += [f"row: {table.place(row)}" for row in turns] or ["row: none"]
-    scores = zip(decision.scores.items(), made.chances[0], strict=True)
+    scores = zip(zip(brain.output_names, made.scores[0], strict=True), made.chances[0], strict=True)
     if drawn := [f"{name} {100 * x:.4g}%" for (name, x), chance in scores if chance and x < 1]:
         lines.append(f"drawn from: {', '.join(drawn)}")
     if not table or made.open.any():

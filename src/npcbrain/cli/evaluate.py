@@ -152,6 +152,8 @@ def _on_table(
         for key in ("rows", "accuracy", "balanced_accuracy", "r2"):
             if part.get(key) is not None:
                 print(f"{name} {key}: {_cell(part[key])}".lstrip())
+    for name, own in score.picks.items():
+        print(f"{name}: {own.text(False)} of {own.rows:,} picks")
     for group, own in score.choices.items():
         owner = f" of {group}" if group else ""
         print(f"confusion{owner} (a row per action in the table, a column per action taken):")

@@ -26,7 +26,7 @@ def command(
     """Play a game, and save each decision as a row of a table."""
     from npcbrain import Brain
     from npcbrain.cli.common import shell_path
-    from npcbrain.envs.recording import write_recording
+    from npcbrain.envs.recording import outline_of, write_recording
 
     if out.suffix.lower() not in (".csv", ".txt") or out.is_dir():
         raise UserError(f"A recording is a CSV file. Give --out a name such as {out.stem}.csv.")
@@ -34,8 +34,8 @@ def command(
         raise UserError(f"{out} exists. Name another file, or add --force to replace it.")
     loaded = Brain.load(brain) if brain else None
     game, result = played(env, loaded, episodes, seed, kwargs, salvage=True)
-    owner = loaded.record if loaded else game
-    task, warnings = write_recording(out, owner.inputs, owner.head, result)
+    owner = loaded.record if loaded else outline_of(game)
+    task, warnings = write_recording(out, owner, result, game.picks)
     for warning in warnings:
         note(f"warning: {warning}")
     if result.fault:

@@ -13,6 +13,7 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.errors import listing
 from npcbrain.brain.heads import RiskHead, result_outputs
+from npcbrain.brain.lists import described, value_text
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import LATEST
 from npcbrain.cli.common import shell_path, shell_word
@@ -74,7 +75,11 @@ def _next_steps(run: Run) -> list[str]:
     if isinstance(result, Played):
         evaluate = f"npcbrain evaluate {brain} --env {shell_word(result.env or '')}"
         return [evaluate, f"{export} --learn" if result.levels else export, look]
-    state = " ".join(shell_word(f"{spec.name}={spec.display(spec.min)}") for spec in record.inputs)
+    lists = [each.items.length for each in record.lists]
+    least = [1 if place in lists else spec.min for place, spec in enumerate(record.inputs)]
+    state = " ".join(
+        shell_word(f"{k}={value_text(v)}") for k, v in described(record, least).items()
+    )
     if len(state) > 80 and not record.rows and result.sources.sha256:
         state = f"--table {shell_path(list(result.sources.sha256)[-1])}"
     if not record.layers:
@@ -154,6 +159,7 @@ def _of_net(result: Fitted, record: Record) -> tuple[str, Lines]:
     if result.search:
         train = record.settings["train"]
         picked = f"weight decay {train['weight_decay']:g}, l1 {train['l1']:g}"
+        picked += ", sums of items too" if record.summed else ""
         lines.append(("picked", f"{result.net}, {picked}, of {len(result.search)} tried"))
         if train["keep"]:
             names = dict.fromkeys(record.values[index].original for index in train["keep"])
@@ -178,6 +184,9 @@ def _scores(result: Fitted) -> Lines:
     lines = [("training", trained)]
     if validation:
         groups = [f"{name}: {own.text()}" for name, own in validation.groups.items()]
+        groups += [
+            f"{name}: {x.text(False)} of {x.rows:,} picks" for name, x in validation.picks.items()
+        ]
         after = "; the brain then learned from all rows" if result.retrained else ""
         lines += _under("validation", [validation.text(), *groups, f"({result.split}{after})"])
     names = {

@@ -149,6 +149,8 @@ class BlindPlay:
     def words(self, cell: OpenCell, value: float) -> str:
         (name, head, _, _), table = self.parts[cell.result], self.rules.record.rows
         taken = head.names[int(value)] if head.exclusive else f"{value:g}"
+        if head.field == "picks":
+            return f"the first item as {name}"
         if not table:
             return f"{name} {taken}"
         place = f"in line {table.rows[cell.row].line}" if cell.row >= 0 else "where no row fits"
@@ -232,6 +234,8 @@ class BlindPlay:
 
 def _options(result: Section) -> list[float]:
     """The first is for standing still."""
+    if result.head.field == "picks":  # Always the first item that it may take.
+        return [0]
     if result.head.discrete:
         return list(range(result.head.units if result.head.exclusive else 2))
     axis: Any = result.head.outputs[0]

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Flags, Floats
+from npcbrain.brain.inputs import Input
+from npcbrain.brain.items import Items
 from npcbrain.envs.spaces import Controls, Observations
 
 LONGEST_EPISODE = 10_000  # steps, where the game sets no limit
@@ -30,7 +33,8 @@ class Step(NamedTuple):
 
 class Game:
     """`inputs` and `head` describe it as a brain's do. Its metadata may give `input_names`,
-    `optional_inputs` and `action_names`."""
+    `optional_inputs` and `action_names`; and `field_names` by list, and `picks`: for each key of
+    an action that is an item's index, the name of its list."""
 
     restarts = True  # A reset begins an episode in each copy.
     threshold: float | None = None  # the mean reward at which it counts as solved
@@ -47,9 +51,11 @@ class Game:
         self.on_steps: Callable[[int], object] = lambda steps: None  # told of those of `play`
         self.seen = Observations(spaces[0])
         self.controls = Controls(spaces[1], metadata.get("action_names"))
-        self.head = self.controls.head
+        self.picks: Mapping[str, str] = metadata.get("picks", {})
+        self.head = self.controls.named if self.picks else self.controls.head
         names = metadata.get("input_names") or [""] * len(self.seen.inputs)
-        names = [name or f"x{number}" for number, name in enumerate(names)]
+        usual = self.seen.names if self.seen.lists else (f"x{n}" for n in range(len(names)))
+        names = [name or own for name, own in zip_longest(names, usual)]
         if not len(names) == len(set(names)) == len(self.seen.inputs):
             raise UserError(f"{name} needs {len(self.seen.inputs)} different `input_names`.")
         optional = metadata.get("optional_inputs", ())
@@ -57,7 +63,20 @@ class Game:
             spec.model_copy(update={"name": name, "optional": name in optional})
             for spec, name in zip(self.seen.inputs, names, strict=True)
         )
+        self.fields: dict[Items, list[Input]] = {}
+        for items, item in self.seen.lists.items():
+            owner = names[items.length]
+            called = metadata.get("field_names", {}).get(owner) or item.names
+            if not len(called) == len(set(called)) == items.size:
+                raise UserError(f"{name} needs {items.size} different `field_names` for {owner}.")
+            self.fields[items] = [
+                spec.model_copy(update={"name": own, "optional": f"{owner}.{own}" in optional})
+                for spec, own in zip(item.inputs, called, strict=True)
+            ]
         self._observes_mask = any(keys[:1] == ("action_mask",) for keys, _ in self.seen.parts)
+
+    def list_at(self, column: int) -> Items | None:
+        return next((items for items in self.fields if items.length == column), None)
 
     def filled(self, episodes: int) -> int:
         """As many as can be played in the time of these."""

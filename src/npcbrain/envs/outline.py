@@ -5,23 +5,46 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count, pairwise
 from typing import Any
 
 from gymnasium import spaces
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.expressions.tree import Node
-from npcbrain.brain.heads import Action, Axis, Head, result_sections, sections
+from npcbrain.brain.fields import find_name, fold
+from npcbrain.brain.heads import Action, Axis, Head, Section, result_sections, sections
 from npcbrain.brain.inputs import Derived, Input
+from npcbrain.brain.items import Items
 from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS
-from npcbrain.brain.record import Activation, Layer, Learning, Record, TableLayout
+from npcbrain.brain.pooling import Layout, Pooling
+from npcbrain.brain.record import (
+    Activation,
+    ItemList,
+    Layer,
+    Learning,
+    Record,
+    TableLayout,
+    with_all_items,
+)
 from npcbrain.envs.game import Game
 from npcbrain.envs.spaces import axis_between, simplest_head
 from npcbrain.envs.wiring import GAME_INPUTS, Wiring, matched, misfit
 from npcbrain.tasks.dataset import Dataset, is_designed, load_dataset
 from npcbrain.tasks.derived import with_rules
+from npcbrain.tasks.lists import first_field, items_at, length_input, picks_for
 from npcbrain.tasks.outputs import buttons_of, choice_of, find_output, group_entry
-from npcbrain.tasks.task import Task, TaskAction, TaskAxis, TaskButton, TaskGroup, TaskInput
+from npcbrain.tasks.task import (
+    Task,
+    TaskAction,
+    TaskAxis,
+    TaskButton,
+    TaskGroup,
+    TaskInput,
+    TaskPick,
+)
+
+_USUAL_MAX = 32  # of a list, where neither the task nor a pick says it
 
 
 def outline(task: Task, game: Game) -> Record:
@@ -31,14 +54,17 @@ def outline(task: Task, game: Game) -> Record:
             f"In {task.origin}, `memory: auto` and `lag` need a recording. In play, name what to "
             "remember under `derived`, such as prev(x0)."
         )
-    inputs, head = _named_inputs(task, game), _named_head(task, game)
+    task = _with_picks_of(game, task)
+    inputs, lists = _named_inputs(task, game)
+    head = _named_head(task, game, {inputs[items.length].name: items for items in lists})
     clock = None
     if task.clock:
         clock = find_output(task, "clock", task.clock, [spec.name for spec in inputs])
         inputs[clock] = inputs[clock].model_copy(update={"net": False})
     record = Record.model_construct(  # type: ignore[call-arg]
         name=task.name,
-        inputs=tuple(inputs),
+        inputs=with_all_items(inputs, lists),
+        lists=tuple(ItemList(items=items) for items in lists),
         clock=clock,
         delta=task.delta,
         head=head,
@@ -48,7 +74,7 @@ def outline(task: Task, game: Game) -> Record:
     )
     _for_game(record, game)  # A misfit is told before a rule trips over it.
     record = _for_game(with_rules(task, record), game)
-    if not any(spec.width for spec in record.values):
+    if not any(spec.net for spec in record.values):
         raise UserError(f"In {task.origin}, the net sees nothing. Take `net: false` off an input.")
     return record
 
@@ -59,12 +85,17 @@ def table_in(task: Task, game: Game) -> Dataset | None:
         return None
     # The table is read under a task that names every input and output of the game.
     fields: dict[str, Any] = {"inputs": {}, "groups": {}}
-    for spec in _named_inputs(task, game):
-        given = {"type", "values", "optional", "net"}
-        if spec.declared and spec.type in ("int", "float"):
-            given |= {"min", "max"}
-        fields["inputs"][spec.name] = TaskInput(**spec.model_dump(include=given))
-    for name, part, _, _ in sections(_named_head(task, game)):
+    task = _with_picks_of(game, task)
+    inputs, lists = _named_inputs(task, game)
+    record = Record.model_construct(inputs=with_all_items(inputs, lists))  # type: ignore[call-arg]
+    fields["inputs"] = {spec.name: _entry(spec) for spec in inputs if spec.item is None}
+    named = {inputs[items.length].name: items for items in lists}
+    for name, items in named.items():
+        own = {spec.name: _entry(spec) for spec in record.fields_of(items)}
+        fields["inputs"][name] = TaskInput(type="list", max=items.max, of=own)
+    for name, part, _, _ in sections(_named_head(task, game, named)):
+        if part.field == "picks":
+            continue
         if part.exclusive:
             entry = group_entry(task, name)
             actions = entry.actions or dict.fromkeys(part.names, TaskAction())
@@ -81,34 +112,100 @@ def table_in(task: Task, game: Game) -> Dataset | None:
     return replace(dataset, record=_for_game(dataset.record, game))
 
 
+def _entry(spec: Input) -> TaskInput:
+    ends = {"min", "max"} if spec.declared and spec.type in ("int", "float") else set()
+    return TaskInput(**spec.model_dump(include={"type", "values", "optional", "net", *ends}))
+
+
+def _with_picks_of(game: Game, task: Task) -> Task:
+    """Those that the game itself declares, unless the task does."""
+    picks = task.picks or {name: TaskPick(of=owner) for name, owner in game.picks.items()}
+    return task.model_copy(update={"picks": picks})
+
+
 def _for_game(record: Record, game: Game) -> Record:
     record = record.model_copy(update={"settings": {GAME_INPUTS: len(game.inputs)}})
     return _with_large_categories(record, game, Wiring(record, game, "The task").columns)
 
 
-def with_zero_net(record: Record, hidden: Sequence[int], activation: Activation) -> Record:
+def with_zero_net(
+    record: Record, hidden: Sequence[int], activation: Activation, pooling: Pooling | None = None
+) -> Record:
     """An outline with the last activation and the learning rule that suit its head."""
-    sizes = [sum(spec.width for spec in record.values), *hidden]
+
+    def zeros(sizes: Sequence[int], activations: Sequence[Activation]) -> list[Layer]:
+        return [
+            Layer.model_construct(
+                weights=((0.0,) * inputs,) * units, bias=(0.0,) * units, activation=a
+            )
+            for (inputs, units), a in zip(pairwise(sizes), activations, strict=False)
+        ]
+
+    pooling = pooling or Pooling(Layout(record), (1,), 0)
+    items = [x for sizes in pooling.item_sizes for x in zeros(sizes, ["relu"] * len(sizes))]
     last: Activation = getattr(record.head, "activation", "mixed")
-    shapes = zip([*hidden, record.head.units], sizes, [*[activation] * len(hidden), last])  # noqa: B905
-    layers = tuple(
-        Layer.model_construct(weights=((0.0,) * inputs,) * units, bias=(0.0,) * units, activation=a)
-        for units, inputs, a in shapes
-    )
+    sizes = [pooling.ends[0], *hidden, pooling.ends[1]]
+    layers = items + zeros(sizes, [*[activation] * len(hidden), last])
+    record = record.with_layers(layers, len(pooling.hidden))
     learning = Learning(rule="cross_entropy" if record.head.discrete else "squared", rate=0.01)
-    return record.model_copy(update={"layers": layers, "learning": learning, "model": "mlp"})
+    return record.model_copy(
+        update={"summed": pooling.summed, "learning": learning, "model": "mlp"}
+    )
 
 
-def _named_inputs(task: Task, game: Game) -> list[Input]:
-    if not task.inputs:
-        return list(game.inputs)
-    places = matched(list(task.inputs), [spec.name for spec in game.inputs])
-    if places is None:
-        raise misfit("The task", game, "inputs", list(task.inputs), [s.name for s in game.inputs])
-    return [
-        _input(task, name, entry, game.inputs[place])
-        for (name, entry), place in zip(task.inputs.items(), places, strict=True)
-    ]
+def _named_inputs(task: Task, game: Game) -> tuple[list[Input], list[Items]]:
+    """With the fields of each list's first item after the others."""
+    pairs = _named(task, game, task.inputs, game.inputs, "inputs")
+    inputs, lists = [spec for spec, _ in pairs], list[Items]()
+    for place, (spec, column) in enumerate(pairs):
+        if not (theirs := game.list_at(column)):
+            continue
+        entry = task.inputs.get(spec.name, TaskInput())
+        fields = _named(task, game, entry.of, game.fields[theirs], f"fields of {spec.name}")
+        # A game's action for a pick tells how many items it has at most.
+        counts = [
+            sum(name.isdecimal() for name in part.head.names)
+            for name, part in _picked(task, game).items()
+            if fold(task.picks[name].of) == fold(spec.name)
+        ]
+        spare = (MAX_COLUMNS - len(pairs)) // len(game.fields) // len(fields)
+        most = int(entry.max or min(counts, default=min(_USUAL_MAX, spare)))
+        first = lists[-1].room.stop if lists else len(pairs)
+        lists.append(items_at(task, spec.name, place, first, len(fields), most))
+        inputs[place] = length_input(spec.name, most)
+        inputs += [first_field(spec.name, own.name, own, entry.net) for own, _ in fields]
+    return inputs, lists
+
+
+def _named(
+    task: Task, game: Game, entries: dict[str, TaskInput], theirs: Sequence[Input], what: str
+) -> list[tuple[Input, int]]:
+    """Each with its place among the game's."""
+    if not entries:
+        return list(zip(theirs, count()))
+    if (places := matched(list(entries), [spec.name for spec in theirs])) is None:
+        raise misfit("The task", game, what, list(entries), [spec.name for spec in theirs])
+    found = []
+    for (name, entry), place in zip(entries.items(), places, strict=True):
+        if entry.type == "list" and not game.list_at(place):
+            raise UserError(
+                f"In {task.origin}, {name!r} is a list, but is no Sequence in the game."
+            )
+        plain = TaskInput() if entry.type == "list" else entry
+        found.append((_input(task, name, plain, theirs[place]), place))
+    return found
+
+
+def _picked(task: Task, game: Game) -> dict[str, Section]:
+    """The game's set of actions for each pick: that of its name, or else one of the last."""
+    sets = [each for each in result_sections(game.head) if each.head.exclusive]
+    names = [each.name for each in sets]
+    if len(task.picks) > len(sets):
+        raise misfit("The task", game, "picks", list(task.picks), names)
+    places = [find_name(name, names) for name in task.picks]
+    ordered = range(len(sets) - len(places), len(sets))
+    chosen: Any = ordered if None in places else places
+    return {name: sets[place] for name, place in zip(task.picks, chosen, strict=True)}
 
 
 def _input(task: Task, name: str, entry: TaskInput, spec: Input) -> Input:
@@ -132,11 +229,11 @@ def _input(task: Task, name: str, entry: TaskInput, spec: Input) -> Input:
     return Input(min=low, max=high, **fields)
 
 
-def _named_head(task: Task, game: Game) -> Head:
+def _named_head(task: Task, game: Game, lists: dict[str, Items]) -> Head:
     """The game's outputs of each kind stay, unless the task names that kind or all of them."""
     groups = ["action", *task.groups] if task.actions else [*task.groups]
     named = {"actions": groups, "buttons": [*task.buttons], "axes": [*task.axes]}
-    theirs = result_sections(game.head)
+    theirs = [x for x in result_sections(game.head) if x not in _picked(task, game).values()]
     is_whole = sum(map(len, named.values())) >= len(theirs)
 
     def paired(field: str, stand_in: Sequence[Any]) -> list[tuple[str, Sequence[Any]]]:
@@ -150,10 +247,12 @@ def _named_head(task: Task, game: Game) -> Head:
     sets: list[Any] = []
     for name, actions in paired("actions", [Action(name="0"), Action(name="1")]):
         names = [*group_entry(task, name).actions] or [action.name for action in actions]
-        sets.append(choice_of(task, name, names, [], len(theirs) > 1))
+        sets.append(choice_of(task, name, names, [], len(theirs) > 1 or bool(task.picks)))
     pressed = [name for name, _ in paired("buttons", ())]
     axes = [_axis(task, name, axis) for name, (axis,) in paired("axes", [axis_between("x", -1, 1)])]
-    return simplest_head(sets, buttons_of(task, pressed).buttons if pressed else (), axes)
+    return simplest_head(
+        sets, buttons_of(task, pressed).buttons if pressed else (), axes, picks_for(task, lists)
+    )
 
 
 def _axis(task: Task, name: str, theirs: Axis) -> Axis:
@@ -171,10 +270,10 @@ def _with_large_categories(record: Record, game: Game, columns: list[int]) -> Re
     numbered = [
         isinstance(part, spaces.Discrete)
         for _, part in game.seen.parts
-        for _ in range(math.prod(part.shape))
+        for _ in range(math.prod(part.shape or ()))
     ]
     inputs, derived = list(record.inputs), list(record.derived)
-    for place, (spec, column) in enumerate(zip(record.inputs, columns, strict=True)):
+    for place, (spec, column) in enumerate(zip(record.given, columns, strict=False)):
         large = MAX_CATEGORIES <= spec.max - spec.min < MAX_COLUMNS
         if not (numbered[column] and large and spec.net):
             continue

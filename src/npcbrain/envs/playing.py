@@ -136,7 +136,8 @@ class Episodes:
         shares: dict[str, float] = {}
         axes: dict[str, float] = {}
         for _, part, own, _ in sections(head):
-            (shares if part.discrete else axes).update(zip(head.names[own], means[own]))  # noqa: B905
+            if part.field != "picks":
+                (shares if part.discrete else axes).update(zip(head.names[own], means[own]))  # noqa: B905
         # A switch is a change of an action or button, or of an axis by a tenth of its range.
         results = head.typed(self.results)
         moved = head.differences(results[1:], results[:-1], 0.1)[np.diff(self.numbers) == 0]
@@ -178,7 +179,7 @@ def brain_player(game: Game, brain: Brain, seed: int, choose: Choice | None = No
 
     def decide(step: Step, numbers: Indices, needed: Flags) -> tuple[Floats, Doubles, Doubles]:
         states = characters.states(wiring.inputs(step.inputs), step.ended, seed + numbers, needed)
-        made = brain.decide_many(states, wiring.allowed(step.mask))
+        made = brain.decide_many(states, wiring.allowed(step.mask, states))
         results = characters.act(states, made, choose(made, numbers) if choose else None)
         return states, results, wiring.results(results)
 
@@ -186,8 +187,8 @@ def brain_player(game: Game, brain: Brain, seed: int, choose: Choice | None = No
 
 
 def may_sample(record: Record) -> bool:
-    """An axis is never drawn, and expectations are proved of the best choice alone."""
-    return record.head.discrete and not record.expectations
+    """An axis or a pick is never drawn, and expectations are proved of the best choice alone."""
+    return record.head.discrete and not (record.expectations or record.learns_picks)
 
 
 def with_sampling(brain: Brain, sample: bool) -> Brain:

@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.fields import Doubles, Flags, Floats, shortest
+from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, shortest
 from npcbrain.brain.heads import (
     Action,
     ActionsHead,
@@ -24,10 +24,12 @@ from npcbrain.brain.heads import (
     Group,
     Head,
     MixedHead,
+    Pick,
     sections,
 )
 from npcbrain.brain.inputs import Input, InputType
-from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS
+from npcbrain.brain.items import Items
+from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_ITEMS
 
 Keys = tuple[Any, ...]  # the way to a part of nested Dicts and Tuples
 _UNBOUNDED = 1e30  # environments write "no bound" as infinity, or as the largest float32
@@ -57,7 +59,10 @@ def _nested(space: Space[Any], parts: Mapping[Keys, Any], keys: Keys = ()) -> An
 
 
 class Observations:
-    """`inputs` are in the space's flattened order, and named for their place in it."""
+    """`inputs` are in the space's flattened order, and named for their place in it.
+
+    A `Sequence` is a list. A row has room for as many of its items as any brain takes.
+    """
 
     def __init__(self, space: Space[Any]) -> None:
         self.parts = list(_parts(space))
@@ -68,16 +73,51 @@ class Observations:
                 f"An observation has more than {MAX_COLUMNS:,} numbers, the limit. A brain takes "
                 "measurements such as distances, and no pictures."
             )
+        self.lists: dict[Items, Observations] = {}  # each with what one item is
+        place, first = 0, len(self.inputs)
+        for _, part in self.parts:
+            if isinstance(part, spaces.Sequence):
+                item = Observations(part.feature_space)
+                if item.lists:
+                    raise UserError(
+                        f"A brain cannot observe {part}: no field of an item is a list."
+                    )
+                items = Items(length=place, first=first, size=len(item.inputs), max=MAX_ITEMS)
+                self.lists[items], first = item, items.room.stop
+            place += math.prod(part.shape or ())
+        self.width = first
+
+    @property
+    def names(self) -> list[str]:
+        """With no number after a key that holds only one."""
+        own = [spec.name for spec in self.inputs]
+        return [x[:-2] if x.endswith("_0") and f"{x[:-2]}_1" not in own else x for x in own]
 
     def rows(self, observations: Sequence[Any]) -> Floats:
-        """[observations, inputs]"""
-        columns = []
+        """[observations, width]"""
+        columns, rooms, lists = [], list[Floats](), iter(self.lists.items())
         for keys, part in self.parts:
-            column = np.array(_column(observations, keys), np.float32)
-            if isinstance(part, spaces.Discrete) and part.n <= MAX_CATEGORIES:
-                column -= part.start  # A category goes by its index.
-            columns.append(column.reshape(len(observations), math.prod(part.shape)))
-        return columns[0] if len(columns) == 1 else np.hstack(columns)
+            given = _column(observations, keys)
+            if isinstance(part, spaces.Sequence):
+                items, item = next(lists)
+                lengths, fields = item.of_lists(given, part.stack)
+                given, rooms = lengths.tolist(), [*rooms, items.spread(lengths, fields)]
+            columns.append(_numbers(given, part))
+        return columns[0] if len(columns + rooms) == 1 else np.hstack(columns + rooms)
+
+    def of_lists(self, lists: Sequence[Any], stacked: bool) -> tuple[Indices, Floats]:
+        """Their lengths, and a row for each item. In a `stacked` one, each part is an array."""
+        if not stacked:
+            return np.array([*map(len, lists)]), self.rows([item for own in lists for item in own])
+        parts = [[_numbers(x, part) for x in _column(lists, keys)] for keys, part in self.parts]
+        return np.array([*map(len, parts[0])]), np.hstack([*map(np.concatenate, parts)])
+
+
+def _numbers(given: Any, space: Space[Any]) -> Floats:
+    column = np.array(given, np.float32)
+    if isinstance(space, spaces.Discrete) and space.n <= MAX_CATEGORIES:
+        column -= space.start  # A category goes by its index.
+    return column.reshape(len(given), math.prod(space.shape or ()))
 
 
 def _inputs(keys: Keys, space: Space[Any]) -> Iterator[Input]:
@@ -91,6 +131,9 @@ def _inputs(keys: Keys, space: Space[Any]) -> Iterator[Input]:
         else:
             yield Input(name=name, type="int", min=int(space.start), max=int(space.start) + top)
         return
+    if isinstance(space, spaces.Sequence):
+        yield Input(name=name, type="int", min=0, max=MAX_ITEMS, net=False)
+        return
     kind: InputType
     if isinstance(space, spaces.Box):
         kind = "float" if np.issubdtype(space.dtype, np.floating) else "int"
@@ -100,7 +143,9 @@ def _inputs(keys: Keys, space: Space[Any]) -> Iterator[Input]:
     elif isinstance(space, spaces.MultiBinary):
         kind, low, high = "bool", np.zeros(space.shape), np.ones(space.shape)
     else:
-        raise UserError(f"A brain cannot observe {space}: its size must be fixed.")
+        raise UserError(
+            f"A brain cannot observe {space}: its size must be fixed, or it must be a Sequence."
+        )
     for number, ends in enumerate(zip(map(float, low.flat), map(float, high.flat), strict=True)):
         bounded = max(map(abs, ends)) < _UNBOUNDED
         least, most = map(shortest, ends) if bounded else (0.0, 0.0)
@@ -147,6 +192,8 @@ class Controls:
                     actions = tuple(Action(name=str(each)) for each in own)
                     groups.append(Group(name=name, actions=actions, fallback=0))
         self.head = simplest_head(groups, buttons, axes)
+        # The same, in which even a lone set of actions keeps its name.
+        self.named = MixedHead(groups=tuple(groups), buttons=tuple(buttons), axes=tuple(axes))
         results = sections(self.head)[-1].results.stop
         if (self.head.units, results) != (sum(_outputs(p) for _, p in every), self.ends[-1]):
             raise UserError(f"The game's `action_names` do not fit its actions, {space}.")
@@ -238,9 +285,16 @@ def axis_between(name: str, low: float, high: float, rest: float | None = None) 
     return Axis(name=name, min=low, max=high, rest=rest, offset=middle, factor=half)
 
 
-def simplest_head(groups: Sequence[Group], buttons: Sequence[Button], axes: Sequence[Axis]) -> Head:
-    if len(groups) + bool(buttons) + bool(axes) > 1:
-        return MixedHead(groups=tuple(groups), buttons=tuple(buttons), axes=tuple(axes))
+def simplest_head(
+    groups: Sequence[Group],
+    buttons: Sequence[Button],
+    axes: Sequence[Axis],
+    picks: Sequence[Pick] = (),
+) -> Head:
+    if picks or len(groups) + bool(buttons) + bool(axes) > 1:
+        return MixedHead(
+            groups=tuple(groups), picks=tuple(picks), buttons=tuple(buttons), axes=tuple(axes)
+        )
     if groups:
         return ActionsHead(actions=groups[0].actions, fallback=groups[0].fallback)
     return ButtonsHead(buttons=tuple(buttons)) if buttons else AxesHead(axes=tuple(axes))

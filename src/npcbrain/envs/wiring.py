@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from npcbrain.brain.errors import UserError, listing
+from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, find_name, fold
-from npcbrain.brain.heads import Head, result_sections
+from npcbrain.brain.heads import Head, Pick, result_sections
+from npcbrain.brain.inputs import Input
 from npcbrain.brain.record import Record
 
 if TYPE_CHECKING:
@@ -32,7 +34,10 @@ class Slot(NamedTuple):
 def slots(head: Head) -> list[Slot]:
     found = []
     for name, part, own, _ in result_sections(head):
-        if part.exclusive:
+        if isinstance(part, Pick):  # No mask reaches its outputs.
+            numbers = [*map(str, range(part.of.max)), "-1"]
+            found.append(Slot(name, numbers, [-1] * len(numbers), part))
+        elif part.exclusive:
             found.append(Slot(name, part.names, list(range(own.start, own.stop)), part))
         elif part.discrete:
             found.append(Slot(name, ["0", "1"], [-1, own.start], part.outputs[0]))
@@ -57,7 +62,7 @@ def _noted(record: Record, key: str, count: int) -> list[str]:
 
 def _by_keys(record: Record, game: Game, unnamed: bool) -> list[int] | None:
     """The game's columns, for a brain that knows them by the keys of a `Dict` or `Tuple`."""
-    own, theirs = [spec.name for spec in record.inputs], [spec.name for spec in game.inputs]
+    own, theirs = [spec.name for spec in record.given], [spec.name for spec in game.inputs]
     if not unnamed and all(find_name(name, theirs) is not None for name in own):
         return None
     # A brain that was made in its game and noted no keys has had the inputs in order.
@@ -79,7 +84,7 @@ class Wiring:
     """`guesses` tells of the names that could only be paired by their order."""
 
     def __init__(self, record: Record, game: Game, owner: str | None = None) -> None:
-        inputs, head, owner = record.inputs, record.head, owner or record.name
+        inputs, head, owner = record.given, record.head, owner or record.name
         self.owner, self.game = owner, game
         self.guesses: list[str] = []
         seen, given = ([spec.name for spec in specs] for specs in (inputs, game.inputs))
@@ -88,10 +93,11 @@ class Wiring:
         if unnamed and len(given) not in (len(seen), record.settings.get(GAME_INPUTS)):
             raise misfit(owner, game, "inputs", seen, given)
         self.columns = _by_keys(record, game, unnamed) or self._match("inputs", seen, given)
+        specs = [game.inputs[column] for column in self.columns] + self._wire_lists(record)
         # By input that is a category: the game's numbers, and its own index for each.
         self.codes: dict[int, tuple[Floats, Floats]] = {}
-        for place, (spec, column) in enumerate(zip(inputs, self.columns, strict=True)):
-            theirs = game.inputs[column].values
+        for place, (spec, other_spec) in enumerate(zip(record.inputs, specs, strict=True)):
+            theirs = other_spec.values
             if spec.values != theirs and all(v.lstrip("-").isdecimal() for v in spec.values):
                 known = theirs or sorted(spec.values, key=int)
                 numbers = range(len(theirs)) if theirs else list(map(int, known))
@@ -106,6 +112,7 @@ class Wiring:
         self.places = self._match("outputs", called, names[1]) if len(own) > 1 else [0]
         self.choices: list[Indices] = []  # by slot: the game's number for each of its own
         self.outputs = np.full(len(head.outputs), -1)  # the game's for each of its own, if any
+        self.picks: list[tuple[Pick, list[int]]] = []  # each with the game's output for each item
         for slot, theirs_at in zip(own, self.places, strict=True):
             other = every[theirs_at]
             if bool(slot.choices) != bool(other.choices):
@@ -114,11 +121,47 @@ class Wiring:
                     f"{owner} does not fit {game.name}: its {slot.name!r} is {kinds[0]}, and the "
                     f"game's {other.name!r} is {kinds[1]}."
                 )
-            choices = self._match("actions", slot.choices, other.choices)
+            if isinstance(slot.part, Pick):
+                choices = self._items(slot, other)
+                self.picks.append((slot.part, [other.outputs[choice] for choice in choices[:-1]]))
+            else:
+                choices = self._match("actions", slot.choices, other.choices)
             self.choices.append(np.array(choices, np.int64))
             for output, choice in zip(slot.outputs, choices, strict=True):
                 if output >= 0:
                     self.outputs[output] = other.outputs[choice]
+
+    def _wire_lists(self, record: Record) -> list[Input]:
+        """Adds the columns of all items, and gives the game's own field for each."""
+        game, specs, own = self.game, [], {each.items.length: each.items for each in record.lists}
+        for place, spec in enumerate(record.given):
+            items, theirs = own.get(place), game.list_at(self.columns[place])
+            if bool(items) != bool(theirs):
+                raise UserError(
+                    f"{self.owner} does not fit {game.name}: only one of its {spec.name!r} and the "
+                    f"game's {game.inputs[self.columns[place]].name!r} is a list."
+                )
+            if items and theirs:
+                names = (
+                    [x.name for x in each]
+                    for each in (record.fields_of(items), game.fields[theirs])
+                )
+                fields = self._match(f"fields of {spec.name}", *names)
+                starts = range(theirs.first, theirs.room.stop, theirs.size)[: items.max]
+                self.columns += [start + field for start in starts for field in fields]
+                specs += [game.fields[theirs][field] for field in fields] * items.max
+        return specs
+
+    def _items(self, pick: Slot, theirs: Slot) -> list[int]:
+        """The game's action for each item, and for none: -1, or else one past the items, or 0."""
+        *items, none = pick.choices
+        if not set(items) <= set(theirs.choices):
+            raise UserError(
+                f"{self.owner} does not fit {self.game.name}: its {pick.name!r} picks one of "
+                f"{len(items)} items, and the game's {theirs.name!r} is {listing(theirs.choices)}."
+            )
+        spare = next(each for each in (none, str(len(items)), "0") if each in theirs.choices)
+        return [theirs.choices.index(each) for each in (*items, spare)]
 
     def _match(self, what: str, own: list[str], theirs: list[str]) -> list[int]:
         places = matched(own, theirs)
@@ -139,8 +182,14 @@ class Wiring:
             own[:, place] = np.where(numbers[at] == given, codes[at], unknown)
         return own
 
-    def allowed(self, mask: Flags | None) -> Flags | None:
+    def allowed(self, mask: Flags | None, states: Floats | None = None) -> Flags | None:
         """[copies, the game's outputs] → [copies, the brain's]."""
+        for pick, outputs in self.picks if mask is not None and states is not None else ():
+            if (pick.permitted(states, Node.evaluate)[:, :-1] & ~mask[:, outputs]).any():  # type: ignore[index]
+                raise UserError(
+                    f"The `action_mask` of {self.game.name} bars an item that {pick.name!r} may pick. "
+                    "No mask reaches a pick: give it a `requires` that says the same."
+                )
         if mask is None or (self.outputs < 0).all():
             return None
         return np.asarray(mask[:, self.outputs] | (self.outputs < 0))

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.heads import ChoiceHead, axes_of, output_rules, result_names, sections
+from npcbrain.brain.heads import ChoiceHead, axes_of, output_rules, picks_of, result_names, sections
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.integer import IntegerBrain
+from npcbrain.brain.lists import general_name
 from npcbrain.brain.memory import Recall
 from npcbrain.brain.network import MIXED
-from npcbrain.brain.record import Activation, Record
+from npcbrain.brain.pooling import Layout
+from npcbrain.brain.record import Activation, Layer, Record
 from npcbrain.brain.rows import Row
 from npcbrain.export import names
 from npcbrain.export.claims import claims, terms
+from npcbrain.export.lists import ListPart, PickPart
 from npcbrain.export.self_test import self_test_rows
 from npcbrain.export.signs import identifiers, spoken
 from npcbrain.export.table import Table
@@ -45,7 +49,11 @@ class Constant:
 
 @dataclass(frozen=True)
 class Dense:
-    """A layer. The values lie in one array: the features, then each hidden layer's units."""
+    """A layer. The values lie in one array: the features, then each hidden layer's units.
+
+    With lists, one item's features stand before the others and the pooled keys after them. The
+    units of the lists' layers come last.
+    """
 
     number: int  # from 1
     inputs: int
@@ -55,10 +63,7 @@ class Dense:
     source: int  # of its inputs among the values
     about: str
     alpha: float  # of an ELU or a leaky ReLU
-
-    @property
-    def target(self) -> int:
-        return self.source + self.inputs
+    target: int  # of its units
 
 
 @dataclass(frozen=True)
@@ -89,7 +94,12 @@ class Build:
             raise UserError("Only the integer mode has scales: add --integer.")
         if learn and not record.layers:
             raise UserError(f"{record.name} has no net to learn. Train it with model=mlp.")
+        if learn:
+            record.require_no_lists("learn in the game. Leave out --learn")
         self.record, self.head = record, record.head
+        # The values that the tables describe. One item's fields stand for those of all.
+        self.places = [place for place, spec in enumerate(record.values) if not spec.item]
+        self.specs = [record.values[place] for place in self.places]
         self.integer, self.learn = integer, learn
         self.claims, self.proof_terms = claims(proofs), terms(proofs, integer=integer, learn=learn)
         # Its header need not list them, since each stands in the code as a rule.
@@ -112,7 +122,11 @@ class Build:
         self.output_names = [output.name for output in self.head.outputs]
         self.result_names = result_names(self.head)
         self.result_count = len(self.result_names)
-        self.categories: list[Input] = [spec for spec in record.inputs if spec.values]
+        self.categories: list[Input] = [
+            spec.model_copy(update={"name": general_name(spec)})
+            for spec in record.inputs
+            if spec.values and not spec.item
+        ]
         self.categories += [spec for spec in record.memory if spec.op == "phase"]
         self.has_absence = any(spec.optional for spec in record.values)
         self.has_steps = any(spec.steps for spec in record.values if spec.net and record.layers)
@@ -126,14 +140,15 @@ class Build:
         self.verbs += ["step"] if self.memory_count else []
         # Its plain decision is the net's, in parts that a crowd can take side by side.
         self.in_parts = not (record.rows or (record.sample and self.remembers))
-        self.takes_absent = len(self.recall.required) < len(record.inputs)
+        self.takes_absent = any(spec.optional for spec in record.inputs)
         self.extends = len(record.values) > len(record.inputs)  # it remembers or derives
         self._lay_out(binned=False)
+        self.picks = list(self._picks())
 
         self.parts = []
         for name, head, outputs, results in sections(self.head):
-            kind = "actions" if isinstance(head, ChoiceHead) else head.kind
-            scoring = self.last if self.layers else None
+            kind = head.field
+            scoring = self.last if self.layers and kind != "picks" else None
             if scoring and scoring.activation == "mixed":
                 scoring = replace(scoring, activation=MIXED[kind])
             span = outputs.start, outputs.stop, results.start
@@ -145,8 +160,10 @@ class Build:
             next((part for part in self.parts if part.kind == kind), None)
             for kind in ("buttons", "axes")
         )
-        self.masked_parts = [part for part in self.parts if part.kind != "axes"]
+        self.masked_parts = [part for part in self.parts if part.kind in ("actions", "buttons")]
         self.masks = bool(self.masked_parts)  # and takes a temperature
+        self.unpicked = [part for part in self.parts if part.kind != "picks"]
+        self.forbids = self.masks or bool(self.picks)
         self.samples = record.sample and self.masks and bool(self.layers)
         self.axis_specs: Any = self.form.axes if self.form else axes_of(self.head)
 
@@ -182,24 +199,70 @@ class Build:
         record, form = self.record, self.form
         self.is_binned = binned
         self.table = Table(record, form, stamped=self.learn, binned=binned)
-        self.widths = [s.width + bool(binned and s.net and s.steps) for s in record.values]
-        self.sizes = [sum(self.widths), *(layer.units for layer in record.layers)]
-        self.layers: list[Dense] = []
-        source = 0
-        for depth, (layer, inputs) in enumerate(zip(record.layers, self.sizes, strict=False)):
-            divisor = form.layers[depth].divisor if form else 1
-            what = "sums" if depth + 1 == len(record.layers) else f"{layer.activation} units"
-            about = f"{inputs} values to {layer.units} {what}."
-            shape = inputs, layer.units, layer.activation
-            self.layers.append(Dense(depth + 1, *shape, divisor, source, about, layer.alpha or 0.0))
-            source += inputs
+        self.widths = [s.width + bool(binned and s.net and s.steps) for s in self.specs]
+        self.lists, self.denses = list[ListPart](), list[Dense]()
+        owns = [[spec.width for spec in record.fields_of(each.items)] for each in record.lists]
+        start, shared = max(map(sum, owns), default=0), sum(self.widths)
+        self.firsts = list(accumulate(self.widths, initial=start))[:-1]  # of each one's features
+        self.sizes = [shared + record.key * len(record.seen_lists)]
+        self.sizes += [layer.units for layer in record.layers]
+        self.value_count = end = start + sum(self.sizes[:-1])
+
+        def add(layers: Sequence[Layer], inputs: int, source: int, target: int) -> list[Dense]:
+            for layer in layers:
+                number = len(self.denses) + 1
+                divisor = form.layers[number - 1].divisor if form else 1
+                what = "sums" if number == len(record.all_layers) else f"{layer.activation} units"
+                shape, about = (
+                    (inputs, layer.units, layer.activation),
+                    f"{inputs} values to {layer.units} {what}.",
+                )
+                self.denses.append(
+                    Dense(number, *shape, divisor, source, about, layer.alpha or 0.0, target)
+                )
+                inputs, source, target = layer.units, target, target + layer.units
+            return self.denses[len(self.denses) - len(layers) :]
+
+        written = [self.input_names[each.items.length] for each in record.lists]
+        words = names.distinct(names.symbol(name).lower() for name in written)
+        picked = {pick.of for pick, _ in picks_of(self.head) if not pick.least}
+        pooled, self.key_count = start + shared, 0
+        for number, (each, own) in enumerate(zip(record.lists, owns, strict=True)):
+            items, first = each.items, self.places.index(each.items.first)
+            specs, source = range(first, first + items.size), start - sum(own)
+            self.firsts[first : specs.stop] = list(accumulate(own, initial=source))[:-1]
+            layers, keys = add(each.layers, sum(own) + shared, source, end), -1
+            if items in picked:
+                keys, self.key_count = self.key_count, self.key_count + items.max * record.key
+            about = number, written[number], words[number], items, record.fields_of(items)
+            self.lists.append(ListPart(*about, specs, layers, pooled, keys))
+            pooled += record.key if layers else 0
+            self.value_count = max(self.value_count, end + sum(layer.units for layer in layers))
+        self.layers = add(record.layers, self.sizes[0], start, start + self.sizes[0])
+        self.hidden_activations = sorted({layer.activation for layer in self.denses[:-1]})
         self.hidden = self.layers[:-1]
-        self.hidden_activations = sorted({layer.activation for layer in self.hidden})
+
+    def _picks(self) -> Iterator[PickPart]:
+        query, wholes = (
+            len(Layout(self.record).others),
+            iter(self.form.queries if self.form else ()),
+        )
+        for number, (pick, section) in enumerate(picks_of(self.head)):
+            part = PickPart(
+                number, pick.name, pick.of, section.outputs.start, section.results.start
+            )
+            if not pick.least:
+                keys = next(each.keys for each in self.lists if each.items == pick.of)
+                part = replace(
+                    part, query=query, keys=keys, **vars(next(wholes)) if self.form else {}
+                )
+                query += self.record.key
+            yield part
 
     def binned(self) -> Build:
         """With one feature for each stretch between two steps, in place of a flag for each step.
         The first layer then adds one row for all steps of a number. Weights that learn cannot."""
-        if self.learn or not self.has_steps:
+        if self.learn or self.lists or not self.has_steps:
             return self
         other = copy(self)
         other._lay_out(binned=True)
@@ -209,7 +272,7 @@ class Build:
     def active_features(self) -> list[list[int | None]]:
         """By value, the features that may not be 0. None is one that depends on the state."""
         found, first = [], 0
-        for spec, width in zip(self.record.values, self.widths, strict=True):
+        for spec, width in zip(self.specs, self.widths, strict=True):
             own = [None if spec.values else first]
             if spec.optional:
                 own.append(first + (len(spec.values) or 1))
@@ -231,7 +294,7 @@ class Build:
     def fits_lanes(self) -> bool:
         """Whether a crowd may keep the values of 48 characters on the stack: 192 KiB at most."""
         room = (len(self.record.values) + sum(self.sizes)) * (2 if self.extends else 1)
-        return room <= 1024 and self.in_parts and not self.is_binned
+        return room <= 1024 and self.in_parts and not (self.is_binned or self.lists)
 
     @property
     def is_heavy(self) -> bool:
@@ -248,12 +311,17 @@ class Build:
             about = {"bool": "0 or 1", "category": "a value's index"}.get(spec.type, about)
             if spec.optional:
                 about += ", or absent"
+            if each := next((x for x in self.lists if x.items.length == index), None):
+                about = (
+                    f"a list: how many items it has, of which the first {each.items.max} are read"
+                )
             if index == self.record.clock:
                 about += (
                     "; the time since the last decision" if self.record.delta else "; the clock"
                 )
             abouts.append(about)
-        return _places("INPUT", self.input_names, abouts)
+        every = _places("INPUT", self.input_names, abouts)
+        return [constant for constant in every if constant.value in self.places]
 
     @cached_property
     def output_constants(self) -> list[Constant]:
@@ -269,7 +337,8 @@ class Build:
     def result_constants(self) -> list[Constant]:
         """Of a mixed brain, as are the next."""
         abouts = ["an action's index"] * len(self.groups)
-        for part in self.parts[len(self.groups) :]:
+        abouts += ["an item's index, or -1 for none"] * len(self.picks)
+        for part in self.unpicked[len(self.groups) :]:
             own = self.output_constants[part.first : part.stop]
             abouts += [constant.about or "1 while it is down, else 0" for constant in own]
         return _places("RESULT", self.result_names, abouts) if self.mixed else []
@@ -299,7 +368,7 @@ class Build:
         if not self.form:
             return []
         inputs = zip(self.record.inputs, self.form.inputs, strict=False)
-        pairs = [(whole.scale, spec.name) for spec, whole in inputs if spec.type == "float"]
+        pairs = [(y.scale, general_name(x)) for x, y in inputs if x.type == "float" and not x.item]
         return _constants("SCALE", pairs, [""] * len(pairs))
 
     @cached_property
@@ -354,6 +423,17 @@ class Build:
         row = self.self_test[0][: len(self.input_names)]
         inputs = [f"{x:.0f}" if x == int(x) else f"{x:g}" for x in row]
         return inputs if len(inputs) <= 8 else [*inputs[:4], "..."]
+
+    def example_with(self, opening: str, closing: str, sign: str) -> list[str]:
+        """The same for a language that takes a list in its place, with one item."""
+        shown = self.example
+        if self.lists:
+            shown = [f"{x:g}" for x in self.self_test[0][: len(self.record.given)]]
+        for each in self.lists:
+            pairs = zip(each.members, each.fields, strict=True)
+            item = ", ".join(f"{member}{sign}{spec.max:g}" for member, spec in pairs)
+            shown[each.items.length] = f"{opening}{{{item}}}{closing}"
+        return shown
 
     @property
     def description(self) -> str:

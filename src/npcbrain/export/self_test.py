@@ -17,6 +17,7 @@ from npcbrain.brain.inputs import Input
 from npcbrain.brain.integer import IntegerBrain
 from npcbrain.brain.memory import NOTHING, Recall
 from npcbrain.brain.network import Network
+from npcbrain.brain.pooling import BARRED
 from npcbrain.brain.record import Record
 from npcbrain.brain.unbounded import usual
 
@@ -36,6 +37,7 @@ def self_test_rows(record: Record, whole: IntegerBrain | None) -> list[list[floa
         for _ in range(_CANDIDATES)
     ]
     inputs = np.array(list(dict.fromkeys(map(tuple, drawn))), np.float32)
+    inputs = record.cleared(inputs)
     network, recall = Network(record), whole.layout if whole else Recall.of(record)
     memory: Any = whole.fresh() if whole else recall.fresh()
     optional = [spec.optional for spec in record.inputs]
@@ -95,7 +97,8 @@ def _clear(record: Record, made: Decisions) -> Flags:
     """Where rounding cannot change the decision."""
     logits = np.where(made.open, made.logits, -np.inf)
     margins = record.head.margins(logits, made.outputs)
-    clear = (margins > 0.001 * (1 + np.abs(made.logits).max(axis=1, keepdims=True))).all(axis=1)
+    sizes = np.abs(made.logits) * (made.logits > BARRED)
+    clear = (margins > 0.001 * (1 + sizes.max(axis=1, keepdims=True))).all(axis=1)
     if axes := axes_of(record.head):  # A score's error is multiplied by the factor.
         factors = np.abs([axis.factor for axis in axes])
         clear &= (1 + np.abs(made.outputs[:, -len(axes) :]) > 0.01 * factors).all(axis=1)

@@ -53,13 +53,16 @@ class Table:
         if not record.layers:  # What little a closed table needs stands in its code.
             return
         self.shape = _shape(record) if stamped else 0
-        every = list(_whole_parts(form) if form else _float_parts(record))
+        every = list(_whole_parts(record, form) if form else _float_parts(record))
         if binned:
             rows = _binned(record, np.asarray(every[0][2], np.float64))
             every[0] = _layer(1, rows[1:].T, rows[0])
         cuts = [whole.steps for whole in (form.inputs if form else record.values)]
         seen = [
-            cut for spec, own in zip(record.values, cuts, strict=True) if spec.net for cut in own
+            cut
+            for spec, own in zip(record.values, cuts, strict=True)
+            if spec.net and not spec.item
+            for cut in own
         ]
         every += [("STEPS", "each input's steps, rising", seen)] if seen else []
         parts = [part for number, part in enumerate(every, 1) if number not in without]
@@ -135,9 +138,11 @@ def _columns(owner: str, parts: Sequence[object], fields: str) -> Iterator[_Part
 
 
 def _float_parts(record: Record) -> Iterator[_Part]:
-    for number, layer in enumerate(record.layers, 1):
+    for number, layer in enumerate(record.all_layers, 1):
         yield _layer(number, *layer.arrays())
-    yield from _columns("input", record.values, "min max offset factor")
+    yield from _columns(
+        "input", [spec for spec in record.values if not spec.item], "min max offset factor"
+    )
     head = record.head
     if isinstance(head, RiskHead):
         yield "TOLERANCE", "how far above the threshold the sum must be", [head.tolerance]
@@ -147,10 +152,13 @@ def _float_parts(record: Record) -> Iterator[_Part]:
         yield from _columns("axis", axes, "min max rest offset factor")
 
 
-def _whole_parts(form: IntegerForm) -> Iterator[_Part]:
+def _whole_parts(record: Record, form: IntegerForm) -> Iterator[_Part]:
     for number, layer in enumerate(form.layers, 1):
         yield _layer(number, layer.weights, layer.bias)
-    yield from _columns("input", form.inputs, "min max step centre")
+    pairs = zip(record.values, form.inputs, strict=True)
+    yield from _columns(
+        "input", [whole for spec, whole in pairs if not spec.item], "min max step centre"
+    )
     if form.cuts:
         yield "BUTTON_CUT", "the sum above which each button is down", form.cuts
     if form.axes:

@@ -140,7 +140,7 @@ def _outline(record: Record, goal: Goal) -> Record:
                 "axes": tuple(a.model_copy(update=s) for a, s in zip(axes, scales, strict=True))
             }
         )
-    return record.with_values(scaled_inputs(specs, columns, ())).model_copy(update={"head": head})
+    return record.with_values(scaled_inputs(specs, columns.T, ())).model_copy(update={"head": head})
 
 
 class Decisions:

@@ -17,7 +17,21 @@ def activate(sums: Tensor, activation: Activation) -> Tensor:
     return torch.softmax(sums, dim=-1) if activation == "softmax" else sums
 
 
-class BPN(nn.Module):
+class Layered(nn.Module):
+    """A net whose parameters are each layer's weights and then its bias."""
+
+    def dense(self) -> list[tuple[Tensor, Tensor]]:
+        """Weights [units, inputs] and bias [units] of each layer, as a brain holds them."""
+        parameters = [parameter.detach() for parameter in self.parameters()]
+        return list(zip(parameters[::2], parameters[1::2], strict=True))
+
+    def load_dense(self, layers: Sequence[tuple[Tensor, Tensor]]) -> None:
+        for own, given in zip(self.dense(), layers, strict=True):
+            own[0].copy_(given[0])
+            own[1].copy_(given[1])
+
+
+class BPN(Layered):
     """`sizes` runs from the inputs, through any hidden layers, to the outputs."""
 
     def __init__(
@@ -33,16 +47,6 @@ class BPN(nn.Module):
         for index, layer in enumerate(self.layers):
             x = layer(activate(x, self.hidden) if index else x)
         return x if logits else activate(x, self.output)
-
-    def dense(self) -> list[tuple[Tensor, Tensor]]:
-        """Weights [units, inputs] and bias [units] of each layer, as a brain holds them."""
-        parameters = [parameter.detach() for parameter in self.parameters()]
-        return list(zip(parameters[::2], parameters[1::2], strict=True))
-
-    def load_dense(self, layers: Sequence[tuple[Tensor, Tensor]]) -> None:
-        for own, given in zip(self.dense(), layers, strict=True):
-            own[0].copy_(given[0])
-            own[1].copy_(given[1])
 
 
 def half_sum_of_squares(outputs: Tensor, targets: Tensor, gains: Tensor | float = 1.0) -> Tensor:

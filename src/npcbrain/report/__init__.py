@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
 
 from npcbrain.audit import findings
-from npcbrain.audit.outcomes import Case, case_text
+from npcbrain.audit.outcomes import Case, Outcomes, case_text
 from npcbrain.audit.rivals import keep_rivals
 from npcbrain.audit.rows import RowFindings
 from npcbrain.audit.space import Space
@@ -57,7 +57,8 @@ def result_of(brain: Brain) -> Result:
             for group, own in groups.items()
             for name in own.names
         ]
-        if (outputs := (*names, *score.buttons, *score.axes)) and outputs != brain.output_names:
+        own_names = tuple(compress(brain.output_names, ~Outcomes(brain).is_item))
+        if (outputs := (*names, *score.buttons, *score.axes)) and outputs != own_names:
             raise UserError(
                 f"The {METRICS_FILE} beside {brain.path} belongs to another brain. Delete it or "
                 "train again."
@@ -192,11 +193,12 @@ def _stale(fit: Fitted, audit: Audit) -> list[str]:
 def _told_apart(space: Space, cases: Sequence[Case | None], rule: Rule | None = None) -> list[str]:
     """Of many inputs only some are named: the rule's, and those that keep two states apart."""
     given, about = [case["state"] for case in cases if case], space.about()
-    first = [space.specs[place].name for place in places_in([rule.tree])] if rule else []
-    names = [spec.name for spec in space.specs if spec.name not in about["unread"]]
+    read = [space.specs[place] for place in places_in([rule.tree])] if rule else []
+    first = [spec.name for spec in read if spec.item is None]
+    names = [x.name for x in space.specs if x.name not in about["unread"] and x.item is None]
     telling, kinds = list[str](), 1
     for name in names:
-        more = len({tuple(state[n] for n in [*telling, name]) for state in given})
+        more = len({tuple(str(state[n]) for n in [*telling, name]) for state in given})
         if more > kinds:
             telling, kinds = [*telling, name], more
     shown = list(dict.fromkeys([*first, *telling, *names]))[:_NAMED_INPUTS]

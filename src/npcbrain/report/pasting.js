@@ -25,7 +25,9 @@ function fromJson(text) {
     return undefined;
   }
   const isNested = (value) => typeof value === "object" && value !== null;
+  const isList = (name) => data.lists.some(({ length }) => NAMES[length] === name);
   const flat = (value, name) =>
+    isList(name) && Array.isArray(value) ? [[name, `${value.length}`], ...value.flatMap((item, n) => flat(isNested(item) ? item : { value: item }, `${name}.${n}`))] :
     isNested(value) && !(name && Array.isArray(value) && !value.some(isNested))
       ? Object.entries(value).flatMap(([key, inner]) => flat(inner, name ? `${name}.${key}` : key))
       : spread(name, String(value));

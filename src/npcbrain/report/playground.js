@@ -52,6 +52,40 @@ const controls = data.inputs.map((input, place) => {
   return { slider, box, toggle, remark };
 });
 
+// A list's items stand below it, each with a button that removes it.
+const listControls = data.lists.map(({ length, first, size, max }) => {
+  const [row, name] = [controls[length].box.parentNode, NAMES[length]];
+  const count = () => clamp(Math.floor(state[length]) || 0, 0, max);
+  const resize = (by) => {
+    state[length] = count() + by;
+    follow(state, length);
+    update();
+  };
+  controls[length].slider.hidden = controls[length].box.hidden = true;
+  const adder = add(row, "button", { className: "toggle", textContent: "add an item", ariaLabel: `add an item to ${name}` });
+  adder.onclick = () => {
+    for (let at = first + count() * size, n = 0; n < size; n++) state[at + n] = valueAt(data.inputs[at + n], 0.5);
+    resize(1);
+  };
+  const items = Array.from({ length: max }, (_, item) => {
+    const [box, start] = [document.createElement("section"), first + item * size];
+    const title = add(box, "h3", { textContent: `${name}.${item} ` });
+    add(title, "button", { className: "toggle", textContent: "remove", ariaLabel: `remove ${name}.${item}` }).onclick = () => {
+      state.copyWithin(start, start + size, first + max * size);
+      resize(-1);
+    };
+    for (let place = start; place < start + size; place++) {
+      box.appendChild(controls[place].box.parentNode).firstChild.textContent = NAMES[place].slice(title.firstChild.length);
+    }
+    return box;
+  });
+  row.after(...items);
+  return () => {
+    items.forEach((box, item) => (box.hidden = item >= count()));
+    adder.disabled = count() === max;
+  };
+});
+
 const derivedFigures = data.derived.map(({ name }) => {
   const pair = add(byId("derived"), "div");
   add(pair, "dt", { textContent: name });
@@ -65,7 +99,7 @@ byId("paste").oninput = ({ target }) => {
     const found = readPasted(target.value);
     found.forEach(([value], place) => (state[place] = value));
     follow(state, ...found.keys());
-    const kept = NAMES.filter((_, place) => !found.has(place) && !controls[place].box.parentNode.hidden);
+    const kept = NAMES.filter((_, place) => !found.has(place) && !controls[place].box.closest("[hidden]"));
     const unknown = [...found].filter(([place, [value]]) => value < 0 && data.inputs[place].values.length && data.inputs[place].special !== "none");
     message.textContent = `Read ${found.size} of ${found.size + kept.length} inputs.`
       + (kept.length ? ` Unchanged: ${kept.slice(0, 6).join(", ")}${kept[6] ? ", …" : "."}` : "")
@@ -117,6 +151,7 @@ function showInputs(typing) {
     box.ariaInvalid = unread;
     Object.assign(remark, { textContent: text, className: level });
   });
+  listControls.forEach((show) => show());
   data.derived.forEach((each, n) => (derivedFigures[n].textContent = valueText(each, each.of(state), amountText)));
 }
 
@@ -141,7 +176,7 @@ function showStatus(decided, { row, isOpen }) {
     const broken = breaks(each, state, decided);
     if (broken || each === pointedOut) line("expectation", broken ? "broken" : "met", !broken, each.title, "fail");
   }
-  const outside = controls.flatMap(({ remark }, place) => (remark.className === "warn" ? NAMES[place] : []));
+  const outside = controls.flatMap(({ remark }, place) => (remark.className === "warn" && !remark.closest("[hidden]") ? NAMES[place] : []));
   line("in_range", inRange, inRange, outside.slice(0, 3).join(", ") + (outside[3] ? ", …" : ""));
   line("fell_back", fellBack, !fellBack, `the fallback is ${data.fallback}`);
   if (data.validWhen) line("valid_when", isValid(state), isValid(state), data.validWhen.text);
@@ -150,7 +185,7 @@ function showStatus(decided, { row, isOpen }) {
 function showDecision(decided, { chances }) {
   const parts = RESULTS.flatMap(({ name, first, names, place }) => {
     const drawn = chances(RESULTS[place]).map(([n, chance]) => `${names?.[n - first] ?? name}\u00a0${percentText(chance)}`);
-    if (names) return (name === "action" ? "" : `${name}\u00a0`) + (drawn.join(" / ") || names[decided[place]]);
+    if (names) return (name === "action" || RESULTS[place].of !== null ? "" : `${name}\u00a0`) + (drawn.join(" / ") || names[decided[place]]);
     if (drawn.length) return drawn;
     return data.outputs[first].range ? `${name}\u00a0${amountText(decided[place])}` : decided[place] ? name : [];
   });
@@ -167,10 +202,12 @@ function showScores(decided, { isOpen }) {
     const { range: axis, threshold, isFitted, result, requires } = data.outputs[index];
     const value = axis ? decided[result] : scores[index];
     const taken = isTaken(index, decided);
+    const { of: list, first } = RESULTS[result];
+    bar.hidden = rule.hidden = list !== null && !taken && (index - first + 1 > state[list] || brain.OUTPUTS[index].endsWith(".none"));
     bar.className = forbidden[index] ? "forbidden" : taken ? "taken" : "";
     // A long list scrolls, so there what is taken comes first, and in one set of actions the best next.
     const rank = brain.KIND !== "mixed" && !axis ? scores.filter((other) => other > value).length : 0;
-    if (bars.length > 8) bar.style.order = taken ? -1 : rank;
+    if (bars.length > 8 && !data.lists.length) bar.style.order = taken ? -1 : rank;
     bar.style.setProperty("--share", `${100 * share(value, ...(axis ?? scale))}%`);
     const isChance = isProgram && !isOpen(RESULTS[result]);
     figure.textContent = axis ? numberText(value) : isChance ? percentText(value) : value.toFixed(3);

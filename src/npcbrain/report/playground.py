@@ -19,7 +19,7 @@ from npcbrain.audit.sweep import Audit
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Excerpt
 from npcbrain.brain.expressions.tree import Node, Rule, places_in
-from npcbrain.brain.heads import Axis, output_rules
+from npcbrain.brain.heads import Axis, Pick, output_rules
 from npcbrain.brain.inputs import Input, Memory
 from npcbrain.brain.record import Expectation, Record
 from npcbrain.export import render
@@ -38,6 +38,7 @@ def page_data(policy: Policy, fitted: Sequence[str], has_grid: bool) -> Json:
     audit, space, record = policy.audit, policy.space, policy.record
     outcomes, replay, lasts = audit.outcomes, _replay(audit.brain), durations(record)
     lanes = [n for n in np.lexsort((~space.read, -policy.worth)).tolist() if n != record.clock]
+    lanes = [n for n in lanes if record.state[n].item is None]
     unseen = audit.found["unseen"].cases if has_grid and audit.coverage else []
     start = audit.brain.raw_state(unseen[0]["state"]) if unseen else policy.typical()
     outputs = zip(
@@ -47,6 +48,7 @@ def page_data(policy: Policy, fitted: Sequence[str], has_grid: bool) -> Json:
         "source": _source(record),
         "inputs": [_input(audit, place) for place in range(len(space.specs))],
         "inputCount": len(record.inputs),
+        "lists": [each.items.model_dump() for each in record.lists],
         "ties": [  # Not those of the first moment, which would freeze every timer's slider.
             {"place": tie.place, "when": _tree(tie.when), "value": tie.value and _tree(tie.value)}
             for tie in ties(record, space.allowed.tolist(), of_first_moment=False)
@@ -62,6 +64,7 @@ def page_data(policy: Policy, fitted: Sequence[str], has_grid: bool) -> Json:
                 "place": n,
                 "first": own.start,
                 "names": head.names if head.exclusive else None,
+                "of": head.of.length if isinstance(head, Pick) else None,
             }
             for n, (name, head, own, _) in enumerate(outcomes.results)
         ],
@@ -69,7 +72,7 @@ def page_data(policy: Policy, fitted: Sequence[str], has_grid: bool) -> Json:
             {
                 "colour": colour(n),
                 "result": result,
-                "requires": rule and rule.text,
+                "requires": rule.text if rule else _asks(outcomes.results[result].head),
                 "threshold": getattr(output, "threshold", None),
                 "isFitted": output.name in fitted,
                 "range": [output.min, output.max] if isinstance(output, Axis) else None,
@@ -98,6 +101,12 @@ def page_data(policy: Policy, fitted: Sequence[str], has_grid: bool) -> Json:
     }
 
 
+def _asks(head: Any) -> str | None:
+    """What a pick requires of an item."""
+    parts = [getattr(head, name, None) for name in ("requires", "least")]
+    return " and ".join(part.text for part in parts if part) or None
+
+
 def state_json(state: Any) -> str:
     """As text, since JSON has no NaN or infinity."""
     return json.dumps(state.tolist())
@@ -116,7 +125,8 @@ def _tree(root: Node) -> Json:
 
     def listed(node: Node) -> list[Any]:
         leaf = node.value if node.index is None else node.index
-        return [node.op, *(map(listed, node.args) if node.args else [leaf])]
+        items = [node.items.model_dump()] if node.items else []
+        return [node.op, *items, *(map(listed, node.args) if node.args else [leaf])]
 
     return {"tree": listed(root)}
 

@@ -14,6 +14,7 @@ from npcbrain.audit.memories import memories_of, same
 from npcbrain.audit.sweep import Audit
 from npcbrain.brain.expressions.tree import Node, places_in
 from npcbrain.brain.fields import Floats
+from npcbrain.brain.lists import general_name
 from npcbrain.brain.record import Record
 from npcbrain.results import Json
 
@@ -33,7 +34,8 @@ class Use(NamedTuple):
 
 def cost(record: Record) -> int:
     """Of a decision, in products and comparisons."""
-    return record.weight_count + (len(record.rows.rows) if record.rows else 0)
+    items = sum(len(layer.bias) * layer.inputs for each in record.lists for layer in each.layers)
+    return record.weight_count + 4 * items + (len(record.rows.rows) if record.rows else 0)
 
 
 class Policy:
@@ -70,6 +72,9 @@ class Policy:
             states = states if len(states) else space.meeting(condition, _AIMED)
         if not len(states):
             return None
+        for items in (each.items for each in self.record.lists):  # A few items show the most.
+            few = np.isin(states[:, items.length], (2, 3))
+            states = states[few] if few.any() else states
         middle = np.median(np.where(np.isnan(states), space.low, states), axis=0)
         if self.record.rows:  # With no cooldown running, it is the rows that show.
             places = [*memories_of(self.record)]
@@ -93,7 +98,7 @@ class Policy:
             for place, spec in enumerate(self.derived, size)
             if spec.min < spec.max
         }
-        for place in np.flatnonzero(space.read).tolist():
+        for place in np.flatnonzero(space.read & [not x.item for x in space.specs]).tolist():
             worth[place] = self.worth[place] if space.low[place] < space.high[place] else -1
         places = sorted(worth, key=lambda place: -worth[place]) or [0]
         wanted = {p for each in self.record.expectations for p in self.values_read(each.when.tree)}
@@ -142,5 +147,7 @@ class Policy:
             "ignored in these tries": self.influence < _NEGLIGIBLE,
         }
         said = np.select([*remarks.values()], [*remarks], "")
-        order = np.lexsort((~(net | rules), -self.influence))
-        return [Use(record.state[n].name, self.influence[n], str(said[n])) for n in order]
+        order = [
+            n for n in np.lexsort((~(net | rules), -self.influence)) if not record.state[n].item
+        ]
+        return [Use(general_name(record.state[n]), self.influence[n], str(said[n])) for n in order]

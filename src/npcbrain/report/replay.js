@@ -8,7 +8,7 @@ if (data.replay) {
   const moments = Array.from({ length: rows }, (_, row) => {
     if (table[row]) character.reset();
     const results = decide(cells(row, 1, data.inputCount), character);
-    const person = cells(row, 1 + data.inputCount, RESULTS.length);
+    const person = numbered([...cells(row, 1 + data.inputCount, RESULTS.length)]);
     // As in the audit, two values of an axis differ when they are over a tenth of its range apart.
     const apart = RESULTS.some(({ first, place }) => {
       const [low, high] = data.outputs[first].range ?? [0, 0];

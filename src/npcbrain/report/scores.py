@@ -21,8 +21,14 @@ _TELLING_GAP = 0.02  # between plain and balanced accuracy, past which a tile sh
 _MOST_CONFUSED = 30  # actions in the matrix
 _FIGURES = {"accuracy": "accuracy", "balanced_accuracy": "balanced"}
 _FIGURES |= {"weighted_accuracy": "by weight", "r2": "R²"}
-_COLUMNS = {"pressed": "rows down", "precision": "precision", "recall": "recall", "f1": "F1"}
-_COLUMNS |= {"mae": "mean error", "rmse": "RMS error", "r2": "R²"}
+_COLUMNS = {
+    "picked": "rows",
+    "pressed": "rows down",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+}
+_COLUMNS |= {"accuracy": "right", "mae": "mean error", "rmse": "RMS error", "r2": "R²"}
 
 
 class Scored(NamedTuple):
@@ -103,7 +109,7 @@ def _baselines(fit: Fitted) -> dict[str, Score]:
 def _figure(key: str, value: float | None) -> str:
     if value is None:
         return "–"
-    if key == "pressed":
+    if key in ("pressed", "picked"):
         return f"{value:,.0f}"
     if key in ("mae", "rmse"):
         return amount_text(value)
@@ -157,7 +163,14 @@ def by_output(net: str, rows: str, score: Score) -> list[dict[str, Any]]:
         title = f"Confusion of {group}" if group else "Confusion"
         cards.append({"title": title} | _matrix(own, first))
         first += len(own.confusion)
-    for title, outputs in (("Each button", score.buttons), ("Each axis", score.axes)):
+    picks = {
+        name: {"picked": own.rows, "accuracy": own.accuracy} for name, own in score.picks.items()
+    }
+    for title, outputs in (
+        ("Each pick", picks),
+        ("Each button", score.buttons),
+        ("Each axis", score.axes),
+    ):
         if outputs:
             keys = [key for key in _COLUMNS if any(key in row for row in outputs.values())]
             figures = [

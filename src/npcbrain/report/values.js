@@ -35,11 +35,14 @@ function paintOf(decided, results = RESULTS) {
   return `linear-gradient(90deg, ${bands.join() || "var(--line) 0 100%"})`;
 }
 
+// A pick of no item is -1, which here is its last output.
+const numbered = (results) => results.map((x, n) => (x < 0 && RESULTS[n].names ? RESULTS[n].names.length - 1 : Number(x)));
+
 // A module's results for a whole state, or a character's for the inputs of its next moment.
 // Without a character, a row that draws gives its likeliest outcome.
 function decide(values, who = brain) {
   const ask = who.decide ?? who.likeliest;
-  return brain.KIND === "actions" ? [brain.OUTPUTS.indexOf(ask(values))] : ask(values, []).map(Number);
+  return brain.KIND === "actions" ? [brain.OUTPUTS.indexOf(ask(values))] : numbered(ask(values, []));
 }
 
 // Sizes a canvas to its box, in the screen's own pixels, and gives its pen.

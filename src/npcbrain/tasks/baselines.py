@@ -29,7 +29,7 @@ def _look_up(head: Head, targets: Array, weights: Floats, bins: Array, asked: Ar
         if section.head.discrete:
             means = means.argmax(axis=1) if section.head.exclusive else means > 0.5
         answers.append(means[asked])
-    return head.typed(np.column_stack(answers))
+    return head.typed(head.joined(answers))
 
 
 def _bins(column: Floats, train: Indices, asked: Indices, discrete: bool) -> tuple[Array, Array]:
@@ -71,7 +71,7 @@ def baselines(
             np.nan_to_num(column, nan=-FLOAT32_MAX), bool(spec.values), weights, column=spec.name
         )
         for spec, column in zip(dataset.record.values, dataset.values().T, strict=True)
-        if spec.net
+        if spec.net and not spec.item
     ]
     return {
         "most_frequent": scored(np.zeros(len(dataset), np.float32), True, dataset.weights),

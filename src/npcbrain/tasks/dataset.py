@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,18 @@ import numpy as np
 from npcbrain.brain.decision import overruled_rows
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.examples import Excerpt
+from npcbrain.brain.expressions.tree import Node
 from npcbrain.brain.fields import Flags, Floats, find_name, fold
-from npcbrain.brain.heads import Array, Head, Section, output_rules, sections
+from npcbrain.brain.heads import Array, Head, Section, output_rules, picks_of, sections
 from npcbrain.brain.inputs import Input
+from npcbrain.brain.items import Items
 from npcbrain.brain.limits import MAX_CELLS
 from npcbrain.brain.memory import Recall
-from npcbrain.brain.record import Record, TableLayout
+from npcbrain.brain.pooling import Layout
+from npcbrain.brain.record import ItemList, Record, TableLayout
 from npcbrain.tasks.derived import value_columns, with_guessed_ranges, with_ranges, with_rules
 from npcbrain.tasks.inputs import inferred_input, read_input
+from npcbrain.tasks.lists import length_input, picks_for, read_lists, with_lists, with_picks
 from npcbrain.tasks.outputs import entry_of, inferred_outputs, read_head
 from npcbrain.tasks.patterns.cells import Conditions
 from npcbrain.tasks.patterns.design import as_design, lacking
@@ -27,10 +32,11 @@ from npcbrain.tasks.patterns.rows import with_rows
 from npcbrain.tasks.roles import Roles, assign_roles, without_bookkeeping
 from npcbrain.tasks.tables import values
 from npcbrain.tasks.tables.chart import refuse_chart, unfolded
+from npcbrain.tasks.tables.conditions import ANY
 from npcbrain.tasks.tables.reading import read_tables
 from npcbrain.tasks.tables.states import answered_rows, episode_starts, given_memory, targets_of
 from npcbrain.tasks.tables.table import Table
-from npcbrain.tasks.task import Task
+from npcbrain.tasks.task import Task, TaskInput
 
 
 @dataclass
@@ -79,17 +85,26 @@ class Dataset:
 
 def load_dataset(task: Task) -> Dataset:
     """Where `memory` or `lag` is `auto`, the rows are as they are without either."""
+    if task.only_picks_by_rule and task.data:
+        table = _open(task)
+        roles = assign_roles(without_bookkeeping(task, table)[0], table)
+        if roles.targets == roles.picks:  # Its examples can only show what the inputs are.
+            kinds = {x: TaskInput(type="list" if x in table.items else None) for x in roles.inputs}
+            changes = {"data": (), "examples": task.data, "inputs": kinds | task.inputs}
+            task = task.model_copy(update=changes)
     table = _open(task)
+    task, picks = with_picks(task, table)
     task, inferred = without_bookkeeping(task, table)
     cells: dict[str, Conditions] = {}
     if design := as_design(task, table):
         task, roles, examples = design.task, design.roles, table.having(np.zeros(0, int))
         for name, entry in zip(roles.inputs, map(task.input, roles.inputs), strict=True):
-            cells[name] = Conditions(task, design.table, name, entry.type, entry.values)
+            kind = "int" if entry.type == "list" else entry.type
+            cells[name] = Conditions(task, design.table, name, kind, entry.values)
         inferred += design.inferred
         if task.examples:
             hints = replace(task.hints(), columns=(), header=None, sheet=None)
-            examples = read_tables(task.example_paths(), hints)
+            examples = with_lists(task, read_tables(task.example_paths(), hints))
             examples.warnings[:0] = table.warnings
             if not task.episode and examples.has("episode"):
                 task = task.model_copy(update={"episode": examples.own_name("episode")})
@@ -102,7 +117,11 @@ def load_dataset(task: Task) -> Dataset:
         roles.inputs.sort(key=lambda name: name == task.clock)
 
     raw, inputs, units = np.empty((len(examples), len(roles.inputs)), np.float32), [], {}
+    listed = [name for name in roles.inputs if name in (*task.lists, *examples.items)]
     for column, name in zip(raw.T, roles.inputs, strict=True):
+        if name in listed:
+            inputs.append(length_input(name, 0))
+            continue
         if examples and name not in unrecorded:
             examples.column(name)  # refuses one that is lacking
         spec, column[:] = read_input(task, name, cells.get(name), examples)
@@ -116,17 +135,27 @@ def load_dataset(task: Task) -> Dataset:
             np.isnan(column).sum(),
             not design and name not in unrecorded,
         )
+    every, raw, lists, told = read_lists(task, inputs, raw, examples, listed)
+    inferred += told + picks
     units |= {name: table.cells(name).unit for name in roles.axes if not design}
     weights = np.ones(len(examples), np.float32)
     if task.weight and examples and (examples.has(task.weight) or not design):
         weights = values.weights(examples, task.weight)
-    head = read_head(task, roles, design.table if design else None, examples, weights)
+    head = read_head(
+        task,
+        roles,
+        design.table if design else None,
+        examples,
+        weights,
+        picks_for(task, dict(zip(listed, lists, strict=True))),
+    )
     inferred += inferred_outputs(task, roles, inputs, head)
 
-    record = with_rules(task, _outline(task, roles, inputs, head, units))
+    record = with_rules(task, _outline(task, roles, every, lists, head, units))
     if design:
         record = with_rows(design, record, cells)
-    record = with_guessed_ranges(task, record, raw, roles.inputs if design else unrecorded)
+    guessed = [spec.name for spec in every if not (spec.item is not None and examples)]
+    record = with_guessed_ranges(task, record, raw, guessed if design else unrecorded)
     dataset = _moments(task, record, examples, roles, raw, weights, inferred)
     on = (dataset.weights > 0) & ~_forbidden_rows(dataset)  # A weight of 0 switches a row off.
     if not on.all():
@@ -140,6 +169,8 @@ def is_designed(task: Task) -> bool:
 
 
 def _open(task: Task) -> Table:
+    if not task.data and task.only_picks_by_rule and task.inputs:  # one row, for any state
+        return Table.of(Path(task.origin), [], [], [1]).filled(task.inputs, ANY)
     if not task.data:
         # A risk neuron that is set by hand needs no table, if the task leaves nothing to infer.
         if not (task.inputs and task.actions and all(e.is_described for e in task.inputs.values())):
@@ -149,7 +180,7 @@ def _open(task: Task) -> Table:
         return Table.of(task.folder, [], [], []).filled(
             [*task.inputs, *(task.target or task.actions)], ""
         )
-    table = read_tables(task.paths(), task.hints())
+    table = with_lists(task, read_tables(task.paths(), task.hints()))
     others = set(map(fold, [*task.inputs, *task.derived, *task.states, *task.ignore]))
     if task.chart:
         return unfolded(table, task.chart, (*task.target, "action")[0], others)
@@ -174,7 +205,12 @@ def _unrecorded(task: Task, table: Table, inputs: Iterable[str]) -> list[str]:
 
 
 def _outline(
-    task: Task, roles: Roles, inputs: list[Input], head: Head, units: dict[str, str]
+    task: Task,
+    roles: Roles,
+    inputs: tuple[Input, ...],
+    lists: list[Items],
+    head: Head,
+    units: dict[str, str],
 ) -> Record:
     layout = TableLayout(
         target=roles.label,
@@ -186,7 +222,8 @@ def _outline(
     )
     return Record.model_construct(  # type: ignore[call-arg]
         name=task.name,
-        inputs=tuple(inputs),
+        inputs=inputs,
+        lists=tuple(ItemList(items=items) for items in lists),
         clock=find_name(task.clock, roles.inputs) if task.clock else None,
         delta=task.delta,
         head=head,
@@ -234,7 +271,7 @@ def _moments(
             raise UserError(f"{table.paths[0]}: no episode is longer than the lag of {lag} rows.")
         recall = Recall(record.inputs, record.memory, record.clock, record.delta)
         states = recall.recorded(raw, starts, _results(targets), given) if record.memory else raw
-        for place, spec in enumerate(record.inputs):
+        for place, spec in enumerate(record.given):
             if not table.has(spec.name) and place != record.clock:
                 raw[:, place] = _fill_in(record, states, targets, place)
     record = with_ranges(task, record, states, record.rules if record.rows else ())
@@ -249,7 +286,7 @@ def _results(targets: Array) -> Array:
 
 
 def _check_features(task: Task, record: Record, table: Table) -> None:
-    features = sum(spec.width for spec in record.values)
+    features = Layout(record).width
     if not features and task.memory != "auto":
         raise UserError(f"In {task.origin}, the net sees nothing. Take `net: false` off an input.")
     if len(table) * features > MAX_CELLS:
@@ -300,6 +337,23 @@ def _forbidden_rows(dataset: Dataset) -> Flags:
                 "there. Mend the row or the rule.",
             )
         found |= rows
+    for pick, section in picks_of(record.head):
+        permitted, taken = (
+            pick.permitted(dataset.states, Node.evaluate),
+            section.of(dataset.targets),
+        )
+        rows, none = ~permitted[np.arange(len(taken)), taken], taken == pick.fallback
+        if pick.least:
+            continue
+        if (rows & none).any():
+            dataset.inferred.append(
+                f"{(rows & none).sum():,} rows leave {pick.name} empty, and teach it nothing: it "
+                "takes an item whenever its `requires` allows one"
+            )
+        if (rows & ~none).any() and not (task.lag or record.rows):
+            fault = "the row picks an item which the pick's `requires` forbids there."
+            dataset.table.refuse(pick.name, rows & ~none, f"{fault} Mend the row or the rule.")
+        found |= rows & ~none
     if found.any():
         dataset.inferred.append(f"{found.sum():,} rows are left out: a rule forbids their action")
     return found

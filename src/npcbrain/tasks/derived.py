@@ -12,12 +12,13 @@ from npcbrain.brain.expressions.parser import parse_rule, parse_value
 from npcbrain.brain.expressions.scope import AxisScope, Scope
 from npcbrain.brain.expressions.tree import COMPARISONS, MIRRORED, Rule, input_at
 from npcbrain.brain.fields import FLOAT32_MAX, Floats, fold, shortest
-from npcbrain.brain.heads import Always, Head, axes_of, find_output, joined, sections
+from npcbrain.brain.heads import Always, Head, Pick, axes_of, find_output, joined, sections
 from npcbrain.brain.inputs import NEVER, Input, Memory
 from npcbrain.brain.limits import MAX_ALWAYS
 from npcbrain.brain.ranges import FEW_WHOLE, allowed_ranges
 from npcbrain.brain.record import Expectation, Record
 from npcbrain.tasks.behaviour import define_states, timed
+from npcbrain.tasks.lists import with_pick_rules
 from npcbrain.tasks.outputs import entry_of
 from npcbrain.tasks.tables.spelling import PARTS_OF_ONE
 from npcbrain.tasks.task import Task, TaskAction, TaskDerived, TaskInput
@@ -32,7 +33,7 @@ def with_rules(task: Task, record: Record) -> Record:
             f"In {task.origin}, `stack`, `mean` and `deviation` are only for `npcbrain import`. "
             "Training scales inputs itself, and takes earlier ones under `derived`, as prev(x)."
         )
-    scope = Scope(record.inputs, record.head, record.clock is not None)
+    scope = Scope(record.inputs, record.head, record.clock is not None, record.lists)
 
     known = {fold(spec.name) for spec in record.inputs}
     for field in ("constants", "states", "derived"):
@@ -49,9 +50,12 @@ def with_rules(task: Task, record: Record) -> Record:
         with task.at(f"derived.{name}"):
             scope.derive(name, entry.text, parse_value(entry.text, scope), entry.net)
 
-    parts, lasting, names = [], [], record.head.names
+    parts, lasting, names = list[Head](), [], record.head.names
     for section in sections(record.head):
         part, outputs = section.head, list[Any](section.head.outputs)
+        if isinstance(part, Pick):
+            parts.append(with_pick_rules(task, part, scope))
+            continue
         owner = f"groups.{section.name}" if section.name in task.groups else part.field
         for index, output in enumerate(outputs):
             if isinstance(entry := entry_of(task, section, output.name), TaskAction):
@@ -224,7 +228,8 @@ def with_guessed_ranges(task: Task, record: Record, played: Floats, names: list[
         ends = np.clip(
             [*(np.round(ends) if spec.type == "int" else ends), *seen], -FLOAT32_MAX, FLOAT32_MAX
         )
-        entry = TaskInput() if place == record.clock else task.input(spec.name)
+        entry = task.input(spec.name) if spec.item is None else task.entry_of(spec)
+        entry = TaskInput() if place == record.clock else entry
         specs[place] = _ranged(spec, entry, ends.min(), ends.max())
     return record.with_values(specs)
 

@@ -12,6 +12,7 @@ from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Flags, Floats, Indices, fold
 from npcbrain.brain.heads import result_sections
 from npcbrain.brain.limits import MAX_EXAMPLES, SMALL_TABLE
+from npcbrain.brain.lists import described, value_text
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.outputs import group_entry, offer_of_target
 from npcbrain.tasks.roles import is_named_later
@@ -23,8 +24,8 @@ _IGNORE = "with `ignore:` in the task, or task.ignore=[NAME]."
 
 
 def describe_state(dataset: Dataset, row: int) -> str:
-    pairs = zip(dataset.record.state, dataset.states[row], strict=True)
-    return listing((f"{spec.name}={spec.display(value)}" for spec, value in pairs), 8)
+    pairs = described(dataset.record, dataset.states[row]).items()
+    return listing((f"{name}={value_text(value)}" for name, value in pairs), 8)
 
 
 def table_warnings(dataset: Dataset) -> list[str]:
@@ -43,7 +44,9 @@ def table_warnings(dataset: Dataset) -> list[str]:
 
 def _lookalikes(dataset: Dataset) -> list[str]:
     """`flee.` or full-width letters beside `flee`, unless the task declares both."""
-    columns = {spec.name: spec.values for spec in dataset.inputs if not spec.declared}
+    columns = {
+        spec.name: spec.values for spec in dataset.inputs if not (spec.declared or spec.item)
+    }
     for name, head, _, _ in result_sections(dataset.head):
         if not group_entry(dataset.task, name).actions:
             columns[name] = tuple(head.names)
@@ -74,13 +77,13 @@ def _of_targets(dataset: Dataset) -> dict[str, list[str]]:
         *(rule.then for rule in dataset.record.always),
     }
     for section in result_sections(head):
-        if section.head.exclusive:
+        if section.head.field == "actions":
             unused += [
                 name
                 for n, name in enumerate(head.names[section.outputs], section.outputs.start)
                 if n not in taken
             ]
-        elif len(np.unique(section.of(targets))) == 1:
+        elif section.name in dataset.roles.targets and len(np.unique(section.of(targets))) == 1:
             fixed.append(section.name)
     overruled = np.flatnonzero(overruled_rows(dataset.record, dataset.states, targets))
     return {
@@ -97,17 +100,18 @@ def _of_inputs(dataset: Dataset) -> dict[str, list[str]]:
     """By warning, the inputs that never change, give the answer away, or only tell rows apart."""
     table, roles, known = dataset.table, dataset.roles, dataset.values()
     ends = zip(dataset.record.values, known.min(axis=0), known.max(axis=0), strict=True)
-    fixed = [f"{s.name}={s.display(low)}" for s, low, high in ends if low == high and s.net]
-    if roles.kind == "actions" and not roles.label:
+    fixed = [f"{s.name}={s.display(low)}" for s, low, high in ends if low == high and s.width]
+    if dataset.head.exclusive and not roles.label:
         targets = dict(zip(dataset.head.names, dataset.head.marks(dataset.targets).T, strict=True))
     else:
         targets = {
             roles.groups.get(s.name, [s.name])[0]: s.of(dataset.targets).ravel()
             for s in result_sections(dataset.head)
         }
-    inputs, last = dataset.states[:, : len(dataset.inputs)], max(map(table.index, roles.targets))
+    given = dataset.record.given
+    inputs, last = dataset.states[:, : len(given)], max(map(table.index, roles.targets))
     copies, ids, later = [], [], []
-    for spec, column in zip(dataset.inputs, inputs.T, strict=True):
+    for spec, column in zip(given, inputs.T, strict=True):
         is_after = table.has(spec.name) and table.index(spec.name) > last
         if is_named_later(spec.name, table.names) or (
             is_after and _foretells(column[:500], inputs[:500])

@@ -18,6 +18,7 @@ from npcbrain.brain.heads import (
     ButtonsHead,
     Group,
     Head,
+    Pick,
     Section,
     SingleHead,
     joined,
@@ -58,7 +59,12 @@ def find_output(task: Task, place: str, name: str, names: list[str]) -> int:
 
 
 def read_head(
-    task: Task, roles: Roles, design: Table | None, examples: Table, weights: Floats
+    task: Task,
+    roles: Roles,
+    design: Table | None,
+    examples: Table,
+    weights: Floats,
+    picks: list[Pick],
 ) -> Head:
     """As yet with no rules. `weights` are those of the examples."""
     heads: list[SingleHead] = [
@@ -69,6 +75,7 @@ def read_head(
         if not actions:
             raise UserError(f"In {task.origin}, only `actions` have a `fallback`. Remove it.")
         find_output(task, "fallback", task.fallback, list(actions))
+    heads += picks
     if sum(head.units for head in heads) + len(roles.buttons + roles.axes) > MAX_CATEGORIES:
         raise UserError(f"The outputs are past the limit of {MAX_CATEGORIES}.")
     if roles.buttons:
@@ -76,7 +83,7 @@ def read_head(
     if roles.axes:
         axes = (_axis(task, name, design, examples, weights) for name in roles.axes)
         heads.append(AxesHead(axes=tuple(axes)))
-    head = joined(heads) if roles.kind == "mixed" else heads[0]
+    head = joined(heads) if roles.kind(task) == "mixed" else heads[0]
     for names in (head.names, result_names(head)):
         if twice := [name for name in names if names.count(name) > 1]:
             raise UserError(f"In {task.origin}, two outputs are called {twice[0]!r}. Rename one.")
@@ -112,7 +119,7 @@ def _choice(
         if not design:
             taken = values.indices(table, columns[0], names, "not among the task's actions")
     likely = taken[::-1] if design else np.argsort(-np.bincount(taken), kind="stable")
-    return choice_of(task, name, names, likely, roles.kind == "mixed")
+    return choice_of(task, name, names, likely, roles.kind(task) == "mixed")
 
 
 def choice_of(
@@ -165,6 +172,8 @@ def inferred_outputs(task: Task, roles: Roles, inputs: Sequence[Input], head: He
     found, fallbacks = [], []
     for name, part, _, _ in sections(head):
         columns, group = roles.groups.get(name, ()), group_entry(task, name)
+        if isinstance(part, Pick):
+            continue
         if not (group.actions if part.exclusive else getattr(task, name)):
             source = f" in column {columns[0]}" if len(columns) == 1 else ", one column each"
             found.append(f"{part.field}{source}: {listing(part.names, 30)}")

@@ -31,20 +31,21 @@ class Roles:
     groups: dict[str, list[str]]  # of actions: a column of their names, or a 0/1 column each
     buttons: list[str]
     axes: list[str]
+    picks: list[str] = field(default_factory=list)  # those that have a column
     inputs: list[str] = field(default_factory=list)
     set_aside: list[str] = field(default_factory=list)  # neither inputs nor targets
     warnings: list[str] = field(default_factory=list)
 
-    @property
-    def kind(self) -> str:
+    def kind(self, task: Task) -> str:
         """The `field` of the head."""
         kinds = ["actions" if name == "action" else "mixed" for name in self.groups]
         kinds += [kind for kind in ("buttons", "axes") if getattr(self, kind)]
-        return kinds[0] if len(kinds) == 1 else "mixed"
+        return kinds[0] if len(kinds) == 1 and not task.picks else "mixed"
 
     @property
     def targets(self) -> list[str]:
-        return [name for part in (*self.groups.values(), self.buttons, self.axes) for name in part]
+        parts = *self.groups.values(), self.picks, self.buttons, self.axes
+        return [name for part in parts for name in part]
 
     @property
     def label(self) -> str | None:
@@ -152,12 +153,16 @@ def _outputs(task: Task, table: Table, free: list[str]) -> Roles:
         for name, group in task.groups.items()
     }
     roles = Roles(groups, _expand(table, task.buttons), _expand(table, task.axes))
+    is_unsaid = task.declared_kinds == ["picks"]
+    roles.picks = list(filter(table.has, task.picks))
     named = list(map(table.own_name, roles.targets))
     if twice := [name for name in named if named.count(name) > 1]:
         raise UserError(f"In {task.origin}, the column {twice[0]!r} stands for two outputs.")
     free = [name for name in free if name not in named]
     rest = [name for name in _expand(table, task.target) if table.own_name(name) not in named]
-    if not rest and (task.actions or not named):
+    if not rest and is_unsaid:
+        rest = [name for name in free if is_target_name(name)][:1]
+    elif not rest and (task.actions or not named):
         if _is_one_hot(table, task.actions):
             rest = _expand(table, task.actions)
         elif not free:

@@ -8,7 +8,7 @@ player who mostly holds steady leaves its usual values almost equal. So the net 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import count
 
 import numpy as np
@@ -35,12 +35,20 @@ def mean_and_deviation(numbers: Floats | Doubles) -> tuple[float, float]:
     return float(numbers.mean()), max(float(numbers.std()), float(np.ptp(numbers)) / REACH)
 
 
+def rescaled(record: Record, states: Floats, raw: Collection[str]) -> Record:
+    """A field is scaled by all items that are there."""
+    columns = list(value_columns(record, states).T)
+    for items in (each.items for each in record.lists):
+        columns[items.first : items.fields.stop] = items.of(states)[items.present(states)].T
+    return record.with_values(scaled_inputs(record.values, columns, raw))
+
+
 def scaled_inputs(
-    inputs: Sequence[Input], states: Floats, raw: Collection[str]
+    inputs: Sequence[Input], columns: Iterable[Floats], raw: Collection[str]
 ) -> tuple[Input, ...]:
     """Numbers get mean 0 and deviation 1, and flags become ±1, but for the inputs named `raw`."""
     scaled = []
-    for spec, given in zip(inputs, states.T, strict=True):
+    for spec, given in zip(inputs, columns, strict=True):
         numbers = np.clip(given[~np.isnan(given)], np.float32(spec.min), np.float32(spec.max))
         if not spec.factor:  # The net is to see only its steps or its copies.
             offset, factor = 0.0, 0.0
@@ -88,7 +96,9 @@ def with_fine_copies(record: Record, states: Floats, left: Collection[str], fina
 
 def may_have_copies(spec: Input) -> bool:
     """A timer's long tail is no surprise."""
-    return spec.net and spec.type in ("int", "float") and not (spec.is_timer or spec.is_copy)
+    return (
+        bool(spec.width) and spec.type in ("int", "float") and not (spec.is_timer or spec.is_copy)
+    )
 
 
 def fine_copy(values: Sequence[Input], place: int, window: Range) -> Derived:

@@ -23,8 +23,14 @@ from pydantic import (
 
 from npcbrain.brain.errors import UserError, explain_invalid
 from npcbrain.brain.fields import Name, Number, Part, fold
-from npcbrain.brain.inputs import InputType
-from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_RULE_LENGTH, MAX_TASK_BYTES
+from npcbrain.brain.inputs import Input, InputType
+from npcbrain.brain.limits import (
+    MAX_CATEGORIES,
+    MAX_COLUMNS,
+    MAX_ITEMS,
+    MAX_RULE_LENGTH,
+    MAX_TASK_BYTES,
+)
 from npcbrain.tasks.tables.table import Hints
 
 VERSION = 3  # A task may say 1 and use all of it.
@@ -104,7 +110,8 @@ class _Range(_Entry):
 
 
 class TaskInput(_Range):
-    type: InputType | None = None
+    type: InputType | Literal["list"] | None = None
+    of: Annotated[dict[Name, TaskInput], Listed] = Field({}, max_length=MAX_COLUMNS)  # its fields
     values: Names = Field(default=(), max_length=MAX_CATEGORIES)
     scale: Scale | None = None
     optional: bool | None = None  # None: it is, if a recording often lacks it
@@ -116,6 +123,8 @@ class TaskInput(_Range):
     @classmethod
     def _category_by_its_values(cls, value: Any) -> Any:
         is_listed = isinstance(value, Mapping) and value.get("values")
+        if isinstance(value, Mapping) and value.get("of"):
+            return {"type": "list", **value}
         return {"type": "category", **value} if is_listed else value
 
     @model_validator(mode="after")
@@ -124,6 +133,11 @@ class TaskInput(_Range):
             raise ValueError("only a category has `values`")
         if self.type == "category" and (self.min, self.max) != (None, None):
             raise ValueError("a category has no `min` or `max`")
+        if self.of and (self.type != "list" or any(x.type == "list" for x in self.of.values())):
+            raise ValueError("only a list has `of`, and no field of an item is a list")
+        is_count = self.max is None or self.max in range(1, MAX_ITEMS + 1)
+        if self.type == "list" and (self.min or self.optional or not is_count):
+            raise ValueError(f"a list may be empty, and has a `max` of 1 to {MAX_ITEMS} items")
         if len(set(self.values)) < len(self.values):
             raise ValueError("a value is listed twice")
         return self
@@ -173,6 +187,19 @@ class TaskGroup(_Entry):
             own = {k: v for k, v in value.items() if k == "fallback" and isinstance(v, str) and v}
             value = own | {"actions": {k: v for k, v in value.items() if k not in own}}
         return validate(value)
+
+
+class TaskPick(_Entry):
+    of: Name
+    requires: str | None = None
+    least: str | None = None
+    most: str | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> TaskPick:
+        if self.least and self.most:
+            raise ValueError("a pick takes the `least` or the `most`, not both")
+        return self
 
 
 class TaskAlways(_Entry):
@@ -243,6 +270,7 @@ class Task(_Entry):
     kind: Literal["actions", "buttons", "axes"] | None = None
     actions: Actions = Field({}, max_length=MAX_CATEGORIES)
     groups: Annotated[dict[Name, TaskGroup], Listed] = Field({}, max_length=MAX_CATEGORIES)
+    picks: dict[Name, TaskPick] = Field({}, max_length=MAX_CATEGORIES)
     buttons: Annotated[dict[Name, TaskButton], Listed] = Field({}, max_length=MAX_CATEGORIES)
     axes: Annotated[dict[Name, TaskAxis], Listed] = Field({}, max_length=MAX_CATEGORIES)
     always: tuple[TaskAlways, ...] = ()
@@ -289,7 +317,17 @@ class Task(_Entry):
 
     @property
     def declared_kinds(self) -> list[str]:
-        return [kind for kind in ("actions", "groups", "buttons", "axes") if getattr(self, kind)]
+        kinds = "actions", "groups", "picks", "buttons", "axes"
+        return [kind for kind in kinds if getattr(self, kind)]
+
+    @property
+    def lists(self) -> list[str]:
+        return [name for name, entry in self.inputs.items() if entry.type == "list"]
+
+    @property
+    def only_picks_by_rule(self) -> bool:
+        is_ruled = all(pick.least or pick.most for pick in self.picks.values())
+        return self.declared_kinds == ["picks"] and is_ruled and not self.target
 
     @property
     def is_recording(self) -> bool:
@@ -307,6 +345,12 @@ class Task(_Entry):
     def input(self, name: str) -> TaskInput:
         return entry_for(self.inputs, name) or TaskInput()
 
+    def entry_of(self, spec: Input) -> TaskInput:
+        """By its exact name, or for a field by its list's."""
+        owner, _, field = spec.name.partition(f".{spec.item}.")
+        fields = self.inputs.get(owner, TaskInput()).of
+        return self.inputs.get(spec.name) or fields.get(field) or TaskInput()
+
     def hints(self) -> Hints:
         labels = [*self.actions, *(v for entry in self.inputs.values() for v in entry.values)]
         labels += [name for group in self.groups.values() for name in group.actions]
@@ -319,6 +363,7 @@ class Task(_Entry):
             encoding=self.encoding,
             labels=set(map(fold, labels)),
             verbatim=[*self.ignore, *(n for n, e in self.inputs.items() if e.type == "category")],
+            lists=[*self.lists, *(pick.of for pick in self.picks.values())],
         )
 
     def paths(self) -> list[Path]:

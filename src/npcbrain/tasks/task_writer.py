@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from npcbrain.brain.heads import sections
+from npcbrain.brain.inputs import Input
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.outputs import entry_of
 from npcbrain.tasks.task import VERSION
@@ -20,7 +21,7 @@ _COMMENTS = {
 # A task: what the character perceives, what it can do, and the table that teaches it.
 # Train it with: npcbrain train THIS_FILE""",
     "inputs": """
-# The game passes the inputs in this order. Types: bool, int, float, category.
+# The game passes the inputs in this order. Types: bool, int, float, category, list.
 # Let `min` and `max`, or `values`, span all that can happen in the game: a net sees other values
 # clamped, and the checks leave them out. Delete a line to leave that column out.""",
     "actions": "\n# A rule says when one is possible at all: {requires: health > 0}",
@@ -76,6 +77,13 @@ def task_lines(fields: Mapping[str, Any]) -> str:
     return "\n".join([*lines, "", *offers, ""])
 
 
+def _entry(spec: Input, with_range: bool) -> dict[str, Any]:
+    own: dict[str, Any] = {"type": spec.type}
+    if with_range and spec.type != "bool":
+        own |= {"values": spec.values} if spec.values else {"min": spec.min, "max": spec.max}
+    return own | ({"optional": True} if spec.optional else {})
+
+
 def task_text(dataset: Dataset, home: Path | None = None) -> str:
     """For a run, it names each file in full. A task that is to be edited in the folder `home` names
     them from there, and declares the ranges and values that a table of examples shows."""
@@ -97,20 +105,24 @@ def task_text(dataset: Dataset, home: Path | None = None) -> str:
             names = list(map(path_of, (task.folder / e for e in entries) if home else paths()))
             fields[key] = names if names[1:] else names[0]
     fields["inputs"] = {}
-    for place, spec in enumerate(dataset.inputs):
-        own: dict[str, Any] = {"type": spec.type}
-        if shows and dataset.table.has(spec.name) and place != record.clock:
-            ends = {} if spec.type == "bool" else {"min": spec.min, "max": spec.max}
-            own |= {"values": spec.values} if spec.values else ends
-        elif record.rows and spec.values:
-            own = {}  # As a declared category, its cells would be no patterns.
-        fields["inputs"][spec.name] = (
-            own | ({"optional": True} if spec.optional else {}) | given(task.input(spec.name))
-        )
+    for place, spec in enumerate(record.given):
+        is_shown = shows and dataset.table.has(spec.name) and place != record.clock
+        fields["inputs"][spec.name] = _entry(spec, bool(is_shown)) | given(task.input(spec.name))
+        if record.rows and spec.values and not task.input(spec.name).type:
+            del fields["inputs"][spec.name]["type"]  # Declared, its cells would be no patterns.
+    for items in (each.items for each in record.lists):
+        entry = task.input(name := record.inputs[items.length].name)
+        own: dict[str, Any] = {
+            spec.name: _entry(spec, bool(shows)) | given(entry.of.get(spec.name))
+            for spec in record.fields_of(items)
+        }
+        fields["inputs"][name] = given(entry) | {"type": "list", "max": items.max, "of": own}
     if dataset.roles.label:
         fields["target"] = dataset.roles.label
     for section in sections(record.head):
-        head = section.head
+        if (head := section.head).field == "picks":
+            fields.setdefault("picks", {})[section.name] = given(task.picks[section.name])
+            continue
         outputs = {name: given(entry_of(task, section, name)) for name in head.names}
         if shows and not head.discrete:
             outputs = {

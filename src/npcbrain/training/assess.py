@@ -196,6 +196,7 @@ def _never_taken(dataset: Dataset, outputs: Any, meant: Flags) -> list[str]:
     return [
         warning
         for each in sections(dataset.head)
+        if each.head.field != "picks"
         for warning in _unused(dataset, names[each.outputs], each.of(targets), each.of(outputs))
     ]
 

@@ -20,7 +20,7 @@ from npcbrain.brain.decision import (
 from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Flags, Floats, Indices
-from npcbrain.brain.heads import Section, sections
+from npcbrain.brain.heads import Pick, Section, sections
 from npcbrain.brain.network import activate
 from npcbrain.brain.record import Activation, Record
 from npcbrain.nets import bpn, competitive
@@ -102,7 +102,8 @@ class TrainingData:
         places = {spec.name: place for place, spec in enumerate(specs)}
         originals = [places[spec.original] for spec in specs]
         self.source = np.array(originals)[encoder.source]
-        self.features = np.empty((len(self.states), len(encoder.source)), np.float32)
+        self.features = np.empty((len(self.states), encoder.width), np.float32)
+        self.layout = encoder.layout
         for start in range(0, len(self.states), _CHUNK_ROWS):
             chunk = slice(start, start + _CHUNK_ROWS)
             self.features[chunk] = encoder.features(self.states[chunk])
@@ -110,6 +111,8 @@ class TrainingData:
 
     def _balance(self, section: Section, weights: Floats) -> None:
         head, own, labels = section.head, section.outputs, section.of(self.labels)
+        if isinstance(head, Pick):  # An item's place in its list means nothing.
+            return
         if head.exclusive and (self.record.head.exclusive or self.output == "mixed"):
             self.boosts[own] = action_weights(labels, weights, len(head.outputs))
             if self.output == "mixed":  # A softmax's loss grows with its target.
@@ -146,6 +149,7 @@ class TrainingData:
         """The other inputs become 0, so their weights start at 0 and stay there."""
         if inputs is None:
             return self
+        self.record.require_no_lists("keep only some inputs; leave train.keep out")
         if max(inputs) >= len(self.record.values):
             raise UserError(
                 f"train.keep counts the inputs from 0 to {len(self.record.values) - 1}."
@@ -203,6 +207,8 @@ class TrainingData:
             error = (wrong * np.where(labels, self.gains[1, own], self.gains[0, own])).mean(axis=2)
             return [error, error, np.asarray(wrong.any(axis=2))]
         wrong = np.where(insisted.any(axis=1), insisted.argmax(axis=1), aided) != labels
+        if isinstance(head, Pick):
+            wrong &= (labels != head.fallback) & (not head.least)
         share = self.targets[self.which[rows], own].sum(axis=1) if self.output == "mixed" else 1
         return [wrong * share, (unaided != labels) * share, wrong]
 

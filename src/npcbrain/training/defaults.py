@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,16 @@ import torch
 from npcbrain.brain.limits import MAX_WEIGHTS
 from npcbrain.export import fits_jass
 from npcbrain.training.data import TrainingData
-from npcbrain.training.models import Dense, count_weights, layer_sizes, to_brain
-from npcbrain.training.settings import Settings
+from npcbrain.training.models import (
+    Dense,
+    count_weights,
+    first_layers,
+    layer_shapes,
+    layer_sizes,
+    pooling_of,
+    to_brain,
+)
+from npcbrain.training.settings import USUAL_ITEMS, Settings
 
 Hidden = tuple[int, ...]
 _FEW_ROWS = 2000  # Up to here SGD chooses as well as Adam, and mutes useless inputs better.
@@ -29,14 +36,22 @@ _USUAL_SIZES: dict[int, list[Hidden]] = {  # from so many rows on
 }
 
 
-def open_settings(settings: Settings) -> list[str]:
-    train = settings.train
-    values = {"l1": train.l1, "weight_decay": train.weight_decay, "hidden": settings.model.hidden}
+def open_settings(data: TrainingData, settings: Settings) -> list[str]:
+    model, train = settings.model, settings.train
+    values: dict[str, Any] = {
+        "l1": train.l1,
+        "weight_decay": train.weight_decay,
+        "hidden": model.hidden,
+    }
+    if data.record.seen_lists:
+        values |= {"items": model.items, "pool": model.pool}
     return [name for name, value in values.items() if value is None]
 
 
 def weights_with(data: TrainingData, settings: Settings, hidden: Hidden) -> int:
-    return count_weights(layer_sizes(data, settings.changed(hidden=hidden)))
+    return count_weights(
+        layer_sizes(data, settings.changed(hidden=hidden)), pooling_of(data, settings)
+    )
 
 
 def allowed_sizes(data: TrainingData, settings: Settings) -> list[Hidden]:
@@ -55,7 +70,7 @@ def fitting_jass(data: TrainingData, settings: Settings) -> Settings:
         # A tiny weight costs twice the operations of another, and decay makes many of them.
         layers = [
             (torch.full((units, inputs), 1e-14), torch.full((units,), 1e-14))
-            for inputs, units in pairwise(layer_sizes(data, sized))
+            for inputs, units in layer_shapes(layer_sizes(data, sized), pooling_of(data, sized))
         ]
         if not fits_jass(to_brain(data, sized, layers).record):
             break
@@ -67,6 +82,8 @@ def hidden_sizes(data: TrainingData, settings: Settings, rows: int) -> list[Hidd
     """Those that are searched; the second is the usual one. The largest that is allowed stands in
     for any other."""
     usual = _USUAL_SIZES[max(least for least in _USUAL_SIZES if least <= rows)]
+    if data.record.seen_lists:  # Their own nets do much of the work.
+        usual = _USUAL_SIZES[0]
     allowed = allowed_sizes(data, settings)
     return [hidden if hidden in allowed else allowed[-1] for hidden in usual]
 
@@ -76,6 +93,8 @@ def usual_settings(data: TrainingData, settings: Settings, rows: int) -> dict[st
         "hidden": hidden_sizes(data, settings, rows)[1],
         "weight_decay": 1e-3 if rows < 500 else 1e-4,
         "l1": 0.0,
+        "items": USUAL_ITEMS,
+        "pool": "max",
     }
 
 
@@ -85,7 +104,7 @@ def complete(
     """Fills in all that is still open, for training on that many rows."""
     train = settings.train
     usual = usual_settings(data, settings, rows) | ({"weight_decay": 1e-4} if in_full else {})
-    changes = {name: usual[name] for name in open_settings(settings)}
+    changes = {name: usual[name] for name in open_settings(data, settings)}
     # A small table gets many epochs and a large one few, so the time grows slower than the rows.
     epochs = int(np.clip(8000 / rows**0.55, 5, 2000))
     if in_full:
@@ -95,7 +114,7 @@ def complete(
         epochs // (4 if train.schedule == "constant" else 1), 8
     )
     if train.optimizer == "auto":  # A rate that is given is SGD's: Adam's are far smaller.
-        suits = data.has_axes or len(data) > _FEW_ROWS
+        suits = data.has_axes or data.record.pools or len(data) > _FEW_ROWS
         changes["optimizer"] = "adam" if suits and not train.lr else "sgd"
     settings = settings.changed(**changes)
     return settings.changed(lr=train.lr or round(_usual_rate(data, settings) / slowdown, 9))
@@ -120,10 +139,8 @@ def usual_starts(data: TrainingData, rows: int, in_full: bool = False) -> int:
     return 3 if rows <= 2000 else 1
 
 
-def penalty(settings: Settings, layers: Dense) -> float:
+def penalty(data: TrainingData, settings: Settings, layers: Dense) -> float:
     """What regularisation adds to the loss."""
     squares = sum(float((weights**2).sum()) for weights, _ in layers)
-    train = settings.train
-    return (train.weight_decay or 0) * squares / 2 + (train.l1 or 0) * float(
-        layers[0][0].abs().sum()
-    )
+    sizes = sum(float(layers[n][0].abs().sum()) for n in first_layers(data, settings))
+    return (settings.train.weight_decay or 0) * squares / 2 + (settings.train.l1 or 0) * sizes

@@ -13,7 +13,7 @@ from npcbrain.audit.rows import check_rows
 from npcbrain.brain.decision import open_to_net
 from npcbrain.brain.errors import listing
 from npcbrain.brain.fields import Flags
-from npcbrain.brain.heads import axes_of, result_outputs
+from npcbrain.brain.heads import Pick, axes_of, result_outputs
 from npcbrain.brain.record import Learning, Record
 from npcbrain.results import Fitted
 from npcbrain.tasks.dataset import Dataset
@@ -29,6 +29,7 @@ def train(dataset: Dataset, job: Job) -> Run:
     result = Fitted(rows=len(record.rows.rows), table=findings.as_dict())
     result.warnings = findings.warnings(holes=not len(dataset))
     is_open = findings.covered is False or any(cell.is_open for cell in record.rows.cells)
+    is_open |= record.learns_picks
 
     teaching = _teaching(dataset) if is_open else np.zeros(len(dataset), bool)
     if teaching.any():
@@ -63,9 +64,10 @@ def _with_untaught_net(dataset: Dataset, job: Job, result: Fitted) -> Record:
     if job.earlier and (kept := with_net_of(record, job.earlier.record)):
         result.earlier = str(job.earlier.path)
         return kept
-    if lines := record.rows.open_lines:
+    if (lines := record.rows.open_lines) or record.learns_picks:
+        what = f"choose in line {listing(lines)}" if lines else "pick"
         result.warnings.append(
-            f"Nothing teaches the net what to choose in line {listing(lines)}, so it guesses. Name "
+            f"Nothing teaches the net what to {what}, so it guesses. Name "
             "recordings under `examples`, or let it play with env=GAME."
         )
     with job.importing():
@@ -100,7 +102,9 @@ def with_net_of(record: Record, earlier: Record) -> Record | None:
     head = record.head
     if axes := axes_of(earlier.head):  # The net's outputs are scaled as they were.
         head = head.model_copy(update={"axes": axes})
-    net = {field: getattr(earlier, field) for field in ("model", "learning", "settings", "layers")}
+    kept = "model", "learning", "settings", "summed"
+    net = {field: getattr(earlier, field) for field in kept}
+    record = record.with_layers(earlier.all_layers, earlier.item_depth)
     values = record.with_values([as_seen(spec) for spec in record.values])
     return Record.model_validate(dict(values) | net | {"head": head})
 
@@ -112,6 +116,8 @@ def _teaching(dataset: Dataset) -> Flags:
     results = targets[:, None] if targets.ndim == 1 else targets
     for taken, (head, own) in zip(results.T, result_outputs(dataset.head), strict=True):
         has_say = open_[:, own].any(axis=1)
+        if isinstance(head, Pick):
+            has_say &= (taken >= 0) & (not head.least)
         teaches |= has_say
         if head.exclusive:
             fits &= ~has_say | open_[np.arange(len(taken)), own.start + taken.astype(int)]

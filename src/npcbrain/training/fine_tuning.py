@@ -49,7 +49,7 @@ def obstacle(brain: Brain, dataset: Dataset) -> str | None:
         for record in (brain.record, dataset.record)
     )
     outputs = tuple(output.name for output in dataset.head.outputs)
-    if (then, brain.kind, brain.output_names) != (now, dataset.roles.kind, outputs):
+    if (then, brain.kind, brain.output_names) != (now, dataset.head.field, outputs):
         return "has other inputs or outputs"
     stepped = (n for n, spec in enumerate(brain.record.values) if spec.steps and not spec.factor)
     if not all(map(brain.record.windows, stepped)):
@@ -77,8 +77,9 @@ def fine_tune(
         return Selection(spec, start, starts=0), Fitter(data)
 
     both = _with_anchors(data, dataset, edited, earlier, settings)
-    layers = _grown(layers, both.features, np.flatnonzero(edited), settings.model.max_weights)
-    hidden = tuple(len(bias) for _, bias in layers[:-1])
+    if not data.layout:
+        layers = _grown(layers, both.features, np.flatnonzero(edited), settings.model.max_weights)
+    hidden = tuple(len(bias) for _, bias in layers[-len(earlier.record.layers) : -1])
     spec = replace(spec, settings=spec.settings.changed(hidden=hidden, keep=None))
     fitter, gentle, tries = Fitter(both), _gentle(both, spec.settings), []
     tuning = FitSpec(spec.label, gentle, 0, np.arange(len(both)), trial=True, initial=layers)

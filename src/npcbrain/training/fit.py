@@ -19,7 +19,7 @@ from npcbrain.training import checkpoints
 from npcbrain.training.data import TrainingData
 from npcbrain.training.engines.hardware import ENGINES, Hardware, choose_hardware, fitted_together
 from npcbrain.training.history import History
-from npcbrain.training.models import check_size, count_weights, layer_sizes
+from npcbrain.training.models import check_size, count_weights, layer_sizes, pooling_of
 from npcbrain.training.module import BrainModule
 from npcbrain.training.reporting.curves import LogCurves
 from npcbrain.training.settings import Settings
@@ -97,7 +97,8 @@ class Fitter(Callback):
         for spec, key in keys.items():
             if key not in self.cache:
                 missing = [each for each in specs if keys[each] not in self.cache]
-                self.hardware = choose_hardware(layer_sizes(self.data, spec.settings), missing)
+                sizes, pools = layer_sizes(self.data, spec.settings), self.data.record.pools
+                self.hardware = choose_hardware(sizes, missing, pools)
                 group = fitted_together(self.hardware.engine, self.data, missing)
                 histories = self._train(group, [keys[each][0] for each in group])
                 self.cache.update(zip([keys[each] for each in group], histories, strict=True))
@@ -112,7 +113,7 @@ class Fitter(Callback):
         hardware, work = self.hardware, 0
         for spec in specs:
             sizes = layer_sizes(self.data, spec.settings)
-            check_size(sizes, spec.settings.model.max_weights)
+            check_size(sizes, spec.settings.model.max_weights, pooling_of(self.data, spec.settings))
             work += count_weights(sizes) * spec.settings.train.batch_size
         # The checkpoint's own nets go on, also for other epochs. Any others begin afresh.
         resume = self.checkpoint if self.in_training == [hardware.engine, *digests] else None

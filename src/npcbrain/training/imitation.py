@@ -41,7 +41,7 @@ def imitating(
     rows, model = record.rows, settings.model
     if not any(spec.net for spec in record.values):  # as in a brain that is only a table
         record = _seen_by_net(record)
-    if model.encoding in ("auto", "steps"):
+    if model.encoding in ("auto", "steps") and not record.lists:
         cuts = rule_cuts(record, rows.conditions)
         steps = ({"steps": tuple(own[:MAX_STEPS])} for own in cuts)
         specs = zip(record.values, steps, strict=True)
@@ -99,7 +99,7 @@ def _seen_by_net(record: Record) -> Record:
         spec = record.values[place]
         op, text = getattr(spec, "op", ""), getattr(spec, "text", None)
         unnamed = op in ("decided", "earlier") or (op != "phase" and spec.name == text)
-        return place != record.clock and not unnamed
+        return place not in (record.clock, *(x.items.length for x in record.lists)) and not unnamed
 
     specs = enumerate(record.values)
     return record.with_values([spec.model_copy(update={"net": is_seen(n)}) for n, spec in specs])
@@ -130,5 +130,5 @@ def _answers(record: Record, states: Floats, random: np.random.Generator) -> tup
         else:
             values = ruling.values[:, own]
             columns.append(np.where(np.isnan(values), head.fallback_results, values))
-    targets = record.head.typed(np.column_stack(columns).astype(np.float32))
+    targets = record.head.typed(record.head.joined(columns).astype(np.float32))
     return targets, ruling.rows.max(axis=1) >= 0

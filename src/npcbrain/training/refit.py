@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Examples
 from npcbrain.brain.limits import SMALL_TABLE
+from npcbrain.brain.pooling import Pooling
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import TASK_FILE
-from npcbrain.tasks.derived import value_columns
-from npcbrain.tasks.scaling import scaled_inputs
+from npcbrain.tasks.scaling import rescaled
 from npcbrain.tasks.splits import group_rows
 from npcbrain.tasks.task import load_task
 from npcbrain.training import defaults
@@ -48,6 +48,8 @@ def settings_of(record: Record, seed: int) -> Settings:
         "weights": None,
         "threshold": None,
     } | ({"activation": record.layers[0].activation} if len(record.layers) > 1 else {})
+    if pooling := Pooling.of(record):
+        shape |= {"items": pooling.hidden or None, "pool": "both" if pooling.summed else "max"}
     # The number of rows may have changed, and these go by it.
     train = {"epochs": None, "patience": None}
     return stored_settings(name, record.settings, {"seed": seed, "model": shape, "train": train})
@@ -58,13 +60,15 @@ def _prepare(
 ) -> tuple[TrainingData, Settings]:
     record, raw = brain.record.unguarded, np.asarray(states, np.float32)
     unscaled = [spec.name for spec in record.values if (spec.offset, spec.factor) == (0, 1)]
-    rescaled = record.with_values(
-        scaled_inputs(record.values, value_columns(record, raw), unscaled)
-    )
     counts = np.ones(len(raw), np.float32) if weights is None else np.asarray(weights, np.float32)
     labels = record.head.typed(np.asarray(targets, np.float32))
     data = TrainingData(
-        rescaled, record.layers[-1].activation, raw, labels, counts, _balances(brain)
+        rescaled(record, raw, unscaled),
+        record.layers[-1].activation,
+        raw,
+        labels,
+        counts,
+        _balances(brain),
     )
     return data, settings_of(record, seed)
 

@@ -22,6 +22,7 @@ from npcbrain.training.settings import Cut, Settings
 from npcbrain.training.spec import FitSpec
 
 _WEIGHT_DECAYS = (1e-5, 1e-4, 1e-3, 5e-3)
+_ITEMS = ((16,), (32, 16), (64, 32))
 _L1_PENALTIES = (0.0, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 6e-2)
 _STRONG_L1 = 3e-3  # A table that wants more than this has inputs that only mislead.
 _KEPT_COUNTS = (1, 2, 3, 5, 8, 13, 21)
@@ -94,7 +95,8 @@ class Trial:
 
     def describe(self) -> dict[str, Any]:
         model, train = self.fits[0].spec.settings.model, self.fits[0].spec.settings.train
-        return {
+        lists = {"items": list(model.items or ()), "pool": model.pool}
+        return (lists if self.data.record.seen_lists else {}) | {
             "hidden": list(model.hidden or ()),
             "weight_decay": train.weight_decay,
             "l1": train.l1,
@@ -110,7 +112,7 @@ class Search:
     def __init__(self, fitter: Fitter, given: Settings, folds: list[Fold], slowdown: int) -> None:
         self.fitter, self.data, self.given = fitter, fitter.data, given
         self.folds, self.slowdown = folds, slowdown
-        self.rows, self.open = len(folds[0][0]), defaults.open_settings(given)
+        self.rows, self.open = len(folds[0][0]), defaults.open_settings(self.data, given)
         self.short = False  # whether its trials are
         # Per fold, from its training rows alone: the steps, and the inputs from the most used on.
         self.cuts: list[tuple[Cut, ...]] = []
@@ -145,6 +147,8 @@ class Search:
             "l1": _L1_PENALTIES,
             "hidden": list(dict.fromkeys(defaults.hidden_sizes(self.data, self.given, self.rows))),
             "weight_decay": _WEIGHT_DECAYS,
+            "items": _ITEMS,
+            "pool": ("max", "both"),
         }
         names = [name for name in names if name in self.open]
         while True:
@@ -173,7 +177,7 @@ class Search:
         """A penalty that silences useless inputs also blunts the useful ones. So this tries the
         inputs that stood up to it best, alone and under a light one."""
         misled = "l1" in self.open and (best.settings.train.l1 or 0) > _STRONG_L1
-        if not misled or self.given.train.keep or best.diverged:
+        if not misled or self.given.train.keep or best.diverged or self.data.record.lists:
             return best
         reliance = [self._reliance(fit) for fit in best.fits]
         self.ranked = [np.argsort(-shares) for shares in reliance]
@@ -280,6 +284,8 @@ class Search:
         model, train = settings.model, settings.train
         hidden = "-".join(map(str, model.hidden or ()))
         label = f"trial {number} hidden {hidden}, decay {train.weight_decay:g}, l1 {train.l1:g}"
+        if self.data.record.seen_lists:
+            label += f", items {'-'.join(map(str, model.items or ()))} by {model.pool}"
         if self.short:
             settings = settings.changed(epochs=-(-(train.epochs or 1) // _SHORT))
         if train.keep and self.ranked:  # Each fold keeps its own, so its held-out rows have no say.

@@ -68,7 +68,7 @@ def _best_start(fitter: Fitter, specs: list[FitSpec]) -> Selection:
         if history.validation:
             return history.validation.error, history.validation.loss
         if spec.least_error is None:
-            return (history.train.loss + defaults.penalty(spec.settings, history.layers),)
+            return (history.train.loss + defaults.penalty(fitter.data, spec.settings, history.layers),)
         return round(history.train.error, 9), round(history.train.net_error, 9), history.train.loss
 
     return Selection(*min(results, key=rank), starts=len(results))
@@ -177,7 +177,7 @@ def _validate(fitter: Fitter, given: Settings, parts: list[Indices], slowdown: i
     validated: list[Fit] = []
     tried: list[dict[str, Any]] = []
     own: dict[str, Any] = {}  # inputs and steps that were picked with no sight of `held`
-    if defaults.open_settings(given) or steps.may_step(data.record, given):
+    if defaults.open_settings(data, given) or steps.may_step(data.record, given):
         sampled = [(sample(a, _SEARCH_ROWS), sample(b, _SEARCH_ROWS)) for a, b in folds]
         search = Search(fitter, given, sampled, slowdown)
         best = search.run()

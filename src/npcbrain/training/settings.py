@@ -11,10 +11,12 @@ import yaml
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from npcbrain.brain.errors import UserError, explain_invalid
-from npcbrain.brain.fields import Number, Part
+from npcbrain.brain.fields import Extended, Number, Part
 from npcbrain.brain.limits import MAX_LAYERS
+from npcbrain.brain.pooling import Layout, Pooling
 
 MODELS = ("bpn", "mlp", "competitive", "risk")
+USUAL_ITEMS = (32, 16)
 MAX_RESTARTS = 10_000
 # The settings that were added after the first release, each with what was done before.
 _BEFORE: dict[str, dict[str, Any]] = {
@@ -31,7 +33,19 @@ Parsed = TypeVar("Parsed", bound=Part)
 _Penalty = Annotated[Number, Field(ge=0)]
 
 
-class ModelSettings(Part):
+class ListSettings(Extended):
+    later = ("items", "pool")
+
+    items: Annotated[Hidden, Field(min_length=1)] | None = None
+    pool: Literal["max", "both"] | None = None
+
+    def pooling(self, layout: Layout) -> Pooling:
+        """What is still open is taken as usual."""
+        hidden = (self.items or USUAL_ITEMS) if layout.lists else ()
+        return Pooling(layout, hidden, hidden[-1] // 2 if hidden and self.pool == "both" else 0)
+
+
+class ModelSettings(ListSettings):
     name: Literal["bpn", "mlp", "competitive", "risk"]
     hidden: Hidden | None
     activation: Literal["sigmoid", "relu"]

@@ -46,8 +46,8 @@ def numbers_of(record: Record) -> list[int]:
 
 def may_step(record: Record, settings: Settings) -> bool:
     """Weights that are given have no place for a step."""
-    model = settings.model
-    return model.encoding in ("auto", "steps") and model.init is None and bool(numbers_of(record))
+    model, has_numbers = settings.model, bool(numbers_of(record)) and not record.lists
+    return model.encoding in ("auto", "steps") and model.init is None and has_numbers
 
 
 def stated_cuts(record: Record) -> list[Cut]:

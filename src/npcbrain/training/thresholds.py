@@ -164,7 +164,9 @@ def calibrated(record: Record, dataset: Dataset, data: TrainingData) -> Record:
         nearer = float(f"{1 / (1 + math.exp(abs(cut))):.3g}")  # to 0 or to 1
         moved = Button(name=button.name, threshold=nearer if cut < 0 else round(1 - nearer, 12))
         thresholds[button.name] = moved.threshold
-        layers[-1][1][unit] += moved.cut - button.cut
+        layers[-1][1][data.layout.others.index(unit) if data.layout else unit] += (
+            moved.cut - button.cut
+        )
     noted = record.settings | {"calibrated": [*calibrated_buttons(record), *thresholds]}
     record = with_thresholds(record, thresholds).model_copy(update={"settings": noted})
     return with_layers(record, layers)

@@ -10,11 +10,10 @@ from npcbrain.brain.heads import ActionsHead, Head, RiskHead, axes_of, sections
 from npcbrain.brain.record import Activation, Learning, LearningRule, Record
 from npcbrain.nets.risk import rounding_tolerance
 from npcbrain.tasks.dataset import Dataset
-from npcbrain.tasks.derived import value_columns
 from npcbrain.tasks.outputs import find_output
 from npcbrain.tasks.scaling import (
     mean_and_deviation,
-    scaled_inputs,
+    rescaled,
     unscaled_names,
     with_copies_of,
     with_fine_copies,
@@ -88,13 +87,14 @@ def untrained_record(
         margin=model.margin if rule == "winner" else 0,
         steepness=model.steepness if rule == "glvq" else 0,
     )
-    columns = value_columns(record, dataset.states)
-    scaled = record.with_values(scaled_inputs(record.values, columns, raw))
+    scaled = rescaled(record, dataset.states, raw)
     return scaled.model_copy(update={"model": model.name, "head": head, "learning": learning})
 
 
 def _head_for(dataset: Dataset | Lesson, model: ModelSettings) -> Head:
     head = dataset.record.head
+    if dataset.record.pools and (model.name in ("competitive", "risk") or model.loss == "squared"):
+        raise UserError(f"model={model.name} with its loss takes no lists or picks. Use model=mlp.")
     if isinstance(head, ActionsHead):
         if model.name == "risk":
             return _risk_head(dataset, head, model)

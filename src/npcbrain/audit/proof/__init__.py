@@ -19,9 +19,11 @@ from npcbrain.audit.expectations import Check
 from npcbrain.audit.memories import laws
 from npcbrain.audit.outcomes import Outcomes
 from npcbrain.audit.proof.attack import Attack
+from npcbrain.audit.proof.lists import without_lists
 from npcbrain.audit.proof.rules import Logic
 from npcbrain.audit.space import Space
 from npcbrain.brain.brain import Brain
+from npcbrain.brain.expressions.tree import joined
 from npcbrain.brain.fields import Floats
 from npcbrain.brain.record import Expectation, Record
 from npcbrain.prover.clauses import Clause, Decider
@@ -47,6 +49,7 @@ class Proof:
     held: bool = False  # Its guard is proved to hold it.
     contradicts: str | None = None  # what keeps its guard from that
     skipped: Sequence[str] = ()  # values that are left out between 0 and the least normal float32
+    is_open: bool = False  # Its lists leave it unknown, however long the search.
     boxes: int = 0
     seconds: float = 0.0
 
@@ -56,12 +59,20 @@ class Proof:
 
     @property
     def verdict(self) -> Literal["proved", "broken", "unknown"]:
-        return "broken" if len(self.states) else "unknown" if self.search else "proved"
+        return (
+            "broken" if len(self.states) else "unknown" if self.search or self.is_open else "proved"
+        )
 
     @property
     def share(self) -> float | None:
         """Of the states where `when` holds, those that are proved. None if it is broken."""
-        return None if len(self.states) else self.search.share() if self.search else 1.0
+        return (
+            None
+            if len(self.states)
+            else self.search.share()
+            if self.search
+            else float(not self.is_open)
+        )
 
     @property
     def expectation(self) -> Expectation:
@@ -126,9 +137,9 @@ class _Attempt:
     ) -> None:
         self.begun, self.descend, check = begun, descend, begun.check
         problem = Problem(check.brain.record, check.expectation.when.tree, clauses, prover.laws)
-        hull = problem.hull()
+        hull, lawful = problem.hull(), joined("and", [check.expectation.when.tree, *problem.laws])
         self.attack = attack = Attack(
-            check, prover.space, problem, hull, prover.examples, prover.seed
+            check, prover.space, lawful, prover.examples, prover.seed, (*hull, *problem.usual.T)
         )
         sample = attack.sample()
         self.search = Search(problem, *hull, sample)
@@ -239,6 +250,33 @@ class _Prover:
         return proof, [] if len(states) else left
 
 
+def _with_lists(
+    proof: Proof, wanted: Expectation, brain: Brain, known: Floats | None, most: int, seed: int
+) -> Proof:
+    """From that of `without_lists`. Only a state of the brain itself counts against it."""
+    record, when = brain.record.model_copy(update={"expectations": (wanted,)}), wanted.when.tree
+    check = Check(wanted, Outcomes(Brain(brain.record.unguarded) if proof.held else brain), 0)
+    space = Space(record, seed=seed)
+    attack = Attack(check, space, joined("and", [when, *laws(record)]), most, seed)
+    sample = attack.sample()
+    attack.note(
+        np.concatenate([sample, attack.far(sample), sample[:0] if known is None else known])
+    )
+    if proof.verdict != "proved":
+        attack.descend()
+    is_broken = bool(len(attack.broken.states))
+    return replace(
+        proof,
+        check=check,
+        states=attack.broken.states,
+        search=None,
+        is_open=proof.verdict != "proved" and not is_broken,
+        close=None if is_broken or proof.verdict == "proved" else attack.close.states,
+        applies=proof.applies and (bool(len(sample)) or proof.verdict != "proved"),
+        contradicts=proof.contradicts if is_broken else None,
+    )
+
+
 def prove(
     brain: Brain,
     expectations: Sequence[Expectation] | None = None,
@@ -262,6 +300,11 @@ def prove(
     wanted = brain.record.expectations if expectations is None else expectations
     if not wanted:
         return []
+    if brain.record.lists:
+        plain = Brain(without_lists(brain.record, wanted))
+        proofs = prove(plain, seconds=seconds, work=work, jobs=jobs, seed=seed, progress=progress)
+        pairs = zip(proofs, wanted, strict=True)
+        return [_with_lists(*pair, brain, known, max(examples, 1), seed) for pair in pairs]
     limit = seconds if seconds is not None else math.inf if work is not None else SECONDS
     most, attempts = math.inf if work is None else work, dict[int, _Attempt]()
     with np.errstate(all="ignore"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,8 @@ from npcbrain.audit.outcomes import Shortlist
 from npcbrain.audit.proof.rules import in_range
 from npcbrain.audit.solver import rounded
 from npcbrain.audit.space import Space
-from npcbrain.brain.expressions.tree import joined
-from npcbrain.brain.fields import Doubles, Floats
-from npcbrain.prover.problem import Problem
+from npcbrain.brain.expressions.tree import Node
+from npcbrain.brain.fields import Floats
 
 _SAMPLES = 1024
 _GENERATIONS, _PARENTS, _CHILDREN = 16, 24, 200
@@ -44,20 +44,21 @@ class Attack:
         self,
         check: Check,
         space: Space,
-        problem: Problem,
-        hull: tuple[Doubles, Doubles],
+        lawful: Node,
         examples: int,
         seed: int,
+        bounds: Sequence[Any] = (),
     ) -> None:
+        """It keeps to states that are `lawful`. `bounds` are the ends of each place, and then those
+        of its usual values; by default the space's."""
         self.check, self.space, self.random = check, space, np.random.default_rng(seed)
-        self.lawful, size = (
-            joined("and", [check.expectation.when.tree, *problem.laws]),
-            len(space.low),
-        )
+        self.lawful, size = lawful, len(space.low)
         self.broken, self.close = Shortlist(examples, size), Shortlist(2 * _PARENTS, size)
-        self.ends = low, high = hull[0][:size], hull[1][:size]
+        low, high, least, most = (
+            x[:size].astype(float) for x in bounds or [space.low, space.high] * 2
+        )
+        self.ends = low, high
         # The part that is sampled: less `never`, and near the usual values where there is no bound.
-        least, most = problem.usual[:size].T
         self.first = np.maximum(low, np.minimum(least, high - (most - least)))
         self.last = np.minimum(high, np.maximum(most, low + (most - least)))
 

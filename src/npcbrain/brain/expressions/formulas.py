@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from npcbrain.brain.expressions.tree import COMPARISONS, Node
+from npcbrain.brain.expressions.tree import COMPARISONS, Node, all_of
 from npcbrain.brain.guards import Clamp, inside
 from npcbrain.brain.heads import output_rules
+from npcbrain.brain.items import Items
 from npcbrain.brain.record import Record
 
 
@@ -21,12 +22,14 @@ class Term:
     There are also the conditions `true` and `false`, and `unless`: its second argument, or absent
     where its first holds. An input with a `value` is first clamped to ± that value. The integer
     mode has `div`, a division by a constant above 0 that drops its remainder, toward 0.
+    There the `value` of a reduction is what it gives for no item.
     """
 
     op: str
     args: tuple[Term, ...] = ()
     index: int | None = None
     value: Any = None
+    items: Items | None = None
 
     def walk(self) -> Iterator[Term]:
         yield self
@@ -56,6 +59,7 @@ class Formulas:
     conditions: tuple[Term, ...]  # of the table's rows
     guards: tuple[Term, ...]  # when each applies
     clamps: tuple[Limit, ...]  # of all guards, in order
+    picks: tuple[Term, ...]  # per pick, as the `least` over the items that it may take
     # The derived values that are worked out before the memory at a place, or at None after all.
     stages: dict[int | None, list[int]]
 
@@ -92,7 +96,8 @@ def formulas(record: Record, *, guarded: bool, strict: bool = True) -> Formulas:
             holds, *numbers = term.args
             sides = zip((holds, Term("not", (holds,))), map(absence, numbers), strict=True)
             return [Term("and", (taken, either(tests))) for taken, tests in sides if tests]
-        parts = [] if term.op == "flag" else [test for arg in term.args for test in absence(arg)]
+        operands = () if term.op == "flag" or term.items else term.args
+        parts = [test for arg in operands for test in absence(arg)]
         return list(dict.fromkeys(parts))
 
     def either(tests: list[Term]) -> Term:
@@ -101,7 +106,9 @@ def formulas(record: Record, *, guarded: bool, strict: bool = True) -> Formulas:
     def convert(node: Node) -> Term:
         if node in named:
             return named[node]
-        term = Term(node.op, tuple(map(convert, node.args)), node.index, node.value)
+        term = Term(node.op, tuple(map(convert, node.args)), node.index, node.value, node.items)
+        if node.items and node.args[0] == all_of([]):
+            return replace(term, args=(Term("true"), term.args[1]))
         if node.op == "absent" and guarded:
             return either(absence(term) or [Term("false")])
         if node.op not in COMPARISONS or not (tests := absence(term)):
@@ -146,4 +153,6 @@ def formulas(record: Record, *, guarded: bool, strict: bool = True) -> Formulas:
     conditions = tuple(convert(x.tree) for x in record.rows.conditions) if record.rows else ()
     pairs = zip(guards, record.guards, strict=True)
     clamps = tuple(limit(when, clamp) for when, guard in pairs for clamp in guard.clamps)
-    return Formulas(values, requires, always, conditions, guards, clamps, stages)
+    named = {tree: term for tree, term in named.items() if tree not in record.pick_trees}
+    picks = tuple(map(convert, record.pick_trees))
+    return Formulas(values, requires, always, conditions, guards, clamps, picks, stages)

@@ -10,6 +10,9 @@ sum        = product {("+" | "-") product}
 product    = signed {("*" | "/") signed}
 signed     = "-" signed | "(" choice ")" | call | number | name | `input name` | "category name"
 call       = function "(" choice {"," choice} ")"
+
+Within `count(enemies, …)`, `any` and `all`, and in a pick's rules, a field's bare name is that of
+the item, and `self.name` is the character's own. `enemies.name` is always the item's.
 """
 
 from __future__ import annotations
@@ -20,15 +23,26 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import NoReturn
 
-from npcbrain.brain.errors import UserError, suggestion
+from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.expressions.scope import Scope
-from npcbrain.brain.expressions.tree import COMPARISONS, LOGIC, Node, Rule, constant
+from npcbrain.brain.expressions.tree import (
+    COMPARISONS,
+    LOGIC,
+    Node,
+    Rule,
+    all_of,
+    constant,
+    input_at,
+)
 from npcbrain.brain.fields import BOOLEAN_WORDS, FLOAT32_MAX, find_name, float32
 from npcbrain.brain.inputs import Input
+from npcbrain.brain.items import Items
 from npcbrain.brain.limits import MAX_MEMORY, MAX_RULE_DEPTH, MAX_RULE_LENGTH, MAX_RULE_TERMS
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-_TOKEN = re.compile(rf"""{_NUMBER}(?!\w)|\w+|`[^`]*`|"[^"]*"|'[^']*'|[<>=!]=|&&|\|\||\S""")
+_TOKEN = re.compile(
+    rf"""{_NUMBER}(?!\w)|\w+(?:\.\w+)*|`[^`]*`|"[^"]*"|'[^']*'|[<>=!]=|&&|\|\||\S"""
+)
 _HINTS = {
     "=": "write == to compare",
     "&&": "write and",
@@ -42,8 +56,12 @@ _HINTS = {
 _FORMS = {
     "abs": "abs(x)",
     "floor": "floor(x)",
-    "min": "min(x, y, …)",
-    "max": "max(x, y, …)",
+    "min": "min(x, y, …) or min(list.field)",
+    "max": "max(x, y, …) or max(list.field)",
+    "sum": "sum(list.field)",
+    "count": "count(list) or count(list, condition)",
+    "any": "any(list) or any(list, condition)",
+    "all": "all(list, condition)",
     "clamp": "clamp(x, low, high)",
     "sqrt": "sqrt(x)",
     "hypot": "hypot(x, y, …)",
@@ -72,25 +90,25 @@ class _Word:
 _Term = Node | _Word
 
 
-def parse_rule(text: str, scope: Scope | Sequence[Input]) -> Rule:
-    """Raises `UserError` with the rule, the fault and the fix."""
-    parser = _Parser(text, scope if isinstance(scope, Scope) else Scope(scope))
-    return Rule(text=text, tree=parser.condition(parser.parse()))
+def parse_rule(text: str, scope: Scope | Sequence[Input], items: Items | None = None) -> Rule:
+    """Raises `UserError` with the rule, the fault and the fix. It may be of one of the `items`."""
+    parser = _Parser(text, scope if isinstance(scope, Scope) else Scope(scope), items)
+    return Rule(text=text, tree=parser.only_of(items, parser.condition(parser.parse())))
 
 
-def parse_value(text: str, scope: Scope) -> Node:
+def parse_value(text: str, scope: Scope, items: Items | None = None) -> Node:
     """A number or a category. A condition becomes a flag."""
-    parser = _Parser(text, scope)
-    return parser.value(parser.parse())
+    parser = _Parser(text, scope, items)
+    return parser.only_of(items, parser.value(parser.parse()))
 
 
 class _Parser:
-    def __init__(self, text: str, scope: Scope) -> None:
+    def __init__(self, text: str, scope: Scope, items: Items | None) -> None:
         if len(text) > MAX_RULE_LENGTH:
             raise UserError(
                 f"The rule has {len(text):,} characters; the limit is {MAX_RULE_LENGTH:,}."
             )
-        self.text, self.scope = text, scope
+        self.text, self.scope, self.items = text, scope, items
         self.matches = list(_TOKEN.finditer(text))[::-1]
         self.tokens = [match[0] for match in self.matches]  # those that are left, the next last
         self.nesting = 0
@@ -128,8 +146,18 @@ class _Parser:
         self.nesting -= 1
         return term
 
-    def node(self, op: str, *args: Node) -> Node:
-        node = Node.model_validate({"op": op, "args": args})
+    def only_of(self, items: Items | None, node: Node) -> Node:
+        """It may read one item of these, and of no other list."""
+        for other in (each for each in self.scope.lists_read(node) if each != items):
+            name = self.scope.inputs[other.length].name
+            if items:
+                self.fail(f"it cannot pair an item of {name!r} with one of another list.")
+            field = f"{name}.{self.scope.fields(other)[0]}"
+            self.fail(f"{name!r} has many items; write min({field}) or any({name}, condition).")
+        return node
+
+    def node(self, op: str, *args: Node, items: Items | None = None) -> Node:
+        node = Node.model_validate({"op": op, "args": args, "items": items})
         self.check_depth(node.depth)
         if sum(1 for _ in node.walk()) > MAX_RULE_TERMS:
             self.fail(f"written out in full, it is past the limit of {MAX_RULE_TERMS:,} terms.")
@@ -211,7 +239,7 @@ class _Parser:
         token = self.tokens[-1] if self.tokens else ""
         if len(token) > 1 and token[0] in "`'\"":
             return _Word(self.tokens.pop()[1:-1], token[0])
-        if token.lower() in LOGIC or not re.fullmatch(rf"\w+|{_NUMBER}", token):
+        if token.lower() in LOGIC or not re.fullmatch(rf"\w[\w.]*|{_NUMBER}", token):
             self.unexpected()
         if self.tokens[-2:-1] == ["("] and not re.fullmatch(_NUMBER, token):
             return self.call()
@@ -223,13 +251,21 @@ class _Parser:
         if name not in _FORMS:
             self.fail(f"there is no function {name!r}. {suggestion(name, _FORMS)}")
         terms: list[_Term] = []
+        outer = self.items
         while self.take("," if terms else "("):
             terms.append(self.nested(self.choice))
+            if name in ("count", "any", "all") and len(terms) == 1:
+                self.items = self.list_of(terms[0], name)
         if not self.take(")"):
             self.unexpected()
         counts = [form.count(",") + 1 for form in _FORMS[name].split(" or ")]
         if len(terms) not in counts and not ("…" in _FORMS[name] and len(terms) > 1):
             self.fail(f"write {_FORMS[name]}.")
+        if name in ("count", "any", "all"):
+            counted, self.items = self.counted(name, terms[1:]), outer
+            return counted
+        if name in ("min", "max", "sum") and len(terms) == 1:
+            return self.reduced(name, terms[0])
         if name in ("absent", "present"):
             value = self.value(terms[0])
             if not self.scope.may_be_absent(value):
@@ -246,6 +282,34 @@ class _Parser:
             return self.node(name, *numbers)
         return reduce(lambda left, right: self.node(name, left, right), numbers)
 
+    def list_of(self, term: _Term, function: str) -> Items:
+        names = list(self.scope.lists)
+        if not isinstance(term, _Word) or (index := find_name(term.text, names)) is None:
+            known = f"Its lists are {listing(names)}." if names else "The task has no list."
+            self.fail(f"write {_FORMS[function]}. {known}")
+        return self.scope.lists[names[index]]
+
+    def counted(self, function: str, conditions: list[_Term]) -> Node:
+        items = self.items
+        assert items
+        count = self.node("min", input_at(items.length), constant(items.max))
+        for holds in map(self.condition, conditions):
+            holds = self.node("not", holds) if function == "all" else holds
+            count = self.node("sum", self.only_of(items, holds), constant(1), items=items)
+        if function == "count":
+            return count
+        return self.node(">" if function == "any" else "==", count, constant(0))
+
+    def reduced(self, function: str, term: _Term) -> Node:
+        """Over the items in which the number is present."""
+        number = self.value(term) if isinstance(term, Node) else self.number(term)
+        if not (lists := self.scope.lists_read(number)):
+            self.fail(f"write {_FORMS[function]}.")
+        op, holds = {"min": "least", "max": "most"}.get(function, function), all_of([])
+        if self.scope.may_be_absent(number):
+            holds = self.node("not", self.node("absent", number))
+        return self.node(op, holds, self.only_of(lists[0], number), items=lists[0])
+
     def memory(self, text: str, op: str, terms: list[_Term]) -> Node:
         first, *rest = terms
         args = [self.condition(first) if op in ("since", "held") else self.value(first)]
@@ -260,6 +324,8 @@ class _Parser:
                 self.fail("the half-life must be a plain number above 0.")
             if op == "prev" and not (1 <= length <= MAX_MEMORY and length % 1 == 0):
                 self.fail(f"prev goes back by a whole number of moments, 1 to {MAX_MEMORY:,}.")
+        if self.scope.lists_read(*args):
+            self.fail("an item has no past, since nothing tells which one it was.")
         try:
             return self.scope.remember(text, op, tuple(args), length)
         except UserError as error:
@@ -272,13 +338,22 @@ class _Parser:
         if term.quote in ("'", '"') or (not term.quote and re.fullmatch(f"-?{_NUMBER}", term.text)):
             return None
         try:
-            return self.scope.find(term.text)
+            return self.find(term.text)
         except UserError as error:
             self.fail(str(error))
 
+    def find(self, name: str, outputs: bool = True) -> Node | None:
+        if not self.items:
+            return self.scope.find(name, outputs)
+        if (field := find_name(name, self.scope.fields(self.items))) is not None:
+            return input_at(self.items.first + field)
+        return self.scope.find(name, outputs) or self.scope.find(
+            name.removeprefix("self."), outputs
+        )
+
     def is_own(self, term: _Term) -> bool:
         """Whether it is a category that needs no further memory."""
-        node = term if isinstance(term, Node) else self.scope.find(term.text, outputs=False)
+        node = term if isinstance(term, Node) else self.find(term.text, outputs=False)
         return bool(node and self.scope.category(node))
 
     def compare(self, op: str, left: _Term, right: _Term) -> Node:
@@ -329,7 +404,7 @@ class _Parser:
         if term.text.lower() in BOOLEAN_WORDS:
             return constant(BOOLEAN_WORDS[term.text.lower()])
         if not re.fullmatch(f"-?{_NUMBER}", term.text):
-            known = self.scope.names
+            known = self.scope.names + (self.scope.fields(self.items) if self.items else [])
             self.fail(f"there is no input {term.text!r}. {suggestion(term.text, known)}")
         if abs(float(term.text)) > FLOAT32_MAX:
             self.fail(f"{term.text} is too large for a 32-bit float.")

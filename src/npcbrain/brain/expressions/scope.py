@@ -10,16 +10,19 @@ from npcbrain.brain.expressions.tree import Node, input_at, places_in
 from npcbrain.brain.fields import find_name
 from npcbrain.brain.heads import Head, result_sections
 from npcbrain.brain.inputs import UNKNOWN_CATEGORY, Derived, Input, Memory
+from npcbrain.brain.items import Items
 from npcbrain.brain.limits import MAX_MEMORY, MAX_NAME_LENGTH
-from npcbrain.brain.record import Record
+from npcbrain.brain.record import ItemList, Record
 
-_KEEPS_WHOLE = ("+", "-", "*", "abs", "min", "max", "if")
+_KEEPS_WHOLE = ("+", "-", "*", "abs", "min", "max", "if", "sum", "least", "most")
 
 
 def _previous_decision(head: Head) -> Iterator[Memory]:
     """Before there is one, no action was taken, no button is down, and each axis rests."""
     for result, (name, part, _, _) in enumerate(result_sections(head)):
         about: dict[str, Any] = {"type": "bool", "min": 0, "max": 1}
+        if part.field == "picks":  # An index means nothing a moment later.
+            continue
         if part.exclusive:
             about |= {"type": "category", "max": len(part.names) - 1, "values": part.names}
             about["first"] = UNKNOWN_CATEGORY
@@ -35,10 +38,15 @@ class Scope:
     """A new memory or derived value has the range 0 to 0, until a table gives it one."""
 
     def __init__(
-        self, inputs: Sequence[Input], head: Head | None = None, clocked: bool = False
+        self,
+        inputs: Sequence[Input],
+        head: Head | None = None,
+        clocked: bool = False,
+        lists: Sequence[ItemList] = (),
     ) -> None:
         """Of the `head`, only the names count: they stand for the previous decision."""
         self.inputs, self.clocked = tuple(inputs), clocked
+        self.lists = {inputs[each.items.length].name: each.items for each in lists}
         self.results = list(_previous_decision(head)) if head else []
         self.memory: list[Memory] = []
         self.derived: list[Derived] = []
@@ -50,7 +58,7 @@ class Scope:
     @classmethod
     def of(cls, record: Record) -> Scope:
         """For rules about a brain that exists."""
-        scope = cls(record.inputs, record.head, record.clock is not None)
+        scope = cls(record.inputs, record.head, record.clock is not None, record.lists)
         scope.memory, scope.derived, scope.closed = [*record.memory], [*record.derived], True
         scope.constants = dict(record.constants)
         return scope
@@ -61,15 +69,29 @@ class Scope:
 
     @property
     def names(self) -> list[str]:
-        own = [spec.name for spec in [*self.state, *self.derived]]
+        own = [spec.name for spec in [*self.state, *self.derived] if spec.item is None]
+        own += [f"{name}.{x}" for name, items in self.lists.items() for x in self.fields(items)]
         own += [*self.constants, *self.pending]
         return list(dict.fromkeys(own + [spec.text for spec in self.results]))
+
+    def fields(self, items: Items) -> list[str]:
+        start = len(f"{self.inputs[items.length].name}.0.")
+        return [self.inputs[place].name[start:] for place in items.fields]
+
+    def lists_read(self, *trees: Node) -> list[Items]:
+        """Those of which the trees read a single item."""
+        loose = set[int]().union(*(tree.loose for tree in trees))
+        return [items for items in self.lists.values() if loose.intersection(items.fields)]
 
     def find(self, name: str, outputs: bool = True) -> Node | None:
         """The number that a name stands for. The task's own names hide those of its outputs."""
         state = self.state
         own = [*state, *self.derived]
-        index = find_name(name, [spec.name for spec in own])
+        # A field goes by `list.field`, and stands for that of any item.
+        names = [spec.name if spec.item is None else "" for spec in own]
+        for owner, items in self.lists.items():
+            names[items.first : items.fields.stop] = [f"{owner}.{x}" for x in self.fields(items)]
+        index = find_name(name, names) if name else None
         if index is not None:
             return input_at(index) if index < len(state) else own[index].tree  # type: ignore[attr-defined]
         if (index := find_name(name, list(self.constants))) is not None:
@@ -150,13 +172,16 @@ class AxisScope(Scope):
 
     @property
     def state(self) -> list[Input]:
-        return [*self.inputs, *self.memory, *self.results]
+        by_result = {spec.result: spec for spec in self.results}  # Picks leave gaps.
+        results = (by_result.get(n, self.inputs[0]) for n in range(max(by_result) + 1))
+        return [*self.inputs, *self.memory, *results]
 
     def find(self, name: str, outputs: bool = True) -> Node | None:
         result = find_name(name, [spec.text for spec in self.results])
         if result is not None and self.results[result].type == "float":
-            return input_at(len(self.inputs) + len(self.memory) + result)
+            return input_at(len(self.inputs) + len(self.memory) + self.results[result].result)
         own = Scope(self.inputs)
+        own.lists = self.lists
         own.memory, own.derived, own.constants = self.memory, self.derived, self.constants
         return own.find(name)
 

@@ -6,6 +6,9 @@ worked out from it is absent too, and a comparison with it is false, except `!=`
 
 The tree is typed: `and`, `or`, `not` and `flag` take conditions, all other operators take numbers,
 and a category is its index. It reads only a state: a derived name stands in it as its own tree.
+
+`sum`, `least` and `most` go through the items of a list, in order. Of no item, the sum is 0, the
+least is above any number and the most below any: ±1e38.
 """
 
 from __future__ import annotations
@@ -17,13 +20,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from npcbrain.brain.fields import Flags, Floats, Number, Part, float32
+from npcbrain.brain.fields import Extended, Flags, Floats, Number, Part, float32
+from npcbrain.brain.items import Items
 from npcbrain.brain.limits import MAX_RULE_DEPTH, MAX_RULE_LENGTH
 
 Op = Literal[
     "input", "number", "+", "-", "*", "<", "<=", ">", ">=", "==", "!=", "and", "or", "not",
     "/", "abs", "min", "max", "sqrt", "hypot", "sin", "cos", "atan2", "absent", "flag",
-    "floor", "if",
+    "floor", "if", "sum", "least", "most",
 ]  # fmt: skip
 
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
@@ -41,6 +45,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 # By comparison, the one that says the same with its sides swapped.
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+REDUCTIONS = {"sum": 0.0, "least": float32(1e38), "most": float32(-1e38)}  # of no item
 LOGIC = ("and", "or", "not")
 # Of doubles. Adding 0 turns -0 into 0, so that no language's sign of zero turns an angle round.
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -65,25 +70,30 @@ ARGUMENTS = {"input": 0, "number": 0, "if": 3} | dict.fromkeys(
 )  # The rest take two, and `and` and `or` also more.
 
 
-class Node(Part):
+class Node(Extended):
     """`input` has an `index` into the state, and `number` a `value`. `flag` is 1 where its
     condition holds and else 0; `absent` is the condition that its number is. `if` is its second
-    argument where its first, a condition, holds, and else its third."""
+    argument where its first, a condition, holds, and else its third. A reduction takes its second
+    argument of those `items` for which its first holds."""
+
+    later = ("items",)
 
     op: Op
     args: tuple[Node, ...] = ()
     index: int | None = Field(default=None, ge=0)
     value: Number | None = None
+    items: Items | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Node:
-        count = ARGUMENTS.get(self.op, 2)
+        count, asks = ARGUMENTS.get(self.op, 2), self.op in ("if", *REDUCTIONS)
         if not (
             (len(self.args) == count or (self.op in ("and", "or") and len(self.args) > count))
             and (self.index is not None) == (self.op == "input")
             and (self.value is not None) == (self.op == "number")
+            and (self.items is not None) == (self.op in REDUCTIONS)
             and all(
-                arg.is_condition == (self.op in (*LOGIC, "flag") or (self.op, n) == ("if", 0))
+                arg.is_condition == (self.op in (*LOGIC, "flag") or (asks and n == 0))
                 for n, arg in enumerate(self.args)
             )
         ):
@@ -107,22 +117,28 @@ class Node(Part):
     @property
     def reads(self) -> list[int]:
         """Its places in the state, rising."""
-        return sorted({node.index for node in self.walk() if node.index is not None})
+        return places_in([self])
+
+    @property
+    def loose(self) -> set[int]:
+        """The places that it reads outside of any reduction over them."""
+        found = set().union(*(arg.loose for arg in self.args), {self.index} - {None})
+        return found - set(self.items.fields) if self.items else found  # type: ignore[return-value]
 
     def operands(self) -> list[int]:
         """The places in the state that make this number absent where they are. Those under an
         `if` do so only while their side is taken."""
-        if self.op == "flag":
+        if self.op == "flag" or self.items:
             return []
         found = [self.index] if self.index is not None else []
         numbers = self.args[1:] if self.op == "if" else self.args
         return list(dict.fromkeys(found + [i for arg in numbers for i in arg.operands()]))
 
-    def evaluate(self, states: Floats) -> Any:
-        """[rows, state] → [rows] of flags or of float32."""
+    def evaluate(self, states: Floats, items: Items | None = None) -> Any:
+        """[rows, state] → [rows] of flags or of float32; or [max, rows], for each of the `items`."""
         with np.errstate(all="ignore"):
-            result = _evaluate(self, np.asarray(states, np.float32))
-        return np.broadcast_to(result, len(states))
+            result = _evaluate(self, np.asarray(states, np.float32), items)
+        return np.broadcast_to(result, (items.max, len(states)) if items else len(states))
 
 
 class Rule(Part):
@@ -167,19 +183,47 @@ def input_at(place: int) -> Node:
 
 def places_in(trees: Iterable[Node]) -> list[int]:
     """The places of the state that any of them reads."""
-    return sorted({node.index for tree in trees for node in tree.walk() if node.index is not None})
+    found: set[int] = set()
+    for node in (node for tree in trees for node in tree.walk()):
+        if items := node.items:
+            fields = [place for place in places_in(node.args) if place in items.fields]
+            found.update([items.length], *(range(x, items.room.stop, items.size) for x in fields))
+        elif node.index is not None:
+            found.add(node.index)
+    return sorted(found)
+
+
+def rewritten(part: Any, moved: Callable[[Node], int | None]) -> Any:
+    """Any part of a record, in whose trees each node that is `moved` reads that place."""
+    if isinstance(part, Node) and (place := moved(part)) is not None:
+        return input_at(place)
+    if isinstance(part, Part):
+        return part.model_copy(update={name: rewritten(own, moved) for name, own in part})
+    has_parts = isinstance(part, tuple) and part and isinstance(part[0], Part)
+    return tuple(rewritten(own, moved) for own in part) if has_parts else part
+
+
+def reduced(op: str, counted: Flags, numbers: Any, empty: Any) -> Any:
+    """[items, rows] → [rows]. A sum is rounded after each item, and the others pass over NaN."""
+    numbers = np.where(counted, numbers, empty)
+    if op == "sum":
+        return numbers.cumsum(axis=0)[-1]
+    return (np.fmin if op == "least" else np.fmax).reduce(numbers, initial=empty)
 
 
 def _call(op: str, args: Sequence[Any]) -> Any:
     return np.asarray(FUNCTIONS[op](*(np.asarray(x, np.float64) for x in args)), np.float32)
 
 
-def _evaluate(node: Node, states: Floats) -> Any:
-    if node.op == "input":
-        return states[:, node.index]
+def _evaluate(node: Node, states: Floats, items: Items | None) -> Any:
+    if node.index is not None:
+        return items.column(states, node.index) if items else states[:, node.index]
     if node.op == "number":
         return np.float32(node.value)
-    first, *rest = (_evaluate(arg, states) for arg in node.args)
+    first, *rest = (_evaluate(arg, states, node.items or items) for arg in node.args)
+    if node.items:
+        counted = node.items.present(states).T & first
+        return reduced(node.op, counted, rest[0], np.float32(REDUCTIONS[node.op]))
     if node.op in FUNCTIONS:
         return _call(node.op, [first, *rest])
     if node.op == "if":
@@ -199,6 +243,8 @@ def as_function(node: Node) -> Callable[[Sequence[float]], Any]:
     if node.value is not None:
         constant = float32(node.value)
         return lambda state: constant
+    if node.items:
+        return lambda state: float(node.evaluate(np.array([state]))[0])
     parts = [as_function(arg) for arg in node.args]
     if node.op in FUNCTIONS:
         quietly = np.errstate(all="ignore")(_call)

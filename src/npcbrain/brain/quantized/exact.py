@@ -28,6 +28,7 @@ from npcbrain.brain.quantized.rules import (
     remainder,
     settled,
     times,
+    whole_value,
 )
 
 _MOST_CASES = 64
@@ -39,8 +40,10 @@ _Case = tuple[list[Term], _Sum]  # where these conditions hold, a number is this
 
 
 class Exact:
-    def __init__(self, scales: Sequence[int], derived: Mapping[int, Term]) -> None:
-        self.scales, self.derived = scales, derived
+    def __init__(
+        self, scales: Sequence[int], reaches: Sequence[int], derived: Mapping[int, Term]
+    ) -> None:
+        self.scales, self.reaches, self.derived = scales, reaches, derived
 
     def rule(self, node: Term) -> Term:
         """Raises `InexactError`, or `OverflowError` if the scales are too fine."""
@@ -57,6 +60,9 @@ class Exact:
             if node.index in self.derived:
                 return self._cases(self.derived[node.index])
             return [([], {node: Fraction(1, self.scales[node.index])})]
+        if node.items:  # Its items are clamped, as in `rules.py`.
+            term, scale, _ = whole_value(node, self.scales, self.reaches)
+            return [([], {term: Fraction(1, scale)})]
         if op == "number":
             return [([], {_ONE: decimal(node.value)})]
         if op == "unless":  # The comparison has asked whether it is absent.

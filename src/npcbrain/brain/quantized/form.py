@@ -36,6 +36,14 @@ class QuantizedLayer:
 
 
 @dataclass(frozen=True)
+class QuantizedQuery:
+    """An item's logit is the sum of `(query / step) * key`. Over `divisor` it is at the scale ONE."""
+
+    step: int
+    divisor: int
+
+
+@dataclass(frozen=True)
 class QuantizedAxis:
     """Its value is `clamp(offset + clamp(score, -reach, reach) * factor / ONE, min, max)`."""
 
@@ -54,9 +62,10 @@ class QuantizedAxis:
 @dataclass(frozen=True)
 class IntegerForm:
     inputs: tuple[QuantizedInput, ...]  # one for each of `record.values`
-    layers: tuple[QuantizedLayer, ...]
+    layers: tuple[QuantizedLayer, ...]  # one for each of `record.all_layers`
     formulas: Formulas
     cuts: tuple[int, ...]  # per button, at the scale of the last sums
     axes: tuple[QuantizedAxis, ...]
     firsts: tuple[int, ...]  # per memory: the previous decision, before there is one
     lengths: tuple[int, ...]  # per memory: its `length`, and for `lasting` at the clock's scale
+    queries: tuple[QuantizedQuery, ...]  # per pick that is learned

@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.expressions.formulas import Term
-from npcbrain.brain.expressions.tree import ARITHMETIC, COMPARISONS, LOGIC
+from npcbrain.brain.expressions.tree import ARITHMETIC, COMPARISONS, LOGIC, reduced
 from npcbrain.brain.fields import Indices, shortest
 from npcbrain.brain.guards import Clamp
+from npcbrain.brain.items import Items
 
 INT_MAX = 2**31 - 1  # and -INT_MAX is the lowest, so that every number can be negated
 SUM_MAX = 2**30 - 1  # no sum or derived value passes it, so the difference of two fits as well
@@ -45,14 +46,16 @@ class InexactError(Exception):
     """Its argument is the function that whole numbers cannot work out."""
 
 
-def evaluate(term: Term, values: Indices) -> Any:
-    """[rows, values] → [rows]."""
+def evaluate(term: Term, values: Indices, items: Items | None = None) -> Any:
+    """[rows, values] → [rows]; or [max, rows], if it reads one of the `items`."""
     if term.index is not None:
-        column = values[:, term.index]
+        column = items.column(values, term.index) if items else values[:, term.index]
         return column if term.value is None else np.clip(column, -term.value, term.value)
     if not term.args:
         return np.full(len(values), term.value if term.op == "number" else term.op == "true")
-    args = [evaluate(arg, values) for arg in term.args]
+    args = [evaluate(arg, values, term.items or items) for arg in term.args]
+    if term.items:
+        return reduced(term.op, term.items.present(values).T & args[0], args[1], term.value)
     if term.op == "if":
         return np.where(*args)
     return _SINGLES[term.op](*args) if len(args) == 1 else reduce(_PAIRS[term.op], args)
@@ -140,6 +143,9 @@ def _scaled(node: Term, scales: Sequence[int], reaches: Sequence[int]) -> _Scale
         return _constant(decimal(node.value))
     if node.op == "flag":
         return Term("flag", (whole_rule(node.args[0], scales, reaches),)), 1
+    if node.items:
+        term, scale = _scaled(node.args[1], scales, reaches)
+        return replace(node, args=(whole_rule(node.args[0], scales, reaches), term)), scale
     if node.op == "if":
         holds = whole_rule(node.args[0], scales, reaches)
         args, scale = _aligned(*(_scaled(arg, scales, reaches) for arg in node.args[1:]))
@@ -236,6 +242,11 @@ def _limited(term: Term, limits: Sequence[int]) -> tuple[Term, int]:
         return replace(term, value=limits[term.index]), limits[term.index]
     if term.op in ("flag", "number"):  # A condition has limits of its own.
         return term, 1 if term.args else abs(term.value)
+    if term.items:  # Of no item, the least is as large as any item's can be.
+        own, size = _limited(term.args[1], limits)
+        empty = {"sum": 0, "least": size, "most": -size}[term.op]
+        size *= term.items.max if term.op == "sum" else 1
+        return replace(term, args=(term.args[0], own), value=empty), size
     conditions, numbers = (term.args[:1], term.args[1:]) if term.op == "if" else ((), term.args)
     args, sizes = zip(*(_limited(arg, limits) for arg in numbers), strict=True)
     if term.op == "floor":  # Its value is the scale of its argument.

@@ -13,6 +13,7 @@ from npcbrain.brain.errors import UserError, listing, suggestion
 from npcbrain.brain.expressions.formulas import Formulas, Term, formulas
 from npcbrain.brain.heads import Axis, axes_of, buttons_of, output_rules, result_names
 from npcbrain.brain.inputs import NEVER, Input, Memory
+from npcbrain.brain.lists import general_name
 from npcbrain.brain.quantized.cells import cell_numbers, exact_scale, require_whole, table_scales
 from npcbrain.brain.quantized.exact import Exact
 from npcbrain.brain.quantized.form import (
@@ -58,7 +59,7 @@ def integer_form(record: Record, scales: Mapping[str, int] | None = None) -> Int
         )
     declared = dict(scales or {})
     axes, buttons = axes_of(record.head), buttons_of(record.head)
-    scalable = [spec.name for spec in record.inputs if spec.type == "float"]
+    scalable = [general_name(x) for x in record.inputs if x.type == "float" and not x.item]
     scalable += [axis.name for axis in axes]
     for name, scale in declared.items():
         if name not in scalable:
@@ -69,7 +70,7 @@ def integer_form(record: Record, scales: Mapping[str, int] | None = None) -> Int
     moved = tuple(_axis(axis, declared.get(axis.name) or _scale(axis, _FINE)) for axis in axes)
     results = [1] * (len(result_names(record.head)) - len(axes)) + [axis.scale for axis in moved]
     inputs, whole = _inputs_and_formulas(record, declared, results)
-    layers = whole_layers(record, inputs) if record.layers else ()
+    layers, queries = whole_layers(record, inputs) if record.layers else ((), ())
     cuts = (fitted(math.floor(x.cut * ONE * layers[-1].divisor)) for x in buttons if layers)
     firsts = (round(decimal(spec.first) * results[spec.result]) for spec in record.memory)
     tick = 1 if record.clock is None else inputs[record.clock].scale
@@ -77,7 +78,8 @@ def integer_form(record: Record, scales: Mapping[str, int] | None = None) -> Int
         fitted(math.ceil(decimal(spec.length) * (tick if spec.op == "lasting" else 1)))
         for spec in record.memory
     )
-    return IntegerForm(inputs, layers, whole, tuple(cuts), moved, tuple(firsts), tuple(lengths))
+    later = tuple(cuts), moved, tuple(firsts), tuple(lengths), queries
+    return IntegerForm(inputs, layers, whole, *later)
 
 
 def _scale(spec: Input | Axis, levels: int) -> int:
@@ -136,7 +138,9 @@ def _inputs_and_formulas(
     specs, plain = record.inputs, formulas(record, guarded=True, strict=False)
     scales = [_input_scale(record, place) for place in range(len(specs))]
     scales = table_scales(record, scales) if record.rows else scales
-    scales = [declared.get(spec.name, scale) for spec, scale in zip(specs, scales, strict=True)]
+    scales = [
+        declared.get(general_name(spec), scale) for spec, scale in zip(specs, scales, strict=True)
+    ]
     if record.clock is not None:
         clock = specs[record.clock]
         scales[record.clock] = scale = _clock_scale(record, clock, declared.get(clock.name))
@@ -156,7 +160,11 @@ def _inputs_and_formulas(
         except _TooFineError as error:
             what, read = error.args
         # A product of inputs may fit once the finest of them is coarser.
-        free = [i for i in sorted(read) if specs[i].name not in declared and scales[i] > least[i]]
+        free = [
+            i
+            for i in sorted(read)
+            if general_name(specs[i]) not in declared and scales[i] > least[i]
+        ]
         if not free:
             raise UserError(
                 f"In integer mode {what} could overflow 32 bits. Write it with "
@@ -211,7 +219,7 @@ def _at_scales(
             raise _inexact(what, str(error)) from None
 
     derived = {at: terms[0] for at, terms in plain.values.items() if at >= len(record.state)}
-    exact = Exact(scales, derived)
+    exact = Exact(scales, reaches, derived)
 
     def condition(what: str, term: Term) -> Any:
         """Beside a table's rows, the other rules hold for any value too, where they can."""
@@ -257,7 +265,12 @@ def _at_scales(
         scale = result_scales[clamp.axis - len(record.head.outputs)]  # The axes come last.
         bound = converted(what, limit.bound, partial(whole_bound, clamp=clamp, axis_scale=scale))
         clamps.append(limit._replace(when=condition(what, limit.when), bound=bound))
-    whole = Formulas(values, requires, always, conditions, guards, tuple(clamps), plain.stages)
+    picks = tuple(converted("a pick's rule", term, whole_value)[0] for term in plain.picks)
+    whole = Formulas(
+        values, requires, always, conditions, guards, tuple(clamps), picks, plain.stages
+    )
+    for items in (each.items for each in record.lists):
+        scales[items.room] = [scales[place] for place in items.fields] * items.max
     return tuple(map(_input, specs, scales)), whole
 
 

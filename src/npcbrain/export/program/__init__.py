@@ -51,18 +51,18 @@ class Program:
     def __init__(self, build: Build, dialect: Dialect) -> None:
         build = build if dialect.unrolls else build.binned()
         self.build, self.dialect = build, dialect
-        candidates = build.layers[build.is_binned :]
+        candidates = build.denses[build.is_binned :]
         self.written_out = [layer for layer in candidates if self._is_sparse(layer)]
         has_categories = any(spec.values and spec.net for spec in build.record.values)
         self.gathers = build.is_binned or (
             dialect.gathers
             and has_categories
-            and not build.has_steps
+            and not (build.has_steps or build.lists)
             and any(layer not in self.written_out for layer in build.layers[:1])
         )
-        by_hand = build.layers[self.gathers and not dialect.kernel_gathers :]
+        by_hand = build.denses[self.gathers and not dialect.kernel_gathers :]
         self.kernels = [x for x in by_hand if dialect.kernel and x not in self.written_out]
-        apart = [x.number for x in (build.layers if dialect.own_weights else self.written_out)]
+        apart = [x.number for x in (build.denses if dialect.own_weights else self.written_out)]
         apart *= not dialect.crowds  # whose kernels read the whole table
         self.table = Table(
             build.record, build.form, stamped=build.learn, without=apart, binned=build.is_binned
@@ -72,7 +72,11 @@ class Program:
         lent = "w", "inputs", "memory", "results", "currents", "targets"
         self.known = {"b": build, "dialect": dialect, "s": s, "authored": Authored(self)}
         self.known |= {name: getattr(s, name) for name in lent}
-        self.known |= {"dense": self.dense, "unrolled": self.unrolled}
+        self.known |= {
+            "dense": self.dense,
+            "unrolled": self.unrolled,
+            "separately": self.separately,
+        }
 
         self.natives: set[str] = set()
         self.functions: dict[str, Function] = {}  # each after those that it calls
@@ -81,7 +85,7 @@ class Program:
         self.functions = {name: made for name, made in self.functions.items() if made.body}
         used = set[Variable]().union(*(function.uses for function in self.functions.values()))
         if dialect.takes_doubles and build.has_absence:  # Its shell reads what a caller leaves out.
-            used.add(s.OPTIONAL.value)
+            used.add(s.MAY_BE_ABSENT.value)
         declared = (x.value for x in vars(s).values() if isinstance(x, Expr))
         self.variables: list[Variable] = [x for x in dict.fromkeys(declared) if x in used]
 
@@ -116,11 +120,18 @@ class Program:
         )
         return Expr("call", function.returns, tuple(args), function.name) if function.body else None
 
-    def unrolled(self, count: Expr | int) -> Any:
+    def unrolled(self, *ends: Expr | int) -> Any:
         """A range, which is unrolled where the weights must stand in the code."""
         if not self.dialect.unrolls:
-            return self.call(range, count)
-        return range(count.value.value if isinstance(count, Expr) else count)
+            return self.call(range, *ends)
+        return range(*(end.value.value if isinstance(end, Expr) else end for end in ends))
+
+    def separately(self, routine: Callable[..., Any], part: Any) -> Expr | None:
+        """The call of a function that is an inlined routine for one list or pick."""
+        name = f"{routine.__name__}{part.number + 1}"
+        if name not in self.functions:
+            self.define(name, [], self.call(routine, part), f"Of {part.name}.")
+        return self.invocation(self.functions[name], {})
 
     def dense(self, layer: Dense) -> Expr | None:
         """The call of a layer's function."""

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from npcbrain.brain.expressions.formulas import Term, formulas
-from npcbrain.brain.expressions.tree import ARITHMETIC
+from npcbrain.brain.expressions.tree import ARITHMETIC, REDUCTIONS
 from npcbrain.brain.fields import float32
 from npcbrain.brain.heads import output_rules
 from npcbrain.brain.inputs import Memory
-from npcbrain.export.program import allowed, arithmetic, memory
+from npcbrain.brain.items import Items
+from npcbrain.export.lists import PickPart
+from npcbrain.export.program import allowed, arithmetic, lists, memory
 from npcbrain.export.program.terms import cos, exact, fading, is_nan, number, rounded, sin, whole
 from npcbrain.export.program.tree import (
     Expr,
@@ -28,6 +31,7 @@ from npcbrain.export.program.written_rows import WrittenRows
 if TYPE_CHECKING:
     from npcbrain.export.program import Program
 
+_ITEM = local("item", "index")  # the counter of every loop over a list
 _ROUTINES: dict[str, Any] = {
     **{"/": arithmetic.quotient, "abs": arithmetic.magnitude, "flag": arithmetic.flag},
     **{"min": arithmetic.lesser, "max": arithmetic.greater, "absent": arithmetic.is_absent},
@@ -55,7 +59,7 @@ class Authored:
         guarded = self.s.marks_absence or not program.dialect.trusts_nan
         form, slots = program.build.form, self.s.SLOTS
         self.formulas = form.formulas if form else formulas(record, guarded=guarded)
-        self.term = cache(self._term)
+        self.term, self.loops = cache(self._term), count(1)
         self.stages = list(self.formulas.stages)
         self.memories = range(len(record.inputs), len(record.state))
         ops, is_float = {spec.op for spec in record.memory}, not program.build.integer
@@ -177,6 +181,8 @@ class Authored:
         s, is_recalled = self.s, self.build.must_step and not self.program.dialect.takes_state
         tests = [negated(s.remembers)] if is_recalled and s.has_nan else []
         for place, spec in enumerate(self.record.values):
+            if spec.item is not None:
+                continue
             if isinstance(spec, Memory):
                 is_sure = spec.op not in ("prev", "change", "smooth", "last")
             elif place < len(self.record.inputs):
@@ -184,20 +190,61 @@ class Authored:
             else:
                 is_sure = self.formulas.values[place][0].op in ("input", "flag")
             tests += [] if is_sure or spec.optional else [is_nan(self._known(place))]
+        for items in (each.items for each in self.build.lists if s.has_nan):
+            needed = [place for place in items.fields if not self.record.inputs[place].optional]
+            tests.append(self._any(items, joined("or", [is_nan(self._known(n)) for n in needed])))
         return bool(s.has_nan) and joined("or", tests)
 
     def is_inside(self) -> Expr:
         """Whether each input that has a range lies within it."""
-        specs: Any = self.build.form.inputs if self.build.form else self.record.inputs
-        tests = []
-        for place, spec in enumerate(self.record.inputs):
-            x, low, high = self._known(place), specs[place].min, specs[place].max
-            own = [operation(">=", x, self.number(low)), operation("<=", x, self.number(high))]
-            if spec.values and not self.build.integer:
-                own.append(operation("==", x, number(whole(x))))
-            absent = [self.program.call(arithmetic.is_absent, x)] if spec.optional else []
-            tests += [joined("or", [*absent, joined("and", own)])] if spec.bounded else []
+        tests = [*map(self._is_in_range, range(len(self.record.given)))]
+        for items in (each.items for each in self.build.lists):
+            is_inside = joined("and", map(self._is_in_range, items.fields))
+            tests.append(negated(self._any(items, negated(is_inside))))
         return joined("and", tests)
+
+    def _is_in_range(self, place: int) -> Expr:
+        spec, x, form = self.record.inputs[place], self._known(place), self.build.form
+        ends = form.inputs[place] if form else spec
+        own = [operation(">=", x, self.number(ends.min)), operation("<=", x, self.number(ends.max))]
+        if spec.values and not self.build.integer:
+            own.append(operation("==", x, number(whole(x))))
+        absent = [self.program.call(arithmetic.is_absent, x)] if spec.optional else []
+        return joined("or", [*absent, joined("and", own)]) if spec.bounded else typed(True)
+
+    def admits(self, pick: PickPart) -> Any:
+        """Of the item that the loop is at, as is the next."""
+        return self.term(self.formulas.picks[pick.number].args[0])
+
+    def key_of(self, pick: PickPart) -> Any:
+        return self.term(self.formulas.picks[pick.number].args[1])
+
+    def _any(self, items: Items, holds: Expr) -> Expr:
+        if holds.op == "literal":
+            return holds
+        return operation(">", self._reduced("sum", items, holds, self.number(1), 0), 0)
+
+    def _reduced(self, op: str, items: Items, holds: Expr, value: Expr, empty: float) -> Any:
+        """The call of a loop over a list's items."""
+        found, own, length = local("found"), local("own"), local("count", "count")
+        if op == "sum":
+            added = operation("+", found, own)
+            step = Statement("=", (found, added if self.build.integer else rounded(added)))
+        else:
+            beats = operation("<" if op == "least" else ">", own, found)
+            step = Statement("if", (beats,), (Statement("=", (found, own)),))
+        each = provided(holds, [Statement("let", (own, value)), step])
+        loop = Statement("for", (_ITEM, typed(0), length, typed(1)), tuple(each))
+        counting = Statement("let", (length, self.program.call(lists.length_of, items)))
+        body = Statement("let", (found, self.number(empty))), *([counting, loop] if each else [])
+        name, about = (
+            f"over_items{next(self.loops)}",
+            f"Of {self.record.inputs[items.length].name}.",
+        )
+        made = self.program.define(
+            name, [], (*body, Statement("return", (found,))), about, "number"
+        )
+        return self.program.invocation(made, {})
 
     def derive(self, stage: int | None) -> Expr | None:
         """The call that works out the derived values of a stage, if there is that stage."""
@@ -257,7 +304,9 @@ class Authored:
         return self._set(place, first), *chain, Statement("=", (kept, phase))
 
     def _known(self, place: int) -> Any:
-        return self.s.known[self.s.PLACES[place]]
+        """A field is that of the item that the loop is at."""
+        sizes = [each.items.size for each in self.build.lists if place in each.items.fields]
+        return self.s.known[self.s.PLACES[place] + (_ITEM * sizes[0] if sizes else 0)]
 
     def _set(self, place: int, value: Expr) -> Statement:
         """With a note, unless its name says it all."""
@@ -294,6 +343,9 @@ class Authored:
             return self.number(term.value) if term.op == "number" else typed(term.op == "true")
         args = tuple(map(self.term, term.args))
         left, right = term.args[0], term.args[-1]
+        if term.items:
+            empty = term.value if self.build.integer else REDUCTIONS[term.op]
+            return self._reduced(term.op, term.items, args[0], args[1], empty)
         if term.op in ("==", "!=") and left.index is not None and right.op == "number":
             args = args[0], self._value(left.index, right.value)
         if term.op in ("and", "or"):

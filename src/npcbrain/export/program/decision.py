@@ -22,6 +22,7 @@ from npcbrain.export.program.allowed import (
 from npcbrain.export.program.arithmetic import activated, as_result, clamp, decay, sigmoid
 from npcbrain.export.program.dice import roll, seed_dice
 from npcbrain.export.program.encoding import encode, take_state
+from npcbrain.export.program.lists import pick, report_pick
 from npcbrain.export.program.memory import is_own, note, recall, stored
 from npcbrain.export.program.rows import (
     chance_of,
@@ -46,6 +47,7 @@ from npcbrain.export.program.terms import (
     results,
     routine,
     s,
+    separately,
     unpredictable,
     unrolled,
     w,
@@ -84,6 +86,11 @@ def entries(build: Build, needs: Dialect) -> dict[str, Callable[..., Any]]:
 def forward() -> None:
     for layer in b.layers:
         dense(layer)
+    if b.picks:
+        for part in b.unpicked:
+            skipped: Any = b.picks[-1].first + b.picks[-1].items.max + 1 - b.picks[0].first
+            for k in outputs_of(part):
+                s.logits[k] = s.sums[k + (0 if part.kind == "actions" else -skipped)]
 
 
 @routine
@@ -120,7 +127,7 @@ def softmax(first: int, stop: int) -> None:
 
 @routine
 def score() -> None:
-    for part in b.parts:
+    for part in b.unpicked:
         if part.scoring.activation == "softmax":
             softmax(part.first, part.stop)
         else:
@@ -202,19 +209,31 @@ def move_axes() -> None:
 
 
 @inlined
+def report_output(k: Index) -> None:
+    if b.chooses and not b.layers:
+        s.outputs[k] = 0.0 if s.has_nan else chance_of(k)
+    elif s.has_nan:
+        s.outputs[k] = 0.0
+    s.scores[k] = s.outputs[k]
+    if b.has_rules or (dialect.on_stack and b.forbids):
+        s.forbidden[k] = is_barred(k)
+    if s.marks_insisted:
+        s.insisted[k] = s.insists[k]
+    elif b.insists:
+        s.insisted[k] = k == s.taken and s.row_line == 0 and not s.falls_back and not s.asks
+
+
+@inlined
 def fill_report() -> None:
-    for k in range(s.OUTPUT_COUNT):
-        if b.chooses and not b.layers:
-            s.outputs[k] = 0.0 if s.has_nan else chance_of(k)
-        elif s.has_nan:
-            s.outputs[k] = 0.0
-        s.scores[k] = s.outputs[k]
-        if b.has_rules or (dialect.on_stack and b.masks):
-            s.forbidden[k] = is_barred(k)
-        if s.marks_insisted:
-            s.insisted[k] = s.insists[k]
-        elif b.insists:
-            s.insisted[k] = k == s.taken and s.row_line == 0 and not s.falls_back and not s.asks
+    if not b.picks:
+        for k in range(s.OUTPUT_COUNT):
+            report_output(k)
+    else:
+        for part in b.unpicked:
+            for k in outputs_of(part):
+                report_output(k)
+    for each in b.picks:
+        separately(report_pick, each)
     if b.memory_count:
         for i in range(s.STATE_COUNT):
             s.state[i] = s.known[i]
@@ -365,6 +384,8 @@ def settle(margin: float, temperature: float, random: float) -> None:
         results[g.result] = number(chosen - g.first)
         if b.layers and (b.buttons or g != b.groups[-1]):
             mark = next_random(mark)
+    for each in b.picks:
+        separately(pick, each)
     if b.buttons and s.asks:
         press_buttons()
         if temperature > 0 and not s.gave_up:

@@ -55,7 +55,11 @@ def recall() -> None:
     s.remembers = True
     for i in range(s.INPUT_COUNT):
         s.known[i] = inputs[i]
-        s.remembers &= s.OPTIONAL[i] > 0 or not is_nan(inputs[i])
+        if not b.lists:
+            s.remembers &= s.OPTIONAL[i] > 0 or not is_nan(inputs[i])
+    if b.lists:
+        for i in range(len(b.record.given)):
+            s.remembers &= s.OPTIONAL[i] > 0 or not is_nan(inputs[i])
     if not s.remembers:
         if b.remembers:
             for i in range(s.INPUT_COUNT, s.STATE_COUNT):

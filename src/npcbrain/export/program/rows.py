@@ -134,6 +134,9 @@ def consult_table() -> None:
         for k in range(s.OUTPUT_COUNT):
             s.chances[k] = SIDES if is_forced(k) else 0
             s.served[result_of(k)] |= is_forced(k)
+        for each in b.picks:
+            s.served[each.result] = True
+        s.asks |= b.record.learns_picks
     if s.is_lazy:
         follow_lazily()
     else:

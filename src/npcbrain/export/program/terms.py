@@ -21,7 +21,7 @@ b: Build = _LATER  # the brain and the mode
 dialect: Dialect = _LATER  # what the language needs
 s = _LATER  # the variables and constants of `variables.py`
 w = inputs = memory = results = currents = targets = _LATER  # the arrays that the caller lends
-dense = unrolled = _LATER  # methods of `Program`
+dense = unrolled = separately = _LATER  # methods of `Program`
 authored = _LATER  # the task's own rules and values, from `authored.py`
 
 

@@ -28,7 +28,7 @@ def declare(program: Program) -> SimpleNamespace:
     """Where a program needs no such variable, its name stands for another, or for a plain value."""
     b, dialect, s = program.build, program.dialect, SimpleNamespace()
     inputs, outputs, spare = len(b.input_names), len(b.output_names), dialect.spare
-    specs, state = b.record.values, len(b.state_names)
+    specs, state = b.specs, len(b.state_names)
 
     def add(name: str, kind: Any, type_: Type, size: int = 0, about: str = "", **more: Any) -> Expr:
         made = Expr("variable", type_, value=Variable(name, kind, type_, size, about, **more))
@@ -49,7 +49,9 @@ def declare(program: Program) -> SimpleNamespace:
     def starts(sizes: Iterable[int]) -> tuple[int, ...]:
         return tuple(accumulate(sizes, initial=0))[:-1]
 
-    s.PLACES = [add(c.identifier, "label", "count", value=c.value) for c in b.input_constants]
+    s.PLACES = {
+        x.value: add(x.identifier, "label", "count", value=x.value) for x in b.input_constants
+    }
     s.OUTPUTS = [add(c.identifier, "label", "count", value=c.value) for c in b.output_constants]
     s.VALUES, constants = {}, iter(b.value_constants)  # by a category's name, and by its values
     for spec in b.categories:
@@ -69,7 +71,7 @@ def declare(program: Program) -> SimpleNamespace:
     s.ONE = add("ONE", "named", "number", value=ONE) if b.integer else 1.0
     for section in program.table.sections:
         fixed(f"AT_{section.name}", section.at)
-    s.AT_LAYERS = {x.number: getattr(s, f"AT_LAYER{x.number}", None) for x in b.layers}
+    s.AT_LAYERS = {x.number: getattr(s, f"AT_LAYER{x.number}", None) for x in b.denses}
 
     s.marks_absence = b.integer or not dialect.has_nan  # by a number, and not by NaN
     s.NOTHING = add("ABSENT", "named", "number")
@@ -89,15 +91,15 @@ def declare(program: Program) -> SimpleNamespace:
     s.watches_clock = timing.subtracts if b.integer else bool(b.recall.time_slots)
     s.keeps_doubles = s.watches_clock and dialect.takes_doubles and not b.integer
     add("clock", "state", "number", about="the time, with all its digits")
-    words = names.plain_words(spec.name for spec in specs[inputs:])
+    words = names.plain_words(spec.name for spec in b.record.values[inputs:])
     for place, word in enumerate(words, inputs):
-        s.PLACES.append(add(f"KNOWN_{word}", "constant", "index", value=place))
+        s.PLACES[place] = add(f"KNOWN_{word}", "constant", "index", value=place)
     slots = zip(words, b.recall.places, strict=False)
     s.SLOTS = [add(f"SLOT_{word}", "constant", "index", value=at) for word, at in slots]
     if b.record.derived:
-        add("KNOWN_COUNT", "constant", "count", value=len(specs))
+        add("KNOWN_COUNT", "constant", "count", value=len(b.record.values))
 
-    firsts, steps = starts(b.widths), [len(spec.steps) if spec.net else 0 for spec in specs]
+    firsts, steps = tuple(b.firsts), [len(spec.steps) if spec.net else 0 for spec in specs]
     active = [len(own) for own in b.active_features]
     s.spreads, s.scatters = set(b.widths) != {1}, set(active) != {1}
     s.ACTIVE_COUNT = s.KNOWN_COUNT
@@ -107,7 +109,10 @@ def declare(program: Program) -> SimpleNamespace:
     each("VALUE_COUNTS", (len(x.values) for x in specs), "of each category; 0 for a number", 0)
     each("SEEN", (spec.net for spec in specs), "1 for each input that the net sees", 1)
     each("OPTIONAL", (spec.optional for spec in specs), "1 for each that may be absent", 0)
-    bounded = (place < inputs and spec.bounded for place, spec in enumerate(specs))
+    s.MAY_BE_ABSENT = s.OPTIONAL
+    if b.lists:
+        each("MAY_BE_ABSENT", (x.optional for x in b.record.values), "1 for each such input", 0)
+    bounded = (place < inputs and x.bounded for place, x in zip(b.places, specs, strict=True))
     each("BOUNDED", bounded, "1 for each that counts as out of range past its ends", 1)
     flags = (first + (len(spec.values) or 1) for first, spec in zip(firsts, specs, strict=True))
     fixed("FIRST_FLAGS", tuple(flags), "where each input's flags start")
@@ -132,13 +137,20 @@ def declare(program: Program) -> SimpleNamespace:
 
     if b.extends:
         add(
-            "known", "state", "number", len(specs), "the inputs, then what is remembered or derived"
+            "known",
+            "state",
+            "number",
+            len(b.record.values),
+            "the inputs, then what is remembered or derived",
         )
-    size = sum(b.sizes[:-1]) + spare
+    size = b.value_count + spare
     add("values", "state", "number", size, "the features, then each hidden layer's units")
     add("active", "state", "index", sum(active), "the features that may not be 0")
     s.sums = add("logits", "state", "number", outputs + spare, "the scores before their activation")
-    if b.risk or b.group > 1:
+    add("keys", "state", "number", b.key_count, "of each item, for a pick")
+    add("admitted", "state", "bool", outputs, "a pick may take it")
+    add("picked", "state", "count", len(b.picks), "each pick's item, or else its list's max")
+    if b.risk or b.group > 1 or b.picks:
         add("sums", "state", "number", b.sizes[-1] + spare, "of the last layer")
     add("shares", "state", "number", outputs, "of a draw")
     add("deltas", "state", "number", sum(b.sizes), "of the values, then of the last layer's sums")
@@ -202,7 +214,7 @@ def declare(program: Program) -> SimpleNamespace:
         add("gave_up", "state", "bool", about="only an `always` rule has a say")
     if not table:
         s.row = s.row_line = 0
-    shown = [s.scores, s.forbidden] if b.masks else [s.scores]
+    shown = [s.scores, s.forbidden] if b.forbids else [s.scores]
     shown += [s.in_range, s.fell_back]
     if b.insists:
         shown.append(s.insisted)

@@ -78,7 +78,7 @@ class WrittenRows:
             return provided(joined("and", [*conditions, self._takes(row)]), _RETURN, note)
         body = []
         for cell, (head, own) in zip(row.then, self.results, strict=True):
-            offers = self._offers(row.line, cell, head, own)
+            offers = [] if head.field == "picks" else self._offers(row.line, cell, head, own)
             if cell.value is None:
                 body += [Statement("do", (offer,)) for offer in offers]
             else:

@@ -146,7 +146,9 @@ def _leeway(trial: Trial, python: _Played, got: Doubles) -> tuple[Doubles, Flags
             differs = (got != wanted)[:, result] & python.made.open[:, own].any(axis=1)
             for row in np.flatnonzero(differs).tolist():
                 favoured = np.zeros(len(record.head.outputs), bool)
-                favoured[own] = head.taken(got[[row], at])
+                favoured[own] = head.taken(
+                    head.typed(got[[row], at]) if head.exclusive else got[[row], at]
+                )
                 tried = _favouring(mode, python, row, favoured)
                 excused[row, result] = any(x[result] == got[row, result] for x in tried)
     return room, excused

@@ -88,7 +88,7 @@ def as_remembered(brain: Brain, states: Doubles) -> Doubles:
     memories = [
         [slots.stamp, *rest] for _, *rest in unsorted[:, np.argsort(slots.targets)].tolist()
     ]
-    inputs = states[:, : len(brain.input_names)].astype(np.float32).tolist()
+    inputs = states[:, : len(brain.record.inputs)].astype(np.float32).tolist()
     readings = [brain.recall.read(*moment)[0] for moment in zip(memories, inputs, strict=True)]
     return np.reshape(readings, states.shape)
 

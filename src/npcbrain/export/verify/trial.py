@@ -103,7 +103,7 @@ def make_trial(build: Build, target: str, states: ArrayLike, least: int = 0) -> 
     count, outputs = len(inputs), len(record.head.outputs)
     allowed = (random.random((count, outputs)) < 0.6) | (random.random((count, 1)) < 0.5)
     options = _options(build, count, random)
-    if is_graph or not record.head.discrete:
+    if is_graph or not build.masks:
         options[:] = 0
     loaded, steps = np.zeros(0), np.zeros((0, 0))
     if build.learn:

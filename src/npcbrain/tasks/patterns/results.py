@@ -10,7 +10,7 @@ from functools import partial
 from npcbrain.brain.dice import SIDES
 from npcbrain.brain.errors import UserError, suggestion
 from npcbrain.brain.fields import BOOLEAN_WORDS, find_name, fold
-from npcbrain.brain.heads import Head, result_sections
+from npcbrain.brain.heads import Head, Pick, result_sections
 from npcbrain.brain.rows import Cell
 from npcbrain.tasks.patterns.cells import read_cells
 from npcbrain.tasks.roles import Roles
@@ -34,7 +34,9 @@ def read_results(table: Table, roles: Roles, head: Head) -> list[tuple[Cell, ...
     """Each row's cells."""
     columns = []
     for name, part, _, _ in result_sections(head):
-        if not part.discrete:
+        if isinstance(part, Pick):  # No row has a say in it.
+            columns.append([Cell(actions=(part.fallback,))] * len(table))
+        elif not part.discrete:
             given = ~table.column(name).holding([OPEN])
             numbers = iter(values.numbers(table.only(name, given), name).tolist())
             columns.append([Cell(value=next(numbers)) if on else Cell() for on in given])

@@ -85,7 +85,7 @@ def _read_file(path: Path, hints: Hints, warnings: list[str]) -> Table:
         raise UserError(f"There is no file {path}.")
     suffix = path.suffix.lower()
     if suffix in _PARQUET:
-        return nested.read_parquet(path)
+        return nested.read_parquet(path, hints.lists)
     if suffix in _WORKBOOKS:
         rows = workbook.sheet_rows(path, hints, warnings)
         table = margins.read_rows(path, rows, None, hints, warnings)
@@ -94,7 +94,8 @@ def _read_file(path: Path, hints: Hints, warnings: list[str]) -> Table:
     text = read_text(path, hints.encoding, warnings)
     check_size(path, bool(re.search(r"\S", text)), 1)
     if suffix in _JSON or re.match(r'\s*\[?\s*\{\s*"[^"\n]*"\s*:', text):
-        return nested.read_records(path, json_records.records(path, text, hints.sheet, warnings))
+        records = json_records.records(path, text, hints.sheet, warnings)
+        return nested.read_records(path, records, hints.lists)
     if suffix == ".arff" or re.match(r"(?i)(?:\s|%[^\r\n]*[\r\n])*@(relation|attribute)\s", text):
         return arff.read_arff(path, text, warnings)
     if re.match(r"\s*\d{1,12}([ \t]+[1-9]\d{0,8}){2}[ \t]*[\r\n]", text) and fann.is_fann(

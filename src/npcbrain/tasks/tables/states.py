@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +12,12 @@ import numpy as np
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import Doubles, Flags, Floats, Indices, find_name, fold
-from npcbrain.brain.heads import Array, Section, sections
-from npcbrain.brain.inputs import ABSENT_WORDS, NEVER, NEVER_WORD, UNKNOWN_CATEGORY, Memory
+from npcbrain.brain.heads import Array, Pick, Section, sections
+from npcbrain.brain.inputs import ABSENT_WORDS, NEVER, NEVER_WORD, UNKNOWN_CATEGORY, Input, Memory
 from npcbrain.brain.record import Record
 from npcbrain.tasks.tables import values
 from npcbrain.tasks.tables.conditions import is_condition
+from npcbrain.tasks.tables.lists import gathered, picked
 from npcbrain.tasks.tables.reading import read_tables
 from npcbrain.tasks.tables.table import Hints, Table
 
@@ -24,7 +26,8 @@ def open_table(
     record: Record, path: Path, encoding: str | None = None, sheet: str | None = None
 ) -> Table:
     """Text is read in the encoding of the brain's own table, unless another is named."""
-    known = [spec.name for spec in record.inputs]
+    known = [spec.name for spec in record.given]
+    lists = [known[each.items.length] for each in record.lists]
     labels = [
         name for each in sections(record.head) if each.head.exclusive for name in each.head.names
     ]
@@ -35,14 +38,18 @@ def open_table(
         encoding=encoding or record.table.encoding,
         labels=set(map(fold, labels)),
         verbatim=[spec.name for spec in record.inputs if spec.values],
+        lists=lists,
     )
+    table = None
     if record.table.columns:
         # The task named the columns itself. A table with a sound header of its own needs none.
         with suppress(UserError):
             table = read_tables([path], hints)
-            if table.has_header and all(map(table.has, known)):
-                return table
-    return read_tables([path], replace(hints, columns=record.table.columns))
+    if not (table and table.has_header and all(table.has(x) or table.parts(x) for x in known)):
+        table = read_tables([path], replace(hints, columns=record.table.columns))
+    for name in (name for name in lists if not table.parts(name)):
+        table.warnings.append(f"{path.name} has no item of {name!r}, so that list is empty.")
+    return gathered(table, lists)
 
 
 def absent_cells(table: Table, name: str, worded: bool) -> Flags:
@@ -62,8 +69,24 @@ def _numbers(record: Record, table: Table, name: str, nan: bool = False) -> Doub
 
 def states_of(record: Record, table: Table, dtype: type = np.float32) -> Floats:
     """[rows, inputs]. Values out of range and unknown categories pass, as they do in a game."""
-    states: Floats = np.full((len(table), len(record.inputs)), np.nan, dtype)
-    for column, spec in zip(states.T, record.inputs, strict=True):
+    parts = [_columns(record, record.given, table, dtype)]
+    for items in (each.items for each in record.lists):
+        name = record.inputs[items.length].name
+        own = table.items[name]
+        read: Floats = np.zeros((0, items.size), dtype)
+        fields = [
+            x.model_copy(update={"name": f"{name}.{x.name}"}) for x in record.fields_of(items)
+        ]
+        if own:
+            own = own.filled([x.name for x in fields if x.optional and not own.has(x.name)], "")
+            read = _columns(record, fields, own, dtype)
+        parts.append(items.spread(table.cells(name).numbers, read))
+    return np.hstack(parts)
+
+
+def _columns(record: Record, specs: Sequence[Input], table: Table, dtype: type) -> Floats:
+    states: Floats = np.full((len(table), len(specs)), np.nan, dtype)
+    for column, spec in zip(states.T, specs, strict=True):
         present = ~(absent_cells(table, spec.name, bool(spec.values)) & spec.optional)
         own = table.only(spec.name, present)
         if spec.values:
@@ -81,6 +104,10 @@ def targets_of(record: Record, table: Table) -> Array:
 
 def _targets(record: Record, table: Table, section: Section) -> Array:
     names = section.head.names
+    if isinstance(pick := section.head, Pick):
+        if pick.least and not table.has(pick.name):
+            return np.full(len(table), -1)
+        return picked(table, pick.name, record.inputs[pick.of.length].name, pick.of.max)
     if not section.head.discrete:
         return np.column_stack([_numbers(record, table, name) for name in names])
     if not section.head.exclusive:
@@ -178,15 +205,17 @@ def played_states(brain: Brain, table: Table) -> tuple[Floats, Flags]:
 def unfamiliar_rows(record: Record, table: Table, states: Floats) -> list[str]:
     """A warning that counts the rows with an unknown category or a value out of range."""
     strange, lines = np.zeros(len(states), bool), []
-    for spec, column in zip(record.inputs, states.T, strict=False):
-        outside = ~((column >= np.float32(spec.min)) & (column <= np.float32(spec.max)))
+    for spec, column, own in zip(record.inputs, states.T, record.there(states).T, strict=False):
+        outside = own & ~((column >= np.float32(spec.min)) & (column <= np.float32(spec.max)))
         outside &= ~(np.isnan(column) & spec.optional)
         if not (outside.any() and spec.bounded):
             continue
         strange |= outside
         row, count = int(outside.argmax()), int(outside.sum())
         fault = f"a value out of its range, {spec.min:g} to {spec.max:g}: {column[row]:g}"
-        if spec.values:
+        if spec.values and spec.item is not None:
+            fault = f"an unknown category; it knows {listing(spec.values)}"
+        elif spec.values:
             texts = values.labels(table.only(spec.name, outside), spec.name)
             found = listing((repr(text[:60]) for text in texts), 5)
             fault = f"an unknown category: {found}; it knows {listing(spec.values)}"

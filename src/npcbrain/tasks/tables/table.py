@@ -30,6 +30,7 @@ class Hints:
     encoding: str | None = None  # of a text file that has no byte-order mark
     labels: Collection[str] = ()  # folded actions and categories: never a note, or cut off
     verbatim: Collection[str] = ()  # columns to leave as they stand: categories and ignored ones
+    lists: Collection[str] = ()  # whose length may vary, even if their items are no objects
 
 
 @dataclass
@@ -44,6 +45,7 @@ class Table:
     aside: dict[str, str] = field(default_factory=dict)  # columns that hold no input, and what
     by_record: tuple[Path, ...] = ()  # files whose records share lines, and so are counted instead
     keyed: bool = False  # The order of the columns means nothing, as in JSON.
+    items: dict[str, Table] = field(default_factory=dict)  # by list; see `lists.gathered`
     # How the first file is written, if it is delimited text:
     separator: str | None = None
     decimal_comma: bool = False

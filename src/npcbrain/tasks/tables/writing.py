@@ -132,6 +132,7 @@ def append_rows(
     """Add rows to a text table and return it as it then reads. Its old bytes stay as they are."""
     table = open_table(record, path)
     targets_of(record, table)  # refuses a table of another task
+    record.require_no_lists("add rows to a table")
     if table.separator is None:
         raise UserError(f"Rows cannot be added to {path}, only to a table such as CSV.")
     if record.table.lag or not all(table.has(spec.name) for spec in record.memory):
@@ -156,16 +157,27 @@ def append_rows(
     )
 
 
+def cells_of(record: Record, values: Floats) -> dict[str, list[Any]]:
+    """By column. A list has none of its own, and an item that is not there is empty."""
+    lengths = [record.inputs[each.items.length] for each in record.lists]
+    columns = zip(record.values, values.T.tolist(), record.there(values).T.tolist(), strict=False)
+    return {
+        spec.name: [
+            spec.display(x) if is_there and (x == x or not spec.optional) else ""
+            for x, is_there in zip(own, there, strict=True)
+        ]
+        for spec, own, there in columns
+        if spec not in lengths
+    }
+
+
 def _rows(
     record: Record, layout: Layout, states: Floats, targets: Array, patterns: Patterns = ()
 ) -> Iterable[Sequence[Any]]:
     model, count = layout.model, len(states)
     known = [*states.T, *(spec.tree.evaluate(states) for spec in record.derived)]
-    filled: dict[str, list[Any]] = {}
-    for spec, own in zip(record.values, known, strict=True):
-        filled[spec.name] = [
-            "" if spec.optional and x != x else spec.display(x) for x in own.tolist()
-        ]
+    filled = cells_of(record, np.column_stack(known))
+    for spec in record.values:
         if patterns:
             unit = (record.table.units or {}).get(spec.name, "")
             filled[spec.name] = [
@@ -176,7 +188,7 @@ def _rows(
         label = layout.label if section.name == "action" and layout.label else section.name
         if not head.exclusive:
             filled |= dict(zip(head.names, head.columns(own), strict=True))
-        elif _key(label) in map(_key, layout.columns):
+        elif head.field == "picks" or _key(label) in map(_key, layout.columns):
             filled[label] = head.columns(own)[0]
         else:
             filled |= dict(zip(head.names, head.marks(own).T.astype(int).tolist(), strict=True))

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from npcbrain.training.engines.engine import SHUFFLED_ROWS, Engine, shuffled
 from npcbrain.training.engines.kernels import L1_SMOOTHING
+from npcbrain.training.models import first_layers
 
 _ROUND_STEPS = 1000  # about a second
 
@@ -64,6 +65,6 @@ class Autograd(Engine):
             shrink = (train.clip / torch.cat(gradients, 1).norm(dim=1, keepdim=True)).clamp(max=1)
             for gradient in gradients:
                 gradient *= shrink
-        first = self.matrices()[0]
-        if train.l1 and first.grad is not None:
-            first.grad += train.l1 * (first / L1_SMOOTHING).clamp(-1, 1)
+        for first in (self.matrices()[n] for n in first_layers(self.data, self.settings)):
+            if train.l1 and first.grad is not None:
+                first.grad += train.l1 * (first / L1_SMOOTHING).clamp(-1, 1)

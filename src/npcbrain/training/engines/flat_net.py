@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from npcbrain.brain.fields import Floats
-from npcbrain.training.engines import kernels
+from npcbrain.brain.fields import Floats, Indices
+from npcbrain.brain.pooling import Pooling
+from npcbrain.training.engines import kernels, list_kernels
 from npcbrain.training.engines.simd import LANES
 
 
@@ -33,11 +34,17 @@ def without_denormals(kernel: Any, *arguments: Any) -> None:
 
 
 class Packing:
-    """Where each layer lies in the flat array. `wide` are the sizes with their padding."""
+    """Where each layer lies in the flat array. `wide` are the sizes with their padding.
 
-    def __init__(self, sizes: Sequence[int], wide: Sequence[int]) -> None:
+    The layers of a net's `items` come first.
+    """
+
+    def __init__(
+        self, sizes: Sequence[int], wide: Sequence[int], items: Sequence[Sequence[int]] = ()
+    ) -> None:
         layout, self.length, self.units = [], 0, 0
-        for shape, (across, down) in zip(pairwise(sizes), pairwise(wide), strict=True):
+        shapes = [(pair, tuple(map(padded, pair))) for own in items for pair in pairwise(own)]
+        for shape, (across, down) in [*shapes, *zip(pairwise(sizes), pairwise(wide), strict=True)]:
             bias = self.length + across * down
             layout.append((*shape, across, down, self.length, bias, self.units))
             self.length, self.units = bias + down, self.units + down
@@ -52,26 +59,74 @@ class Packing:
         return views
 
 
+class Lists(NamedTuple):
+    """What `list_kernels.py` needs beside a net. The first four are of its `pooling.Layout`."""
+
+    shared: int
+    places: Indices  # [lists, 3]
+    picks: Indices  # [picks, 4]
+    others: Indices
+    depth: int  # layers of each list
+    key: int
+    is_sum: Floats  # [padded key]: 1 for a unit that is summed
+    tall: int  # the most items of a batch, and so the room of each layer's values
+    starts: Indices  # [lists, rows + 1]: where each row's items begin among all
+    items: Floats  # [lists, tall × padded inputs]: what each list's first layer reads
+    pooled: Floats  # [rows, padded inputs]: what the brain's own layers read
+    slopes: Floats  # [padded key]
+    logits: Floats  # [rows, padded outputs], as is the next
+    deltas: Floats
+
+    @classmethod
+    def of(cls, pooling: Pooling, rows: int) -> Lists:
+        layout, key, count = pooling.layout, pooling.key, len(pooling.layout.lists)
+        tall = rows * max((own.max for own in layout.lists), default=1) + LANES
+        across = max((padded(sizes[0]) for sizes in pooling.item_sizes), default=0)
+        is_sum = np.isin(np.arange(padded(key)), range(key - pooling.summed, key))
+        return cls(
+            layout.shared,
+            np.array(layout.lists, np.int64).reshape(-1, 3),
+            np.array(layout.picks, np.int64).reshape(-1, 4),
+            np.array(layout.others, np.int64),
+            len(pooling.hidden),
+            key,
+            is_sum.astype(np.float32),
+            tall,
+            np.zeros((count, rows + 1), np.int64),
+            zeros(count, tall * across),
+            zeros(rows + 1, padded(pooling.ends[0])),
+            zeros(padded(key)),
+            *zeros(2, rows, padded(layout.outputs)),
+        )
+
+
 class FlatNet(Packing):
     """With all that a step on up to `rows` rows needs. `hidden` is a kernel's activation.
 
     `extra` is a further weight for each output, which the same optimizer trains.
     """
 
-    def __init__(self, sizes: Sequence[int], hidden: int, rows: int) -> None:
+    def __init__(
+        self, sizes: Sequence[int], hidden: int, rows: int, pooling: Pooling | None = None
+    ) -> None:
         wide = list(map(padded, sizes))
-        super().__init__(sizes, wide)
-        self.hidden, self.tall, self.updates = hidden, padded(rows), 0
-        self.weights, self.gradient = zeros(2, self.length + wide[-1])
+        super().__init__(sizes, wide, pooling.item_sizes if pooling else ())
+        self.hidden, self.tall, self.updates, self.pooling = hidden, padded(rows), 0, pooling
+        self.lists = lists = Lists.of(pooling, self.tall) if pooling else None
+        values, deltas = zeros(2, (lists.tall if lists else self.tall) * self.units)
+        # [tall, padded outputs] each: the logits, and the loss's slopes by them
+        self.outputs: Floats
+        self.deltas: Floats
+        self.outputs, self.deltas = (
+            (lists.logits, lists.deltas)
+            if lists
+            else (each[-self.tall * wide[-1] :].reshape(self.tall, -1) for each in (values, deltas))
+        )
+        self.weights, self.gradient = zeros(2, self.length + self.outputs.shape[1])
         self.extra, self.extra_gradient = self.weights[self.length :], self.gradient[self.length :]
         self.moments = zeros(2, len(self.weights))  # the velocity, and Adam's mean squares
-        values, deltas = zeros(2, self.tall * self.units)
-        room = zeros(max(across * down for across, down in pairwise(wide)))
+        room = zeros(max(self.layout[:, kernels.BIAS] - self.layout[:, kernels.WEIGHTS]))
         self.arrays = self.weights, self.gradient, self.moments, values, deltas, room
-        # [tall, padded outputs] each: the last layer's sums, and the loss's slopes by them
-        self.outputs, self.deltas = (
-            each[-self.tall * wide[-1] :].reshape(self.tall, -1) for each in (values, deltas)
-        )
 
     def layers(self, flat: Any = None) -> list[tuple[Any, Any]]:
         """Views of the weights, or of their likes in `flat`."""
@@ -79,12 +134,19 @@ class FlatNet(Packing):
 
     def forward(self, rows: Floats) -> Floats:
         """[a multiple of `LANES` up to `tall`, padded inputs] → a view [rows, padded outputs]."""
-        kernels.forward(self.arrays, self.layout, self.hidden, rows, self.tall)
+        if self.lists:
+            every = np.arange(len(rows), dtype=np.int32)
+            list_kernels.forward(self.arrays, self.layout, self.hidden, self.lists, rows, every)
+        else:
+            kernels.forward(self.arrays, self.layout, self.hidden, rows, self.tall)
         return np.asarray(self.outputs[: len(rows)])
 
     def backward(self, rows: Floats) -> None:
         """After `forward`: from `deltas` to `gradient`."""
-        kernels.backward(self.arrays, self.layout, self.hidden, rows, self.tall)
+        if self.lists:
+            list_kernels.backward(self.arrays, self.layout, self.hidden, self.lists, len(rows))
+        else:
+            kernels.backward(self.arrays, self.layout, self.hidden, rows, self.tall)
 
     def adam(self, rate: float, clip: float, epsilon: float) -> None:
         """`clip_grad_norm_`, and then one step of `torch.optim.Adam`."""

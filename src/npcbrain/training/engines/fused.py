@@ -11,10 +11,10 @@ import torch
 from torch import nn
 
 from npcbrain.training.data import TrainingData
-from npcbrain.training.engines import kernels
+from npcbrain.training.engines import kernels, list_kernels
 from npcbrain.training.engines.engine import SHUFFLED_ROWS, Engine, shuffled
 from npcbrain.training.engines.flat_net import FlatNet, padded, without_denormals, zeros
-from npcbrain.training.models import Net, count_weights, layer_sizes
+from npcbrain.training.models import Net, count_weights, layer_sizes, pooling_of
 from npcbrain.training.spec import FitSpec
 from npcbrain.workers import thread_map
 
@@ -39,12 +39,12 @@ class _Learner:
     def __init__(self, data: TrainingData, spec: FitSpec, net: Net, flat: FlatNet) -> None:
         self.spec, self.net, self.flat = spec, net, flat
         model, train = spec.settings.model, spec.settings.train
-        if data.output == "softmax":
+        if data.output == "softmax" and not flat.lists:
             flat.weights[flat.layout[-1, kernels.BIAS] : flat.length] = -1e30  # for the padding
         self.views = flat.layers(torch.from_numpy(flat.weights))
         for (weights, bias), layer in zip(self.views, net.dense(), strict=True):
             weights[:], bias[:] = layer
-        spare = ((0, 0), (0, padded(flat.sizes[-1]) - flat.sizes[-1]))
+        spare = ((0, 0), (0, flat.outputs.shape[1] - data.record.head.units))
         targets, gains = (np.pad(array, spare) for array in (data.targets, data.gains))
         spans = [
             (_CODES[head.activation], own.start, own.stop) for _, head, own, _ in data.sections
@@ -58,13 +58,16 @@ class _Learner:
         slope = _CODES[data.output] if data.rule == "squared" else kernels.LINEAR
         self.rule: tuple[Any, ...] = (flat.hidden, output, slope)
         self.kernel = kernels.by_example if train.is_plain else kernels.by_batch
-        if data.rule in ("winner", "glvq"):
+        if flat.lists:
+            self.kernel = list_kernels.by_batch
+        elif data.rule in ("winner", "glvq"):
             self.rule = (model.units_per_action, np.float32(model.margin), float(model.steepness))
             self.kernel = kernels.compete
         epsilon = kernels.EPSILON if train.optimizer == "adam" else 0
-        numbers = train.momentum, train.weight_decay, train.l1, train.clip or np.inf, epsilon
+        clip = np.inf if train.is_plain else train.clip or np.inf
+        numbers = train.momentum, train.weight_decay, train.l1, clip, epsilon
         self.optimizer = tuple(np.array(numbers, np.float32))
-        self.batch = zeros(flat.tall, padded(flat.sizes[0]))
+        self.batch = flat.lists or zeros(flat.tall, padded(flat.sizes[0]))
 
     def learn(self, first_epoch: int, epochs: int, part: int, parts: int) -> None:
         """Whole epochs, or else one of so many parts of an epoch."""
@@ -74,7 +77,7 @@ class _Learner:
         order = shuffled(spec, first_epoch, epochs)[:, start * size : stop * size]
         arguments: list[Any] = [self.flat.arrays, self.flat.layout, self.rule, self.table]
         arguments += [np.ascontiguousarray(order), spec.rates(first_epoch, epochs)]
-        if self.kernel is kernels.by_batch:
+        if self.kernel in (kernels.by_batch, list_kernels.by_batch):
             arguments.append((self.batch, size, self.optimizer, first_epoch * batches + start))
         without_denormals(self.kernel, *arguments)
         self.net.load_dense(self.views)
@@ -89,7 +92,9 @@ class Fused(Engine):
         for spec in specs:
             sizes, hidden = layer_sizes(data, spec.settings), spec.settings.model.activation
             batch = min(spec.settings.train.batch_size, len(spec.rows))
-            self.flats.append(FlatNet(sizes, _CODES[hidden], batch))
+            self.flats.append(
+                FlatNet(sizes, _CODES[hidden], batch, pooling_of(data, spec.settings))
+            )
             self.epoch_work = max(self.epoch_work, count_weights(sizes) * len(spec.rows))
         self.moments = [torch.from_numpy(flat.moments) for flat in self.flats]
 

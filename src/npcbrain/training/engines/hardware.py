@@ -95,15 +95,19 @@ def _gpu_pays(sizes: Sequence[int], specs: Sequence[FitSpec]) -> bool:
     return weights * settings.train.batch_size * len(_stackable(specs)) >= GPU_STEP_WORK
 
 
-def choose_hardware(sizes: Sequence[int], specs: Sequence[FitSpec]) -> Hardware:
+def choose_hardware(
+    sizes: Sequence[int], specs: Sequence[FitSpec], pools: bool = False
+) -> Hardware:
     """For the first spec, whose net has these sizes, and those that could be fitted with it."""
     settings = specs[0].settings
     check_gpu(settings)
     engine, trainer, train = settings.train.engine, settings.trainer, settings.train
     devices = 1 if specs[0].trial else trainer.devices  # Starting processes would outlast a trial.
+    if pools and engine in ("triton", "stacked"):
+        raise UserError(f"train.engine={engine} takes no lists or picks. Use train.engine=auto.")
     gpu, remark = trainer.accelerator in ("gpu", "cuda"), ""
     if trainer.accelerator == "auto" and engine != "fused" and torch.cuda.device_count() >= devices:
-        gpu = engine == "triton" or _gpu_pays(sizes, specs)
+        gpu = engine == "triton" or (not pools and _gpu_pays(sizes, specs))
         remark = "" if gpu else ", since the net is small (trainer.accelerator=gpu takes the GPU)"
         if gpu and (fault := _gpu_fault()):
             gpu, remark = False, f", since {fault}"
@@ -111,6 +115,8 @@ def choose_hardware(sizes: Sequence[int], specs: Sequence[FitSpec]) -> Hardware:
     def obstacle(name: str) -> str | None:
         if devices > 1:
             return "makes no gradients for several devices to share"
+        if name == "triton" and pools:
+            return "takes no lists or picks"
         if name == "triton":
             runs = gpu or triton_engine.is_interpreted()
             return triton_engine.obstacle(settings, sizes) if runs else "needs a CUDA GPU"
@@ -123,7 +129,7 @@ def choose_hardware(sizes: Sequence[int], specs: Sequence[FitSpec]) -> Hardware:
     if engine == "auto":
         engine = "triton" if gpu else "fused"
         if reason := obstacle(engine):
-            engine = "stacked" if gpu and len(_stackable(specs)) > 1 else "autograd"
+            engine = "stacked" if gpu and _stackable(specs)[1:] and not pools else "autograd"
             remark = f", since the faster triton engine {reason}" if gpu else remark
     return Hardware("cuda" if gpu else "cpu", devices, engine, remark)
 

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from npcbrain.brain.learning import GLVQ_EPSILON
+from npcbrain.brain.pooling import BARRED
 from npcbrain.training.engines.simd import (
     LANES,
     WHOLE_REGISTERS,
@@ -113,7 +114,7 @@ def _softmax(values: Any, units: int, wide: int) -> None:
 
 
 @part
-def _mixed(values: Any, wanted: Any, sections: Any) -> None:
+def mixed(values: Any, wanted: Any, sections: Any) -> None:
     """A group's softmax is scaled to the sum of its targets, which is that group's weight."""
     for section in range(sections.shape[0]):
         activation, first, end = sections[section, 0], sections[section, 1], sections[section, 2]
@@ -129,14 +130,14 @@ def _mixed(values: Any, wanted: Any, sections: Any) -> None:
             for j in range(first, end):
                 top = max(top, values[j])
             for j in range(first, end):
-                values[j] = np.exp(values[j] - top)
+                values[j] = np.exp(values[j] - top) if values[j] > BARRED / 2 else 0.0
                 summed, weight = summed + values[j], weight + wanted[j]
             for j in range(first, end):
                 values[j] *= weight / summed
 
 
 @part
-def _output_delta(
+def output_delta(
     delta: Any, values: Any, wanted: Any, gains: Any, wide: int, scale: float, slope: int
 ) -> None:
     for j in range(0, wide, LANES):
@@ -181,10 +182,10 @@ def by_example(net: Any, layout: Any, kinds: Any, table: Any, order: Any, rates:
                 _softmax(x, layout[last, UNITS], wide)
             wanted = at(pointer(targets), which[row] * wide)
             if output == MIXED:
-                _mixed(x, wanted, sections)
+                mixed(x, wanted, sections)
             scale = rates[epoch] * row_weights[row]  # The deltas carry the learning rate.
             delta = at(deltas, layout[last, VALUES])
-            _output_delta(delta, x, wanted, pointer(gains), wide, scale, output_slope)
+            output_delta(delta, x, wanted, pointer(gains), wide, scale, output_slope)
 
             for layer in range(last, -1, -1):
                 inputs, wide = layout[layer, INPUTS], layout[layer, WIDE_UNITS]
@@ -240,7 +241,7 @@ def _product(out: Any, a: Any, down: int, along: int, b: Any, shape: Any) -> Non
 
 
 @part
-def _forward(
+def pass_forward(
     net: Any, layout: Any, hidden: int, output: int, x: Any, count: int, tall: int
 ) -> None:
     """`x` points to [count rounded up to whole tiles, padded inputs]."""
@@ -258,8 +259,8 @@ def _forward(
 
 
 @part
-def _backward(net: Any, layout: Any, hidden: int, first: Any, count: int, tall: int) -> None:
-    """From the last layer's deltas to the gradient. `first` is the `x` of `_forward`."""
+def pass_back(net: Any, layout: Any, hidden: int, first: Any, count: int, tall: int) -> None:
+    """From the last layer's deltas to the gradient. `first` is the `x` of `pass_forward`."""
     w, gradient, spare = pointer(net[0]), pointer(net[1]), pointer(net[5])
     values, deltas = pointer(net[3]), pointer(net[4])
     for layer in range(layout.shape[0] - 1, -1, -1):
@@ -298,9 +299,9 @@ def _span(net: Any, layout: Any, number: int) -> tuple[int, int]:
 
 
 @part
-def _descend(net: Any, layout: Any, optimizer: Any, rate: float, updates: int) -> None:
-    """Clipping, and one step of `torch.optim.SGD`, with the L1 penalty's slope added to the first
-    layer's gradient. With an epsilon it is `Adam`, whose steps `updates` counts from 1."""
+def descend_step(net: Any, layout: Any, optimizer: Any, rate: float, updates: int, firsts: Any) -> None:
+    """Clipping, and one step of `torch.optim.SGD`, with the L1 penalty's slope added to the
+    gradient of the layers `firsts`. With an epsilon it is `Adam`, whose steps `updates` counts from 1."""
     momentum, decay, l1, clip, epsilon = optimizer
     w, gradients, velocity = pointer(net[0]), pointer(net[1]), pointer(net[2])
     squares, summed = at(velocity, len(net[0])), splat(0.0)
@@ -316,10 +317,11 @@ def _descend(net: Any, layout: Any, optimizer: Any, rate: float, updates: int) -
     for number in range(2 * layout.shape[0]):
         start, end = _span(net, layout, number)
         own_decay = splat(0.0 if number % 2 else decay)
+        is_sparse = l1 and not number % 2 and number // 2 in firsts
         for i in range(start, end, LANES):
             weight = load(w, i)
             gradient = weight * own_decay + load(gradients, i) * shrink
-            if l1 and not number:
+            if is_sparse:
                 size = maximum(maximum(weight, splat(0.0) - weight), splat(L1_SMOOTHING))
                 gradient = fma(weight / size, splat(l1), gradient)
             speed = fma(load(velocity, i), splat(momentum), gradient)
@@ -334,17 +336,17 @@ def _descend(net: Any, layout: Any, optimizer: Any, rate: float, updates: int) -
 
 @kernel
 def forward(net: Any, layout: Any, hidden: int, rows: Any, tall: int) -> None:
-    _forward(net, layout, hidden, LINEAR, pointer(rows), len(rows), tall)
+    pass_forward(net, layout, hidden, LINEAR, pointer(rows), len(rows), tall)
 
 
 @kernel
 def backward(net: Any, layout: Any, hidden: int, rows: Any, tall: int) -> None:
-    _backward(net, layout, hidden, pointer(rows), len(rows), tall)
+    pass_back(net, layout, hidden, pointer(rows), len(rows), tall)
 
 
 @kernel
 def descend(net: Any, layout: Any, optimizer: Any, rate: float, updates: int) -> None:
-    _descend(net, layout, optimizer, rate, updates)
+    descend_step(net, layout, optimizer, rate, updates, range(1))
 
 
 @kernel
@@ -352,7 +354,7 @@ def by_batch(
     net: Any, layout: Any, kinds: Any, table: Any, order: Any, rates: Any, batches: Any
 ) -> None:
     """Mini-batches. `batches` is (room for one [tall, padded inputs], its size, the optimizer as
-    `_descend` has it, and the updates made so far)."""
+    `descend_step` has it, and the updates made so far)."""
     features, targets, which, row_weights, gains, sections = table
     hidden, output, output_slope = kinds
     batch, size, optimizer, updates = batches
@@ -369,19 +371,19 @@ def by_batch(
                     copy[i] = source[i]
                 if start + size + m < order.shape[1]:
                     _fetch(rows, order[epoch, start + size + m], width)
-            _forward(net, layout, hidden, output, x, count, tall)
+            pass_forward(net, layout, hidden, output, x, count, tall)
             for m in range(count):
                 row, own = order[epoch, start + m], at(values, m * wide)
                 wanted = at(pointer(targets), which[row] * wide)
                 if output == SOFTMAX:
                     _softmax(own, layout[last, UNITS], wide)
                 if output == MIXED:
-                    _mixed(own, wanted, sections)
+                    mixed(own, wanted, sections)
                 scale, delta = -row_weights[row] / np.float32(count), at(deltas, m * wide)
-                _output_delta(delta, own, wanted, pointer(gains), wide, scale, output_slope)
-            _backward(net, layout, hidden, x, count, tall)
+                output_delta(delta, own, wanted, pointer(gains), wide, scale, output_slope)
+            pass_back(net, layout, hidden, x, count, tall)
             updates += 1
-            _descend(net, layout, optimizer, rates[epoch], updates)
+            descend_step(net, layout, optimizer, rates[epoch], updates, range(1))
 
 
 @part

@@ -84,7 +84,7 @@ def delayed(record: Record, delay: float, delays: Sequence[float]) -> Brain:
     columns = np.hstack([*now[:known], *earlier, *now[known:]]) + 0.0  # which turns -0 into 0
     first = record.layers[0].with_arrays(columns, record.layers[0].bias)
     fields = {"memory": (*record.memory, *memory), "layers": (first, *record.layers[1:])}
-    expected = moved_up(record.model_dump(include={"expectations"}), known, len(memory))
+    expected = {"expectations": moved_up(record.expectations, known, len(memory))}
     return Brain(Record.model_validate(dict(record) | fields | expected))
 
 

@@ -10,10 +10,10 @@ from torch import Tensor
 from torch.distributions import Bernoulli, Categorical, Normal
 
 from npcbrain.brain.fields import Flags, Floats
+from npcbrain.brain.pooling import BARRED
+from npcbrain.nets.pooled import logits_by
 from npcbrain.training.reinforce.mlp import Mlp
 from npcbrain.training.reinforce.policy import Policy
-
-_BARRED = -1e9  # the logit of an action that is not open
 
 
 class Batch(NamedTuple):
@@ -31,7 +31,7 @@ class Batch(NamedTuple):
 
 
 def _categorical(z: Floats, free: Flags, taken: Floats, log_std: Floats) -> tuple[Any, Any, Any]:
-    z, taken = np.where(free, z, _BARRED), taken * free
+    z, taken = np.where(free, z, BARRED), taken * free
     z -= z.max(axis=1, keepdims=True)
     log_p = z - np.log(np.exp(z).sum(axis=1, keepdims=True))
     p = np.exp(log_p)
@@ -104,7 +104,7 @@ class AutogradLosses(Losses):
         for _, head, own, _ in policy.parts:
             z, free, done = logits[:, own], open_[:, own], taken[:, own]
             if head.exclusive:
-                choice = Categorical(logits=z.masked_fill(~free, _BARRED))
+                choice = Categorical(logits=z.masked_fill(~free, BARRED))
                 log_p = log_p + (choice.logits * done * free).sum(dim=1)
                 entropy = entropy + choice.entropy()
             elif head.discrete:
@@ -127,11 +127,6 @@ class AutogradLosses(Losses):
 
 
 def _outputs(net: Mlp, flat: Tensor, features: Floats) -> Tensor:
-    x, activate = (
-        torch.from_numpy(features[:, : net.sizes[0]]),
-        torch.relu if net.relu else torch.tanh,
-    )
-    *hidden, last = net.layers(flat)
-    for layer in hidden:
-        x = activate(torch.nn.functional.linear(x, *layer))
-    return torch.nn.functional.linear(x, *last)
+    hidden = [torch.relu if net.relu else torch.tanh] * (len(net.sizes) - 2)
+    x = torch.from_numpy(features[:, : net.inputs])
+    return logits_by(net.layers(flat), hidden, x, net.pooling)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
 from npcbrain.brain.fields import Floats
+from npcbrain.brain.pooling import Pooling
 from npcbrain.training.engines import kernels
 from npcbrain.training.engines.flat_net import FlatNet, padded
 
@@ -18,9 +20,22 @@ _EPSILON = 1e-5  # of Adam
 class Mlp(FlatNet):
     """Hidden layers are ReLU or tanh."""
 
-    def __init__(self, sizes: Sequence[int], relu: bool, tall: int = TALL) -> None:
-        super().__init__(sizes, kernels.RELU if relu else kernels.TANH, max(tall, TALL))
-        self.relu = relu
+    def __init__(
+        self, sizes: Sequence[int], relu: bool, tall: int = TALL, pooling: Pooling | None = None
+    ) -> None:
+        super().__init__(sizes, kernels.RELU if relu else kernels.TANH, max(tall, TALL), pooling)
+        self.relu, self.inputs = relu, pooling.layout.width if pooling else sizes[0]
+        self.first = len(self.layout) - len(sizes) + 1  # The layers before it are the lists'.
+
+    def critic(self, hidden: Sequence[int]) -> Mlp:
+        """One that reads the same features, and gives one number."""
+        if not self.pooling:
+            return Mlp([self.inputs, *hidden, 1], True, self.tall)
+        layout = copy(self.pooling.layout)
+        layout.picks, layout.others, layout.outputs = [], [0], 1
+        return Mlp(
+            [self.sizes[0], *hidden, 1], True, self.tall, self.pooling._replace(layout=layout)
+        )
 
     def wider(self, moved: int, added: int) -> Mlp:
         """With `added` further inputs. The weights of the input `moved` go to the first of them."""

@@ -10,9 +10,10 @@ from npcbrain.brain.brain import Brain
 from npcbrain.brain.decision import Decisions
 from npcbrain.brain.encoding import Encoder
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.brain.heads import output_rules, sections
+from npcbrain.brain.heads import Pick, output_rules, sections
 from npcbrain.brain.inputs import NEVER
 from npcbrain.brain.network import activate
+from npcbrain.brain.pooling import BARRED, Pooling
 from npcbrain.brain.record import Record
 from npcbrain.envs.outline import with_zero_net
 from npcbrain.training.engines.flat_net import padded
@@ -45,10 +46,14 @@ class Policy:
         *hidden, last = record.layers
         self.squashed = last.activation == "sigmoid"
         sizes = [record.layers[0].inputs, *(layer.units for layer in record.layers)]
-        self.actor = Mlp(sizes, all(layer.activation == "relu" for layer in hidden), batch_size)
-        for number, (layer, own) in enumerate(zip(record.layers, self.actor.layers(), strict=True)):
+        relu, pooling = all(layer.activation == "relu" for layer in hidden), Pooling.of(record)
+        self.actor = Mlp(sizes, relu, batch_size, pooling)
+        # The output that each unit of the last layer gives. Queries follow them.
+        self.units = pooling.layout.others if pooling else list(range(sizes[-1]))
+        pairs = zip(record.all_layers, self.actor.layers(), strict=True)
+        for number, (layer, own) in enumerate(pairs, -self.actor.first):
             weights, bias = (part.astype(np.float64) for part in layer.arrays())
-            if number and not self.actor.relu:  # The sigmoid below is (tanh + 1) / 2.
+            if number > 0 and not relu:  # The sigmoid below is (tanh + 1) / 2.
                 weights, bias = weights / 2, bias + weights.sum(axis=1) / 2
             scale, shift = self._to_brain(number)
             own[0][:], own[1][:] = weights / scale, (bias - shift) / scale
@@ -73,17 +78,17 @@ class Policy:
         return np.asarray(self.actor.extra[: len(self.cuts)])
 
     def _to_brain(self, layer: int) -> tuple[float, Any]:
-        """The scale and shift from the actor's sums to the brain's."""
+        """The scale and shift from the actor's sums to the brain's. A list's layers are below 0."""
         if layer + 2 == len(self.actor.sizes):
-            return 1, self.cuts
-        return 1 if self.actor.relu else 2, 0
+            return 1, np.pad(self.cuts[self.units], (0, self.actor.sizes[-1] - len(self.units)))
+        return 1 if self.actor.relu or layer < 0 else 2, 0
 
     def layers(self) -> list[tuple[Doubles, Doubles]]:
         """The weights and biases as a brain holds them."""
         layers = []
-        for number, own in enumerate(self.actor.layers()):
+        for number, own in enumerate(self.actor.layers(), -self.actor.first):
             weights, bias = (part.astype(np.float64) for part in own)
-            if number and not self.actor.relu:
+            if number > 0 and not self.actor.relu:
                 weights, bias = 2 * weights, bias - weights.sum(axis=1)
             scale, shift = self._to_brain(number)
             layers.append((weights * scale, bias * scale + shift))
@@ -91,9 +96,9 @@ class Policy:
 
     def to_record(self, **changes: Any) -> Record:
         """With the weights and the scales as they are now."""
-        pairs = zip(self.record.layers, self.layers(), strict=True)
+        pairs = zip(self.record.all_layers, self.layers(), strict=True)
         layers = tuple(layer.with_arrays(*arrays) for layer, arrays in pairs)
-        return Record.model_validate(dict(self.scales.scaled()) | changes | {"layers": layers})
+        return Record.model_validate(dict(self.scales.scaled().with_layers(layers)) | changes)
 
     def observe(self, states: Floats) -> None:
         """Moves the scale of each value on, to all that has been seen."""
@@ -102,8 +107,8 @@ class Policy:
 
     def features(self, states: Floats) -> Floats:
         """[rows, state] → [rows, padded features], with 0 for what is broken."""
-        rows = np.zeros((len(states), padded(self.actor.sizes[0])), np.float32)
-        rows[:, : self.actor.sizes[0]] = self.encoder.features(states)
+        rows = np.zeros((len(states), padded(self.actor.inputs)), np.float32)
+        rows[:, : self.actor.inputs] = self.encoder.features(states)
         rows[np.isnan(rows)] = 0
         return rows
 
@@ -119,7 +124,7 @@ class Policy:
         features, head = self.features(states), self.record.head
         drawn: Any = self.actor(features)[:, : len(self.cuts)]
         drawn += noise * np.exp(self.log_std * self.is_axis)
-        open_, made = np.ones(drawn.shape, bool), None
+        open_, made = ~(drawn < BARRED / 2), None
         if not self.is_free or mask is not None or np.isnan(states).any():
             made = self.rules.decide_many(states, mask)
             open_ = made.open
@@ -132,11 +137,15 @@ class Policy:
         """A taught net is too sure to try anything else. This scales its logits until the typical
         best one is at most `lead` ahead of the next, which changes no decision."""
         logits, (weights, bias) = self.actor(self.features(states)), self.actor.layers()[-1]
+        first = len(self.units)  # of the next query
         for _, head, own, _ in self.parts:
-            gaps = (
-                np.diff(np.sort(logits[:, own]))[:, -1:] if head.exclusive else abs(logits[:, own])
-            )
+            ranked = np.sort(logits[:, own])
+            gaps = np.diff(ranked)[:, -1:] if head.exclusive else abs(logits[:, own])
+            units = np.flatnonzero(np.isin(self.units, np.r_[own]))
+            if isinstance(head, Pick) and not head.least:
+                units, first = first + np.arange(self.record.key), first + self.record.key
+                gaps = gaps[ranked[:, -2] > BARRED / 2]
             if gaps.size and head.discrete:
                 scale = lead / np.maximum(np.median(gaps, axis=0), lead)
-                weights[own] *= scale[:, None]
-                bias[own] *= scale
+                weights[units] *= scale[:, None]
+                bias[units] *= scale

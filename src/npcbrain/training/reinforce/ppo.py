@@ -19,7 +19,6 @@ from npcbrain.envs.game import Game
 from npcbrain.training.engines.flat_net import padded
 from npcbrain.training.reinforce.history import FEW_ENDINGS, PlayHistory
 from npcbrain.training.reinforce.losses import AutogradLosses, Batch, Losses
-from npcbrain.training.reinforce.mlp import Mlp
 from npcbrain.training.reinforce.policy import Policy
 from npcbrain.training.reinforce.rollout import Explorer, Rollout, advantages
 from npcbrain.training.reinforce.settings import PlaySettings
@@ -65,7 +64,7 @@ class Ppo:
             low, high, _, factor = policy.parts[-1].head.scaling  # type: ignore[union-attr]
             half = (high - low) / np.maximum(abs(factor), 1e-30) * (2 if policy.squashed else 0.5)
             policy.log_std[policy.is_axis] = _TAUGHT_LOG_STD + np.log(half.clip(0.1, 5))
-        self.critic = Mlp([policy.actor.sizes[0], *_CRITIC, 1], True, self.settings.batch_size)
+        self.critic = policy.actor.critic(_CRITIC)
         self.critic.randomise(random, 1.0)
         self.returns = np.zeros(2)  # their mean and deviation, in whose units the critic answers
         kind = AutogradLosses if self.settings.engine == "autograd" else Losses
@@ -187,7 +186,7 @@ class Ppo:
         """A far-out value that only good play meets must not flatten what was learned before. So
         it gets a fine copy, to which its weights move, and the nets answer as they did."""
         policy = self.policy
-        for place in policy.scales.flattened_by(states):
+        for place in () if policy.record.pools else policy.scales.flattened_by(states):
             if policy.record.weight_count + 2 * policy.actor.sizes[1] <= self.most_weights:
                 specs = policy.record.values
                 first, added = sum(spec.width for spec in specs[:place]), 1 + specs[place].optional

@@ -72,7 +72,7 @@ class Explorer:
         rows, last_states = [], [self.states[:0]]
         for noise in self._noise(steps):
             states = self.states
-            sample = policy.sample(states, wiring.allowed(self.step.mask), noise)
+            sample = policy.sample(states, wiring.allowed(self.step.mask, states), noise)
             if sample.ruled:
                 results = characters.act(states, sample.ruled, sample.results)
             else:

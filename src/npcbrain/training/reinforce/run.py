@@ -104,6 +104,7 @@ def _prepare(
     rows = None if about.get("rows") is None else about["rows"].numpy()
     start = find_start(task, game, settings, record, rows)
     if settings.levels:
+        start.record.require_no_lists("have levels, which swap its weights in the game")
         longest_delay(start.record, len(settings.levels))  # Too many are refused before learning.
     fingerprint = _fingerprint(start, settings)
     if stored and not _can_resume(stored, start, fingerprint):

@@ -56,7 +56,17 @@ class Scales:
         return values
 
     def observe(self, states: Floats) -> None:
+        """A field counts once for each item that is there."""
         values, seen = self._values(states), self.seen
+        given, inputs = len(self.record.given), len(self.record.inputs)
+        for own in (slice(given), slice(inputs, None)):
+            self._count(seen[:, own], values[:, own])
+        for items in (each.items for each in self.record.lists):
+            there = items.of(values)[items.present(states)]
+            self._count(seen[:, items.first : items.fields.stop], there)
+
+    @staticmethod
+    def _count(seen: Doubles, values: Doubles) -> None:
         known = ~np.isnan(values)
         count = known.sum(axis=0)
         mean = np.sum(values, axis=0, where=known) / np.maximum(count, 1)
@@ -89,7 +99,10 @@ class Scales:
     def scaled(self) -> Record:
         columns = zip(self.record.values, self.fixed, self.seen.T, strict=True)
         return self.record.with_values(
-            [spec if kept or spec.values else _scaled(spec, *seen) for spec, kept, seen in columns]
+            [
+                spec if kept or spec.values or spec.item else _scaled(spec, *seen)
+                for spec, kept, seen in columns
+            ]
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, JsonValue, field_validator
 
 from npcbrain.brain.fields import Number, Part, require_distinct
-from npcbrain.training.settings import Hidden, OneOrMore, Size, parse_settings
+from npcbrain.training.settings import Hidden, ListSettings, OneOrMore, Size, parse_settings
 
 MAX_LEVELS = 8
 # What a run draws random numbers for. Each has a stream and a range of episodes of its own.
@@ -27,7 +27,7 @@ _PURPOSES = (
 _Level = Annotated[str, BeforeValidator(str), Field(pattern=r"^\w[\w-]{0,39}$")]
 
 
-class PlayModel(Part):
+class PlayModel(ListSettings):
     name: Literal["mlp", "bpn"]
     hidden: Hidden | None
     activation: Literal["sigmoid", "relu"]

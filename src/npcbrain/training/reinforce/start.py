@@ -11,6 +11,7 @@ from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Flags, Floats
 from npcbrain.brain.heads import axes_of
 from npcbrain.brain.limits import MAX_STEPS, MAX_WEIGHTS
+from npcbrain.brain.pooling import Layout
 from npcbrain.brain.record import Record
 from npcbrain.envs import game_name
 from npcbrain.envs.game import Game
@@ -59,7 +60,7 @@ class Start:
         """
         values, left = list(with_ranges(self.task, self.record, looked).values), []
         for place, (spec, kept) in enumerate(zip(self.record.values, self.fixed, strict=True)):
-            entry = self.task.inputs.get(spec.name, TaskInput())
+            entry = self.task.entry_of(spec)
             is_number = place < len(self.record.inputs) and spec.type in ("int", "float")
             if kept:
                 values[place] = spec
@@ -67,6 +68,8 @@ class Start:
             elif is_number and spec.net and None in (entry.min, entry.max):
                 values[place] = spec.model_copy(update={"declared": False})
         record = self.record.with_values(values)
+        if record.pools:  # All its nets would have to make room for a copy.
+            return record
         scales = Scales(record, self.fixed)
         scales.observe(looked)
         copied = with_fine_copies(scales.scaled(), looked, left, final=False)
@@ -109,7 +112,8 @@ def find_start(
     name = earlier.name if earlier and task.name == game_name(game.name) else task.name
     record = record.model_copy(update={"name": name})
     record, table = with_guards(record) if settings.train.repair else record.unguarded, None
-    if record.rows and not record.rows.open_lines and check_rows(record).covered is not False:
+    is_closed = record.rows and not (record.rows.open_lines or record.learns_picks)
+    if is_closed and check_rows(record).covered is not False:
         table, record = without_net(record), _without_rows(record)
 
     if earlier and earlier.layers and not earlier.settings.get("guesses"):
@@ -126,16 +130,20 @@ def _without_rows(record: Record) -> Record:
     for place, cuts in enumerate(rule_cuts(record, conditions)):
         spec, remembered = record.values[place], len(record.inputs) <= place < len(record.state)
         seen = spec.net or place in read or not (remembered or place == record.clock)
-        values.append(spec.model_copy(update={"net": seen, "steps": tuple(cuts[:MAX_STEPS])}))
+        seen &= all(place != each.items.length for each in record.lists)
+        steps = () if record.lists else tuple(cuts[:MAX_STEPS])
+        values.append(spec.model_copy(update={"net": seen, "steps": steps}))
     return record.with_values(values).model_copy(update={"rows": None})
 
 
 def _with_new_net(record: Record, model: PlayModel) -> Record:
     hidden, head = _HIDDEN if model.hidden is None else model.hidden, record.head
-    check_size([sum(spec.width for spec in record.values), *hidden, head.units], model.max_weights)
+    pooling = model.pooling(Layout(record)) if record.pools else None
+    first, last = pooling.ends if pooling else (sum(x.width for x in record.values), head.units)
+    check_size([first, *hidden, last], model.max_weights, pooling)
     if axes := axes_of(head):
         ranged = tuple(axis_between(axis.name, axis.min, axis.max, axis.rest) for axis in axes)
         head = head.model_copy(update={"axes": ranged})
     notes = {key: note for key, note in record.settings.items() if key == GAME_INPUTS}
     record = record.model_copy(update={"head": head, "settings": notes})
-    return with_zero_net(record, hidden, model.activation)
+    return with_zero_net(record, hidden, model.activation, pooling)

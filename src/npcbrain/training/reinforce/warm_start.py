@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from npcbrain.brain.errors import UserError, listing
+from npcbrain.brain.expressions.tree import rewritten
 from npcbrain.brain.fields import Part, find_name
 from npcbrain.brain.heads import result_names
 from npcbrain.brain.record import Record
@@ -31,22 +32,18 @@ def sources(record: Record, earlier: Record) -> list[int | None]:
 
 
 def moved_up(part: Any, first: int, count: int) -> Any:
-    """A dumped part of a record, for a state that has `count` new places at `first`."""
-    if isinstance(part, dict):
-        moved = part.get("op") == "input" and part["index"] >= first
-        own = {"index": part["index"] + count} if moved else {}
-        return {key: moved_up(item, first, count) for key, item in part.items()} | own
-    return tuple(moved_up(item, first, count) for item in part) if isinstance(part, tuple) else part
+    """A part of a record, for a state that has `count` new places at `first`."""
+    return rewritten(part, lambda x: x.index + count if x.index and x.index >= first else None)
 
 
 def with_game_inputs(record: Record, game: Game) -> Record:
     """Those that it lacks come after its own, so its memory moves up in the state. Its layers do
     not fit yet."""
+    if record.lists:
+        return record
     used, taken = Wiring(record, game).columns, {spec.name for spec in record.values}
     more = [s for n, s in enumerate(game.inputs) if n not in used and s.name not in taken]
-    fields = moved_up(record.model_dump(exclude={"layers"}), len(record.inputs), len(more))
-    fields["inputs"] += tuple(spec.model_dump() | {"net": False} for spec in more)
-    wider = Record.model_validate(fields | {"layers": record.layers})
+    wider: Record = moved_up(record, len(record.inputs), len(more))
     return wider.model_copy(update={"inputs": (*record.inputs, *more)})
 
 
@@ -86,16 +83,26 @@ def with_net_of(record: Record, earlier: Record, origin: str) -> Record:
         view = _VIEW if has_own_range else (*_VIEW, "min", "max", "declared")
         values.append(_with_fields(spec, old, view))
         blocks.append(known[source])
-    layers, order = list(earlier.layers), list(map(before.names.index, head.names))
-    layers[0] = layers[0].with_arrays(np.hstack(blocks), layers[0].bias)
-    layers[-1] = layers[-1].with_arrays(*(array[order] for array in layers[-1].arrays()))
+    layers, order = list(earlier.all_layers), list(map(before.names.index, head.names))
+    if record.pools or earlier.pools:
+        seen = [[x.name for x in each if x.net and not x.item] for each in (values, earlier.values)]
+        if (
+            seen[0] != seen[1]
+            or before.names != head.names
+            or record.learns_picks != earlier.learns_picks
+        ):
+            raise UserError(f"{fault}: with lists, its inputs and outputs must stay as they are.")
+    else:
+        layers[0] = layers[0].with_arrays(np.hstack(blocks), layers[0].bias)
+        layers[-1] = layers[-1].with_arrays(*(array[order] for array in layers[-1].arrays()))
     olds = dict(zip(before.names, before.outputs, strict=True))
     for field, keys in (("axes", ("offset", "factor")), ("buttons", ("threshold",))):
         if parts := getattr(head, field, ()):
             kept = tuple(_with_fields(part, olds[part.name], keys) for part in parts)
             head = head.model_copy(update={field: kept})
-    record = record.with_values(values).model_copy(update={"head": head, "layers": tuple(layers)})
-    return _with_fields(record, earlier, ("learning", "model"))
+    record = record.with_values(values).with_layers(layers, earlier.item_depth)
+    record = record.model_copy(update={"head": head})
+    return _with_fields(record, earlier, ("learning", "model", "summed"))
 
 
 def _with_fields(part: _Part, other: Part, keys: tuple[str, ...]) -> _Part:

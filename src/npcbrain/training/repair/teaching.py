@@ -7,6 +7,8 @@ hinge loss pushes it back there. Meanwhile distillation holds it to what it did 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,8 +26,10 @@ from npcbrain.brain.guards import masked
 from npcbrain.brain.heads import axes_of, buttons_of, result_sections, sections
 from npcbrain.brain.limits import SMALL_TABLE
 from npcbrain.brain.network import Network
+from npcbrain.brain.pooling import Pooling
 from npcbrain.brain.record import Record
 from npcbrain.nets.bpn import activate
+from npcbrain.nets.pooled import logits_by
 from npcbrain.progress import progress_bar
 from npcbrain.prover.margins import TINY, margin
 from npcbrain.tasks.guards import with_guards
@@ -96,9 +100,10 @@ class _Teacher:
             Network(record),
             anchors.states[:: len(anchors.states) // _MOST_ROWS + 1],
         )
+        self.pooling = Pooling.of(record)
         self.guards, self.random = with_guards(record).guards, np.random.default_rng([seed, 7])
         self.space = space = Space(record, 0, _DRAWN, seed)
-        arrays = (array for layer in record.layers for array in layer.arrays())
+        arrays = (array for layer in record.all_layers for array in layer.arrays())
         self.parameters = [_tensor(array).requires_grad_() for array in arrays]
         self.adam = torch.optim.Adam(self.parameters, fused=True)
 
@@ -130,9 +135,9 @@ class _Teacher:
         ]
 
     def taught(self) -> Record:
-        pairs = zip(self.record.layers, self.network.layers, strict=True)
-        layers = tuple(layer.with_arrays(*arrays) for layer, arrays in pairs)
-        return self.record.model_copy(update={"layers": layers})
+        own = [*chain(*self.network.item_layers), *self.network.layers]
+        pairs = zip(self.record.all_layers, own, strict=True)
+        return self.record.with_layers([layer.with_arrays(*arrays) for layer, arrays in pairs])
 
     def search_by_proof(self) -> float:
         """The prover finds what the search has missed."""
@@ -180,10 +185,9 @@ class _Teacher:
             self.adam.zero_grad()
             (self._drift(kept + free, wanted + allowed) + _PUSH * hinge).backward()
             self.adam.step()
-        self.network.layers = [
-            (weights.detach().double().numpy(), bias.detach().double().numpy())
-            for weights, bias in self._dense()
-        ]
+        found = iter([[x.detach().double().numpy() for x in layer] for layer in self._dense()])
+        for layers in (*self.network.item_layers, self.network.layers):
+            layers[:] = [(weights, bias) for weights, bias in islice(found, len(layers))]
 
     def _dense(self) -> list[tuple[Tensor, Tensor]]:
         layers = list(zip(self.parameters[::2], self.parameters[1::2], strict=True))
@@ -194,9 +198,8 @@ class _Teacher:
     def _levels(self, values: Tensor) -> Tensor:
         """[rows, features] → [rows, outputs]."""
         layers, parts = self.record.layers, []
-        for depth, (weights, bias) in enumerate(self._dense()):
-            values = activate(values, layers[depth - 1].activation) if depth else values
-            values = functional.linear(values, weights, bias)
+        hidden = [partial(activate, activation=layer.activation) for layer in layers[:-1]]
+        values = logits_by(self._dense(), hidden, values, self.pooling)
         if signs := getattr(self.record.head, "signs", None):  # a risk neuron
             return values * _tensor(signs)
         values = values.unflatten(1, (len(self.lead), -1)).amax(dim=2)

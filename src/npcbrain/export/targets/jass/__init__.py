@@ -56,7 +56,10 @@ def _weight(value: float) -> str:
 
 
 def _cost(term: Term) -> int:
-    return sum(35 + 70 * (part.op in FUNCTIONS) for part in term.walk())
+    inner = sum(map(_cost, term.args))
+    return (
+        35 + 70 * (term.op in FUNCTIONS) + ((inner + 60) * term.items.max if term.items else inner)
+    )
 
 
 def _row_cost(build: Build, row: Row, conditions: list[int]) -> int:
@@ -78,15 +81,22 @@ def operations(build: Build) -> int:
     count += 400 * bool(record.memory) + 60 * len(build.recall.slots.swaps)
     sigmoid = 150 if build.integer else 70
     costs = {"sigmoid": sigmoid, "swish": sigmoid + 10, "elu": sigmoid + 20, "leaky_relu": 10}
-    for layer in build.layers:
+    times = {layer: each.items.max for each in build.lists for layer in each.layers}
+    count += sum(each.items.max * (200 + 60 * record.key) for each in build.lists if each.layers)
+    count += sum(pick.items.max * (500 + 50 * record.key) for pick in build.picks)
+    for layer in build.denses:
+        before = count
         for _, *weights in build.table.sections[layer.number - 1].rows.T.tolist():
             sizes = [abs(weight) for weight in weights if weight]
             count += 9 * len(sizes) + 2 * math.ceil(len(sizes) / TERMS_PER_LINE)
             if not build.integer:  # for the factors of those that need them
                 count += 4 * sum(_weight(x).count(" ") // 2 for x in sizes if not _is_plain(x))
             count += 45 + (layer is not build.last) * costs.get(layer.activation, 0)
+        count += (count - before) * (times.get(layer, 1) - 1)
     written = build.form.formulas if build.form else formulas(record, guarded=True)
-    terms = chain(filter(None, written.requires), written.always, *written.values.values())
+    terms = chain(
+        filter(None, written.requires), written.always, written.picks, *written.values.values()
+    )
     count += sum(map(_cost, terms)) + sum(
         _cost(x.when) + 2 * _cost(x.bound) for x in written.clamps
     )
@@ -132,6 +142,10 @@ def files(build: Build) -> dict[str, str]:
                 "Train a smaller net, with model.hidden=[32] for example, or distil this one with "
                 "`npcbrain import BRAIN --shrink`."
             )
+        if build.lists:
+            advice = (
+                f"Give its lists a lower `max`, or a smaller net with model.items=[16]. {advice}"
+            )
         raise UserError(
             f"In JASS a decision of {build.record.name} would take about {count:,} operations, and "
             f"a thread dies at {OPERATION_LIMIT:,}. {advice}"
@@ -142,7 +156,7 @@ def files(build: Build) -> dict[str, str]:
             "the self-test. Look less far back with prev."
         )
     # Every value costs more than 36 operations, so this is implied by the limit above.
-    assert max(sum(build.sizes), len(TAIL)) <= ARRAY_LIMIT
+    assert max(sum(build.sizes), build.key_count, len(TAIL)) <= ARRAY_LIMIT
     printer = Jass(build)
     facts = {"operations": count, "characters": characters(build), "NOTHING": NOTHING}
     script = printer.fill("jass/script.j.j2", n=printer.prefix, **facts)
@@ -186,7 +200,7 @@ class Jass(Printer):
         return _weight(value) if self.in_layer else real(value)
 
     def name(self, name: str) -> str:
-        return names.camel(name)
+        return "itemIndex" if name == "item" else names.camel(name)  # `item` is a type.
 
     def function_name(self, name: str) -> str:
         return f"{self.prefix}_{names.pascal(name)}"

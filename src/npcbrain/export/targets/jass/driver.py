@@ -68,7 +68,7 @@ def _answer(
                 decide("Step", character) if is_plain else decide("StepWith", character, *play)
             )
             kept.append(read("memory", 2 * size)[:, character * size :][:, :size])
-        forbidden = read("forbidden", count) if build.masks else 0 * allowed[rows]
+        forbidden = read("forbidden", count) if build.forbids else 0 * allowed[rows]
         flags = [machine.everyone & machine.variables[prefix + x] for x in ("inRange", "fellBack")]
         flags += [machine.everyone * machine.variables[prefix + "row"]] if build.record.rows else []
         state = read("state", len(build.state_names) * bool(size))

@@ -53,7 +53,7 @@ class Lua(Printer):
         natives = () if build.integer else ("decay", "sigmoid", "round_down")
         needs = Dialect(True, natives, 0.5, kernel=True, takes_state=not build.has_chances)
         # Only a net needs its values in an array. With none, they are fields, as in `now.hp`.
-        self.by_name = not build.layers
+        self.by_name = not (build.layers or build.lists)
         super().__init__(build, replace(needs, takes_doubles=True, names_values=self.by_name))
         # The shell writes these out in their one place, if the self-test does not call them too.
         self.in_place = (
@@ -141,7 +141,7 @@ class Lua(Printer):
         """Lua counts from 1, so every index is kept 1 higher than the program's."""
         shifted = tree.mapped(function.body, self._read)
         lines = self.lines(tuple(_written(s, function) for s in shifted))
-        if function.name != "encode" or len(self.build.input_names) < 8:
+        if function.name != "encode" or self.build.lists or len(self.build.input_names) < 8:
             return lines
         # Its loop is long enough to gain by reading locals in place of upvalues.
         fixed = [

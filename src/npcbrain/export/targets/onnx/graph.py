@@ -11,12 +11,14 @@ import numpy as np
 
 from npcbrain.brain.dice import SIDES
 from npcbrain.brain.encoding import Encoder
+from npcbrain.brain.expressions.formulas import Term
 from npcbrain.brain.fields import FLOAT32_MAX
-from npcbrain.brain.heads import RiskHead, Section, sections
-from npcbrain.brain.record import Record
+from npcbrain.brain.heads import Pick, RiskHead, Section, picks_of, sections
+from npcbrain.brain.pooling import BARRED, Layout
+from npcbrain.brain.record import ItemList, Record
 from npcbrain.export.targets.onnx.rows import Ruling, Table, outcome
 from npcbrain.export.targets.onnx.tensors import Tensor, constant, joined, where, whole
-from npcbrain.export.targets.onnx.values import Moment
+from npcbrain.export.targets.onnx.values import Moment, present
 
 
 class _Net(NamedTuple):
@@ -56,6 +58,43 @@ def _encoded(record: Record, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return features, changed.any(), broken.any()
 
 
+def _with_sound_items(record: Record, values: Tensor) -> Tensor:
+    """In place of those that are not there."""
+    lengths, least = np.zeros((2, len(record.values)))
+    for items in (each.items for each in record.lists):
+        lengths[items.room] = items.length
+        least[items.room] = np.arange(1, items.max + 1).repeat(items.size)
+    is_there = (values.columns(lengths) >= least) | (least == 0)
+    return where(is_there, values, Encoder(record).low)
+
+
+def _keys(record: Record, own: ItemList, values: Tensor, shared: Tensor) -> Tensor:
+    """[rows, max, key], with 0 for no item."""
+    items, fields = own.items, record.item_record(own.items)
+    every = Tensor("Reshape", values.columns(np.r_[items.room]), whole([-1, items.size]))
+    width, keys = sum(spec.width for spec in fields.inputs), _encoded(fields, every)[0]
+    keys = Tensor("Reshape", keys, whole([-1, items.max, width]))
+    for depth, (weights, bias) in enumerate(layer.arrays() for layer in own.layers):
+        inputs = len(weights.T) if depth else width
+        sums = keys @ weights.T[:inputs] + bias
+        if inputs < len(weights.T):
+            sums += Tensor("Unsqueeze", shared @ weights.T[inputs:], whole([1]))
+        keys = Tensor("Relu", sums)
+    return keys * Tensor("Unsqueeze", present(items).cast(), whole([2]))
+
+
+def _pooled(record: Record, shared: Tensor, keys: Sequence[Tensor]) -> Tensor:
+    """As `Layout.pooled`."""
+    parts = [shared] if Layout(record).shared else []
+    for own in keys:
+        most = Tensor("ReduceMax", own, axes=[1], keepdims=0)
+        if record.summed:
+            is_sum = np.arange(record.key) >= record.key - record.summed
+            most = where(is_sum, Tensor("ReduceSum", own, whole([1]), keepdims=0), most)
+        parts.append(most)
+    return joined(parts)
+
+
 def _logits(record: Record, values: Tensor) -> Tensor:
     head = record.head
     for number, layer in enumerate(record.layers, 1):
@@ -92,17 +131,37 @@ class Graph:
         self.record, self.moment = record, Moment(record)
         moment, parts = self.moment, sections(record.head)
         self.term, self.formulas = moment.term, moment.formulas
-        features, outside, self.broken = _encoded(record, moment.values)
+        values = _with_sound_items(record, moment.values) if record.lists else moment.values
+        features, outside, self.broken = _encoded(record, values)
+        keys = {x.items: _keys(record, x, values, features) for x in record.seen_lists if x.layers}
+        features = _pooled(record, features, [*keys.values()]) if keys else features
         self.gave_up = outside if record.out_of_range == "fallback" else self.broken
         self.never = never = self.broken & False  # It gives a tensor its rows.
         self.table = Table(record.rows, moment) if record.rows else None
-        forbidden = joined([never | ~self.term(x) if x else never for x in self.formulas.requires])
+        barred = [never | ~self.term(x) if x else never for x in self.formulas.requires]
+        forbidden, others = joined(barred), Layout(record).others
         logits, made, insisted = _logits(record, features), [], []
+        query, rules = len(others), iter(self.formulas.picks)
 
         def own(tensor: Tensor) -> Tensor:
             return tensor.columns(np.r_[part.outputs]) if len(parts) > 1 else tensor
 
         for part in parts:
+            if isinstance(pick := part.head, Pick):
+                sums = None
+                if not pick.least:
+                    asked = Tensor(
+                        "Unsqueeze", logits.columns(range(query, query + record.key)), whole([2])
+                    )
+                    sums, query = (
+                        Tensor("Squeeze", keys[pick.of] @ asked, whole([2])),
+                        query + record.key,
+                    )
+                left, taken = self.pick(next(rules), sums)
+                made.append(taken)
+                insisted.append(_among(part, (), never))
+                barred[part.outputs] = [(~left).columns([n]) for n in range(pick.units)]
+                continue
             possible = _among(part, np.r_[part.outputs], ~self.broken)
             if part.head.discrete:
                 possible &= own(~forbidden & mask)
@@ -111,6 +170,8 @@ class Graph:
             ruling, net = self.ruling(part, allowed, insisted[-1] | pressed), None
             if record.layers:
                 kind, sums = record.activation_of(part.head), own(logits)
+                if picks_of(record.head):
+                    sums = logits.columns([*map(others.index, np.r_[part.outputs])])
                 net = _Net(sums, sums if kind == "linear" else Tensor(kind.capitalize(), sums))
             # With no net, a result for which no row speaks falls back.
             falls = self.gave_up if net else self.gave_up | ruling.open.any()
@@ -129,7 +190,7 @@ class Graph:
             "axes": numbers,
             "results": numbers,
             "scores": where(self.broken, 0, joined(scores)),
-            "forbidden": forbidden,
+            "forbidden": joined(barred),
             "in_range": (~reduce(operator.or_, moment.doubts, outside)).flat(),
             "fell_back": reduce(operator.or_, fell_back).flat(),
             "insisted": joined(insisted),
@@ -165,6 +226,22 @@ class Graph:
             return Ruling(free, sure)
         open_, given, rolls = self.table.ruling(part, free)
         return Ruling(open_, given + sure, rolls)
+
+    def pick(self, rule: Term, logits: Tensor | None) -> tuple[Tensor, _Made]:
+        """First what `Pick.permitted` gives. With no `logits`, the least key is taken."""
+        assert rule.items
+        left = present(rule.items) & self.term(rule.args[0])
+        if logits is None:
+            logits = self.term(rule.args[1]) * -1
+            left &= ~logits.is_nan()
+            ranked = where(left, logits, -np.inf)
+            left &= ranked >= Tensor("ReduceMax", ranked, axes=[1])
+            left &= left.cast().argmax().equals(whole(range(rule.items.max)))
+            logits = constant(0)
+        none, ranked = ~left.any(), where(left, logits, BARRED)
+        scores = Tensor("Softmax", joined([ranked, where(none, 0, BARRED)]))
+        made = where(none | self.gave_up, whole(-1), ranked.argmax())
+        return joined([left, none]), _Made(made, scores, self.gave_up)
 
     def choose(
         self, head: Any, net: _Net | None, ruling: Ruling, possible: Tensor, allowed: Tensor

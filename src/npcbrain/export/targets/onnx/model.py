@@ -32,9 +32,10 @@ def model(build: Build, sample: bool, *, mask_has_default: bool) -> bytes:
         else (result, BOOL if result == "buttons" else FLOAT, ["rows", len(result_names(head))]),
         ("scores", FLOAT, wide),
     ]
-    if head.discrete:
+    if build.masks:
         need = "Optional" if mask_has_default else "Required"
         inputs.append(("allowed", FLOAT, ["masks", wide[1]], f"{need}: 0 rules an output out."))
+    if build.forbids:
         outputs.append(("forbidden", BOOL, wide))
     outputs += [("in_range", BOOL, ["rows"]), ("fell_back", BOOL, ["rows"])]
     if record.rows:
@@ -89,6 +90,8 @@ def _metadata(build: Build, result: str) -> dict[str, Any]:
     if result == "results":
         about["result_names"] = result_names(head)
         about["groups"] = {x.name: x.head.names for x in sections(head) if x.head.exclusive}
+    if build.lists:
+        about["lists"] = {each.name: each.items.model_dump() for each in build.lists}
     if build.recall.size:
         about["state_names"] = [spec.name for spec in record.state]
     return about

@@ -12,13 +12,14 @@ import numpy as np
 from npcbrain.brain.clock import MOST_COUNTED
 from npcbrain.brain.dice import FACTORS, INCREMENT, MODULI, SIDES
 from npcbrain.brain.expressions.formulas import Term, formulas
-from npcbrain.brain.expressions.tree import ARITHMETIC, COMPARISONS
+from npcbrain.brain.expressions.tree import ARITHMETIC, COMPARISONS, REDUCTIONS
 from npcbrain.brain.fields import FLOAT32_MAX
 from npcbrain.brain.inputs import NEVER, Memory
+from npcbrain.brain.items import Items
 from npcbrain.brain.memory import NOTHING, Recall
 from npcbrain.brain.record import Record
 from npcbrain.brain.slots import UNSTAMPED
-from npcbrain.export.targets.onnx.tensors import Tensor, constant, joined, where
+from npcbrain.export.targets.onnx.tensors import Tensor, constant, joined, where, whole
 
 INPUTS, MEMORY = Tensor("input", name="inputs"), Tensor("input", name="memory")
 
@@ -59,6 +60,20 @@ _OPERATORS: dict[str, Any] = {
 }
 
 
+def present(items: Items) -> Tensor:
+    """[rows, max]"""
+    return INPUTS.columns([items.length]) >= np.arange(1, items.max + 1)
+
+
+def _reduced(op: str, counted: Tensor, numbers: Tensor, most: int) -> Tensor:
+    """As `tree.reduced`. ReduceSum would add in any order."""
+    if op == "sum":
+        return Tensor("CumSum", where(counted, numbers, 0), whole(1)).columns([most - 1])
+    numbers = where(counted & ~numbers.is_nan(), numbers, REDUCTIONS[op])
+    kind = "Min" if op == "least" else "Max"
+    return Tensor(kind, Tensor(f"Reduce{kind}", numbers, axes=[1]), REDUCTIONS[op])
+
+
 class Moment:
     """As `Recall.read`. `values` is [rows, values]."""
 
@@ -67,7 +82,10 @@ class Moment:
         self.known: dict[int, Tensor] = {}  # the memories' readings and the derived values
         self.kept: dict[int, Tensor] = {}  # the parts of the next memory, by their first slot
         self.doubts: list[Tensor] = []  # each marks rows whose readings cannot be trusted
-        self.skips = (INPUTS.is_nan() & [not spec.optional for spec in record.inputs]).any()
+        self.lists = [each.items for each in record.lists]
+        self.skips = (
+            INPUTS.is_nan() & np.isin(range(len(record.inputs)), self.recall.required)
+        ).any()
         places = self.recall.places
         if self.recall.size:
             self._begin()
@@ -78,7 +96,9 @@ class Moment:
                 at = places[place - len(record.inputs)]
                 self.known[place] = where(self.skips, 0, self._advance(spec, at, args))
             else:
-                self.known[place] = args[0] if terms[0].reads else for_each_row(args[0])
+                self.known[place] = (
+                    args[0] if terms[0].reads or terms[0].items else for_each_row(args[0])
+                )
         for echo, phase in self.recall.echoes.items():
             self.kept[places[echo]] = self.kept[places[phase]]
         self.doubts += [
@@ -89,8 +109,17 @@ class Moment:
         self.values = joined([INPUTS, *later])
 
     def term(self, term: Term) -> Tensor:
+        """A field is [rows, max], and so is all that is worked out from it."""
         if term.index is not None:
-            return self.known.get(term.index) or INPUTS.columns([term.index])
+            rooms = (
+                range(term.index, x.room.stop, x.size) for x in self.lists if term.index in x.fields
+            )
+            return self.known.get(term.index) or INPUTS.columns(next(rooms, [term.index]))
+        if term.op == "true":
+            return constant(True)
+        if term.items:
+            holds, numbers = map(self.term, term.args)
+            return _reduced(term.op, present(term.items) & holds, numbers, term.items.max)
         if not term.args:
             return constant(term.value)
         result: Tensor = _OPERATORS[term.op](*map(self.term, term.args))

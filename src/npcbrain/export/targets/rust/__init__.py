@@ -18,7 +18,11 @@ def files(build: Build) -> dict[str, str]:
     written = (c.identifier.removeprefix("ACTION_").lower() for c in build.output_constants)
     spelled = (("_" if text[0].isdigit() else "") + names.pascal(text) for text in written)
     variants = names.distinct(spelled, ["Self"])
-    return {f"{build.symbol}.rs": Rust(build).fill("rust/module.rs.j2", variants=variants)}
+    return {
+        f"{build.symbol}.rs": Rust(build).fill(
+            "rust/module.rs.j2", variants=variants, pascal=names.pascal
+        )
+    }
 
 
 class Rust(Printer):

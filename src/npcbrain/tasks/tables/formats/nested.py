@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
@@ -20,13 +20,13 @@ _VALUE, _OBJECT = -1, -2  # A list's shape is its length.
 _SPELLED = {"None": "", "[]": "", "{}": "", "True": "true", "False": "false", "nan": "NaN"}
 
 
-def read_parquet(path: Path) -> Table:
+def read_parquet(path: Path, lists: Collection[str]) -> Table:
     import polars
 
     try:
         lazy = polars.scan_parquet(path, glob=False)
         check_size(path, lazy.select(polars.len()).collect().item(), len(lazy.collect_schema()))
-        table = read_records(path, enumerate(lazy.collect().iter_rows(named=True), start=1))
+        table = read_records(path, enumerate(lazy.collect().iter_rows(named=True), start=1), lists)
     except polars.exceptions.PolarsError as error:
         raise UserError(f"{path} is not readable Parquet ({str(error).splitlines()[0]}).") from None
     # A data frame often carries more than a log.
@@ -34,8 +34,13 @@ def read_parquet(path: Path) -> Table:
     return replace(table, aside=aside, keyed=False)
 
 
-def read_records(path: Path, records: Iterable[tuple[int, dict[str, Any]]]) -> Table:
-    """An object's fields become `name.field`, and a list's items `name.0`, `name.1` and so on."""
+def read_records(
+    path: Path, records: Iterable[tuple[int, dict[str, Any]]], lists: Collection[str] = ()
+) -> Table:
+    """An object's fields become `name.field`, and a list's items `name.0`, `name.1` and so on.
+
+    Only those `lists`, and lists of objects, may vary in length.
+    """
     lines: list[int] = []
     shapes: dict[str, int] = {}
     faults: dict[str, tuple[int, str]] = {}  # by name: the row, and the reason
@@ -49,14 +54,17 @@ def read_records(path: Path, records: Iterable[tuple[int, dict[str, Any]]]) -> T
         if first is None:
             return
         shape = shapes.setdefault(name, first)
+        sizes = [size for size in own if size is not None]
+        if min(sizes) >= 0 and (name in lists or _has_objects(values)):
+            own = [shape := max(sizes)]
         # Lua writes [] for an empty object too.
         if others := set(own) - ({None, shape, 0} if shape < 0 else {None, shape}):
             row = min(map(own.index, others))
             reason = f"{name!r} changes between a value, a list and an object. Give it one shape"
             if min(shape, own[row] or 0) >= 0:
                 reason = (
-                    f"the length of the list {name!r} changes from {shape} to {own[row]}. A net "
-                    "takes a fixed number of values: record as many in every row"
+                    f"the length of the list {name!r} changes from {shape} to {own[row]}. Record "
+                    "as many values in every row, give it `type: list` in a task"
                 )
             faults.setdefault(name, (len(lines) + row, reason))
         elif shape > MAX_COLUMNS:
@@ -69,7 +77,7 @@ def read_records(path: Path, records: Iterable[tuple[int, dict[str, Any]]]) -> T
                 yield from flatten([*keys, key], inner, group)
         elif shape >= 0:
             for index in range(shape):
-                inner = [value[index] if value else None for value in values]
+                inner = [value[index] if value and index < len(value) else None for value in values]
                 yield from flatten([*keys, str(index)], inner, group or name)
         elif bytes in map(type, values):
             faults[name] = 0, f"{name!r} holds raw bytes. Store it as numbers or as text"
@@ -106,6 +114,11 @@ def read_records(path: Path, records: Iterable[tuple[int, dict[str, Any]]]) -> T
             table.names.append(name)
             table.columns.append(join_columns(parts[name]))
     return table
+
+
+def _has_objects(lists: list[Any]) -> bool:
+    """Or nothing at all."""
+    return all(type(items[0]) is dict for items in lists if items)
 
 
 def _shape(value: Any) -> int | None:
