@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import cmath
+import math
 from collections.abc import Callable
 from random import Random
 from typing import Any
@@ -12,7 +14,7 @@ from gymnasium import spaces
 
 State = dict[str, Any]
 MOST_MOVERS = 20
-_MOVES = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
+_MOVES = (0, 1, -1, 1j, -1j)
 _ARMOUR = {"cloth": 1.0, "mail": 1.6, "plate": 2.5}
 
 # The item with the least of each is picked.
@@ -47,12 +49,13 @@ def taught(teacher: str, state: State) -> list[int]:
 
 
 class Dodge(gymnasium.Env[Any, Any]):
-    """Movers cross a square, from one side toward the player. Each step lived earns 1.
+    """Movers cross a square, from one side roughly toward the player. Each hit costs 1.
 
-    With `slots`, it observes them sorted from the nearest on, and padded with zeros.
+    With `slots`, it observes them sorted from the nearest on, and padded with zeros. Places and
+    speeds are complex numbers, which keeps a step short.
     """
 
-    def __init__(self, slots: bool = False, rate: float = 0.3, speed: float = 0.035) -> None:
+    def __init__(self, slots: bool = False, rate: float = 0.3, speed: float = 0.04) -> None:
         self.slots, self.rate, self.speed = slots, rate, speed
         movers = spaces.Sequence(spaces.Box(-3, 3, (4,)), stack=True)
         self.observation_space = spaces.Dict({"movers": movers, "place": spaces.Box(-1, 1, (2,))})
@@ -61,31 +64,32 @@ class Dodge(gymnasium.Env[Any, Any]):
         self.action_space = spaces.Discrete(len(_MOVES))
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, State]:
-        super().reset(seed=seed)
-        self.place, self.movers = np.zeros(2), np.zeros((0, 4))  # x, y and their speeds
+        self.dice, self.place, self.movers = Random(seed), 0j, list[tuple[complex, complex]]()
         return self._seen(), {}
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, State]:
-        dice = self.np_random
-        self.place = (self.place + 0.05 * _MOVES[action]).clip(-1, 1)
-        self.movers[:, :2] += self.movers[:, 2:]
-        self.movers = self.movers[np.abs(self.movers[:, :2]).max(axis=1) < 1.3]
+        dice, moved = self.dice, self.place + 0.05 * _MOVES[action]
+        self.place = moved if max(abs(moved.real), abs(moved.imag)) <= 1 else self.place
+        inside = [(at + speed, speed) for at, speed in self.movers if abs(at) < 1.6]
+        self.movers = [mover for mover in inside if abs(mover[0] - self.place) > 0.15]
+        hits = len(inside) - len(self.movers)
         if dice.random() < self.rate and len(self.movers) < MOST_MOVERS:
-            start = dice.permutation([dice.choice([-1.25, 1.25]), dice.uniform(-1, 1)])
-            way = self.place + dice.normal(0, 0.5, 2) - start
-            velocity = way / np.hypot(*way) * self.speed * dice.uniform(0.7, 1.3)
-            self.movers = np.vstack([self.movers, [*start, *velocity]])
-        is_hit = bool((np.hypot(*(self.movers[:, :2] - self.place).T) < 0.1).any())
-        return self._seen(), 1.0, is_hit, False, {}
+            start = cmath.rect(1.55, dice.uniform(0, math.tau))
+            way = self.place + complex(dice.gauss(0, 0.4), dice.gauss(0, 0.4)) - start
+            self.movers.append((start, way / abs(way) * self.speed * dice.uniform(0.7, 1.3)))
+        return self._seen(), -hits, False, False, {}
 
     def _seen(self) -> Any:
-        movers = (self.movers - [*self.place, 0, 0]).astype(np.float32)
+        place = np.array([self.place], np.complex64).view(np.float32)
+        movers = [(at - self.place, speed) for at, speed in self.movers]
+        if self.slots:
+            movers.sort(key=lambda mover: abs(mover[0]))
+        seen = np.array(movers, np.complex64).view(np.float32).reshape(-1, 4)
         if not self.slots:
-            return {"movers": movers, "place": self.place.astype(np.float32)}
+            return {"movers": seen, "place": place}
         padded = np.zeros((MOST_MOVERS, 5), np.float32)
-        padded[: len(movers), :4] = movers[np.hypot(*movers[:, :2].T).argsort()]
-        padded[: len(movers), 4] = 1
-        return np.append(self.place.astype(np.float32), padded)
+        padded[: len(seen), :4], padded[: len(seen), 4] = seen, 1
+        return np.append(place, padded)
 
 
-gymnasium.register("Dodge-v0", Dodge, max_episode_steps=500)
+gymnasium.register("Dodge-v0", Dodge, max_episode_steps=300)

@@ -26,7 +26,9 @@ inputs:
       class: {values: [orc, elf, bat]}
 """
 COINS = """
-  coins: {max: 3, of: {dx: {type: float, min: -9, max: 9}, worth: {type: int, min: 1, max: 5, optional: true}}}
+  coins:
+    max: 3
+    of: {dx: {type: float, min: -9, max: 9}, worth: {type: int, min: 1, max: 5, optional: true}}
 """
 FIGHT = """
 derived:
@@ -61,26 +63,39 @@ def listed(name, text, table="", items=(6, 5), hidden=(7,), summed=0, keeps_rows
     """With no `hidden`, it has no net."""
     with TemporaryDirectory() as folder:
         Path(folder, "rows.csv").write_text(table)
-        Path(folder, "task.yaml").write_text(f"name: {name}\n{text}" + "\ndata: rows.csv" * bool(table))
+        Path(folder, "task.yaml").write_text(
+            f"name: {name}\n{text}" + "\ndata: rows.csv" * bool(table)
+        )
         record = with_guards(load_dataset(load_task(Path(folder, "task.yaml"))).record)
     if hidden is None:
         return without_net(record)
     scaled = [
-        spec.model_copy(update={"offset": (spec.min + spec.max) / 2, "factor": 2 / (spec.max - spec.min or 1)})
+        spec.model_copy(
+            update={"offset": (spec.min + spec.max) / 2, "factor": 2 / (spec.max - spec.min or 1)}
+        )
         for spec in record.values
     ]
     record = record.with_values(scaled).model_copy(update={} if keeps_rows else {"rows": None})
     record = with_zero_net(record, hidden, "relu", Pooling(Layout(record), items, summed))
     random = np.random.default_rng(seed)
     layers = [
-        layer.with_arrays(random.normal(0, 1.5 / layer.inputs**0.5, (layer.units, layer.inputs)), random.normal(0.1, 0.3, layer.units))
+        layer.with_arrays(
+            random.normal(0, 1.5 / layer.inputs**0.5, (layer.units, layer.inputs)),
+            random.normal(0.1, 0.3, layer.units),
+        )
         for layer in record.all_layers
     ]
     return Record.model_validate(dict(record.with_layers(layers)))
 
 
 def learned(name, text, **options):
-    return listed(name, text, "hp,action\n*,?\n" if "actions:" in text else "hp,move\n*,?\n", keeps_rows=False, **options)
+    return listed(
+        name,
+        text,
+        "hp,action\n*,?\n" if "actions:" in text else "hp,move\n*,?\n",
+        keeps_rows=False,
+        **options,
+    )
 
 
 @cache
@@ -90,7 +105,9 @@ def list_kinds():
     return [
         learned("pooled", ENEMIES + FIGHT, summed=2),
         learned("fighter", ENEMIES + FIGHT + TARGET, items=(17,)),
-        listed("picker", only + "picks: {coin: {of: coins}}", "coins\n*\n", hidden=(), keeps_rows=False),
+        listed(
+            "picker", only + "picks: {coin: {of: coins}}", "coins\n*\n", hidden=(), keeps_rows=False
+        ),
         learned("list of all", ENEMIES + COINS.lstrip("\n") + EVERYTHING, summed=1),
         learned("unseen list", hidden + FIGHT),
         learned("ruled pick", hidden + FIGHT + WEAKEST),

@@ -1,6 +1,7 @@
 # @package _global_
 # Added when a run has an `env`. Of the settings for tables, it reads only seed, export,
-# model.hidden (null is [64,64]), model.activation, model.max_weights, train.engine and train.repair.
+# model.hidden (null is [64,64]), model.items ([32,32]), model.pool (both), model.activation,
+# model.max_weights, train.engine and train.repair.
 levels: []          # names of difficulty levels, weakest first, such as [easy,normal,hard]
 env_kwargs: {}      # the arguments of a Gymnasium game, each given as env_kwargs.NAME=
 

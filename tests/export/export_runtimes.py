@@ -69,9 +69,13 @@ def program(name):
     return shutil.which(name) or lacking(f"{name} is not on PATH.")
 
 
+def can_learn(record):
+    return bool(record.layers) and not record.lists
+
+
 def trial(record, target, count=200, least=0, **mode):
-    """A brain with no net has nothing to learn, so it is tried without."""
-    build = Build(record, **mode if record.layers else mode | {"learn": False})
+    """A brain that cannot learn is tried without."""
+    build = Build(record, **mode if can_learn(record) else mode | {"learn": False})
     states = probe_states(record, count, build.whole.scales if build.whole else ())
     return make_trial(build, target, states, least)
 

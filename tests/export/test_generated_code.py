@@ -33,6 +33,7 @@ from export_runtimes import (
     BY_NAME,
     LUAS,
     SOURCES,
+    can_learn,
     faults,
     in_c,
     in_lua,
@@ -257,7 +258,7 @@ def test_csharp_compiles_as_unity_does(tmp_path):
     """C# 9 against .NET Standard alone."""
     runtime(".NET")
     for record in every_kind():
-        export(record, "csharp", tmp_path, learn=bool(record.layers))
+        export(record, "csharp", tmp_path, learn=can_learn(record))
     for record in every_kind(integer=True):
         export(renamed(record, f"whole {record.name}"), "csharp", tmp_path, integer=True)
     version, folder = call(["dotnet", "--list-sdks"], tmp_path).splitlines()[-1].split(" ", 1)
@@ -419,7 +420,7 @@ def test_the_c_in_the_docs_compiles_and_runs(tmp_path, compiler):
 def test_c_has_no_silent_conversion_of_which_msvc_warns(tmp_path):
     """A bool beside a number (C4804, C4805), or a computed int as a float (C4244). gcc and clang
     have no such warnings, so clang's syntax tree is searched."""
-    files = [f for r in every_kind() for f in export(r, "c", tmp_path, learn=bool(r.layers))]
+    files = [f for r in every_kind() for f in export(r, "c", tmp_path, learn=can_learn(r))]
     for record in every_kind(integer=True):
         files += export(renamed(record, f"whole {record.name}"), "c", tmp_path, integer=True)
     includes = "".join(f'#include "{file.name}"\n' for file in files if file.suffix == ".h")

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from export_brains import HOSTILE_NAMES, every_kind, hostile, renamed, thinned, trained_npc
-from export_runtimes import program, usage
+from export_runtimes import can_learn, program, usage
 from table_brains import rarer_kinds
 
 from npcbrain import Brain
@@ -17,7 +17,7 @@ def test_every_kind_is_clean_under_clippy_in_a_crate_with_no_std_and_no_allocato
     for record in [*every_kind(), *rarer_kinds(), hostile("h"), thinned(every_kind()[1])]:
         export(record, "rust", tmp_path)
         learner = renamed(record, f"learning {record.name}")
-        export(learner, "rust", tmp_path, learn=bool(record.layers))
+        export(learner, "rust", tmp_path, learn=can_learn(record))
     for record in [*every_kind(integer=True), hostile("h"), thinned(every_kind()[1])]:
         export(renamed(record, f"whole {record.name}"), "rust", tmp_path, integer=True)
     modules = "".join(f"pub mod {file.stem};\n" for file in tmp_path.glob("*.rs"))

@@ -135,3 +135,21 @@ class Chase(Toy):
 
     def act(self, aim):
         return 1 - abs(aim[0] - np.sin(self.phase)), False
+
+
+@game(max_episode_steps=5)
+class Market(Toy):
+    """Up to six offers, of which one is bought. It pays its worth less its price."""
+
+    metadata = {"render_modes": [], "picks": {"buy": "offers"}}  # noqa: RUF012
+    offer = spaces.Dict(price=spaces.Box(0, 1), worth=spaces.Box(0, 1))
+    observation_space = spaces.Dict(offers=spaces.Sequence(offer))
+    action_space = spaces.Dict(buy=spaces.Discrete(7, start=-1))
+
+    def look(self):
+        self.offers = self.np_random.random((self.np_random.integers(7), 2, 1), "f")
+        return {"offers": tuple({"price": a, "worth": b} for a, b in self.offers)}, {}
+
+    def act(self, action):
+        assert (action["buy"] < 0) == (len(self.offers) == 0)
+        return np.diff(self.offers[action["buy"], :, 0])[0] if len(self.offers) else 0, False

@@ -122,6 +122,7 @@ def write_suggestions(audit: Audit, count: int, file: Path) -> Written:
         (states, guesses), cells = suggestions(audit, 0 if is_closed else count), []
         memory = [spec.name for spec in record.memory]
         layout = Layout.plain(record) if record.rows else own.holding(memory)
+        layout = layout.with_items(record, states)
     if len(states):
         # With a lag, a table's label answers the state so many rows above it.
         numbers = np.arange(min(lag, 0), len(states) + max(lag, 0))

@@ -156,7 +156,7 @@ def row_finder(table: Rows) -> Callable[[Sequence[float]], Iterator[int]]:
 def apply_rows(
     table: Rows, head: Head, fitting: Iterator[tuple[int, Flags]], allowed: Flags
 ) -> Ruling:
-    """`allowed` is [states, outputs]. A result with nothing allowed gets no row, nor does a pick."""
+    """`allowed` is [states, outputs]. A pick gets no row, nor a result with nothing allowed."""
     results = result_outputs(head)
     waiting = np.column_stack([allowed[:, own].any(axis=1) for _, own in results])
     waiting &= [not isinstance(part, Pick) for part, _ in results]

@@ -123,7 +123,6 @@ class Wiring:
                 )
             if isinstance(slot.part, Pick):
                 choices = self._items(slot, other)
-                self.picks.append((slot.part, [other.outputs[choice] for choice in choices[:-1]]))
             else:
                 choices = self._match("actions", slot.choices, other.choices)
             self.choices.append(np.array(choices, np.int64))
@@ -155,13 +154,16 @@ class Wiring:
     def _items(self, pick: Slot, theirs: Slot) -> list[int]:
         """The game's action for each item, and for none: -1, or else one past the items, or 0."""
         *items, none = pick.choices
-        if not set(items) <= set(theirs.choices):
+        if "0" not in theirs.choices:
             raise UserError(
-                f"{self.owner} does not fit {self.game.name}: its {pick.name!r} picks one of "
-                f"{len(items)} items, and the game's {theirs.name!r} is {listing(theirs.choices)}."
+                f"{self.owner} does not fit {self.game.name}: its {pick.name!r} is an item's "
+                f"index, and the game's {theirs.name!r} is {listing(theirs.choices)}."
             )
         spare = next(each for each in (none, str(len(items)), "0") if each in theirs.choices)
-        return [theirs.choices.index(each) for each in (*items, spare)]
+        named = [each if each in theirs.choices else spare for each in pick.choices]
+        outputs = [theirs.outputs[theirs.choices.index(x)] for x in items if x in theirs.choices]
+        self.picks.append((pick.part, outputs))
+        return [*map(theirs.choices.index, named)]
 
     def _match(self, what: str, own: list[str], theirs: list[str]) -> list[int]:
         places = matched(own, theirs)
@@ -182,13 +184,17 @@ class Wiring:
             own[:, place] = np.where(numbers[at] == given, codes[at], unknown)
         return own
 
-    def allowed(self, mask: Flags | None, states: Floats | None = None) -> Flags | None:
+    def allowed(self, mask: Flags | None, states: Floats) -> Flags | None:
         """[copies, the game's outputs] → [copies, the brain's]."""
-        for pick, outputs in self.picks if mask is not None and states is not None else ():
-            if (pick.permitted(states, Node.evaluate)[:, :-1] & ~mask[:, outputs]).any():  # type: ignore[index]
+        for pick, outputs in self.picks:
+            if mask is None and len(outputs) == pick.of.max:
+                continue
+            offered = np.zeros((len(states), pick.of.max), bool)
+            offered[:, : len(outputs)] = True if mask is None else mask[:, outputs]
+            if (pick.permitted(states, Node.evaluate)[:, :-1] & ~offered).any():
                 raise UserError(
-                    f"The `action_mask` of {self.game.name} bars an item that {pick.name!r} may pick. "
-                    "No mask reaches a pick: give it a `requires` that says the same."
+                    f"{self.game.name} masks, or has no action for, an item that {pick.name!r} "
+                    "may pick. No mask reaches a pick: give it a `requires` that says the same."
                 )
         if mask is None or (self.outputs < 0).all():
             return None

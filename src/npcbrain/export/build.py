@@ -419,16 +419,19 @@ class Build:
 
     @property
     def example(self) -> list[str]:
-        """The inputs for the usage at the top of a file, of which a long list shows the first."""
-        row = self.self_test[0][: len(self.input_names)]
-        inputs = [f"{x:.0f}" if x == int(x) else f"{x:g}" for x in row]
-        return inputs if len(inputs) <= 8 else [*inputs[:4], "..."]
+        """The inputs for the usage at the top of a file, of which a long row shows the first."""
+        return self._example if len(self._example) <= 8 else [*self._example[:4], "..."]
+
+    @property
+    def _example(self) -> list[str]:
+        row = list(self.self_test[0][: len(self.record.given)])
+        for each in self.lists:
+            row[each.items.length] = 0
+        return [f"{x:.0f}" if x == int(x) else f"{x:g}" for x in row]
 
     def example_with(self, opening: str, closing: str, sign: str) -> list[str]:
         """The same for a language that takes a list in its place, with one item."""
-        shown = self.example
-        if self.lists:
-            shown = [f"{x:g}" for x in self.self_test[0][: len(self.record.given)]]
+        shown = self._example if self.lists else self.example
         for each in self.lists:
             pairs = zip(each.members, each.fields, strict=True)
             item = ", ".join(f"{member}{sign}{spec.max:g}" for member, spec in pairs)

@@ -129,6 +129,8 @@ class _Translator:
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         self.seen, self.moves = Observations(env.observation_space), env.action_space
+        if self.seen.lists:
+            raise UserError("DAgger takes no Sequence. Record the teacher, and train on its rows.")
         self.inputs, self.head = self.seen.inputs, _head(self.moves)
 
     def check(self, brain: Brain) -> None:

@@ -69,8 +69,12 @@ def run_import(request: Request, tell: Callable[[str], None]) -> Run:
     folder = request.out or Path("outputs", folder_name(start.name), stamp)
     check_folder(folder, start.path if isinstance(start, Brain) else None, request.task)
 
+    if isinstance(start, Brain) and request.shrink:
+        start.record.require_no_lists("be shrunk. Train it again with a smaller model.items")
     with _opened(request, start) as game:
         if isinstance(start, Task):
+            if start.lists or (game and game.fields):
+                raise UserError("An imported policy takes a fixed row of numbers, and no list.")
             made = _from_policy(request, start, game, folder)
         else:
             made = _from_brain(request, start)

@@ -68,7 +68,9 @@ def _best_start(fitter: Fitter, specs: list[FitSpec]) -> Selection:
         if history.validation:
             return history.validation.error, history.validation.loss
         if spec.least_error is None:
-            return (history.train.loss + defaults.penalty(fitter.data, spec.settings, history.layers),)
+            return (
+                history.train.loss + defaults.penalty(fitter.data, spec.settings, history.layers),
+            )
         return round(history.train.error, 9), round(history.train.net_error, 9), history.train.loss
 
     return Selection(*min(results, key=rank), starts=len(results))

@@ -4,7 +4,7 @@ extends Node
 ##
 ## Make it a child of the character, which reads [member controls] and has these methods:
 ## [codeblock]
-## func brain_inputs() -> Dictionary  # by name: a number, a bool, or null for what is absent
+## func brain_inputs() -> Dictionary  # by name: a number, a bool, null if absent, or a list
 ## func player_controls() -> Dictionary  # optional: like `controls`, or {} to leave it to the brain
 ## func forbidden_controls() -> Array  # optional: the actions and buttons that are ruled out now
 ## func begin_episode() -> void  # optional: sets the scene up afresh
@@ -22,6 +22,7 @@ enum Mode {
 const _Controls := preload("controls.gd")
 const _Pilot := preload("pilot.gd")
 const _Recorder := preload("recorder.gd")
+const _Senses := preload("senses.gd")
 const _Trainer := preload("trainer.gd")
 
 @export var mode := Mode.PLAY
@@ -43,14 +44,20 @@ const _Trainer := preload("trainer.gd")
 @export_range(1, 60, 1, "or_greater") var decide_every := 4
 ## An episode is cut short after so many decisions. 0 is no limit.
 @export_range(0, 10000, 1, "or_greater") var max_decisions := 0
-## The inputs that may be null.
+## The inputs that may be null. A list's field is named as in enemies.hp.
 @export var optional := PackedStringArray()
+## The inputs that are arrays of dictionaries or objects, such as {"enemies": ["distance", "hp"]}.
+@export var lists := {}
+## Only so many items of a list are seen.
+@export_range(1, 128) var max_items := 16
 
 @export_group("Controls")
 ## One of these is in controls["action"].
 @export var actions := PackedStringArray()
 ## Further sets of actions, such as {"weapon": ["sword", "bow"]}.
 @export var groups := {}
+## Each is the index of an item of its list, or -1 for none, such as {"target": "enemies"}.
+@export var picks := {}
 ## Each is true or false.
 @export var buttons := PackedStringArray()
 ## Each runs from -1 to 1.
@@ -68,8 +75,7 @@ var delta: float:
 var _set: _Controls
 var _pilot: _Pilot
 var _recorder: _Recorder
-var _keys := []  # of brain_inputs()
-var _inputs := []  # now, or as the episode ended: a number or null for each
+var _senses: _Senses  # now, or as the episode ended
 var _frames := 0
 var _decisions := 0
 var _reward := 0.0  # since the last decision
@@ -81,7 +87,7 @@ var _trained := false
 
 func _ready() -> void:
 	process_physics_priority = -1  # The character then acts in the frame of the decision.
-	controls = _Controls.new(actions, groups, buttons, axes).completed({}, [])
+	controls = _Controls.new(self).completed({}, [])
 
 
 ## Counts for the latest decision.
@@ -102,6 +108,14 @@ func end_episode(cut_short := false) -> void:
 		episode_ended.emit(_total)
 
 
+## The item that a pick took at the last decision, as brain_inputs() gave it. Null for none, and
+## for an object that has been freed since.
+func picked(pick: String) -> Variant:
+	var items: Array = _senses.items.get(picks[pick], []) if _senses else []
+	var item: Variant = items[controls[pick]] if controls[pick] in range(items.size()) else null
+	return item if item is Dictionary or is_instance_valid(item) else null
+
+
 ## The exported class's instance, for its scores and the like. Null until it has decided.
 func playing() -> RefCounted:
 	return _pilot.brain if _pilot else null
@@ -119,11 +133,15 @@ func _physics_process(_delta: float) -> void:
 
 
 func _start() -> bool:
-	_set = _Controls.new(actions, groups, buttons, axes)
+	_set = _Controls.new(self)
+	_senses = _Senses.new(lists, max_items, optional)
 	if not _character.has_method("brain_inputs"):
 		return _fail("its parent needs the method brain_inputs().")
 	if _set.fault():
 		return _fail(_set.fault())
+	for pick: String in picks:
+		if picks[pick] not in lists:
+			return _fail("%s picks from %s, which is not in `lists`." % [pick, picks[pick]])
 	_begin_episode()
 	if mode == Mode.TRAIN or (trainable and _Trainer.started_the_game()):
 		_trained = _Trainer.join(self)
@@ -157,23 +175,8 @@ func _begin_episode() -> void:
 
 
 func _observe() -> bool:
-	var given: Variant = _character.call("brain_inputs")
-	if not given is Dictionary or given.is_empty():
-		return _fail("brain_inputs() must return a Dictionary of inputs.")
-	if _keys.is_empty():
-		_keys = given.keys()
-	elif given.keys() != _keys:
-		return _fail("brain_inputs() must always give %s. An absent one is null." % [_keys])
-	_inputs = given.values()
-	for i in _inputs.size():
-		var x: Variant = _inputs[i]
-		if x is bool:
-			_inputs[i] = int(x)
-		elif x is float and is_nan(x):
-			_inputs[i] = null
-		elif not (x is float or x is int or x == null):
-			return _fail("the input %s must be a number, a bool or null, not %s." % [_keys[i], x])
-	return true
+	var fault := _senses.read(_character.call("brain_inputs"))
+	return _fail(fault) if fault else true
 
 
 func _ask(method: String, otherwise: Variant) -> Variant:
@@ -183,7 +186,7 @@ func _ask(method: String, otherwise: Variant) -> Variant:
 func _forbidden() -> Array:
 	var names := Array(_ask("forbidden_controls", []))
 	for each: String in names:
-		if not _set.find(each) or each in axes:
+		if not _set.find(each) or each in axes or _set.find(each)[0] in picks:
 			_fail("forbidden_controls() gives %s, which is no action or button." % each)
 	return names
 
@@ -193,10 +196,10 @@ func _choose(ask_player: bool) -> bool:
 	var forbidden := _forbidden()
 	if brain:
 		if not _pilot:
-			_pilot = _Pilot.new(brain, PackedStringArray(_keys), _set, dice_seed)
+			_pilot = _Pilot.new(brain, _senses, _set, dice_seed)
 		if _pilot.fault:
 			return _fail("%s %s" % [brain.resource_path, _pilot.fault])
-		controls = _pilot.decide(_inputs, forbidden)
+		controls = _pilot.decide(_senses.values, forbidden)
 		if not ask_player:
 			return false
 	var chosen: Dictionary = _ask("player_controls", {})
@@ -211,8 +214,8 @@ func _decide() -> void:
 	_decisions += 1
 	if _observe() and _choose(mode == Mode.RECORD) and mode == Mode.RECORD:
 		if not _recorder:
-			_recorder = _Recorder.new(recordings, PackedStringArray(_keys), optional, _set)
-		if not _recorder.write(_inputs, controls):
+			_recorder = _Recorder.new(recordings, _senses, _set)
+		if not _recorder.write(controls):
 			_fail("cannot write to the folder %s." % recordings)
 	elif _recorder:
 		_recorder.break_off()
@@ -223,8 +226,7 @@ func _decide() -> void:
 
 func _describe() -> Dictionary:
 	_observe()
-	var sensor := {"space": "box", "size": [_keys.size()], "names": _keys, "optional": optional}
-	return {"observation": {"obs": sensor}, "action": _set.space(), "decide_every": decide_every}
+	return {"observation": _senses.space(), "action": _set.space(), "decide_every": decide_every}
 
 
 func _report(afresh: bool) -> Dictionary:
@@ -232,11 +234,11 @@ func _report(afresh: bool) -> Dictionary:
 	var report := {"reward": _reward, "done": ended, "info": {}}
 	_reward = 0.0
 	if ended and not afresh:
-		report.info = {"terminal_observation": {"obs": _inputs}, "TimeLimit.truncated": _cut_short}
+		report.info = {"terminal_observation": _senses.observation(), "TimeLimit.truncated": _cut_short}
 	if ended or afresh:
 		_begin_episode()
 	_observe()
-	report.obs = {"obs": _inputs}
+	report.obs = _senses.observation()
 	if _character.has_method("forbidden_controls"):
 		report.info.action_mask = _set.mask(_forbidden())
 	return report

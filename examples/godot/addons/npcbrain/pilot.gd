@@ -3,6 +3,7 @@ extends RefCounted
 ## name, since a retrained brain may have fewer inputs and actions, and in another order.
 
 const _Controls := preload("controls.gd")
+const _Senses := preload("senses.gd")
 
 var brain: RefCounted
 var fault := ""  # It goes on from the brain's name.
@@ -16,9 +17,9 @@ var _choices := {}  # by control, in the order of the results: the brain's actio
 var _kind := ""
 
 
-func _init(exported: Script, inputs: PackedStringArray, controls: _Controls, dice_seed: int) -> void:
+func _init(exported: Script, senses: _Senses, controls: _Controls, dice_seed: int) -> void:
 	_controls = controls
-	fault = _pair(exported.get_script_constant_map(), inputs)
+	fault = _pair(exported.get_script_constant_map(), senses)
 	if not fault:
 		brain = exported.call("new")
 		var seeds := [dice_seed if dice_seed >= 0 else randi() >> 1] if _has_dice(exported) else []
@@ -34,13 +35,13 @@ func _has_dice(exported: Script) -> bool:
 	return false
 
 
-func _pair(constants: Dictionary, inputs: PackedStringArray) -> String:
+func _pair(constants: Dictionary, senses: _Senses) -> String:
 	if "MEMORY_COUNT" not in constants or "ONE" in constants:
 		return "is no brain for this node. Export it with --to gdscript, and without --integer."
 	for input: String in constants.INPUT_NAMES:
-		if input not in inputs:
-			return "needs the input %s, and the character gives %s." % [input, inputs]
-		_places.append(inputs.find(input))
+		if input not in senses.names and not senses.is_beyond(input):
+			return "needs the input %s, and the character gives %s." % [input, senses.keys]
+		_places.append(senses.names.find(input))
 	_inputs.resize(_places.size())
 	for kind: String in ["ACTION", "BUTTON", "AXIS", "OUTPUT"]:
 		if kind + "_NAMES" in constants:

@@ -9,7 +9,7 @@ namespace Npcbrain
     /// <summary>What an NpcAgent asks of another component of its object.</summary>
     public interface ICharacter
     {
-        /// <summary>Fills in a value for each of the agent's inputs. NaN is absent.</summary>
+        /// <summary>Fills in a value for each of the agent's inputs. NaN is absent. Call AddItem for each item of a list.</summary>
         void BrainInputs(float[] values);
         /// <summary>Sets what the player does, or returns false to leave it to the brain.</summary>
         bool PlayerControls(Controls controls);
@@ -38,6 +38,10 @@ namespace Npcbrain
         public string[] inputs = { };
         [Tooltip("The inputs that may be absent.")]
         public string[] optional = { };
+        public ItemList[] lists = { };
+        [Tooltip("Only so many items of a list are seen.")]
+        public int maxItems = 16;
+        public Pick[] picks = { };
         public string[] actions = { }, buttons = { }, axes = { };
         public Group[] groups = { };
 
@@ -56,10 +60,13 @@ namespace Npcbrain
         ICharacter character;
         Controls chosen; // by the player
         Recorder recorder;
-        float[] values;
+        Senses senses;
         int frames, decisions;
         float reward, total;
         bool begun, wasCutShort, trained;
+
+        /// <summary>Within BrainInputs: one more item of a list, with a value for each of its fields.</summary>
+        public void AddItem(string list, params float[] fields) => senses.Add(list, fields);
 
         /// <summary>Counts for the latest decision.</summary>
         public void AddReward(float amount)
@@ -76,7 +83,7 @@ namespace Npcbrain
             if (Ended || !begun) return;
             Ended = true;
             wasCutShort = cutShort;
-            if (trained) character.BrainInputs(values);
+            if (trained) senses.Read(character);
             EpisodeEnded?.Invoke(total);
         }
 
@@ -84,15 +91,15 @@ namespace Npcbrain
         {
             character = GetComponent<ICharacter>();
             if (character == null) throw new InvalidOperationException("An NpcAgent needs an ICharacter beside it.");
-            Controls = new Controls(actions, groups, buttons, axes);
-            chosen = new Controls(actions, groups, buttons, axes);
-            values = new float[inputs.Length];
+            Controls = new Controls(this);
+            chosen = new Controls(this);
+            senses = new Senses(this);
             if (mode == Mode.Train || (trainable && Trainer.StartedTheGame)) trained = Trainer.Join(this);
         }
 
         void FixedUpdate()
         {
-            if (values == null) return; // Start has said why.
+            if (senses == null) return; // Start has said why.
             if (trained) Trainer.Tick(this);
             else if (frames++ % decideEvery == 0) Decide();
         }
@@ -113,8 +120,8 @@ namespace Npcbrain
             Observe();
             if (Choose(mode == Mode.Record) && mode == Mode.Record)
             {
-                recorder = recorder ?? new Recorder(Path.Combine(Application.persistentDataPath, recordings), this);
-                recorder.Write(values, Controls);
+                recorder = recorder ?? new Recorder(Path.Combine(Application.persistentDataPath, recordings), this, senses);
+                recorder.Write(senses.WithoutLists(senses.Values), Controls);
             }
             else recorder?.BreakOff();
         }
@@ -137,7 +144,7 @@ namespace Npcbrain
 
         void Observe()
         {
-            character.BrainInputs(values);
+            senses.Read(character);
             forbidden.Clear();
             character.ForbiddenControls(forbidden);
             Controls.Forbid(forbidden);
@@ -146,9 +153,9 @@ namespace Npcbrain
         // Sets the controls, and returns whether the player chose them.
         bool Choose(bool askPlayer)
         {
-            Brain?.Decide(inputs, values, Controls);
+            Brain?.Decide(senses, Controls);
             if (Brain != null && !askPlayer) return false;
-            Array.Clear(chosen.Results, 0, chosen.Results.Length);
+            chosen.Clear();
             bool chose = character.PlayerControls(chosen);
             if (chose || Brain == null) Controls.Take(chosen.Results);
             return chose;
@@ -157,9 +164,7 @@ namespace Npcbrain
         // The rest is what the trainer asks of each agent, in JSON.
 
         internal string Describe() =>
-            "\"observation_space\":{\"obs\":{\"space\":\"box\",\"size\":[" + inputs.Length + "],\"names\":" +
-            Json.List(inputs.Select(Json.Text)) + ",\"optional\":" + Json.List(optional.Select(Json.Text)) +
-            "}},\"action_space\":" + Controls.Space() + ",\"decide_every\":" + decideEvery;
+            "\"observation_space\":" + senses.Space() + ",\"action_space\":" + Controls.Space() + ",\"decide_every\":" + decideEvery;
 
         // Its observation, reward, done and info.
         internal string[] Report(bool afresh, bool withPlayer)
@@ -169,10 +174,10 @@ namespace Npcbrain
             string info = withPlayer && !afresh ? "\"action\":" + Controls.Order() + "," : "";
             reward = 0;
             if (Ended && !afresh)
-                info += "\"terminal_observation\":" + Seen() + ",\"TimeLimit.truncated\":" + Json.Flag(wasCutShort) + ",";
+                info += "\"terminal_observation\":" + senses.Observation() + ",\"TimeLimit.truncated\":" + Json.Flag(wasCutShort) + ",";
             if (Ended || afresh) BeginEpisode();
             Observe();
-            return new[] { Seen(), gained, done, "{" + info + "\"action_mask\":" + Controls.Mask() + "}" };
+            return new[] { senses.Observation(), gained, done, "{" + info + "\"action_mask\":" + Controls.Mask() + "}" };
         }
 
         // With no order, the player acts.
@@ -182,7 +187,5 @@ namespace Npcbrain
             if (order == null) Choose(true);
             else Controls.Obey(order);
         }
-
-        string Seen() => "{\"obs\":" + Json.List(values.Select(Json.Number)) + "}";
     }
 }

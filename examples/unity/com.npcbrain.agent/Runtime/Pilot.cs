@@ -52,10 +52,10 @@ namespace Npcbrain
         // A memory that begins with 0 has no past. Its dice roll on.
         internal void Forget() => Array.Clear(memory, 0, Math.Min(memory.Length, 1));
 
-        internal void Decide(string[] names, float[] values, Controls controls)
+        internal void Decide(Senses senses, Controls controls)
         {
-            if (choices == null) Pair(names, controls);
-            for (int i = 0; i < places.Length; i++) inputs[i] = values[places[i]];
+            if (choices == null) Pair(senses, controls);
+            for (int i = 0; i < places.Length; i++) inputs[i] = places[i] < 0 ? 0 : senses.Values[places[i]];
             for (int k = 0; k < outputs.Length; k++)
             {
                 bool[] flags = controls.Allowed[outputs[k][0]];
@@ -65,16 +65,16 @@ namespace Npcbrain
             for (int r = 0; r < choices.Length; r++)
             {
                 int c = choices[r][0][0];
-                float result = Math.Max(-1, Math.Min(results[r], 1));
+                float result = controls.IsAxis(c) ? Math.Max(-1, Math.Min(results[r], 1)) : results[r];
                 controls.Results[c] = c < controls.Groups.Length ? choices[r][(int)results[r]][1] : result;
             }
         }
 
-        void Pair(string[] names, Controls controls)
+        void Pair(Senses senses, Controls controls)
         {
-            foreach (string lacking in inputNames.Except(names))
+            foreach (string lacking in inputNames.Except(senses.Names).Where(name => !senses.IsBeyond(name)))
                 throw new ArgumentException("The brain needs the input " + lacking + ", which the NpcAgent lacks.");
-            places = inputNames.Select(name => Array.IndexOf(names, name)).ToArray();
+            places = inputNames.Select(name => Array.IndexOf(senses.Names, name)).ToArray();
             outputs = outputNames.Select(controls.Find).ToArray();
             foreach (string lacking in controls.Names.Except(outputs.Select(output => controls.Names[output[0]])))
                 throw new ArgumentException("The brain has no output for " + lacking + ".");

@@ -13,13 +13,13 @@ namespace Npcbrain
         int episode;
         bool broken = true;
 
-        public Recorder(string folder, NpcAgent agent)
+        public Recorder(string folder, NpcAgent agent, Senses senses)
         {
             string called = Directory.CreateDirectory(folder).Name, task = Path.Combine(folder, "task.yaml");
             string path = Enumerable.Range(1, int.MaxValue)
                 .Select(number => Path.Combine(folder, number.ToString("D4") + ".csv")).First(each => !File.Exists(each));
             file = new StreamWriter(path) { AutoFlush = true, NewLine = "\n" };
-            WriteRow(new[] { "episode" }.Concat(agent.inputs).Concat(agent.Controls.Names));
+            WriteRow(new[] { "episode" }.Concat(senses.WithoutLists(senses.Names)).Concat(agent.Controls.Names));
             Debug.Log("Recording to " + path);
             if (!File.Exists(task)) File.WriteAllLines(task, Task(called, agent));
         }
@@ -27,12 +27,13 @@ namespace Npcbrain
         /// <summary>The next row does not follow on from the last.</summary>
         public void BreakOff() => broken = true;
 
-        public void Write(float[] inputs, Controls controls)
+        public void Write(IEnumerable<float> inputs, Controls controls)
         {
             if (broken) episode++;
             broken = false;
             var done = controls.Results.Select((result, c) =>
-                c < controls.Groups.Length ? controls.Groups[c].actions[(int)result] : Json.Number(result));
+                c < controls.Groups.Length ? controls.Groups[c].actions[(int)result] :
+                controls.IsPick(c) && result < 0 ? "" : Json.Number(result));
             WriteRow(new[] { episode.ToString() }.Concat(inputs.Select(x => float.IsNaN(x) ? "" : Json.Number(x))).Concat(done));
         }
 
@@ -49,12 +50,20 @@ namespace Npcbrain
             yield return "name: " + Json.Text(called) + "\ndata: \"[0-9]*.csv\"\nepisode: episode\ninputs:";
             foreach (string input in agent.inputs)
                 yield return "  " + Json.Text(input) + (agent.optional.Contains(input) ? ": {optional: true}" : ": {}");
+            foreach (ItemList list in agent.lists)
+            {
+                yield return "  " + Json.Text(list.name) + ":\n    type: list\n    max: " + agent.maxItems + "\n    of:";
+                foreach (string field in list.fields)
+                    yield return "      " + Json.Text(field) + (agent.optional.Contains(list.name + "." + field) ? ": {optional: true}" : ": {}");
+            }
             if (agent.groups.Length > 0) yield return "groups:";
             foreach (Group group in controls.Groups)
             {
                 string key = agent.groups.Length > 0 ? "  " + Json.Text(group.name) : "target: action\nactions";
                 yield return key + ": " + Json.List(group.actions.Select(Json.Text));
             }
+            if (controls.Picks.Length > 0) yield return "picks:";
+            foreach (Pick pick in controls.Picks) yield return "  " + Json.Text(pick.name) + ": {of: " + Json.Text(pick.of) + "}";
             if (controls.Buttons.Length > 0) yield return "buttons: " + Json.List(controls.Buttons.Select(Json.Text));
             if (controls.Axes.Length > 0) yield return "axes:";
             foreach (string axis in controls.Axes) yield return "  " + Json.Text(axis) + ": {min: -1, max: 1}";

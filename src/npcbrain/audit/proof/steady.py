@@ -45,8 +45,8 @@ def _unchanged(brain: Brain, state: Floats) -> Expectation:
 
 def steady_box(brain: Brain, state: Floats) -> dict[str, list[Any]] | None:
     """By name, the ends of each number, or a category's values, or `["absent"]`. An axis stays
-    within a tenth of its range. None with lists, out of range, and where rounding or a draw could change
-    the decision.
+    within a tenth of its range. None with lists, out of range, and where rounding or a draw could
+    change the decision.
 
     It is grown side by side for a few seconds at most, so a larger one may exist.
     """

@@ -135,7 +135,7 @@ class Node(Extended):
         return list(dict.fromkeys(found + [i for arg in numbers for i in arg.operands()]))
 
     def evaluate(self, states: Floats, items: Items | None = None) -> Any:
-        """[rows, state] → [rows] of flags or of float32; or [max, rows], for each of the `items`."""
+        """[rows, state] → [rows] of flags or float32; or [max, rows], for each of the `items`."""
         with np.errstate(all="ignore"):
             result = _evaluate(self, np.asarray(states, np.float32), items)
         return np.broadcast_to(result, (items.max, len(states)) if items else len(states))

@@ -37,7 +37,7 @@ class QuantizedLayer:
 
 @dataclass(frozen=True)
 class QuantizedQuery:
-    """An item's logit is the sum of `(query / step) * key`. Over `divisor` it is at the scale ONE."""
+    """An item's logit is the sum of `(query / step) * key`. Over `divisor` its scale is ONE."""
 
     step: int
     divisor: int

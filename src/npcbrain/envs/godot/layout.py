@@ -16,6 +16,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from npcbrain.brain.errors import explain_invalid, listing
 from npcbrain.brain.fields import Floats, Name
 from npcbrain.brain.limits import MAX_CATEGORIES
+from npcbrain.envs.spaces import Observations
 
 MAX_AGENTS = 4096
 MAX_VALUES = 1 << 24  # that all agents observe in one step
@@ -29,16 +30,21 @@ _OneOrMore = Annotated[
 
 
 class Sensor(BaseModel):
-    """One key of an observation. Only our add-on sends names."""
+    """One key of an observation. Only our add-on sends names, and lists."""
 
     space: Literal["box", "discrete"]
     size: _OneOrMore[Annotated[int, Field(ge=0, le=MAX_VALUES)]]
     names: list[Name] = []
     optional: list[Name] = []  # the names that may be null
+    owner: Name | None = Field(None, alias="list")  # With it, `size` and `names` are an item's.
 
     @property
     def width(self) -> int:
         return math.prod(self.size) if self.space == "box" else 1
+
+    @property
+    def inputs(self) -> list[str]:
+        return [self.owner] if self.owner else self.names or [""] * self.width
 
 
 class Control(BaseModel):
@@ -48,6 +54,11 @@ class Control(BaseModel):
     size: int = Field(ge=1, le=MAX_CATEGORIES)
     names: list[Name] = []
     button: bool = False
+    of: Name | None = None  # the list of a pick, which is an index below `size`, or -1
+
+    @property
+    def choices(self) -> range:
+        return range(-1 if self.of else 0, self.size)
 
 
 class _Description(BaseModel):
@@ -84,33 +95,51 @@ class Layout:
             spaces.Dict([(key, _sensor_space(key, each)) for key, each in self.sensors.items()]),
             spaces.Dict([(key, _control_space(each)) for key, each in self.controls.items()]),
         )
+        self.seen = Observations(self.spaces[0])
+        self.optional = [name for sensor in sensors for name in sensor.optional]
         self.names = {
-            "input_names": [name for s in sensors for name in s.names or [""] * s.width],
-            "optional_inputs": [name for sensor in sensors for name in sensor.optional],
+            "input_names": [name for sensor in sensors for name in sensor.inputs],
+            "field_names": {sensor.owner: sensor.names for sensor in sensors if sensor.owner},
+            "picks": {key: control.of for key, control in self.controls.items() if control.of},
+            "optional_inputs": self.optional,
             "action_names": {key: control.names for key, control in self.controls.items()},
         }
 
     def rows(self, observations: Sequence[Any]) -> Floats:
         """[agents, inputs]"""
-        found = []
+        found, rooms, lists = [], list[Floats](), iter(self.seen.lists)
         for key, sensor in self.sensors.items():
             rows = column(observations, key, "an observation")
+            if sensor.owner:
+                own = [numbers([row], -1, f"the list {sensor.owner!r}")[0] for row in rows]
+                lengths, rest = np.divmod([*map(len, own)], sensor.width)
+                if rest.any():
+                    raise ValueError(f"sent only a part of an item of {sensor.owner!r}.")
+                fields = np.concatenate(own).reshape(-1, sensor.width)
+                self._check(key, fields, np.repeat(range(len(rows)), lengths))
+                found.append(lengths[:, None].astype(np.float32))
+                rooms.append(next(lists).spread(lengths, fields))
+                continue
             if _PICTURE in key:
                 rows = [_pixels(row, key) for row in rows]
-            values = numbers(rows, sensor.width, f"the observation {key!r}")
-            faulty = ~np.isfinite(values)
-            if faulty.any() and sensor.optional:
-                faulty &= ~(np.isnan(values) & np.isin(sensor.names, sensor.optional))
-            if sensor.space == "discrete":
-                faulty |= ~np.isin(values, range(self.spaces[0][key].n))  # type: ignore[attr-defined]
-            if faulty.any():
-                agent, place = np.argwhere(faulty)[0]
-                name = sensor.names[place] if sensor.names else f"{key}[{place}]"
-                fix = " List an input that may be absent in `optional`." if sensor.names else ""
-                value = values[agent, place]
-                raise ValueError(f"sent {value:g} for the input {name} of agent {agent}.{fix}")
-            found.append(values)
-        return np.hstack(found)
+            found.append(numbers(rows, sensor.width, f"the observation {key!r}"))
+            self._check(key, found[-1], range(len(rows)))
+        return np.hstack(found + rooms)
+
+    def _check(self, key: str, values: Floats, agents: Any) -> None:
+        """`agents` has one for each row."""
+        sensor, faulty = self.sensors[key], ~np.isfinite(values)
+        if sensor.space == "discrete":
+            faulty |= ~np.isin(values, range(self.spaces[0][key].n))  # type: ignore[attr-defined]
+        if not faulty.any():
+            return
+        names = [f"{sensor.owner}.{name}" if sensor.owner else name for name in sensor.names]
+        if names:
+            faulty &= ~(np.isnan(values) & np.isin(names, self.optional))
+        for row, place in np.argwhere(faulty):
+            name, value = names[place] if names else f"{key}[{place}]", values[row, place]
+            fix = " List an input that may be absent in `optional`." if names else ""
+            raise ValueError(f"sent {value:g} for the input {name} of agent {agents[row]}.{fix}")
 
     def actions(self, given: Sequence[Any]) -> Sequence[Any]:
         """Those of the game's own player, checked."""
@@ -118,7 +147,7 @@ class Layout:
             what, discrete = f"the player's {key!r}", control.action_type == "discrete"
             rows = column(given, key, "a player's action")
             values = numbers(rows, 1 if discrete else control.size, what)
-            legal = np.isin(values, range(control.size)) if discrete else abs(values) <= 1
+            legal = np.isin(values, control.choices) if discrete else abs(values) <= 1
             if not legal.all():
                 raise ValueError(f"sent {values[~legal][0]:g} for {what}.")
         return given
@@ -137,6 +166,8 @@ class Layout:
 def _sensor_space(key: str, sensor: Sensor) -> spaces.Space[Any]:
     if sensor.space == "discrete":
         return spaces.Discrete(max(math.prod(sensor.size), 1))
+    if sensor.owner:
+        return spaces.Sequence(spaces.Box(-np.inf, np.inf, (sensor.width,)), stack=True)
     if _PICTURE in key:
         return spaces.Box(0, 255, sensor.size, np.uint8)
     # Games are advised to stay within ±1, but nothing holds them to it.
@@ -146,7 +177,9 @@ def _sensor_space(key: str, sensor: Sensor) -> spaces.Space[Any]:
 def _control_space(control: Control) -> spaces.Space[Any]:
     if control.action_type == "continuous":
         return spaces.Box(-1, 1, (control.size,), np.float32)
-    return spaces.MultiBinary(1) if control.button else spaces.Discrete(control.size)
+    if control.button:
+        return spaces.MultiBinary(1)
+    return spaces.Discrete(len(control.choices), start=control.choices.start)
 
 
 def _pixels(row: Any, key: str) -> Any:
@@ -164,10 +197,10 @@ def column(rows: Sequence[Any], key: str, what: str) -> list[Any]:
 
 
 def numbers(rows: Sequence[Any], size: int, what: str) -> Floats:
-    """[rows, size], where null is NaN."""
+    """[rows, size], where null is NaN. A size of -1 is any."""
     try:
         with np.errstate(over="ignore"):
             return np.array(rows, np.float32).reshape(len(rows), size)
     except (ValueError, TypeError, OverflowError):
-        wanted = "one number" if size == 1 else f"{size} numbers"
+        wanted = {1: "one number", -1: "numbers"}.get(size, f"{size} numbers")
         raise ValueError(f"must send {wanted} per agent for {what}, not {rows!r:.80}.") from None

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -74,6 +75,17 @@ class Layout:
             model = replace(self.model, has_header=True)
             return replace(self, columns=(*self.columns, *lacking), model=model)
         return self
+
+    def with_items(self, record: Record, states: Floats) -> Layout:
+        """In a list's place stand columns for as many items as these states have."""
+        columns, there = list(self.columns), record.there(states).any(axis=0)
+        for items in (each.items for each in record.lists):
+            if (name := _key(record.inputs[items.length].name)) in (keys := [*map(_key, columns)]):
+                place, own = keys.index(name), record.inputs[items.room]
+                used = compress(own, there[items.room])
+                columns[place : place + 1] = [x.name for x in used if _key(x.name) not in keys]
+        needed = [x.name for x in compress(record.inputs, there) if x.item is not None]
+        return replace(self, columns=tuple(columns)).holding(needed)
 
 
 def _key(name: str) -> str:

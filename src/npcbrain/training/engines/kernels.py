@@ -299,9 +299,12 @@ def _span(net: Any, layout: Any, number: int) -> tuple[int, int]:
 
 
 @part
-def descend_step(net: Any, layout: Any, optimizer: Any, rate: float, updates: int, firsts: Any) -> None:
+def descend_step(
+    net: Any, layout: Any, optimizer: Any, rate: float, updates: int, firsts: Any
+) -> None:
     """Clipping, and one step of `torch.optim.SGD`, with the L1 penalty's slope added to the
-    gradient of the layers `firsts`. With an epsilon it is `Adam`, whose steps `updates` counts from 1."""
+    gradient of the layers `firsts`. With an epsilon it is `Adam`, whose steps `updates` counts
+    from 1."""
     momentum, decay, l1, clip, epsilon = optimizer
     w, gradients, velocity = pointer(net[0]), pointer(net[1]), pointer(net[2])
     squares, summed = at(velocity, len(net[0])), splat(0.0)

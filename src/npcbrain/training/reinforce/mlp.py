@@ -58,6 +58,9 @@ class Mlp(FlatNet):
             basis, triangle = np.linalg.qr(drawn)
             basis *= np.sign(np.diag(triangle)) * (last_gain if number == len(layers) else 2**0.5)
             weights[:] = basis if basis.shape == weights.shape else basis.T
+        if self.pooling and (depth := len(self.pooling.hidden)) > 1:
+            for number, own in enumerate(self.pooling.layout.lists):
+                _as_tents(layers[number * depth], layers[number * depth + 1], own.width, random)
 
     def __call__(self, rows: Floats) -> Floats:
         """`forward` for any number of rows."""
@@ -69,3 +72,33 @@ class Mlp(FlatNet):
 
     def descend(self, rate: float) -> None:
         self.adam(rate, _CLIP, _EPSILON)
+
+
+def _as_tents(
+    first: tuple[Floats, Floats],
+    second: tuple[Floats, Floats],
+    width: int,
+    random: np.random.Generator,
+) -> None:
+    """Makes each unit of an item's second layer answer only near a point, in a few of its features.
+
+    A random unit grows without bound, so its maximum over the items tells of the farthest one.
+    Tents tell where items are, as the cells of a grid do, and play learns to dodge much sooner.
+    """
+    (hinges, offsets), (weights, bias) = first, second
+    if not (pairs := len(offsets) // 2):
+        return
+    # A pair of the first layer's units adds up to a feature's distance from a point.
+    features, points = np.resize(random.permutation(width), pairs), random.normal(0, 0.3, pairs)
+    hinges *= 0.1
+    weights *= 0.1
+    for side, sign in enumerate((1, -1)):
+        units = 2 * np.arange(pairs) + side
+        hinges[units, features], offsets[units] = sign, -sign * points
+    offered = np.unique(features)
+    for row in weights:
+        chosen = random.permutation(offered)[: random.integers(2, 5)]
+        for feature in chosen:
+            pair = random.choice(np.flatnonzero(features == feature))
+            row[2 * pair : 2 * pair + 2] = -4 * random.uniform(0.5, 1.5) / len(chosen)
+    bias[:] = 1.5

@@ -29,7 +29,7 @@ from npcbrain.training.reinforce.scales import Scales, with_added_values
 from npcbrain.training.reinforce.settings import PlayModel, PlaySettings
 from npcbrain.training.reinforce.warm_start import sources, with_game_inputs, with_net_of
 
-_HIDDEN = (64, 64)
+_HIDDEN, _ITEMS = (64, 64), (32, 32)
 # A task that has one of these replaces the names and the rules of an earlier brain.
 _DESCRIBING = (
     *("inputs", "clock", "constants", "states", "derived"),
@@ -138,6 +138,7 @@ def _without_rows(record: Record) -> Record:
 
 def _with_new_net(record: Record, model: PlayModel) -> Record:
     hidden, head = _HIDDEN if model.hidden is None else model.hidden, record.head
+    model = model.model_copy(update={"items": model.items or _ITEMS, "pool": model.pool or "both"})
     pooling = model.pooling(Layout(record)) if record.pools else None
     first, last = pooling.ends if pooling else (sum(x.width for x in record.values), head.units)
     check_size([first, *hidden, last], model.max_weights, pooling)

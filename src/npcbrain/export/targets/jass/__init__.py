@@ -143,9 +143,7 @@ def files(build: Build) -> dict[str, str]:
                 "`npcbrain import BRAIN --shrink`."
             )
         if build.lists:
-            advice = (
-                f"Give its lists a lower `max`, or a smaller net with model.items=[16]. {advice}"
-            )
+            advice = "Give its lists a lower `max`, or train with model.items=[16] and fewer rules."
         raise UserError(
             f"In JASS a decision of {build.record.name} would take about {count:,} operations, and "
             f"a thread dies at {OPERATION_LIMIT:,}. {advice}"

@@ -14,7 +14,7 @@ from npcbrain.brain.dice import SIDES
 from npcbrain.brain.heads import Section
 from npcbrain.brain.rows import Cell, Rows
 from npcbrain.export.targets.onnx.tensors import INT64, Tensor, joined, where, whole
-from npcbrain.export.targets.onnx.values import Moment, for_each_row, for_each_row
+from npcbrain.export.targets.onnx.values import Moment, for_each_row
 
 
 class Ruling(NamedTuple):
@@ -65,7 +65,12 @@ class Table:
 
     def line(self) -> Tensor:
         """[rows]: of the first row that had a turn, or 0."""
-        first = Tensor("ReduceMin", joined(self.turns or [for_each_row(len(self.rows))]).cast(), axes=[1], keepdims=0)
+        first = Tensor(
+            "ReduceMin",
+            joined(self.turns or [for_each_row(len(self.rows))]).cast(),
+            axes=[1],
+            keepdims=0,
+        )
         return Tensor("Gather", whole([*(row.line for row in self.rows), 0]), first.cast(INT64))
 
 

@@ -1,30 +1,32 @@
 extends Node2D
-## You hunt, and are recorded. Once fox.gd is exported into this folder, Tab hands over to it.
-## With no window, 32 hunts run at once, and the exported brain plays them if there is one.
+## You play the level, and are recorded. Once its brain is exported, Tab hands over to it.
+## With no window, 32 copies run at once, and the exported brain plays them if there is one.
 
-const Agent := preload("../addons/npcbrain/agent.gd")
-const Hunt := preload("hunt.tscn")
+const Agent := preload("addons/npcbrain/agent.gd")
 
-const BRAIN := "res://chase/fox.gd"
+@export var level: PackedScene
+@export var exported := ""  ## The path of the brain's script.
+@export var keys := ""
 
-var brain: Script = load(BRAIN) if ResourceLoader.exists(BRAIN) else null
+var brain: Script
 var agents: Array[Agent] = []
 var episodes := 0
 var rewards := 0.0
 
 
 func _ready() -> void:
+	brain = load(exported) if ResourceLoader.exists(exported) else null
 	var headless := DisplayServer.get_name() == "headless"
 	for i in 32 if headless else 1:
-		var hunt: Node2D = Hunt.instantiate()
-		var agent: Agent = hunt.get_node("NpcAgent")
-		hunt.visible = not headless
+		var copy: Node2D = level.instantiate()
+		var agent: Agent = copy.get_node("NpcAgent")
+		copy.visible = not headless
 		agent.brain = brain
 		if agent.mode == Agent.Mode.PLAY and not brain:
 			agent.mode = Agent.Mode.RECORD
 		agent.episode_ended.connect(_count)
 		agents.append(agent)
-		add_child(hunt)
+		add_child(copy)
 
 
 func _unhandled_key_input(event: InputEvent) -> void:
@@ -42,7 +44,7 @@ func _count(reward: float) -> void:
 
 
 func _score() -> String:
-	return "Hunts: %d. Mean reward: %.3f" % [episodes, rewards / maxi(episodes, 1)]
+	return "Episodes: %d. Mean reward: %.3f" % [episodes, rewards / maxi(episodes, 1)]
 
 
 func _exit_tree() -> void:
@@ -50,9 +52,9 @@ func _exit_tree() -> void:
 
 
 func _draw() -> void:
-	var help := "Left and Right steer, Up runs, Space pounces."
+	var help := keys
 	if agents[0].mode == Agent.Mode.PLAY:
-		help = "The brain hunts. Tab lets you."
+		help = "The brain plays. Tab lets you."
 	elif brain:
 		help += " Tab lets the brain."
 	draw_string(ThemeDB.fallback_font, Vector2(12, 28), _score(), HORIZONTAL_ALIGNMENT_LEFT, -1, 15)
