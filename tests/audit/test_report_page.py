@@ -106,6 +106,28 @@ def test_the_npcs_table_agrees_with_python_and_with_the_exported_code(tmp_path, 
     assert page.locator(".chart polyline").count() >= 2
 
 
+def test_items_are_added_and_removed_and_the_pick_follows(tmp_path, show):
+    folder = shutil.copytree(SAMPLE.parents[1] / "v3/fighter", tmp_path / "run")
+    brain, page = Brain.load(folder), show(folder)
+    enemies = [{"distance": d, "hp": hp, "class": "orc"} for d, hp in [(2, 70), (25, 9), (9, 30)]]
+
+    def agrees():
+        picks = brain.decide(hp=80, enemies=enemies).picks.items()
+        shown = [f"{name}.{'none' if index is None else index}" for name, index in picks]
+        assert page.locator("#inputs section:visible").count() == len(enemies)
+        assert page.inner_text("#decision").split(", ")[1:] == shown
+
+    page.fill("#paste", json.dumps({"hp": 80, "enemies": enemies}))
+    for _ in range(3):
+        agrees()
+        page.get_by_label("remove enemies.0").click()
+        del enemies[0]
+    agrees()
+    page.get_by_label("add an item to enemies").click()
+    enemies.append({"distance": 15, "hp": 50, "class": "elf"})
+    agrees()
+
+
 def test_every_cell_stands_under_its_own_headings(tmp_path, show):
     inputs = [whole("w", 2), whole("x", 3), whole("y", 2), whole("z", 3)]
     make_brain(inputs, valid_when="x != 1 and z != 2 and w + y != 3").save(tmp_path / "brain.json")

@@ -96,6 +96,23 @@ def test_the_fox_is_recorded_cloned_improved_by_play_and_then_hunts_with_no_pyth
     assert min(shipped, improved) > max(beginner, clone) + 0.1
 
 
+def test_the_tower_picks_far_better_than_a_beginner_whose_recording_trains(godot_project, command):
+    def defend():
+        scene = ["--path", str(godot_project), "res://tower/tower.tscn", "--headless"]
+        frames = ["--fixed-fps", "60", "--quit-after", "1810"]
+        printed = call([godot_program(), *scene, *frames], godot_project)
+        assert "ERROR" not in printed
+        return printed, float(printed.split("Mean reward: ")[1].split()[0])
+
+    shipped = defend()[1]
+    (godot_project / "tower/tower.gd").unlink()
+    printed, beginner = defend()
+    task = Path(printed.split("Recording to ")[1].splitlines()[0]).with_name("task.yaml")
+    quick = "model.items=[16,8]", "model.hidden=[]", "model.pool=max", "train.epochs=20"
+    assert command("train", task, *quick, "--json").json["validation_accuracy"] > 0.9
+    assert shipped > beginner + 4
+
+
 def test_the_readme_retrains_godots_npc_with_its_rules_though_an_action_was_never_shown(
     play_godot, command
 ):

@@ -17,6 +17,7 @@ from export_brains import (
     with_weights,
 )
 from export_runtimes import faults, runtime, trial
+from list_records import list_kinds
 from random_brains import number, random_record
 from table_records import BOSS, BOSS_ROWS, TANK, TANK_ROWS, designed
 
@@ -57,6 +58,10 @@ def planted(monkeypatch, made, right, wrong):
     return " ".join(faults("Lua 5.4", [made]).get(made.build.record.name, []))
 
 
+def fighter():
+    return list_kinds()[1]
+
+
 @cache
 def trial_of(make, mode):
     return trial(make(), "lua", **dict.fromkeys(mode.split(), True))
@@ -65,6 +70,8 @@ def trial_of(make, mode):
 @pytest.mark.parametrize(
     ("make", "mode", "right", "wrong", "complaint"),
     [
+        (fighter, "", "own > most and own or most", "own", "Scores differ"),
+        (fighter, "", "count < most and count or most", "count < 4 and count or 4", "differ"),
         (guard, "", "character.memory[i] = 0", "character.memory[i] = 1", "States differ"),
         (guard, "", "fresh and now or memory[k]", "memory[k]", "Memories differ"),
         (guard, "", "time > memory[2] and not fresh", "not fresh", "States differ"),

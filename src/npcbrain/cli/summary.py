@@ -291,7 +291,7 @@ def _of_play(result: Played, record: Record) -> tuple[str, Lines]:
 def shares_text(rewards: Rewards, sample: bool) -> str:
     parts = [f"{name} {share:.1%}" for name, share in rewards.shares.items()]
     parts += [f"{name} averages {mean:.3g}" for name, mean in rewards.axes.items()]
-    return listing(parts, 30) + ("; it draws its choices" if sample else "")
+    return (listing(parts, 30) or "only picks") + ("; it draws its choices" if sample else "")
 
 
 def _cut_text(steps: int | None) -> str:

@@ -98,7 +98,10 @@ class Policy:
             for place, spec in enumerate(self.derived, size)
             if spec.min < spec.max
         }
-        for place in np.flatnonzero(space.read & [not x.item for x in space.specs]).tolist():
+        is_axis = space.read & [not spec.item for spec in space.specs]
+        # Along a list's length, the map would show items that nobody has set.
+        is_axis[[each.items.length for each in self.record.lists]] = False
+        for place in np.flatnonzero(is_axis).tolist():
             worth[place] = self.worth[place] if space.low[place] < space.high[place] else -1
         places = sorted(worth, key=lambda place: -worth[place]) or [0]
         wanted = {p for each in self.record.expectations for p in self.values_read(each.when.tree)}
