@@ -43,7 +43,8 @@ ENGINES = "auto fused autograd stacked triton"
 SETTINGS = """
 model: {hidden: [3], activation: relu, loss: cross_entropy, init: null, units_per_action: 1,
         margin: 0.5, steepness: 5.0, weights: null, threshold: null, max_weights: 99,
-        encoding: plain}
+        encoding: plain,
+        items: [4], pool: max}
 train: {lr: 0.1, schedule: cosine, batch_size: 2, momentum: 0.5, weight_decay: 0.001, l1: 0.001,
         keep: [0, 2], epochs: 2, restarts: 1, early_stop: false, patience: 5, validation: 0.0,
         retrain: true, engine: fused, clip: 1.0, shrink: 0.5, repair: false, optimizer: adam}
@@ -70,6 +71,8 @@ TASK_FILES = [
         inputs: {x: {type: int}, w: {type: float}, foe: {values: [orc, elf]}},
         states: {mood: {calm: {angry: x < near}, angry: {}}},
         actions: {bite: {lasts: 2.0, until: x > 9, cooldown: 1.0}, run: {}}}""",
+    """{inputs: {foe: {type: list, max: 3, of: {x: {type: int, min: 0, max: 9}}}},
+        picks: {near: {of: foe, least: x}, w: {of: foe, most: x}}}""",
 ]
 OWN_NAMES = "x foe fire steer w was model near mood calm angry bite run"  # in those, and no fields
 ROWS = [["x", "foe", "w", "fire", "steer"], [0, "orc", 1, 0, 0.5], [7, "elf", 2, 1, -0.5]]
@@ -129,7 +132,9 @@ def test_every_released_engine_can_be_chosen(engine, tmp_path):
     assert run.metrics["engine"] == ("fused" if engine == "auto" else engine)
 
 
-@pytest.mark.parametrize("text", TASK_FILES, ids=["actions", "buttons", "axes", "memory", "design"])
+@pytest.mark.parametrize(
+    "text", TASK_FILES, ids=["actions", "buttons", "axes", "memory", "design", "picks"]
+)
 def test_every_released_task_field_is_taken(command, text):
     with pytest.importorskip("xlsxwriter").Workbook("rows.xlsx") as book:
         book.add_worksheet("notes").write(0, 0, "not the table")

@@ -341,3 +341,9 @@ def test_the_page_lists_what_is_imported_here_and_nothing_that_goes_unused():
     for span in spans:
         words = {span.strip('"')} if span[0] == '"' else set(re.findall(r"\w+", span)) - used
         assert all(span[0] == '"' and word in texts for word in words), span
+
+
+def test_a_list_is_passed_and_a_pick_is_read():
+    brain = Brain.load(SAMPLES.with_name("v3") / "fighter")
+    enemies = [{"distance": 4, "hp": hp, "class": "orc"} for hp in (30, 5)]
+    assert brain.decide(hp=80, enemies=enemies).picks["weakest"] == 1

@@ -13,6 +13,7 @@ import npcbrain
 from npcbrain import Brain, UserError
 from npcbrain.tasks.dataset import load_dataset
 from npcbrain.tasks.task import load_task
+from npcbrain.training.pruning import without_idle_units
 
 QUICK = ["model.items=[32,16]", "model.hidden=[16]", "model.pool=max", "train.l1=0.003"]
 QUICK += ["train.weight_decay=0.0001", "train.restarts=1"]
@@ -76,6 +77,14 @@ def test_a_pick_is_learned_and_serves_longer_lists_than_it_saw(run):
         states = fights(500, least, most, seed=1)
         right = [run.brain.decide(state).picks["target"] == nearest(state) for state in states]
         assert np.mean(right) > share
+
+
+def test_idle_units_are_dropped_and_no_decision_changes(run):
+    small, states = Brain(without_idle_units(run.brain.record)), fights(500, seed=5)
+    assert small.record.lists[0].layers[0].units < 32
+    one, other = (x.decide_many([*map(x.raw_state, states)]) for x in (run.brain, small))
+    assert (one.outputs == other.outputs).all()
+    assert one.scores == pytest.approx(other.scores, abs=0.005)
 
 
 def test_the_commands_take_lists(run, command):

@@ -26,6 +26,7 @@ from npcbrain.training.defaults import fitting_jass
 from npcbrain.training.engines.hardware import Hardware, check_gpu
 from npcbrain.training.fit import Fitter
 from npcbrain.training.models import to_brain
+from npcbrain.training.pruning import without_idle_units
 from npcbrain.training.refit import settings_of
 from npcbrain.training.selection import Selection, select, set_by_hand
 from npcbrain.training.settings import Settings
@@ -113,6 +114,8 @@ def learn(
             fitted = thresholds.fitted_thresholds(dataset, data, selection)
     data.record = thresholds.with_thresholds(data.record, fitted)
     record = to_brain(data, selection.spec.settings, selection.history.layers).record
+    if model.items is None:
+        record = without_idle_units(record)
     if played := bool(split.folds or recorded):
         record = thresholds.calibrated(record, dataset, data)
     return Learned(
