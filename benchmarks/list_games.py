@@ -92,4 +92,4 @@ class Dodge(gymnasium.Env[Any, Any]):
         return np.append(place, padded)
 
 
-gymnasium.register("Dodge-v0", Dodge, max_episode_steps=300)
+gymnasium.register("Dodge-v0", f"{__name__}:Dodge", max_episode_steps=300)

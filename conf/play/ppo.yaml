@@ -6,14 +6,17 @@ levels: []          # names of difficulty levels, weakest first, such as [easy,n
 env_kwargs: {}      # the arguments of a Gymnasium game, each given as env_kwargs.NAME=
 
 train:
+  learner: auto     # ppo, or replay, which takes fewer steps and more time for each
+  updates: null     # replay: for each step; null goes from 2 to 1
   steps: null       # decisions to learn from; null stops at the game's threshold or on a plateau
   envs: 16          # copies of the game; a Godot game's are its agents
-  rollout: 2048     # steps of all copies together between two updates
-  epochs: 10        # passes over each rollout
-  batch_size: 256
+  processes: 1      # of a Godot game, which step side by side
+  rollout: 2048     # ppo: steps of all copies together between two updates
+  epochs: 10        # ppo: passes over each rollout
+  batch_size: 256   # ppo
   lr: 0.001         # of Adam
-  gamma: null       # what a reward counts for one step later; null goes from 0.99 to 0.998
-  gae: 0.95         # λ of the advantage: less trusts the critic more
-  ratio_clip: 0.2   # how far an update may change the chance of a decision
-  entropy: 0.01     # the reward for keeping actions and buttons open
+  gamma: null       # what a reward counts for one step later; null is 0.99, and later 0.998 in ppo
+  gae: 0.95         # ppo: λ of the advantage: less trusts the critic more
+  ratio_clip: 0.2   # ppo: how far an update may change the chance of a decision
+  entropy: 0.01     # ppo: the reward for keeping actions and buttons open
   anchor: 0.05      # from=: how closely the brain keeps to its rows; 0 lets go of them

@@ -5,5 +5,5 @@ function love.conf(t)
     t.identity = "npcbrain-example"
     t.window.title, t.window.width, t.window.height = "npcbrain example", 640, 400
     t.modules.audio, t.modules.sound, t.modules.joystick = false, false, false
-    if FLAGS["--headless"] then t.modules.window, t.modules.graphics = false, false end
+    if FLAGS["--headless"] or FLAGS["--train"] then t.modules.window, t.modules.graphics = false, false end
 end

@@ -1,5 +1,5 @@
 -- A duel against the exported NPC. With --autoplay, it plays one minute by itself and records the
--- NPC's own decisions. --headless does that at once, with no window.
+-- NPC's own decisions. --headless does that at once, with no window. With --train, npcbrain drives it.
 local brain = require("npc_decision")
 local record = require("recorder")
 
@@ -9,7 +9,7 @@ local SUPPLY = {x = 560, y = 100}
 local LOADOUTS = {{knife = 0, gun = 1}, {knife = 1, gun = 0}, {knife = 1, gun = 1}}
 local SPEED, REACH, THINKING_TIME = 90, 24, 0.25 -- pixels a second, pixels, seconds
 
-local autoplay = FLAGS["--autoplay"] or FLAGS["--headless"]
+local autoplay = FLAGS["--autoplay"] or FLAGS["--headless"] or FLAGS["--train"]
 local npc = {state = {}, action = "flee", lives = 0, attacked = -math.huge, next_thought = 0}
 local player = {x = 120, y = 210, hits_taken = 0, attacked = -math.huge}
 local time = 0
@@ -82,7 +82,31 @@ local function play(step)
     end
 end
 
+-- For `npcbrain train "env=cmd:love examples/love --train"`. An episode is a life, and a hit earns 1.
+local function serve()
+    local function say(text) print(text) io.stdout:flush() end
+    say([[{"inputs": ["health", "knife", "gun", "ammo"], "actions": ["shoot", "knife_attack", "reload", "flee"]}]])
+    for line in io.stdin:lines() do
+        local seed, action = line:match('"reset":(%d+)'), line:match('"action":"(.-)"')
+        if seed then
+            time, npc.lives, npc.attacked = 0, tonumber(seed), -math.huge
+            player.x, player.y, player.attacked = 120, 210, -math.huge
+            spawn()
+        end
+        local hits, lives, state = player.hits_taken, npc.lives, npc.state
+        for _ = 1, action and THINKING_TIME * 60 or 0 do
+            time, npc.action = time + 1 / 60, action
+            play(1.5 * SPEED / 60)
+            act(SPEED / 60)
+        end
+        local moment = '{"inputs": {"health": %d, "knife": %d, "gun": %d, "ammo": %d}, "reward": %d, "terminated": %s}'
+        say(moment:format(state[HEALTH], state[KNIFE], state[GUN], state[AMMO], player.hits_taken - hits, npc.lives > lives))
+    end
+    os.exit()
+end
+
 function love.load()
+    if FLAGS["--train"] then serve() end
     if not brain.self_test() then error("This build does not decide as the trained brain did.") end
     print("Recording to " .. RECORDING)
     spawn()

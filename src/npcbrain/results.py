@@ -204,6 +204,7 @@ class Played(Tried):
     """Of a run that learned by play."""
 
     reward_curves: Curves
+    learner: str = "ppo"
     envs: Count = 0
     steps: Count = 0
     trial_steps: Count = 0

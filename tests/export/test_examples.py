@@ -164,6 +164,21 @@ def test_the_love_game_plays_and_its_recording_trains_a_brain_that_plays_too(tmp
     assert (tmp_path / "recording.csv").read_text() == recording.read_text()
 
 
+def test_the_love_game_teaches_its_npc_by_play(tmp_path, command, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    game = shutil.copytree(EXAMPLES / "love", tmp_path / "game")
+    env = f"env=cmd:{program('love')} game --train"
+    found = command(
+        "train", EXAMPLES / "task.yaml", env, "train.steps=20000", "train.envs=4", "--json"
+    ).json
+    assert found["mean_reward"] > found["baselines"]["random"] + 1
+    command("export", "outputs/npc_decision/latest", "--to", "lua", "--out", game)
+    call([program("love"), str(game), "--headless"], tmp_path)
+    brain = Brain.load("outputs/npc_decision/latest")
+    states, taken = read_labelled(brain.record, tmp_path / "recording.csv")
+    assert len(states) > 200 and (brain.decide_many(states).outputs == taken).all()
+
+
 def test_the_lua_recorder_writes_a_point_under_a_decimal_comma(tmp_path):
     shutil.copy(EXAMPLES / "love/recorder.lua", tmp_path)
     code = """if not os.setlocale("de_DE.UTF-8") then return end

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from toy_games import collected
 
 from npcbrain import Brain
 from npcbrain.brain.pooling import Layout, Pooling
@@ -12,7 +13,6 @@ from npcbrain.envs.outline import outline, with_zero_net
 from npcbrain.tasks.task import make_task
 from npcbrain.training.reinforce.losses import AutogradLosses, Batch, Losses
 from npcbrain.training.reinforce.policy import Policy
-from npcbrain.training.reinforce.rollout import Explorer
 
 MARKET = "toy_games:Market-v0"
 
@@ -25,8 +25,8 @@ def test_the_kernels_give_the_gradients_of_autograd(summed):
         record = with_zero_net(record, (9,), "relu", Pooling(Layout(record), (20, 9), summed))
         policy = Policy(record, np.zeros(len(record.values), bool))
         policy.actor.randomise(random, 1.0)
-        policy.observe(np.concatenate(Explorer(game, policy, random).collect(50).states))
-        rollout = Explorer(game, policy, random).collect(12)
+        policy.observe(np.concatenate(collected(game, policy, random, 50).states))
+        rollout = collected(game, policy, random, 12)
     critic, gains = policy.actor.critic([20]), random.normal(size=96).astype("f")
     critic.randomise(random, 1.0)
     batch = Batch(

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from toy_games import collected
 
 from npcbrain import Brain
 from npcbrain.envs import open_game
@@ -13,7 +14,7 @@ from npcbrain.tasks.task import make_task
 from npcbrain.training.reinforce.losses import AutogradLosses, Batch, Losses
 from npcbrain.training.reinforce.mlp import Mlp
 from npcbrain.training.reinforce.policy import Policy
-from npcbrain.training.reinforce.rollout import Explorer, advantages
+from npcbrain.training.reinforce.rollout import advantages
 
 RULES = {
     "name": "cockpit",
@@ -37,8 +38,8 @@ def explored(activation, hidden):
         for _, bias in policy.actor.layers():
             bias[:] = random.normal(0, 0.3, len(bias))
         policy.log_std[:] = -0.4
-        policy.observe(np.concatenate(Explorer(game, policy, random).collect(50).states))
-        return policy, Explorer(game, policy, random).collect(12)
+        policy.observe(np.concatenate(collected(game, policy, random, 50).states))
+        return policy, collected(game, policy, random, 12)
 
 
 @pytest.mark.parametrize("hidden", [(), (5,), (33, 20)])

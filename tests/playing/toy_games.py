@@ -5,6 +5,7 @@ import numpy as np
 from gymnasium import spaces
 
 from npcbrain import UserError
+from npcbrain.training.reinforce.rollout import Explorer
 
 
 def game(**options):
@@ -153,3 +154,23 @@ class Market(Toy):
     def act(self, action):
         assert (action["buy"] < 0) == (len(self.offers) == 0)
         return np.diff(self.offers[action["buy"], :, 0])[0] if len(self.offers) else 0, False
+
+
+@game(max_episode_steps=5)
+class Errand(Toy):
+    """A part of what it shows is text."""
+
+    observation_space = spaces.Dict(lamp=spaces.Discrete(2), mission=spaces.Text(9))
+    action_space = spaces.Discrete(2)
+
+    def look(self):
+        self.lamp = int(self.np_random.integers(2))
+        return {"lamp": self.lamp, "mission": "copy it"}, {}
+
+    def act(self, action):
+        return action == self.lamp, False
+
+
+def collected(game, policy, random, steps):
+    explorer = Explorer(game, policy, random)
+    return explorer.collect(explorer.noise(steps))

@@ -105,7 +105,7 @@ class IntegerBrain(Arithmetic):
     def whole_states(self, states: ArrayLike) -> Indices:
         """[rows, inputs] of raw game values → what a game passes: each rounded at its scale, and
         `ABSENT` for NaN. What each memory reads may follow the inputs."""
-        raw = np.asarray(states, np.float64)
+        raw: Any = np.asarray(states, np.float64)
         raw = self.record.cleared(raw.reshape(-1, raw.shape[-1])).reshape(raw.shape)
         optional = np.array([spec.optional for spec in self.record.state[: raw.shape[-1]]])
         scaled = raw * self.scales[: len(optional)]

@@ -355,7 +355,7 @@ class Record(Extended):
             flags[:, items.room] = items.present(states).repeat(items.size, axis=1)
         return flags
 
-    def cleared(self, states: Any) -> Any:
+    def cleared(self, states: Floats) -> Floats:
         """[rows, state] with 0 for each item that is not there, so that like states are equal."""
         for each in self.lists:
             states = each.items.cleared(states)

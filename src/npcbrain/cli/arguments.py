@@ -23,7 +23,7 @@ from npcbrain.brain.storage import (
     find_brain,
     find_run_file,
 )
-from npcbrain.envs import GODOT, RECORDED, game_name
+from npcbrain.envs import COMMAND, GODOT, KINDS, RECORDED, ZOO, game_name
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, parse_yaml
 from npcbrain.training.reinforce.settings import PLAY_KEYS, PlayTrain, make_play_settings
 from npcbrain.training.settings import TrainSettings, make_settings, migrated
@@ -235,6 +235,9 @@ def parse_request(arguments: Sequence[str]) -> Request:
     overrides = [
         f"task_name={quoted(folder_name(task.name))}",
         *(["+play=ppo"] if env else []),
+        *(
+            ["train.envs=64"] if env and env.startswith(ZOO) else []
+        ),  # The rivals decide in batches.
         *own,
         *given,
     ]
@@ -244,7 +247,7 @@ def parse_request(arguments: Sequence[str]) -> Request:
 
 def _check_play(env: str, tables: list[Path], given: list[str]) -> None:
     if not env:
-        raise UserError("env= needs a game: a Gymnasium id, module:id or godot:PATH.")
+        raise UserError(f"env= needs a game: {KINDS}.")
     if tables:
         raise UserError(f"Train on {tables[0]} first, and then go on in play: env=… from=BRAIN")
     for key in map(_key, given):
@@ -253,6 +256,8 @@ def _check_play(env: str, tables: list[Path], given: list[str]) -> None:
                 "train.envs cannot be set for a Godot game, whose copies are its agents. Put more "
                 "of them into its scene."
             )
+        if key == "train.processes" and (env == GODOT or not env.startswith((GODOT, COMMAND))):
+            raise UserError("train.processes is for a game that is started: godot:PATH or cmd:.")
         if key not in PLAY_KEYS and _root(key) not in ("env_kwargs", "task_name", "hydra"):
             raise UserError(f"Learning by play has no setting {key}. {suggestion(key, PLAY_KEYS)}")
 

@@ -268,7 +268,7 @@ def _of_play(result: Played, record: Record) -> tuple[str, Lines]:
     lines.append(("decisions", shares_text(result, result.sample)))
     if result.net_share:
         lines.append(("", f"while it learned, the net chose in {result.net_share:.1%} of steps"))
-    learned = f"{result.steps:,} steps"
+    learned = f"{result.steps:,} steps" + " by replay" * (result.learner == "replay")
     if result.stopped == "threshold":
         learned += f", until it passed the game's threshold of {result.threshold:g}"
     elif result.stopped == "plateau":

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import zip_longest
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.brain.inputs import Input
@@ -37,6 +39,11 @@ class Game:
     an action that is an item's index, the name of its list."""
 
     restarts = True  # A reset begins an episode in each copy.
+    can_pause = True  # A copy that is not needed stands still.
+    has_others = False  # characters that `join` gives brains
+    plays_itself = False  # Its opponents are to be the past selves of the brain that learns.
+    outcomes: list[list[float]]  # against each of those rivals, from 0 to 1
+    says: Mapping[str, Any] = MappingProxyType({})  # fields of a task, where the user's has none
     threshold: float | None = None  # the mean reward at which it counts as solved
     time_limit: int | None = None  # the game's own
     limit: int | None = LONGEST_EPISODE  # where we cut an episode off
@@ -44,7 +51,7 @@ class Game:
     def __init__(
         self, name: str, count: int, spaces: tuple[Any, Any], metadata: Mapping[str, Any]
     ) -> None:
-        self.name, self.count = name, count
+        self.name, self.count, self.spaces, self.metadata = name, count, spaces, metadata
         self.steps = 0  # made so far, by all copies together
         self.has_ended = False  # whether the game itself has ever ended an episode
         self.has_masked = False  # whether it has ever given a mask
@@ -78,6 +85,10 @@ class Game:
     def list_at(self, column: int) -> Items | None:
         return next((items for items in self.fields if items.length == column), None)
 
+    def join(self, brain: Brain | None, rivals: Sequence[Brain | None] = ()) -> None:
+        """Before a reset of a game with further characters: the `brain` plays the allies, and the
+        `rivals` share the copies' opponents. None plays at random."""
+
     def filled(self, episodes: int) -> int:
         """As many as can be played in the time of these."""
         return episodes
@@ -108,7 +119,15 @@ class Game:
     def close(self) -> None:
         raise NotImplementedError
 
-    def _mask(self, observations: Sequence[Any], infos: Sequence[Any]) -> Flags | None:
+    def rows_of(self, observations: Sequence[Any]) -> Floats:
+        try:
+            return self.seen.rows(observations)
+        except (ValueError, TypeError, LookupError) as error:
+            raise UserError(
+                f"An observation of {self.name} does not fit its observation_space: {error}."
+            ) from None
+
+    def mask_of(self, observations: Sequence[Any], infos: Sequence[Any]) -> Flags | None:
         given = [e.get("action_mask") for e in (observations if self._observes_mask else infos)]
         if all(flags is None for flags in given):
             return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -11,6 +11,7 @@ import numpy as np
 
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Flags, Floats
+from npcbrain.envs import KINDS
 from npcbrain.envs.errors import OldGym
 from npcbrain.envs.game import Game, Step
 
@@ -66,7 +67,7 @@ class GymGame(Game):
             if terminal or cut or over[copy]:
                 self.has_ended |= bool(terminal or cut)
                 ended[copy], truncated[copy], self._ages[copy] = True, not terminal, 0
-                finals[copy] = self._rows([seen])
+                finals[copy] = self.rows_of([seen])
                 self._seeds[copy] += self.count
                 seen, info = env.reset(seed=self._seeds[copy])
             self._now[copy] = seen, info
@@ -82,15 +83,7 @@ class GymGame(Game):
         observations, infos = zip(*self._now, strict=True)
         if self._has_mask_method:
             infos = tuple({"action_mask": e.get_wrapper_attr("action_masks")()} for e in self.envs)
-        return self._rows(observations), self._mask(observations, infos)
-
-    def _rows(self, observations: Sequence[Any]) -> Floats:
-        try:
-            return self.seen.rows(observations)
-        except (ValueError, TypeError, LookupError) as error:
-            raise UserError(
-                f"An observation of {self.name} does not fit its observation_space: {error}."
-            ) from None
+        return self.rows_of(observations), self.mask_of(observations, infos)
 
     def _old_gym(self) -> OldGym:
         return OldGym(
@@ -114,5 +107,5 @@ def _make(name: str, kwargs: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
         reason = re.split(ends, str(error))[0].rstrip(".")
         if not reason.endswith("?"):
             unknown = isinstance(error, gymnasium.error.UnregisteredEnv)
-            reason += ". Give a Gymnasium id, module:id or godot:PATH." if unknown else "."
+            reason += f". Give {KINDS}." if unknown else "."
         raise UserError(f"The game {name} cannot be opened: {reason}") from None

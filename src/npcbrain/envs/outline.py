@@ -54,7 +54,7 @@ def outline(task: Task, game: Game) -> Record:
             f"In {task.origin}, `memory: auto` and `lag` need a recording. In play, name what to "
             "remember under `derived`, such as prev(x0)."
         )
-    task = _with_picks_of(game, task)
+    task = _with_fields_of(game, task)
     inputs, lists = _named_inputs(task, game)
     head = _named_head(task, game, {inputs[items.length].name: items for items in lists})
     clock = None
@@ -85,7 +85,7 @@ def table_in(task: Task, game: Game) -> Dataset | None:
         return None
     # The table is read under a task that names every input and output of the game.
     fields: dict[str, Any] = {"inputs": {}, "groups": {}}
-    task = _with_picks_of(game, task)
+    task = _with_fields_of(game, task)
     inputs, lists = _named_inputs(task, game)
     record = Record.model_construct(inputs=with_all_items(inputs, lists))  # type: ignore[call-arg]
     fields["inputs"] = {spec.name: _entry(spec) for spec in inputs if spec.item is None}
@@ -117,10 +117,18 @@ def _entry(spec: Input) -> TaskInput:
     return TaskInput(**spec.model_dump(include={"type", "values", "optional", "net", *ends}))
 
 
-def _with_picks_of(game: Game, task: Task) -> Task:
+def _with_fields_of(game: Game, task: Task) -> Task:
     """Those that the game itself declares, unless the task does."""
-    picks = task.picks or {name: TaskPick(of=owner) for name, owner in game.picks.items()}
-    return task.model_copy(update={"picks": picks})
+    ignored = set(map(fold, task.ignore))
+    for key, part in game.seen.unseen.items():
+        if fold(key) not in ignored and not task.inputs:
+            raise UserError(
+                f"A brain cannot observe {key!r} of {game.name}, which is a {type(part).__name__}. "
+                f"To play without it, say task.ignore={key}."
+            )
+    says = {"picks": {name: TaskPick(of=owner) for name, owner in game.picks.items()}, **game.says}
+    left_open = {k: v for k, v in says.items() if getattr(task, k) == Task.model_fields[k].default}
+    return task.model_copy(update=left_open)
 
 
 def _for_game(record: Record, game: Game) -> Record:

@@ -218,6 +218,7 @@ def play(
     `salvage`, Ctrl-C or a game that fails ends play, and what was played until then is given.
     It raises `OutOfSteps` rather than make more steps than its `allowance`.
     """
+    game.join(player if isinstance(player, Brain) else None)
     if isinstance(player, Brain):
         player = brain_player(game, player, seed)
     moments, fault = [], None

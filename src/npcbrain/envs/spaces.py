@@ -34,6 +34,7 @@ from npcbrain.brain.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_ITEMS
 Keys = tuple[Any, ...]  # the way to a part of nested Dicts and Tuples
 _UNBOUNDED = 1e30  # environments write "no bound" as infinity, or as the largest float32
 _SETS = spaces.Discrete, spaces.MultiDiscrete  # of actions
+_SEEN = *_SETS, spaces.MultiBinary, spaces.Box, spaces.Sequence
 _KINDS = _SETS, spaces.MultiBinary, spaces.Box  # in a head's order
 
 
@@ -65,7 +66,16 @@ class Observations:
     """
 
     def __init__(self, space: Space[Any]) -> None:
-        self.parts = list(_parts(space))
+        self.parts: list[tuple[Keys, Any]] = [x for x in _parts(space) if isinstance(x[1], _SEEN)]
+        self.unseen = {
+            "_".join(map(str, keys)): part
+            for keys, part in _parts(space)
+            if not isinstance(part, _SEEN)
+        }
+        if not self.parts:
+            raise UserError(
+                f"A brain cannot observe {space}: its size must be fixed, or it must be a Sequence."
+            )
         every = (spec for keys, part in self.parts for spec in _inputs(keys, part))
         self.inputs = tuple(itertools.islice(every, MAX_COLUMNS + 1))
         if len(self.inputs) > MAX_COLUMNS:
@@ -78,10 +88,8 @@ class Observations:
         for _, part in self.parts:
             if isinstance(part, spaces.Sequence):
                 item = Observations(part.feature_space)
-                if item.lists:
-                    raise UserError(
-                        f"A brain cannot observe {part}: no field of an item is a list."
-                    )
+                if item.lists or item.unseen:
+                    raise UserError(f"A brain cannot observe {part}: an item holds only numbers.")
                 items = Items(length=place, first=first, size=len(item.inputs), max=MAX_ITEMS)
                 self.lists[items], first = item, items.room.stop
             place += math.prod(part.shape or ())
@@ -140,12 +148,8 @@ def _inputs(keys: Keys, space: Space[Any]) -> Iterator[Input]:
         low, high = space.low, space.high
     elif isinstance(space, spaces.MultiDiscrete):
         kind, low, high = "int", space.start, space.start + space.nvec - 1
-    elif isinstance(space, spaces.MultiBinary):
-        kind, low, high = "bool", np.zeros(space.shape), np.ones(space.shape)
     else:
-        raise UserError(
-            f"A brain cannot observe {space}: its size must be fixed, or it must be a Sequence."
-        )
+        kind, low, high = "bool", np.zeros(space.shape or ()), np.ones(space.shape or ())
     for number, ends in enumerate(zip(map(float, low.flat), map(float, high.flat), strict=True)):
         bounded = max(map(abs, ends)) < _UNBOUNDED
         least, most = map(shortest, ends) if bounded else (0.0, 0.0)

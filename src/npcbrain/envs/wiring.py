@@ -102,6 +102,13 @@ class Wiring:
                 known = theirs or sorted(spec.values, key=int)
                 numbers = range(len(theirs)) if theirs else list(map(int, known))
                 self.codes[place] = np.array(numbers, "f"), np.array([*map(spec.raw, known)], "f")
+            elif spec.values != theirs and any(
+                find_name(v, theirs) is not None for v in spec.values
+            ):
+                self.codes[place] = (
+                    np.arange(len(theirs), dtype="f"),
+                    np.array([*map(spec.raw, theirs)], "f"),
+                )
 
         own, every = slots(head), slots(game.head)
         names = [slot.name for slot in own], [slot.name for slot in every]

@@ -42,7 +42,14 @@ def curves(history: Curves, kept: int | None = None) -> list[dict[str, Any]]:
 def reward_curves(played: Played) -> list[dict[str, Any]]:
     history = played.reward_curves
     series = {name: history.get(name, []) for name in ("greedy", "exploring")}
-    return _drawn("reward", history.get("steps", []), series, played.kept_steps)
+    steps, rating = (
+        history.get("steps", []),
+        {"Elo, with random play at 0": history.get("rating", [])},
+    )
+    return [
+        *_drawn("reward", steps, series, played.kept_steps),
+        *_drawn("rating", steps, rating, played.kept_steps),
+    ]
 
 
 def _drawn(

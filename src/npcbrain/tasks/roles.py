@@ -131,7 +131,7 @@ def assign_roles(task: Task, table: Table) -> Roles:
     if both := targets & columns(inputs):
         raise UserError(f"In {task.origin}, {min(both)!r} is both an input and a target.")
     roles.inputs = inputs or [name for name in free if name not in targets]
-    if not roles.inputs:
+    if not (roles.inputs or any(map(table.has, task.derived))):  # A game may give the inputs.
         raise UserError(
             f"{table.paths[0]} has no input columns beside {listing(roles.targets)}. Separate its "
             "columns with commas, semicolons, tabs or spaces, or name the target with task.target."

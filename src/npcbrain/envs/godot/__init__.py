@@ -12,7 +12,7 @@ from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.envs.game import Game, Step
 from npcbrain.envs.godot.layout import Layout, column, numbers
-from npcbrain.envs.godot.link import Link
+from npcbrain.envs.godot.link import SocketLink
 
 
 class GodotGame(Game):
@@ -25,12 +25,13 @@ class GodotGame(Game):
     agent's episode in progress is void.
     """
 
+    can_pause = False
+
     def __init__(self, name: str, path: str | None, seed: int, own_player: bool = False) -> None:
-        self._link = Link(path, seed, watched=own_player)
+        self._link = SocketLink(path, seed, watched=own_player)
         with self._checking():
-            self._link.tell(
-                "handshake", major_version="0", minor_version="7", own_player=own_player
-            )
+            version = {"major_version": "0", "minor_version": "7"}
+            self._link.send({"type": "handshake", **version, "own_player": own_player})
             message = self._link.ask("env_info", "env_info")
             self.restarts = "npcbrain" in message  # Only our add-on says so.
             if own_player and not self.restarts:
@@ -102,7 +103,7 @@ class GodotGame(Game):
 
     def _observe(self, message: Mapping[str, Any]) -> tuple[Floats, Flags | None]:
         observations = self._each(message, "obs")
-        return self.layout.rows(observations), self._mask(observations, self._infos(message))
+        return self.layout.rows(observations), self.mask_of(observations, self._infos(message))
 
     def _each(self, message: Mapping[str, Any], key: str) -> list[Any]:
         given = message.get(key)

@@ -24,11 +24,11 @@ def zeros(*shape: int) -> Floats:
     return torch.zeros(shape).numpy()
 
 
-def without_denormals(kernel: Any, *arguments: Any) -> None:
+def without_denormals(kernel: Any, *arguments: Any) -> Any:
     """A velocity that dies away would turn denormal, which some processors handle slowly."""
     torch.set_flush_denormal(True)  # for this thread alone
     try:
-        kernel(*arguments)
+        return kernel(*arguments)
     finally:
         torch.set_flush_denormal(False)
 

@@ -259,23 +259,32 @@ def pass_forward(
 
 
 @part
+def pass_down(net: Any, layout: Any, layer: int, delta: Any, below: Any, count: int) -> None:
+    """From a layer's deltas to the slopes by its inputs."""
+    weights, spare = at(pointer(net[0]), layout[layer, WEIGHTS]), pointer(net[5])
+    across, units, wide = (
+        layout[layer, WIDE_INPUTS],
+        layout[layer, UNITS],
+        layout[layer, WIDE_UNITS],
+    )
+    for block in range(0, across, LANES):  # transposed in blocks, for the cache
+        for j in range(units):
+            for i in range(LANES):
+                spare[j * across + block + i] = weights[(block + i) * wide + j]
+    _product(below, delta, wide, 1, spare, (count, units, across))
+
+
+@part
 def pass_back(net: Any, layout: Any, hidden: int, first: Any, count: int, tall: int) -> None:
     """From the last layer's deltas to the gradient. `first` is the `x` of `pass_forward`."""
-    w, gradient, spare = pointer(net[0]), pointer(net[1]), pointer(net[5])
-    values, deltas = pointer(net[3]), pointer(net[4])
+    gradient, values, deltas = pointer(net[1]), pointer(net[3]), pointer(net[4])
     for layer in range(layout.shape[0] - 1, -1, -1):
-        inputs, units = layout[layer, INPUTS], layout[layer, UNITS]
         across, wide = layout[layer, WIDE_INPUTS], layout[layer, WIDE_UNITS]
-        weights, x = at(w, layout[layer, WEIGHTS]), first
-        delta = at(deltas, tall * layout[layer, VALUES])
+        inputs, x, delta = layout[layer, INPUTS], first, at(deltas, tall * layout[layer, VALUES])
         if layer:
             x = at(values, tall * layout[layer - 1, VALUES])
             below = at(deltas, tall * layout[layer - 1, VALUES])
-            for block in range(0, across, LANES):  # transposed in blocks, for the cache
-                for j in range(units):
-                    for i in range(LANES):
-                        spare[j * across + block + i] = weights[(block + i) * wide + j]
-            _product(below, delta, wide, 1, spare, (count, units, across))
+            pass_down(net, layout, layer, delta, below, count)
             for place in range(0, count * across, LANES):
                 store(below, place, _slope(load(below, place), load(x, place), hidden))
         _product(at(gradient, layout[layer, WEIGHTS]), x, 1, across, delta, (inputs, count, wide))

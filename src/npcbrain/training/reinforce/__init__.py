@@ -1,1 +1,1 @@
-"""Learning from a game's rewards, by PPO. Read `run.py`, `module.py` and then `ppo.py`."""
+"""Learning from a game's rewards. Read `run.py`, `module.py`, and then `ppo.py` or `replay.py`."""

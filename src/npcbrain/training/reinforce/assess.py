@@ -58,6 +58,7 @@ def assess(module: PlayModule, brain: Brain, played: Episodes) -> tuple[Played, 
     result = Played(
         env=game.name,
         engine="autograd" if settings.train.engine == "autograd" else "fused",
+        learner=module.learner.name,
         envs=game.count,
         steps=history.steps,
         trial_steps=history.trial_steps,

@@ -12,6 +12,8 @@ from npcbrain.envs.playing import is_clearly_above, standard_error
 
 MOST_STEPS = 10_000_000  # unless train.steps is set
 _ROUND = (8192, 0.2, 1 << 17)  # a round's steps: at least, as a share of those so far, and at most
+# Against itself no reward tells of progress: the most steps of a round, and those of a run.
+_CONTEST = 1 << 14, 600_000
 _GAIN = 0.03  # of all that was gained so far: anything less is a plateau
 _PATIENCE, _LONG_PATIENCE = 50_000, 500_000  # steps
 _PATIENT_EPISODES = 100
@@ -48,11 +50,21 @@ class PlayHistory:
     passed_at: int = 0  # when a trial first reached the threshold
     reached: bool = False
     endings: int = 0  # of exploring episodes, other than by a time limit
+    by_replay: bool = False
+    # Against itself: the record and the rating of each past self, the latest last.
+    against_itself: bool = False
+    pool: list[tuple[str, float]] = field(default_factory=list)
     flat: bool = False  # the last ones all had the same reward
 
     @property
     def round_steps(self) -> int:
-        return int(min(max(_ROUND[0], _ROUND[1] * self.steps), _ROUND[2]))
+        most = _CONTEST[0] if self.against_itself else _ROUND[2]
+        return int(min(max(_ROUND[0] / self._pace, _ROUND[1] * self.steps), most))
+
+    @property
+    def _pace(self) -> int:
+        """A step teaches the replay learner so many times as much, and takes longer too."""
+        return 5 if self.by_replay else 1
 
     def add_round(self, rewards: Doubles) -> None:
         """A round has ended, in which whole episodes had these rewards."""
@@ -128,6 +140,8 @@ class PlayHistory:
             return ""
         if steps is not None:
             return "steps" if self.steps >= steps else ""
+        if self.against_itself:
+            return "steps" if self.steps >= _CONTEST[1] / self._pace else ""
         if self.steps >= MOST_STEPS:
             return "steps"
         if self.reached:
@@ -136,11 +150,10 @@ class PlayHistory:
             return "plateau"
         # It waits longer where more is known to be possible, or nothing has been found yet.
         first = self.marks.get("first exploring", 0)
-        patience = max(_LONG_PATIENCE, self.gained_at)
+        patience = max(_LONG_PATIENCE // self._pace, self.gained_at)
         if self.marks.get("exploring", 0) > first and not self._falls_short(threshold, first):
-            patience = max(
-                _PATIENCE, self.gained_at // 2, int(_PATIENT_EPISODES * self.kept_length)
-            )
+            least = max(_PATIENCE, _PATIENT_EPISODES * self.kept_length) / self._pace
+            patience = int(max(least, self.gained_at // 2))
         rounds = zip(self.curves["steps"], self.curves["greedy"], strict=True)
         since = max(self.gained_at, self.passed_at + 1)  # A pass is worth a second trial.
         tried = any(greedy is not None and (at or 0) >= since for at, greedy in rounds)

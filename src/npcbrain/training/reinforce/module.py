@@ -11,16 +11,19 @@ import torch
 from lightning import LightningModule
 
 from npcbrain.brain.brain import Brain
+from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Floats
 from npcbrain.brain.record import Record
 from npcbrain.envs import game_name
 from npcbrain.envs.baselines import BlindPlay
 from npcbrain.envs.game import Game
 from npcbrain.envs.playing import Episodes, is_clearly_above, may_sample, play_within, with_sampling
-from npcbrain.training.reinforce import trials
+from npcbrain.training.reinforce import league, trials
 from npcbrain.training.reinforce.history import PlayHistory
+from npcbrain.training.reinforce.learner import Learner
 from npcbrain.training.reinforce.policy import Policy
 from npcbrain.training.reinforce.ppo import Ppo
+from npcbrain.training.reinforce.replay import Replay
 from npcbrain.training.reinforce.settings import PlaySettings
 from npcbrain.training.reinforce.start import Start
 from npcbrain.training.reinforce.trials import LEAST_LIMIT
@@ -28,18 +31,33 @@ from npcbrain.training.reinforce.trials import LEAST_LIMIT
 _FIRST_LOOK = 1024  # steps that scale the inputs before anything is learned
 
 
+def learner_for(start: Start, settings: PlaySettings) -> type[Learner]:
+    """Replay gains most on axes. With actions it needs fewer steps too, but far more time."""
+    record, train = start.record, settings.train
+    if train.learner == "replay":
+        record.require_no_lists("learn by replay. Leave out train.learner")
+        if train.engine == "autograd":
+            raise UserError("The replay learner has only fused kernels. Leave out train.engine.")
+        return Replay
+    is_plain = not (start.earlier or record.rows or record.lists or train.has_ppo_settings)
+    suits = train.learner == "auto" and is_plain and record.head.kind == "axes"
+    return Replay if suits else Ppo
+
+
 class PlayModule(LightningModule):
     def __init__(self, game: Game, start: Start, settings: PlaySettings) -> None:
         super().__init__()
         self.automatic_optimization = False  # The learner holds the weights and Adam's moments.
         self.game, self.start, self.settings, self.history = game, start, settings, PlayHistory()
+        self.kind = learner_for(start, settings)
+        self.history.by_replay, self.history.against_itself = self.kind is Replay, game.plays_itself
         self.random_play: Episodes | None = None
         self.looked: Floats = np.zeros(0, np.float32)  # the states that the net was first scaled by
         self._build(start.record)
 
     def _build(self, record: Record) -> None:
         start = replace(self.start, record=record)
-        self.learner = Ppo(start, self.settings, self.settings.random("weights"))
+        self.learner = self.kind(start, self.settings, self.settings.random("weights"))
 
     @property
     def stopped(self) -> str:
@@ -83,7 +101,11 @@ class PlayModule(LightningModule):
 
     def on_train_epoch_start(self) -> None:
         history = self.history
-        self.learner.begin_round(self.game, history, self.settings.random("round", history.rounds))
+        random, game = self.settings.random("round", history.rounds), self.game
+        self.rivals = league.draw_rivals(history, random) if game.plays_itself else []
+        if game.has_others:
+            game.join(league.exploring(self.brain()), [brain for brain, _ in self.rivals])
+        self.learner.begin_round(game, history, random)
         self.began, self.planned = history.steps, history.round_steps
 
     def _steps_left(self) -> float:
@@ -92,13 +114,14 @@ class PlayModule(LightningModule):
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> int | None:
         """A round goes on longer while few episodes have ended, or their ends would go unseen."""
-        enough = len(self._explored()[0]) >= self.game.count / 2
+        assert self.learner.explorer
+        enough = len(self._explored()[0]) >= self.learner.explorer.count / 2
         over = self.history.steps - self.began >= self.planned * (1 if enough else 4)
         return -1 if over or self._steps_left() <= 0 else None
 
     def training_step(self, batch: Any, batch_idx: int) -> None:
         logs = self.learner.step(self.history, self._steps_left())
-        if self.logger:
+        if self.logger and logs:
             self.logger.log_metrics(logs, self.history.steps)
 
     def on_train_epoch_end(self) -> None:
@@ -107,7 +130,9 @@ class PlayModule(LightningModule):
         history.add_round(exploring)
         history.longest = max([history.longest, *lengths])
         goal, trial = game.threshold if self.settings.train.steps is None else None, None
-        if trials.is_affordable(game, history, goal, _mean_length(lengths)):
+        if not game.plays_itself and trials.is_affordable(
+            game, history, goal, _mean_length(lengths)
+        ):
             brain, seed = self.brain(), self.settings.first_episode("trial")
             with game.cut_at(trials.circling_limit(game, max(lengths, default=0))):
                 trial = trials.run_trial(game, brain, history, goal, seed)
@@ -123,6 +148,9 @@ class PlayModule(LightningModule):
                     history.keep(with_sampling(brain, True), exploring, _mean_length(lengths))
                 else:
                     history.keep(brain, exploring, trial.length)
+        elif game.plays_itself:  # A later brain meets better rivals, so its reward tells nothing.
+            history.keep(self.brain(), np.zeros(0), _mean_length(lengths))
+            league.enrol(history, [rating for _, rating in self.rivals], game.outcomes)
         elif self.stopped or not history.best:  # Otherwise a later trial will tell.
             self.keep_untried()
         self.trainer.should_stop = bool(self.stopped)
@@ -175,6 +203,7 @@ class PlayModule(LightningModule):
         if older := state.get("course"):  # Version 2 had no tables, so each step was a choice.
             state = state | {"history": {"choices": older["steps"]} | older}
         self.history, self.looked = PlayHistory(**state["history"]), state["looked"].numpy()
+        self.kind = Replay if state.get("learner") == Replay.name else Ppo
         guards = {"guards": self.start.record.guards}  # `train.repair` may have changed.
         self._build(Record.model_validate_json(state["record"]).model_copy(update=guards))
         self.learner.load_state(state)

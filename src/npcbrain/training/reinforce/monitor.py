@@ -35,6 +35,8 @@ class Monitor(Callback):
             if (curve := module.history.curves[name]) and curve[-1] is not None:
                 self.logger.log_metrics({f"reward/{name}": curve[-1]}, steps)
                 self.reward = f"{name} reward {curve[-1]:.4g}, "
+        for rating in module.history.curves.get("rating", [])[-1:]:
+            self.logger.log_metrics({"reward/rating": rating}, steps)
         log_histograms(self.logger, module.learner.policy.layers(), steps)
         self.count_evaluation(0)
 

@@ -103,6 +103,9 @@ class Policy:
     def observe(self, states: Floats) -> None:
         """Moves the scale of each value on, to all that has been seen."""
         self.scales.observe(states)
+        self.rescale()
+
+    def rescale(self) -> None:
         self.encoder = Encoder(self.scales.scaled())
 
     def features(self, states: Floats) -> Floats:

@@ -26,16 +26,19 @@ class Rollout(NamedTuple):
     ended: Flags
     truncated: Flags
     chose: Flags  # the net had a choice
-    cut_off: Floats  # [truncations, padded features]: of each one's last state, in order
-    ahead: Floats  # [copies, padded features]: of the state after the last step
+    cut_off: Floats  # [truncations, state]: each one's last, in order
+    ahead: Floats  # [copies, state]: after the last step
 
 
 class Explorer:
     """Each rollout goes on where the last one ended. It notes the reward and length of each
-    episode of a round."""
+    episode of a round. Only the first `count` copies play."""
 
-    def __init__(self, game: Game, policy: Policy, random: np.random.Generator) -> None:
-        self.game, self.policy = game, policy
+    def __init__(
+        self, game: Game, policy: Policy, random: np.random.Generator, count: int | None = None
+    ) -> None:
+        self.game, self.policy, self.count = game, policy, count or game.count
+        self.needed = np.arange(game.count) < self.count
         self.wiring = Wiring(policy.record, game)
         self.characters = Characters(policy.rules.record, game.count)
         seed = int(random.integers(1 << 30, 1 << 31))
@@ -48,7 +51,9 @@ class Explorer:
     def _next_states(self) -> Floats:
         step = self.step
         self.seeds += self.game.count * step.ended
-        return self.characters.states(self.wiring.inputs(step.inputs), step.ended, self.seeds)
+        return self.characters.states(
+            self.wiring.inputs(step.inputs), step.ended, self.seeds, self.needed
+        )
 
     def begin_round(self, random: np.random.Generator, holds_noise: bool) -> None:
         """Fresh noise in every step only trembles on the spot. If it `holds_noise`, a copy keeps
@@ -57,27 +62,31 @@ class Explorer:
         self.rewards: list[float] = []
         self.lengths: list[float] = []
 
-    def _noise(self, steps: int) -> Floats:
-        """[steps, copies, outputs]"""
+    def noise(self, steps: int, before: Floats | None = None) -> Floats:
+        """[steps, copies, outputs]. What is held may be that of the step `before`."""
         count = self.game.count
         noise = self.policy.noise(self.random, steps, count)
         if not self.holds_noise:
             return noise
-        drawn = self.random.random((steps, count)) * _HOLD ** np.linspace(1, 0, count) < 1
+        holds = _HOLD ** np.resize(np.linspace(1, 0, self.count), count)
+        drawn = self.random.random((steps, count)) * holds < 1
+        if before is not None:
+            noise[0, ~drawn[0]] = before[~drawn[0]]
         latest = np.maximum.accumulate(np.where(drawn, np.arange(steps)[:, None], 0))
         return np.asarray(noise[latest, np.arange(count)])
 
-    def collect(self, steps: int) -> Rollout:
+    def collect(self, noises: Floats) -> Rollout:
+        """A step for each of the `noises`."""
         policy, wiring, characters = self.policy, self.wiring, self.characters
         rows, last_states = [], [self.states[:0]]
-        for noise in self._noise(steps):
+        for noise in noises:
             states = self.states
             sample = policy.sample(states, wiring.allowed(self.step.mask, states), noise)
             if sample.ruled:
                 results = characters.act(states, sample.ruled, sample.results)
             else:
                 results = characters.remember(sample.results)
-            step = self.step = self.game.step(wiring.results(results))
+            step = self.step = self.game.step(wiring.results(results), self.needed)
             rows.append((states, *sample[:3], step.rewards, step.ended, step.truncated))
             self.running[0] += step.rewards
             self.running[1] += 1
@@ -90,10 +99,10 @@ class Explorer:
                     last_states.append(characters.peek(wiring.inputs(step.last), cut))
             self.states = self._next_states()
         self.left_at = self.game.steps
-        columns = [np.array(column) for column in zip(*rows, strict=True)]
+        columns = [np.array(column)[:, : self.count] for column in zip(*rows, strict=True)]
         chose = free_results(policy.record.head, np.concatenate(columns[2])).any(axis=1)
-        ends = policy.features(np.concatenate(last_states)), policy.features(self.states)
-        return Rollout._make([*columns, chose.reshape(steps, -1), *ends])
+        ends = np.concatenate(last_states), self.states[: self.count]
+        return Rollout._make([*columns, chose.reshape(len(noises), -1), *ends])
 
 
 def advantages(

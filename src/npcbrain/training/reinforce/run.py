@@ -29,10 +29,10 @@ from npcbrain.tasks.task import Task
 from npcbrain.training.checkpoints import VERSION, load
 from npcbrain.training.reinforce.assess import EPISODES, assess, final_score, scoring_steps
 from npcbrain.training.reinforce.findings import reward_warnings, visits
+from npcbrain.training.reinforce.learner import Diverged
 from npcbrain.training.reinforce.levels import drop_levels, find_levels, longest_delay, save_levels
 from npcbrain.training.reinforce.module import PlayModule
 from npcbrain.training.reinforce.monitor import Monitor, log_brain
-from npcbrain.training.reinforce.ppo import Diverged
 from npcbrain.training.reinforce.repair import meet_in_play
 from npcbrain.training.reinforce.settings import PlaySettings
 from npcbrain.training.reinforce.start import Start, find_start
@@ -181,7 +181,12 @@ def _saving_if_stopped(module: PlayModule, folder: Path) -> Iterator[None]:
 
 
 def _fingerprint(start: Start, settings: PlaySettings) -> str:
-    free: Any = {"export": True, "levels": True, "trainer": True, "train": {"steps", "repair"}}
+    free: Any = {
+        "export": True,
+        "levels": True,
+        "trainer": True,
+        "train": {"steps", "repair", "learner", "updates", "processes"},
+    }
     records = filter(None, (start.record, start.table))
     texts = [record.model_dump_json(exclude={"guards", "layers"}) for record in records]
     return hashlib.sha256(

@@ -12,9 +12,9 @@ from npcbrain.brain.fields import Floats
 from npcbrain.brain.record import Record
 from npcbrain.envs.baselines import BlindPlay
 from npcbrain.envs.game import Game
+from npcbrain.training.reinforce.learner import anchor_batch
 from npcbrain.training.reinforce.losses import Losses
 from npcbrain.training.reinforce.policy import Policy
-from npcbrain.training.reinforce.ppo import anchor_batch
 from npcbrain.training.reinforce.settings import PlaySettings
 from npcbrain.training.reinforce.start import Start
 

@@ -1,83 +1,19 @@
-"""Starting a game, keeping its last output, and ending it."""
+"""The command that starts a Godot or Unity game, and a project's first import."""
 
 from __future__ import annotations
 
 import os
 import re
-import signal
-import subprocess
 import sys
-from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
-from threading import Thread
 
 from npcbrain.brain.errors import UserError
+from npcbrain.envs.process import Process
 from npcbrain.export.targets.gdscript.driver import godot_program
 
 IMPORT_SECONDS = 600
 _FIRST_WITH_IMPORT = (4, 2, 2)  # An earlier Godot takes `--import` for the game's, and plays.
-# Colours, and whatever else would drive the terminal.
-_CONTROLS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0a-\x1f\x7f]")
-
-
-class Process:
-    def __init__(self, command: Sequence[str]) -> None:
-        try:
-            # In a session of its own, so that Ctrl-C reaches only us, and all of it can be ended.
-            self._child = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise UserError(
-                f"{command[0]} cannot be started: {error.strerror}. Give a project's folder, "
-                "or an executable game that is built for this system."
-            ) from None
-        self._lines: deque[str] = deque(maxlen=20)
-        self.script_error: str | None = None  # The first. Godot plays on after one.
-        self.lacks_blender = False
-        self._reader = Thread(target=self._read, daemon=True)
-        self._reader.start()
-
-    def _read(self) -> None:
-        assert self._child.stdout
-        with self._child.stdout as output:
-            while piece := output.readline(300):
-                if line := _CONTROLS.sub("", piece.decode(errors="replace")).rstrip():
-                    self._lines.append(line)
-                    self.lacks_blender |= "Blender path is invalid" in line
-                    if self.script_error is None and line.startswith("SCRIPT ERROR"):
-                        self.script_error = line
-                    elif len(self._lines) > 1 and self._lines[-2] == self.script_error:
-                        self.script_error = f"{self.script_error} {line.strip()}"  # its place
-
-    def wait(self, seconds: float) -> int | None:
-        """The exit status, if it ends in that time."""
-        with suppress(subprocess.TimeoutExpired):
-            self._child.wait(seconds)
-        return self._child.returncode
-
-    def end(self) -> None:
-        """With all that it has started. Call it once: the system gives the number out again."""
-        if sys.platform == "win32":
-            subprocess.run(
-                ["taskkill", "/F", "/T", "/PID", str(self._child.pid)], capture_output=True
-            )
-        else:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._child.pid, signal.SIGKILL)
-        self._child.wait()
-        self._reader.join(1)
-
-    def last_output(self) -> str:
-        """The end of a message."""
-        lines = "".join(f"\n    {line}" for line in self._lines.copy())
-        return f" Its last output:{lines}" if lines else " It printed nothing."
 
 
 def game_command(path: str, watched: bool) -> list[str]:
