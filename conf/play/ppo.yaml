@@ -7,7 +7,7 @@ env_kwargs: {}      # the arguments of a Gymnasium game, each given as env_kwarg
 
 train:
   learner: auto     # ppo, or replay, which takes fewer steps and more time for each
-  updates: null     # replay: for each step; null goes from 2 to 1
+  updates: null     # replay: for each step; null goes from 3 to 1
   steps: null       # decisions to learn from; null stops at the game's threshold or on a plateau
   envs: 16          # copies of the game; a Godot game's are its agents
   processes: 1      # of a Godot game, which step side by side

@@ -100,7 +100,7 @@ def test_a_target_is_three_rewards_and_then_what_the_slow_critics_expect(own):
     said = own.acted(torch.tensor(own.learner.policy.actor.weights), x)
     judged = (own.judged(torch.tensor(slow), x, own.noisy(said)) for slow in own.learner.slow)
     a, b = ((q[:, :6] * own.chances(said, open_)).sum(1) + q[:, 6] for q in judged)
-    ahead = 0.3 + 2 * ((a + b) / 4 + torch.minimum(a, b) / 2).numpy()
+    ahead = 0.3 + 2 * (0.6 * (a + b) / 2 + 0.4 * torch.minimum(a, b)).numpy()
     found = kernels.find_targets(*own.given, own.noise, RULE)
     assert len(set(shares)) == 3 and not open_.all()
     assert found == pytest.approx(gains + shares * ahead, abs=1e-4)

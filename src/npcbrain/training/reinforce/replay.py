@@ -29,7 +29,7 @@ _CRITIC = (64, 64)
 _TURN = 32  # steps between two turns of updates
 _RANDOM = 256  # the first steps, from which nothing is learned yet
 _WARM_UP = 2000  # steps from which only the critics of a taught brain learn
-_UPDATES = (20_000, 60_000), (2, 1)  # by steps made: the updates for each step
+_UPDATES = (30_000, 80_000), (3, 1)  # by steps made: the updates for each step
 _GAMMA = 0.99
 # Of an axis, where 1 is half of its range: at first, while no end is found, later, and in a target.
 _NOISE = {"random": 1.0, "lost": 0.6, "usual": 0.4, "target": 0.3}
@@ -47,7 +47,7 @@ class Rule(NamedTuple):
     temperature: float
     actor_rate: float
     critic_rate: float
-    doubt: float = 0.5  # A target takes the critics' mean at 0, and the lesser at 1.
+    doubt: float = 0.4  # A target takes the critics' mean at 0, and the lesser at 1.
     spring: float = 0.1  # It draws an axis to its middle, beside slopes of size 1.
     following: float = 0.02  # how far each update moves the slow copies
     actor_every: int = 2  # updates
