@@ -30,6 +30,6 @@ def main(arguments: list[str]) -> None:
         seconds, _, rewards = zip(*runs, strict=True)
         print(
             f"{env}, {steps:,} steps: {sum(x >= aim for x in rewards)} of {len(runs)} reach {aim}: "
-            f"{', '.join(f'{x:.0f}' for x in rewards)}; the whole run {median(seconds):.0f} s of CPU",
+            f"{', '.join(f'{x:.0f}' for x in rewards)}; in all {median(seconds):.0f} s of CPU",
             flush=True,
         )

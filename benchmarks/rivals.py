@@ -1,4 +1,4 @@
-"""Self-play with no settings, against players that the brain never met. It begins half the games."""
+"""Self-play with no settings, against players that it never met. It begins half the games."""
 
 from __future__ import annotations
 

@@ -33,6 +33,8 @@ DEFAULT_TASK = "npc_decision"
 _OVERRIDE = re.compile(r"[+~]{0,2}[A-Za-z_][\w/@-]*(\.[^=]+)?=.*", re.DOTALL)
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", "--info", "-i")
 _FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
+# The other characters decide in batches, and a rival finds each choice that was dropped too soon.
+_OF_ZOO = "train.envs=64", "train.entropy=0.03"
 _OPEN_HYDRA = re.compile(r"hydra[./](callbacks|launcher|sweeper|job\.env_set|\w+_logging)\b")
 _SETTING = re.compile(r"seed|export|levels|model|(model|train|trainer)\.\w+")
 # Each setting is one of these, or lies under one.
@@ -235,9 +237,7 @@ def parse_request(arguments: Sequence[str]) -> Request:
     overrides = [
         f"task_name={quoted(folder_name(task.name))}",
         *(["+play=ppo"] if env else []),
-        *(
-            ["train.envs=64"] if env and env.startswith(ZOO) else []
-        ),  # The rivals decide in batches.
+        *(_OF_ZOO if env and env.startswith(ZOO) else []),
         *own,
         *given,
     ]

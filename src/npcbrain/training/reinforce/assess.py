@@ -15,7 +15,7 @@ from npcbrain.envs.wiring import Wiring
 from npcbrain.results import Played
 from npcbrain.training.imitation import agreement
 from npcbrain.training.reinforce.findings import lost_rules, mask_warnings, visits
-from npcbrain.training.reinforce.history import EVALUATION_SHARE, LEAST_BASELINE_STEPS
+from npcbrain.training.reinforce.history import LEAST_BASELINE_STEPS
 from npcbrain.training.reinforce.module import PlayModule
 
 EPISODES = (10, 100)  # that measure the saved brain: at least, and at most
@@ -77,7 +77,7 @@ def assess(module: PlayModule, brain: Brain, played: Episodes) -> tuple[Played, 
 
     # A table's net is worth having only if it beats the fixed choices, and that takes as many
     # episodes of those. Otherwise what the trials have left must do, with room to overshoot.
-    spare = min(0.9 * (EVALUATION_SHARE * history.steps - history.trial_steps), _BASELINE_STEPS)
+    spare = min(0.9 * history.unspent_steps, _BASELINE_STEPS)
     if start.table or record.rows:
         spare = 2 * scoring_steps(module)
     end, before = game.steps + spare, played

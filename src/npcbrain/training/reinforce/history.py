@@ -18,8 +18,10 @@ _GAIN = 0.03  # of all that was gained so far: anything less is a plateau
 _PATIENCE, _LONG_PATIENCE = 50_000, 500_000  # steps
 _PATIENT_EPISODES = 100
 _NEAR = 0.005  # of the same: rewards that differ by less are as good as equal
-EVALUATION_SHARE = 0.25  # of the steps of learning: for all other play but the final score
-_BASELINE_SHARE = 0.05  # of the same: the part of that which is saved for the baselines
+# Of the steps of learning: for all other play but the final score, by PPO and by replay. The latter
+# would otherwise learn on for most of its run, only to afford the trial that ends it.
+_EVALUATION_SHARE = 0.25, 1.0
+_BASELINE_SHARE = 0.05  # the part of that which is saved for the baselines
 LEAST_BASELINE_STEPS = 600
 FEW_ENDINGS = 100  # With fewer, a game's goal counts as hardly found.
 _SEARCH = 200_000  # steps
@@ -96,10 +98,15 @@ class PlayHistory:
         return lead >= max(_GAIN * (threshold - self.marks.get("first exploring", threshold)), 0)
 
     @property
+    def unspent_steps(self) -> float:
+        """Of those for evaluation."""
+        return _EVALUATION_SHARE[self.by_replay] * self.steps - self.trial_steps
+
+    @property
     def spare_steps(self) -> float:
         """What trials may still take."""
         saved = max(_BASELINE_SHARE * self.steps, LEAST_BASELINE_STEPS)
-        return EVALUATION_SHARE * self.steps - saved - self.trial_steps
+        return self.unspent_steps - saved
 
     def is_better_untried(self, exploring: Doubles) -> bool:
         """Whether to keep the brain of a round that had no trial, by its exploring episodes."""
