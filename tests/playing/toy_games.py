@@ -3,6 +3,7 @@
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers import TransformObservation
 
 from npcbrain import UserError
 from npcbrain.training.reinforce.rollout import Explorer
@@ -169,6 +170,14 @@ class Errand(Toy):
 
     def act(self, action):
         return action == self.lamp, False
+
+
+def _blind_pole():
+    places = spaces.Box(-5, 5, (2,))
+    return TransformObservation(gymnasium.make("CartPole-v1").unwrapped, lambda x: x[::2], places)
+
+
+gymnasium.register("BlindPole-v0", _blind_pole, max_episode_steps=500, reward_threshold=475)
 
 
 def collected(game, policy, random, steps):

@@ -39,6 +39,7 @@ from npcbrain.tasks.task import (
     TaskAction,
     TaskAxis,
     TaskButton,
+    TaskDerived,
     TaskGroup,
     TaskInput,
     TaskPick,
@@ -49,10 +50,9 @@ _USUAL_MAX = 32  # of a list, where neither the task nor a pick says it
 
 def outline(task: Task, game: Game) -> Record:
     """Whatever the task leaves out is the game's. A range that neither gives is 0 to 0."""
-    if not task.data and (task.memory == "auto" or task.lag):
+    if not task.data and task.lag:
         raise UserError(
-            f"In {task.origin}, `memory: auto` and `lag` need a recording. In play, name what to "
-            "remember under `derived`, such as prev(x0)."
+            f"In {task.origin}, `lag` needs a recording. For a slow brain, see levels=."
         )
     task = _with_fields_of(game, task)
     inputs, lists = _named_inputs(task, game)
@@ -61,6 +61,8 @@ def outline(task: Task, game: Game) -> Record:
     if task.clock:
         clock = find_output(task, "clock", task.clock, [spec.name for spec in inputs])
         inputs[clock] = inputs[clock].model_copy(update={"net": False})
+    if task.memory == "auto" and not task.data:
+        task = _with_changes(task, inputs)
     record = Record.model_construct(  # type: ignore[call-arg]
         name=task.name,
         inputs=with_all_items(inputs, lists),
@@ -77,6 +79,15 @@ def outline(task: Task, game: Game) -> Record:
     if not any(spec.net for spec in record.values):
         raise UserError(f"In {task.origin}, the net sees nothing. Take `net: false` off an input.")
     return record
+
+
+def _with_changes(task: Task, inputs: Sequence[Input]) -> Task:
+    """The net also sees how each number has changed, and where one that is absent was last."""
+    added = {}
+    for spec in (x for x in inputs if x.net and x.item is None and x.type in ("int", "float")):
+        for word in ("change", "last")[: 1 + spec.optional]:
+            added[f"{spec.name}_{word}"] = TaskDerived.model_validate(f"{word}(`{spec.name}`)")
+    return task.model_copy(update={"derived": added | task.derived})
 
 
 def table_in(task: Task, game: Game) -> Dataset | None:

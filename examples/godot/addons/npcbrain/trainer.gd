@@ -4,6 +4,7 @@ extends Node
 ## A message is JSON in UTF-8, after its length as a little-endian uint32.
 
 const EDITOR_PORT := 11008
+const SPEED := 100  # at most, in the editor
 
 static var _only: Node
 static var _port := 0  # as given by a trainer that started the game
@@ -76,6 +77,8 @@ func _answer(message: Dictionary) -> bool:
 	match message.get("type", "close"):
 		"handshake":
 			_own_player = message.get("own_player", false)
+			if not (_port or _own_player):
+				_hurry()
 		"env_info":
 			return _describe()
 		"reset":
@@ -93,6 +96,13 @@ func _answer(message: Dictionary) -> bool:
 		var other:
 			return _quit("The trainer sent %s, which this add-on does not know." % other)
 	return true
+
+
+## For a game that the editor has started. Each physics frame still counts for as long as before.
+func _hurry() -> void:
+	Engine.physics_ticks_per_second *= SPEED
+	Engine.max_physics_steps_per_frame *= SPEED
+	Engine.time_scale *= SPEED
 
 
 func _describe() -> bool:

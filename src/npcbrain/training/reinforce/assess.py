@@ -15,6 +15,7 @@ from npcbrain.envs.wiring import Wiring
 from npcbrain.results import Played
 from npcbrain.training.imitation import agreement
 from npcbrain.training.reinforce.findings import lost_rules, mask_warnings, visits
+from npcbrain.training.reinforce.hidden_state import memory_warnings
 from npcbrain.training.reinforce.history import LEAST_BASELINE_STEPS
 from npcbrain.training.reinforce.module import PlayModule
 
@@ -72,6 +73,8 @@ def assess(module: PlayModule, brain: Brain, played: Episodes) -> tuple[Played, 
         reward_curves=history.curves,
         warnings=lost_rules(record, start.earlier) + mask_warnings(brain, played, game.has_masked),
     )
+    if game.threshold is None or played.mean < game.threshold:
+        result.warnings += memory_warnings(record, played)
     if record.rows and history.steps:
         result.net_share = history.choices / history.steps
 

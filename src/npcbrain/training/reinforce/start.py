@@ -95,7 +95,7 @@ def find_start(
     dataset = table_in(task, game)
     if dataset is not None:
         record = dataset.record
-    elif not earlier or any(getattr(task, key) for key in _DESCRIBING):
+    elif not earlier or task.memory == "auto" or any(getattr(task, key) for key in _DESCRIBING):
         record = outline(task, game)
     else:
         record = with_game_inputs(earlier, game)
