@@ -205,6 +205,7 @@ class Played(Tried):
 
     reward_curves: Curves
     learner: str = "ppo"
+    against: str | None = None  # who played the opponents in its score
     envs: Count = 0
     steps: Count = 0
     trial_steps: Count = 0

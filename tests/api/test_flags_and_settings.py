@@ -52,7 +52,8 @@ trainer: {accelerator: cpu, devices: 1}
 """
 PLAY = (
     "levels=[easy,hard] train.steps=64 train.envs=2 train.rollout=32 train.gamma=0.9 train.gae=0.8 "
-    "train.ratio_clip=0.1 train.entropy=0.0 train.anchor=0.5"
+    "train.ratio_clip=0.1 train.entropy=0.0 train.anchor=0.5 "
+    "train.learner=ppo train.updates=2"
 )
 OTHERS = ["seed=3", "export=[lua]", "hydra.run.dir=here", "hydra/launcher=joblib"]
 TASK_FILES = [

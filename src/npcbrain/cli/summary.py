@@ -259,6 +259,7 @@ def _of_play(result: Played, record: Record) -> tuple[str, Lines]:
         baselines = [f"the table with random choices: {said['random']}"]
         baselines.append(f"with the best fixed ones ({choice or 'none'}): {said['constant']}")
     episodes = f"{result.episodes} fresh episodes{_cut_text(result.cut_at)}"
+    episodes += f" against {result.against}" if result.against else ""
     lines = [("reward", f"{result.reward_text} in {episodes}"), *_under("baselines", baselines)]
     if "table" in said:
         lines.append(("table", f"{said['table']}; it leaves nothing open, so a net took its place"))

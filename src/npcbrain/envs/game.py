@@ -40,6 +40,7 @@ class Game:
 
     restarts = True  # A reset begins an episode in each copy.
     can_pause = True  # A copy that is not needed stands still.
+    against: str | None = None  # who plays the opponents, unless `join` names rivals
     has_others = False  # characters that `join` gives brains
     plays_itself = False  # Its opponents are to be the past selves of the brain that learns.
     outcomes: list[list[float]]  # against each of those rivals, from 0 to 1

@@ -63,6 +63,8 @@ class ZooGame(Game):
         self.opposed = self._oppositions()
         is_opposed = any(self.opposed[a, b] for a in self.seats for b in self.kin)
         self.plays_itself = is_opposed and against is None
+        if is_opposed or len(self.kin) < len(agents):
+            self.against = self.fixed.record.name if self.fixed else "random play"
         self.join(None)
 
     def _oppositions(self) -> dict[tuple[Any, Any], bool]:
@@ -104,7 +106,9 @@ class ZooGame(Game):
             for copy in copies:
                 seed = int(self._seeds[copy])
                 self._dice[copy] = np.random.default_rng([seed, 3])
-                self._seat[copy] = self.seats[(seed + seed // self.count) % len(self.seats)]
+                # A copy's seeds are `count` apart, which may be a whole number of turns.
+                turn = seed + (0 if self.count % len(self.seats) else seed // self.count)
+                self._seat[copy] = self.seats[turn % len(self.seats)]
                 opening = self._dice[copy].integers(1 - _OPENING, 1 + _OPENING)
                 self._opening[copy] = max(opening, 0) if len(self.rivals) > 1 else 0
                 self._rival_moves[copy] = 0
