@@ -21,7 +21,7 @@ def memory_warnings(record: Record, played: Episodes) -> list[str]:
     rows = np.flatnonzero(played.numbers[2:] == played.numbers[:-2])[: _ROWS[1]] + 1
     if record.memory or record.lists or len(rows) < _ROWS[0] or len(record.inputs) > _INPUTS:
         return []
-    states = np.nan_to_num(played.states.astype(np.float64))
+    states = np.nan_to_num(played.states).astype(np.float64)
     before, after = (
         _standard((states[rows + n] - states[rows + n - 1])[:, places]) for n in (0, 1)
     )

@@ -92,8 +92,9 @@ class Learner:
             return False
         for weights, bias in lasts:
             weights *= deviation / spread
-            bias *= deviation / spread
-            bias[-1] += (before - centre) / spread
+            moved = deviation * bias
+            moved[-1] = moved[-1] + before - centre
+            bias[:] = moved / spread
         self.returns[:] = centre, spread
         return True
 
