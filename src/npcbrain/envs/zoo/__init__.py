@@ -23,9 +23,9 @@ from npcbrain.envs.zoo.matches import Parallel, Seen, match_maker
 
 _LOOK = (30, 300)  # random episodes that tell who opposes whom, and the most steps of each
 _OPPOSED = -0.3  # a correlation of two agents' rewards
-# In half of the episodes, a past self's first moves are random: up to so many. Or it would never
-# try an odd opening. Later blunders would make it pay to gamble on them.
-_OPENING = 3
+# Against past selves, most episodes open with up to so many random moves of all, which nobody
+# learns from. So it meets odd states too. Rivals who erred later would make it pay to gamble.
+_OPENING = 4
 _TRIES = 100  # episodes in a row that may end before the player's first move
 
 
@@ -71,11 +71,7 @@ class ZooGame(Game):
         """Where random play tells nothing, those who take turns are taken for opponents."""
         match, gains, dice = self.matches[0], [], np.random.default_rng(0)
         for seed in range(_LOOK[0]):
-            match.reset(seed)
-            for _ in range(_LOOK[1]):
-                if not (acting := match.acting):
-                    break
-                match.step({a: _at_random(self._spaces[a][1], match.seen(a), dice) for a in acting})
+            self._open(match, seed, _LOOK[1], dice)
             gains.append([*match.gains.values()])
         with np.errstate(all="ignore"):
             alike = np.nan_to_num(
@@ -86,6 +82,14 @@ class ZooGame(Game):
             (self.agents[m], self.agents[n]): m != n and alike[m, n] < _OPPOSED for m, n in pairs
         }
 
+    def _open(self, match: Parallel, seed: int, moves: Any, dice: np.random.Generator) -> None:
+        """Begins an episode with up to so many random moves."""
+        match.reset(seed)
+        for _ in range(moves):
+            if not (acting := match.acting):
+                break
+            match.step({a: _at_random(self._spaces[a][1], match.seen(a), dice) for a in acting})
+
     def join(self, brain: Brain | None, rivals: Sequence[Brain | None] = ()) -> None:
         self.ally, self.rivals = brain, list(rivals) or [self.fixed]
         self.outcomes = [[] for _ in self.rivals]
@@ -95,7 +99,7 @@ class ZooGame(Game):
         self._players: dict[tuple[int, Any], Player] = {}
         self._fresh = {agent: np.ones(self.count, bool) for agent in self.agents}
         self._dice = [np.random.default_rng(0)] * self.count
-        self._opening, self._rival_moves = np.zeros((2, self.count), np.int64)
+        self._opened = np.zeros(self.count, bool)
         self._seat: list[Any] = [None] * self.count
         self._now: list[Seen] = [(None, {})] * self.count
         self._begin(list(range(self.count)))
@@ -109,10 +113,9 @@ class ZooGame(Game):
                 # A copy's seeds are `count` apart, which may be a whole number of turns.
                 turn = seed + (0 if self.count % len(self.seats) else seed // self.count)
                 self._seat[copy] = self.seats[turn % len(self.seats)]
-                opening = self._dice[copy].integers(1 - _OPENING, 1 + _OPENING)
-                self._opening[copy] = max(opening, 0) if len(self.rivals) > 1 else 0
-                self._rival_moves[copy] = 0
-                self.matches[copy].reset(seed)
+                opening = self._dice[copy].integers(_OPENING + 1) if len(self.rivals) > 1 else 0
+                self._opened[copy] = opening > 0
+                self._open(self.matches[copy], seed, opening, self._dice[copy])
                 for fresh in self._fresh.values():
                     fresh[copy] = True
             if not (copies := self._play_others(copies, {})):
@@ -176,9 +179,7 @@ class ZooGame(Game):
             return self.fixed
         if not self.opposed[self._seat[copy], agent]:
             return self.ally
-        self._rival_moves[copy] += 1
-        is_random = self._rival_moves[copy] <= self._opening[copy]
-        return None if is_random else self.rivals[copy % len(self.rivals)]
+        return self.rivals[copy % len(self.rivals)]
 
     @staticmethod
     def _observe(kind: Game, seen: Sequence[Seen]) -> tuple[Floats, Flags | None]:
@@ -205,7 +206,7 @@ class ZooGame(Game):
             terminal[copy] = match.over.get(seat, False)
             if not terminal[copy]:
                 finals[copy] = self.rows_of([match.seen(seat)[0]])
-            if not self._opening[copy]:
+            if not self._opened[copy]:
                 self.outcomes[copy % len(self.rivals)].append(self._outcome(match, seat))
         self._ages[ended] = 0
         self._seeds[ended] += self.count

@@ -24,14 +24,12 @@ def exploring(brain: Brain) -> Brain:
 def draw_rivals(
     history: PlayHistory, random: np.random.Generator
 ) -> list[tuple[Brain | None, float]]:
-    """With their ratings. None plays at random, which has the rating 0."""
-    places = [-1] * _LATEST + random.permutation(len(history.pool))[:_PAST].tolist()
-    brains = {
-        n: exploring(Brain(Record.model_validate_json(history.pool[n][0])))
-        for n in places
-        if history.pool
-    }
-    return [(None, 0.0), *((brains[n], history.pool[n][1]) for n in places if brains)]
+    """With their ratings. The first is None, which plays at random and has the rating 0."""
+    if not (pool := history.pool):
+        return [(None, 0.0)]
+    places = [-1] * _LATEST + random.permutation(len(pool))[:_PAST].tolist()
+    brains = {n: exploring(Brain(Record.model_validate_json(pool[n][0]))) for n in set(places)}
+    return [(brains[n], pool[n][1]) for n in places]
 
 
 def enrol(
