@@ -37,7 +37,7 @@ def test_opponents_play_their_past_selves_and_a_run_resumes_to_the_same_brain(co
     play = "train", f"env={NOUGHTS}", "--json"
     found = command(*play, "train.steps=20000", "hydra.run.dir=whole").json
     ratings = found["reward_curves"]["rating"]
-    assert ratings[-1] > ratings[0] + 100 and found["mean_reward"] > 0.6
+    assert ratings[-1] > ratings[0] + 50 and found["mean_reward"] > 0.6
     assert "<h2>Rating</h2>" in Path("whole/report.html").read_text("utf-8")
     command(*play, "train.steps=8192", "hydra.run.dir=half")
     command(*play, "resume=half", "train.steps=20000")

@@ -80,7 +80,8 @@ def pick(part: Any) -> None:
         else:
             logit = authored.key_of(part)
             is_sound: Any = not (dialect.has_nan and is_nan(logit))
-            leads = authored.admits(part) and is_sound and (best == count or logit < top)
+            is_fit = authored.admits(part) and is_sound
+            leads = is_fit and (best == count or logit < top)
         if leads:
             best = item
             top = logit
