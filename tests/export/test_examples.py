@@ -2,6 +2,7 @@ import os
 import re
 import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -64,17 +65,19 @@ def play_godot(godot_project):
     return play
 
 
+def play_stage(project, name, frames):
+    """On each of 32 fields. Gives what Godot printed, and the mean reward."""
+    scene = ["--path", str(project), f"res://{name}/{name}.tscn", "--headless"]
+    length = ["--fixed-fps", "60", "--quit-after", str(frames)]
+    printed = call([godot_program(), *scene, *length], project)
+    assert "ERROR" not in printed
+    return printed, float(printed.split("Mean reward: ")[1].split()[0])
+
+
 def test_the_fox_is_recorded_cloned_improved_by_play_and_then_hunts_with_no_python(
     godot_project, command
 ):
-    def hunt():
-        """Half a minute on each of 32 fields. Gives what Godot printed, and the mean reward."""
-        scene = ["--path", str(godot_project), "res://chase/chase.tscn", "--headless"]
-        frames = ["--fixed-fps", "60", "--quit-after", "1800"]
-        printed = call([godot_program(), *scene, *frames], godot_project)
-        assert "ERROR" not in printed
-        return printed, float(printed.split("Mean reward: ")[1].split()[0])
-
+    hunt = partial(play_stage, godot_project, "chase", 1800)
     printed, beginner = hunt()
     task = Path(printed.split("Recording to ")[1].splitlines()[0]).with_name("task.yaml")
     task.write_text(task.read_text() + "derived: {drift: change(bearing)}\n")
@@ -97,13 +100,7 @@ def test_the_fox_is_recorded_cloned_improved_by_play_and_then_hunts_with_no_pyth
 
 
 def test_the_tower_picks_far_better_than_a_beginner_whose_recording_trains(godot_project, command):
-    def defend():
-        scene = ["--path", str(godot_project), "res://tower/tower.tscn", "--headless"]
-        frames = ["--fixed-fps", "60", "--quit-after", "1810"]
-        printed = call([godot_program(), *scene, *frames], godot_project)
-        assert "ERROR" not in printed
-        return printed, float(printed.split("Mean reward: ")[1].split()[0])
-
+    defend = partial(play_stage, godot_project, "tower", 1810)
     shipped = defend()[1]
     (godot_project / "tower/tower.gd").unlink()
     printed, beginner = defend()

@@ -92,7 +92,7 @@ class Game:
 
     def filled(self, episodes: int) -> int:
         """As many as can be played in the time of these."""
-        return episodes
+        return episodes if self.can_pause else -(-episodes // self.count) * self.count
 
     @contextmanager
     def cut_at(self, steps: int | None) -> Iterator[None]:

@@ -28,9 +28,6 @@ class Several(Game):
         super().__init__(first.name, sum(x.count for x in self.parts), first.spaces, first.metadata)
         self.restarts, self.can_pause = first.restarts, False
 
-    def filled(self, episodes: int) -> int:
-        return -(-episodes // self.count) * self.count
-
     def reset(self, seed: int) -> Step:
         return self._joined(Game.reset, [seed + n * _APART for n in range(len(self.parts))])
 

@@ -43,9 +43,6 @@ class GodotGame(Game):
         self._now: tuple[Floats, Flags | None] | None = None
         self._just_ended = np.zeros(self.count, bool)
 
-    def filled(self, episodes: int) -> int:
-        return -(-episodes // self.count) * self.count
-
     def _reset(self, seed: int) -> tuple[Floats, Flags | None]:
         self._midway = ~self._just_ended & (not self.restarts)
         if self.restarts or self._now is None:

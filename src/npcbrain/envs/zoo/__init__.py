@@ -96,7 +96,7 @@ class ZooGame(Game):
 
     def _reset(self, seed: int) -> tuple[Floats, Flags | None]:
         self._first, self._seeds = seed, seed + np.arange(self.count)
-        self._players: dict[tuple[int, Any], Player] = {}
+        self._players: dict[tuple[Brain, Any], Player] = {}
         self._fresh = {agent: np.ones(self.count, bool) for agent in self.agents}
         self._dice = [np.random.default_rng(0)] * self.count
         self._opened = np.zeros(self.count, bool)
@@ -159,7 +159,7 @@ class ZooGame(Game):
                     )
         for (brain, agent), seen_in in asked.items():
             kind, copies = self._kinds[agent], list(seen_in)
-            if (key := (id(brain), agent)) not in self._players:
+            if (key := (brain, agent)) not in self._players:
                 seed = self._first + ((1 + self.agents.index(agent)) << 20)
                 self._players[key] = brain_player(kind, brain, seed)
             # The other copies' rows are stand-ins, which no character remembers.

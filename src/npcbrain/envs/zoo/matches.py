@@ -25,10 +25,8 @@ class Parallel:
 
     def reset(self, seed: int) -> None:
         self.gains, self.over = dict.fromkeys(self.env.possible_agents, 0.0), dict[Any, bool]()
-        self._seen, self._infos = self.env.reset(seed=seed) or (
-            {},
-            {},
-        )  # A game of turns gives nothing.
+        # A game of turns gives nothing.
+        self._seen, self._infos = self.env.reset(seed=seed) or ({}, {})
 
     @property
     def acting(self) -> list[Any]:

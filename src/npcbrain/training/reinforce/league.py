@@ -24,7 +24,7 @@ def exploring(brain: Brain) -> Brain:
 def draw_rivals(
     history: PlayHistory, random: np.random.Generator
 ) -> list[tuple[Brain | None, float]]:
-    """With their ratings. The first is None, which plays at random and has the rating 0."""
+    """With their ratings. While the pool is empty, it is None: random play, rated 0."""
     if not (pool := history.pool):
         return [(None, 0.0)]
     places = [-1] * _LATEST + random.permutation(len(pool))[:_PAST].tolist()
