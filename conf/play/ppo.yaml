@@ -10,7 +10,8 @@ train:
   updates: null     # replay: for each step; null goes from 3 to 1
   steps: null       # decisions to learn from; null stops at the game's threshold or on a plateau
   envs: 16          # copies of the game; a Godot game's are its agents
-  processes: 1      # of a Godot game, which step side by side
+  processes: null   # of the game, which step side by side; null is 1, or one for each node of Ray
+  ray: false        # they run as actors on a cluster
   rollout: 2048     # ppo: steps of all copies together between two updates
   epochs: 10        # ppo: passes over each rollout
   batch_size: 256   # ppo

@@ -206,6 +206,8 @@ class Played(Tried):
     reward_curves: Curves
     learner: str = "ppo"
     against: str | None = None  # who played the opponents in its score
+    side: str | None = None  # if the run learned several
+    sides: dict[str, Played] = {}  # the results of the others
     envs: Count = 0
     steps: Count = 0
     trial_steps: Count = 0

@@ -9,7 +9,6 @@ import re
 import shutil
 import socket
 import subprocess
-from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,7 +20,7 @@ from table_records import designed
 
 from npcbrain import Brain, UserError
 from npcbrain.brain.heads import result_names
-from npcbrain.envs.godot import GodotGame
+from npcbrain.envs import open_game
 from npcbrain.export import export
 from npcbrain.export.targets.csharp.driver import GERMAN, build_mono
 from npcbrain.export.targets.gdscript.driver import GODOT_PROJECT, call_godot
@@ -174,10 +173,10 @@ def test_it_records_each_character_apart_with_a_task_that_it_never_replaces(
 
 def test_it_serves_training_with_masks_and_tells_an_end_from_a_time_limit(game):
     actions = np.array([[1, 0, 0, -0.25], [2, 1, 1, 0.5]])  # action, weapon, fire and steer
-    with closing(GodotGame("game", game.path, 0)) as env:
+    with open_game(f"godot:{game.path}", 1, 0) as env:
         assert env.count == 2  # The third is not trainable.
-        assert env.layout.sensors["obs"].names == ["t", ODD, "gap"]
-        assert env.layout.controls["weapon"].names == ["sword", "bow"]
+        assert env.kind.sensors["obs"].names == ["t", ODD, "gap"]
+        assert env.kind.keys["weapon"].names == ["sword", "bow"]
         env.reset(1)
         env.step(actions)
         first = env.reset(0).inputs
@@ -199,7 +198,7 @@ def test_it_serves_training_with_masks_and_tells_an_end_from_a_time_limit(game):
 
 
 def test_it_reports_what_its_own_player_did_in_the_state_before_each_step(game):
-    with closing(GodotGame("game", game.path, 0, own_player=True)) as env:
+    with open_game(f"godot:{game.path}", 1, 0, own_player=True) as env:
         env.reset(0)
         firsts = [env.step(None).played[0].tolist() for _ in range(4)]
     assert firsts == [[2, 1, 1, 0], [0, 1, 0, 0.5], [0, 0, 0, 0], [2, 1, 1, 1]]
@@ -210,7 +209,7 @@ def test_it_reports_what_its_own_player_did_in_the_state_before_each_step(game):
     [
         ("t / -4.0", "Vector2.ZERO", "the input gap must be a number"),
         ('optional = ["gap"]', "optional = []", "nan for the input gap of agent 0. List"),
-        ('trainable = probe.kind == "mixed"', "trainable = true", "Turn `trainable` off"),
+        ('trainable = probe.kind == "mixed"', "trainable = true", "a `policy` of its own"),
         ("agent.end_episode()", "queue_free()", "An agent in training was freed"),
         ('"gap": gap}', '"gaps": gap}', "of_actions.gd needs the input gap"),
     ],
@@ -223,11 +222,11 @@ def test_a_mistake_in_a_godot_game_reaches_the_trainer(
     godot_game(tmp_path, edits={right: wrong})
     with (
         pytest.raises(UserError, match=message),
-        closing(GodotGame("game", str(tmp_path), 0)) as env,
+        open_game(f"godot:{tmp_path}", 1, 0) as env,
     ):
         env.reset(0)
         for _ in range(4):
-            env.step(np.zeros((env.count, env.controls.ends[-1])))
+            env.step(np.zeros((env.count, env.kind.controls.ends[-1])))
 
 
 @pytest.fixture
@@ -245,9 +244,9 @@ def test_unity_trains_on_while_the_first_agent_or_all_are_inactive(
 ):
     """The agents with these lives go back to a pool in their third frame."""
     monkeypatch.setenv("POOLED", lives)
-    with closing(GodotGame("game", str(unity_game(tmp_path)[0]), 0)) as env:
+    with open_game(f"godot:{unity_game(tmp_path)[0]}", 1, 0) as env:
         env.reset(0)
-        steps = [env.step(np.zeros((2, env.controls.ends[-1]))) for _ in range(4)]
+        steps = [env.step(np.zeros((2, env.kind.controls.ends[-1]))) for _ in range(4)]
     assert np.transpose([step.ended & ~step.truncated for step in steps]).tolist() == ends
     assert [step.inputs[0, 0] for step in steps] == [2, 0, 2, 0]
 

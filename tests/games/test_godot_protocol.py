@@ -7,7 +7,6 @@ import struct
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ import pytest
 from npcbrain import UserError
 from npcbrain.envs import open_game
 from npcbrain.envs.baselines import measure_baselines
-from npcbrain.envs.godot import GodotGame, link
+from npcbrain.envs.godot import link
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
 
@@ -45,7 +44,7 @@ class Game:
 
     def __call__(self, *answers, start="", **options):
         self.write(*answers, start=start)
-        return closing(GodotGame("game", str(self.file), 7, **options))
+        return open_game(f"godot:{self.file}", 1, 7, **options)
 
     def log(self):
         return list(map(json.loads, Path(f"{self.file}.log").read_text().splitlines()))
@@ -206,7 +205,7 @@ def test_a_game_that_describes_itself_wrongly_is_refused(game, said, message):
 )
 def test_a_game_that_hangs_or_trickles_is_ended(game, answer):
     with game(INFO, answer) as env:
-        env._link._seconds = 0.2  # From the start, it would have to connect in that time too.
+        env._scene.link._seconds = 0.2  # From the start, it would have to connect in that time too.
         with pytest.raises(UserError, match=r"hangs: it gave no answer within 0\.2 s"):
             env.reset(0)
         assert game.is_gone()
@@ -292,7 +291,7 @@ def test_a_blend_file_that_stops_the_import_is_named_each_time(tmp_path, monkeyp
     (tmp_path / ".godot").mkdir()  # as an earlier try leaves it
     (tmp_path / ".godot/global_script_class_cache.cfg").write_text("list=[]")
     with pytest.raises(UserError, match=r"imported nothing .* needs Blender for .*table\.blend"):
-        GodotGame("game", str(tmp_path), 0)
+        open_game(f"godot:{tmp_path}", 1, 0)
 
 
 def test_a_godot_that_cannot_import_is_not_left_to_play(game, tmp_path, monkeypatch):
@@ -300,7 +299,7 @@ def test_a_godot_that_cannot_import_is_not_left_to_play(game, tmp_path, monkeypa
     (tmp_path / "project.godot").touch()
     monkeypatch.setenv("GODOT", str(game.file))
     with pytest.raises(UserError, match=r"Godot 4\.2\.1 cannot .* 4\.2\.2 or later"):
-        GodotGame("game", str(tmp_path), 0)
+        open_game(f"godot:{tmp_path}", 1, 0)
 
 
 def test_a_unity_build_is_started_with_no_window(game):
@@ -318,11 +317,11 @@ def test_a_path_that_is_no_game_is_refused(tmp_path, monkeypatch):
     (tmp_path / "notes.txt").touch()
     for name, message in [("no", "no game at"), ("", "no project.godot"), ("notes.txt", "started")]:
         with pytest.raises(UserError, match=message):
-            GodotGame("game", str(tmp_path / name), 0)
+            open_game(f"godot:{tmp_path / name}", 1, 0)
     (tmp_path / "project.godot").touch()
     monkeypatch.setenv("GODOT", str(tmp_path / "godot5"))
     with pytest.raises(UserError, match="godot5 was not found"):
-        GodotGame("game", str(tmp_path), 0)
+        open_game(f"godot:{tmp_path}", 1, 0)
 
 
 def test_the_editor_is_awaited_on_loopback_only_and_a_taken_port_is_explained(monkeypatch):
@@ -330,15 +329,15 @@ def test_the_editor_is_awaited_on_loopback_only_and_a_taken_port_is_explained(mo
         port = taken.getsockname()[1]
         monkeypatch.setattr(link, "EDITOR_PORT", port)
         with pytest.raises(UserError, match=f"Port {port} cannot be opened"):
-            GodotGame("game", None, 0)
+            open_game("godot:", 1, 0)
     monkeypatch.setattr(link, "EDITOR_SECONDS", 0)
     with ThreadPoolExecutor() as pool:
-        waiting, listening = pool.submit(GodotGame, "game", None, 0), []
+        waiting, listening = pool.submit(open_game, "godot:", 1, 0), []
         while not (listening or waiting.done()):
             rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
             listening = [r[1] for r in rows if r[1].endswith(f":{port:04X}") and r[3] == "0A"]
         assert listening == [f"0100007F:{port:04X}"]
         with socket.create_connection(("127.0.0.1", port)) as editor:
             editor.sendall(framed(json.dumps(INFO).encode()))
-            with closing(waiting.result()) as env:
+            with waiting.result() as env:
                 assert env.count == 2

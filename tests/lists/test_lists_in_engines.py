@@ -1,7 +1,6 @@
 """The game of `test_agent_node.py`, with a list: in frame t it has t foes, of which 4 count."""
 
 import json
-from contextlib import closing
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +11,7 @@ from test_agent_node import BRAINS, godot_game, unity_game
 
 from npcbrain import Brain
 from npcbrain.brain.lists import described
-from npcbrain.envs.godot import GodotGame
+from npcbrain.envs import open_game
 from npcbrain.export.targets.csharp.driver import GERMAN
 from npcbrain.tasks.dataset import load_dataset
 from npcbrain.tasks.task import load_task
@@ -102,8 +101,8 @@ def test_its_recording_reads_back_with_the_items_and_the_players_picks(game, mon
 
 
 def test_it_serves_training(game):
-    with closing(GodotGame("game", game.path, 0)) as env:
-        assert env.picks == {"target": "foes"} and [x.name for x in env.inputs][-1] == "foes"
+    with open_game(f"godot:{game.path}", 1, 0) as env:
+        assert env.kind.picks == {"target": "foes"} and [x.name for x in env.inputs][-1] == "foes"
         [items] = env.fields
         env.reset(0)
         # The game's action for the pick counts from -1.

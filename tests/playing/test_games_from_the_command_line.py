@@ -285,7 +285,7 @@ def test_a_sweep_names_the_brain_with_the_highest_reward(command):
         ("train task=npc_decision +hydra.rundir=a", "Could not override 'hydra.rundir'"),
         ("train task=npc_decision +env_kwargs.size=4", "Name a game with env="),
         ("train env=CartPole-v1 env_kwargs.size=4", "unexpected keyword argument 'size'"),
-        ("train env=godot:game env_kwargs.size=4", "takes no env_kwargs"),
+        ("train env=godot:game env_kwargs.size=4", "Leave out size"),
         ("train env=godot:game train.envs=4", "whose copies are its agents"),
         ("record --env CartPole-v1 --out a.csv", "no player of its own"),
         ("evaluate brain.json", "--env ENV"),

@@ -36,7 +36,7 @@ def learner_after(name, fields, turns):
         )
         learner.begin_round(game, history, random)
         for _ in range(turns):
-            learner.step(history, np.inf)
+            learner.step(history, np.inf, 0)
     return learner
 
 

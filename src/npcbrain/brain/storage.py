@@ -15,6 +15,7 @@ from npcbrain.brain.record import FORMAT, VERSION, Record
 
 BRAIN_FILE = "brain.json"
 LATEST = "latest"
+SIDES = "sides"  # in a run's folder: a folder for each further brain that it learned
 # What a run keeps beside it.
 METRICS_FILE, REPORT_FILE = "metrics.json", "report.html"
 TASK_FILE, CONFIG_FILE, CHECKPOINT_FILE = "task.yaml", "config.yaml", "last.ckpt"

@@ -23,9 +23,9 @@ from npcbrain.brain.storage import (
     find_brain,
     find_run_file,
 )
-from npcbrain.envs import COMMAND, GODOT, KINDS, RECORDED, ZOO, game_name
+from npcbrain.envs import GODOT, KINDS, RECORDED, ZOO, game_name
 from npcbrain.tasks.task import TASK_SUFFIXES, Task, folder_name, load_task, parse_yaml
-from npcbrain.training.reinforce.settings import PLAY_KEYS, PlayTrain, make_play_settings
+from npcbrain.training.reinforce.settings import PLAY_KEYS, PPO_KEYS, PlayTrain, make_play_settings
 from npcbrain.training.settings import TrainSettings, make_settings, migrated
 
 BUILT_IN_TASKS = Path(str(resources.files("npcbrain.conf"))) / "task"
@@ -33,8 +33,6 @@ DEFAULT_TASK = "npc_decision"
 _OVERRIDE = re.compile(r"[+~]{0,2}[A-Za-z_][\w/@-]*(\.[^=]+)?=.*", re.DOTALL)
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", "--info", "-i")
 _FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
-# The other characters decide in batches, and a rival finds each choice that was dropped too soon.
-_OF_ZOO = "train.envs=64", "train.entropy=0.03"
 _OPEN_HYDRA = re.compile(r"hydra[./](callbacks|launcher|sweeper|job\.env_set|\w+_logging)\b")
 _SETTING = re.compile(r"seed|export|levels|model|(model|train|trainer)\.\w+")
 # Each setting is one of these, or lies under one.
@@ -234,14 +232,15 @@ def parse_request(arguments: Sequence[str]) -> Request:
         own = [override for override in own if not override.startswith(("model", "train."))]
     keys = set(map(_key, given))
     own = [override for override in own if _key(override) not in keys]
+    if env and (keys := {*keys, *map(_key, own)}) & PPO_KEYS and "train.learner" not in keys:
+        own.append("train.learner=ppo")
     overrides = [
         f"task_name={quoted(folder_name(task.name))}",
-        *(["+play=ppo"] if env else []),
-        *(_OF_ZOO if env and env.startswith(ZOO) else []),
+        *([f"+play={'zoo' if env.startswith(ZOO) else 'ppo'}"] if env else []),
         *own,
         *given,
     ]
-    earlier = _earlier(named, keys, bool(env))
+    earlier = _earlier(named, set(map(_key, given)), bool(env))
     return Request(task, overrides, flags, checkpoint, built_in, earlier, env, kwargs)
 
 
@@ -256,8 +255,8 @@ def _check_play(env: str, tables: list[Path], given: list[str]) -> None:
                 "train.envs cannot be set for a Godot game, whose copies are its agents. Put more "
                 "of them into its scene."
             )
-        if key == "train.processes" and (env == GODOT or not env.startswith((GODOT, COMMAND))):
-            raise UserError("train.processes is for a game that is started: godot:PATH or cmd:.")
+        if key in ("train.processes", "train.ray") and env == GODOT:
+            raise UserError(f"{key} is for a game that npcbrain starts. Give it as godot:PATH.")
         if key not in PLAY_KEYS and _root(key) not in ("env_kwargs", "task_name", "hydra"):
             raise UserError(f"Learning by play has no setting {key}. {suggestion(key, PLAY_KEYS)}")
 

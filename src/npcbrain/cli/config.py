@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -19,7 +19,7 @@ from omegaconf.errors import OmegaConfBaseException
 from npcbrain.brain.errors import UserError
 from npcbrain.cli.arguments import Request, parse_request, quoted
 from npcbrain.cli.common import note
-from npcbrain.envs import COMMAND, kept_kwargs, open_game
+from npcbrain.envs import kept_kwargs, open_game
 from npcbrain.export import check_targets
 from npcbrain.tasks.dataset import load_dataset
 from npcbrain.training import designed
@@ -90,11 +90,9 @@ def _play(
     settings = make_play_settings(given)
     settings = make_play_settings(given | {"env_kwargs": {**kept, **settings.env_kwargs}})
     check_targets(settings.export)
-    count, kwargs, processes = settings.train.envs, settings.env_kwargs, settings.train.processes
-    if env.startswith(COMMAND) and processes > 1:  # Each is one copy.
-        count = processes
-    opened = partial(open_game, env, count, settings.seed, kwargs=kwargs, processes=processes)
-    with claimed(folder), opened() as game:
+    train = settings.train
+    how: Any = {"kwargs": settings.env_kwargs, "processes": train.processes, "ray": train.ray}
+    with claimed(folder), open_game(env, train.envs, settings.seed, **how) as game:
         with importing():
             from npcbrain.training.reinforce import run
         resume = request.checkpoint

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _COPIES = 32  # of a game, that play side by side
 
-ENV_HELP = "A game: a Gymnasium id, module:id or godot:PATH."
+ENV_HELP = "A game: a Gymnasium id, module:id, godot:PATH, cmd:COMMAND or pettingzoo:MODULE."
 EpisodesOption = Annotated[int, typer.Option(min=1, max=100_000, help="How many to play.")]
 SeedOption = Annotated[
     int, typer.Option(min=0, max=1 << 31, help="The same seed gives the same episodes.")
@@ -71,14 +71,14 @@ def played(
 ) -> "tuple[Game, Episodes]":
     """With no brain, the game's own player plays."""
     require_extra("gymnasium", "games")
-    from npcbrain.envs import kept_kwargs, open_game
+    from npcbrain.envs import kept_kwargs, open_for
     from npcbrain.envs.playing import counting, play
     from npcbrain.envs.wiring import Wiring
 
     kwargs = (kept_kwargs(brain.record, env) if brain else {}) | dict(map(parse_kwarg, given or ()))
     if kwargs:
         note(f"The game is made with {listing(f'{k}={v!r}' for k, v in kwargs.items())}.")
-    with open_game(env, min(episodes, _COPIES), seed, own_player=not brain, kwargs=kwargs) as game:
+    with open_for(brain, env, min(episodes, _COPIES), seed, kwargs) as game:
         if brain:
             for guess in Wiring(brain.record, game).guesses:
                 note(guess)

@@ -35,7 +35,7 @@ def command(
     loaded = Brain.load(brain) if brain else None
     game, result = played(env, loaded, episodes, seed, kwargs, salvage=True)
     owner = loaded.record if loaded else outline_of(game)
-    task, warnings = write_recording(out, owner, result, game.picks)
+    task, warnings = write_recording(out, owner, result, game.kind.picks)
     for warning in warnings:
         note(f"warning: {warning}")
     if result.fault:

@@ -18,7 +18,7 @@ from npcbrain.brain.record import Record
 from npcbrain.brain.storage import LATEST
 from npcbrain.cli.common import shell_path, shell_word
 from npcbrain.results import Fitted, Found, Json, Played, Result, Rewards
-from npcbrain.training.run_folder import Run
+from npcbrain.training.run_folder import Run, side_folder
 
 Lines = list[tuple[str, str]]  # each with its label
 _LISTED_ROWS = 40  # Past so many, a list of each action's lines says little.
@@ -34,8 +34,12 @@ def summary(run: Run, earlier: Brain | None = None) -> str:
         title, lines = _of_table(result, record) if result.table else _of_net(result, record)
     lines.append(("saved in", shell_path(run.folder)))
 
-    paragraphs = [[result.verdict]] if result.verdict else []
-    paragraphs.append([title, *(f"  {label:<10} {text}" for label, text in lines)])
+    paragraphs = _told(result, title, lines)
+    for side, other in result.sides.items() if isinstance(result, Played) else ():
+        folder = side_folder(run.folder, side)
+        title, lines = _of_play(other, Brain.load(folder).record)
+        lines += [*(("warning", text) for text in other.warnings), ("saved in", shell_path(folder))]
+        paragraphs += _told(other, title, lines)
     if isinstance(record.head, RiskHead):
         paragraphs.append(risk_in_words(record, record.head))
     if isinstance(result, Played) and result.changes:
@@ -45,6 +49,11 @@ def summary(run: Run, earlier: Brain | None = None) -> str:
         paragraphs.append(changes_in_brief(run.brain, earlier, _FEW))
     paragraphs.append(["Next:", *(f"  {step}" for step in _next_steps(run))])
     return "\n\n".join(map("\n".join, paragraphs))
+
+
+def _told(result: Result, title: str, lines: Lines) -> list[list[str]]:
+    body = [title, *(f"  {label:<10} {text}" for label, text in lines)]
+    return [[result.verdict], body] if result.verdict else [body]
 
 
 def in_brief(run: Run, earlier: Brain | None) -> str:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
-from npcbrain.brain.errors import UserError, listing, require_extra
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.errors import UserError, require_extra
 from npcbrain.brain.record import Record
+from npcbrain.brain.storage import BRAIN_FILE, SIDES
 
 if TYPE_CHECKING:
     from npcbrain.envs.game import Game
@@ -36,13 +38,35 @@ def game_name(env: str) -> str:
     return re.split(r"[\\/]", path.rstrip("\\/"))[-1].partition(".")[0] or "godot"
 
 
+def _play_notes(record: Record) -> dict[str, Any]:
+    notes = record.settings.get("play")
+    return notes if isinstance(notes, dict) else {}
+
+
 def kept_kwargs(record: Record, env: str) -> dict[str, Any]:
     """The arguments of the game that the brain learned in, if this is that game."""
-    notes = record.settings.get("play")
-    if not isinstance(notes, dict) or notes.get("game") != game_name(env):
-        return {}
+    notes = _play_notes(record)
     kwargs = notes.get("env_kwargs")
-    return kwargs if isinstance(kwargs, dict) else {}
+    return kwargs if notes.get("game") == game_name(env) and isinstance(kwargs, dict) else {}
+
+
+def side_of(record: Record) -> str | None:
+    """If it learned in one run with other sides."""
+    side = _play_notes(record).get("side")
+    return None if side is None else str(side)
+
+
+def brains_by_side(brain: Brain) -> dict[str, Brain]:
+    """Those that learned together with it, as far as its run folder has them."""
+    if (side := side_of(brain.record)) is None:
+        return {}
+    if not brain.path:
+        return {side: brain}
+    folder = brain.path.resolve().parent
+    run = folder.parent.parent if folder.parent.name == SIDES else folder
+    files = [*run.glob(BRAIN_FILE), *sorted(run.glob(f"{SIDES}/*/{BRAIN_FILE}"))]
+    found = {side_of(other.record): other for other in map(Brain.load, files)}
+    return {name: other for name, other in found.items() if name is not None} | {side: brain}
 
 
 def open_game(
@@ -52,28 +76,62 @@ def open_game(
     *,
     own_player: bool = False,
     kwargs: Mapping[str, Any] | None = None,
-    processes: int = 1,
+    processes: int | None = None,
+    ray: bool = False,
 ) -> closing[Game]:
-    """`name` is one of the `KINDS`. A Godot game's `count` is that of its agents."""
+    """`name` is one of the `KINDS`. The `count` of copies is shared among the `processes`. A Godot
+    game's copies are its agents, and a program has a process for each."""
     require_extra("gymnasium", "games")
-    if name.startswith(GODOT):
-        from npcbrain.envs.godot import GodotGame
-        from npcbrain.envs.several import Several
+    from npcbrain.envs import remote
+    from npcbrain.envs.several import open_several
 
-        if kwargs:
-            raise UserError(f"A Godot game takes no env_kwargs. Leave out {listing(kwargs)}.")
-        start = partial(GodotGame, name, name.removeprefix(GODOT) or None, own_player=own_player)
-        return closing(start(seed) if processes == 1 else Several(start, processes, seed))
     if name.startswith(COMMAND):
-        from npcbrain.envs.program import ProgramGame
+        count = processes or count
+    processes = processes or (remote.ray_nodes() if ray else 1)
+    if not ray and (processes == 1 or name.startswith(COMMAND)):
+        game = _open(name, count, own_player, kwargs or {}, seed)
+    else:
+        start = partial(_open, name, -(-count // processes), own_player, kwargs or {})
+        if ray:
+            remote.ray_nodes()
+            start = partial(remote.on_ray, name, start)
+        elif not name.startswith(GODOT):
+            start = partial(remote.in_process, name, start)
+        game = open_several(start, processes, seed)
+    if own_player and not game.has_player:
+        game.close()
+        raise UserError(f"{name} has no player of its own. Name one with --brain BRAIN.")
+    return closing(game)
 
-        return closing(ProgramGame(name, count, own_player, kwargs or {}))
+
+@contextmanager
+def open_for(
+    brain: Brain | None, name: str, count: int, seed: int, kwargs: Mapping[str, Any]
+) -> Iterator[Game]:
+    """A game in which the brain plays its own side, with the allies that it learned with. With
+    none, the game's own player plays."""
+    side = side_of(brain.record) if brain else None
+    kwargs = {**({} if side is None else {"side": side}), **kwargs}
+    with open_game(name, count, seed, own_player=not brain, kwargs=kwargs) as game:
+        game.join(None, partners=brains_by_side(brain) if brain else {})
+        yield game
+
+
+def _open(name: str, count: int, own_player: bool, kwargs: Mapping[str, Any], seed: int) -> Game:
+    if name.startswith(GODOT):
+        from npcbrain.envs.godot import open_godot
+
+        return open_godot(name, seed, own_player, kwargs)
+    if name.startswith(COMMAND):
+        from npcbrain.envs.program import open_program
+
+        return open_program(name, count, kwargs)
     if ":" in name and "" not in sys.path:  # The module may be a file where the user stands.
         sys.path.append("")
     if name.startswith(ZOO):
-        from npcbrain.envs.zoo import ZooGame
+        from npcbrain.envs.zoo import open_zoo
 
-        return closing(ZooGame(name, count, own_player, kwargs or {}))
+        return open_zoo(name, count, kwargs)
     from npcbrain.envs.gym import GymGame
 
-    return closing(GymGame(name, count, own_player, kwargs or {}))
+    return GymGame(name, count, kwargs)

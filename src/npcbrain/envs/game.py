@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import zip_longest
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Doubles, Flags, Floats
-from npcbrain.brain.inputs import Input
 from npcbrain.brain.items import Items
-from npcbrain.envs.spaces import Controls, Observations
+from npcbrain.envs.kind import Kind, Seen
 
 LONGEST_EPISODE = 10_000  # steps, where the game sets no limit
+# What a game that stands for another takes over from it.
+TRAITS = (
+    *("restarts", "can_pause", "threshold", "time_limit", "limit"),
+    *("has_others", "side", "rival", "against"),
+)
 
 
 class Step(NamedTuple):
@@ -32,63 +34,52 @@ class Step(NamedTuple):
     void: Flags  # what ended had begun before its player took over, so it is no episode to count
     played: Doubles | None = None  # [copies, results]: what the game's own player did
 
+    @classmethod
+    def first(cls, inputs: Floats, mask: Flags | None) -> Step:
+        none = np.zeros(len(inputs), bool)
+        return cls(inputs, mask, np.zeros(len(inputs)), ~none, none, inputs, none)
+
 
 class Game:
-    """`inputs` and `head` describe it as a brain's do. Its metadata may give `input_names`,
-    `optional_inputs` and `action_names`; and `field_names` by list, and `picks`: for each key of
-    an action that is an item's index, the name of its list."""
+    """As one `kind` of its characters plays it."""
 
     restarts = True  # A reset begins an episode in each copy.
     can_pause = True  # A copy that is not needed stands still.
-    against: str | None = None  # who plays the opponents, unless `join` names rivals
-    has_others = False  # characters that `join` gives brains
-    plays_itself = False  # Its opponents are to be the past selves of the brain that learns.
-    outcomes: list[list[float]]  # against each of those rivals, from 0 to 1
-    says: Mapping[str, Any] = MappingProxyType({})  # fields of a task, where the user's has none
+    has_player = False  # of its own
     threshold: float | None = None  # the mean reward at which it counts as solved
     time_limit: int | None = None  # the game's own
     limit: int | None = LONGEST_EPISODE  # where we cut an episode off
 
-    def __init__(
-        self, name: str, count: int, spaces: tuple[Any, Any], metadata: Mapping[str, Any]
-    ) -> None:
-        self.name, self.count, self.spaces, self.metadata = name, count, spaces, metadata
+    # With further characters, to which `join` gives brains:
+    has_others = False
+    side = ""  # the name of this kind
+    others: Sequence[Game] = ()  # the same game for each further side that is to learn
+    rival: str | None = None  # the side whose past selves are to be its opponents
+    against: str | None = None  # who plays the opponents otherwise
+
+    def __init__(self, name: str, count: int, kind: Kind) -> None:
+        self.name, self.count, self.kind = name, count, kind
+        self.inputs, self.fields, self.head = kind.inputs, kind.fields, kind.head
         self.steps = 0  # made so far, by all copies together
         self.has_ended = False  # whether the game itself has ever ended an episode
         self.has_masked = False  # whether it has ever given a mask
         self.on_steps: Callable[[int], object] = lambda steps: None  # told of those of `play`
-        self.seen = Observations(spaces[0])
-        self.controls = Controls(spaces[1], metadata.get("action_names"))
-        self.picks: Mapping[str, str] = metadata.get("picks", {})
-        self.head = self.controls.named if self.picks else self.controls.head
-        names = metadata.get("input_names") or [""] * len(self.seen.inputs)
-        usual = self.seen.names if self.seen.lists else (f"x{n}" for n in range(len(names)))
-        names = [name or own for name, own in zip_longest(names, usual)]
-        if not len(names) == len(set(names)) == len(self.seen.inputs):
-            raise UserError(f"{name} needs {len(self.seen.inputs)} different `input_names`.")
-        optional = metadata.get("optional_inputs", ())
-        self.inputs = tuple(
-            spec.model_copy(update={"name": name, "optional": name in optional})
-            for spec, name in zip(self.seen.inputs, names, strict=True)
-        )
-        self.fields: dict[Items, list[Input]] = {}
-        for items, item in self.seen.lists.items():
-            owner = names[items.length]
-            called = metadata.get("field_names", {}).get(owner) or item.names
-            if not len(called) == len(set(called)) == items.size:
-                raise UserError(f"{name} needs {items.size} different `field_names` for {owner}.")
-            self.fields[items] = [
-                spec.model_copy(update={"name": own, "optional": f"{owner}.{own}" in optional})
-                for spec, own in zip(item.inputs, called, strict=True)
-            ]
-        self._observes_mask = any(keys[:1] == ("action_mask",) for keys, _ in self.seen.parts)
 
     def list_at(self, column: int) -> Items | None:
         return next((items for items in self.fields if items.length == column), None)
 
-    def join(self, brain: Brain | None, rivals: Sequence[Brain | None] = ()) -> None:
-        """Before a reset of a game with further characters: the `brain` plays the allies, and the
-        `rivals` share the copies' opponents. None plays at random."""
+    def join(
+        self,
+        brain: Brain | None,
+        rivals: Sequence[Brain | None] = (),
+        partners: Mapping[str, Brain] | None = None,
+    ) -> None:
+        """Before a reset. The `brain` plays the allies of its kind, the `rivals` share the
+        opponents, and from now on the `partners` play their sides. None plays at random."""
+
+    def outcomes(self) -> list[list[float]]:
+        """Against each of the rivals since they joined, from 0 to 1."""
+        return []
 
     def filled(self, episodes: int) -> int:
         """As many as can be played in the time of these."""
@@ -105,11 +96,6 @@ class Game:
             self.limit = limit
 
     def reset(self, seed: int) -> Step:
-        inputs, mask = self._reset(seed)
-        self._ages, none = np.zeros(self.count, np.int64), np.zeros(self.count, bool)
-        return Step(inputs, mask, np.zeros(self.count), ~none, none, inputs, none)
-
-    def _reset(self, seed: int) -> tuple[Floats, Flags | None]:
         raise NotImplementedError
 
     def step(self, results: Doubles | None, needed: Flags | None = None) -> Step:
@@ -120,17 +106,63 @@ class Game:
     def close(self) -> None:
         raise NotImplementedError
 
-    def rows_of(self, observations: Sequence[Any]) -> Floats:
-        try:
-            return self.seen.rows(observations)
-        except (ValueError, TypeError, LookupError) as error:
-            raise UserError(
-                f"An observation of {self.name} does not fit its observation_space: {error}."
-            ) from None
 
-    def mask_of(self, observations: Sequence[Any], infos: Sequence[Any]) -> Flags | None:
-        given = [e.get("action_mask") for e in (observations if self._observes_mask else infos)]
-        if all(flags is None for flags in given):
-            return None
-        self.has_masked = True
-        return np.array(list(map(self.controls.mask, given)))
+class Moved(NamedTuple):
+    """What the copies that were asked have made of a step, in their order."""
+
+    rewards: Doubles
+    terminated: Doubles  # 1 or 0
+    truncated: Doubles
+    played: Doubles | None = None  # by the game's own player
+
+
+class SeparateCopies(Game):
+    """Each copy is reset and stepped by itself. Episode n of a seed is reset with `seed + n`, where
+    copy i plays the episodes i, i + count and so on."""
+
+    def _begin(self, copies: list[int]) -> None:
+        """Resets them with their `_seeds`, and sets what they see `_now`."""
+        raise NotImplementedError
+
+    def _move(self, copies: list[int], results: Doubles | None) -> Moved:
+        """Takes a row for each of them, and sets what they see `_now`."""
+        raise NotImplementedError
+
+    def _observe(self) -> tuple[Floats, Flags | None]:
+        inputs, mask = self.kind.observe(self._now)
+        self.has_masked |= mask is not None
+        return inputs, mask
+
+    def reset(self, seed: int) -> Step:
+        self._seeds, self._ages = seed + np.arange(self.count), np.zeros(self.count, np.int64)
+        self._now: list[Seen] = [(None, {})] * self.count
+        self._begin(list(range(self.count)))
+        return Step.first(*self._observe())
+
+    def step(self, results: Doubles | None, needed: Flags | None = None) -> Step:
+        copies = np.arange(self.count) if needed is None else np.flatnonzero(needed)
+        moved = self._move(copies.tolist(), None if results is None else results[copies])
+        rewards, (terminal, ended, void) = np.zeros(self.count), np.zeros((3, self.count), bool)
+        rewards[copies], terminal[copies], ended[copies] = moved[:3]
+        if not np.isfinite(rewards).all():
+            raise UserError(f"{self.name} gave a reward that is not finite. Mend the game.")
+        if moved.played is not None:
+            results = np.zeros((self.count, moved.played.shape[1]))
+            results[copies] = moved.played
+        ended |= terminal
+        self.has_ended = self.has_ended or bool(ended.any())
+        self.steps += len(copies)
+        self._ages[copies] += 1
+        ended[copies] |= self._ages[copies] >= (self.limit or np.inf)
+        if not ended.any():
+            inputs, mask = self._observe()
+            return Step(inputs, mask, rewards, ended, ended, inputs, void, results)
+        again = np.flatnonzero(ended).tolist()
+        finals = self.kind.observe([self._now[copy] for copy in again])[0]
+        self._ages[ended] = 0
+        self._seeds[ended] += self.count
+        self._begin(again)
+        inputs, mask = self._observe()
+        last = inputs.copy()
+        last[ended] = finals
+        return Step(inputs, mask, rewards, ended, ended & ~terminal, last, void, results)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import os
 import weakref
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NoReturn
 
 from npcbrain.brain.errors import UserError
@@ -65,6 +66,17 @@ class Link:
         self.fail(
             f"crashed with signal {-status}." if status < 0 else f"ended with status {status}."
         )
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """A ValueError says what the game did wrong, in words that go on from its name."""
+        try:
+            yield
+        except UserError:
+            self.close()
+            raise
+        except ValueError as error:
+            self.fail(str(error))
 
     def fail(self, fault: str) -> NoReturn:
         self._release()

@@ -131,13 +131,16 @@ def _entry(spec: Input) -> TaskInput:
 def _with_fields_of(game: Game, task: Task) -> Task:
     """Those that the game itself declares, unless the task does."""
     ignored = set(map(fold, task.ignore))
-    for key, part in game.seen.unseen.items():
+    for key, part in game.kind.seen.unseen.items():
         if fold(key) not in ignored and not task.inputs:
             raise UserError(
                 f"A brain cannot observe {key!r} of {game.name}, which is a {type(part).__name__}. "
                 f"To play without it, say task.ignore={key}."
             )
-    says = {"picks": {name: TaskPick(of=owner) for name, owner in game.picks.items()}, **game.says}
+    says = {
+        "picks": {name: TaskPick(of=owner) for name, owner in game.kind.picks.items()},
+        **game.kind.says,
+    }
     left_open = {k: v for k, v in says.items() if getattr(task, k) == Task.model_fields[k].default}
     return task.model_copy(update=left_open)
 
@@ -288,7 +291,7 @@ def _with_large_categories(record: Record, game: Game, columns: list[int]) -> Re
     """A `Discrete` that has too many values for one category is shown to the net as several."""
     numbered = [
         isinstance(part, spaces.Discrete)
-        for _, part in game.seen.parts
+        for _, part in game.kind.seen.parts
         for _ in range(math.prod(part.shape or ()))
     ]
     inputs, derived = list(record.inputs), list(record.derived)

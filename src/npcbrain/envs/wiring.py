@@ -67,7 +67,7 @@ def _by_keys(record: Record, game: Game, unnamed: bool) -> list[int] | None:
         return None
     # A brain that was made in its game and noted no keys has had the inputs in order.
     names = _noted(record, GAME_KEYS, len(own)) or ([] if GAME_INPUTS in record.settings else own)
-    keys = {fold(spec.name): place for place, spec in enumerate(game.seen.inputs)}
+    keys = {fold(spec.name): place for place, spec in enumerate(game.kind.seen.inputs)}
     places = [keys.get(fold(name), keys.get(f"{fold(name)}_0", -1)) for name in names]
     is_its_game = len(theirs) in (len(own), record.settings.get(GAME_INPUTS))
     return places if is_its_game and len({*places} - {-1}) == len(own) else None

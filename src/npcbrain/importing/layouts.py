@@ -72,11 +72,12 @@ def with_game(task: Task, game: Game) -> tuple[Task, dict[Control, str], dict[st
 
     # A head has its groups first, wherever the space has them.
     starts = {
-        keys: n for (keys, _), n in zip(game.controls.parts, game.controls.ends, strict=False)
+        keys: n
+        for (keys, _), n in zip(game.kind.controls.parts, game.kind.controls.ends, strict=False)
     }
     by_key = {
         "_".join(map(str, keys)): paired[starts[keys] :][: math.prod(part.shape)]
-        for keys, part in Observations(game.controls.space).parts
+        for keys, part in Observations(game.kind.controls.space).parts
     }
     names = {control: slot.name for control, slot in zip(paired, theirs, strict=True)}
     return task.model_copy(update=fields), names, by_key

@@ -82,9 +82,9 @@ def _of_game(game: Game, graph: Graph) -> list[Listed]:
     """Those whose keys the graph names come first, in its order."""
     from gymnasium.spaces import MultiDiscrete
 
-    parts = [part for _, part in game.seen.parts for _ in range(math.prod(part.shape))]
+    parts = [part for _, part in game.kind.seen.parts for _ in range(math.prod(part.shape))]
     offered = []
-    for spec, seen, part in zip(game.inputs, game.seen.inputs, parts, strict=True):
+    for spec, seen, part in zip(game.inputs, game.kind.seen.inputs, parts, strict=True):
         values = spec.values
         if isinstance(part, MultiDiscrete) and spec.max - spec.min < MAX_CATEGORIES:
             values = tuple(map(str, range(int(spec.min), int(spec.max) + 1)))
@@ -93,7 +93,7 @@ def _of_game(game: Game, graph: Graph) -> list[Listed]:
         entry = TaskInput(values=values, mean=mean, optional=spec.optional)
         key = seen.name.rpartition("_")[0] if part.shape else seen.name
         offered.append(Listed(spec.name, entry, key, seen.name))
-    if graph.is_rllib and any(isinstance(key, str) for key in game.seen.parts[0][0]):
+    if graph.is_rllib and any(isinstance(key, str) for key in game.kind.seen.parts[0][0]):
         offered.sort(key=lambda one: one.key)  # It sorts the keys of a Dict.
     ranks = {fold(feed.name): rank for rank, feed in enumerate(graph.observations)}
     return sorted(offered, key=lambda one: ranks.get(fold(one.key), len(ranks)))

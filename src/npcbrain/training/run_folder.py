@@ -25,6 +25,7 @@ from npcbrain.brain.storage import (
     LATEST,
     METRICS_FILE,
     REPORT_FILE,
+    SIDES,
     TASK_FILE,
     read_record,
 )
@@ -93,6 +94,17 @@ def begin(folder: Path, task: Task, text: str, settings: BaseModel, resumed: boo
             (folder / name).unlink(missing_ok=True)
         shutil.rmtree(folder / TENSORBOARD_FOLDER, ignore_errors=True)
     return sources
+
+
+def side_folder(folder: Path, side: str) -> Path:
+    return folder / SIDES / folder_name(side or "default")
+
+
+def clear_sides(folder: Path) -> None:
+    """An earlier run's further brains would be taken for this run's."""
+    for side in folder.glob(f"{SIDES}/*/{CONFIG_FILE}"):
+        for name in (BRAIN_FILE, *_WRITTEN):
+            side.with_name(name).unlink(missing_ok=True)
 
 
 def save(

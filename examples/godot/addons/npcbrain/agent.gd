@@ -40,6 +40,8 @@ const _Trainer := preload("trainer.gd")
 @export var recordings := "user://character"
 ## npcbrain takes this character over when it starts the game, whatever the mode.
 @export var trainable := true
+## Agents of one policy share a brain, and a run learns one for each.
+@export var policy := ""
 ## In physics frames. Keep it the same for recording, training and play.
 @export_range(1, 60, 1, "or_greater") var decide_every := 4
 ## An episode is cut short after so many decisions. 0 is no limit.
@@ -226,7 +228,7 @@ func _decide() -> void:
 
 func _describe() -> Dictionary:
 	_observe()
-	return {"observation": _senses.space(), "action": _set.space(), "decide_every": decide_every}
+	return {"observation_space": _senses.space(), "action_space": _set.space(), "agent_policy_names": policy}
 
 
 func _report(afresh: bool) -> Dictionary:

@@ -106,19 +106,21 @@ func _hurry() -> void:
 
 
 func _describe() -> bool:
-	var first: Dictionary = _agents[0].call("_describe")
+	var message := {"type": "env_info", "npcbrain": 1, "n_agents": _agents.size()}
+	var firsts := {}  # by policy
+	_decide_every = _agents[0].decide_every
 	for agent in _agents:
-		if agent.call("_describe") != first:
-			var pair := [_agents[0].get_path(), agent.get_path()]
-			return _quit("%s and %s differ. Turn `trainable` off for all but one kind." % pair)
-	_decide_every = first.decide_every
-	_send({
-		"type": "env_info",
-		"npcbrain": 1,
-		"n_agents": _agents.size(),
-		"observation_space": first.observation,
-		"action_space": first.action,
-	})
+		var said: Dictionary = agent.call("_describe")
+		if not firsts.has(agent.policy):
+			firsts[agent.policy] = [agent.get_path(), said]
+		if said != firsts[agent.policy][1]:
+			var pair := [firsts[agent.policy][0], agent.get_path()]
+			return _quit("%s and %s differ. Give each kind a `policy` of its own." % pair)
+		if agent.decide_every != _decide_every:
+			return _quit("All agents that are trained need the same `decide_every`.")
+		for key: String in said:
+			message[key] = message.get(key, []) + [said[key]]
+	_send(message)
 	return true
 
 

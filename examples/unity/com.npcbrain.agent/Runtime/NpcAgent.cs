@@ -31,6 +31,8 @@ namespace Npcbrain
         public string recordings = "character";
         [Tooltip("npcbrain takes this character over when it starts the game, whatever the mode.")]
         public bool trainable = true;
+        [Tooltip("Agents of one policy share a brain, and a run learns one for each.")]
+        public string policy = "";
         [Tooltip("In fixed updates. Keep it the same for recording, training and play.")]
         public int decideEvery = 4;
         [Tooltip("An episode is cut short after so many decisions. 0 is no limit.")]
@@ -163,8 +165,7 @@ namespace Npcbrain
 
         // The rest is what the trainer asks of each agent, in JSON.
 
-        internal string Describe() =>
-            "\"observation_space\":" + senses.Space() + ",\"action_space\":" + Controls.Space() + ",\"decide_every\":" + decideEvery;
+        internal string ObservationSpace() => senses.Space();
 
         // Its observation, reward, done and info.
         internal string[] Report(bool afresh, bool withPlayer)

@@ -112,12 +112,15 @@ namespace Npcbrain
                     ownPlayer = message.TryGetValue("own_player", out given) && (bool)given;
                     return true;
                 case "env_info":
-                    if (agents.Select(agent => agent.Describe()).Distinct().Count() > 1)
+                    if (agents.Any(agent => agent.decideEvery != agents[0].decideEvery))
                     {
-                        Quit("The agents differ. Turn `trainable` off for all but one kind.");
+                        Quit("All agents that are trained need the same `decideEvery`.");
                         return false;
                     }
-                    Send("{\"type\":\"env_info\",\"npcbrain\":1,\"n_agents\":" + agents.Count + "," + agents[0].Describe() + "}");
+                    Send("{\"type\":\"env_info\",\"npcbrain\":1,\"n_agents\":" + agents.Count
+                        + ",\"agent_policy_names\":" + Json.List(agents.Select(agent => Json.Text(agent.policy)))
+                        + ",\"observation_space\":" + Json.List(agents.Select(agent => agent.ObservationSpace()))
+                        + ",\"action_space\":" + Json.List(agents.Select(agent => agent.Controls.Space())) + "}");
                     return true;
                 case "reset":
                     if (message.TryGetValue("seed", out given) && given != null)

@@ -14,9 +14,9 @@ from gymnasium import spaces
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from npcbrain.brain.errors import explain_invalid, listing
-from npcbrain.brain.fields import Floats, Name
+from npcbrain.brain.fields import Doubles, Floats, Name
 from npcbrain.brain.limits import MAX_CATEGORIES
-from npcbrain.envs.spaces import Observations
+from npcbrain.envs.kind import Kind
 
 MAX_AGENTS = 4096
 MAX_VALUES = 1 << 24  # that all agents observe in one step
@@ -65,48 +65,61 @@ class _Description(BaseModel):
     n_agents: int = Field(ge=1, le=MAX_AGENTS)
     observation_space: _OneOrMore[Annotated[dict[str, Sensor], Field(min_length=1)]]
     action_space: _OneOrMore[Annotated[dict[str, Control], Field(min_length=1)]]
+    agent_policy_names: _OneOrMore[Annotated[str, Field(max_length=100)]] = [""]
 
 
-class Layout:
-    """Of the `env_info` message. `spaces` and `names` are as a `Game` takes them."""
+def layouts(game: str, message: Mapping[str, Any]) -> dict[str, Layout]:
+    """By policy, from the `env_info` message."""
+    try:
+        said = _Description.model_validate(message)
+    except ValidationError as error:
+        raise ValueError(f"describes itself wrongly: {explain_invalid(error)}.") from None
+    given: list[list[Any]] = [said.agent_policy_names, said.observation_space, said.action_space]
+    if any(len(each) not in (1, said.n_agents) for each in given):
+        raise ValueError(f"has {said.n_agents} agents, but describes another number.")
+    names, sensors, controls = (each * (said.n_agents // len(each)) for each in given)
+    found = {}
+    for name in dict.fromkeys(names):
+        first, *_ = agents = [agent for agent, own in enumerate(names) if own == name]
+        if any((sensors[n], controls[n]) != (sensors[first], controls[first]) for n in agents):
+            raise ValueError(
+                "has agents that differ in what they observe or do, and one brain is to play "
+                "them all. Give each kind a policy name of its own."
+            )
+        found[name] = Layout(game, agents, sensors[first], controls[first])
+    return found
 
-    def __init__(self, message: Mapping[str, Any]) -> None:
-        try:
-            said = _Description.model_validate(message)
-        except ValidationError as error:
-            raise ValueError(f"describes itself wrongly: {explain_invalid(error)}.") from None
-        for each in (said.observation_space, said.action_space):
-            if any(other != each[0] for other in each):
-                raise ValueError(
-                    "has agents that differ in what they observe or do, and one brain is to play "
-                    "them all. Set only those of one kind to train."
-                )
-        self.agents = said.n_agents
-        self.sensors = dict(sorted(said.observation_space[0].items()))  # as Gymnasium has them
-        self.controls = said.action_space[0]
+
+class Layout(Kind):
+    """Of the `agents` of one policy."""
+
+    def __init__(
+        self, game: str, agents: list[int], seen: dict[str, Sensor], done: dict[str, Control]
+    ) -> None:
+        self.agents, self.keys = agents, done
+        self.sensors = dict(sorted(seen.items()))  # as Gymnasium has them
         sensors = self.sensors.values()
-        if not 0 < self.agents * sum(sensor.width for sensor in sensors) <= MAX_VALUES:
+        if not 0 < len(agents) * sum(sensor.width for sensor in sensors) <= MAX_VALUES:
             raise ValueError(f"must observe from 1 to {MAX_VALUES:,} values in a step.")
         named = [(key, s.names, math.prod(s.size)) for key, s in self.sensors.items()]
-        for key, names, size in named + [(k, c.names, c.size) for k, c in self.controls.items()]:
+        for key, names, size in named + [(k, c.names, c.size) for k, c in self.keys.items()]:
             if names and not len(names) == len(set(names)) == size:
                 raise ValueError(f"needs {size} different names for {key!r}: {listing(names)}.")
         self.spaces = (
             spaces.Dict([(key, _sensor_space(key, each)) for key, each in self.sensors.items()]),
-            spaces.Dict([(key, _control_space(each)) for key, each in self.controls.items()]),
+            spaces.Dict([(key, _control_space(each)) for key, each in self.keys.items()]),
         )
-        self.seen = Observations(self.spaces[0])
         self.optional = [name for sensor in sensors for name in sensor.optional]
-        self.names = {
+        metadata = {
             "input_names": [name for sensor in sensors for name in sensor.inputs],
             "field_names": {sensor.owner: sensor.names for sensor in sensors if sensor.owner},
-            "picks": {key: control.of for key, control in self.controls.items() if control.of},
+            "picks": {key: control.of for key, control in self.keys.items() if control.of},
             "optional_inputs": self.optional,
-            "action_names": {key: control.names for key, control in self.controls.items()},
+            "action_names": {key: control.names for key, control in self.keys.items()},
         }
+        super().__init__(game, self.spaces, metadata)
 
-    def rows(self, observations: Sequence[Any]) -> Floats:
-        """[agents, inputs]"""
+    def _rows(self, observations: Sequence[Any]) -> Floats:
         found, rooms, lists = [], list[Floats](), iter(self.seen.lists)
         for key, sensor in self.sensors.items():
             rows = column(observations, key, "an observation")
@@ -116,14 +129,14 @@ class Layout:
                 if rest.any():
                     raise ValueError(f"sent only a part of an item of {sensor.owner!r}.")
                 fields = np.concatenate(own).reshape(-1, sensor.width)
-                self._check(key, fields, np.repeat(range(len(rows)), lengths))
+                self._check(key, fields, np.repeat(self.agents[: len(rows)], lengths))
                 found.append(lengths[:, None].astype(np.float32))
                 rooms.append(next(lists).spread(lengths, fields))
                 continue
             if _PICTURE in key:
                 rows = [_pixels(row, key) for row in rows]
             found.append(numbers(rows, sensor.width, f"the observation {key!r}"))
-            self._check(key, found[-1], range(len(rows)))
+            self._check(key, found[-1], self.agents)
         return np.hstack(found + rooms)
 
     def _check(self, key: str, values: Floats, agents: Any) -> None:
@@ -141,25 +154,25 @@ class Layout:
             fix = " List an input that may be absent in `optional`." if names else ""
             raise ValueError(f"sent {value:g} for the input {name} of agent {agents[row]}.{fix}")
 
-    def actions(self, given: Sequence[Any]) -> Sequence[Any]:
-        """Those of the game's own player, checked."""
-        for key, control in self.controls.items():
+    def results(self, given: Sequence[Any]) -> Doubles:
+        """From the actions of the game's own player, which are checked."""
+        for key, control in self.keys.items():
             what, discrete = f"the player's {key!r}", control.action_type == "discrete"
             rows = column(given, key, "a player's action")
             values = numbers(rows, 1 if discrete else control.size, what)
             legal = np.isin(values, control.choices) if discrete else abs(values) <= 1
             if not legal.all():
                 raise ValueError(f"sent {values[~legal][0]:g} for {what}.")
-        return given
+        return self.controls.results(given)
 
-    def orders(self, actions: Sequence[Any]) -> list[dict[str, Any]]:
+    def actions(self, results: Doubles) -> list[Any]:
         """For the `action` message, in which a button is a number and axes are a list."""
         return [
             {
                 key: np.asarray(action[key][0] if control.button else action[key]).tolist()
-                for key, control in self.controls.items()
+                for key, control in self.keys.items()
             }
-            for action in actions
+            for action in super().actions(results)
         ]
 
 

@@ -6,7 +6,7 @@ Each fault is a ValueError, whose text goes on from "The game ...".
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,10 @@ from gymnasium import spaces
 from pydantic import ValidationError
 
 from npcbrain.brain.errors import explain_invalid, listing
-from npcbrain.brain.fields import FLOAT32_MAX, find_name
+from npcbrain.brain.fields import FLOAT32_MAX, Doubles, Floats, find_name
+from npcbrain.brain.heads import sections
 from npcbrain.brain.inputs import Input
+from npcbrain.envs.kind import Kind, Seen
 from npcbrain.tasks.task import Task, TaskInput
 
 _USUAL_MAX = 32  # of a list
@@ -27,14 +29,16 @@ _FIELDS = (
 _OTHERS = "name", "version", "reward_threshold", "player"
 
 
-class Opening:
-    """`spaces` and `names` are as a `Game` takes them."""
+class Opening(Kind):
+    """An observation is a row of inputs already."""
 
-    def __init__(self, message: Mapping[str, Any]) -> None:
+    def __init__(self, game: str, message: Any) -> None:
+        if not isinstance(message, dict):
+            raise ValueError(f"gave {message!r:.80} as a policy, which has a task's fields.")
         if unknown := message.keys() - {*_FIELDS, *_OTHERS}:
             raise ValueError(
                 f"began with {listing(sorted(unknown))}. Its first line of JSON may hold "
-                f"{', '.join(_FIELDS + _OTHERS)}."
+                f"{', '.join(_FIELDS + _OTHERS)}; or else policies and agents."
             )
         self.has_player, self.threshold = message.get("player"), message.get("reward_threshold")
         if not isinstance(self.threshold, int | float | None):
@@ -46,24 +50,65 @@ class Opening:
             raise ValueError(f"describes itself wrongly: {explain_invalid(error)}.") from None
         if not (task.inputs and task.declared_kinds):
             raise ValueError("must first name its `inputs`, and its `actions` or other outputs.")
-        self.says = {key: getattr(task, key) for key in (*fields, "delta")}
         self.groups = {"action": [*task.actions]} if task.actions else {}
         self.groups |= {name: [*group.actions] for name, group in task.groups.items()}
         if empty := [name for name, actions in self.groups.items() if not actions]:
             raise ValueError(f"names no action of its group {empty[0]!r}.")
-        self.spaces = _observations(task.inputs), self._controls()
         lists = {name: task.inputs[name].of for name in task.lists}
         optional = [name for name, entry in task.inputs.items() if entry.optional]
         optional += [f"{a}.{b}" for a, own in lists.items() for b in own if own[b].optional]
-        self.names = {
+        names = {
             "input_names": [*task.inputs],
             "optional_inputs": optional,
             "action_names": self.groups,
             "field_names": {name: [*own] for name, own in lists.items()},
             "picks": {name: pick.of for name, pick in task.picks.items()},
         }
+        super().__init__(game, (_observations(task.inputs), self._action_space()), names)
+        self.says = {key: getattr(task, key) for key in (*fields, "delta")}
+        self.inputs = tuple(_as_declared(spec, task.inputs[spec.name]) for spec in self.inputs)
+        for items, own in self.fields.items():
+            entries = task.inputs[self.inputs[items.length].name].of
+            own[:] = [_as_declared(spec, entries[spec.name]) for spec in own]
+        self._outputs = {  # what `forbidden` may name
+            called: own.start + place
+            for group, head, own, _ in sections(self.head)
+            for place, output in enumerate(head.names)
+            for called in (output, f"{group}.{output}")
+            if head.discrete and group not in self.picks
+        }
 
-    def _controls(self) -> spaces.Dict:
+    def read(self, message: Mapping[str, Any]) -> Seen:
+        """The inputs of a line, and what it allows."""
+        given, row = message.get("inputs"), np.zeros(self.seen.width, np.float32)
+        if not isinstance(given, dict):
+            raise ValueError(f"answered with {message!r:.80}, which has no `inputs` by name.")
+        for items, fields in self.fields.items():
+            name = self.inputs[items.length].name
+            own = given.get(name) or []  # Lua writes an empty list as {}.
+            if name not in given or not (
+                isinstance(own, list) and all(isinstance(x, dict) for x in own)
+            ):
+                raise ValueError(f"must send a list of objects for {name!r}.")
+            numbers = [_number(spec, item) for item in own[: items.max] for spec in fields]
+            row[items.first : items.first + len(numbers)], given[name] = numbers, len(own)
+        row[: len(self.inputs)] = [_number(spec, given) for spec in self.inputs]
+        if not (forbidden := message.get("forbidden")):
+            return row, {}
+        allowed = np.ones(self.head.units, bool)
+        for name in forbidden if isinstance(forbidden, list) else [forbidden]:
+            if str(name) not in self._outputs:
+                raise ValueError(f"forbids {name!r:.80}, which is no action or button.")
+            allowed[self._outputs[str(name)]] = False
+        return row, {"action_mask": allowed}
+
+    def _rows(self, observations: Sequence[Any]) -> Floats:
+        return np.array(observations)
+
+    def actions(self, results: Doubles) -> list[Any]:
+        return list(map(self._by_name, results.tolist()))
+
+    def _action_space(self) -> spaces.Dict:
         task, parts = self.task, list[tuple[str, spaces.Space[Any]]]()
         parts += [(name, spaces.Discrete(len(own))) for name, own in self.groups.items()]
         for name, pick in task.picks.items():
@@ -79,7 +124,7 @@ class Opening:
             raise ValueError("has two outputs of one name.")
         return spaces.Dict(parts)
 
-    def controls(self, results: list[float]) -> dict[str, Any]:
+    def _by_name(self, results: list[float]) -> dict[str, Any]:
         """By name, from the game's results, in which a pick counts from 1."""
         left = iter(results)
         found: dict[str, Any] = {name: own[int(next(left))] for name, own in self.groups.items()}
@@ -96,6 +141,27 @@ class Opening:
             return [*map(float, found), *(float(controls[name]) for name in self.task.axes)]
         except (ValueError, TypeError, KeyError, AttributeError):
             raise ValueError(f"sent {controls!r:.80} as its player's `controls`.") from None
+
+
+def _as_declared(spec: Input, entry: TaskInput) -> Input:
+    if entry.type == "list":
+        return spec
+    return spec.model_copy(update={"values": entry.values, "type": entry.type or spec.type})
+
+
+def outcome(message: Mapping[str, Any]) -> tuple[float, bool, bool]:
+    """The reward of a line, and whether it is terminated and truncated."""
+    if unknown := message.keys() & {"done", "rewards", "terminal"}:
+        raise ValueError(
+            f"sent {min(unknown)!r}. A step has `reward`, `terminated` and `truncated`."
+        )
+    reward = message.get("reward", 0)
+    if not (isinstance(reward, int | float) and abs(reward) < 1e30):
+        raise ValueError(f"sent {reward!r:.80} as its reward.")
+    for key in ("terminated", "truncated"):
+        if message.get(key) not in (None, False, True):
+            raise ValueError(f"sent {message[key]!r:.80} as {key!r}, which is true or false.")
+    return reward, bool(message.get("terminated")), bool(message.get("truncated"))
 
 
 def _observations(inputs: Mapping[str, TaskInput]) -> spaces.Dict:
@@ -117,7 +183,7 @@ def _space(name: str, entry: TaskInput) -> spaces.Space[Any]:
     return spaces.Box(entry.min, entry.max, dtype=np.int64 if entry.type == "int" else np.float32)
 
 
-def number(spec: Input, given: Mapping[str, Any]) -> float:
+def _number(spec: Input, given: Mapping[str, Any]) -> float:
     """A category goes by its name or its index."""
     value = given.get(spec.name)
     if value is None or value != value:

@@ -173,14 +173,16 @@ class PlayHistory:
         if not self.best:
             return True
         best, explored = np.array(self.best), self.marks["exploring"]
-        if explored - best.mean() > max(_GAIN * (explored - first), standard_error(best)):
+        is_behind = explored - best.mean() > max(_GAIN * (explored - first), standard_error(best))
+        if is_behind and not self.by_replay:  # whose rounds have too few episodes to tell
             return True
         return bool(threshold is not None and threshold - best.mean() > _NEAR * (threshold - first))
 
     def _is_rising(self, span: int, first: float) -> bool:
         """A slow rise hides in the noise of single rounds. It shows as a peak in the latest one, or
         in the means of the two halves of the last `span` steps."""
-        points = np.array([self.curves["steps"], self.curves["exploring"]], float)
+        curve = self.curves["greedy" if self.by_replay else "exploring"]
+        points = np.array([self.curves["steps"], curve], float)
         steps, rewards = points[:, ~np.isnan(points[1])]
         if len(rewards) > 1 and steps[-1] == self.steps:
             peak = rewards[:-1].max()

@@ -22,10 +22,10 @@ def exploring(brain: Brain) -> Brain:
 
 
 def draw_rivals(
-    history: PlayHistory, random: np.random.Generator
+    pool: Sequence[tuple[str, float]], random: np.random.Generator
 ) -> list[tuple[Brain | None, float]]:
     """With their ratings. While the pool is empty, it is None: random play, rated 0."""
-    if not (pool := history.pool):
+    if not pool:
         return [(None, 0.0)]
     places = [-1] * _LATEST + random.permutation(len(pool))[:_PAST].tolist()
     brains = {n: exploring(Brain(Record.model_validate_json(pool[n][0]))) for n in set(places)}

@@ -14,10 +14,11 @@ import torch
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.fields import Flags, Floats
 from npcbrain.envs.game import Game
+from npcbrain.envs.several import Several
 from npcbrain.training.reinforce.history import PlayHistory
 from npcbrain.training.reinforce.losses import Batch
 from npcbrain.training.reinforce.policy import Policy
-from npcbrain.training.reinforce.rollout import Explorer, Rollout
+from npcbrain.training.reinforce.rollout import Explorer, Explorers, Rollout
 from npcbrain.training.reinforce.settings import PlaySettings
 from npcbrain.training.reinforce.start import Start
 
@@ -61,23 +62,35 @@ class Learner:
         """The game starts afresh, so that a checkpoint needs nothing of it. One that cannot be
         restarted plays on."""
         count = min(self.copies or game.count, game.count) if game.can_pause else None
-        if game.restarts or not self.explorer or self.explorer.left_at != game.steps:
-            self.explorer = Explorer(game, self.policy, random, count)
+        plays_on = self.explorer and self.explorer.left_at == game.steps
+        if game.restarts or game.has_others or not plays_on:
+            kind: Any = Explorers if isinstance(game, Several) else Explorer
+            self.explorer = kind(game, self.policy, random, count)
+        assert self.explorer
         self.explorer.begin_round(
             random, not self.start.earlier and history.is_lost(game.threshold)
         )
 
-    def step(self, history: PlayHistory, most_steps: float) -> dict[str, float]:
-        """One rollout and its updates. Gives what TensorBoard shows of them."""
+    def step(self, history: PlayHistory, most_steps: float, planned: float) -> dict[str, float]:
+        """One rollout and its updates. The run has `most_steps` left, and the round at least those
+        that are `planned`. Gives what TensorBoard shows."""
         raise NotImplementedError
 
-    def _count(self, rollout: Rollout, history: PlayHistory) -> int:
-        """Gives the episodes that have ended other than by a time limit."""
+    def _explore(
+        self, history: PlayHistory, steps: int, most_steps: float, planned: float
+    ) -> tuple[Rollout, int]:
+        """Up to so many `steps` of each copy. Also gives the episodes that have ended other than by
+        a time limit."""
+        assert self.explorer
+        left = np.ceil(most_steps / self.explorer.count)
+        steps = int(min(steps, left))
+        then = int(min(steps, left - steps)) if steps * self.explorer.count < planned else 0
+        rollout = self.explorer.explore(steps, then)
         endings = int((rollout.ended & ~rollout.truncated).sum())
         history.steps += rollout.chose.size
         history.choices += int(rollout.chose.sum())
         history.endings += endings
-        return endings
+        return rollout, endings
 
     def _follow(self, mean: float, variance: float, share: float, lasts: list[Any]) -> bool:
         """Rewards come in any size. The critics' units follow the returns, and their `lasts` layers

@@ -31,16 +31,18 @@ from npcbrain.training.reinforce.trials import LEAST_LIMIT
 _FIRST_LOOK = 1024  # steps that scale the inputs before anything is learned
 
 
-def learner_for(start: Start, settings: PlaySettings) -> type[Learner]:
-    """Replay gains most on axes. With actions it needs fewer steps too, but far more time."""
+def learner_for(game: Game, start: Start, settings: PlaySettings) -> type[Learner]:
+    """Replay gains most on axes. With actions it needs fewer steps too, but far more time. Old
+    steps mislead where other characters learn too."""
     record, train = start.record, settings.train
     if train.learner == "replay":
         record.require_no_lists("learn by replay. Leave out train.learner")
         if train.engine == "autograd":
             raise UserError("The replay learner has only fused kernels. Leave out train.engine.")
         return Replay
-    is_plain = not (start.earlier or record.rows or record.lists or train.has_ppo_settings)
-    suits = train.learner == "auto" and is_plain and record.head.kind == "axes"
+    is_plain = not (start.earlier or record.rows or record.lists or game.has_others)
+    suits = train.learner == "auto" and train.engine != "autograd"
+    suits &= is_plain and record.head.kind == "axes"
     return Replay if suits else Ppo
 
 
@@ -49,8 +51,9 @@ class PlayModule(LightningModule):
         super().__init__()
         self.automatic_optimization = False  # The learner holds the weights and Adam's moments.
         self.game, self.start, self.settings, self.history = game, start, settings, PlayHistory()
-        self.kind = learner_for(start, settings)
-        self.history.by_replay, self.history.against_itself = self.kind is Replay, game.plays_itself
+        self.kind = learner_for(game, start, settings)
+        self.sides: dict[str, PlayModule] = {game.side: self}  # all that learn, in turns
+        self.history.by_replay = self.kind is Replay
         self.random_play: Episodes | None = None
         self.looked: Floats = np.zeros(0, np.float32)  # the states that the net was first scaled by
         self._build(start.record)
@@ -70,6 +73,8 @@ class PlayModule(LightningModule):
         return range(1 << 30)
 
     def on_train_start(self) -> None:
+        self.history.against_itself = self.game.rival is not None or len(self.sides) > 1
+        self.game.join(None, partners=self.partners())
         if not len(self.looked):
             self._look_around()
         if self.start.earlier:
@@ -102,11 +107,20 @@ class PlayModule(LightningModule):
     def on_train_epoch_start(self) -> None:
         history = self.history
         random, game = self.settings.random("round", history.rounds), self.game
-        self.rivals = league.draw_rivals(history, random) if game.plays_itself else []
+        pool = [] if game.rival is None else self.sides[game.rival].history.pool
+        self.rivals = [] if game.rival is None else league.draw_rivals(pool, random)
         if game.has_others:
-            game.join(league.exploring(self.brain()), [brain for brain, _ in self.rivals])
+            partners = {side: league.exploring(brain) for side, brain in self.partners().items()}
+            game.join(league.exploring(self.brain()), [x for x, _ in self.rivals], partners)
         self.learner.begin_round(game, history, random)
         self.began, self.planned = history.steps, history.round_steps
+
+    def partners(self) -> dict[str, Brain]:
+        """The latest brain of each other side that has one."""
+        kept = {side: other.history.kept for side, other in self.sides.items() if other is not self}
+        return {
+            side: Brain(Record.model_validate_json(text)) for side, text in kept.items() if text
+        }
 
     def _steps_left(self) -> float:
         most = self.settings.train.steps
@@ -120,7 +134,8 @@ class PlayModule(LightningModule):
         return -1 if over or self._steps_left() <= 0 else None
 
     def training_step(self, batch: Any, batch_idx: int) -> None:
-        logs = self.learner.step(self.history, self._steps_left())
+        planned = self.began + self.planned - self.history.steps
+        logs = self.learner.step(self.history, self._steps_left(), planned)
         if self.logger and logs:
             self.logger.log_metrics(logs, self.history.steps)
 
@@ -130,7 +145,7 @@ class PlayModule(LightningModule):
         history.add_round(exploring)
         history.longest = max([history.longest, *lengths])
         goal, trial = game.threshold if self.settings.train.steps is None else None, None
-        if not game.plays_itself and trials.is_affordable(
+        if not history.against_itself and trials.is_affordable(
             game, history, goal, _mean_length(lengths)
         ):
             brain, seed = self.brain(), self.settings.first_episode("trial")
@@ -148,12 +163,13 @@ class PlayModule(LightningModule):
                     history.keep(with_sampling(brain, True), exploring, _mean_length(lengths))
                 else:
                     history.keep(brain, exploring, trial.length)
-        elif game.plays_itself:  # A later brain meets better rivals, so its reward tells nothing.
+        elif history.against_itself:  # The other players change, so rewards do not compare.
             history.keep(self.brain(), np.zeros(0), _mean_length(lengths))
-            league.enrol(history, [rating for _, rating in self.rivals], game.outcomes)
+            if self.rivals:
+                league.enrol(history, [rating for _, rating in self.rivals], game.outcomes())
         elif self.stopped or not history.best:  # Otherwise a later trial will tell.
             self.keep_untried()
-        self.trainer.should_stop = bool(self.stopped)
+        self.trainer.should_stop = bool(self.stopped) or len(self.sides) > 1
 
     def keep_untried(self) -> None:
         """With no trial, the brain is judged by its exploring episodes."""
@@ -178,6 +194,8 @@ class PlayModule(LightningModule):
         del notes["train"]["repair"]
         if self.settings.env_kwargs:
             notes |= {"game": game_name(self.game.name), "env_kwargs": self.settings.env_kwargs}
+        if len(self.sides) > 1:
+            notes["side"] = self.game.side
         sample = start.task.sample
         if sample is None:
             sample = bool(as_taught and start.earlier and start.earlier.sample)

@@ -44,7 +44,7 @@ class Monitor(Callback):
         self.on_train_epoch_start(trainer, module)
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
-        self.bar.update(module.history.steps - self.bar.n)
+        self.bar.update(sum(side.history.steps for side in module.sides.values()) - self.bar.n)
 
     def on_save_checkpoint(self, trainer: Trainer, _: Any, checkpoint: dict[str, Any]) -> None:
         checkpoint["npcbrain"] = self.about

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,6 +100,13 @@ class Policy:
         pairs = zip(self.record.all_layers, self.layers(), strict=True)
         layers = tuple(layer.with_arrays(*arrays) for layer, arrays in pairs)
         return Record.model_validate(dict(self.scales.scaled().with_layers(layers)) | changes)
+
+    def snapshot(self) -> Policy:
+        """It samples as this one does now, in another thread."""
+        other, actor = copy(self), self.actor
+        other.actor = Mlp(actor.sizes, actor.relu, pooling=actor.pooling)
+        other.actor.weights[:] = actor.weights
+        return other
 
     def observe(self, states: Floats) -> None:
         """Moves the scale of each value on, to all that has been seen."""

@@ -45,12 +45,11 @@ class Ppo(Learner):
         kind = AutogradLosses if self.settings.engine == "autograd" else Losses
         self.losses = kind(self.settings.ratio_clip, self.settings.entropy)
 
-    def step(self, history: PlayHistory, most_steps: float) -> dict[str, float]:
+    def step(self, history: PlayHistory, most_steps: float, planned: float) -> dict[str, float]:
         assert self.explorer
-        settings, count = self.settings, self.explorer.game.count
-        steps = min(max(settings.rollout // count, 16), np.ceil(most_steps / count))
-        rollout = self.explorer.collect(self.explorer.noise(int(steps)))
-        endings = self._count(rollout, history)
+        settings = self.settings
+        steps = max(settings.rollout // self.explorer.count, 16)
+        rollout, endings = self._explore(history, steps, most_steps, planned)
 
         rate = settings.lr / (1 + history.steps / _SLOWING) ** 0.5
         gamma = settings.gamma

@@ -87,17 +87,14 @@ class Replay(Learner):
         if self.explorer is not earlier:
             self.experience.waiting = None
         self._rescale(history)  # as a resumed run does
-        self.noise: Floats | None = None
 
-    def step(self, history: PlayHistory, most_steps: float) -> dict[str, float]:
+    def step(self, history: PlayHistory, most_steps: float, planned: float) -> dict[str, float]:
         assert self.explorer
         explorer, policy = self.explorer, self.policy
         spread = "lost" if explorer.holds_noise and not history.endings else "usual"
         spread = "random" if history.steps < _RANDOM and not self.start.earlier else spread
         policy.log_std[policy.is_axis] = np.log(_NOISE[spread] * self.head[2][1])
-        noises = explorer.noise(int(np.ceil(min(_TURN, most_steps) / explorer.count)), self.noise)
-        rollout, self.noise = explorer.collect(noises), noises[-1]
-        self._count(rollout, history)
+        rollout, _ = self._explore(history, -(-_TURN // explorer.count), most_steps, planned)
         self.experience.add(rollout)
         policy.scales.observe(np.concatenate(rollout.states))
         if history.steps > 1.05 * self.scaled_at + 100:

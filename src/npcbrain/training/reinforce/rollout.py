@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from concurrent.futures import Future
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from npcbrain.brain.fields import Doubles, Flags, Floats
 from npcbrain.envs.game import Game
 from npcbrain.envs.playing import Characters, free_results
+from npcbrain.envs.several import Several
 from npcbrain.envs.wiring import Wiring
 from npcbrain.training.reinforce.policy import Policy
 
@@ -61,10 +64,17 @@ class Explorer:
         self.random, self.holds_noise = random, holds_noise
         self.rewards: list[float] = []
         self.lengths: list[float] = []
+        self._held: Floats | None = None
 
-    def noise(self, steps: int, before: Floats | None = None) -> Floats:
-        """[steps, copies, outputs]. What is held may be that of the step `before`."""
-        count = self.game.count
+    def explore(self, steps: int, then: int = 0) -> Rollout:
+        """So many steps of each copy. The next call will ask for those of `then`, if any."""
+        noises = self.noise(steps)
+        self._held = noises[-1]
+        return self.collect(noises)
+
+    def noise(self, steps: int) -> Floats:
+        """[steps, copies, outputs]"""
+        count, before = self.game.count, self._held
         noise = self.policy.noise(self.random, steps, count)
         if not self.holds_noise:
             return noise
@@ -103,6 +113,55 @@ class Explorer:
         chose = free_results(policy.record.head, np.concatenate(columns[2])).any(axis=1)
         ends = np.concatenate(last_states), self.states[: self.count]
         return Rollout._make([*columns, chose.reshape(len(noises), -1), *ends])
+
+
+class Explorers(Explorer):
+    """One for each process of a game, in a thread of its own. So no process waits for another, and
+    all play the next rollout while the learner works on the last. They play a copy of the policy,
+    which is one rollout behind whatever the timing, so that a run repeats."""
+
+    game: Several
+
+    def __init__(
+        self, game: Several, policy: Policy, random: np.random.Generator, count: int | None = None
+    ) -> None:
+        self.game, self.policy, parts = game, policy, game.parts
+        each = count and -(-count // len(parts))
+        self._each = list(
+            game.threads.map(
+                Explorer, parts, repeat(policy), random.spawn(len(parts)), repeat(each)
+            )
+        )
+        self.count = sum(explorer.count for explorer in self._each)
+        self._pending: list[Future[Rollout]] = []
+        self.left_at = game.steps
+
+    def begin_round(self, random: np.random.Generator, holds_noise: bool) -> None:
+        super().begin_round(random, holds_noise)
+        for explorer, own in zip(self._each, random.spawn(len(self._each)), strict=True):
+            explorer.begin_round(own, holds_noise)
+
+    def explore(self, steps: int, then: int = 0) -> Rollout:
+        parts = [future.result() for future in self._pending or self._start(steps)]
+        self.game.tally()
+        self.left_at = self.game.steps
+        self.rewards = [reward for explorer in self._each for reward in explorer.rewards]
+        self.lengths = [length for explorer in self._each for length in explorer.lengths]
+        self._pending = self._start(then) if then else []
+
+        *columns, cut_off, ahead = zip(*parts, strict=True)
+        # The truncations go by step, and within one by copy.
+        order = np.concatenate([part.truncated.nonzero()[0] for part in parts]).argsort(stable=True)
+        states = np.concatenate(columns[0], axis=1)
+        features = self.policy.features(np.concatenate(states)).reshape(*states.shape[:2], -1)
+        rest = (np.concatenate(column, axis=1) for column in columns[2:])
+        ends = np.concatenate(cut_off)[order], np.concatenate(ahead)
+        return Rollout._make([states, features, *rest, *ends])
+
+    def _start(self, steps: int) -> list[Future[Rollout]]:
+        for explorer in self._each:
+            explorer.policy, explorer.game.limit = self.policy.snapshot(), self.game.limit
+        return [self.game.threads.submit(explorer.explore, steps) for explorer in self._each]
 
 
 def advantages(

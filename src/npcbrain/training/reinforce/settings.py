@@ -38,7 +38,8 @@ class PlayTrain(Part):
     learner: Literal["auto", "ppo", "replay"] = "auto"
     updates: Annotated[Number, Field(gt=0, le=64)] | None = None
     steps: Annotated[int, Field(ge=0, le=10**12)] | None
-    processes: int = Field(1, ge=1, le=256)
+    processes: Annotated[int, Field(ge=1, le=256)] | None = None
+    ray: bool = False
     envs: int = Field(ge=1, le=4096)
     rollout: int = Field(ge=64, le=1 << 20)
     epochs: int = Field(ge=1, le=1000)
@@ -51,12 +52,6 @@ class PlayTrain(Part):
     anchor: Number = Field(ge=0)
     engine: Literal["auto", "fused", "autograd"]
     repair: bool = True
-
-    @property
-    def has_ppo_settings(self) -> bool:
-        """Whether any that only PPO reads is not the usual one."""
-        own = self.rollout, self.epochs, self.batch_size, self.gae, self.ratio_clip, self.entropy
-        return own != (2048, 10, 256, 0.95, 0.2, 0.01) or self.engine == "autograd"
 
 
 class PlayTrainer(Part):
@@ -90,6 +85,10 @@ class PlaySettings(Part):
 
 
 _GROUPS: dict[str, type[Part]] = {"model": PlayModel, "train": PlayTrain, "trainer": PlayTrainer}
+# Only PPO reads them, so whoever sets one gets that learner.
+PPO_KEYS = {
+    f"train.{x}" for x in ("rollout", "epochs", "batch_size", "gae", "ratio_clip", "entropy")
+}
 PLAY_KEYS = (
     *("seed", "export", "levels", "model"),
     *(f"{group}.{key}" for group, part in _GROUPS.items() for key in part.model_fields),
