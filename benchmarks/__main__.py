@@ -22,6 +22,7 @@ BENCHMARKS = {
     "playing": "learning by play in five Gymnasium games, beside stable-baselines3",
     "replay": "the reward after a fixed number of steps, in four games with axes",
     "rivals": "tic-tac-toe and Connect Four by self-play, against players that it never met",
+    "processes": "a Godot game in one process and in two",
     "duelist": "a table whose open cells were learned by play, beside each fixed choice",
     "arena": "the arena's games per second, beside an earlier version's",
     "balance": "what decides the arena's games: tactics, skills, terrain, fog and cheap tricks",

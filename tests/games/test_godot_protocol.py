@@ -16,6 +16,7 @@ from npcbrain import UserError
 from npcbrain.envs import open_game
 from npcbrain.envs.baselines import measure_baselines
 from npcbrain.envs.godot import link
+from npcbrain.envs.godot.project import game_command
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
 
@@ -281,7 +282,7 @@ def test_neither_a_first_episode_nor_the_tail_of_another_players_is_counted(game
     assert scores.json["rewards"] == [-30, -50, -30, -50]
 
 
-def test_a_blend_file_that_stops_the_import_is_named_each_time(tmp_path, monkeypatch):
+def test_a_blend_file_is_passed_over_unless_it_was_imported_before(tmp_path, monkeypatch):
     for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(name, str(tmp_path / ".home"))
     if shutil.which("blender") or not shutil.which("godot4"):
@@ -290,8 +291,13 @@ def test_a_blend_file_that_stops_the_import_is_named_each_time(tmp_path, monkeyp
     (tmp_path / "table.blend").write_bytes(b"BLENDER")
     (tmp_path / ".godot").mkdir()  # as an earlier try leaves it
     (tmp_path / ".godot/global_script_class_cache.cfg").write_text("list=[]")
+    (tmp_path / "icon.svg").write_text('<svg width="2" height="2"/>')
+    (note := tmp_path / "table.blend.import").write_text('[remap]\nimporter="scene"')
     with pytest.raises(UserError, match=r"imported nothing .* needs Blender for .*table\.blend"):
-        open_game(f"godot:{tmp_path}", 1, 0)
+        game_command(str(tmp_path), False)
+    note.unlink()
+    game_command(str(tmp_path), False)
+    assert any(tmp_path.glob(".godot/imported/icon.svg*")) and not note.exists()
 
 
 def test_a_godot_that_cannot_import_is_not_left_to_play(game, tmp_path, monkeypatch):

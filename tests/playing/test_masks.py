@@ -23,9 +23,9 @@ PER_GROUP = (np.int8([1, 0]), np.int8([0, 1, 1]))
     ],
 )
 def test_a_mask_becomes_a_flag_for_each_output_in_the_heads_order(space, given, flags):
-    assert Controls(space).mask(given).tolist() == list(map(bool, flags))
+    assert Controls(space).masks([given])[0].tolist() == list(map(bool, flags))
 
 
 def test_a_mask_of_another_size_is_refused():
     with pytest.raises(UserError, match="has 2 flags where 3 are needed"):
-        Controls(spaces.Discrete(3)).mask([1, 1])
+        Controls(spaces.Discrete(3)).masks([[1, 1]])

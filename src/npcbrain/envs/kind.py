@@ -58,7 +58,7 @@ class Kind:
         given = [e.get("action_mask") for e in (observations if self._observes_mask else infos)]
         if all(flags is None for flags in given):
             return rows, None
-        return rows, np.array(list(map(self.controls.mask, given)))
+        return rows, self.controls.masks(given)
 
     def _rows(self, observations: Sequence[Any]) -> Floats:
         try:

@@ -53,6 +53,10 @@ class Several(Game):
     def outcomes(self) -> list[list[float]]:
         return [list(chain(*own)) for own in zip(*(x.outcomes() for x in self.parts), strict=True)]
 
+    def filled(self, episodes: int) -> int:
+        """A process in which no copy is needed stands still."""
+        return self.parts[0].filled(episodes)
+
     def reset(self, seed: int) -> Step:
         self._now = list(self.threads.map(self._reset, range(len(self.parts)), [seed] * self.count))
         return self._joined()
@@ -68,7 +72,7 @@ class Several(Game):
         return self._joined()
 
     def _step(self, part: Game, before: Step, results: Doubles, needed: Flags) -> Step:
-        if self.can_pause and not needed.any():
+        if not needed.any():
             return Step.first(*before[:2])._replace(ended=needed, played=results)
         part.limit = self.limit
         return part.step(results, needed)

@@ -51,12 +51,15 @@ def _column(values: Sequence[Any], keys: Keys) -> Sequence[Any]:
     return [reduce(getitem, keys, value) for value in values] if keys else values
 
 
-def _nested(space: Space[Any], parts: Mapping[Keys, Any], keys: Keys = ()) -> Any:
+def _nested(space: Space[Any], columns: Mapping[Keys, Any], keys: Keys = ()) -> list[Any]:
+    """The reverse of `_column`, for all parts."""
     if isinstance(space, spaces.Dict):
-        return {key: _nested(part, parts, (*keys, key)) for key, part in space.items()}
+        parts = (_nested(part, columns, (*keys, key)) for key, part in space.items())
+        return [dict(zip(space, row, strict=True)) for row in zip(*parts, strict=True)]
     if isinstance(space, spaces.Tuple):
-        return tuple(_nested(part, parts, (*keys, key)) for key, part in enumerate(space))
-    return parts[keys]
+        parts = (_nested(part, columns, (*keys, key)) for key, part in enumerate(space))
+        return list(zip(*parts, strict=True))
+    return list(columns[keys])
 
 
 class Observations:
@@ -204,6 +207,10 @@ class Controls:
 
     def actions(self, results: Doubles) -> list[Any]:
         """[copies, results] → an action for each."""
+        return _nested(self.space, self.columns(results))
+
+    def columns(self, results: Doubles) -> dict[Keys, Any]:
+        """The same by part."""
         found = {}
         for (keys, part), first, end in zip(self.parts, self.ends, self.ends[1:], strict=False):
             column = results[:, first:end].reshape(len(results), *part.shape)
@@ -215,10 +222,7 @@ class Controls:
             if isinstance(part, spaces.Box):  # A float32 end may lie just past a float64 one.
                 column = np.minimum(np.maximum(column, part.low), part.high)
             found[keys] = column if part.shape else column.tolist()
-        if () in found:  # Nothing is nested.
-            return list(found[()])
-        rows = zip(*found.values(), strict=True)
-        return [_nested(self.space, dict(zip(found, row, strict=True))) for row in rows]
+        return found
 
     def results(self, actions: Sequence[Any]) -> Doubles:
         """The reverse of `actions`."""
@@ -229,38 +233,47 @@ class Controls:
         ]
         return np.hstack(columns).astype(np.float64)
 
-    def mask(self, given: Any) -> Flags:
-        """[outputs], from flags that are nested as the space is, or in one row."""
-        nested = isinstance(given, tuple) and not np.isscalar(given[0])
-        if not (nested or isinstance(given, Mapping)):
+    def masks(self, given: Sequence[Any]) -> Flags:
+        """[rows, outputs], from flags that are nested as the space is, or in one row. None allows
+        everything."""
+        first = next(own for own in given if own is not None)
+        if not (
+            isinstance(first, Mapping) or (isinstance(first, tuple) and not np.isscalar(first[0]))
+        ):
             whole = self.parts[0][1] if len(self.parts) == 1 else self.space
             return _flags(given, self.head.units, whole)
         flags = []
         for keys, part in self.parts:
-            own = given
-            if isinstance(given, Mapping) and not keys:  # A lone space may have a key here.
-                own = next(iter(given.values()), None)
+            column = given
+            if isinstance(first, Mapping) and not keys:  # A lone space may have a key here.
+                column = [next(iter(own.values()), None) if own else None for own in column]
             for key in keys:
-                if own is not None:
-                    own = own.get(key) if isinstance(own, Mapping) else own[key]
-            if isinstance(own, tuple):
-                own = np.hstack(own)
-            flags.append(_flags(own, _outputs(part), part))
+                column = [
+                    own.get(key) if isinstance(own, dict) else own and own[key] for own in column
+                ]
+            column = [np.hstack(own) if isinstance(own, tuple) else own for own in column]
+            flags.append(_flags(column, _outputs(part), part))
         return np.hstack(flags)
 
 
-def _flags(given: Any, size: int, space: Space[Any]) -> Flags:
-    if given is None or isinstance(space, spaces.Box):
-        return np.ones(size, bool)
-    flags = np.ravel(given) != 0
-    if isinstance(space, spaces.MultiBinary) and len(flags) == 2 * size:
-        return np.asarray(flags[1::2])  # Each button has one for up, and one for down.
-    if len(flags) != size:
+def _flags(given: Sequence[Any], size: int, space: Space[Any]) -> Flags:
+    flags = np.ones((len(given), size), bool)
+    rows = [row for row, own in enumerate(given) if own is not None]
+    if not rows or isinstance(space, spaces.Box):
+        return flags
+    try:
+        found = np.array([given[row] for row in rows], bool).reshape(len(rows), -1)
+    except ValueError:
+        raise UserError("The game's `action_mask` changes its length.") from None
+    if isinstance(space, spaces.MultiBinary) and found.shape[1] == 2 * size:
+        found = found[:, 1::2]  # Each button has one for up, and one for down.
+    if found.shape[1] != size:
         raise UserError(
-            f"The game's `action_mask` has {len(flags)} flags where {size} are needed: one for "
+            f"The game's `action_mask` has {found.shape[1]} flags where {size} are needed: one for "
             "each action and button."
         )
-    return np.asarray(flags)
+    flags[rows] = found
+    return flags
 
 
 def _is_control(space: Any) -> bool:

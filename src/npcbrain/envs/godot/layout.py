@@ -167,13 +167,12 @@ class Layout(Kind):
 
     def actions(self, results: Doubles) -> list[Any]:
         """For the `action` message, in which a button is a number and axes are a list."""
-        return [
-            {
-                key: np.asarray(action[key][0] if control.button else action[key]).tolist()
-                for key, control in self.keys.items()
-            }
-            for action in super().actions(results)
+        found = self.controls.columns(results)
+        columns = [
+            np.asarray(found[key,][:, 0] if control.button else found[key,]).tolist()
+            for key, control in self.keys.items()
         ]
+        return [dict(zip(self.keys, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _sensor_space(key: str, sensor: Sensor) -> spaces.Space[Any]:

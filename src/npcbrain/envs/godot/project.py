@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from npcbrain.brain.errors import UserError
+from npcbrain.brain.errors import UserError, listing
 from npcbrain.envs.process import Process
 from npcbrain.export.targets.gdscript.driver import godot_program
 
@@ -50,16 +50,14 @@ def _open_project(folders: Sequence[Path], path: str) -> list[str]:
     # A project that the editor has never opened can load neither its assets nor its classes. An
     # import that stopped at a .blend file has left the classes, and no asset.
     has_classes = any(project.glob("*godot/global_script_class_cache.cfg"))
-    if not has_classes or (not any(project.glob("*godot/imported/*")) and _blend_file(project)):
+    if not has_classes or (not any(project.glob("*godot/imported/*")) and _blend_files(project)):
         _import(command, project)
     return command
 
 
-def _blend_file(project: Path) -> Path | None:
-    for file in sorted(project.rglob("*.blend")):
-        if not any((folder / ".gdignore").exists() for folder in file.parents):
-            return file
-    return None
+def _blend_files(project: Path) -> list[Path]:
+    files = sorted(project.rglob("*.blend"))
+    return [x for x in files if not any((folder / ".gdignore").exists() for folder in x.parents)]
 
 
 def _import(command: list[str], project: Path) -> None:
@@ -70,12 +68,26 @@ def _import(command: list[str], project: Path) -> None:
             f"{project} has not been imported, and Godot {found[1]} cannot do that from a "
             "command. Open it in the editor once, or set GODOT to Godot 4.2.2 or later."
         )
-    if _finished([*command, "--headless", "--import"], project).lacks_blender:
+    importing = [*command, "--headless", "--import"]
+    if not _finished(importing, project).lacks_blender:
+        return
+    # Many projects only keep their models' sources. A note beside each has Godot pass over it.
+    blends = _blend_files(project)
+    notes = [file.with_name(f"{file.name}.import") for file in blends]
+    if any(note.exists() for note in notes):
         raise UserError(
-            f"Godot imported nothing of {project}, since it needs Blender for "
-            f"{_blend_file(project)}. Open the project in the editor once, and give it Blender's "
-            "path. If the game uses no .blend file, put an empty .gdignore into their folder."
+            f"Godot imported nothing of {project}, since it needs Blender for {blends[0]}. Open "
+            "the project in the editor once, and give it Blender's path. If the game uses no "
+            ".blend file, put an empty .gdignore into their folder."
         )
+    try:
+        for note in notes:
+            note.write_text('[remap]\nimporter="skip"\n', encoding="utf-8")
+        _finished(importing, project)
+    finally:
+        for note in notes:
+            note.unlink(missing_ok=True)
+    print(f"warning: With no Blender, {listing(map(str, blends))} was left out.", file=sys.stderr)
 
 
 def _finished(command: list[str], project: Path) -> Process:
