@@ -42,6 +42,8 @@ class Repair(_Model):
 
 class Lag(_Model):
     rows: int
+    drift: int = 0
+    by_judge: bool = False
     errors: list[float] | None = None  # a trial net's, without it and with it
 
 
@@ -51,10 +53,53 @@ class Memories(_Model):
 
 
 class Found(_Model):
-    """What `lag: auto` and `memory: auto` came to."""
+    """What each `auto` of a task came to."""
 
     lag: Lag | None = None
     memory: Memories | None = None
+    mirror: dict[str, float | str] | None = None
+    holds: int | None = None
+
+
+class Manner(_Model):
+    """Of some play. A switch is a change of an action or button, or of an axis by a tenth of its
+    range."""
+
+    shares: dict[str, Share] = {}  # of the decisions, for each action and button
+    holds: dict[str, list[float]] = {}  # the quartiles of the decisions for which each is held
+    axes: dict[str, float] = {}  # the mean of each
+    spreads: dict[str, float] = {}  # and its deviation
+    switches: Share = 0
+
+
+class Likeness(_Model):
+    player: Manner
+    clone: Manner  # on the recorded states
+    in_game: Manner | None = None
+    styles: dict[str, tuple[Manner, Manner]] = {}  # the first two, for each value of a category
+    tick: float | None = None  # the clock's time for one decision
+
+    @property
+    def table(self) -> list[list[str]]:
+        """A heading, and a row for each figure."""
+        who = {"player": self.player, "clone, in the game": self.in_game}
+        who |= {} if self.in_game else {"clone, on the recorded states": self.clone}
+        for style, (player, clone) in self.styles.items():
+            who |= {f"{style}: player": player, f"{style}: clone": clone}
+        every = [own for own in who.values() if own]
+        unit, per = ("a second", 1 / self.tick) if self.tick else ("in 100 decisions", 100)
+        rows = [["", *(name for name, own in who.items() if own)]]
+        rows.append([f"switches {unit}", *(f"{own.switches * per:.1f}" for own in every)])
+        for name in self.player.shares:
+            held = (
+                "{1:.0f} ({0:.0f}–{2:.0f})".format(*x.holds[name]) if name in x.holds else ""
+                for x in every
+            )
+            rows.append([f"{name}: share", *(f"{own.shares[name]:.0%}" for own in every)])
+            rows.append([f"{name}: decisions held", *held])
+        for name in self.player.axes:
+            rows.append([name, *(f"{x.axes[name]:.2f} ± {x.spreads[name]:.2f}" for x in every)])
+        return rows
 
 
 class Result(_Model):
@@ -80,6 +125,37 @@ class Result(_Model):
         return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
 
+class Rewards(Manner):
+    """Of one brain, in some episodes."""
+
+    episodes: Count = 0
+    mean_reward: float | None = None
+    mean_reward_interval: tuple[float, float] | None = None  # 95%
+    mean_steps: float | None = None
+    cut_at: Count | None = None  # the steps after which an episode that did not end was cut off
+
+    @property
+    def reward_text(self) -> str:
+        if not (ends := self.mean_reward_interval):
+            return f"{self.mean_reward:.5g}"
+        return f"{self.mean_reward:.5g} (95% interval {ends[0]:.5g} to {ends[1]:.5g})"
+
+
+class Tried(Result, Rewards):
+    """Of a brain that was scored in its game beside baselines, unless `env` is None."""
+
+    env: str | None = None
+    sample: bool = False
+    baselines: dict[str, float] = {}
+    baselines_cut_at: dict[str, Count | None] = {}
+    constant_choice: str | None = None
+    evaluation_steps: Count = 0
+
+
+class Judged(Tried):
+    candidates: Count = 0
+
+
 class Fitted(Result):
     """Of a run on tables. With no `train` score, no net learned from their rows."""
 
@@ -100,6 +176,8 @@ class Fitted(Result):
     thresholds: dict[str, float] = {}
     tapped: list[str] = []
     found: Found | None = None
+    likeness: Likeness | None = None
+    judge: Judged | None = None
     contradictions: Any = []
     unfitted: list[str] = []
     hardware: str | None = None
@@ -132,36 +210,6 @@ class Fitted(Result):
     def as_dict(self) -> Json:
         """Every key is there, also where no net was trained."""
         return Fitted().model_dump(mode="json", by_alias=True) | super().as_dict()
-
-
-class Rewards(_Model):
-    """Of one brain, in some episodes."""
-
-    episodes: Count = 0
-    mean_reward: float | None = None
-    mean_reward_interval: tuple[float, float] | None = None  # 95%
-    mean_steps: float | None = None
-    cut_at: Count | None = None  # the steps after which an episode that did not end was cut off
-    shares: dict[str, Share] = {}  # of the steps, for each action and button
-    axes: dict[str, float] = {}  # the mean of each
-    switches: Share = 0
-
-    @property
-    def reward_text(self) -> str:
-        if not (ends := self.mean_reward_interval):
-            return f"{self.mean_reward:.5g}"
-        return f"{self.mean_reward:.5g} (95% interval {ends[0]:.5g} to {ends[1]:.5g})"
-
-
-class Tried(Result, Rewards):
-    """Of a brain that was scored in its game beside baselines, unless `env` is None."""
-
-    env: str | None = None
-    sample: bool = False
-    baselines: dict[str, float] = {}
-    baselines_cut_at: dict[str, Count | None] = {}
-    constant_choice: str | None = None
-    evaluation_steps: Count = 0
 
 
 class Imported(Tried):

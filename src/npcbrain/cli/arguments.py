@@ -32,6 +32,7 @@ BUILT_IN_TASKS = Path(str(resources.files("npcbrain.conf"))) / "task"
 DEFAULT_TASK = "npc_decision"
 _OVERRIDE = re.compile(r"[+~]{0,2}[A-Za-z_][\w/@-]*(\.[^=]+)?=.*", re.DOTALL)
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", "--info", "-i")
+_NAMED = "task", "resume", "from", "env", "judge"
 _FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 _OPEN_HYDRA = re.compile(r"hydra[./](callbacks|launcher|sweeper|job\.env_set|\w+_logging)\b")
 _SETTING = re.compile(r"seed|export|levels|model|(model|train|trainer)\.\w+")
@@ -64,6 +65,7 @@ class Request:
     earlier: Brain | None = None  # of `from=`
     env: str | None = None  # the game to learn in, in place of the task's tables
     env_kwargs: Mapping[str, Any] | None = None  # those of the run that is resumed
+    judge: str | None = None  # the game in which a clone's candidates play
 
     @property
     def names_model(self) -> bool:
@@ -169,12 +171,12 @@ def parse_request(arguments: Sequence[str]) -> Request:
             len(argument) < 255 and Path(argument).is_file()
         ):
             files.append(Path(argument))
-        elif key in ("task", "resume", "from", "env"):
+        elif key in _NAMED:
             named[key] = value
         elif key.startswith("task."):
             for_task.append(argument)
         elif _root(key) not in _ROOTS:
-            known = [*_ROOTS, "task", "resume", "from", "env"]
+            known = [*_ROOTS, *_NAMED]
             raise UserError(f"There is no setting {key}. {suggestion(key, known)}")
         elif _root(key) == "env_kwargs":  # Hydra adds a key only with the plus signs.
             given.append(f"++{argument.lstrip('+')}")
@@ -211,7 +213,10 @@ def parse_request(arguments: Sequence[str]) -> Request:
         task = load_task(
             None, {"name": game_name(named.get("env") or str(changes.get("env")))} | changes
         )
-    env = named.get("env", task.env)
+    env, judge = named.get("env", task.env), named.get("judge")
+    if judge is not None and (env or not judge):
+        raise UserError(f"judge= needs a recording, no env=, and a game: {KINDS}.")
+    only_in_play = {*_ONLY_IN_PLAY} - ({"env_kwargs"} if judge else set())
 
     own = list(_as_overrides(task.settings, task.origin))
     if env is not None:
@@ -221,7 +226,7 @@ def parse_request(arguments: Sequence[str]) -> Request:
             ]
         _check_play(env, tables, [*own, *given])
     elif not checkpoint and (
-        stray := [key for key in map(_key, given) if {key, _root(key)} & {*_ONLY_IN_PLAY}]
+        stray := [key for key in map(_key, given) if {key, _root(key)} & only_in_play]
     ):
         raise UserError(f"{stray[0]} is a setting of learning by play. Name a game with env=.")
     if checkpoint:
@@ -241,7 +246,7 @@ def parse_request(arguments: Sequence[str]) -> Request:
         *given,
     ]
     earlier = _earlier(named, set(map(_key, given)), bool(env))
-    return Request(task, overrides, flags, checkpoint, built_in, earlier, env, kwargs)
+    return Request(task, overrides, flags, checkpoint, built_in, earlier, env, kwargs, judge)
 
 
 def _check_play(env: str, tables: list[Path], given: list[str]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
@@ -26,6 +26,8 @@ from npcbrain.training import designed
 from npcbrain.training.reinforce.settings import make_play_settings
 from npcbrain.training.run_folder import Importing, Job, Run, claimed
 from npcbrain.training.settings import MODELS, make_settings
+
+_COPIES = 32  # of the game that judges
 
 
 @contextmanager
@@ -62,14 +64,24 @@ def run_request(
     given = cast("dict[str, Any]", OmegaConf.to_container(config, resolve=True))
     if request.env:
         return _play(request, request.env, given, folder, progress, importing)
+    kwargs = given.pop("env_kwargs", {})
     settings = make_settings(given)
     check_targets(settings.export)
     dataset = load_dataset(request.task)
     if dataset.inferred and progress:
         note("\n  ".join([f"Read {dataset.rows:,} rows, and inferred:", *dataset.inferred]))
     start = request.checkpoint, request.earlier, request.names_model
-    job = Job(settings, folder, *start, progress, out, importing)
-    with claimed(folder):
+    if request.judge and dataset.record.rows:
+        raise UserError(
+            "judge= chooses among clones. Teach a table's open cells by play, with env=."
+        )
+    with claimed(folder), ExitStack() as stack:
+        game = None
+        if request.judge:
+            game = stack.enter_context(
+                open_game(request.judge, _COPIES, settings.seed, kwargs=kwargs)
+            )
+        job = Job(settings, folder, *start, progress, out, importing, game)
         if dataset.record.rows:
             return designed.train(dataset, job)
         with importing():

@@ -17,11 +17,12 @@ from npcbrain.brain.lists import described, value_text
 from npcbrain.brain.record import Record
 from npcbrain.brain.storage import LATEST
 from npcbrain.cli.common import shell_path, shell_word
-from npcbrain.results import Fitted, Found, Json, Played, Result, Rewards
+from npcbrain.results import Fitted, Found, Json, Played, Result, Rewards, Tried
 from npcbrain.training.run_folder import Run, side_folder
 
 Lines = list[tuple[str, str]]  # each with its label
 _LISTED_ROWS = 40  # Past so many, a list of each action's lines says little.
+_MANNER_ROWS = 20  # The report has all.
 _FEW = 5  # changes or steps that are shown
 
 
@@ -150,6 +151,17 @@ def _lines_by_action(record: Record) -> list[str]:
 def _of_net(result: Fitted, record: Record) -> tuple[str, Lines]:
     named = f"{record.name}: {result.model} {result.net}"
     lines = _found(result.found or Found()) + _scores(result) + _proofs(result)
+    if judged := result.judge:
+        best = f"{judged.reward_text} in {judged.episodes} fresh episodes"
+        tried = f"the best of {counted(judged.candidates, 'candidate')} that play like the person"
+        lines += _under("reward", [f"{best}{_cut_text(judged.cut_at)}", _blind_text(judged), tried])
+    if result.likeness:
+        rows = result.likeness.table
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines += _under(
+            "manner",
+            ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows[:_MANNER_ROWS]),
+        )
     if result.updates:
         title = f"{'Saved' if result.verdict else 'Trained'} {named}, {result.hardware}"
         loss = f"{result.loss_before:.4g} -> {result.loss_after:.4g}"
@@ -218,7 +230,7 @@ def _scores(result: Fitted) -> Lines:
 
 
 def _found(found: Found) -> Lines:
-    """What `lag: auto` and `memory: auto` came to, and why."""
+    """What each `auto` came to, and why."""
 
     def told(key: str, kept: list[str], errors: list[float] | None) -> Lines:
         if not errors:
@@ -230,7 +242,20 @@ def _found(found: Found) -> Lines:
 
     lines = []
     if lag := found.lag:
-        lines += told("lag", [counted(lag.rows, "row")] if lag.rows else [], lag.errors)
+        rows = counted(lag.rows, "row") + (f", give or take {lag.drift}" if lag.drift else "")
+        if lag.by_judge:
+            lines.append(("lag", f"{rows}, which plays best"))
+        else:
+            lines += told("lag", [rows] if lag.rows else [], lag.errors)
+    if found.mirror:
+        pairs = (
+            f"{a} with {b}" if isinstance(b, str) else f"{a} about {b:g}"
+            for a, b in found.mirror.items()
+        )
+        lines.append(("mirror", f"it also learned from mirrored rows: {listing(pairs)}"))
+    if found.holds:
+        least = f"at least {found.holds} decisions, so the game must spawn its characters"
+        lines.append(("holds", f"each action and button for {least}"))
     if memory := found.memory:
         kept = [f"{name}: {line['is']}" for name, line in memory.derived.items()]
         lines += told("memory", kept, memory.errors)
@@ -257,13 +282,18 @@ def risk_in_words(record: Record, head: RiskHead) -> list[str]:
     ]
 
 
+def _blind_rewards(result: Tried) -> dict[str, str]:
+    cuts = result.baselines_cut_at
+    return {name: f"{x:.5g}{_cut_text(cuts[name])}" for name, x in result.baselines.items()}
+
+
+def _blind_text(result: Tried) -> str:
+    said = _blind_rewards(result)
+    return f"random play {said['random']}; always {result.constant_choice}: {said['constant']}"
+
+
 def _of_play(result: Played, record: Record) -> tuple[str, Lines]:
-    said = {
-        name: f"{reward:.5g}{_cut_text(result.baselines_cut_at[name])}"
-        for name, reward in result.baselines.items()
-    }
-    choice = result.constant_choice
-    baselines = [f"random play {said['random']}; always {choice}: {said['constant']}"]
+    said, choice, baselines = _blind_rewards(result), result.constant_choice, [_blind_text(result)]
     if record.rows:
         baselines = [f"the table with random choices: {said['random']}"]
         baselines.append(f"with the best fixed ones ({choice or 'none'}): {said['constant']}")

@@ -13,6 +13,7 @@ Train a brain from a table of examples, a task file or a built-in task, or by pl
   npcbrain train resume=outputs/guard/RUN    go on from that run's checkpoint
   npcbrain train guard.yaml from=BRAIN       learn an edit, and change little else
   npcbrain train moves.csv -m seed=0,1,2     a sweep, which names its best brain
+  npcbrain train play.csv judge=ENV          keep the clone that plays that game best
   npcbrain train env=CartPole-v1             learn from a game's rewards
   npcbrain train "env=cmd:lua game.lua"      in a program that reads and writes lines of JSON
   npcbrain train env=godot:PATH from=BRAIN   go on in play from a taught brain

@@ -23,6 +23,8 @@ from npcbrain.brain.record import Record
 from npcbrain.envs.game import Game, Step
 from npcbrain.envs.wiring import Wiring
 from npcbrain.progress import progress_bar
+from npcbrain.results import Manner
+from npcbrain.tasks.manner import manner_of
 
 # From a step, each copy's episode and whether that is needed: the player's states, its results,
 # and those results as the game numbers them.
@@ -130,17 +132,11 @@ class Episodes:
         """[moments]: the episode of each."""
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
+    def manner(self, head: Head) -> Manner:
+        return manner_of(head, self.results, np.diff(self.numbers, prepend=-1) != 0)
+
     def summary(self, head: Head) -> dict[str, Any]:
         """What `npcbrain evaluate --env --json` prints."""
-        means = head.marks(head.typed(self.results)).mean(axis=0).tolist()
-        shares: dict[str, float] = {}
-        axes: dict[str, float] = {}
-        for _, part, own, _ in sections(head):
-            if part.field != "picks":
-                (shares if part.discrete else axes).update(zip(head.names[own], means[own]))  # noqa: B905
-        # A switch is a change of an action or button, or of an axis by a tenth of its range.
-        results = head.typed(self.results)
-        moved = head.differences(results[1:], results[:-1], 0.1)[np.diff(self.numbers) == 0]
         half = margin(self.rewards)
         return {
             "episodes": len(self.rewards),
@@ -148,9 +144,7 @@ class Episodes:
             "mean_reward_interval": [self.mean - half, self.mean + half] if half < np.inf else None,
             "mean_steps": float(self.lengths.mean()),
             "cut_at": self.cut_at,
-            "shares": shares,
-            "axes": axes,
-            "switches": float(moved.any(axis=1).mean()) if len(moved) else 0.0,
+            **dict(self.manner(head)),
             "rewards": self.rewards.tolist(),
         }
 

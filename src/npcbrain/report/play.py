@@ -16,6 +16,7 @@ def _cut(steps: int | None) -> str:
 
 
 def reward_tiles(run: Result) -> list[tuple[str, str]]:
+    run = getattr(run, "judge", None) or run
     if not isinstance(run, Tried) or run.mean_reward is None:
         return []
     ends = run.mean_reward_interval

@@ -14,7 +14,7 @@ from npcbrain.brain.decision import overruled_rows
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.examples import Excerpt
 from npcbrain.brain.expressions.tree import Node
-from npcbrain.brain.fields import Flags, Floats, find_name, fold
+from npcbrain.brain.fields import Flags, Floats, Indices, find_name, fold
 from npcbrain.brain.heads import Array, Head, Section, output_rules, picks_of, sections
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.items import Items
@@ -53,6 +53,7 @@ class Dataset:
     table: Table  # for names and places only: it has no cells
     roles: Roles
     inferred: list[str]  # sentences, printed before training
+    kept: Indices  # [rows]: each one's moment
 
     def __len__(self) -> int:
         return len(self.states)
@@ -75,6 +76,7 @@ class Dataset:
         return value_columns(self.record, self.states)
 
     def keep(self, rows: Flags) -> None:
+        self.kept = self.kept[rows]
         self.follows, self.table = (self.follows & np.roll(rows, 1))[rows], self.table.having(rows)
         self.states, self.targets, self.weights = (
             self.states[rows],
@@ -93,6 +95,7 @@ def load_dataset(task: Task) -> Dataset:
             changes = {"data": (), "examples": task.data, "inputs": kinds | task.inputs}
             task = task.model_copy(update=changes)
     table = _open(task)
+    task = task.told(table.says)
     task, picks = with_picks(task, table)
     task, inferred = without_bookkeeping(task, table)
     cells: dict[str, Conditions] = {}
@@ -277,7 +280,8 @@ def _moments(
     record = with_ranges(task, record, states, record.rules if record.rows else ())
     recorded, table = Excerpt(raw, _results(targets), starts), replace(table, columns=[])
     return Dataset(
-        task, record, states, targets, weights, ~starts, recorded, table, roles, inferred
+        *(task, record, states, targets, weights, ~starts, recorded, table, roles, inferred),
+        kept=np.arange(len(states)),
     )
 
 

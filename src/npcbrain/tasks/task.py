@@ -75,6 +75,7 @@ Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
 Listed = BeforeValidator(_as_mapping)
 Scale = Literal["auto", "none"]
+Middle = Annotated[float, Field(allow_inf_nan=False)]
 Frames = Annotated[int, Field(ge=1, le=MAX_COLUMNS)]
 
 
@@ -265,6 +266,12 @@ class Task(_Entry):
     derived: dict[Name, TaskDerived] = Field({}, max_length=MAX_COLUMNS)
     memory: Literal["auto", "none"] = "none"
     lag: Annotated[int | Literal["auto"], BeforeValidator(_as_lag)] = 0
+    drift: int = Field(0, ge=0, le=1000)  # rows by which the lag varies, either way
+    mirror: (
+        Literal["auto", "none"]
+        | dict[str, Annotated[Middle | str, Field(union_mode="left_to_right")]]
+    ) = "auto"
+    holds: Literal["auto"] | Annotated[int, Field(ge=1, le=1000)] = "auto"
     stack: Frames | dict[str, Frames] | None = None  # of an imported policy; or by its input
     target: Names = ()
     kind: Literal["actions", "buttons", "axes"] | None = None
@@ -307,6 +314,15 @@ class Task(_Entry):
         if clock and (clock.optional or clock.type in ("bool", "category")):
             raise ValueError(f"the clock {self.clock!r} must be a number, and never absent")
         return self
+
+    def told(self, says: Mapping[str, Any]) -> Task:
+        """With what a file's format says of its episodes and outputs, where the task is silent."""
+        is_silent = not (self.target or self.kind or self.declared_kinds)
+        fields = {
+            k: v for k, v in says.items() if (not self.episode if k == "episode" else is_silent)
+        }
+        said = Task.model_validate({"name": self.name, **fields})
+        return self.model_copy(update={key: getattr(said, key) for key in fields})
 
     @property
     def is_timed(self) -> bool:

@@ -101,7 +101,7 @@ def _score(result: Fitted, learned: Learned, brain: Brain, validated: list[Brain
     result.weighted = {name: round(boost, 2) for name, boost in boosts if boost != 1}
     # Both weighting and a moved threshold give up plain accuracy for balanced accuracy.
     moved = any(getattr(output, "threshold", 0.5) != 0.5 for output in head.outputs)
-    balanced = bool(result.weighted) or moved
+    balanced = bool(result.weighted) or moved or learned.is_clone
     result.baselines = rivals = baselines(dataset, data.weights, answers.folds, balanced)
     if learned.recorded:
         follows = dataset.follows[answers.rows] & (np.diff(answers.rows, prepend=-2) == 1)
@@ -115,6 +115,8 @@ def _score(result: Fitted, learned: Learned, brain: Brain, validated: list[Brain
         if len(judged.rows) < len(answers.rows):
             score = judged.score(dataset)
             rivals = rivals | baselines(dataset, data.weights, judged.folds, balanced)
+        if learned.is_clone:  # People hold their keys, so that good clones are far below it.
+            rivals = {name: own for name, own in rivals.items() if name != "repeat_last"}
         result.verdict = below_baselines(score, rivals, balanced, bool(validated), designed)
         column = rivals["best_column"]
         is_matched = score.headline(balanced) <= column.headline(balanced) < 1

@@ -18,9 +18,14 @@ from npcbrain.export import check_targets
 from npcbrain.results import Found
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.findings import pair_rows, table_warnings
+from npcbrain.tasks.manner import without_holds
+from npcbrain.tasks.mirror import mirror_of
 from npcbrain.tasks.splits import Split, group_rows, looks_recorded, make_split
 from npcbrain.training import fine_tuning, thresholds
-from npcbrain.training.cloning.findings import settle
+from npcbrain.training.cloning.committee import clone
+from npcbrain.training.cloning.findings import may_clone, settle
+from npcbrain.training.cloning.holding import fitted_holds
+from npcbrain.training.cloning.shares import with_players_shares
 from npcbrain.training.data import TrainingData
 from npcbrain.training.defaults import fitting_jass
 from npcbrain.training.engines.hardware import Hardware, check_gpu
@@ -30,6 +35,7 @@ from npcbrain.training.pruning import without_idle_units
 from npcbrain.training.refit import settings_of
 from npcbrain.training.selection import Selection, select, set_by_hand
 from npcbrain.training.settings import Settings
+from npcbrain.training.trainer import torch_threads
 from npcbrain.training.untrained import make_data
 
 
@@ -50,6 +56,9 @@ class Learned:
     hardware: Hardware
     updates: int
     warnings: list[str]
+    is_clone: bool  # It is to play as the recorded player does, and not just to fit the rows.
+    lag_is_open: bool
+    holds: int  # the fewest decisions for which it is to keep each action
 
     @cached_property
     def pairs(self) -> Indices:
@@ -70,9 +79,14 @@ def learn(
     """`on_start` is called once nothing is left to refuse, and before `folder` gets any curves or
     a checkpoint."""
     check_gpu(settings)
-    if progress and "auto" in (dataset.task.lag, dataset.task.memory):
+    task, holds = dataset.task, 1
+    lag_is_open = task.lag == "auto" or "lag" not in task.model_fields_set
+    if progress and "auto" in (task.lag, task.memory):
         print("Looking for what the player reacts to...", file=sys.stderr)
-    dataset, found = settle(dataset, settings.seed, earlier)
+    if earlier:
+        record, holds = without_holds(earlier.record)
+        earlier = Brain(record, earlier.path)
+    dataset, found = settle(dataset, settings, earlier)
     afresh = []
     if earlier and (reason := fine_tuning.obstacle(earlier, dataset)):
         afresh.append(f"{earlier.path} {reason}, so this brain was trained afresh.")
@@ -96,6 +110,12 @@ def learn(
     recorded = bool(long) and looks_recorded(dataset, int(groups.max()) + 1)
     if settings.train.repair and not (split.folds or by_hand):
         _mute_contradicting_rows(data, dataset)
+    is_clone = may_clone(dataset, settings) and bool(split.folds)
+    is_mirrored = bool(mirror_of(dataset) and split.folds and settings.model.name == "mlp")
+    if (isinstance(task.mirror, dict) or task.drift) and (earlier or not (is_clone or is_mirrored)):
+        afresh.append(
+            "`mirror` and `drift` were not used. They are for a new mlp with rows held out."
+        )
     fitter = Fitter(data, folder, progress)
     fitter.begin(settings, resume)
     if on_start:
@@ -109,7 +129,10 @@ def learn(
     elif by_hand:
         selection = set_by_hand(data, settings)
     else:
-        selection = select(fitter, settings, split.folds, groups)
+        selection = select(fitter, settings, split.folds, groups, is_clone)
+        if is_clone or is_mirrored:
+            with torch_threads(1):
+                selection = clone(fitter, dataset, selection)
         if not model.is_given:
             fitted = thresholds.fitted_thresholds(dataset, data, selection)
     data.record = thresholds.with_thresholds(data.record, fitted)
@@ -118,7 +141,14 @@ def learn(
         record = without_idle_units(record)
     if played := bool(split.folds or recorded):
         record = thresholds.calibrated(record, dataset, data)
+    if is_clone and not earlier:
+        record = with_players_shares(record, dataset)
+    if task.holds != "auto" or (is_clone and not earlier):
+        holds = fitted_holds(record, dataset)
     return Learned(
+        is_clone=is_clone,
+        lag_is_open=lag_is_open,
+        holds=holds,
         record=record,
         dataset=dataset,
         settings=settings,

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Examples, Excerpt
 from npcbrain.brain.limits import SMALL_TABLE
-from npcbrain.results import Fitted
+from npcbrain.results import Fitted, Found, Lag
 from npcbrain.tasks import findings
 from npcbrain.tasks.dataset import Dataset
 from npcbrain.tasks.task_writer import task_text
 from npcbrain.training.assess import assess
+from npcbrain.training.cloning.holding import holding, likeness, remembering
 from npcbrain.training.learning import Learned, learn
 from npcbrain.training.refit import train_rivals
 from npcbrain.training.repair.tables import meet_after_learning
@@ -21,6 +24,10 @@ from npcbrain.training.reporting.summary import write_summary
 from npcbrain.training.run_folder import Job, Run, begin, save
 from npcbrain.training.selection import Selection
 from npcbrain.training.settings import Settings
+
+if TYPE_CHECKING:
+    from npcbrain.envs.game import Game
+    from npcbrain.training.cloning.judge import Judge
 
 _RIVALS, _RIVAL_WEIGHTS = 3, 5000
 _REPLAYED_ROWS = 3000
@@ -34,21 +41,37 @@ def train(dataset: Dataset, job: Job, of_rows: Fitted | None = None) -> Run:
         text = task_text(dataset)
         result.sources = begin(job.folder, dataset.task, text, settings, bool(job.resume))
 
-    learned = learn(
-        dataset,
-        job.settings,
-        earlier=job.earlier,
-        folder=job.folder,
-        resume=job.resume,
-        progress=job.progress,
-        on_start=start,
-    )
+    how: Any = {"earlier": job.earlier, "progress": job.progress}
+    written: Any = {"folder": job.folder, "resume": job.resume, "on_start": start}
+    judge = _judge_in(job.game, dataset, job) if job.game else None
+    learned = learn(dataset, job.settings, **how, **written)
+    if judge:
+        best, found = judge.choose(learned, job.settings), learned.found or Found()
+        if best.dataset is not learned.dataset:  # The same fits again, for the run's own files.
+            task = best.dataset.task
+            learned = learn(best.dataset, job.settings, **how, **written | {"resume": None})
+            found.lag = Lag(rows=task.lag, drift=task.drift, by_judge=True)
+        learned = replace(learned, record=best.record, holds=best.holds, found=found)
     met, validated = meet_after_learning(learned, job.progress)
     brain, result.proofs, result.repair = met
     assess(result, learned, brain, validated)
     result.warnings += met.warnings
+    if learned.holds > 1:
+        brain = Brain(holding(brain.record, learned.dataset, learned.holds))
+        result.found = result.found or Found()
+        result.found.holds = learned.holds
+    if learned.recorded and learned.dataset.task.is_recording:
+        result.likeness = likeness(brain.record, learned.dataset)
+    if judge:
+        judge.assess(result, brain)
     rivals = _save_for_inspection(job.folder, learned, brain, result)
     return save(job.folder, brain, result, job.settings.export, out=job.out, rivals=rivals)
+
+
+def _judge_in(game: Game, dataset: Dataset, job: Job) -> Judge:
+    from npcbrain.training.cloning.judge import Judge  # loads Gymnasium
+
+    return Judge(game, dataset, job.settings.seed, job.progress)
 
 
 def _save_for_inspection(
@@ -58,7 +81,9 @@ def _save_for_inspection(
     dataset, selected = learned.dataset, learned.selection
     held_out = np.ones(len(dataset), bool)
     held_out[selected.spec.rows] = False
-    examples = findings.distinct_examples(dataset, learned.pairs, held_out)
+    examples = findings.distinct_examples(
+        remembering(dataset, brain.record), learned.pairs, held_out
+    )
     examples.save(folder)
     if learned.recorded:
         _ending(dataset.moments).save(folder)

@@ -1,12 +1,14 @@
 """A run's folder: whether it may be written, what goes into it, and what came before it."""
 
+from __future__ import annotations
+
 import json
 import shutil
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 from filelock import FileLock, Timeout
@@ -37,6 +39,9 @@ from npcbrain.tasks.sources import describe_sources
 from npcbrain.tasks.task import Task, folder_name
 from npcbrain.training.settings import Settings
 
+if TYPE_CHECKING:
+    from npcbrain.envs.game import Game
+
 Importing = Callable[[], AbstractContextManager[None]]  # torch loads within it
 TENSORBOARD_FOLDER = "tensorboard"
 _WRITTEN = (
@@ -62,6 +67,7 @@ class Job:
     progress: bool = False
     out: Path | None = None  # where the exports go besides
     importing: Importing = nullcontext
+    game: Game | None = None  # to judge the candidates in
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,8 @@ _BLOCKS = 30
 _STEP_ERRORS = 1.5  # standard errors by which a net with steps must beat the plain one
 _FAR = 3  # times fewer errors, with which steps spare the search for a better plain net
 _LEAST_UNITS = 4  # Fewer would save a few bytes, and leave no room to learn a correction.
+_CLONE_SIZES = (32, 32), (64, 64), (128, 128)
+_CLONE_DECAYS, _CLONE_ERRORS = _WEIGHT_DECAYS[:3], 2.0
 
 Fold = tuple[Indices, Indices]  # training rows, and held-out rows
 
@@ -109,7 +111,13 @@ class Trial:
 
 
 class Search:
-    def __init__(self, fitter: Fitter, given: Settings, folds: list[Fold], slowdown: int) -> None:
+    """A few minutes of play hardly tell a good clone from one that never moves. So for a `clone`
+    only a clear gain counts, and it drops no input and shrinks no net."""
+
+    def __init__(
+        self, fitter: Fitter, given: Settings, folds: list[Fold], slowdown: int, clone: bool = False
+    ) -> None:
+        self.clone = clone
         self.fitter, self.data, self.given = fitter, fitter.data, given
         self.folds, self.slowdown = folds, slowdown
         self.rows, self.open = len(folds[0][0]), defaults.open_settings(self.data, given)
@@ -122,8 +130,11 @@ class Search:
     def run(self) -> Trial:
         given = self.given
         usual = defaults.usual_settings(self.data, given, self.rows)
+        if self.clone:
+            usual |= {"hidden": self._sizes()[0], "weight_decay": _CLONE_DECAYS[-1]}
+            usual |= {"items": _ITEMS[1]}
         plain = given.changed(encoding="plain", **{name: usual[name] for name in self.open})
-        if self.rows >= _MANY_ROWS and "hidden" in self.open:
+        if self.rows >= _MANY_ROWS and "hidden" in self.open and not self.clone:
             self.short = True
             here, *smaller = self.trials([plain, *self._smaller(plain)[:2]])
             self.short = min((each.cost for each in smaller), default=0) > here.cost + _HEAD_START
@@ -131,25 +142,37 @@ class Search:
         if stepped and self._wins_by_far(stepped, plain):
             best = self._climb(stepped, ["l1"])
         else:
-            if "l1" in self.open and self.rows < _FEW_ROWS:  # Noisy labels give it several dips.
+            if "l1" in self.open and self.rows < _FEW_ROWS and not self.clone:
+                # Noisy labels give it several dips.
                 plain = self._cheapest(plain.changed(l1=l1) for l1 in _L1_PENALTIES).settings
             best = self._drop_inputs(self._climb(plain, self.open))
             if stepped and not best.diverged:
                 best = self._add_steps(stepped, best)
-        if "hidden" in self.open and given.train.shrink is not None and not best.diverged:
+        may_shrink = "hidden" in self.open and not (self.clone or best.diverged)
+        if may_shrink and given.train.shrink is not None:
             best = self._shrink(best, given.train.shrink)
         return best
+
+    def _sizes(self) -> list[defaults.Hidden]:
+        if not self.clone:
+            return list(dict.fromkeys(defaults.hidden_sizes(self.data, self.given, self.rows)))
+        allowed = defaults.allowed_sizes(self.data, self.given)
+        usual = _CLONE_SIZES[0 if self.data.record.seen_lists else 1 :][:2]
+        return [hidden for hidden in usual if hidden in allowed] or allowed[-1:]
 
     def _climb(self, start: Settings, names: Sequence[str]) -> Trial:
         """Hill climbing: a round tries the next lower and higher value of each open setting. One
         that gains nothing is settled, but for the L1 penalty, which depends most on the others."""
         ladders: dict[str, Sequence[Any]] = {
             "l1": _L1_PENALTIES,
-            "hidden": list(dict.fromkeys(defaults.hidden_sizes(self.data, self.given, self.rows))),
+            "hidden": self._sizes(),
             "weight_decay": _WEIGHT_DECAYS,
             "items": _ITEMS,
             "pool": ("max", "both"),
         }
+        if self.clone:  # The L1 penalty would silence inputs, but a net with steps needs it.
+            ladders |= {"weight_decay": _CLONE_DECAYS, "items": _ITEMS[1:]}
+            names = [name for name in names if name != "l1" or start.model.encoding == "steps"]
         names = [name for name in names if name in self.open]
         while True:
             values, near = dict(start.model) | dict(start.train), []
@@ -171,13 +194,21 @@ class Search:
         """A short trial says less of the final fit, so it must win by more than its noise."""
         if trial.cost + _WORTHWHILE >= other.cost:
             return False
+        if self.clone:
+            return other.diverged or trial.beats(other, _CLONE_ERRORS)
         return not self.short or other.diverged or trial.beats(other, 1)
 
     def _drop_inputs(self, best: Trial) -> Trial:
         """A penalty that silences useless inputs also blunts the useful ones. So this tries the
         inputs that stood up to it best, alone and under a light one."""
         misled = "l1" in self.open and (best.settings.train.l1 or 0) > _STRONG_L1
-        if not misled or self.given.train.keep or best.diverged or self.data.record.lists:
+        if (
+            not misled
+            or self.clone
+            or self.given.train.keep
+            or best.diverged
+            or self.data.record.lists
+        ):
             return best
         reliance = [self._reliance(fit) for fit in best.fits]
         self.ranked = [np.argsort(-shares) for shares in reliance]

@@ -39,13 +39,15 @@ class Selection:
     search: list[dict[str, Any]] = field(default_factory=list)
 
 
-def select(fitter: Fitter, settings: Settings, folds: list[Indices], groups: Indices) -> Selection:
+def select(
+    fitter: Fitter, settings: Settings, folds: list[Indices], groups: Indices, clone: bool = False
+) -> Selection:
     """`folds` is empty where all rows are to be fitted. `groups` numbers the distinct states."""
 
     def attempt(slowdown: int) -> Selection:
         with torch_threads(1):  # Their number would change the rounding, and so the choice.
             if folds:
-                return _validate(fitter, settings, folds, slowdown)
+                return _validate(fitter, settings, folds, slowdown, clone)
             return _fit_in_full(fitter, settings, groups, slowdown)
 
     if settings.train.lr is not None:
@@ -165,7 +167,9 @@ def _steps_help(fitter: Fitter, given: Settings, groups: Indices, slowdown: int,
     return with_steps.beats(without, _DESIGN_ERRORS)
 
 
-def _validate(fitter: Fitter, given: Settings, parts: list[Indices], slowdown: int) -> Selection:
+def _validate(
+    fitter: Fitter, given: Settings, parts: list[Indices], slowdown: int, clone: bool
+) -> Selection:
     data = fitter.data
     rows = np.arange(len(data))
     random = np.random.default_rng([given.seed, 2])
@@ -181,7 +185,7 @@ def _validate(fitter: Fitter, given: Settings, parts: list[Indices], slowdown: i
     own: dict[str, Any] = {}  # inputs and steps that were picked with no sight of `held`
     if defaults.open_settings(data, given) or steps.may_step(data.record, given):
         sampled = [(sample(a, _SEARCH_ROWS), sample(b, _SEARCH_ROWS)) for a, b in folds]
-        search = Search(fitter, given, sampled, slowdown)
+        search = Search(fitter, given, sampled, slowdown, clone)
         best = search.run()
         if best.diverged:
             raise Diverged("Training diverged with every setting that was tried. Lower train.lr.")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +17,7 @@ from npcbrain.brain.fields import find_name, fold
 from npcbrain.brain.limits import MAX_NAME_LENGTH, MAX_TABLE_BYTES
 from npcbrain.tasks.tables import margins
 from npcbrain.tasks.tables.column import Column, clean, join_columns, with_unit
-from npcbrain.tasks.tables.formats import arff, fann, json_records, nested, workbook
+from npcbrain.tasks.tables.formats import arff, fann, json_records, nested, recordings, workbook
 from npcbrain.tasks.tables.table import Hints, NoRows, Table, check_size
 from npcbrain.tasks.tables.text import delimited_rows, read_text
 from npcbrain.tasks.tables.vectors import split_vector
@@ -26,12 +28,12 @@ NOTES = re.compile(
 _COUNTER = re.compile(r"index|idx|id|row|#|no\.|nr\.?|№|序号")
 _FRAMES_COUNTER = re.compile(r"level_0|__index_level_\d__|unnamed: .*")
 _WORKBOOKS, _PARQUET = (".xlsx", ".xlsm", ".xls", ".ods"), (".parquet", ".pq")
-_JSON = (".json", ".jsonl", ".ndjson")
+_JSON, _NUMPY = (".json", ".jsonl", ".ndjson"), (".npz", ".npy")
 
 
 def is_delimited(path: Path) -> bool:
     """By its name: whether it is text with one row per line, to which rows can be added."""
-    return path.suffix.lower() not in (*_WORKBOOKS, *_PARQUET, *_JSON, ".arff")
+    return path.suffix.lower() not in (*_WORKBOOKS, *_PARQUET, *_JSON, *_NUMPY, ".arff", ".demo")
 
 
 def read_tables(paths: Sequence[Path], hints: Hints) -> Table:
@@ -86,6 +88,10 @@ def _read_file(path: Path, hints: Hints, warnings: list[str]) -> Table:
     suffix = path.suffix.lower()
     if suffix in _PARQUET:
         return nested.read_parquet(path, hints.lists)
+    if suffix in _NUMPY:
+        return recordings.read_numpy(path)
+    if suffix == ".demo":
+        return recordings.read_demo(path, warnings)
     if suffix in _WORKBOOKS:
         rows = workbook.sheet_rows(path, hints, warnings)
         table = margins.read_rows(path, rows, None, hints, warnings)
@@ -93,6 +99,10 @@ def _read_file(path: Path, hints: Hints, warnings: list[str]) -> Table:
 
     text = read_text(path, hints.encoding, warnings)
     check_size(path, bool(re.search(r"\S", text)), 1)
+    if re.match(r"(\s*\[){4}", text):
+        with suppress(json.JSONDecodeError, RecursionError):
+            if recordings.is_godots(episodes := json.loads(text)):
+                return recordings.read_godots(path, episodes)
     if suffix in _JSON or re.match(r'\s*\[?\s*\{\s*"[^"\n]*"\s*:', text):
         records = json_records.records(path, text, hints.sheet, warnings)
         return nested.read_records(path, records, hints.lists)

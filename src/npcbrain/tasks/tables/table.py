@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -46,6 +46,7 @@ class Table:
     by_record: tuple[Path, ...] = ()  # files whose records share lines, and so are counted instead
     keyed: bool = False  # The order of the columns means nothing, as in JSON.
     items: dict[str, Table] = field(default_factory=dict)  # by list; see `lists.gathered`
+    says: dict[str, Any] = field(default_factory=dict)  # what its format tells, as a task's fields
     # How the first file is written, if it is delimited text:
     separator: str | None = None
     decimal_comma: bool = False

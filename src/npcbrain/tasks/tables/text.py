@@ -22,6 +22,14 @@ _CHUNK = 1 << 20  # characters; no line is longer
 
 
 def _not_text(path: Path, encoding: str | None, line: int, reason: str) -> UserError:
+    with path.open("rb") as file:
+        start = file.read(4096).rstrip(b"\0")
+    # No encoding has so many of these. UTF-16 has NULs, and they are not among them.
+    if len(re.findall(rb"[\x01-\x08\x0e-\x19\x1c-\x1f]", start)) > len(start) / 50:
+        return UserError(
+            f"{path} is no text, and no kind of file that npcbrain reads by its name: .xlsx, .ods, "
+            ".parquet, .npz, .npy or .demo. Unpack it, or save it as one of those or as CSV."
+        )
     return UserError(
         f"{path} is not {encoding or 'UTF-8'} text (see line {line}: {reason}). Delete that line "
         'if it is damaged. Or else save the file as "CSV UTF-8", or name its encoding with '

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, count
 from typing import Any
 
@@ -12,14 +13,47 @@ from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import fold
 from npcbrain.results import Fitted, Found, Memories, read_result
 from npcbrain.tasks.dataset import Dataset, load_dataset
+from npcbrain.tasks.mirror import can_mirror, mirror_of
 from npcbrain.tasks.task import TaskDerived, TaskInput, entry_for
 from npcbrain.training.cloning.candidates import Candidate
+from npcbrain.training.cloning.quick import find_drift, find_mirror
 from npcbrain.training.cloning.recording import Recording, echoes
 from npcbrain.training.cloning.search import GLANCE, THOROUGH, find_lag, find_memory
+from npcbrain.training.settings import Settings
+from npcbrain.training.trainer import torch_threads
+
+_LEAST_ROWS = 200
 
 
-def settle(dataset: Dataset, seed: int, earlier: Brain | None) -> tuple[Dataset, Found | None]:
+def may_clone(dataset: Dataset, settings: Settings) -> bool:
+    """A designer's table says how to play, and the classic nets learn as they always have."""
+    model, is_long = settings.model, len(dataset) > _LEAST_ROWS
+    is_free = model.name == "mlp" and model.loss == "cross_entropy" and not model.is_given
+    return dataset.task.is_recording and is_long and is_free and not dataset.record.rows
+
+
+def settle(
+    dataset: Dataset, settings: Settings, earlier: Brain | None
+) -> tuple[Dataset, Found | None]:
     """The dataset of a task that says no `auto`, and what was found in its place."""
+    task, seed = dataset.task, settings.seed
+    is_open = may_clone(dataset, settings) and not earlier
+    pairs = None
+    with torch_threads(1):
+        if is_open and task.mirror == "auto" and can_mirror(dataset):
+            pairs = dict(find_mirror(dataset, seed))
+            dataset = replace(dataset, task=task.model_copy(update={"mirror": pairs or "none"}))
+        dataset, found = _with_past(dataset, seed, earlier)
+        is_unfound = is_open and found and found.lag and not found.lag.rows
+        if found and is_unfound and (lag := find_drift(dataset, mirror_of(dataset), seed)):
+            found.lag, dataset = lag, _plain(dataset, Found(lag=lag))
+    if pairs:
+        found = found or Found()
+        found.mirror = pairs
+    return dataset, found
+
+
+def _with_past(dataset: Dataset, seed: int, earlier: Brain | None) -> tuple[Dataset, Found | None]:
     wanted = {key for key in ("lag", "memory") if getattr(dataset.task, key) == "auto"}
     if not wanted or not len(dataset):
         return dataset, None
@@ -60,7 +94,9 @@ def _named(dataset: Dataset, memories: Iterable[Candidate]) -> dict[str, dict[st
 def _plain(dataset: Dataset, found: Found) -> Dataset:
     task = dataset.task
     if found.lag:
-        task = task.model_copy(update={"lag": found.lag.rows})
+        task = task.model_copy(
+            update={"lag": found.lag.rows, "drift": found.lag.drift or task.drift}
+        )
     if found.memory:
         lines = found.memory.derived.items()
         own = {name: TaskDerived.model_validate(x) for name, x in lines if name not in task.derived}

@@ -1,0 +1,96 @@
+"""The player beside the clone on the recorded states; and the holds that keep it from trembling."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from npcbrain.brain.brain import Brain
+from npcbrain.brain.errors import UserError
+from npcbrain.brain.memory import Recall
+from npcbrain.brain.record import Record
+from npcbrain.results import Likeness, Manner
+from npcbrain.tasks.dataset import Dataset
+from npcbrain.tasks.manner import manner_of, may_hold, with_holds
+from npcbrain.training.cloning.shares import styles
+
+_ROWS = 8000
+_RESTLESS = 1.25  # times the player's switches, from which a memory is worth its cost to the game
+_CHANGES = 50  # of the player's, at least, to tell
+
+
+def tick_of(dataset: Dataset) -> float | None:
+    """The usual time of the clock from one decision to the next."""
+    if (clock := dataset.record.clock) is None:
+        return None
+    times = dataset.moments.inputs[:, clock].astype(np.float64)
+    ticks = times if dataset.record.delta else np.diff(times)
+    return float(np.median(ticks[ticks > 0])) if (ticks > 0).any() else None
+
+
+def holding(record: Record, dataset: Dataset, decisions: int) -> Record:
+    return with_holds(record, decisions, tick_of(dataset) or 1)
+
+
+def likeness(record: Record, dataset: Dataset) -> Likeness:
+    """The clone is shown what the player saw, and remembers its own decisions."""
+    moments, head = dataset.moments, record.head
+    rows = np.arange(len(moments.starts))
+    every = styles(dataset, moments.inputs)
+    if len(rows) > _ROWS:  # The start of each style, or else of all.
+        parts = [np.flatnonzero(own) for own in every.values()] or [rows]
+        rows = np.sort(np.concatenate([own[: _ROWS // len(parts)] for own in parts]))
+    inputs, starts = moments.inputs[rows], moments.starts[rows] | (np.diff(rows, prepend=-2) > 1)
+    brain = Brain(record)
+    if brain.recall.size:
+        made = np.array([x.results for x in brain.spawn(seed=0).play(inputs, starts, None)])
+    else:
+        made = brain.decide_many(inputs).outputs.reshape(len(rows), -1)
+
+    def both(own: np.ndarray) -> tuple[Manner, Manner]:
+        return tuple(manner_of(head, x[own], starts[own]) for x in (moments.results[rows], made))  # type: ignore[return-value]
+
+    player, clone = both(np.ones(len(rows), bool))
+    by_style = {name: both(own[rows]) for name, own in every.items()}
+    return Likeness(player=player, clone=clone, styles=by_style, tick=tick_of(dataset))
+
+
+def longest_hold(player: Manner) -> float:
+    """That a clone may be held to: the player's usual one, of what is held most briefly."""
+    return min((median for _, median, _ in player.holds.values()), default=1)
+
+
+def fitted_holds(record: Record, dataset: Dataset) -> int:
+    """The task's, or else the fewest decisions at which it switches no more than the player."""
+    task = dataset.task
+    if task.holds != "auto":
+        if task.holds > 1 and not may_hold(record):
+            raise UserError(
+                f"In {task.origin}, `holds` needs actions or buttons, and no expectations. Give "
+                "single actions `lasts`."
+            )
+        return task.holds
+    if not may_hold(record):
+        return 1
+    decisions, found = 1, likeness(record, dataset)
+    player = found.player
+    if (
+        player.switches * len(dataset) < _CHANGES
+        or found.clone.switches < _RESTLESS * player.switches
+    ):
+        return 1
+    while found.clone.switches > player.switches and decisions < longest_hold(player):
+        decisions += max(1, decisions // 3)
+        found = likeness(holding(record, dataset, decisions), dataset)
+    return decisions
+
+
+def remembering(dataset: Dataset, record: Record) -> Dataset:
+    """With the states of a record that has more memory than the task."""
+    if len(record.memory) == len(dataset.record.memory):
+        return dataset
+    moments, known = dataset.moments, dataset.states.shape[1]
+    recall = Recall(record.inputs, record.memory, record.clock, record.delta)
+    added = recall.recorded(moments.inputs, moments.starts, moments.results)[dataset.kept, known:]
+    return replace(dataset, record=record, states=np.hstack([dataset.states, added]))
