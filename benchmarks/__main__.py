@@ -16,6 +16,7 @@ BENCHMARKS = {
     "patterns": "how well and how soon a brain follows a table of patterns",
     "editing": "what one edited row changes with and without from=, and the time of --watch",
     "cloning": "clones of scripted teachers in closed loop, with and without memory and lag",
+    "people": "clones from four minutes of a flawed player, beside scikit-learn's MLP",
     "lists": "picks from 300 examples, dodging by play beside padded slots, and a decision in C",
     "repair": "what it costs to meet the expectations, and whether they hold; takes --data DIR",
     "scale": "time and memory for up to a million rows",

@@ -20,4 +20,4 @@ train:
   gae: 0.95         # ppo: λ of the advantage: less trusts the critic more
   ratio_clip: 0.2   # ppo: how far an update may change the chance of a decision
   entropy: 0.01     # ppo: the reward for keeping actions and buttons open
-  anchor: 0.05      # from=: how closely the brain keeps to its rows; 0 lets go of them
+  anchor: null      # from=: how closely the brain keeps to its rows; null loosens from 0.05

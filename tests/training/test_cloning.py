@@ -13,6 +13,7 @@ from npcbrain.training.cloning import findings, search
 from npcbrain.training.cloning.candidates import candidates
 from npcbrain.training.cloning.recording import Recording
 from npcbrain.training.refit import refit
+from npcbrain.training.settings import preset
 
 AUTO = {"memory": "auto", "lag": "auto"}
 QUICK = ["model.hidden=[16]", "train.l1=0", "train.weight_decay=1e-5", "train.epochs=25"]
@@ -125,7 +126,7 @@ def sticky_player(rows=6000):
 
 def test_memory_that_only_gives_the_last_action_away_is_not_taken(load):
     dataset = load(sticky_player()[0], episode="episode", **AUTO)
-    _, found = findings.settle(dataset, 0, None)
+    _, found = findings.settle(dataset, preset("mlp"), None)
     assert (found.lag.rows, kept(found)) == (0, [])
 
 
@@ -143,7 +144,7 @@ def test_a_sharp_rule_of_the_present_needs_neither_memory_nor_lag(load):
     random, rows = np.random.default_rng(0), 5000
     a, b = wander(random, rows, 0.95), wander(random, rows, 0.95)
     columns = {"a": a, "b": np.where(a > 4, np.nan, b), "go": np.where((a > 1) ^ (b > 0), "x", "y")}
-    plain, found = findings.settle(load(columns, **AUTO), 0, None)
+    plain, found = findings.settle(load(columns, **AUTO), preset("mlp"), None)
     assert (plain.task.lag, plain.task.memory, plain.task.derived) == (0, "none", {})
     assert found.memory.errors and plain.inputs[1].optional
     assert findings.advice(load(columns), 0) == []
@@ -156,7 +157,7 @@ def test_hidden_inputs_and_the_tasks_own_lines_are_respected(load):
     columns = {"a": a, "b": b, "gap_change": b, "go": np.where(closing, "flee", "stay")}
     hidden = {"a": {"net": False}, "b": {"net": False}}
     dataset = load(columns, memory="auto", inputs=hidden, derived={"gap": "a - b"})
-    lines = findings.settle(dataset, 0, None)[0].task.derived
+    lines = findings.settle(dataset, preset("mlp"), None)[0].task.derived
     assert {name: line.text for name, line in lines.items()} == {
         "gap": "a - b",
         "gap_change_2": "change(gap)",
@@ -179,7 +180,7 @@ def test_a_run_that_would_gain_from_a_setting_names_it(load, table, rule, settin
 
 def test_too_few_rows_to_tell_leave_the_task_plain(load):
     dataset = load({"x": [1, 2, 3], "go": ["a", "b", "a"]}, **AUTO)
-    plain, found = findings.settle(dataset, 0, None)
+    plain, found = findings.settle(dataset, preset("mlp"), None)
     assert found.lag.model_dump() == {"rows": 0, "errors": None} and kept(found) == []
     assert len(plain) == 3
 

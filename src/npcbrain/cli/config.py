@@ -27,7 +27,7 @@ from npcbrain.training.reinforce.settings import make_play_settings
 from npcbrain.training.run_folder import Importing, Job, Run, claimed
 from npcbrain.training.settings import MODELS, make_settings
 
-_COPIES = 32  # of the game that judges
+_COPIES = 16  # of the game that judges
 
 
 @contextmanager

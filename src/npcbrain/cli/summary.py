@@ -162,6 +162,8 @@ def _of_net(result: Fitted, record: Record) -> tuple[str, Lines]:
             "manner",
             ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows[:_MANNER_ROWS]),
         )
+    if result.likeness and result.validation and not result.judge:
+        lines.append(("", "rows cannot tell how it plays; judge=ENV tries it in its game"))
     if result.updates:
         title = f"{'Saved' if result.verdict else 'Trained'} {named}, {result.hardware}"
         loss = f"{result.loss_before:.4g} -> {result.loss_after:.4g}"

@@ -25,7 +25,7 @@ def hold_lengths(down: Flags, starts: Flags) -> Indices:
 
 def manner_of(head: Head, results: Array, starts: Flags) -> Manner:
     """Of consecutive decisions. `starts` marks the first of each episode."""
-    results, found = head.typed(results), Manner()
+    results, found = head.typed(results), Manner(shares={}, holds={}, axes={}, spreads={})
     marks = head.marks(results)
     for _, part, own, _ in sections(head):
         for name, column in zip(head.names[own], marks[:, own].T, strict=True):

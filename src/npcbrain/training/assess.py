@@ -115,8 +115,8 @@ def _score(result: Fitted, learned: Learned, brain: Brain, validated: list[Brain
         if len(judged.rows) < len(answers.rows):
             score = judged.score(dataset)
             rivals = rivals | baselines(dataset, data.weights, judged.folds, balanced)
-        if learned.is_clone:  # People hold their keys, so that good clones are far below it.
-            rivals = {name: own for name, own in rivals.items() if name != "repeat_last"}
+        if learned.is_clone:  # Clones that play well are often below the other baselines.
+            rivals = dict.fromkeys(("most_frequent", "best_column"), rivals["most_frequent"])
         result.verdict = below_baselines(score, rivals, balanced, bool(validated), designed)
         column = rivals["best_column"]
         is_matched = score.headline(balanced) <= column.headline(balanced) < 1

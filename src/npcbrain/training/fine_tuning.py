@@ -11,10 +11,10 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from npcbrain.audit.coverage import examples_of
 from npcbrain.audit.outcomes import Outcomes
 from npcbrain.audit.space import Space, state_hashes
 from npcbrain.brain.brain import Brain
-from npcbrain.brain.examples import Examples
 from npcbrain.brain.fields import Flags, Floats, Indices
 from npcbrain.brain.limits import MAX_WEIGHTS
 from npcbrain.brain.record import Record
@@ -147,11 +147,12 @@ def _edited_rows(dataset: Dataset, earlier: Brain, in_full: bool) -> Flags:
     """[rows]: those that the earlier brain gets wrong. In a recording, which is never fitted, only
     those that it has not seen."""
     wrong = Outcomes(earlier).differ(taken(earlier, dataset.states), dataset.targets)
-    seen = Examples.beside(earlier.path, earlier.record) if earlier.path and not in_full else None
+    seen = examples_of(Brain.load(earlier.path)) if earlier.path and not in_full else None
     if seen is None:
         return wrong
+    known = dataset.states.shape[1]  # The stored brain may remember its holds too.
     now, then = (
-        state_hashes(np.column_stack([each.states, each.targets]).astype(np.float32))
+        state_hashes(np.column_stack([each.states[:, :known], each.targets]).astype(np.float32))
         for each in (dataset, seen)
     )
     return wrong & ~np.isin(now, then)

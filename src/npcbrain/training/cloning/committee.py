@@ -66,13 +66,17 @@ def training_data(like: TrainingData, parts: Sequence[Rows], balance: bool) -> T
 
 
 @torch.no_grad()
-def sums_of(data: TrainingData, fits: Sequence[Fit]) -> Floats:
+def sums_of(data: TrainingData, fits: Sequence[Fit], rows: slice = slice(None)) -> Floats:
     """[rows, units]: the mean of their last layers'."""
     settings = fits[0].spec.settings
     nets = [build_net(data, settings, fit.history.layers) for fit in fits]
-    chunks = torch.from_numpy(data.stepped(settings.model.cuts).features).split(_CHUNK)
+    chunks = torch.from_numpy(data.stepped(settings.model.cuts).features[rows]).split(_CHUNK)
     means = [torch.stack([net(x, logits=True) for net in nets]).mean(dim=0) for x in chunks]
     return np.asarray(torch.cat(means))
+
+
+def scores_of(data: TrainingData, sums: Array) -> Array:
+    return np.hstack([activate(sums[:, s.outputs], s.head.activation) for s in data.sections])
 
 
 def clone(fitter: Fitter, dataset: Dataset, selected: Selection) -> Selection:
@@ -139,7 +143,7 @@ def _agreed(
         sums[rows] += action_shifts(
             record.head, sums[own], agreed.permitted[own], agreed.labels[own]
         )
-    scores = np.hstack([activate(sums[:, s.outputs], s.head.activation) for s in data.sections])
+    scores = scores_of(data, sums)
     for pick, section in picks_of(record.head):
         scores[:, section.outputs] *= (np.arange(pick.units) != pick.fallback) & (not pick.least)
     agreed.targets, agreed.which = scores.astype(np.float32), np.arange(len(scores), dtype=np.int32)

@@ -11,14 +11,14 @@ from typing import Any
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError, listing
 from npcbrain.brain.fields import fold
-from npcbrain.results import Fitted, Found, Memories, read_result
+from npcbrain.results import Fitted, Found, Lag, Memories, read_result
 from npcbrain.tasks.dataset import Dataset, load_dataset
 from npcbrain.tasks.mirror import can_mirror, mirror_of
 from npcbrain.tasks.task import TaskDerived, TaskInput, entry_for
 from npcbrain.training.cloning.candidates import Candidate
 from npcbrain.training.cloning.quick import find_drift, find_mirror
 from npcbrain.training.cloning.recording import Recording, echoes
-from npcbrain.training.cloning.search import GLANCE, THOROUGH, find_lag, find_memory
+from npcbrain.training.cloning.search import GLANCE, THOROUGH, Kept, find_lag, find_memory
 from npcbrain.training.settings import Settings
 from npcbrain.training.trainer import torch_threads
 
@@ -36,47 +36,48 @@ def settle(
     dataset: Dataset, settings: Settings, earlier: Brain | None
 ) -> tuple[Dataset, Found | None]:
     """The dataset of a task that says no `auto`, and what was found in its place."""
-    task, seed = dataset.task, settings.seed
-    is_open = may_clone(dataset, settings) and not earlier
-    pairs = None
-    with torch_threads(1):
-        if is_open and task.mirror == "auto" and can_mirror(dataset):
-            pairs = dict(find_mirror(dataset, seed))
-            dataset = replace(dataset, task=task.model_copy(update={"mirror": pairs or "none"}))
-        dataset, found = _with_past(dataset, seed, earlier)
-        is_unfound = is_open and found and found.lag and not found.lag.rows
-        if found and is_unfound and (lag := find_drift(dataset, mirror_of(dataset), seed)):
-            found.lag, dataset = lag, _plain(dataset, Found(lag=lag))
-    if pairs:
-        found = found or Found()
-        found.mirror = pairs
-    return dataset, found
-
-
-def _with_past(dataset: Dataset, seed: int, earlier: Brain | None) -> tuple[Dataset, Found | None]:
-    wanted = {key for key in ("lag", "memory") if getattr(dataset.task, key) == "auto"}
-    if not wanted or not len(dataset):
-        return dataset, None
-    if earlier:  # It can be fine-tuned only on the values that it has.
+    task, seed, found = dataset.task, settings.seed, Found()
+    wanted = {key for key in ("lag", "memory") if getattr(task, key) == "auto" and len(dataset)}
+    if earlier and wanted:  # It can be fine-tuned only on the values that it has.
         with suppress(UserError, ValueError):
             noted = getattr(read_result(earlier.path), "found", None)
             if all(getattr(noted, key, None) for key in wanted):
                 found = Found(**{key: getattr(noted, key) for key in wanted})
                 return _plain(dataset, found), found
 
-    recording, found = Recording(dataset, THOROUGH.rows), Found()
-    # The lag comes first, or memory would mimic it, and make the clone as slow as the player.
+    is_new = may_clone(dataset, settings) and not earlier
+    with torch_threads(1):
+        if is_new and task.mirror == "auto" and can_mirror(dataset):
+            pairs = dict(find_mirror(dataset, seed))
+            dataset = replace(dataset, task=task.model_copy(update={"mirror": pairs or "none"}))
+            found = Found(mirror=pairs) if pairs else found
+        if wanted:
+            _look_back(dataset, found, wanted, seed, is_new)
+    return _plain(dataset, found) if wanted else dataset, found if wanted or found.mirror else None
+
+
+def _look_back(dataset: Dataset, found: Found, wanted: set[str], seed: int, drifts: bool) -> None:
+    """The lag comes first, or memory would mimic it, and make the clone as slow as the player."""
+    recording = Recording(dataset, THOROUGH.rows)
+
+    def lag_beside(kept: Kept) -> Lag:
+        lag = find_lag(recording, seed, THOROUGH, kept)
+        if lag.rows or not drifts:
+            return lag
+        memory = Memories(derived=_named(dataset, kept))
+        own = _plain(dataset, Found(lag=lag, memory=memory)) if kept else dataset
+        return find_drift(own, mirror_of(own), seed) or lag
+
     if "lag" in wanted:
-        found.lag = find_lag(recording, seed, THOROUGH)
+        found.lag = lag_beside(())
     if "memory" in wanted:
-        lag = found.lag.rows if found.lag else 0
-        kept, errors = find_memory(recording.delayed(lag), seed, THOROUGH)
+        rows = found.lag.rows if found.lag else 0
+        kept, errors = find_memory(recording.delayed(rows), seed, THOROUGH)
         if found.lag and kept:  # A wrong lag may have made up for what was missing.
-            found.lag = find_lag(recording, seed, THOROUGH, kept)
-            if found.lag.rows != lag:
+            found.lag = lag_beside(kept)
+            if found.lag.rows != rows:
                 kept, errors = find_memory(recording.delayed(found.lag.rows), seed, THOROUGH)
         found.memory = Memories(derived=_named(dataset, kept), errors=errors)
-    return _plain(dataset, found), found
 
 
 def _named(dataset: Dataset, memories: Iterable[Candidate]) -> dict[str, dict[str, Any]]:

@@ -16,7 +16,9 @@ from npcbrain.tasks.manner import manner_of, may_hold, with_holds
 from npcbrain.training.cloning.shares import styles
 
 _ROWS = 8000
-_RESTLESS = 1.25  # times the player's switches, from which a memory is worth its cost to the game
+# Of the player's switches. On recorded states a clone makes fewer than in the game, where it is its
+# own cause. And holds cost the game a memory for each character, so they must spare it many.
+_CALM, _WORTH = 0.75, 0.2
 _CHANGES = 50  # of the player's, at least, to tell
 
 
@@ -57,12 +59,12 @@ def likeness(record: Record, dataset: Dataset) -> Likeness:
 
 
 def longest_hold(player: Manner) -> float:
-    """That a clone may be held to: the player's usual one, of what is held most briefly."""
-    return min((median for _, median, _ in player.holds.values()), default=1)
+    """That a clone may be held to: three in four of the player's holds of any key are as long."""
+    return min((low for low, _, _ in player.holds.values()), default=1)
 
 
 def fitted_holds(record: Record, dataset: Dataset) -> int:
-    """The task's, or else the fewest decisions at which it switches no more than the player."""
+    """The task's, or else the fewest decisions that keep it as calm as the player."""
     task = dataset.task
     if task.holds != "auto":
         if task.holds > 1 and not may_hold(record):
@@ -73,17 +75,15 @@ def fitted_holds(record: Record, dataset: Dataset) -> int:
         return task.holds
     if not may_hold(record):
         return 1
-    decisions, found = 1, likeness(record, dataset)
-    player = found.player
-    if (
-        player.switches * len(dataset) < _CHANGES
-        or found.clone.switches < _RESTLESS * player.switches
-    ):
+    found = likeness(record, dataset)
+    usual, most = found.player.switches, int(longest_hold(found.player))
+    if usual * len(dataset) < _CHANGES or most < 2 or found.clone.switches < _CALM * usual:
         return 1
-    while found.clone.switches > player.switches and decisions < longest_hold(player):
-        decisions += max(1, decisions // 3)
-        found = likeness(holding(record, dataset, decisions), dataset)
-    return decisions
+    for decisions in np.unique(np.geomspace(2, most, 4).round()).astype(int).tolist():
+        held = likeness(holding(record, dataset, decisions), dataset).clone.switches
+        if held < _CALM * usual:
+            break
+    return int(decisions) if found.clone.switches - held > _WORTH * usual else 1
 
 
 def remembering(dataset: Dataset, record: Record) -> Dataset:

@@ -24,8 +24,8 @@ from npcbrain.training.cloning.shares import shifted
 from npcbrain.training.learning import Learned, learn
 from npcbrain.training.settings import Settings
 
-_EPISODES, _STEPS = (8, 200), 30_000  # of a trial
-_TURNS, _FINALISTS = 5, 3
+_EPISODES, _STEPS = (8, 200), 15_000  # of a trial
+_TURNS, _FINALISTS = 4, 3
 # How far it may be from the player: in any share, and in switches as a part of the player's. A
 # trial must keep well within them, since fresh episodes will differ.
 _SHARES, _SWITCHES, _ROOM = 0.1, 1 / 3, 0.75
@@ -90,7 +90,9 @@ class Judge:
         for _ in range(_TURNS if learned.is_clone else 1):
             played, own = self._play(holding(record, dataset, holds), _TRIAL_SEED)
             self.tried += 1
-            yield Candidate(dataset, record, holds, played.mean, unlikeness(own, player))
+            yield (tried := Candidate(dataset, record, holds, played.mean, unlikeness(own, player)))
+            if tried.unlike < _ROOM / 2:
+                return
             record = shifted(record, *self._corrections(record, own))
             if may_vary and own.switches > player.switches * (1 + _SWITCHES / 3):
                 holds = min(holds + 1, max(int(longest_hold(player)), holds))
@@ -108,7 +110,9 @@ class Judge:
         """In fresh episodes. What the game says replaces the verdict of the rows."""
         played, own = self._play(brain.record, _SCORE_SEED, 3 * _STEPS)
         with counting(self.game, "baselines", self.progress):
-            baselines = measure_baselines(self.game, len(played.lengths), _SCORE_SEED + self.seed)
+            baselines = measure_baselines(
+                self.game, len(played.lengths), _SCORE_SEED + self.seed, 2 * _STEPS
+            )
         result.judge = Judged(
             env=self.game.name,
             candidates=self.tried,

@@ -1,5 +1,5 @@
-"""A net that is unsure takes the commonest action, and moves an axis by less than the player did.
-So a clone's last layer is shifted until it takes each about as often."""
+"""A net that is unsure takes the commonest action. So a clone's last layer is shifted until it
+takes each about as often as the player. An axis is left alone: widening it makes it overshoot."""
 
 from __future__ import annotations
 
@@ -19,7 +19,6 @@ from npcbrain.training.thresholds import open_thresholds, with_thresholds
 
 # In logits. A net that is surer than this is right, and what differs are the player's slips.
 _FARTHEST = 1.5
-_MOST_GAIN = 1.5  # of an axis
 _SWEEPS, _MOST_ROWS, _MOST_STYLES = 12, 50_000, 16
 
 
@@ -78,16 +77,11 @@ def with_players_shares(record: Record, dataset: Dataset) -> Record:
     made, labels = Brain(record).decide_many(dataset.states[rows]), dataset.targets[rows]
     head, thresholds = record.head, open_thresholds(dataset, record)
     shifts = action_shifts(head, made.logits, made.open, labels, record.sample)
-    gains, wanted = np.ones(len(shifts)), head.unit_targets(labels)
-    for unit, output in enumerate(head.outputs):
-        logits, own = made.logits[made.open[:, unit], unit], wanted[made.open[:, unit], unit]
-        if not len(own):
-            continue
-        if output in buttons_of(head) and output.name in thresholds:
-            cut = np.quantile(logits, 1 - own.mean())
-            cut = np.clip(cut, output.cut - _FARTHEST, output.cut + _FARTHEST).clip(-9, 9)
-            thresholds[output.name] = round(1 / (1 + math.exp(-cut)), 4)
-        elif hasattr(output, "rest") and logits.std():
-            gains[unit] = np.clip(own.std() / logits.std(), 1, _MOST_GAIN)
-            shifts[unit] = (1 - gains[unit]) * logits.mean()
-    return with_thresholds(shifted(record, shifts, gains), thresholds)
+    pressed = head.taken(labels)
+    for button in (button for button in buttons_of(head) if button.name in thresholds):
+        unit = head.outputs.index(button)
+        if (free := made.open[:, unit]).any():
+            cut = np.quantile(made.logits[free, unit], 1 - pressed[free, unit].mean())
+            cut = np.clip(cut, button.cut - _FARTHEST, button.cut + _FARTHEST).clip(-9, 9)
+            thresholds[button.name] = round(1 / (1 + math.exp(-cut)), 4)
+    return with_thresholds(shifted(record, shifts), thresholds)

@@ -24,6 +24,7 @@ _EVALUATION_SHARE = 0.25, 1.0
 _BASELINE_SHARE = 0.05  # the part of that which is saved for the baselines
 LEAST_BASELINE_STEPS = 600
 FEW_ENDINGS = 100  # With fewer, a game's goal counts as hardly found.
+_ANCHORS = 0.05, 0.015, 0.005, 0.0
 _SEARCH = 200_000  # steps
 
 
@@ -56,6 +57,7 @@ class PlayHistory:
     # Against itself: the record and the rating of each past self, the latest last.
     against_itself: bool = False
     pool: list[tuple[str, float]] = field(default_factory=list)
+    loosened: int = 0  # times that the anchor was, since a round brought no clear gain
     flat: bool = False  # the last ones all had the same reward
 
     @property
@@ -67,6 +69,11 @@ class PlayHistory:
     def _pace(self) -> int:
         """A step teaches the replay learner so many times as much, and takes longer too."""
         return 5 if self.by_replay else 1
+
+    @property
+    def anchor(self) -> float:
+        """How closely a taught brain keeps to its rows, unless `train.anchor` says."""
+        return _ANCHORS[min(self.loosened, len(_ANCHORS) - 1)]
 
     def add_round(self, rewards: Doubles) -> None:
         """A round has ended, in which whole episodes had these rewards."""
@@ -126,6 +133,10 @@ class PlayHistory:
         rewards = greedy if drawn is None else drawn
         count = min(len(rewards), len(self.best))
         lead = rewards[:count] - np.array(self.best[:count])
+        if self.loosened and count:  # It may have left its rows, which only a clear gain is worth.
+            is_better = bool(lead.mean() > standard_error(lead))
+            self.best = rewards.tolist() if is_better else self.best
+            return is_better
         if not count or lead.mean() >= 0:
             self.best = rewards.tolist()
             return True

@@ -92,6 +92,10 @@ class Learner:
         history.endings += endings
         return rollout, endings
 
+    def _anchor(self, history: PlayHistory) -> float:
+        given = self.settings.anchor
+        return 0 if not self.anchors else history.anchor if given is None else given
+
     def _follow(self, mean: float, variance: float, share: float, lasts: list[Any]) -> bool:
         """Rewards come in any size. The critics' units follow the returns, and their `lasts` layers
         make up for each change (PopArt: van Hasselt et al., 2016). Their last unit has the mean.

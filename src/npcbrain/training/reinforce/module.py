@@ -29,6 +29,7 @@ from npcbrain.training.reinforce.start import Start
 from npcbrain.training.reinforce.trials import LEAST_LIMIT
 
 _FIRST_LOOK = 1024  # steps that scale the inputs before anything is learned
+_LOOSENING = 12_000  # steps with no clear gain, for each time that the anchor gives way
 
 
 def learner_for(game: Game, start: Start, settings: PlaySettings) -> type[Learner]:
@@ -169,6 +170,14 @@ class PlayModule(LightningModule):
                 league.enrol(history, [rating for _, rating in self.rivals], game.outcomes())
         elif self.stopped or not history.best:  # Otherwise a later trial will tell.
             self.keep_untried()
+        is_stuck = history.steps - history.gained_at >= _LOOSENING * (1 + history.loosened)
+        if (
+            self.start.earlier
+            and self.settings.train.anchor is None
+            and is_stuck
+            and history.anchor
+        ):
+            history.loosened += 1
         self.trainer.should_stop = bool(self.stopped) or len(self.sides) > 1
 
     def keep_untried(self) -> None:
@@ -207,7 +216,7 @@ class PlayModule(LightningModule):
     def may_choose_sampling(self) -> bool:
         """To draw, a greedy brain would have to leave the rows that its anchor holds it to."""
         start = self.start
-        held = start.earlier and not start.earlier.sample and self.settings.train.anchor
+        held = start.earlier and not start.earlier.sample and self.settings.train.anchor != 0
         return start.task.sample is None and may_sample(start.record) and not held
 
     def get_extra_state(self) -> dict[str, Any]:

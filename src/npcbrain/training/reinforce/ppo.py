@@ -60,7 +60,9 @@ class Ppo(Learner):
         is_telling = endings or history.endings >= FEW_ENDINGS or np.ptp(rollout.rewards)
         is_warming_up = self.start.earlier and history.updates < _WARM_UP
         if is_telling and rollout.chose.any() and not is_warming_up:
-            logs |= self._fit_actor(rollout, gains, rate, self.explorer.random)
+            logs |= self._fit_actor(
+                rollout, gains, rate, self._anchor(history), self.explorer.random
+            )
         self._check(self.critic.weights)
         self._observe(np.concatenate(rollout.states))
         history.updates += 1
@@ -88,7 +90,12 @@ class Ppo(Learner):
         }
 
     def _fit_actor(
-        self, rollout: Rollout, gains: Doubles, rate: float, random: np.random.Generator
+        self,
+        rollout: Rollout,
+        gains: Doubles,
+        rate: float,
+        anchor: float,
+        random: np.random.Generator,
     ) -> dict[str, float]:
         """Only the steps in which it had a choice count."""
         policy, clip, chose = self.policy, self.settings.ratio_clip, rollout.chose
@@ -98,8 +105,8 @@ class Ppo(Learner):
         )
         earlier = self.losses.log_probabilities(policy, policy.actor(batch.features), batch)[0]
         batch = batch._replace(earlier=earlier)
-        if self.anchors and self.settings.anchor:
-            count, weight = int(_ANCHORS * len(scaled)), self.settings.anchor / _ANCHORS
+        if self.anchors and anchor:
+            count, weight = int(_ANCHORS * len(scaled)), anchor / _ANCHORS
             held = anchor_batch(policy, self.anchors, count, weight, random)
             batch = Batch._make(map(np.concatenate, zip(batch, held, strict=True)))
         for _ in range(self.settings.epochs):

@@ -149,8 +149,8 @@ class Replay(Learner):
             results = len(ends) + first_axis - max(ends, default=0)
             moved = self.temperature * np.exp(share * np.sign(_STRAYS * results - strays))
             self.temperature = float(np.clip(moved, *_TEMPERATURES))
-        if self.anchors and settings.anchor and rate:
-            held = anchor_batch(self.policy, self.anchors, BATCH, settings.anchor * count, random)
+        if self.anchors and rate and (anchor := self._anchor(history)):
+            held = anchor_batch(self.policy, self.anchors, BATCH, anchor * count, random)
             Losses().actor_gradient(self.policy, held)
             actor.descend(rate)
         return float(loss) / 2

@@ -49,7 +49,7 @@ class PlayTrain(Part):
     gae: float = Field(ge=0, le=1)
     ratio_clip: float = Field(gt=0, lt=1)
     entropy: Number = Field(ge=0)
-    anchor: Number = Field(ge=0)
+    anchor: Annotated[Number, Field(ge=0)] | None
     engine: Literal["auto", "fused", "autograd"]
     repair: bool = True
 

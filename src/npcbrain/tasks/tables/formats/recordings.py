@@ -6,7 +6,6 @@ Each becomes a row per decision, with its episode, the observation that it answe
 from __future__ import annotations
 
 import io
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -108,7 +107,7 @@ def read_numpy(path: Path) -> Table:
             return _from_arrays(path, stored)
     except UserError:
         raise
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile) as error:
+    except Exception as error:  # zipfile, zlib and NumPy's parser each have their own.
         cause = (
             "it holds Python objects, which are never loaded" if "pickle" in str(error) else error
         )
@@ -202,7 +201,8 @@ def _demonstration(path: Path, behaviour: Fields, records: list[Fields]) -> Tabl
     """A record holds the action that led to its observation."""
     agents, actions = ([_within(record, number) for record in records] for number in (1, 2))
     ended = np.array([8 in agent for agent in agents], bool)
-    rows = np.flatnonzero(~ended[:-1]).tolist()
+    # The record that is written as the game quits may have none.
+    rows = [row for row in np.flatnonzero(~ended[:-1]).tolist() if actions[row + 1]]
     check_size(path, len(rows), 1)
     sensors = [[*map(_fields, agents[row].get(13, ()))] for row in rows]
     if any(3 in sensor for sensor in sensors[0]):
