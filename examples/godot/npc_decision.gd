@@ -40,6 +40,13 @@ const INPUT_NAMES: Array[String] = [
 const ACTION_NAMES: Array[String] = [
 	"shoot", "knife_attack", "reload", "flee",
 ]
+## For the add-on's live view and traces.
+const ABOUT := {
+	"memory": [],
+	"categories": {},
+	"requires": {"shoot": "gun and ammo > 0", "knife_attack": "knife", "reload": "gun and ammo == 0"},
+	"rules": {},
+}
 
 const _AT_INPUT_MIN := 0
 const _AT_INPUT_MAX := 4

@@ -54,6 +54,8 @@ public sealed class NpcDecisionBrain
     {
         "shoot", "knife_attack", "reload", "flee",
     };
+    /// <summary>JSON, for the live view and the traces of npcbrain's Unity package.</summary>
+    public const string About = "{\"memory\": [], \"categories\": {}, \"requires\": {\"shoot\": \"gun and ammo > 0\", \"knife_attack\": \"knife\", \"reload\": \"gun and ammo == 0\"}, \"rules\": {}}";
 
     // These tell of the latest decision. The next one overwrites them.
     /// <summary>The logits, activated.</summary>

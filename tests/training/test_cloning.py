@@ -181,7 +181,7 @@ def test_a_run_that_would_gain_from_a_setting_names_it(load, table, rule, settin
 def test_too_few_rows_to_tell_leave_the_task_plain(load):
     dataset = load({"x": [1, 2, 3], "go": ["a", "b", "a"]}, **AUTO)
     plain, found = findings.settle(dataset, preset("mlp"), None)
-    assert found.lag.model_dump() == {"rows": 0, "errors": None} and kept(found) == []
+    assert (found.lag.rows, found.lag.errors) == (0, None) and kept(found) == []
     assert len(plain) == 3
 
 

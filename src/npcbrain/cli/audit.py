@@ -27,6 +27,12 @@ def command(
         Path | None,
         typer.Option(metavar="OLD", help="List the decisions changed since this brain."),
     ] = None,
+    trace: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Compare it with a game's trace, which --report replays."
+        ),
+    ] = None,
     expect: Annotated[
         Path | None,
         typer.Option(metavar="TASK", help="Check this file's expectations, with no retraining."),
@@ -72,6 +78,7 @@ def command(
     from npcbrain.audit.rivals import kept_rivals
     from npcbrain.audit.space import MAX_STATES, SAMPLES, Space
     from npcbrain.audit.sweep import Audit
+    from npcbrain.audit.trace import Trace, differences_text
     from npcbrain.brain.brain import Brain
     from npcbrain.brain.errors import UserError
 
@@ -87,6 +94,8 @@ def command(
         from npcbrain.report import report_on, result_of
 
         of_run = result_of(loaded)  # A damaged file is refused before the long work.
+    traced = Trace(loaded, trace) if trace else None
+    differences = traced.differences(show) if traced else None
     space = Space(loaded.record, samples or MAX_STATES, samples or SAMPLES, seed)
     changed = None
     if against:
@@ -113,12 +122,16 @@ def command(
     if changed:
         result["against"] = changed.model_dump()
         texts.append(changes.changes_text(changed))
+    if differences:
+        result["trace"] = differences
+        texts.append(differences_text(differences))
     if suggest and file:
         written = suggesting.write_suggestions(audit, suggest, file)
         result["suggestions"] = vars(written)
         texts.append(written.text())
     if report:
-        note(f"Wrote {report_on(loaded, of_run, others, audit.proofs)}.")
+        excerpt = traced.excerpt() if traced else None
+        note(f"Wrote {report_on(loaded, of_run, others, audit.proofs, trace=excerpt)}.")
     if json:
         print_json(result)
     else:

@@ -32,6 +32,9 @@ def command(
     table: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Decide for each row, one line per row.")
     ] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Only that moment of a trace, such as 3:12.")
+    ] = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Show the row or examples, and what would change it.")
     ] = False,
@@ -45,17 +48,29 @@ def command(
 
     loaded = Brain.load(brain)
     character = loaded.spawn(seed=seed)
-    if table is not None:
-        if inputs or explain:
-            raise UserError("--table goes with neither NAME=VALUE nor --explain. Use one of them.")
+    if (table and (inputs or (explain and not at))) or (at and not table):
+        raise UserError(
+            "Give NAME=VALUE or a --table. To --explain a moment of that, add --at 3:12."
+        )
+    if table and not at:
         _decide_table(character, table, as_json, encoding, sheet)
         return
-    state = _parse_state(loaded, inputs or [])
-    assumed = _with_no_past(loaded, state) if loaded.record.rows else {}
-    raw = loaded.raw_state(state | assumed)
+    assumed, moment = {}, dict[str, Any]()
+    if table and at:
+        loaded, raw, moment = _moment(loaded, table, at, encoding, sheet)
+    else:
+        state = _parse_state(loaded, inputs or [])
+        assumed = _with_no_past(loaded, state) if loaded.record.rows else {}
+        raw = loaded.raw_state(state | assumed)
     roll = partial(loaded.recall.roll, character.memory) if loaded.record.has_chances else None
     decision = loaded.decide_state(raw, {}, roll)
     result, text = decision.as_dict(), _describe(loaded, decision)
+    if moment:
+        from npcbrain.audit.outcomes import state_text
+
+        result["moment"], seen = moment, state_text(moment["state"], len(moment["state"]))
+        did = f"\nin the game: {moment['did']}" if moment["did"] else ""
+        text = f"at {moment['time']} ({moment['place']}): {seen}{did}\n{text}"
     if assumed:
         result["assumed"] = assumed
         # The timers of durations and cooldowns, which no cell names, would only bury the rest.
@@ -73,6 +88,26 @@ def command(
         print_json(result)
     else:
         print(text)
+
+
+def _moment(
+    brain: "Brain", path: Path, at: str, encoding: str | None, sheet: str | None
+) -> "tuple[Brain, Any, dict[str, Any]]":
+    """The brain under the game's mask, the state, and what else the trace says of that moment."""
+    from npcbrain.audit.outcomes import Outcomes
+    from npcbrain.audit.trace import Trace, clock_text, seconds_in
+
+    seconds, trace = seconds_in(at), Trace(brain, path, encoding, sheet)
+    for warning in trace.table.warnings:
+        note(f"warning: {warning}")
+    row = trace.row_at(seconds)
+    about = {
+        "time": clock_text(trace.times[row]),
+        "place": trace.table.short_place(row),
+        "state": Outcomes(brain).state(trace.states[row]),
+        "did": None if trace.done is None else brain.record.head.text(trace.done[row]),
+    }
+    return trace.brain_at(row), trace.states[row], about
 
 
 def _parse_state(brain: "Brain", pairs: list[str]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from npcbrain.cli.collector import spare_the_collector
 from npcbrain.cli.common import describe_error, note
 
 # Each is a module's `command`.
-COMMANDS = ("train", "init", "decide", "evaluate", "record", "audit", "export", "import")
+COMMANDS = ("train", "init", "decide", "evaluate", "record", "audit", "export", "import", "addon")
 GROUPS = ("duel", "arena")  # each a module's `app`
 
 

@@ -18,6 +18,7 @@ from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import Audit
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
+from npcbrain.brain.examples import Excerpt
 from npcbrain.brain.expressions.tree import Rule, places_in
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.storage import METRICS_FILE, REPORT_FILE
@@ -72,14 +73,16 @@ def report_on(
     rivals: Sequence[Brain] = (),
     proofs: Proofs = (),
     rows: RowFindings | None = None,
+    trace: Excerpt | None = None,
 ) -> Path:
     """Writes it beside the brain's file, and keeps the rivals there for `npcbrain audit`.
 
-    `proofs` may be longer ones. `rows` spares it checking a table's rows again.
+    `proofs` may be longer ones. `rows` spares it checking a table's rows again. A `trace` is
+    replayed in place of the run's recording.
     """
     assert brain.path
     folder = brain.path.parent
-    page = render_page(brain, run, rivals, proofs, rows)
+    page = render_page(brain, run, rivals, proofs, rows, trace)
     keep_rivals(folder, rivals)
     write_atomically(folder / REPORT_FILE, page)
     return folder / REPORT_FILE
@@ -91,6 +94,7 @@ def render_page(
     rivals: Sequence[Brain] = (),
     proofs: Proofs = (),
     rows: RowFindings | None = None,
+    trace: Excerpt | None = None,
 ) -> str:
     fit = run if isinstance(run, Fitted) else Fitted()
     played = run if isinstance(run, Played) else None
@@ -153,7 +157,8 @@ def render_page(
         raw=lambda state: state_json(brain.raw_state(state)),
         style=(_HERE / "page.css").read_text("utf-8"),
         script="\n".join((_HERE / f"{name}.js").read_text("utf-8") for name in _SCRIPTS.split()),
-        data=page_data(policy, [*fit.thresholds], grid is not None),
+        data=page_data(policy, [*fit.thresholds], grid is not None, trace),
+        traced=trace is not None,
     )
 
 

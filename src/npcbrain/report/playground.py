@@ -33,10 +33,10 @@ _REPLAYED_PRODUCTS = 200_000_000  # rows × weights, which the page works out as
 _FALLBACKS = {"buttons": "no button", "axes": "every axis at rest"}
 
 
-def page_data(policy: Policy, fitted: Sequence[str], has_grid: bool) -> Json:
+def page_data(policy: Policy, fitted: Sequence[str], has_grid: bool, trace: Excerpt | None) -> Json:
     """`fitted` are the buttons whose thresholds were."""
     audit, space, record = policy.audit, policy.space, policy.record
-    outcomes, replay, lasts = audit.outcomes, _replay(audit.brain), durations(record)
+    outcomes, replay, lasts = audit.outcomes, _replay(audit.brain, trace), durations(record)
     lanes = [n for n in np.lexsort((~space.read, -policy.worth)).tolist() if n != record.clock]
     lanes = [n for n in lanes if record.state[n].item is None]
     unseen = audit.found["unseen"].cases if has_grid and audit.coverage else []
@@ -210,10 +210,10 @@ def _input(audit: Audit, place: int) -> Json:
     return found
 
 
-def _replay(brain: Brain) -> Json | None:
+def _replay(brain: Brain, trace: Excerpt | None) -> Json | None:
     """Its numbers are deflated float32 [columns, rows]: whether it starts, inputs, and results."""
     record, tick = brain.record, None
-    if not (excerpt := brain.path and Excerpt.beside(brain.path, record)):
+    if not (excerpt := trace or (brain.path and Excerpt.beside(brain.path, record))):
         return None
     table = np.column_stack([excerpt.starts, excerpt.inputs, excerpt.results]).astype("<f4")
     table = table[: min(_REPLAYED_VALUES // table.shape[1], _REPLAYED_PRODUCTS // cost(record))]
@@ -222,7 +222,8 @@ def _replay(brain: Brain) -> Json | None:
         ticks = times if record.delta else np.diff(times)
         tick = float(f"{np.median(ticks[ticks > 0]):.3g}") if (ticks > 0).any() else None
     numbers = base64.b64encode(zlib.compress(table.T.tobytes())).decode()
-    return {"rows": len(table), "numbers": numbers, "tick": tick}
+    who = "game" if trace else "person"
+    return {"rows": len(table), "numbers": numbers, "tick": tick, "who": who}
 
 
 def _fitting_tick(brain: Brain) -> float:

@@ -19,7 +19,7 @@ if (data.replay) {
 
   const marks = { name: "they differ", value: ({ apart }) => apart && "--fail", text: ({ apart }) => (apart ? "yes" : "no") };
   const pairs = RESULTS.slice(0, 12).flatMap((result) => [
-    { ...resultLane(result, ({ person }) => person, "person"), opens: true },
+    { ...resultLane(result, ({ person }) => person, data.replay.who), opens: true },
     resultLane(result, ({ results }) => results, "brain"),
   ]);
   const [scrubber, zoom] = ["scrubber", "zoom"].map(byId);

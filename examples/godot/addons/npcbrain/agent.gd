@@ -2,12 +2,13 @@ class_name NpcAgent
 extends Node
 ## Records a character's player, lets npcbrain train it, or plays its exported brain.
 ##
-## Make it a child of the character, which reads [member controls] and has these methods:
+## Make it a child of the character, which reads [member controls]. Each sensor under the character
+## is an input, and it may have these methods:
 ## [codeblock]
-## func brain_inputs() -> Dictionary  # by name: a number, a bool, null if absent, or a list
-## func player_controls() -> Dictionary  # optional: like `controls`, or {} to leave it to the brain
-## func forbidden_controls() -> Array  # optional: the actions and buttons that are ruled out now
-## func begin_episode() -> void  # optional: sets the scene up afresh
+## func brain_inputs() -> Dictionary  # by name: a number, bool, word, vector, array or list; or null
+## func player_controls() -> Dictionary  # like `controls`, or {} to leave it to the brain
+## func forbidden_controls() -> Array  # the actions and buttons that are ruled out now
+## func begin_episode() -> void  # sets the scene up afresh
 ## [/codeblock]
 
 ## With the sum of its rewards.
@@ -24,6 +25,7 @@ const _Pilot := preload("pilot.gd")
 const _Recorder := preload("recorder.gd")
 const _Senses := preload("senses.gd")
 const _Trainer := preload("trainer.gd")
+const _View := preload("view.gd")
 
 @export var mode := Mode.PLAY
 ## A script from `npcbrain export --to gdscript`. It can be swapped during play.
@@ -48,10 +50,18 @@ const _Trainer := preload("trainer.gd")
 @export_range(0, 10000, 1, "or_greater") var max_decisions := 0
 ## The inputs that may be null. A list's field is named as in enemies.hp.
 @export var optional := PackedStringArray()
+## The inputs that are one of some words, such as {"weapon": ["sword", "bow"]}. Give the word or its index.
+@export var categories := {}
 ## The inputs that are arrays of dictionaries or objects, such as {"enemies": ["distance", "hp"]}.
 @export var lists := {}
 ## Only so many items of a list are seen.
 @export_range(1, 128) var max_items := 16
+
+@export_group("Debugging")
+## So much of the brain's play is kept for [method write_trace].
+@export_range(0, 600, 1, "or_greater") var trace_seconds := 180
+## F3 shows the live view and F4 writes the traces: in a debug build, and with this in any.
+@export var keys_in_release := false
 
 @export_group("Controls")
 ## One of these is in controls["action"].
@@ -78,6 +88,7 @@ var _set: _Controls
 var _pilot: _Pilot
 var _recorder: _Recorder
 var _senses: _Senses  # now, or as the episode ended
+var _sensors := {}  # by the name of their input
 var _frames := 0
 var _decisions := 0
 var _reward := 0.0  # since the last decision
@@ -115,12 +126,26 @@ func end_episode(cut_short := false) -> void:
 func picked(pick: String) -> Variant:
 	var items: Array = _senses.items.get(picks[pick], []) if _senses else []
 	var item: Variant = items[controls[pick]] if controls[pick] in range(items.size()) else null
-	return item if item is Dictionary or is_instance_valid(item) else null
+	if item is Dictionary and "@node" in item:  # of a sensor
+		item = item["@node"]
+	return item if typeof(item) == TYPE_DICTIONARY or is_instance_valid(item) else null
 
 
 ## The exported class's instance, for its scores and the like. Null until it has decided.
 func playing() -> RefCounted:
 	return _pilot.brain if _pilot else null
+
+
+## Writes its last decisions as a table, by default under user://traces. Gives the file's path, or "".
+func write_trace(path := "") -> String:
+	return _pilot.write_trace(_character, path) if _pilot and not _pilot.fault else ""
+
+
+## Shows or hides the live view of this character, once its brain has decided.
+func show_view(shown := true) -> void:
+	if _pilot:
+		_View.watch(_character, _pilot)
+	_View.show_for(_character if shown else null)
 
 
 func _physics_process(_delta: float) -> void:
@@ -136,18 +161,31 @@ func _physics_process(_delta: float) -> void:
 
 func _start() -> bool:
 	_set = _Controls.new(self)
-	_senses = _Senses.new(lists, max_items, optional)
-	if not _character.has_method("brain_inputs"):
-		return _fail("its parent needs the method brain_inputs().")
+	var fields := lists.duplicate()
+	_find_sensors(_character)
+	for input: String in _sensors:
+		if _sensors[input].has_method("fields"):
+			fields[input] = _sensors[input].call("fields")
+	_senses = _Senses.new(fields, max_items, optional, categories)
 	if _set.fault():
 		return _fail(_set.fault())
 	for pick: String in picks:
-		if picks[pick] not in lists:
+		if picks[pick] not in fields:
 			return _fail("%s picks from %s, which is not in `lists`." % [pick, picks[pick]])
 	_begin_episode()
 	if mode == Mode.TRAIN or (trainable and _Trainer.started_the_game()):
 		_trained = _Trainer.join(self)
 	return true
+
+
+## Those of another character that lies within this one are its own.
+func _find_sensors(node: Node) -> void:
+	if node.has_method("sense") and node.has_method("attach"):
+		node.call("attach", _character)
+		_sensors[String(node.name).to_snake_case()] = node
+	var children := node.get_children()
+	if node == _character or not children.any(func(child: Node) -> bool: return child.get_script() == get_script()):
+		children.map(_find_sensors)
 
 
 func _fail(fault: String) -> bool:
@@ -177,7 +215,13 @@ func _begin_episode() -> void:
 
 
 func _observe() -> bool:
-	var fault := _senses.read(_character.call("brain_inputs"))
+	var own: Variant = _ask("brain_inputs", {})
+	if not own is Dictionary:
+		return _fail("brain_inputs() must return a Dictionary of inputs.")
+	var given: Dictionary = own.duplicate()
+	for input: String in _sensors:
+		given[input] = _sensors[input].call("sense")
+	var fault := _senses.read(given)
 	return _fail(fault) if fault else true
 
 
@@ -198,10 +242,12 @@ func _choose(ask_player: bool) -> bool:
 	var forbidden := _forbidden()
 	if brain:
 		if not _pilot:
-			_pilot = _Pilot.new(brain, _senses, _set, dice_seed)
+			_pilot = _Pilot.new(brain, _senses, _set, dice_seed, ceili(trace_seconds / delta))
+			if not _pilot.fault and (keys_in_release or OS.is_debug_build()):
+				_View.watch(_character, _pilot)
 		if _pilot.fault:
 			return _fail("%s %s" % [brain.resource_path, _pilot.fault])
-		controls = _pilot.decide(_senses.values, forbidden)
+		controls = _pilot.decide(forbidden)
 		if not ask_player:
 			return false
 	var chosen: Dictionary = _ask("player_controls", {})

@@ -11,7 +11,8 @@ var _max_items: int
 var _outputs := {}  # what find() gives
 
 
-func _init(agent: Node) -> void:
+## From an NpcAgent, or a Dictionary of its properties.
+func _init(agent: Variant) -> void:
 	if agent.get("actions"):
 		groups["action"] = agent.get("actions")
 	for group: String in agent.get("groups"):
@@ -83,6 +84,14 @@ func completed(chosen: Dictionary, forbidden: Array) -> Dictionary:
 	for axis in axes:
 		controls[axis] = clampf(chosen.get(axis, 0.0), -1.0, 1.0)
 	return controls
+
+
+## Its cells in a table whose columns are `names()`.
+func row(controls: Dictionary) -> Array:
+	var cells := []
+	for control: String in controls:
+		cells.append(null if control in picks and controls[control] < 0 else controls[control])
+	return cells
 
 
 func space() -> Dictionary:

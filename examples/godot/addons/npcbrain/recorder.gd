@@ -6,14 +6,14 @@ const _Senses := preload("senses.gd")
 
 var _file: FileAccess
 var _senses: _Senses
-var _picks: Dictionary
+var _controls: _Controls
 var _episode := 0
 var _broken := true
 
 
 func _init(folder: String, senses: _Senses, controls: _Controls) -> void:
 	_senses = senses
-	_picks = controls.picks
+	_controls = controls
 	DirAccess.make_dir_recursive_absolute(folder)
 	var number := 1
 	while FileAccess.file_exists(folder.path_join("%04d.csv" % number)):
@@ -24,8 +24,7 @@ func _init(folder: String, senses: _Senses, controls: _Controls) -> void:
 	if folder.begins_with("res://"):  # The editor would import the table as a translation.
 		var settings := FileAccess.open(_file.get_path() + ".import", FileAccess.WRITE)
 		settings.store_string('[remap]\n\nimporter="keep"\n')
-	var columns := senses.without_lists(senses.names, senses.names.size())
-	_file.store_csv_line(PackedStringArray(["episode"] + columns) + controls.names())
+	_file.store_csv_line(PackedStringArray(["episode"] + senses.columns()) + controls.names())
 	print("Recording to ", _file.get_path_absolute())
 	if not FileAccess.file_exists(folder.path_join("task.yaml")):
 		var task := _task(folder.simplify_path().get_file(), senses, controls)
@@ -43,10 +42,7 @@ func write(controls: Dictionary) -> bool:
 	_episode += int(_broken)
 	_broken = false
 	var cells := PackedStringArray([str(_episode)])
-	var row := _senses.without_lists(_senses.values, _senses.values.size())
-	for control: String in controls:
-		row.append(null if control in _picks and controls[control] < 0 else controls[control])
-	for x: Variant in row:  # str() ignores the locale.
+	for x: Variant in _senses.row() + _controls.row(controls):  # str() ignores the locale.
 		cells.append("" if x == null else str(int(x)) if x is bool else str(x))
 	_file.store_csv_line(cells)
 	_file.flush()  # The editor's Stop button gives no warning.
@@ -58,11 +54,11 @@ static func _task(called: String, senses: _Senses, controls: _Controls) -> Strin
 	var text := "# The game never replaces this file, so add your rules here.\n"
 	text += 'name: %s\ndata: "[0-9]*.csv"\nepisode: episode\ninputs:\n' % JSON.stringify(called)
 	for input: String in senses.keys:
-		var entry := "optional: true" if input in senses.optional else ""
+		var entry := _entry(input, senses)
 		if input in senses.lists:
 			entry = "type: list, max: %d, of: {" % senses.max_items
 			for field: String in senses.lists[input]:
-				var own := "optional: true" if input + "." + field in senses.optional else ""
+				var own := _entry(input + "." + field, senses)
 				entry += "\n    %s: {%s}," % [JSON.stringify(field), own]
 			entry += "}"
 		text += "  %s: {%s}\n" % [JSON.stringify(input), entry]
@@ -83,3 +79,10 @@ static func _task(called: String, senses: _Senses, controls: _Controls) -> Strin
 		for axis in controls.axes:
 			text += "  %s: {min: -1, max: 1}\n" % JSON.stringify(axis)
 	return text
+
+
+static func _entry(input: String, senses: _Senses) -> String:
+	var parts := ["optional: true"] if input in senses.optional else []
+	if input in senses.categories:
+		parts.append("values: " + JSON.stringify(senses.categories[input]))
+	return ", ".join(parts)

@@ -46,6 +46,10 @@ namespace Npcbrain
         public Pick[] picks = { };
         public string[] actions = { }, buttons = { }, axes = { };
         public Group[] groups = { };
+        [Tooltip("So much of the brain's play is kept for WriteTrace.")]
+        public float traceSeconds = 180;
+        [Tooltip("F3 shows the live view and F4 writes the traces: in a development build, and with this in any.")]
+        public bool keysInRelease;
 
         /// <summary>What the character is to do until the next decision. It is there from Start on.</summary>
         public Controls Controls { get; private set; }
@@ -63,7 +67,8 @@ namespace Npcbrain
         Controls chosen; // by the player
         Recorder recorder;
         Senses senses;
-        int frames, decisions;
+        Insight insight;
+        int frames, decisions, episodes;
         float reward, total;
         bool begun, wasCutShort, trained;
 
@@ -89,13 +94,20 @@ namespace Npcbrain
             EpisodeEnded?.Invoke(total);
         }
 
+        /// <summary>Writes its brain's last decisions as a table, by default under persistentDataPath/traces. Gives the file's path, or null.</summary>
+        public string WriteTrace(string path = null) => insight?.Write(path ?? Path.Combine(
+            Application.persistentDataPath, "traces", DateTime.Now.ToString("yyyy-MM-dd_HH-mm-ss"), GetInstanceID() + ".csv"));
+
+        internal IEnumerable<string> Thought() => insight.Thought();
+
         void Start()
         {
             character = GetComponent<ICharacter>();
             if (character == null) throw new InvalidOperationException("An NpcAgent needs an ICharacter beside it.");
+            var sensing = new Senses(this);
             Controls = new Controls(this);
             chosen = new Controls(this);
-            senses = new Senses(this);
+            senses = sensing;
             if (mode == Mode.Train || (trainable && Trainer.StartedTheGame)) trained = Trainer.Join(this);
         }
 
@@ -111,6 +123,7 @@ namespace Npcbrain
         void OnDestroy()
         {
             recorder?.Dispose();
+            LiveView.Forget(this);
             if (trained) Trainer.Quit("An agent in training was destroyed. Deactivate it instead, and reuse it in BeginEpisode.");
         }
 
@@ -136,6 +149,7 @@ namespace Npcbrain
         void BeginEpisode()
         {
             begun = true;
+            episodes++;
             Ended = false;
             decisions = 0;
             reward = total = 0;
@@ -155,7 +169,16 @@ namespace Npcbrain
         // Sets the controls, and returns whether the player chose them.
         bool Choose(bool askPlayer)
         {
-            Brain?.Decide(senses, Controls);
+            if (Brain != null)
+            {
+                Brain.Decide(senses, Controls);
+                if (insight == null || !insight.IsOf(Brain))
+                {
+                    insight = new Insight(this, senses, Brain);
+                    if (keysInRelease || Debug.isDebugBuild) LiveView.Watch(this);
+                }
+                insight.Add(episodes, forbidden);
+            }
             if (Brain != null && !askPlayer) return false;
             chosen.Clear();
             bool chose = character.PlayerControls(chosen);

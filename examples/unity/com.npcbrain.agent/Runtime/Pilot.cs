@@ -20,6 +20,12 @@ namespace Npcbrain
         int[][] outputs; // as Controls.Find gives them
         int[][][] choices; // those, by result
 
+        /// <summary>The exported class's instance. With it, the live view has its scores, and a trace its memory.</summary>
+        public object Watched { get; set; }
+
+        internal string[] OutputNames => outputNames;
+        internal bool[] Allowed => allowed;
+
         /// <summary>For axes, or for several kinds of output.</summary>
         public Pilot(string[] inputNames, string[] outputNames, float[] memory, Step<float> step)
         {
@@ -69,6 +75,13 @@ namespace Npcbrain
                 controls.Results[c] = c < controls.Groups.Length ? choices[r][(int)results[r]][1] : result;
             }
         }
+
+        internal bool Took(int output, Controls controls) =>
+            controls.IsAxis(outputs[output][0]) || controls.Results[outputs[output][0]] == outputs[output][1];
+
+        // The action that was taken in its place, or -1.
+        internal int RivalOf(int output, Controls controls) => outputs[output][0] >= controls.Groups.Length ? -1 :
+            Array.FindIndex(outputs, other => other[0] == outputs[output][0] && other[1] == controls.Results[other[0]]);
 
         void Pair(Senses senses, Controls controls)
         {

@@ -19,7 +19,7 @@ namespace Npcbrain
             string path = Enumerable.Range(1, int.MaxValue)
                 .Select(number => Path.Combine(folder, number.ToString("D4") + ".csv")).First(each => !File.Exists(each));
             file = new StreamWriter(path) { AutoFlush = true, NewLine = "\n" };
-            WriteRow(new[] { "episode" }.Concat(senses.WithoutLists(senses.Names)).Concat(agent.Controls.Names));
+            file.WriteLine(Line(new[] { "episode" }.Concat(senses.WithoutLists(senses.Names)).Concat(agent.Controls.Names)));
             Debug.Log("Recording to " + path);
             if (!File.Exists(task)) File.WriteAllLines(task, Task(called, agent));
         }
@@ -31,16 +31,19 @@ namespace Npcbrain
         {
             if (broken) episode++;
             broken = false;
-            var done = controls.Results.Select((result, c) =>
-                c < controls.Groups.Length ? controls.Groups[c].actions[(int)result] :
-                controls.IsPick(c) && result < 0 ? "" : Json.Number(result));
-            WriteRow(new[] { episode.ToString() }.Concat(inputs.Select(x => float.IsNaN(x) ? "" : Json.Number(x))).Concat(done));
+            file.WriteLine(Line(new[] { episode.ToString() }.Concat(inputs.Select(Cell)).Concat(Cells(controls, controls.Results))));
         }
 
         public void Dispose() => file.Dispose();
 
-        void WriteRow(IEnumerable<string> cells) => file.WriteLine(string.Join(",", cells.Select(cell =>
-            cell.IndexOfAny(new[] { ',', '"', '\n', '\r' }) < 0 ? cell : '"' + cell.Replace("\"", "\"\"") + '"')));
+        public static string Cell(float x) => float.IsNaN(x) ? "" : Json.Number(x);
+
+        public static IEnumerable<string> Cells(Controls controls, IEnumerable<float> results) => results.Select((result, c) =>
+            c < controls.Groups.Length ? controls.Groups[c].actions[(int)result] :
+            controls.IsPick(c) && result < 0 ? "" : Json.Number(result));
+
+        public static string Line(IEnumerable<string> cells) => string.Join(",", cells.Select(cell =>
+            cell.IndexOfAny(new[] { ',', '"', '\n', '\r' }) < 0 ? cell : '"' + cell.Replace("\"", "\"\"") + '"'));
 
         // A table alone would not tell its controls apart, nor hold an action that was never shown.
         static IEnumerable<string> Task(string called, NpcAgent agent)

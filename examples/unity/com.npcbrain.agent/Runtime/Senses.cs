@@ -14,12 +14,19 @@ namespace Npcbrain
         public readonly float[] Values;
 
         readonly NpcAgent agent;
-        readonly float[] plain; // what BrainInputs fills
+        readonly Sensor[] sensors;
+        readonly float[] own, plain; // what BrainInputs fills; and that with the sensors' numbers
         readonly int[] firsts; // by list, the place of its first item
 
+        // It adds the sensors' inputs and lists to the agent's.
         public Senses(NpcAgent agent)
         {
             this.agent = agent;
+            sensors = agent.GetComponentsInChildren<Sensor>();
+            own = new float[agent.inputs.Length];
+            agent.inputs = agent.inputs.Concat(sensors.SelectMany(sensor => sensor.Names)).ToArray();
+            var listing = sensors.Where(sensor => sensor.Fields != null);
+            agent.lists = agent.lists.Concat(listing.Select(sensor => new ItemList { name = sensor.input, fields = sensor.Fields })).ToArray();
             var names = agent.inputs.Concat(agent.lists.Select(list => list.name)).ToList();
             firsts = new int[agent.lists.Length];
             for (int n = 0; n < firsts.Length; n++)
@@ -36,7 +43,14 @@ namespace Npcbrain
         public void Read(ICharacter character)
         {
             for (int i = plain.Length; i < Values.Length; i++) Values[i] = i < firsts[0] ? 0 : float.NaN;
-            character.BrainInputs(plain);
+            character.BrainInputs(own);
+            own.CopyTo(plain, 0);
+            int first = own.Length;
+            foreach (Sensor sensor in sensors)
+            {
+                sensor.Sense(agent, plain, first);
+                first += sensor.Count;
+            }
             plain.CopyTo(Values, 0);
         }
 

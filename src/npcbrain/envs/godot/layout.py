@@ -15,6 +15,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from npcbrain.brain.errors import explain_invalid, listing
 from npcbrain.brain.fields import Doubles, Floats, Name
+from npcbrain.brain.inputs import Input
 from npcbrain.brain.limits import MAX_CATEGORIES
 from npcbrain.envs.kind import Kind
 
@@ -36,6 +37,7 @@ class Sensor(BaseModel):
     size: _OneOrMore[Annotated[int, Field(ge=0, le=MAX_VALUES)]]
     names: list[Name] = []
     optional: list[Name] = []  # the names that may be null
+    categories: dict[Name, list[Name]] = {}  # the values of each input or list.field that is one
     owner: Name | None = Field(None, alias="list")  # With it, `size` and `names` are an item's.
 
     @property
@@ -118,6 +120,11 @@ class Layout(Kind):
             "action_names": {key: control.names for key, control in self.keys.items()},
         }
         super().__init__(game, self.spaces, metadata)
+        worded = {name: own for sensor in sensors for name, own in sensor.categories.items()}
+        self.inputs = tuple(_as_category(spec, worded.get(spec.name)) for spec in self.inputs)
+        for items, own in self.fields.items():
+            owner = self.inputs[items.length].name
+            own[:] = [_as_category(spec, worded.get(f"{owner}.{spec.name}")) for spec in own]
 
     def _rows(self, observations: Sequence[Any]) -> Floats:
         found, rooms, lists = [], list[Floats](), iter(self.seen.lists)
@@ -173,6 +180,13 @@ class Layout(Kind):
             for key, control in self.keys.items()
         ]
         return [dict(zip(self.keys, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _as_category(spec: Input, values: list[str] | None) -> Input:
+    if not values:
+        return spec
+    about = {"type": "category", "values": values, "min": 0, "max": len(values) - 1}
+    return Input.model_validate(dict(spec) | about | {"declared": True})
 
 
 def _sensor_space(key: str, sensor: Sensor) -> spaces.Space[Any]:

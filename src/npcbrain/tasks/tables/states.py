@@ -183,7 +183,8 @@ def _given(table: Table, spec: Memory) -> tuple[Flags, Floats]:
 
 def played_states(brain: Brain, table: Table) -> tuple[Floats, Flags]:
     """The states [rows, state] of a character that lives through the rows, and where it starts."""
-    record, episode = brain.record, brain.record.table.episode
+    record = brain.record
+    episode = "trace_episode" if table.has("trace_episode") else record.table.episode
     for spec in (spec for spec in record.values if table.has(spec.name)):
         column = table.cells(spec.name)
         for word in (

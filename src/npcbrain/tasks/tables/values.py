@@ -212,15 +212,15 @@ def _meaning(label: str) -> float | str:
 
 
 def indices(table: Table, name: str, known: Sequence[str], fault: str | None) -> Indices:
-    """Each row's index into `known`. Another value is refused for that `fault`. Without one it is
-    -1, unless it is an index, as a game passes it."""
+    """Each row's index into `known`, by its name or as that index. Another value is refused for
+    that `fault`, and without one it is -1."""
     column, meanings = _labelled(table, name), list(map(_meaning, known))
 
     def index_of(text: str) -> int:
         index = find_name(text, tuple(known))
         if index is None and meanings.count(_meaning(text)) == 1:
             index = meanings.index(_meaning(text))
-        if index is None and fault is None:
+        if index is None:
             index = find_index(text, known)
         return -1 if index is None else index
 

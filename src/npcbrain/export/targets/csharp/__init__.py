@@ -1,10 +1,12 @@
 """C#: one class, for Unity, Mono and .NET."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from npcbrain.export import names
+from npcbrain.export.about import about
 from npcbrain.export.build import Build, Dense
 from npcbrain.export.program import Dialect
 from npcbrain.export.program.tree import Expr, Function, Variable
@@ -40,7 +42,12 @@ def files(build: Build) -> dict[str, str]:
     is_known = set(build.hidden_activations) <= {"sigmoid", "relu"}
     printer = CSharp(build)
     lanes = printer.build.fits_lanes and is_known and not (build.integer or build.extends)
-    source = printer.fill("csharp/class.cs.j2", members=_members, lanes=lanes)
+    source = printer.fill(
+        "csharp/class.cs.j2",
+        about=json.dumps(about(build.record), ensure_ascii=False),
+        members=_members,
+        lanes=lanes,
+    )
     return {f"{build.class_name}.cs": source}
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from npcbrain.export import names
+from npcbrain.export.about import about
 from npcbrain.export.build import Build, Dense
 from npcbrain.export.program import Dialect
 from npcbrain.export.program.layers import gathers
@@ -17,7 +19,11 @@ from npcbrain.export.targets.shell import is_short, short
 
 
 def files(build: Build) -> dict[str, str]:
-    return {f"{build.symbol}.gd": GDScript(build).fill("gdscript/class.gd.j2")}
+    return {
+        f"{build.symbol}.gd": GDScript(build).fill(
+            "gdscript/class.gd.j2", about=about(build.record)
+        )
+    }
 
 
 def _vector(four: Iterable[float]) -> str:
@@ -61,6 +67,14 @@ class GDScript(Printer):
 
     def string(self, text: str) -> str:
         return names.quoted(text, lambda c: f"\\U{ord(c):06x}")
+
+    def literal(self, value: Any) -> str:
+        if isinstance(value, dict):
+            pairs = (f"{self.string(key)}: {self.literal(item)}" for key, item in value.items())
+            return f"{{{', '.join(pairs)}}}"
+        if isinstance(value, list):
+            return f"[{', '.join(map(self.literal, value))}]"
+        return self.string(value)
 
     def exact(self, value: float) -> str:
         # Godot reads long literals inexactly, so the short one is rounded when the rule runs.
