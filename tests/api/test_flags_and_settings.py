@@ -13,14 +13,15 @@ import npcbrain
 FLAGS = {
     "train": "-m --multirun --watch --out --cfg --json",
     "init": "--out --force",
-    "decide": "--table --encoding --sheet --explain --seed --json",
+    "decide": "--table --at --encoding --sheet --explain --seed --json",
     "evaluate": "--encoding --sheet --env --env-kwarg --episodes --seed --json",
     "record": "--env --env-kwarg --out --brain --episodes --seed --force --json",
     "import": "--out --task --output --as --brain --env --env-kwarg --shrink --states --keep "
     "--episodes --seed --json",
-    "audit": "--suggest --out --against --expect --prove --seconds --strict --rivals --report "
-    "--show --samples --seed --json",
+    "audit": "--suggest --out --against --trace --expect --prove --seconds --strict --rivals "
+    "--report --show --samples --seed --json",
     "export": "--to --out --name --integer --scale --learn --verify --seconds --json",
+    "addon": "--out",
     "duel play": "--table --out --record --player --seed",
     "duel simulate": "--games --player --seed --json",
     "duel teach": "--seed --trials --out --json",

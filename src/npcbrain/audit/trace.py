@@ -19,7 +19,7 @@ from npcbrain.tasks.tables import values
 from npcbrain.tasks.tables.states import open_table, played_states, targets_of
 
 TIME, FORBIDDEN = "trace_time", "trace_forbidden"
-_NEVER = Rule(text="that the game allows it", tree=Node(op="<", args=(constant(1), constant(0))))
+_NEVER = Rule(text="the game allows it", tree=Node(op="<", args=(constant(1), constant(0))))
 
 
 def seconds_in(text: str) -> float:

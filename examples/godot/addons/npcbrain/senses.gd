@@ -150,7 +150,9 @@ func shown() -> Dictionary:
 	for key: String in _given:
 		var x: Variant = _given[key]
 		if key in lists:
-			texts[key] = "%d items" % items[key].size()
+			var first := names.find("%s.0.%s" % [key, lists[key][0]])
+			var fields := range(lists[key].size()).map(func(i: int) -> String: return lists[key][i] + " " + text(values[first + i]))
+			texts[key] = "(%d): %s" % [items[key].size(), ", ".join(fields)] if items[key] else "none"
 		elif key in _sizes and x != null:
 			texts[key] = " ".join(range(_sizes[key]).map(func(i: int) -> String: return text(x[i])))
 		else:
