@@ -66,7 +66,11 @@ def play(display, folder, arguments, keys, until):
     pipes = {"stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen([*PLAY, *arguments], cwd=folder, env=display, **pipes) as game:
         try:
-            xdotool("search", "--sync", "--onlyvisible", "--class", "duel", "windowfocus", "--sync")
+            focus = "search", "--sync", "--onlyvisible", "--class", "duel", "windowfocus", "--sync"
+            try:
+                xdotool(*focus)
+            except subprocess.CalledProcessError:  # SDL replaced its first window meanwhile.
+                xdotool(*focus)
             xdotool("key", "--delay", "300", *keys)
             deadline = time.monotonic() + 120
             while not (folder / until).exists() and time.monotonic() < deadline:

@@ -321,7 +321,7 @@ class Task(_Entry):
         fields = {
             k: v for k, v in says.items() if (not self.episode if k == "episode" else is_silent)
         }
-        said = Task.model_validate({"name": self.name, **fields})
+        said = Task.model_validate({"name": "file", **fields})
         return self.model_copy(update={key: getattr(said, key) for key in fields})
 
     @property

@@ -54,7 +54,9 @@ func _take_up(script: Script) -> String:
 	if not _trace or remembered != _about.get("memory"):
 		_trace = _Trace.new(_traced)
 	# This is not in assert(), which a release build leaves out.
-	return "" if brain.call("self_test") else "does not decide as the trained brain did, in this build."
+	if not brain.call("self_test"):
+		return "does not decide as the trained brain did, in this build."
+	return ""
 
 
 func _has_dice(script: Script) -> bool:

@@ -209,8 +209,12 @@ def drifting_lags(dataset: Dataset) -> list[int]:
 
 def find_drift(dataset: Dataset, mirror: Mirror | None, seed: int) -> Lag | None:
     """A lag that varies shows at no single row. Each that is tried drifts by half of itself, and
-    so does the lag of 0 that it is compared with, since that alone smooths the targets."""
-    if not (lags := drifting_lags(dataset)):
+    so does the lag of 0 that it is compared with, since that alone smooths the targets.
+
+    It is not sought for axes alone. A hand that steers allows for its own delay, and a clone that
+    is rid of the delay turns too soon in every row.
+    """
+    if not dataset.head.discrete or not (lags := drifting_lags(dataset)):
         return None
     quick = Quick(dataset, seed)
     losses = {lag: quick.held_out(quick.taught(mirror, lag, lag // 2)) for lag in lags}
