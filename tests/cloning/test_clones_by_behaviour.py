@@ -40,7 +40,8 @@ def test_it_finds_the_mirror_and_the_lag_and_plays_like_the_player(keeper):
     assert played.mean > 0.9 * fresh.mean > 0
     assert own.switches == pytest.approx(player.switches, rel=1 / 3)
     assert own.shares["stay"] == pytest.approx(player.shares["stay"], abs=0.15)
-    assert "Beside the player" in (run.folder / "report.html").read_text("utf-8")
+    page = (run.folder / "report.html").read_text("utf-8")
+    assert "Beside the player" in page and "those of another net" not in page
 
 
 def test_a_clone_with_holds_is_exported_audited_and_gone_on_from(keeper, command):

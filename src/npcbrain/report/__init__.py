@@ -184,6 +184,7 @@ def _stale(fit: Fitted, audit: Audit) -> list[str]:
         or not source
         or audit.table
         or audit.brain.kind == "mixed"
+        or (fit.found and fit.found.holds)  # The scores are the net's, which holds overrule.
     ):
         return []
     wrong, own = round((1 - train.accuracy) * train.rows), audit.found["wrong_rows"].count
