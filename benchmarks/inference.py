@@ -147,7 +147,14 @@ class Bench:
         self.earlier: Bench | None = None
         self.runtimes: list[str] = []  # in which versions or steps are timed
         Brain(record).save(folder / "brain.json")
-        exporting = ["-m", "npcbrain", "export", "brain.json", "--to", "c,csharp,js,lua,gdscript"]
+        exporting = [
+            "-m",
+            "npcbrain",
+            "export",
+            "brain.json",
+            "--to",
+            "c,csharp,rust,js,lua,gdscript",
+        ]
         root = source or Path(npcbrain.__file__).parents[1]
         call([sys.executable, *exporting], folder, PYTHONPATH=str(root))
         shape = (ROWS, len(record.inputs))

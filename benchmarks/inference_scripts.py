@@ -1,4 +1,4 @@
-"""Timed passes in Lua, JavaScript and GDScript, over the first 64 states of `states.bin`.
+"""Timed passes in Rust, Lua, JavaScript and GDScript, over the first 64 states of `states.bin`.
 
 A program answers the line `actions` with its decisions, and any other with the nanoseconds per
 decision of one pass. Its folder holds the exports of a brain called "net".
@@ -17,8 +17,32 @@ from subprocess import PIPE, Popen
 import numpy as np
 
 from npcbrain.export.targets.gdscript.driver import godot_program
+from npcbrain.export.verify.runtime import call
 
 Ask = Callable[[str], str]
+_RUST = """
+mod net;
+use std::hint::black_box;
+fn main() {
+    let bytes = std::fs::read("states.bin").unwrap();
+    let number = |at: usize| f32::from_le_bytes(bytes[4 * at..][..4].try_into().unwrap());
+    let state = |row| std::array::from_fn(|i| number(row * net::INPUT_COUNT + i));
+    let states: Vec<[f32; net::INPUT_COUNT]> = (0..64).map(state).collect();
+    let mut brain = net::Brain::new();
+    for line in std::io::stdin().lines() {
+        if line.unwrap() == "actions" {
+            states.iter().for_each(|x| print!("{} ", brain.decide(x) as usize));
+            println!();
+        } else {
+            let start = std::time::Instant::now();
+            for i in 0..1024 {
+                black_box(brain.decide(black_box(&states[i % 64])));
+            }
+            println!("{}", start.elapsed().as_nanos() as f64 / 1024.0);
+        }
+    }
+}
+"""
 _JS = """
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
@@ -92,6 +116,12 @@ def _lua(version: str, folder: Path) -> Iterator[Ask]:
     yield lua.execute(_LUA, brain, numbers, time.perf_counter)  # Lua's own clock is CPU time.
 
 
+def _rust(folder: Path) -> AbstractContextManager[Ask]:
+    (folder / "time.rs").write_text(_RUST)
+    call(["rustc", "--edition=2021", "-Copt-level=3", "-Awarnings", "time.rs"], folder)
+    return started([str(folder / "time")], folder)
+
+
 def _node(folder: Path) -> AbstractContextManager[Ask]:
     (folder / "time.mjs").write_text(_JS)
     return started(["node", "time.mjs"], folder)
@@ -106,6 +136,7 @@ def _godot(folder: Path) -> AbstractContextManager[Ask]:
 
 # By the name of the runtime.
 SCRIPTS: dict[str, Callable[[Path], AbstractContextManager[Ask]]] = {
+    "rustc": _rust,
     "Node.js": _node,
     "LuaJIT": partial(_lua, "luajit21"),
     "Lua 5.4": partial(_lua, "lua54"),

@@ -136,5 +136,11 @@ class CSharp(Printer):
         placed = (f"{x}, {self.offsets[x]}" if x in self.offsets else x for x in arguments)
         return super().invocation(function, list(placed))
 
+    @property
+    def vectored(self) -> list[Dense]:
+        """The layers that .NET adds up in vectors, which pays from a few hundred weights."""
+        kernels = [] if self.build.integer else self.program.kernels
+        return [each for each in kernels if each.units >= 8 and each.inputs * each.units >= 256]
+
     def kernel(self, layer: Dense) -> str:
         return self.fill("csharp/layer.cs.j2", layer=layer)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 
 from npcbrain.export import names
-from npcbrain.export.build import Build
+from npcbrain.export.build import Build, Dense
 from npcbrain.export.program import Dialect
+from npcbrain.export.program.layers import spans
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable
 from npcbrain.export.targets.printer import BRACES, Printer
 
 _AUTHORED = re.compile(r"check_rules|insist|recall|clamp_axes|follow_table|(derive|breach|rows)\d*")
+_BLOCK = 32  # sums that fit the registers together
 _AS_WRITTEN = "They stand as their author wrote them."
 
 
@@ -45,7 +47,11 @@ class Rust(Printer):
         }
         del self.spelling["short"]
         # Written-out integers could add 0 or multiply by 1, of which clippy warns.
-        super().__init__(build, Dialect(False) if build.integer else Dialect(True, ("decay",), 0.1))
+        floats = Dialect(True, ("decay",), 0.1, kernel=True, kernel_gathers=False)
+        super().__init__(build, Dialect(False) if build.integer else floats)
+
+    def kernel(self, layer: Dense) -> str:
+        return self.fill("rust/layer.rs.j2", layer=layer, blocks=spans(layer.units, _BLOCK))
 
     def string(self, text: str) -> str:
         return names.quoted(text, lambda c: f"\\u{{{ord(c):x}}}")
