@@ -63,6 +63,8 @@ def test_float_exports_decide_and_learn_as_python_does(name):
     learn = target in LEARNING_TARGETS
     trials = [trial(record, target, learn=learn) for record in brains(name)]
     trials += [trial(npc("fixed"), target), trial(large(), target, 10_000)]
+    if target in ("c", "csharp", "rust"):  # No width fills their vectors, nor their blocks.
+        trials.append(trial(plain("odd", 13, [(75, "relu"), (9, "sigmoid")], 37), target))
     assert faults(name, trials) == {}
 
 
