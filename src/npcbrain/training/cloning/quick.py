@@ -120,6 +120,10 @@ def find_mirror(dataset: Dataset, seed: int) -> Pairs:
     if not (found := [pairs for pairs in found if pairs.keys() & turns.keys()]):
         return {}
     pairs = max(found, key=fit)
+    # In a true mirror, turning the inputs wins back all that turning the outputs alone loses.
+    outputs_alone = fit({name: other for name, other in pairs.items() if name not in turns})
+    if fit(pairs) < (outputs_alone + fit({})) / 2:
+        return {}
 
     def held_out(pairs: Pairs) -> Doubles:
         return quick.held_out(quick.taught(Mirror(dataset.record, pairs)))
