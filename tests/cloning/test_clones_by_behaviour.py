@@ -130,6 +130,16 @@ def test_no_mirror_is_found_where_the_player_is_lopsided(tmp_path):
     assert not find_mirror(dataset_of(tmp_path, {"episode": 0, "x": x, "action": action}), 0)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_no_mirror_is_made_of_noise_where_the_inputs_that_swap_are_unknown(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    side = random.integers(2, size=400)
+    action = np.where(side ^ (random.random(400) < 0.3), "a", "b")
+    columns = {f"noise{n}": random.normal(size=400) for n in range(30)}
+    columns |= {"episode": 0, "ray0": side > 0, "ray1": side == 0, "action": action}
+    assert not find_mirror(dataset_of(tmp_path, columns), 0)
+
+
 def test_one_brain_plays_each_style_with_its_own_shares(tmp_path):
     random, style = np.random.default_rng(0), np.repeat(["bold", "shy"] * 4, 400)
     x = np.sin(np.arange(3200) / 9)

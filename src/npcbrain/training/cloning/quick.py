@@ -121,8 +121,8 @@ def find_mirror(dataset: Dataset, seed: int) -> Pairs:
         return {}
     pairs = max(found, key=fit)
     # In a true mirror, turning the inputs wins back all that turning the outputs alone loses.
-    outputs_alone = fit({name: other for name, other in pairs.items() if name not in turns})
-    if fit(pairs) < (outputs_alone + fit({})) / 2:
+    outputs_alone = {name: other for name, other in pairs.items() if name not in turns}
+    if fit(pairs) < (fit(outputs_alone) + fit({})) / 2:
         return {}
 
     def held_out(pairs: Pairs) -> Doubles:
@@ -130,6 +130,9 @@ def find_mirror(dataset: Dataset, seed: int) -> Pairs:
 
     losses = held_out(pairs)
     if _lead(losses, quick.held_out(plain, nets), _MIRROR_ERRORS) <= 0:
+        return {}
+    # Wrong labels help a net that is too sure of itself, so a mirror must do better than those.
+    if _lead(losses, held_out(outputs_alone), _MIRROR_ERRORS) <= 0:
         return {}
     # The first nets may have made little of an input that mirrored rows make useful.
     for move in sorted(_free(pairs, moves), key=lambda x: -fit({**pairs, **x}))[:_DOUBTED]:
