@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import multiprocessing
 import os
 import signal
@@ -19,6 +20,7 @@ from npcbrain.brain.fields import Doubles, Flags
 from npcbrain.envs.game import TRAITS, Game, Step
 
 _RAY_SECONDS = 300  # for an answer, which may wait for the actor to start again elsewhere
+_actors = itertools.count()
 Opener = Callable[[int], Game]  # from a seed
 Call = Callable[..., Any]  # `Host.call`, wherever the host is
 
@@ -88,10 +90,16 @@ def ray_nodes() -> int:
 
 
 def on_ray(name: str, opener: Opener, seed: int) -> Game:
-    """It asks for no CPU, so that there is room for it on the nodes that are left."""
+    """It asks for next to no CPU, so that there is room for it on the nodes that are left. With
+    none at all, Ray would place it at random."""
     ray = require_extra("ray", "ray")
+    # The nodes take turns. `soft` lets it start again on any other.
+    nodes = sorted(node["NodeID"] for node in ray.nodes() if node["Alive"])
+    place = ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(
+        nodes[next(_actors) % len(nodes)], soft=True
+    )
     actor = ray.remote(
-        num_cpus=0, max_restarts=-1, max_task_retries=-1, scheduling_strategy="SPREAD"
+        num_cpus=0.01, max_restarts=-1, max_task_retries=-1, scheduling_strategy=place
     )(Host).remote(opener, seed, Path.cwd())
 
     def call(*arguments: Any) -> Any:
