@@ -63,6 +63,14 @@ class Excerpt:
     def save(self, folder: Path) -> None:
         _save(folder / EXCERPT_FILE, **vars(self))
 
+    def tick(self, record: Record) -> float | None:
+        """How far the clock usually runs from one row to the next, if there is one."""
+        if record.clock is None:
+            return None
+        times = np.nan_to_num(self.inputs[:, record.clock]).astype(np.float64)
+        ticks = times if record.delta else np.diff(times)
+        return float(np.median(ticks[ticks > 0])) if (ticks > 0).any() else None
+
     @classmethod
     def beside(cls, brain_file: Path, record: Record) -> Excerpt | None:
         """None where there is none, or it is damaged or another brain's: it is only for show."""

@@ -58,11 +58,9 @@ class Several(Game):
         return self.parts[0].filled(episodes)
 
     def reset(self, seed: int) -> Step:
-        self._now = list(self.threads.map(self._reset, range(len(self.parts)), [seed] * self.count))
+        seeds = (seed + n * _APART for n in range(len(self.parts)))
+        self._now = list(self.threads.map(lambda part, own: part.reset(own), self.parts, seeds))
         return self._joined()
-
-    def _reset(self, number: int, seed: int) -> Step:
-        return self.parts[number].reset(seed + number * _APART)
 
     def step(self, results: Doubles | None, needed: Flags | None = None) -> Step:
         assert results is not None

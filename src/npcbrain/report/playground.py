@@ -212,15 +212,13 @@ def _input(audit: Audit, place: int) -> Json:
 
 def _replay(brain: Brain, trace: Excerpt | None) -> Json | None:
     """Its numbers are deflated float32 [columns, rows]: whether it starts, inputs, and results."""
-    record, tick = brain.record, None
+    record = brain.record
     if not (excerpt := trace or (brain.path and Excerpt.beside(brain.path, record))):
         return None
     table = np.column_stack([excerpt.starts, excerpt.inputs, excerpt.results]).astype("<f4")
     table = table[: min(_REPLAYED_VALUES // table.shape[1], _REPLAYED_PRODUCTS // cost(record))]
-    if record.clock is not None:  # how far it usually runs from one row to the next
-        times = np.nan_to_num(excerpt.inputs[:, record.clock]).astype(float)
-        ticks = times if record.delta else np.diff(times)
-        tick = float(f"{np.median(ticks[ticks > 0]):.3g}") if (ticks > 0).any() else None
+    if tick := excerpt.tick(record):
+        tick = float(f"{tick:.3g}")
     numbers = base64.b64encode(zlib.compress(table.T.tobytes())).decode()
     who = "game" if trace else "person"
     return {"rows": len(table), "numbers": numbers, "tick": tick, "who": who}

@@ -22,17 +22,8 @@ _CALM, _WORTH = 0.75, 0.2
 _CHANGES = 50  # of the player's, at least, to tell
 
 
-def tick_of(dataset: Dataset) -> float | None:
-    """The usual time of the clock from one decision to the next."""
-    if (clock := dataset.record.clock) is None:
-        return None
-    times = dataset.moments.inputs[:, clock].astype(np.float64)
-    ticks = times if dataset.record.delta else np.diff(times)
-    return float(np.median(ticks[ticks > 0])) if (ticks > 0).any() else None
-
-
 def holding(record: Record, dataset: Dataset, decisions: int) -> Record:
-    return with_holds(record, decisions, tick_of(dataset) or 1)
+    return with_holds(record, decisions, dataset.moments.tick(record) or 1)
 
 
 def likeness(record: Record, dataset: Dataset) -> Likeness:
@@ -55,7 +46,7 @@ def likeness(record: Record, dataset: Dataset) -> Likeness:
 
     player, clone = both(np.ones(len(rows), bool))
     by_style = {name: both(own[rows]) for name, own in every.items()}
-    return Likeness(player=player, clone=clone, styles=by_style, tick=tick_of(dataset))
+    return Likeness(player=player, clone=clone, styles=by_style, tick=moments.tick(record))
 
 
 def longest_hold(player: Manner) -> float:
