@@ -215,6 +215,14 @@ def taught_to_open_door_0(command):
     command("train", "doors.csv", "model=bpn", "task.actions=[0,1,2,3]", "hydra.run.dir=taught")
 
 
+def test_the_default_anchor_gives_way_where_the_game_pays_for_it(command, monkeypatch):
+    monkeypatch.setattr(history, "_ANCHORS", (1.0, 0.0))  # This game outweighs the usual first.
+    taught_to_open_door_0(command)
+    play = "train", "env=toy_games:Doors-v0", "from=taught", "train.rollout=256", "train.lr=0.01"
+    found = command(*play, "train.steps=60000", "--json").json
+    assert found["mean_reward_before"] == 1 and found["mean_reward"] > 10
+
+
 def test_a_taught_brain_goes_on_in_play_as_far_as_its_anchor_lets_it(command):
     taught_to_open_door_0(command)
     start = ["train", "env=toy_games:Doors-v0", "from=taught", "train.rollout=256", "train.lr=0.01"]
