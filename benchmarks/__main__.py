@@ -9,6 +9,7 @@ BENCHMARKS = {
     "speed": "training and inference together; the default",
     "training": "updates per second beside FANN, Brain.decide beside torch, start-up times",
     "inference": "the exports, beside FANN and onnxruntime",
+    "kinds": "every kind of brain in every target, beside a plain loop or an earlier version",
     "ifs": "the C export of a designer's table, beside the same ifs by hand",
     "accuracy": "test accuracy beside scikit-learn's, searched as long; needs --data DIR",
     "integer": "the integer mode's agreement with the float brain; needs --data DIR",
@@ -35,6 +36,7 @@ BENCHMARKS = {
 _MODULES = {
     "builds": ["gpu_builds"],
     "speed": ["training", "inference"],
+    "kinds": ["inference_kinds"],
     "ifs": ["inference_tables"],
     "integer": ["inference_integer"],
 }

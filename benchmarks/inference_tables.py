@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.inference import clocked, print_table, race
+from benchmarks.inference import print_table
+from benchmarks.passes import clocked, race
 from benchmarks.workloads import ROWS
 from npcbrain import UserError
 from npcbrain.brain.fields import Floats

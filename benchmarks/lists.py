@@ -15,8 +15,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import npcbrain
-from benchmarks.inference import clocked, print_table, race
+from benchmarks.inference import print_table
 from benchmarks.list_games import TEACHERS, State, skirmish, taught
+from benchmarks.passes import clocked, race
 from benchmarks.workloads import ROWS
 from npcbrain import Brain
 from npcbrain.envs import open_game

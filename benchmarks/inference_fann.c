@@ -1,21 +1,5 @@
-/* The timed loops, as a shared library. "net.h" is the export under test. */
+/* FANN's timed loop, as a shared library. "net.h" is the export under test. */
 #include "net.h"
-
-/* Through a volatile pointer, so that each decision is one real call, as FANN's is. */
-static int (*volatile decide)(const float *) = net_decide;
-
-void run_single(const float *inputs, int rows, int *actions)
-{
-    for (int row = 0; row < rows; ++row)
-        actions[row] = decide(inputs + row * NET_INPUT_COUNT);
-}
-
-void run_crowd(const float *inputs, int rows, int *actions)
-{
-    net_decide_crowd(inputs, rows, actions);
-}
-
-#ifdef WITH_FANN
 #include <floatfann.h>
 
 /* The export's own net, whose weights are a row of biases and then a row per input. */
@@ -47,4 +31,3 @@ void run_fann(struct fann *net, float *inputs, int rows, int *actions)
                 actions[row] = k;
     }
 }
-#endif
