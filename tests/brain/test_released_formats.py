@@ -10,6 +10,7 @@ import pytest
 from npcbrain import Brain
 from npcbrain.brain.examples import Examples, Excerpt
 from npcbrain.cli.arguments import parse_request
+from npcbrain.export.net import Net
 from npcbrain.export.table import Table
 from npcbrain.tasks.dataset import load_dataset
 
@@ -69,7 +70,7 @@ def test_a_stored_brain_with_memory_goes_on_from_a_saved_game(sample, tmp_path):
         for key, value in then.items():
             assert now[key] == (pytest.approx(value, abs=1e-5) if type(value) is dict else value)
     assert (
-        Table(brain.record, None, stamped=True).to_bytes()
+        Table(Net(brain.record), stamped=True).to_bytes()
         == (folder / f"{name}.weights").read_bytes()
     )
 

@@ -23,7 +23,8 @@ RUNTIMES = runtimes()
 # Builds that a game may well have, and in which careless code goes wrong.
 UNUSUAL = (
     c_runtime("gcc with sanitizers", "gcc -fsanitize=address,undefined -fno-sanitize-recover=all"),
-    c_runtime("gcc on the x87", "gcc -O1 -mfpmath=387"),
+    # With no vectors, it also takes the code that MSVC gets.
+    c_runtime("gcc on the x87", "gcc -O1 -mfpmath=387 -U__SSE2__"),
     c_runtime("gcc for this processor", "gcc -O3 -march=native"),
     Runtime(
         "Mono with doubles",

@@ -4,6 +4,8 @@ A trial holds the states within the ranges (all of them, for the NPC), then rang
 neighbours of each rule's constants, infinities and NaN; with masks, margins and temperatures.
 """
 
+from itertools import product
+
 import numpy as np
 import pytest
 from export_brains import (
@@ -23,6 +25,8 @@ from export_brains import (
 from export_runtimes import BY_NAME, SOURCES, UNUSUAL, USUAL, faults, trial
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from list_records import ENEMIES, FIGHT, TARGET, learned
+from random_brains import category, number, random_record
 
 from npcbrain.export import INTEGER_TARGETS, LEARNING_TARGETS
 
@@ -84,6 +88,38 @@ def test_each_kind_also_runs_without_learn(name):
     assert faults(name, trials) == {}
 
 
+def looked_up():
+    """Rows that are looked up: alone, beside numbers, and for steps of unequal count or out of
+    range. And a list whose items share enough features for a layer of their own."""
+    kinds = [category("foe", *"abcdef", optional=True), category("map", *"abcde")]
+    numbers = [
+        number("x", steps=(-20, -9, 0, 9, 12)),
+        number("plain"),
+        number("y", optional=True, steps=tuple(range(-8, 9))),
+    ]
+    even = [number(f"x{i}", steps=(-2, 0.5, 3)) for i in range(8)]
+    choice, shared = {"a": None, "b": None, "c": None}, "inputs:\n  mood: {values: [a, b, c, d]}\n"
+    return [
+        random_record(kinds[1:], None, choice, hidden=(), name="no_values"),
+        random_record(kinds, None, choice, hidden=(21,), name="kinds"),
+        random_record([*kinds, *numbers], None, choice, hidden=(43,), name="uneven"),
+        random_record(even, None, choice, hidden=(), name="no_hidden"),
+        random_record(even, None, choice, hidden=(150,), name="even"),
+        learned("shared", ENEMIES.replace("inputs:\n", shared) + FIGHT + TARGET, items=(35, 9)),
+    ]
+
+
+@pytest.mark.parametrize("name", [*FIRST[:-1], ".NET", "gcc with sanitizers"])
+def test_a_first_layer_in_two_parts_sums_as_the_whole_one(name):
+    modes = product(looked_up(), (False, True))
+    trials = [
+        trial(renamed(record, f"{record.name}_{integer}"), BY_NAME[name].target, integer=integer)
+        for record, integer in modes
+    ]
+    assert trials[-1].build.lists[0].opening
+    assert faults(name, trials) == {}
+
+
 @pytest.mark.parametrize(
     ("name", "avx512"), [("gcc for this processor", "1"), (".NET", "1"), (".NET", "0")]
 )
@@ -108,6 +144,12 @@ def test_the_deepest_net_and_rule_and_a_wide_net_stay_within_a_languages_limits(
         trial(renamed(r, f"{r.name}2"), BY_NAME[name].target, 20, learn=True) for r in records
     ]
     assert faults(name, trials) == {}
+
+
+def test_godot_takes_more_divisions_than_it_takes_annotations():
+    derived = {f"d{k}": f"x / {k + 2}" for k in range(120)}
+    record = random_record([number("x", kind="int")], derived, {"a": None, "b": None})
+    assert faults("Godot 4", [trial(record, "gdscript", 20, integer=True)]) == {}
 
 
 @pytest.mark.parametrize("name", ["LuaJIT", "the JASS simulator", "onnxruntime"])

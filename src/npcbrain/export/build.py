@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
 from typing import Any
 
 from npcbrain.brain.errors import UserError
@@ -17,11 +16,12 @@ from npcbrain.brain.lists import general_name
 from npcbrain.brain.memory import Recall
 from npcbrain.brain.network import MIXED
 from npcbrain.brain.pooling import Layout
-from npcbrain.brain.record import Activation, Layer, Record
+from npcbrain.brain.record import Record
 from npcbrain.brain.rows import Row
 from npcbrain.export import names
 from npcbrain.export.claims import claims, terms
 from npcbrain.export.lists import ListPart, PickPart
+from npcbrain.export.net import Dense, Net
 from npcbrain.export.self_test import self_test_rows
 from npcbrain.export.signs import identifiers, spoken
 from npcbrain.export.table import Table
@@ -29,6 +29,7 @@ from npcbrain.export.table import Table
 _SINGULAR = {"actions": "action", "buttons": "button", "axes": "axis", "results": "output"}
 _RESERVED = ("COUNT", "NAMES")  # INPUT_COUNT and the like are ours
 GUARDS_AT_ONCE = 30  # Each is one bit of a whole number.
+_LEAST_SPARED = 4  # features of categories, for which looking up pays
 _PAGE = 1500  # terms of a table's rows in one function, which is far from any language's limit
 
 
@@ -45,25 +46,6 @@ class Constant:
         """For a comment beside it; empty where the identifier says it all."""
         plain = self.identifier.endswith(f"_{self.name.upper()}")
         return ": ".join(filter(None, ["" if plain else self.name, self.about]))
-
-
-@dataclass(frozen=True)
-class Dense:
-    """A layer. The values lie in one array: the features, then each hidden layer's units.
-
-    With lists, one item's features stand before the others and the pooled keys after them. The
-    units of the lists' layers come last.
-    """
-
-    number: int  # from 1
-    inputs: int
-    units: int
-    activation: Activation
-    divisor: int  # in integer mode
-    source: int  # of its inputs among the values
-    about: str
-    alpha: float  # of an ELU or a leaky ReLU
-    target: int  # of its units
 
 
 @dataclass(frozen=True)
@@ -129,7 +111,6 @@ class Build:
         ]
         self.categories += [spec for spec in record.memory if spec.op == "phase"]
         self.has_absence = any(spec.optional for spec in record.values)
-        self.has_steps = any(spec.steps for spec in record.values if spec.net and record.layers)
         self.has_rules = any(output_rules(self.head))
         self.insists = bool(record.always)
         self.recall = self.whole.layout if self.whole else Recall.of(record)
@@ -142,7 +123,7 @@ class Build:
         self.in_parts = not (record.rows or (record.sample and self.remembers))
         self.takes_absent = any(spec.optional for spec in record.inputs)
         self.extends = len(record.values) > len(record.inputs)  # it remembers or derives
-        self._lay_out(binned=False)
+        self._lay_out(looks_up=False)
         self.picks = list(self._picks())
 
         self.parts = []
@@ -195,52 +176,27 @@ class Build:
             room -= size
         return pages
 
-    def _lay_out(self, *, binned: bool) -> None:
-        record, form = self.record, self.form
-        self.is_binned = binned
-        self.table = Table(record, form, stamped=self.learn, binned=binned)
-        self.widths = [s.width + bool(binned and s.net and s.steps) for s in self.specs]
-        self.lists, self.denses = list[ListPart](), list[Dense]()
-        owns = [[spec.width for spec in record.fields_of(each.items)] for each in record.lists]
-        start, shared = max(map(sum, owns), default=0), sum(self.widths)
-        self.firsts = list(accumulate(self.widths, initial=start))[:-1]  # of each one's features
-        self.sizes = [shared + record.key * len(record.seen_lists)]
+    def _lay_out(self, *, looks_up: bool) -> None:
+        record = self.record
+        self.net = net = Net(record, self.form, looks_up)
+        self.table = Table(net, stamped=self.learn)
+        self.denses, self.layers, self.hidden = net.denses, net.layers, net.layers[:-1]
+        self.hidden_activations = sorted({layer.activation for layer in self.hidden})
+        self.sizes = [record.layers[0].inputs if record.layers else 0]
         self.sizes += [layer.units for layer in record.layers]
-        self.value_count = end = start + sum(self.sizes[:-1])
-
-        def add(layers: Sequence[Layer], inputs: int, source: int, target: int) -> list[Dense]:
-            for layer in layers:
-                number = len(self.denses) + 1
-                divisor = form.layers[number - 1].divisor if form else 1
-                what = "sums" if number == len(record.all_layers) else f"{layer.activation} units"
-                shape, about = (
-                    (inputs, layer.units, layer.activation),
-                    f"{inputs} values to {layer.units} {what}.",
-                )
-                self.denses.append(
-                    Dense(number, *shape, divisor, source, about, layer.alpha or 0.0, target)
-                )
-                inputs, source, target = layer.units, target, target + layer.units
-            return self.denses[len(self.denses) - len(layers) :]
 
         written = [self.input_names[each.items.length] for each in record.lists]
         words = names.distinct(names.symbol(name).lower() for name in written)
         picked = {pick.of for pick, _ in picks_of(self.head) if not pick.least}
-        pooled, self.key_count = start + shared, 0
-        for number, (each, own) in enumerate(zip(record.lists, owns, strict=True)):
-            items, first = each.items, self.places.index(each.items.first)
-            specs, source = range(first, first + items.size), start - sum(own)
-            self.firsts[first : specs.stop] = list(accumulate(own, initial=source))[:-1]
-            layers, keys = add(each.layers, sum(own) + shared, source, end), -1
+        self.lists, pooled, self.key_count = list[ListPart](), net.pooled, 0
+        for number, each in enumerate(record.lists):
+            items, first, keys = each.items, self.places.index(each.items.first), -1
             if items in picked:
                 keys, self.key_count = self.key_count, self.key_count + items.max * record.key
             about = number, written[number], words[number], items, record.fields_of(items)
-            self.lists.append(ListPart(*about, specs, layers, pooled, keys))
-            pooled += record.key if layers else 0
-            self.value_count = max(self.value_count, end + sum(layer.units for layer in layers))
-        self.layers = add(record.layers, self.sizes[0], start, start + self.sizes[0])
-        self.hidden_activations = sorted({layer.activation for layer in self.denses[:-1]})
-        self.hidden = self.layers[:-1]
+            specs = range(first, first + items.size)
+            self.lists.append(ListPart(*about, specs, *net.lists[number], pooled, keys))
+            pooled += record.key if each.layers else 0
 
     def _picks(self) -> Iterator[PickPart]:
         query, wholes = (
@@ -259,28 +215,16 @@ class Build:
                 query += self.record.key
             yield part
 
-    def binned(self) -> Build:
-        """With one feature for each stretch between two steps, in place of a flag for each step.
-        The first layer then adds one row for all steps of a number. Weights that learn cannot."""
-        if self.learn or self.lists or not self.has_steps:
+    def looking_up(self, categories: bool) -> Build:
+        """With a `Net` that looks up, if it has steps, or `categories` that are worth it. Weights
+        that learn keep their layout, which games store."""
+        spared = sum(len(spec.values) - 1 for spec in self.specs if spec.values and spec.net)
+        gains = self.net.stepped or (categories and spared >= _LEAST_SPARED)
+        if self.learn or self.lists or not (self.layers and gains):
             return self
         other = copy(self)
-        other._lay_out(binned=True)
+        other._lay_out(looks_up=True)
         return other
-
-    @property
-    def active_features(self) -> list[list[int | None]]:
-        """By value, the features that may not be 0. None is one that depends on the state."""
-        found, first = [], 0
-        for spec, width in zip(self.specs, self.widths, strict=True):
-            own = [None if spec.values else first]
-            if spec.optional:
-                own.append(first + (len(spec.values) or 1))
-            if spec.steps:
-                own.append(None)
-            found.append(own if spec.net else [])
-            first += width
-        return found
 
     @cached_property
     def self_test(self) -> list[list[float]]:
@@ -294,7 +238,7 @@ class Build:
     def fits_lanes(self) -> bool:
         """Whether a crowd may keep the values of 48 characters on the stack: 192 KiB at most."""
         room = (len(self.record.values) + sum(self.sizes)) * (2 if self.extends else 1)
-        return room <= 1024 and self.in_parts and not (self.is_binned or self.lists)
+        return room <= 1024 and self.in_parts and not (self.net.looks_up or self.lists)
 
     @property
     def is_heavy(self) -> bool:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from npcbrain.brain.inputs import Input
 from npcbrain.brain.items import Items
 from npcbrain.export import names
+from npcbrain.export.net import Dense
 
 # Of C, C++ and Rust, and what their headers define.
 _KEYWORDS = """abstract alignas alignof and as asm assert async auto await become bitand bitor bool
@@ -28,7 +28,8 @@ class ListPart:
     items: Items
     fields: list[Input]
     specs: range  # its fields among `Build.specs`
-    layers: list[Any]  # none if the net does not see it
+    opening: list[Dense]  # at most one, on the features that all its items share
+    layers: list[Dense]  # for each item; none if the net does not see it
     pooled: int  # where its pooled keys start among the values
     keys: int  # where its items' keys are kept for a pick, or -1
 

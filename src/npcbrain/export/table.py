@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from npcbrain.brain.fields import Doubles
 from npcbrain.brain.heads import MixedHead, RiskHead, axes_of, buttons_of
 from npcbrain.brain.quantized.form import IntegerForm
 from npcbrain.brain.record import Record
+from npcbrain.export.net import Dense, Net
 
 VERSION = 1  # of the layout, which games store in their saves
 
@@ -37,34 +37,24 @@ class Section:
 
 
 class Table:
-    def __init__(
-        self,
-        record: Record,
-        form: IntegerForm | None,
-        *,
-        stamped: bool,
-        without: Sequence[int] = (),
-        binned: bool = False,
-    ) -> None:
+    def __init__(self, net: Net, *, stamped: bool, without: Sequence[int] = ()) -> None:
         """A stamped table ends in the layout's version and the brain's `shape`. `without` numbers
-        the layers whose weights stand elsewhere in the code. For `binned`, see `Build.binned`."""
+        the layers whose weights stand elsewhere in the code."""
+        record, form = net.record, net.form
         self.sections: list[Section] = []
         self.count = 0
         if not record.layers:  # What little a closed table needs stands in its code.
             return
         self.shape = _shape(record) if stamped else 0
-        every = list(_whole_parts(record, form) if form else _float_parts(record))
-        if binned:
-            rows = _binned(record, np.asarray(every[0][2], np.float64))
-            every[0] = _layer(1, rows[1:].T, rows[0])
-        cuts = [whole.steps for whole in (form.inputs if form else record.values)]
-        seen = [
-            cut
-            for spec, own in zip(record.values, cuts, strict=True)
-            if spec.net and not spec.item
-            for cut in own
-        ]
-        every += [("STEPS", "each input's steps, rising", seen)] if seen else []
+        every = [*map(_layer, net.denses)]
+        every += _whole_parts(record, form) if form else _float_parts(record)
+        if net.stepped:
+            order = (
+                "every input's first step, then its second"
+                if net.looks_up
+                else "each input's steps"
+            )
+            every.append(("STEPS", f"{order}, rising", net.cuts))
         parts = [part for number, part in enumerate(every, 1) if number not in without]
         stamp = [("STAMP", "the layout's version, and the brain's shape", [VERSION, self.shape])]
         for name, about, numbers in [*parts, *(stamp if stamped else [])]:
@@ -113,22 +103,12 @@ def _shape(record: Record) -> int:
 _Part = tuple[str, str, ArrayLike]
 
 
-def _layer(number: int, weights: ArrayLike, bias: ArrayLike) -> _Part:
-    rows = np.vstack([bias, np.transpose(weights)])
-    about = f"layer {number}: the biases, then a row of weights for each of {len(rows) - 1} inputs"
-    return f"LAYER{number}", about, rows
-
-
-def _binned(record: Record, rows: Doubles) -> Doubles:
-    """The first layer, with a row for each count of steps that a number can pass: the sum of the
-    rows of those below it, less those above."""
-    parts, at = [rows[:1]], 1
-    for spec in (spec for spec in record.values if spec.net):
-        own, steps = np.split(rows[at : at + spec.width], [spec.width - len(spec.steps)])
-        below = np.cumsum(np.vstack([0 * rows[0], steps]), axis=0)
-        parts += [own, 2 * below - below[-1]] if spec.steps else [own]
-        at += spec.width
-    return np.vstack(parts)
+def _layer(layer: Dense) -> _Part:
+    first = "the biases" if layer.start is None else "zeros"
+    about = (
+        f"layer {layer.number}: {first}, then a row of weights for each of {layer.inputs} inputs"
+    )
+    return f"LAYER{layer.number}", about, layer.rows
 
 
 def _columns(owner: str, parts: Sequence[object], fields: str) -> Iterator[_Part]:
@@ -138,8 +118,6 @@ def _columns(owner: str, parts: Sequence[object], fields: str) -> Iterator[_Part
 
 
 def _float_parts(record: Record) -> Iterator[_Part]:
-    for number, layer in enumerate(record.all_layers, 1):
-        yield _layer(number, *layer.arrays())
     yield from _columns(
         "input", [spec for spec in record.values if not spec.item], "min max offset factor"
     )
@@ -153,8 +131,6 @@ def _float_parts(record: Record) -> Iterator[_Part]:
 
 
 def _whole_parts(record: Record, form: IntegerForm) -> Iterator[_Part]:
-    for number, layer in enumerate(form.layers, 1):
-        yield _layer(number, layer.weights, layer.bias)
     pairs = zip(record.values, form.inputs, strict=True)
     yield from _columns(
         "input", [whole for spec, whole in pairs if not spec.item], "min max step centre"

@@ -9,12 +9,13 @@ import numpy as np
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.record import Record
+from npcbrain.export.net import Net
 from npcbrain.export.table import VERSION, Table, with_layers
 
 
 def import_weights(file: Path, brain: Brain) -> Record:
     """`brain` is the one that was exported. Learning changes its layers and nothing else."""
-    table = Table(brain.record, None, stamped=True)
+    table = Table(Net(brain.record), stamped=True)
     own, size = table.numbers(), file.stat().st_size
     other = f"{file} is not of the brain {brain.path or brain.name}"
     fix = "Name the run that the game's export was made from."

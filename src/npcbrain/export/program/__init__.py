@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from npcbrain.export.build import Build, Dense
+from npcbrain.export.build import Build
+from npcbrain.export.net import Dense
 from npcbrain.export.program import decision, layers, learning, tree
 from npcbrain.export.program.authored import Authored
 from npcbrain.export.program.reader import TYPES, Reader
@@ -34,8 +35,8 @@ class Dialect:
     sparse: float = 0.0  # a layer with at most this share of weights that are not 0 is written out
     kernel: bool = False  # the printer writes the other layers by hand
     own_weights: bool = False  # and keeps their weights outside the table
-    gathers: bool = True  # the first layer reads one feature of each category, and not all
-    kernel_gathers: bool = True  # the kernel can do that; otherwise that layer is a loop
+    looks_up: bool = True  # categories too, and not only steps
+    skips: bool = False  # a layer on categories is a loop, which skips their zeros
     spare: int = 0  # values that a kernel touches past a layer's end
     crowds: bool = False  # the shell also calls the routines' parts, for many characters
     on_stack: bool = False  # the state starts unset, and a report is made only on request
@@ -49,26 +50,15 @@ class Dialect:
 
 class Program:
     def __init__(self, build: Build, dialect: Dialect) -> None:
-        build = build if dialect.unrolls else build.binned()
+        build = build if dialect.unrolls else build.looking_up(dialect.looks_up)
         self.build, self.dialect = build, dialect
-        candidates = build.denses[build.is_binned :]
-        self.written_out = [layer for layer in candidates if self._is_sparse(layer)]
-        has_categories = any(spec.values and spec.net for spec in build.record.values)
-        self.gathers = build.is_binned or (
-            dialect.gathers
-            and has_categories
-            and not (build.has_steps or build.lists)
-            and any(layer not in self.written_out for layer in build.layers[:1])
-        )
-        by_hand = build.denses[self.gathers and not dialect.kernel_gathers :]
+        self.written_out = [layer for layer in build.denses if self._is_sparse(layer)]
+        by_hand = [x for x in build.denses if not (dialect.skips and x.is_thin)]
         self.kernels = [x for x in by_hand if dialect.kernel and x not in self.written_out]
         apart = [x.number for x in (build.denses if dialect.own_weights else self.written_out)]
         apart *= not dialect.crowds  # whose kernels read the whole table
-        self.table = Table(
-            build.record, build.form, stamped=build.learn, without=apart, binned=build.is_binned
-        )
+        self.table = Table(build.net, stamped=build.learn, without=apart)
         self.s = s = declare(self)
-        s.gathers = self.gathers
         lent = "w", "inputs", "memory", "results", "currents", "targets"
         self.known = {"b": build, "dialect": dialect, "s": s, "authored": Authored(self)}
         self.known |= {name: getattr(s, name) for name in lent}
@@ -90,9 +80,10 @@ class Program:
         self.variables: list[Variable] = [x for x in dict.fromkeys(declared) if x in used]
 
     def _is_sparse(self, layer: Dense) -> bool:
-        weights = self.build.table.sections[layer.number - 1].rows[1:]
-        most = 0 if self.build.learn else min(self.dialect.sparse * weights.size, _MOST_TERMS)
-        return self.dialect.unrolls or 0 < int(np.count_nonzero(weights)) <= most
+        weights = layer.rows[1:]
+        most = min(self.dialect.sparse * weights.size, _MOST_TERMS)
+        is_fixed = not (self.build.learn or layer.lookups)
+        return self.dialect.unrolls or (is_fixed and 0 < int(np.count_nonzero(weights)) <= most)
 
     def call(self, callee: Any, *arguments: Any) -> Any:
         """What a call in a routine comes to."""

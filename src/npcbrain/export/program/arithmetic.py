@@ -3,7 +3,7 @@
 from typing import Any
 
 from npcbrain.brain.integer import TAIL_END, TAIL_STEP
-from npcbrain.export.build import Dense
+from npcbrain.export.net import Dense
 from npcbrain.export.program.terms import (
     atan2,
     b,

@@ -33,14 +33,24 @@ def take_state() -> None:
 
 
 @routine
-def steps_passed(x: float, first: int, count: int) -> int:
-    """How many of a number's steps are at most x. They rise, so it searches by halves."""
-    passed: int = 0
-    for k in range(s.stride_count):
-        further = passed + s.STRIDES[k]
-        tried = further if further < count else count
-        passed = tried if x >= w[s.AT_STEPS + first + tried - 1] else passed
-    return passed
+def find_stretches() -> None:
+    """The row of each number that has steps, by how many of them it has passed."""
+    count: Any = len(b.net.stepped)
+    for j in range(count):
+        i = s.STEPPED[j] if s.skips_inputs else j
+        x = s.known[i]
+        passed: int = 0
+        if s.counts_steps:
+            for k in s.each_step:
+                passed += 1 if x >= w[s.AT_STEPS + j + k * count] else 0
+        else:
+            for stride in s.strides:
+                passed += (
+                    stride if x >= w[s.AT_STEPS + j + passed * count + (stride - 1) * count] else 0
+                )
+        if s.repeats_steps:
+            passed = passed if passed < s.STEP_COUNTS[i] else s.STEP_COUNTS[i]
+        s.found[j] = 0 if s.OPTIONAL[i] > 0 and is_absent(x) else s.FIRST_ROWS[j] + passed
 
 
 @inlined
@@ -61,27 +71,23 @@ def encode_value(i: Index, shift: int) -> None:
             s.inside &= absent or s.BOUNDED[i] == 0
             s.has_nan |= is_nan(x) and not absent
     first = s.FIRST_FEATURES[i] if s.spreads else i
-    if s.gathers:
-        slot = s.FIRST_ACTIVE[i] if s.scatters else i
     if s.VALUE_COUNTS[i] > 0:
-        if s.gathers or not (b.integer and dialect.vectorises):
+        if b.net.looks_up or not (b.integer and dialect.vectorises):
             hot = whole(held)
         if not b.integer:
             s.inside &= held == number(hot) or s.BOUNDED[i] == 0
         if s.SEEN[i] > 0:
-            if s.gathers:
-                s.active[slot] = first + hot
-            if dialect.vectorises and not s.gathers:
+            if b.net.looks_up:
+                slot = s.LOOKUPS[i]
+                s.found[slot] = s.FIRST_ROWS[slot] + hot if x == number(hot) and not absent else 0
+            elif dialect.vectorises:
                 for value in range(s.VALUE_COUNTS[i]):
                     s.values[first + value] = 1.0 if x == number(value) and not absent else 0.0
             else:
-                if not s.gathers or b.learn or (dialect.crowds and not b.is_binned):
-                    for value in range(s.VALUE_COUNTS[i]):
-                        s.values[first + value] = 0.0
+                for value in range(s.VALUE_COUNTS[i]):
+                    s.values[first + value] = 0.0
                 s.values[first + hot] = 1.0 if x == number(hot) and not absent else 0.0
     elif s.SEEN[i] > 0:
-        if s.gathers:
-            s.active[slot] = first
         if b.integer:
             s.values[first] = (
                 0.0 if absent else (held - low) / w[s.AT_INPUT_STEP + i] - w[s.AT_INPUT_CENTRE + i]
@@ -92,20 +98,12 @@ def encode_value(i: Index, shift: int) -> None:
             )
     if s.OPTIONAL[i] > 0 and s.SEEN[i] > 0:
         s.values[s.FIRST_FLAGS[i]] = -1.0 if absent else 1.0
-        if s.gathers:
-            s.active[slot + 1] = s.FIRST_FLAGS[i]
-    if s.STEP_COUNTS[i] > 0:
+    if not b.net.looks_up and s.STEP_COUNTS[i] > 0:
         flags = s.FIRST_FLAGS[i] + s.OPTIONAL[i]
-        if b.is_binned:
-            # One feature stands for all steps: that of the stretch in which the number lies.
-            stretch = flags + steps_passed(held, s.FIRST_STEPS[i], s.STEP_COUNTS[i])
-            s.values[stretch] = 0.0 if absent else 1.0
-            s.active[slot + s.OPTIONAL[i] + 1] = stretch
-        else:
-            above = 0.0 if absent else 1.0
-            for k in unrolled(s.STEP_COUNTS[i]):
-                cut = w[s.AT_STEPS + s.FIRST_STEPS[i] + k]
-                s.values[flags + k] = above if held >= cut else -above
+        above = 0.0 if absent else 1.0
+        for k in unrolled(s.STEP_COUNTS[i]):
+            cut = w[s.AT_STEPS + s.FIRST_STEPS[i] + k]
+            s.values[flags + k] = above if held >= cut else -above
 
 
 @inlined
@@ -130,6 +128,8 @@ def encode() -> None:
     if b.lists and b.extends:
         for i in unrolled(b.lists[-1].specs.stop, len(b.specs)):
             encode_value(i, len(b.record.values) - len(b.specs))
+    if b.net.looks_up and b.net.stepped:
+        find_stretches()
     for each in b.lists:
         separately(read_items, each)
     s.gave_up = s.has_nan or (b.record.out_of_range == "fallback" and not s.inside)

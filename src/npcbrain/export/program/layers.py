@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from npcbrain.export.build import Dense
+from npcbrain.export.net import Dense
 from npcbrain.export.program.arithmetic import activated
-from npcbrain.export.program.tree import Expr, Statement, local, typed
+from npcbrain.export.program.tree import Expr, Statement, local, operation, provided, typed
 
 if TYPE_CHECKING:
     from npcbrain.export.program import Program
@@ -20,11 +20,11 @@ def body(program: Program, layer: Dense) -> tuple[Statement, ...]:
     if layer in program.written_out:
         return tuple(_written_out(program, layer))
     if layer not in program.kernels:
-        return tuple(_looped(program, layer))
+        return tuple(looped(program, layer))
     # This is not printed. It tells what the kernel reads, calls and changes.
-    s, reads = program.s, [program.s.values]
+    s, reads = program.s, [program.s.found if layer.lookups else program.s.values]
+    reads += [] if layer.start is None else [s.values]
     reads += [] if program.dialect.own_weights else [s.w, s.AT_LAYERS[layer.number]]
-    reads += [s.active, s.ACTIVE_COUNT] if gathers(program, layer) else []
     return Statement("do", tuple(reads)), _store(program, layer, typed(0), local("sum"))
 
 
@@ -33,10 +33,6 @@ def spans(count: int, width: int) -> list[tuple[int, int, int]]:
     whole = count - count % width
     both = [(0, whole, width), (whole, count, count - whole)]
     return [span for span in both if span[0] < span[1]]
-
-
-def gathers(program: Program, layer: Dense) -> bool:
-    return program.gathers and layer.number == 1
 
 
 def result(program: Program, layer: Dense, total: Expr) -> Expr:
@@ -57,11 +53,11 @@ def _store(program: Program, layer: Dense, unit: Expr, total: Expr) -> Statement
 def _written_out(program: Program, layer: Dense) -> Iterator[Statement]:
     """Each weight is a literal in its sum, and one of 0 costs nothing."""
     total, values = local("sum"), program.s.values
-    rows = program.build.table.sections[layer.number - 1].rows.T.tolist()
-    for unit, (bias, *weights) in enumerate(rows):
+    for unit, (bias, *weights) in enumerate(layer.rows.T.tolist()):
+        first = typed(bias, "number") if layer.start is None else values[layer.start + unit]
         terms = [(weight, values[layer.source + i]) for i, weight in enumerate(weights) if weight]
         for at in range(0, len(terms) or 1, TERMS_PER_LINE):
-            line = total if at else typed(bias, "number")
+            line = total if at else first
             for weight, x in terms[at : at + TERMS_PER_LINE]:
                 product = Expr("*", "number", (typed(abs(weight), "number"), x))
                 line = Expr("-" if weight < 0 else "+", "number", (line, product))
@@ -69,27 +65,26 @@ def _written_out(program: Program, layer: Dense) -> Iterator[Statement]:
         yield _store(program, layer, typed(unit), total)
 
 
-def _looped(program: Program, layer: Dense) -> Iterator[Statement]:
-    s, units, skips = program.s, layer.units, gathers(program, layer)
-    at, i, row, x = (
-        s.AT_LAYERS[layer.number],
-        local("i", "index"),
-        local("row", "count"),
-        local("x"),
-    )
-    feature = s.active[i] if skips else i
-    over = (i, typed(0), s.ACTIVE_COUNT if skips else typed(layer.inputs), typed(1))
+def looped(program: Program, layer: Dense) -> Iterator[Statement]:
+    s, units, at = program.s, layer.units, program.s.AT_LAYERS[layer.number]
+    i, row, x = local("i", "index"), local("row", "count"), local("x")
+    over = (i, typed(0), typed(layer.lookups or layer.inputs), typed(1))
+    firsts, first = (s.w, at) if layer.start is None else (s.values, typed(layer.start))
     for start, stop, width in spans(units, _SUMS):
         many = stop - start > width
         u = local("u", "index") if many else typed(start)
         sums = list(enumerate(local(f"{'rest' if start else 'sum'}{k}") for k in range(width)))
         step = [
-            Statement("let", (x, s.values[feature + layer.source])),
-            Statement("let", (row, at + (feature + 1) * units + u)),
-            *(Statement("+=", (total, s.w[row + k] * x)) for k, total in sums),
+            Statement("let", (row, at + ((s.found[i] if layer.lookups else i) + 1) * units + u))
         ]
+        for k, total in sums:
+            step.append(Statement("+=", (total, s.w[row + k] * (1 if layer.lookups else x))))
+        if layer.is_thin:
+            step = provided(operation("!=", x, 0), step)
+        if not layer.lookups:
+            step.insert(0, Statement("let", (x, s.values[i + layer.source])))
         block = (
-            *(Statement("let", (total, s.w[at + u + k])) for k, total in sums),
+            *(Statement("let", (total, firsts[first + u + k])) for k, total in sums),
             Statement("for", over, tuple(step)),
             *(_store(program, layer, u + k, total) for k, total in sums),
         )

@@ -13,6 +13,8 @@ from npcbrain.export.program.encoding import encode, take_state
 from npcbrain.export.program.terms import (
     Index,
     b,
+    dialect,
+    inlined,
     is_finite,
     is_nan,
     number,
@@ -82,7 +84,7 @@ def propagate(action: Index, rate: float) -> None:
         elif layer != b.last:
             for v in range(layer.target, layer.target + layer.units):
                 s.deltas[v] *= slope(layer, s.values[v])
-        update_layer(s.AT_LAYERS[layer.number], layer.source, layer.inputs, layer.units, rate)
+        update_layer(layer, s.AT_LAYERS[layer.number], rate)
 
 
 @routine
@@ -97,20 +99,24 @@ def through_swish(at: int, source: int, size: int, units: int) -> None:
         s.deltas[target + u] *= gate + total * gate * (1 - gate)
 
 
-@routine
-def update_layer(at: int, source: int, size: int, units: int, rate: float) -> None:
-    """One layer, which reads `size` values from `source` on. It leaves their deltas."""
-    target = source + size
-    for u in range(units):
-        w[at + u] += rate * s.deltas[target + u]
-    for i in range(size):
-        row = at + (i + 1) * units
-        x = s.values[source + i]
-        passed = 0.0
-        for u in range(units):
-            passed += w[row + u] * s.deltas[target + u]
-            w[row + u] += rate * s.deltas[target + u] * x
-        s.deltas[source + i] = passed
+@inlined
+def update_layer(layer: Any, at: int, rate: float) -> None:
+    if layer.number > 1:
+        for i in range(layer.inputs):
+            row = at + (i + 1) * layer.units
+            passed = 0.0
+            for u in range(layer.units):
+                passed += w[row + u] * s.deltas[layer.target + u]
+            s.deltas[layer.source + i] = passed
+    for u in range(layer.units):
+        s.deltas[layer.target + u] *= rate
+        w[at + u] += s.deltas[layer.target + u]
+    for i in range(layer.inputs):
+        x = s.values[layer.source + i]
+        if dialect.vectorises or x != 0:
+            changed = at + (i + 1) * layer.units
+            for u in range(layer.units):
+                w[changed + u] += s.deltas[layer.target + u] * x
 
 
 @routine

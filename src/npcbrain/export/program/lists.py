@@ -37,6 +37,8 @@ def length_of(items: Any) -> int:
 
 @inlined
 def begin_pool(each: Any) -> None:
+    for layer in each.opening:
+        dense(layer)
     for u in range(b.record.key):
         s.values[each.pooled + u] = 0.0
 

@@ -99,13 +99,9 @@ def declare(program: Program) -> SimpleNamespace:
     if b.record.derived:
         add("KNOWN_COUNT", "constant", "count", value=len(b.record.values))
 
-    firsts, steps = tuple(b.firsts), [len(spec.steps) if spec.net else 0 for spec in specs]
-    active = [len(own) for own in b.active_features]
-    s.spreads, s.scatters = set(b.widths) != {1}, set(active) != {1}
-    s.ACTIVE_COUNT = s.KNOWN_COUNT
-    if s.scatters:
-        add("ACTIVE_COUNT", "constant", "count", value=sum(active))
-    fixed("FIRST_FEATURES", firsts, "of each input")
+    net, steps = b.net, [len(spec.steps) if spec.net else 0 for spec in specs]
+    s.spreads = set(net.widths) != {1}
+    fixed("FIRST_FEATURES", tuple(net.firsts), "of each input")
     each("VALUE_COUNTS", (len(x.values) for x in specs), "of each category; 0 for a number", 0)
     each("SEEN", (spec.net for spec in specs), "1 for each input that the net sees", 1)
     each("OPTIONAL", (spec.optional for spec in specs), "1 for each that may be absent", 0)
@@ -114,14 +110,20 @@ def declare(program: Program) -> SimpleNamespace:
         each("MAY_BE_ABSENT", (x.optional for x in b.record.values), "1 for each such input", 0)
     bounded = (place < inputs and x.bounded for place, x in zip(b.places, specs, strict=True))
     each("BOUNDED", bounded, "1 for each that counts as out of range past its ends", 1)
-    flags = (first + (len(spec.values) or 1) for first, spec in zip(firsts, specs, strict=True))
-    fixed("FIRST_FLAGS", tuple(flags), "where each input's flags start")
-    fixed("FIRST_ACTIVE", starts(active), "of each input")
+    numbered = ((not x.values) or (len(x.values) * (not net.looks_up)) for x in specs)
+    fixed("FIRST_FLAGS", tuple(map(sum, zip(net.firsts, numbered, strict=True))), "of each input")
     each("STEP_COUNTS", steps, "of each input", 0)
     fixed("FIRST_STEPS", starts(steps), "of each input")
-    strides = tuple(2**power for power in reversed(range(max(*steps, 1).bit_length())))
-    fixed("STRIDES", strides, "of a search by halves")
-    s.stride_count = len(strides)
+    if net.looks_up:
+        slots = {place: slot for slot, place in enumerate(net.looked_up)}
+        fixed("LOOKUPS", tuple(slots.get(place, 0) for place in b.places), "of each category")
+        fixed("STEPPED", tuple(net.stepped), "the inputs that have steps")
+        fixed("FIRST_ROWS", tuple(net.first_rows[x] for x in net.looked_up), "of each lookup")
+        s.most_steps, s.skips_inputs = max(steps), net.stepped != [*range(len(net.stepped))]
+        s.strides = [2**power for power in reversed(range(s.most_steps.bit_length()))]
+        s.each_step = range(s.most_steps)
+        s.counts_steps = s.most_steps <= (16 if dialect.vectorises else 4)
+        s.repeats_steps = {*steps} - {0} != {s.most_steps if s.counts_steps else sum(s.strides)}
     add("TAIL_TABLE", "constant", "number", len(TAIL), "sigmoid(-t) at even steps", value=TAIL)
 
     add("w", "lent", "number", program.table.count)
@@ -143,9 +145,9 @@ def declare(program: Program) -> SimpleNamespace:
             len(b.record.values),
             "the inputs, then what is remembered or derived",
         )
-    size = b.value_count + spare
+    size = max(net.value_count + spare, 1)
     add("values", "state", "number", size, "the features, then each hidden layer's units")
-    add("active", "state", "index", sum(active), "the features that may not be 0")
+    add("found", "state", "index", len(net.looked_up), "the row of each category or stretch")
     s.sums = add("logits", "state", "number", outputs + spare, "the scores before their activation")
     add("keys", "state", "number", b.key_count, "of each item, for a pick")
     add("admitted", "state", "bool", outputs, "a pick may take it")

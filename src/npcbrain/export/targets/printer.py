@@ -8,7 +8,8 @@ from typing import ClassVar
 
 from npcbrain.brain.quantized.rules import ABSENT
 from npcbrain.export import names
-from npcbrain.export.build import Build, Dense
+from npcbrain.export.build import Build
+from npcbrain.export.net import Dense
 from npcbrain.export.program import Dialect, Program, layers
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable, negated, statements
 from npcbrain.export.table import Section

@@ -20,6 +20,7 @@ from npcbrain.brain.fields import Doubles, Flags
 from npcbrain.brain.heads import result_sections, sections
 from npcbrain.brain.learning import learn
 from npcbrain.brain.record import Record
+from npcbrain.export.net import Net
 from npcbrain.export.table import Table, with_layers
 from npcbrain.export.verify.remembering import noted, remembered
 from npcbrain.export.verify.rounding import Rounding
@@ -173,7 +174,7 @@ def _learning_faults(trial: Trial, answers: Answers) -> list[str]:
     for step in trial.steps:
         target = step[count] if record.head.exclusive else step[count:-1]
         record = learn(record, step[:count].astype(np.float32), target, step[-1])
-    wanted = Table(record, None, stamped=True).numbers()
+    wanted = Table(Net(record), stamped=True).numbers()
     faults = [] if answers.fitted else ["It refused its own weights."]
     # Each step's rounding is carried into the next.
     if not np.allclose(answers.table, wanted, rtol=10 * TOLERANCE, atol=TOLERANCE):

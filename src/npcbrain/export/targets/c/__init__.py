@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from npcbrain.export import names
-from npcbrain.export.build import Build, Dense
+from npcbrain.export.build import Build
+from npcbrain.export.net import Dense
 from npcbrain.export.program import Dialect, tree
-from npcbrain.export.program.layers import gathers, spans
+from npcbrain.export.program.layers import spans
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable, local, typed
 from npcbrain.export.targets.printer import BRACES, TYPES, Printer
 from npcbrain.export.targets.shell import is_short, short
 
 _VECTOR = 4  # floats in the narrowest vector register, of SSE2 or NEON
-_BLOCK = 32  # sums that fit the registers together
 _LANES = 32  # characters that a crowd works on side by side
 _INDEX = re.compile(r"\(float\)([A-Za-z]\w*)")  # an action or a category's value
 _LIBM = {"sqrt", "hypot", "sin", "cos", "atan2", "fading"}
@@ -46,7 +46,7 @@ class C(Printer):
             "fading": "(float)(1.0 - pow(0.5, (double){a} / (double){b}))",
         }
         natives = () if build.integer else ("sigmoid", "decay")
-        needs = Dialect(not build.integer, natives, kernel=True, gathers=False, spare=_VECTOR - 1)
+        needs = Dialect(not build.integer, natives, kernel=True, looks_up=False, spare=_VECTOR - 1)
         needs = replace(needs, crowds=True, on_stack=True, vectorises=True, trusts_nan=False)
         super().__init__(build, needs)
         self.is_flat = not build.layers and len(build.row_pages) == 1
@@ -134,8 +134,8 @@ class C(Printer):
     def kernel(self, layer: Dense) -> str:
         # At -O2 gcc vectorises only loops that leave no remainder, so floats' units are rounded up.
         units = layer.units + (0 if self.build.integer else -layer.units % _VECTOR)
-        skips = gathers(self.program, layer)
-        return self.fill("c/layer.h.j2", layer=layer, blocks=spans(units, _BLOCK), skips=skips)
+        widest = min(2 ** (units.bit_length() - 1), 16)
+        return self.fill("c/layer.h.j2", layer=layer, units=units, widest=widest)
 
     def in_lanes(self, role: str) -> str:
         """The body of a function that calls nothing with state, for a lane per character."""

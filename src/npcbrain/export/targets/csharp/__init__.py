@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from npcbrain.export import names
 from npcbrain.export.about import about
-from npcbrain.export.build import Build, Dense
+from npcbrain.export.build import Build
+from npcbrain.export.net import Dense
 from npcbrain.export.program import Dialect
+from npcbrain.export.program.layers import looped
 from npcbrain.export.program.tree import Expr, Function, Variable
 from npcbrain.export.signs import identifiers, spoken
 from npcbrain.export.targets.printer import BRACES, TYPES, Printer
@@ -89,12 +91,10 @@ class CSharp(Printer):
             f"Values.{x}.{member}" for x, spec in pairs for member in _members(x, spec.values)
         )
         self.named |= zip((c.identifier for c in build.value_constants), values, strict=True)
-        # Tiles are copies, so they do not serve weights that learn. They are twice as fast as a
-        # loop, which wins only if it skips more than half of the features.
-        gathers = build.learn or build.sizes[0] > 2 * len(build.input_names)
         natives = () if build.integer else ("decay", "sigmoid", "round_down")
-        needs = Dialect(not build.integer, natives, 0.2, not build.learn, gathers=gathers, spare=7)
-        super().__init__(build, replace(needs, crowds=True, kernel_gathers=False))
+        # A crowd's lanes need each value of a category as a feature.
+        needs = Dialect(not build.integer, natives, 0.2, kernel=True, looks_up=False, spare=7)
+        super().__init__(build, replace(needs, crowds=True))
 
     def string(self, text: str) -> str:
         return names.quoted(text, names.utf16_escape, ascii_only=True)
@@ -139,8 +139,16 @@ class CSharp(Printer):
     @property
     def vectored(self) -> list[Dense]:
         """The layers that .NET adds up in vectors, which pays from a few hundred weights."""
-        kernels = [] if self.build.integer else self.program.kernels
-        return [each for each in kernels if each.units >= 8 and each.inputs * each.units >= 256]
+        large = (x for x in self.program.kernels if (x.lookups or x.inputs) * x.units >= 128)
+        return [layer for layer in large if layer.units >= 8]
+
+    @property
+    def tiled(self) -> list[Dense]:
+        """Tiles are copies, so they do not serve weights that learn. They are twice as fast as a
+        loop, which wins if it skips more than half of the inputs."""
+        kernels = [] if self.build.learn else self.program.kernels
+        return [layer for layer in kernels if not (layer.lookups or layer.is_thin)]
 
     def kernel(self, layer: Dense) -> str:
-        return self.fill("csharp/layer.cs.j2", layer=layer)
+        loops = tuple(looped(self.program, layer))
+        return self.fill("csharp/layer.cs.j2", layer=layer, loops="\n".join(self.lines(loops)))

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from npcbrain.export import names
 from npcbrain.export.about import about
-from npcbrain.export.build import Build, Dense
+from npcbrain.export.build import Build
+from npcbrain.export.net import Dense
 from npcbrain.export.program import Dialect
-from npcbrain.export.program.layers import gathers
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable
 from npcbrain.export.targets.printer import BRACES, TYPES, WORDS, Printer
 from npcbrain.export.targets.shell import is_short, short
+
+_DIVIDES = '@warning_ignore("integer_division")'
 
 
 def files(build: Build) -> dict[str, str]:
@@ -24,10 +28,6 @@ def files(build: Build) -> dict[str, str]:
             "gdscript/class.gd.j2", about=about(build.record)
         )
     }
-
-
-def _vector(four: Iterable[float]) -> str:
-    return f"Vector4({', '.join(map(short, four))})"
 
 
 class GDScript(Printer):
@@ -57,13 +57,10 @@ class GDScript(Printer):
         }  # fmt: skip
         del self.spelling["short"]
         natives = ("clamp",) if build.integer else ("clamp", "decay", "sigmoid", "round_down")
-        if build.integer or build.learn:
-            super().__init__(build, Dialect(not build.integer, natives, sparse=1))
-        else:
-            needs = Dialect(
-                True, natives, 0.05, kernel=True, own_weights=True, gathers=False, spare=3
-            )
-            super().__init__(build, needs)
+        needs = Dialect(not build.integer, natives, 0.05, spare=3)
+        by_engine = not build.learn
+        needs = replace(needs, kernel=by_engine, own_weights=by_engine, looks_up=build.integer)
+        super().__init__(build, needs)
 
     def string(self, text: str) -> str:
         return names.quoted(text, lambda c: f"\\U{ord(c):06x}")
@@ -131,52 +128,76 @@ class GDScript(Printer):
             lines[0] = f"for {self.code(s.args[0])} in {self.code(s.args[2])}:"
         # Since Godot 4.4 this holds for one statement, and not for a function's body.
         divides = self.build.integer and any(e.op == "/" for arg in s.args for e in arg.walk())
-        return (['@warning_ignore("integer_division")'] if divides else []) + lines
+        return [_DIVIDES] * divides + lines
 
-    def rows(self, layer: Dense) -> list[str]:
-        """Each feature's weights, in fours."""
-        rows = self.build.table.sections[layer.number - 1].rows[1:]
-        return [*map(_vector, np.pad(rows, [(0, 0), (0, -layer.units % 4)]).reshape(-1, 4))]
+    def lines(self, body: tuple[Statement, ...]) -> list[str]:
+        """Godot refuses a block with more than 100 annotations, so past those it may warn."""
+        count = itertools.count()
+        return [line for line in super().lines(body) if line != _DIVIDES or next(count) < 100]
 
-    def blocks(self, layer: Dense) -> tuple[list[str], dict[tuple[int, int], list[str]]]:
-        """The biases in fours; and by first input and four of units, each block not all 0."""
-        rows = self.build.table.sections[layer.number - 1].rows
-        padded = np.pad(rows, [(0, -layer.inputs % 4), (0, -layer.units % 4)])
-        return [*map(_vector, padded[0].reshape(-1, 4))], {
-            (i, u // 4): [*map(_vector, block)]
+    def in_rows(self, layer: Dense) -> bool:
+        """Or else in blocks of 4 × 4 weights, which the engine multiplies about as fast as a script
+        does one. It has those only for floats."""
+        return self.build.integer or bool(layer.lookups)
+
+    def vector(self, four: Iterable[Any]) -> str:
+        spelled = (x if isinstance(x, str) else self.number(x) for x in four)
+        return f"Vector4{'i' * self.build.integer}({', '.join(spelled)})"
+
+    def fours(self, rows: Any) -> list[str]:
+        return [*map(self.vector, np.pad(rows, [(0, 0), (0, -len(rows[0]) % 4)]).reshape(-1, 4))]
+
+    def blocks(self, layer: Dense) -> dict[tuple[int, int], list[str]]:
+        """By first input and four of units, each block that is not all 0."""
+        padded = np.pad(layer.rows[1:], [(0, -layer.inputs % 4), (0, -layer.units % 4)])
+        return {
+            (i, u // 4): self.fours(block)
             for i in range(0, layer.inputs, 4)
             for u in range(0, layer.units, 4)
-            if (block := padded[1 + i : 5 + i, u : u + 4]).any()
+            if (block := padded[i : i + 4, u : u + 4]).any()
         }
 
     def kernel(self, layer: Dense) -> str:
-        return "\n".join(self._products(layer))
-
-    def _products(self, layer: Dense) -> Iterator[str]:
-        """The engine multiplies a block of 4 × 4 weights about as fast as a script does one."""
-        (biases, blocks), last = self.blocks(layer), None
-        skips = layer.number == 1 and self.build.sizes[0] > 2 * len(self.build.input_names)
-        if blocks or layer != self.build.last or gathers(self.program, layer):
-            yield "var v := _values  # A local is read faster, and this is the same array."
-        yield from (f"var sums{four} := {bias}" for four, bias in enumerate(biases))
-        if gathers(self.program, layer):
-            yield from (
-                "for i in _active:",
-                "\tvar x := v[i]",
-                f"\tvar offset := i * {len(biases)}",
-            )
-            for four in range(len(biases)):
-                yield f"\tsums{four} += _LAYER1[offset{f' + {four}' if four else ''}] * x"
-            blocks = {}
-        for place, (i, four) in enumerate(blocks):
-            if i != last:
-                items = ", ".join(f"v[{layer.source + i + k}]" for k in range(4))
-                yield f"{'var x :=' if last is None else 'x ='} Vector4({items})"
-                if skips:
-                    yield "if x != Vector4.ZERO:"
-            yield ("\t" if skips else "") + f"sums{four} += _LAYER{layer.number}[{place}] * x"
-            last = i
+        starts = self.fours(layer.rows[:1])
+        if layer.start is not None:
+            starts = [self._read(layer.start + u) for u in range(0, layer.units, 4)]
+        lines = [f"var sums{four} := {start}" for four, start in enumerate(starts)]
+        lines += (
+            self._by_rows(layer, len(starts)) if self.in_rows(layer) else self._by_blocks(layer)
+        )
         array, at = self.place(layer)
+        if layer.divisor > 1 and layer != self.build.last:
+            lines += [f"sums{four} /= {layer.divisor}" for four in range(len(starts))]
+            layer = replace(layer, divisor=1)
         for u in range(layer.units):
             total = self.stored(layer, f"sums{u // 4}.{'xyzw'[u % 4]}")
-            yield f"{'v' if at else array}[{at + u}] = {total}"
+            lines.append(f"{array.replace('_values', 'v')}[{at + u}] = {total}")
+        if any("v[" in line for line in lines):
+            lines.insert(
+                0, "var v := _values  # A local is read faster, and this is the same array."
+            )
+        return "\n".join(lines)
+
+    def _read(self, first: int) -> str:
+        return self.vector(f"v[{first + k}]" for k in range(4))
+
+    def _by_rows(self, layer: Dense, fours: int) -> Iterator[str]:
+        if layer.lookups:
+            yield "for i in _found:"
+        else:
+            yield from (f"for i in {layer.inputs}:", f"\tvar x := v[{layer.source} + i]")
+            yield from ("\tif x == 0:", "\t\tcontinue")
+        yield f"\tvar offset := i * {fours}"
+        for four in range(fours):
+            row = f"_LAYER{layer.number}[offset{f' + {four}' if four else ''}]"
+            yield f"\tsums{four} += {row}{'' if layer.lookups else ' * x'}"
+
+    def _by_blocks(self, layer: Dense) -> Iterator[str]:
+        last = None
+        for place, (i, four) in enumerate(self.blocks(layer)):
+            if i != last:
+                yield f"{'var x :=' if last is None else 'x ='} {self._read(layer.source + i)}"
+                if layer.is_thin:
+                    yield "if x != Vector4.ZERO:"
+            yield "\t" * layer.is_thin + f"sums{four} += _LAYER{layer.number}[{place}] * x"
+            last = i

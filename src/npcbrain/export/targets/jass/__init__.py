@@ -86,7 +86,7 @@ def operations(build: Build) -> int:
     count += sum(pick.items.max * (500 + 50 * record.key) for pick in build.picks)
     for layer in build.denses:
         before = count
-        for _, *weights in build.table.sections[layer.number - 1].rows.T.tolist():
+        for _, *weights in layer.rows.T.tolist():
             sizes = [abs(weight) for weight in weights if weight]
             count += 9 * len(sizes) + 2 * math.ceil(len(sizes) / TERMS_PER_LINE)
             if not build.integer:  # for the factors of those that need them
@@ -117,7 +117,7 @@ def operations(build: Build) -> int:
 
 def _estimate(build: Build) -> int:
     """`operations`, or a lower bound if that is already too many: a large net is never spelled."""
-    weights = sum(int(np.count_nonzero(s.rows)) for s in build.table.sections if s.is_layer)
+    weights = sum(int(np.count_nonzero(layer.rows)) for layer in build.denses)
     return 9 * weights if 9 * weights > OPERATION_LIMIT else operations(build)
 
 
@@ -154,7 +154,7 @@ def files(build: Build) -> dict[str, str]:
             "the self-test. Look less far back with prev."
         )
     # Every value costs more than 36 operations, so this is implied by the limit above.
-    assert max(sum(build.sizes), build.key_count, len(TAIL)) <= ARRAY_LIMIT
+    assert max(build.net.value_count, *build.sizes, build.key_count, len(TAIL)) <= ARRAY_LIMIT
     printer = Jass(build)
     facts = {"operations": count, "characters": characters(build), "NOTHING": NOTHING}
     script = printer.fill("jass/script.j.j2", n=printer.prefix, **facts)

@@ -9,8 +9,9 @@ from dataclasses import replace
 from npcbrain.brain.errors import UserError
 from npcbrain.brain.expressions.tree import COMPARISONS
 from npcbrain.export import names
-from npcbrain.export.build import Build, Dense
-from npcbrain.export.program import Dialect, layers, tree
+from npcbrain.export.build import Build
+from npcbrain.export.net import Dense
+from npcbrain.export.program import Dialect, tree
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable, split
 from npcbrain.export.table import Section
 from npcbrain.export.targets import shell
@@ -54,7 +55,9 @@ class Lua(Printer):
         needs = Dialect(True, natives, 0.5, kernel=True, takes_state=not build.has_chances)
         # Only a net needs its values in an array. With none, they are fields, as in `now.hp`.
         self.by_name = not (build.layers or build.lists)
-        super().__init__(build, replace(needs, takes_doubles=True, names_values=self.by_name))
+        super().__init__(
+            build, replace(needs, takes_doubles=True, skips=True, names_values=self.by_name)
+        )
         # The shell writes these out in their one place, if the self-test does not call them too.
         self.in_place = (
             ["is_own"] if "passes" in self.program.entries else ["is_own", "step_action"]
@@ -173,14 +176,8 @@ class Lua(Printer):
 
     def kernel(self, layer: Dense) -> str:
         """The inputs are in locals, and each unit is one sum."""
-        gathers = layers.gathers(self.program, layer)
-        # The number of each input's feature, or None where `active` tells it.
-        features: list[int | None] = list(range(1, layer.inputs + 1))
-        if gathers:
-            active = (feature for own in self.build.active_features for feature in own)
-            features = [None if feature is None else feature + 1 for feature in active]
-        numbered, step = list(enumerate(features, 1)), _LOCALS // (1 + gathers)
-        parts = [numbered[at : at + step] for at in range(0, len(numbered), step)]
+        inputs = range(1, (layer.lookups or layer.inputs) + 1)
+        parts = [inputs[at : at + _LOCALS] for at in range(0, len(inputs), _LOCALS)]
         return self.fill("lua/layer.lua.j2", layer=layer, parts=parts)
 
 

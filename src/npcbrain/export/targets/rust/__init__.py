@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from npcbrain.export import names
-from npcbrain.export.build import Build, Dense
+from npcbrain.export.build import Build
+from npcbrain.export.net import Dense
 from npcbrain.export.program import Dialect
 from npcbrain.export.program.layers import spans
 from npcbrain.export.program.tree import Expr, Function, Statement, Variable
@@ -47,8 +48,8 @@ class Rust(Printer):
         }
         del self.spelling["short"]
         # Written-out integers could add 0 or multiply by 1, of which clippy warns.
-        floats = Dialect(True, ("decay",), 0.1, kernel=True, kernel_gathers=False)
-        super().__init__(build, Dialect(False) if build.integer else floats)
+        floats = Dialect(True, ("decay",), 0.1, kernel=True)
+        super().__init__(build, Dialect(False, kernel=True) if build.integer else floats)
 
     def kernel(self, layer: Dense) -> str:
         return self.fill("rust/layer.rs.j2", layer=layer, blocks=spans(layer.units, _BLOCK))
