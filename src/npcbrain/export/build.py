@@ -29,7 +29,6 @@ from npcbrain.export.table import Table
 _SINGULAR = {"actions": "action", "buttons": "button", "axes": "axis", "results": "output"}
 _RESERVED = ("COUNT", "NAMES")  # INPUT_COUNT and the like are ours
 GUARDS_AT_ONCE = 30  # Each is one bit of a whole number.
-_LEAST_SPARED = 4  # features of categories, for which looking up pays
 _PAGE = 1500  # terms of a table's rows in one function, which is far from any language's limit
 
 
@@ -215,12 +214,14 @@ class Build:
                 query += self.record.key
             yield part
 
-    def looking_up(self, categories: bool) -> Build:
-        """With a `Net` that looks up, if it has steps, or `categories` that are worth it. Weights
-        that learn keep their layout, which games store."""
+    def looking_up(self, least_saving: float) -> Build:
+        """With a `Net` that looks up, if it has steps, or if its categories would spare more than
+        that share of its products. Weights that learn keep their layout, which games store."""
+        if self.learn or self.lists or not self.layers:
+            return self
         spared = sum(len(spec.values) - 1 for spec in self.specs if spec.values and spec.net)
-        gains = self.net.stepped or (categories and spared >= _LEAST_SPARED)
-        if self.learn or self.lists or not (self.layers and gains):
+        saving = spared * self.layers[0].units / self.record.weight_count
+        if not self.net.stepped and saving <= least_saving:
             return self
         other = copy(self)
         other._lay_out(looks_up=True)

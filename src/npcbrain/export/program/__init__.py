@@ -35,7 +35,7 @@ class Dialect:
     sparse: float = 0.0  # a layer with at most this share of weights that are not 0 is written out
     kernel: bool = False  # the printer writes the other layers by hand
     own_weights: bool = False  # and keeps their weights outside the table
-    looks_up: bool = True  # categories too, and not only steps
+    least_saving: float = 0.1  # of the products, for categories to be looked up
     skips: bool = False  # a layer on categories is a loop, which skips their zeros
     spare: int = 0  # values that a kernel touches past a layer's end
     crowds: bool = False  # the shell also calls the routines' parts, for many characters
@@ -50,7 +50,7 @@ class Dialect:
 
 class Program:
     def __init__(self, build: Build, dialect: Dialect) -> None:
-        build = build if dialect.unrolls else build.looking_up(dialect.looks_up)
+        build = build if dialect.unrolls else build.looking_up(dialect.least_saving)
         self.build, self.dialect = build, dialect
         self.written_out = [layer for layer in build.denses if self._is_sparse(layer)]
         by_hand = [x for x in build.denses if not (dialect.skips and x.is_thin)]

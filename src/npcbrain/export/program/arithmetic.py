@@ -22,8 +22,9 @@ from npcbrain.export.program.terms import (
 
 @routine
 def clamp(x: float, low: float, high: float) -> float:
-    raised = x if x > low else low
-    return raised if raised < high else high
+    """Within the range, both tests always go one way. NaN gives `low`."""
+    raised = x if x >= low else low
+    return high if raised > high else raised
 
 
 @routine

@@ -191,11 +191,9 @@ def press_buttons() -> None:
 @routine
 def move_axes() -> None:
     """From the last layer's sums to the axes."""
-    if s.is_alone:
-        score()
     part: Any = b.axes
     for k in unrolled(len(part.names) if b.mixed else s.OUTPUT_COUNT):
-        output = s.outputs[k + part.first]
+        output = activated(part.scoring, s.logits[k + part.first])
         if b.integer:
             reach = w[s.AT_AXIS_REACH + k]
             change = clamp(output, -reach, reach) * w[s.AT_AXIS_FACTOR + k] / s.ONE
@@ -367,7 +365,7 @@ def decide_group(
 @routine
 def settle(margin: float, temperature: float, random: float) -> None:
     """From the table's word and the last layer's sums to all results."""
-    if s.asks:
+    if s.asks and (s.reporting or (b.groups and margin > 0)):
         score()
     if not b.record.rows:
         check_rules()
@@ -417,7 +415,7 @@ def decide_all(margin: float, temperature: float, random: float) -> None:
     else:
         move_axes()
     if s.reporting:
-        if s.is_alone and b.buttons:
+        if s.is_alone:
             score()
         fill_report()
 

@@ -46,7 +46,7 @@ class C(Printer):
             "fading": "(float)(1.0 - pow(0.5, (double){a} / (double){b}))",
         }
         natives = () if build.integer else ("sigmoid", "decay")
-        needs = Dialect(not build.integer, natives, kernel=True, looks_up=False, spare=_VECTOR - 1)
+        needs = Dialect(not build.integer, natives, kernel=True, least_saving=0.5, spare=_VECTOR - 1)
         needs = replace(needs, crowds=True, on_stack=True, vectorises=True, trusts_nan=False)
         super().__init__(build, needs)
         self.is_flat = not build.layers and len(build.row_pages) == 1
@@ -112,9 +112,19 @@ class C(Printer):
             return [f"const bool taken = {self._eager(s.args[0].args[0])};", *chosen]
         if s.op == "let" and s.args[0].value == "leads":
             return [f"const bool {self.code(s.args[0])} = {self._eager(s.args[1])};"]
+        if s.op == "for" and self._reads_kinds(s):
+            return [f"{self.prefix.upper()}_WRITE_OUT(GCC unroll 64)", *super().statement(s)]
         if s.op == "for" and self._gains_by_unrolling(s):
             return [f"{self.prefix.upper()}_UNROLL(GCC unroll 16)", *super().statement(s)]
         return super().statement(s)
+
+    def _reads_kinds(self, loop: Statement) -> bool:
+        """Whether it encodes unlike inputs, whose tests all go once it is written out."""
+        s, read = self.program.s, list(tree.expressions([loop]))
+        is_short = len(self.build.specs) <= 64 and loop.args[0].value in ("i", "j")
+        unlike = s.FIRST_FEATURES, s.BOUNDED, s.STEP_COUNTS, getattr(s, "STEPPED", None)
+        is_single = local("lane", "index") not in read
+        return bool(self.build.layers) and is_short and is_single and any(x in read for x in unlike)
 
     def _gains_by_unrolling(self, loop: Statement) -> bool:
         inside = {e.value for e in tree.expressions([loop]) if e.op in ("native", "call")}

@@ -92,8 +92,8 @@ class CSharp(Printer):
         )
         self.named |= zip((c.identifier for c in build.value_constants), values, strict=True)
         natives = () if build.integer else ("decay", "sigmoid", "round_down")
-        # A crowd's lanes need each value of a category as a feature.
-        needs = Dialect(not build.integer, natives, 0.2, kernel=True, looks_up=False, spare=7)
+        # A crowd cannot look up in lanes.
+        needs = Dialect(not build.integer, natives, 0.2, kernel=True, least_saving=0.5, spare=7)
         super().__init__(build, replace(needs, crowds=True))
 
     def string(self, text: str) -> str:

@@ -59,7 +59,7 @@ class GDScript(Printer):
         natives = ("clamp",) if build.integer else ("clamp", "decay", "sigmoid", "round_down")
         needs = Dialect(not build.integer, natives, 0.05, spare=3)
         by_engine = not build.learn
-        needs = replace(needs, kernel=by_engine, own_weights=by_engine, looks_up=build.integer)
+        needs = replace(needs, kernel=by_engine, own_weights=by_engine, least_saving=0.5)
         super().__init__(build, needs)
 
     def string(self, text: str) -> str:
