@@ -85,14 +85,17 @@ def _single(stage: Stage) -> _Column:
     library.run_fann(nets[0], states, ROWS, actions.ctypes)
     _require_right(stage, "FANN", actions)
     peers = [clocked(library.run_fann, net, states, ROWS, None) for net in nets]
-    with stage.passes("C", "own") as usual, stage.passes(NATIVE, "own") as native:
-        exact, stepwise, *ours = race(*peers, *usual, *native)
+    names = list(filter(installed, ["C", NATIVE, "rustc", ".NET"]))
+    with ExitStack() as stack:
+        own = [stack.enter_context(stage.passes(name, "own"))[0] for name in names]
+        exact, stepwise, *ours = race(*peers, *own)
+    others = zip(names[2:], ours[2:], strict=True)
     return {
         "`fann_run`, its exact sigmoid": duration(exact),
         "`fann_run`, its stepwise sigmoid": duration(stepwise),
         "C, `-O2`": _beside(ours[0], min(exact, stepwise)),
         "C, `-O3 -march=native`": _beside(ours[1], min(exact, stepwise)),
-    }
+    } | {name: f"{duration(ns)} ({ns / ours[0]:.2f}× C's time)" for name, ns in others}
 
 
 def _crowd(stage: Stage) -> _Column:

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from subprocess import PIPE, Popen
@@ -79,6 +79,10 @@ def race(*contestants: Pass, seconds: float = SECONDS) -> list[float]:
             while time.perf_counter() < turn_end:
                 best[place] = min(best[place], one_pass())
     return best
+
+
+def _timed(ask: _Ask, entry: str) -> float:
+    return float(ask(entry))
 
 
 @cache
@@ -233,7 +237,7 @@ class Stage:
                     is_checked and np.mean(actions != wanted) > 1e-3
                 ):
                     raise RunError(f"{runtime}: the {entry} pass does not decide as Python does.")
-            made = [lambda entry=entry: float(ask(entry)) for entry in entries]
+            made: list[Pass] = [partial(_timed, ask, entry) for entry in entries]
             if runtime in (".NET", "Node.js", "LuaJIT"):
                 race(*made, seconds=0.4)  # A JIT compiles fully only what is hot.
             yield made

@@ -192,7 +192,7 @@ func _encode(w: PackedFloat32Array, inputs: PackedFloat32Array) -> void:
 	fell_back = _has_nan
 
 
-# 4 values to 8 sigmoid units.
+# 4 values to 8 units.
 func _layer1() -> void:
 	var v := _values  # A local is read faster, and this is the same array.
 	var sums0 := Vector4(-0.18312767, 0.6166706, 2.4735284, 0.2148857)
@@ -210,7 +210,7 @@ func _layer1() -> void:
 	v[11] = 1.0 / (1.0 + exp(-sums1.w))
 
 
-# 8 values to 4 sums.
+# 8 values to 4 units.
 func _layer2() -> void:
 	var v := _values  # A local is read faster, and this is the same array.
 	var sums0 := Vector4(-1.1638818, 0.23568644, -1.7466121, -2.0541975)

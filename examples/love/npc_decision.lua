@@ -99,15 +99,16 @@ local has_nan, allowed -- Each decision sets these anew.
 
 local SPLIT = 16777216.0 + 1.0 == 16777216.0 and 1.0 or 2 ^ 29 + 1 -- Veltkamp's; 1 in a 32-bit Lua
 local function float32(x) -- the nearest 32-bit float, which is what rules work on in every language
-    local size, spread = x < 0 and -x or x, x * SPLIT
-    if size >= 3.4028235677973366e38 then return SPLIT == 1 and x or x * math.huge end
-    if size >= 2 ^ -126 or SPLIT == 1 then return spread - (spread - x) end
+    local square, spread = x * 1.0 * x, x * SPLIT -- A test of the sign would slow LuaJIT down.
+    if square >= 3.4028235677973366e38 ^ 2 then return SPLIT == 1 and x or x * math.huge end
+    if square >= 2 ^ -252 or SPLIT == 1 then return spread - (spread - x) end
     return (x + 9.466330862652142e-30) - 9.466330862652142e-30 -- Here the steps are all alike.
 end
 
+-- Within the range, both tests always go one way. NaN gives `low`.
 local function clamp(x, low, high)
-    local raised = x > low and x or low
-    return raised < high and raised or high
+    local raised = x >= low and x or low
+    return raised > high and high or raised
 end
 
 -- Raw inputs to the net's features.
@@ -129,7 +130,7 @@ local function encode(w, inputs)
     last.fell_back = has_nan
 end
 
--- 4 values to 8 sigmoid units.
+-- 4 values to 8 units.
 layer_at[1] = function(w)
     local values, rows = values, ROWS[1]
     local x1, x2, x3, x4 = values[1], values[2], values[3], values[4]
@@ -141,7 +142,7 @@ layer_at[1] = function(w)
     end
 end
 
--- 8 values to 4 sums.
+-- 8 values to 4 units.
 layer_at[2] = function(w)
     local values, rows = values, ROWS[2]
     local x1, x2, x3, x4 = values[5], values[6], values[7], values[8]

@@ -193,10 +193,11 @@ public sealed class NpcDecisionBrain
     bool inside; // no input was clamped or unknown
     bool fallsBack; // the fallback is taken
 
+    // Within the range, both tests always go one way. NaN gives `low`.
     static float Clamp(float x, float low, float high)
     {
-        float raised = x > low ? x : low;
-        return raised < high ? raised : high;
+        float raised = x >= low ? x : low;
+        return raised > high ? high : raised;
     }
 
     // Raw inputs to the net's features.
@@ -221,7 +222,7 @@ public sealed class NpcDecisionBrain
         fallsBack = hasNan;
     }
 
-    // 4 values to 8 sigmoid units.
+    // 4 values to 8 units.
     void Layer1(float[] w)
     {
         float[] v = values;
@@ -246,7 +247,7 @@ public sealed class NpcDecisionBrain
         }
     }
 
-    // 8 values to 4 sums.
+    // 8 values to 4 units.
     void Layer2(float[] w)
     {
         float[] v = values;

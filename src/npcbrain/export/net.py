@@ -81,6 +81,11 @@ class Net:
             made = self._layers(len(each.layers), source, fields, sum(own) if is_split else 0)
             self.lists.append((made[:is_split], made[is_split:]))
 
+        self.first_flags = [
+            first + (len(spec.values) * (not looks_up) if spec.values else 1)
+            for first, spec in zip(self.firsts, specs, strict=True)
+        ]
+
         seen = [place for place, spec in enumerate(record.values) if spec.net and not spec.item]
         self.stepped = [place for place in seen if record.values[place].steps]
         self.looked_up = self.stepped + [place for place in seen if record.values[place].values]

@@ -110,13 +110,12 @@ def declare(program: Program) -> SimpleNamespace:
         each("MAY_BE_ABSENT", (x.optional for x in b.record.values), "1 for each such input", 0)
     bounded = (place < inputs and x.bounded for place, x in zip(b.places, specs, strict=True))
     each("BOUNDED", bounded, "1 for each that counts as out of range past its ends", 1)
-    numbered = ((not x.values) or (len(x.values) * (not net.looks_up)) for x in specs)
-    fixed("FIRST_FLAGS", tuple(map(sum, zip(net.firsts, numbered, strict=True))), "of each input")
+    fixed("FIRST_FLAGS", tuple(net.first_flags), "where each input's flags start")
     each("STEP_COUNTS", steps, "of each input", 0)
     fixed("FIRST_STEPS", starts(steps), "of each input")
     if net.looks_up:
-        slots = {place: slot for slot, place in enumerate(net.looked_up)}
-        fixed("LOOKUPS", tuple(slots.get(place, 0) for place in b.places), "of each category")
+        turns = {place: turn for turn, place in enumerate(net.looked_up)}
+        fixed("LOOKUPS", tuple(turns.get(place, 0) for place in b.places), "of each category")
         fixed("STEPPED", tuple(net.stepped), "the inputs that have steps")
         fixed("FIRST_ROWS", tuple(net.first_rows[x] for x in net.looked_up), "of each lookup")
         s.most_steps, s.skips_inputs = max(steps), net.stepped != [*range(len(net.stepped))]

@@ -46,7 +46,9 @@ class C(Printer):
             "fading": "(float)(1.0 - pow(0.5, (double){a} / (double){b}))",
         }
         natives = () if build.integer else ("sigmoid", "decay")
-        needs = Dialect(not build.integer, natives, kernel=True, least_saving=0.5, spare=_VECTOR - 1)
+        needs = Dialect(
+            not build.integer, natives, kernel=True, least_saving=0.5, spare=_VECTOR - 1
+        )
         needs = replace(needs, crowds=True, on_stack=True, vectorises=True, trusts_nan=False)
         super().__init__(build, needs)
         self.is_flat = not build.layers and len(build.row_pages) == 1
