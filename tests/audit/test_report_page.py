@@ -541,6 +541,17 @@ def test_a_recording_is_replayed_with_each_difference_marked(tmp_path, show):
     assert page.evaluate(check("worstContrast"))[0] >= 4.5
 
 
+def test_a_trace_is_replayed_under_the_games_mask(tmp_path, tab, command):
+    folder, (page, _) = shutil.copytree(SAMPLE, tmp_path / "run"), tab
+    rows = ["0,2,0,1,1,shoot,", "1,2,0,1,1,flee,shoot", "2,2,0,1,1,flee,"]
+    head = "trace_time,health,knife,gun,ammo,action,trace_forbidden"
+    (tmp_path / "trace.csv").write_text("\n".join([head, *rows]))
+    command("audit", folder, "--trace", tmp_path / "trace.csv", "--report")
+    page.goto((folder / "report.html").as_uri())
+    page.wait_for_selector("body[data-ready]", timeout=20_000)
+    assert page.inner_text("#replay-differences") == "They differ in 1 of 3 moments."
+
+
 def test_the_map_hatches_just_what_no_pattern_covers(tmp_path, show):
     brain = made(number("x"), number("y"), actions={"a": None, "b": "x > 99"})
     page = show(with_patterns(tmp_path, brain, ("x < 0", 0)).path.parent)

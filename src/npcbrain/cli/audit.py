@@ -130,8 +130,7 @@ def command(
         result["suggestions"] = vars(written)
         texts.append(written.text())
     if report:
-        excerpt = traced.excerpt() if traced else None
-        note(f"Wrote {report_on(loaded, of_run, others, audit.proofs, trace=excerpt)}.")
+        note(f"Wrote {report_on(loaded, of_run, others, audit.proofs, trace=traced)}.")
     if json:
         print_json(result)
     else:

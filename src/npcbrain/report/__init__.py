@@ -16,9 +16,9 @@ from npcbrain.audit.rivals import keep_rivals
 from npcbrain.audit.rows import RowFindings
 from npcbrain.audit.space import Space
 from npcbrain.audit.sweep import Audit
+from npcbrain.audit.trace import Trace
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.errors import UserError
-from npcbrain.brain.examples import Excerpt
 from npcbrain.brain.expressions.tree import Rule, places_in
 from npcbrain.brain.files import write_atomically
 from npcbrain.brain.storage import METRICS_FILE, REPORT_FILE
@@ -73,7 +73,7 @@ def report_on(
     rivals: Sequence[Brain] = (),
     proofs: Proofs = (),
     rows: RowFindings | None = None,
-    trace: Excerpt | None = None,
+    trace: Trace | None = None,
 ) -> Path:
     """Writes it beside the brain's file, and keeps the rivals there for `npcbrain audit`.
 
@@ -94,7 +94,7 @@ def render_page(
     rivals: Sequence[Brain] = (),
     proofs: Proofs = (),
     rows: RowFindings | None = None,
-    trace: Excerpt | None = None,
+    trace: Trace | None = None,
 ) -> str:
     fit = run if isinstance(run, Fitted) else Fitted()
     played = run if isinstance(run, Played) else None

@@ -16,6 +16,7 @@ from npcbrain.audit.findings import expectation_title
 from npcbrain.audit.memories import durations, special_value, ties
 from npcbrain.audit.space import first_value, value_count
 from npcbrain.audit.sweep import Audit
+from npcbrain.audit.trace import Trace
 from npcbrain.brain.brain import Brain
 from npcbrain.brain.examples import Excerpt
 from npcbrain.brain.expressions.tree import Node, Rule, places_in
@@ -33,7 +34,7 @@ _REPLAYED_PRODUCTS = 200_000_000  # rows × weights, which the page works out as
 _FALLBACKS = {"buttons": "no button", "axes": "every axis at rest"}
 
 
-def page_data(policy: Policy, fitted: Sequence[str], has_grid: bool, trace: Excerpt | None) -> Json:
+def page_data(policy: Policy, fitted: Sequence[str], has_grid: bool, trace: Trace | None) -> Json:
     """`fitted` are the buttons whose thresholds were."""
     audit, space, record = policy.audit, policy.space, policy.record
     outcomes, replay, lasts = audit.outcomes, _replay(audit.brain, trace), durations(record)
@@ -210,12 +211,15 @@ def _input(audit: Audit, place: int) -> Json:
     return found
 
 
-def _replay(brain: Brain, trace: Excerpt | None) -> Json | None:
-    """Its numbers are deflated float32 [columns, rows]: whether it starts, inputs, and results."""
+def _replay(brain: Brain, trace: Trace | None) -> Json | None:
+    """Its numbers are deflated float32 [columns, rows]: whether it starts, inputs, results, and of
+    a trace the game's mask."""
     record = brain.record
-    if not (excerpt := trace or (brain.path and Excerpt.beside(brain.path, record))):
+    excerpt = trace.excerpt() if trace else brain.path and Excerpt.beside(brain.path, record)
+    if not excerpt:
         return None
-    table = np.column_stack([excerpt.starts, excerpt.inputs, excerpt.results]).astype("<f4")
+    masks = [trace.allowed] if trace else []
+    table = np.column_stack([excerpt.starts, excerpt.inputs, excerpt.results, *masks]).astype("<f4")
     table = table[: min(_REPLAYED_VALUES // table.shape[1], _REPLAYED_PRODUCTS // cost(record))]
     if tick := excerpt.tick(record):
         tick = float(f"{tick:.3g}")

@@ -7,7 +7,8 @@ if (data.replay) {
   const character = brain.spawn();
   const moments = Array.from({ length: rows }, (_, row) => {
     if (table[row]) character.reset();
-    const results = decide(cells(row, 1, data.inputCount), character);
+    const allowed = data.replay.who === "game" ? cells(row, 1 + data.inputCount + RESULTS.length, data.outputs.length) : undefined;
+    const results = decide(cells(row, 1, data.inputCount), character, { allowed });
     const person = numbered([...cells(row, 1 + data.inputCount, RESULTS.length)]);
     // As in the audit, two values of an axis differ when they are over a tenth of its range apart.
     const apart = RESULTS.some(({ first, place }) => {

@@ -40,9 +40,9 @@ const numbered = (results) => results.map((x, n) => (x < 0 && RESULTS[n].names ?
 
 // A module's results for a whole state, or a character's for the inputs of its next moment.
 // Without a character, a row that draws gives its likeliest outcome.
-function decide(values, who = brain) {
+function decide(values, who = brain, options) {
   const ask = who.decide ?? who.likeliest;
-  return brain.KIND === "actions" ? [brain.OUTPUTS.indexOf(ask(values))] : numbered(ask(values, []));
+  return brain.KIND === "actions" ? [brain.OUTPUTS.indexOf(ask(values, options))] : numbered(ask(values, [], options));
 }
 
 // Sizes a canvas to its box, in the screen's own pixels, and gives its pen.
