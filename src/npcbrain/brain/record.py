@@ -503,6 +503,18 @@ class Record(Extended):
         return "".join(f"({sizes}) " for sizes in lists) + own
 
     @property
+    def play_notes(self) -> dict[str, Any]:
+        """What a run of play has noted of its game."""
+        notes = self.settings.get("play")
+        return notes if isinstance(notes, dict) else {}
+
+    @property
+    def side(self) -> str | None:
+        """If it learned in one run with other sides."""
+        side = self.play_notes.get("side")
+        return None if side is None else str(side)
+
+    @property
     def weight_count(self) -> int:
         """Weights and biases together."""
         return sum(layer.units * (layer.inputs + 1) for layer in self.all_layers)

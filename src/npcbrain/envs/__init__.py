@@ -38,34 +38,23 @@ def game_name(env: str) -> str:
     return re.split(r"[\\/]", path.rstrip("\\/"))[-1].partition(".")[0] or "godot"
 
 
-def _play_notes(record: Record) -> dict[str, Any]:
-    notes = record.settings.get("play")
-    return notes if isinstance(notes, dict) else {}
-
-
 def kept_kwargs(record: Record, env: str) -> dict[str, Any]:
     """The arguments of the game that the brain learned in, if this is that game."""
-    notes = _play_notes(record)
+    notes = record.play_notes
     kwargs = notes.get("env_kwargs")
     return kwargs if notes.get("game") == game_name(env) and isinstance(kwargs, dict) else {}
 
 
-def side_of(record: Record) -> str | None:
-    """If it learned in one run with other sides."""
-    side = _play_notes(record).get("side")
-    return None if side is None else str(side)
-
-
 def brains_by_side(brain: Brain) -> dict[str, Brain]:
     """Those that learned together with it, as far as its run folder has them."""
-    if (side := side_of(brain.record)) is None:
+    if (side := brain.record.side) is None:
         return {}
     if not brain.path:
         return {side: brain}
     folder = brain.path.resolve().parent
     run = folder.parent.parent if folder.parent.name == SIDES else folder
     files = [*run.glob(BRAIN_FILE), *sorted(run.glob(f"{SIDES}/*/{BRAIN_FILE}"))]
-    found = {side_of(other.record): other for other in map(Brain.load, files)}
+    found = {other.record.side: other for other in map(Brain.load, files)}
     return {name: other for name, other in found.items() if name is not None} | {side: brain}
 
 
@@ -110,7 +99,7 @@ def open_for(
 ) -> Iterator[Game]:
     """A game in which the brain plays its own side, with the allies that it learned with. With
     none, the game's own player plays."""
-    side = side_of(brain.record) if brain else None
+    side = brain.record.side if brain else None
     kwargs = {**({} if side is None else {"side": side}), **kwargs}
     with open_game(name, count, seed, own_player=not brain, kwargs=kwargs) as game:
         game.join(None, partners=brains_by_side(brain) if brain else {})

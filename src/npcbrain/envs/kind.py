@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -50,6 +50,12 @@ class Kind:
                 for spec, own in zip(item.inputs, called, strict=True)
             ]
         self._observes_mask = any(keys[:1] == ("action_mask",) for keys, _ in self.seen.parts)
+
+    def _retype(self, change: Callable[[Input, str], Input]) -> None:
+        """Of each input and each field of a list, which comes with its list's name."""
+        self.inputs = tuple(change(spec, "") for spec in self.inputs)
+        for items, own in self.fields.items():
+            own[:] = [change(spec, self.inputs[items.length].name) for spec in own]
 
     def observe(self, seen: Sequence[Seen]) -> tuple[Floats, Flags | None]:
         """[rows, inputs], and [rows, outputs] if the game gives a mask."""

@@ -31,6 +31,6 @@ def about(record: Record) -> dict[str, Any]:
     }
     if (table := record.rows) and len(table.rows) <= _MOST_ROWS:
         found["rows"] = {str(row.line): table.text(row) for row in table.rows}
-    if isinstance(notes := record.settings.get("play"), dict) and "side" in notes:
-        found["side"] = str(notes["side"])
+    if record.side is not None:
+        found["side"] = record.side
     return found

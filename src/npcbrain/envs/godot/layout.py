@@ -120,11 +120,15 @@ class Layout(Kind):
             "action_names": {key: control.names for key, control in self.keys.items()},
         }
         super().__init__(game, self.spaces, metadata)
-        worded = {name: own for sensor in sensors for name, own in sensor.categories.items()}
-        self.inputs = tuple(_as_category(spec, worded.get(spec.name)) for spec in self.inputs)
-        for items, own in self.fields.items():
-            owner = self.inputs[items.length].name
-            own[:] = [_as_category(spec, worded.get(f"{owner}.{spec.name}")) for spec in own]
+        self._retype(self._as_category)
+
+    def _as_category(self, spec: Input, owner: str) -> Input:
+        name = f"{owner}.{spec.name}" if owner else spec.name
+        for sensor in self.sensors.values():
+            if values := sensor.categories.get(name):
+                about = {"type": "category", "values": values, "min": 0, "max": len(values) - 1}
+                return Input.model_validate(dict(spec) | about | {"declared": True})
+        return spec
 
     def _rows(self, observations: Sequence[Any]) -> Floats:
         found, rooms, lists = [], list[Floats](), iter(self.seen.lists)
@@ -180,13 +184,6 @@ class Layout(Kind):
             for key, control in self.keys.items()
         ]
         return [dict(zip(self.keys, row, strict=True)) for row in zip(*columns, strict=True)]
-
-
-def _as_category(spec: Input, values: list[str] | None) -> Input:
-    if not values:
-        return spec
-    about = {"type": "category", "values": values, "min": 0, "max": len(values) - 1}
-    return Input.model_validate(dict(spec) | about | {"declared": True})
 
 
 def _sensor_space(key: str, sensor: Sensor) -> spaces.Space[Any]:

@@ -66,10 +66,7 @@ class Opening(Kind):
         }
         super().__init__(game, (_observations(task.inputs), self._action_space()), names)
         self.says = {key: getattr(task, key) for key in (*fields, "delta")}
-        self.inputs = tuple(_as_declared(spec, task.inputs[spec.name]) for spec in self.inputs)
-        for items, own in self.fields.items():
-            entries = task.inputs[self.inputs[items.length].name].of
-            own[:] = [_as_declared(spec, entries[spec.name]) for spec in own]
+        self._retype(self._as_declared)
         self._outputs = {  # what `forbidden` may name
             called: own.start + place
             for group, head, own, _ in sections(self.head)
@@ -77,6 +74,12 @@ class Opening(Kind):
             for called in (output, f"{group}.{output}")
             if head.discrete and group not in self.picks
         }
+
+    def _as_declared(self, spec: Input, owner: str) -> Input:
+        entry = (self.task.inputs[owner].of if owner else self.task.inputs)[spec.name]
+        if entry.type == "list":
+            return spec
+        return spec.model_copy(update={"values": entry.values, "type": entry.type or spec.type})
 
     def read(self, message: Mapping[str, Any]) -> Seen:
         """The inputs of a line, and what it allows."""
@@ -141,12 +144,6 @@ class Opening(Kind):
             return [*map(float, found), *(float(controls[name]) for name in self.task.axes)]
         except (ValueError, TypeError, KeyError, AttributeError):
             raise ValueError(f"sent {controls!r:.80} as its player's `controls`.") from None
-
-
-def _as_declared(spec: Input, entry: TaskInput) -> Input:
-    if entry.type == "list":
-        return spec
-    return spec.model_copy(update={"values": entry.values, "type": entry.type or spec.type})
 
 
 def outcome(message: Mapping[str, Any]) -> tuple[float, bool, bool]:
