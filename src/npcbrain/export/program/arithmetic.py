@@ -54,12 +54,18 @@ def sigmoid(z: float) -> float:
     return 1.0 / (1.0 + decay(z))
 
 
+# A JIT makes a branch of this test, which goes wrong half of the time. So it has a native.
+@inlined
+def relu(total: float, divisor: int) -> float:
+    return total / divisor if total > 0 else 0.0
+
+
 @inlined
 def activated(layer: Dense, total: float) -> float:
     if layer.activation == "sigmoid":
         return sigmoid(total / layer.divisor)
     if layer.activation == "relu":
-        return total / layer.divisor if total > 0 else 0.0
+        return relu(total, layer.divisor)
     if layer.activation == "swish":
         return total * sigmoid(total)
     if layer.activation == "elu":

@@ -68,6 +68,7 @@ class CSharp(Printer):
             },
             **{"is_nan": "float.IsNaN({0})", "is_finite": "Math.Abs({0}) <= float.MaxValue"},
             **{"decay": "(float)Math.Exp(-{a})", "sigmoid": "Sigmoid({0})"},
+            "relu": "({a} + Math.Abs({0})) * 0.5f",
             **{name: f"Math.{name.capitalize()}({{0}})" for name in ("sqrt", "sin", "cos")},
             "hypot": "Math.Sqrt((double){a} * {a} + (double){b} * {b})",
             **{"atan2": "Math.Atan2({0}, {1})", "fading": "1 - Math.Pow(0.5, (double){a} / {b})"},
@@ -91,7 +92,7 @@ class CSharp(Printer):
             f"Values.{x}.{member}" for x, spec in pairs for member in _members(x, spec.values)
         )
         self.named |= zip((c.identifier for c in build.value_constants), values, strict=True)
-        natives = () if build.integer else ("decay", "sigmoid", "round_down")
+        natives = () if build.integer else ("decay", "sigmoid", "relu", "round_down")
         # A crowd cannot look up in lanes.
         needs = Dialect(not build.integer, natives, 0.2, kernel=True, least_saving=0.5, spare=7)
         super().__init__(build, replace(needs, crowds=True))

@@ -32,6 +32,7 @@ class JavaScript(Printer):
             **{
                 "round_down": "Math.floor({0})",
                 "decay": "Math.exp(-{a})",
+                "relu": "({a} + Math.abs({0})) * 0.5",
                 "rounded": "Math.fround({0})",
             },
             **({"/": "Math.trunc({a} / {b})"} if build.integer else {}),
@@ -39,7 +40,7 @@ class JavaScript(Printer):
             **{"hypot": "Math.sqrt({a} * {a} + {b} * {b})", "atan2": "Math.atan2({0}, {1})"},
             **{"fading": "1 - 0.5 ** ({a} / {b})", "allows": "!{0} || {0}[{1}]"},
         }
-        natives = () if build.integer else ("decay", "round_down")
+        natives = () if build.integer else ("decay", "relu", "round_down")
         super().__init__(build, Dialect(True, natives, 0.5, takes_state=True, takes_doubles=True))
 
     def string(self, text: str) -> str:

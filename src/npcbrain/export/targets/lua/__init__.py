@@ -50,8 +50,9 @@ class Lua(Printer):
             **{"decay": "E ^ -{a}", "sigmoid": "1.0 / (1.0 + E ^ -{a})", "rounded": "float32({0})"},
             **({"/": "divide({0}, {1})"} if build.integer else {}),
             **{"allows": "not {0} or {0}[{1}]", "round_down": "floor({0}) + 0.0"},
+            "relu": "max({0}, 0.0)",
         }  # fmt: skip
-        natives = () if build.integer else ("decay", "sigmoid", "round_down")
+        natives = () if build.integer else ("decay", "sigmoid", "relu", "round_down")
         needs = Dialect(True, natives, 0.5, kernel=True, takes_state=not build.has_chances)
         # Only a net needs its values in an array. With none, they are fields, as in `now.hp`.
         self.by_name = not (build.layers or build.lists)
