@@ -42,6 +42,7 @@ for k, name in ipairs(brain.ACTIONS) do brain.ACTION[name] = k end
 
 local INPUT_COUNT, ACTION_COUNT, MEMORY_COUNT = 4, 4, 0
 local INPUT, ACTION, floor, type = brain.INPUT, brain.ACTION, math.floor, type
+local max = math.max
 local E = math.exp(1) -- A power is faster than a call.
 local layer_at = {}
 local AT_LAYER = {} -- how many of the weights come before each

@@ -103,6 +103,25 @@ def test_c_survives_fast_math_and_two_files_that_include_it(tmp_path):
     assert in_c(tmp_path, code, *flags) == "1 3 0"
 
 
+def test_a_c_program_gives_the_same_bits_on_processors_with_and_without_avx2(tmp_path):
+    widths = {"n9": 9, "n16": 16, "n20": 20, "n30": 30, "n44": 44, "n100": 100}
+    code = "#include <stdio.h>\n"
+    for name, width in widths.items():
+        export(plain(name, 33, [(width, "sigmoid"), (32, "relu")], 10), "c", tmp_path)
+        assert f"{name}_layer1_avx2" in (tmp_path / f"{name}.h").read_text()
+        code += f'#include "{name}.h"\n'
+    code += """#define PRINT(n) for (int row = 0; row < 50; ++row) { \\
+        n##_report report; float x[33]; \\
+        for (int i = 0; i < 33; ++i) x[i] = (float)((row * 37 + i * i) % 101) / 50 - 1; \\
+        n##_decide_with(x, NULL, &report); \\
+        for (int k = 0; k < 10; ++k) printf("%a ", (double)report.scores[k]); }
+    """
+    code += f"int main(void) {{ {' '.join(f'PRINT({name})' for name in widths)} return 0; }}"
+    narrow = in_c(tmp_path, code, "-O2", *(f"-D{name.upper()}_NO_DISPATCH" for name in widths))
+    assert len(set(narrow.split())) > 2000
+    assert in_c(tmp_path, code, "-O2") == narrow
+
+
 def test_the_c_sigmoid_is_within_its_stated_error(tmp_path):
     export(npc("n"), "c", tmp_path)
     code = """#include <math.h>

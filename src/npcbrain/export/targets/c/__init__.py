@@ -143,11 +143,33 @@ class C(Printer):
         sign = " & " if junction.op == "and" else " | "
         return sign.join(self.operand(arg, 9) for arg in junction.args)
 
-    def kernel(self, layer: Dense) -> str:
+    @property
+    def doubled(self) -> list[Dense]:
+        """The layers that also have a form for AVX2, which pays from a few hundred weights."""
+        large = (x for x in self.program.kernels if (x.lookups or x.inputs) * x.units >= 256)
+        return [layer for layer in large if layer.units >= 8]
+
+    def definition(self, function: Function) -> Iterator[str]:
+        for layer in self.doubled:
+            if function.name == f"layer{layer.number}":
+                head = self.signature(
+                    replace(function, name=f"{function.name}_avx2"),
+                    f"const {self.types['number']} *w",
+                )
+                yield from (
+                    f"#ifdef {self.prefix.upper()}_DISPATCH",
+                    '__attribute__((target("avx2")))',
+                )
+                yield from (*head.split("\n"), "{")
+                yield from (self.indent + line for line in self.kernel(layer, True).splitlines())
+                yield from ("}", "#endif", "")
+        yield from super().definition(function)
+
+    def kernel(self, layer: Dense, avx2: bool = False) -> str:
         # At -O2 gcc vectorises only loops that leave no remainder, so floats' units are rounded up.
         units = layer.units + (0 if self.build.integer else -layer.units % _VECTOR)
         widest = min(2 ** (units.bit_length() - 1), 16)
-        return self.fill("c/layer.h.j2", layer=layer, units=units, widest=widest)
+        return self.fill("c/layer.h.j2", layer=layer, units=units, widest=widest, avx2=avx2)
 
     def in_lanes(self, role: str) -> str:
         """The body of a function that calls nothing with state, for a lane per character."""
