@@ -108,15 +108,20 @@ def test_a_c_program_gives_the_same_bits_on_processors_with_and_without_avx2(tmp
     code = "#include <stdio.h>\n"
     for name, width in widths.items():
         export(plain(name, 33, [(width, "sigmoid"), (32, "relu")], 10), "c", tmp_path)
-        assert f"{name}_layer1_avx2" in (tmp_path / f"{name}.h").read_text()
+        header = (tmp_path / f"{name}.h").read_text()
+        assert f"{name}_layer1_avx2" in header
+        assert f"{name}_crowd_layer1_avx2" in header
         code += f'#include "{name}.h"\n'
-    code += """#define PRINT(n) for (int row = 0; row < 50; ++row) { \\
-        n##_report report; float x[33]; \\
-        for (int i = 0; i < 33; ++i) x[i] = (float)((row * 37 + i * i) % 101) / 50 - 1; \\
-        n##_decide_with(x, NULL, &report); \\
-        for (int k = 0; k < 10; ++k) printf("%a ", (double)report.scores[k]); }
+    code += """float x[50 * 33]; int chosen[50];
+    #define PRINT(n) n##_decide_crowd(x, 50, chosen); \\
+        for (int row = 0; row < 50; ++row) { \\
+            n##_report report; \\
+            if (n##_decide_with(x + row * 33, NULL, &report) != chosen[row]) return 1; \\
+            for (int k = 0; k < 10; ++k) printf("%a ", (double)report.scores[k]); }
+    int main(void) {
+        for (int i = 0; i < 50 * 33; ++i) x[i] = (float)(i * i % 101) / 50 - 1;
     """
-    code += f"int main(void) {{ {' '.join(f'PRINT({name})' for name in widths)} return 0; }}"
+    code += f"{' '.join(f'PRINT({name})' for name in widths)} return 0; }}"
     narrow = in_c(tmp_path, code, "-O2", *(f"-D{name.upper()}_NO_DISPATCH" for name in widths))
     assert len(set(narrow.split())) > 2000
     assert in_c(tmp_path, code, "-O2") == narrow
