@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -149,6 +150,17 @@ class C(Printer):
         large = (x for x in self.program.kernels if (x.lookups or x.inputs) * x.units >= 256)
         return [layer for layer in large if layer.units >= 8]
 
+    def for_avx2(self, definition: str) -> str:
+        target = '__attribute__((target("avx2")))'
+        return f"#ifdef {self.prefix.upper()}_DISPATCH\n{target}\n{definition}\n#endif"
+
+    def dispatch(self, call: str, margin: str = "") -> str:
+        """Leaves a function's work to its form for AVX2, where the processor has that."""
+        leave = (
+            f'if (__builtin_cpu_supports("avx2")) {{\n    {self.prefix}_{call};\n    return;\n}}'
+        )
+        return f"#ifdef {self.prefix.upper()}_DISPATCH\n{textwrap.indent(leave, margin)}\n#endif"
+
     def definition(self, function: Function) -> Iterator[str]:
         for layer in self.doubled:
             if function.name == f"layer{layer.number}":
@@ -156,13 +168,9 @@ class C(Printer):
                     replace(function, name=f"{function.name}_avx2"),
                     f"const {self.types['number']} *w",
                 )
-                yield from (
-                    f"#ifdef {self.prefix.upper()}_DISPATCH",
-                    '__attribute__((target("avx2")))',
-                )
-                yield from (*head.split("\n"), "{")
-                yield from (self.indent + line for line in self.kernel(layer, True).splitlines())
-                yield from ("}", "#endif", "")
+                body = textwrap.indent(self.kernel(layer, True).rstrip(), self.indent)
+                yield from self.for_avx2(f"{head}\n{{\n{body}\n}}").splitlines()
+                yield ""
         yield from super().definition(function)
 
     def kernel(self, layer: Dense, avx2: bool = False) -> str:
